@@ -21,6 +21,11 @@ export interface Body {
   flags: number;
 }
 
+export interface Drawing {
+  body: Body & { attachments?: { id: string; filename: string }[] };
+  files?: [{ name: string; data: Uint8Array }];
+}
+
 export const CONTENT_LIMIT = 2000;
 const EMBED_LIMIT = 4096;
 /** As a code block a card at most doubles, and a message's embeds hold 6,000 characters in all. */

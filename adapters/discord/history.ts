@@ -7,8 +7,8 @@ import { findRoom } from './rooms.ts';
 
 const PAGE = 100;
 
-// Later than any message, however our clock differs from Discord's.
-const FAR_AHEAD_MS = 86_400_000;
+/** An id later than any message's, however our clock differs from Discord's. */
+const future = () => SnowflakeUtil.generate({ timestamp: Date.now() + 86_400_000 }).toString();
 
 /** A thread that nobody has posted in does not exist yet, and holds nothing. */
 async function list(api: Api, thread: string, query: Record<string, string>): Promise<APIMessage[]> {
@@ -25,7 +25,7 @@ async function starterOf(api: Api, { channel, thread }: Place, forum: boolean): 
 }
 
 /** Newest first. One page more than `count` needs makes up for system messages, and keeps the search bounded. */
-async function latest(api: Api, thread: string, before: string, count: number): Promise<APIMessage[]> {
+export async function latest(api: Api, thread: string, count: number, before = future()): Promise<APIMessage[]> {
   const found: APIMessage[] = [];
   let cursor: string | undefined = before;
   for (let pages = Math.ceil(count / PAGE) + 1; cursor && pages > 0 && found.length < count; pages--) {
@@ -41,7 +41,7 @@ async function read(api: Api, place: Place, forum: boolean, before: string, limi
   // Replying to a message is Discord's usual way to point at it, so that is what the new thread sits under.
   if (starter?.id === before) return starter.referenced_message ? [starter.referenced_message] : [];
   const first = starter && isWritten(starter) && BigInt(starter.id) < BigInt(before) ? [starter] : [];
-  const others = (await latest(api, place.thread, before, limit)).filter(({ id }) => id !== starter?.id);
+  const others = (await latest(api, place.thread, limit, before)).filter(({ id }) => id !== starter?.id);
   return [...first, ...others.slice(0, limit - first.length).reverse()];
 }
 
@@ -53,7 +53,7 @@ export async function history(
   limit: number,
 ): Promise<Post[]> {
   if (limit < 1) return [];
-  const before = until ?? SnowflakeUtil.generate({ timestamp: Date.now() + FAR_AHEAD_MS }).toString();
+  const before = until ?? future();
   const { guild, forum } = await findRoom(client, place.channel);
   const messages = await read(api, place, forum, before, limit).catch(needs('Read Message History'));
   const self = selfIn(guild, client.user.id);

@@ -59,10 +59,11 @@ export function createDiscord(given: Settings): Adapter {
       session = undefined;
     },
     open: translated(async (channel, title, card, once) => {
-      const room = await findRoom(await started().online, channel);
-      return { ...(await open(api, room, title, card, once)), private: room.private };
+      const client = await started().online;
+      const room = await findRoom(client, channel);
+      return { ...(await open(api, client.user.id, room, title, card, once)), private: room.private };
     }),
-    post: translated((place, content, once) => post(api, place, content, once)),
+    post: translated(async (place, content, once) => post(api, (await started().online).user.id, place, content, once)),
     edit: translated((place, message, content) => edit(api, place, message, content)),
     permalink: translated(async ({ channel, thread }) => {
       const { guild } = await findRoom(await started().online, channel);

@@ -2,22 +2,17 @@ import {
   type APIChannel,
   type APIMessage,
   RESTJSONErrorCodes as Code,
-  type RawFile,
   Routes,
   ThreadAutoArchiveDuration,
 } from 'discord.js';
 import { type Card, ChatError, type Content, type Once, type Place } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
-import { type Body, drawCard, drawMarkdown } from './cards.ts';
+import { type Body, type Drawing, drawCard, drawMarkdown } from './cards.ts';
 import { hasCode, needs, tolerate } from './errors.ts';
+import { findForumPost, findPost } from './once.ts';
 import type { Permission } from './permissions.ts';
 import type { Room } from './rooms.ts';
 import { label } from './text.ts';
-
-interface Drawing {
-  body: Body & { attachments?: { id: string; filename: string }[] };
-  files?: RawFile[];
-}
 
 function draw(content: Content): Drawing {
   if ('card' in content) return { body: drawCard(content.card) };
@@ -51,7 +46,9 @@ async function unarchiving(api: Api, thread: string, change: () => Promise<unkno
   }
 }
 
-async function send(api: Api, channel: string, drawing: Drawing, once: Once): Promise<string> {
+async function send(api: Api, self: string, channel: string, drawing: Drawing, once: Once): Promise<string> {
+  const found = once.unsure && (await findPost(api, self, channel, drawing, once.after));
+  if (found) return found;
   const body = { ...drawing.body, nonce: once.key, enforce_nonce: true };
   const { id } = await api.post<APIMessage>(Routes.channelMessages(channel), { ...drawing, body });
   // For a repeated nonce Discord returns the first message as it was.
@@ -79,9 +76,9 @@ async function titleOfStarter(api: Api, { channel, thread }: Place): Promise<str
 }
 
 /** The thread is made when Discord says there is none, so nothing has to be remembered across a restart. */
-export async function post(api: Api, place: Place, content: Content, once: Once): Promise<string> {
+export async function post(api: Api, self: string, place: Place, content: Content, once: Once): Promise<string> {
   const drawing = draw(content);
-  const attempt = () => send(api, place.thread, drawing, once).catch(needsFor(drawing, sendingIn(place)));
+  const attempt = () => send(api, self, place.thread, drawing, once).catch(needsFor(drawing, sendingIn(place)));
   try {
     return await attempt();
   } catch (error) {
@@ -104,20 +101,32 @@ export async function edit(api: Api, place: Place, message: string, content: Con
   }
 }
 
-export async function open(api: Api, room: Room, title: string, card: Card, once: Once): Promise<Place> {
+export async function open(
+  api: Api,
+  self: string,
+  room: Room,
+  title: string,
+  given: Card,
+  first: Once,
+): Promise<Place> {
   const { channel, thread } = room.where;
+  // Other sessions post cards like it here. With a reference, it can be looked for among all since the channel began.
+  const card = { ...given, lines: [...given.lines, ['Ref ', { code: first.key.slice(0, 12) }]] };
+  const once = { ...first, after: '0' };
   if (thread) {
-    await post(api, { channel, thread }, { card }, once);
+    await post(api, self, { channel, thread }, { card }, once);
     return { channel, thread };
   }
   const drawing = draw({ card });
   const explain = needsFor(drawing, 'Send Messages');
-  if (room.forum) {
+  if (room.forum && room.guild) {
+    const found = once.unsure && (await findForumPost(api, self, room.guild.id, channel, drawing));
+    if (found) return { channel, thread: found };
     const body = { ...threadNamed(title), message: drawing.body };
     const { id } = await api.post<APIChannel>(Routes.threads(channel), { body }).catch(explain);
     return { channel, thread: id };
   }
-  const place = { channel, thread: await send(api, channel, drawing, once).catch(explain) };
+  const place = { channel, thread: await send(api, self, channel, drawing, once).catch(explain) };
   await startThread(api, place, title);
   return place;
 }

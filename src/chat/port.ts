@@ -224,6 +224,8 @@ export interface Once {
   key: string;
   /** An earlier try may have arrived: if it did, bring that message up to date and return it. */
   unsure: boolean;
+  /** The message that this session posted before the first try. One that is no newer is not this post. */
+  after?: string;
 }
 
 /** A refusal by the platform. Any other error from an adapter means that the call may or may not have arrived. */

@@ -10,7 +10,8 @@ import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 
 const KILLS = Number(process.env.KILLS ?? 25);
-const SETTLING = { timeout: 120_000, interval: 250 };
+// Skein lives too briefly to keep up, so a long run leaves a backlog.
+const SETTLING = { timeout: 120_000 + KILLS * 1000, interval: 250 };
 
 /** One life of the process: what people ask, each after a delay, and then how long until the kill. */
 const life = fc.record({
@@ -41,6 +42,8 @@ onBothDatabases((newDatabase) => {
     const chats = { slack: await DRIVERS[SLACK](), discord: await DRIVERS.Discord() };
     const both = Object.values(chats);
     for (const { fake } of both) onTestFinished(fake.close);
+    // Short enough to lapse between some lives and not others.
+    chats.discord.fake.limits.nonceMs = 5000;
     const { model, ops, options, configure, dir } = await prepare(
       {
         env: { ...chats.discord.fake.env, ...(await newDatabase()) },
@@ -65,6 +68,8 @@ onBothDatabases((newDatabase) => {
       const said = await fake.say({ text, user: ids.dev, channel: channels.general });
       tasks.push({ id, platform, said, replies: () => fake.replies(said.thread) });
     }
+    const texts = (replies) => replies.map(({ shown }) => shown);
+    const unanswered = () => tasks.filter(({ replies }) => !ENDED.test(texts(replies()).join()));
     async function approveAll() {
       for (const { fake, ids } of both) {
         for (const card of fake.messages.filter(({ buttons, deleted }) => !deleted && buttons.includes('Approve'))) {
@@ -80,6 +85,7 @@ onBothDatabases((newDatabase) => {
       const bot = await serve(options, both);
       for (const task of planned) await pause(task.afterMs).then(() => ask(task));
       await Promise.all([approveAll(), pause(killAfterMs).then(() => bot.kill())]);
+      if (index % 50 === 49) console.info(`${index + 1} kills, ${unanswered().length} of ${tasks.length} tasks open`);
     }
     configure(config);
     const bot = await serve(options, both);
@@ -90,14 +96,11 @@ onBothDatabases((newDatabase) => {
       if (platform === 'discord' || !said.acked) await chats[platform].redeliver(said);
 
     const slots = () => chats.slack.roots().map(({ thread }) => chats.slack.fake.replies(thread));
-    const texts = (replies) => replies.map(({ shown }) => shown);
     async function unfinished() {
       await approveAll();
       const threads = [...tasks.map(({ replies }) => replies()), ...slots()];
       return {
-        unanswered: tasks
-          .filter(({ replies }) => !ENDED.test(texts(replies()).join()))
-          .map(({ id, replies }) => [id, texts(replies())]),
+        unanswered: unanswered().map(({ id, replies }) => [id, texts(replies())]),
         silentSlots: chats.slack
           .roots()
           .flatMap(({ root, thread }) => (chats.slack.fake.replies(thread).length ? [] : [root.shown])),

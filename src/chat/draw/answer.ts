@@ -96,7 +96,7 @@ export function createAnswer(
     if (!item.key.startsWith(`${key}.`) || !item.view) return false;
     if (!item.message) {
       // A stream that cannot start is not missed: the answer is posted when it is whole.
-      if (!kind || !('streamingTo' in item.view || kind === 'sealed')) return false;
+      if (item.sent || !('streamingTo' in item.view || kind === 'sealed')) return false;
       canStream = false;
       if ('streamingTo' in item.view) canvas.set(item.key, null);
       return true;

@@ -43,6 +43,15 @@ export interface Item {
   message?: string;
   /** Raised when someone deletes the message and it is posted anew. */
   reposts?: number;
+  /** A post that may have arrived. It is stored before it is sent, and tried again as it was, so that it can be found. */
+  sent?: { view: View; after?: string };
+}
+
+/** What is stored of a canvas. */
+export interface Sheet {
+  items: Item[];
+  /** The message that was posted last. */
+  last?: string;
 }
 
 export type Options = Pick<Item, 'open' | 'pace' | 'aside'>;
@@ -60,7 +69,7 @@ export interface CanvasOptions {
   stage: Stage;
   traffic: Traffic;
   log: Log;
-  items: Item[];
+  sheet: Sheet;
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
   onError(item: Item, error: unknown, failures: number): boolean;
   onDrawn(key: string, view: View | null): void;
@@ -75,10 +84,18 @@ export interface Canvas {
   stop(): Promise<void>;
 }
 
+const isMessage = (view: View | null): view is View => view !== null && !('whisper' in view || 'activity' in view);
+
+/** A stream that is in doubt goes on as a plain message. */
+const still = (view: View): View => ('markdown' in view ? { markdown: view.markdown } : view);
+
 /** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
-export function createCanvas({ adapter, stage, traffic, log, items, onError, onDrawn }: CanvasOptions): Canvas {
+export function createCanvas({ adapter, stage, traffic, log, sheet, onError, onDrawn }: CanvasOptions): Canvas {
+  const { items } = sheet;
   const attempts = new WeakMap<Item, Attempts>();
   const get = (key: string) => items.find((item) => item.key === key);
+  // People still get their answers while the store is failing.
+  const save = () => stage.save().catch(() => {});
   let started = false;
   let drawing: Promise<void> | undefined;
   let timer: NodeJS.Timeout | undefined;
@@ -106,8 +123,7 @@ export function createCanvas({ adapter, stage, traffic, log, items, onError, onD
     let wait = Infinity;
     let postWaits = false;
     for (const item of items.filter(({ dirty }) => dirty)) {
-      const isPost =
-        !item.message && item.view !== null && !('whisper' in item.view || 'activity' in item.view) && !item.aside;
+      const isPost = !item.message && isMessage(item.view) && !item.aside;
       if (isPost && postWaits) continue;
       const { notBefore, drawnAt } = attemptsOf(item);
       let delay = notBefore - now;
@@ -136,24 +152,32 @@ export function createCanvas({ adapter, stage, traffic, log, items, onError, onD
   }
 
   async function draw(item: Item) {
-    const { view } = item;
     const tried = attemptsOf(item);
-    const isPost = !item.message;
+    const inDoubt = item.sent;
+    const view = inDoubt?.view ?? item.view;
+    const isPost = !item.message && isMessage(view);
+    if (isPost && !inDoubt) {
+      item.sent = { view: still(view), after: sheet.last };
+      await save();
+    }
     try {
       await stage.confirm();
       await send(item, view, tried.unsure);
     } catch (error) {
+      // A rate limit says nothing of an earlier try.
+      if (error instanceof ChatError && !(inDoubt && error.kind === 'busy')) item.sent = undefined;
       return fail(item, error, tried);
     }
+    item.sent = undefined;
     Object.assign(tried, { failures: 0, unsure: false, drawnAt: Date.now() });
-    if (item.view === view) finish(item);
+    if (isDeepStrictEqual(item.view, view)) finish(item);
     onDrawn(item.key, view);
-    // The end of the worker saves the rest. A failure here costs only a look-up after a crash.
-    if (isPost && item.message && item.open) await stage.save().catch(() => {});
+    // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
+    if (isPost && items.includes(item)) await save();
   }
 
   function finish(item: Item) {
-    item.dirty = false;
+    Object.assign(item, { dirty: false, sent: undefined });
     if (!item.open && items.includes(item)) items.splice(items.indexOf(item), 1);
   }
 
@@ -161,7 +185,8 @@ export function createCanvas({ adapter, stage, traffic, log, items, onError, onD
     const { channel, thread } = item.aside
       ? { channel: item.aside.channel, thread: get(item.aside.under)?.message }
       : stage.thread;
-    const once = { key: digest(`${stage.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24), unsure };
+    const key = digest(`${stage.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
+    const once = { key, unsure, after: item.sent?.after };
     if (view && 'whisper' in view) {
       return adapter.whisper(view.where ?? { channel, thread }, view.to, view.whisper);
     }
@@ -178,6 +203,7 @@ export function createCanvas({ adapter, stage, traffic, log, items, onError, onD
       if (!content) item.message = undefined;
     } else if (content) {
       item.message = await adapter.post({ channel, thread }, content, once);
+      sheet.last = item.message;
     }
   }
 

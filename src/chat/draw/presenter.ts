@@ -21,13 +21,12 @@ import type { Platform } from '../platform.ts';
 import { ChatError } from '../port.ts';
 import { ANSWER, type Answer, createAnswer } from './answer.ts';
 import { createBoard } from './board.ts';
-import { createCanvas, type Item, type View } from './canvas.ts';
+import { createCanvas, type Item, type Sheet, type View } from './canvas.ts';
 import { createStatus } from './status.ts';
 
 /** How far a thread has been drawn: a fold of the log like any other, with the ids of the messages still in play. */
-interface Drawing {
+interface Drawing extends Sheet {
   seq: number;
-  items: Item[];
   /** The last run to start, which the state forgets when it ends. */
   run?: Run;
 }
@@ -38,7 +37,7 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
   const members: Setting['members'] = (groups) => directory.members(groups, adapter.platform);
   const setting: Setting = { session: stage.thread.id, mask: secrets.mask, members };
   const drawing: Drawing = stage.drawing ? JSON.parse(stage.drawing) : { seq: 0, items: [] };
-  const canvas = createCanvas({ adapter, stage, traffic, log, items: drawing.items, onError, onDrawn });
+  const canvas = createCanvas({ adapter, stage, traffic, log, sheet: drawing, onError, onDrawn });
   const board = createBoard(platform, canvas);
   const status = createStatus(setting, canvas, board);
   const answers: Answer[] = [];

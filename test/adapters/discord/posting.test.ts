@@ -24,6 +24,42 @@ test('a post that may have arrived is brought up to date, not repeated', async (
   expect(discord.replies(place.thread)).toMatchObject([{ id, shown: 'hello again' }]);
 });
 
+test.each([
+  ['text that Discord trims', { markdown: 'hello\n' }],
+  ['a card in an embed', { card: card('x'.repeat(2500)) }],
+  ['a file', { file: { name: 'a.txt', bytes: Buffer.from('text') } }],
+])('once its nonce has lapsed, %s is found by what it holds', async (_, content) => {
+  const { discord, adapter, placeUnder } = await running();
+  discord.limits.nonceMs = 0;
+  const place = placeUnder();
+  const after = await adapter.post(place, content, fresh());
+  const retry = { ...fresh(), unsure: true, after };
+  const id = await adapter.post(place, content, retry);
+  await adapter.post(place, { markdown: 'something else' }, fresh());
+  discord.seed({ ...place, text: 'hello' });
+  expect(await adapter.post(place, content, retry)).toBe(id);
+  expect(shown(discord, place)).toHaveLength(3);
+});
+
+test("a session's first post is not mistaken for an earlier session's", async () => {
+  const { discord, adapter } = await running();
+  for (const once of [fresh(), fresh()]) {
+    const place = await adapter.open(ID.dm, 'Release', card('Starting'), { ...once, unsure: true });
+    await adapter.post(place, HELLO, { ...fresh(), unsure: true });
+  }
+  expect(discord.replies(ID.dm)).toHaveLength(4);
+});
+
+test.each(['general', 'forum'])('a doubtful open in %s finds its own card among others like it', async (name) => {
+  const { discord, adapter } = await running();
+  discord.limits.nonceMs = 0;
+  const open = (once) => adapter.open(ID[name], 'Release', card('Starting'), once);
+  const once = { ...fresh(), unsure: true };
+  const places = [await open(fresh()), await open(once), await open(fresh())];
+  expect(new Set(places.map(({ thread }) => thread)).size).toBe(3);
+  expect(await open(once)).toEqual(places[1]);
+});
+
 test('an edit replaces everything, and a deleted message is gone', async () => {
   const { discord, adapter, placeUnder } = await running();
   const place = placeUnder();
@@ -86,7 +122,7 @@ test.each([
   const place = await adapter.open(ID[name], 'Release', card('Starting'), fresh());
   expect(place).toMatchObject({ channel: ID[name], private: isPrivate });
   await adapter.post(place, HELLO, fresh());
-  expect(discord.messages[0].shown).toBe('Starting');
+  expect(discord.messages[0].shown).toMatch(/^Starting\nRef key-\d+$/);
   expect(shown(discord, place).at(-1)).toBe('hello');
 });
 

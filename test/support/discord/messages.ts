@@ -94,6 +94,7 @@ export function postAsBot(state, room, body, uploads = [], id = undefined) {
 
   const message = compose(state, room, ID.bot, {
     ...body,
+    content: body.content?.trim(),
     id,
     attachments: uploads.map((file) => hostFile(state, file)),
   });

@@ -89,6 +89,14 @@ export const ROUTES = {
     (state, { params }) =>
       params.guild_id === ID.guild ? (memberOnWire(state, params.user_id) ?? refuse(10007)) : refuse(10004),
   ],
+  get_active_guild_threads: [
+    'GET',
+    '/guilds/{guild_id}/threads/active',
+    (state) => {
+      const isActive = (room) => isThread(room) && !room.thread_metadata.archived;
+      return { threads: [...state.channels.values()].filter(isActive).reverse(), members: [] };
+    },
+  ],
   create_dm: ['POST', '/users/@me/channels', (state, { body }) => openDirect(state, body.recipient_id)],
   get_channel: ['GET', CHANNEL, inChannel((_, room) => room)],
   update_channel: [
