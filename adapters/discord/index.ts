@@ -64,7 +64,7 @@ export function createDiscord(given: Settings): Adapter {
       return { ...(await open(api, client.user.id, room, title, card, once)), private: room.private };
     }),
     post: translated(async (place, content, once) => post(api, (await started().online).user.id, place, content, once)),
-    edit: translated((place, message, content) => edit(api, place, message, content)),
+    edit: translated(async (place, message, content) => edit(api, await started().online, place, message, content)),
     permalink: translated(async ({ channel, thread }) => {
       const { guild } = await findRoom(await started().online, channel);
       return guild ? channelLink(thread, guild.id) : channelLink(thread);

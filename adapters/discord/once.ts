@@ -6,10 +6,12 @@ import {
   type RESTGetAPIGuildThreadsResult,
   Routes,
 } from 'discord.js';
+import type { Card, Once } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import type { Drawing } from './cards.ts';
 import { tolerate } from './errors.ts';
 import { latest } from './history.ts';
+import type { Room } from './rooms.ts';
 
 const LOOK_BACK = 200;
 const FORUM_LOOK_BACK = 10;
@@ -21,26 +23,39 @@ const unreadable = tolerate(Code.MissingAccess, Code.MissingPermissions, Code.Un
 const textOf = ({ content, embeds }: Pick<APIMessage, 'content' | 'embeds'>): string =>
   [content, ...embeds.map(({ description }) => description)].map((part) => part?.trim()).join('\n');
 
-/** By size and not by name, since Discord rewrites the names of files. */
-const holds = (message: APIMessage, { body, files }: Drawing): boolean =>
-  textOf(message) === textOf(body) && message.attachments[0]?.size === files?.[0].data.length;
+const refOf = ({ key }: Once) => key.slice(0, 12);
 
-/** The id of what an earlier try put in a channel or thread. */
-export async function findPost(api: Api, self: string, channel: string, drawing: Drawing, after?: string) {
+/** Other sessions open their threads with cards like this one, and the reference tells them apart. */
+export const withRef = (card: Card, once: Once): Card => ({
+  ...card,
+  lines: [...card.lines, ['Ref ', { code: refOf(once) }]],
+});
+
+/** Newest first. */
+async function ownMessages(api: Api, self: string, channel: string): Promise<APIMessage[]> {
   const recent = await latest(api, channel, LOOK_BACK).catch(unreadable);
-  const own = recent?.filter(({ author }) => author.id === self) ?? [];
-  // Before a session's first post, all but the newest could only be an earlier session's.
-  const candidates = after ? own.filter(({ id }) => BigInt(id) > BigInt(after)) : own.slice(0, 1);
-  return candidates.find((message) => holds(message, drawing))?.id;
+  return recent?.filter(({ author }) => author.id === self) ?? [];
 }
 
-/** The id of the thread that an earlier try put in a forum. */
-export async function findForumPost(api: Api, self: string, guild: string, forum: string, drawing: Drawing) {
-  const active = await api.get<RESTGetAPIGuildThreadsResult>(Routes.guildActiveThreads(guild));
+/** The id of what an earlier try put in the thread. */
+export async function findPost(api: Api, self: string, thread: string, { body, files }: Drawing, { after }: Once) {
+  const own = await ownMessages(api, self, thread);
+  // Before a session's first post, all but the newest could only be an earlier session's.
+  const candidates = after ? own.filter(({ id }) => BigInt(id) > BigInt(after)) : own.slice(0, 1);
+  // A file is known by its size, since Discord rewrites names.
+  const size = files?.[0].data.length;
+  return candidates.find((message) => textOf(message) === textOf(body) && message.attachments[0]?.size === size)?.id;
+}
+
+/** The id of the card that an earlier try put in the room. */
+export async function findOpening(api: Api, self: string, { where, forum, guild }: Room, once: Once) {
+  const hasRef = (message?: APIMessage) => message && textOf(message).includes(refOf(once));
+  if (!forum || !guild) return (await ownMessages(api, self, where.thread ?? where.channel)).find(hasRef)?.id;
+
   // Discord lists the newest first.
-  const own = (active.threads as APIThreadChannel[]).filter((one) => one.parent_id === forum && one.owner_id === self);
+  const { threads } = await api.get<RESTGetAPIGuildThreadsResult>(Routes.guildActiveThreads(guild.id));
+  const own = (threads as APIThreadChannel[]).filter((one) => one.parent_id === where.channel && one.owner_id === self);
   for (const { id } of own.slice(0, FORUM_LOOK_BACK)) {
-    const starter = await api.get<APIMessage>(Routes.channelMessage(id, id)).catch(unreadable);
-    if (starter && holds(starter, drawing)) return id;
+    if (hasRef(await api.get<APIMessage>(Routes.channelMessage(id, id)).catch(unreadable))) return id;
   }
 }

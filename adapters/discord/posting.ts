@@ -1,6 +1,7 @@
 import {
   type APIChannel,
   type APIMessage,
+  type Client,
   RESTJSONErrorCodes as Code,
   Routes,
   ThreadAutoArchiveDuration,
@@ -9,9 +10,9 @@ import { type Card, ChatError, type Content, type Once, type Place } from '../..
 import type { Api } from './api.ts';
 import { type Body, type Drawing, drawCard, drawMarkdown } from './cards.ts';
 import { hasCode, needs, tolerate } from './errors.ts';
-import { findForumPost, findPost } from './once.ts';
+import { findOpening, findPost, withRef } from './once.ts';
 import type { Permission } from './permissions.ts';
-import type { Room } from './rooms.ts';
+import { findRoom, type Room } from './rooms.ts';
 import { label } from './text.ts';
 
 function draw(content: Content): Drawing {
@@ -46,11 +47,10 @@ async function unarchiving(api: Api, thread: string, change: () => Promise<unkno
   }
 }
 
-async function send(api: Api, self: string, channel: string, drawing: Drawing, once: Once): Promise<string> {
-  const found = once.unsure && (await findPost(api, self, channel, drawing, once.after));
-  if (found) return found;
+/** `found` is the message of an earlier try, which is brought up to date instead. */
+async function send(api: Api, channel: string, drawing: Drawing, once: Once, found?: string): Promise<string> {
   const body = { ...drawing.body, nonce: once.key, enforce_nonce: true };
-  const { id } = await api.post<APIMessage>(Routes.channelMessages(channel), { ...drawing, body });
+  const id = found ?? (await api.post<APIMessage>(Routes.channelMessages(channel), { ...drawing, body })).id;
   // For a repeated nonce Discord returns the first message as it was.
   if (once.unsure && !drawing.files) {
     const update = () => api.patch(Routes.channelMessage(channel, id), drawing);
@@ -78,7 +78,8 @@ async function titleOfStarter(api: Api, { channel, thread }: Place): Promise<str
 /** The thread is made when Discord says there is none, so nothing has to be remembered across a restart. */
 export async function post(api: Api, self: string, place: Place, content: Content, once: Once): Promise<string> {
   const drawing = draw(content);
-  const attempt = () => send(api, self, place.thread, drawing, once).catch(needsFor(drawing, sendingIn(place)));
+  const found = once.unsure ? await findPost(api, self, place.thread, drawing, once) : undefined;
+  const attempt = () => send(api, place.thread, drawing, once, found).catch(needsFor(drawing, sendingIn(place)));
   try {
     return await attempt();
   } catch (error) {
@@ -88,9 +89,10 @@ export async function post(api: Api, self: string, place: Place, content: Conten
   }
 }
 
-export async function edit(api: Api, place: Place, message: string, content: Content | null): Promise<void> {
-  // The card that a thread hangs from has the thread's id, and is in the parent channel.
-  const route = Routes.channelMessage(message === place.thread ? place.channel : place.thread, message);
+export async function edit(api: Api, client: Client, place: Place, message: string, content: Content | null) {
+  // The card that a thread hangs from has the thread's id, and is in the parent channel unless that is a forum.
+  const inParent = message === place.thread && !(await findRoom(client, place.channel)).forum;
+  const route = Routes.channelMessage(inParent ? place.channel : place.thread, message);
   const drawing = content && draw(content);
   try {
     await unarchiving(api, place.thread, () => (drawing ? api.patch(route, drawing) : api.delete(route)));
@@ -101,32 +103,23 @@ export async function edit(api: Api, place: Place, message: string, content: Con
   }
 }
 
-export async function open(
-  api: Api,
-  self: string,
-  room: Room,
-  title: string,
-  given: Card,
-  first: Once,
-): Promise<Place> {
+export async function open(api: Api, self: string, room: Room, title: string, card: Card, once: Once): Promise<Place> {
   const { channel, thread } = room.where;
-  // Other sessions post cards like it here. With a reference, it can be looked for among all since the channel began.
-  const card = { ...given, lines: [...given.lines, ['Ref ', { code: first.key.slice(0, 12) }]] };
-  const once = { ...first, after: '0' };
-  if (thread) {
-    await post(api, self, { channel, thread }, { card }, once);
-    return { channel, thread };
+  const drawing = draw({ card: withRef(card, once) });
+  const explain = needsFor(drawing, thread ? sendingIn({ channel, thread }) : 'Send Messages');
+  const found = once.unsure ? await findOpening(api, self, room, once) : undefined;
+  // In a forum, a card is the first message of a thread that has its id.
+  const existing = thread ?? (room.forum ? found : undefined);
+  if (existing) {
+    await send(api, existing, drawing, once, found).catch(explain);
+    return { channel, thread: existing };
   }
-  const drawing = draw({ card });
-  const explain = needsFor(drawing, 'Send Messages');
-  if (room.forum && room.guild) {
-    const found = once.unsure && (await findForumPost(api, self, room.guild.id, channel, drawing));
-    if (found) return { channel, thread: found };
+  if (room.forum) {
     const body = { ...threadNamed(title), message: drawing.body };
     const { id } = await api.post<APIChannel>(Routes.threads(channel), { body }).catch(explain);
     return { channel, thread: id };
   }
-  const place = { channel, thread: await send(api, self, channel, drawing, once).catch(explain) };
+  const place = { channel, thread: await send(api, channel, drawing, once, found).catch(explain) };
   await startThread(api, place, title);
   return place;
 }

@@ -5,7 +5,7 @@ import { ID, startDiscord } from '../../support/discord/index.ts';
 export const MENTION = `<@${ID.bot}>`;
 
 let keys = 0;
-export const fresh = () => ({ key: `key-${++keys}`, unsure: false });
+export const fresh = () => ({ key: `key-${++keys + 1000}`, unsure: false });
 
 export const card = (text, ...buttons) => ({ lines: [[text]], buttons });
 

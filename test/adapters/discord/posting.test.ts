@@ -53,11 +53,19 @@ test("a session's first post is not mistaken for an earlier session's", async ()
 test.each(['general', 'forum'])('a doubtful open in %s finds its own card among others like it', async (name) => {
   const { discord, adapter } = await running();
   discord.limits.nonceMs = 0;
-  const open = (once) => adapter.open(ID[name], 'Release', card('Starting'), once);
+  const open = (once, text = 'Starting') => adapter.open(ID[name], 'Release', card(text), once);
   const once = { ...fresh(), unsure: true };
   const places = [await open(fresh()), await open(once), await open(fresh())];
   expect(new Set(places.map(({ thread }) => thread)).size).toBe(3);
-  expect(await open(once)).toEqual(places[1]);
+  expect(await open(once, 'Could not start')).toEqual(places[1]);
+  expect(discord.messages.find(({ id }) => id === places[1].thread).shown).toMatch(/^Could not start/);
+});
+
+test.each(['general', 'forum'])('the card that opened a thread in %s can be edited', async (name) => {
+  const { discord, adapter } = await running();
+  const place = await adapter.open(ID[name], 'Approval', card('Waiting'), fresh());
+  await adapter.edit(place, place.thread, { card: card('Approved') });
+  expect(discord.messages[0].shown).toBe('Approved');
 });
 
 test('an edit replaces everything, and a deleted message is gone', async () => {
