@@ -6,8 +6,8 @@ import { createTraffic } from './draw/traffic.ts';
 import type { Input } from './intake/input.ts';
 import { interpretMessage } from './intake/messages.ts';
 import { interpretPress } from './intake/presses.ts';
-import { recipeFromCommand } from './intake/recipes.ts';
-import { interpretFiring, openFailure } from './intake/triggers.ts';
+import { openFailure, recipeFromCommand } from './intake/recipes.ts';
+import { interpretFiring } from './intake/triggers.ts';
 import { obey } from './intake/words.ts';
 import type { Chat, Platform } from './platform.ts';
 import type { Adapter } from './port.ts';
@@ -32,9 +32,11 @@ export function createFrontend(platforms: Platform[]): Frontend<Input> {
     },
     interpret: (input, session) => interpret(platformNamed(session.thread.platform), session, input),
     async abandon(input, session, reason) {
+      // The platform may be the cause, and the input must end all the same.
+      const open = (name: string) => openFailure(platformNamed(session.thread.platform), session, name).catch(() => {});
+      if (input.kind === 'recipe') await open(input.name);
       if (input.kind === 'trigger') {
-        // The platform may be the cause, and the input must end all the same.
-        await openFailure(platformNamed(session.thread.platform), session, input).catch(() => {});
+        await open(input.trigger.id.replace(':', ' '));
         return [{ type: 'trigger_failed', trigger: input.trigger, reason }];
       }
       const text = `I had to set aside what was sent: ${reason}. Please send it again.`;

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { endOrphanedRuns } from '../../src/runtime/orphans.ts';
@@ -84,6 +84,18 @@ test('clean restarts are not crashes', { timeout: 120_000 }, async () => {
   await thread.shown(/^ok/);
 });
 
+test('a download that hangs does not outlast the grace, and is read after a restart', async () => {
+  const t = await startBot('Discord', { config: { limits: { shutdown_grace: '0.1s' } } });
+  const onDownload = vi.fn().mockReturnValueOnce(new Promise(() => {}));
+  const file = t.fake.hostFile({ name: 'app.log', content: 'disk full', onDownload });
+  const thread = await t.mention('why?', { files: [file] });
+  await until(() => onDownload.mock.calls.length > 0);
+  expect(await t.bot.kill('SIGTERM')).toMatchObject({ code: 0 });
+  await t.restart();
+  await thread.shown(/^ok/);
+  expect(sent(t.model.requests[0])).toContain('disk full');
+});
+
 test("a platform's error is logged without the message that it refused", async () => {
   const t = await startBot('Discord');
   t.fake.fail('create_message', { status: 500, times: 5 });
@@ -130,4 +142,20 @@ test('a slot that is set aside says so, under the card that it had posted', { ti
   const [{ root, thread }, ...others] = t.chat.roots();
   await t.threadAt(thread, root.channel).shown('Skein stopped each time that it worked on this');
   expect(others).toEqual([]);
+});
+
+test('a command that is set aside says so, on the card that it had posted', { timeout: 120_000 }, async () => {
+  const t = await startBot('Discord', { recipes: { tick: { steps: [{ id: 'go', tool: 'ops__status' }] } } });
+  t.fake.limits.nonceMs = 0;
+  const mend = t.fake.fail('create_thread_from_message', { when: () => void t.bot.kill() });
+  await t.slash('tick');
+  await t.bot.exited;
+  for (let crashes = 1; crashes < 5; crashes++) {
+    t.bot = launch(['start'], t.options);
+    await t.bot.exited;
+  }
+  mend();
+  await t.restart();
+  await t.whispered('dev', 'I had to set aside what was sent');
+  expect(t.chat.roots().map(({ root }) => root.shown)).toEqual([expect.stringMatching(/^tick could not start/)]);
 });

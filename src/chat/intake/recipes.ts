@@ -142,8 +142,14 @@ export async function announce(
   };
 }
 
+/** Gives a run that could not start a thread to say so in: the one that an earlier try opened, if there is one. */
+export function openFailure(platform: Platform, session: OpenSession, name: string): Promise<boolean> {
+  const title = `${name} could not start`;
+  return openThread(platform, session, title, { lines: [[{ strong: title }]] });
+}
+
 /** Returns whether it had to. */
-export async function openThread(
+async function openThread(
   { adapter, secrets }: Platform,
   session: OpenSession,
   title: string,

@@ -3,16 +3,17 @@ import { freezeRecipe } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/frontend.ts';
 import type { Draft, Firing } from '../../session/events.ts';
 import type { Platform } from '../platform.ts';
-import { announce, isRefusal, openThread, permittedRecipe } from './recipes.ts';
+import { announce, isRefusal, openFailure, permittedRecipe } from './recipes.ts';
 
 /** Starts a schedule's or a webhook's run, in a new thread. If it cannot start, that is said there and to its owner. */
 export async function interpretFiring(platform: Platform, session: OpenSession, firing: Firing): Promise<Draft[]> {
   const { trigger, creator, values, problem } = firing;
+  const name = trigger.id.replace(':', ' ');
   try {
     if (problem) throw new InputError(problem);
     const { recipe: source, person: from } = creator
       ? await permittedRecipe(platform, creator.id, session.thread, firing.recipe)
-      : { recipe: platform.library.get(firing.recipe), person: { id: trigger.id, name: trigger.id.replace(':', ' ') } };
+      : { recipe: platform.library.get(firing.recipe), person: { id: trigger.id, name } };
     const recipe = freezeRecipe(source, values, { trusted: false });
     return [
       await announce(platform, session, {
@@ -25,15 +26,9 @@ export async function interpretFiring(platform: Platform, session: OpenSession, 
     ];
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    await openFailure(platform, session, firing).catch((again) => {
+    await openFailure(platform, session, name).catch((again) => {
       if (!isRefusal(again)) throw again;
     });
     return [{ type: 'trigger_failed', trigger, reason: error.message }];
   }
-}
-
-/** Gives a firing that failed a thread to say so in: the one that an earlier try opened, if there is one. */
-export function openFailure(platform: Platform, session: OpenSession, { trigger }: Firing): Promise<boolean> {
-  const title = `${trigger.id.replace(':', ' ')} could not start`;
-  return openThread(platform, session, title, { lines: [[{ strong: title }]] });
 }

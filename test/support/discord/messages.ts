@@ -16,11 +16,11 @@ import { buttonsOf, mentionsIn, recordPings, shownOf } from './reading.ts';
 
 const SUPPRESS_EMBEDS = 4;
 
-export function hostFile(state, { name, mimetype = 'application/octet-stream', content }) {
+export function hostFile(state, { name, mimetype = 'application/octet-stream', content, onDownload }) {
   const id = nextId(state);
   const bytes = Buffer.from(content);
   const url = `${state.origin}/attachments/${id}/${encodeURIComponent(name)}`;
-  state.hosted.set(id, { bytes, mimetype });
+  state.hosted.set(id, { bytes, mimetype, onDownload });
   return { id, filename: name, content_type: mimetype, size: bytes.length, url, proxy_url: url };
 }
 

@@ -55,9 +55,10 @@ function apply(state, call, authorization) {
   }
 }
 
-function download(state, id, { authorization }) {
+async function download(state, id, { authorization }) {
   if (authorization) state.violations.push('download: a token was sent to the CDN');
   const file = state.hosted.get(id);
+  await file?.onDownload?.();
   return file ? { status: 200, headers: { 'content-type': file.mimetype }, bytes: file.bytes } : { status: 404 };
 }
 
