@@ -56,12 +56,13 @@ export function createHost(platform: Platform, runtime: Runtime<Input>, route: H
 async function receiveMessage(desk: Desk, message: Message): Promise<void> {
   const { adapter, config, database, runtime, log } = desk;
   const { id, place, addressed, bot, user } = message;
+  const key = `${adapter.platform} ${place.channel} ${id}`;
   const isLooseStop = addressed && !bot && !message.reply && meansStop(message.text);
-  if (isLooseStop && (await stopAll(desk, { id, user, where: place })) > 0) return;
+  if (isLooseStop && (await stopAll(desk, { id, user, where: place }, key)) > 0) return;
 
   const at = { platform: adapter.platform, ...place };
   const mayStart = addressed && (!bot || config.access.bots.includes(user));
   const to = mayStart ? { ...at, private: message.private } : await findThread(database.db, at);
   if (!to) return log.debug({ ...at, bot }, 'ignored a message that calls for no session');
-  await runtime.submit(to, `${at.platform} ${place.channel} ${id}`, { kind: 'message', message });
+  await runtime.submit(to, key, { kind: 'message', message });
 }

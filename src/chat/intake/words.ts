@@ -18,6 +18,7 @@ import { explained, recipesFor } from './recipes.ts';
 import { waitingFor } from './waiting.ts';
 
 const MAX_TRACE_LINES = 60;
+const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
 /** Carries out one of Skein's own commands. With `privately`, only the person who asked sees what it says. */
 export async function obey(
@@ -33,7 +34,7 @@ export async function obey(
   }
   switch (word) {
     case 'stop':
-      return (state) => stop(state, by) ?? tell({ text: 'Nothing is running here.' });
+      return (state) => stop(state, by) ?? tell({ text: session.thread.thread ? 'Nothing is running here.' : NO_RUN });
     case 'mute':
     case 'unmute':
       return [{ type: 'muted', on: word === 'mute', actor: by.id }];

@@ -1,12 +1,13 @@
 import { InputError } from '../../config/errors.ts';
 import { parseArguments, usage } from '../../recipes/index.ts';
+import { isSeen } from '../../store/inbox.ts';
 import { runningThreads } from '../../store/threads.ts';
 import { say } from '../cards/text.ts';
 import { recipeForm } from '../forms/recipe.ts';
 import { permittedRecipe, problemsWith } from '../intake/recipes.ts';
 import type { Command, Reply } from '../port.ts';
 import { firstWord, wordOf } from '../vocabulary.ts';
-import { type Desk, type Interaction, store } from './desk.ts';
+import { type Desk, type Interaction, keyOf, store } from './desk.ts';
 
 export async function receiveCommand(desk: Desk, command: Command): Promise<Reply> {
   const { config, library } = desk;
@@ -20,10 +21,8 @@ export async function receiveCommand(desk: Desk, command: Command): Promise<Repl
   if (!word) return runRecipe(desk, command, first, rest);
   const [topic] = firstWord(rest);
   if (word === 'help' && topic && !wordOf(topic)) return runRecipe(desk, command, topic, '--help');
-  if (word !== 'stop' || command.where.thread) return store(desk, command, { kind: 'word', user: command.user, word });
-
-  const count = await stopAll(desk, command);
-  if (count === 0) throw new InputError('You have no run in this channel. In a thread, mention me with "stop".');
+  const count = word === 'stop' && !command.where.thread ? await stopAll(desk, command, keyOf(desk, command)) : 0;
+  if (count === 0) return store(desk, command, { kind: 'word', user: command.user, word });
   return { card: say(`Stopping your ${count === 1 ? 'run' : 'runs'} in this channel.`) };
 }
 
@@ -38,11 +37,18 @@ async function runRecipe(desk: Desk, command: Command, name: string, text: strin
   return store(desk, command, { kind: 'recipe', user, name: recipe.name, values });
 }
 
-/** Outside a thread, "stop" means this person's runs in the channel. Returns how many there are. */
-export async function stopAll(desk: Desk, interaction: Interaction): Promise<number> {
-  const { user, where } = interaction;
-  const running = await runningThreads(desk.database.db, desk.adapter.platform);
+/**
+ * Outside a thread, "stop" means this person's runs in the channel. Returns how many there are. `key` is the one that
+ * the event has in the inbox when it stops nothing, so that a late repeat of it cannot stop a newer run.
+ */
+export async function stopAll({ adapter, database, runtime }: Desk, { user, where }: Interaction, key: string) {
+  const running = await runningThreads(database.db, adapter.platform);
   const theirs = running.filter(({ channel, requester }) => channel === where.channel && requester === user);
-  for (const { id } of theirs) await store(desk, interaction, { kind: 'word', user, word: 'stop' }, id);
+  if (await isSeen(database.db, key)) return theirs.length;
+  const stop = { kind: 'word', user, word: 'stop' } as const;
+  const [first, ...others] = theirs.map(({ id }) => id).sort();
+  for (const id of others) await runtime.submit(id, `${key} ${id}`, stop);
+  // Last, so that a repeat finishes what a crash cut short.
+  if (first) await runtime.submit(first, key, stop);
   return theirs.length;
 }

@@ -14,14 +14,12 @@ export interface Interaction {
   where: Where;
 }
 
+/** The same for each delivery of an interaction. */
+export const keyOf = ({ adapter }: Desk, { id }: Interaction, session = '') => `${adapter.platform} ${id} ${session}`;
+
 /** Stores an input for a session, by default the one of the place where it was made. */
-export async function store(
-  { adapter, runtime }: Desk,
-  { id, where }: Interaction,
-  input: Input,
-  session?: string,
-): Promise<undefined> {
-  const { platform } = adapter;
+export async function store(desk: Desk, interaction: Interaction, input: Input, session?: string): Promise<undefined> {
   // Private until known otherwise, so that nothing leaves a place that might be.
-  await runtime.submit(session ?? { platform, ...where, private: true }, `${platform} ${id} ${session ?? ''}`, input);
+  const place = { platform: desk.adapter.platform, ...interaction.where, private: true };
+  await desk.runtime.submit(session ?? place, keyOf(desk, interaction, session), input);
 }
