@@ -1,5 +1,5 @@
 // Slack has no idempotency keys. Each message carries its key as metadata, and a doubtful retry looks for it first.
-import type { Content, Place } from '../../src/chat/port.ts';
+import type { Content, Once, Place } from '../../src/chat/port.ts';
 import type { Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
 import { readThread } from './history.ts';
@@ -40,20 +40,26 @@ function resembling(message: WireMessage, content: Content, endsThread: boolean)
   return !message.files && (endsThread || wordsOf(content.markdown).startsWith(opening)) ? message.ts : undefined;
 }
 
+/** Skein's messages since `after`, which is a message's id or a file's. With no such mark, only its latest. */
+function since(own: WireMessage[], after = ''): WireMessage[] {
+  const mark = after.startsWith('F') ? own.find(({ files }) => files?.some(({ id }) => id === after))?.ts : after;
+  // Slack's ids are times of a fixed width.
+  return mark ? own.filter(({ ts }) => ts > mark) : own.slice(-1);
+}
+
 /** The id of what an earlier try put in the thread. `certain` is false when only its content says so. */
-export async function findInThread(workspace: Workspace, place: Place, content: Content, key: string) {
-  let latest: WireMessage | undefined;
-  let endsThread = false;
+export async function findInThread(workspace: Workspace, place: Place, content: Content, { key, after }: Once) {
+  const own: WireMessage[] = [];
+  let end: WireMessage | undefined;
   try {
-    for await (const message of readThread(workspace, place)) {
-      endsThread = isOwn(workspace, message);
-      if (!endsThread) continue;
-      if (keyOf(message) === key) return { id: message.ts, certain: true };
-      latest = message;
+    for await (end of readThread(workspace, place)) {
+      if (!isOwn(workspace, end)) continue;
+      if (keyOf(end) === key) return { id: end.ts, certain: true };
+      own.push(end);
     }
   } catch (error) {
     return unreadable(error);
   }
-  const id = latest && resembling(latest, content, endsThread);
+  const [id] = since(own, after).flatMap((message) => resembling(message, content, message === end) ?? []);
   return id ? { id, certain: false } : undefined;
 }

@@ -42,14 +42,14 @@ export function createPosts(workspace: Workspace, people: People) {
     await client.chat.delete({ ...ref });
   }
 
-  async function recover(place: Place, content: Content, key: string): Promise<string | undefined> {
-    const found = await findInThread(workspace, place, content, key);
+  async function recover(place: Place, content: Content, once: Once): Promise<string | undefined> {
+    const found = await findInThread(workspace, place, content, once);
     if (!found || 'file' in content) return found?.id;
     const ref = { channel: place.channel, ts: found.id };
     // A look-alike whose id was handed out belongs to another post.
     if (!found.certain && streams.knows(ref)) return undefined;
     // Stopping a stream stamps it, so that it is found again should the rewrite fail.
-    if ('markdown' in content) await streams.stop(ref, key);
+    if ('markdown' in content) await streams.stop(ref, once.key);
     await rewrite(ref, content);
     return found.id;
   }
@@ -73,8 +73,9 @@ export function createPosts(workspace: Workspace, people: People) {
       return { channel, thread, private: await isPrivate(channel) };
     },
 
-    async post(place: Place, content: Content, { key, unsure }: Once): Promise<string> {
-      const found = unsure && (await recover(place, content, key));
+    async post(place: Place, content: Content, once: Once): Promise<string> {
+      const { key, unsure } = once;
+      const found = unsure && (await recover(place, content, once));
       if (found) return found;
       if ('file' in content) return upload(workspace, place, content.file.name, content.file.bytes);
       if ('card' in content || !content.streamingTo) return send(place.channel, place.thread, content, key);

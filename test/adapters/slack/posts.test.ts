@@ -92,6 +92,31 @@ describe.each(['before', 'after'])('a post whose connection broke %s it arrived 
   });
 });
 
+describe('a doubtful post that carries no key', () => {
+  const file = { file: { name: 'a.txt', bytes: new Uint8Array([1, 2]) } };
+
+  test('is found behind a later message', async () => {
+    const { slack, adapter, place } = await start();
+    const after = await adapter.post(place, file, first('earlier'));
+    slack.fail('chat.startStream', { drop: 'after' });
+    await expect(adapter.post(place, streaming('same '), first())).rejects.toThrow();
+    await adapter.post(place, { card: card('Working') }, first('status'));
+    await adapter.post(place, { markdown: 'same ' }, { ...again(), after });
+    expect(slack.replies(place.thread)).toMatchObject([{}, { shown: 'same ', streaming: false }, { shown: 'Working' }]);
+  });
+
+  test.each([
+    ['file', file, file],
+    ['stream', streaming('part one'), { markdown: 'part two' }],
+  ])('is not mistaken for the %s before it', async (_, earlier, content) => {
+    const { slack, adapter, place } = await start();
+    const after = await adapter.post(place, earlier, first('earlier'));
+    slack.expireStreams();
+    await (await connect(slack)).adapter.post(place, content, { ...again(), after });
+    expect(slack.replies(place.thread)).toHaveLength(2);
+  });
+});
+
 describe('streams', () => {
   async function begin() {
     const bot = await start();
