@@ -8,13 +8,14 @@ export function begin({ queue: [first], run }: State): Draft[] {
 }
 
 /** Ends the run early. Every open call gets a result, so that the model's history still pairs them. */
-export function halt(state: State, failure?: string): Draft[] {
-  const reason = failure ?? `Stopped by ${state.run?.stoppedBy?.name}.`;
+export function halt(state: State, crash?: string): Draft[] {
+  const reason = crash ?? `Stopped by ${state.run?.stoppedBy?.name}.`;
   // Last first, so that a subagent's calls end before the call that started it.
   const closed = openCalls(state)
     .map((call) => cutShort(call, reason))
     .reverse();
-  return [...begin(state), ...closed, { type: 'run_ended', ending: failure ? 'failed' : 'stopped', reason }];
+  const ended = crash ? ({ ending: 'failed', crashed: true } as const) : ({ ending: 'stopped' } as const);
+  return [...begin(state), ...closed, { type: 'run_ended', ...ended, reason }];
 }
 
 /** The result of a call that can go no further. */

@@ -16,7 +16,7 @@ export { type Move, nextMoves } from './moves.ts';
 export async function perform(move: Move, context: Context): Promise<void> {
   const { session, signal, log } = context;
   if (move.kind === 'begin') return void (await session.append(begin));
-  if (move.kind === 'halt') return void (await session.append((state) => halt(state, move.failure)));
+  if (move.kind === 'halt') return void (await session.append((state) => halt(state, move.crash)));
   if (move.kind === 'remind') return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
   if (!('agent' in move)) return gate(context, move.call);
   try {

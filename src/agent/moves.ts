@@ -6,7 +6,7 @@ import { runningRecipe } from './context.ts';
 /** One thing to do. Moves with different keys may run at once. */
 export type Move = { key: string } & (
   | { kind: 'begin' }
-  | { kind: 'halt'; failure?: string }
+  | { kind: 'halt'; crash?: string }
   | { kind: 'lock' | 'step' | 'think' | 'conclude'; agent: Agent }
   | { kind: 'call' | 'remind'; call: Call }
 );

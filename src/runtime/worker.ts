@@ -100,7 +100,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     const reason = 'Skein stopped each time that it worked on this';
     if (nextMoves(session.state, services.config.limits, Date.now()).length > 0) {
       return perform(
-        { kind: 'halt', key: 'halt', failure: `${reason}.` },
+        { kind: 'halt', key: 'halt', crash: `${reason}.` },
         { ...services, session, signal: lifetime.signal },
       );
     }

@@ -187,7 +187,8 @@ interface Bodies {
   /** After `again`, the run looks once more, and so sends a new link. */
   sign_in_ended: { extension: string; how: 'signed_in' | 'skipped' | 'again' };
   stop_requested: { by: Person };
-  run_ended: { ending: Ending; reason?: string };
+  /** `crashed`: it was set aside, as its workers kept dying. */
+  run_ended: { ending: Ending; reason?: string; crashed?: boolean };
 
   // Configured, connected and visible. Each is recorded when it changes, and none is ever read back as true.
   extension_configured: { extension: string; kind: string; configHash: string };

@@ -1,7 +1,17 @@
 import { type Event, type EventOf, type FileRef, MAIN } from './events.ts';
 import { addCall, foldCall, stageOf } from './fold-calls.ts';
 import { adopt, asked, foldRecipe } from './fold-recipe.ts';
-import { type Agent, joining, mainAgent, newAgent, type Queued, type Run, type State, withoutImages } from './state.ts';
+import {
+  type Agent,
+  joining,
+  mainAgent,
+  newAgent,
+  type Queued,
+  type Run,
+  type State,
+  withoutImages,
+  withoutUnanswered,
+} from './state.ts';
 
 const MAX_OVERHEARD = 50;
 
@@ -164,6 +174,7 @@ function startRun(state: State, { run: id = '', requester, at: startedAt }: Even
   const agent = mainAgent(state);
   const [first] = state.queue;
   const run: Run = { id, requester, startedAt, unattended: first?.unattended, locks: {}, tokens: 0 };
+  if (agent.crashed && first?.kind !== 'retry') agent.history = withoutUnanswered(agent.history);
   take(state, state.queue.slice(0, 1));
   if (first?.kind === 'recipe') {
     const { recipe, trigger, headless } = first;
@@ -180,7 +191,7 @@ function startRun(state: State, { run: id = '', requester, at: startedAt }: Even
   Object.assign(state, { run, calls: {} });
 }
 
-function endRun(state: State, { ending, reason }: EventOf<'run_ended'>) {
+function endRun(state: State, { ending, reason, crashed }: EventOf<'run_ended'>) {
   const agent = mainAgent(state);
   const { run } = state;
   if (run && ending === 'failed' && !state.failed) {
@@ -191,7 +202,7 @@ function endRun(state: State, { ending, reason }: EventOf<'run_ended'>) {
     const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
     agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });
   }
-  Object.assign(agent, { stepCall: undefined, polling: undefined });
+  Object.assign(agent, { stepCall: undefined, polling: undefined, crashed });
   state.agents = { [MAIN]: agent };
   state.run = undefined;
 }

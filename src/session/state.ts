@@ -18,7 +18,7 @@ import {
 } from './events.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 export type Turn =
   | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
@@ -32,6 +32,18 @@ export const withoutImages = (history: Turn[]): Turn[] => [
   ...history.map((turn) => ('files' in turn ? { ...turn, files: undefined } : turn)),
   { kind: 'note', text: 'The images of this session were refused as unreadable, so you cannot see them.' },
 ];
+
+/** Without what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
+export function withoutUnanswered(history: Turn[]): Turn[] {
+  const answered = history.findLastIndex(({ kind }) => kind === 'reply');
+  const leftOut = 'is left out, since Skein stopped each time that it worked on it.';
+  return history.map((turn, index) => {
+    if (index <= answered) return turn;
+    if (turn.kind === 'said' || turn.kind === 'quoted') return { kind: 'note', text: `A message ${leftOut}` };
+    if (turn.kind !== 'result' || !turn.ok) return turn;
+    return { ...turn, files: undefined, text: `The call succeeded. Its result ${leftOut}` };
+  });
+}
 
 export interface Agent {
   id: string;
@@ -56,6 +68,8 @@ export interface Agent {
   output?: { value: unknown };
   /** The model's last reply was cut off at its limit on output. */
   truncated?: boolean;
+  /** Its last run was set aside, and the end of its history may be why. */
+  crashed?: boolean;
   /** Model turns in this run. */
   turns: number;
   /** How big the model last found its context. */

@@ -111,7 +111,7 @@ test('a request that kills each worker is set aside, and its thread goes on', { 
   await thread.shown(/^ok/);
   let crashes = 0;
   t.model.respond(async (request) => {
-    if (sent(request).includes('antidote')) return 'better';
+    if (!sent(request).includes('poison')) return 'better';
     crashes++;
     await t.bot.kill();
     return 'never seen';
@@ -120,8 +120,9 @@ test('a request that kills each worker is set aside, and its thread goes on', { 
   for (await t.bot.exited; crashes < 5; await t.bot.exited) t.bot = launch(['start'], t.options);
   await t.restart();
   await thread.shown('Skein stopped each time that it worked on this');
-  await thread.say('antidote');
+  await thread.say('something else');
   await thread.shown('better');
+  expect(sent(t.model.requests.at(-1))).toMatch(/hello.*A message is left out.*something else/s);
 });
 
 test('a slot that is set aside says so, under the card that it had posted', { timeout: 120_000 }, async () => {
