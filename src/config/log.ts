@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import { destination, type Logger, pino } from 'pino';
 import type { Env } from './environment.ts';
 import { InputError, messageOf } from './errors.ts';
@@ -14,8 +15,14 @@ export function createLog(env: Env, secrets: Secrets, defaultLevel: string): Log
   const formatters = { level: (name: string) => ({ level: name }) };
   return pino(
     { level, base: null, formatters, serializers: { err: describeError }, hooks: { streamWrite: secrets.mask } },
-    destination(2),
+    stderr(),
   );
+}
+
+/** While a log file's disk is full, lines wait in memory, up to a point, and the work goes on. */
+function stderr() {
+  // Unless it writes at once, pino would try at exit for as long as the disk stays full.
+  return destination({ fd: 2, sync: fstatSync(2).isFile(), maxLength: 2 ** 24 }).on('error', () => {});
 }
 
 /** An SDK's error may carry the whole request, and with it what people wrote. */
