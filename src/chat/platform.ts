@@ -1,6 +1,7 @@
 import type { Services } from '../agent/index.ts';
 import type { Library } from '../recipes/index.ts';
 import type { Directory } from './directory.ts';
+import type { Fate } from './draw/canvas.ts';
 import type { Traffic } from './draw/traffic.ts';
 import type { Adapter } from './port.ts';
 
@@ -8,6 +9,8 @@ import type { Adapter } from './port.ts';
 export interface Chat extends Services {
   directory: Directory;
   library: Library;
+  /** Told of each failed try at posting or editing a message. */
+  onUndrawn?(platform: string, fate: Fate): void;
 }
 
 /** The same, on one platform. */

@@ -25,6 +25,7 @@ export interface Options {
   logLevel: string;
   route?: Host['route'];
   onStored?: OnStored;
+  onUndrawn?: Chat['onUndrawn'];
   /** On Postgres, shares the work with other replicas. Otherwise this process works its threads itself. */
   replica?: boolean;
 }
@@ -83,6 +84,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     extensions,
     groupsOf,
     models: createModels(env),
+    onUndrawn: options.onUndrawn,
   };
 
   const platforms = new Map(adapters.map((adapter) => [adapter, onPlatform(chat, adapter)]));

@@ -16,6 +16,7 @@ type Sample = (meters: Meters) => void;
 
 export interface Metrics {
   onStored: OnStored;
+  onUndrawn(platform: string, fate: string): void;
   route(db: Db): RequestListener;
 }
 
@@ -41,6 +42,7 @@ export function createMetrics(): Metrics {
       else if (event.type === 'call_finished') record(callFinished(toolOf(event), event.outcome));
       else if ('usage' in event) record(tokensSpent(event.model, event.usage));
     },
+    onUndrawn: (platform, fate) => record(({ undrawn }) => undrawn.inc({ platform, fate })),
     route: (db) => async (_request, response) => {
       const [counters, gauges] = await Promise.all([flush(), readGauges(db)]);
       const text = `${await counters.metrics()}\n${await gauges.metrics()}`;
@@ -78,6 +80,7 @@ async function createMeters() {
     runs: counter('skein_runs_total', 'Runs that ended.', ['platform', 'ending']),
     calls: counter('skein_tool_calls_total', 'Tool calls that ended.', ['tool', 'outcome']),
     tokens: counter('skein_tokens_total', 'Tokens that models reported.', ['model', 'kind']),
+    undrawn: counter('skein_message_failures_total', 'Failed tries at a post or an edit.', ['platform', 'fate']),
     durations: new Histogram({
       name: 'skein_run_duration_seconds',
       help: 'From the start of a run to its end, with its waits for people.',

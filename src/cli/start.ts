@@ -38,6 +38,7 @@ export async function start(): Promise<number> {
     logLevel: 'info',
     replica: true,
     onStored: metrics.onStored,
+    onUndrawn: metrics.onUndrawn,
     route: (path, listener) => routes.set(path, listener),
   });
   let stopping = false;

@@ -72,6 +72,20 @@ describe.each(BOTH)('%s', (platform) => {
     await expect.poll(thread.texts).toEqual(['All is well.']);
   });
 
+  test("the file of an approval's copy waits for that copy", async () => {
+    const config = ({ chat }) => ({
+      approvals_channel: [`${chat.platform}:${chat.channels.general}`],
+      rules: [{ tool: 'ops__deploy', approve: { by: ['sre'] } }],
+    });
+    const { t } = await start({ config });
+    const { general } = t.chat.channels;
+    t.fake.fail(t.chat.postMethod, { drop: 'after', when: (args) => (args.channel ?? args.channel_id) === general });
+    t.model.script(call('ops__deploy', { service: 'x'.repeat(5000) }));
+    await t.mention('Deploy it', { channel: 'private' });
+    await expect.poll(() => t.fake.files.filter(({ channel }) => channel === general)).toHaveLength(1);
+    expect(t.chat.roots()).toHaveLength(1);
+  });
+
   test("a recipe's card is not posted again", async () => {
     const { t, dieAt } = await start({ recipes: { report: { title: 'Weekly report', prompt: 'Report.' } } });
     t.model.respond(() => 'All is well.');

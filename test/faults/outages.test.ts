@@ -1,10 +1,12 @@
 // OUTAGE_SECONDS=60 makes each outage last a minute.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { openSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { call, prepare, serve, startBot, toolResults } from '../support/bot.ts';
 import { BOTH, DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, startProxy } from '../support/postgres.ts';
-import { until } from '../support/process.ts';
+import { folderWith, ROOT, until } from '../support/process.ts';
 import { listen } from '../support/servers/index.ts';
 import { startOps } from '../support/servers/ops.ts';
 import { AUTO, logged, outage, outageLasts, readiness } from './support.ts';
@@ -147,6 +149,26 @@ test.runIf(process.platform === 'linux')('a full disk acknowledges nothing and l
   const t = await startBot(SLACK);
   const limit = (bytes) => () => execFileSync('prlimit', [`--pid=${t.bot.child.pid}`, `--fsize=${bytes}:`]);
   await expectNothingLost(t, limit(0), limit('unlimited'));
+});
+
+test.runIf(process.platform === 'linux')('a log on a full disk stops neither the work nor the exit', async () => {
+  const { dir } = folderWith();
+  const script = `
+    import { createLog } from '${ROOT}dist/src/config/log.js';
+    const log = createLog({}, { mask: (line) => line }, 'info');
+    log.info('first');
+    setImmediate(() => (log.info('second'), process.exit(7)));`;
+  const stdio = ['ignore', 'ignore', openSync(join(dir, 'log'), 'w')];
+  const node = [process.execPath, '--input-type=module', '-e', script];
+  expect(spawnSync('prlimit', ['--fsize=0', ...node], { stdio, timeout: 30_000 }).status).toBe(7);
+});
+
+test('rate limits, however many, lose no message, and each is counted', async () => {
+  const t = await startBot('Discord');
+  t.fake.fail('create_message', { status: 429, retryAfter: 0.001, times: 100 });
+  await (await t.mention('hello')).shown('ok');
+  const metrics = await (await fetch(`${t.bot.url}/metrics`)).text();
+  expect(metrics).toMatch(/^skein_message_failures_total{platform="discord",fate="retried"} \d{3}$/m);
 });
 
 onPostgres(() => {

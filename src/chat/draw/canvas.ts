@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Log } from '../../config/log.ts';
 import { backoff } from '../../runtime/bell.ts';
 import type { Stage } from '../../runtime/frontend.ts';
 import type { FileRef } from '../../session/events.ts';
@@ -15,8 +14,9 @@ import {
 } from '../port.ts';
 import type { Priority, Traffic } from './traffic.ts';
 
-// About half an hour. Past that, one message that cannot be drawn must not hold back the rest.
-const MAX_FAILURES = 70;
+/** Past this, one message that cannot be drawn no longer holds back the rest. */
+const HOLDS_BACK_MS = 30 * 60_000;
+const GIVE_UP_MS = 24 * 60 * 60_000;
 
 export type Upload = FileRef | { name: string; text: string };
 
@@ -54,10 +54,14 @@ export interface Sheet {
   last?: string;
 }
 
+/** What became of a message that could not be drawn. */
+export type Fate = 'retried' | 'abandoned';
+
 export type Options = Pick<Item, 'open' | 'pace' | 'aside'>;
 
 interface Attempts {
   failures: number;
+  failingSince?: number;
   notBefore: number;
   drawnAt: number;
   /** It may have been posted already: by a try that seemed to fail, or by a worker that died. */
@@ -68,11 +72,11 @@ export interface CanvasOptions {
   adapter: Adapter;
   stage: Stage;
   traffic: Traffic;
-  log: Log;
   sheet: Sheet;
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
   onError(item: Item, error: unknown, failures: number): boolean;
   onDrawn(key: string, view: View | null): void;
+  report(item: Item, error: unknown, fate: Fate): void;
 }
 
 export interface Canvas {
@@ -87,10 +91,10 @@ export interface Canvas {
 const isMessage = (view: View | null): view is View => view !== null && !('whisper' in view || 'activity' in view);
 
 /** A stream that is in doubt goes on as a plain message. */
-const still = (view: View): View => ('markdown' in view ? { markdown: view.markdown } : view);
+const still = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
 
 /** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
-export function createCanvas({ adapter, stage, traffic, log, sheet, onError, onDrawn }: CanvasOptions): Canvas {
+export function createCanvas({ adapter, stage, traffic, sheet, onError, onDrawn, report }: CanvasOptions): Canvas {
   const { items } = sheet;
   const attempts = new WeakMap<Item, Attempts>();
   const get = (key: string) => items.find((item) => item.key === key);
@@ -125,13 +129,15 @@ export function createCanvas({ adapter, stage, traffic, log, sheet, onError, onD
     for (const item of items.filter(({ dirty }) => dirty)) {
       const isPost = !item.message && isMessage(item.view) && !item.aside;
       if (isPost && postWaits) continue;
-      const { notBefore, drawnAt } = attemptsOf(item);
+      const card = item.aside && get(item.aside.under);
+      if (card && card !== item && card.dirty && !card.message) continue;
+      const { notBefore, drawnAt, failingSince = now } = attemptsOf(item);
       let delay = notBefore - now;
       if (delay <= 0 && item.pace) delay = traffic.delay(item.pace, now, item.message ? drawnAt : undefined);
       if (delay <= 0) return item;
       wait = Math.min(wait, delay);
       // What can wait does not hold back what cannot.
-      postWaits ||= isPost && !item.pace;
+      postWaits ||= isPost && !item.pace && now - failingSince < HOLDS_BACK_MS;
     }
     return wait;
   }
@@ -169,7 +175,7 @@ export function createCanvas({ adapter, stage, traffic, log, sheet, onError, onD
       return fail(item, error, tried);
     }
     item.sent = undefined;
-    Object.assign(tried, { failures: 0, unsure: false, drawnAt: Date.now() });
+    Object.assign(tried, { failures: 0, failingSince: undefined, unsure: false, drawnAt: Date.now() });
     if (isDeepStrictEqual(item.view, view)) finish(item);
     onDrawn(item.key, view);
     // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
@@ -214,15 +220,22 @@ export function createCanvas({ adapter, stage, traffic, log, sheet, onError, onD
   }
 
   function fail(item: Item, error: unknown, tried: Attempts) {
-    const kind = error instanceof ChatError ? error.kind : 'unknown';
-    log.warn({ session: stage.thread.id, item: item.key, err: error }, 'could not draw');
-    if (kind === 'busy' && item.pace !== 'stream') traffic.limited(Date.now(), (error as ChatError).retryAfterMs);
+    const now = Date.now();
+    const { kind = 'unknown', retryAfterMs = 0 } = error instanceof ChatError ? error : {};
+    if (kind === 'busy' && item.pace !== 'stream') traffic.limited(now, retryAfterMs);
     tried.failures++;
+    tried.failingSince ??= now;
     tried.unsure ||= kind === 'unknown';
-    if (onError(item, error, tried.failures)) return;
-    if (kind === 'gone' && item.open) Object.assign(item, { message: undefined, reposts: (item.reposts ?? 0) + 1 });
-    else if (kind === 'gone' || kind === 'refused' || tried.failures >= MAX_FAILURES) finish(item);
-    else tried.notBefore = Date.now() + ((error as ChatError).retryAfterMs || backoff(tried.failures, 30_000));
+    if (onError(item, error, tried.failures)) return report(item, error, 'retried');
+    if (kind === 'gone' && item.open) {
+      Object.assign(item, { message: undefined, reposts: (item.reposts ?? 0) + 1 });
+    } else if (kind === 'gone' || kind === 'refused' || now - tried.failingSince >= GIVE_UP_MS) {
+      finish(item);
+      return report(item, error, 'abandoned');
+    } else {
+      tried.notBefore = now + (retryAfterMs || backoff(tried.failures, 30_000));
+    }
+    report(item, error, 'retried');
   }
 
   return {

@@ -21,7 +21,7 @@ import type { Platform } from '../platform.ts';
 import { ChatError } from '../port.ts';
 import { ANSWER, type Answer, createAnswer } from './answer.ts';
 import { createBoard } from './board.ts';
-import { createCanvas, type Item, type Sheet, type View } from './canvas.ts';
+import { createCanvas, type Fate, type Item, type Sheet, type View } from './canvas.ts';
 import { createStatus } from './status.ts';
 
 /** How far a thread has been drawn: a fold of the log like any other, with the ids of the messages still in play. */
@@ -37,7 +37,7 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
   const members: Setting['members'] = (groups) => directory.members(groups, adapter.platform);
   const setting: Setting = { session: stage.thread.id, mask: secrets.mask, members };
   const drawing: Drawing = stage.drawing ? JSON.parse(stage.drawing) : { seq: 0, items: [] };
-  const canvas = createCanvas({ adapter, stage, traffic, log, sheet: drawing, onError, onDrawn });
+  const canvas = createCanvas({ adapter, stage, traffic, sheet: drawing, onError, onDrawn, report });
   const board = createBoard(platform, canvas);
   const status = createStatus(setting, canvas, board);
   const answers: Answer[] = [];
@@ -154,6 +154,12 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
       canvas.set('refused', { whisper, to: drawing.run.requester.id }, { open: true });
     }
     return false;
+  }
+
+  function report({ key }: Item, error: unknown, fate: Fate) {
+    const about = { session: stage.thread.id, item: key, fate, err: error };
+    log[fate === 'abandoned' ? 'error' : 'warn'](about, 'could not draw');
+    platform.onUndrawn?.(adapter.platform, fate);
   }
 
   return {
