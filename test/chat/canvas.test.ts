@@ -7,7 +7,7 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** A canvas on a platform that fails each post for which `fails` says so. */
-function start(fails) {
+function start(fails, options = {}) {
   const posted = [];
   const abandoned = [];
   const canvas = createCanvas({
@@ -18,12 +18,13 @@ function start(fails) {
       },
     },
     stage: { thread: { id: 's', thread: 't' }, confirm: async () => {}, save: async () => {}, changed() {} },
+    traffic: { delay: () => 0 },
     sheet: { items: [] },
     onError: () => false,
     onDrawn() {},
     report: ({ key }, _, fate) => fate === 'abandoned' && abandoned.push(key),
   });
-  for (const markdown of ['one', 'two']) canvas.set(markdown, { markdown });
+  for (const markdown of ['one', 'two']) canvas.set(markdown, { markdown }, options);
   canvas.start();
   return { canvas, posted, abandoned };
 }
@@ -45,4 +46,11 @@ test('a message that always fails holds back the rest for half an hour, and is g
   expect([posted, abandoned]).toEqual([['two'], []]);
   await vi.advanceTimersByTimeAsync(24 * 60 * MINUTE);
   expect([abandoned, canvas.idle()]).toEqual([['one'], true]);
+});
+
+test('a post that can wait is not passed while it is in doubt', async () => {
+  const fails = vi.fn().mockReturnValueOnce(true);
+  const { posted } = start(fails, { pace: 'stream' });
+  await vi.advanceTimersByTimeAsync(MINUTE);
+  expect(posted).toEqual(['one', 'two']);
 });

@@ -124,20 +124,24 @@ export function createCanvas({ adapter, stage, traffic, sheet, onError, onDrawn,
 
   /** The first item that can be drawn now, or else how long until one can. */
   function next(now: number): Item | number {
+    const holdsBack = (item: Item) => now - (attemptsOf(item).failingSince ?? now) < HOLDS_BACK_MS;
+    // Nothing passes a post that is in doubt, so that it is found at the end of the thread.
+    const doubtful = items.find((item) => item.sent && !item.aside && holdsBack(item));
+    let postWaits = Boolean(doubtful);
     let wait = Infinity;
-    let postWaits = false;
     for (const item of items.filter(({ dirty }) => dirty)) {
       const isPost = !item.message && isMessage(item.view) && !item.aside;
-      if (isPost && postWaits) continue;
-      const card = item.aside && get(item.aside.under);
-      if (card && card !== item && card.dirty && !card.message) continue;
-      const { notBefore, drawnAt, failingSince = now } = attemptsOf(item);
+      const root = item.aside && get(item.aside.under);
+      const needsRoot = root && root !== item && root.dirty && !root.message;
+      if (needsRoot || (isPost && postWaits && item !== doubtful)) continue;
+      const pace = item === doubtful ? undefined : item.pace;
+      const { notBefore, drawnAt } = attemptsOf(item);
       let delay = notBefore - now;
-      if (delay <= 0 && item.pace) delay = traffic.delay(item.pace, now, item.message ? drawnAt : undefined);
+      if (delay <= 0 && pace) delay = traffic.delay(pace, now, item.message ? drawnAt : undefined);
       if (delay <= 0) return item;
       wait = Math.min(wait, delay);
       // What can wait does not hold back what cannot.
-      postWaits ||= isPost && !item.pace && now - failingSince < HOLDS_BACK_MS;
+      postWaits ||= isPost && !pace && holdsBack(item);
     }
     return wait;
   }
