@@ -4,13 +4,13 @@ import { adopt, asked, foldRecipe } from './fold-recipe.ts';
 import {
   type Agent,
   joining,
+  leaveOutUnanswered,
   mainAgent,
   newAgent,
   type Queued,
   type Run,
   type State,
   withoutImages,
-  withoutUnanswered,
 } from './state.ts';
 
 const MAX_OVERHEARD = 50;
@@ -174,7 +174,7 @@ function startRun(state: State, { run: id = '', requester, at: startedAt }: Even
   const agent = mainAgent(state);
   const [first] = state.queue;
   const run: Run = { id, requester, startedAt, unattended: first?.unattended, locks: {}, tokens: 0 };
-  if (agent.crashed && first?.kind !== 'retry') agent.history = withoutUnanswered(agent.history);
+  if (agent.crashed && first?.kind !== 'retry') leaveOutUnanswered(agent);
   take(state, state.queue.slice(0, 1));
   if (first?.kind === 'recipe') {
     const { recipe, trigger, headless } = first;

@@ -33,11 +33,12 @@ export const withoutImages = (history: Turn[]): Turn[] => [
   { kind: 'note', text: 'The images of this session were refused as unreadable, so you cannot see them.' },
 ];
 
-/** Without what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
-export function withoutUnanswered(history: Turn[]): Turn[] {
-  const answered = history.findLastIndex(({ kind }) => kind === 'reply');
+/** Drops what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
+export function leaveOutUnanswered(agent: Agent): void {
+  const answered = agent.history.findLastIndex(({ kind }) => kind === 'reply');
+  if (answered < agent.promptEnd) agent.instructions = undefined;
   const leftOut = 'is left out, since Skein stopped each time that it worked on it.';
-  return history.map((turn, index) => {
+  agent.history = agent.history.map((turn, index) => {
     if (index <= answered) return turn;
     if (turn.kind === 'said' || turn.kind === 'quoted') return { kind: 'note', text: `A message ${leftOut}` };
     if (turn.kind !== 'result' || !turn.ok) return turn;

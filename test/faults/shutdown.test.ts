@@ -105,8 +105,14 @@ test("a platform's error is logged without the message that it refused", async (
   expect(t.bot.output.stderr).not.toContain('private matter');
 });
 
-test('a request that kills each worker is set aside, and its thread goes on', { timeout: 120_000 }, async () => {
-  const t = await startBot(SLACK);
+test.each([
+  ['a message', 'poison'],
+  ['a recipe', 'run look poison'],
+])('%s that kills each worker is set aside, and its thread goes on', { timeout: 120_000 }, async (_, text) => {
+  const parameters = [{ key: 'x', input_type: 'string', requirement: 'required', description: 'What to look at' }];
+  const t = await startBot(SLACK, {
+    recipes: { look: { parameters, instructions: 'Mind {{ x }}.', prompt: 'Look.' } },
+  });
   const thread = await t.mention('hello');
   await thread.shown(/^ok/);
   let crashes = 0;
@@ -116,7 +122,7 @@ test('a request that kills each worker is set aside, and its thread goes on', { 
     await t.bot.kill();
     return 'never seen';
   });
-  await thread.say('poison');
+  await thread.mention(text);
   for (await t.bot.exited; crashes < 5; await t.bot.exited) t.bot = launch(['start'], t.options);
   await t.restart();
   await thread.shown('Skein stopped each time that it worked on this');
