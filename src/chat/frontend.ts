@@ -53,7 +53,7 @@ async function interpret(platform: Platform, session: OpenSession, input: Input)
     case 'press':
       return interpretPress(platform, session, input);
     case 'recipe':
-      return recipeFromCommand(platform, session, input.user, input.name, input.values);
+      return recipeFromCommand(platform, session, input);
     case 'trigger':
       return interpretFiring(platform, session, input);
     case 'update':

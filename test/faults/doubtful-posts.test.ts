@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { call, startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
+import { newPostgres, onPostgres, query } from '../support/postgres.ts';
 import { AUTO } from './support.ts';
 
 describe.each(BOTH)('%s', (platform) => {
@@ -95,5 +96,35 @@ describe.each(BOTH)('%s', (platform) => {
     await expect.poll(() => t.fake.messages.some(({ shown }) => shown === 'All is well.')).toBe(true);
     expect(t.chat.roots()).toHaveLength(1);
     expect(count(thread, 'All is well.')).toBe(1);
+  });
+
+  onPostgres(() => {
+    test.each(['command', 'webhook'])("a %s's card is not repeated in the thread that it opened", async (source) => {
+      const env = { ...(await newPostgres()), HOOK_TOKEN: 'a-long-token-for-the-hook' };
+      const sql = (text) => query(env.DATABASE_URL, text);
+      const hook = ({ platform, channels }) => ({
+        recipe: 'ship',
+        token_env: 'HOOK_TOKEN',
+        channel: `${platform}:${channels.general}`,
+      });
+      const { t } = await start({
+        env,
+        recipes: { ship: { steps: [{ id: 'a', tool: 'ops__status' }] } },
+        config: ({ chat }) => ({ webhooks: { hook: hook(chat) } }),
+      });
+      // The thread is bound, and the request cannot be stored after it.
+      await sql('alter table events add constraint closed check (false)');
+      const post = { method: 'POST', headers: { authorization: `Bearer ${env.HOOK_TOKEN}` }, body: '{}' };
+      const thread = await t.opened(() =>
+        source === 'command' ? t.slash('ship') : fetch(`${t.bot.url}/hooks/hook`, post),
+      );
+      await expect.poll(() => sql('select from threads where thread is not null')).toHaveLength(1);
+      await t.bot.kill();
+      await sql('alter table events drop constraint closed');
+      await t.restart();
+      await thread.shown('Finished: ship');
+      expect(count(thread, 'ran ship')).toBe(0);
+      expect(thread.root.shown).toContain('ran ship');
+    });
   });
 });

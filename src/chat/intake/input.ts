@@ -8,7 +8,8 @@ import type { Word } from '../vocabulary.ts';
 export type Input =
   | { kind: 'message'; message: Message }
   | { kind: 'word'; user: Principal; word: Word }
-  | { kind: 'recipe'; user: Principal; name: string; values: Answers }
+  /** `loose`: it was asked for outside any thread. */
+  | { kind: 'recipe'; user: Principal; name: string; values: Answers; loose?: boolean }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
   | { kind: 'frozen'; from: Person; recipe: FrozenRecipe }
   | Firing

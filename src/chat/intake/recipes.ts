@@ -20,6 +20,7 @@ import { limitRate } from '../usage.ts';
 import { firstWord, WORDS } from '../vocabulary.ts';
 import { readAttachment } from './attachments.ts';
 import { earlierPosts } from './context.ts';
+import type { Input } from './input.ts';
 
 /** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
 export async function permittedRecipe(
@@ -76,7 +77,10 @@ export async function recipeFromMessage(platform: Platform, session: OpenSession
     const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
     if (missing.length + wrong.length === 0) {
       const earlier = message.reply ? await earlierPosts(platform, session, message.id) : [];
-      return [...earlier, await request(platform, session, message.user, name, answers)];
+      return [
+        ...earlier,
+        await announce(platform, session, await request(platform, session, message.user, name, answers)),
+      ];
     }
     const needs = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
     const problem = [...needs, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
@@ -85,16 +89,11 @@ export async function recipeFromMessage(platform: Platform, session: OpenSession
 }
 
 /** From a slash command or a form. */
-export function recipeFromCommand(
-  platform: Platform,
-  session: OpenSession,
-  user: Principal,
-  name: string,
-  values: Answers,
-) {
+export function recipeFromCommand(platform: Platform, session: OpenSession, input: Extract<Input, { kind: 'recipe' }>) {
+  const { user, name, values, loose } = input;
   return explained(user, async () => [
-    ...(await earlierPosts(platform, session, undefined)),
-    await request(platform, session, user, name, values),
+    ...(loose ? [] : await earlierPosts(platform, session, undefined)),
+    await announce(platform, session, { ...(await request(platform, session, user, name, values)), announced: loose }),
   ]);
 }
 
@@ -117,11 +116,11 @@ async function request(
   user: Principal,
   name: string,
   answers: Answers,
-): Promise<Draft> {
+): Promise<DraftOf<'recipe_requested'>> {
   const { recipe: source, person: from } = await permittedRecipe(platform, user, session.thread, name);
   const recipe = freezeRecipe(source, await readUploads(platform, answers), { trusted: false });
   await limitRate(platform, user);
-  return announce(platform, session, { type: 'recipe_requested', from, recipe, warning: source.brokenEdit });
+  return { type: 'recipe_requested', from, recipe, warning: source.brokenEdit };
 }
 
 /** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */
@@ -131,15 +130,10 @@ export async function announce(
   request: DraftOf<'recipe_requested'>,
 ): Promise<Draft> {
   platform.secrets.learn((request.recipe as FrozenRecipe).extensions);
-  return {
-    ...request,
-    announced: await openThread(
-      platform,
-      session,
-      request.recipe.title,
-      recipeCard(platform.secrets.maskData(request)),
-    ),
-  };
+  const card = recipeCard(platform.secrets.maskData(request));
+  const opened = await openThread(platform, session, request.recipe.title, card);
+  // A worker that died may have opened it, so a caller that knows that there was none says so.
+  return { ...request, announced: opened || Boolean(request.announced) };
 }
 
 /** Gives a run that could not start a thread to say so in: the one that an earlier try opened, if there is one. */

@@ -21,6 +21,7 @@ export async function interpretFiring(platform: Platform, session: OpenSession, 
         from,
         recipe,
         trigger,
+        announced: true,
         warning: source.brokenEdit,
       }),
     ];

@@ -68,5 +68,6 @@ async function submitParameters(desk: Desk, submission: Submission, { tag }: Tar
   const { recipe } = await permittedRecipe(desk, user, where, name);
   const { missing, errors } = problemsWith(recipe, values);
   for (const key of missing) errors[key] = 'This is required.';
-  return Object.keys(errors).length > 0 ? { errors } : store(desk, submission, { kind: 'recipe', user, name, values });
+  if (Object.keys(errors).length > 0) return { errors };
+  return store(desk, submission, { kind: 'recipe', user, name, values, loose: !where.thread });
 }

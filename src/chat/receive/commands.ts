@@ -34,7 +34,7 @@ async function runRecipe(desk: Desk, command: Command, name: string, text: strin
   const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
   if (wrong.length > 0) throw new InputError([...wrong, `Usage: /skein ${usage(recipe)}`].join('\n'));
   if (missing.length > 0) return { form: recipeForm(recipe, values) };
-  return store(desk, command, { kind: 'recipe', user, name: recipe.name, values });
+  return store(desk, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
 }
 
 /**
