@@ -92,6 +92,7 @@ describe('an MCP server', () => {
     const t = await startBot(SLACK, { config: { extensions: { ops: { type: 'streamable_http', uri: url } } } });
     await (await t.mention('hello')).shown(/^ok/);
     expect((await t.events()).map(({ type }) => type)).toContain('extension_failed');
+    expect(await logged(t.bot, 'an extension did not connect')).toMatchObject({ level: 'warn', extension: 'ops' });
   });
 
   test('one that goes away in a write leaves it unknown, and is used again once back', outage, async () => {
