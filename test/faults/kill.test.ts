@@ -70,10 +70,11 @@ onBothDatabases((newDatabase) => {
     }
     const texts = (replies) => replies.map(({ shown }) => shown);
     const unanswered = () => tasks.filter(({ replies }) => !ENDED.test(texts(replies()).join()));
-    async function approveAll() {
+    async function approveAll({ child }) {
       for (const { fake, ids } of both) {
         for (const card of fake.messages.filter(({ buttons, deleted }) => !deleted && buttons.includes('Approve'))) {
-          if (card.buttons.includes('Approve')) await fake.click(card, 'Approve', { user: ids.dev });
+          // Each click on a dead bot would wait out the platform's three seconds.
+          if (!child.killed && card.buttons.includes('Approve')) await fake.click(card, 'Approve', { user: ids.dev });
         }
       }
     }
@@ -84,7 +85,7 @@ onBothDatabases((newDatabase) => {
       configure({ ...config, schedules: { tick: { ...tick, timezone } } });
       const bot = await serve(options, both);
       for (const task of planned) await pause(task.afterMs).then(() => ask(task));
-      await Promise.all([approveAll(), pause(killAfterMs).then(() => bot.kill())]);
+      await Promise.all([approveAll(bot), pause(killAfterMs).then(() => bot.kill())]);
       if (index % 50 === 49) console.info(`${index + 1} kills, ${unanswered().length} of ${tasks.length} tasks open`);
     }
     configure(config);
@@ -97,7 +98,7 @@ onBothDatabases((newDatabase) => {
 
     const slots = () => chats.slack.roots().map(({ thread }) => chats.slack.fake.replies(thread));
     async function unfinished() {
-      await approveAll();
+      await approveAll(bot);
       const threads = [...tasks.map(({ replies }) => replies()), ...slots()];
       return {
         unanswered: unanswered().map(({ id, replies }) => [id, texts(replies())]),
