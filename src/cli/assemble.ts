@@ -17,7 +17,7 @@ import { freezeRecipe, openLibrary } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
-import { keyValue } from '../store/key-value.ts';
+import { changingValues, keyValue } from '../store/key-value.ts';
 import { openDatabase } from '../store/open.ts';
 import { createScheduleManager } from '../triggers/manage.ts';
 
@@ -64,7 +64,8 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onSecret: secrets.add,
     onSignedIn: (resume: string) => signedIn(database, runtime, resume),
   };
-  const extensions = createHost({ env, cwd: config.dir, dataDir, log, memory: keyValue(database, 'memory'), oauth });
+  const memory = changingValues(database, 'memory');
+  const extensions = createHost({ env, cwd: config.dir, dataDir, log, memory, oauth });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,

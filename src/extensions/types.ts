@@ -15,9 +15,15 @@ export interface HostOptions {
   /** Given to stdio servers as SKEIN_DATA_DIR. */
   dataDir: string;
   log: Log;
-  memory: Keyv;
+  memory: MemoryStore;
   oauth?: OAuthOptions;
   limits?: Partial<Limits>;
+}
+
+export interface MemoryStore {
+  get<T>(key: string): Promise<T | undefined>;
+  /** Atomic across replicas. `next` may be run more than once, and changes nothing if it throws. */
+  change<T>(key: string, next: (before: T | undefined) => T): Promise<{ before?: T; after: T }>;
 }
 
 export interface OAuthOptions {

@@ -2,7 +2,7 @@ import Keyv from 'keyv';
 import type { Database } from './database.ts';
 
 /** Keyv on the `kv` table. It has nothing atomic, so it holds no claims or locks. */
-export function keyValue({ db, write }: Database, namespace: string): Keyv {
+export function keyValue({ db, write }: Pick<Database, 'db' | 'write'>, namespace: string): Keyv {
   const store = {
     get: async (key: string) =>
       (await db.selectFrom('kv').select('value').where('key', '=', key).executeTakeFirst())?.value,
@@ -21,4 +21,22 @@ export function keyValue({ db, write }: Database, namespace: string): Keyv {
     clear: () => write((tx) => tx.deleteFrom('kv').where('key', 'like', `${namespace}:%`).execute()),
   };
   return new Keyv({ store, namespace, throwOnErrors: true });
+}
+
+/** For values that several workers change, on any replica: a change sees every one before it. */
+export function changingValues(database: Database, namespace: string) {
+  const committed = keyValue(database, namespace);
+  return {
+    get: <T>(key: string) => committed.get<T>(key),
+    change: <T>(key: string, next: (before: T | undefined) => T) =>
+      database.write(async (tx) => {
+        const values = keyValue({ db: tx, write: (work) => work(tx) }, namespace);
+        // A row that is written stays locked until the commit. The value's own row may not exist yet.
+        await values.set(`turn:${key}`, true);
+        const before = await values.get<T>(key);
+        const after = next(before);
+        await values.set(key, after);
+        return { before, after };
+      }),
+  };
 }

@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Keyv } from 'keyv';
 import { onTestFinished } from 'vitest';
 import { recipeExtension } from '../../src/config/extension.ts';
 import {
@@ -24,7 +23,6 @@ export function startHost(options: Partial<HostOptions> = {}) {
     cwd: dir,
     dataDir: join(dir, 'data'),
     log: { info: write, warn: write, debug: () => {} },
-    memory: new Keyv(),
     ...options,
     env: { PATH: process.env.PATH, HOME: dir, ...options.env },
   });

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { createQueue } from '../queue.ts';
 import { failure, success } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { type Builtin, defineTool, type Scope } from './tool.ts';
@@ -17,9 +16,6 @@ const category = z.string().min(1).max(100);
 const categoryOrAll = category.describe(`A category, or ${ALL} for all`);
 const is_global = z.boolean().default(false).describe('True for the memories of every channel, false for this one’s');
 
-/** keyv has nothing atomic, and a change is a read and then a write. */
-const inTurn = createQueue();
-
 const keyOf = ({ session }: Scope, global: boolean) => (global ? 'memory:global' : `memory:channel:${session.channel}`);
 const isIn = (category: string, memory: Memory) => category === ALL || memory.category === category;
 
@@ -28,15 +24,13 @@ async function load(scope: Scope, global: boolean): Promise<Memory[]> {
 }
 
 /** Returns by how many the memories shrank. */
-function update(scope: Scope, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
-  const key = keyOf(scope, global);
-  return inTurn(key, async () => {
-    const before = await load(scope, global);
-    const after = change(before);
-    if (after.length > MAX_MEMORIES) throw new Error(`There are ${MAX_MEMORIES} memories already. Remove some first.`);
-    if (!(await scope.host.memory.set(key, after))) throw new Error('The memories could not be stored.');
-    return before.length - after.length;
+async function update(scope: Scope, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
+  const { before = [], after } = await scope.host.memory.change<Memory[]>(keyOf(scope, global), (memories = []) => {
+    const next = change(memories);
+    if (next.length > MAX_MEMORIES) throw new Error(`There are ${MAX_MEMORIES} memories already. Remove some first.`);
+    return next;
   });
+  return before.length - after.length;
 }
 
 async function forget(scope: Scope, global: boolean, matches: (memory: Memory) => boolean): Promise<ToolResult> {
