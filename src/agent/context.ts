@@ -19,6 +19,8 @@ export interface Services {
   log: Log;
   database: Database;
   manageSchedules: ManageSchedules;
+  /** Bytes in the biggest file that can be posted to the thread. */
+  uploadLimit(thread: Thread): number | undefined;
   /** Those of `groups` that the user is in at this moment. Rejects when that cannot be known. */
   groupsOf(user: string, thread: Thread, groups: string[]): Promise<string[]>;
 }

@@ -39,6 +39,7 @@ export async function openTools(
     id: thread.id,
     channel: channelOf(thread),
     private: thread.private,
+    uploadLimit: context.uploadLimit(thread),
     user: typeof use === 'object' ? use.viewer : run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id,
     recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,
     platform: {

@@ -84,6 +84,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     directory,
     extensions,
     groupsOf,
+    uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
     models: createModels(env),
     onUndrawn: options.onUndrawn,
   };

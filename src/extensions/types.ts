@@ -75,6 +75,8 @@ export interface SessionScope {
   user?: string;
   channel: string;
   private: boolean;
+  /** Bytes in the biggest file that the thread takes. */
+  uploadLimit?: number;
   /** The session's own working folder, created by whoever needs it first. */
   folder: string;
   recipeDir?: string;

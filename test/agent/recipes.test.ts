@@ -195,6 +195,14 @@ describe.skipIf(spawnSync('bwrap', ['--ro-bind', '/', '/', 'true']).status !== 0
     expect(t.model.requests[0].messages[0].content).toContain('Always use tabs.');
     expect(`${t.fake.files[0].content}`).toBe('Always use tabs. Or not.');
   });
+
+  test("a file over the platform's limit is not said to be shared", async () => {
+    const t = await startBot('Discord', { config: { extensions: { developer: { type: 'builtin' } } } });
+    t.model.script(call('shell', { command: 'truncate -s 11M dump' }), call('share_file', { path: 'dump' }));
+    await (await t.mention('send the dump')).shown(/^ok/);
+    expect(toolResults(t.model.requests.at(-1)).at(-1)).toContain('limit of 10 MiB, so it was not shared');
+    expect(t.fake.files).toEqual([]);
+  });
 });
 
 test('a recipe opens with its message and its activities, and a resumed session keeps the frozen copy', async () => {

@@ -100,6 +100,10 @@ export const shareFile = defineTool({
     const folder = await folderOf(scope);
     const file = fileOf(path, await inTurn(folder, () => readInside(folder, path)));
     if (file.bytes.length === 0) return failure(`${path} is empty, so it was not shared.`);
+    const { uploadLimit = Infinity } = scope.session;
+    if (file.bytes.length > uploadLimit) {
+      return failure(`${path} is over this chat's limit of ${uploadLimit / 2 ** 20} MiB, so it was not shared.`);
+    }
     return { ...success(`Shared ${file.name}.`), files: [{ ...file, share: true }] };
   },
 });
