@@ -31,7 +31,7 @@ function start({ people, channels }: Stage) {
   let updates: EventSource | undefined;
   const seat = (): api.Seat => ({ ...place, user: person.value });
 
-  const threads = createThreads(open);
+  const threads = createThreads(go);
   const messages = createMessages(({ id }) => perform(seat(), { type: 'click', button: id }).catch(complain));
   const inspect = createInspector(() => api.inspection(seat()));
   const composer = createComposer({
@@ -44,6 +44,12 @@ function start({ people, channels }: Stage) {
     complain('');
     const { form } = await api.act(from, action);
     if (form) openForm(from, form);
+  }
+
+  /** A move to another thread is a step that Back undoes. */
+  function go(next: Place) {
+    if (next.thread !== place.thread) history.pushState(null, '');
+    open(next);
   }
 
   function open(next: Place) {
@@ -79,9 +85,9 @@ function start({ people, channels }: Stage) {
   }
 
   person.onchange = switchPerson;
-  channel.onchange = () => open(newPlace());
+  channel.onchange = () => go(newPlace());
   find('button', 'new').onclick = () => {
-    open(newPlace());
+    go(newPlace());
     composer.focus();
   };
   // A new tab would start as the first person.
@@ -89,8 +95,9 @@ function start({ people, channels }: Stage) {
     const linked = event.target instanceof HTMLAnchorElement && placeAt(event.target.href);
     if (!linked) return;
     event.preventDefault();
-    open(linked);
+    go(linked);
   };
+  addEventListener('popstate', () => open(placeAt(location.href) ?? place));
 
   switchPerson();
   find('div', 'app').hidden = false;

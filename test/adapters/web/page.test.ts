@@ -104,6 +104,21 @@ test('a shortcut runs its recipe, which is shown with its values and without sec
   expect(await t.page.locator('aside').innerText()).not.toContain('not-for-the-page');
 });
 
+test('Back and Forward move between threads', async () => {
+  const t = await openPlayground();
+  t.model.script('First answer.', 'Second answer.');
+  await t.say('first');
+  await t.sees('First answer.');
+  await t.page.locator('#new').click();
+  await t.say('second');
+  await t.sees('Second answer.');
+  await t.page.goBack();
+  await t.sees('First answer.');
+  expect(await t.log.innerText()).not.toContain('Second answer.');
+  await t.page.goForward();
+  await t.sees('Second answer.');
+});
+
 test('files go both ways', async () => {
   const t = await openPlayground();
   t.ops.tools.status.run = () => ({ content: [{ type: 'image', mimeType: 'image/png', data: btoa('pixels') }] });
