@@ -1,6 +1,5 @@
 import type { App, BlockAction } from '@slack/bolt';
 import { type Card, type Form, type Host, messageOf, type Reply, type Where } from '../../src/chat/port.ts';
-import { drawCard } from './cards.ts';
 import type { Workspace } from './client.ts';
 import { drawForm, placeErrors, readForm } from './forms.ts';
 import { toMessage, type WireEvent } from './messages.ts';
@@ -78,9 +77,11 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
     whispers.remember(where, user, command.response_url);
     const text = clean(command.text, workspace.botUser);
     const reply = await host.command({ id: command.trigger_id, user, where, name: command.command.slice(1), text });
-    if (reply && !('form' in reply)) return ack({ response_type: 'ephemeral', ...drawCard(cardOf(reply)) });
+    // A reply inside the acknowledgement would be lost with it, if that came late.
     await ack();
-    if (reply) detach(openForm(reply.form, where, command));
+    if (!reply) return;
+    if ('form' in reply) detach(openForm(reply.form, where, command));
+    else detach(respond(command.response_url, cardOf(reply)));
   });
 
   app.action<BlockAction>({ type: 'block_actions' }, async ({ body, action, ack }) => {

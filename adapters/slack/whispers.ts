@@ -5,7 +5,7 @@ import { refusalOf } from './errors.ts';
 import { NO_PREVIEWS } from './posts.ts';
 import { idOf } from './text.ts';
 
-// A response URL works five times in thirty minutes. One use is kept for saying that a form did not open.
+// A response URL works five times in thirty minutes. One use is kept for the command's own reply.
 const URL_USES = 4;
 const URL_LIFETIME_MS = 29 * MINUTE;
 

@@ -16,9 +16,13 @@ const corpus = () =>
     .map(({ file, params = {} }) => ({ recipe: loadRecipe(join(DATA, 'files', file)), params }));
 
 /** A bot that offers the whole corpus where it lies, and can find no command but those in `bin`. */
-function startWith(entries, bin) {
+async function startWith(entries, bin) {
   const recipes = [...new Set(entries.map(({ recipe: { file } }) => dirname(file)))];
-  return startBot(SLACK, { config: { recipes }, env: { PATH: bin } });
+  const t = await startBot(SLACK, { config: { recipes }, env: { PATH: bin } });
+  // On a busy machine, the first reading of them all can outlast the 3 s in which a form may open.
+  await t.slash('nonesuch');
+  await t.whispered('dev', 'no recipe');
+  return t;
 }
 
 test('each public recipe that goose renders starts a session from a slash command', { timeout: 600_000 }, async ({

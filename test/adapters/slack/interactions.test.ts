@@ -21,7 +21,17 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     expect(received(host.command)).toEqual([
       { id: expect.any(String), user: 'slack:UDEV', where, name: 'deploy', text: 'api' },
     ]);
-    expect(slack.ephemerals).toEqual([{ user: 'UDEV', channel: 'GSECRET', shown: 'a < b' }]);
+    await expect.poll(() => slack.ephemerals).toEqual([{ user: 'UDEV', channel: 'GSECRET', shown: 'a < b' }]);
+  });
+
+  test('the answer to a command is shown even if Slack has stopped waiting for the acknowledgement', async () => {
+    const { slack, host } = await start({ transport });
+    let answer;
+    host.command.mockReturnValue(new Promise((resolve) => (answer = resolve)));
+    slack.limits.ackMs = 1000;
+    expect(await slack.command()).toMatchObject({ acked: false });
+    answer({ card: card('late') });
+    await expect.poll(() => slack.ephemerals).toMatchObject([{ shown: 'late' }]);
   });
 
   test('a click keeps its id when delivered twice, and a private answer leaves the card alone', async () => {
