@@ -31,6 +31,14 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return;
     }
     case 'run_ended':
+      // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.
+      await db
+        .updateTable('inbox')
+        .set({ due_at: null })
+        .where('thread_id', '=', thread)
+        .where('due_at', '>', 0)
+        .where('body', 'is', null)
+        .execute();
       if (run?.locked) await dropClaims(db, thread, 'lock');
       if (run?.trigger) await recordOutcome(db, run.trigger, event.ending, event.at);
       return;

@@ -103,6 +103,16 @@ onBothDatabases((newDatabase) => {
     expect((await race((database) => overRate(database, 'a', 5))).filter(Boolean)).toHaveLength(3);
   });
 
+  test("a run's timers end with it, and its thread's inputs stay", async () => {
+    const { one } = await open();
+    const [ended, other] = await Promise.all(['a', 'b'].map((key) => enqueue(one, place(key), key, key)));
+    const apply = (thread, event) => one.write((db) => applyEffects(db, thread, event));
+    for (const thread of [ended, other]) await apply(thread, { type: 'step_waiting', until: 1 });
+    await apply(ended, { type: 'run_ended', ending: 'finished' });
+    expect(await dueRows(one.db, ended)).toMatchObject([{ input: 'a' }]);
+    expect(await dueRows(one.db, other)).toMatchObject([{ input: 'b' }, { input: undefined }]);
+  });
+
   test('NUL survives in events and blobs, and does not merge keys', async () => {
     const { one, claimed } = await open();
     const lease = await claimed('t', 'key\0a');
