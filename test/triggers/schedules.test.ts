@@ -82,6 +82,20 @@ test('failures are posted and told to the owner, and the third pauses the schedu
   await threadOf(t, 3);
 });
 
+test('once the session of a paused schedule is pruned, its button says how else to resume it', async () => {
+  const t = await startBot(SLACK, { recipes: job('ops__fail'), config: everySecond() });
+  const third = await threadOf(t, 2);
+  await third.card('Resume the schedule');
+  t.configure({ retention: '1s' });
+  await t.restart('SIGTERM');
+  await until(() => t.bot.logs().some(({ msg }) => msg === 'pruned old sessions'));
+  await third.click('Resume the schedule', 'ops');
+  await t.whispered('ops', 'ask me to unpause');
+  t.model.script(call('platform__manage_schedule', { action: 'unpause', job_id: 'tick' }));
+  await (await t.mention('unpause it', { user: 'ops' })).click('Approve', 'ops');
+  await threadOf(t, 3);
+});
+
 test("a schedule from chat needs approval even in auto mode, and runs with its creator's rights as they stand", async () => {
   const config = { mode: 'auto', access: { recipes: { job: { allow: 'sre' } } } };
   const t = await startBot(SLACK, { recipes: job('ops__status'), config });

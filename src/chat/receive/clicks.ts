@@ -34,10 +34,11 @@ function pressOf({ user, where }: Interaction, id: string): Press {
   return { kind: 'press', user, where, target };
 }
 
-async function sessionOf({ database, adapter }: Desk, { session }: Target) {
+async function sessionOf({ database, adapter }: Desk, { session, verb }: Target) {
   const row = await readThread(database.db, session);
-  if (row?.platform !== adapter.platform) throw new InputError('That session is no longer stored.');
-  return row;
+  if (row?.platform === adapter.platform) return row;
+  const advice = verb === 'resume' ? ' Mention me and ask me to unpause the schedule.' : '';
+  throw new InputError(`That session is no longer stored.${advice}`);
 }
 
 /** The form behind a button. A press that this person may not make is stored instead, to be refused on the record. */
