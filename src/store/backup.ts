@@ -1,4 +1,5 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import Libsql from 'libsql';
 import { InputError, messageOf } from '../config/errors.ts';
 import { databaseFile } from './sqlite.ts';
@@ -7,25 +8,32 @@ import { databaseFile } from './sqlite.ts';
 export function backUp(dataDir: string, target: string): void {
   const source = databaseFile(dataDir);
   if (!existsSync(source)) throw new InputError(`${dataDir} holds no database. Check SKEIN_DATA_DIR.`);
-  try {
-    // SQLite fills an empty file, and would make its own readable by all.
-    writeFileSync(target, '', { flag: 'wx', mode: 0o600 });
-  } catch (error) {
-    throw new InputError(
-      existsSync(target)
-        ? `${target} exists already. Name another file.`
-        : `Cannot write the copy: ${messageOf(error)}`,
-    );
-  }
+  refuseTaken(target);
+  // Only a whole copy gets the name. Until then it is in a folder that nobody else can read.
+  const folder = scratchBeside(target);
+  const copy = join(folder, 'copy');
   let connection: Libsql.Database | undefined;
   try {
     connection = new Libsql(source);
     connection.exec('pragma busy_timeout = 5000; pragma synchronous = full');
-    connection.prepare('vacuum into ?').run([target]);
-  } catch (error) {
-    rmSync(target, { force: true });
-    throw error;
+    connection.prepare('vacuum into ?').run([copy]);
+    chmodSync(copy, 0o600);
+    refuseTaken(target);
+    renameSync(copy, target);
   } finally {
     connection?.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function refuseTaken(target: string): void {
+  if (existsSync(target)) throw new InputError(`${target} exists already. Name another file.`);
+}
+
+function scratchBeside(target: string): string {
+  try {
+    return mkdtempSync(`${target}.partial-`);
+  } catch (error) {
+    throw new InputError(`Cannot write the copy: ${messageOf(error)}`);
   }
 }

@@ -20,6 +20,8 @@ const SILENCE_MS = 15_000;
 const LOST_RACE = ['40P01', '55P03', '23505'];
 const MAX_TRIES = 5;
 
+const READ_ONLY = '25006';
+
 const MIGRATION_LOCK = 0x736b65696e;
 
 export async function openPostgres(url: string): Promise<Database> {
@@ -45,6 +47,11 @@ export async function openPostgres(url: string): Promise<Database> {
 
   try {
     await write(async (tx) => {
+      const { rows } = await sql<{ server_encoding: string }>`show server_encoding`.execute(tx);
+      const encoding = rows[0]?.server_encoding;
+      // SQL_ASCII stores any bytes as they come.
+      if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII')
+        throw new Error(`its encoding is ${encoding}, and must be UTF8`);
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
       await migrate(tx, { serial: 'bigint generated always as identity primary key', bytes: 'bytea' });
     });
@@ -69,6 +76,13 @@ export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
   // A broken connection fails its queries, which is report enough. Unheard, these events would end the process.
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
+
+  // After a failover, or a spell of refusing writes, a connection may stay read-only for as long as it lives.
+  const readOnly = new WeakSet<pg.PoolClient>();
+  pool.on('connect', (client) =>
+    client.connection.on('errorMessage', ({ code }: pg.DatabaseError) => code === READ_ONLY && readOnly.add(client)),
+  );
+  pool.on('release', (_error, client) => readOnly.has(client) && void client.end());
   return pool;
 }
 

@@ -1,10 +1,11 @@
-import { copyFileSync, mkdirSync, readFileSync, statSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { call, serve, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, startProxy } from '../support/postgres.ts';
-import { folderWith, skein } from '../support/process.ts';
+import { folderWith, launch, skein, until } from '../support/process.ts';
 
 test('a backup of a live database restores a pending approval, and overwrites nothing', async () => {
   const t = await startBot(SLACK);
@@ -27,6 +28,21 @@ test('a backup of a live database restores a pending approval, and overwrites no
   await thread.shown('it ran');
 });
 
+test('a backup that is cut short leaves nothing under its name', async () => {
+  const { dir } = folderWith();
+  mkdirSync(join(dir, '.skein'));
+  // The lock keeps the copy from ending before the kill.
+  const source = new Database(join(dir, '.skein/skein.db'));
+  source.exec('create table notes (text); begin exclusive');
+  const backup = launch(['backup', 'copy.db'], { dir });
+  await until(() => readdirSync(dir).some((name) => name.startsWith('copy.db')));
+  await backup.kill();
+  source.exec('rollback');
+  source.close();
+  expect(existsSync(join(dir, 'copy.db'))).toBe(false);
+  expect(await skein(['backup', 'copy.db'], { dir })).toMatchObject({ code: 0 });
+});
+
 test.each([
   [['backup'], {}, 'holds no database'],
   [['backup'], { DATABASE_URL: 'postgres://skein:hunter2@127.0.0.1/skein' }, 'pg_dump'],
@@ -39,6 +55,14 @@ test.each([
 });
 
 onPostgres(() => {
+  test('a database that cannot hold all text is refused', async () => {
+    const { DATABASE_URL } = await newPostgres("encoding 'LATIN1' locale 'C' template template0");
+    expect(await skein(['trace'], { dir: folderWith().dir, env: { DATABASE_URL } })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('its encoding is LATIN1, and must be UTF8'),
+    });
+  });
+
   test('a server out of reach is a plain error, with no password', async () => {
     const proxy = await startProxy((await newPostgres()).DATABASE_URL);
     proxy.away();

@@ -18,9 +18,9 @@ export async function query(url, text, values = []) {
 }
 
 /** The variables that point Skein at a new, empty database. */
-export async function newPostgres() {
+export async function newPostgres(settings = '') {
   const name = `skein_${randomUUID().replaceAll('-', '')}`;
-  await query(SERVER, `create database ${name}`);
+  await query(SERVER, `create database ${name} ${settings}`);
   onTestFinished(async () => void (await query(SERVER, `drop database ${name} with (force)`)));
   return { DATABASE_URL: Object.assign(new URL(SERVER), { pathname: name }).href };
 }
