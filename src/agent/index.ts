@@ -25,6 +25,8 @@ export async function perform(move: Move, context: Context): Promise<void> {
     if (signal.aborted || error instanceof Postponed) return;
     const expected = error instanceof InputError || error instanceof ModelError;
     if (!expected) log.error({ session: session.thread.id, err: error }, `could not ${move.kind}`);
+    // Without the message, in which a provider may quote the request.
+    if (error instanceof ModelError) log.warn({ session: session.thread.id, kind: error.kind }, 'the model failed');
     const reason = expected ? error.message : `Skein hit an error of its own: ${messageOf(error)}`;
     await session.append((state) => end(state, move.agent, 'failed', reason));
   }

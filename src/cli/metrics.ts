@@ -5,7 +5,7 @@ import { toolOf } from '../runtime/log-event.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { Usage } from '../session/events.ts';
 import type { Db } from '../store/database.ts';
-import { countDueInputs, countWaitingApprovals } from '../store/health.ts';
+import { countDueInputs, countUnknownOutcomes, countWaitingApprovals } from '../store/health.ts';
 import { readTriggers } from '../store/triggers.ts';
 
 /** prom-client is slow to load, so samples wait for the first scrape, or until there are this many. */
@@ -20,7 +20,7 @@ export interface Metrics {
   route(db: Db): RequestListener;
 }
 
-export function createMetrics(): Metrics {
+export function createMetrics(platforms: string[]): Metrics {
   const waiting: Sample[] = [];
   let loading: Promise<Meters> | undefined;
 
@@ -34,6 +34,9 @@ export function createMetrics(): Metrics {
   function record(sample: Sample) {
     if (waiting.push(sample) === MAX_WAITING) void flush();
   }
+
+  // Prometheus sees no increase in a series that first appears at 1.
+  for (const platform of platforms) record(({ undrawn }) => undrawn.inc({ platform, fate: 'abandoned' }, 0));
 
   return {
     onStored(event, _state, _audit, { thread, run }) {
@@ -93,20 +96,29 @@ async function createMeters() {
 // Well within a scraper's patience, so that it learns that the database is down.
 const READ_MS = 3000;
 
+const RECENT_MS = 15 * 60_000;
+
 /** Read afresh for each scrape, so that an outage shows as a gap and never as an old value. */
 async function readGauges(db: Db): Promise<Registry> {
   const { Gauge, Registry } = await import('prom-client');
   const registry = new Registry();
   const gauge = (name: string, help: string, labelNames: string[] = []) =>
     new Gauge({ name, help, labelNames, registers: [registry] });
-  const reading = Promise.all([countWaitingApprovals(db), countDueInputs(db), readTriggers(db)]);
+  const reading = Promise.all([
+    countWaitingApprovals(db),
+    countDueInputs(db),
+    countUnknownOutcomes(db, Date.now() - RECENT_MS),
+    readTriggers(db),
+  ]);
   const read = await untilAborted(reading, AbortSignal.timeout(READ_MS)).catch(() => {});
   gauge('skein_database_up', 'Whether the database answered this scrape.').set(read ? 1 : 0);
   if (!read) return registry;
 
-  const [approvals, inputs, triggers] = read;
+  const [approvals, inputs, unknown, triggers] = read;
   gauge('skein_approvals_waiting', 'Calls that wait for approval.').set(approvals);
   gauge('skein_queue_depth', 'Inputs and timers that are due and not yet acted on.').set(inputs);
+  // Most come from a process that is ending or has just begun, whose counters no scrape sees change.
+  gauge('skein_recent_unknown_outcomes', 'Calls that ended as outcome unknown in the last 15 minutes.').set(unknown);
   const successes = gauge('skein_trigger_last_success_timestamp_seconds', 'When it last succeeded, or 0.', ['trigger']);
   for (const { id, succeeded_at } of triggers) successes.set({ trigger: id }, (succeeded_at ?? 0) / 1000);
   return registry;

@@ -27,20 +27,24 @@ const PROBE_MS = 3000;
 export async function start(): Promise<number> {
   const config = loadConfig();
   const connections = readConnections(config.env);
-  const adapters = await loadAdapters(connections);
-  if (adapters.length === 0) return (await import('./chat.ts')).chat(NO_PLATFORM);
+  if (!connections.slack && !connections.discord) return (await import('./chat.ts')).chat(NO_PLATFORM);
 
-  const unlock = config.env.DATABASE_URL ? undefined : (await import('../store/sqlite.ts')).lockFolder(config.dataDir);
   const stopped = signalled();
+  const adapters = await loadAdapters(connections);
+  const platforms = adapters.map(({ platform }) => platform);
+  const unlock = config.env.DATABASE_URL ? undefined : (await import('../store/sqlite.ts')).lockFolder(config.dataDir);
   const routes: Routes = new Map();
-  const metrics = createMetrics();
-  const app = await assemble(config, adapters, {
+  const metrics = createMetrics(platforms);
+  const assembling = assemble(config, adapters, {
     logLevel: 'info',
     replica: true,
     onStored: metrics.onStored,
     onUndrawn: metrics.onUndrawn,
     route: (path, listener) => routes.set(path, listener),
   });
+  // The database may keep a start waiting, and nothing is under way yet that must be finished.
+  const app = await Promise.race([assembling, stopped]);
+  if (!app) return EXIT.done;
   let stopping = false;
   routes.set('/healthz', (_request, response) => respond(response, 200, { ok: true }));
   const databaseWorks = databaseCheck(app);
@@ -52,7 +56,6 @@ export async function start(): Promise<number> {
   });
   routes.set('/metrics', metrics.route(app.database.db));
 
-  const platforms = adapters.map(({ platform }) => platform);
   const stopHousekeeping = startHousekeeping(config, app);
   let stopScheduler = () => {};
   try {

@@ -13,7 +13,8 @@ export function logEvent(log: Log, event: Event, { thread, run }: Source): void 
   } else if (event.type === 'run_ended') {
     log.info({ ...ids, ending: event.ending, ms: run && event.at - run.startedAt }, 'run ended');
   } else if (event.type === 'call_finished') {
-    log.info({ ...ids, call: event.call, tool: toolOf(event), outcome: event.outcome }, 'call finished');
+    const level = event.outcome === 'unknown' ? 'warn' : 'info';
+    log[level]({ ...ids, call: event.call, tool: toolOf(event), outcome: event.outcome }, 'call finished');
   } else if (event.type === 'extension_failed') {
     log.warn({ ...ids, extension: event.extension }, 'an extension did not connect');
   }

@@ -26,3 +26,14 @@ export async function countDueInputs(db: Db): Promise<number> {
     .executeTakeFirstOrThrow();
   return count;
 }
+
+export async function countUnknownOutcomes(db: Db, since: number): Promise<number> {
+  const rows = await db
+    .selectFrom('audit')
+    .select('body')
+    .where('at', '>=', since)
+    .where('body', 'like', '%"outcome":"unknown"%')
+    .execute();
+  // The same text may stand in a call's arguments.
+  return rows.filter(({ body }) => JSON.parse(body).outcome === 'unknown').length;
+}

@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { call, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
-import { logged, readiness } from './support.ts';
+import { until } from '../support/process.ts';
+import { AUTO, logged, readiness } from './support.ts';
 
 onBothDatabases((newDatabase) => {
   test('metrics and logs follow a run, and hold none of its text', async () => {
@@ -26,6 +27,7 @@ onBothDatabases((newDatabase) => {
         'skein_run_duration_seconds_count 1',
         'skein_tool_calls_total{tool="ops__job",outcome="ok"} 1',
         'skein_tokens_total{model="compatible/fake",kind="input"} 30',
+        'skein_message_failures_total{platform="slack",fate="abandoned"} 0',
         'skein_approvals_waiting 0',
       ]),
     );
@@ -42,4 +44,27 @@ onBothDatabases((newDatabase) => {
     await fetch(`${t.bot.url}/hooks/alerts`, { method: 'POST', headers, body: '{}' });
     await expect.poll(scrape).toMatch(/"webhook:alerts"} \d{10}/);
   });
+
+  test('a write that a shutdown cut short shows in the metrics of the next process', async () => {
+    const t = await startBot(SLACK, {
+      config: { ...AUTO, limits: { shutdown_grace: '1s' } },
+      env: await newDatabase(),
+    });
+    t.model.script(call('ops__job', { outcome: 'unknown' }), call('ops__migrate'));
+    await t.mention('migrate');
+    await until(() => t.ops.held[0]);
+    const { logs } = t.bot;
+    await t.restart('SIGTERM');
+    expect(logs()).toContainEqual(expect.objectContaining({ level: 'warn', outcome: 'unknown' }));
+    expect(await (await fetch(`${t.bot.url}/metrics`)).text()).toMatch(/^skein_recent_unknown_outcomes 1$/m);
+  });
+});
+
+test("a model's failure is logged by its kind, without what the provider said", async () => {
+  const t = await startBot(SLACK);
+  t.model.script({ status: 400, error: 'cannot read "marmalade"' });
+  await t.mention('marmalade');
+  const { session } = await logged(t.bot, 'run ended');
+  expect(await logged(t.bot, 'the model failed')).toMatchObject({ level: 'warn', session, kind: 'request' });
+  expect(t.bot.output.stderr).not.toContain('marmalade');
 });

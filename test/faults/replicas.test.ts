@@ -1,9 +1,10 @@
-import { describe, expect, test } from 'vitest';
+import pg from 'pg';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { call, prepare, serve, startBot, toolResults } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
-import { until } from '../support/process.ts';
-import { AUTO, logged } from './support.ts';
+import { launch, until } from '../support/process.ts';
+import { AUTO, logged, readiness } from './support.ts';
 
 const HTTP = 'Slack over HTTP';
 const runsOf = (bot) => bot.logs().filter(({ msg }) => msg === 'run started');
@@ -29,6 +30,44 @@ onPostgres(() => {
       env: { DATABASE_URL: `${DATABASE_URL}?options=-c%20statement_timeout%3D30000` },
     });
     await (await t.mention('hello')).shown('ok');
+  });
+
+  test('connections that were opened while the database took no writes do not outlast that', async () => {
+    const t = await startReplica(HTTP);
+    const name = new URL(t.options.env.DATABASE_URL).pathname.slice(1);
+    const onServer = (text) => query(process.env.TEST_DATABASE_URL, text);
+    await onServer(`alter database ${name} set default_transaction_read_only = on`);
+    await onServer(`select pg_terminate_backend(pid) from pg_stat_activity where datname = '${name}'`);
+    await logged(t.bot, 'the queue failed');
+    await Promise.all([1, 2, 3].map(async () => expect((await t.mention('hello')).said.acked).toBe(false)));
+    await onServer(`alter database ${name} reset default_transaction_read_only`);
+    // The probes are the traffic that would keep a stale connection from idling out.
+    await until(async () => (await readiness(t.bot)).ok);
+    const thread = await until(async () => {
+      const thread = await t.mention('hello');
+      return thread.said.acked && thread;
+    });
+    await thread.shown('ok');
+  });
+
+  test('SIGTERM ends a start that waits for the database', async () => {
+    const discord = await DRIVERS.Discord();
+    onTestFinished(discord.fake.close);
+    const { options } = await prepare({ env: await newPostgres() }, discord);
+    const other = new pg.Client(options.env.DATABASE_URL);
+    await other.connect();
+    await other.query(`select pg_advisory_lock(${0x736b65696e})`);
+    const bot = launch(['start'], options);
+    await until(
+      async () =>
+        (
+          await other.query(
+            "select from pg_locks where locktype = 'advisory' and not granted and database = (select oid from pg_database where datname = current_database())",
+          )
+        ).rowCount,
+    );
+    expect(await bot.kill('SIGTERM')).toMatchObject({ code: 0 });
+    await other.end();
   });
 
   describe.each([SLACK, 'Discord'])('%s', (platform) => {
