@@ -1,0 +1,42 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { call, serve, startBot, toolResults } from '../support/bot.ts';
+import { newPostgres, onPostgres } from '../support/postgres.ts';
+import { until } from '../support/process.ts';
+import { report } from './rig.ts';
+
+/** Kills a replica that has `count` threads in the middle of a write, and times their answers from the other. */
+async function takeOver(count) {
+  const t = await startBot('Slack over HTTP', { config: { mode: 'auto' }, env: await newPostgres() });
+  t.model.respond((request) => (toolResults(request).length ? 'ok' : call('ops__migrate')));
+  const threads = [];
+  while (threads.length < count) {
+    threads.push(await t.mention('migrate'));
+    await until(() => t.ops.held.length === threads.length);
+  }
+  await serve(t.options, [t.chat]);
+
+  const killed = performance.now();
+  await t.bot.kill();
+  const secondsUntil = async (isDone) => {
+    while (!isDone()) await pause(50);
+    return (performance.now() - killed) / 1000;
+  };
+  const isAnswered = (thread) => thread.texts().includes('ok');
+  const first = await secondsUntil(() => threads.some(isAnswered));
+  const last = await secondsUntil(() => threads.every(isAnswered));
+  report("A dead replica's threads answer from another", { [count]: { 'first s': first, 'last s': last } });
+  expect(t.ops.calls).toHaveLength(count);
+  return { first, last };
+}
+
+onPostgres(() => {
+  test.each([1, 50])('takeover, with %i busy', async (count) => {
+    expect((await takeOver(count)).last).toBeLessThan(10);
+  });
+
+  // When the last of these answers depends on how much CPU the surviving replica has.
+  test('takeover, with 200 busy', async () => {
+    expect((await takeOver(200)).first).toBeLessThan(10);
+  });
+});
