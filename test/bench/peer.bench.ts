@@ -9,19 +9,22 @@ import { median, report } from './rig.ts';
 const DRIVER = join(ROOT, '../shared/bench');
 const ROUNDS = 3;
 
+const faults = (run) =>
+  Object.values(run).reduce(
+    (sum, phase) => sum + (phase?.unanswered ?? 0) + (phase?.duplicated ?? 0) + (phase?.ackFailedOrOver3s ?? 0),
+    0,
+  );
+
+/** How each figure is read from a run, and the target for its median. */
 const FIGURES = {
-  'CPU ms a turn, 50 threads at once': ({ load }) => load.cpuMsPerTurn,
-  'Turns a second': ({ load }) => load.turnsPerSecond,
-  'Mention to first text, ms': ({ serial }) => serial.firstTextMs.p50,
-  'Time to ready, ms': ({ ready }) => ready.ms,
-  'Idle memory, MiB': ({ idle }) => idle.rssMiB,
-  'Slack calls for a short answer': ({ serial }) => serial.slackCallsPerTurn,
-  'Model request, bytes': ({ serial }) => serial.promptBytes,
-  'Lost, repeated or acknowledged late': (run) =>
-    Object.values(run).reduce(
-      (sum, phase) => sum + (phase?.unanswered ?? 0) + (phase?.duplicated ?? 0) + (phase?.ackFailedOrOver3s ?? 0),
-      0,
-    ),
+  'CPU ms a turn, 50 threads at once': [({ load }) => load.cpuMsPerTurn, ({ ratio }) => ratio <= 0.8],
+  'Turns a second': [({ load }) => load.turnsPerSecond, ({ ratio }) => ratio >= 1],
+  'Mention to first text, ms': [({ serial }) => serial.firstTextMs.p50, ({ ratio }) => ratio <= 1],
+  'Time to ready, ms': [({ ready }) => ready.ms, ({ ratio }) => ratio <= 1.5],
+  'Idle memory, MiB': [({ idle }) => idle.rssMiB, ({ ratio }) => ratio <= 1.5],
+  'Slack calls for a short answer': [({ serial }) => serial.slackCallsPerTurn, ({ skein }) => skein <= 2],
+  'Model request, bytes': [({ serial }) => serial.promptBytes, ({ skein }) => skein < 6000],
+  'Lost, repeated or acknowledged late': [faults, ({ skein }) => skein === 0],
 };
 
 function drive(cwd, options, command) {
@@ -44,12 +47,13 @@ test.skipIf(!existsSync(DRIVER))('against the peer (needs ../shared/bench)', () 
     peer: drive(peer, [], ['bot.mjs']),
     skein: drive(folderWith().dir, model, [join(ROOT, 'dist/bin/skein.js'), 'start']),
   }));
-  const rows = Object.entries(FIGURES).map(([name, read]) => {
+  const rows = Object.entries(FIGURES).map(([name, [read, isMet]]) => {
     const [skein, other] = ['skein', 'peer'].map((bot) => median(rounds.map((round) => read(round[bot]))));
-    return [name, { skein, peer: other, ratio: other ? skein / other : '' }];
+    const figures = { skein, peer: other, ratio: skein / other };
+    return [name, { ...figures, ratio: figures.ratio || '', met: isMet(figures) }];
   });
   report(`Medians of ${ROUNDS}, on Node ${process.versions.node}`, Object.fromEntries(rows));
-  expect(rounds.map(({ skein }) => FIGURES['Lost, repeated or acknowledged late'](skein))).toEqual(
-    Array(ROUNDS).fill(0),
-  );
+  expect(rows.filter(([, { met }]) => !met)).toEqual([]);
+  // A median would hide a run that lost work.
+  expect(rounds.map(({ skein }) => faults(skein))).toEqual(Array(ROUNDS).fill(0));
 });

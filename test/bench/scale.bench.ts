@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import Database from 'libsql';
@@ -7,6 +8,9 @@ import { call, serve, toolResults } from '../support/bot.ts';
 import { ROOT } from '../support/process.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { median, report, startRig } from './rig.ts';
+
+/** Two timings of the same work differ by up to a fifth on a shared machine. Growth with size would be tenfold. */
+const ABOUT_THE_SAME = 1.5;
 
 const held = ({ children, timers, heap, rss }) => ({ children, timers, 'heap MiB': heap, 'RSS MiB': rss });
 
@@ -17,6 +21,7 @@ test('skein --help', () => {
     return performance.now() - began;
   });
   report('skein --help', { 'median of 21': { ms: median(times) } });
+  expect(median(times)).toBeLessThan(200);
 });
 
 test('10,000 pending approvals', async () => {
@@ -30,6 +35,9 @@ test('10,000 pending approvals', async () => {
   const many = await rest();
   const row = (figures) => ({ ...held(figures), 'idle CPU ms/s': figures.cpuMs });
   report('Pending approvals', { 500: row(few), '10,000': row(many) });
+  expect(many.children).toBe(0);
+  expect(many.timers).toBeLessThanOrEqual(few.timers + 5);
+  expect(many.heap - few.heap).toBeLessThan(10);
 });
 
 test('a long thread', async () => {
@@ -38,34 +46,24 @@ test('a long thread', async () => {
   const thread = await turn();
   const more = (turns) => cpuPer(turns, 1, () => turn(undefined, thread));
   // A turn is two messages. History grows and is summarised in cycles, so each figure spans a whole one.
-  const rows = { '0 to 400 messages': await more(200) };
+  const short = await more(200);
   await more(700);
-  rows['1,800 to 2,200 messages'] = await more(200);
-  report(
-    'A turn in one thread',
-    Object.fromEntries(Object.entries(rows).map(([name, { cpuMs }]) => [name, { 'CPU ms': cpuMs }])),
-  );
+  const long = await more(200);
+  report('A turn in one thread', {
+    '0 to 400 messages': { 'CPU ms': short.cpuMs },
+    '1,800 to 2,200 messages': { 'CPU ms': long.cpuMs },
+  });
+  expect(long.cpuMs / short.cpuMs).toBeLessThan(ABOUT_THE_SAME);
 });
 
 test('100,000 stored sessions', async () => {
   const { t, turn, cpuPer } = await startRig();
-  async function measure() {
-    const starts = [];
-    for (let round = 0; round < 3; round++) {
-      await t.bot.kill('SIGTERM');
-      const began = performance.now();
-      t.bot = await serve(t.options, [t.chat]);
-      starts.push(performance.now() - began);
-    }
-    await cpuPer(500, 20, turn);
-    return { 'start ms': median(starts), 'CPU ms a turn': (await cpuPer(1000, 20, turn)).cpuMs };
-  }
   await cpuPer(1000, 20, turn);
-  const few = await measure();
-
   await t.bot.kill('SIGTERM');
+  cpSync(join(t.dir, '.skein'), join(t.dir, 'few'), { recursive: true });
+
   const db = new Database(join(t.dir, '.skein/skein.db'));
-  const copies = `with recursive n(i) as (select 1 union all select i + 1 from n where i < 39)`;
+  const copies = `with recursive n(i) as (select 1 union all select i + 1 from n where i < 99)`;
   db.exec(`${copies} insert into threads (id, platform, channel, thread, private, drawing, updated_at)
       select id || '-' || i, platform, channel, thread || '-' || i, private, drawing, updated_at from threads, n;
     ${copies} insert into events select thread_id || '-' || i, seq, body from events, n;
@@ -74,7 +72,26 @@ test('100,000 stored sessions', async () => {
     .prepare('select count(*) as count from threads where id in (select thread_id from events)')
     .all();
   db.close();
-  report('Stored sessions', { '1,000': few, [count.toLocaleString('en')]: await measure() });
+
+  async function startIn(folder) {
+    await t.bot.kill('SIGTERM');
+    const began = performance.now();
+    t.bot = await serve({ ...t.options, env: { ...t.options.env, SKEIN_DATA_DIR: folder } }, [t.chat]);
+    return performance.now() - began;
+  }
+  // The two take turns, so that a drift in the machine's speed falls on both.
+  const starts = { few: [], '.skein': [] };
+  for (let round = 0; round < 11; round++) {
+    for (const [folder, times] of Object.entries(starts)) times.push(await startIn(folder));
+  }
+  async function measure(folder) {
+    await startIn(folder);
+    await cpuPer(500, 20, turn);
+    return { 'start ms': median(starts[folder]), 'CPU ms a turn': (await cpuPer(1000, 20, turn)).cpuMs };
+  }
+  const [few, many] = [await measure('few'), await measure('.skein')];
+  report('Stored sessions', { '1,000': few, [count.toLocaleString('en')]: many });
+  for (const figure of Object.keys(few)) expect(many[figure] / few[figure], figure).toBeLessThan(ABOUT_THE_SAME);
 });
 
 test('500 threads on one stdio server', async () => {
@@ -87,6 +104,7 @@ test('500 threads on one stdio server', async () => {
   });
   const { children } = await cpuPer(500, 100, turn);
   report('One stdio server', { '500 threads': { 'servers that answered': pids.size, children } });
+  expect(pids.size).toBe(1);
 });
 
 test('20,000 turns', async () => {
@@ -94,6 +112,7 @@ test('20,000 turns', async () => {
   const rows = {};
   for (let done = 5000; done <= 20_000; done += 5000) rows[done] = held(await cpuPer(5000, 50, turn));
   report('Memory, by turns', rows);
+  expect(rows[20_000]['heap MiB'] - rows[5000]['heap MiB']).toBeLessThan(5);
 });
 
 test("50 busy threads under Slack's rate limits", async () => {
@@ -134,4 +153,5 @@ test("50 busy threads under Slack's rate limits", async () => {
     'final status': row('status'),
   });
   expect(t.ops.callsTo('job')).toHaveLength(50);
+  for (const urgent of ['card', 'answer']) expect(row(urgent)['last s'], urgent).toBeLessThan(row('status')['last s']);
 });

@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// Vitest only runs the scenarios here, one at a time. They print figures, and fail only if work is lost.
+// Vitest only runs the scenarios here, one at a time. They print figures, and fail on a missed target.
 export default defineConfig({
   test: {
     include: ['test/bench/*.bench.ts'],
