@@ -1,11 +1,19 @@
 import type { App, BlockAction } from '@slack/bolt';
-import { type Card, type Form, type Host, messageOf, type Reply, type Where } from '../../src/chat/port.ts';
+import {
+  type Card,
+  type Form,
+  type Host,
+  messageOf,
+  type Principal,
+  type Reply,
+  type Where,
+} from '../../src/chat/port.ts';
 import type { Workspace } from './client.ts';
 import { drawForm, placeErrors, readForm } from './forms.ts';
 import { toMessage, type WireEvent } from './messages.ts';
 import type { Signal } from './status.ts';
 import { clean, principal } from './text.ts';
-import { respond, type Whispers } from './whispers.ts';
+import type { Whispers } from './whispers.ts';
 
 const ANY = /^/;
 const FORM_FAILED: Card = { lines: [['Slack did not open the form. Please try again.']] };
@@ -35,11 +43,15 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
     showing.catch((error) => log.warn({ error: messageOf(error) }, 'Could not show a reply in Slack.'));
   }
 
-  async function openForm(form: Form, where: Where, { trigger_id, response_url }: Trigger, thread?: string) {
+  /** Shows the reply to a command or a click. `thread` is the one that the person is looking at. */
+  async function show(reply: Reply, user: Principal, where: Where, trigger: Trigger, thread?: string) {
+    if (!reply) return;
+    const answer = (card: Card) => whispers.reply(trigger.response_url, { channel: where.channel, thread }, user, card);
+    if (!('form' in reply)) return answer(cardOf(reply));
     try {
-      await client.views.open({ trigger_id, view: drawForm(form, where) });
+      await client.views.open({ trigger_id: trigger.trigger_id, view: drawForm(reply.form, where) });
     } catch (error) {
-      detach(respond(response_url, FORM_FAILED, thread));
+      detach(answer(FORM_FAILED));
       throw error;
     }
   }
@@ -79,20 +91,17 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
     const reply = await host.command({ id: command.trigger_id, user, where, name: command.command.slice(1), text });
     // A reply inside the acknowledgement would be lost with it, if that came late.
     await ack();
-    if (!reply) return;
-    if ('form' in reply) detach(openForm(reply.form, where, command));
-    else detach(respond(command.response_url, cardOf(reply)));
+    detach(show(reply, user, where, command));
   });
 
   app.action<BlockAction>({ type: 'block_actions' }, async ({ body, action, ack }) => {
     if (action.type !== 'button') return ack();
     const { where, shownIn } = sourceOf(body);
     const button = action.value ?? action.action_id;
-    const reply = await host.click({ id: body.trigger_id, user: principal(body.user.id), where, button });
+    const user = principal(body.user.id);
+    const reply = await host.click({ id: body.trigger_id, user, where, button });
     await ack();
-    if (!reply) return;
-    if ('form' in reply) detach(openForm(reply.form, where, body, shownIn));
-    else detach(respond(body.response_url, cardOf(reply), shownIn));
+    detach(show(reply, user, where, body, shownIn));
   });
 
   app.view({ type: 'view_submission' }, async ({ body, view, ack }) => {

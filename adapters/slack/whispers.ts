@@ -12,7 +12,7 @@ const URL_LIFETIME_MS = 29 * MINUTE;
 export type Whispers = ReturnType<typeof createWhispers>;
 
 /** Shows a card to the person whose command or click gave this URL, even in a channel that Skein is not in. */
-export async function respond(url: string, card: Card, thread?: string): Promise<void> {
+async function respond(url: string, card: Card, thread?: string): Promise<void> {
   const response = await fetch(url, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
@@ -49,14 +49,26 @@ export function createWhispers({ client, log }: Workspace) {
     }
   }
 
+  async function send(where: Where, user: Principal, card: Card): Promise<void> {
+    if ((await inChannel(where, user, card)) || (await underCommand(where, user, card))) return;
+    await client.chat.postMessage({ channel: idOf(user), ...drawCard(card), ...NO_PREVIEWS });
+  }
+
   return {
+    send,
+
     remember(where: Where, user: Principal, url: string): void {
       commands.set(keyOf(where, user), { url, usesLeft: URL_USES });
     },
 
-    async send(where: Where, user: Principal, card: Card): Promise<void> {
-      if ((await inChannel(where, user, card)) || (await underCommand(where, user, card))) return;
-      await client.chat.postMessage({ channel: idOf(user), ...drawCard(card), ...NO_PREVIEWS });
+    /** Answers the command or click that gave `url`. */
+    async reply(url: string, where: Where, user: Principal, card: Card): Promise<void> {
+      try {
+        await respond(url, card, where.thread);
+      } catch (error) {
+        log.debug({ error: messageOf(error) }, 'A response URL failed, so the card goes another way.');
+        await send(where, user, card);
+      }
     },
   };
 }

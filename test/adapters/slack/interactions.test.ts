@@ -34,6 +34,22 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     await expect.poll(() => slack.ephemerals).toMatchObject([{ shown: 'late' }]);
   });
 
+  test.each([{ status: 500 }, { status: 429 }, { drop: true }])(
+    'a response URL that fails with %o loses no reply',
+    async (fault) => {
+      const { slack, host, adapter, place } = await start({ transport });
+      slack.fail('response_url', { ...fault, times: Infinity });
+      host.command.mockResolvedValue({ card: card('No such recipe') });
+      await slack.command({ channel: 'GSECRET' });
+      await expect.poll(() => slack.messages.at(-1)).toMatchObject({ channel: 'DDEV', shown: 'No such recipe' });
+
+      const ts = await adapter.post(place, { card: card('Deploy?', 'approve') }, first());
+      host.click.mockResolvedValue({ card: card('Not yours') });
+      await slack.click({ ...place, ts }, 'approve');
+      await expect.poll(() => slack.ephemerals).toMatchObject([{ thread_ts: place.thread, shown: 'Not yours' }]);
+    },
+  );
+
   test('a click keeps its id when delivered twice, and a private answer leaves the card alone', async () => {
     const { slack, host, adapter, place } = await start({ transport });
     const ts = await adapter.post(place, { card: card('Deploy?', 'approve') }, first());

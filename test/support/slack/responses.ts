@@ -1,4 +1,5 @@
 import { attempt, must, refuse } from './errors.ts';
+import { takeFault } from './faults.ts';
 import { acceptContent, deleteAsBot, editAsBot, findMessage, postAsBot, storeEphemeral } from './messages.ts';
 import { nextId } from './workspace.ts';
 
@@ -26,6 +27,8 @@ export function respond(state, { user, channel, ts }, body) {
 }
 
 export function receiveResponse(state, id, request) {
+  const fault = takeFault(state, 'response_url', {});
+  if (fault) return fault;
   const result = attempt(state, 'response_url', () => {
     const source = state.responseUrls.get(id) ?? refuse('invalid_url');
     must(Date.now() - source.issuedAt <= LIFETIME_MS, 'expired_url', 'a response_url lasts 30 minutes');
