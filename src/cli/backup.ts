@@ -11,6 +11,7 @@ export async function backup(file: string | undefined): Promise<number> {
       'DATABASE_URL is set, so the data is in Postgres. Back it up with: pg_dump --format=custom --file=skein.dump "$DATABASE_URL"',
     );
   }
+  if (file?.endsWith('/')) throw new InputError(`${file} names a folder. Name a file, such as ${file}skein.db.`);
   const target = resolve(file ?? `skein-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.db`);
   backUp(dataDir, target);
   console.log(`Copied the database to ${target}`);

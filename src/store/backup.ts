@@ -20,6 +20,9 @@ export function backUp(dataDir: string, target: string): void {
     chmodSync(copy, 0o600);
     refuseTaken(target);
     renameSync(copy, target);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    throw new InputError(`Cannot copy the database to ${target}: ${messageOf(error)}.`);
   } finally {
     connection?.close();
     rmSync(folder, { recursive: true, force: true });

@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import type { Log } from '../config/log.ts';
 import type { Database } from './database.ts';
 import type { CreateDispatcher } from './dispatcher.ts';
-import { createPool } from './postgres.ts';
+import { createPool, unusable } from './postgres.ts';
 
 /** A job mostly waits on a model or a tool, and one that waits for a slot could not even be stopped. */
 const MAX_JOBS = 1000;
@@ -38,7 +38,13 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
   const client = await connection.connect();
   // Replicas that start together wait here for the first.
   await client.query('set lock_timeout = 0');
-  await runMigrations(client).finally(() => client.release(true));
+  try {
+    await runMigrations(client);
+  } catch (error) {
+    throw unusable(address.host + address.pathname, error);
+  } finally {
+    client.release(true);
+  }
   const report = (error: Error) => log.warn({ err: error }, 'the queue failed');
 
   /**

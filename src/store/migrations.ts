@@ -2,14 +2,15 @@ import { type Kysely, sql } from 'kysely';
 import { InputError } from '../config/errors.ts';
 import type { Tables } from './tables.ts';
 
-/** The column types that databases spell differently. */
-export interface ColumnTypes {
+/** What databases spell differently: two column types, and a query for the `name` of each table. */
+export interface Spelling {
   serial: string;
   bytes: string;
+  tables: string;
 }
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
-const MIGRATIONS: ((types: ColumnTypes) => string[])[] = [
+const MIGRATIONS: ((spelling: Spelling) => string[])[] = [
   ({ serial, bytes }) => [
     `create table threads (
       id text primary key, platform text not null, channel text not null, thread text, private integer not null,
@@ -40,8 +41,11 @@ const MIGRATIONS: ((types: ColumnTypes) => string[])[] = [
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */
-export async function migrate(db: Kysely<Tables>, types: ColumnTypes): Promise<void> {
-  await sql`create table if not exists format (version integer not null)`.execute(db);
+export async function migrate(db: Kysely<Tables>, spelling: Spelling): Promise<void> {
+  // A database that takes no writes refuses even `create table if not exists`, and must still be readable.
+  const { rows: tables } = await sql.raw<{ name: string }>(spelling.tables).execute(db);
+  if (!tables.some(({ name }) => name === 'format'))
+    await sql`create table format (version integer not null)`.execute(db);
   const version = (await db.selectFrom('format').select('version').executeTakeFirst())?.version ?? 0;
   if (version === MIGRATIONS.length) return;
   if (version > MIGRATIONS.length) {
@@ -49,7 +53,7 @@ export async function migrate(db: Kysely<Tables>, types: ColumnTypes): Promise<v
       `The database has format ${version}, and this version of Skein knows up to ${MIGRATIONS.length}. Upgrade Skein.`,
     );
   }
-  for (const statement of MIGRATIONS.slice(version).flatMap((step) => step(types)))
+  for (const statement of MIGRATIONS.slice(version).flatMap((step) => step(spelling)))
     await sql.raw(statement).execute(db);
   await db.deleteFrom('format').execute();
   await db.insertInto('format').values({ version: MIGRATIONS.length }).execute();

@@ -24,6 +24,12 @@ const READ_ONLY = '25006';
 
 const MIGRATION_LOCK = 0x736b65696e;
 
+const SPELLING = {
+  serial: 'bigint generated always as identity primary key',
+  bytes: 'bytea',
+  tables: 'select tablename as name from pg_tables where schemaname = current_schema()',
+};
+
 export async function openPostgres(url: string): Promise<Database> {
   const server = describe(url);
   const types = new pg.TypeOverrides();
@@ -53,16 +59,19 @@ export async function openPostgres(url: string): Promise<Database> {
       if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII')
         throw new Error(`its encoding is ${encoding}, and must be UTF8`);
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
-      await migrate(tx, { serial: 'bigint generated always as identity primary key', bytes: 'bytea' });
+      await migrate(tx, SPELLING);
     });
   } catch (error) {
     await db.destroy();
-    if (error instanceof InputError) throw error;
-    // A name with several addresses fails once for each.
-    const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.`);
+    throw error instanceof InputError ? error : unusable(server, error);
   }
   return { shared: true, db, write, close: () => db.destroy() };
+}
+
+export function unusable(server: string, error: unknown): InputError {
+  // A name with several addresses fails once for each.
+  const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+  return new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.`);
 }
 
 export function createPool(url: string, options: pg.PoolConfig): pg.Pool {

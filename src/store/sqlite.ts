@@ -13,6 +13,8 @@ interface Write {
   reject(error: unknown): void;
 }
 
+const SPELLING = { serial: 'integer primary key', bytes: 'blob', tables: 'select name from sqlite_master' };
+
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
 export async function openSqlite(dataDir: string): Promise<Database> {
@@ -59,7 +61,7 @@ export async function openSqlite(dataDir: string): Promise<Database> {
     return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as Write));
   }
 
-  await transaction((connection) => migrate(connection, { serial: 'integer primary key', bytes: 'blob' }));
+  await transaction((connection) => migrate(connection, SPELLING));
   return { shared: false, db, write, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 

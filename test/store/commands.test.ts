@@ -43,8 +43,20 @@ test('a backup that is cut short leaves nothing under its name', async () => {
   expect(await skein(['backup', 'copy.db'], { dir })).toMatchObject({ code: 0 });
 });
 
+test('a backup that fails names its file, and leaves nothing', async () => {
+  const { dir } = folderWith({
+    '.skein/skein.db': 'This is no database, though it is long enough to be taken for one.',
+  });
+  expect(await skein(['backup', 'copy.db'], { dir })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Cannot copy.*copy\.db/),
+  });
+  expect(readdirSync(dir)).toEqual(['.skein']);
+});
+
 test.each([
   [['backup'], {}, 'holds no database'],
+  [['backup', 'copies/'], {}, 'names a folder'],
   [['backup'], { DATABASE_URL: 'postgres://skein:hunter2@127.0.0.1/skein' }, 'pg_dump'],
   [['trace'], { DATABASE_URL: 'mysql://skein:hunter2@127.0.0.1/skein' }, 'must look like postgres://'],
   [['trace'], { DATABASE_URL: 'postgres://skein:hunter2/x@127.0.0.1/skein' }, 'percent-encoded'],
@@ -60,6 +72,19 @@ onPostgres(() => {
     expect(await skein(['trace'], { dir: folderWith().dir, env: { DATABASE_URL } })).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('its encoding is LATIN1, and must be UTF8'),
+    });
+  });
+
+  test('the audit can be read while the database takes no writes', async () => {
+    const t = await startBot(SLACK, { env: await newPostgres() });
+    t.model.script(call('ops__status'), 'fine');
+    await (await t.mention('how is it?')).shown('fine');
+    const DATABASE_URL = `${t.options.env.DATABASE_URL}?options=-c%20default_transaction_read_only%3Don`;
+    const options = { ...t.options, env: { ...t.options.env, DATABASE_URL } };
+    expect(await skein(['audit'], options)).toMatchObject({ code: 0, stdout: expect.stringContaining('ops__status') });
+    expect(await skein(['start'], options)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/DATABASE_URL.*read-only/),
     });
   });
 
