@@ -45,6 +45,8 @@ async function execute(context: Context, permitted: Permitted, start: (draft: Dr
     elicit: (request, cancelled) => elicit(session, call, request, cancelled),
   });
   const { outcome } = result;
+  // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
+  if (repeatable && outcome === 'unknown' && signal.aborted && !session.state.run?.stoppedBy) return;
   const said = (call.step && result.words) || result.text;
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;

@@ -32,8 +32,11 @@ export function createFrontend(platforms: Platform[]): Frontend<Input> {
     },
     interpret: (input, session) => interpret(platformNamed(session.thread.platform), session, input),
     async abandon(input, session, reason) {
+      const platform = platformNamed(session.thread.platform);
+      platform.log.error({ session: session.thread.id, reason }, 'set an input aside');
+      platform.onSetAside?.(session.thread.platform);
       // The platform may be the cause, and the input must end all the same.
-      const open = (name: string) => openFailure(platformNamed(session.thread.platform), session, name).catch(() => {});
+      const open = (name: string) => openFailure(platform, session, name).catch(() => {});
       if (input.kind === 'recipe') await open(input.name);
       if (input.kind === 'trigger') {
         await open(input.trigger.id.replace(':', ' '));

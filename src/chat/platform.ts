@@ -11,6 +11,8 @@ export interface Chat extends Services {
   library: Library;
   /** Told of each failed try at posting or editing a message. */
   onUndrawn?(platform: string, fate: Fate): void;
+  /** Told of each input that is given up. */
+  onSetAside?(platform: string): void;
 }
 
 /** The same, on one platform. */

@@ -26,6 +26,7 @@ export interface Options {
   route?: Host['route'];
   onStored?: OnStored;
   onUndrawn?: Chat['onUndrawn'];
+  onSetAside?: Chat['onSetAside'];
   /** On Postgres, shares the work with other replicas. Otherwise this process works its threads itself. */
   replica?: boolean;
 }
@@ -87,6 +88,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
     models: createModels(env),
     onUndrawn: options.onUndrawn,
+    onSetAside: options.onSetAside,
   };
 
   const platforms = new Map(adapters.map((adapter) => [adapter, onPlatform(chat, adapter)]));

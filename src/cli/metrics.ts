@@ -17,6 +17,7 @@ type Sample = (meters: Meters) => void;
 export interface Metrics {
   onStored: OnStored;
   onUndrawn(platform: string, fate: string): void;
+  onSetAside(platform: string): void;
   route(db: Db): RequestListener;
 }
 
@@ -36,7 +37,10 @@ export function createMetrics(platforms: string[]): Metrics {
   }
 
   // Prometheus sees no increase in a series that first appears at 1.
-  for (const platform of platforms) record(({ undrawn }) => undrawn.inc({ platform, fate: 'abandoned' }, 0));
+  for (const platform of platforms) {
+    record(({ undrawn }) => undrawn.inc({ platform, fate: 'abandoned' }, 0));
+    record(({ setAside }) => setAside.inc({ platform }, 0));
+  }
 
   return {
     onStored(event, _state, _audit, { thread, run }) {
@@ -46,6 +50,7 @@ export function createMetrics(platforms: string[]): Metrics {
       else if ('usage' in event) record(tokensSpent(event.model, event.usage));
     },
     onUndrawn: (platform, fate) => record(({ undrawn }) => undrawn.inc({ platform, fate })),
+    onSetAside: (platform) => record(({ setAside }) => setAside.inc({ platform })),
     route: (db) => async (_request, response) => {
       const [counters, gauges] = await Promise.all([flush(), readGauges(db)]);
       const text = `${await counters.metrics()}\n${await gauges.metrics()}`;
@@ -84,6 +89,7 @@ async function createMeters() {
     calls: counter('skein_tool_calls_total', 'Tool calls that ended.', ['tool', 'outcome']),
     tokens: counter('skein_tokens_total', 'Tokens that models reported.', ['model', 'kind']),
     undrawn: counter('skein_message_failures_total', 'Failed tries at a post or an edit.', ['platform', 'fate']),
+    setAside: counter('skein_inputs_set_aside_total', 'Inputs that were given up.', ['platform']),
     durations: new Histogram({
       name: 'skein_run_duration_seconds',
       help: 'From the start of a run to its end, with its waits for people.',

@@ -40,6 +40,7 @@ export async function start(): Promise<number> {
     replica: true,
     onStored: metrics.onStored,
     onUndrawn: metrics.onUndrawn,
+    onSetAside: metrics.onSetAside,
     route: (path, listener) => routes.set(path, listener),
   });
   // The database may keep a start waiting, and nothing is under way yet that must be finished.

@@ -1,5 +1,4 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { messageOf } from '../config/errors.ts';
 import { untilAborted } from '../extensions/abort.ts';
 import type { Change } from '../session/session.ts';
 import type { InboxRow } from '../store/inbox.ts';
@@ -12,33 +11,48 @@ const MAX_TRIES = 11;
 // How long an urgent input lets the ones before it go first, so that "do it" and then "stop" keep their order.
 const COURTESY_MS = 500;
 
-/** Returns a function that turns one inbox row into events. Rows are taken in order, in an urgent lane and a slow one. */
-export function createMailReader<Input>({ frontend, log }: Workplace<Input>, held: Held, signal: AbortSignal) {
+/**
+ * Returns a function that turns one inbox row into events. Rows are taken in order, in an urgent lane and a slow one.
+ * After `draining`, a row that fails or waits in the slow lane is left for the next worker. `signal` gives up all.
+ */
+export function createMailReader<Input>(
+  { frontend, log }: Workplace<Input>,
+  held: Held,
+  draining: AbortSignal,
+  signal: AbortSignal,
+) {
   let slow: Promise<unknown> = Promise.resolve();
   let urgent: Promise<unknown> = Promise.resolve();
 
-  async function interpret(input: Input): Promise<Change> {
-    for (let tries = 1; ; tries++) {
+  async function interpret(input: Input): Promise<Change | undefined> {
+    for (let tries = 1; tries <= MAX_TRIES; tries++) {
       try {
         return await untilAborted(frontend.interpret(input, held.session), signal);
       } catch (error) {
         signal.throwIfAborted();
         log.warn({ session: held.session.thread.id, err: error, tries }, 'could not act on an input');
-        if (tries === MAX_TRIES) return untilAborted(frontend.abandon(input, held.session, messageOf(error)), signal);
-        await pause(backoff(tries, 15_000), undefined, { signal });
+        const ms = tries < MAX_TRIES ? backoff(tries, 15_000) : 0;
+        await pause(ms, undefined, { signal: draining }).catch(() => {});
+        if (draining.aborted) return undefined;
       }
     }
+    // Not the error's own words, which may hold an internal address.
+    const reason = `Skein failed at it ${MAX_TRIES} times, and its log says why`;
+    return untilAborted(frontend.abandon(input, held.session, reason), signal);
   }
 
   return function read({ id, input }: InboxRow<Input>): Promise<unknown> {
     if (input === undefined) return held.answer(id, []);
-    const take = async () => held.answer(id, await interpret(input));
+    const take = async () => {
+      const change = await interpret(input);
+      if (change) await held.answer(id, change);
+    };
     if (frontend.isUrgent(input)) {
       const courtesy = Promise.race([slow, pause(COURTESY_MS, undefined, { ref: false })]);
       urgent = Promise.all([urgent, courtesy]).then(take);
       return urgent;
     }
-    slow = Promise.all([slow, urgent]).then(take);
+    slow = Promise.all([slow, urgent]).then(() => (draining.aborted ? undefined : take()));
     return slow;
   };
 }

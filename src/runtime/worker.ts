@@ -23,12 +23,12 @@ export interface Worker {
 export function startWorker<Input>(workplace: Workplace<Input>, services: Services, id: string): Worker {
   const { database, frontend, log } = workplace;
   const bell = createBell();
+  const draining = new AbortController();
   const lifetime = new AbortController();
   const moves = new Map<string, { move: Move; cancel: AbortController }>();
   const rows = new Set<number>();
   let tasks = 0;
   let hasMail = true;
-  let draining = false;
   let leaving = false;
   let failure: unknown;
 
@@ -37,7 +37,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
   }
 
   function abort() {
-    draining = true;
+    draining.abort();
     lifetime.abort();
     cancelMoves();
     bell.ring();
@@ -49,7 +49,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
   }
 
   function drain() {
-    draining = true;
+    draining.abort();
     for (const { move, cancel } of moves.values()) if (move.kind !== 'call') cancel.abort();
     bell.ring();
   }
@@ -74,21 +74,21 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
   }
 
   async function advance(held: Held) {
-    const read = createMailReader(workplace, held, lifetime.signal);
+    const read = createMailReader(workplace, held, draining.signal, lifetime.signal);
     for (;;) {
       if (hasMail && !lifetime.signal.aborted) {
         hasMail = false;
         // An outage must not cut running tools short. The rows stay due, so a later sweep points to them again.
         for (const row of await dueRows<Input>(database.db, id).catch(() => [])) {
           // While draining, a Stop must still reach the tool that is being waited for.
-          if (draining && !(row.input && frontend.isUrgent(row.input))) continue;
+          if (draining.signal.aborted && !(row.input && frontend.isUrgent(row.input))) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
           if (!rows.has(row.id)) track(read(row), () => row.input === undefined && rows.delete(row.id));
           rows.add(row.id);
         }
         continue;
       }
-      if (!draining) startMoves(held);
+      if (!draining.signal.aborted) startMoves(held);
       else if (held.session.state.run?.stoppedBy) cancelMoves();
       if (tasks === 0 && (held.presenter.idle() || lifetime.signal.aborted)) return;
       await bell.next();
@@ -129,7 +129,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
       await untilAborted(held.presenter.stop(), lifetime.signal).catch(() => {});
     }
     if (failure) throw failure;
-    await held.release(!draining);
+    await held.release(!draining.signal.aborted);
   }
 
   const done = work().catch((error) => {

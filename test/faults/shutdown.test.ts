@@ -71,6 +71,36 @@ onBothDatabases((newDatabase) => {
     expect(toolResults(t.model.requests.at(-1))[0]).toContain('Outcome unknown');
     expect(t.ops.calls).toHaveLength(1);
   });
+
+  test('a read-only tool that outlasts the grace is sent again', async () => {
+    const recipes = { look: { steps: [{ id: 'a', tool: 'ops__watch' }] } };
+    const t = await startBot(SLACK, {
+      config: { limits: { shutdown_grace: '0.1s' } },
+      recipes,
+      env: await newDatabase(),
+    });
+    const thread = await t.run('look');
+    await until(() => t.ops.held[0]);
+    await t.restart('SIGTERM');
+    (await until(() => t.ops.held[1])).finish();
+    await thread.shown('Finished: look');
+  });
+
+  test('requests that keep failing do not hold up SIGTERM, and are taken in order after it', async () => {
+    const t = await startBot(SLACK, { config: { limits: { shutdown_grace: '1h' } }, env: await newDatabase() });
+    const mend = t.fake.fail('users.info', {
+      status: 500,
+      times: Infinity,
+      when: ({ user }) => user === t.chat.ids.dev,
+    });
+    const thread = await t.mention('first');
+    await thread.mention('second', { user: 'ops' });
+    await logged(t.bot, 'could not act on an input');
+    expect(await t.bot.kill('SIGTERM')).toMatchObject({ code: 0 });
+    mend();
+    await t.restart();
+    await expect.poll(() => t.model.requests.map(sent).at(-1)).toMatch(/first.*second/s);
+  });
 });
 
 test('clean restarts are not crashes', { timeout: 120_000 }, async () => {
@@ -165,4 +195,8 @@ test('a command that is set aside says so, on the card that it had posted', { ti
   await t.restart();
   await t.whispered('dev', 'I had to set aside what was sent');
   expect(t.chat.roots().map(({ root }) => root.shown)).toEqual([expect.stringMatching(/^tick could not start/)]);
+  await logged(t.bot, 'set an input aside');
+  expect(await (await fetch(`${t.bot.url}/metrics`)).text()).toContain(
+    'skein_inputs_set_aside_total{platform="discord"} 1',
+  );
 });
