@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Libsql from 'libsql';
 import { InputError, messageOf } from '../config/errors.ts';
@@ -8,12 +8,12 @@ import { databaseFile } from './sqlite.ts';
 export function backUp(dataDir: string, target: string): void {
   const source = databaseFile(dataDir);
   if (!existsSync(source)) throw new InputError(`${dataDir} holds no database. Check SKEIN_DATA_DIR.`);
-  refuseTaken(target);
   // Only a whole copy gets the name. Until then it is in a folder that nobody else can read.
   const folder = scratchBeside(target);
   const copy = join(folder, 'copy');
   let connection: Libsql.Database | undefined;
   try {
+    refuseTaken(target);
     connection = new Libsql(source);
     connection.exec('pragma busy_timeout = 5000; pragma synchronous = full');
     connection.prepare('vacuum into ?').run([copy]);
@@ -30,7 +30,9 @@ export function backUp(dataDir: string, target: string): void {
 }
 
 function refuseTaken(target: string): void {
-  if (existsSync(target)) throw new InputError(`${target} exists already. Name another file.`);
+  // To `existsSync`, a link that leads nowhere is a free name.
+  if (lstatSync(target, { throwIfNoEntry: false }))
+    throw new InputError(`${target} exists already. Name another file.`);
 }
 
 function scratchBeside(target: string): string {

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
@@ -18,6 +18,11 @@ test('a backup of a live database restores a pending approval, and overwrites no
   expect(statSync(copy).mode & 0o777).toBe(0o600);
   expect(await t.cli('backup', copy)).toMatchObject({ code: 2, stderr: expect.stringContaining('exists already') });
   expect(readFileSync(copy).equals(bytes)).toBe(true);
+  symlinkSync('unmounted/copy.db', join(t.dir, 'link.db'));
+  expect(await t.cli('backup', 'link.db')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('exists already'),
+  });
   expect((await t.cli('backup')).stdout).toMatch(/skein-\d{8}T\d{6}Z\.db/);
 
   await t.bot.kill();
