@@ -4,7 +4,7 @@ import {
   ApplicationCommandOptionType as OptionType,
   Routes,
 } from 'discord.js';
-import type { Answers, Command, Field, Host } from '../../src/chat/port.ts';
+import type { Answers, Command, Field, InboundHandler } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { choicesOf } from './modals.ts';
 import { plainText, toAttachment } from './reading.ts';
@@ -25,7 +25,7 @@ interface Definition {
   options?: Option[];
 }
 
-type Shortcut = Awaited<ReturnType<Host['shortcuts']>>[number];
+type Shortcut = Awaited<ReturnType<InboundHandler['shortcuts']>>[number];
 
 /** Shortcuts and their fields, each under the name that Discord knows it by. */
 export type Shortcuts = Map<string, Omit<Shortcut, 'fields'> & { fields: Map<string, Field> }>;

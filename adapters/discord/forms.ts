@@ -19,19 +19,19 @@ export interface Step {
 type Submit = (values: Answers, where: Where) => Promise<Reply>;
 
 export interface Forms {
-  present(reply: Reply, source: Source): Step | undefined;
+  present(reply: Reply, source: FormOrigin): Step | undefined;
   reopen(id: CustomId & { kind: 'open' }): Promise<Step>;
   /** Keeps a page, and calls `submit` with every answer once it was the last. */
   accept(
     id: CustomId & { kind: 'whole' | 'part' },
     page: APIModalSubmission,
-    source: Source,
+    source: FormOrigin,
     submit: Submit,
   ): Promise<Step | undefined>;
 }
 
 /** The interaction that a form answers. */
-interface Source {
+interface FormOrigin {
   id: string;
   where: Where;
 }
@@ -72,7 +72,7 @@ export function createForms(): Forms {
   const drafts = createRecent<Draft>(DRAFT_LIFETIME_MS, DRAFTS);
 
   /** Named after the interaction, so that every replica, which sees the same ones, keeps the same draft. */
-  function begin(form: Form, { id, where }: Source): Draft {
+  function begin(form: Form, { id, where }: FormOrigin): Draft {
     const answers = Object.fromEntries(form.fields.flatMap(({ key, value }) => (value ? [[key, value]] : [])));
     const draft = {
       id: createHash('sha256').update(id).digest('base64url').slice(0, 8),
@@ -85,7 +85,7 @@ export function createForms(): Forms {
     return draft;
   }
 
-  function present(reply: Reply, source: Source): Step | undefined {
+  function present(reply: Reply, source: FormOrigin): Step | undefined {
     if (!reply) return;
     if ('form' in reply) return show(begin(reply.form, source), 0);
     if ('card' in reply) return { body: drawCard(reply.card) };

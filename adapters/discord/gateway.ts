@@ -7,7 +7,7 @@ import {
   GatewayIntentBits as Intent,
   Options,
 } from 'discord.js';
-import { type Host, InputError, messageOf } from '../../src/chat/port.ts';
+import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
 import { restOptions, type Settings } from './api.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { watchSockets } from './sockets.ts';
@@ -51,7 +51,7 @@ const CACHES: Pick<ClientOptions, 'makeCache' | 'sweepers'> = {
 /** One attempt to go online, which once it has succeeded reconnects by itself. */
 export function createGateway(
   settings: Settings,
-  log: Host['log'],
+  log: InboundHandler['log'],
   onEvent: (event: GatewayDispatchPayload) => void,
 ): Gateway {
   const closing = new AbortController();

@@ -46,8 +46,8 @@ export function createDiscord(given: Settings): Adapter {
     limits: LIMITS,
     format,
     ready: () => session?.ready() ?? false,
-    async start(host) {
-      const starting = startSession(settings, api, host);
+    async start(inbound) {
+      const starting = startSession(settings, api, inbound);
       session = starting;
       await starting.online.catch((error) => {
         if (session === starting) session = undefined;
@@ -69,10 +69,10 @@ export function createDiscord(given: Settings): Adapter {
       const { guild } = await findRoom(await started().online, channel);
       return guild ? channelLink(thread, guild.id) : channelLink(thread);
     }),
-    whisper: translated(async (where, user, card) => {
+    postPrivately: translated(async (where, user, card) => {
       const userId = userIdOf(user);
       if (!userId) throw new ChatError('refused', `${user} is not a Discord user.`);
-      await started().whisper(where, userId, drawCard(card));
+      await started().postPrivately(where, userId, drawCard(card));
     }),
     identify: translated(async (user, where, groups) => identify(api, await started().online, user, where, groups)),
     history: translated(async (place, before, limit) => history(api, await started().online, place, before, limit)),

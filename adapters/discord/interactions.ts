@@ -7,7 +7,14 @@ import {
   RESTJSONErrorCodes,
   Routes,
 } from 'discord.js';
-import { createRecent, type Host, messageOf, opensForm, type Principal, type Where } from '../../src/chat/port.ts';
+import {
+  createRecent,
+  type InboundHandler,
+  messageOf,
+  opensForm,
+  type Principal,
+  type Where,
+} from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { type Body, drawNote } from './cards.ts';
 import { readCommand, type Shortcuts, suggest } from './commands.ts';
@@ -21,7 +28,7 @@ import { whereOf } from './rooms.ts';
 
 export interface Interactions {
   take(interaction: APIInteraction): void;
-  whisper(where: Where, userId: string, body: Body): Promise<void>;
+  postPrivately(where: Where, userId: string, body: Body): Promise<void>;
   /** Resolves when those under way have been answered. */
   close(): Promise<void>;
 }
@@ -43,14 +50,14 @@ const UNKNOWN = 'Skein no longer knows this button or command.';
 
 const seatOf = (userId: string, { channel, thread }: Where) => `${userId}:${thread ?? channel}`;
 
-export function createInteractions(api: Api, host: Host, shortcuts: Shortcuts): Interactions {
+export function createInteractions(api: Api, inbound: InboundHandler, shortcuts: Shortcuts): Interactions {
   const forms = createForms();
   const seen = createRecent<true>(TOKEN_LIFETIME_MS, REMEMBERED);
   const responders = createRecent<Responder>(TOKEN_LIFETIME_MS, REMEMBERED);
   const underWay = new Set<Promise<void>>();
 
   const warn = (error: unknown): undefined =>
-    void host.log.warn({ error: messageOf(error) }, 'A Discord interaction could not be answered');
+    void inbound.log.warn({ error: messageOf(error) }, 'A Discord interaction could not be answered');
 
   /** Every replica hears an interaction. When another has answered it first, this one has nothing to add. */
   const answeredElsewhere = (error: unknown) =>
@@ -64,17 +71,17 @@ export function createInteractions(api: Api, host: Host, shortcuts: Shortcuts): 
   async function ask(interaction: APIInteraction, actor: Actor, responder: Responder): Promise<Step | undefined> {
     const { type, data } = interaction;
     if (type === InteractionType.ApplicationCommand && data.type === ApplicationCommandType.ChatInput) {
-      return forms.present(await host.command({ ...actor, ...readCommand(data, shortcuts) }), actor);
+      return forms.present(await inbound.command({ ...actor, ...readCommand(data, shortcuts) }), actor);
     }
     const id = data && 'custom_id' in data ? readId(data.custom_id) : undefined;
     if (id?.kind === 'open') return forms.reopen(id);
     if (id?.kind === 'click') {
       // A click replayed after an outage is too old to acknowledge, but it still counts.
       if (!opensForm(id.button)) await responder.defer().catch(warn);
-      return forms.present(await host.click({ ...actor, button: id.button }), actor);
+      return forms.present(await inbound.click({ ...actor, button: id.button }), actor);
     }
     if (!id || type !== InteractionType.ModalSubmit) return { body: drawNote(UNKNOWN) };
-    return forms.accept(id, data, actor, (values, where) => host.submit({ ...actor, where, form: id.form, values }));
+    return forms.accept(id, data, actor, (values, where) => inbound.submit({ ...actor, where, form: id.form, values }));
   }
 
   async function answer(interaction: APIInteraction, actor: Actor, userId: string): Promise<void> {
@@ -82,7 +89,7 @@ export function createInteractions(api: Api, host: Host, shortcuts: Shortcuts): 
     responders.set(seatOf(userId, actor.where), responder);
     const deadline = setTimeout(() => responder.defer().catch(warn), PATIENCE_MS);
     const step = await ask(interaction, actor, responder).catch((error): Step => {
-      host.log.error({ error: messageOf(error) }, 'A Discord interaction could not be stored');
+      inbound.log.error({ error: messageOf(error) }, 'A Discord interaction could not be stored');
       return { body: drawNote(NOT_STORED) };
     });
     clearTimeout(deadline);
@@ -95,7 +102,7 @@ export function createInteractions(api: Api, host: Host, shortcuts: Shortcuts): 
   async function complete({ id, token, data }: Autocomplete, { user, where }: Actor): Promise<void> {
     const focused = data.options.find((option) => 'focused' in option && option.focused);
     const late = new Promise<undefined>((resolve) => setTimeout(resolve, PATIENCE_MS, undefined).unref());
-    const words = await Promise.race([host.completions(user, where).catch(warn), late]);
+    const words = await Promise.race([inbound.completions(user, where).catch(warn), late]);
     const choices = suggest(words ?? [], focused && 'value' in focused ? String(focused.value) : '');
     const body = { type: InteractionResponseType.ApplicationCommandAutocompleteResult, data: { choices } };
     await api.post(Routes.interactionCallback(id, token), { body, auth: false });
@@ -115,7 +122,7 @@ export function createInteractions(api: Api, host: Host, shortcuts: Shortcuts): 
         .finally(() => underWay.delete(work));
       underWay.add(work);
     },
-    whisper(where, userId, body) {
+    postPrivately(where, userId, body) {
       // A command typed in a channel is answered in a new thread, where the person has not acted yet.
       const responder =
         responders.get(seatOf(userId, where)) ?? responders.get(seatOf(userId, { channel: where.channel }));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, GatewayMessageCreateDispatchData as Incoming } from 'discord.js';
-import { ChatError, type Host, type Message, messageOf } from '../../src/chat/port.ts';
+import { ChatError, type InboundHandler, type Message, messageOf } from '../../src/chat/port.ts';
 import { translateError } from './errors.ts';
 import { isWritten, mentionsSelf, selfIn, toPost } from './reading.ts';
 import { directRoom, findRoom } from './rooms.ts';
@@ -29,7 +29,7 @@ async function toMessage(client: Client<true>, incoming: Incoming): Promise<Mess
 }
 
 /** Discord never delivers a message twice, so each is held until the host has stored it, in its channel's order. */
-export function createIntake(host: Host, online: () => Promise<Client<true>>): Intake {
+export function createIntake(inbound: InboundHandler, online: () => Promise<Client<true>>): Intake {
   const closing = new AbortController();
   const tails = new Map<string, Promise<void>>();
 
@@ -37,14 +37,14 @@ export function createIntake(host: Host, online: () => Promise<Client<true>>): I
     for (let wait = FIRST_RETRY_MS; ; wait = Math.min(wait * 2, LONGEST_RETRY_MS)) {
       try {
         const client = await online();
-        if (incoming.author.id !== client.user.id) await host.message(await toMessage(client, incoming));
+        if (incoming.author.id !== client.user.id) await inbound.message(await toMessage(client, incoming));
         return;
       } catch (thrown) {
         const error = translateError(thrown);
         const fields = { message: incoming.id, channel: incoming.channel_id, error: messageOf(error) };
         const hopeless = closing.signal.aborted || (error instanceof ChatError && error.kind === 'refused');
-        if (hopeless) return host.log.error(fields, 'A Discord message was lost');
-        host.log.warn(fields, 'A Discord message could not be stored; trying again');
+        if (hopeless) return inbound.log.error(fields, 'A Discord message was lost');
+        inbound.log.warn(fields, 'A Discord message could not be stored; trying again');
         await sleep(wait, undefined, { signal: closing.signal }).catch(() => {});
       }
     }
@@ -53,7 +53,7 @@ export function createIntake(host: Host, online: () => Promise<Client<true>>): I
   return {
     take(incoming) {
       const { id, type, channel_id: channel } = incoming;
-      if (!isWritten(incoming)) return host.log.debug({ message: id, type }, 'Ignored a Discord system message');
+      if (!isWritten(incoming)) return inbound.log.debug({ message: id, type }, 'Ignored a Discord system message');
       const tail = (tails.get(channel) ?? Promise.resolve()).then(async () => {
         await handOver(incoming);
         if (tails.get(channel) === tail) tails.delete(channel);

@@ -46,24 +46,24 @@ export const plainText = (text: string): string =>
 
 const linked = (text: Part, url: Part): Part => (text && url ? `${text} (${url})` : text || url);
 
-function spellEmbed({ type, author, title, url, description, fields = [], image, footer }: APIEmbed): Part[] {
+function embedToText({ type, author, title, url, description, fields = [], image, footer }: APIEmbed): Part[] {
   // The other kinds are previews of links, which the author did not write.
   if (type && type !== EmbedType.Rich) return [];
   const pairs = fields.map(({ name, value }) => `${name}: ${value}`);
   return [linked(author?.name, author?.url), linked(title, url), description, ...pairs, image?.url, footer?.text];
 }
 
-function spellComponent(component: APIMessageComponent | APISectionAccessoryComponent): Part[] {
+function componentToText(component: APIMessageComponent | APISectionAccessoryComponent): Part[] {
   switch (component.type) {
     case ComponentType.TextDisplay:
       return [component.content];
     case ComponentType.Button:
       return 'url' in component ? [linked(component.label, component.url)] : [];
     case ComponentType.Section:
-      return [...component.components, component.accessory].flatMap(spellComponent);
+      return [...component.components, component.accessory].flatMap(componentToText);
     case ComponentType.ActionRow:
     case ComponentType.Container:
-      return component.components.flatMap(spellComponent);
+      return component.components.flatMap(componentToText);
     case ComponentType.MediaGallery:
       return component.items.map(({ description, media }) => linked(description, media.url));
     default:
@@ -71,10 +71,10 @@ function spellComponent(component: APIMessageComponent | APISectionAccessoryComp
   }
 }
 
-const spell = ({ content, embeds, components = [] }: Written): Part[] => [
+const messageToText = ({ content, embeds, components = [] }: Written): Part[] => [
   content,
-  ...embeds.flatMap(spellEmbed),
-  ...components.flatMap(spellComponent),
+  ...embeds.flatMap(embedToText),
+  ...components.flatMap(componentToText),
 ];
 
 export const toAttachment = ({ filename, content_type, size, url }: APIAttachment): Attachment => ({
@@ -87,8 +87,8 @@ export const toAttachment = ({ filename, content_type, size, url }: APIAttachmen
 export function toPost(message: APIMessage, self: Self, nickname?: string | null): Post {
   const { id, author, webhook_id } = message;
   const forwarded = message.message_snapshots?.map((snapshot) => snapshot.message) ?? [];
-  const quoted = forwarded.flatMap(spell).map((part) => part?.replace(/^(?=.)/gm, '> '));
-  const text = [...spell(message), ...quoted].filter(Boolean).join('\n');
+  const quoted = forwarded.flatMap(messageToText).map((part) => part?.replace(/^(?=.)/gm, '> '));
+  const text = [...messageToText(message), ...quoted].filter(Boolean).join('\n');
   const ownMention = new RegExp(`<@(?:!?${self.user}|&${self.role ?? self.user})> ?`, 'g');
   return {
     id,

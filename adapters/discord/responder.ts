@@ -25,7 +25,7 @@ export function createResponder(api: Api, { id, token, application_id, message }
   let stage: 'new' | 'loading' | 'answered' = 'new';
   let queue: Promise<unknown> = Promise.resolve();
 
-  // The deadline, the host's reply and a whisper can all come at once.
+  // The deadline, the host's reply and a private message can all come at once.
   function inTurn<T>(step: () => Promise<T>): Promise<T> {
     const result = queue.then(step);
     queue = result.catch(() => {});

@@ -1,5 +1,5 @@
 import { type Client, DiscordAPIError, DiscordjsErrorCodes, GatewayDispatchEvents, RateLimitError } from 'discord.js';
-import { type Host, InputError, messageOf } from '../../src/chat/port.ts';
+import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
 import type { Api, Settings } from './api.ts';
 import { nameShortcuts, register } from './commands.ts';
 import { BAD_TOKEN } from './errors.ts';
@@ -12,7 +12,7 @@ export interface Session {
   /** Resolves once the servers are known. Rejects if this start failed. */
   online: Promise<Client<true>>;
   ready(): boolean;
-  whisper: Interactions['whisper'];
+  postPrivately: Interactions['postPrivately'];
   close(): Promise<void>;
 }
 
@@ -21,11 +21,11 @@ function isBadToken(error: unknown): boolean {
   return error instanceof Error && 'code' in error && error.code === DiscordjsErrorCodes.TokenInvalid;
 }
 
-export function startSession(settings: Settings, api: Api, host: Host): Session {
+export function startSession(settings: Settings, api: Api, inbound: InboundHandler): Session {
   const shortcuts = nameShortcuts([]);
-  const intake = createIntake(host, () => online);
-  const interactions = createInteractions(api, host, shortcuts);
-  const gateway = createGateway(settings, host.log, (event) => {
+  const intake = createIntake(inbound, () => online);
+  const interactions = createInteractions(api, inbound, shortcuts);
+  const gateway = createGateway(settings, inbound.log, (event) => {
     if (event.t === GatewayDispatchEvents.MessageCreate) intake.take(event.d);
     if (event.t === GatewayDispatchEvents.InteractionCreate) interactions.take(event.d);
   });
@@ -33,12 +33,12 @@ export function startSession(settings: Settings, api: Api, host: Host): Session 
   // Mentions work without commands, so a refusal here does not keep Skein offline.
   function goOnWithoutCommands(error: unknown): void {
     if (isBadToken(error) || !(error instanceof DiscordAPIError || error instanceof RateLimitError)) throw error;
-    host.log.error({ error: messageOf(error) }, "Discord refused Skein's slash commands; the earlier ones stay");
+    inbound.log.error({ error: messageOf(error) }, "Discord refused Skein's slash commands; the earlier ones stay");
   }
 
   async function connect(): Promise<Client<true>> {
     try {
-      for (const [name, shortcut] of nameShortcuts(await host.shortcuts())) shortcuts.set(name, shortcut);
+      for (const [name, shortcut] of nameShortcuts(await inbound.shortcuts())) shortcuts.set(name, shortcut);
       await register(api, shortcuts).catch(goOnWithoutCommands);
       return await gateway.connect();
     } catch (error) {
@@ -51,7 +51,7 @@ export function startSession(settings: Settings, api: Api, host: Host): Session 
   return {
     online,
     ready: gateway.ready,
-    whisper: interactions.whisper,
+    postPrivately: interactions.postPrivately,
     async close() {
       await gateway.close();
       await Promise.all([intake.close(), interactions.close()]);

@@ -1,5 +1,5 @@
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
-import { createRecent, type Host, InputError, type Recent } from '../../src/chat/port.ts';
+import { createRecent, type InboundHandler, InputError, type Recent } from '../../src/chat/port.ts';
 import { blameToken } from './errors.ts';
 import { SCOPES } from './manifest.ts';
 
@@ -11,7 +11,7 @@ export interface Settings {
   apiUrl?: string;
 }
 
-export type Log = Host['log'];
+export type Log = InboundHandler['log'];
 
 /** The one installation that a bot token belongs to. */
 export interface Workspace {

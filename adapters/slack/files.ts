@@ -50,9 +50,9 @@ async function request({ client }: Workspace, file: Attachment): Promise<Respons
   const apiOrigin = new URL(client.slackApiUrl).origin;
   let url = URL.canParse(file.url) ? new URL(file.url) : undefined;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const host = url?.protocol === 'https:' ? url.host : '';
-    const needsToken = url?.origin === apiOrigin || FILE_HOSTS.test(host);
-    if (!url || !(needsToken || SLACK_HOSTS.test(host))) throw refused(`${file.name} is not stored in Slack.`);
+    const inbound = url?.protocol === 'https:' ? url.host : '';
+    const needsToken = url?.origin === apiOrigin || FILE_HOSTS.test(inbound);
+    if (!url || !(needsToken || SLACK_HOSTS.test(inbound))) throw refused(`${file.name} is not stored in Slack.`);
 
     const headers = needsToken ? { authorization: `Bearer ${client.token}` } : undefined;
     const response: Response = await fetch(url, { headers, signal, redirect: 'manual' });

@@ -1,17 +1,17 @@
 import { HTTPReceiver } from '@slack/bolt';
-import type { Host } from '../../src/chat/port.ts';
+import type { InboundHandler } from '../../src/chat/port.ts';
 import { sdkLogger } from './client.ts';
 import type { Transport } from './transport.ts';
 
 const PATH = '/slack/events';
 
 /** Bolt's signature check and parsing, on Skein's own server. */
-export function httpTransport(signingSecret: string, host: Host): Transport {
+export function httpTransport(signingSecret: string, inbound: InboundHandler): Transport {
   let state: 'new' | 'serving' | 'stopped' = 'new';
   const receiver = new HTTPReceiver({
     signingSecret,
     endpoints: PATH,
-    logger: sdkLogger(host.log),
+    logger: sdkLogger(inbound.log),
     processBeforeResponse: true,
     async processEventErrorHandler({ response }) {
       if (!response.headersSent) response.writeHead(500).end();
@@ -25,7 +25,7 @@ export function httpTransport(signingSecret: string, host: Host): Transport {
     async start() {
       if (state === 'stopped') return;
       state = 'serving';
-      host.route(PATH, (request, response) => {
+      inbound.route(PATH, (request, response) => {
         if (state === 'stopped') return void response.writeHead(503).end();
         try {
           receiver.requestListener(request, response);

@@ -1,5 +1,5 @@
 import { App } from '@slack/bolt';
-import { type Adapter, type Host, InputError, type Limits } from '../../src/chat/port.ts';
+import { type Adapter, type InboundHandler, InputError, type Limits } from '../../src/chat/port.ts';
 import { clientOptions, type Settings, signIn, type Workspace } from './client.ts';
 import { translate } from './errors.ts';
 import { download } from './files.ts';
@@ -8,11 +8,11 @@ import { httpTransport } from './http.ts';
 import { listen } from './listeners.ts';
 import { createPeople } from './people.ts';
 import { createPosts } from './posts.ts';
+import { createPrivateMessages } from './private-messages.ts';
 import { socketTransport } from './socket.ts';
 import { createSignal } from './status.ts';
 import { defuse } from './text.ts';
 import type { Transport } from './transport.ts';
-import { createWhispers } from './whispers.ts';
 
 const LIMITS: Limits = {
   // A stream is reported to fill near 11,000 characters, short of the documented 12,000.
@@ -25,16 +25,22 @@ const LIMITS: Limits = {
   progress: { everyMs: 1500, perMinute: 30 },
 };
 
-function transportFor(settings: Settings, host: Host): Transport {
-  if (settings.appToken) return socketTransport(settings.appToken, settings, host.log);
-  if (settings.signingSecret) return httpTransport(settings.signingSecret, host);
+function transportFor(settings: Settings, inbound: InboundHandler): Transport {
+  if (settings.appToken) return socketTransport(settings.appToken, settings, inbound.log);
+  if (settings.signingSecret) return httpTransport(settings.signingSecret, inbound);
   throw new InputError('Slack needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.');
 }
 
 function assemble(workspace: Workspace) {
   const people = createPeople(workspace);
   const posts = createPosts(workspace, people);
-  return { workspace, people, posts, whispers: createWhispers(workspace), signal: createSignal(workspace) };
+  return {
+    workspace,
+    people,
+    posts,
+    privateMessages: createPrivateMessages(workspace),
+    signal: createSignal(workspace),
+  };
 }
 
 type Parts = ReturnType<typeof assemble>;
@@ -57,12 +63,12 @@ export function createSlack(settings: Settings): Adapter {
     limits: LIMITS,
     format: defuse,
 
-    async start(host) {
-      const receiver = transportFor(settings, host);
+    async start(inbound) {
+      const receiver = transportFor(settings, inbound);
       transport = receiver;
-      parts = assemble(await signIn(settings, host.log));
+      parts = assemble(await signIn(settings, inbound.log));
       const { botUser, botId } = parts.workspace;
-      const options = clientOptions(settings, host.log);
+      const options = clientOptions(settings, inbound.log);
       const app = new App({
         receiver,
         authorize: async () => ({ botToken: settings.botToken, botUserId: botUser, botId }),
@@ -72,7 +78,7 @@ export function createSlack(settings: Settings): Adapter {
         // Bolt's filter lets our own edits and deletions through, so the listeners have their own.
         ignoreSelf: false,
       });
-      listen(app, host, parts.workspace, parts.whispers, parts.signal);
+      listen(app, inbound, parts.workspace, parts.privateMessages, parts.signal);
       await app.start();
     },
     ready: () => transport?.ready() ?? false,
@@ -86,7 +92,7 @@ export function createSlack(settings: Settings): Adapter {
       use(
         async ({ workspace }) => (await workspace.client.chat.getPermalink({ channel, message_ts: thread })).permalink,
       ),
-    whisper: (where, user, card) => use(({ whispers }) => whispers.send(where, user, card)),
+    postPrivately: (where, user, card) => use(({ privateMessages }) => privateMessages.send(where, user, card)),
     identify: (user, _where, groups) => use(({ people }) => people.identify(user, groups)),
     history: (place, before, limit) => use(({ workspace }) => history(workspace, place, before, limit)),
     download: (file, maxBytes) => use(({ workspace }) => download(workspace, file, maxBytes)),

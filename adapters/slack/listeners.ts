@@ -2,7 +2,7 @@ import type { App, BlockAction } from '@slack/bolt';
 import {
   type Card,
   type Form,
-  type Host,
+  type InboundHandler,
   messageOf,
   type Principal,
   type Reply,
@@ -11,9 +11,9 @@ import {
 import type { Workspace } from './client.ts';
 import { drawForm, placeErrors, readForm } from './forms.ts';
 import { toMessage, type WireEvent } from './messages.ts';
+import type { PrivateMessages } from './private-messages.ts';
 import type { Signal } from './status.ts';
 import { clean, principal } from './text.ts';
-import type { Whispers } from './whispers.ts';
 
 const ANY = /^/;
 const FORM_FAILED: Card = { lines: [['Slack did not open the form. Please try again.']] };
@@ -35,7 +35,13 @@ function sourceOf({ container, channel, message }: BlockAction): { where: Where;
 }
 
 /** Hands each delivery to the host. A listener that rejects leaves it unacknowledged. */
-export function listen(app: App, host: Host, workspace: Workspace, whispers: Whispers, signal: Signal): void {
+export function listen(
+  app: App,
+  inbound: InboundHandler,
+  workspace: Workspace,
+  privateMessages: PrivateMessages,
+  signal: Signal,
+): void {
   const { client, log } = workspace;
 
   /** Slack allows three seconds for the acknowledgement, so it never waits for a call that shows the reply. */
@@ -46,7 +52,8 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
   /** Shows the reply to a command or a click. `thread` is the one that the person is looking at. */
   async function show(reply: Reply, user: Principal, where: Where, trigger: Trigger, thread?: string) {
     if (!reply) return;
-    const answer = (card: Card) => whispers.reply(trigger.response_url, { channel: where.channel, thread }, user, card);
+    const answer = (card: Card) =>
+      privateMessages.reply(trigger.response_url, { channel: where.channel, thread }, user, card);
     if (!('form' in reply)) return answer(cardOf(reply));
     try {
       await client.views.open({ trigger_id: trigger.trigger_id, view: drawForm(reply.form, where) });
@@ -71,24 +78,24 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
 
   app.event(/^(message|app_mention)$/, async ({ event }) => {
     const message = toMessage(workspace, event as WireEvent);
-    if (message) await host.message(message);
+    if (message) await inbound.message(message);
   });
 
   app.event('agent_session_stopped', async ({ event, body }) => {
     const user = principal(event.user);
     const where = { channel: event.channel, thread: event.thread_ts };
-    const reply = await host.command({ id: body.event_id, user, where, name: 'skein', text: 'stop' });
+    const reply = await inbound.command({ id: body.event_id, user, where, name: 'skein', text: 'stop' });
     // Slack waits for a new status, and a thread where nothing runs would never send one.
     detach(signal(where, 'idle'));
-    if (reply && !('form' in reply)) detach(whispers.send(where, user, cardOf(reply)));
+    if (reply && !('form' in reply)) detach(privateMessages.send(where, user, cardOf(reply)));
   });
 
   app.command(ANY, async ({ command, ack }) => {
     const user = principal(command.user_id);
     const where = { channel: command.channel_id };
-    whispers.remember(where, user, command.response_url);
+    privateMessages.remember(where, user, command.response_url);
     const text = clean(command.text, workspace.botUser);
-    const reply = await host.command({ id: command.trigger_id, user, where, name: command.command.slice(1), text });
+    const reply = await inbound.command({ id: command.trigger_id, user, where, name: command.command.slice(1), text });
     // A reply inside the acknowledgement would be lost with it, if that came late.
     await ack();
     detach(show(reply, user, where, command));
@@ -99,7 +106,7 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
     const { where, shownIn } = sourceOf(body);
     const button = action.value ?? action.action_id;
     const user = principal(body.user.id);
-    const reply = await host.click({ id: body.trigger_id, user, where, button });
+    const reply = await inbound.click({ id: body.trigger_id, user, where, button });
     await ack();
     detach(show(reply, user, where, body, shownIn));
   });
@@ -109,13 +116,13 @@ export function listen(app: App, host: Host, workspace: Workspace, whispers: Whi
     if (!filled || body.type !== 'view_submission') return ack();
     const user = principal(body.user.id);
     // The view's id would not do: it stays the same when a corrected form is sent again.
-    const reply = await host.submit({ id: body.trigger_id, user, form: view.callback_id, ...filled });
+    const reply = await inbound.submit({ id: body.trigger_id, user, form: view.callback_id, ...filled });
     if (!reply) return ack();
     if ('form' in reply) return ack({ response_action: 'update', view: drawForm(reply.form, filled.where) });
     const errors = 'errors' in reply && placeErrors(view, reply.errors);
     if (errors) return ack({ response_action: 'errors', errors });
     await ack();
-    detach(whispers.send(filled.where, user, cardOf(reply)));
+    detach(privateMessages.send(filled.where, user, cardOf(reply)));
   });
 
   // Skein asks for neither, but one left unanswered would hold its request open.

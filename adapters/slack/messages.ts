@@ -1,7 +1,7 @@
 import type { Message, Post } from '../../src/chat/port.ts';
+import { attachmentToText, type BlockNode, blocksToText, type LegacyAttachment } from './blocks-to-text.ts';
 import type { Workspace } from './client.ts';
 import { attachmentOf, type WireFile } from './files.ts';
-import { type BlockNode, type LegacyAttachment, spellAttachment, spellBlocks } from './spell.ts';
 import { clean, mentions, principal, wordsOf } from './text.ts';
 
 /** What is read of a message. The SDKs have a different type for each event and method that carries one. */
@@ -39,7 +39,7 @@ function textOf({ text = '', blocks, attachments = [], bot_id }: WireMessage, se
   // What a person types arrives twice, and `text` is the copy that keeps their markup.
   const extra = text && !bot_id ? blocks?.filter(({ type }) => type !== 'rich_text') : blocks;
   const body = clean(text, self);
-  const card = clean([spellBlocks(extra), ...attachments.map(spellAttachment)].filter(Boolean).join('\n'), self);
+  const card = clean([blocksToText(extra), ...attachments.map(attachmentToText)].filter(Boolean).join('\n'), self);
   if (!body || !card) return body || card;
   if (repeats(body, card)) return body;
   // A bot's `text` is often only a summary of its card, for notifications.
@@ -76,7 +76,7 @@ export function toMessage(workspace: Workspace, event: WireEvent): Message | und
       event.type === 'app_mention' ||
       channel_type === 'im' ||
       mentions(event.text ?? '', botUser) ||
-      (post.bot && mentions(spellBlocks(event.blocks), botUser)),
+      (post.bot && mentions(blocksToText(event.blocks), botUser)),
     reply: thread_ts !== ts,
     private: privacy.get(channel) ?? true,
   };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Button, Card, Form, Host, Place, Principal, Reply } from '../../src/chat/port.ts';
+import type { Button, Card, Form, InboundHandler, Place, Principal, Reply } from '../../src/chat/port.ts';
 import { createKeyboard, type Input, type Keyboard } from './keyboard.ts';
 import { choicesOf, literal, type Screen } from './screen.ts';
 
@@ -11,7 +11,7 @@ const GRACE_MS = 300;
 interface Options {
   user: Principal;
   place: Place;
-  host(): Host;
+  inbound(): InboundHandler;
   input?: Input;
   output: Writable;
   screen: Screen;
@@ -35,13 +35,13 @@ export interface Conversation {
 }
 
 /** Turns typed lines into messages, commands and presses. A line is read only when the one before has played out. */
-export function createConversation({ user, place, host, input, output, screen, approveAll }: Options): Conversation {
+export function createConversation({ user, place, inbound, input, output, screen, approveAll }: Options): Conversation {
   const cards = new Map<string, Card>();
   const pressed = new Set<Card>();
   const autoPressed = new Set<string>();
   const act = () => ({ id: randomUUID(), user, where: place });
   const say = (text: string) =>
-    host().message({
+    inbound().message({
       id: randomUUID(),
       user,
       place,
@@ -69,7 +69,7 @@ export function createConversation({ user, place, host, input, output, screen, a
       onBlocked = resolve;
       if (blocking().length > 0) resolve();
     });
-    const settled = host()
+    const settled = inbound()
       .settled(place)
       .then(() => true);
     for (let wait = blocked; !(await Promise.race([settled, wait.then(() => pause(GRACE_MS, false))])); ) {
@@ -93,7 +93,7 @@ export function createConversation({ user, place, host, input, output, screen, a
     for (let asking = fields; ; ) {
       const answers = await keyboard.fill(asking);
       if (!answers) return !keyboard.ended();
-      const reply = await host().submit({ ...act(), form, values: Object.assign(values, answers) });
+      const reply = await inbound().submit({ ...act(), form, values: Object.assign(values, answers) });
       if (!reply || !('errors' in reply)) return follow(reply);
       for (const [key, error] of Object.entries(reply.errors)) screen.line(literal(`${key}: ${error}`));
       asking = fields.filter(({ key }) => Object.hasOwn(reply.errors, key));
@@ -102,16 +102,16 @@ export function createConversation({ user, place, host, input, output, screen, a
 
   async function press(card: Card, button: Button) {
     pressed.add(card);
-    return follow(await host().click({ ...act(), button: button.id }));
+    return follow(await inbound().click({ ...act(), button: button.id }));
   }
 
   async function handle(line: string): Promise<boolean> {
     const [, name, text = ''] = line.match(/^\/([\w-]+)(?:\s+(.*))?$/) ?? [];
     if (name) {
       const isOwn =
-        name.toLowerCase() === 'skein' || (await host().shortcuts()).some((one) => one.name === name.toLowerCase());
+        name.toLowerCase() === 'skein' || (await inbound().shortcuts()).some((one) => one.name === name.toLowerCase());
       return follow(
-        await host().command({ ...act(), ...(isOwn ? { name, text } : { name: 'skein', text: line.slice(1) }) }),
+        await inbound().command({ ...act(), ...(isOwn ? { name, text } : { name: 'skein', text: line.slice(1) }) }),
       );
     }
     const card = blocking()[0] ?? [...cards.values()].at(-1);

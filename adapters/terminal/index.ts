@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Writable } from 'node:stream';
-import type { Adapter, Card, Content, Host } from '../../src/chat/port.ts';
+import type { Adapter, Card, Content, InboundHandler } from '../../src/chat/port.ts';
 import { type Conversation, createConversation } from './conversation.ts';
 import type { Input } from './keyboard.ts';
 import { createScreen, literal } from './screen.ts';
@@ -26,12 +26,12 @@ const unpaced = { everyMs: 0, perMinute: Infinity };
 export function createTerminal({ input, output, downloads, approveAll = false }: TerminalOptions): Terminal {
   const name = userInfo().username;
   const screen = createScreen(output);
-  let host: Host;
+  let inbound: InboundHandler;
   let posts = 0;
   const conversation = createConversation({
     user: `terminal:${name}`,
     place: { channel: 'local', thread: randomUUID() },
-    host: () => host,
+    inbound: () => inbound,
     input,
     output,
     screen,
@@ -65,14 +65,14 @@ export function createTerminal({ input, output, downloads, approveAll = false }:
     },
     format: literal,
     async start(given) {
-      host = given;
+      inbound = given;
     },
     ready: () => true,
     stop: async () => conversation.close(),
     open: (_channel, _title, card) => post({ card }).then(() => ({ ...conversation.place, private: true })),
     post: (_place, content) => post(content),
     edit: (_place, id, content) => draw(id, content),
-    whisper: async (_where, _user, card: Card) => void (await post({ card })),
+    postPrivately: async (_where, _user, card: Card) => void (await post({ card })),
     identify: async () => ({ name, trusted: true, groups: [] }),
     history: async () => [],
     download: ({ url }) => readFile(url),

@@ -26,7 +26,7 @@ export function createScreen(output: Writable & { isTTY?: boolean }): Screen {
     midLine = false;
   }
 
-  function spell(span: Span): string {
+  function spanToText(span: Span): string {
     if (typeof span === 'string') return literal(span);
     if ('mention' in span) return literal(span.mention.replace('terminal:', ''));
     if ('link' in span) return literal(span.link);
@@ -34,7 +34,8 @@ export function createScreen(output: Writable & { isTTY?: boolean }): Screen {
     return output.isTTY && 'strong' in span ? `\x1b[1m${text}\x1b[22m` : text;
   }
 
-  const draw = (one: Line) => ('block' in one ? literal(one.block).replace(/^/gm, '    ') : one.map(spell).join(''));
+  const draw = (one: Line) =>
+    'block' in one ? literal(one.block).replace(/^/gm, '    ') : one.map(spanToText).join('');
 
   return {
     line,

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type Adapter, type Host, InputError, type Place, type Reply } from '../../src/chat/port.ts';
-import type { Board } from './board.ts';
+import { type Adapter, type InboundHandler, InputError, type Place, type Reply } from '../../src/chat/port.ts';
 import type { Files } from './files.ts';
 import { fromText } from './markup.ts';
+import type { MessageStore } from './message-store.ts';
 import type { Outcome, Person } from './wire.ts';
 
 const upload = z.object({ id: z.string() });
@@ -17,11 +17,11 @@ const actionSchema = z.discriminatedUnion('type', [
 /** Something that a person does on the page. */
 export type Action = z.infer<typeof actionSchema>;
 
-export interface Desk {
-  host: Host;
-  board: Board;
+export interface ActionContext {
+  inbound: InboundHandler;
+  store: MessageStore;
   files: Files;
-  whisper: Adapter['whisper'];
+  postPrivately: Adapter['postPrivately'];
 }
 
 const COMMAND = /^\/([\w-]+)(?:\s+(.*))?$/s;
@@ -35,32 +35,32 @@ export function readAction(json: string): Action {
 }
 
 /** Hands an action to Skein, and resolves once it is stored or answered. */
-export async function act(desk: Desk, person: Person, place: Place, action: Action): Promise<Outcome> {
-  const reply = await deliver(desk, person, place, action);
+export async function act(context: ActionContext, person: Person, place: Place, action: Action): Promise<Outcome> {
+  const reply = await deliver(context, person, place, action);
   if (!reply || !('card' in reply)) return reply ?? {};
-  await desk.whisper(place, person.id, reply.card);
+  await context.postPrivately(place, person.id, reply.card);
   return {};
 }
 
-function deliver(desk: Desk, person: Person, place: Place, action: Action): Promise<Reply> {
-  const { host, files } = desk;
+function deliver(context: ActionContext, person: Person, place: Place, action: Action): Promise<Reply> {
+  const { inbound, files } = context;
   const interaction = { id: randomUUID(), user: person.id, where: place };
   switch (action.type) {
     case 'say':
-      return say(desk, person, place, action);
+      return say(context, person, place, action);
     case 'click':
-      return host.click({ ...interaction, button: action.button });
+      return inbound.click({ ...interaction, button: action.button });
     case 'submit': {
       const answers = Object.entries(action.values).map(
         ([key, value]) => [key, typeof value === 'string' ? value : files.get(value.id).attachment] as const,
       );
-      return host.submit({ ...interaction, form: action.form, values: Object.fromEntries(answers) });
+      return inbound.submit({ ...interaction, form: action.form, values: Object.fromEntries(answers) });
     }
   }
 }
 
 async function say(
-  { host, board, files }: Desk,
+  { inbound, store, files }: ActionContext,
   author: Person,
   place: Place,
   { text, files: uploads }: Extract<Action, { type: 'say' }>,
@@ -80,15 +80,15 @@ async function say(
       text: text.replace(/^\s*@skein\b[,:]?\s*/i, ''),
       files: attached,
     };
-    board.put(entry, post);
+    store.put(entry, post);
     // The pretend people have nobody else to talk to, so every message counts as a mention.
-    await host.message({ ...post, place, addressed: true, reply: true, private: true });
+    await inbound.message({ ...post, place, addressed: true, reply: true, private: true });
     return undefined;
   }
   if (attached.length > 0) throw new InputError('A slash command takes no files. Write "run <recipe>" with them.');
-  board.put(entry);
+  store.put(entry);
   const name = typed.toLowerCase();
-  const isOwn = name === 'skein' || (await host.shortcuts()).some((shortcut) => shortcut.name === name);
+  const isOwn = name === 'skein' || (await inbound.shortcuts()).some((shortcut) => shortcut.name === name);
   const command = isOwn ? { name, text: rest } : { name: 'skein', text: text.slice(1) };
-  return host.command({ id, user: author.id, where: place, ...command });
+  return inbound.command({ id, user: author.id, where: place, ...command });
 }

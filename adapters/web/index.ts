@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { type Adapter, type Content, InputError, type Place, type Principal } from '../../src/chat/port.ts';
-import { createBoard } from './board.ts';
 import { lookOf, nameOf } from './entries.ts';
 import { createFiles, MAX_FILE_BYTES } from './files.ts';
+import { createMessageStore } from './message-store.ts';
 import { createRoutes, type Inspect } from './routes.ts';
 import { type Server, serve } from './server.ts';
 import type { Stage } from './wire.ts';
@@ -25,19 +25,19 @@ const pace = { everyMs: 50, perMinute: Infinity };
 
 /** A chat in a browser on this machine, among pretend people. Its threads last as long as the process. */
 export function createWeb({ port, stage, inspect }: WebOptions): Web {
-  const board = createBoard();
+  const store = createMessageStore();
   const files = createFiles();
   let server: Server | undefined;
 
   // A post's id is its `Once` key, so a second try replaces the first.
   function draw(place: Place, id: string, content: Content, onlyFor?: Principal): string {
-    board.put({ id, place, onlyFor, ...lookOf(content, stage.people, files) });
+    store.put({ id, place, onlyFor, ...lookOf(content, stage.people, files) });
     return id;
   }
 
-  const whisper: Adapter['whisper'] = async ({ channel, thread }, user, card) => {
+  const postPrivately: Adapter['postPrivately'] = async ({ channel, thread }, user, card) => {
     // The page shows nothing outside threads.
-    draw(thread ? { channel, thread } : board.latestPlace(user, channel), randomUUID(), { card }, user);
+    draw(thread ? { channel, thread } : store.latestPlace(user, channel), randomUUID(), { card }, user);
   };
 
   return {
@@ -48,13 +48,13 @@ export function createWeb({ port, stage, inspect }: WebOptions): Web {
       progress: pace,
     },
     format: (markdown) => markdown,
-    async start(host) {
-      server = await serve(port, createRoutes({ host, board, files, whisper }, stage, inspect), host.log);
+    async start(inbound) {
+      server = await serve(port, createRoutes({ inbound, store, files, postPrivately }, stage, inspect), inbound.log);
     },
     ready: () => server !== undefined,
     stop: async () => server?.close(),
     link: () => server?.link,
-    traced: () => board.broadcast({ type: 'traced' }),
+    traced: () => store.broadcast({ type: 'traced' }),
     async open(channel, _title, card, { key }) {
       const place = { channel, thread: key };
       draw(place, key, { card });
@@ -63,13 +63,13 @@ export function createWeb({ port, stage, inspect }: WebOptions): Web {
     post: async (place, content, { key }) => draw(place, key, content),
     async edit(place, id, content) {
       if (content) draw(place, id, content);
-      else board.remove(id);
+      else store.remove(id);
     },
     permalink: async (place) => server && new URL(`/?${new URLSearchParams(place)}`, server.link).href,
-    whisper,
+    postPrivately,
     identify: async (user) => ({ name: nameOf(stage.people, user), trusted: true, groups: [] }),
     async history(place, before, limit) {
-      const all = board.posts(place);
+      const all = store.posts(place);
       const end = all.findIndex(({ id }) => id === before);
       const posts = end < 0 ? all : all.slice(0, end);
       return posts.filter((_post, index) => index === 0 || index > posts.length - limit);

@@ -1,5 +1,5 @@
 import { InputError, type Place } from '../../src/chat/port.ts';
-import { act, type Desk, readAction } from './actions.ts';
+import { type ActionContext, act, readAction } from './actions.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import type { Routes } from './server.ts';
 import type { Completion, Inspection, Person, Stage } from './wire.ts';
@@ -9,8 +9,8 @@ const MAX_ACTION_BYTES = 1024 * 1024;
 export type Inspect = (place: Place) => Promise<Inspection>;
 
 /** What the page can ask for. A request names its person as `user`, and its place as `channel` and `thread`. */
-export function createRoutes(desk: Desk, stage: Stage, inspect: Inspect): Routes {
-  const { host, board, files } = desk;
+export function createRoutes(desk: ActionContext, stage: Stage, inspect: Inspect): Routes {
+  const { inbound, store, files } = desk;
 
   // Only the cast can be named, so that nobody here can act under a real person's id.
   function personIn(query: URLSearchParams): Person {
@@ -32,9 +32,9 @@ export function createRoutes(desk: Desk, stage: Stage, inspect: Inspect): Routes
     'GET /api/inspection': ({ query }) => inspect(placeIn(query)),
 
     async 'GET /api/completions'({ query }): Promise<Completion[]> {
-      const words = await host.completions(personIn(query).id, placeIn(query));
+      const words = await inbound.completions(personIn(query).id, placeIn(query));
       return [
-        ...(await host.shortcuts()).map(({ name, description }) => ({ text: `/${name}`, description })),
+        ...(await inbound.shortcuts()).map(({ name, description }) => ({ text: `/${name}`, description })),
         ...words.map(({ name, description }) => ({ text: `/skein ${name}`, description })),
       ];
     },
@@ -42,7 +42,7 @@ export function createRoutes(desk: Desk, stage: Stage, inspect: Inspect): Routes
     'GET /api/updates'({ query, response }) {
       const { id } = personIn(query);
       response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
-      const unfollow = board.follow(id, (update) => response.write(`data: ${JSON.stringify(update)}\n\n`));
+      const unfollow = store.follow(id, (update) => response.write(`data: ${JSON.stringify(update)}\n\n`));
       response.on('close', unfollow);
     },
 

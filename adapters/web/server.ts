@@ -4,8 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { extname } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Host, InputError, messageOf, PACKAGE_ROOT } from '../../src/chat/port.ts';
-import { createDoor, LOOPBACK } from './door.ts';
+import { type InboundHandler, InputError, messageOf, PACKAGE_ROOT } from '../../src/chat/port.ts';
+import { createPlaygroundAuth, LOOPBACK } from './auth.ts';
 
 export interface Exchange {
   query: URLSearchParams;
@@ -50,7 +50,7 @@ const ASSET_FOLDERS = ['dist/adapters/web/page/', 'adapters/web/static/'].map((p
 );
 
 /** Serves the page to anyone on this machine, and `routes` only to the browser that opened the link. */
-export async function serve(port: number, routes: Routes, log: Host['log']): Promise<Server> {
+export async function serve(port: number, routes: Routes, log: InboundHandler['log']): Promise<Server> {
   const assets = await findAssets();
   const server = createServer();
   try {
@@ -58,11 +58,11 @@ export async function serve(port: number, routes: Routes, log: Host['log']): Pro
   } catch (error) {
     throw new InputError(`Cannot listen on ${LOOPBACK}:${port}: ${messageOf(error)}. Give another --port.`);
   }
-  const door = createDoor((server.address() as AddressInfo).port);
+  const auth = createPlaygroundAuth((server.address() as AddressInfo).port);
 
   async function handle(request: IncomingMessage, response: ServerResponse) {
-    if (!door.isOurs(request)) return respond(response, 403, { error: 'The playground answers only its own page.' });
-    const { pathname, searchParams: query } = new URL(request.url ?? '/', door.link);
+    if (!auth.isOurs(request)) return respond(response, 403, { error: 'The playground answers only its own page.' });
+    const { pathname, searchParams: query } = new URL(request.url ?? '/', auth.link);
     const key = `${request.method} ${pathname}`;
     const body = (maxBytes: number) => readBody(request, maxBytes);
 
@@ -72,13 +72,13 @@ export async function serve(port: number, routes: Routes, log: Host['log']): Pro
       return response.end(await readFile(asset));
     }
     if (key === 'POST /session') {
-      const cookie = door.redeem(String(await body(MAX_TOKEN_BYTES)));
+      const cookie = auth.redeem(String(await body(MAX_TOKEN_BYTES)));
       if (!cookie) return respond(response, 401, { error: LOCKED });
       return respond(response.setHeader('set-cookie', cookie), 200, {});
     }
     const route = routes[key];
     if (!route) return respond(response, 404, { error: 'There is no such page.' });
-    if (!door.admits(request)) return respond(response, 401, { error: LOCKED });
+    if (!auth.admits(request)) return respond(response, 401, { error: LOCKED });
     const result = await route({ query, response, body });
     if (!response.headersSent) respond(response, 200, result);
   }
@@ -93,7 +93,7 @@ export async function serve(port: number, routes: Routes, log: Host['log']): Pro
   });
 
   return {
-    link: door.link,
+    link: auth.link,
     close() {
       server.close();
       server.closeAllConnections();

@@ -1,7 +1,7 @@
 import type { Tool } from '../extensions/index.ts';
 import type { Verdict } from '../policy/decide.ts';
 import { type Askers, counts, isMet, votingGroups } from '../policy/tally.ts';
-import type { Args, Draft, Need, Vote } from '../session/events.ts';
+import type { Args, Draft, Requirement, Vote } from '../session/events.ts';
 import { digest } from '../session/session.ts';
 import type { Call, State } from '../session/state.ts';
 import type { Context } from './context.ts';
@@ -45,10 +45,10 @@ export async function reviewApproval(
   };
 }
 
-const shortestTime = (needs: Need[]) => Math.min(...needs.map(({ expiresMs }) => expiresMs ?? Infinity));
+const shortestTime = (needs: Requirement[]) => Math.min(...needs.map(({ expiresMs }) => expiresMs ?? Infinity));
 
 /** An edit does not buy more time. */
-function deadline(needs: Need[], { approval }: Call): { expiresAt?: number; remindAt?: number } {
+function deadline(needs: Requirement[], { approval }: Call): { expiresAt?: number; remindAt?: number } {
   const now = Date.now();
   const allowed = shortestTime(needs);
   if (approval?.expiresAt && approval.expiresAt <= now + allowed) {
@@ -58,7 +58,7 @@ function deadline(needs: Need[], { approval }: Call): { expiresAt?: number; remi
 }
 
 /** Looks each voter up again: a vote counts only while its voter is still entitled, and can be shown to be. */
-async function recount({ session, groupsOf }: Context, call: Call, needs: Need[], askers: Askers) {
+async function recount({ session, groupsOf }: Context, call: Call, needs: Requirement[], askers: Askers) {
   const votes: Vote[] = [];
   const refused: Draft[] = [];
   for (const vote of [...(call.approval?.votes ?? [])]) {

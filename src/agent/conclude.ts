@@ -3,8 +3,8 @@ import { type Draft, type Ending, MAIN } from '../session/events.ts';
 import type { Agent, Call, State } from '../session/state.ts';
 import { type Context, runningRecipe } from './context.ts';
 import { end } from './endings.ts';
-import { FINAL_OUTPUT } from './platform/final-output.ts';
 import { boundedText } from './results.ts';
+import { FINAL_OUTPUT } from './session-tools/final-output.ts';
 
 const MAX_NUDGES = 3;
 

@@ -1,20 +1,20 @@
 import type { Config } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { Host } from '../extensions/index.ts';
+import type { ExtensionManager } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
 import { MAIN } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
 import type { Agent, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
-import type { ManageSchedules } from './platform/schedules.ts';
+import type { ManageSchedules } from './session-tools/schedules.ts';
 
 /** What every agent in the process shares. */
 export interface Services {
   config: Config;
   models: Models;
-  extensions: Host;
+  extensions: ExtensionManager;
   secrets: Secrets;
   log: Log;
   database: Database;

@@ -1,6 +1,6 @@
 import { InputError } from '../config/errors.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
-import { believed } from '../policy/decide.ts';
+import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Args, Draft } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
 import type { Context } from './context.ts';
@@ -34,7 +34,7 @@ async function execute(context: Context, permitted: Permitted, start: (draft: Dr
   const { config, session, signal } = context;
   const { call, table, tool, args } = permitted;
   // Only once, in case the call is what brings the process down.
-  const repeatable = call.phase !== 'started' && believed(config, tool.extension, tool.readOnly);
+  const repeatable = call.phase !== 'started' && isTrustedReadOnly(config, tool.extension, tool.readOnly);
   if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable }))) return;
 
   const result = await table.call(tool, args, {

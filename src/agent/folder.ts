@@ -32,7 +32,7 @@ function workspaceFor({ workspaces, dir }: Config, { state, thread }: Session): 
 }
 
 /** Makes the folder, with its workspace and the thread's uploads in it. Returns its real path. */
-export async function furnish({ config, session, log }: Context): Promise<string> {
+export async function prepareSessionFolder({ config, session, log }: Context): Promise<string> {
   const folder = await prepareFolder(placeOf(config, session), config.env);
   const { uploads, placed } = session.state;
   const names = Object.keys(uploads).filter((name) => !placed.includes(name));
@@ -55,7 +55,7 @@ export async function confine(context: Context, agent: Agent, extensions: Extens
   });
   const inFolder = async (extension: Extension): Promise<Extension> => {
     if (extension.type !== 'stdio' || !names.includes(extension.name)) return extension;
-    const cwd = await furnish(context);
+    const cwd = await prepareSessionFolder(context);
     for (const path of extension.args.map((arg) => arg.replace(/^-[\w-]+=/, '')).filter((arg) => !isAbsolute(arg))) {
       const real = await realpath(join(cwd, path)).catch(() => cwd);
       if (/^\.\.(\/|$)/.test(relative(cwd, real))) throw new InputError(`${path} leads out of the session's folder.`);

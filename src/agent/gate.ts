@@ -1,14 +1,14 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { checkArguments } from '../extensions/index.ts';
-import { believed } from '../policy/decide.ts';
+import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
+import { ownName } from './active-extensions.ts';
 import { EXPIRED, reviewApproval } from './approvals.ts';
 import type { Context } from './context.ts';
 import { dispatch } from './dispatch.ts';
 import { cutShort } from './endings.ts';
 import { judgeCall } from './judge.ts';
-import { ownName } from './lineup.ts';
 import { parseArguments } from './messages.ts';
 import { answerOf } from './questions.ts';
 import { Postponed } from './sign-in.ts';
@@ -59,7 +59,7 @@ async function pass(context: Context, call: Call, record: Recorder): Promise<unk
     const since = call.approval ? 'approval was asked for' : 'the model saw it';
     return refuse(`The schema of ${tool.name} changed after ${since}, so the old arguments were not sent.`);
   }
-  if (call.polls && !believed(context.config, tool.extension, tool.readOnly)) {
+  if (call.polls && !isTrustedReadOnly(context.config, tool.extension, tool.readOnly)) {
     return refuse(`"until" calls a tool again and again, and ${tool.name} is not read-only.`);
   }
   const args = parseArguments(call.input);

@@ -3,8 +3,8 @@ import { decide, groupsThatMatter, type Verdict } from '../policy/decide.ts';
 import type { Args } from '../session/events.ts';
 import { channelOf, type Session } from '../session/session.ts';
 import { type Agent, type Call, mainAgent } from '../session/state.ts';
+import { OWN_EXTENSIONS } from './active-extensions.ts';
 import { runningRecipe, type Services } from './context.ts';
-import { OWN_EXTENSIONS } from './lineup.ts';
 
 type Judged = Pick<Tool, 'name' | 'extension' | 'harmless' | 'frontend'>;
 

@@ -16,7 +16,7 @@ type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'
 export const isImage = (mediaType: string): boolean => /^image\/(png|jpeg|gif|webp)$/.test(mediaType);
 
 /** A turn as text. JSON keeps a name or a quotation from passing for anything else. */
-export function spell(turn: Turn): string {
+export function turnToText(turn: Turn): string {
   switch (turn.kind) {
     case 'said':
       return `From ${JSON.stringify(turn.from.name)} (${turn.from.id}), ${formatTime(turn.at)}:\n${turn.text}`;
@@ -54,7 +54,7 @@ export async function toMessages({ session, secrets }: Context, history: Turn[])
       messages.push({ role: 'assistant', content: turn.parts.map(toPart) });
       if (calls.length > 0) messages.push({ role: 'tool', content: calls.map(resultOf) });
     } else if (turn.kind !== 'result') {
-      say({ type: 'text', text: secrets.mask(spell(turn)) });
+      say({ type: 'text', text: secrets.mask(turnToText(turn)) });
     }
     // Few providers take an image inside a tool's result, and all of them take one from the user.
     for (const image of imagesOf(turn)) {

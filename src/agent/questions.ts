@@ -1,6 +1,6 @@
 import type { ExtensionOf } from '../config/extension.ts';
 import type { Elicitation, ElicitationAnswer, Tool } from '../extensions/index.ts';
-import type { Answer, Args, Draft, Question } from '../session/events.ts';
+import type { Args, Draft, Question, QuestionAnswer } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
 import type { Call } from '../session/state.ts';
 
@@ -32,13 +32,13 @@ export function questionOf(tool: Tool, args: Args): Question {
 }
 
 /** A frontend tool's result. */
-export function answerOf({ id: call, tool, questions }: Call, answer: Answer): Draft {
+export function answerOf({ id: call, tool, questions }: Call, answer: QuestionAnswer): Draft {
   const data = { answered_by: questions[0]?.by?.name, ...describe(answer) };
   const declined = answer.kind === 'declined';
   return { type: 'call_finished', call, tool, outcome: declined ? 'error' : 'ok', text: JSON.stringify(data), data };
 }
 
-function describe(answer: Answer): Args {
+function describe(answer: QuestionAnswer): Args {
   if (answer.kind === 'form') return { status: 'answered', answer: answer.values };
   return 'text' in answer ? { status: 'answered', answer: answer.text } : { status: answer.kind };
 }

@@ -22,7 +22,7 @@ export class Postponed extends Error {
 /** Puts the run on hold if its requester could sign in to one of its extensions, and has not chosen to go without. */
 export async function awaitSignIn(
   { config, extensions, session, groupsOf }: Context,
-  lineup: Extension[],
+  active: Extension[],
   table: ToolTable,
 ): Promise<void> {
   const { run, withoutSignIn } = session.state;
@@ -36,7 +36,7 @@ export async function awaitSignIn(
     const groups = await groupsOf(user, session.thread, limit?.allow ?? []);
     if (within(limit, { groups, channel: channelOf(session.thread) })) key ??= one.key;
   }
-  const extension = lineup.find(({ name }) => extensionKey(name) === key);
+  const extension = active.find(({ name }) => extensionKey(name) === key);
   if (!key || !extension) return;
 
   const resume: Resume = {

@@ -1,11 +1,11 @@
 import { formatDuration, formatTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
-import { type FrozenRecipe, judgeStep, planStep, renderText, type Scope, type Step } from '../recipes/index.ts';
+import { type FrozenRecipe, judgeStep, planStep, type RunVariables, renderText, type Step } from '../recipes/index.ts';
 import type { Draft } from '../session/events.ts';
 import { type Agent, type Call, lockHolder, type State } from '../session/state.ts';
+import { ownName } from './active-extensions.ts';
 import { type Context, recipeOf } from './context.ts';
 import { end } from './endings.ts';
-import { ownName } from './lineup.ts';
 import { openTools } from './tools.ts';
 
 /** Takes a recipe one step on: judges the call that has ended, or plans the next, or hands over to the prompt. */
@@ -60,7 +60,7 @@ export async function lock({ session }: Context, agent: Agent): Promise<void> {
   await session.append((state) => (lockHolder(state, key) ? [] : [{ type: 'lock_taken', agent: agent.id, key }]));
 }
 
-function scopeOf({ run }: State, { results }: Agent): Scope {
+function scopeOf({ run }: State, { results }: Agent): RunVariables {
   return { steps: results, requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
 }
 

@@ -5,7 +5,7 @@ import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type Prose } from '../session/events.ts';
 import { type Agent, type Call, joining, mainAgent, type State, type Turn, withoutImages } from '../session/state.ts';
 import { checkBudgets } from './budgets.ts';
-import { isCrowded, summarise } from './compaction.ts';
+import { needsSummary, summarise } from './compaction.ts';
 import { type Context, recipeOf } from './context.ts';
 import { imagesOf, parseArguments, toMessages } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
@@ -29,7 +29,7 @@ export async function think(context: Context, agent: Agent): Promise<void> {
     );
   }
   await checkBudgets(context);
-  if (isCrowded(agent, config.limits.context_tokens)) await summarise(context, agent, model);
+  if (needsSummary(agent, config.limits.context_tokens)) await summarise(context, agent, model);
 
   const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');
   const tools = table?.tools ?? [];

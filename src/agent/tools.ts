@@ -4,13 +4,13 @@ import type { Draft, DraftOf } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';
 import { channelOf, digest, type Session } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
+import { activeExtensions, checkExtensions } from './active-extensions.ts';
 import { type Context, recipeOf } from './context.ts';
-import { confine, furnish, placeOf } from './folder.ts';
-import { checkLineup, lineup } from './lineup.ts';
-import { extensionManager } from './platform/extension-manager.ts';
-import { finalOutput } from './platform/final-output.ts';
-import { scheduling } from './platform/schedules.ts';
-import { storedResults } from './platform/stored-results.ts';
+import { confine, placeOf, prepareSessionFolder } from './folder.ts';
+import { extensionManager } from './session-tools/extension-manager.ts';
+import { finalOutput } from './session-tools/final-output.ts';
+import { scheduling } from './session-tools/schedules.ts';
+import { storedResults } from './session-tools/stored-results.ts';
 import { awaitSignIn } from './sign-in.ts';
 import { summon } from './subagents.ts';
 
@@ -32,7 +32,8 @@ export async function openTools(
   // A worker that takes up a session again trusts no list that it has not fetched itself.
   const fresh = !listedFor.has(session) && Object.keys(state.stages).length > 0;
   listedFor.add(session);
-  const chosen = use === 'checks' ? checkLineup(config) : await confine(context, agent, lineup(config, state, agent));
+  const chosen =
+    use === 'checks' ? checkExtensions(config) : await confine(context, agent, activeExtensions(config, state, agent));
   const { run } = state;
   const scope: SessionScope = {
     ...placeOf(config, session),
@@ -55,7 +56,7 @@ export async function openTools(
   if (use === 'run') await awaitSignIn(context, chosen, table);
   if (use !== 'checks') await recordStages(session, agent, table);
   const usesFolder = table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key));
-  if (usesFolder && typeof use === 'string') await untilAborted(furnish(context), signal);
+  if (usesFolder && typeof use === 'string') await untilAborted(prepareSessionFolder(context), signal);
   return table;
 }
 

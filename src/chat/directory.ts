@@ -4,7 +4,7 @@ import { within } from '../policy/decide.ts';
 import type { Person } from '../session/events.ts';
 import type { Adapter, Principal, Where } from './port.ts';
 
-export interface Standing {
+export interface UserAccess {
   person: Person;
   /** Whether they may use Skein here. */
   admitted: boolean;
@@ -19,7 +19,7 @@ export interface Directory {
   members(groups: string[], platform: string): Principal[];
   groupsOf(user: Principal, where: Where, groups: string[]): Promise<string[]>;
   /** Where `user` stands under `access`, and in `groups` too. */
-  standing(user: Principal, where: Where, groups?: string[]): Promise<Standing>;
+  accessOf(user: Principal, where: Where, groups?: string[]): Promise<UserAccess>;
 }
 
 export const platformOf = (user: Principal): string => user.slice(0, user.indexOf(':'));
@@ -43,7 +43,7 @@ export function createDirectory(config: Config, adapters: Adapter[]): Directory 
   return {
     members,
     groupsOf: async (user, where, groups) => (groups.length > 0 ? (await identify(user, where, groups)).groups : []),
-    async standing(user, where, more = []) {
+    async accessOf(user, where, more = []) {
       const { access } = config;
       const platform = platformOf(user);
       const { name, trusted, groups } = await identify(user, where, [...new Set([...(access.allow ?? []), ...more])]);

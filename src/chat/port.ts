@@ -128,7 +128,7 @@ export type Reply = { form: Form } | { card: Card } | { errors: Record<string, s
  * Skein, as an adapter sees it. The first four resolve once the input is stored, and reject when it could not be:
  * acknowledge after them, never before, wherever the platform allows it.
  */
-export interface Host {
+export interface InboundHandler {
   message(message: Message): Promise<void>;
   command(command: Command): Promise<Reply>;
   click(click: Click): Promise<Reply>;
@@ -194,7 +194,7 @@ export interface Adapter {
    */
   format(markdown: string): string;
   /** Resolves once started, and from then on reconnects by itself. Rejects with an InputError for a wrong set-up. */
-  start(host: Host): Promise<void>;
+  start(host: InboundHandler): Promise<void>;
   /** Whether the platform can reach us now. */
   ready(): boolean;
   stop(): Promise<void>;
@@ -209,7 +209,7 @@ export interface Adapter {
   /** A URL that opens the thread, on a platform that has them. */
   permalink?(place: Place): Promise<string | undefined>;
   /** Shows a card to one person alone. */
-  whisper(where: Where, user: Principal, card: Card): Promise<void>;
+  postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
   /** Groups are looked up afresh each time. Rejects when the platform cannot say. */
   identify(user: Principal, where: Where, groups: Principal[]): Promise<Identity>;
   /** The thread's first message and the latest, or the latest before `before`, oldest first, at most `limit` in all. */

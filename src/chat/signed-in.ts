@@ -3,7 +3,7 @@ import type { Resume } from '../agent/sign-in.ts';
 import type { Runtime } from '../runtime/index.ts';
 import type { Database } from '../store/database.ts';
 import { readState, readThread, runningThreads } from '../store/threads.ts';
-import type { Input } from './intake/input.ts';
+import type { Input } from './interpret/input.ts';
 
 /** Records a sign-in in the thread that asked for it, and wakes every run that waits for the same account. */
 export async function signedIn({ db }: Database, runtime: Runtime<Input>, resume: string): Promise<void> {

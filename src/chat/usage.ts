@@ -5,11 +5,11 @@ import type { Usage } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
 import { dayOf, tokensIn } from '../session/state.ts';
 import { overRate, readSpend } from '../store/meters.ts';
-import type { Chat } from './platform.ts';
+import type { ChatServices } from './context.ts';
 
 /** What a thread, a person and all chat have spent. */
 export async function describeUsage(
-  { config, database }: Chat,
+  { config, database }: ChatServices,
   { thread, state }: Session,
   user: string,
 ): Promise<string> {
@@ -36,7 +36,7 @@ function cost(prices: Config['prices'], usage: Record<string, Usage>): string {
 }
 
 /** Counts one request, and throws if it is one too many for this person. */
-export async function limitRate({ config, database }: Chat, user: string): Promise<void> {
+export async function limitRate({ config, database }: ChatServices, user: string): Promise<void> {
   const limit = config.budgets.requests_per_minute;
   const resetsAt = limit && (await overRate(database, user, limit));
   if (!resetsAt) return;

@@ -1,17 +1,17 @@
 import { promptTemplate } from '../agent/prompt.ts';
+import { createChatBridge, createChatContext } from '../chat/bridge.ts';
+import type { ChatServices } from '../chat/context.ts';
 import { createDirectory } from '../chat/directory.ts';
-import { createFrontend, onPlatform } from '../chat/frontend.ts';
-import { createHost as createChatHost } from '../chat/host.ts';
-import type { Input } from '../chat/intake/input.ts';
-import { permittedRecipe } from '../chat/intake/recipes.ts';
-import type { Chat } from '../chat/platform.ts';
-import type { Adapter, Host } from '../chat/port.ts';
+import { createInboundHandler as createChatHost } from '../chat/ingress/handler.ts';
+import type { Input } from '../chat/interpret/input.ts';
+import { permittedRecipe } from '../chat/interpret/recipes.ts';
+import type { Adapter, InboundHandler } from '../chat/port.ts';
 import { signedIn } from '../chat/signed-in.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
-import { createHost } from '../extensions/index.ts';
+import { createExtensionManager } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
 import { freezeRecipe, openLibrary } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
@@ -23,18 +23,18 @@ import { createScheduleManager } from '../triggers/manage.ts';
 
 export interface Options {
   logLevel: string;
-  route?: Host['route'];
+  route?: InboundHandler['route'];
   onStored?: OnStored;
-  onUndrawn?: Chat['onUndrawn'];
-  onSetAside?: Chat['onSetAside'];
+  onUndrawn?: ChatServices['onUndrawn'];
+  onSetAside?: ChatServices['onSetAside'];
   /** On Postgres, shares the work with other replicas. Otherwise this process works its threads itself. */
   replica?: boolean;
 }
 
-export interface App extends Chat {
+export interface App extends ChatServices {
   runtime: Runtime<Input>;
   onStored: OnStored;
-  hostFor(adapter: Adapter): Host;
+  inboundHandlerFor(adapter: Adapter): InboundHandler;
   /** What is wrong and need not stop the rest. This reads every recipe, so each then has a good version to keep. */
   warnings(): string[];
   close(graceMs: number): Promise<void>;
@@ -66,7 +66,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onSignedIn: (resume: string) => signedIn(database, runtime, resume),
   };
   const memory = changingValues(database, 'memory');
-  const extensions = createHost({ env, cwd: config.dir, dataDir, log, memory, oauth });
+  const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, memory, oauth });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,
@@ -75,7 +75,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
       freezeRecipe((await permittedRecipe(chat, user, thread, name)).recipe, values, { trusted: false });
     },
   });
-  const chat: Chat = {
+  const chat: ChatServices = {
     manageSchedules,
     config,
     secrets,
@@ -91,8 +91,8 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onSetAside: options.onSetAside,
   };
 
-  const platforms = new Map(adapters.map((adapter) => [adapter, onPlatform(chat, adapter)]));
-  const frontend = createFrontend([...platforms.values()]);
+  const platforms = new Map(adapters.map((adapter) => [adapter, createChatContext(chat, adapter)]));
+  const bridge = createChatBridge([...platforms.values()]);
   const auditLog = log.child({}, { level: 'info' });
   const onStored: OnStored = (event, state, audit, source) => {
     if (audit && config.audit_log) auditLog.info({ audit }, 'audit');
@@ -102,15 +102,15 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     options.replica && env.DATABASE_URL
       ? await (await import('../store/bullmq.ts')).bullDispatcher(env.DATABASE_URL, database, log)
       : localDispatcher;
-  const workplace = { ...chat, platforms: adapters.map(({ platform }) => platform), frontend, onStored };
-  const runtime: Runtime<Input> = createRuntime(workplace, chat, dispatcher);
+  const deps = { ...chat, platforms: adapters.map(({ platform }) => platform), bridge, onStored };
+  const runtime: Runtime<Input> = createRuntime(deps, chat, dispatcher);
 
   return {
     ...chat,
     runtime,
     onStored,
-    hostFor: (adapter) =>
-      createChatHost(platforms.get(adapter) ?? onPlatform(chat, adapter), runtime, options.route ?? (() => {})),
+    inboundHandlerFor: (adapter) =>
+      createChatHost(platforms.get(adapter) ?? createChatContext(chat, adapter), runtime, options.route ?? (() => {})),
     warnings: () => [...library.problems(), ...unknownRecipes(config, library.names())],
     async close(graceMs) {
       await runtime.stop(graceMs);

@@ -1,6 +1,6 @@
+import { OWN_EXTENSIONS } from '../agent/active-extensions.ts';
 import type { Services } from '../agent/index.ts';
-import { OWN_EXTENSIONS } from '../agent/lineup.ts';
-import { FINAL_OUTPUT } from '../agent/platform/final-output.ts';
+import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
 import { openTools } from '../agent/tools.ts';
 import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';

@@ -15,7 +15,7 @@ export async function chat(preface?: string): Promise<number> {
   });
   const app = await assemble(config, [terminal], { logLevel: 'error' });
   try {
-    await terminal.start(app.hostFor(terminal));
+    await terminal.start(app.inboundHandlerFor(terminal));
     for (const warning of app.warnings()) console.error(warning);
     console.log(`${preface ? `${preface}\n` : ''}${WELCOME}`);
     const answered = await Promise.race([terminal.converse(false), signalled().then(() => true)]);

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { checkLineup } from '../agent/lineup.ts';
+import { checkExtensions } from '../agent/active-extensions.ts';
 import { namedExtensions } from '../agent/recipe-extensions.ts';
 import { didYouMean, messageOf } from '../config/errors.ts';
 import { type Extension, type ExtensionOf, extensionKey } from '../config/extension.ts';
@@ -45,7 +45,7 @@ async function needsOf(config: Config, recipe: Recipe, inherited: Extension[] | 
   const available = listed ?? Object.values(config.extensions).filter(({ enabled }) => enabled);
   const called = recipe.steps.flatMap(({ tool }) => /^(.+?)__/.exec(tool)?.[1] ?? []);
   const used = own ?? available.filter(({ name }) => called.includes(extensionKey(name)));
-  const checks = recipe.retry?.checks.length ? checkLineup(config) : [];
+  const checks = recipe.retry?.checks.length ? checkExtensions(config) : [];
   const absent = called.filter(
     (key) => !UNLISTED.includes(key) && !available.some(({ name }) => extensionKey(name) === key),
   );

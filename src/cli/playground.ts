@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { castFor } from '../../adapters/web/cast.ts';
+import { demoUsersFor } from '../../adapters/web/demo-users.ts';
 import { createWeb } from '../../adapters/web/index.ts';
 import type { Inspection, Person, Stage } from '../../adapters/web/wire.ts';
 import type { Place } from '../chat/port.ts';
@@ -23,7 +23,7 @@ export async function playground(options: { port?: string }): Promise<number> {
   try {
     const stopped = signalled();
     await abandonThreads(app.database, web.platform);
-    await web.start(app.hostFor(web));
+    await web.start(app.inboundHandlerFor(web));
     for (const warning of app.warnings()) console.error(warning);
     console.log(`The people in the playground are pretend. The tools are real. This link works once:\n${web.link()}`);
     await stopped;
@@ -54,7 +54,7 @@ function pretend(real: Config): { config: Config; stage: Stage } {
     ...rules.flatMap(({ requesters = [] }) => requesters),
     ...approvals.flatMap((approval) => [...(approval?.by ?? []), ...(approval?.break_glass ?? [])]),
   ].filter((name) => !Object.hasOwn(real.groups, name));
-  const { people, groups } = castFor(real.groups, ids, isPlatformGroup);
+  const { people, groups } = demoUsersFor(real.groups, ids, isPlatformGroup);
   config.groups = groups;
 
   const channels = new Set([...(access.channels ?? []), 'general']);

@@ -32,9 +32,9 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
   }
   const app: App = await assemble(config, [terminal], { logLevel: 'error', onStored });
   try {
-    await terminal.start(app.hostFor(terminal));
+    await terminal.start(app.inboundHandlerFor(terminal));
     void signalled().then(terminal.interrupt);
-    const { person: from } = await app.directory.standing(terminal.user, terminal.place);
+    const { person: from } = await app.directory.accessOf(terminal.user, terminal.place);
     const thread = { platform: terminal.platform, ...terminal.place, private: true };
     await app.runtime.submit(thread, `run ${thread.thread}`, { kind: 'frozen', from, recipe });
     if (await terminal.converse(true)) return ending === 'finished' || ending === 'passed' ? EXIT.done : EXIT.failed;

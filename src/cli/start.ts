@@ -5,7 +5,7 @@ import type { Adapter } from '../chat/port.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
 import { InputError } from '../config/errors.ts';
 import { loadConfig } from '../config/load.ts';
-import { backoff } from '../runtime/bell.ts';
+import { backoff } from '../runtime/change-signal.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
 import { startScheduler, syncTriggers } from '../triggers/schedules.ts';
@@ -132,12 +132,12 @@ async function loadAdapters({ slack, discord }: Connections): Promise<Adapter[]>
 }
 
 /** Keeps trying while the platform is out of reach. Rejects only for a wrong set-up. */
-async function connect({ hostFor, runtime, log }: App, adapter: Adapter): Promise<void> {
+async function connect({ inboundHandlerFor, runtime, log }: App, adapter: Adapter): Promise<void> {
   const { platform } = adapter;
-  const host = hostFor(adapter);
+  const inbound = inboundHandlerFor(adapter);
   for (let failures = 1; ; failures++) {
     try {
-      await adapter.start(host);
+      await adapter.start(inbound);
       break;
     } catch (error) {
       if (error instanceof InputError) {

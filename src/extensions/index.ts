@@ -1,6 +1,6 @@
 export { readInside, writeInside } from './builtin/folder.ts';
 export { pdfText } from './builtin/pdf.ts';
-export { createHost } from './host.ts';
+export { createExtensionManager } from './manager.ts';
 export { failure, success } from './results.ts';
 export { checkArguments } from './schemas.ts';
 export type * from './types.ts';

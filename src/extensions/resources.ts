@@ -1,14 +1,14 @@
 import { messageOf } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
+import type { ToolProvider } from './provider.ts';
 import { failure, success } from './results.ts';
-import type { Source } from './source.ts';
 import type { ToolResult } from './types.ts';
 
-type Sources = Map<string, Source>;
+type Providers = Map<string, ToolProvider>;
 
 /** Lists one extension's resources, or everyone's. One server's failure does not hide the others' lists. */
-export async function listResources(sources: Sources, name?: string): Promise<ToolResult> {
-  const chosen = [...sources].filter(([key]) => !name || key === extensionKey(name));
+export async function listResources(providers: Providers, name?: string): Promise<ToolResult> {
+  const chosen = [...providers].filter(([key]) => !name || key === extensionKey(name));
   if (name && chosen.length === 0) return failure(`No extension named "${name}" is connected.`);
   const problems: string[] = [];
   const lists = await Promise.all(
@@ -25,8 +25,8 @@ export async function listResources(sources: Sources, name?: string): Promise<To
   return success([...lines, ...problems].join('\n') || 'There are no resources.', found);
 }
 
-export async function readResource(sources: Sources, name: string, uri: string): Promise<ToolResult> {
-  const resources = sources.get(extensionKey(name))?.resources;
+export async function readResource(providers: Providers, name: string, uri: string): Promise<ToolResult> {
+  const resources = providers.get(extensionKey(name))?.resources;
   if (!resources) return failure(`No connected extension named "${name}" has resources.`);
   return resources.read(uri).catch((error) => failure(`${uri} could not be read: ${messageOf(error)}`));
 }

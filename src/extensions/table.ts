@@ -2,15 +2,15 @@ import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import { digest } from './digest.ts';
 import { modelNameOf, resolveName } from './names.ts';
+import type { ProvidedTool, ToolProvider } from './provider.ts';
 import { listResources, readResource } from './resources.ts';
 import { failure } from './results.ts';
-import type { Source, SourceTool } from './source.ts';
 import type { ExtensionStatus, Tool, ToolTable } from './types.ts';
 
 /** An extension with its source, or with the reason that it has none. */
 export interface Loaded {
   extension: Extension;
-  source?: Source;
+  provider?: ToolProvider;
   error?: string;
   signIn?: true;
   connectMs: number;
@@ -18,21 +18,21 @@ export interface Loaded {
 
 export function buildTable(loaded: Loaded[]): ToolTable {
   const visible = new Map<string, Tool>();
-  const sources = new Map<string, Source>();
+  const providers = new Map<string, ToolProvider>();
 
-  const extensions = loaded.map(({ extension, source, connectMs, ...problem }): ExtensionStatus => {
+  const extensions = loaded.map(({ extension, provider, connectMs, ...problem }): ExtensionStatus => {
     const key = extensionKey(extension.name);
     const status = { key, type: extension.type, configHash: digest(extension), connectMs };
-    if (!source) return { ...status, ...problem, filtered: [] };
-    sources.set(key, source);
+    if (!provider) return { ...status, ...problem, filtered: [] };
+    providers.set(key, provider);
     const filtered = [];
-    for (const own of source.tools) {
+    for (const own of provider.tools) {
       const name = `${key}__${own.name}`;
       const reason = visible.has(name) ? 'another tool has the same name' : whyFiltered(own, extension);
       if (reason) filtered.push({ name, reason });
       else visible.set(name, describe(own, key, extension.type === 'frontend'));
     }
-    const { server, protocol, instructions } = source;
+    const { server, protocol, instructions } = provider;
     return { ...status, server, protocol, instructions, filtered };
   });
 
@@ -44,23 +44,23 @@ export function buildTable(loaded: Loaded[]): ToolTable {
     tools,
     resolve: (name) => resolveName(name, tools, extensions),
     async call(tool, args, context) {
-      const source = visible.has(tool.name) ? sources.get(tool.extension) : undefined;
-      if (!source) return failure(`${tool.name} is not available.`);
+      const provider = visible.has(tool.name) ? providers.get(tool.extension) : undefined;
+      if (!provider) return failure(`${tool.name} is not available.`);
       if (context.signal.aborted) return failure('Cancelled before the call was sent.');
-      return source.call(tool, args, context).catch((error) => failure(messageOf(error)));
+      return provider.call(tool, args, context).catch((error) => failure(messageOf(error)));
     },
-    listResources: (key) => listResources(sources, key),
-    readResource: (key, uri) => readResource(sources, key, uri),
+    listResources: (key) => listResources(providers, key),
+    readResource: (key, uri) => readResource(providers, key, uri),
   };
 }
 
-function whyFiltered(tool: SourceTool, { available_tools, read_only }: Extension): string | undefined {
+function whyFiltered(tool: ProvidedTool, { available_tools, read_only }: Extension): string | undefined {
   if (available_tools.length > 0 && !available_tools.includes(tool.name)) return 'it is not in available_tools';
   if (read_only && !tool.readOnly) return 'the extension is read_only, and this tool is not marked read-only';
   return tool.hidden;
 }
 
-function describe(own: SourceTool, extension: string, frontend: boolean): Tool {
+function describe(own: ProvidedTool, extension: string, frontend: boolean): Tool {
   const { inputSchema, outputSchema, readOnly, harmless = readOnly, description = '' } = own;
   const name = `${extension}__${own.name}`;
   return {

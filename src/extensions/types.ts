@@ -8,7 +8,7 @@ export type Environment = Record<string, string | undefined>;
 
 export type Log = Record<'info' | 'warn' | 'debug', (fields: object, message: string) => void>;
 
-export interface HostOptions {
+export interface ManagerOptions {
   env: Environment;
   /** The folder of the configuration, where stdio servers start unless they name another. */
   cwd: string;
@@ -48,7 +48,7 @@ export interface Limits {
   elicitMs: number;
 }
 
-export interface Host {
+export interface ExtensionManager {
   /**
    * Nearly free once connections are warm, unless `fresh` has every server asked for its tools again.
    * An extension that fails is a status with an `error`, never a throw.

@@ -1,6 +1,6 @@
 import type { Approval, Limit, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Args, Need } from '../session/events.ts';
+import type { Args, Requirement } from '../session/events.ts';
 import { glob, match } from './match.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
@@ -30,7 +30,7 @@ export interface CallFacts {
 export type Verdict =
   | { kind: 'allow'; why: string }
   | { kind: 'deny'; why: string; reason: string }
-  | { kind: 'ask'; needs: Need[]; byMode: boolean };
+  | { kind: 'ask'; needs: Requirement[]; byMode: boolean };
 
 /** Allow, ask or deny. The order of the rules never matters. */
 export function decide(policy: Policy, facts: CallFacts): Verdict {
@@ -60,7 +60,10 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   const source = `mode ${policy.mode}`;
   if (policy.mode === 'auto') return { kind: 'allow', why: source };
   if (facts.inert) return { kind: 'allow', why: `${source}: it reaches nothing outside the thread` };
-  if (policy.mode === 'smart_approve' && believed(policy, facts.extension, facts.harmless || scheduling === 'list')) {
+  if (
+    policy.mode === 'smart_approve' &&
+    isTrustedReadOnly(policy, facts.extension, facts.harmless || scheduling === 'list')
+  ) {
     return { kind: 'allow', why: `${source}: read-only, or confined to the sandbox` };
   }
   const need = toNeed(usual, source);
@@ -68,7 +71,7 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   return ask([need], true, facts);
 }
 
-function ask(needs: Need[], byMode: boolean, { unattended }: CallFacts): Verdict {
+function ask(needs: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
   if (!unattended) return { kind: 'ask', needs, byMode };
   const orphan = !unattended.by && needs.find(({ by }) => !by);
   if (!orphan) return { kind: 'ask', needs: needs.map((need) => ({ ...need, by: need.by ?? unattended.by })), byMode };
@@ -96,7 +99,7 @@ function limitsOn({ extensions, access }: Policy, { extension, recipes }: Pick<C
 }
 
 /** An extension's word that a tool only reads, unless the operator distrusts it. */
-export const believed = (policy: Policy, extension: string, readOnly: boolean): boolean =>
+export const isTrustedReadOnly = (policy: Policy, extension: string, readOnly: boolean): boolean =>
   readOnly && (policy.extensions[extension]?.trust_read_only ?? true);
 
 /** The groups whose members `decide` treats differently for this tool. */
@@ -114,8 +117,8 @@ const overlaps = (wanted: string[] | undefined, actual: string[]) =>
 
 /** Whether the rule's `tool` covers this tool. */
 export function names(rule: Rule, tool: string): boolean {
-  const spell = (name: string) => (rule.allow ? name : name.toLowerCase());
-  return rule.tool.some((pattern) => glob(spell(pattern), spell(tool)));
+  const comparable = (name: string) => (rule.allow ? name : name.toLowerCase());
+  return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
 }
 
 function applies(rule: Rule, facts: CallFacts): boolean {
@@ -129,6 +132,6 @@ function describeRule({ tool, when }: Rule, index: number): string {
   return `rule ${index + 1}: ${tool.join(', ')}${when ? ` when ${JSON.stringify(when)}` : ''}`;
 }
 
-function toNeed({ by, count, requester, expires, break_glass }: Approval, source: string): Need {
+function toNeed({ by, count, requester, expires, break_glass }: Approval, source: string): Requirement {
   return { source, by, count, requester, expiresMs: expires, breakGlass: break_glass };
 }

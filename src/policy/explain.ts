@@ -1,7 +1,7 @@
 // Puts what `decide` says into words. Nothing here decides anything.
 import { formatDuration } from '../config/duration.ts';
 import type { Rule } from '../config/rules.ts';
-import type { Need } from '../session/events.ts';
+import type { Requirement } from '../session/events.ts';
 import { type CallFacts, decide, type Policy, type Verdict, within } from './decide.ts';
 import { match } from './match.ts';
 
@@ -11,7 +11,7 @@ export function describeVerdict(verdict: Verdict): string {
   return `ask ${verdict.needs.map(describeNeed).join(', and ')}`;
 }
 
-function describeNeed({ by, count, requester, expiresMs, breakGlass, source }: Need): string {
+function describeNeed({ by, count, requester, expiresMs, breakGlass, source }: Requirement): string {
   const terms = [
     by ? `${count} of ${by.join(' or ')}` : 'the requester',
     !requester && 'not the requester',

@@ -1,12 +1,12 @@
 // What can become of a call to a tool, before anyone knows its arguments, channel or requester.
 import type { Limit, Rule } from '../config/rules.ts';
 import type { KnownTool } from './catalog.ts';
-import { believed, decide, names, type Policy, type Verdict } from './decide.ts';
+import { decide, isTrustedReadOnly, names, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
 export function survey(policy: Policy, tool: KnownTool): string[] {
-  const writes = !tool.inert && !believed(policy, tool.extension, tool.readOnly);
+  const writes = !tool.inert && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
   const describe = (label: string, met?: Rule) => {
     const verdict = decideGiven(policy, tool, met);
     const risk = writes && riskOf(verdict);

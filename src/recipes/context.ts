@@ -1,7 +1,7 @@
 import { isNumber, toBoolean } from './parameter.ts';
 import { UNSET, writtenNumber } from './template/data.ts';
 import type { Context } from './template/render.ts';
-import type { FrozenRecipe, Parameter, Scope } from './types.ts';
+import type { FrozenRecipe, Parameter, RunVariables } from './types.ts';
 
 /** The names that have a value only once a run has begun. */
 export const RUN_NAMES = ['steps', 'requester', 'now'];
@@ -16,7 +16,7 @@ export function valueContext({ parameters, values, dir }: Filled): Context {
   return { ...Object.fromEntries(entries), recipe_dir: dir };
 }
 
-export function runContext(frozen: Filled, { steps, requester, now }: Scope): Context {
+export function runContext(frozen: Filled, { steps, requester, now }: RunVariables): Context {
   // Parameters come last, as a goose recipe is free to call one `now`.
   return { steps, requester: requester ?? UNSET, now: now ?? new Date().toISOString(), ...valueContext(frozen) };
 }

@@ -5,10 +5,10 @@ import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
 import { type Context, evaluate, namesIn, render } from './template/render.ts';
-import type { FrozenRecipe, Scope, Step, StepPlan, StepVerdict } from './types.ts';
+import type { FrozenRecipe, RunVariables, Step, StepPlan, StepVerdict } from './types.ts';
 
 /** Whether a step runs, and with what. Throws an InputError when its `if` or `args` read an undefined name. */
-export function planStep(frozen: FrozenRecipe, index: number, scope: Scope): StepPlan {
+export function planStep(frozen: FrozenRecipe, index: number, scope: RunVariables): StepPlan {
   const step = stepAt(frozen, index);
   const context = runContext(frozen, scope);
   if (!stepHolds(frozen, step, 'if', context)) return { skip: true };
@@ -22,7 +22,7 @@ export function planStep(frozen: FrozenRecipe, index: number, scope: Scope): Ste
 }
 
 /** Judges a step whose result is in `scope`. A condition that cannot be evaluated does not hold, and says why. */
-export function judgeStep(frozen: FrozenRecipe, index: number, scope: Scope): StepVerdict {
+export function judgeStep(frozen: FrozenRecipe, index: number, scope: RunVariables): StepVerdict {
   const step = stepAt(frozen, index);
   const context = runContext(frozen, scope);
   for (const kind of ['until', 'assert'] as const) {
@@ -42,7 +42,7 @@ export function judgeStep(frozen: FrozenRecipe, index: number, scope: Scope): St
 }
 
 /** A text that comes out blank is absent. */
-export function renderText(frozen: FrozenRecipe, scope: Scope): { instructions?: string; prompt?: string } {
+export function renderText(frozen: FrozenRecipe, scope: RunVariables): { instructions?: string; prompt?: string } {
   const context = runContext(frozen, scope);
   const { instructions, prompt } = frozen;
   return renderFields(frozen.name, { instructions, prompt }, (template) => {

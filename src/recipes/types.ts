@@ -118,7 +118,7 @@ export interface StepResult {
 }
 
 /** What templates see of a run, beside the values. */
-export interface Scope {
+export interface RunVariables {
   steps: Record<string, StepResult>;
   requester?: { id: string; name: string };
   now?: string;

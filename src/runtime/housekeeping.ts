@@ -13,12 +13,12 @@ const EVERY_MS = 3_600_000;
 type Settings = Pick<Config, 'dataDir' | 'retention'>;
 
 /** Returns a function that stops it. */
-export function startHousekeeping(settings: Settings, workplace: Parameters<typeof endOrphanedRuns>[0]): () => void {
-  const { database, log } = workplace;
+export function startHousekeeping(settings: Settings, deps: Parameters<typeof endOrphanedRuns>[0]): () => void {
+  const { database, log } = deps;
   const endOrphans = () =>
-    endOrphanedRuns(workplace, Date.now()).catch((error) => log.error({ err: error }, 'could not end orphaned runs'));
+    endOrphanedRuns(deps, Date.now()).catch((error) => log.error({ err: error }, 'could not end orphaned runs'));
   const run = () =>
-    tidy(settings, database, Date.now()).then(
+    pruneOldData(settings, database, Date.now()).then(
       (sessions) => sessions > 0 && log.info({ sessions }, 'pruned old sessions'),
       (error) => log.error({ err: error }, 'could not prune'),
     );
@@ -27,7 +27,7 @@ export function startHousekeeping(settings: Settings, workplace: Parameters<type
 }
 
 /** Deletes what has expired, and the sessions past `retention`. Returns how many of those there were. */
-export async function tidy({ dataDir, retention }: Settings, database: Database, now: number): Promise<number> {
+export async function pruneOldData({ dataDir, retention }: Settings, database: Database, now: number): Promise<number> {
   await pruneExpired(database, now);
   if (!retention) return 0;
   const before = now - retention;

@@ -1,10 +1,10 @@
 import type { Services } from '../agent/index.ts';
-import { showLife } from '../store/claims.ts';
+import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
-import { type Address, enqueue, type Scope, threadsToWake } from '../store/inbox.ts';
+import { type Address, enqueue, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
 import { readState, readThread } from '../store/threads.ts';
-import { createBell } from './bell.ts';
-import type { Workplace } from './open-session.ts';
+import { createChangeSignal } from './change-signal.ts';
+import type { RuntimeDeps } from './open-session.ts';
 import { startWorker, type Worker } from './worker.ts';
 
 const SWEEP_MS = 1000;
@@ -23,14 +23,14 @@ export interface Runtime<Input> {
 }
 
 export function createRuntime<Input>(
-  workplace: Workplace<Input>,
+  deps: RuntimeDeps<Input>,
   services: Services,
   createDispatcher: CreateDispatcher,
 ): Runtime<Input> {
-  const { database, log, platforms } = workplace;
-  const scope: Scope = { platforms: [], ids: new Set() };
+  const { database, log, platforms } = deps;
+  const scope: ThreadSelection = { platforms: [], ids: new Set() };
   const workers = new Map<string, Worker>();
-  const workerEnded = createBell();
+  const workerEnded = createChangeSignal();
   let stopping = false;
   let sweeping = false;
   let sweeps = 0;
@@ -39,25 +39,25 @@ export function createRuntime<Input>(
     if (stopping) return;
     // After an outage, the queue may hand out a job again whose worker never stopped.
     if (workers.has(id)) return workers.get(id)?.done;
-    const worker = startWorker(workplace, services, id);
+    const worker = startWorker(deps, services, id);
     workers.set(id, worker);
     await worker.done;
     workers.delete(id);
-    workerEnded.ring();
+    workerEnded.notify();
   });
 
   function wake(id: string, platform: string) {
-    if (!workers.get(id)?.poke() && platforms.includes(platform)) dispatcher.wake(id, platform);
+    if (!workers.get(id)?.checkInbox() && platforms.includes(platform)) dispatcher.wake(id, platform);
   }
 
   async function sweep(thorough: boolean) {
     try {
-      if (thorough) for (const id of scope.ids) await showLife(database, id);
+      if (thorough) for (const id of scope.ids) await renewHeartbeat(database, id);
       // A worker that ends during the query would look like one that died.
       const mine = new Set(workers.keys());
       for (const { id, platform, due } of await threadsToWake(database.db, scope)) {
         if (mine.has(id) || workers.has(id)) {
-          if (due) workers.get(id)?.poke();
+          if (due) workers.get(id)?.checkInbox();
         } else if (!stopping && (due || thorough || !database.shared)) {
           // Among replicas, a thread that is merely active is nearly always another's, and the queue sees to the dead.
           dispatcher.wake(id, platform);

@@ -3,14 +3,14 @@ import { assertHeld, Fenced, type Lease } from '../store/threads.ts';
 
 const CHECK_MS = 1000;
 
-export interface Watch {
+export interface LeaseWatch {
   /** Rejects if another worker has the thread. The database fences writes, and this is for acts that it cannot see. */
   confirm(): Promise<void>;
   stop(): void;
 }
 
 /** Tells a worker that has lost its thread, as one does that was frozen or cut off for a while. */
-export function watchLease({ db, shared }: Database, lease: Lease, onLost: (error: Fenced) => void): Watch {
+export function watchLease({ db, shared }: Database, lease: Lease, onLost: (error: Fenced) => void): LeaseWatch {
   if (!shared) return { confirm: async () => {}, stop() {} };
 
   async function confirm() {

@@ -1,12 +1,12 @@
 import type { Log } from '../config/log.ts';
 import type { Event, EventOf } from '../session/events.ts';
-import type { Source } from './open-session.ts';
+import type { EventOrigin } from './open-session.ts';
 
 /** A call that was refused may name no real tool, and then its name is only the model's text. */
 export const toolOf = ({ tool, outcome }: EventOf<'call_finished'>): string => (outcome === 'not_run' ? '' : tool);
 
 /** Ids and outcomes only. What people, models and tools wrote stays in the session. */
-export function logEvent(log: Log, event: Event, { thread, run }: Source): void {
+export function logEvent(log: Log, event: Event, { thread, run }: EventOrigin): void {
   const ids = { session: thread.id, run: event.run };
   if (event.type === 'run_started') {
     log.info({ ...ids, platform: thread.platform, requester: event.requester.id }, 'run started');

@@ -8,33 +8,33 @@ import type { Change, Thread } from '../session/session.ts';
 import type { Run, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
-import type { Bell } from './bell.ts';
-import type { Frontend, OpenSession, Presenter } from './frontend.ts';
+import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
+import type { ChangeSignal } from './change-signal.ts';
 import { logEvent } from './log-event.ts';
 import { persistence } from './persist.ts';
 
 const CHECKPOINT_EVERY = 50;
 
 /** Where an event was stored, and the run that was open before it. */
-export interface Source {
+export interface EventOrigin {
   thread: Thread;
   run?: Run;
 }
 
 /** Sees each event once, when it is stored. */
-export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, source: Source) => void;
+export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, source: EventOrigin) => void;
 
-export interface Workplace<Input> {
+export interface RuntimeDeps<Input> {
   /** Those that `frontend` can draw on. */
   platforms: string[];
   database: Database;
-  frontend: Frontend<Input>;
+  bridge: ChatBridge<Input>;
   secrets: Secrets;
   log: Log;
   onStored: OnStored;
 }
 
-export interface Held {
+export interface ClaimedSession {
   session: OpenSession;
   presenter: Presenter;
   /** Appends, and consumes an inbox row in the same transaction. */
@@ -45,25 +45,25 @@ export interface Held {
 
 /** Reads a claimed thread, and gives the only means of writing to it. `signal` ends retries of a failing write. */
 export async function openSession<Input>(
-  { database, frontend, secrets, log, onStored }: Workplace<Input>,
+  { database, bridge, secrets, log, onStored }: RuntimeDeps<Input>,
   row: threads.StoredThread,
-  bell: Bell,
+  changes: ChangeSignal,
   signal: AbortSignal,
   confirm: () => Promise<void>,
-): Promise<Held> {
+): Promise<ClaimedSession> {
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
   const persist = persistence(log, row.id, signal);
   const getBlob = (id: string) => persist(() => threads.getBlob(database.db, row.id, id));
   const save = () => threads.updateThread(database, row, { drawing: presenter.snapshot() });
-  const presenter = frontend.present({
+  const presenter = bridge.present({
     thread,
     recovered,
     drawing: row.drawing,
     getBlob,
     confirm,
     save,
-    changed: bell.ring,
+    changed: changes.notify,
   });
 
   function observe(event: Event, state: State) {
@@ -98,7 +98,7 @@ export async function openSession<Input>(
       logEvent(log, event, source);
       onStored(event, state, records[index], source);
     }
-    bell.ring();
+    changes.notify();
     return events.length > 0;
   }
 
@@ -114,12 +114,12 @@ export async function openSession<Input>(
     recovered,
     append: (change) => append(change),
     async until(pick, abort) {
-      abort.addEventListener('abort', bell.ring, { once: true });
+      abort.addEventListener('abort', changes.notify, { once: true });
       for (;;) {
         abort.throwIfAborted();
         const value = pick(state);
         if (value !== undefined) return value;
-        await bell.next();
+        await changes.next();
       }
     },
     show: presenter.onLive,

@@ -4,7 +4,7 @@ import { auditRecord } from '../session/audit.ts';
 import { fold } from '../session/fold.ts';
 import { append, claim, readState, silentRuns, toThread, updateThread } from '../store/threads.ts';
 import { logEvent } from './log-event.ts';
-import { stamp, type Workplace } from './open-session.ts';
+import { type RuntimeDeps, stamp } from './open-session.ts';
 
 const SILENT_MS = 60_000;
 
@@ -13,7 +13,7 @@ const SILENT_MS = 60_000;
  * then reaches the audit and the metrics as "outcome unknown".
  */
 export async function endOrphanedRuns(
-  { database, secrets, log, onStored }: Pick<Workplace<never>, 'database' | 'secrets' | 'log' | 'onStored'>,
+  { database, secrets, log, onStored }: Pick<RuntimeDeps<never>, 'database' | 'secrets' | 'log' | 'onStored'>,
   now: number,
 ) {
   for (const { id } of await silentRuns(database.db, 'terminal', now - SILENT_MS)) {

@@ -2,16 +2,16 @@ import { type Move, nextMoves, perform, type Services } from '../agent/index.ts'
 import { untilAborted } from '../extensions/abort.ts';
 import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
-import { createBell } from './bell.ts';
+import { createChangeSignal } from './change-signal.ts';
+import { createInboxReader } from './inbox-reader.ts';
 import { watchLease } from './lease.ts';
-import { createMailReader } from './mail.ts';
-import { type Held, openSession, type Workplace } from './open-session.ts';
+import { type ClaimedSession, openSession, type RuntimeDeps } from './open-session.ts';
 
 const MAX_CRASHES = 5;
 
 export interface Worker {
   /** Tells it to look at its inbox. False when it is past looking, and another worker is needed. */
-  poke(): boolean;
+  checkInbox(): boolean;
   /** Lets running tools finish and starts nothing else. */
   drain(): void;
   /** Cancels whatever still runs. */
@@ -20,15 +20,15 @@ export interface Worker {
 }
 
 /** Advances one thread until nothing is left to do, or only a person can do it. */
-export function startWorker<Input>(workplace: Workplace<Input>, services: Services, id: string): Worker {
-  const { database, frontend, log } = workplace;
-  const bell = createBell();
+export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services, id: string): Worker {
+  const { database, bridge, log } = deps;
+  const changes = createChangeSignal();
   const draining = new AbortController();
   const lifetime = new AbortController();
   const moves = new Map<string, { move: Move; cancel: AbortController }>();
   const rows = new Set<number>();
   let tasks = 0;
-  let hasMail = true;
+  let inboxChanged = true;
   let leaving = false;
   let failure: unknown;
 
@@ -40,7 +40,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     draining.abort();
     lifetime.abort();
     cancelMoves();
-    bell.ring();
+    changes.notify();
   }
 
   function fail(error: unknown) {
@@ -51,7 +51,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
   function drain() {
     draining.abort();
     for (const { move, cancel } of moves.values()) if (move.kind !== 'call') cancel.abort();
-    bell.ring();
+    changes.notify();
   }
 
   function track(task: Promise<unknown>, onEnd = () => {}) {
@@ -59,11 +59,11 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     void task.catch(fail).finally(() => {
       tasks--;
       onEnd();
-      bell.ring();
+      changes.notify();
     });
   }
 
-  function startMoves({ session }: Held) {
+  function startMoves({ session }: ClaimedSession) {
     for (const move of nextMoves(session.state, services.config.limits, Date.now())) {
       if (moves.has(move.key)) continue;
       if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
@@ -73,30 +73,30 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     }
   }
 
-  async function advance(held: Held) {
-    const read = createMailReader(workplace, held, draining.signal, lifetime.signal);
+  async function advance(claimed: ClaimedSession) {
+    const read = createInboxReader(deps, claimed, draining.signal, lifetime.signal);
     for (;;) {
-      if (hasMail && !lifetime.signal.aborted) {
-        hasMail = false;
+      if (inboxChanged && !lifetime.signal.aborted) {
+        inboxChanged = false;
         // An outage must not cut running tools short. The rows stay due, so a later sweep points to them again.
         for (const row of await dueRows<Input>(database.db, id).catch(() => [])) {
           // While draining, a Stop must still reach the tool that is being waited for.
-          if (draining.signal.aborted && !(row.input && frontend.isUrgent(row.input))) continue;
+          if (draining.signal.aborted && !(row.input && bridge.isUrgent(row.input))) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
           if (!rows.has(row.id)) track(read(row), () => row.input === undefined && rows.delete(row.id));
           rows.add(row.id);
         }
         continue;
       }
-      if (!draining.signal.aborted) startMoves(held);
-      else if (held.session.state.run?.stoppedBy) cancelMoves();
-      if (tasks === 0 && (held.presenter.idle() || lifetime.signal.aborted)) return;
-      await bell.next();
+      if (!draining.signal.aborted) startMoves(claimed);
+      else if (claimed.session.state.run?.stoppedBy) cancelMoves();
+      if (tasks === 0 && (claimed.presenter.idle() || lifetime.signal.aborted)) return;
+      await changes.next();
     }
   }
 
   /** Workers keep dying here, so whatever they were at is given up. */
-  async function setAside({ session, answer }: Held) {
+  async function setAside({ session, answer }: ClaimedSession) {
     const reason = 'Skein stopped each time that it worked on this';
     if (nextMoves(session.state, services.config.limits, Date.now()).length > 0) {
       return perform(
@@ -106,7 +106,7 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     }
     const [row] = (await dueRows<Input>(database.db, id)).filter(({ input }) => input);
     if (!row?.input) return;
-    await answer(row.id, await untilAborted(frontend.abandon(row.input, session, reason), lifetime.signal));
+    await answer(row.id, await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
   }
 
   async function work() {
@@ -117,19 +117,19 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
   }
 
   async function hold(row: StoredThread, confirm: () => Promise<void>) {
-    const held = await openSession(workplace, row, bell, lifetime.signal, confirm);
-    lifetime.signal.addEventListener('abort', () => failure instanceof Fenced && void held.presenter.stop());
+    const claimed = await openSession(deps, row, changes, lifetime.signal, confirm);
+    lifetime.signal.addEventListener('abort', () => failure instanceof Fenced && void claimed.presenter.stop());
     try {
-      held.presenter.start(held.session.state);
-      if (row.crashes >= MAX_CRASHES) await setAside(held);
-      await advance(held);
+      claimed.presenter.start(claimed.session.state);
+      if (row.crashes >= MAX_CRASHES) await setAside(claimed);
+      await advance(claimed);
     } finally {
       leaving = true;
       // A post that is given up here is looked for by the next worker.
-      await untilAborted(held.presenter.stop(), lifetime.signal).catch(() => {});
+      await untilAborted(claimed.presenter.stop(), lifetime.signal).catch(() => {});
     }
     if (failure) throw failure;
-    await held.release(!draining.signal.aborted);
+    await claimed.release(!draining.signal.aborted);
   }
 
   const done = work().catch((error) => {
@@ -139,11 +139,11 @@ export function startWorker<Input>(workplace: Workplace<Input>, services: Servic
     else log.error({ session: id, err: error }, 'the worker failed, and the next sweep starts another');
   });
 
-  function poke() {
-    hasMail = true;
-    bell.ring();
+  function checkInbox() {
+    inboxChanged = true;
+    changes.notify();
     return !leaving;
   }
 
-  return { poke, drain, abort, done };
+  return { checkInbox, drain, abort, done };
 }

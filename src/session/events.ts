@@ -67,7 +67,7 @@ export interface ModelCall {
 }
 
 /** One approval that a call must have. */
-export interface Need {
+export interface Requirement {
   /** The rule or the mode that asks for it, in words. */
   source: string;
   /** Absent when the requester approves. */
@@ -97,7 +97,7 @@ export interface Question {
   fromServer?: boolean;
 }
 
-export type Answer =
+export type QuestionAnswer =
   { kind: 'done' } | { kind: 'declined' } | { kind: 'choice' | 'text'; text: string } | { kind: 'form'; values: Args };
 
 export interface StepResult {
@@ -229,7 +229,7 @@ interface Bodies {
     revision: number;
     schema: Args;
     schemaHash: string;
-    needs: Need[];
+    needs: Requirement[];
     /** The mode asked, and no rule did. */
     byMode: boolean;
     expiresAt?: number;
@@ -238,12 +238,12 @@ interface Bodies {
   vote_cast: { call: string; revision: number; vote: Vote; forThread?: boolean };
   vote_refused: { call: string; by: Person; reason: string; where?: Where };
   /** The gate looked again, and the votes that still count are too few. */
-  approval_pending: { call: string; needs: Need[]; votes: Vote[] };
+  approval_pending: { call: string; needs: Requirement[]; votes: Vote[] };
   approval_reminded: { call: string };
   call_edited: { call: string; by: Person; args: Args };
   question_asked: { call: string; question: Question };
   question_withdrawn: { call: string; index: number };
-  question_answered: { call: string; index: number; by: Person; answer: Answer };
+  question_answered: { call: string; index: number; by: Person; answer: QuestionAnswer };
 
   // Permitted, and executed.
   call_permitted: { call: string; tool: string; args: Args; why: string };

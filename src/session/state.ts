@@ -1,6 +1,5 @@
 import {
   type AgentSettings,
-  type Answer,
   type Args,
   type EventOf,
   type FileRef,
@@ -10,6 +9,7 @@ import {
   type Person,
   type Prose,
   type Question,
+  type QuestionAnswer,
   type RecipeRef,
   type StepResult,
   type Trigger,
@@ -101,7 +101,7 @@ export interface Call {
   seq: number;
   approval?: Approval;
   edits: { by: Person; before: Args }[];
-  questions: (Question & { answer?: Answer; by?: Person; withdrawn?: boolean })[];
+  questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;
   repeatable?: boolean;
   result?: { outcome: Outcome; text: string; at: number; data?: unknown; by?: Person; reason?: string };

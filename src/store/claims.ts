@@ -25,7 +25,7 @@ export async function dropClaims(db: Db, thread: string, prefix: string): Promis
 }
 
 /** Says that the one process that works this thread is still there, which keeps its run and its locks from lapsing. */
-export function showLife({ write }: Database, thread: string): Promise<void> {
+export function renewHeartbeat({ write }: Database, thread: string): Promise<void> {
   return write(async (db) => {
     const now = Date.now();
     await db

@@ -9,7 +9,7 @@ export interface InboxRow<Input> {
 }
 
 /** Which threads a process works: all on some platforms, and some more by id. */
-export interface Scope {
+export interface ThreadSelection {
   platforms: string[];
   ids: Set<string>;
 }
@@ -80,7 +80,7 @@ export async function dueRows<Input>(db: Db, thread: string): Promise<InboxRow<I
 }
 
 /** The threads in scope that have a row `due`, and those that have a worker, which may have died. One can be both. */
-export async function threadsToWake(db: Db, { platforms, ids }: Scope) {
+export async function threadsToWake(db: Db, { platforms, ids }: ThreadSelection) {
   const rows = await db
     .selectFrom('inbox')
     // A cross join keeps SQLite from starting at the far bigger table.

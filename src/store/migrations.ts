@@ -3,14 +3,14 @@ import { InputError } from '../config/errors.ts';
 import type { Tables } from './tables.ts';
 
 /** What databases spell differently: two column types, and a query for the `name` of each table. */
-export interface Spelling {
+export interface Dialect {
   serial: string;
   bytes: string;
   tables: string;
 }
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
-const MIGRATIONS: ((spelling: Spelling) => string[])[] = [
+const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
   ({ serial, bytes }) => [
     `create table threads (
       id text primary key, platform text not null, channel text not null, thread text, private integer not null,
@@ -41,9 +41,9 @@ const MIGRATIONS: ((spelling: Spelling) => string[])[] = [
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */
-export async function migrate(db: Kysely<Tables>, spelling: Spelling): Promise<void> {
+export async function migrate(db: Kysely<Tables>, dialect: Dialect): Promise<void> {
   // A database that takes no writes refuses even `create table if not exists`, and must still be readable.
-  const { rows: tables } = await sql.raw<{ name: string }>(spelling.tables).execute(db);
+  const { rows: tables } = await sql.raw<{ name: string }>(dialect.tables).execute(db);
   if (!tables.some(({ name }) => name === 'format'))
     await sql`create table format (version integer not null)`.execute(db);
   const version = (await db.selectFrom('format').select('version').executeTakeFirst())?.version ?? 0;
@@ -53,7 +53,7 @@ export async function migrate(db: Kysely<Tables>, spelling: Spelling): Promise<v
       `The database has format ${version}, and this version of Skein knows up to ${MIGRATIONS.length}. Upgrade Skein.`,
     );
   }
-  for (const statement of MIGRATIONS.slice(version).flatMap((step) => step(spelling)))
+  for (const statement of MIGRATIONS.slice(version).flatMap((step) => step(dialect)))
     await sql.raw(statement).execute(db);
   await db.deleteFrom('format').execute();
   await db.insertInto('format').values({ version: MIGRATIONS.length }).execute();

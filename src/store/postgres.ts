@@ -24,7 +24,7 @@ const READ_ONLY = '25006';
 
 const MIGRATION_LOCK = 0x736b65696e;
 
-const SPELLING = {
+const DIALECT = {
   serial: 'bigint generated always as identity primary key',
   bytes: 'bytea',
   tables: 'select tablename as name from pg_tables where schemaname = current_schema()',
@@ -59,7 +59,7 @@ export async function openPostgres(url: string): Promise<Database> {
       if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII')
         throw new Error(`its encoding is ${encoding}, and must be UTF8`);
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
-      await migrate(tx, SPELLING);
+      await migrate(tx, DIALECT);
     });
   } catch (error) {
     await db.destroy();

@@ -13,7 +13,7 @@ interface Write {
   reject(error: unknown): void;
 }
 
-const SPELLING = { serial: 'integer primary key', bytes: 'blob', tables: 'select name from sqlite_master' };
+const DIALECT = { serial: 'integer primary key', bytes: 'blob', tables: 'select name from sqlite_master' };
 
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
@@ -61,7 +61,7 @@ export async function openSqlite(dataDir: string): Promise<Database> {
     return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as Write));
   }
 
-  await transaction((connection) => migrate(connection, SPELLING));
+  await transaction((connection) => migrate(connection, DIALECT));
   return { shared: false, db, write, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 

@@ -63,11 +63,11 @@ export function plan(library: Library, name: string, hook: Webhook, body: unknow
 /** With no `parameters`, each takes the body's field of its name, and a lone required one that is left, the whole body. */
 function valuesFrom(body: unknown, library: Library, recipe: string): Record<string, string> {
   const { parameters } = library.get(recipe);
-  const spell = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value, null, 1));
+  const valueToText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value, null, 1));
   const fields = Object.entries(body ?? {}).filter(([key]) => parameters.some((one) => one.key === key));
   const open = parameters.filter(
     (one) => one.default === undefined && one.requirement !== 'optional' && !fields.some(([key]) => key === one.key),
   );
   const whole = open.length === 1 ? open.map(({ key }) => [key, body]) : [];
-  return Object.fromEntries([...fields, ...whole].map(([key, value]) => [key, spell(value)]));
+  return Object.fromEntries([...fields, ...whole].map(([key, value]) => [key, valueToText(value)]));
 }

@@ -20,9 +20,9 @@ interface Parts {
   log: Log;
 }
 
-type Answer = { status: number; body: object; headers?: Record<string, string> };
+type HttpResponse = { status: number; body: object; headers?: Record<string, string> };
 
-const refuse = (status: number, error: string, headers?: Answer['headers']): Answer => ({
+const refuse = (status: number, error: string, headers?: HttpResponse['headers']): HttpResponse => ({
   status,
   body: { error },
   headers,
@@ -34,10 +34,12 @@ export function webhookRoutes(parts: Parts): [string, RequestListener][] {
   return Object.entries(config.webhooks).map(([name, hook]) => {
     const secret = vetted(config, name, hook);
     const listener: RequestListener = async (request, response) => {
-      const { status, body, headers } = await receive(parts, name, hook, secret, request).catch((error): Answer => {
-        log.error({ webhook: name, err: error }, 'could not store a post');
-        return refuse(503, 'The post was not stored. Send it again.');
-      });
+      const { status, body, headers } = await receive(parts, name, hook, secret, request).catch(
+        (error): HttpResponse => {
+          log.error({ webhook: name, err: error }, 'could not store a post');
+          return refuse(503, 'The post was not stored. Send it again.');
+        },
+      );
       // Closing spares us the rest of a body that was refused unread.
       response.writeHead(status, { 'content-type': 'application/json', connection: 'close', ...headers });
       response.end(JSON.stringify(body));
@@ -73,7 +75,7 @@ async function receive(
   hook: Webhook,
   secret: string,
   request: IncomingMessage,
-): Promise<Answer> {
+): Promise<HttpResponse> {
   const { headers } = request;
   if (request.method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST' });
   if (hook.token_env && !same(headers.authorization?.replace(/^bearer +/i, ''), secret))

@@ -222,7 +222,7 @@ test('a recipe opens with its message and its activities, and a resumed session 
   expect(sent(t.model.requests[0])).toMatch(/Version one.*Show the map/s);
 
   await t.slash('recipes');
-  await t.whispered('dev', '/skein guide');
+  await t.toldPrivately('dev', '/skein guide');
   t.write('recipes/guide.yaml', 'title: [');
   const again = await t.run('guide');
   expect(again.root.shown).toContain('last good version');

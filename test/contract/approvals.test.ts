@@ -32,11 +32,11 @@ describe.each(BOTH)('%s', (platform) => {
     t.model.script(call('ops__job'), 'ran');
     const thread = await t.mention('run the job');
     await thread.click('Approve', 'dev');
-    await t.whispered('dev', 'Only sre can approve');
+    await t.toldPrivately('dev', 'Only sre can approve');
     await thread.click('Deny', 'ops');
-    await t.whispered('ops', 'Only sre can decide');
+    await t.toldPrivately('ops', 'Only sre can decide');
     await thread.click('Edit', 'guest');
-    await t.whispered('guest', 'Only sre can decide');
+    await t.toldPrivately('guest', 'Only sre can decide');
     expect(t.fake.views).toEqual([]);
     expect(t.ops.calls).toEqual([]);
     expect((await t.events()).filter(({ type }) => type === 'vote_refused').map(({ actor }) => actor)).toEqual(
@@ -130,7 +130,7 @@ describe.each(BOTH)('%s', (platform) => {
     expect((await thread.card('eu')).buttons).toEqual(['eu', 'us', 'Reply…', 'Decline']);
     await t.restart();
     await thread.click('us', 'guest');
-    await t.whispered('guest', 'do not have access');
+    await t.toldPrivately('guest', 'do not have access');
     await thread.click('us', 'ops');
     await thread.shown('going with us');
     expect(JSON.parse(toolResults(t.model.requests[1])[0])).toMatchObject({ status: 'answered', answer: 'us' });

@@ -47,12 +47,12 @@ describe.each(BOTH)('%s', (platform) => {
     expect(card.buttons).not.toContain('Allow for this thread');
 
     await thread.click('Approve', 'dev');
-    await t.whispered('dev', 'someone else must approve');
+    await t.toldPrivately('dev', 'someone else must approve');
     await thread.click('Approve', 'ops');
-    await t.whispered('ops', 'Only sre');
+    await t.toldPrivately('ops', 'Only sre');
     await thread.click('Approve', 'sre1');
     await thread.click('Approve', 'sre1');
-    await t.whispered('sre1', 'counts once');
+    await t.toldPrivately('sre1', 'counts once');
     await thread.shown('1 of 2');
     await t.restart();
     expect(card.shown).toContain('1 of 2');
@@ -62,7 +62,7 @@ describe.each(BOTH)('%s', (platform) => {
     await t.fill({ canary: '10' }, 'sre2');
     expect(await thread.shown(/"canary": 10.*canary: 50 → 10.*0 of 2/s)).toBe(card);
     await thread.click('Approve', 'sre2');
-    await t.whispered('sre2', 'edited it');
+    await t.toldPrivately('sre2', 'edited it');
     await thread.click('Approve', 'sre1');
     await thread.shown('1 of 2');
     await thread.click('Approve', 'sre3');
@@ -99,7 +99,7 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.shown('1 of 2');
     t.chat.setSre(['sre2', 'sre3']);
     await thread.click('Approve', 'sre2');
-    await t.whispered('sre1', 'no longer counts');
+    await t.toldPrivately('sre1', 'no longer counts');
     expect(t.ops.calls).toEqual([]);
     await thread.click('Approve', 'sre3');
     await thread.shown('over');
@@ -112,9 +112,9 @@ describe.each(BOTH)('%s', (platform) => {
     const { root: copy } = await until(() => t.chat.roots()[0]);
     expect(copy.channel).toBe(t.chat.channels.general);
     await t.fake.click(copy, 'Approve', { user: t.chat.ids.ops });
-    await t.whispered('ops', 'Only sre');
+    await t.toldPrivately('ops', 'Only sre');
     await t.slash('approvals', { user: 'sre1' });
-    await t.whispered('sre1', /1 approval for you.*ops__deploy.*http/s);
+    await t.toldPrivately('sre1', /1 approval for you.*ops__deploy.*http/s);
     await t.fake.click(copy, 'Approve', { user: t.chat.ids.sre1 });
     await thread.shown('over');
     await until(() => copy.shown.startsWith('Done') && copy.buttons.length === 0);
@@ -160,7 +160,7 @@ test('a failed look-up refuses the click', async () => {
   const { t, thread } = await waiting(SLACK, production());
   t.fake.fail('usergroups.users.list', { status: 500 });
   await thread.click('Approve', 'sre1');
-  await t.whispered('sre1', 'could not look up');
+  await t.toldPrivately('sre1', 'could not look up');
   expect(t.ops.calls).toEqual([]);
 });
 
@@ -193,7 +193,7 @@ test('a request is reminded of once, and then expires', async () => {
 test('the break-glass group may go alone with a reason, which is flagged', async () => {
   const { t, thread } = await waiting(SLACK, production({ count: 3, break_glass: 'slack:UOPS' }));
   await thread.click('Break glass…', 'sre1');
-  await t.whispered('sre1', 'not among those');
+  await t.toldPrivately('sre1', 'not among those');
   await thread.click('Break glass…', 'ops');
   await t.fill({ reason: 'The site is down' }, 'ops');
   await thread.shown(/broke the glass for ops__deploy: The site is down/);
@@ -237,7 +237,7 @@ test('what has no simple fields is edited as JSON, a masked secret survives it, 
   await thread.shown('cut short');
   expect(t.ops.callsTo('job')).toEqual([{ inputs: { ref: 'v2', token } }]);
   await thread.click('Edit');
-  await t.whispered('dev', 'limit of 3000 characters');
+  await t.toldPrivately('dev', 'limit of 3000 characters');
   expect(JSON.stringify(t.fake.calls) + (await t.cli('audit', '--json')).stdout).not.toContain(token);
 });
 
@@ -254,7 +254,7 @@ test('each person signs in for themselves, by a private link, and the request go
   t.model.respond((request) =>
     request.messages.at(-1).role === 'tool' ? `You are ${toolResults(request).at(-1)}.` : call('crm__whoami'),
   );
-  const linkFor = async (user) => (await t.whispered(user, 'Sign in to crm')).shown.match(/http\S+/)[0];
+  const linkFor = async (user) => (await t.toldPrivately(user, 'Sign in to crm')).shown.match(/http\S+/)[0];
 
   const thread = await t.mention('who am I?');
   const link = await linkFor('dev');
@@ -286,7 +286,7 @@ test("a shared account comes only from someone who may use it, resumes every wai
   const users = ['sre1', 'sre2'];
   const threads = await Promise.all(users.map((user) => t.mention('hello', { user })));
   const links = await Promise.all(
-    users.map(async (user) => (await t.whispered(user, 'Sign in')).shown.match(/http\S+/)[0]),
+    users.map(async (user) => (await t.toldPrivately(user, 'Sign in')).shown.match(/http\S+/)[0]),
   );
   await signIn(links[0], 'the-team');
   await Promise.all(threads.map((thread) => thread.shown(/^ok/)));
@@ -320,7 +320,7 @@ describe('budgets', () => {
     await ask('ops', 'spent');
     await ask('sre1', /All chat together .* 2000 tokens/);
     await t.slash('usage');
-    await t.whispered('dev', 'You, today (UTC): 1000 of 1000 tokens, $0.0140');
+    await t.toldPrivately('dev', 'You, today (UTC): 1000 of 1000 tokens, $0.0140');
     const alert = (body) =>
       t.opened(() =>
         fetch(`${t.bot.url}/hooks/alerts`, {
@@ -339,7 +339,7 @@ describe('budgets', () => {
     const thread = await t.mention('hello');
     await thread.shown('This run has used its budget of 1000 tokens');
     await thread.click('Retry');
-    await t.whispered('dev', 'limit of 1');
+    await t.toldPrivately('dev', 'limit of 1');
     await thread.say('again');
     await thread.shown(/limit of 1 requests a minute.*resets in \d+/);
     expect(t.model.requests).toHaveLength(2);

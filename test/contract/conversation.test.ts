@@ -149,7 +149,7 @@ describe.each(BOTH)('%s', (platform) => {
   test('without access, a guest is refused in private and nothing runs', async () => {
     const t = await startBot(platform);
     const thread = await t.mention('let me in', { user: 'guest' });
-    await t.whispered('guest', 'do not have access');
+    await t.toldPrivately('guest', 'do not have access');
     expect(thread.replies()).toEqual([]);
     expect(t.model.requests).toEqual([]);
   });
@@ -157,7 +157,7 @@ describe.each(BOTH)('%s', (platform) => {
   test('with access, only its groups may use the bot', async () => {
     const t = await startBot(platform, { config: { access: { allow: ['sre'] } } });
     await t.slash('release x');
-    await t.whispered('dev', 'do not have access');
+    await t.toldPrivately('dev', 'do not have access');
     await (await t.mention('hello', { user: 'sre1' })).shown('ok');
   });
 });

@@ -124,6 +124,6 @@ describe.each(BOTH)('%s', (platform) => {
     await (await t.mention('HELP')).shown('run here: open.');
     await (await t.mention('help', { user: 'sre1' })).shown('run here: closed, open.');
     await t.slash('closed');
-    await t.whispered('dev', 'not open to you');
+    await t.toldPrivately('dev', 'not open to you');
   });
 });

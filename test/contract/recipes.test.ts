@@ -152,7 +152,7 @@ describe.each(BOTH)('%s', (platform) => {
   test('a file parameter is an upload, and never a path', async () => {
     const t = await startBot(platform, { recipes: RECIPES });
     await t.slash('digest skein.yaml');
-    await t.whispered('dev', 'Upload it');
+    await t.toldPrivately('dev', 'Upload it');
     const files = [t.chat.file({ name: 'report.txt', type: 'text/plain', content: 'all quiet' })];
     await (await t.mention('run digest', { files })).shown('ok');
     expect(t.model.requests.map(sent)).toEqual([expect.stringContaining('Summarise: all quiet')]);
@@ -162,7 +162,7 @@ describe.each(BOTH)('%s', (platform) => {
     const t = await startBot(platform, { recipes: RECIPES });
     const told = async (text, wanted, options = {}) => {
       await t.slash(text, options);
-      return t.whispered('dev', wanted);
+      return t.toldPrivately('dev', wanted);
     };
     await told('shp', 'Did you mean "ship"?');
     await told('ship api stagin', /environment: .*staging/);

@@ -7,19 +7,19 @@ import { recipeExtension } from '../../src/config/extension.ts';
 import {
   type Arguments,
   type CallContext,
-  createHost,
-  type HostOptions,
+  createExtensionManager,
+  type ManagerOptions,
   type Progress,
   type SessionScope,
   type ToolTable,
 } from '../../src/extensions/index.ts';
 
 /** A real host in a folder of its own, both gone when the test ends. */
-export function startHost(options: Partial<HostOptions> = {}) {
+export function startHost(options: Partial<ManagerOptions> = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'skein-host-')));
   const logged: string[] = [];
   const write = (_fields: object, line: string) => void logged.push(line);
-  const host = createHost({
+  const host = createExtensionManager({
     cwd: dir,
     dataDir: join(dir, 'data'),
     log: { info: write, warn: write, debug: () => {} },

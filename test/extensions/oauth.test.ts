@@ -1,7 +1,7 @@
 import { Keyv } from 'keyv';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { recipeExtension } from '../../src/config/extension.ts';
-import type { HostOptions } from '../../src/extensions/index.ts';
+import type { ManagerOptions } from '../../src/extensions/index.ts';
 import { listen } from '../support/servers/index.ts';
 import { consent, ENCRYPTION_KEY, pressButton, SERVICE_TOKEN, serveOAuth, signIn } from '../support/servers/oauth.ts';
 import { startHost } from './harness.ts';
@@ -12,7 +12,7 @@ afterEach(() => vi.useRealTimers());
 const skip = (ms: number) => vi.setSystemTime(Date.now() + ms);
 
 /** A protected server, and a host whose routes are served. `replica` starts another host on the same store. */
-async function setUp(settings: object = {}, env: HostOptions['env'] = {}) {
+async function setUp(settings: object = {}, env: ManagerOptions['env'] = {}) {
   const server = await serveOAuth();
   const sse = 'type' in settings && settings.type === 'sse';
   const extension = recipeExtension.parse({
@@ -25,7 +25,7 @@ async function setUp(settings: object = {}, env: HostOptions['env'] = {}) {
   const onSignedIn = vi.fn(async (_resume: string) => {});
   const front = await listen((request, response) => serving.routes[request.url.split('?')[0]](request, response));
 
-  function replica(moreEnv: HostOptions['env'] = {}, publicUrl = `${front.url}/`) {
+  function replica(moreEnv: ManagerOptions['env'] = {}, publicUrl = `${front.url}/`) {
     const { host, open, logged } = startHost({
       env: { SKEIN_ENCRYPTION_KEY: ENCRYPTION_KEY, ...env, ...moreEnv },
       oauth: { store: new Keyv({ store: rows }), publicUrl, onSecret: (value) => secrets.add(value), onSignedIn },

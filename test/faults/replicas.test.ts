@@ -94,7 +94,7 @@ onPostgres(() => {
     const t = await startReplica('Discord');
     const other = await t.join();
     await t.slash('nonesuch');
-    await t.whispered('dev', 'nonesuch');
+    await t.toldPrivately('dev', 'nonesuch');
     await until(() => t.fake.violations[0]);
     // An orderly stop waits for the interactions in hand.
     await Promise.all([t.bot.kill('SIGTERM'), other.kill('SIGTERM')]);

@@ -193,7 +193,7 @@ test('a command that is set aside says so, on the card that it had posted', { ti
   }
   mend();
   await t.restart();
-  await t.whispered('dev', 'I had to set aside what was sent');
+  await t.toldPrivately('dev', 'I had to set aside what was sent');
   expect(t.chat.roots().map(({ root }) => root.shown)).toEqual([expect.stringMatching(/^tick could not start/)]);
   await logged(t.bot, 'set an input aside');
   expect(await (await fetch(`${t.bot.url}/metrics`)).text()).toContain(

@@ -28,7 +28,7 @@ export function createRoom(recipe, isMember) {
     ready: () => true,
     start: async () => {},
     stop: async () => {},
-    whisper: async () => {},
+    postPrivately: async () => {},
     history: async () => [],
     open: async () => ({ ...PLACE, private: false }),
     edit: async (_place, _id, content) => draw(content),
@@ -55,7 +55,7 @@ export function createRoom(recipe, isMember) {
       await stop();
       write('skein.yaml', { recipes: ['recipes'], groups: { sre: ['slack:SSRE'] }, ...settings });
       app = await assemble(loadConfig({}, dir), [adapter], { logLevel: 'silent' });
-      host = app.hostFor(adapter);
+      host = app.inboundHandlerFor(adapter);
     },
     async run(user) {
       app.runtime.serve('slack');

@@ -21,7 +21,7 @@ async function startWith(entries, bin) {
   const t = await startBot(SLACK, { config: { recipes }, env: { PATH: bin } });
   // On a busy machine, the first reading of them all can outlast the 3 s in which a form may open.
   await t.slash('nonesuch');
-  await t.whispered('dev', 'no recipe');
+  await t.toldPrivately('dev', 'no recipe');
   return t;
 }
 
@@ -63,7 +63,7 @@ test("csv-file-merger's server is refused / as its root, and given a path in the
   const t = await startWith(corpus(), bin);
 
   await t.slash('csv-file-merger /');
-  await t.whispered('dev', /directory_path: .*"filesystem".*relative path/);
+  await t.toldPrivately('dev', /directory_path: .*"filesystem".*relative path/);
   expect(t.chat.roots()).toEqual([]);
   expect(existsSync(launched)).toBe(false);
 

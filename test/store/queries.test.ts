@@ -2,7 +2,7 @@
 import { existsSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { tidy } from '../../src/runtime/housekeeping.ts';
+import { pruneOldData } from '../../src/runtime/housekeeping.ts';
 import { applyEffects } from '../../src/store/effects.ts';
 import { dueRows, enqueue, findThread } from '../../src/store/inbox.ts';
 import { keyValue } from '../../src/store/key-value.ts';
@@ -154,7 +154,7 @@ onBothDatabases((newDatabase) => {
       session('unread'),
     ]);
 
-    expect(await tidy({ dataDir: dir, retention: DAY }, one, Date.now())).toBe(120);
+    expect(await pruneOldData({ dataDir: dir, retention: DAY }, one, Date.now())).toBe(120);
     for (const table of ['threads', 'events', 'blobs', 'inbox', 'claims'])
       expect(new Set((await rows(table)).map((row) => row.thread_id ?? row.id))).toEqual(new Set(kept));
     expect(await rows('audit')).toHaveLength(124);
@@ -171,7 +171,7 @@ onBothDatabases((newDatabase) => {
     const store = keyValue(one, 'test');
     await Promise.all([store.set('brief', 1, 1000), store.set('lasting', 2), overRate(one, 'a', 1)]);
     await threads.takeLock(one, await claimed('t'), 'key', '', true);
-    await tidy({ dataDir: dir }, one, Date.now() + DAY);
+    await pruneOldData({ dataDir: dir }, one, Date.now() + DAY);
     expect([...(await rows('rates')), ...(await rows('claims')), ...(await rows('kv'))]).toMatchObject([
       { key: 'test:lasting' },
     ]);

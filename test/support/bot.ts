@@ -133,7 +133,7 @@ export async function startBot(platform, { fake: fakeOptions = undefined, ...set
     /** Submits the open form, and returns its errors. */
     fill: (values, user = 'dev') => chat.submit(ids[user], values),
     /** Waits for something that only `user` can see. */
-    whispered(user, wanted) {
+    toldPrivately(user, wanted) {
       const direct = () => (fake.dmWith ? fake.replies(fake.dmWith(ids[user])) : []);
       const all = () => [...fake.ephemerals.filter((one) => one.user === ids[user]), ...direct()];
       return until(

@@ -35,7 +35,7 @@ describe.each(BOTH)('%s', (platform) => {
     await until(() =>
       t
         .slash('schedules')
-        .then(() => t.whispered('dev', 'tick: job'))
+        .then(() => t.toldPrivately('dev', 'tick: job'))
         .then(({ shown }) => shown.includes('skipped')),
     );
     expect(t.chat.roots()).toHaveLength(1);
@@ -74,10 +74,10 @@ test('failures are posted and told to the owner, and the third pauses the schedu
   await until(() => t.fake.pings.filter(({ target }) => target === 'UOPS').length === 3);
   await t.restart();
   await t.slash('schedules');
-  await t.whispered('dev', /last: failed.*next: paused/);
+  await t.toldPrivately('dev', /last: failed.*next: paused/);
   expect(t.chat.roots()).toHaveLength(3);
   await third.click('Resume the schedule');
-  await t.whispered('dev', "Only the schedule's owner");
+  await t.toldPrivately('dev', "Only the schedule's owner");
   await third.click('Resume the schedule', 'ops');
   await threadOf(t, 3);
 });
@@ -90,7 +90,7 @@ test('once the session of a paused schedule is pruned, its button says how else 
   await t.restart('SIGTERM');
   await until(() => t.bot.logs().some(({ msg }) => msg === 'pruned old sessions'));
   await third.click('Resume the schedule', 'ops');
-  await t.whispered('ops', 'ask me to unpause');
+  await t.toldPrivately('ops', 'ask me to unpause');
   t.model.script(call('platform__manage_schedule', { action: 'unpause', job_id: 'tick' }));
   await (await t.mention('unpause it', { user: 'ops' })).click('Approve', 'ops');
   await threadOf(t, 3);

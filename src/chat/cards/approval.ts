@@ -1,19 +1,19 @@
 import { askersOf } from '../../agent/approvals.ts';
 import { formatTime } from '../../config/duration.ts';
 import { type Askers, approvals, isMet } from '../../policy/tally.ts';
-import type { Need } from '../../session/events.ts';
+import type { Requirement } from '../../session/events.ts';
 import { type Approval, awaitsApproval, type Call, type State } from '../../session/state.ts';
 import { button, type Verb } from '../buttons.ts';
 import type { Button, Card, Line, Span } from '../port.ts';
 import { argumentLines, changeLines, hiddenLines } from './arguments.ts';
-import type { Setting } from './setting.ts';
+import type { CardContext } from './context.ts';
 import { outcomeOf } from './status.ts';
 import { clip } from './text.ts';
 
 const MAX_MENTIONS = 20;
 
 /** The card of a call that needed approval, at whatever point the log says it is. `call` is masked. */
-export function approvalCard(call: Call, approval: Approval, state: State, setting: Setting): Card {
+export function approvalCard(call: Call, approval: Approval, state: State, context: CardContext): Card {
   const waiting = awaitsApproval(call);
   const askers = askersOf(state, call);
   // With no hash it was edited into a call that the rules decided without asking.
@@ -39,25 +39,25 @@ export function approvalCard(call: Call, approval: Approval, state: State, setti
   }
   if (approval.expiresAt) lines.push([`Expires at ${formatTime(approval.expiresAt)}`]);
   if (needs.some((need) => !isMet(need, approval.votes, askers)))
-    lines.push(['Waiting for', ...approvers(call, state, setting)]);
-  return { lines, blocking: true, buttons: buttons(approval, setting.session) };
+    lines.push(['Waiting for', ...approvers(call, state, context)]);
+  return { lines, blocking: true, buttons: buttons(approval, context.session) };
 }
 
 /** Mentions of those who can approve, each after a space. */
-export function approvers(call: Call, state: State, setting: Setting): Span[] {
+export function approvers(call: Call, state: State, context: CardContext): Span[] {
   const { needs = [], votes = [] } = call.approval ?? {};
   const askers = askersOf(state, call);
   const asked = [askers.requester, ...askers.editors];
   const ids = needs
     .filter((need) => !isMet(need, votes, askers))
     .flatMap(({ by, requester }) =>
-      by ? setting.members(by).filter((id) => requester || !asked.includes(id)) : attendants(state, setting),
+      by ? context.members(by).filter((id) => requester || !asked.includes(id)) : responsiblePeople(state, context),
     );
   return mentions(ids.filter((id) => !votes.some(({ by }) => by.id === id)));
 }
 
 /** The requester or, for a trigger's run, its group and its owner. */
-export function attendants({ run }: State, { members }: Setting): string[] {
+export function responsiblePeople({ run }: State, { members }: CardContext): string[] {
   if (!run?.unattended) return run ? [run.requester.id] : [];
   return members([run.trigger?.by ?? [], run.trigger?.owner ?? []].flat());
 }
@@ -67,7 +67,7 @@ export function mentions(ids: string[]): Span[] {
   return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
 }
 
-function needLine(need: Need, { votes }: Approval, askers: Askers): Line {
+function needLine(need: Requirement, { votes }: Approval, askers: Askers): Line {
   const who = need.by ? `${need.by.join(' or ')}${need.requester ? '' : ', not the requester'}` : 'the requester';
   const count = approvals(need, votes, askers);
   const tally =

@@ -1,17 +1,17 @@
 import { isMapping } from '../../policy/match.ts';
-import type { Answer, Question } from '../../session/events.ts';
+import type { Question, QuestionAnswer } from '../../session/events.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
 import { button, type Verb } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
-import { attendants, mentions } from './approval.ts';
-import type { Setting } from './setting.ts';
+import { mentions, responsiblePeople } from './approval.ts';
+import type { CardContext } from './context.ts';
 import { clip, showJson } from './text.ts';
 
 const LABEL_CHARS = 70;
 
 /** A frontend tool's call, or a server's question in the middle of one. */
-export function questionCard(call: Call, index: number, state: State, setting: Setting, maxButtons: number): Card {
-  const { session } = setting;
+export function questionCard(call: Call, index: number, state: State, context: CardContext, maxButtons: number): Card {
+  const { session } = context;
   const question = call.questions[index] as Call['questions'][number];
   const { text, args, url, choices = [], answer, by, fromServer } = question;
   const lines: Line[] = [];
@@ -27,7 +27,10 @@ export function questionCard(call: Call, index: number, state: State, setting: S
   if (args && Object.keys(args).length > 0) lines.push({ block: showJson(args) });
   if (!awaitsAnswer(call, index)) {
     return {
-      lines: [...lines, answer ? [{ strong: `${by?.name}` }, `: ${spell(answer)}`] : ['Withdrawn, with no answer.']],
+      lines: [
+        ...lines,
+        answer ? [{ strong: `${by?.name}` }, `: ${answerToText(answer)}`] : ['Withdrawn, with no answer.'],
+      ],
     };
   }
 
@@ -39,7 +42,7 @@ export function questionCard(call: Call, index: number, state: State, setting: S
   if (offered.some(({ label }, at) => label !== choices[at]) || offered.length < choices.length) {
     lines.push(...choices.map((choice): Line => [`• ${choice}`]));
   }
-  lines.push(['Waiting for', ...mentions(attendants(state, setting))]);
+  lines.push(['Waiting for', ...mentions(responsiblePeople(state, context))]);
   const others = waysToAnswer(question).map(([label, verb]): Button => press(label, verb));
   return { lines, blocking: true, buttons: [...offered, ...others, press('Decline', 'decline')] };
 }
@@ -52,7 +55,7 @@ function waysToAnswer({ schema, choices, fromServer }: Question): [string, Verb]
   return choices ? [reply] : [['Done', 'done'], reply];
 }
 
-function spell(answer: Answer): string {
+function answerToText(answer: QuestionAnswer): string {
   if (answer.kind === 'form') return clip(showJson(answer.values, 0), 500);
   return 'text' in answer ? clip(answer.text, 500) : answer.kind;
 }

@@ -3,7 +3,7 @@ import type { Ending, Outcome } from '../../session/events.ts';
 import { awaitsPerson, type Call, openCalls, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
-import type { Setting } from './setting.ts';
+import type { CardContext } from './context.ts';
 import { oneLine, plural } from './text.ts';
 
 const MAX_CALLS = 8;
@@ -49,7 +49,7 @@ export function isWaiting(state: State): boolean {
 export function statusCard(
   state: State,
   run: Run,
-  { session, mask }: Setting,
+  { session, mask }: CardContext,
   activity: Map<string, Activity>,
   now: number,
 ): Card {
@@ -63,13 +63,13 @@ export function statusCard(
   };
 }
 
-export function finalStatusCard(state: State, run: Run, { mask }: Setting, ending: Ending, now: number): Card {
+export function finalStatusCard(state: State, run: Run, { mask }: CardContext, ending: Ending, now: number): Card {
   const calls = plural(Object.keys(state.calls).length, 'call');
   const title = `${ENDINGS[ending]} · ${calls} · ${formatDuration(now - run.startedAt)}`;
   return { lines: [[{ strong: title }], ...callLines(state, new Map(), mask)] };
 }
 
-function callLines(state: State, activity: Map<string, Activity>, mask: Setting['mask']): Line[] {
+function callLines(state: State, activity: Map<string, Activity>, mask: CardContext['mask']): Line[] {
   const calls = Object.values(state.calls).filter((call) => call.phase !== 'new' || call.approval);
   // Those that still run matter more than those that ended later.
   const shown = new Set(calls.toSorted((a, b) => Number(!a.result) - Number(!b.result)).slice(-MAX_CALLS));
@@ -79,7 +79,7 @@ function callLines(state: State, activity: Map<string, Activity>, mask: Setting[
   return calls.length > shown.size ? [[`… ${plural(calls.length - shown.size, 'more call')}`], ...lines] : lines;
 }
 
-function callLine(call: Call, state: State, mask: Setting['mask'], { progress, total, line }: Activity = {}): Line {
+function callLine(call: Call, state: State, mask: CardContext['mask'], { progress, total, line }: Activity = {}): Line {
   const { result } = call;
   // An unknown outcome has a message of its own.
   const problem =

@@ -3,13 +3,13 @@ import type { Card, Line, Span } from '../port.ts';
 // Characters that cannot be seen, or that change how the ones around them are shown.
 const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
-const spellOut = (character: string) =>
+const toEscapes = (character: string) =>
   character
     .split('')
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .join('');
 
-export const reveal = (text: string): string => text.replace(HIDDEN, spellOut);
+export const reveal = (text: string): string => text.replace(HIDDEN, toEscapes);
 
 /** JSON that means exactly what it looks like. */
 export const showJson = (value: unknown, indent = 2): string =>

@@ -1,6 +1,6 @@
 import type { Secrets } from '../../config/secrets.ts';
 import { type Adapter, ChatError, type Principal } from '../port.ts';
-import type { Canvas, Item, View } from './canvas.ts';
+import type { Item, Outbox, View } from './outbox.ts';
 import { split } from './split.ts';
 
 // An answer that is whole by then is one post.
@@ -19,7 +19,7 @@ const PATIENCE_FAILURES = 3;
 export const ANSWER = 'answer';
 
 /** The text of one model turn, on its way into one or more messages. */
-export interface Answer {
+export interface AnswerWriter {
   key: string;
   add(delta: string): void;
   finish(text: string): void;
@@ -29,17 +29,17 @@ export interface Answer {
   onError(item: Item, error: unknown, failures: number): boolean;
 }
 
-export function createAnswer(
+export function createAnswerWriter(
   key: string,
   to: Principal | undefined,
-  canvas: Canvas,
+  outbox: Outbox,
   adapter: Adapter,
   secrets: Secrets,
-): Answer {
+): AnswerWriter {
   const startedAt = Date.now();
   const breaks: number[] = [];
   const ends = new WeakMap<View, number>();
-  const pieces = () => canvas.items.filter((item) => item.key.startsWith(`${key}.`));
+  const pieces = () => outbox.items.filter((item) => item.key.startsWith(`${key}.`));
   let streamed = '';
   let final: string | undefined;
   let shown = 0;
@@ -60,15 +60,15 @@ export function createAnswer(
       const view = grows
         ? { markdown: adapter.format(growing), streamingTo: to }
         : { markdown: adapter.format(markdown) };
-      canvas.set(`${key}.${index}`, view, { open: live, pace: grows ? 'stream' : undefined });
-      const item = canvas.get(`${key}.${index}`);
+      outbox.set(`${key}.${index}`, view, { open: live, pace: grows ? 'stream' : undefined });
+      const item = outbox.get(`${key}.${index}`);
       if (item?.view) ends.set(item.view, end);
       else closed.add(`${key}.${index}`);
       if (live && !grows && !breaks.includes(end)) breaks.push(end);
     }
     if (!live)
       for (const item of pieces())
-        if (Number(item.key.slice(key.length + 1)) >= parts.length) canvas.set(item.key, null);
+        if (Number(item.key.slice(key.length + 1)) >= parts.length) outbox.set(item.key, null);
   }
 
   function tick() {
@@ -88,7 +88,7 @@ export function createAnswer(
       breaks.length = shown = 0;
     }
     layOut();
-    if (isLong) canvas.set(`${key} file`, { upload: { name: 'answer.md', text: whole } });
+    if (isLong) outbox.set(`${key} file`, { upload: { name: 'answer.md', text: whole } });
   }
 
   function onError(item: Item, error: unknown, failures: number): boolean {
@@ -98,7 +98,7 @@ export function createAnswer(
       // A stream that cannot start is not missed: the answer is posted when it is whole.
       if (item.sent || !('streamingTo' in item.view || kind === 'sealed')) return false;
       canStream = false;
-      if ('streamingTo' in item.view) canvas.set(item.key, null);
+      if ('streamingTo' in item.view) outbox.set(item.key, null);
       return true;
     }
     const givenUp = kind === 'sealed' || retryAfterMs > PATIENCE_MS || failures >= PATIENCE_FAILURES;
@@ -123,7 +123,7 @@ export function createAnswer(
       const end = view && ends.get(view);
       if (!end) return;
       if ('streamingTo' in view) shown = end;
-      else if (!canvas.get(drawn)) closed.add(drawn);
+      else if (!outbox.get(drawn)) closed.add(drawn);
     },
     onError,
   };

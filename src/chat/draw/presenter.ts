@@ -1,4 +1,4 @@
-import type { Presenter, Stage } from '../../runtime/frontend.ts';
+import type { Presenter, PresenterHost } from '../../runtime/bridge.ts';
 import { type Event, MAIN, type Trigger } from '../../session/events.ts';
 import {
   type Approval,
@@ -10,37 +10,37 @@ import {
   type State,
 } from '../../session/state.ts';
 import { approvalCard } from '../cards/approval.ts';
+import type { CardContext } from '../cards/context.ts';
 import { isFailure } from '../cards/ending.ts';
+import { eventCard } from '../cards/event.ts';
 import { questionCard } from '../cards/question.ts';
 import { updateCard } from '../cards/recipe.ts';
-import type { Setting } from '../cards/setting.ts';
-import { storyCard } from '../cards/story.ts';
 import { say } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
 import { platformOf } from '../directory.ts';
-import type { Platform } from '../platform.ts';
 import { ChatError } from '../port.ts';
-import { ANSWER, type Answer, createAnswer } from './answer.ts';
-import { createBoard } from './board.ts';
-import { createCanvas, type Fate, type Item, type Sheet, type View } from './canvas.ts';
+import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
+import { createCardWriter } from './card-writer.ts';
+import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { createStatus } from './status.ts';
 
 /** How far a thread has been drawn: a fold of the log like any other, with the ids of the messages still in play. */
-interface Drawing extends Sheet {
+interface Drawing extends OutboxState {
   seq: number;
   /** The last run to start, which the state forgets when it ends. */
   run?: Run;
 }
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
-export function createPresenter(platform: Platform, stage: Stage): Presenter {
-  const { adapter, traffic, secrets, log, directory, config } = platform;
-  const members: Setting['members'] = (groups) => directory.members(groups, adapter.platform);
-  const setting: Setting = { session: stage.thread.id, mask: secrets.mask, members };
-  const drawing: Drawing = stage.drawing ? JSON.parse(stage.drawing) : { seq: 0, items: [] };
-  const canvas = createCanvas({ adapter, stage, traffic, sheet: drawing, onError, onDrawn, report });
-  const board = createBoard(platform, canvas);
-  const status = createStatus(setting, canvas, board);
-  const answers: Answer[] = [];
+export function createPresenter(chat: ChatContext, host: PresenterHost): Presenter {
+  const { adapter, rateLimiter, secrets, log, directory, config } = chat;
+  const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
+  const context: CardContext = { session: host.thread.id, mask: secrets.mask, members };
+  const drawing: Drawing = host.drawing ? JSON.parse(host.drawing) : { seq: 0, items: [] };
+  const outbox = createOutbox({ adapter, host, rateLimiter, stored: drawing, onError, onDrawn, report });
+  const cards = createCardWriter(chat, outbox);
+  const status = createStatus(context, outbox, cards);
+  const answers: AnswerWriter[] = [];
   let current: State | undefined;
 
   function onEvent(stored: Event, state: State) {
@@ -52,11 +52,11 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
     if (call) drawCall(secrets.maskData(call), event, state);
     else drawRun(event, state);
     if (event.type === 'vote_refused')
-      board.notice(`${event.seq}`, { text: event.reason, to: event.by.id, where: event.where });
+      cards.notice(`${event.seq}`, { text: event.reason, to: event.by.id, where: event.where });
 
-    const card = storyCard(event, state, drawing.run, setting);
+    const card = eventCard(event, state, drawing.run, context);
     const open = (event.type === 'run_ended' || event.type === 'sign_in_requested') && Boolean(card?.buttons);
-    if (card) board.showWhole(`${event.type} ${event.seq}`, card, { open }, 'message.txt', true);
+    if (card) cards.showWhole(`${event.type} ${event.seq}`, card, { open }, 'message.txt', true);
     if (event.type === 'trigger_failed') tellOwner(event.trigger, event);
     if (event.type === 'trigger_updated' && event.problem) tellOwner(state.trigger, event, true);
     if (event.type === 'run_ended' && isFailure(event.ending)) tellOwner(drawing.run?.trigger, event);
@@ -67,7 +67,7 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
     switch (event.type) {
       case 'run_started':
         drawing.run = state.run && brief(state.run);
-        return state.failed ? undefined : board.settle('run_ended');
+        return state.failed ? undefined : cards.settle('run_ended');
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
         if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));
@@ -75,18 +75,18 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
       }
       case 'run_ended':
         answers.at(-1)?.abandon();
-        board.settle(ANSWER);
-        board.settle('sign_in');
+        cards.settle(ANSWER);
+        cards.settle('sign_in');
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
       case 'sign_in_ended':
-        return board.settle('sign_in');
+        return cards.settle('sign_in');
       case 'trigger_updated':
-        return board.show('updates', updateCard(event, state), {
+        return cards.show('updates', updateCard(event, state), {
           open: true,
           pace: event.closed ? undefined : 'progress',
         });
       case 'notice':
-        return board.notice(`${event.seq}`, event);
+        return cards.notice(`${event.seq}`, event);
     }
   }
 
@@ -94,49 +94,49 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
     const { id, approval, questions } = call;
     const isRequest = event.type === 'approval_requested';
     // Between an edit and the gate's verdict on it there is nothing true to show.
-    if (approval && (approval.hash || !awaitsApproval(call)) && (isRequest || canvas.get(`approval ${id}`))) {
-      const card = approvalCard(call, approval, state, setting);
+    if (approval && (approval.hash || !awaitsApproval(call)) && (isRequest || outbox.get(`approval ${id}`))) {
+      const card = approvalCard(call, approval, state, context);
       const file = `${approval.tool}-${approval.revision}.txt`;
       const open = call.phase !== 'done';
-      board.showWhole(`approval ${id}`, card, { open }, file, isRequest);
+      cards.showWhole(`approval ${id}`, card, { open }, file, isRequest);
       const copy = `copy ${id}`;
-      const channel = canvas.get(copy)?.aside?.channel ?? approvalsChannel(approval);
-      if (channel) board.showWhole(copy, card, { open, aside: { channel, under: copy } }, file, isRequest);
+      const channel = outbox.get(copy)?.aside?.channel ?? approvalsChannel(approval);
+      if (channel) cards.showWhole(copy, card, { open, aside: { channel, under: copy } }, file, isRequest);
     }
     for (const index of questions.keys()) {
       const key = `question ${id} ${index}`;
       const isNew = event.type === 'question_asked' && index === questions.length - 1;
-      if (!isNew && !canvas.get(key)) continue;
-      const card = questionCard(call, index, state, setting, adapter.limits.buttons);
-      board.showWhole(key, card, { open: awaitsAnswer(call, index) }, 'question.txt', isNew);
+      if (!isNew && !outbox.get(key)) continue;
+      const card = questionCard(call, index, state, context, adapter.limits.buttons);
+      cards.showWhole(key, card, { open: awaitsAnswer(call, index) }, 'question.txt', isNew);
     }
     if (event.type !== 'call_finished') return;
-    for (const [index, upload] of (event.files ?? []).entries()) canvas.set(`file ${id} ${index}`, { upload });
+    for (const [index, upload] of (event.files ?? []).entries()) outbox.set(`file ${id} ${index}`, { upload });
   }
 
   /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
   function approvalsChannel({ needs }: Approval): string | undefined {
-    if (!stage.thread.private || !needs.some(({ by }) => by)) return undefined;
+    if (!host.thread.private || !needs.some(({ by }) => by)) return undefined;
     const channel = config.approvals_channel.find((one) => platformOf(one) === adapter.platform)?.split(':')[1];
-    return channel === stage.thread.channel ? undefined : channel;
+    return channel === host.thread.channel ? undefined : channel;
   }
 
   function tellOwner(trigger: Trigger | undefined, { seq, reason }: { seq: number; reason?: string }, once = false) {
     const [owner] = members(trigger?.owner ? [trigger.owner] : []);
     if (!trigger || !owner) return;
     const text = `The ${trigger.id.replace(':', ' ')} failed`;
-    if (stage.thread.thread)
-      board.show(once ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
+    if (host.thread.thread)
+      cards.show(once ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
         open: once,
       });
-    else board.notice(`owner ${seq}`, { text: `${text}. ${reason}`, to: owner });
+    else cards.notice(`owner ${seq}`, { text: `${text}. ${reason}`, to: owner });
   }
 
-  function answerFor({ run }: State, turn: number): Answer {
+  function answerFor({ run }: State, turn: number): AnswerWriter {
     const key = `${ANSWER} ${run?.id} ${turn}`;
     const to = run?.unattended ? undefined : run?.requester.id;
-    if (answers.at(-1)?.key !== key) answers.push(createAnswer(key, to, canvas, adapter, secrets));
-    return answers.at(-1) as Answer;
+    if (answers.at(-1)?.key !== key) answers.push(createAnswerWriter(key, to, outbox, adapter, secrets));
+    return answers.at(-1) as AnswerWriter;
   }
 
   function onDrawn(key: string, view: View | null) {
@@ -147,19 +147,19 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
     const { key, view, aside } = item;
     if (!(error instanceof ChatError && error.kind === 'refused') || !view) return false;
-    if ('upload' in view) board.insteadOf(key, view.upload, error.message);
+    if ('upload' in view) cards.insteadOf(key, view.upload, error.message);
     if (('card' in view || 'markdown' in view) && !aside && drawing.run && !drawing.run.unattended) {
       // Open, so that it is said once however many messages are refused.
       const whisper = say(`I could not post in that thread. ${error.message}`);
-      canvas.set('refused', { whisper, to: drawing.run.requester.id }, { open: true });
+      outbox.set('refused', { whisper, to: drawing.run.requester.id }, { open: true });
     }
     return false;
   }
 
-  function report({ key }: Item, error: unknown, fate: Fate) {
-    const about = { session: stage.thread.id, item: key, fate, err: error };
+  function report({ key }: Item, error: unknown, fate: FailureOutcome) {
+    const about = { session: host.thread.id, item: key, fate, err: error };
     log[fate === 'abandoned' ? 'error' : 'warn'](about, 'could not draw');
-    platform.onUndrawn?.(adapter.platform, fate);
+    chat.onUndrawn?.(adapter.platform, fate);
   }
 
   return {
@@ -171,14 +171,14 @@ export function createPresenter(platform: Platform, stage: Stage): Presenter {
     },
     start(state) {
       current = state;
-      canvas.start();
+      outbox.start();
     },
-    idle: canvas.idle,
+    idle: outbox.idle,
     snapshot: () => JSON.stringify(drawing),
     stop() {
       current = undefined;
       status.stop();
-      return canvas.stop();
+      return outbox.stop();
     },
   };
 }

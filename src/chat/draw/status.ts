@@ -1,10 +1,10 @@
 import type { Ending } from '../../session/events.ts';
 import type { Live } from '../../session/session.ts';
 import type { Run, State } from '../../session/state.ts';
-import type { Setting } from '../cards/setting.ts';
+import type { CardContext } from '../cards/context.ts';
 import { type Activity, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
-import type { Board } from './board.ts';
-import type { Canvas } from './canvas.ts';
+import type { CardWriter } from './card-writer.ts';
+import type { Outbox } from './outbox.ts';
 
 /** A run with no tools gets a status, and with it a Stop button, once it has taken this long. */
 const TICK_MS = 4000;
@@ -17,7 +17,7 @@ export interface Status {
 }
 
 /** Keeps a run's one status message up to date. */
-export function createStatus(setting: Setting, canvas: Canvas, { show }: Board): Status {
+export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter): Status {
   const activity = new Map<string, Activity>();
   const keyOf = (run: Run) => `status ${run.id}`;
   const hasWorked = (state: State) =>
@@ -33,9 +33,9 @@ export function createStatus(setting: Setting, canvas: Canvas, { show }: Board):
     const { run } = state;
     if (!run) return;
     const waiting = isWaiting(state);
-    if (canvas.get(keyOf(run)) || hasWorked(state) || (slow && !waiting)) {
-      const card = statusCard(state, run, setting, activity, Date.now());
-      canvas.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
+    if (outbox.get(keyOf(run)) || hasWorked(state) || (slow && !waiting)) {
+      const card = statusCard(state, run, context, activity, Date.now());
+      outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
       show(keyOf(run), card, { open: true, pace: waiting ? 'spare' : 'progress' });
     }
     if (waiting) return stop();
@@ -59,10 +59,10 @@ export function createStatus(setting: Setting, canvas: Canvas, { show }: Board):
     end(state, run, ending, at) {
       stop();
       activity.clear();
-      if (!canvas.get(keyOf(run))) return;
-      canvas.set('activity', { activity: 'idle' });
-      if (Object.keys(state.calls).length === 0) canvas.set(keyOf(run), null);
-      else show(keyOf(run), finalStatusCard(state, run, setting, ending, at), { pace: 'spare' });
+      if (!outbox.get(keyOf(run))) return;
+      outbox.set('activity', { activity: 'idle' });
+      if (Object.keys(state.calls).length === 0) outbox.set(keyOf(run), null);
+      else show(keyOf(run), finalStatusCard(state, run, context, ending, at), { pace: 'spare' });
     },
     stop,
   };

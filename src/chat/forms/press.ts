@@ -3,8 +3,8 @@ import { InputError } from '../../config/errors.ts';
 import type { Call } from '../../session/state.ts';
 import { encodeTarget, type Target } from '../buttons.ts';
 import { clip } from '../cards/text.ts';
-import type { Press } from '../intake/input.ts';
-import type { Platform } from '../platform.ts';
+import type { ChatContext } from '../context.ts';
+import type { Press } from '../interpret/input.ts';
 import type { Answers, Field, Form } from '../port.ts';
 import { schemaForm } from './schema.ts';
 
@@ -14,7 +14,7 @@ export interface PressForm {
   read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
 }
 
-export function pressForm({ secrets, adapter }: Platform, target: Target, call: Call): PressForm {
+export function pressForm({ secrets, adapter }: ChatContext, target: Target, call: Call): PressForm {
   const id = encodeTarget(target);
   const question = call.questions[target.version];
   const intro = question && clip(secrets.mask(question.text), 1000);

@@ -1,8 +1,8 @@
 // What the pretend people of a case press. Each press passes the checks that a real one does.
 import type { Target } from '../../chat/buttons.ts';
-import type { Press } from '../../chat/intake/input.ts';
+import type { Press } from '../../chat/interpret/input.ts';
 import { glob, match } from '../../policy/match.ts';
-import type { Event, EventOf, Need } from '../../session/events.ts';
+import type { Event, EventOf, Requirement } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
 import type { WrittenCase } from './schema.ts';
 
@@ -49,7 +49,7 @@ function vote(request: EventOf<'approval_requested'>, { approvals }: WrittenCase
 }
 
 /** The fewest people who meet every need. */
-function approversFor(needs: Need[]): Pick<Move, 'user' | 'groups'>[] {
+function approversFor(needs: Requirement[]): Pick<Move, 'user' | 'groups'>[] {
   const groups = needs.flatMap(({ by = [] }) => by);
   const length = Math.max(...needs.map(({ by, count }) => (by ? count : 0)));
   const others = Array.from({ length }, (_, index) => ({ user: `terminal:approver-${index + 1}`, groups }));

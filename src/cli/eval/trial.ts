@@ -6,7 +6,7 @@ import { Writable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
 import { createTerminal } from '../../../adapters/terminal/index.ts';
 import { sessionFolder } from '../../agent/folder.ts';
-import type { Input } from '../../chat/intake/input.ts';
+import type { Input } from '../../chat/interpret/input.ts';
 import type { Adapter } from '../../chat/port.ts';
 import { formatDuration } from '../../config/duration.ts';
 import type { Config } from '../../config/load.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { failure, success } from '../results.ts';
 import type { ToolResult } from '../types.ts';
-import { type Builtin, defineTool, type Scope } from './tool.ts';
+import { type Builtin, type BuiltinCall, defineTool } from './tool.ts';
 
 const MAX_MEMORIES = 1000;
 const ALL = '*';
@@ -16,15 +16,16 @@ const category = z.string().min(1).max(100);
 const categoryOrAll = category.describe(`A category, or ${ALL} for all`);
 const is_global = z.boolean().default(false).describe('True for the memories of every channel, false for this one’s');
 
-const keyOf = ({ session }: Scope, global: boolean) => (global ? 'memory:global' : `memory:channel:${session.channel}`);
+const keyOf = ({ session }: BuiltinCall, global: boolean) =>
+  global ? 'memory:global' : `memory:channel:${session.channel}`;
 const isIn = (category: string, memory: Memory) => category === ALL || memory.category === category;
 
-async function load(scope: Scope, global: boolean): Promise<Memory[]> {
+async function load(scope: BuiltinCall, global: boolean): Promise<Memory[]> {
   return (await scope.host.memory.get<Memory[]>(keyOf(scope, global))) ?? [];
 }
 
 /** Returns by how many the memories shrank. */
-async function update(scope: Scope, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
+async function update(scope: BuiltinCall, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
   const { before = [], after } = await scope.host.memory.change<Memory[]>(keyOf(scope, global), (memories = []) => {
     const next = change(memories);
     if (next.length > MAX_MEMORIES) throw new Error(`There are ${MAX_MEMORIES} memories already. Remove some first.`);
@@ -33,7 +34,7 @@ async function update(scope: Scope, global: boolean, change: (memories: Memory[]
   return before.length - after.length;
 }
 
-async function forget(scope: Scope, global: boolean, matches: (memory: Memory) => boolean): Promise<ToolResult> {
+async function forget(scope: BuiltinCall, global: boolean, matches: (memory: Memory) => boolean): Promise<ToolResult> {
   const removed = await update(scope, global, (memories) => memories.filter((memory) => !matches(memory)));
   return removed > 0 ? success(`Removed ${removed}.`) : failure('No memory matches.');
 }

@@ -7,7 +7,7 @@ import { findProgram } from '../processes.ts';
 import type { Environment } from '../types.ts';
 import { isEnvFile } from '../workspace.ts';
 import { isWithin, MOUNT_POINT } from './folder.ts';
-import type { Scope } from './tool.ts';
+import type { BuiltinCall } from './tool.ts';
 
 /** Programs, and what they need from /etc. The rest of /etc holds keys and passwords. */
 const SYSTEM = [
@@ -49,7 +49,7 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
 }
 
 /** The arguments that confine a command to `folder`. */
-export function confinement(scope: Scope, folder: string): string[] {
+export function confinement(scope: BuiltinCall, folder: string): string[] {
   const { recipeDir } = scope.session;
   const visible = recipeDir && existsSync(recipeDir) ? [...SYSTEM, resolve(recipeDir)] : SYSTEM;
   const secrets = secretsOf(scope);
@@ -73,7 +73,7 @@ function expose(path: string, secrets: string[]): string[] {
   return ['--ro-bind', real, path, ...covers];
 }
 
-function secretsOf({ host, session }: Scope): string[] {
+function secretsOf({ host, session }: BuiltinCall): string[] {
   const folders = [host.cwd, process.cwd(), session.recipeDir ?? host.cwd].filter((folder) => existsSync(folder));
   const envFiles = folders.flatMap((folder) =>
     readdirSync(folder)

@@ -8,7 +8,7 @@ import { type Command, startGroup } from '../processes.ts';
 import { unknownOutcome } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
 import { confinement, findBubblewrap, SANDBOX_ENV } from './sandbox.ts';
-import { defineTool, folderOf, type Scope } from './tool.ts';
+import { type BuiltinCall, defineTool, folderOf } from './tool.ts';
 
 const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
 const MAX_OUTPUT_CHARACTERS = 10_000_000;
@@ -48,7 +48,7 @@ export const shell = defineTool({
   },
 });
 
-async function commandFor(command: string, scope: Scope): Promise<Command> {
+async function commandFor(command: string, scope: BuiltinCall): Promise<Command> {
   const { extension, host } = scope;
   const cwd = await folderOf(scope);
   const variables = variablesOf(extension, host.env);

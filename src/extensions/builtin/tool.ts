@@ -1,17 +1,17 @@
 import type { z } from 'zod';
 import type { ExtensionOf } from '../../config/extension.ts';
-import type { HostOptions, ToolResult } from '../types.ts';
+import type { ManagerOptions, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import type { CallMeta, ToolMeta } from './meta.ts';
 
 /** What a built-in server is started with. It serves every session that has these settings. */
 export interface Setup {
   extension: ExtensionOf<'builtin' | 'platform'>;
-  host: HostOptions;
+  host: ManagerOptions;
 }
 
 /** What one call works with. */
-export interface Scope extends Setup {
+export interface BuiltinCall extends Setup {
   session: CallMeta;
 }
 
@@ -27,7 +27,7 @@ export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extend
   readOnly: boolean;
   run(
     args: z.output<z.ZodObject<Shape>>,
-    scope: Scope,
+    scope: BuiltinCall,
     context: { signal: AbortSignal; onOutput(text: string): void },
   ): Promise<ToolResult>;
 }
@@ -35,6 +35,6 @@ export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extend
 /** Gives `run` the types of `input`. */
 export const defineTool = <Shape extends z.ZodRawShape>(tool: BuiltinTool<Shape>): BuiltinTool => tool;
 
-export function folderOf({ session, host }: Scope): Promise<string> {
+export function folderOf({ session, host }: BuiltinCall): Promise<string> {
   return prepareFolder(session, host.env);
 }

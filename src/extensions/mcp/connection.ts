@@ -6,8 +6,8 @@ import { VERSION } from '../../config/files.ts';
 import { untilAborted, withDeadline } from '../abort.ts';
 import { describeBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
-import type { SourceTool } from '../source.ts';
-import type { HostOptions } from '../types.ts';
+import type { ProvidedTool } from '../provider.ts';
+import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
 import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
@@ -17,7 +17,7 @@ import type { Link } from './stdio.ts';
 const REMOTE_LIST_MS = 5000;
 const MAX_LIST_PAGES = 1000;
 
-export type ListedTool = SourceTool & { definition: McpTool };
+export type ListedTool = ProvidedTool & { definition: McpTool };
 
 export interface Connection {
   client: Client;
@@ -32,7 +32,7 @@ export interface Connection {
 
 export interface Dial {
   extension: ServerExtension;
-  host: HostOptions;
+  host: ManagerOptions;
   /** Sends a remote server's requests, where they need a token. */
   fetch?: FetchLike;
   /** The folder to name when the server asks for roots outside a call. */

@@ -6,7 +6,7 @@ import { isBuiltin, startBuiltin } from '../builtin/index.ts';
 import { digest } from '../digest.ts';
 import { inherited, variablesOf } from '../environment.ts';
 import { findProgram } from '../processes.ts';
-import type { HostOptions } from '../types.ts';
+import type { ManagerOptions } from '../types.ts';
 import { endpointOf } from './endpoint.ts';
 import { httpTransport, sseTransport } from './http.ts';
 import { type Link, stdioTransport } from './stdio.ts';
@@ -14,7 +14,7 @@ import { type Link, stdioTransport } from './stdio.ts';
 export type ServerExtension = Exclude<Extension, { type: 'frontend' }>;
 
 /** A transport to the extension's server, not yet started. Throws if something that it needs is missing. */
-export async function transportFor(extension: ServerExtension, host: HostOptions, fetch?: FetchLike): Promise<Link> {
+export async function transportFor(extension: ServerExtension, host: ManagerOptions, fetch?: FetchLike): Promise<Link> {
   if (isBuiltin(extension)) return startBuiltin({ extension, host });
   if (extension.type === 'streamable_http') return httpTransport(endpointOf(extension, host.env), fetch);
   if (extension.type === 'sse') return sseTransport(endpointOf(extension, host.env), fetch);
@@ -30,7 +30,7 @@ export async function transportFor(extension: ServerExtension, host: HostOptions
 function pythonCommand(
   { code, dependencies }: ExtensionOf<'inline_python'>,
   env: Record<string, string>,
-  host: HostOptions,
+  host: ManagerOptions,
 ) {
   const uv = findProgram('uv', env);
   if (!uv) throw new Error('inline_python needs uv, which is not on PATH. Install it: https://docs.astral.sh/uv/');

@@ -10,10 +10,10 @@ import { accountOf } from '../oauth/account.ts';
 import { type Credential, credentialOf } from '../oauth/credentials.ts';
 import { createGrants } from '../oauth/grants.ts';
 import { createSignIn } from '../oauth/sign-in.ts';
+import type { ToolProvider } from '../provider.ts';
 import { failure } from '../results.ts';
-import type { Source } from '../source.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import type { Arguments, CallContext, HostOptions, Limits, SessionScope, Tool, ToolResult } from '../types.ts';
+import type { Arguments, CallContext, Limits, ManagerOptions, SessionScope, Tool, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import { send } from './call.ts';
 import { type Connection, connect, explain, type ListedTool } from './connection.ts';
@@ -33,7 +33,7 @@ interface Visit {
 }
 
 /** The extensions that are MCP servers, over one pool of connections. */
-export function createServers(host: HostOptions, limits: Limits) {
+export function createServers(host: ManagerOptions, limits: Limits) {
   const pool = createPool<Connection>(limits);
   const grants = createGrants();
 
@@ -101,7 +101,7 @@ export function createServers(host: HostOptions, limits: Limits) {
     }
   }
 
-  function resourcesOf(visit: Visit): Source['resources'] {
+  function resourcesOf(visit: Visit): ToolProvider['resources'] {
     const { extension, session } = visit;
     const options = { timeout: (extension.timeout ?? 60) * 1000, cacheMode: 'bypass' } as const;
     const request = <T>(work: (client: Client) => Promise<T>) =>
@@ -112,7 +112,7 @@ export function createServers(host: HostOptions, limits: Limits) {
     };
   }
 
-  function sourceOf(visit: Visit, fresh: boolean): Promise<Source> {
+  function providerOf(visit: Visit, fresh: boolean): Promise<ToolProvider> {
     return use(shared(visit), async ({ client, connectMs, tools }) => {
       const server = client.getServerVersion();
       return {
@@ -127,12 +127,12 @@ export function createServers(host: HostOptions, limits: Limits) {
     });
   }
 
-  async function open(extension: ServerExtension, session: SessionScope, fresh: boolean): Promise<Source> {
-    if (!('uri' in extension) || !oauthMode(extension)) return sourceOf({ extension, session }, fresh);
+  async function open(extension: ServerExtension, session: SessionScope, fresh: boolean): Promise<ToolProvider> {
+    if (!('uri' in extension) || !oauthMode(extension)) return providerOf({ extension, session }, fresh);
     const findCredential = () => credentialOf(host, grants, extension, session.user);
     const credential = await findCredential();
     try {
-      return await sourceOf({ extension, session, credential }, fresh);
+      return await providerOf({ extension, session, credential }, fresh);
     } catch (error) {
       // If the attempt ended the sign-in, this throws the error that says so.
       await findCredential();

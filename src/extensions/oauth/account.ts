@@ -1,11 +1,11 @@
 import { oauthMode } from '../../config/extension.ts';
 import { variablesOf } from '../environment.ts';
 import { type Endpoint, endpointOf, type RemoteExtension } from '../mcp/endpoint.ts';
-import type { HostOptions } from '../types.ts';
+import type { ManagerOptions } from '../types.ts';
 
 /** One owner's standing with one server. */
 export interface Account extends Endpoint {
-  host: HostOptions;
+  host: ManagerOptions;
   extension: RemoteExtension;
   /** Absent for the account that everybody shares. */
   person?: string;
@@ -13,7 +13,7 @@ export interface Account extends Endpoint {
 }
 
 /** The account that `user` acts through. Throws in plain words if the settings do not allow one. */
-export function accountOf(host: HostOptions, extension: RemoteExtension, user: string | undefined): Account {
+export function accountOf(host: ManagerOptions, extension: RemoteExtension, user: string | undefined): Account {
   const { client_id, client_secret_key, service_token_key } = extension;
   const shared = oauthMode(extension) === 'shared';
   if (client_secret_key && !client_id) throw new Error('client_secret_key needs a client_id.');
@@ -30,12 +30,12 @@ export function accountOf(host: HostOptions, extension: RemoteExtension, user: s
   };
 }
 
-export function secretOf(host: HostOptions, { envs }: RemoteExtension, key: string): string {
+export function secretOf(host: ManagerOptions, { envs }: RemoteExtension, key: string): string {
   const { [key]: value = '' } = variablesOf({ envs, env_keys: [key] }, host.env);
   reportSecrets(host, value);
   return value;
 }
 
-export function reportSecrets({ oauth }: HostOptions, ...values: (string | undefined)[]): void {
+export function reportSecrets({ oauth }: ManagerOptions, ...values: (string | undefined)[]): void {
   for (const value of values) if (value) oauth?.onSecret(value);
 }

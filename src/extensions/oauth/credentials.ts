@@ -7,7 +7,7 @@ import {
 import { messageOf } from '../../config/errors.ts';
 import { oauthMode } from '../../config/extension.ts';
 import type { RemoteExtension } from '../mcp/endpoint.ts';
-import type { HostOptions } from '../types.ts';
+import type { ManagerOptions } from '../types.ts';
 import { type Account, accountOf, secretOf } from './account.ts';
 import { CredentialError, SignInNeeded } from './errors.ts';
 import type { Grant, Grants } from './grants.ts';
@@ -21,7 +21,7 @@ export interface Credential {
 
 /** What `user` reaches the server with. Throws `SignInNeeded` if they have nothing yet, and never lends another's. */
 export async function credentialOf(
-  host: HostOptions,
+  host: ManagerOptions,
   grants: Grants,
   extension: RemoteExtension,
   user: string | undefined,

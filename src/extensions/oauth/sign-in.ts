@@ -4,7 +4,7 @@ import { messageOf } from '../../config/errors.ts';
 import { type Extension, oauthMode } from '../../config/extension.ts';
 import { digest } from '../digest.ts';
 import type { RemoteExtension } from '../mcp/endpoint.ts';
-import type { HostOptions, SignInLink } from '../types.ts';
+import type { ManagerOptions, SignInLink } from '../types.ts';
 import { accountOf } from './account.ts';
 import { keepClient, takeClient } from './clients.ts';
 import { discover } from './discovery.ts';
@@ -35,7 +35,7 @@ interface Attempt extends Link {
 type Step = (request: IncomingMessage, response: ServerResponse, query: URLSearchParams) => Promise<void>;
 
 /** A sign-in: our link, its button, the issuer's pages, and the way back. Every step is in the store. */
-export function createSignIn(host: HostOptions, grants: Grants) {
+export function createSignIn(host: ManagerOptions, grants: Grants) {
   const linkSlot = (id: string | null) => slotOf<Link>(host, 'link', id);
   const attemptSlot = (state: string, browser?: string) => slotOf<Attempt>(host, 'attempt', state, browser);
 

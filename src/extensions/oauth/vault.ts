@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from 'node:crypto';
-import type { HostOptions } from '../types.ts';
+import type { ManagerOptions } from '../types.ts';
 
 const CIPHER = 'aes-256-gcm';
 const IV_BYTES = 12;
@@ -19,7 +19,7 @@ export interface Slot<T> {
 export const randomId = () => randomBytes(32).toString('base64url');
 
 /** A value is bound to its slot's `kind` and `names`: copied to another row, it does not decrypt. */
-export function slotOf<T>({ env, oauth, log }: HostOptions, kind: string, ...names: unknown[]): Slot<T> {
+export function slotOf<T>({ env, oauth, log }: ManagerOptions, kind: string, ...names: unknown[]): Slot<T> {
   const key = deriveKey(env.SKEIN_ENCRYPTION_KEY);
   const id = `${kind}:${createHash('sha256').update(JSON.stringify(names)).digest('hex')}`;
   return {

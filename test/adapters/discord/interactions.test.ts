@@ -81,7 +81,7 @@ describe('commands', () => {
   });
 });
 
-describe('clicks and whispers', () => {
+describe('clicks and private messages', () => {
   test('a click is acknowledged before the host hears of it', async () => {
     const { discord, host, received, ephemeral, place, message } = await withButtons();
     host.click.mockImplementation(async () => ({ card: card(`after ${discord.calls.at(-1).method}`) }));
@@ -99,18 +99,20 @@ describe('clicks and whispers', () => {
     await expect.poll(() => discord.replies(ID.dm)).toMatchObject([{ shown: 'Counted' }]);
   });
 
-  test('a whisper uses a live token, and otherwise a direct message', async () => {
+  test('a private message uses a live token, and otherwise a direct message', async () => {
     const { discord, adapter, host, ephemeral } = await running();
     const where = { channel: ID.outside };
-    host.command.mockImplementation(() => adapter.whisper(where, DEV, card('during')));
+    host.command.mockImplementation(() => adapter.postPrivately(where, DEV, card('during')));
     await discord.command(where);
-    await adapter.whisper(where, DEV, card('after'));
+    await adapter.postPrivately(where, DEV, card('after'));
     await Promise.all([ephemeral('during'), ephemeral('after')]);
     discord.expireTokens();
-    await adapter.whisper(where, DEV, card('late'));
+    await adapter.postPrivately(where, DEV, card('late'));
     expect(discord.replies(ID.dm)).toMatchObject([{ shown: 'late' }]);
     discord.users.get(ID.ops).closedDms = true;
-    await expect(adapter.whisper(where, `discord:${ID.ops}`, card('no'))).rejects.toMatchObject({ kind: 'refused' });
+    await expect(adapter.postPrivately(where, `discord:${ID.ops}`, card('no'))).rejects.toMatchObject({
+      kind: 'refused',
+    });
   });
 });
 

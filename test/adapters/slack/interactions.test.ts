@@ -59,8 +59,8 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     await slack.deliver(payload);
     const click = { id: payload.trigger_id, user: 'slack:UOPS', where: place, button: 'approve' };
     expect(received(host.click)).toEqual([click, click]);
-    const whisper = { user: 'UOPS', channel: place.channel, thread_ts: place.thread, shown: 'Not yours' };
-    await expect.poll(() => slack.ephemerals).toEqual([whisper]);
+    const ephemeral = { user: 'UOPS', channel: place.channel, thread_ts: place.thread, shown: 'Not yours' };
+    await expect.poll(() => slack.ephemerals).toEqual([ephemeral]);
     expect(slack.replies(place.thread)).toMatchObject([{ shown: 'Deploy?', buttons: ['approve'] }]);
   });
 
@@ -133,12 +133,12 @@ test('a form that Slack will not open is reported to the person', async () => {
   await expect.poll(() => slack.ephemerals[0]?.shown).toContain('try again');
 });
 
-test('a whisper goes to the thread, else under a recent command, else by direct message', async () => {
+test('a private message goes to the thread, else under a recent command, else by direct message', async () => {
   const { slack, adapter, place } = await start();
-  await adapter.whisper(place, 'slack:UDEV', card('here'));
+  await adapter.postPrivately(place, 'slack:UDEV', card('here'));
   await slack.command({ channel: 'COUTSIDE' });
-  for (let n = 0; n < 5; n++) await adapter.whisper({ channel: 'COUTSIDE' }, 'slack:UDEV', card(`note ${n}`));
-  await adapter.whisper({ channel: 'COUTSIDE' }, 'slack:UOPS', card('other'));
+  for (let n = 0; n < 5; n++) await adapter.postPrivately({ channel: 'COUTSIDE' }, 'slack:UDEV', card(`note ${n}`));
+  await adapter.postPrivately({ channel: 'COUTSIDE' }, 'slack:UOPS', card('other'));
   expect(slack.ephemerals[0]).toMatchObject({ thread_ts: place.thread, shown: 'here' });
   expect(slack.ephemerals.slice(1).map(({ shown }) => shown)).toEqual(['note 0', 'note 1', 'note 2', 'note 3']);
   expect(slack.messages.slice(1)).toMatchObject([

@@ -1,0 +1,74 @@
+import { type Extension, extensionKey } from '../config/extension.ts';
+import type { Config } from '../config/load.ts';
+import { MAIN } from '../session/events.ts';
+import { type Agent, mainAgent, type State } from '../session/state.ts';
+import { recipeOf, runningRecipe } from './context.ts';
+import { USER_TOOLS } from './questions.ts';
+import { recipeExtensions } from './recipe-extensions.ts';
+import { DELEGATE } from './subagents.ts';
+
+const platform = (name: string): Extension => ({ type: 'platform', name, available_tools: [] });
+
+/** These only read the session's own results and take its final output. No other extension can have their names. */
+export const OWN_EXTENSIONS = ['results', 'recipe'];
+
+/** On unless skein.yaml has an entry of the same name. */
+const DEFAULTS: Record<string, Extension> = {
+  user: { type: 'frontend', name: 'user', tools: USER_TOOLS, available_tools: [] },
+  results: platform('results'),
+  summon: platform('summon'),
+  platform: platform('platform'),
+};
+
+/** A subagent whose own recipe has no list takes its parent's. */
+function listedFor(config: Config, state: State, agent: Agent) {
+  const [own, parents] = [agent, mainAgent(state)].map(recipeOf);
+  return (own && recipeExtensions(config, own)) ?? (parents && recipeExtensions(config, parents));
+}
+
+/** A tool's name as a recipe or an older goose would write it, in the terms of the lineup. */
+export function ownName(config: Config, state: State, agent: Agent, name: string): string {
+  if (name === 'subagent' || name === 'summon__subagent') return DELEGATE;
+  const [prefix = '', ...rest] = name.split('__');
+  const extension = rest.length > 0 && listedFor(config, state, agent)?.get(prefix);
+  return extension ? [extensionKey(extension.name), ...rest].join('__') : name;
+}
+
+/** Where a recipe's `retry` commands run: the sandbox as the operator set it up, whether or not the model has it. */
+export function checkExtensions({ extensions: { developer } }: Config): Extension[] {
+  return [{ type: 'builtin', name: 'developer', ...developer, available_tools: [], read_only: false } as Extension];
+}
+
+/** The extensions that an agent has now. */
+export function activeExtensions(config: Config, state: State, agent: Agent): Extension[] {
+  const recipe = recipeOf(agent);
+  const listed = listedFor(config, state, agent);
+  const configured = new Map<string, Extension>(Object.entries(DEFAULTS));
+  for (const [key, extension] of Object.entries(config.extensions)) {
+    if (extension.enabled) configured.set(key, extension);
+    else configured.delete(key);
+  }
+
+  // A recipe's list replaces the configured one, but for what any tool needs beside it.
+  const kept = [...(listed?.size ? ['user', 'results'] : []), ...(recipe?.sub_recipes.length ? ['summon'] : [])];
+  const chosen = new Map([...configured].filter(([key]) => !listed || kept.includes(key)));
+  for (const extension of listed?.values() ?? []) {
+    const key = extensionKey(extension.name);
+    chosen.set(key, key === 'user' && extension.type === 'builtin' ? (DEFAULTS.user as Extension) : extension);
+  }
+
+  for (const [key, on] of Object.entries(state.switches)) {
+    const extension = config.extensions[key];
+    if (!on) chosen.delete(key);
+    else if (extension && !chosen.has(key)) chosen.set(key, extension);
+  }
+  if (chosen.delete('results')) chosen.set('results', platform('results'));
+  if (runningRecipe(state, agent)?.response) chosen.set('recipe', platform('recipe'));
+  else chosen.delete('recipe');
+  if (agent.id !== MAIN) chosen.delete('summon');
+  const only = agent.settings.extensions;
+  return [...chosen]
+    .filter(([key]) => !only || only.includes(key) || OWN_EXTENSIONS.includes(key))
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, extension]) => extension);
+}

@@ -1,0 +1,80 @@
+import type { ChatBridge, OpenSession } from '../runtime/bridge.ts';
+import type { Change } from '../session/session.ts';
+import type { ChatContext, ChatServices } from './context.ts';
+import { NO_ACCESS } from './directory.ts';
+import { createPresenter } from './draw/presenter.ts';
+import { createRateLimiter } from './draw/rate-limiter.ts';
+import type { Input } from './interpret/input.ts';
+import { interpretMessage } from './interpret/messages.ts';
+import { interpretPress } from './interpret/presses.ts';
+import { openFailure, recipeFromCommand } from './interpret/recipes.ts';
+import { interpretFiring } from './interpret/triggers.ts';
+import { runCommand } from './interpret/words.ts';
+import type { Adapter } from './port.ts';
+import { wordOf } from './vocabulary.ts';
+
+export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
+  return { ...chat, adapter, rateLimiter: createRateLimiter(adapter.limits) };
+}
+
+/** Chat, as the runtime sees it: inputs in, messages out. */
+export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
+  function chatOn(name: string): ChatContext {
+    const chat = chats.find(({ adapter }) => adapter.platform === name);
+    if (!chat) throw new Error(`this process does not serve ${name}`);
+    return chat;
+  }
+
+  return {
+    isUrgent(input) {
+      if (input.kind === 'message') return wordOf(input.message.text) === 'stop';
+      return input.kind === 'press' || (input.kind === 'word' && input.word === 'stop');
+    },
+    interpret: (input, session) => interpret(chatOn(session.thread.platform), session, input),
+    async abandon(input, session, reason) {
+      const chat = chatOn(session.thread.platform);
+      chat.log.error({ session: session.thread.id, reason }, 'set an input aside');
+      chat.onSetAside?.(session.thread.platform);
+      // The platform may be the cause, and the input must end all the same.
+      const open = (name: string) => openFailure(chat, session, name).catch(() => {});
+      if (input.kind === 'recipe') await open(input.name);
+      if (input.kind === 'trigger') {
+        await open(input.trigger.id.replace(':', ' '));
+        return [{ type: 'trigger_failed', trigger: input.trigger, reason }];
+      }
+      const text = `I had to set aside what was sent: ${reason}. Please send it again.`;
+      return [{ type: 'notice', text, to: 'user' in input ? input.user : undefined }];
+    },
+    present: (stage) => createPresenter(chatOn(stage.thread.platform), stage),
+  };
+}
+
+async function interpret(chat: ChatContext, session: OpenSession, input: Input): Promise<Change> {
+  switch (input.kind) {
+    case 'message':
+      return interpretMessage(chat, session, input.message);
+    case 'press':
+      return interpretPress(chat, session, input);
+    case 'recipe':
+      return recipeFromCommand(chat, session, input);
+    case 'trigger':
+      return interpretFiring(chat, session, input);
+    case 'update':
+      return [{ type: 'trigger_updated', text: input.text, closed: input.closed, problem: input.problem }];
+    case 'signed_in': {
+      const { extension, by } = input;
+      return ({ run }) => [
+        ...(by ? [{ type: 'account_connected', extension, actor: by } as const] : []),
+        ...(run?.signIn === extension ? [{ type: 'sign_in_ended', extension, how: 'signed_in' } as const] : []),
+      ];
+    }
+    case 'frozen':
+      return [{ type: 'recipe_requested', from: input.from, recipe: input.recipe, headless: true }];
+    case 'word': {
+      const { admitted, person } = await chat.directory.accessOf(input.user, session.thread);
+      return admitted
+        ? runCommand(chat, session, person, input.word, true)
+        : [{ type: 'notice', text: NO_ACCESS, to: input.user }];
+    }
+  }
+}

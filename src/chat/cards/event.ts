@@ -1,0 +1,80 @@
+import { type Event, MAIN } from '../../session/events.ts';
+import { type Agent, awaitsPerson, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { button, type Verb } from '../buttons.ts';
+import type { Card, Span } from '../port.ts';
+import { approvers } from './approval.ts';
+import type { CardContext } from './context.ts';
+import { endingCard, withPause } from './ending.ts';
+import { outputCard } from './output.ts';
+import { attemptCard, openingCard, recipeCard, stepCard } from './recipe.ts';
+import { say } from './text.ts';
+
+const HELD =
+  'I am holding this message until the card above is answered. To withdraw the card, mention me with "stop".';
+const MUTED = 'Muted. I answer only a mention or a direct message. "unmute" undoes it.';
+
+/** What an event adds to the thread in a message of its own. `run` is the one it belongs to. */
+export function eventCard(event: Event, state: State, run: Run | undefined, context: CardContext): Card | undefined {
+  const { session } = context;
+  const call = 'call' in event ? state.calls[event.call] : undefined;
+  const tool: Span = { code: call?.tool ?? '' };
+  const waitedFor = () => (call ? approvers(call, state, context) : []);
+  const press = (label: string, verb: Verb, subject = run?.id) => button(label, { verb, session, subject });
+  const isMain = (event.agent ?? MAIN) === MAIN;
+
+  switch (event.type) {
+    case 'message':
+      return state.run?.signIn || openCalls(state).some(awaitsPerson) ? say(HELD) : undefined;
+    case 'muted':
+      return say(event.on ? MUTED : 'Unmuted.');
+    case 'parameters_wanted':
+      return { ...say(event.problem), buttons: [press('Fill in…', 'fill', `${event.seq}`)] };
+    case 'extension_failed':
+      return say('The extension ', { code: event.extension }, ` could not connect, so it is left out: ${event.reason}`);
+    case 'sign_in_requested':
+      return {
+        ...say(
+          `${run?.requester.name} needs to sign in to `,
+          { code: event.extension },
+          '. The link was sent in private.',
+        ),
+        buttons: [press('Send a new link', 'relink'), press('Go on without it', 'without')],
+      };
+    case 'model_replied':
+      return event.truncated && isMain ? say("That was cut off at the model's limit on output.") : undefined;
+    case 'images_refused':
+      return say('The model refused an image, so I went on without the images of this thread.');
+
+    case 'approval_requested':
+      if (event.revision === 1) return undefined;
+      return say(tool, ' was edited, so earlier approvals are void. Look again,', ...waitedFor());
+    case 'approval_reminded':
+      return say(tool, ' expires soon, and still waits for', ...waitedFor());
+    case 'vote_cast': {
+      const { by, breakGlass } = event.vote;
+      return breakGlass ? say({ strong: `${by.name} broke the glass` }, ' for ', tool, `: ${breakGlass}`) : undefined;
+    }
+    case 'call_finished':
+      return event.outcome === 'unknown' ? say(tool, `: ${event.text}`) : undefined;
+
+    case 'recipe_requested':
+      return event.announced ? undefined : recipeCard(event);
+    case 'step_ended':
+      return isMain ? stepCard(event) : undefined;
+    case 'prompted':
+      return isMain ? openingCard(mainAgent(state), event, session) : undefined;
+    case 'output_given':
+      return isMain ? outputCard(event.value) : undefined;
+    case 'attempt_repeated':
+      return attemptCard(state.agents[event.agent ?? MAIN] as Agent, event);
+
+    case 'trigger_failed':
+      return withPause(say(event.reason), event.trigger, session);
+    case 'schedule_resumed':
+      return say(`${event.by.name} turned the schedule on again.`);
+    case 'run_ended':
+      return endingCard(event, state, run, session);
+    default:
+      return undefined;
+  }
+}

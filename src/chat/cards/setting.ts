@@ -1,7 +1,0 @@
-/** What a card needs to know of where it is shown. */
-export interface Setting {
-  session: string;
-  mask(text: string): string;
-  /** The people and groups on this platform that some group names stand for. */
-  members(groups: string[]): string[];
-}

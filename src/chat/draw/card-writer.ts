@@ -1,0 +1,69 @@
+import type { DraftOf } from '../../session/events.ts';
+import { cardSize, fitCard, paginate, say, toText } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
+import type { Card, Line } from '../port.ts';
+import type { Options, Outbox, Upload } from './outbox.ts';
+import { codeBlock, split } from './split.ts';
+
+export type Notice = Omit<DraftOf<'notice'>, 'type'>;
+
+/** Puts things on an outbox, masked and within the platform's limits. */
+export interface CardWriter {
+  /** A card that is too long is cut. */
+  show(key: string, card: Card, options?: Options): void;
+  /** A card that is too long is cut and says so, and if `isNew`, goes up whole as `file`. */
+  showWhole(key: string, card: Card, options: Options, file: string, isNew: boolean): void;
+  /** Over as many cards as it needs. */
+  notice(key: string, notice: Notice): void;
+  /** Says that a file was refused and, if it is text, posts that instead. */
+  insteadOf(key: string, upload: Upload, why: string): void;
+  /** Closes what is left open of a kind of item, without its buttons or its stream. */
+  settle(kind: string): void;
+}
+
+export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outbox): CardWriter {
+  const { limits, format } = adapter;
+  const masked = (card: Card): Card => ({ ...card, lines: secrets.maskData(card.lines) });
+  const show: CardWriter['show'] = (key, card, options) =>
+    outbox.set(key, { card: fitCard(masked(card), limits.card) }, options);
+
+  return {
+    show,
+
+    showWhole(key, card, options, file, isNew) {
+      const whole = masked(card);
+      if (cardSize(whole) <= limits.card) return show(key, card, options);
+      const note: Line = [{ strong: `This is cut short. The whole of it is in ${file}.` }];
+      show(key, { ...card, lines: card.lines.toSpliced(1, 0, note) }, options);
+      const upload = { name: file, text: toText(whole.lines) };
+      if (isNew) outbox.set(`${key} ${file}`, { upload }, { aside: options.aside });
+    },
+
+    notice(key, { title, text, items = [], block, to, where }) {
+      const lines: Line[] = text.split('\n').flatMap((line) => (line ? [[line]] : []));
+      if (title) lines.unshift([{ strong: title }]);
+      for (const { text, link } of items) lines.push(link ? [`${text}: `, { link }] : [text]);
+      if (block) lines.push({ block });
+      for (const [page, whole] of paginate(secrets.maskData(lines), limits.card).entries()) {
+        const card = fitCard(whole, limits.card);
+        outbox.set(`${key} page ${page}`, to ? { whisper: card, to, where } : { card });
+      }
+    },
+
+    insteadOf(key, upload, why) {
+      show(`${key} refused`, say(`I could not upload ${upload.name}. ${why}`));
+      if (!('text' in upload)) return;
+      const text = upload.name.endsWith('.md') ? upload.text : codeBlock(upload.text);
+      for (const [index, { markdown }] of split(text, { limit: limits.text, format }).entries()) {
+        outbox.set(`${key} as text ${index}`, { markdown: format(markdown) });
+      }
+    },
+
+    settle(kind) {
+      for (const { key, view } of outbox.items.filter((item) => item.open && item.key.startsWith(kind))) {
+        if (view && 'card' in view) outbox.set(key, { card: { lines: view.card.lines } });
+        else outbox.set(key, view && 'markdown' in view ? { markdown: view.markdown } : view);
+      }
+    },
+  };
+}

@@ -1,0 +1,260 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { PresenterHost } from '../../runtime/bridge.ts';
+import { backoff } from '../../runtime/change-signal.ts';
+import type { FileRef } from '../../session/events.ts';
+import { digest } from '../../session/session.ts';
+import {
+  type Activity,
+  type Adapter,
+  type Card,
+  ChatError,
+  type Content,
+  type Principal,
+  type Where,
+} from '../port.ts';
+import type { Priority, RateLimiter } from './rate-limiter.ts';
+
+/** Past this, one message that cannot be drawn no longer holds back the rest. */
+const HOLDS_BACK_MS = 30 * 60_000;
+const GIVE_UP_MS = 24 * 60 * 60_000;
+
+export type Upload = FileRef | { name: string; text: string };
+
+export type View =
+  | { card: Card }
+  | { markdown: string; streamingTo?: Principal }
+  | { upload: Upload }
+  | { activity: Activity }
+  | { whisper: Card; to: Principal; where?: Where };
+
+/** One message, as it should look. Plain data, stored with the thread. */
+export interface Item {
+  key: string;
+  /** `null` removes it. */
+  view: View | null;
+  /** It may change again, so its message is remembered. */
+  open?: boolean;
+  /** Set when this change can wait. */
+  pace?: Priority;
+  /** It is not in the session's thread but in this channel: as the item `under`, or in the thread beneath that. */
+  aside?: { channel: string; under: string };
+  /** The platform does not show `view` yet. */
+  dirty: boolean;
+  message?: string;
+  /** Raised when someone deletes the message and it is posted anew. */
+  reposts?: number;
+  /** A post that may have arrived. It is stored before it is sent, and tried again as it was, so that it can be found. */
+  sent?: { view: View; after?: string };
+}
+
+/** What is stored of an outbox. */
+export interface OutboxState {
+  items: Item[];
+  /** The message that was posted last. */
+  last?: string;
+}
+
+/** What became of a message that could not be drawn. */
+export type FailureOutcome = 'retried' | 'abandoned';
+
+export type Options = Pick<Item, 'open' | 'pace' | 'aside'>;
+
+interface Attempts {
+  failures: number;
+  failingSince?: number;
+  notBefore: number;
+  drawnAt: number;
+  /** It may have been posted already: by a try that seemed to fail, or by a worker that died. */
+  unsure: boolean;
+}
+
+export interface OutboxOptions {
+  adapter: Adapter;
+  host: PresenterHost;
+  rateLimiter: RateLimiter;
+  stored: OutboxState;
+  /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
+  onError(item: Item, error: unknown, failures: number): boolean;
+  onDrawn(key: string, view: View | null): void;
+  report(item: Item, error: unknown, fate: FailureOutcome): void;
+}
+
+export interface Outbox {
+  items: Item[];
+  get(key: string): Item | undefined;
+  set(key: string, view: View | null, options?: Options): void;
+  start(): void;
+  idle(): boolean;
+  stop(): Promise<void>;
+}
+
+const isMessage = (view: View | null): view is View => view !== null && !('whisper' in view || 'activity' in view);
+
+/** A stream that is in doubt goes on as a plain message. */
+const still = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
+
+/** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
+export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDrawn, report }: OutboxOptions): Outbox {
+  const { items } = stored;
+  const attempts = new WeakMap<Item, Attempts>();
+  const get = (key: string) => items.find((item) => item.key === key);
+  // People still get their answers while the store is failing.
+  const save = () => host.save().catch(() => {});
+  let started = false;
+  let drawing: Promise<void> | undefined;
+  let timer: NodeJS.Timeout | undefined;
+
+  function attemptsOf(item: Item): Attempts {
+    if (!attempts.has(item)) attempts.set(item, { failures: 0, notBefore: 0, drawnAt: 0, unsure: host.recovered });
+    return attempts.get(item) as Attempts;
+  }
+
+  function set(key: string, view: View | null, { open, pace, aside }: Options = {}) {
+    let item = get(key);
+    if (!item) {
+      item = { key, view: null, dirty: false };
+      items.push(item);
+    }
+    item.dirty ||= !isDeepStrictEqual(item.view, view);
+    Object.assign(item, { view, open, aside, pace });
+    if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
+    // After the caller's other changes, so that a burst of them is drawn once.
+    queueMicrotask(pump);
+  }
+
+  /** The first item that can be drawn now, or else how long until one can. */
+  function next(now: number): Item | number {
+    const holdsBack = (item: Item) => now - (attemptsOf(item).failingSince ?? now) < HOLDS_BACK_MS;
+    // Nothing passes a post that is in doubt, so that it is found at the end of the thread.
+    const doubtful = items.find((item) => item.sent && !item.aside && holdsBack(item));
+    let postWaits = Boolean(doubtful);
+    let wait = Infinity;
+    for (const item of items.filter(({ dirty }) => dirty)) {
+      const isPost = !item.message && isMessage(item.view) && !item.aside;
+      const root = item.aside && get(item.aside.under);
+      const needsRoot = root && root !== item && root.dirty && !root.message;
+      if (needsRoot || (isPost && postWaits && item !== doubtful)) continue;
+      const pace = item === doubtful ? undefined : item.pace;
+      const { notBefore, drawnAt } = attemptsOf(item);
+      let delay = notBefore - now;
+      if (delay <= 0 && pace) delay = rateLimiter.delay(pace, now, item.message ? drawnAt : undefined);
+      if (delay <= 0) return item;
+      wait = Math.min(wait, delay);
+      // What can wait does not hold back what cannot.
+      postWaits ||= isPost && !pace && holdsBack(item);
+    }
+    return wait;
+  }
+
+  function pump() {
+    if (!started || drawing) return;
+    clearTimeout(timer);
+    const item = next(Date.now());
+    if (typeof item === 'number') {
+      if (item === Infinity) host.changed();
+      else timer = setTimeout(pump, item);
+      return;
+    }
+    drawing = draw(item).finally(() => {
+      drawing = undefined;
+      pump();
+    });
+  }
+
+  async function draw(item: Item) {
+    const tried = attemptsOf(item);
+    const inDoubt = item.sent;
+    const view = inDoubt?.view ?? item.view;
+    const isPost = !item.message && isMessage(view);
+    if (isPost && !inDoubt) {
+      item.sent = { view: still(view), after: stored.last };
+      await save();
+    }
+    try {
+      await host.confirm();
+      await send(item, view, tried.unsure);
+    } catch (error) {
+      // A rate limit says nothing of an earlier try.
+      if (error instanceof ChatError && !(inDoubt && error.kind === 'busy')) item.sent = undefined;
+      return fail(item, error, tried);
+    }
+    item.sent = undefined;
+    Object.assign(tried, { failures: 0, failingSince: undefined, unsure: false, drawnAt: Date.now() });
+    if (isDeepStrictEqual(item.view, view)) finish(item);
+    onDrawn(item.key, view);
+    // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
+    if (isPost && items.includes(item)) await save();
+  }
+
+  function finish(item: Item) {
+    Object.assign(item, { dirty: false, sent: undefined });
+    if (!item.open && items.includes(item)) items.splice(items.indexOf(item), 1);
+  }
+
+  async function send(item: Item, view: View | null, unsure: boolean) {
+    const { channel, thread } = item.aside
+      ? { channel: item.aside.channel, thread: get(item.aside.under)?.message }
+      : host.thread;
+    const key = digest(`${host.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
+    const once = { key, unsure, after: item.sent?.after };
+    if (view && 'whisper' in view) {
+      return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);
+    }
+    if (!thread && item.aside && view && 'card' in view) {
+      item.message = (await adapter.open(channel, 'Approval', view.card, once)).thread;
+      return;
+    }
+    // A slash command that needed no thread is answered in private, and has nowhere to say more.
+    if (!thread) return;
+    if (view && 'activity' in view) return adapter.signal?.({ channel, thread }, view.activity);
+    const content = view && ('upload' in view ? await toFile(view.upload) : view);
+    if (item.message) {
+      await adapter.edit({ channel, thread }, item.message, content);
+      if (!content) item.message = undefined;
+    } else if (content) {
+      item.message = await adapter.post({ channel, thread }, content, once);
+      stored.last = item.message;
+    }
+  }
+
+  async function toFile(upload: Upload): Promise<Content> {
+    const bytes = 'text' in upload ? Buffer.from(upload.text) : await host.getBlob(upload.blob);
+    if (bytes.length > adapter.limits.upload) throw new ChatError('refused', 'It is too big for this platform.');
+    return { file: { name: upload.name, bytes } };
+  }
+
+  function fail(item: Item, error: unknown, tried: Attempts) {
+    const now = Date.now();
+    const { kind = 'unknown', retryAfterMs = 0 } = error instanceof ChatError ? error : {};
+    if (kind === 'busy' && item.pace !== 'stream') rateLimiter.limited(now, retryAfterMs);
+    tried.failures++;
+    tried.failingSince ??= now;
+    tried.unsure ||= kind === 'unknown';
+    if (onError(item, error, tried.failures)) return report(item, error, 'retried');
+    if (kind === 'gone' && item.open) {
+      Object.assign(item, { message: undefined, reposts: (item.reposts ?? 0) + 1 });
+    } else if (kind === 'gone' || kind === 'refused' || now - tried.failingSince >= GIVE_UP_MS) {
+      finish(item);
+      return report(item, error, 'abandoned');
+    } else {
+      tried.notBefore = now + (retryAfterMs || backoff(tried.failures, 30_000));
+    }
+    report(item, error, 'retried');
+  }
+
+  return {
+    items,
+    get,
+    set,
+    start() {
+      started = true;
+      pump();
+    },
+    idle: () => !drawing && !items.some(({ dirty }) => dirty),
+    async stop() {
+      started = false;
+      clearTimeout(timer);
+      await drawing;
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import { learnSecrets } from '../../agent/index.ts';
+import { InputError } from '../../config/errors.ts';
+import type { Call } from '../../session/state.ts';
+import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
+import { decodeTarget, type Target } from '../buttons.ts';
+import { type PressForm, pressForm } from '../forms/press.ts';
+import { recipeForm, recipeTag } from '../forms/recipe.ts';
+import type { Press } from '../interpret/input.ts';
+import { authorizeClick } from '../interpret/presses.ts';
+import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
+import { type Click, opensForm, type Reply, type Submission } from '../port.ts';
+import { type IngressContext, type Interaction, store } from './context.ts';
+
+const UNKNOWN_BUTTON = 'This version of Skein does not know that button.';
+
+export async function receiveClick(ingress: IngressContext, click: Click): Promise<Reply> {
+  const press = pressOf(click, click.button);
+  if (!opensForm(click.button)) return store(ingress, click, press, (await sessionOf(ingress, press.target)).id);
+  if (press.target.verb === 'fill') return parametersForm(ingress, press);
+  const found = await formFor(ingress, click, press);
+  return found && { form: found.form };
+}
+
+export async function receiveSubmission(ingress: IngressContext, submission: Submission): Promise<Reply> {
+  const press = pressOf(submission, submission.form);
+  if (press.target.verb === 'run') return submitParameters(ingress, submission, press.target);
+  const read = await (await formFor(ingress, submission, press))?.read(submission.values);
+  return read && ('errors' in read ? read : store(ingress, submission, { ...press, ...read }, press.target.session));
+}
+
+function pressOf({ user, where }: Interaction, id: string): Press {
+  const target = decodeTarget(id);
+  if (!target) throw new InputError(UNKNOWN_BUTTON);
+  return { kind: 'press', user, where, target };
+}
+
+async function sessionOf({ database, adapter }: IngressContext, { session, verb }: Target) {
+  const row = await readThread(database.db, session);
+  if (row?.platform === adapter.platform) return row;
+  const advice = verb === 'resume' ? ' Mention me and ask me to unpause the schedule.' : '';
+  throw new InputError(`That session is no longer stored.${advice}`);
+}
+
+/** The form behind a button. A press that this person may not make is stored instead, to be refused on the record. */
+async function formFor(
+  ingress: IngressContext,
+  interaction: Interaction,
+  press: Press,
+): Promise<PressForm | undefined> {
+  const row = await sessionOf(ingress, press.target);
+  const { state } = await readState(ingress.database.db, row);
+  learnSecrets(ingress.secrets, state);
+  const { rule } = await authorizeClick(ingress, { state, thread: toThread(row) }, press);
+  if (typeof rule(state) === 'string') return store(ingress, interaction, press, row.id);
+  return pressForm(ingress, press.target, state.calls[press.target.subject] as Call);
+}
+
+/** A recipe's form, with those of the values typed after "run" that were right. */
+async function parametersForm(ingress: IngressContext, { user, where, target }: Press): Promise<Reply> {
+  const { id } = await sessionOf(ingress, target);
+  const [wanted] = await readEvents(ingress.database.db, id, Number(target.subject) - 1);
+  if (wanted?.type !== 'parameters_wanted') throw new InputError(UNKNOWN_BUTTON);
+  const { recipe } = await permittedRecipe(ingress, user, where, wanted.recipe);
+  const { errors } = problemsWith(recipe, wanted.values);
+  const right = Object.entries(wanted.values).filter(([key]) => !errors[key]);
+  return { form: recipeForm(recipe, Object.fromEntries(right)) };
+}
+
+async function submitParameters(ingress: IngressContext, submission: Submission, { tag }: Target): Promise<Reply> {
+  const { user, where, values } = submission;
+  const name = ingress.library.names().find((one) => recipeTag(one) === tag);
+  if (!name) throw new InputError('That recipe is no longer there.');
+  const { recipe } = await permittedRecipe(ingress, user, where, name);
+  const { missing, errors } = problemsWith(recipe, values);
+  for (const key of missing) errors[key] = 'This is required.';
+  if (Object.keys(errors).length > 0) return { errors };
+  return store(ingress, submission, { kind: 'recipe', user, name, values, loose: !where.thread });
+}

@@ -1,0 +1,58 @@
+import { InputError } from '../../config/errors.ts';
+import { parseArguments, usage } from '../../recipes/index.ts';
+import { isSeen } from '../../store/inbox.ts';
+import { runningThreads } from '../../store/threads.ts';
+import { say } from '../cards/text.ts';
+import { recipeForm } from '../forms/recipe.ts';
+import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
+import type { Command, Reply } from '../port.ts';
+import { firstWord, wordOf } from '../vocabulary.ts';
+import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
+
+export async function receiveCommand(ingress: IngressContext, command: Command): Promise<Reply> {
+  const { config, library } = ingress;
+  const name = command.name.toLowerCase();
+  if (Object.hasOwn(config.commands, name))
+    return runRecipe(ingress, command, config.commands[name] as string, command.text);
+
+  const text = command.text.trim().replace(/^run\s+/i, '') || 'help';
+  const [first, rest] = firstWord(text);
+  const word = library.names().includes(first.toLowerCase()) ? undefined : (wordOf(text) ?? wordOf(first));
+  if (!word) return runRecipe(ingress, command, first, rest);
+  const [topic] = firstWord(rest);
+  if (word === 'help' && topic && !wordOf(topic)) return runRecipe(ingress, command, topic, '--help');
+  const count = word === 'stop' && !command.where.thread ? await stopAll(ingress, command, keyOf(ingress, command)) : 0;
+  if (count === 0) return store(ingress, command, { kind: 'word', user: command.user, word });
+  return { card: say(`Stopping your ${count === 1 ? 'run' : 'runs'} in this channel.`) };
+}
+
+async function runRecipe(ingress: IngressContext, command: Command, name: string, text: string): Promise<Reply> {
+  const { user, where } = command;
+  const { recipe } = await permittedRecipe(ingress, user, where, name);
+  const values = { ...parseArguments(recipe, text.trim()), ...command.values };
+  const { missing, errors } = problemsWith(recipe, values);
+  const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
+  if (wrong.length > 0) throw new InputError([...wrong, `Usage: /skein ${usage(recipe)}`].join('\n'));
+  if (missing.length > 0) return { form: recipeForm(recipe, values) };
+  return store(ingress, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
+}
+
+/**
+ * Outside a thread, "stop" means this person's runs in the channel. Returns how many there are. `key` is the one that
+ * the event has in the inbox when it stops nothing, so that a late repeat of it cannot stop a newer run.
+ */
+export async function stopAll(
+  { adapter, database, runtime }: IngressContext,
+  { user, where }: Interaction,
+  key: string,
+) {
+  const running = await runningThreads(database.db, adapter.platform);
+  const theirs = running.filter(({ channel, requester }) => channel === where.channel && requester === user);
+  if (await isSeen(database.db, key)) return theirs.length;
+  const stop = { kind: 'word', user, word: 'stop' } as const;
+  const [first, ...others] = theirs.map(({ id }) => id).sort();
+  for (const id of others) await runtime.submit(id, `${key} ${id}`, stop);
+  // Last, so that a repeat finishes what a crash cut short.
+  if (first) await runtime.submit(first, key, stop);
+  return theirs.length;
+}

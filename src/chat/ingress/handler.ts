@@ -1,0 +1,72 @@
+import { InputError } from '../../config/errors.ts';
+import type { Runtime } from '../../runtime/index.ts';
+import { findThread } from '../../store/inbox.ts';
+import { fitCard, oneLine } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
+import { recipeFields } from '../forms/recipe.ts';
+import type { Input } from '../interpret/input.ts';
+import { recipesFor } from '../interpret/recipes.ts';
+import type { InboundHandler, Message, Reply } from '../port.ts';
+import { meansStop, WORDS } from '../vocabulary.ts';
+import { receiveClick, receiveSubmission } from './clicks.ts';
+import { receiveCommand, stopAll } from './commands.ts';
+import type { IngressContext } from './context.ts';
+
+/**
+ * Skein's side of the port. It stores what people send and leaves the deciding to the thread's worker, but for what
+ * must be answered within the platform's three seconds: a form, and what is wrong with one.
+ */
+export function createInboundHandler(
+  chat: ChatContext,
+  runtime: Runtime<Input>,
+  route: InboundHandler['route'],
+): InboundHandler {
+  const { adapter, config, database, library, log, secrets } = chat;
+  const ingress: IngressContext = { ...chat, runtime };
+
+  /** Bad input is answered in private. Any other failure rejects, so that it is not acknowledged. */
+  function explain(error: unknown): Reply {
+    if (!(error instanceof InputError)) throw error;
+    const lines = secrets.mask(error.message).split('\n');
+    return { card: fitCard({ lines: lines.map((line) => [line]) }, adapter.limits.card) };
+  }
+
+  return {
+    message: (message) => receiveMessage(ingress, message),
+    command: (command) => receiveCommand(ingress, command).catch(explain),
+    click: (click) => receiveClick(ingress, click).catch(explain),
+    submit: (submission) => receiveSubmission(ingress, submission).catch(explain),
+    async shortcuts() {
+      const recipes = library.list();
+      return Object.entries(config.commands).map(([name, target]) => {
+        const recipe = recipes.find((one) => one.name === target);
+        const description = oneLine(recipe?.description || target, 100);
+        return { name, description, fields: recipe ? recipeFields(recipe) : [] };
+      });
+    },
+    async completions(user, where) {
+      const recipes = (await recipesFor(chat, user, where)).map(({ name, title }) => [name, title] as const);
+      return [...recipes, ...Object.entries(WORDS)].map(([name, description]) => ({ name, description }));
+    },
+    async settled(place) {
+      const id = await findThread(database.db, { platform: adapter.platform, ...place });
+      if (id) await runtime.settled(id);
+    },
+    route,
+    log,
+  };
+}
+
+async function receiveMessage(ingress: IngressContext, message: Message): Promise<void> {
+  const { adapter, config, database, runtime, log } = ingress;
+  const { id, place, addressed, bot, user } = message;
+  const key = `${adapter.platform} ${place.channel} ${id}`;
+  const isLooseStop = addressed && !bot && !message.reply && meansStop(message.text);
+  if (isLooseStop && (await stopAll(ingress, { id, user, where: place }, key)) > 0) return;
+
+  const at = { platform: adapter.platform, ...place };
+  const mayStart = addressed && (!bot || config.access.bots.includes(user));
+  const to = mayStart ? { ...at, private: message.private } : await findThread(database.db, at);
+  if (!to) return log.debug({ ...at, bot }, 'ignored a message that calls for no session');
+  await runtime.submit(to, key, { kind: 'message', message });
+}

@@ -1,0 +1,96 @@
+import { extname } from 'node:path';
+import { recipeOf } from '../../agent/context.ts';
+import { isImage, MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
+import { excerpt, RESULT_CHARS } from '../../agent/results.ts';
+import { InputError, messageOf } from '../../config/errors.ts';
+import { extensionKey } from '../../config/extension.ts';
+import { pdfText } from '../../extensions/index.ts';
+import type { FileRef } from '../../session/events.ts';
+import { digest, type Session } from '../../session/session.ts';
+import { mainAgent } from '../../session/state.ts';
+import type { ChatContext } from '../context.ts';
+import { codeBlock } from '../draw/split.ts';
+import type { Attachment } from '../port.ts';
+
+const MAX_FILES = 10;
+const MAX_MEGABYTES = 10;
+
+const TEXT_TYPE = /^text\/|[/+](json|ndjson|x-ndjson|xml|yaml|x-yaml|toml|javascript|x-sh|sql)$/;
+const TEXT_NAME =
+  /\.(txt|log|out|csv|tsv|jsonl?|ndjson|ya?ml|toml|ini|conf|md|xml|diff|patch|tf|sql|sh|py|[jt]s|go)(\.\d+)?$/i;
+
+export interface Attached {
+  /** To follow the message's own text. */
+  text: string;
+  files: FileRef[];
+  problems: string[];
+}
+
+/** Stores a message's files, and reads those that the model can take. */
+export async function readAttachments(chat: ChatContext, session: Session, files: Attachment[]): Promise<Attached> {
+  const attached: Attached = { text: '', files: [], problems: [] };
+  for (const [index, file] of files.entries()) {
+    try {
+      if (index >= MAX_FILES) throw new InputError(`I read at most ${MAX_FILES} files of one message.`);
+      const { bytes, text } = await readAttachment(chat, file, hasFolder(chat, session));
+      const name = freeName(session, attached.files, file.name, digest(bytes));
+      const ref: FileRef = { name, mediaType: typeOf(file), blob: await session.putBlob(bytes) };
+      attached.files.push(ref);
+      if (text === undefined && !isImage(ref.mediaType))
+        attached.text += `\n\nThe attached file ${name} is in the working folder.`;
+      if (text === undefined) continue;
+      const whole = chat.secrets.mask(text);
+      const limit = Math.min(RESULT_CHARS, (2 * RESULT_CHARS) / files.length);
+      if (whole.length > limit) ref.textBlob = await session.putBlob(whole);
+      const shown = ref.textBlob ? excerpt(whole, limit, name) : whole;
+      attached.text += `\n\nThe attached file ${name}, as data:\n${codeBlock(shown)}`;
+    } catch (error) {
+      attached.problems.push(`I could not read ${file.name}. ${messageOf(error)}`);
+      attached.text += `\n\n(The attached file ${JSON.stringify(file.name)} could not be read.)`;
+    }
+  }
+  return attached;
+}
+
+const typeOf = ({ mediaType }: Attachment) => mediaType.replace(/;.*/, '').toLowerCase();
+
+function hasFolder({ config }: ChatContext, { state }: Session): boolean {
+  const listed = recipeOf(mainAgent(state))?.extensions;
+  return listed
+    ? listed.some(({ name }) => extensionKey(name) === 'developer')
+    : Boolean(config.extensions.developer?.enabled);
+}
+
+/** `text` is absent for what is not text. Throws an InputError for a file too big or, unless `anyKind`, unreadable. */
+export async function readAttachment(
+  { adapter }: ChatContext,
+  file: Attachment,
+  anyKind = false,
+): Promise<{ bytes: Uint8Array; text?: string }> {
+  const type = typeOf(file);
+  const isPdf = type === 'application/pdf' || /\.pdf$/i.test(file.name);
+  const hasText = isPdf || TEXT_TYPE.test(type) || TEXT_NAME.test(file.name);
+  if (!isImage(type) && !hasText && !anyKind) {
+    throw new InputError(
+      `I read images, PDF and text such as logs, CSV and JSON, and this is ${type || 'none of those'}.`,
+    );
+  }
+  const megabytes = isImage(type) ? MAX_IMAGE_MEGABYTES : MAX_MEGABYTES;
+  const maxBytes = megabytes * 1024 * 1024;
+  if (file.size > maxBytes) throw new InputError(`It is over the limit of ${megabytes} MiB.`);
+  const bytes = await adapter.download(file, maxBytes);
+  if (isImage(type) || !hasText) return { bytes };
+  return { bytes, text: isPdf ? await pdfText(bytes.slice()) : new TextDecoder().decode(bytes) };
+}
+
+/** A plain file name that no other upload of the session has. */
+function freeName({ state }: Session, siblings: FileRef[], given: string, blob: string): string {
+  const name =
+    given
+      .replace(/[^\p{L}\p{N}.-]+/gu, '_')
+      .replace(/^[._-]+/, '')
+      .slice(-60) || 'file';
+  const holder = siblings.find((file) => file.name === name)?.blob ?? state.uploads[name];
+  if (!holder || holder === blob) return name;
+  return `${name.slice(0, name.length - extname(name).length)}-${blob.slice(0, 6)}${extname(name)}`;
+}

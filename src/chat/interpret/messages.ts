@@ -1,0 +1,82 @@
+import { didYouMean } from '../../config/errors.ts';
+import type { OpenSession } from '../../runtime/bridge.ts';
+import type { Draft, Person } from '../../session/events.ts';
+import type { Change } from '../../session/session.ts';
+import type { State } from '../../session/state.ts';
+import type { ChatContext } from '../context.ts';
+import { NO_ACCESS } from '../directory.ts';
+import type { Message } from '../port.ts';
+import { limitRate } from '../usage.ts';
+import { firstWord, wordOf } from '../vocabulary.ts';
+import { readAttachments } from './attachments.ts';
+import { earlierPosts, isEngaged, overhear } from './earlier-posts.ts';
+import { explained, recipeFromMessage } from './recipes.ts';
+import { runCommand } from './words.ts';
+
+const MAX_MESSAGE_CHARS = 100_000;
+
+/** Decides whether a message is for Skein, and whether its author may instruct it. The rest is only overheard. */
+export async function interpretMessage(chat: ChatContext, session: OpenSession, message: Message): Promise<Change> {
+  const { config, directory } = chat;
+  const { state } = session;
+  const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
+  const said = message.bot ? undefined : wordOf(message.text);
+  // With nothing to stop, "cancel" may be an answer to the model.
+  const word = said === 'stop' && !state.run && !/stop/i.test(message.text) ? undefined : said;
+
+  if (message.bot) {
+    if (!message.addressed || !config.access.bots.includes(message.user)) return quoted();
+    if (config.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
+      return quoted();
+    if (state.botTurns >= config.limits.max_bot_turns) return quoted();
+    return explained(undefined, () =>
+      instruct(chat, session, message, { id: message.user, name: message.name ?? message.user }),
+    );
+  }
+  const stops = word === 'stop' && state.run !== undefined;
+  const unmutes = word === 'unmute' && state.muted;
+  if (!message.addressed && !stops && !unmutes && !follows(state, message.user)) return quoted();
+
+  const access = await directory.accessOf(message.user, message.place);
+  if (!access.admitted) {
+    // Slack does not show a private message in a thread that has no replies yet.
+    const where = message.reply ? undefined : { channel: message.place.channel };
+    const refusal: Draft = { type: 'notice', text: NO_ACCESS, to: message.user, where };
+    return [...(await quoted()), ...(message.addressed || stops ? [refusal] : [])];
+  }
+  if (word) return runCommand(chat, session, access.person, word);
+  const [verb, rest] = firstWord(message.text);
+  const named = /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest));
+  return named
+    ? recipeFromMessage(chat, session, message, rest)
+    : explained(undefined, () => instruct(chat, session, message, access.person));
+}
+
+/** With one person there, it needs no mention. */
+function follows({ muted, present, talking }: State, user: string): boolean {
+  return !muted && talking.includes(user) && present.length === 1;
+}
+
+/** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */
+function namesRecipe({ library, config }: ChatContext, name: string, rest: string): boolean {
+  const known = library.names();
+  const isSlip = didYouMean(name, known) !== '' && (rest.split(/\s+/).length <= 2 || rest.includes('='));
+  return name !== '' && (!config.model || known.includes(name.toLowerCase()) || isSlip);
+}
+
+async function instruct(chat: ChatContext, session: OpenSession, message: Message, from: Person): Promise<Draft[]> {
+  if (message.text.length > MAX_MESSAGE_CHARS) {
+    return [
+      { type: 'notice', text: `That is over the limit of ${MAX_MESSAGE_CHARS} characters. Attach it as a file.` },
+    ];
+  }
+  await limitRate(chat, from.id);
+  const earlier = message.reply ? await earlierPosts(chat, session, message.id) : [];
+  const { text, files, problems } = await readAttachments(chat, session, message.files);
+  const said = (message.text + text).trim() || '(They mentioned you, and said nothing more.)';
+  return [
+    ...earlier,
+    ...problems.map((problem): Draft => ({ type: 'notice', text: problem })),
+    { type: 'message', from, text: said, ...(files.length > 0 && { files }), ...(message.bot && { bot: true }) },
+  ];
+}

@@ -1,0 +1,175 @@
+import { InputError, messageOf } from '../../config/errors.ts';
+import { within } from '../../policy/decide.ts';
+import {
+  checkValues,
+  type FrozenRecipe,
+  freezeRecipe,
+  parseArguments,
+  type Recipe,
+  usage,
+  type Values,
+} from '../../recipes/index.ts';
+import type { OpenSession } from '../../runtime/bridge.ts';
+import type { Draft, DraftOf } from '../../session/events.ts';
+import { recipeCard } from '../cards/recipe.ts';
+import { fitCard } from '../cards/text.ts';
+import type { ChatContext, ChatServices } from '../context.ts';
+import { groupsIn, NO_ACCESS } from '../directory.ts';
+import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
+import { limitRate } from '../usage.ts';
+import { firstWord, WORDS } from '../vocabulary.ts';
+import { readAttachment } from './attachments.ts';
+import { earlierPosts } from './earlier-posts.ts';
+import type { Input } from './input.ts';
+
+/** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
+export async function permittedRecipe(
+  { config, directory, library }: ChatServices,
+  user: Principal,
+  where: Where,
+  name: string,
+) {
+  const limits = config.access.recipes;
+  const access = await directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
+  if (!access.admitted) throw new InputError(NO_ACCESS);
+  const recipe = library.get(name, Object.keys(WORDS));
+  if (!within(limits[recipe.name], access)) {
+    throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
+  }
+  return { recipe, person: access.person };
+}
+
+export async function recipesFor(
+  { config, directory, library }: ChatContext,
+  user: Principal,
+  where: Where,
+): Promise<Recipe[]> {
+  const limits = config.access.recipes;
+  const access = await directory.accessOf(user, where, groupsIn(Object.values(limits)));
+  return access.admitted ? library.list().filter(({ name }) => within(limits[name], access)) : [];
+}
+
+const isFile = (recipe: Recipe, key: string) =>
+  recipe.parameters.some((one) => one.key === key && one.input_type === 'file');
+
+/** What is missing or wrong, by parameter. In chat a file is an upload, so a path typed for one is wrong. */
+export function problemsWith(recipe: Recipe, answers: Answers): { missing: string[]; errors: Record<string, string> } {
+  const entries = Object.entries(answers);
+  const typedFiles = entries.filter(([key, value]) => isFile(recipe, key) && typeof value === 'string');
+  const given = Object.fromEntries(
+    entries.map(([key, value]) => [key, typeof value === 'string' ? value : value.name]),
+  );
+  const { missing, errors } = checkValues(recipe, given, { trusted: false });
+  for (const [key] of typedFiles) errors[key] = 'is a file. Upload it: a path on the host is never read.';
+  return { missing: missing.map(({ key }) => key), errors };
+}
+
+/** `run <recipe> [arguments]`, with the message's files as the recipe's file parameters, in order. */
+export async function recipeFromMessage(chat: ChatContext, session: OpenSession, message: Message, text: string) {
+  const [name, rest] = firstWord(text);
+  return explained(undefined, async () => {
+    const { recipe, person } = await permittedRecipe(chat, message.user, message.place, name);
+    const values = parseArguments(recipe, rest);
+    const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
+    const uploads = message.files.slice(0, fileKeys.length).map((file, index) => [fileKeys[index], file]);
+    const answers: Answers = { ...values, ...Object.fromEntries(uploads) };
+    const { missing, errors } = problemsWith(recipe, answers);
+    const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
+    if (missing.length + wrong.length === 0) {
+      const earlier = message.reply ? await earlierPosts(chat, session, message.id) : [];
+      return [...earlier, await announce(chat, session, await request(chat, session, message.user, name, answers))];
+    }
+    const needs = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
+    const problem = [...needs, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
+    return [{ type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
+  });
+}
+
+/** From a slash command or a form. */
+export function recipeFromCommand(chat: ChatContext, session: OpenSession, input: Extract<Input, { kind: 'recipe' }>) {
+  const { user, name, values, loose } = input;
+  return explained(user, async () => [
+    ...(loose ? [] : await earlierPosts(chat, session, undefined)),
+    await announce(chat, session, { ...(await request(chat, session, user, name, values)), announced: loose }),
+  ]);
+}
+
+/** A refusal is an answer. Any other error is left for the runtime to try again. */
+export const isRefusal = (error: unknown): error is Error =>
+  error instanceof InputError || (error instanceof ChatError && error.kind === 'refused');
+
+export async function explained(to: Principal | undefined, work: () => Promise<Draft[]>): Promise<Draft[]> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return [{ type: 'notice', text: error.message, to }];
+  }
+}
+
+async function request(
+  chat: ChatContext,
+  session: OpenSession,
+  user: Principal,
+  name: string,
+  answers: Answers,
+): Promise<DraftOf<'recipe_requested'>> {
+  const { recipe: source, person: from } = await permittedRecipe(chat, user, session.thread, name);
+  const recipe = freezeRecipe(source, await readUploads(chat, answers), { trusted: false });
+  await limitRate(chat, user);
+  return { type: 'recipe_requested', from, recipe, warning: source.brokenEdit };
+}
+
+/** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */
+export async function announce(
+  chat: ChatContext,
+  session: OpenSession,
+  request: DraftOf<'recipe_requested'>,
+): Promise<Draft> {
+  chat.secrets.learn((request.recipe as FrozenRecipe).extensions);
+  const card = recipeCard(chat.secrets.maskData(request));
+  const opened = await openThread(chat, session, request.recipe.title, card);
+  // A worker that died may have opened it, so a caller that knows that there was none says so.
+  return { ...request, announced: opened || Boolean(request.announced) };
+}
+
+/** Gives a run that could not start a thread to say so in: the one that an earlier try opened, if there is one. */
+export function openFailure(chat: ChatContext, session: OpenSession, name: string): Promise<boolean> {
+  const title = `${name} could not start`;
+  return openThread(chat, session, title, { lines: [[{ strong: title }]] });
+}
+
+/** Returns whether it had to. */
+async function openThread(
+  { adapter, secrets }: ChatContext,
+  session: OpenSession,
+  title: string,
+  card: Card,
+): Promise<boolean> {
+  if (session.thread.thread) return false;
+  const once = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
+  opening.add(session);
+  const fitted = fitCard(secrets.maskData(card), adapter.limits.card);
+  const { thread, private: hidden } = await adapter.open(session.thread.channel, secrets.mask(title), fitted, once);
+  await session.bind({ thread, private: hidden });
+  return true;
+}
+
+/** Sessions for which a try at opening a thread has been made. */
+const opening = new WeakSet<OpenSession>();
+
+async function readUploads(chat: ChatContext, answers: Answers): Promise<Values> {
+  const values: Values = {};
+  for (const [key, answer] of Object.entries(answers)) {
+    const text =
+      typeof answer === 'string'
+        ? answer
+        : await readAttachment(chat, answer).then(
+            (file) => file.text,
+            (error) => Promise.reject(new InputError(`${key}: I could not read ${answer.name}. ${messageOf(error)}`)),
+          );
+    if (text === undefined) throw new InputError(`${key}: needs a file of text, and that is an image.`);
+    values[key] = text;
+  }
+  return values;
+}

@@ -1,0 +1,35 @@
+import { InputError } from '../../config/errors.ts';
+import { freezeRecipe } from '../../recipes/index.ts';
+import type { OpenSession } from '../../runtime/bridge.ts';
+import type { Draft, Firing } from '../../session/events.ts';
+import type { ChatContext } from '../context.ts';
+import { announce, isRefusal, openFailure, permittedRecipe } from './recipes.ts';
+
+/** Starts a schedule's or a webhook's run, in a new thread. If it cannot start, that is said there and to its owner. */
+export async function interpretFiring(chat: ChatContext, session: OpenSession, firing: Firing): Promise<Draft[]> {
+  const { trigger, creator, values, problem } = firing;
+  const name = trigger.id.replace(':', ' ');
+  try {
+    if (problem) throw new InputError(problem);
+    const { recipe: source, person: from } = creator
+      ? await permittedRecipe(chat, creator.id, session.thread, firing.recipe)
+      : { recipe: chat.library.get(firing.recipe), person: { id: trigger.id, name } };
+    const recipe = freezeRecipe(source, values, { trusted: false });
+    return [
+      await announce(chat, session, {
+        type: 'recipe_requested',
+        from,
+        recipe,
+        trigger,
+        announced: true,
+        warning: source.brokenEdit,
+      }),
+    ];
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    await openFailure(chat, session, name).catch((again) => {
+      if (!isRefusal(again)) throw again;
+    });
+    return [{ type: 'trigger_failed', trigger, reason: error.message }];
+  }
+}

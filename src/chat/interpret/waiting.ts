@@ -1,0 +1,40 @@
+import { formatTime } from '../../config/duration.ts';
+import { votingGroups } from '../../policy/tally.ts';
+import type { Person } from '../../session/events.ts';
+import type { Session } from '../../session/session.ts';
+import { awaitsApproval } from '../../session/state.ts';
+import { readState, readThread, runningThreads, toThread } from '../../store/threads.ts';
+import { plural } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
+import { voteRefusal } from './votes.ts';
+
+const MAX_LISTED = 20;
+
+/** The approval cards on this platform that a person could approve now, each with a link to its thread. */
+export async function waitingFor({ adapter, database: { db }, directory }: ChatContext, here: Session, by: Person) {
+  const lookUps = new Map<string, ReturnType<typeof directory.accessOf>>();
+  const items: { text: string; link?: string }[] = [];
+  let count = 0;
+  for (const { id } of await runningThreads(db, adapter.platform)) {
+    const row = await readThread(db, id);
+    if (!row?.thread) continue;
+    const { state } = await readState(db, row);
+    for (const { approval } of Object.values(state.calls).filter(awaitsApproval)) {
+      const { call, tool, revision, hash, needs, expiresAt } = approval;
+      const groups = votingGroups(needs);
+      if (!lookUps.has(`${groups}`)) lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups));
+      const access = await lookUps.get(`${groups}`);
+      const target = { verb: 'approve', session: id, subject: call, version: revision, tag: hash } as const;
+      if (!access || voteRefusal(state, target, access, needs, Date.now()) || ++count > MAX_LISTED) continue;
+      const text = `${tool}, asked by ${state.run?.requester.name}${expiresAt ? `, until ${formatTime(expiresAt)}` : ''}`;
+      const { channel } = toThread(row);
+      items.push({ text, link: await adapter.permalink?.({ channel, thread: row.thread }).catch(() => undefined) });
+    }
+  }
+  if (count === 0) return { text: 'No approval waits for you.' };
+  return {
+    title: `${plural(count, 'approval')} for you`,
+    text: count > MAX_LISTED ? `The first ${MAX_LISTED}:` : '',
+    items,
+  };
+}

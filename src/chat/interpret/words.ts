@@ -1,0 +1,145 @@
+import { activeExtensions } from '../../agent/active-extensions.ts';
+import { openTools } from '../../agent/tools.ts';
+import { oauthMode } from '../../config/extension.ts';
+import { usage } from '../../recipes/index.ts';
+import type { OpenSession } from '../../runtime/bridge.ts';
+import type { Draft, Person } from '../../session/events.ts';
+import type { Change } from '../../session/session.ts';
+import { mainAgent, type State } from '../../session/state.ts';
+import { oneLine } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
+import type { Notice } from '../draw/card-writer.ts';
+import { describeStages } from '../stages.ts';
+import { traceLines } from '../trace.ts';
+import { describeUsage } from '../usage.ts';
+import { WORDS, type Word } from '../vocabulary.ts';
+import { isEngaged } from './earlier-posts.ts';
+import { explained, recipesFor } from './recipes.ts';
+import { waitingFor } from './waiting.ts';
+
+const MAX_TRACE_LINES = 60;
+const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
+
+/** Carries out one of Skein's own commands. With `privately`, only the person who asked sees what it says. */
+export async function runCommand(
+  chat: ChatContext,
+  session: OpenSession,
+  by: Person,
+  word: Word,
+  privately = false,
+): Promise<Change> {
+  const tell = (notice: Notice): Draft[] => [{ type: 'notice', ...notice, ...(privately && { to: by.id }) }];
+  if (!session.thread.thread && ['trace', 'mute', 'unmute'].includes(word)) {
+    return tell({ text: `That is about one thread. Mention me there, with "${word}".` });
+  }
+  switch (word) {
+    case 'stop':
+      return (state) => stop(state, by) ?? tell({ text: session.thread.thread ? 'Nothing is running here.' : NO_RUN });
+    case 'mute':
+    case 'unmute':
+      return [{ type: 'muted', on: word === 'mute', actor: by.id }];
+    case 'help':
+      return tell(await help(chat, session, by));
+    case 'recipes':
+      return tell(await recipes(chat, session, by));
+    case 'tools':
+      return explained(privately ? by.id : undefined, async () => tell(await tools(chat, session, by)));
+    case 'usage':
+      return tell({ text: await describeUsage(chat, session, by.id) });
+    case 'schedules':
+      return tell({
+        title: 'Schedules',
+        text: '',
+        block: await chat.manageSchedules({ action: 'list' }, by, session.thread),
+      });
+    case 'approvals':
+      // Always in private, since it may name calls of other channels. A thread with no replies shows nothing private.
+      return [
+        {
+          type: 'notice',
+          ...(await waitingFor(chat, session, by)),
+          to: by.id,
+          where: isEngaged(session.state) ? undefined : { channel: session.thread.channel },
+        },
+      ];
+    case 'disconnect':
+      return explained(privately ? by.id : undefined, async () => tell({ text: await disconnect(chat, session, by) }));
+    case 'trace': {
+      const lines = traceLines(chat.secrets.maskData(await session.events()));
+      const cut = lines.length > MAX_TRACE_LINES ? `The last ${MAX_TRACE_LINES} of ${lines.length} lines. ` : '';
+      const text = `${cut}On the host, "skein trace ${session.thread.id} --json" has all of it, with schemas.`;
+      return tell({
+        title: 'Trace',
+        text,
+        block: lines.slice(-MAX_TRACE_LINES).join('\n') || 'Nothing has run here yet.',
+      });
+    }
+  }
+}
+
+/** A request that is queued and about to begin counts as running. */
+function stop({ run, queue: [next] }: State, by: Person): Draft[] | undefined {
+  if (run) return [{ type: 'stop_requested', by }];
+  return (
+    next && [
+      { type: 'run_started', requester: next.from },
+      { type: 'stop_requested', by },
+    ]
+  );
+}
+
+const table = (rows: string[][]) => {
+  const width = Math.max(...rows.map(([first = '']) => first.length));
+  return rows.map(([first = '', second]) => `${first.padEnd(width)}  ${second}`).join('\n');
+};
+
+async function help(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
+  const names = (await recipesFor(chat, by.id, session.thread)).map(({ name }) => name);
+  const missing = chat.models.missingSetup(chat.config.model);
+  const text = [
+    missing
+      ? `I run recipes, and cannot chat yet. ${missing}`
+      : 'Mention me to start. I follow a thread while you alone talk there, and then answer when mentioned.',
+    names.length > 0
+      ? `Recipes that you can run here: ${oneLine(names.join(', '), 600)}.`
+      : 'No recipe is open to you here.',
+    'In a thread, mention me with any word below, or with "run <recipe> [arguments]".',
+  ];
+  const words = Object.entries(WORDS).map(([word, description]) => [`/skein ${word}`, description]);
+  return {
+    title: 'Skein',
+    text: text.join('\n'),
+    block: table([['/skein <recipe> [arguments]', 'Run a recipe'], ...words]),
+  };
+}
+
+async function recipes(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
+  const open = await recipesFor(chat, by.id, session.thread);
+  const problems = chat.library.problems().map((problem) => `Not loaded: ${problem}`);
+  const block = open.map((recipe) => `/skein ${usage(recipe)}\n    ${oneLine(recipe.description)}`).join('\n');
+  return {
+    title: 'Recipes',
+    text: [...(block ? [] : ['No recipe is open to you here.']), ...problems].join('\n'),
+    block,
+  };
+}
+
+async function disconnect({ config, extensions }: ChatContext, { state }: OpenSession, by: Person): Promise<string> {
+  const all = [...Object.values(config.extensions), ...activeExtensions(config, state, mainAgent(state))];
+  const forgotten: string[] = [];
+  // A shared account is not one person's to take away.
+  for (const extension of all.filter((one) => 'uri' in one && oauthMode(one) === 'per_person')) {
+    if (await extensions.disconnect(extension, by.id)) forgotten.push(extension.name);
+  }
+  return forgotten.length > 0
+    ? `Your sign-in to ${forgotten.join(', ')} is forgotten.`
+    : 'You are not signed in to anything.';
+}
+
+async function tools(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
+  if (chat.config.mode === 'chat') return { text: 'The mode is chat, so there are no tools.' };
+  const context = { ...chat, session, signal: new AbortController().signal };
+  const table = await openTools(context, mainAgent(session.state), { viewer: by.id });
+  const block = await describeStages(context, table, chat.secrets.maskData(await session.events()), by.id);
+  return { title: 'Tools', text: 'Stages: configured, connected, visible, permitted, executed.', block };
+}

@@ -1,0 +1,71 @@
+import { messageOf } from '../config/errors.ts';
+import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
+import { findBuiltin, isBuiltin } from './builtin/index.ts';
+import type { Servers } from './mcp/servers.ts';
+import { SignInNeeded } from './oauth/errors.ts';
+import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
+import { frontendProvider, localProvider, type ToolProvider } from './provider.ts';
+import { buildTable, type Loaded } from './table.ts';
+import type { ExtensionManager, Limits, ManagerOptions, SessionScope } from './types.ts';
+
+const LIMITS: Limits = { connections: 64, idleMs: 600_000, retryMs: 1000, elicitMs: 300_000 };
+
+export function createExtensionManager(options: ManagerOptions): ExtensionManager {
+  const limits = { ...LIMITS, ...options.limits };
+  let servers: Promise<Servers> | undefined;
+  let closed = false;
+
+  /** The MCP client is slow to load, and many sessions never need it. */
+  function loadServers(): Promise<Servers> {
+    servers ??= import('./mcp/servers.ts').then(({ createServers }) => createServers(options, limits));
+    return servers;
+  }
+
+  async function providerOf(extension: Extension, session: SessionScope, fresh: boolean): Promise<ToolProvider> {
+    if (closed) throw new Error('Skein is shutting down.');
+    if (extension.type === 'frontend') return frontendProvider(extension);
+    if (isBuiltin(extension)) {
+      const platform = new Map(Object.entries(session.platform ?? {}));
+      const own = platform.get(extensionKey(extension.name));
+      if (own) return localProvider(own);
+      // A wrong name is refused here, where the agent's own can be suggested too.
+      findBuiltin(extension.name, [...platform.keys()]);
+    }
+    return (await loadServers()).open(extension, session, fresh);
+  }
+
+  return {
+    async open(extensions, session, { fresh = false } = {}) {
+      const keys = extensions.map(({ name }) => extensionKey(name));
+      const load = async (extension: Extension, index: number): Promise<Loaded> => {
+        const started = performance.now();
+        try {
+          if (keys.indexOf(extensionKey(extension.name)) < index) throw new Error('another extension has this name.');
+          const provider = await providerOf(extension, session, fresh);
+          return { extension, provider, connectMs: provider.connectMs };
+        } catch (error) {
+          const failed = { extension, error: messageOf(error), connectMs: Math.round(performance.now() - started) };
+          return error instanceof SignInNeeded ? { ...failed, signIn: true } : failed;
+        }
+      };
+      return buildTable(await Promise.all(extensions.map(load)));
+    },
+
+    signInLink: async (extension, user, resume) => (await loadServers()).signIn.link(extension, user, resume),
+
+    async disconnect(extension, user) {
+      if (!('uri' in extension) || !oauthMode(extension)) return false;
+      return (await loadServers()).disconnect(extension, user);
+    },
+
+    routes: {
+      [START_PATH]: async (request, response) => (await loadServers()).signIn.start(request, response),
+      [CALLBACK_PATH]: async (request, response) => (await loadServers()).signIn.finish(request, response),
+    },
+
+    async close() {
+      closed = true;
+      await (await servers)?.close();
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import type { Draft, Event } from '../session/events.ts';
+import type { Change, Live, Session, Thread } from '../session/session.ts';
+import type { State } from '../session/state.ts';
+
+/** What the runtime is handed, so that it need know nothing of chat. */
+export interface ChatBridge<Input> {
+  /** Whether this input may pass a slow one before it, as Stop and clicks may. */
+  isUrgent(input: Input): boolean;
+  /** Says what an input means. After a throw it is asked again, a few times. */
+  interpret(input: Input, session: OpenSession): Promise<Change>;
+  /** What to say of an input that is set aside. */
+  abandon(input: Input, session: OpenSession, reason: string): Promise<Draft[]>;
+  present(stage: PresenterHost): Presenter;
+}
+
+export interface OpenSession extends Session {
+  /** Gives a slash command's session its thread. */
+  bind(place: Pick<Thread, 'thread' | 'private'>): Promise<void>;
+  /** The whole log. */
+  events(): Promise<Event[]>;
+  /** The worker before this one died, so its last acts may or may not have taken effect. */
+  recovered: boolean;
+}
+
+export interface PresenterHost {
+  thread: Thread;
+  /** What `Presenter.snapshot` last returned. */
+  drawing: string | null;
+  recovered: boolean;
+  getBlob: Session['getBlob'];
+  /** Call before each act on the platform. Rejects if the thread may have passed to another replica. */
+  confirm(): Promise<void>;
+  /** Stores the snapshot. */
+  save(): Promise<void>;
+  /** Call when `Presenter.idle` may have changed. */
+  changed(): void;
+}
+
+export interface Presenter {
+  /** Sees each event at least once, with the state just after it. */
+  onEvent(event: Event, state: State): void;
+  onLive(live: Live): void;
+  /** The log has been read up to `state`, so drawing may begin. */
+  start(state: State): void;
+  idle(): boolean;
+  snapshot(): string;
+  /** Draws no more. Resolves when the call in flight has ended. */
+  stop(): Promise<void>;
+}

@@ -1,0 +1,20 @@
+/** Lets any number of tasks wait for "something changed". A ring with nobody waiting is lost, so check, then wait. */
+export interface ChangeSignal {
+  notify(): void;
+  next(): Promise<void>;
+}
+
+export function createChangeSignal(): ChangeSignal {
+  let waiting: (() => void)[] = [];
+  return {
+    notify() {
+      const woken = waiting;
+      waiting = [];
+      for (const resolve of woken) resolve();
+    },
+    next: () => new Promise((resolve) => waiting.push(resolve)),
+  };
+}
+
+/** A pause that doubles with each failure in a row. */
+export const backoff = (failures: number, maxMs: number): number => Math.min(250 * 2 ** (failures - 1), maxMs);
