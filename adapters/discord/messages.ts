@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, GatewayMessageCreateDispatchData as Incoming } from 'discord.js';
-import { ChatError, type InboundHandler, type Message, messageOf } from '../../src/chat/port.ts';
+import { ChatError, createQueue, type InboundHandler, type Message, messageOf } from '../../src/chat/port.ts';
 import { translateError } from './errors.ts';
 import { isWritten, mentionsSelf, selfIn, toPost } from './reading.ts';
 import { directRoom, findRoom } from './rooms.ts';
@@ -31,7 +31,7 @@ async function toMessage(client: Client<true>, incoming: Incoming): Promise<Mess
 /** Discord never delivers a message twice, so each is held until the host has stored it, in its channel's order. */
 export function createIntake(inbound: InboundHandler, online: () => Promise<Client<true>>): Intake {
   const closing = new AbortController();
-  const tails = new Map<string, Promise<void>>();
+  const channels = createQueue();
 
   async function handOver(incoming: Incoming): Promise<void> {
     for (let wait = FIRST_RETRY_MS; ; wait = Math.min(wait * 2, LONGEST_RETRY_MS)) {
@@ -54,15 +54,11 @@ export function createIntake(inbound: InboundHandler, online: () => Promise<Clie
     take(incoming) {
       const { id, type, channel_id: channel } = incoming;
       if (!isWritten(incoming)) return inbound.log.debug({ message: id, type }, 'Ignored a Discord system message');
-      const tail = (tails.get(channel) ?? Promise.resolve()).then(async () => {
-        await handOver(incoming);
-        if (tails.get(channel) === tail) tails.delete(channel);
-      });
-      tails.set(channel, tail);
+      void channels.run(channel, () => handOver(incoming));
     },
     async close() {
       closing.abort();
-      await Promise.all(tails.values());
+      await channels.drained();
     },
   };
 }

@@ -6,6 +6,7 @@ import {
   InteractionResponseType as Response,
   Routes,
 } from 'discord.js';
+import { createQueue } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import type { Body } from './cards.ts';
 
@@ -23,14 +24,8 @@ export interface Responder {
 
 export function createResponder(api: Api, { id, token, application_id, message }: APIInteraction): Responder {
   let stage: 'new' | 'loading' | 'answered' = 'new';
-  let queue: Promise<unknown> = Promise.resolve();
-
-  // The deadline, the host's reply and a private message can all come at once.
-  function inTurn<T>(step: () => Promise<T>): Promise<T> {
-    const result = queue.then(step);
-    queue = result.catch(() => {});
-    return result;
-  }
+  // The deadline, Skein's reply and a private message can all come at once.
+  const responses = createQueue();
 
   async function respond(body: APIInteractionResponse): Promise<void> {
     // Set first: a response that seems to fail may have arrived, and Discord takes only one.
@@ -54,11 +49,11 @@ export function createResponder(api: Api, { id, token, application_id, message }
   }
 
   return {
-    defer: () => inTurn(defer),
-    say: (body) => inTurn(() => say(body)),
-    finish: (body) => inTurn(() => (message || stage === 'answered' ? defer() : say(body))),
+    defer: () => responses.run(id, defer),
+    say: (body) => responses.run(id, () => say(body)),
+    finish: (body) => responses.run(id, () => (message || stage === 'answered' ? defer() : say(body))),
     showModal: (data) =>
-      inTurn(async () => {
+      responses.run(id, async () => {
         if (stage !== 'new') return false;
         await respond({ type: Response.Modal, data });
         return true;

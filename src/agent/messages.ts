@@ -1,6 +1,6 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
+import { isMapping } from '../common/json.ts';
 import { formatTime } from '../config/duration.ts';
-import { isMapping } from '../policy/match.ts';
 import type { Args, FileRef, ModelCall, Prose } from '../session/events.ts';
 import type { Turn } from '../session/state.ts';
 import type { Context } from './context.ts';

@@ -1,7 +1,7 @@
+import { isMapping } from '../common/json.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
-import { isMapping } from '../policy/match.ts';
 import { type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe } from '../recipes/index.ts';
 import type { Draft } from '../session/events.ts';
 import { type Context, recipeOf } from './context.ts';

@@ -1,4 +1,4 @@
-import { untilAborted } from '../extensions/abort.ts';
+import { untilAborted } from '../common/abort.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';

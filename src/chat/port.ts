@@ -1,6 +1,7 @@
 // All that an adapter may know of Skein. An adapter translates and draws; it decides nothing.
 import type { RequestListener } from 'node:http';
 
+export { createQueue } from '../common/queue.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
 export { clip } from './cards/text.ts';

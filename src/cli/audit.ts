@@ -1,3 +1,4 @@
+import { secretsOf } from '../app/assemble.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { loadConfig } from '../config/load.ts';
@@ -5,7 +6,6 @@ import { glob } from '../policy/match.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import { auditPages } from '../store/audit.ts';
 import { openDatabase } from '../store/open.ts';
-import { secretsOf } from './assemble.ts';
 import { FORMATS } from './audit-formats.ts';
 import { EXIT } from './exit.ts';
 

@@ -1,4 +1,6 @@
 import { parseArguments } from '../agent/messages.ts';
+import type { App } from '../app/assemble.ts';
+import { openCatalog } from '../app/catalog.ts';
 import { platformOf } from '../chat/directory.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
@@ -9,8 +11,6 @@ import type { Catalog, KnownTool } from '../policy/catalog.ts';
 import { type CallFacts, groupsThatMatter, names } from '../policy/decide.ts';
 import { describeCases, describeMatch, type Guess } from '../policy/explain.ts';
 import { describeLimit } from '../policy/survey.ts';
-import type { App } from './assemble.ts';
-import { openCatalog } from './catalog.ts';
 
 export interface CallOptions {
   args?: string;

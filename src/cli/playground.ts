@@ -3,6 +3,7 @@ import { stringify } from 'yaml';
 import { demoUsersFor } from '../../adapters/web/demo-users.ts';
 import { createWeb } from '../../adapters/web/index.ts';
 import type { Inspection, Person, Stage } from '../../adapters/web/wire.ts';
+import { type App, assemble } from '../app/assemble.ts';
 import type { Place } from '../chat/port.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
@@ -11,7 +12,6 @@ import { isPlatformGroup, type Limit } from '../config/rules.ts';
 import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
 import { findThread } from '../store/inbox.ts';
 import { abandonThreads, readEvents } from '../store/threads.ts';
-import { type App, assemble } from './assemble.ts';
 import { EXIT, signalled } from './exit.ts';
 
 export async function playground(options: { port?: string }): Promise<number> {

@@ -1,10 +1,10 @@
 import { literal } from '../../adapters/terminal/screen.ts';
+import { type App, assemble } from '../app/assemble.ts';
+import { allRecipes, openCatalog } from '../app/catalog.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { lint } from '../policy/lint.ts';
 import { survey } from '../policy/survey.ts';
-import { type App, assemble } from './assemble.ts';
-import { allRecipes, openCatalog } from './catalog.ts';
 import { EXIT } from './exit.ts';
 import { type CallOptions, explainCall } from './explain-call.ts';
 

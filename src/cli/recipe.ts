@@ -1,9 +1,9 @@
 import { stringify } from 'yaml';
+import { recipeNeeds } from '../app/needs.ts';
 import { InputError } from '../config/errors.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
-import { recipeNeeds } from './needs.ts';
 import { findRecipe, readParams } from './recipe-arguments.ts';
 
 const NEXT_LINE = '\n      ';

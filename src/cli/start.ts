@@ -1,20 +1,20 @@
 import type { AddressInfo } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
+import { type App, assemble } from '../app/assemble.ts';
+import { listen, type Routes, respond } from '../app/http.ts';
+import { createMetrics } from '../app/metrics.ts';
 import { platformOf } from '../chat/directory.ts';
 import type { Adapter } from '../chat/port.ts';
+import { backoff } from '../common/backoff.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
 import { InputError } from '../config/errors.ts';
 import { loadConfig } from '../config/load.ts';
-import { backoff } from '../runtime/change-signal.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
 import { startScheduler, syncTriggers } from '../triggers/schedules.ts';
 import { webhookRoutes } from '../triggers/webhooks.ts';
-import { type App, assemble } from './assemble.ts';
 import { EXIT, signalled } from './exit.ts';
 import { releaseYoungHeap } from './heap.ts';
-import { listen, type Routes, respond } from './http.ts';
-import { createMetrics } from './metrics.ts';
 
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
 To connect one, run "skein init", or put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, in .env.`;

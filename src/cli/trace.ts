@@ -1,11 +1,11 @@
 import { literal } from '../../adapters/terminal/screen.ts';
+import { secretsOf } from '../app/assemble.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
 import { loadConfig } from '../config/load.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
 import { openDatabase } from '../store/open.ts';
 import { getBlob, latestThreads, readEvents } from '../store/threads.ts';
-import { secretsOf } from './assemble.ts';
 import { EXIT } from './exit.ts';
 
 export async function trace(prefix: string | undefined, { json }: { json?: boolean }): Promise<number> {

@@ -1,7 +1,8 @@
+import { isMapping } from '../common/json.ts';
 import { didYouMean } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import type { KnownTool } from './catalog.ts';
-import { isMapping, match, OPERATORS } from './match.ts';
+import { match, OPERATORS } from './match.ts';
 
 export type Problem = [Path, string];
 

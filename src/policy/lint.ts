@@ -1,5 +1,7 @@
 // Finds rules that load, and yet do not do what they seem to.
+
 import { isDeepStrictEqual } from 'node:util';
+import { isMapping } from '../common/json.ts';
 import { didYouMean } from '../config/errors.ts';
 import { type Approval, isPlatformGroup, type Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
@@ -7,7 +9,7 @@ import type { Path } from '../config/yaml.ts';
 import type { Catalog } from './catalog.ts';
 import { names } from './decide.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
-import { isMapping, match } from './match.ts';
+import { match } from './match.ts';
 
 type Groups = Settings['groups'];
 type Linted = Pick<Settings, 'rules' | 'groups' | 'default_approve' | 'extensions'>;

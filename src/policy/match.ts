@@ -1,4 +1,5 @@
 // Doubt counts against the call: it makes a rule that restricts match, and a rule that allows not match.
+import { isMapping } from '../common/json.ts';
 
 /** `unsure`: the argument is missing, or differs only in letter case, outer spaces or type. */
 export type Match = 'yes' | 'unsure' | 'no';
@@ -34,9 +35,6 @@ export function glob(pattern: string, text: string): boolean {
   }
   return text.length - last.length >= from && text.endsWith(last);
 }
-
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Matches a value against a rule's `when`, or any part of it. */
 export function match(wanted: unknown, value: unknown): Match {

@@ -1,4 +1,4 @@
-/** Lets any number of tasks wait for "something changed". A ring with nobody waiting is lost, so check, then wait. */
+/** Lets any number of tasks wait for "something changed". A notification with nobody waiting is lost, so check, then wait. */
 export interface ChangeSignal {
   notify(): void;
   next(): Promise<void>;
@@ -15,6 +15,3 @@ export function createChangeSignal(): ChangeSignal {
     next: () => new Promise((resolve) => waiting.push(resolve)),
   };
 }
-
-/** A pause that doubles with each failure in a row. */
-export const backoff = (failures: number, maxMs: number): number => Math.min(250 * 2 ** (failures - 1), maxMs);

@@ -1,8 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { untilAborted } from '../extensions/abort.ts';
+import { untilAborted } from '../common/abort.ts';
+import { backoff } from '../common/backoff.ts';
+import { createQueue } from '../common/queue.ts';
 import type { Change } from '../session/session.ts';
 import type { InboxRow } from '../store/inbox.ts';
-import { backoff } from './change-signal.ts';
 import type { ClaimedSession, RuntimeDeps } from './open-session.ts';
 
 // With the pauses between them, enough to outlast a platform that is away for a minute.
@@ -21,8 +22,7 @@ export function createInboxReader<Input>(
   draining: AbortSignal,
   signal: AbortSignal,
 ) {
-  let slow: Promise<unknown> = Promise.resolve();
-  let urgent: Promise<unknown> = Promise.resolve();
+  const lanes = createQueue();
 
   async function interpret(input: Input): Promise<Change | undefined> {
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
@@ -48,11 +48,10 @@ export function createInboxReader<Input>(
       if (change) await claimed.answer(id, change);
     };
     if (bridge.isUrgent(input)) {
-      const courtesy = Promise.race([slow, pause(COURTESY_MS, undefined, { ref: false })]);
-      urgent = Promise.all([urgent, courtesy]).then(take);
-      return urgent;
+      const courtesy = Promise.race([lanes.drained('slow'), pause(COURTESY_MS, undefined, { ref: false })]);
+      return lanes.run('urgent', () => courtesy.then(take));
     }
-    slow = Promise.all([slow, urgent]).then(() => (draining.aborted ? undefined : take()));
-    return slow;
+    const urgentBefore = lanes.drained('urgent');
+    return lanes.run('slow', () => urgentBefore.then(() => (draining.aborted ? undefined : take())));
   };
 }

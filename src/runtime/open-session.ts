@@ -1,4 +1,5 @@
 import { learnSecrets } from '../agent/index.ts';
+import { createQueue } from '../common/queue.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import { type AuditRecord, auditRecord } from '../session/audit.ts';
@@ -73,7 +74,7 @@ export async function openSession<Input>(
 
   const { state, checkpointSeq } = await threads.readState(database.db, row, observe);
   learnSecrets(secrets, state);
-  let lastAppend: Promise<unknown> = Promise.resolve();
+  const commits = createQueue();
 
   const store = (appended: threads.Appended) =>
     persist(async (again) => {
@@ -102,11 +103,7 @@ export async function openSession<Input>(
     return events.length > 0;
   }
 
-  function append(change: Change, consume?: number): Promise<boolean> {
-    const appended = lastAppend.then(() => commit(change, consume));
-    lastAppend = appended.catch(() => {});
-    return appended;
-  }
+  const append = (change: Change, consume?: number) => commits.run(row.id, () => commit(change, consume));
 
   const session: OpenSession = {
     thread,
@@ -135,7 +132,7 @@ export async function openSession<Input>(
   };
 
   async function release(finished: boolean) {
-    await lastAppend;
+    await commits.drained();
     // Saved together, so that the drawing is never behind the checkpoint, from which it could not catch up.
     const checkpoint = state.seq - checkpointSeq >= CHECKPOINT_EVERY && { checkpoint: threads.toCheckpoint(state) };
     // A handover at shutdown is no crash.

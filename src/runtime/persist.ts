@@ -1,8 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { NoResultError } from 'kysely';
+import { backoff } from '../common/backoff.ts';
 import type { Log } from '../config/log.ts';
 import { Fenced } from '../store/threads.ts';
-import { backoff } from './change-signal.ts';
 
 /** `again` says that an earlier try failed, or seemed to. */
 export type Persist = <T>(attempt: (again: boolean) => Promise<T>) => Promise<T>;

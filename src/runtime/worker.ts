@@ -1,5 +1,5 @@
 import { type Move, nextMoves, perform, type Services } from '../agent/index.ts';
-import { untilAborted } from '../extensions/abort.ts';
+import { untilAborted } from '../common/abort.ts';
 import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
 import { createChangeSignal } from './change-signal.ts';

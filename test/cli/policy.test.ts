@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { assemble } from '../../src/cli/assemble.ts';
+import { assemble } from '../../src/app/assemble.ts';
 import { reportRules } from '../../src/cli/policy.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { prepare } from '../support/bot.ts';

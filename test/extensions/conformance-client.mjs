@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { Keyv } from 'keyv';
 import { recipeExtension } from '../../dist/src/config/extension.js';
-import { createHost } from '../../dist/src/extensions/index.js';
+import { createExtensionManager } from '../../dist/src/extensions/index.js';
 
 /** More than the suite allows a client, so that it is the host that has to stop asking. */
 const MAX_SIGN_INS = 10;
@@ -26,7 +26,7 @@ const front = createServer((request, response) => host.routes[request.url.split(
 await once(front.listen(0, '127.0.0.1').unref(), 'listening');
 
 const log = (_fields, message) => console.error(message);
-const host = createHost({
+const host = createExtensionManager({
   env: { SKEIN_ENCRYPTION_KEY: randomUUID(), CLIENT_SECRET: given.client_secret },
   cwd: tmpdir(),
   dataDir: tmpdir(),

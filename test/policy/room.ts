@@ -1,6 +1,6 @@
 // The real runtime, store and gate in this process, behind a chat platform that lives in memory.
 import { randomUUID } from 'node:crypto';
-import { assemble } from '../../src/cli/assemble.ts';
+import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { folderWith } from '../support/process.ts';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
+import { isMapping } from '../../common/json.ts';
 import { MASK } from '../../config/secrets.ts';
-import { isMapping } from '../../policy/match.ts';
 import type { Args } from '../../session/events.ts';
 import type { Line } from '../port.ts';
 import { clip, plural, reveal, showJson } from './text.ts';

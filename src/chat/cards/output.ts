@@ -1,4 +1,4 @@
-import { isMapping } from '../../policy/match.ts';
+import { isMapping } from '../../common/json.ts';
 import type { Card, Line } from '../port.ts';
 
 /** A recipe's final output, as an outline that a person can read. */

@@ -1,4 +1,4 @@
-import { isMapping } from '../../policy/match.ts';
+import { isMapping } from '../../common/json.ts';
 import type { Question, QuestionAnswer } from '../../session/events.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
 import { button, type Verb } from '../buttons.ts';

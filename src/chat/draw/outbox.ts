@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { backoff } from '../../common/backoff.ts';
 import type { PresenterHost } from '../../runtime/bridge.ts';
-import { backoff } from '../../runtime/change-signal.ts';
 import type { FileRef } from '../../session/events.ts';
 import { digest } from '../../session/session.ts';
 import {

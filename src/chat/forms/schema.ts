@@ -1,7 +1,7 @@
+import { isMapping } from '../../common/json.ts';
 import { messageOf } from '../../config/errors.ts';
 import { MASK, type Secrets } from '../../config/secrets.ts';
 import { checkArguments } from '../../extensions/index.ts';
-import { isMapping } from '../../policy/match.ts';
 import type { Args } from '../../session/events.ts';
 import { showJson } from '../cards/text.ts';
 import type { Answers, Field } from '../port.ts';

@@ -1,11 +1,12 @@
 // The extensions of skein.yaml, as far as a model would see them, and the rules about their tools.
+
+import type { App } from '../../app/assemble.ts';
+import { openCatalog } from '../../app/catalog.ts';
+import { extensionNeeds } from '../../app/needs.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { type Extension, oauthMode } from '../../config/extension.ts';
 import type { ConfiguredExtension } from '../../config/schema.ts';
 import type { Catalog } from '../../policy/catalog.ts';
-import type { App } from '../assemble.ts';
-import { openCatalog } from '../catalog.ts';
-import { extensionNeeds } from '../needs.ts';
 import { reportRules } from '../policy.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 

@@ -1,12 +1,12 @@
 // Recipes, and the triggers that start them.
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
+import { recipeNeeds } from '../../app/needs.ts';
 import { platformOf } from '../../chat/directory.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
 import { openLibrary, type Recipe } from '../../recipes/index.ts';
 import { vetted } from '../../triggers/webhooks.ts';
-import { recipeNeeds } from '../needs.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
 
 export async function checkRecipes(config: Config): Promise<Result[]> {

@@ -1,6 +1,6 @@
 import { checkExtensions } from '../../agent/active-extensions.ts';
+import type { App } from '../../app/assemble.ts';
 import type { SessionScope } from '../../extensions/index.ts';
-import type { App } from '../assemble.ts';
 
 const MAX_SHOWN_CHARS = 1000;
 

@@ -1,6 +1,7 @@
+import { isMapping } from '../../common/json.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { checkArguments } from '../../extensions/index.ts';
-import { glob, isMapping, match } from '../../policy/match.ts';
+import { glob, match } from '../../policy/match.ts';
 import { type Event, type EventOf, MAIN } from '../../session/events.ts';
 import type { CallPattern, Expectations } from './schema.ts';
 

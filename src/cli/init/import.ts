@@ -1,11 +1,11 @@
 // Reads the extensions of other MCP hosts.
 import { z } from 'zod';
+import { BUILT_IN } from '../../app/needs.ts';
 import { InputError } from '../../config/errors.ts';
 import { type Extension, extensionKey, recipeExtension } from '../../config/extension.ts';
 import { readText } from '../../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../../config/yaml.ts';
 import { isMapping } from '../../recipes/template/data.ts';
-import { BUILT_IN } from '../needs.ts';
 import type { Variables } from './env-file.ts';
 import { withoutSecrets } from './secrets.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { withDeadline } from '../abort.ts';
+import { withDeadline } from '../../common/abort.ts';
 import { failure, success } from '../results.ts';
 import { isPublicAddress } from './addresses.ts';
 import { download } from './download.ts';

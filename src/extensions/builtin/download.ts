@@ -4,8 +4,8 @@ import { get as getHttps } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { pipeline, type Readable } from 'node:stream';
 import { createUnzip } from 'node:zlib';
+import { untilAborted } from '../../common/abort.ts';
 import { VERSION } from '../../config/files.ts';
-import { untilAborted } from '../abort.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_BODY_MB = 10;

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { basename, extname, join } from 'node:path';
 import { z } from 'zod';
-import { createQueue } from '../queue.ts';
+import { createQueue } from '../../common/queue.ts';
 import { failure, success } from '../results.ts';
 import type { ResultFile } from '../types.ts';
 import { listInside, readInside, writeInside } from './folder.ts';
@@ -22,7 +22,7 @@ const MEDIA_TYPES: Record<string, string> = {
 const path = z.string().min(1).describe('A path in the working folder');
 
 /** Models send several edits of one file at once, and each must see the one before. */
-const inTurn = createQueue();
+const fileOperations = createQueue();
 
 export const read = defineTool({
   name: 'read',
@@ -35,7 +35,7 @@ export const read = defineTool({
   readOnly: true,
   async run({ path, line, limit = Infinity }, scope) {
     const folder = await folderOf(scope);
-    const bytes = await inTurn(folder, () => readInside(folder, path));
+    const bytes = await fileOperations.run(folder, () => readInside(folder, path));
     const file = fileOf(path, bytes);
     if (file.mediaType.startsWith('image/')) return { ...success(`[Image ${file.name}]`), files: [file] };
     const lines = textOf(path, bytes).split(/(?<=\n)/);
@@ -51,7 +51,7 @@ export const write = defineTool({
   readOnly: false,
   async run({ path, content }, scope) {
     const folder = await folderOf(scope);
-    await inTurn(folder, () => writeInside(folder, path, content));
+    await fileOperations.run(folder, () => writeInside(folder, path, content));
     return success(`Wrote ${Buffer.byteLength(content)} bytes to ${path}.`);
   },
 });
@@ -63,7 +63,7 @@ export const edit = defineTool({
   readOnly: false,
   async run({ path, before, after }, scope) {
     const folder = await folderOf(scope);
-    return inTurn(folder, async () => {
+    return fileOperations.run(folder, async () => {
       const text = textOf(path, await readInside(folder, path));
       const at = text.indexOf(before);
       if (at < 0) return failure(`${path} does not hold that text. Read the file, and copy the text exactly.`);
@@ -98,7 +98,7 @@ export const shareFile = defineTool({
   readOnly: true,
   async run({ path }, scope) {
     const folder = await folderOf(scope);
-    const file = fileOf(path, await inTurn(folder, () => readInside(folder, path)));
+    const file = fileOf(path, await fileOperations.run(folder, () => readInside(folder, path)));
     if (file.bytes.length === 0) return failure(`${path} is empty, so it was not shared.`);
     const { uploadLimit = Infinity } = scope.session;
     if (file.bytes.length > uploadLimit) {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { z } from 'zod';
+import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { untilAborted, withDeadline } from '../abort.ts';
 import { inherited, variablesOf } from '../environment.ts';
 import { type Command, startGroup } from '../processes.ts';
 import { unknownOutcome } from '../results.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
-import { untilAborted, withDeadline } from '../abort.ts';
+import { untilAborted, withDeadline } from '../../common/abort.ts';
 
 const MAX_MS = 60_000;
 const MAX_HEAP_MB = 512;

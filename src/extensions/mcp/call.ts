@@ -10,8 +10,8 @@ import {
   ProtocolError,
   UrlElicitationRequiredError,
 } from '@modelcontextprotocol/client';
+import { withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { withDeadline } from '../abort.ts';
 import { failure, unknownOutcome } from '../results.ts';
 import { checkArguments } from '../schemas.ts';
 import type { Timeouts } from '../timeouts.ts';

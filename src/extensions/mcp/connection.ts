@@ -1,9 +1,9 @@
 import { pathToFileURL } from 'node:url';
 import { Client, type FetchLike, type ListRootsResult, type Tool as McpTool } from '@modelcontextprotocol/client';
+import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { VERSION } from '../../config/files.ts';
-import { untilAborted, withDeadline } from '../abort.ts';
 import { describeBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import type { ProvidedTool } from '../provider.ts';

@@ -1,5 +1,5 @@
 import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
-import { untilAborted } from '../abort.ts';
+import { untilAborted } from '../../common/abort.ts';
 import type { CallContext } from '../types.ts';
 
 /** Puts a server's question to the people of a call. Rejects when `signal` aborts, whether or not they notice. */

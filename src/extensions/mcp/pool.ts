@@ -1,4 +1,4 @@
-import { untilAborted } from '../abort.ts';
+import { untilAborted } from '../../common/abort.ts';
 import type { Limits } from '../types.ts';
 
 /** A server that took long to fail is left alone this many times as long, so that it cannot stall every step. */

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
+import { untilAborted } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { oauthMode } from '../../config/extension.ts';
-import { untilAborted } from '../abort.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import { digest } from '../digest.ts';

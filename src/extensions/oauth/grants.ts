@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { createQueue } from '../../common/queue.ts';
 import { messageOf } from '../../config/errors.ts';
-import { createQueue } from '../queue.ts';
 import { type Account, reportSecrets } from './account.ts';
 import { REQUEST_MS } from './discovery.ts';
 import { type Authorization, refreshTokens, revokeTokens, type Tokens } from './tokens.ts';
@@ -30,7 +30,7 @@ function grantSlot({ host, url, person, extension }: Account) {
 const turnSlot = (account: Account) => slotOf<true>(account.host, 'turn', grantSlot(account).id);
 
 export function createGrants() {
-  const inOrder = createQueue();
+  const changes = createQueue();
 
   async function read(account: Account): Promise<Grant | undefined> {
     const grant = await grantSlot(account).read();
@@ -42,7 +42,7 @@ export function createGrants() {
   function change(account: Account, next: (grant: Grant) => Promise<Grant | undefined>): Promise<Grant | undefined> {
     const slot = grantSlot(account);
     const turn = turnSlot(account);
-    return inOrder(slot.id, async () => {
+    return changes.run(slot.id, async () => {
       const deadline = performance.now() + TURN_MS;
       while (!(await turn.remove()) && performance.now() < deadline) {
         if (!(await slot.read())) return undefined;

@@ -1,6 +1,6 @@
 import type { RequestListener } from 'node:http';
 import type { Registry } from 'prom-client';
-import { untilAborted } from '../extensions/abort.ts';
+import { untilAborted } from '../common/abort.ts';
 import { toolOf } from '../runtime/log-event.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { Usage } from '../session/events.ts';
