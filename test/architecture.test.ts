@@ -5,12 +5,15 @@ import { ROOT } from './support/process.ts';
 
 const FLOORS = [
   ['cli'],
+  ['app'],
   ['adapters'],
   ['chat', 'triggers'],
   ['runtime'],
   ['agent'],
+  ['approval'],
   ['extensions', 'recipes', 'policy', 'models', 'store'],
   ['session', 'config'],
+  ['common'],
 ];
 
 const partOf = (file) => (file.startsWith('adapters/') ? file.split('/', 2).join('/') : file.split('/')[1]);
@@ -34,6 +37,21 @@ const crossing = imports.filter(({ file, target }) => target && partOf(target) !
 test('imports run down the floors, never up or sideways', () => {
   expect(crossing.length).toBeGreaterThan(100);
   expect(crossing.filter(({ file, target }) => floorOf(file) < 0 || floorOf(target) <= floorOf(file))).toEqual([]);
+});
+
+test('no files import each other in a circle, not even for types', () => {
+  const circles = [];
+  const cleared = new Set();
+  function follow(path) {
+    const file = path.at(-1);
+    if (path.indexOf(file) < path.length - 1) return circles.push(path.slice(path.indexOf(file)).join(' → '));
+    if (cleared.has(file)) return;
+    for (const { target } of imports.filter((one) => one.file === file && one.target)) follow([...path, target]);
+    cleared.add(file);
+  }
+  for (const { file } of imports) follow([file]);
+  expect(cleared.size).toBeGreaterThan(200);
+  expect(circles).toEqual([]);
 });
 
 test('of src, an adapter imports only the chat port', () => {

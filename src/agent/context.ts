@@ -1,14 +1,25 @@
 import type { Config } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
-import type { ExtensionManager } from '../extensions/index.ts';
+import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
-import { MAIN } from '../session/events.ts';
+import { type Args, MAIN, type Person } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { Agent, Call, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
-import type { ManageSchedules } from './session-tools/schedules.ts';
+
+export interface ScheduleRequest {
+  action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now';
+  job_id?: string;
+  recipe?: string;
+  parameters?: Record<string, unknown>;
+  cron_expression?: string;
+  timezone?: string;
+}
+
+/** Returns what to tell the model. Throws an InputError when the request is wrong, or not this person's to make. */
+export type ManageSchedules = (request: ScheduleRequest, by: Person, thread: Thread) => Promise<string>;
 
 /** What every agent in the process shares. */
 export interface Services {
@@ -29,6 +40,15 @@ export interface Services {
 export interface Context extends Services {
   session: Session;
   signal: AbortSignal;
+}
+
+/** A call that the gate has let through. */
+export interface PermittedCall {
+  agent: Agent;
+  call: Call;
+  table: ToolTable;
+  tool: Tool;
+  args: Args;
 }
 
 /** The log keeps the whole frozen recipe, under a type that names only what the fold needs. */

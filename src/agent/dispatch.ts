@@ -1,24 +1,14 @@
 import { InputError } from '../config/errors.ts';
-import type { Tool, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
-import type { Args, Draft } from '../session/events.ts';
-import type { Agent, Call } from '../session/state.ts';
-import type { Context } from './context.ts';
+import type { Draft } from '../session/events.ts';
+import type { Context, PermittedCall } from './context.ts';
 import { cutShort, UNKNOWN_ADVICE } from './endings.ts';
 import { elicit, questionOf } from './questions.ts';
 import { RESULT_CHARS, storeResult } from './results.ts';
 import { DELEGATE, startSubagent } from './subagents.ts';
 
-export interface Permitted {
-  agent: Agent;
-  call: Call;
-  table: ToolTable;
-  tool: Tool;
-  args: Args;
-}
-
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
-export async function dispatch(context: Context, permitted: Permitted, start: (draft: Draft) => Promise<boolean>) {
+export async function dispatch(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
   const { call, tool, args } = permitted;
   if (tool.frontend) return start({ type: 'question_asked', call: call.id, question: questionOf(tool, args) });
   if (tool.name !== DELEGATE) return execute(context, permitted, start);
@@ -30,7 +20,7 @@ export async function dispatch(context: Context, permitted: Permitted, start: (d
   }
 }
 
-async function execute(context: Context, permitted: Permitted, start: (draft: Draft) => Promise<boolean>) {
+async function execute(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
   const { config, session, signal } = context;
   const { call, table, tool, args } = permitted;
   // Only once, in case the call is what brings the process down.

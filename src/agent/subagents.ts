@@ -4,8 +4,7 @@ import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
 import { type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe } from '../recipes/index.ts';
 import type { Draft } from '../session/events.ts';
-import { type Context, recipeOf } from './context.ts';
-import type { Permitted } from './dispatch.ts';
+import { type Context, type PermittedCall, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 
 export const DELEGATE = 'summon__delegate';
@@ -62,7 +61,7 @@ function describeSource({ name, recipe, description = recipe.description, values
 /** The event that starts a subagent. Throws an InputError, which the model can act on. */
 export async function startSubagent(
   { config, secrets }: Context,
-  { agent, call, table, tool, args }: Permitted,
+  { agent, call, table, tool, args }: PermittedCall,
 ): Promise<Draft> {
   // An older goose nested the model's settings.
   const asked = { ...(isMapping(args.settings) && args.settings), ...args } as Delegation;

@@ -2,9 +2,9 @@
 import type { RequestListener } from 'node:http';
 
 export { createQueue } from '../common/queue.ts';
+export { clip } from '../common/text.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
-export { clip } from './cards/text.ts';
 export { createRecent, type Recent } from './recent.ts';
 export { meansStop } from './vocabulary.ts';
 

@@ -1,5 +1,6 @@
+import { clip } from '../common/text.ts';
 import { type Event, MAIN, type ToolSnapshot } from '../session/events.ts';
-import { clip, oneLine, plural, showJson } from './cards/text.ts';
+import { oneLine, plural, showJson } from './cards/text.ts';
 
 /** A session's timeline, a line for each event that bears on what ran and why. Mask the events first. */
 export function traceLines(events: Event[]): string[] {

@@ -1,6 +1,13 @@
 import type { Log } from '../config/log.ts';
 import type { Event, EventOf } from '../session/events.ts';
-import type { EventOrigin } from './open-session.ts';
+import type { Thread } from '../session/session.ts';
+import type { Run } from '../session/state.ts';
+
+/** Where an event was stored, and the run that was open before it. */
+export interface EventOrigin {
+  thread: Thread;
+  run?: Run;
+}
 
 /** A call that was refused may name no real tool, and then its name is only the model's text. */
 export const toolOf = ({ tool, outcome }: EventOf<'call_finished'>): string => (outcome === 'not_run' ? '' : tool);

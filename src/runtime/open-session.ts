@@ -5,22 +5,16 @@ import type { Secrets } from '../config/secrets.ts';
 import { type AuditRecord, auditRecord } from '../session/audit.ts';
 import { type Draft, EVENT_VERSION, type Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
-import type { Change, Thread } from '../session/session.ts';
-import type { Run, State } from '../session/state.ts';
+import type { Change } from '../session/session.ts';
+import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
 import type { ChangeSignal } from './change-signal.ts';
-import { logEvent } from './log-event.ts';
+import { type EventOrigin, logEvent } from './log-event.ts';
 import { persistence } from './persist.ts';
 
 const CHECKPOINT_EVERY = 50;
-
-/** Where an event was stored, and the run that was open before it. */
-export interface EventOrigin {
-  thread: Thread;
-  run?: Run;
-}
 
 /** Sees each event once, when it is stored. */
 export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, source: EventOrigin) => void;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ManageSchedules, ScheduleRequest } from '../agent/session-tools/schedules.ts';
+import type { ManageSchedules, ScheduleRequest } from '../agent/context.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { cronProblem, isTimeZone, schedule, triggerName } from '../config/triggers.ts';

@@ -1,20 +1,6 @@
 import { InputError } from '../../config/errors.ts';
 import { failure, type LocalExtension, success } from '../../extensions/index.ts';
-import type { Person } from '../../session/events.ts';
-import type { Thread } from '../../session/session.ts';
-import type { Context } from '../context.ts';
-
-export interface ScheduleRequest {
-  action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now';
-  job_id?: string;
-  recipe?: string;
-  parameters?: Record<string, unknown>;
-  cron_expression?: string;
-  timezone?: string;
-}
-
-/** Returns what to tell the model. Throws an InputError when the request is wrong, or not this person's to make. */
-export type ManageSchedules = (request: ScheduleRequest, by: Person, thread: Thread) => Promise<string>;
+import type { Context, ScheduleRequest } from '../context.ts';
 
 export function scheduling({ manageSchedules, session }: Context): LocalExtension {
   const text = { type: 'string' };

@@ -1,4 +1,5 @@
 import { askersOf } from '../../agent/approvals.ts';
+import { clip } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import { type Askers, approvals, isMet } from '../../policy/tally.ts';
 import type { Requirement } from '../../session/events.ts';
@@ -8,7 +9,6 @@ import type { Button, Card, Line, Span } from '../port.ts';
 import { argumentLines, changeLines, hiddenLines } from './arguments.ts';
 import type { CardContext } from './context.ts';
 import { outcomeOf } from './status.ts';
-import { clip } from './text.ts';
 
 const MAX_MENTIONS = 20;
 

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import { isMapping } from '../../common/json.ts';
+import { clip } from '../../common/text.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Args } from '../../session/events.ts';
 import type { Line } from '../port.ts';
-import { clip, plural, reveal, showJson } from './text.ts';
+import { plural, reveal, showJson } from './text.ts';
 
 const BLOCK_LINES = 4;
 const MAX_CHANGES = 12;

@@ -1,11 +1,12 @@
 import { isMapping } from '../../common/json.ts';
+import { clip } from '../../common/text.ts';
 import type { Question, QuestionAnswer } from '../../session/events.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
 import { button, type Verb } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
 import { mentions, responsiblePeople } from './approval.ts';
 import type { CardContext } from './context.ts';
-import { clip, showJson } from './text.ts';
+import { showJson } from './text.ts';
 
 const LABEL_CHARS = 70;
 

@@ -1,10 +1,11 @@
 import { recipeOf } from '../../agent/context.ts';
+import { clip } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import type { DraftOf, EventOf } from '../../session/events.ts';
 import type { Agent, State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
-import { clip, plural, say, showJson } from './text.ts';
+import { plural, say, showJson } from './text.ts';
 
 const MAX_ACTIVITIES = 10;
 

@@ -1,3 +1,4 @@
+import { clip } from '../../common/text.ts';
 import type { Card, Line, Span } from '../port.ts';
 
 // Characters that cannot be seen, or that change how the ones around them are shown.
@@ -17,9 +18,6 @@ export const showJson = (value: unknown, indent = 2): string =>
 
 /** A card of one line. */
 export const say = (...spans: Span[]): Card => ({ lines: [spans] });
-
-export const clip = (text: string, max: number): string =>
-  text.length <= max ? text : `${text.slice(0, Math.max(0, max - 1)).toWellFormed()}…`;
 
 export const oneLine = (text: string, max = 160): string => clip(text.trim().split('\n', 1)[0] ?? '', max);
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { clip } from '../../common/text.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Call } from '../../session/state.ts';
 import { encodeTarget, type Target } from '../buttons.ts';
-import { clip } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Press } from '../interpret/input.ts';
 import type { Answers, Field, Form } from '../port.ts';

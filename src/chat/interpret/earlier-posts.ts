@@ -1,8 +1,8 @@
+import { clip } from '../../common/text.ts';
 import { messageOf } from '../../config/errors.ts';
 import type { Draft } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import type { State } from '../../session/state.ts';
-import { clip } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Post } from '../port.ts';
 import { readAttachments } from './attachments.ts';

@@ -1,16 +1,12 @@
 // The host's side of a connection to one of its own servers.
-import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/client';
+import type { CallToolResult } from '@modelcontextprotocol/client';
 import { type Call, send } from '../mcp/call.ts';
 import type { Connection } from '../mcp/connection.ts';
 import { toResult } from '../mcp/content.ts';
 import type { Progress, SessionScope, ToolResult } from '../types.ts';
-import { type CallMeta, META, type ResultMeta, type ToolMeta } from './meta.ts';
+import { type CallMeta, META, type ResultMeta } from './meta.ts';
 
 const OUTPUT_KEPT = 100_000;
-
-export function describeBuiltin({ _meta, inputSchema: { $schema: _dialect, ...inputSchema } }: McpTool) {
-  return { inputSchema, ...(_meta?.[META] as ToolMeta) };
-}
 
 export async function sendToBuiltin(connection: Connection, call: Call, scope: SessionScope): Promise<ToolResult> {
   const { context, timeouts } = call;

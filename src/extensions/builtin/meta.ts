@@ -1,4 +1,5 @@
 // What the host and its own servers tell each other that MCP has no field for. No other server is told or believed.
+import type { Tool as McpTool } from '@modelcontextprotocol/client';
 import type { ResultFile, SessionScope, ToolResult } from '../types.ts';
 
 /** The key in `_meta` of a tool, a call and a result. */
@@ -17,4 +18,8 @@ export type CallMeta = Omit<SessionScope, 'platform'>;
 export interface ResultMeta extends Pick<ToolResult, 'outcome' | 'data'> {
   /** One for each resource in the content. */
   files: Omit<ResultFile, 'bytes'>[];
+}
+
+export function describeBuiltin({ _meta, inputSchema: { $schema: _dialect, ...inputSchema } }: McpTool) {
+  return { inputSchema, ...(_meta?.[META] as ToolMeta) };
 }
