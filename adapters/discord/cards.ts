@@ -9,7 +9,7 @@ import {
 } from 'discord.js';
 import type { Button, Card, Line, Span } from '../../src/chat/port.ts';
 import { writeId } from './custom-ids.ts';
-import { roleIdOf, userIdOf } from './principals.ts';
+import { roleIdOf, userIdOf } from './ids.ts';
 import { breakFences, codeBlock, head, inGroupsOf, inlineCode, label, literal, ZERO_WIDTH } from './text.ts';
 
 /** Every part is always sent, so that an edit leaves nothing of what it replaces. */

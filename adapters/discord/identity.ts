@@ -10,7 +10,7 @@ import {
 import type { Identity, Principal, Where } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { tolerate } from './errors.ts';
-import { roleIdOf, userIdOf } from './principals.ts';
+import { roleIdOf, userIdOf } from './ids.ts';
 import { findRoom } from './rooms.ts';
 
 /** Everyone holds the role that shares the server's id, though Discord does not list it. */

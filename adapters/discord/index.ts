@@ -7,9 +7,9 @@ import { translateError } from './errors.ts';
 import { format } from './format.ts';
 import { history } from './history.ts';
 import { identify } from './identity.ts';
+import { userIdOf } from './ids.ts';
 import { FIELD_LIMIT } from './modals.ts';
 import { edit, open, post } from './posting.ts';
-import { userIdOf } from './principals.ts';
 import { findRoom } from './rooms.ts';
 import { type Session, startSession } from './session.ts';
 

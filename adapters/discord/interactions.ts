@@ -21,8 +21,8 @@ import { readCommand, type Shortcuts, suggest } from './commands.ts';
 import { readId } from './custom-ids.ts';
 import { hasCode } from './errors.ts';
 import { createForms, type Step } from './forms.ts';
+import { principalOf } from './ids.ts';
 import { sendDirect } from './posting.ts';
-import { principalOf } from './principals.ts';
 import { createResponder, type Responder } from './responder.ts';
 import { whereOf } from './rooms.ts';
 

@@ -10,7 +10,7 @@ import {
   MessageType,
 } from 'discord.js';
 import type { Attachment, Post } from '../../src/chat/port.ts';
-import { principalOf } from './principals.ts';
+import { principalOf } from './ids.ts';
 
 /** The ids that a mention of Skein can carry. */
 export interface Self {

@@ -1,6 +1,7 @@
 import type { types } from '@slack/bolt';
 import { type Button, type Card, clip, type Line, type Span } from '../../src/chat/port.ts';
-import { defuse, encode, idOf, isGroupId, isUserId } from './text.ts';
+import { idOf, isGroupId, isUserId } from './ids.ts';
+import { defuse, encode } from './text.ts';
 
 const NOTIFICATION_LENGTH = 200;
 

@@ -10,10 +10,11 @@ import {
 } from '../../src/chat/port.ts';
 import type { Workspace } from './client.ts';
 import { drawForm, placeErrors, readForm } from './forms.ts';
+import { principal } from './ids.ts';
 import { toMessage, type WireEvent } from './messages.ts';
 import type { PrivateMessages } from './private-messages.ts';
 import type { Signal } from './status.ts';
-import { clean, principal } from './text.ts';
+import { clean } from './text.ts';
 
 const ANY = /^/;
 const FORM_FAILED: Card = { lines: [['Slack did not open the form. Please try again.']] };

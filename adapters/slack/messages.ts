@@ -2,7 +2,8 @@ import type { Message, Post } from '../../src/chat/port.ts';
 import { attachmentToText, type BlockNode, blocksToText, type LegacyAttachment } from './blocks-to-text.ts';
 import type { Workspace } from './client.ts';
 import { attachmentOf, type WireFile } from './files.ts';
-import { clean, mentions, principal, wordsOf } from './text.ts';
+import { principal } from './ids.ts';
+import { clean, mentions, wordsOf } from './text.ts';
 
 /** What is read of a message. The SDKs have a different type for each event and method that carries one. */
 export interface WireMessage {

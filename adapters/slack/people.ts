@@ -2,7 +2,7 @@ import type { UsersInfoResponse } from '@slack/web-api';
 import { createRecent, type Identity, type Principal } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
 import { tolerate } from './errors.ts';
-import { idOf, isGroupId, isUserId } from './text.ts';
+import { idOf, isGroupId, isUserId } from './ids.ts';
 
 type User = NonNullable<UsersInfoResponse['user']>;
 

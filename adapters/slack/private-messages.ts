@@ -2,8 +2,8 @@ import { type Card, createRecent, messageOf, type Principal, type Where } from '
 import { drawCard } from './cards.ts';
 import { MINUTE, REQUEST_TIMEOUT_MS, type Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
+import { idOf } from './ids.ts';
 import { NO_PREVIEWS } from './posts.ts';
-import { idOf } from './text.ts';
 
 // A response URL works five times in thirty minutes. One use is kept for the command's own reply.
 const URL_USES = 4;

@@ -2,9 +2,9 @@ import { WebAPIRateLimitedError } from '@slack/web-api';
 import { ChatError, createRecent, type Place, type Principal } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
+import { idOf } from './ids.ts';
 import { stamp } from './once.ts';
 import type { People } from './people.ts';
-import { idOf } from './text.ts';
 
 /** Slack ends a stream after about five minutes, even a busy one. */
 const LIFETIME_MS = 4 * MINUTE;

@@ -1,20 +1,9 @@
-import type { Principal } from '../../src/chat/port.ts';
-
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>' };
 const ZERO_WIDTH_SPACE = '\u200b';
 
 // No word boundaries, since a cut can make one anywhere. An e-mail address is spared, as people copy those.
 const PING_OPENERS =
   /<(?=@|!(?:channel|here|everyone|group|subteam))|@(?=channel|here|everyone)(?!(?<=[a-z0-9]@)[\w-]+\.[a-z])|\]\((?=@)/gi;
-
-export const principal = (id: string): Principal => `slack:${id}`;
-
-/** Empty for a principal of another platform. */
-export const idOf = (who: Principal): string => /^slack:(\w+)$/.exec(who)?.[1] ?? '';
-
-export const isUserId = (id: string): boolean => /^[UW]/.test(id);
-
-export const isGroupId = (id: string): boolean => id.startsWith('S');
 
 /** Looks the same, and notifies nobody. */
 export const defuse = (text: string): string => text.replace(PING_OPENERS, `$&${ZERO_WIDTH_SPACE}`);

@@ -27,7 +27,7 @@ export async function awaitSignIn(
 ): Promise<void> {
   const { run, withoutSignIn } = session.state;
   // Only `start` serves the sign-in pages, and it does not work the terminal's threads.
-  if (!run || run.unattended || !['slack', 'discord'].includes(session.thread.platform)) return;
+  if (!run || run.unattended || !config.ids.hostedPlatforms.includes(session.thread.platform)) return;
   const user = run.requester.id;
   let key: string | undefined;
   for (const one of table.extensions.filter(({ signIn, key }) => signIn && !withoutSignIn.includes(`${user} ${key}`))) {

@@ -63,13 +63,14 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     store: keyValue(database, 'oauth'),
     publicUrl: env.SKEIN_PUBLIC_URL,
     onSecret: secrets.add,
-    onSignedIn: (resume: string) => signedIn(database, runtime, resume),
+    onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
   const memory = changingValues(database, 'memory');
   const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, memory, oauth });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,
+    ids: config.ids,
     groupsOf,
     async vetRecipe(user, thread, name, values) {
       freezeRecipe((await permittedRecipe(chat, user, thread, name)).recipe, values, { trusted: false });

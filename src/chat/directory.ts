@@ -1,5 +1,6 @@
+import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
-import { isPlatformGroup, type Limit } from '../config/rules.ts';
+import type { Limit } from '../config/rules.ts';
 import { within } from '../policy/decide.ts';
 import type { Person } from '../session/events.ts';
 import type { Adapter, Principal, Where } from './port.ts';
@@ -22,8 +23,6 @@ export interface Directory {
   accessOf(user: Principal, where: Where, groups?: string[]): Promise<UserAccess>;
 }
 
-export const platformOf = (user: Principal): string => user.slice(0, user.indexOf(':'));
-
 export function createDirectory(config: Config, adapters: Adapter[]): Directory {
   const members: Directory['members'] = (groups, platform) =>
     groups
@@ -35,7 +34,7 @@ export function createDirectory(config: Config, adapters: Adapter[]): Directory 
     const adapter = adapters.find((one) => one.platform === platform);
     const holds = (ids: Principal[]) => (name: string) => members([name], platform).some((id) => ids.includes(id));
     const unsettled = groups.filter((name) => !holds([user])(name));
-    const toAsk = [...new Set(members(unsettled, platform).filter(isPlatformGroup))];
+    const toAsk = [...new Set(members(unsettled, platform).filter(config.ids.isPlatformGroup))];
     const identity = (await adapter?.identify(user, where, toAsk)) ?? { name: user, trusted: false, groups: [] };
     return { ...identity, groups: groups.filter(holds([user, ...identity.groups])) };
   }

@@ -5,6 +5,7 @@ export { createQueue } from '../common/queue.ts';
 export { clip } from '../common/text.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
+export type { IdSyntax } from '../config/ids.ts';
 export { createRecent, type Recent } from './recent.ts';
 export { meansStop } from './vocabulary.ts';
 

@@ -1,7 +1,7 @@
 import { secretsOf } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
-import { loadConfig } from '../config/load.ts';
 import { glob } from '../policy/match.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import { auditPages } from '../store/audit.ts';

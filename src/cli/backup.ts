@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
+import { loadConfig } from '../app/config.ts';
 import { InputError } from '../config/errors.ts';
-import { loadConfig } from '../config/load.ts';
 import { backUp } from '../store/backup.ts';
 import { EXIT } from './exit.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { createTerminal } from '../../adapters/terminal/index.ts';
 import { assemble } from '../app/assemble.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadConfig } from '../app/config.ts';
 import { EXIT, signalled } from './exit.ts';
 
 const WELCOME = 'Type a message, or /skein help. To try a recipe, which needs no model: /skein release';

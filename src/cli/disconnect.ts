@@ -1,7 +1,7 @@
 import { assemble } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey, oauthMode } from '../config/extension.ts';
-import { loadConfig } from '../config/load.ts';
 import { EXIT } from './exit.ts';
 
 /** The operator's way to end a sign-in: a shared one, or that of someone who has left. */

@@ -1,6 +1,7 @@
 import { literal } from '../../adapters/terminal/screen.ts';
 import { assemble, secretsOf } from '../app/assemble.ts';
-import { type Config, loadConfig } from '../config/load.ts';
+import { loadConfig } from '../app/config.ts';
+import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules } from './doctor/extensions.ts';
 import { checkRecipes, checkTriggers } from './doctor/recipes.ts';

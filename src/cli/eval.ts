@@ -1,6 +1,6 @@
 import { literal } from '../../adapters/terminal/screen.ts';
+import { loadConfig } from '../app/config.ts';
 import { InputError } from '../config/errors.ts';
-import { loadConfig } from '../config/load.ts';
 import { readSuite } from './eval/cases.ts';
 import { describeTrial, summarise } from './eval/report.ts';
 import { runTrial, type Trial } from './eval/trial.ts';

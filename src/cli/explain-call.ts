@@ -1,11 +1,11 @@
 import { parseArguments } from '../agent/messages.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
-import { platformOf } from '../chat/directory.ts';
+import { IDS } from '../app/config.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
+import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
-import { channel as channelId, isPlatformGroup, principal } from '../config/rules.ts';
 import { checkArguments } from '../extensions/index.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
 import { type CallFacts, groupsThatMatter, names } from '../policy/decide.ts';
@@ -61,11 +61,10 @@ export async function explainCall(app: App, name: string, options: CallOptions):
 function readOptions({ args: json = '{}', user = '', channel = '' }: CallOptions) {
   const args = parseArguments(json);
   if (!args) throw new InputError(`--args: must be one JSON object, such as '{"environment": "production"}'.`);
-  if (user && (!principal.safeParse(user).success || isPlatformGroup(user))) {
-    throw new InputError("--user: must be a person's id, such as slack:U0123, discord:42 or terminal:LOGIN.");
-  }
-  const badChannel = channel && channelId.safeParse(channel).error?.issues[0]?.message;
-  if (badChannel) throw new InputError(`--channel: ${badChannel}`);
+  const [badUser] = (user && IDS.person.safeParse(user).error?.issues) || [];
+  if (badUser) throw new InputError(`--user: ${badUser.message}`);
+  const [badChannel] = (channel && IDS.channel.safeParse(channel).error?.issues) || [];
+  if (badChannel) throw new InputError(`--channel: ${badChannel.message}`);
   return { args, user, channel };
 }
 
@@ -87,7 +86,10 @@ function findTool(name: string, catalog: Catalog): Pick<KnownTool, 'name' | 'ext
 function membership({ directory }: App, user: string, wanted: string[]) {
   const members = (group: string) => (user ? directory.members([group], platformOf(user)) : []);
   const groups = wanted.filter((group) => members(group).includes(user));
-  return { groups, unsure: wanted.filter((group) => !groups.includes(group) && members(group).some(isPlatformGroup)) };
+  return {
+    groups,
+    unsure: wanted.filter((group) => !groups.includes(group) && members(group).some(IDS.isPlatformGroup)),
+  };
 }
 
 /** None, each alone, and all: every combination would be too many to read. */

@@ -1,8 +1,10 @@
 // The JSON Schemas that editors use, which `npm run schemas` writes out. They describe what people may write, which
 // is more than the zod schemas say: the loaders mend some of it first.
+
 import { z } from 'zod';
+import { IDS } from '../app/config.ts';
 import { recipeExtension } from '../config/extension.ts';
-import { settings } from '../config/schema.ts';
+import { settingsSchema } from '../config/schema.ts';
 import { namedExtension, recipeSchema } from '../recipes/schema.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -13,7 +15,7 @@ export function jsonSchemas(): Record<string, Schema> {
 }
 
 function configSchema(): Schema {
-  const schema = convert(settings);
+  const schema = convert(settingsSchema(IDS));
   const extension = (schema.properties?.extensions as Schema | undefined)?.additionalProperties as Schema;
   // An extension takes its name from its key.
   for (const type of extension.oneOf ?? []) type.required = type.required?.filter((key) => key !== 'name');

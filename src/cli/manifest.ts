@@ -1,6 +1,7 @@
 import { type ManifestOptions, slackManifest } from '../../adapters/slack/manifest.ts';
+import { loadConfig } from '../app/config.ts';
 import { InputError, messageOf } from '../config/errors.ts';
-import { type Config, loadConfig } from '../config/load.ts';
+import type { Config } from '../config/load.ts';
 import { openLibrary } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
 

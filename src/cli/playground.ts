@@ -4,11 +4,12 @@ import { demoUsersFor } from '../../adapters/web/demo-users.ts';
 import { createWeb } from '../../adapters/web/index.ts';
 import type { Inspection, Person, Stage } from '../../adapters/web/wire.ts';
 import { type App, assemble } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import type { Place } from '../chat/port.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
-import { type Config, loadConfig } from '../config/load.ts';
-import { isPlatformGroup, type Limit } from '../config/rules.ts';
+import type { Config } from '../config/load.ts';
+import type { Limit } from '../config/rules.ts';
 import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
 import { findThread } from '../store/inbox.ts';
 import { abandonThreads, readEvents } from '../store/threads.ts';
@@ -40,8 +41,8 @@ function readPort(text: string): number {
 
 /** A copy of the configuration in which pretend people and channels count as the real ones, over data of its own. */
 function pretend(real: Config): { config: Config; stage: Stage } {
-  const { env, at, ...settings } = real;
-  const config: Config = { ...structuredClone(settings), at, env: { ...env, DATABASE_URL: undefined } };
+  const { env, at, ids: _, ...settings } = real;
+  const config: Config = { ...structuredClone(settings), at, ids: real.ids, env: { ...env, DATABASE_URL: undefined } };
   config.dataDir = join(real.dataDir, 'playground');
   const { access, rules } = config;
   const extensions = Object.values(config.extensions);
@@ -54,7 +55,7 @@ function pretend(real: Config): { config: Config; stage: Stage } {
     ...rules.flatMap(({ requesters = [] }) => requesters),
     ...approvals.flatMap((approval) => [...(approval?.by ?? []), ...(approval?.break_glass ?? [])]),
   ].filter((name) => !Object.hasOwn(real.groups, name));
-  const { people, groups } = demoUsersFor(real.groups, ids, isPlatformGroup);
+  const { people, groups } = demoUsersFor(real.groups, ids, real.ids.isPlatformGroup);
   config.groups = groups;
 
   const channels = new Set([...(access.channels ?? []), 'general']);

@@ -1,7 +1,7 @@
 import { literal } from '../../adapters/terminal/screen.ts';
 import { type App, assemble } from '../app/assemble.ts';
 import { allRecipes, openCatalog } from '../app/catalog.ts';
-import { loadConfig } from '../config/load.ts';
+import { loadConfig } from '../app/config.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { lint } from '../policy/lint.ts';
 import { survey } from '../policy/survey.ts';

@@ -1,7 +1,8 @@
 import { stringify } from 'yaml';
+import { loadConfig } from '../app/config.ts';
 import { recipeNeeds } from '../app/needs.ts';
 import { InputError } from '../config/errors.ts';
-import { type Config, loadConfig } from '../config/load.ts';
+import type { Config } from '../config/load.ts';
 import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
 import { findRecipe, readParams } from './recipe-arguments.ts';

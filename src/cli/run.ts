@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { createTerminal, type Terminal } from '../../adapters/terminal/index.ts';
 import { type App, assemble } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
-import { loadConfig } from '../config/load.ts';
 import { checkValues, freezeRecipe, type Recipe, type Values } from '../recipes/index.ts';
 import type { Ending, Event } from '../session/events.ts';
 import { EXIT, signalled } from './exit.ts';

@@ -1,14 +1,14 @@
 import type { AddressInfo } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
 import { type App, assemble } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import { listen, type Routes, respond } from '../app/http.ts';
 import { createMetrics } from '../app/metrics.ts';
-import { platformOf } from '../chat/directory.ts';
 import type { Adapter } from '../chat/port.ts';
 import { backoff } from '../common/backoff.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
 import { InputError } from '../config/errors.ts';
-import { loadConfig } from '../config/load.ts';
+import { platformOf } from '../config/ids.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
 import { startScheduler, syncTriggers } from '../triggers/schedules.ts';

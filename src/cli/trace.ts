@@ -1,8 +1,8 @@
 import { literal } from '../../adapters/terminal/screen.ts';
 import { secretsOf } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
-import { loadConfig } from '../config/load.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
 import { openDatabase } from '../store/open.ts';
 import { getBlob, latestThreads, readEvents } from '../store/threads.ts';

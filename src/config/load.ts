@@ -4,13 +4,14 @@ import { type Env, readEnv } from './environment.ts';
 import { didYouMean, InputError } from './errors.ts';
 import { extensionKey } from './extension.ts';
 import { PACKAGE_ROOT, readText } from './files.ts';
-import { principal } from './rules.ts';
-import { type Settings, settings } from './schema.ts';
+import type { Ids } from './ids.ts';
+import { type Settings, settingsSchema } from './schema.ts';
 import { type Path, parseYaml, type YamlFile } from './yaml.ts';
 
 /** skein.yaml and the environment, checked. Paths are absolute, and extensions stand under their tool prefix. */
 export interface Config extends Settings {
   env: Env;
+  ids: Ids;
   /** The folder of skein.yaml. */
   dir: string;
   dataDir: string;
@@ -19,13 +20,13 @@ export interface Config extends Settings {
   at: YamlFile['at'];
 }
 
-export function loadConfig(variables: Env = process.env, cwd = process.cwd()): Config {
+export function readConfig(ids: Ids, variables: Env, cwd: string): Config {
   const env = readEnv(join(cwd, '.env'), variables);
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';
   const path = resolve(cwd, name);
   const file = parseYaml(env.SKEIN_CONFIG || existsSync(path) ? readText(path) : '', name);
   const dir = dirname(path);
-  const written = readSettings(file);
+  const written = readSettings(file, ids);
   const recipes = written.recipes?.map((folder) => resolve(dir, folder)) ?? [join(PACKAGE_ROOT, 'recipes')];
   const missing = recipes.findIndex((folder) => !existsSync(folder));
   if (missing >= 0) throw new InputError(file.at(['recipes', missing], `${recipes[missing]} does not exist.`));
@@ -33,6 +34,7 @@ export function loadConfig(variables: Env = process.env, cwd = process.cwd()): C
   return {
     ...written,
     env,
+    ids,
     dir,
     dataDir: resolve(cwd, env.SKEIN_DATA_DIR ?? '.skein'),
     model: env.SKEIN_MODEL ?? written.model,
@@ -44,11 +46,11 @@ export function loadConfig(variables: Env = process.env, cwd = process.cwd()): C
 }
 
 /** Checks the file against the schema, and then against itself. */
-export function readSettings(file: YamlFile): Settings {
+export function readSettings(file: YamlFile, ids: Ids): Settings {
   const entries = (file.data as Partial<Settings> | null)?.extensions ?? {};
   for (const [key, entry] of Object.entries(entries)) if (entry?.constructor === Object) entry.name ??= key;
-  const written = file.check(settings);
-  const problems = [...unknownGroups(written), ...clashingExtensions(written)];
+  const written = file.check(settingsSchema(ids));
+  const problems = [...unknownGroups(written, ids), ...clashingExtensions(written)];
   if (problems.length > 0) throw new InputError(problems.map(([path, text]) => file.at(path, text)).join('\n'));
   return written;
 }
@@ -57,7 +59,7 @@ type Problem = [Path, string];
 
 const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters']);
 
-function unknownGroups(written: Settings): Problem[] {
+function unknownGroups(written: Settings, { principal }: Ids): Problem[] {
   const groups = Object.keys(written.groups);
   const walk = (value: unknown, path: Path): Problem[] => {
     if (typeof value !== 'object' || !value || path.at(-1) === 'when') return [];

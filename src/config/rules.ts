@@ -1,12 +1,7 @@
 import { z } from 'zod';
 import { duration } from './duration.ts';
+import type { Ids } from './ids.ts';
 import { strict } from './yaml.ts';
-
-const PRINCIPAL = /^(slack:[UWSB][A-Z0-9]+|discord:(role:)?\d+|(terminal|web):\S+)$/;
-const CHANNEL = /^(slack:[CGD][A-Z0-9]+|discord:\d+|(terminal|web):\S+)$/;
-
-/** Whether an id stands for a Slack user group or a Discord role, whose members only the platform knows. */
-export const isPlatformGroup = (id: string): boolean => /^(slack:S|discord:role:)/.test(id);
 
 /** One value may stand where a list of them does. */
 export const listOf = <T extends z.ZodType>(item: T) =>
@@ -14,12 +9,6 @@ export const listOf = <T extends z.ZodType>(item: T) =>
     (value) => (Array.isArray(value) || value === null || value === undefined ? value : [value]),
     z.array(item),
   );
-
-export const principal = z
-  .string()
-  .regex(PRINCIPAL, 'must be an id such as slack:U0123, slack:S0456, discord:42, discord:role:789 or terminal:LOGIN.');
-
-export const channel = z.string().regex(CHANNEL, 'must be a channel id such as slack:C0123 or discord:456.');
 
 /** Names under `groups:`, or ids. */
 export const people = listOf(z.string().min(1));
@@ -35,23 +24,24 @@ export const approval = strict({
   'can never be met: with no "by", only the requester approves. Add by: [GROUP].',
 );
 
-export const rule = strict({
-  tool: listOf(z.string().min(1)),
-  when: z.record(z.string(), z.unknown()).optional(),
-  channels: listOf(channel).optional(),
-  recipes: listOf(z.string().toLowerCase()).optional(),
-  requesters: people.optional(),
-  allow: z.literal(true, 'must be true. To refuse a call, write deny: REASON.').optional(),
-  deny: z.union([z.string().min(1), z.literal(true)], 'must be true, or the reason as text.').optional(),
-  approve: z.preprocess((value) => (value === true ? {} : value), approval).optional(),
-}).refine(
-  ({ allow, deny, approve }) => [allow, deny, approve].filter(Boolean).length === 1,
-  'needs exactly one of allow, deny and approve.',
-);
+export const ruleSchema = ({ channel }: Ids) =>
+  strict({
+    tool: listOf(z.string().min(1)),
+    when: z.record(z.string(), z.unknown()).optional(),
+    channels: listOf(channel).optional(),
+    recipes: listOf(z.string().toLowerCase()).optional(),
+    requesters: people.optional(),
+    allow: z.literal(true, 'must be true. To refuse a call, write deny: REASON.').optional(),
+    deny: z.union([z.string().min(1), z.literal(true)], 'must be true, or the reason as text.').optional(),
+    approve: z.preprocess((value) => (value === true ? {} : value), approval).optional(),
+  }).refine(
+    ({ allow, deny, approve }) => [allow, deny, approve].filter(Boolean).length === 1,
+    'needs exactly one of allow, deny and approve.',
+  );
 
 /** Who may use something, and where. An absent list limits nothing. */
-export const limit = { allow: people.optional(), channels: listOf(channel).optional() };
+export const limitShape = ({ channel }: Ids) => ({ allow: people.optional(), channels: listOf(channel).optional() });
 
 export type Approval = z.infer<typeof approval>;
-export type Rule = z.infer<typeof rule>;
-export type Limit = z.infer<z.ZodObject<typeof limit>>;
+export type Rule = z.infer<ReturnType<typeof ruleSchema>>;
+export type Limit = z.infer<z.ZodObject<ReturnType<typeof limitShape>>>;

@@ -1,20 +1,23 @@
 import { z } from 'zod';
 import { duration } from './duration.ts';
 import { configuredExtension } from './extension.ts';
-import { approval, channel, limit, listOf, principal, rule } from './rules.ts';
-import { schedule, triggerName, webhook } from './triggers.ts';
+import type { Ids } from './ids.ts';
+import { approval, limitShape, listOf, ruleSchema } from './rules.ts';
+import { scheduleSchema, triggerName, webhookSchema } from './triggers.ts';
 import { strict } from './yaml.ts';
 
-const extensionPolicy = {
+const extensionPolicy = (ids: Ids) => ({
   default_approve: approval.optional(),
   trust_read_only: z.boolean().default(true),
-  access: strict(limit).optional(),
-};
+  access: strict(limitShape(ids)).optional(),
+});
 
-type ExtensionEntry = z.infer<typeof configuredExtension> & z.infer<z.ZodObject<typeof extensionPolicy>>;
+type ExtensionEntry = z.infer<typeof configuredExtension> & z.infer<z.ZodObject<ReturnType<typeof extensionPolicy>>>;
 
-const withPolicy = configuredExtension.options.map((type) => strict({ ...type.shape, ...extensionPolicy }));
-const extension = z.discriminatedUnion('type', withPolicy as never) as z.ZodType as z.ZodType<ExtensionEntry>;
+function extensionSchema(ids: Ids) {
+  const withPolicy = configuredExtension.options.map((type) => strict({ ...type.shape, ...extensionPolicy(ids) }));
+  return z.discriminatedUnion('type', withPolicy as never) as z.ZodType as z.ZodType<ExtensionEntry>;
+}
 
 const commandName = z.string().regex(/^[a-z0-9_-]{1,32}$/, 'must be 1 to 32 of a-z, 0-9, _ and -, with no slash.');
 
@@ -24,53 +27,54 @@ const count = z.int().min(1);
 const price = z.number().min(0);
 
 /** skein.yaml, as it is written. */
-export const settings = strict({
-  model: z.string().optional(),
-  mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
-  recipes: listOf(z.string()).optional(),
-  commands: z.record(commandName, z.string().toLowerCase()).default({}),
-  groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(principal)).default({}),
-  access: strict({
-    ...limit,
-    bots: listOf(principal).default([]),
-    recipes: z.record(z.string().toLowerCase(), strict(limit)).default({}),
-  }).prefault({}),
-  extensions: z.record(z.string(), extension).default({}),
-  rules: z.array(rule).default([]),
-  default_approve: approval.prefault({}),
-  approvals_channel: listOf(channel).default([]),
-  schedules: z.record(triggerName, schedule).default({}),
-  webhooks: z.record(triggerName, webhook).default({}),
-  budgets: strict({
-    run: count.optional(),
-    person_per_day: count.optional(),
-    chat_per_day: count.optional(),
-    trigger_per_day: count.optional(),
-    requests_per_minute: count.optional(),
-  }).prefault({}),
-  prices: z.record(z.string(), strict({ input: price, output: price, cached: price.optional() })).default({}),
-  audit_log: z.boolean().default(false),
-  retention: duration.optional(),
-  system_prompt: z.string().optional(),
-  workspaces: z
-    .record(
-      z.string(),
-      strict({
-        source: z.string().min(1),
-        recipes: listOf(z.string().toLowerCase()).default([]),
-        channels: listOf(channel).default([]),
-      }),
-    )
-    .default({}),
-  limits: strict({
-    max_steps: count.default(50),
-    max_repeats: z.int().min(2).default(5),
-    max_subagents: count.default(4),
-    max_bot_turns: count.default(3),
-    context_tokens: z.int().min(2000).default(128_000),
-    shutdown_grace: duration.prefault('25s'),
-  }).prefault({}),
-});
+export const settingsSchema = (ids: Ids) =>
+  strict({
+    model: z.string().optional(),
+    mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
+    recipes: listOf(z.string()).optional(),
+    commands: z.record(commandName, z.string().toLowerCase()).default({}),
+    groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
+    access: strict({
+      ...limitShape(ids),
+      bots: listOf(ids.principal).default([]),
+      recipes: z.record(z.string().toLowerCase(), strict(limitShape(ids))).default({}),
+    }).prefault({}),
+    extensions: z.record(z.string(), extensionSchema(ids)).default({}),
+    rules: z.array(ruleSchema(ids)).default([]),
+    default_approve: approval.prefault({}),
+    approvals_channel: listOf(ids.channel).default([]),
+    schedules: z.record(triggerName, scheduleSchema(ids)).default({}),
+    webhooks: z.record(triggerName, webhookSchema(ids)).default({}),
+    budgets: strict({
+      run: count.optional(),
+      person_per_day: count.optional(),
+      chat_per_day: count.optional(),
+      trigger_per_day: count.optional(),
+      requests_per_minute: count.optional(),
+    }).prefault({}),
+    prices: z.record(z.string(), strict({ input: price, output: price, cached: price.optional() })).default({}),
+    audit_log: z.boolean().default(false),
+    retention: duration.optional(),
+    system_prompt: z.string().optional(),
+    workspaces: z
+      .record(
+        z.string(),
+        strict({
+          source: z.string().min(1),
+          recipes: listOf(z.string().toLowerCase()).default([]),
+          channels: listOf(ids.channel).default([]),
+        }),
+      )
+      .default({}),
+    limits: strict({
+      max_steps: count.default(50),
+      max_repeats: z.int().min(2).default(5),
+      max_subagents: count.default(4),
+      max_bot_turns: count.default(3),
+      context_tokens: z.int().min(2000).default(128_000),
+      shutdown_grace: duration.prefault('25s'),
+    }).prefault({}),
+  });
 
-export type Settings = z.infer<typeof settings>;
+export type Settings = z.infer<ReturnType<typeof settingsSchema>>;
 export type ConfiguredExtension = Settings['extensions'][string];

@@ -2,6 +2,7 @@ import { Cron } from 'croner';
 import { z } from 'zod';
 import { duration } from './duration.ts';
 import { messageOf } from './errors.ts';
+import type { Ids } from './ids.ts';
 import { people } from './rules.ts';
 import { strict } from './yaml.ts';
 
@@ -24,53 +25,50 @@ export function isTimeZone(timeZone: string): boolean {
   }
 }
 
-const trigger = {
+const triggerShape = (ids: Ids) => ({
   recipe: z.string().toLowerCase(),
-  channel: z
-    .string()
-    .regex(/^(slack:[CGD][A-Z0-9]+|discord:\d+)$/, 'must be a channel id such as slack:C0123 or discord:456.'),
+  channel: ids.hostedChannel,
   parameters: z.record(z.string(), z.string()).default({}),
   /** Who approves a call when no rule names anyone. */
   by: people.optional(),
-  owner: z
-    .string()
-    .regex(/^(slack:[UW][A-Z0-9]+|discord:\d+)$/, 'must be one person, such as slack:U0123.')
-    .optional(),
+  owner: ids.hostedPerson.optional(),
   tokens_per_day: z.int().min(1).optional(),
-};
-
-export const schedule = strict({
-  ...trigger,
-  cron: z.string(),
-  timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.').default('UTC'),
-}).superRefine(({ cron, timezone }, context) => {
-  const message = isTimeZone(timezone) && cronProblem(cron, timezone);
-  if (message) context.addIssue({ code: 'custom', path: ['cron'], message });
 });
 
-export const webhook = strict({
-  ...trigger,
-  token_env: z.string().optional(),
-  hmac_env: z.string().optional(),
-  hmac_header: z.string().toLowerCase().default('x-hub-signature-256'),
-  if: z.string().optional(),
-  thread_by: z.string().optional(),
-  close_when: z.string().optional(),
-  idle: duration.prefault('6h'),
-  update: z.string().default('{{ body.status | default("") }}'),
-  max_bytes: z.int().min(1).max(10_000_000).default(1_000_000),
-  per_minute: z.int().min(1).default(120),
-})
-  .refine(
-    ({ token_env, hmac_env }) => Boolean(token_env) !== Boolean(hmac_env),
-    'needs exactly one of token_env and hmac_env.',
-  )
-  .refine(({ thread_by, close_when }) => thread_by || !close_when, {
-    path: ['close_when'],
-    error: 'needs thread_by, or there is nothing to close.',
+export const scheduleSchema = (ids: Ids) =>
+  strict({
+    ...triggerShape(ids),
+    cron: z.string(),
+    timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.').default('UTC'),
+  }).superRefine(({ cron, timezone }, context) => {
+    const message = isTimeZone(timezone) && cronProblem(cron, timezone);
+    if (message) context.addIssue({ code: 'custom', path: ['cron'], message });
   });
+
+export const webhookSchema = (ids: Ids) =>
+  strict({
+    ...triggerShape(ids),
+    token_env: z.string().optional(),
+    hmac_env: z.string().optional(),
+    hmac_header: z.string().toLowerCase().default('x-hub-signature-256'),
+    if: z.string().optional(),
+    thread_by: z.string().optional(),
+    close_when: z.string().optional(),
+    idle: duration.prefault('6h'),
+    update: z.string().default('{{ body.status | default("") }}'),
+    max_bytes: z.int().min(1).max(10_000_000).default(1_000_000),
+    per_minute: z.int().min(1).default(120),
+  })
+    .refine(
+      ({ token_env, hmac_env }) => Boolean(token_env) !== Boolean(hmac_env),
+      'needs exactly one of token_env and hmac_env.',
+    )
+    .refine(({ thread_by, close_when }) => thread_by || !close_when, {
+      path: ['close_when'],
+      error: 'needs thread_by, or there is nothing to close.',
+    });
 
 export const triggerName = z.string().regex(/^[\w-]{1,64}$/, 'must be 1 to 64 letters, digits, _ and -.');
 
-export type Schedule = z.infer<typeof schedule>;
-export type Webhook = z.infer<typeof webhook>;
+export type Schedule = z.infer<ReturnType<typeof scheduleSchema>>;
+export type Webhook = z.infer<ReturnType<typeof webhookSchema>>;

@@ -3,7 +3,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isMapping } from '../common/json.ts';
 import { didYouMean } from '../config/errors.ts';
-import { type Approval, isPlatformGroup, type Rule } from '../config/rules.ts';
+import type { Config } from '../config/load.ts';
+import type { Approval, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
 import type { Catalog } from './catalog.ts';
@@ -12,9 +13,10 @@ import { lintWhen, type Problem } from './lint-when.ts';
 import { match } from './match.ts';
 
 type Groups = Settings['groups'];
-type Linted = Pick<Settings, 'rules' | 'groups' | 'default_approve' | 'extensions'>;
+type Linted = Pick<Config, 'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids'>;
 
-export function lint({ rules, groups, default_approve, extensions }: Linted, catalog: Catalog): Problem[] {
+export function lint(config: Linted, catalog: Catalog): Problem[] {
+  const { rules, groups, default_approve, extensions } = config;
   const lintRule = (rule: Rule): Problem[] => [
     ...emptyLists(rule),
     ...unknownTools(rule, catalog),
@@ -27,14 +29,14 @@ export function lint({ rules, groups, default_approve, extensions }: Linted, cat
       ),
     ),
     ...under(['requesters'], emptyGroups(rule.requesters, groups)),
-    ...under(['approve'], lintApproval(rule.approve, groups, rule.requesters)),
+    ...under(['approve'], lintApproval(rule.approve, config, rule.requesters)),
     ...beaten(rule, rules),
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
-    ...under(['default_approve'], lintApproval(default_approve, groups)),
+    ...under(['default_approve'], lintApproval(default_approve, config)),
     ...Object.entries(extensions).flatMap(([key, extension]) =>
-      under(['extensions', key, 'default_approve'], lintApproval(extension.default_approve, groups)),
+      under(['extensions', key, 'default_approve'], lintApproval(extension.default_approve, config)),
     ),
   ];
 }
@@ -80,9 +82,10 @@ const emptyGroups = (people: string[] | undefined, groups: Groups): Problem[] =>
     .filter((name) => idsIn([name], groups).length === 0)
     .map((name) => [[], `the group "${name}" has nobody in it. Add people under groups.`]);
 
-function lintApproval(approval: Approval | undefined, groups: Groups, requesters?: string[]): Problem[] {
+function lintApproval(approval: Approval | undefined, config: Linted, requesters?: string[]): Problem[] {
   if (!approval) return [];
-  const shortage = shortageOf(approval, groups, requesters);
+  const { groups } = config;
+  const shortage = shortageOf(approval, config, requesters);
   return [
     ...under(['by'], emptyGroups(approval.by, groups)),
     ...under(['break_glass'], emptyGroups(approval.break_glass, groups)),
@@ -90,10 +93,10 @@ function lintApproval(approval: Approval | undefined, groups: Groups, requesters
   ];
 }
 
-function shortageOf({ by = [], count, requester }: Approval, groups: Groups, requesters?: string[]) {
+function shortageOf({ by = [], count, requester }: Approval, { groups, ids }: Linted, requesters?: string[]) {
   const approvers = idsIn(by, groups);
   // Only the platform knows how large its own groups are.
-  if (approvers.length === 0 || approvers.some(isPlatformGroup)) return undefined;
+  if (approvers.length === 0 || approvers.some(ids.isPlatformGroup)) return undefined;
   // All the votes on a card come from the platform that it is on.
   const platforms = approvers.map((id) => id.split(':', 1)[0]);
   const most = Math.max(...platforms.map((platform) => platforms.filter((one) => one === platform).length));
@@ -101,7 +104,7 @@ function shortageOf({ by = [], count, requester }: Approval, groups: Groups, req
   const where = most < approvers.length ? ' on one platform' : '';
   if (count > most) return `can never be met: ${facts}${where}.`;
   const askers = requesters && idsIn(requesters, groups);
-  const approverMayAsk = askers?.some((id) => isPlatformGroup(id) || approvers.includes(id)) ?? true;
+  const approverMayAsk = askers?.some((id) => ids.isPlatformGroup(id) || approvers.includes(id)) ?? true;
   if (count < most || requester || !approverMayAsk) return undefined;
   return `can never be met when an approver asks for the call or edits it: ${facts}${where}, with requester: false.`;
 }

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { ManageSchedules, ScheduleRequest } from '../agent/context.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
-import { cronProblem, isTimeZone, schedule, triggerName } from '../config/triggers.ts';
+import type { Ids } from '../config/ids.ts';
+import { cronProblem, isTimeZone, scheduleSchema, triggerName } from '../config/triggers.ts';
 import type { Person } from '../session/events.ts';
 import { channelOf, type Thread } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
@@ -20,17 +21,18 @@ const MAX_PER_PERSON = 20;
 
 interface Helpers {
   database: Database;
+  ids: Ids;
   /** Throws an InputError unless this person could run the recipe here with these values. */
   vetRecipe(user: string, thread: Thread, recipe: string, values: Record<string, string>): Promise<void>;
   groupsOf(user: string, thread: Thread, groups: string[]): Promise<string[]>;
 }
 
 /** Schedules, as chat sees and changes them. One made in another channel is not seen, unless it is this person's. */
-export function createScheduleManager({ database, vetRecipe, groupsOf }: Helpers): ManageSchedules {
+export function createScheduleManager({ database, ids, vetRecipe, groupsOf }: Helpers): ManageSchedules {
   async function create(request: ScheduleRequest, by: Person, thread: Thread, all: StoredTrigger[]): Promise<string> {
     const { job_id: name = request.recipe, recipe, cron_expression: cron, timezone = 'UTC' } = request;
     if (!recipe || !cron) throw new InputError('Give recipe and cron_expression.');
-    if (!['slack', 'discord'].includes(thread.platform))
+    if (!ids.hostedPlatforms.includes(thread.platform))
       throw new InputError('A schedule needs a Slack or Discord channel.');
     if (!triggerName.safeParse(name).success) throw new InputError('job_id must be 1 to 64 letters, digits, _ and -.');
     if (all.some((row) => nameOf(row) === name))
@@ -48,7 +50,7 @@ export function createScheduleManager({ database, vetRecipe, groupsOf }: Helpers
     );
     await vetRecipe(by.id, thread, recipe, parameters);
     const definition: Definition = {
-      ...schedule.parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
+      ...scheduleSchema(ids).parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
       creator: by,
     };
     const next_at = nextSlot(definition, Date.now());

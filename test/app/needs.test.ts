@@ -1,8 +1,8 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/app/config.ts';
 import { BUILT_IN, recipeNeeds } from '../../src/app/needs.ts';
-import { loadConfig } from '../../src/config/load.ts';
 import { loadRecipe } from '../../src/recipes/index.ts';
 import { prepare } from '../support/bot.ts';
 import { folderWith, skein } from '../support/process.ts';

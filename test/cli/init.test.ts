@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { variablesOf } from '../../src/extensions/environment.ts';
 import { endpointOf } from '../../src/extensions/mcp/endpoint.ts';
 import { folderWith, skein } from '../support/process.ts';

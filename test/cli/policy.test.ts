@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { assemble } from '../../src/app/assemble.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { reportRules } from '../../src/cli/policy.ts';
-import { loadConfig } from '../../src/config/load.ts';
 import { prepare } from '../support/bot.ts';
 import { listen, serveLegacy } from '../support/servers/index.ts';
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { IDS } from '../../src/app/config.ts';
 import { configText, starterText } from '../../src/cli/init/templates.ts';
 import { jsonSchemas } from '../../src/cli/json-schemas.ts';
 import { readSettings } from '../../src/config/load.ts';
@@ -30,7 +31,7 @@ function succeeds(action) {
 }
 
 const LOADERS = {
-  config: (text) => readSettings(parseYaml(text, 'skein.yaml')),
+  config: (text) => readSettings(parseYaml(text, 'skein.yaml'), IDS),
   recipe: (text) => loadRecipe(join(folderWith({ 'one.yaml': text }).dir, 'one.yaml')),
 };
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/app/config.ts';
 import { readConnections } from '../../src/config/environment.ts';
-import { loadConfig } from '../../src/config/load.ts';
 import { folderWith } from '../support/process.ts';
 
 const load = (files, env = {}) => loadConfig(env, folderWith(files).dir);

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { endOrphanedRuns } from '../../src/runtime/orphans.ts';
 import { openDatabase } from '../../src/store/open.ts';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { settings } from '../../src/config/schema.ts';
+import { IDS } from '../../src/app/config.ts';
+import { settingsSchema } from '../../src/config/schema.ts';
 import { decide } from '../../src/policy/decide.ts';
 
 const FACTS = {
@@ -15,6 +16,7 @@ const FACTS = {
   groups: [],
   granted: false,
 };
+const settings = settingsSchema(IDS);
 const verdict = (config, facts = {}) => decide(settings.parse(config), { ...FACTS, ...facts });
 const tool = 'ops__deploy';
 

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { IDS } from '../../src/app/config.ts';
 import { readSettings } from '../../src/config/load.ts';
 import { parseYaml } from '../../src/config/yaml.ts';
 import { lint } from '../../src/policy/lint.ts';
@@ -35,7 +36,7 @@ const groups = {
 
 function report(settings) {
   const file = parseYaml(stringify({ groups, ...settings }), 'skein.yaml');
-  return lint(readSettings(file), catalog).map(([path, message]) => file.at(path, message));
+  return lint({ ...readSettings(file, IDS), ids: IDS }, catalog).map(([path, message]) => file.at(path, message));
 }
 
 const deploy = (more) => ({ tool: 'ops__deploy', ...more });
@@ -114,7 +115,7 @@ test.each(['rules', 'security'])('every example in docs/%s.md loads, and has no 
   const examples = [...readFileSync(join(ROOT, `docs/${page}.md`), 'utf8').matchAll(/```yaml\n(.*?)```/gs)];
   expect(examples.length).toBeGreaterThan(2);
   for (const [, example] of examples) {
-    const settings = readSettings(parseYaml(example, page));
+    const settings = { ...readSettings(parseYaml(example, page), IDS), ids: IDS };
     const unlisted = new Map(['ops', 'github', 'kubernetes', 'grafana'].map((key) => [key, 'it is an example.']));
     expect(lint(settings, { tools: [], hidden: [], unlisted, recipes: ['release'] })).toEqual([]);
   }

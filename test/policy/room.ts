@@ -1,7 +1,8 @@
 // The real runtime, store and gate in this process, behind a chat platform that lives in memory.
+
 import { randomUUID } from 'node:crypto';
 import { assemble } from '../../src/app/assemble.ts';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { folderWith } from '../support/process.ts';
 
 const PLACE = { channel: 'CROOM', thread: '1' };

@@ -1,9 +1,11 @@
 // The README and the manual, read as Markdown.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { marked } from 'marked';
 import { parseDocument } from 'yaml';
-import { settings } from '../../src/config/schema.ts';
+import { IDS } from '../../src/app/config.ts';
+import { settingsSchema } from '../../src/config/schema.ts';
 import { recipeSchema } from '../../src/recipes/schema.ts';
 import { ROOT } from './process.ts';
 
@@ -33,7 +35,7 @@ function kindOf(data) {
   if (keys.includes('services')) return 'compose';
   const isOfRecipe = (key) => (key === 'extensions' ? Array.isArray(data[key]) : key in recipeSchema.shape);
   if (keys.some(isOfRecipe)) return 'recipe';
-  return keys.some((key) => key in settings.shape) ? 'config' : 'unknown';
+  return keys.some((key) => key in settingsSchema(IDS).shape) ? 'config' : 'unknown';
 }
 
 /** A bare list is one of steps or of cases. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { readTriggers, updateTrigger } from '../../src/store/triggers.ts';
 import { fireDue, nextSlot, syncTriggers } from '../../src/triggers/schedules.ts';

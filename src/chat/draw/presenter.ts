@@ -1,3 +1,4 @@
+import { platformOf } from '../../config/ids.ts';
 import type { Presenter, PresenterHost } from '../../runtime/bridge.ts';
 import { type Event, MAIN, type Trigger } from '../../session/events.ts';
 import {
@@ -17,7 +18,6 @@ import { questionCard } from '../cards/question.ts';
 import { updateCard } from '../cards/recipe.ts';
 import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
-import { platformOf } from '../directory.ts';
 import { ChatError } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { createCardWriter } from './card-writer.ts';

@@ -1,9 +1,10 @@
 // Recipes, and the triggers that start them.
+
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { recipeNeeds } from '../../app/needs.ts';
-import { platformOf } from '../../chat/directory.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
+import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { openLibrary, type Recipe } from '../../recipes/index.ts';
 import { vetted } from '../../triggers/webhooks.ts';

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { creationLink, type ManifestOptions } from '../../../adapters/slack/manifest.ts';
+import { loadConfig } from '../../app/config.ts';
 import { InputError } from '../../config/errors.ts';
-import { type Config, loadConfig } from '../../config/load.ts';
+import type { Config } from '../../config/load.ts';
 import { manifestOptions } from '../manifest.ts';
 import type { Answers } from './answers.ts';
 import { ENV_FILE } from './env-file.ts';

@@ -1,0 +1,19 @@
+import type { IdSyntax, Principal } from '../../src/chat/port.ts';
+
+export const SLACK_IDS: IdSyntax = {
+  platform: 'slack',
+  hosted: true,
+  person: { pattern: /[UW][A-Z0-9]+/, example: 'U0123' },
+  group: { pattern: /S[A-Z0-9]+/, example: 'S0456' },
+  bot: { pattern: /B[A-Z0-9]+/ },
+  channel: { pattern: /[CGD][A-Z0-9]+/, example: 'C0123' },
+};
+
+export const principal = (id: string): Principal => `slack:${id}`;
+
+/** Empty for a principal of another platform. */
+export const idOf = (who: Principal): string => /^slack:(\w+)$/.exec(who)?.[1] ?? '';
+
+export const isUserId = (id: string): boolean => /^[UW]/.test(id);
+
+export const isGroupId = (id: string): boolean => id.startsWith('S');
