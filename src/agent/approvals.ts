@@ -28,11 +28,11 @@ export async function reviewApproval(
     const revision = (approval?.revision ?? 0) + 1;
     const { name, extension, inputSchema: schema, schemaHash } = tool;
     const request = { call: call.id, tool: name, extension, args, hash, revision, schema, schemaHash, needs, byMode };
-    return { wait: [{ type: 'approval_requested', ...request, ...deadline(needs, call) }] };
+    return { wait: [{ type: 'approval_requested', ...request, ...deadline(needs, call, context.clock.now()) }] };
   }
 
   // The rules may have been given a shorter time since the card was posted.
-  if (Date.now() >= approval.at + shortestTime(needs)) {
+  if (context.clock.now() >= approval.at + shortestTime(needs)) {
     return { wait: [{ ...cutShort(call, EXPIRED), outcome: 'denied' }] };
   }
   const askers = askersOf(context.session.state, call);
@@ -48,8 +48,7 @@ export async function reviewApproval(
 const shortestTime = (needs: Requirement[]) => Math.min(...needs.map(({ expiresMs }) => expiresMs ?? Infinity));
 
 /** An edit does not buy more time. */
-function deadline(needs: Requirement[], { approval }: Call): { expiresAt?: number; remindAt?: number } {
-  const now = Date.now();
+function deadline(needs: Requirement[], { approval }: Call, now: number): { expiresAt?: number; remindAt?: number } {
   const allowed = shortestTime(needs);
   if (approval?.expiresAt && approval.expiresAt <= now + allowed) {
     return { expiresAt: approval.expiresAt, remindAt: approval.remindAt };

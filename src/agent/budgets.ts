@@ -7,7 +7,7 @@ import type { Context } from './context.ts';
 const DAY_MS = 86_400_000;
 
 /** Throws, saying which budget and when it resets, if the run may spend no more. Called before each model request. */
-export async function checkBudgets({ config: { budgets }, database, session }: Context): Promise<void> {
+export async function checkBudgets({ config: { budgets }, database, session, clock }: Context): Promise<void> {
   const { run } = session.state;
   if (!run) return;
   if (run.tokens >= (budgets.run ?? Infinity)) {
@@ -15,7 +15,7 @@ export async function checkBudgets({ config: { budgets }, database, session }: C
       `This run has used its budget of ${budgets.run} tokens. A new message starts a run with a new one.`,
     );
   }
-  const now = Date.now();
+  const now = clock.now();
   for (const subject of spenders(run)) {
     const [limit, whose] = run.trigger
       ? [run.trigger.tokensPerDay ?? budgets.trigger_per_day, `The trigger ${run.trigger.name}`]

@@ -1,4 +1,5 @@
-import type { Config } from '../config/load.ts';
+import type { Clock } from '../common/clock.ts';
+import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
@@ -23,7 +24,8 @@ export type ManageSchedules = (request: ScheduleRequest, by: Person, thread: Thr
 
 /** What every agent in the process shares. */
 export interface Services {
-  config: Config;
+  settings: ConfigHolder;
+  clock: Clock;
   models: Models;
   extensions: ExtensionManager;
   secrets: Secrets;
@@ -38,9 +40,22 @@ export interface Services {
 
 /** What one move works with. `signal` aborts on Stop and on shutdown. */
 export interface Context extends Services {
+  /** The settings as they were when the move began, so that it never mixes two versions. */
+  config: Config;
   session: Session;
   signal: AbortSignal;
 }
+
+export const createContext = (
+  services: Services,
+  session: Session,
+  signal = new AbortController().signal,
+): Context => ({
+  ...services,
+  config: services.settings.current,
+  session,
+  signal,
+});
 
 /** A call that the gate has let through. */
 export interface PermittedCall {

@@ -47,7 +47,7 @@ async function pass(context: Context, call: Call, record: Recorder): Promise<unk
   if (resent && !call.repeatable) return refuse('Skein stopped while this call was running.');
   const answer = call.phase === 'new' && call.questions[0]?.answer;
   if (answer) return record(answerOf(call, answer));
-  if (!resent && Date.now() >= (call.approval?.expiresAt ?? Infinity)) {
+  if (!resent && context.clock.now() >= (call.approval?.expiresAt ?? Infinity)) {
     return refuse(EXPIRED, { outcome: 'denied' });
   }
 

@@ -9,7 +9,7 @@ import { Postponed } from './sign-in.ts';
 import { lock, step } from './steps.ts';
 import { think } from './think.ts';
 
-export { learnSecrets, type Services } from './context.ts';
+export { createContext, learnSecrets, type Services } from './context.ts';
 export { type Move, nextMoves } from './moves.ts';
 
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */

@@ -30,7 +30,7 @@ export async function judgeCall(
 
 /** What policy says of one person's call in this session, at this moment. */
 export async function judge(
-  { config, groupsOf }: Services,
+  { settings: { current: config }, groupsOf }: Services,
   { state, thread }: Pick<Session, 'state' | 'thread'>,
   agent: Agent,
   { name: tool, extension, harmless, frontend }: Judged,

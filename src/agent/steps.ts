@@ -19,7 +19,7 @@ export async function step(context: Context, agent: Agent): Promise<void> {
     const current = recipe.steps[index];
     const scope = scopeOf(state, agent);
     if (!current) return [{ type: 'prompted', agent: agent.id, ...renderText(recipe, scope) }];
-    if (agent.stepCall) return judge(state, agent, recipe, index);
+    if (agent.stepCall) return judge(state, agent, recipe, index, context.clock.now());
     const plan = planStep(recipe, index, scope);
     const about = { agent: agent.id, step: current.id };
     if (plan.skip)
@@ -49,12 +49,12 @@ async function findTools(context: Context, agent: Agent, { steps }: FrozenRecipe
 }
 
 /** Holds the recipe's lock until the run ends. */
-export async function lock({ session }: Context, agent: Agent): Promise<void> {
+export async function lock({ session, clock }: Context, agent: Agent): Promise<void> {
   const { lock: key = '', name: recipe } = recipeOf(agent) as FrozenRecipe;
   const { run } = session.state;
   // First, so that however the run ends it knows to let go.
   await session.append([{ type: 'lock_wanted', key }]);
-  const note = `${run?.requester.name}, who has been running ${recipe} since ${formatTime(Date.now())} (session ${session.thread.id})`;
+  const note = `${run?.requester.name}, who has been running ${recipe} since ${formatTime(clock.now())} (session ${session.thread.id})`;
   const holder = await session.lock(key, note);
   if (holder) throw new InputError(`The lock "${key}" is held by ${holder}.`);
   await session.append((state) => (lockHolder(state, key) ? [] : [{ type: 'lock_taken', agent: agent.id, key }]));
@@ -64,7 +64,7 @@ function scopeOf({ run }: State, { results }: Agent): RunVariables {
   return { steps: results, requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
 }
 
-function judge(state: State, agent: Agent, recipe: FrozenRecipe, index: number): Draft[] {
+function judge(state: State, agent: Agent, recipe: FrozenRecipe, index: number, now: number): Draft[] {
   const { id, poll, assert, continue_on_error } = recipe.steps[index] as Step;
   const call = state.calls[agent.stepCall as string] as Call;
   const { outcome, text = '', data, by, reason } = call.result ?? {};
@@ -87,10 +87,10 @@ function judge(state: State, agent: Agent, recipe: FrozenRecipe, index: number):
   const scope = scopeOf(state, agent);
   const verdict = judgeStep(recipe, index, { ...scope, steps: { ...scope.steps, [id]: result } });
   if (poll && (result.ok ? !verdict.pass && verdict.kind === 'until' : agent.polling || outcome !== 'not_run')) {
-    const deadline = (agent.polling?.since ?? Date.now()) + poll.timeoutMs;
-    const until = Math.min(Date.now() + poll.everyMs, deadline);
+    const deadline = (agent.polling?.since ?? now) + poll.timeoutMs;
+    const until = Math.min(now + poll.everyMs, deadline);
     const last = result.ok && !verdict.pass ? verdict.message : text;
-    if (Date.now() < deadline) return [{ type: 'step_waiting', agent: agent.id, step: id, until, why: last }];
+    if (now < deadline) return [{ type: 'step_waiting', agent: agent.id, step: id, until, why: last }];
     if (continue_on_error) return [{ ...ended, result: { ...result, ok: false }, goesOn: true }];
     return [
       ended,

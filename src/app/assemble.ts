@@ -7,8 +7,9 @@ import type { Input } from '../chat/interpret/input.ts';
 import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import type { Adapter, InboundHandler } from '../chat/port.ts';
 import { signedIn } from '../chat/signed-in.ts';
+import { type Clock, systemClock } from '../common/clock.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
-import type { Config } from '../config/load.ts';
+import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager } from '../extensions/index.ts';
@@ -23,6 +24,7 @@ import { createScheduleManager } from '../triggers/manage.ts';
 
 export interface Options {
   logLevel: string;
+  clock?: Clock;
   route?: InboundHandler['route'];
   onStored?: OnStored;
   onUndrawn?: ChatServices['onUndrawn'];
@@ -54,11 +56,13 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
   if (badModel) throw new InputError(env.SKEIN_MODEL ? `SKEIN_MODEL: ${badModel}` : config.at(['model'], badModel));
   if (config.system_prompt) promptTemplate(config.system_prompt);
 
+  const { clock = systemClock } = options;
+  const settings: ConfigHolder = { current: config };
   const secrets = secretsOf(config);
   const log = createLog(env, secrets, options.logLevel);
   const library = openLibrary(config.recipes);
-  const database = await openDatabase(config);
-  const directory = createDirectory(config, adapters);
+  const database = await openDatabase(config, clock);
+  const directory = createDirectory(settings, adapters);
   const oauth = {
     store: keyValue(database, 'oauth'),
     publicUrl: env.SKEIN_PUBLIC_URL,
@@ -66,7 +70,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
   const memory = changingValues(database, 'memory');
-  const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, memory, oauth });
+  const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, clock, memory, oauth });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,
@@ -78,7 +82,8 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
   });
   const chat: ChatServices = {
     manageSchedules,
-    config,
+    settings,
+    clock,
     secrets,
     log,
     library,
@@ -87,7 +92,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     extensions,
     groupsOf,
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
-    models: createModels(env),
+    models: createModels(env, {}, clock),
     onUndrawn: options.onUndrawn,
     onSetAside: options.onSetAside,
   };
@@ -96,7 +101,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
   const bridge = createChatBridge([...platforms.values()]);
   const auditLog = log.child({}, { level: 'info' });
   const onStored: OnStored = (event, state, audit, source) => {
-    if (audit && config.audit_log) auditLog.info({ audit }, 'audit');
+    if (audit && settings.current.audit_log) auditLog.info({ audit }, 'audit');
     options.onStored?.(event, state, audit, source);
   };
   const dispatcher =
@@ -112,7 +117,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onStored,
     inboundHandlerFor: (adapter) =>
       createChatHost(platforms.get(adapter) ?? createChatContext(chat, adapter), runtime, options.route ?? (() => {})),
-    warnings: () => [...library.problems(), ...unknownRecipes(config, library.names())],
+    warnings: () => [...library.problems(), ...unknownRecipes(settings.current, library.names())],
     async close(graceMs) {
       await runtime.stop(graceMs);
       await Promise.allSettled([extensions.close(), ...adapters.map((adapter) => adapter.stop())]);

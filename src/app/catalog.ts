@@ -1,4 +1,5 @@
 import { OWN_EXTENSIONS } from '../agent/active-extensions.ts';
+import { createContext } from '../agent/context.ts';
 import type { Services } from '../agent/index.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
 import { openTools } from '../agent/tools.ts';
@@ -33,7 +34,7 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
       unlisted.set(extensionKey(name), `only a run of a recipe such as ${recipe} starts it.`);
     }
   }
-  for (const key of Object.keys(app.config.extensions)) unlisted.set(key, 'it is not enabled.');
+  for (const key of Object.keys(app.settings.current.extensions)) unlisted.set(key, 'it is not enabled.');
   for (const { key, error } of statuses) if (error) unlisted.set(key, error);
   for (const { key, error } of statuses) if (!error) unlisted.delete(key);
 
@@ -62,7 +63,7 @@ function withDefaults(recipe: Recipe): FrozenRecipe[] {
 function toolsOf(services: Services, recipe: FrozenRecipe | undefined, viewer: string): Promise<ToolTable> {
   const session = unstoredSession();
   const agent = Object.assign(mainAgent(session.state), { recipe });
-  return openTools({ ...services, session, signal: new AbortController().signal }, agent, { viewer });
+  return openTools(createContext(services, session), agent, { viewer });
 }
 
 /** A look at the tools leaves no record, and runs nothing that could need the rest of a session. */

@@ -4,7 +4,7 @@ import { untilAborted } from '../common/abort.ts';
 import { toolOf } from '../runtime/log-event.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { Usage } from '../session/events.ts';
-import type { Db } from '../store/database.ts';
+import type { Database } from '../store/database.ts';
 import { countDueInputs, countUnknownOutcomes, countWaitingApprovals } from '../store/health.ts';
 import { readTriggers } from '../store/triggers.ts';
 
@@ -18,7 +18,7 @@ export interface Metrics {
   onStored: OnStored;
   onUndrawn(platform: string, fate: string): void;
   onSetAside(platform: string): void;
-  route(db: Db): RequestListener;
+  route(database: Database): RequestListener;
 }
 
 export function createMetrics(platforms: string[]): Metrics {
@@ -51,8 +51,8 @@ export function createMetrics(platforms: string[]): Metrics {
     },
     onUndrawn: (platform, fate) => record(({ undrawn }) => undrawn.inc({ platform, fate })),
     onSetAside: (platform) => record(({ setAside }) => setAside.inc({ platform })),
-    route: (db) => async (_request, response) => {
-      const [counters, gauges] = await Promise.all([flush(), readGauges(db)]);
+    route: (database) => async (_request, response) => {
+      const [counters, gauges] = await Promise.all([flush(), readGauges(database)]);
       const text = `${await counters.metrics()}\n${await gauges.metrics()}`;
       response.writeHead(200, { 'content-type': counters.contentType }).end(text);
     },
@@ -105,15 +105,15 @@ const READ_MS = 3000;
 const RECENT_MS = 15 * 60_000;
 
 /** Read afresh for each scrape, so that an outage shows as a gap and never as an old value. */
-async function readGauges(db: Db): Promise<Registry> {
+async function readGauges({ db, clock }: Database): Promise<Registry> {
   const { Gauge, Registry } = await import('prom-client');
   const registry = new Registry();
   const gauge = (name: string, help: string, labelNames: string[] = []) =>
     new Gauge({ name, help, labelNames, registers: [registry] });
   const reading = Promise.all([
     countWaitingApprovals(db),
-    countDueInputs(db),
-    countUnknownOutcomes(db, Date.now() - RECENT_MS),
+    countDueInputs(db, clock.now()),
+    countUnknownOutcomes(db, clock.now() - RECENT_MS),
     readTriggers(db),
   ]);
   const read = await untilAborted(reading, AbortSignal.timeout(READ_MS)).catch(() => {});

@@ -1,5 +1,5 @@
 import { platformOf } from '../config/ids.ts';
-import type { Config } from '../config/load.ts';
+import type { ConfigHolder } from '../config/load.ts';
 import type { Limit } from '../config/rules.ts';
 import { within } from '../policy/decide.ts';
 import type { Person } from '../session/events.ts';
@@ -23,10 +23,12 @@ export interface Directory {
   accessOf(user: Principal, where: Where, groups?: string[]): Promise<UserAccess>;
 }
 
-export function createDirectory(config: Config, adapters: Adapter[]): Directory {
+export function createDirectory(settings: ConfigHolder, adapters: Adapter[]): Directory {
   const members: Directory['members'] = (groups, platform) =>
     groups
-      .flatMap((name) => (Object.hasOwn(config.groups, name) ? (config.groups[name] as string[]) : name))
+      .flatMap((name) =>
+        Object.hasOwn(settings.current.groups, name) ? (settings.current.groups[name] as string[]) : name,
+      )
       .filter((id) => platformOf(id) === platform);
 
   async function identify(user: Principal, where: Where, groups: string[]) {
@@ -34,7 +36,7 @@ export function createDirectory(config: Config, adapters: Adapter[]): Directory 
     const adapter = adapters.find((one) => one.platform === platform);
     const holds = (ids: Principal[]) => (name: string) => members([name], platform).some((id) => ids.includes(id));
     const unsettled = groups.filter((name) => !holds([user])(name));
-    const toAsk = [...new Set(members(unsettled, platform).filter(config.ids.isPlatformGroup))];
+    const toAsk = [...new Set(members(unsettled, platform).filter(settings.current.ids.isPlatformGroup))];
     const identity = (await adapter?.identify(user, where, toAsk)) ?? { name: user, trusted: false, groups: [] };
     return { ...identity, groups: groups.filter(holds([user, ...identity.groups])) };
   }
@@ -43,7 +45,7 @@ export function createDirectory(config: Config, adapters: Adapter[]): Directory 
     members,
     groupsOf: async (user, where, groups) => (groups.length > 0 ? (await identify(user, where, groups)).groups : []),
     async accessOf(user, where, more = []) {
-      const { access } = config;
+      const { access } = settings.current;
       const platform = platformOf(user);
       const { name, trusted, groups } = await identify(user, where, [...new Set([...(access.allow ?? []), ...more])]);
       const facts = { groups, channel: `${platform}:${where.channel}` };

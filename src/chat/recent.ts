@@ -1,3 +1,5 @@
+import { systemClock } from '../common/clock.ts';
+
 export interface Recent<T> {
   get(key: string): T | undefined;
   set(key: string, value: T): void;
@@ -5,15 +7,15 @@ export interface Recent<T> {
 }
 
 /** A map that forgets an entry `lifetimeMs` after it was set, and the oldest one when it is full. */
-export function createRecent<T>(lifetimeMs: number, capacity = 5000): Recent<T> {
+export function createRecent<T>(lifetimeMs: number, capacity = 5000, clock = systemClock): Recent<T> {
   const entries = new Map<string, { value: T; expiresAt: number }>();
   return {
     get(key) {
       const entry = entries.get(key);
-      return entry && entry.expiresAt > Date.now() ? entry.value : undefined;
+      return entry && entry.expiresAt > clock.now() ? entry.value : undefined;
     },
     set(key, value) {
-      const now = Date.now();
+      const now = clock.now();
       // Deleting first keeps the map in order of expiry.
       entries.delete(key);
       for (const [oldest, { expiresAt }] of entries) {

@@ -9,11 +9,11 @@ import type { ChatServices } from './context.ts';
 
 /** What a thread, a person and all chat have spent. */
 export async function describeUsage(
-  { config, database }: ChatServices,
+  { settings: { current: config }, database, clock }: ChatServices,
   { thread, state }: Session,
   user: string,
 ): Promise<string> {
-  const today = (subject: string) => readSpend(database.db, subject, dayOf(Date.now()));
+  const today = (subject: string) => readSpend(database.db, subject, dayOf(clock.now()));
   const line = (label: string, usage: Record<string, Usage>, budget?: number) =>
     `${label}: ${tokensIn(usage)}${budget ? ` of ${budget}` : ''} tokens${cost(config.prices, usage)}`;
   return [
@@ -36,11 +36,14 @@ function cost(prices: Config['prices'], usage: Record<string, Usage>): string {
 }
 
 /** Counts one request, and throws if it is one too many for this person. */
-export async function limitRate({ config, database }: ChatServices, user: string): Promise<void> {
+export async function limitRate(
+  { settings: { current: config }, database, clock }: ChatServices,
+  user: string,
+): Promise<void> {
   const limit = config.budgets.requests_per_minute;
   const resetsAt = limit && (await overRate(database, user, limit));
   if (!resetsAt) return;
-  const wait = formatDuration(Math.max(1000, resetsAt - Date.now()));
+  const wait = formatDuration(Math.max(1000, resetsAt - clock.now()));
   throw new InputError(
     `That is over your limit of ${limit} requests a minute, so it was not taken. It resets in ${wait}.`,
   );

@@ -1,5 +1,6 @@
 import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
+import { systemClock } from '../common/clock.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { glob } from '../policy/match.ts';
@@ -50,7 +51,7 @@ const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) 
 /** A time with no zone is in UTC, as the records are. */
 function readSince(text: string): number {
   const span = parseDuration(text);
-  if (span) return Date.now() - span;
+  if (span) return systemClock.now() - span;
   const [, day = '', time = '00:00', zone = 'Z'] = text.trim().match(DATE_AND_TIME) ?? [];
   const at = Date.parse(`${day}T${time}${zone}`);
   // Date reads 30 February as a day in March.

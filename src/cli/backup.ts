@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { loadConfig } from '../app/config.ts';
+import { systemClock } from '../common/clock.ts';
 import { InputError } from '../config/errors.ts';
 import { backUp } from '../store/backup.ts';
 import { EXIT } from './exit.ts';
@@ -12,7 +13,7 @@ export async function backup(file: string | undefined): Promise<number> {
     );
   }
   if (file?.endsWith('/')) throw new InputError(`${file} names a folder. Name a file, such as ${file}skein.db.`);
-  const target = resolve(file ?? `skein-${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}.db`);
+  const target = resolve(file ?? `skein-${new Date(systemClock.now()).toISOString().replace(/[-:]|\.\d+/g, '')}.db`);
   backUp(dataDir, target);
   console.log(`Copied the database to ${target}`);
   return EXIT.done;

@@ -26,7 +26,9 @@ const READ_ONLY_OR_NOT: Guess[] = [
 
 /** The decision on one call, the rules that name its tool, and whatever could not be known from here. */
 export async function explainCall(app: App, name: string, options: CallOptions): Promise<string[]> {
-  const { config } = app;
+  const {
+    settings: { current: config },
+  } = app;
   const { args, user, channel } = readOptions(options);
   const recipes = options.recipe === undefined ? [] : [app.library.get(options.recipe)];
   const catalog = await openCatalog(app, recipes, user);
@@ -120,7 +122,7 @@ function namesChannels({ rules, extensions, access }: Config, { tool, extension,
 
 /** `access` is checked when a message arrives, so it is no part of the decision on a call. */
 function accessNote(app: App, user: string, channel: string): string | undefined {
-  const { access } = app.config;
+  const { access } = app.settings.current;
   const limit = describeLimit(access);
   if (!limit || !user || platformOf(user) === 'terminal') return undefined;
   const { groups, unsure } = membership(app, user, access.allow ?? []);

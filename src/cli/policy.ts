@@ -10,10 +10,10 @@ import { type CallOptions, explainCall } from './explain-call.ts';
 
 /** What is wrong with the rules, a line each. Recipes' own servers are not started for it. */
 export async function reportRules(app: App): Promise<string[]> {
-  return app.config.rules.length === 0 ? [] : problemsOf(app, await openCatalog(app, []));
+  return app.settings.current.rules.length === 0 ? [] : problemsOf(app, await openCatalog(app, []));
 }
 
-const problemsOf = ({ config }: App, catalog: Catalog) =>
+const problemsOf = ({ settings: { current: config } }: App, catalog: Catalog) =>
   lint(config, catalog).map(([path, text]) => config.at(path, text));
 
 export const list = (): Promise<number> =>
@@ -21,9 +21,9 @@ export const list = (): Promise<number> =>
     const catalog = await openCatalog(app, allRecipes(app));
     const unlisted = [...catalog.unlisted].map(([key, reason]) => `${key}: ${reason}`);
     return [
-      `Mode ${app.config.mode}. A ! marks a write that takes no second person.`,
+      `Mode ${app.settings.current.mode}. A ! marks a write that takes no second person.`,
       '',
-      ...catalog.tools.flatMap((tool) => survey(app.config, tool)),
+      ...catalog.tools.flatMap((tool) => survey(app.settings.current, tool)),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section('Problems:', problemsOf(app, catalog)),
     ];

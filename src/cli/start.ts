@@ -55,9 +55,9 @@ export async function start(): Promise<number> {
     const ok = !stopping && database && Object.values(ready).every(Boolean);
     respond(response, ok ? 200 : 503, { ok, database, platforms: ready });
   });
-  routes.set('/metrics', metrics.route(app.database.db));
+  routes.set('/metrics', metrics.route(app.database));
 
-  const stopHousekeeping = startHousekeeping(config, app);
+  const stopHousekeeping = startHousekeeping(app);
   let stopScheduler = () => {};
   try {
     for (const [path, listener] of [...webhookRoutes(app), ...Object.entries(app.extensions.routes)])
@@ -86,7 +86,7 @@ export async function start(): Promise<number> {
   } finally {
     stopScheduler();
     stopHousekeeping();
-    await app.close(config.limits.shutdown_grace);
+    await app.close(app.settings.current.limits.shutdown_grace);
     unlock?.();
   }
 }
@@ -109,11 +109,11 @@ function databaseCheck({ database }: App): () => Promise<boolean> {
 
 /** Loads the provider, and logs what is wrong with the recipes and the rules. Checking rules connects every extension. */
 async function review(app: App): Promise<void> {
-  const { model } = app.config;
+  const { model } = app.settings.current;
   if (model && !app.models.missingSetup(model)) await app.models.warm(model);
   for (const warning of app.warnings()) app.log.warn(warning);
   releaseYoungHeap();
-  if (app.config.rules.length === 0) return;
+  if (app.settings.current.rules.length === 0) return;
   try {
     const { reportRules } = await import('./policy.ts');
     for (const line of await reportRules(app)) app.log.warn(line);

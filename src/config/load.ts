@@ -20,6 +20,11 @@ export interface Config extends Settings {
   at: YamlFile['at'];
 }
 
+/** The one place that the running parts read their settings from, so that all of them can be swapped at once. */
+export interface ConfigHolder {
+  current: Config;
+}
+
 export function readConfig(ids: Ids, variables: Env, cwd: string): Config {
   const env = readEnv(join(cwd, '.env'), variables);
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';

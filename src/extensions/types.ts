@@ -1,5 +1,6 @@
 import type { RequestListener } from 'node:http';
 import type { Keyv } from 'keyv';
+import type { Clock } from '../common/clock.ts';
 import type { Extension } from '../config/extension.ts';
 
 export type JsonSchema = Record<string, unknown>;
@@ -15,6 +16,7 @@ export interface ManagerOptions {
   /** Given to stdio servers as SKEIN_DATA_DIR. */
   dataDir: string;
   log: Log;
+  clock: Clock;
   memory: MemoryStore;
   oauth?: OAuthOptions;
   limits?: Partial<Limits>;

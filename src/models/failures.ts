@@ -45,12 +45,12 @@ function statusOf(error: ProviderError): number | undefined {
   return STATUS_OF_TYPE.get(error.type) ?? 500;
 }
 
-function retryAfterMs(headers: Record<string, string> = {}): number | undefined {
+function retryAfterMs(now: number, headers: Record<string, string> = {}): number | undefined {
   const after = headers['retry-after'] ?? '';
   const candidates = [
     Number.parseFloat(headers['retry-after-ms'] ?? ''),
     Number.parseFloat(after) * 1000,
-    Date.parse(after) - Date.now(),
+    Date.parse(after) - now,
   ];
   const wait = candidates.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, wait);
@@ -64,7 +64,7 @@ function quote(words: string, apiKey: string | undefined): string {
 }
 
 /** Says what an error from one attempt means for the people in the thread, and whether another attempt may help. */
-export function diagnose(thrown: unknown, target: Target): Failure {
+export function diagnose(thrown: unknown, target: Target, now: number): Failure {
   const { provider, modelId, apiKey, keyVariable, urlVariable } = target;
   const { label } = provider;
   const error: ProviderError = typeof thrown === 'object' && thrown ? thrown : { message: String(thrown) };
@@ -102,7 +102,7 @@ export function diagnose(thrown: unknown, target: Target): Failure {
       cause: `${label} ${status === 429 ? 'is rate limiting requests' : 'is unavailable'}, HTTP ${status}${said}`,
       fix: 'Ask again later.',
       retryable: true,
-      retryAfterMs: retryAfterMs(error.responseHeaders),
+      retryAfterMs: retryAfterMs(now, error.responseHeaders),
     };
   }
   if (FILTERED.test(evidence)) {

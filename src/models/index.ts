@@ -1,4 +1,5 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { systemClock } from '../common/clock.ts';
 import { askWithRetries } from './retry.ts';
 import { type Env, resolveTarget, type Target } from './setup.ts';
 import { type Limits, ModelError, type Models } from './types.ts';
@@ -10,7 +11,7 @@ export { ModelError };
 // A reasoning model may think for minutes in silence, and Node's fetch gives up by itself after five.
 const LIMITS: Limits = { attempts: 5, firstWaitMs: 500, maxWaitMs: 60_000, silenceMs: 240_000 };
 
-export function createModels(env: Env, overrides: Partial<Limits> = {}): Models {
+export function createModels(env: Env, overrides: Partial<Limits> = {}, clock = systemClock): Models {
   const limits = { ...LIMITS, ...overrides };
   const loaded = new Map<string, Promise<LanguageModelV3>>();
 
@@ -28,7 +29,7 @@ export function createModels(env: Env, overrides: Partial<Limits> = {}): Models 
     async ask(spec, request) {
       const target = resolveTarget(spec, env);
       if (typeof target === 'string') throw new ModelError('setup', target);
-      return askWithRetries(await load(spec, target), target, request, limits);
+      return askWithRetries(await load(spec, target), target, request, limits, clock);
     },
     async warm(spec) {
       const target = resolveTarget(spec, env);

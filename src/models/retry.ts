@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { type Clock, sleep } from '../common/clock.ts';
 import { callOptions } from './call.ts';
 import { diagnose } from './failures.ts';
 import type { Target } from './setup.ts';
@@ -13,6 +13,7 @@ export async function askWithRetries(
   target: Target,
   request: ModelRequest,
   limits: Limits,
+  clock: Clock,
 ): Promise<ModelReply> {
   const { signal } = request;
   const options = callOptions(target.provider, request);
@@ -28,7 +29,7 @@ export async function askWithRetries(
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof ModelError) throw error;
-      const { kind, cause, fix, retryable, retryAfterMs } = diagnose(error, target);
+      const { kind, cause, fix, retryable, retryAfterMs } = diagnose(error, target, clock.now());
       if (!retryable) throw new ModelError(kind, `${cause}. ${fix}`);
       // People have read the start of this answer, and a second attempt would write a different one after it.
       if (spoke) {
@@ -41,7 +42,8 @@ export async function askWithRetries(
       // Jitter only lengthens the wait, so Retry-After holds while threads that failed together spread out.
       const jittered = Math.min(wait * (1 + Math.random() / 2), limits.maxWaitMs);
       request.onRetry(`${cause}. Trying again in ${seconds(jittered)} (attempt ${attempt + 1} of ${limits.attempts}).`);
-      await delay(jittered, undefined, { signal }).catch(() => signal.throwIfAborted());
+      await sleep(clock, jittered, signal);
+      signal.throwIfAborted();
     }
   }
 }

@@ -18,7 +18,7 @@ export function valueContext({ parameters, values, dir }: Filled): Context {
 
 export function runContext(frozen: Filled, { steps, requester, now }: RunVariables): Context {
   // Parameters come last, as a goose recipe is free to call one `now`.
-  return { steps, requester: requester ?? UNSET, now: now ?? new Date().toISOString(), ...valueContext(frozen) };
+  return { steps, requester: requester ?? UNSET, now: now ?? UNSET, ...valueContext(frozen) };
 }
 
 /** A default may be of the wrong type, and then stays text. */

@@ -1,9 +1,11 @@
 import { lstat, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { every } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
 import type { Database } from '../store/database.ts';
 import { pruneExpired, pruneSessions } from '../store/retention.ts';
 import { readThread } from '../store/threads.ts';
+import type { RuntimeDeps } from './open-session.ts';
 import { endOrphanedRuns } from './orphans.ts';
 
 const FIRST_AFTER_MS = 5000;
@@ -13,17 +15,17 @@ const EVERY_MS = 3_600_000;
 type Settings = Pick<Config, 'dataDir' | 'retention'>;
 
 /** Returns a function that stops it. */
-export function startHousekeeping(settings: Settings, deps: Parameters<typeof endOrphanedRuns>[0]): () => void {
-  const { database, log } = deps;
+export function startHousekeeping(deps: Omit<RuntimeDeps<never>, 'platforms' | 'bridge'>): () => void {
+  const { settings, database, log, clock } = deps;
   const endOrphans = () =>
-    endOrphanedRuns(deps, Date.now()).catch((error) => log.error({ err: error }, 'could not end orphaned runs'));
+    endOrphanedRuns(deps, clock.now()).catch((error) => log.error({ err: error }, 'could not end orphaned runs'));
   const run = () =>
-    pruneOldData(settings, database, Date.now()).then(
+    pruneOldData(settings.current, database, clock.now()).then(
       (sessions) => sessions > 0 && log.info({ sessions }, 'pruned old sessions'),
       (error) => log.error({ err: error }, 'could not prune'),
     );
-  const timers = [setTimeout(run, FIRST_AFTER_MS), setInterval(run, EVERY_MS), setInterval(endOrphans, ORPHANS_MS)];
-  return () => timers.forEach(clearTimeout);
+  const timers = [clock.after(FIRST_AFTER_MS, run), every(clock, EVERY_MS, run), every(clock, ORPHANS_MS, endOrphans)];
+  return () => timers.forEach((cancel) => void cancel());
 }
 
 /** Deletes what has expired, and the sessions past `retention`. Returns how many of those there were. */

@@ -1,6 +1,6 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { untilAborted } from '../common/abort.ts';
 import { backoff } from '../common/backoff.ts';
+import { sleep } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
 import type { Change } from '../session/session.ts';
 import type { InboxRow } from '../store/inbox.ts';
@@ -17,7 +17,7 @@ const COURTESY_MS = 500;
  * After `draining`, a row that fails or waits in the slow lane is left for the next worker. `signal` gives up all.
  */
 export function createInboxReader<Input>(
-  { bridge, log }: RuntimeDeps<Input>,
+  { bridge, log, clock }: RuntimeDeps<Input>,
   claimed: ClaimedSession,
   draining: AbortSignal,
   signal: AbortSignal,
@@ -32,7 +32,7 @@ export function createInboxReader<Input>(
         signal.throwIfAborted();
         log.warn({ session: claimed.session.thread.id, err: error, tries }, 'could not act on an input');
         const ms = tries < MAX_TRIES ? backoff(tries, 15_000) : 0;
-        await pause(ms, undefined, { signal: draining }).catch(() => {});
+        await sleep(clock, ms, draining);
         if (draining.aborted) return undefined;
       }
     }
@@ -48,7 +48,7 @@ export function createInboxReader<Input>(
       if (change) await claimed.answer(id, change);
     };
     if (bridge.isUrgent(input)) {
-      const courtesy = Promise.race([lanes.drained('slow'), pause(COURTESY_MS, undefined, { ref: false })]);
+      const courtesy = Promise.race([lanes.drained('slow'), sleep(clock, COURTESY_MS, signal)]);
       return lanes.run('urgent', () => courtesy.then(take));
     }
     const urgentBefore = lanes.drained('urgent');

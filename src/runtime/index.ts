@@ -1,4 +1,5 @@
 import type { Services } from '../agent/index.ts';
+import { every } from '../common/clock.ts';
 import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
 import { type Address, enqueue, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
@@ -27,7 +28,7 @@ export function createRuntime<Input>(
   services: Services,
   createDispatcher: CreateDispatcher,
 ): Runtime<Input> {
-  const { database, log, platforms } = deps;
+  const { database, log, platforms, clock } = deps;
   const scope: ThreadSelection = { platforms: [], ids: new Set() };
   const workers = new Map<string, Worker>();
   const workerEnded = createChangeSignal();
@@ -55,7 +56,7 @@ export function createRuntime<Input>(
       if (thorough) for (const id of scope.ids) await renewHeartbeat(database, id);
       // A worker that ends during the query would look like one that died.
       const mine = new Set(workers.keys());
-      for (const { id, platform, due } of await threadsToWake(database.db, scope)) {
+      for (const { id, platform, due } of await threadsToWake(database, scope)) {
         if (mine.has(id) || workers.has(id)) {
           if (due) workers.get(id)?.checkInbox();
         } else if (!stopping && (due || thorough || !database.shared)) {
@@ -76,14 +77,14 @@ export function createRuntime<Input>(
     return Object.values(state.agents).some(({ polling, stepCall }) => polling && !stepCall);
   }
 
-  const hasWork = async (id: string) => (await threadsToWake(database.db, scope)).some((row) => row.id === id);
+  const hasWork = async (id: string) => (await threadsToWake(database, scope)).some((row) => row.id === id);
 
-  const sweeper = setInterval(async () => {
+  const stopSweeps = every(clock, SWEEP_MS, async () => {
     if (sweeping) return;
     sweeping = true;
     await sweep(++sweeps % THOROUGH_EVERY === 0);
     sweeping = false;
-  }, SWEEP_MS);
+  });
 
   return {
     async submit(to, key, input) {
@@ -119,10 +120,10 @@ export function createRuntime<Input>(
     async stop(graceMs) {
       stopping = true;
       for (const worker of workers.values()) worker.drain();
-      const deadline = setTimeout(() => workers.forEach((worker) => void worker.abort()), graceMs);
+      const cancelDeadline = clock.after(graceMs, () => workers.forEach((worker) => void worker.abort()));
       await dispatcher.close();
-      clearTimeout(deadline);
-      clearInterval(sweeper);
+      cancelDeadline();
+      stopSweeps();
     },
   };
 }

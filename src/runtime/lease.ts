@@ -1,3 +1,4 @@
+import { every } from '../common/clock.ts';
 import type { Database } from '../store/database.ts';
 import { assertHeld, Fenced, type Lease } from '../store/threads.ts';
 
@@ -10,7 +11,7 @@ export interface LeaseWatch {
 }
 
 /** Tells a worker that has lost its thread, as one does that was frozen or cut off for a while. */
-export function watchLease({ db, shared }: Database, lease: Lease, onLost: (error: Fenced) => void): LeaseWatch {
+export function watchLease({ db, shared, clock }: Database, lease: Lease, onLost: (error: Fenced) => void): LeaseWatch {
   if (!shared) return { confirm: async () => {}, stop() {} };
 
   async function confirm() {
@@ -25,6 +26,5 @@ export function watchLease({ db, shared }: Database, lease: Lease, onLost: (erro
     }
   }
 
-  const timer = setInterval(() => confirm().catch(() => {}), CHECK_MS);
-  return { confirm, stop: () => clearInterval(timer) };
+  return { confirm, stop: every(clock, CHECK_MS, () => confirm().catch(() => {})) };
 }

@@ -1,5 +1,7 @@
 import { learnSecrets } from '../agent/index.ts';
+import type { Clock } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
+import type { ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import { type AuditRecord, auditRecord } from '../session/audit.ts';
@@ -22,6 +24,8 @@ export type OnStored = (event: Event, state: State, audit: AuditRecord | undefin
 export interface RuntimeDeps<Input> {
   /** Those that `frontend` can draw on. */
   platforms: string[];
+  settings: ConfigHolder;
+  clock: Clock;
   database: Database;
   bridge: ChatBridge<Input>;
   secrets: Secrets;
@@ -40,7 +44,7 @@ export interface ClaimedSession {
 
 /** Reads a claimed thread, and gives the only means of writing to it. `signal` ends retries of a failing write. */
 export async function openSession<Input>(
-  { database, bridge, secrets, log, onStored }: RuntimeDeps<Input>,
+  { database, bridge, secrets, log, clock, onStored }: RuntimeDeps<Input>,
   row: threads.StoredThread,
   changes: ChangeSignal,
   signal: AbortSignal,
@@ -48,7 +52,7 @@ export async function openSession<Input>(
 ): Promise<ClaimedSession> {
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
-  const persist = persistence(log, row.id, signal);
+  const persist = persistence(log, clock, row.id, signal);
   const getBlob = (id: string) => persist(() => threads.getBlob(database.db, row.id, id));
   const save = () => threads.updateThread(database, row, { drawing: presenter.snapshot() });
   const presenter = bridge.present({
@@ -79,7 +83,7 @@ export async function openSession<Input>(
     });
 
   async function commit(change: Change, consume?: number): Promise<boolean> {
-    const events = stamp(typeof change === 'function' ? change(state) : change, state);
+    const events = stamp(typeof change === 'function' ? change(state) : change, state, clock.now());
     if (events.length === 0 && !consume) return false;
     const records = events.map((event) => secrets.maskData(auditRecord(event, state, thread)));
     const audit = records.flatMap((record) => record ?? []);
@@ -139,8 +143,7 @@ export async function openSession<Input>(
   return { session, presenter, release, answer: (id, change) => append(change, id) };
 }
 
-export function stamp(drafts: Draft[], state: State): Event[] {
-  const at = Date.now();
+export function stamp(drafts: Draft[], state: State, at: number): Event[] {
   let run = state.run?.id;
   return drafts.map((draft, index) => {
     const seq = state.seq + 1 + index;

@@ -22,7 +22,7 @@ export async function endOrphanedRuns(
     const { state } = await readState(database.db, row);
     learnSecrets(secrets, state);
     const source = { thread: toThread(row), run: state.run };
-    const events = state.run ? stamp(halt(state, 'The terminal that ran this has gone.'), state) : [];
+    const events = state.run ? stamp(halt(state, 'The terminal that ran this has gone.'), state, now) : [];
     const records = events.map((event) => secrets.maskData(auditRecord(event, state, source.thread)));
     await append(database, row, {
       events,

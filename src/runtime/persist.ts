@@ -1,6 +1,6 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { NoResultError } from 'kysely';
 import { backoff } from '../common/backoff.ts';
+import { type Clock, sleep } from '../common/clock.ts';
 import type { Log } from '../config/log.ts';
 import { Fenced } from '../store/threads.ts';
 
@@ -8,7 +8,7 @@ import { Fenced } from '../store/threads.ts';
 export type Persist = <T>(attempt: (again: boolean) => Promise<T>) => Promise<T>;
 
 /** Keeps trying the database until `signal`: a tool's result that is only in memory would otherwise be lost. */
-export function persistence(log: Log, session: string, signal: AbortSignal): Persist {
+export function persistence(log: Log, clock: Clock, session: string, signal: AbortSignal): Persist {
   return async (attempt) => {
     for (let failures = 0; ; failures++) {
       try {
@@ -16,7 +16,8 @@ export function persistence(log: Log, session: string, signal: AbortSignal): Per
       } catch (error) {
         if (error instanceof Fenced || error instanceof NoResultError || signal.aborted) throw error;
         log.error({ session, err: error }, 'the database failed, and will be tried again');
-        await pause(backoff(failures + 1, 5000), undefined, { signal });
+        await sleep(clock, backoff(failures + 1, 5000), signal);
+        signal.throwIfAborted();
       }
     }
   };

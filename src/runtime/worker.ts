@@ -1,4 +1,4 @@
-import { type Move, nextMoves, perform, type Services } from '../agent/index.ts';
+import { createContext, type Move, nextMoves, perform, type Services } from '../agent/index.ts';
 import { untilAborted } from '../common/abort.ts';
 import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
@@ -21,7 +21,7 @@ export interface Worker {
 
 /** Advances one thread until nothing is left to do, or only a person can do it. */
 export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services, id: string): Worker {
-  const { database, bridge, log } = deps;
+  const { database, bridge, log, clock } = deps;
   const changes = createChangeSignal();
   const draining = new AbortController();
   const lifetime = new AbortController();
@@ -64,12 +64,12 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   }
 
   function startMoves({ session }: ClaimedSession) {
-    for (const move of nextMoves(session.state, services.config.limits, Date.now())) {
+    for (const move of nextMoves(session.state, services.settings.current.limits, clock.now())) {
       if (moves.has(move.key)) continue;
       if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
       const cancel = new AbortController();
       moves.set(move.key, { move, cancel });
-      track(perform(move, { ...services, session, signal: cancel.signal }), () => moves.delete(move.key));
+      track(perform(move, createContext(services, session, cancel.signal)), () => moves.delete(move.key));
     }
   }
 
@@ -79,7 +79,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
       if (inboxChanged && !lifetime.signal.aborted) {
         inboxChanged = false;
         // An outage must not cut running tools short. The rows stay due, so a later sweep points to them again.
-        for (const row of await dueRows<Input>(database.db, id).catch(() => [])) {
+        for (const row of await dueRows<Input>(database, id).catch(() => [])) {
           // While draining, a Stop must still reach the tool that is being waited for.
           if (draining.signal.aborted && !(row.input && bridge.isUrgent(row.input))) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
@@ -98,13 +98,13 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   /** Workers keep dying here, so whatever they were at is given up. */
   async function setAside({ session, answer }: ClaimedSession) {
     const reason = 'Skein stopped each time that it worked on this';
-    if (nextMoves(session.state, services.config.limits, Date.now()).length > 0) {
+    if (nextMoves(session.state, services.settings.current.limits, clock.now()).length > 0) {
       return perform(
         { kind: 'halt', key: 'halt', crash: `${reason}.` },
-        { ...services, session, signal: lifetime.signal },
+        createContext(services, session, lifetime.signal),
       );
     }
-    const [row] = (await dueRows<Input>(database.db, id)).filter(({ input }) => input);
+    const [row] = (await dueRows<Input>(database, id)).filter(({ input }) => input);
     if (!row?.input) return;
     await answer(row.id, await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
   }

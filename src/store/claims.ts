@@ -7,8 +7,9 @@ export const LAPSE_MS = 15_000;
 export async function takeClaim(
   db: Db,
   claim: { key: string; thread_id: string; note: string; expires_at: number | null },
+  now: number,
 ) {
-  await db.deleteFrom('claims').where('key', '=', claim.key).where('expires_at', '<', Date.now()).execute();
+  await db.deleteFrom('claims').where('key', '=', claim.key).where('expires_at', '<', now).execute();
   const holder = await db
     .insertInto('claims')
     .values(claim)
@@ -25,9 +26,9 @@ export async function dropClaims(db: Db, thread: string, prefix: string): Promis
 }
 
 /** Says that the one process that works this thread is still there, which keeps its run and its locks from lapsing. */
-export function renewHeartbeat({ write }: Database, thread: string): Promise<void> {
+export function renewHeartbeat({ write, clock }: Database, thread: string): Promise<void> {
   return write(async (db) => {
-    const now = Date.now();
+    const now = clock.now();
     await db
       .updateTable('threads')
       .set({ updated_at: now })

@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import type { Clock } from '../common/clock.ts';
 import type { Tables } from './tables.ts';
 
 export type Db = Kysely<Tables>;
@@ -6,6 +7,8 @@ export type Db = Kysely<Tables>;
 export interface Database {
   /** Whether several replicas may work on it, so that a worker can lose its thread while it lives. */
   shared: boolean;
+  /** For the times that rows are written with and fall due at. */
+  clock: Clock;
   /** For reads, which see only what is committed. */
   db: Db;
   /** Runs `work` atomically, and resolves once it is durable. `work` may be run more than once. */

@@ -18,11 +18,11 @@ export async function countWaitingApprovals(db: Db): Promise<number> {
   return count;
 }
 
-export async function countDueInputs(db: Db): Promise<number> {
+export async function countDueInputs(db: Db, now: number): Promise<number> {
   const { count } = await db
     .selectFrom('inbox')
     .select(db.fn.countAll<number>().as('count'))
-    .where('due_at', '<=', Date.now())
+    .where('due_at', '<=', now)
     .executeTakeFirstOrThrow();
   return count;
 }

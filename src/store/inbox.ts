@@ -20,12 +20,19 @@ export type Address = string | Omit<Thread, 'id'>;
 export const newThreadId = (): string => randomBytes(6).toString('hex');
 
 /** Stores an input. Returns its thread's id, or nothing when `key` was seen before or the thread is gone. */
-export const enqueue = ({ write }: Database, to: Address, key: string, input: unknown) =>
-  write((db) => insertInput(db, to, key, input));
+export const enqueue = ({ write, clock }: Database, to: Address, key: string, input: unknown) =>
+  write((db) => insertInput(db, to, key, input, clock.now()));
 
-export async function insertInput(db: Db, to: Address, key: string, input: unknown, newId = newThreadId()) {
+export async function insertInput(
+  db: Db,
+  to: Address,
+  key: string,
+  input: unknown,
+  now: number,
+  newId = newThreadId(),
+) {
   if (await isSeen(db, key)) return undefined;
-  const id = await touchThread(db, to, newId);
+  const id = await touchThread(db, to, newId, now);
   if (!id) return undefined;
   const { numInsertedOrUpdatedRows } = await db
     .insertInto('inbox')
@@ -45,8 +52,8 @@ export const isSeen = async (db: Db, key: string): Promise<boolean> =>
  * Finds or creates the thread, and locks its row. So its inputs commit in the order of their ids, and it cannot be
  * pruned, or give way to another, with an input on its way in.
  */
-async function touchThread(db: Db, to: Address, newId: string): Promise<string | undefined> {
-  const touch = { updated_at: Date.now() };
+async function touchThread(db: Db, to: Address, newId: string, now: number): Promise<string | undefined> {
+  const touch = { updated_at: now };
   const query =
     typeof to === 'string'
       ? db.updateTable('threads').set(touch).where('id', '=', to).returning('id')
@@ -68,26 +75,26 @@ export async function findThread(db: Db, { platform, channel, thread }: Omit<Thr
   return row?.id;
 }
 
-export async function dueRows<Input>(db: Db, thread: string): Promise<InboxRow<Input>[]> {
+export async function dueRows<Input>({ db, clock }: Database, thread: string): Promise<InboxRow<Input>[]> {
   const rows = await db
     .selectFrom('inbox')
     .select(['id', 'body'])
     .where('thread_id', '=', thread)
-    .where('due_at', '<=', Date.now())
+    .where('due_at', '<=', clock.now())
     .orderBy('id')
     .execute();
   return rows.map(({ id, body }) => ({ id, input: body ? JSON.parse(body) : undefined }));
 }
 
 /** The threads in scope that have a row `due`, and those that have a worker, which may have died. One can be both. */
-export async function threadsToWake(db: Db, { platforms, ids }: ThreadSelection) {
+export async function threadsToWake({ db, clock }: Database, { platforms, ids }: ThreadSelection) {
   const rows = await db
     .selectFrom('inbox')
     // A cross join keeps SQLite from starting at the far bigger table.
     .crossJoin('threads')
     .select((select) => ['threads.id', 'platform', select.lit<number>(1).as('due')])
     .whereRef('threads.id', '=', 'thread_id')
-    .where('due_at', '<=', Date.now())
+    .where('due_at', '<=', clock.now())
     .union(
       db
         .selectFrom('threads')

@@ -2,12 +2,12 @@ import Keyv from 'keyv';
 import type { Database } from './database.ts';
 
 /** Keyv on the `kv` table. It has nothing atomic, so it holds no claims or locks. */
-export function keyValue({ db, write }: Pick<Database, 'db' | 'write'>, namespace: string): Keyv {
+export function keyValue({ db, write, clock }: Pick<Database, 'db' | 'write' | 'clock'>, namespace: string): Keyv {
   const store = {
     get: async (key: string) =>
       (await db.selectFrom('kv').select('value').where('key', '=', key).executeTakeFirst())?.value,
     set(key: string, value: string, ttl?: number) {
-      const entry = { value, expires_at: ttl ? Math.ceil(Date.now() + ttl) : null };
+      const entry = { value, expires_at: ttl ? Math.ceil(clock.now() + ttl) : null };
       return write((tx) =>
         tx
           .insertInto('kv')
@@ -30,7 +30,7 @@ export function changingValues(database: Database, namespace: string) {
     get: <T>(key: string) => committed.get<T>(key),
     change: <T>(key: string, next: (before: T | undefined) => T) =>
       database.write(async (tx) => {
-        const values = keyValue({ db: tx, write: (work) => work(tx) }, namespace);
+        const values = keyValue({ ...database, db: tx, write: (work) => work(tx) }, namespace);
         // A row that is written stays locked until the commit. The value's own row may not exist yet.
         await values.set(`turn:${key}`, true);
         const before = await values.get<T>(key);

@@ -30,8 +30,12 @@ export async function readSpend(db: Db, subject: string, day: string): Promise<R
 }
 
 /** Counts one more act of `subject`'s in this minute. Returns when the count starts again, if that was one too many. */
-export async function overRate({ write }: Database, subject: string, perMinute: number): Promise<number | undefined> {
-  const now = Date.now();
+export async function overRate(
+  { write, clock }: Database,
+  subject: string,
+  perMinute: number,
+): Promise<number | undefined> {
+  const now = clock.now();
   const { count, resets_at } = await write(async (db) => {
     await db.deleteFrom('rates').where('subject', '=', subject).where('resets_at', '<=', now).execute();
     return db

@@ -1,5 +1,6 @@
 import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
+import type { Clock } from '../common/clock.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
@@ -30,7 +31,7 @@ const DIALECT = {
   tables: 'select tablename as name from pg_tables where schemaname = current_schema()',
 };
 
-export async function openPostgres(url: string): Promise<Database> {
+export async function openPostgres(url: string, clock: Clock): Promise<Database> {
   const server = describe(url);
   const types = new pg.TypeOverrides();
   // Times, counts and their sums all fit in a double.
@@ -65,7 +66,7 @@ export async function openPostgres(url: string): Promise<Database> {
     await db.destroy();
     throw error instanceof InputError ? error : unusable(server, error);
   }
-  return { shared: true, db, write, close: () => db.destroy() };
+  return { shared: true, clock, db, write, close: () => db.destroy() };
 }
 
 export function unusable(server: string, error: unknown): InputError {

@@ -5,7 +5,7 @@ import type { Tables } from './tables.ts';
 const BATCH = 100;
 
 /** Nobody works on it, waits in it or has written to it since `before`, and no webhook still gathers posts there. */
-const idleSince = (before: number) => (where: ExpressionBuilder<Tables, 'threads'>) => {
+const idleSince = (before: number, now: number) => (where: ExpressionBuilder<Tables, 'threads'>) => {
   const unread = where
     .selectFrom('inbox')
     .select('inbox.id')
@@ -15,7 +15,7 @@ const idleSince = (before: number) => (where: ExpressionBuilder<Tables, 'threads
     .selectFrom('claims')
     .select('key')
     .whereRef('thread_id', '=', 'threads.id')
-    .where('expires_at', '>', Date.now());
+    .where('expires_at', '>', now);
   return where.and([
     where('updated_at', '<', before),
     where('active', '=', 0),
@@ -26,8 +26,8 @@ const idleSince = (before: number) => (where: ExpressionBuilder<Tables, 'threads
 };
 
 /** Deletes idle sessions, all but their audit, and yields the ids of each batch once it is gone. */
-export async function* pruneSessions({ db, write }: Database, before: number): AsyncGenerator<string[]> {
-  const idle = idleSince(before);
+export async function* pruneSessions({ db, write, clock }: Database, before: number): AsyncGenerator<string[]> {
+  const idle = idleSince(before, clock.now());
   for (let after = ''; ; ) {
     const batch = await db
       .selectFrom('threads')

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from 'kysely';
 import Libsql from 'libsql';
+import type { Clock } from '../common/clock.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
@@ -17,7 +18,7 @@ const DIALECT = { serial: 'integer primary key', bytes: 'blob', tables: 'select 
 
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
-export async function openSqlite(dataDir: string): Promise<Database> {
+export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(dataDir) }) });
   let pending: Write[] = [];
 
@@ -62,7 +63,7 @@ export async function openSqlite(dataDir: string): Promise<Database> {
   }
 
   await transaction((connection) => migrate(connection, DIALECT));
-  return { shared: false, db, write, close: () => write(async () => {}).finally(() => db.destroy()) };
+  return { shared: false, clock, db, write, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 
 function connect(dataDir: string): SqliteDatabase {

@@ -116,11 +116,11 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
 /** A new worker records its extensions afresh, however little else it lives to do. */
 const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|failed)|tools_visible)$/.test(type);
 
-export function append({ write }: Database, lease: Lease, { events, audit, run, consume, requester }: Appended) {
+export function append({ write, clock }: Database, lease: Lease, { events, audit, run, consume, requester }: Appended) {
   const thread_id = lease.id;
   return write(async (db) => {
     const progressed = consume !== undefined || events.some(isProgress);
-    await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: Date.now() });
+    await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
     for (const event of events) {
       await db
         .insertInto('events')
@@ -139,16 +139,16 @@ export function append({ write }: Database, lease: Lease, { events, audit, run, 
 }
 
 /** See `Session.lock`. With `lapses`, the lock lasts only while this process renews it. */
-export function takeLock({ write }: Database, lease: Lease, key: string, note: string, lapses: boolean) {
+export function takeLock({ write, clock }: Database, lease: Lease, key: string, note: string, lapses: boolean) {
   const claim = {
     key: `lock ${digest(key)}`,
     thread_id: lease.id,
     note,
-    expires_at: lapses ? Date.now() + LAPSE_MS : null,
+    expires_at: lapses ? clock.now() + LAPSE_MS : null,
   };
   return write(async (db) => {
     await fence(db, lease, { active: 1 });
-    return (await takeClaim(db, claim))?.note;
+    return (await takeClaim(db, claim, clock.now()))?.note;
   });
 }
 

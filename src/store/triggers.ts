@@ -44,7 +44,7 @@ export const deleteTrigger = ({ write }: Database, id: string): Promise<unknown>
  * that try this for one slot, one does it.
  */
 export function passSlot(
-  { write }: Database,
+  { write, clock }: Database,
   { id, next_at }: StoredTrigger,
   changes: Updateable<TriggerRow>,
   run?: { to: Where; key: string; input: unknown },
@@ -58,7 +58,7 @@ export function passSlot(
       // A run by hand does not move the slot, so the slot alone cannot show that one has begun.
       .$if(run !== undefined, (query) => query.where('running', 'is', null))
       .executeTakeFirstOrThrow();
-    const running = numUpdatedRows > 0 && run && (await insertInput(db, run.to, run.key, run.input));
+    const running = numUpdatedRows > 0 && run && (await insertInput(db, run.to, run.key, run.input, clock.now()));
     if (running) await updateTrigger(db, id, { running });
   });
 }
@@ -79,26 +79,27 @@ export interface Delivery {
 export type Receipt = { status: 'started' | 'updated' | 'repeated' | 'ignored'; session?: string };
 
 /** Stores one post to a webhook, in the thread that it belongs to. */
-export function deliver({ write }: Database, { to, group, idleMs, closes, id, body, first, later }: Delivery) {
+export function deliver({ write, clock }: Database, { to, group, idleMs, closes, id, body, first, later }: Delivery) {
   return write(async (db): Promise<Receipt> => {
     if (id && (await isSeen(db, id))) return { status: 'repeated' };
     const fresh = newThreadId();
-    const expires_at = Date.now() + idleMs;
-    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at });
+    const now = clock.now();
+    const expires_at = now + idleMs;
+    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at }, now);
     const session = holder?.thread_id ?? fresh;
     if (closes) await dropClaims(db, session, 'hook');
     if (closes && !holder) return { status: 'ignored' };
 
     const key = id ?? `hook ${session} ${fresh}`;
     if (!holder) {
-      const started = await insertInput(db, to, key, first, fresh);
+      const started = await insertInput(db, to, key, first, now, fresh);
       if (!started) await dropClaims(db, fresh, '');
       return started ? { status: 'started', session } : { status: 'repeated' };
     }
     if (!later) return { status: 'repeated', session };
     await db.updateTable('claims').set({ expires_at, note: body }).where('key', '=', group).execute();
     // Only the last body marks a repeat: an outage can well return to a state that it was in before.
-    const isNew = (id || holder.note !== body) && (await insertInput(db, session, key, later));
+    const isNew = (id || holder.note !== body) && (await insertInput(db, session, key, later, now));
     return { status: isNew ? 'updated' : 'repeated', session };
   });
 }

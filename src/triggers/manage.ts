@@ -53,7 +53,7 @@ export function createScheduleManager({ database, ids, vetRecipe, groupsOf }: He
       ...scheduleSchema(ids).parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
       creator: by,
     };
-    const next_at = nextSlot(definition, Date.now());
+    const next_at = nextSlot(definition, database.clock.now());
     await putTrigger(database, { id: `schedule:${name}`, definition: JSON.stringify(definition), next_at });
     return `Created "${name}". It first runs at ${formatTime(next_at ?? 0)}, with the rights that ${by.name} has then.`;
   }

@@ -1,4 +1,5 @@
 import { Cron } from 'croner';
+import { every } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Schedule } from '../config/triggers.ts';
@@ -38,7 +39,7 @@ export async function syncTriggers({ schedules, webhooks }: Config, database: Da
     ...Object.entries(schedules).map(([name, one]) => ({
       id: `schedule:${name}`,
       definition: JSON.stringify(one),
-      next_at: nextSlot(one, Date.now()),
+      next_at: nextSlot(one, database.clock.now()),
     })),
     ...Object.keys(webhooks).map((name) => ({ id: `webhook:${name}`, definition: '{}', next_at: null })),
   ];
@@ -79,7 +80,8 @@ export async function fireDue(database: Database, platforms: string[], now: numb
 /** Returns a function that stops it. */
 export function startScheduler(database: Database, platforms: string[], log: Log): () => void {
   const tick = () =>
-    fireDue(database, platforms, Date.now()).catch((error) => log.error({ err: error }, 'could not run the schedules'));
-  const timer = setInterval(tick, TICK_MS);
-  return () => clearInterval(timer);
+    fireDue(database, platforms, database.clock.now()).catch((error) =>
+      log.error({ err: error }, 'could not run the schedules'),
+    );
+  return every(database.clock, TICK_MS, tick);
 }

@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { InputError, messageOf } from '../config/errors.ts';
-import type { Config } from '../config/load.ts';
+import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
@@ -14,7 +14,7 @@ import { plan } from './post.ts';
 const MAX_DEPTH = 64;
 
 interface Parts {
-  config: Config;
+  settings: ConfigHolder;
   database: Database;
   library: Library;
   log: Log;
@@ -30,7 +30,8 @@ const refuse = (status: number, error: string, headers?: HttpResponse['headers']
 
 /** The listener of each `/hooks/<name>`. Throws an InputError for a hook that could never work. */
 export function webhookRoutes(parts: Parts): [string, RequestListener][] {
-  const { config, log } = parts;
+  const { settings, log } = parts;
+  const config = settings.current;
   return Object.entries(config.webhooks).map(([name, hook]) => {
     const secret = vetted(config, name, hook);
     const listener: RequestListener = async (request, response) => {
@@ -90,7 +91,7 @@ async function receive(
   const resetsAt = await overRate(parts.database, `webhook:${name}`, hook.per_minute);
   if (resetsAt) {
     return refuse(429, `Over the limit of ${hook.per_minute} posts a minute.`, {
-      'retry-after': `${Math.ceil((resetsAt - Date.now()) / 1000)}`,
+      'retry-after': `${Math.ceil((resetsAt - parts.database.clock.now()) / 1000)}`,
     });
   }
 

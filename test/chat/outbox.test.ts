@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { createOutbox } from '../../src/chat/draw/outbox.ts';
+import { systemClock } from '../../src/common/clock.ts';
 
 const MINUTE = 60_000;
 
@@ -11,6 +12,7 @@ function start(fails, options = {}) {
   const posted = [];
   const abandoned = [];
   const outbox = createOutbox({
+    clock: systemClock,
     adapter: {
       async post(_, { markdown }) {
         if (fails(markdown)) throw new Error('503');

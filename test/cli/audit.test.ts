@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { systemClock } from '../../src/common/clock.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { prepare } from '../support/bot.ts';
 import { folderWith, jsonLines, skein } from '../support/process.ts';
@@ -17,7 +18,7 @@ const RECORD = {
 /** Runs `skein audit` on a database that holds these records. */
 async function auditOf(records) {
   const { dir } = folderWith();
-  const { write, close } = await openSqlite(join(dir, '.skein'));
+  const { write, close } = await openSqlite(join(dir, '.skein'), systemClock);
   const rows = records
     .map((more) => ({ ...RECORD, ...more }))
     .map((record) => ({ at: Date.parse(record.time), body: JSON.stringify(record) }));

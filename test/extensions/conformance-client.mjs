@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { Keyv } from 'keyv';
+import { systemClock } from '../../dist/src/common/clock.js';
 import { recipeExtension } from '../../dist/src/config/extension.js';
 import { createExtensionManager } from '../../dist/src/extensions/index.js';
 
@@ -27,6 +28,7 @@ await once(front.listen(0, '127.0.0.1').unref(), 'listening');
 
 const log = (_fields, message) => console.error(message);
 const host = createExtensionManager({
+  clock: systemClock,
   env: { SKEIN_ENCRYPTION_KEY: randomUUID(), CLIENT_SECRET: given.client_secret },
   cwd: tmpdir(),
   dataDir: tmpdir(),

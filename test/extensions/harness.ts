@@ -3,6 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { systemClock } from '../../src/common/clock.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
 import {
   type Arguments,
@@ -20,6 +21,7 @@ export function startHost(options: Partial<ManagerOptions> = {}) {
   const logged: string[] = [];
   const write = (_fields: object, line: string) => void logged.push(line);
   const host = createExtensionManager({
+    clock: systemClock,
     cwd: dir,
     dataDir: join(dir, 'data'),
     log: { info: write, warn: write, debug: () => {} },

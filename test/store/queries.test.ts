@@ -36,7 +36,7 @@ onBothDatabases((newDatabase) => {
     const ids = await race((database, index) => enqueue(database, place('t'), `key ${index}`, index));
     expect(new Set(ids).size).toBe(1);
     expect(await rows('threads')).toHaveLength(1);
-    expect(await dueRows(one.db, ids[0])).toHaveLength(8);
+    expect(await dueRows(one, ids[0])).toHaveLength(8);
   });
 
   test.each(['t', undefined])('one key is stored once and leaves no spare thread, in the place %s', async (thread) => {
@@ -65,7 +65,7 @@ onBothDatabases((newDatabase) => {
         : enqueue(database, place('t'), `key ${index}`, index),
     );
     expect(await findThread(one.db, place('t'))).toBe(lease.id);
-    expect(await dueRows(one.db, lease.id)).toHaveLength(8);
+    expect(await dueRows(one, lease.id)).toHaveLength(8);
   });
 
   test('a lock has one holder', async () => {
@@ -109,8 +109,8 @@ onBothDatabases((newDatabase) => {
     const apply = (thread, event) => one.write((db) => applyEffects(db, thread, event));
     for (const thread of [ended, other]) await apply(thread, { type: 'step_waiting', until: 1 });
     await apply(ended, { type: 'run_ended', ending: 'finished' });
-    expect(await dueRows(one.db, ended)).toMatchObject([{ input: 'a' }]);
-    expect(await dueRows(one.db, other)).toMatchObject([{ input: 'b' }, { input: undefined }]);
+    expect(await dueRows(one, ended)).toMatchObject([{ input: 'a' }]);
+    expect(await dueRows(one, other)).toMatchObject([{ input: 'b' }, { input: undefined }]);
   });
 
   test('NUL survives in events and blobs, and does not merge keys', async () => {
@@ -134,7 +134,7 @@ onBothDatabases((newDatabase) => {
     const { one, dir, write, rows, claimed } = await open();
     async function session(name, changes = {}) {
       const lease = await claimed(name);
-      const [{ id: consume }] = await dueRows(one.db, lease.id);
+      const [{ id: consume }] = await dueRows(one, lease.id);
       const audit = [{ time: new Date(0).toISOString() }];
       await threads.append(one, lease, { events: [notice(1)], audit, consume, requester: null });
       await threads.putBlob(one, lease.id, 'bytes');

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
+import { systemClock } from '../../src/common/clock.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { readTriggers, updateTrigger } from '../../src/store/triggers.ts';
 import { fireDue, nextSlot, syncTriggers } from '../../src/triggers/schedules.ts';
@@ -121,7 +122,7 @@ test('each slot runs once, whoever looks and however the clock moves, and missed
     'skein.yaml': { schedules: { hourly: { recipe: 'x', cron: '0 * * * *', channel: 'slack:C1' } } },
   });
   const config = loadConfig({}, dir);
-  const [one, two] = [await openSqlite(config.dataDir), await openSqlite(config.dataDir)];
+  const [one, two] = [await openSqlite(config.dataDir, systemClock), await openSqlite(config.dataDir, systemClock)];
   await syncTriggers(config, one);
   const [{ id, next_at: slot }] = await readTriggers(one.db);
   const HOUR = 3_600_000;

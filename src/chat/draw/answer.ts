@@ -1,5 +1,5 @@
-import type { Secrets } from '../../config/secrets.ts';
-import { type Adapter, ChatError, type Principal } from '../port.ts';
+import type { ChatContext } from '../context.ts';
+import { ChatError, type Principal } from '../port.ts';
 import type { Item, Outbox, View } from './outbox.ts';
 import { split } from './split.ts';
 
@@ -33,10 +33,9 @@ export function createAnswerWriter(
   key: string,
   to: Principal | undefined,
   outbox: Outbox,
-  adapter: Adapter,
-  secrets: Secrets,
+  { adapter, secrets, clock }: ChatContext,
 ): AnswerWriter {
-  const startedAt = Date.now();
+  const startedAt = clock.now();
   const breaks: number[] = [];
   const ends = new WeakMap<View, number>();
   const pieces = () => outbox.items.filter((item) => item.key.startsWith(`${key}.`));
@@ -45,7 +44,7 @@ export function createAnswerWriter(
   let shown = 0;
   // A stream needs someone to stream to.
   let canStream = to !== undefined;
-  let timer: NodeJS.Timeout | undefined;
+  let cancelTick: (() => void) | undefined;
   // Pieces that are drawn for good. Their items are gone, and setting them again would post them again.
   const closed = new Set<string>();
 
@@ -72,13 +71,13 @@ export function createAnswerWriter(
   }
 
   function tick() {
-    timer = undefined;
-    if (shown > 0 || streamed.length >= STREAM_AFTER_CHARS || Date.now() - startedAt >= STREAM_ANYWAY_MS) layOut();
-    else timer = setTimeout(tick, STREAM_AFTER_MS);
+    cancelTick = undefined;
+    if (shown > 0 || streamed.length >= STREAM_AFTER_CHARS || clock.now() - startedAt >= STREAM_ANYWAY_MS) layOut();
+    else cancelTick = clock.after(STREAM_AFTER_MS, tick);
   }
 
   function finish(text: string) {
-    clearTimeout(timer);
+    cancelTick?.();
     final = secrets.mask(text);
     const whole = final;
     const isLong = whole.length > LONG_ANSWER_CHARS && adapter.limits.text < Infinity;
@@ -113,7 +112,7 @@ export function createAnswerWriter(
     key,
     add(delta) {
       streamed += delta;
-      if (final === undefined) timer ??= setTimeout(tick, STREAM_AFTER_MS);
+      if (final === undefined) cancelTick ??= clock.after(STREAM_AFTER_MS, tick);
     },
     finish,
     abandon: () =>

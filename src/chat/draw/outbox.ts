@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { backoff } from '../../common/backoff.ts';
+import type { Clock } from '../../common/clock.ts';
 import type { PresenterHost } from '../../runtime/bridge.ts';
 import type { FileRef } from '../../session/events.ts';
 import { digest } from '../../session/session.ts';
@@ -70,6 +71,7 @@ interface Attempts {
 
 export interface OutboxOptions {
   adapter: Adapter;
+  clock: Clock;
   host: PresenterHost;
   rateLimiter: RateLimiter;
   stored: OutboxState;
@@ -94,7 +96,16 @@ const isMessage = (view: View | null): view is View => view !== null && !('whisp
 const still = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
 
 /** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
-export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDrawn, report }: OutboxOptions): Outbox {
+export function createOutbox({
+  adapter,
+  clock,
+  host,
+  rateLimiter,
+  stored,
+  onError,
+  onDrawn,
+  report,
+}: OutboxOptions): Outbox {
   const { items } = stored;
   const attempts = new WeakMap<Item, Attempts>();
   const get = (key: string) => items.find((item) => item.key === key);
@@ -102,7 +113,7 @@ export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDr
   const save = () => host.save().catch(() => {});
   let started = false;
   let drawing: Promise<void> | undefined;
-  let timer: NodeJS.Timeout | undefined;
+  let cancelTimer = () => {};
 
   function attemptsOf(item: Item): Attempts {
     if (!attempts.has(item)) attempts.set(item, { failures: 0, notBefore: 0, drawnAt: 0, unsure: host.recovered });
@@ -148,11 +159,11 @@ export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDr
 
   function pump() {
     if (!started || drawing) return;
-    clearTimeout(timer);
-    const item = next(Date.now());
+    cancelTimer();
+    const item = next(clock.now());
     if (typeof item === 'number') {
       if (item === Infinity) host.changed();
-      else timer = setTimeout(pump, item);
+      else cancelTimer = clock.after(item, pump);
       return;
     }
     drawing = draw(item).finally(() => {
@@ -179,7 +190,7 @@ export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDr
       return fail(item, error, tried);
     }
     item.sent = undefined;
-    Object.assign(tried, { failures: 0, failingSince: undefined, unsure: false, drawnAt: Date.now() });
+    Object.assign(tried, { failures: 0, failingSince: undefined, unsure: false, drawnAt: clock.now() });
     if (isDeepStrictEqual(item.view, view)) finish(item);
     onDrawn(item.key, view);
     // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
@@ -224,7 +235,7 @@ export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDr
   }
 
   function fail(item: Item, error: unknown, tried: Attempts) {
-    const now = Date.now();
+    const now = clock.now();
     const { kind = 'unknown', retryAfterMs = 0 } = error instanceof ChatError ? error : {};
     if (kind === 'busy' && item.pace !== 'stream') rateLimiter.limited(now, retryAfterMs);
     tried.failures++;
@@ -253,7 +264,7 @@ export function createOutbox({ adapter, host, rateLimiter, stored, onError, onDr
     idle: () => !drawing && !items.some(({ dirty }) => dirty),
     async stop() {
       started = false;
-      clearTimeout(timer);
+      cancelTimer();
       await drawing;
     },
   };

@@ -33,13 +33,13 @@ interface Drawing extends OutboxState {
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
 export function createPresenter(chat: ChatContext, host: PresenterHost): Presenter {
-  const { adapter, rateLimiter, secrets, log, directory, config } = chat;
+  const { adapter, rateLimiter, secrets, log, directory, settings, clock } = chat;
   const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
   const context: CardContext = { session: host.thread.id, mask: secrets.mask, members };
   const drawing: Drawing = host.drawing ? JSON.parse(host.drawing) : { seq: 0, items: [] };
-  const outbox = createOutbox({ adapter, host, rateLimiter, stored: drawing, onError, onDrawn, report });
+  const outbox = createOutbox({ adapter, clock, host, rateLimiter, stored: drawing, onError, onDrawn, report });
   const cards = createCardWriter(chat, outbox);
-  const status = createStatus(context, outbox, cards);
+  const status = createStatus(context, outbox, cards, clock);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;
 
@@ -117,7 +117,9 @@ export function createPresenter(chat: ChatContext, host: PresenterHost): Present
   /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
   function approvalsChannel({ needs }: Approval): string | undefined {
     if (!host.thread.private || !needs.some(({ by }) => by)) return undefined;
-    const channel = config.approvals_channel.find((one) => platformOf(one) === adapter.platform)?.split(':')[1];
+    const channel = settings.current.approvals_channel
+      .find((one) => platformOf(one) === adapter.platform)
+      ?.split(':')[1];
     return channel === host.thread.channel ? undefined : channel;
   }
 
@@ -135,7 +137,7 @@ export function createPresenter(chat: ChatContext, host: PresenterHost): Present
   function answerFor({ run }: State, turn: number): AnswerWriter {
     const key = `${ANSWER} ${run?.id} ${turn}`;
     const to = run?.unattended ? undefined : run?.requester.id;
-    if (answers.at(-1)?.key !== key) answers.push(createAnswerWriter(key, to, outbox, adapter, secrets));
+    if (answers.at(-1)?.key !== key) answers.push(createAnswerWriter(key, to, outbox, chat));
     return answers.at(-1) as AnswerWriter;
   }
 

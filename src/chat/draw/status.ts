@@ -1,3 +1,4 @@
+import type { Clock } from '../../common/clock.ts';
 import type { Ending } from '../../session/events.ts';
 import type { Live } from '../../session/session.ts';
 import type { Run, State } from '../../session/state.ts';
@@ -17,16 +18,16 @@ export interface Status {
 }
 
 /** Keeps a run's one status message up to date. */
-export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter): Status {
+export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter, clock: Clock): Status {
   const activity = new Map<string, Activity>();
   const keyOf = (run: Run) => `status ${run.id}`;
   const hasWorked = (state: State) =>
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
-  let ticker: NodeJS.Timeout | undefined;
+  let cancelTick: (() => void) | undefined;
 
   function stop() {
-    clearTimeout(ticker);
-    ticker = undefined;
+    cancelTick?.();
+    cancelTick = undefined;
   }
 
   function refresh(state: State, slow = false) {
@@ -34,15 +35,15 @@ export function createStatus(context: CardContext, outbox: Outbox, { show }: Car
     if (!run) return;
     const waiting = isWaiting(state);
     if (outbox.get(keyOf(run)) || hasWorked(state) || (slow && !waiting)) {
-      const card = statusCard(state, run, context, activity, Date.now());
+      const card = statusCard(state, run, context, activity, clock.now());
       outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
       show(keyOf(run), card, { open: true, pace: waiting ? 'spare' : 'progress' });
     }
     if (waiting) return stop();
-    ticker ??= setTimeout(() => {
-      ticker = undefined;
+    cancelTick ??= clock.after(TICK_MS, () => {
+      cancelTick = undefined;
       refresh(state, true);
-    }, TICK_MS);
+    });
   }
 
   return {

@@ -10,10 +10,10 @@ import { firstWord, wordOf } from '../vocabulary.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
 
 export async function receiveCommand(ingress: IngressContext, command: Command): Promise<Reply> {
-  const { config, library } = ingress;
+  const { settings, library } = ingress;
   const name = command.name.toLowerCase();
-  if (Object.hasOwn(config.commands, name))
-    return runRecipe(ingress, command, config.commands[name] as string, command.text);
+  if (Object.hasOwn(settings.current.commands, name))
+    return runRecipe(ingress, command, settings.current.commands[name] as string, command.text);
 
   const text = command.text.trim().replace(/^run\s+/i, '') || 'help';
   const [first, rest] = firstWord(text);

@@ -21,7 +21,7 @@ export function createInboundHandler(
   runtime: Runtime<Input>,
   route: InboundHandler['route'],
 ): InboundHandler {
-  const { adapter, config, database, library, log, secrets } = chat;
+  const { adapter, settings, database, library, log, secrets } = chat;
   const ingress: IngressContext = { ...chat, runtime };
 
   /** Bad input is answered in private. Any other failure rejects, so that it is not acknowledged. */
@@ -38,7 +38,7 @@ export function createInboundHandler(
     submit: (submission) => receiveSubmission(ingress, submission).catch(explain),
     async shortcuts() {
       const recipes = library.list();
-      return Object.entries(config.commands).map(([name, target]) => {
+      return Object.entries(settings.current.commands).map(([name, target]) => {
         const recipe = recipes.find((one) => one.name === target);
         const description = oneLine(recipe?.description || target, 100);
         return { name, description, fields: recipe ? recipeFields(recipe) : [] };
@@ -58,14 +58,14 @@ export function createInboundHandler(
 }
 
 async function receiveMessage(ingress: IngressContext, message: Message): Promise<void> {
-  const { adapter, config, database, runtime, log } = ingress;
+  const { adapter, settings, database, runtime, log } = ingress;
   const { id, place, addressed, bot, user } = message;
   const key = `${adapter.platform} ${place.channel} ${id}`;
   const isLooseStop = addressed && !bot && !message.reply && meansStop(message.text);
   if (isLooseStop && (await stopAll(ingress, { id, user, where: place }, key)) > 0) return;
 
   const at = { platform: adapter.platform, ...place };
-  const mayStart = addressed && (!bot || config.access.bots.includes(user));
+  const mayStart = addressed && (!bot || settings.current.access.bots.includes(user));
   const to = mayStart ? { ...at, private: message.private } : await findThread(database.db, at);
   if (!to) return log.debug({ ...at, bot }, 'ignored a message that calls for no session');
   await runtime.submit(to, key, { kind: 'message', message });

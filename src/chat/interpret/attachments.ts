@@ -54,7 +54,7 @@ export async function readAttachments(chat: ChatContext, session: Session, files
 
 const typeOf = ({ mediaType }: Attachment) => mediaType.replace(/;.*/, '').toLowerCase();
 
-function hasFolder({ config }: ChatContext, { state }: Session): boolean {
+function hasFolder({ settings: { current: config } }: ChatContext, { state }: Session): boolean {
   const listed = recipeOf(mainAgent(state))?.extensions;
   return listed
     ? listed.some(({ name }) => extensionKey(name) === 'developer')

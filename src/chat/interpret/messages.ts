@@ -17,7 +17,7 @@ const MAX_MESSAGE_CHARS = 100_000;
 
 /** Decides whether a message is for Skein, and whether its author may instruct it. The rest is only overheard. */
 export async function interpretMessage(chat: ChatContext, session: OpenSession, message: Message): Promise<Change> {
-  const { config, directory } = chat;
+  const { settings, directory } = chat;
   const { state } = session;
   const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
   const said = message.bot ? undefined : wordOf(message.text);
@@ -25,10 +25,10 @@ export async function interpretMessage(chat: ChatContext, session: OpenSession, 
   const word = said === 'stop' && !state.run && !/stop/i.test(message.text) ? undefined : said;
 
   if (message.bot) {
-    if (!message.addressed || !config.access.bots.includes(message.user)) return quoted();
-    if (config.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
+    if (!message.addressed || !settings.current.access.bots.includes(message.user)) return quoted();
+    if (settings.current.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
       return quoted();
-    if (state.botTurns >= config.limits.max_bot_turns) return quoted();
+    if (state.botTurns >= settings.current.limits.max_bot_turns) return quoted();
     return explained(undefined, () =>
       instruct(chat, session, message, { id: message.user, name: message.name ?? message.user }),
     );
@@ -58,10 +58,10 @@ function follows({ muted, present, talking }: State, user: string): boolean {
 }
 
 /** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */
-function namesRecipe({ library, config }: ChatContext, name: string, rest: string): boolean {
+function namesRecipe({ library, settings }: ChatContext, name: string, rest: string): boolean {
   const known = library.names();
   const isSlip = didYouMean(name, known) !== '' && (rest.split(/\s+/).length <= 2 || rest.includes('='));
-  return name !== '' && (!config.model || known.includes(name.toLowerCase()) || isSlip);
+  return name !== '' && (!settings.current.model || known.includes(name.toLowerCase()) || isSlip);
 }
 
 async function instruct(chat: ChatContext, session: OpenSession, message: Message, from: Person): Promise<Draft[]> {

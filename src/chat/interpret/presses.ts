@@ -17,7 +17,11 @@ export type Ruling = string | Draft[];
 
 /** Looks the person up, and returns a function that rules on their press in whatever state the session is by then. */
 export async function authorizeClick(chat: ChatContext, session: Pick<Session, 'state' | 'thread'>, press: Press) {
-  const { config, directory, log } = chat;
+  const {
+    settings: { current: config },
+    directory,
+    log,
+  } = chat;
   const { user, target } = press;
   try {
     const needs = APPROVAL_VERBS.includes(target.verb) ? await currentNeeds(chat, session, target.subject) : [];
@@ -29,7 +33,7 @@ export async function authorizeClick(chat: ChatContext, session: Pick<Session, '
       ...(target.verb === 'resume' ? scheduleOwners(session.state) : []),
     ]);
     const access = { ...found, admitted: found.admitted && within(limit, found) };
-    return { by: access.person, rule: (state: State) => rule(state, press, access, needs) };
+    return { by: access.person, rule: (state: State) => rule(state, press, access, needs, chat.clock.now()) };
   } catch (error) {
     log.warn({ session: session.thread.id, user, err: error }, 'could not look up who pressed a button');
     return {
@@ -74,13 +78,12 @@ async function currentNeeds(
   return verdict.kind === 'ask' ? verdict.needs : needs;
 }
 
-function rule(state: State, press: Press, access: UserAccess, needs: Requirement[]): Ruling {
+function rule(state: State, press: Press, access: UserAccess, needs: Requirement[], now: number): Ruling {
   const { verb, subject, version, tag } = press.target;
   const { person } = access;
   if (APPROVAL_VERBS.includes(verb)) {
     return (
-      voteRefusal(state, press.target, access, needs, Date.now()) ??
-      voteEvents(state.calls[subject] as Call, press, access)
+      voteRefusal(state, press.target, access, needs, now) ?? voteEvents(state.calls[subject] as Call, press, access)
     );
   }
   if (!access.admitted) return NO_ACCESS;

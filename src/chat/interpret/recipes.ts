@@ -24,7 +24,7 @@ import type { Input } from './input.ts';
 
 /** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
 export async function permittedRecipe(
-  { config, directory, library }: ChatServices,
+  { settings: { current: config }, directory, library }: ChatServices,
   user: Principal,
   where: Where,
   name: string,
@@ -40,7 +40,7 @@ export async function permittedRecipe(
 }
 
 export async function recipesFor(
-  { config, directory, library }: ChatContext,
+  { settings: { current: config }, directory, library }: ChatContext,
   user: Principal,
   where: Where,
 ): Promise<Recipe[]> {

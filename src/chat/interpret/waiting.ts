@@ -11,7 +11,11 @@ import { voteRefusal } from './votes.ts';
 const MAX_LISTED = 20;
 
 /** The approval cards on this platform that a person could approve now, each with a link to its thread. */
-export async function waitingFor({ adapter, database: { db }, directory }: ChatContext, here: Session, by: Person) {
+export async function waitingFor(
+  { adapter, database: { db }, directory, clock }: ChatContext,
+  here: Session,
+  by: Person,
+) {
   const lookUps = new Map<string, ReturnType<typeof directory.accessOf>>();
   const items: { text: string; link?: string }[] = [];
   let count = 0;
@@ -25,7 +29,7 @@ export async function waitingFor({ adapter, database: { db }, directory }: ChatC
       if (!lookUps.has(`${groups}`)) lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups));
       const access = await lookUps.get(`${groups}`);
       const target = { verb: 'approve', session: id, subject: call, version: revision, tag: hash } as const;
-      if (!access || voteRefusal(state, target, access, needs, Date.now()) || ++count > MAX_LISTED) continue;
+      if (!access || voteRefusal(state, target, access, needs, clock.now()) || ++count > MAX_LISTED) continue;
       const text = `${tool}, asked by ${state.run?.requester.name}${expiresAt ? `, until ${formatTime(expiresAt)}` : ''}`;
       const { channel } = toThread(row);
       items.push({ text, link: await adapter.permalink?.({ channel, thread: row.thread }).catch(() => undefined) });

@@ -1,4 +1,5 @@
 import { activeExtensions } from '../../agent/active-extensions.ts';
+import { createContext } from '../../agent/context.ts';
 import { openTools } from '../../agent/tools.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { usage } from '../../recipes/index.ts';
@@ -95,7 +96,7 @@ const table = (rows: string[][]) => {
 
 async function help(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
   const names = (await recipesFor(chat, by.id, session.thread)).map(({ name }) => name);
-  const missing = chat.models.missingSetup(chat.config.model);
+  const missing = chat.models.missingSetup(chat.settings.current.model);
   const text = [
     missing
       ? `I run recipes, and cannot chat yet. ${missing}`
@@ -124,7 +125,11 @@ async function recipes(chat: ChatContext, session: OpenSession, by: Person): Pro
   };
 }
 
-async function disconnect({ config, extensions }: ChatContext, { state }: OpenSession, by: Person): Promise<string> {
+async function disconnect(
+  { settings: { current: config }, extensions }: ChatContext,
+  { state }: OpenSession,
+  by: Person,
+): Promise<string> {
   const all = [...Object.values(config.extensions), ...activeExtensions(config, state, mainAgent(state))];
   const forgotten: string[] = [];
   // A shared account is not one person's to take away.
@@ -137,8 +142,8 @@ async function disconnect({ config, extensions }: ChatContext, { state }: OpenSe
 }
 
 async function tools(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
-  if (chat.config.mode === 'chat') return { text: 'The mode is chat, so there are no tools.' };
-  const context = { ...chat, session, signal: new AbortController().signal };
+  if (chat.settings.current.mode === 'chat') return { text: 'The mode is chat, so there are no tools.' };
+  const context = createContext(chat, session);
   const table = await openTools(context, mainAgent(session.state), { viewer: by.id });
   const block = await describeStages(context, table, chat.secrets.maskData(await session.events()), by.id);
   return { title: 'Tools', text: 'Stages: configured, connected, visible, permitted, executed.', block };

@@ -15,20 +15,22 @@ const VIEWER = 'doctor';
 
 export async function checkExtensions(app: App): Promise<Result[]> {
   const catalog = await openCatalog(app, [], VIEWER);
-  const results = Object.entries(app.config.extensions).map(([key, one]) => checkExtension(app, catalog, key, one));
+  const results = Object.entries(app.settings.current.extensions).map(([key, one]) =>
+    checkExtension(app, catalog, key, one),
+  );
   return (await Promise.all(results)).flat();
 }
 
 async function checkExtension(app: App, catalog: Catalog, key: string, extension: ConfiguredExtension) {
   const subject = `extension ${key}`;
   if (!extension.enabled) return ok(subject, 'configured, and not enabled');
-  const needs = await extensionNeeds(app.config, extension);
+  const needs = await extensionNeeds(app.settings.current, extension);
   if (needs.length > 0) return failure(subject, needs.map((need) => need.replace(/^extension ".*?": /, '')).join(' '));
 
   const error = catalog.unlisted.get(key);
   if (!error) return checkTools(catalog, key, extension);
   if (!(await awaitsSignIn(app, extension))) return failure(subject, `configured, and not connected: ${error}`);
-  return app.config.env.SKEIN_PUBLIC_URL
+  return app.settings.current.env.SKEIN_PUBLIC_URL
     ? warning(subject, 'configured, and connects once a person signs in. Ask for one of its tools in chat.')
     : failure(subject, 'it needs a sign-in. Set SKEIN_PUBLIC_URL to where browsers reach Skein.');
 }
@@ -50,7 +52,10 @@ function checkTools({ tools, hidden }: Catalog, key: string, { available_tools }
     : ok(subject, text);
 }
 
-async function awaitsSignIn({ extensions, config }: App, extension: Extension): Promise<boolean> {
+async function awaitsSignIn(
+  { extensions, settings: { current: config } }: App,
+  extension: Extension,
+): Promise<boolean> {
   if (!oauthMode(extension)) return false;
   const scope = { id: VIEWER, user: VIEWER, channel: 'terminal:local', private: true, folder: config.dataDir };
   return (await extensions.open([extension], scope)).extensions.some(({ signIn }) => signIn);
@@ -59,5 +64,5 @@ async function awaitsSignIn({ extensions, config }: App, extension: Extension): 
 export async function checkRules(app: App): Promise<Result[]> {
   const problems = await reportRules(app);
   if (problems.length > 0) return problems.flatMap((problem) => failure('rules', problem));
-  return ok('rules', `${app.config.rules.length}, in mode ${app.config.mode}`);
+  return ok('rules', `${app.settings.current.rules.length}, in mode ${app.settings.current.mode}`);
 }

@@ -10,7 +10,7 @@ const MAX_SHOWN_CHARS = 1000;
  */
 export async function scoreFiles(app: App, scope: SessionScope, commands: string[], signal: AbortSignal) {
   if (commands.length === 0) return [];
-  const table = await app.extensions.open(checkExtensions(app.config), scope);
+  const table = await app.extensions.open(checkExtensions(app.settings.current), scope);
   const shell = table.resolve('developer__shell');
   if ('error' in shell) return [`The commands could not be run. ${shell.error}`];
 

@@ -1,4 +1,5 @@
 import { untilAborted } from '../../common/abort.ts';
+import type { Clock } from '../../common/clock.ts';
 import type { Limits } from '../types.ts';
 
 /** A server that took long to fail is left alone this many times as long, so that it cannot stall every step. */
@@ -25,10 +26,10 @@ interface Entry<Connection> {
   connecting: AbortController;
   free?: boolean;
   users: number;
-  idle?: NodeJS.Timeout;
+  cancelIdleTimer?(): void;
 }
 
-export function createPool<Connection extends Pooled>(limits: Limits) {
+export function createPool<Connection extends Pooled>(limits: Limits, clock: Clock) {
   /** Every connection that is open or opening, the least recently used first. */
   const entries = new Set<Entry<Connection>>();
   const shared = new Map<string, Entry<Connection>>();
@@ -39,7 +40,7 @@ export function createPool<Connection extends Pooled>(limits: Limits) {
   function discard(entry: Entry<Connection>): void {
     if (!entries.delete(entry)) return;
     for (const [key, each] of shared) if (each === entry) shared.delete(key);
-    clearTimeout(entry.idle);
+    entry.cancelIdleTimer?.();
     entry.connecting.abort();
     const done: Promise<void> = entry.ready
       .then((connection) => connection.close())
@@ -79,14 +80,14 @@ export function createPool<Connection extends Pooled>(limits: Limits) {
 
   function pause(key: string, error: unknown, tookMs: number): void {
     failures.set(key, error);
-    setTimeout(() => failures.delete(key), Math.max(limits.retryMs, tookMs * PAUSE_FACTOR)).unref();
+    clock.after(Math.max(limits.retryMs, tookMs * PAUSE_FACTOR), () => failures.delete(key), { background: true });
   }
 
   function acquire(lease: Lease<Connection>): Entry<Connection> {
     const known = lease.key ? shared.get(lease.key) : undefined;
     if (known?.connection?.broken && known.users === 0) discard(known);
     const entry = known && !known.connection?.broken ? known : open(lease);
-    clearTimeout(entry.idle);
+    entry.cancelIdleTimer?.();
     entry.users += 1;
     return entry;
   }
@@ -100,7 +101,7 @@ export function createPool<Connection extends Pooled>(limits: Limits) {
     }
     entries.delete(entry);
     entries.add(entry);
-    entry.idle = setTimeout(discard, limits.idleMs, entry).unref();
+    entry.cancelIdleTimer = clock.after(limits.idleMs, () => discard(entry), { background: true });
   }
 
   return {

@@ -34,7 +34,7 @@ interface Visit {
 
 /** The extensions that are MCP servers, over one pool of connections. */
 export function createServers(host: ManagerOptions, limits: Limits) {
-  const pool = createPool<Connection>(limits);
+  const pool = createPool<Connection>(limits, host.clock);
   const grants = createGrants();
 
   /** A shared server remembers its roots, so it learns of no session's folder: only of a `cwd` that it was given. */

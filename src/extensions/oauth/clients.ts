@@ -25,7 +25,7 @@ export async function takeClient(account: Account, terms: Terms): Promise<Client
   const slot = registrationOf(account, terms);
   const known = await slot.read();
   await slot.remove();
-  return known && !hasExpired(known) ? known : register(terms);
+  return known && !hasExpired(known, account.host.clock.now()) ? known : register(terms);
 }
 
 export async function keepClient(account: Account, terms: Terms, client: Client): Promise<void> {
@@ -38,8 +38,8 @@ export function withSecret({ host, clientSecret }: Account, client: Client): Cli
   return clientSecret ? { ...client, client_secret: clientSecret } : client;
 }
 
-function hasExpired({ client_secret_expires_at: seconds }: Client): boolean {
-  return !!seconds && seconds * 1000 < Date.now();
+function hasExpired({ client_secret_expires_at: seconds }: Client, now: number): boolean {
+  return !!seconds && seconds * 1000 < now;
 }
 
 function register({ issuer: { url, metadata }, redirectUrl, scope }: Terms): Promise<Client> {

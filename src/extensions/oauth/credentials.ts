@@ -77,7 +77,7 @@ function signedInFetch(account: Account, grants: Grants, id: string): FetchLike 
   return async (url, init) => {
     const stored = await held(grants.read(account));
     const { staleAt = Infinity } = stored.tokens;
-    const grant = staleAt > Date.now() ? stored : await held(grants.refresh(account, stored));
+    const grant = staleAt > account.host.clock.now() ? stored : await held(grants.refresh(account, stored));
     const response = await send(grant, url, init);
     if (response) return response;
 

@@ -45,7 +45,7 @@ export function createSignIn(host: ManagerOptions, grants: Grants) {
     // A mistake in the settings is better told in the chat than in a browser.
     const replaces = (await grants.read(accountOf(host, extension, user)))?.id;
     const id = randomId();
-    const expiresAt = Date.now() + STEP_MS;
+    const expiresAt = host.clock.now() + STEP_MS;
     await linkSlot(id).write({ extension, user, resume, replaces }, STEP_MS);
     return { url: `${address}?link=${id}`, expiresAt };
   }

@@ -83,5 +83,5 @@ function received({ host }: Account, { access_token, refresh_token, expires_in }
   const tokens = { access: access_token, refresh: refresh_token };
   if (!expires_in) return tokens;
   const lifeMs = expires_in * 1000;
-  return { ...tokens, staleAt: Date.now() + lifeMs - Math.min(EARLY_MS, lifeMs / 10) };
+  return { ...tokens, staleAt: host.clock.now() + lifeMs - Math.min(EARLY_MS, lifeMs / 10) };
 }
