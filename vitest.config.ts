@@ -1,13 +1,36 @@
 import { defineConfig } from 'vitest/config';
 
+/** These run Skein's source in the test's own process. */
+const FAST = [
+  'test/architecture.test.ts',
+  'test/{common,config,core,policy,session,stories}/**/*.test.ts',
+  'test/recipes/{arguments,freeze,load,steps,template,values}.test.ts',
+];
+
+const shared = {
+  setupFiles: ['test/support/loopback-only.mjs', 'test/support/setup.ts'],
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+  expect: { poll: { timeout: 20_000, interval: 20 } },
+};
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    setupFiles: ['test/support/loopback-only.mjs', 'test/support/setup.ts'],
-    // Most tests wait on a child process, so more files than cores can run at once.
-    maxWorkers: 3,
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 20_000, interval: 20 } },
+    projects: [
+      // Files share a worker, so that the source is loaded once for each core.
+      { test: { ...shared, name: 'fast', include: FAST, isolate: false, maxWorkers: 2, sequence: { groupOrder: 0 } } },
+      {
+        test: {
+          ...shared,
+          name: 'full',
+          include: ['test/**/*.test.ts'],
+          exclude: FAST,
+          globalSetup: 'test/support/build.ts',
+          // Most of these wait on a child process, so more files than cores can run at once.
+          maxWorkers: 3,
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
   },
 });

@@ -17,7 +17,9 @@ export interface Runtime<Input> {
   submit(to: Address, key: string, input: Input): Promise<string | undefined>;
   /** Takes up every thread of this platform, those left unfinished before a restart too. */
   serve(platform: string): void;
-  /** Resolves when this process has nothing left to do for the thread. */
+  /** Resolves when this process has nothing to do for the thread until a person acts or time passes. */
+  idle(thread: string): Promise<void>;
+  /** The same, until a person acts. */
   settled(thread: string): Promise<void>;
   /** Takes no more work, and gives running tools `graceMs` to finish. */
   stop(graceMs: number): Promise<void>;
@@ -77,7 +79,17 @@ export function createRuntime<Input>(
     return Object.values(state.agents).some(({ polling, stepCall }) => polling && !stepCall);
   }
 
-  const hasWork = async (id: string) => (await threadsToWake(database, scope)).some((row) => row.id === id);
+  const hasWork = async (id: string) =>
+    workers.has(id) || (await threadsToWake(database, scope)).some((row) => row.id === id) || workers.has(id);
+
+  /** Looks again each time that a worker ends. */
+  async function waitWhile(isBusy: () => Promise<boolean>) {
+    while (!stopping) {
+      const ended = workerEnded.next();
+      if (!(await isBusy())) return;
+      await ended;
+    }
+  }
 
   const stopSweeps = every(clock, SWEEP_MS, async () => {
     if (sweeping) return;
@@ -109,13 +121,8 @@ export function createRuntime<Input>(
       void sweep(true);
     },
 
-    async settled(id) {
-      while (!stopping) {
-        const ended = workerEnded.next();
-        if (!workers.has(id) && !(await hasWork(id)) && !(await isPolling(id))) return;
-        await ended;
-      }
-    },
+    idle: (id) => waitWhile(() => hasWork(id)),
+    settled: (id) => waitWhile(async () => (await hasWork(id)) || isPolling(id)),
 
     async stop(graceMs) {
       stopping = true;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { call, sent, toolNames, toolResults } from '../support/bot.ts';
 import { prepareChat } from '../support/chat.ts';
+import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
 import { everything } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 

@@ -1,9 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { call, prepare, sent, startBot, toolNames, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { prepareChat } from '../support/chat.ts';
 import { SLACK } from '../support/drivers.ts';
 import { jsonLines, launch, until } from '../support/process.ts';
+import { call, prepare, sent, toolNames, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { call, startBot, toolNames, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { call, toolNames, toolResults } from '../support/scenario.ts';
 
 const recipes = ({ ops }) => ({
   look: {

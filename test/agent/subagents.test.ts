@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { call, sent, startBot, toolNames, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { prepareChat } from '../support/chat.ts';
 import { SLACK } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
 
 const isChild = (request) => request.messages[0].content.includes('You are a subagent');
 const delegations = (...all) => ({ calls: all.map((args) => ({ name: 'delegate', args })) });

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
 import { BUILT_IN, recipeNeeds } from '../../src/app/needs.ts';
 import { loadRecipe } from '../../src/recipes/index.ts';
-import { prepare } from '../support/bot.ts';
 import { folderWith, skein } from '../support/process.ts';
+import { prepare } from '../support/scenario.ts';
 
 const recipe = (fields) => ({ title: 'T', description: 'D', ...fields });
 const server = (more) => ({ type: 'stdio', name: 'ops', cmd: process.execPath, ...more });

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { call, serve, toolResults } from '../support/bot.ts';
+import { serve } from '../support/bot.ts';
 import { ROOT } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { median, report, startRig } from './rig.ts';
 

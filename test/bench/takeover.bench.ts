@@ -1,8 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { call, serve, startBot, toolResults } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { newPostgres, onPostgres } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
 import { report } from './rig.ts';
 
 /** Kills a replica that has `count` threads in the middle of a write, and times their answers from the other. */

@@ -4,6 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/bench/*.bench.ts'],
+    globalSetup: 'test/support/build.ts',
     fileParallelism: false,
     testTimeout: 1_800_000,
     disableConsoleIntercept: true,

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/common/clock.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
-import { prepare } from '../support/bot.ts';
 import { folderWith, jsonLines, skein } from '../support/process.ts';
+import { prepare } from '../support/scenario.ts';
 
 const RECORD = {
   time: '2020-03-01T09:30:00.000Z',

@@ -2,9 +2,10 @@ import { existsSync, readlinkSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { prepare, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, jsonLines, ROOT, skein } from '../support/process.ts';
+import { prepare } from '../support/scenario.ts';
 
 describe('the first run, with no accounts', () => {
   test('start opens the terminal chat, says what is missing, and releases the sample site', async () => {

@@ -1,9 +1,10 @@
 import { PermissionFlagsBits } from 'discord.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { prepare, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { ID, startDiscord } from '../support/discord/index.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, skein } from '../support/process.ts';
+import { prepare } from '../support/scenario.ts';
 import { startSlack } from '../support/slack/index.ts';
 
 const lines = (stdout, label) => stdout.split('\n').filter((line) => line.startsWith(label));

@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call, prepare, sent, toolResults } from '../support/bot.ts';
 import { folderWith, launch, skein, until } from '../support/process.ts';
+import { call, prepare, sent, toolResults } from '../support/scenario.ts';
 
 const hasSandbox = spawnSync('bwrap', ['--ro-bind', '/', '/', 'true']).status === 0;
 const parameter = (key, input_type = 'string') => ({ key, input_type, requirement: 'required', description: key });

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/app/config.ts';
 import { reportRules } from '../../src/cli/policy.ts';
-import { prepare } from '../support/bot.ts';
+import { prepare } from '../support/scenario.ts';
 import { listen, serveLegacy } from '../support/servers/index.ts';
 
 const groups = { sre: ['slack:SSRE', 'slack:ULEAD'] };

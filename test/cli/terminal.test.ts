@@ -1,8 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { call, prepare, sent } from '../support/bot.ts';
 import { ROOT, until } from '../support/process.ts';
+import { call, prepare, sent } from '../support/scenario.ts';
 
 /** `skein chat` on a pseudo-terminal. */
 async function sit() {

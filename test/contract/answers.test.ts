@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { call, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH, SLACK } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { call } from '../support/scenario.ts';
 
 /** A point at which the model's stream waits for the test. */
 function pause() {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { call, sent, startBot, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { call, sent, toolResults } from '../support/scenario.ts';
 
 const BY_SRE = { rules: [{ tool: 'ops__*', approve: { by: ['sre'] } }] };
 const JOB = { job: 'api', params: { env: 'prod' } };

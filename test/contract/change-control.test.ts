@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { call, startBot, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH, SLACK } from '../support/drivers.ts';
 import { jsonLines, until } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
 import { ENCRYPTION_KEY, serveOAuth, signIn } from '../support/servers/oauth.ts';
 
 const production = (approve) => ({

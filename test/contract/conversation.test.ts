@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { call, sent, startBot, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH, DRIVERS } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { call, sent, toolResults } from '../support/scenario.ts';
 
 describe.each(Object.keys(DRIVERS))('%s', (platform) => {
   test('a mention starts a session, and replies continue it across a restart', async () => {

@@ -1,7 +1,8 @@
 // What every adapter must do. The other files here need several people, so they run on Slack and Discord alone.
+
 import { describe, expect, test } from 'vitest';
-import { call, sent, toolResults } from '../support/bot.ts';
 import { until } from '../support/process.ts';
+import { call, sent, toolResults } from '../support/scenario.ts';
 import { SEATS } from '../support/seats.ts';
 
 describe.each(Object.keys(SEATS))('%s', (name) => {

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { call, sent, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
 import { PDF, PNG } from '../support/samples.ts';
+import { call, sent } from '../support/scenario.ts';
 
 const ALERT = { title: 'Disk full on db-7', link: 'https://grafana.example/d/1', field: ['Severity', 'critical'] };
 

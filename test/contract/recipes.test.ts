@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { sent, startBot, toolNames } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { sent, toolNames } from '../support/scenario.ts';
 
 const parameter = (key, input_type = 'string', more = {}) => ({
   key,

@@ -1,8 +1,10 @@
 // Skein dies as a post arrives, and comes back after Discord has forgotten the nonce.
+
 import { describe, expect, test } from 'vitest';
-import { call, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
+import { call } from '../support/scenario.ts';
 import { AUTO } from './support.ts';
 
 describe.each(BOTH)('%s', (platform) => {

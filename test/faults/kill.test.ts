@@ -1,11 +1,13 @@
 // KILLS=500 is the long run, and SEED picks other work and other moments.
+
 import { execFileSync } from 'node:child_process';
 import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { call, prepare, sent, serve, toolResults } from '../support/bot.ts';
+import { serve } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
+import { call, prepare, sent, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { call, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
+import { call } from '../support/scenario.ts';
 import { AUTO, logged, readiness } from './support.ts';
 
 onBothDatabases((newDatabase) => {

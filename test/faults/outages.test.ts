@@ -1,12 +1,14 @@
 // OUTAGE_SECONDS=60 makes each outage last a minute.
+
 import { execFileSync, spawnSync } from 'node:child_process';
 import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { call, prepare, serve, startBot, toolResults } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { BOTH, DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, startProxy } from '../support/postgres.ts';
 import { folderWith, ROOT, until } from '../support/process.ts';
+import { call, prepare, toolResults } from '../support/scenario.ts';
 import { listen } from '../support/servers/index.ts';
 import { startOps } from '../support/servers/ops.ts';
 import { AUTO, logged, outage, outageLasts, readiness } from './support.ts';

@@ -1,9 +1,11 @@
 // An event can come again much later: from Slack's retries, or from a replica that wakes.
+
 import { describe, expect, test } from 'vitest';
-import { call, serve, startBot } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { newPostgres, onPostgres } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
+import { call } from '../support/scenario.ts';
 import { AUTO } from './support.ts';
 
 /** Says stop, with or without a run to stop, and then has it come again in the middle of a later run's write. */

@@ -1,9 +1,10 @@
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { call, prepare, serve, startBot, toolResults } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
 import { launch, until } from '../support/process.ts';
+import { call, prepare, toolResults } from '../support/scenario.ts';
 import { AUTO, logged, readiness } from './support.ts';
 
 const HTTP = 'Slack over HTTP';

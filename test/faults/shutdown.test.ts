@@ -4,10 +4,11 @@ import { loadConfig } from '../../src/app/config.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { endOrphanedRuns } from '../../src/runtime/orphans.ts';
 import { openDatabase } from '../../src/store/open.ts';
-import { call, prepare, sent, startBot, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
 import { launch, until } from '../support/process.ts';
+import { call, prepare, sent, toolResults } from '../support/scenario.ts';
 import { AUTO, logged } from './support.ts';
 
 onBothDatabases((newDatabase) => {

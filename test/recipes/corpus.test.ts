@@ -2,9 +2,10 @@ import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync } from '
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadRecipe } from '../../src/recipes/index.ts';
-import { startBot, toolNames } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, ROOT } from '../support/process.ts';
+import { toolNames } from '../support/scenario.ts';
 import { STDIO_SERVER } from '../support/servers/index.ts';
 
 const DATA = join(ROOT, '../shared/data/goose-recipes');

@@ -2,9 +2,10 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findRecipeFiles, loadRecipe, openLibrary } from '../../src/recipes/index.ts';
-import { call, prepare, sent, startBot, toolNames, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, ROOT } from '../support/process.ts';
+import { call, prepare, sent, toolNames, toolResults } from '../support/scenario.ts';
 
 const SHIPPED = join(ROOT, 'recipes');
 

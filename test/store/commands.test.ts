@@ -2,10 +2,11 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSyn
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { call, serve, startBot } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, startProxy } from '../support/postgres.ts';
 import { folderWith, launch, skein, until } from '../support/process.ts';
+import { call } from '../support/scenario.ts';
 
 test('a backup of a live database restores a pending approval, and overwrites nothing', async () => {
   const t = await startBot(SLACK);

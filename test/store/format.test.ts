@@ -1,10 +1,12 @@
 // Every later version must open format-1.db. Before its release, REMAKE_FIXTURE=1 writes it anew.
+
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { call, serve, startBot, toolResults } from '../support/bot.ts';
+import { serve, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { ROOT, until } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
 
 const DATABASE = join(ROOT, 'test/store/fixtures/format-1.db');
 /** Slack's side of it: the thread with the card. */

@@ -1,9 +1,10 @@
 // The real `skein playground`, in real Chromium.
+
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { matches, prepare } from './bot.ts';
 import { launch, until } from './process.ts';
+import { matches, prepare } from './scenario.ts';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 

@@ -1,5 +1,5 @@
-import { prepare } from './bot.ts';
 import { skein } from './process.ts';
+import { prepare } from './scenario.ts';
 
 /** For what does not depend on a platform: whole conversations, piped through `skein chat`. */
 export async function prepareChat(setup = {}) {

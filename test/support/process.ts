@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { onTestFinished, vi } from 'vitest';
+import { inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -18,7 +18,7 @@ export const until = (find, describe = () => `${find}`) =>
       if (!found) throw new Error(`Still waiting for ${describe()}`);
       return found;
     },
-    { timeout: 30_000, interval: 15 },
+    { timeout: inject('built') ? 30_000 : 10_000, interval: inject('built') ? 15 : 2 },
   );
 
 /** A scratch folder. Files given as objects are written as YAML. */
@@ -34,6 +34,7 @@ export function folderWith(files = {}) {
 }
 
 export function launch(args, { dir, env = {} }) {
+  if (!inject('built')) throw new Error('This project does not build Skein. Move the test, or use `startCore`.');
   const guard = join(ROOT, 'test/support/loopback-only.mjs');
   const child = spawn(process.execPath, ['--import', guard, join(ROOT, 'dist/bin/skein.js'), ...args], {
     cwd: dir,

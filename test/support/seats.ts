@@ -1,9 +1,11 @@
 // One person in one conversation, on any adapter: the verbs that even a terminal has.
+
 import { beforeEach } from 'vitest';
-import { matches, prepare, startBot } from './bot.ts';
+import { startBot } from './bot.ts';
 import { needsBrowser, openPlayground } from './browser.ts';
 import { BOTH } from './drivers.ts';
 import { launch, until } from './process.ts';
+import { matches, prepare } from './scenario.ts';
 
 async function inChat(platform, setup) {
   const t = await startBot(platform, setup);

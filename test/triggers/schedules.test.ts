@@ -4,9 +4,10 @@ import { systemClock } from '../../src/common/clock.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { readTriggers, updateTrigger } from '../../src/store/triggers.ts';
 import { fireDue, nextSlot, syncTriggers } from '../../src/triggers/schedules.ts';
-import { call, startBot, toolResults } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH, SLACK } from '../support/drivers.ts';
 import { folderWith, until } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
 
 const everySecond =
   (more) =>

@@ -1,8 +1,9 @@
 import { createHmac } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { sent, startBot } from '../support/bot.ts';
+import { startBot } from '../support/bot.ts';
 import { BOTH, SLACK } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
+import { sent } from '../support/scenario.ts';
 
 const TOKEN = 'a-long-hook-token';
 const recipes = {

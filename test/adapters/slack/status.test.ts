@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { call, startBot } from '../../support/bot.ts';
+import { startBot } from '../../support/bot.ts';
 import { SLACK } from '../../support/drivers.ts';
 import { until } from '../../support/process.ts';
+import { call } from '../../support/scenario.ts';
 import { callsTo, received, start, TRANSPORTS } from './harness.ts';
 
 const METHOD = 'agents.sessions.setStatus';

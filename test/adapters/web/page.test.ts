@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { beforeEach, expect, test } from 'vitest';
-import { call, sent } from '../../support/bot.ts';
 import { needsBrowser, newPage, openPlayground } from '../../support/browser.ts';
+import { call, sent } from '../../support/scenario.ts';
 
 beforeEach(needsBrowser);
 

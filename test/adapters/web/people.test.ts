@@ -1,6 +1,6 @@
 import { beforeEach, expect, test } from 'vitest';
-import { call } from '../../support/bot.ts';
 import { needsBrowser, openPlayground } from '../../support/browser.ts';
+import { call } from '../../support/scenario.ts';
 
 beforeEach(needsBrowser);
 

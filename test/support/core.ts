@@ -1,0 +1,102 @@
+// The real runtime, agent, gate and store, from source and in this process, on a fake clock.
+import { expect, onTestFinished } from 'vitest';
+import { assemble } from '../../src/app/assemble.ts';
+import { loadConfig } from '../../src/app/config.ts';
+import { latestThreads, readEvents } from '../../src/store/threads.ts';
+import { startScheduler, syncTriggers } from '../../src/triggers/schedules.ts';
+import { webhookRoutes } from '../../src/triggers/webhooks.ts';
+import { createFakeClock } from './clock.ts';
+import { createMemoryChat } from './memory-chat.ts';
+import { peopleOn } from './people.ts';
+import { prepare } from './scenario.ts';
+import { listen } from './servers/index.ts';
+
+/** Takes the set-up of `startBot`, and has the same verbs. */
+export async function startCore(setup = {}) {
+  const chat = createMemoryChat();
+  const { cli: _cli, ...parts } = await prepare(setup, chat);
+  const core = await runCore(parts, chat);
+  onTestFinished(async () => {
+    await core.kill();
+    expect(parts.model.violations).toEqual([]);
+  });
+  return core;
+}
+
+/** For a caller that makes its own folder and servers, and calls `kill` itself. */
+export async function runCore(parts, chat) {
+  const { dir, env } = parts.options;
+  const clock = createFakeClock();
+  const load = () => loadConfig(env, dir);
+  let stopScheduler;
+  let http;
+
+  async function start() {
+    const adapter = chat.createAdapter();
+    const config = load();
+    t.app = await assemble(config, [adapter], { logLevel: process.env.LOG_LEVEL ?? 'silent', clock });
+    await adapter.start(t.app.inboundHandlerFor(adapter));
+    await syncTriggers(config, t.app.database);
+    stopScheduler = startScheduler(t.app.database, [adapter.platform], t.app.log);
+    t.app.runtime.serve(adapter.platform);
+    return adapter;
+  }
+
+  const threadIds = async () => (await latestThreads(t.app.database.db, '', 1000)).map(({ id }) => id);
+  let adapter;
+
+  const t = {
+    ...parts,
+    ...peopleOn(chat),
+    chat,
+    fake: chat.fake,
+    clock,
+    app: undefined,
+
+    /** As when the process is killed: it stores and draws nothing more, not even how its calls ended. */
+    async kill() {
+      if (!adapter) return;
+      t.app.database.write = () => Promise.reject(new Error('killed'));
+      stopScheduler();
+      await adapter.stop();
+      adapter = undefined;
+      await t.app.close(0);
+    },
+    async restart() {
+      await t.kill();
+      adapter = await start();
+    },
+    /** Swaps in skein.yaml as it is now, with no restart. */
+    reload() {
+      t.app.settings.current = load();
+    },
+
+    /** Resolves when no thread has anything to do until a person acts or time passes. */
+    async idle() {
+      for (const id of await threadIds()) await t.app.runtime.idle(id);
+    },
+    /** Lets the work under way end, moves the clock, and lets the work that fell due end too. */
+    async skip(ms) {
+      await t.idle();
+      clock.advance(ms);
+      await t.idle();
+    },
+
+    /** The log of the thread that changed last. */
+    events: async () => readEvents(t.app.database.db, (await threadIds())[0]),
+    async audit() {
+      const rows = await t.app.database.db.selectFrom('audit').select('body').orderBy('id').execute();
+      return rows.map(({ body }) => JSON.parse(body));
+    },
+    /** Serves the webhooks and the sign-in pages, and resolves with their address. */
+    async url() {
+      http ??= listen((request, response) => {
+        const routes = new Map([...webhookRoutes(t.app), ...Object.entries(t.app.extensions.routes)]);
+        routes.get(request.url.split('?')[0])(request, response);
+      });
+      return (await http).url;
+    },
+  };
+  adapter = await start();
+  return t;
+}

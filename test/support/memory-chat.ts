@@ -1,0 +1,159 @@
+// A chat platform in memory, behind the same port as Slack and Discord, with the verbs of `drivers.ts`.
+import { randomUUID } from 'node:crypto';
+import { toText } from '../../src/chat/cards/text.ts';
+import { ChatError } from '../../src/chat/port.ts';
+import { until } from './process.ts';
+
+const IDS = { dev: 'UDEV', ops: 'UOPS', sre1: 'USRE1', sre2: 'USRE2', sre3: 'USRE3', guest: 'UGUEST', bot: 'UBOT' };
+const CHANNELS = { general: 'CGENERAL', private: 'GSECRET', dm: 'DDEV' };
+const MENTION = '@skein';
+const UNPACED = { everyMs: 0, perMinute: Infinity };
+const LIMITS = { text: 12_000, card: 12_000, buttons: 25, field: 3000, upload: 2 ** 20 };
+
+const nameOf = (user) => Object.keys(IDS).find((name) => user === `slack:${IDS[name]}`) ?? user;
+
+function view(content) {
+  const buttons = content.card?.buttons ?? [];
+  return {
+    shown: content.card ? toText(content.card.lines) : (content.markdown ?? content.file.name),
+    streaming: Boolean(content.streamingTo),
+    buttons: buttons.map(({ label }) => label),
+    buttonIds: Object.fromEntries(buttons.map(({ label, id }) => [label, id])),
+    card: content.card,
+  };
+}
+
+export function createMemoryChat() {
+  const messages = [];
+  const posts = [];
+  const hosted = new Map();
+  let sre = ['sre1', 'sre2', 'sre3'];
+  let inbound;
+
+  const by = (user, { channel, thread }) => ({ id: randomUUID(), user: `slack:${user}`, where: { channel, thread } });
+
+  function follow(reply, { user, where }) {
+    const id = user.split(':')[1];
+    if (reply?.card) fake.ephemerals.push({ user: id, ...view(reply) });
+    if (reply?.form) fake.views.push({ ...reply.form, user: id, where });
+    return reply;
+  }
+
+  const fake = {
+    env: {},
+    /** Skein's messages, each as it is now. */
+    messages,
+    ephemerals: [],
+    /** The forms that were opened. */
+    views: [],
+    files: [],
+    /** Names of the people whose accounts are closed. */
+    deactivated: new Set(),
+    /** Awaited before each look-up and download, so that a test can delay or fail it. */
+    before: { identify: async (_name) => {}, download: async (_file) => {} },
+    /** Told of each message that is posted or edited. */
+    onDrawn: (_message) => {},
+    replies: (thread) => messages.filter((message) => message.thread === thread && message.id !== thread),
+
+    async say({ text, channel, user, thread = undefined, files = [] }) {
+      const id = randomUUID();
+      const place = { channel, thread: thread ?? id };
+      const post = { id, user: `slack:${user}`, bot: user === IDS.bot, text: text.replace(MENTION, '').trim(), files };
+      const addressed = text.includes(MENTION) || channel === CHANNELS.dm;
+      posts.push({ place, post });
+      await inbound.message({ ...post, place, addressed, reply: Boolean(thread), private: !channel.startsWith('C') });
+      return place;
+    },
+    async command({ text, user, channel, command = '/skein' }) {
+      const act = by(user, { channel });
+      return follow(await inbound.command({ ...act, name: command.slice(1), text }), act);
+    },
+    async click(message, label, { user = IDS.dev } = {}) {
+      const act = by(user, message);
+      return follow(await inbound.click({ ...act, button: message.buttonIds[label] }), act);
+    },
+    /** Fields that are not in `values` are sent as the form showed them. */
+    async submit(form, values) {
+      const act = by(form.user, form.where);
+      const all = form.fields.map(({ key, value }) => [key, values[key] ?? value]).filter(([, value]) => value);
+      return follow(await inbound.submit({ ...act, form: form.id, values: Object.fromEntries(all) }), act);
+    },
+  };
+
+  /** One for each process. After `stop`, what that process still tries to draw reaches nobody. */
+  function createAdapter() {
+    let stopped = false;
+
+    function draw(fields, content) {
+      if (stopped) throw new Error('The process is gone.');
+      const known = messages.find(({ id }) => id === fields.id);
+      if (!content) return void (known && messages.splice(messages.indexOf(known), 1));
+      const message = Object.assign(known ?? fields, view(content));
+      if (!known) messages.push(message);
+      if (content.file) fake.files.push({ name: content.file.name, content: Buffer.from(content.file.bytes) });
+      fake.onDrawn(message);
+    }
+
+    return {
+      platform: 'slack',
+      limits: { ...LIMITS, stream: UNPACED, progress: UNPACED },
+      format: (markdown) => markdown,
+      ready: () => !stopped,
+      async start(handler) {
+        inbound = handler;
+      },
+      async stop() {
+        stopped = true;
+      },
+      async open(channel, _title, card, { key }) {
+        draw({ id: key, channel, thread: key }, { card });
+        return { channel, thread: key, private: !channel.startsWith('C') };
+      },
+      async post(place, content, { key }) {
+        draw({ id: key, ...place }, content);
+        return key;
+      },
+      edit: async (place, id, content) => draw({ id, ...place }, content),
+      postPrivately: async (where, user, card) => void follow({ card }, { user, where }),
+      async identify(user, _where, groups) {
+        const name = nameOf(user);
+        await fake.before.identify(name);
+        const active = !fake.deactivated.has(name);
+        const isIn = (group) => group === 'slack:SSRE' && sre.includes(name);
+        return { name, active, trusted: active && name !== 'guest', groups: groups.filter(isIn) };
+      },
+      async history({ thread }, before, limit) {
+        const all = posts.filter(({ place }) => place.thread === thread).map(({ post }) => post);
+        return all.slice(0, before && all.findIndex(({ id }) => id === before)).slice(-limit);
+      },
+      async download(file) {
+        await fake.before.download(file);
+        if (!hosted.has(file.url)) throw new ChatError('refused', 'There is no such file.');
+        return hosted.get(file.url);
+      },
+    };
+  }
+
+  return {
+    fake,
+    createAdapter,
+    platform: 'slack',
+    ids: IDS,
+    channels: CHANNELS,
+    sreGroup: 'slack:SSRE',
+    mention: MENTION,
+    asBot: { user: IDS.bot },
+    setSre(members) {
+      sre = [...members];
+    },
+    file({ name, type, content }) {
+      const url = randomUUID();
+      hosted.set(url, Buffer.from(content));
+      return { name, mediaType: type, size: hosted.get(url).length, url };
+    },
+    roots: () => messages.filter(({ id, thread }) => id === thread).map((root) => ({ root, thread: root.id })),
+    async submit(user, values) {
+      return (await fake.submit(await until(() => fake.views.findLast((form) => form.user === user)), values))?.errors;
+    },
+  };
+}
