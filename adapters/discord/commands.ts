@@ -4,7 +4,7 @@ import {
   ApplicationCommandOptionType as OptionType,
   Routes,
 } from 'discord.js';
-import type { Answers, Command, Field, InboundHandler } from '../../src/chat/port.ts';
+import type { Answers, Command, Field, InboundHandler, Reply } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { choicesOf } from './modals.ts';
 import { plainText, toAttachment } from './reading.ts';
@@ -110,6 +110,15 @@ export async function register(api: Api, shortcuts: Shortcuts): Promise<void> {
   const route = Routes.applicationCommands(application.id);
   const wanted = define(shortcuts);
   if (fingerprint(await api.get<Definition[]>(route)) !== fingerprint(wanted)) await api.put(route, { body: wanted });
+}
+
+/** A number option arrives as a double, which has lost the last digits of a long id. */
+export function refuseRounded({ options = [] }: Invocation): Reply {
+  const rounded = options.find(
+    (one) => one.type === OptionType.Number && Math.abs(one.value) > Number.MAX_SAFE_INTEGER,
+  );
+  const problem = 'is too long to be kept exactly as a number. Give it after /skein, where it stays as it is typed.';
+  return rounded && { card: { lines: [[`${rounded.name}: ${problem}`]] } };
 }
 
 export function readCommand(invocation: Invocation, shortcuts: Shortcuts): Pick<Command, 'name' | 'text' | 'values'> {

@@ -33,13 +33,16 @@ export async function identify(
   user: Principal,
   where: Where,
   groups: Principal[],
+  fresh = false,
 ): Promise<Identity> {
   const id = userIdOf(user);
-  if (!id) return { name: user, trusted: false, groups: [] };
+  if (!id) return { name: user, active: false, trusted: false, groups: [] };
 
   const { guild: here } = await findRoom(client, where.channel);
   const owners = groups.flatMap((group) => roleIdOf(group) ?? []).map((role) => ownerOf(client, role));
-  const guilds = [...new Set([here, ...owners])].filter((guild) => guild !== undefined);
+  // In a direct message, a person is still there while they are in any server that Skein is in.
+  const others = fresh && !here ? client.guilds.cache.values() : [];
+  const guilds = [...new Set([here, ...owners, ...others])].filter((guild) => guild !== undefined);
   const absent = tolerate(Code.UnknownMember, Code.UnknownUser);
   const members = await Promise.all(
     guilds.map((guild) => api.get<APIGuildMember>(Routes.guildMember(guild.id, id)).catch(absent)),
@@ -50,6 +53,7 @@ export async function identify(
   const profile = members.find(Boolean)?.user ?? (await api.get<APIUser>(Routes.user(id)).catch(absent));
   return {
     name: member?.nick ?? profile?.global_name ?? profile?.username ?? id,
+    active: guilds.length > 0 ? members.some(Boolean) : profile !== undefined,
     trusted: Boolean(here && member && managesServer(here, member)),
     groups: groups.filter((group) => held.some((role) => role === roleIdOf(group))),
   };

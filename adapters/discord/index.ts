@@ -74,7 +74,9 @@ export function createDiscord(given: Settings): Adapter {
       if (!userId) throw new ChatError('refused', `${user} is not a Discord user.`);
       await started().postPrivately(where, userId, drawCard(card));
     }),
-    identify: translated(async (user, where, groups) => identify(api, await started().online, user, where, groups)),
+    identify: translated(async (user, where, groups, fresh) =>
+      identify(api, await started().online, user, where, groups, fresh),
+    ),
     history: translated(async (place, before, limit) => history(api, await started().online, place, before, limit)),
     download: (file, maxBytes) => download(file, maxBytes, settings.apiUrl),
   };

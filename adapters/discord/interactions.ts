@@ -17,7 +17,7 @@ import {
 } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { type Body, drawNote } from './cards.ts';
-import { readCommand, type Shortcuts, suggest } from './commands.ts';
+import { readCommand, refuseRounded, type Shortcuts, suggest } from './commands.ts';
 import { readId } from './custom-ids.ts';
 import { hasCode } from './errors.ts';
 import { createForms, type Step } from './forms.ts';
@@ -71,7 +71,8 @@ export function createInteractions(api: Api, inbound: InboundHandler, shortcuts:
   async function ask(interaction: APIInteraction, actor: Actor, responder: Responder): Promise<Step | undefined> {
     const { type, data } = interaction;
     if (type === InteractionType.ApplicationCommand && data.type === ApplicationCommandType.ChatInput) {
-      return forms.present(await inbound.command({ ...actor, ...readCommand(data, shortcuts) }), actor);
+      const reply = refuseRounded(data) ?? (await inbound.command({ ...actor, ...readCommand(data, shortcuts) }));
+      return forms.present(reply, actor);
     }
     const id = data && 'custom_id' in data ? readId(data.custom_id) : undefined;
     if (id?.kind === 'open') return forms.reopen(id);

@@ -93,7 +93,7 @@ export function createSlack(settings: Settings): Adapter {
         async ({ workspace }) => (await workspace.client.chat.getPermalink({ channel, message_ts: thread })).permalink,
       ),
     postPrivately: (where, user, card) => use(({ privateMessages }) => privateMessages.send(where, user, card)),
-    identify: (user, _where, groups) => use(({ people }) => people.identify(user, groups)),
+    identify: (user, _where, groups, fresh) => use(({ people }) => people.identify(user, groups, fresh)),
     history: (place, before, limit) => use(({ workspace }) => history(workspace, place, before, limit)),
     download: (file, maxBytes) => use(({ workspace }) => download(workspace, file, maxBytes)),
   };

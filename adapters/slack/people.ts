@@ -1,7 +1,7 @@
 import type { UsersInfoResponse } from '@slack/web-api';
 import { createRecent, type Identity, type Principal } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
-import { tolerate } from './errors.ts';
+import { refusalOf, tolerate } from './errors.ts';
 import { idOf, isGroupId, isUserId } from './ids.ts';
 
 type User = NonNullable<UsersInfoResponse['user']>;
@@ -9,6 +9,7 @@ type User = NonNullable<UsersInfoResponse['user']>;
 interface Profile {
   name: string;
   team: string;
+  active: boolean;
   trusted: boolean;
 }
 
@@ -22,22 +23,27 @@ function isFullMember(user: User, team: string): boolean {
   return belongs && !isGuest && !user.deleted && !user.is_bot && user.id !== 'USLACKBOT';
 }
 
+function whyUnknown(error: unknown): string | undefined {
+  tolerate('user_not_found', 'user_not_visible')(error);
+  return refusalOf(error);
+}
+
 export function createPeople({ client, team, log }: Workspace) {
   // Promises, so that look-ups made at the same time share one call.
   const profiles = createRecent<Promise<Profile>>(5 * MINUTE);
 
   async function lookUp(id: string): Promise<Profile> {
-    const unknown = tolerate('user_not_found', 'user_not_visible');
-    const user = isUserId(id) ? (await client.users.info({ user: id }).catch(unknown))?.user : undefined;
-    if (!user) return { name: id, team, trusted: false };
+    const user = isUserId(id) ? await client.users.info({ user: id }).then(({ user }) => user, whyUnknown) : undefined;
+    // A bot, or someone of another organization, may be hidden from us and still be there.
+    if (typeof user !== 'object') return { name: id, team, active: user !== 'user_not_found', trusted: false };
     const name = user.profile?.display_name || user.real_name || user.name || id;
     const trusted = isFullMember(user, team);
-    return { name, trusted, team: trusted ? team : (user.team_id ?? team) };
+    return { name, trusted, active: !user.deleted, team: trusted ? team : (user.team_id ?? team) };
   }
 
-  function profile(user: Principal): Promise<Profile> {
+  function profile(user: Principal, fresh = false): Promise<Profile> {
     const known = profiles.get(user);
-    if (known) return known;
+    if (known && !fresh) return known;
     const pending = lookUp(idOf(user));
     profiles.set(user, pending);
     pending.catch(() => profiles.delete(user));
@@ -54,9 +60,12 @@ export function createPeople({ client, team, log }: Workspace) {
 
   return {
     profile,
-    async identify(user: Principal, groups: Principal[]): Promise<Identity> {
-      const [{ name, trusted }, ...found] = await Promise.all([profile(user), ...groups.map((one) => isIn(user, one))]);
-      return { name, trusted, groups: groups.filter((_, index) => found[index]) };
+    async identify(user: Principal, groups: Principal[], fresh?: boolean): Promise<Identity> {
+      const [{ name, active, trusted }, ...found] = await Promise.all([
+        profile(user, fresh),
+        ...groups.map((one) => isIn(user, one)),
+      ]);
+      return { name, active, trusted, groups: groups.filter((_, index) => found[index]) };
     },
   };
 }

@@ -73,7 +73,7 @@ export function createTerminal({ input, output, downloads, approveAll = false }:
     post: (_place, content) => post(content),
     edit: (_place, id, content) => draw(id, content),
     postPrivately: async (_where, _user, card: Card) => void (await post({ card })),
-    identify: async () => ({ name, trusted: true, groups: [] }),
+    identify: async () => ({ name, active: true, trusted: true, groups: [] }),
     history: async () => [],
     download: ({ url }) => readFile(url),
   };

@@ -67,7 +67,7 @@ export function createWeb({ port, stage, inspect }: WebOptions): Web {
     },
     permalink: async (place) => server && new URL(`/?${new URLSearchParams(place)}`, server.link).href,
     postPrivately,
-    identify: async (user) => ({ name: nameOf(stage.people, user), trusted: true, groups: [] }),
+    identify: async (user) => ({ name: nameOf(stage.people, user), active: true, trusted: true, groups: [] }),
     async history(place, before, limit) {
       const all = store.posts(place);
       const end = all.findIndex(({ id }) => id === before);

@@ -10,7 +10,7 @@ import { DELEGATE } from './subagents.ts';
 const platform = (name: string): Extension => ({ type: 'platform', name, available_tools: [] });
 
 /** These only read the session's own results and take its final output. No other extension can have their names. */
-export const OWN_EXTENSIONS = ['results', 'recipe'];
+const OWN_EXTENSIONS = ['results', 'recipe'];
 
 /** On unless skein.yaml has an entry of the same name. */
 const DEFAULTS: Record<string, Extension> = {
@@ -26,13 +26,15 @@ function listedFor(config: Config, state: State, agent: Agent) {
   return (own && recipeExtensions(config, own)) ?? (parents && recipeExtensions(config, parents));
 }
 
-/** A tool's name as a recipe or an older goose would write it, in the terms of the lineup. */
+/** A tool's name as a recipe or an older goose would write it, under the name that its extension has here. */
 export function ownName(config: Config, state: State, agent: Agent, name: string): string {
   if (name === 'subagent' || name === 'summon__subagent') return DELEGATE;
   const [prefix = '', ...rest] = name.split('__');
   const extension = rest.length > 0 && listedFor(config, state, agent)?.get(prefix);
   return extension ? [extensionKey(extension.name), ...rest].join('__') : name;
 }
+
+export const CHECK_TOOL = 'developer__shell';
 
 /** Where a recipe's `retry` commands run: the sandbox as the operator set it up, whether or not the model has it. */
 export function checkExtensions({ extensions: { developer } }: Config): Extension[] {

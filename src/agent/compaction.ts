@@ -1,6 +1,7 @@
 import { InputError } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
-import type { Agent, Turn } from '../session/state.ts';
+import type { Turn } from '../session/history.ts';
+import type { Agent } from '../session/state.ts';
 import type { Context } from './context.ts';
 import { turnToText } from './messages.ts';
 

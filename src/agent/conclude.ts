@@ -1,6 +1,8 @@
 import type { FrozenRecipe, Retry } from '../recipes/index.ts';
 import { type Draft, type Ending, MAIN } from '../session/events.ts';
+import { endedOnCheck } from '../session/execution.ts';
 import type { Agent, Call, State } from '../session/state.ts';
+import { CHECK_TOOL } from './active-extensions.ts';
 import { type Context, runningRecipe } from './context.ts';
 import { end } from './endings.ts';
 import { boundedText } from './results.ts';
@@ -12,13 +14,13 @@ const MAX_NUDGES = 3;
 export async function conclude({ session }: Context, agent: Agent): Promise<void> {
   const { state } = session;
   const recipe = runningRecipe(state, agent);
-  const worked = agent.turns > 0 || Object.keys(agent.results).length > 0;
+  const worked = agent.turns > 0 || agent.execution.steps.length > 0;
   const outcome =
     (recipe?.response && nudge(state, agent)) ||
     (worked && recipe?.retry ? check(state, agent, recipe, recipe.retry) : undefined);
   if (Array.isArray(outcome)) return void (await session.append(outcome));
 
-  const ending = outcome ?? (agent.checked && agent.turns === 0 ? 'passed' : 'finished');
+  const ending = outcome ?? (endedOnCheck(agent.execution) && agent.turns === 0 ? 'passed' : 'finished');
   if (agent.id === MAIN) return void (await session.append(end(state, agent, ending)));
   const call = state.calls[agent.id] as Call;
   const data = agent.output?.value;
@@ -45,7 +47,13 @@ function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): 
   const made = Object.values(state.calls).filter((call) => call.agent === agent.id && call.attempt === agent.attempt);
   const failed = made.find(({ result }) => result?.outcome !== 'ok');
   const run = (command: string, timeout_secs: number): Draft[] => [
-    { type: 'check_called', agent: agent.id, call: `c${state.seq + 1}`, args: { command, timeout_secs } },
+    {
+      type: 'check_called',
+      agent: agent.id,
+      call: `c${state.seq + 1}`,
+      tool: CHECK_TOOL,
+      args: { command, timeout_secs },
+    },
   ];
   if (!failed) {
     const next = retry.checks[made.length];

@@ -1,3 +1,4 @@
+import type { Directory } from '../approval/context.ts';
 import type { Clock } from '../common/clock.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
@@ -5,7 +6,7 @@ import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
-import { type Args, MAIN, type Person } from '../session/events.ts';
+import type { Args, Person } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
 import type { Agent, Call, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
@@ -34,8 +35,7 @@ export interface Services {
   manageSchedules: ManageSchedules;
   /** Bytes in the biggest file that can be posted to the thread. */
   uploadLimit(thread: Thread): number | undefined;
-  /** Those of `groups` that the user is in at this moment. Rejects when that cannot be known. */
-  groupsOf(user: string, thread: Thread, groups: string[]): Promise<string[]>;
+  directory: Directory;
 }
 
 /** What one move works with. `signal` aborts on Stop and on shutdown. */
@@ -44,17 +44,21 @@ export interface Context extends Services {
   config: Config;
   session: Session;
   signal: AbortSignal;
+  /** A Stop has come in, and whether it counts is still being looked up. */
+  hasUnreadStop(): boolean;
 }
 
 export const createContext = (
   services: Services,
   session: Session,
   signal = new AbortController().signal,
+  hasUnreadStop = () => false,
 ): Context => ({
   ...services,
   config: services.settings.current,
   session,
   signal,
+  hasUnreadStop,
 });
 
 /** A call that the gate has let through. */
@@ -64,6 +68,8 @@ export interface PermittedCall {
   table: ToolTable;
   tool: Tool;
   args: Args;
+  /** It counts as a call that only reads. */
+  readOnly: boolean;
 }
 
 /** The log keeps the whole frozen recipe, under a type that names only what the fold needs. */
@@ -71,12 +77,11 @@ export const recipeOf = (agent: Agent | undefined): FrozenRecipe | undefined =>
   agent?.recipe as FrozenRecipe | undefined;
 
 /** The recipe that an agent is running now, as opposed to one that its thread ran before. */
-export const runningRecipe = (state: State, agent: Agent): FrozenRecipe | undefined =>
-  agent.id !== MAIN || state.run?.recipe ? recipeOf(agent) : undefined;
+export const runningRecipe = ({ run }: State, { execution }: Agent): FrozenRecipe | undefined =>
+  run && (execution.recipe as FrozenRecipe | undefined);
 
 /** Makes sure that what this session's recipes take from the environment is masked. */
 export function learnSecrets(secrets: Secrets, { agents, queue }: State): void {
-  for (const holder of [...Object.values(agents), ...queue]) {
-    if ('recipe' in holder) secrets.learn((holder.recipe as FrozenRecipe | undefined)?.extensions);
-  }
+  const recipes = [...Object.values(agents), ...queue.map(({ execution }) => execution)].map(({ recipe }) => recipe);
+  for (const recipe of recipes) secrets.learn((recipe as FrozenRecipe | undefined)?.extensions);
 }

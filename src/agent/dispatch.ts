@@ -1,17 +1,17 @@
+import { postponement } from '../approval/review.ts';
 import { InputError } from '../config/errors.ts';
-import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft } from '../session/events.ts';
 import type { Context, PermittedCall } from './context.ts';
 import { cutShort, UNKNOWN_ADVICE } from './endings.ts';
 import { elicit, questionOf } from './questions.ts';
 import { RESULT_CHARS, storeResult } from './results.ts';
-import { DELEGATE, startSubagent } from './subagents.ts';
+import { startSubagent } from './subagents.ts';
 
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
 export async function dispatch(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
   const { call, tool, args } = permitted;
   if (tool.frontend) return start({ type: 'question_asked', call: call.id, question: questionOf(tool, args) });
-  if (tool.name !== DELEGATE) return execute(context, permitted, start);
+  if (!tool.startsSubagent) return execute(context, permitted, start);
   try {
     return await start(await startSubagent(context, permitted));
   } catch (error) {
@@ -21,10 +21,10 @@ export async function dispatch(context: Context, permitted: PermittedCall, start
 }
 
 async function execute(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
-  const { config, session, signal } = context;
-  const { call, table, tool, args } = permitted;
+  const { session, signal } = context;
+  const { call, table, tool, args, readOnly } = permitted;
   // Only once, in case the call is what brings the process down.
-  const repeatable = call.phase !== 'started' && isTrustedReadOnly(config, tool.extension, tool.readOnly);
+  const repeatable = call.phase !== 'started' && readOnly;
   if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable }))) return;
 
   const result = await table.call(tool, args, {
@@ -35,6 +35,8 @@ async function execute(context: Context, permitted: PermittedCall, start: (draft
     elicit: (request, cancelled) => elicit(session, call, request, cancelled),
   });
   const { outcome } = result;
+  const postponed = result.unreachable && postponement(call, result.text);
+  if (postponed) return void (await session.append([postponed]));
   // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
   if (repeatable && outcome === 'unknown' && signal.aborted && !session.state.run?.stoppedBy) return;
   const said = (call.step && result.words) || result.text;

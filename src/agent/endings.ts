@@ -24,8 +24,12 @@ export function cutShort({ id: call, tool, phase, startedAt }: Call, reason: str
     const text = `Outcome unknown. ${reason} ${UNKNOWN_ADVICE}`;
     return { type: 'call_finished', call, tool, outcome: 'unknown', text };
   }
-  const text = `${startedAt ? 'Not finished' : 'Not run'}. ${reason}`;
-  return { type: 'call_finished', call, tool, outcome: startedAt ? 'error' : 'not_run', text, reason };
+  if (!startedAt) return notRun(call, tool, reason);
+  return { type: 'call_finished', call, tool, outcome: 'error', text: `Not finished. ${reason}`, reason };
+}
+
+export function notRun(call: string, tool: string, reason: string): DraftOf<'call_finished'> {
+  return { type: 'call_finished', call, tool, outcome: 'not_run', text: `Not run. ${reason}`, reason };
 }
 
 /** The end of the thread's own agent ends the run. A subagent's is the result of the call that started it. */

@@ -1,29 +1,35 @@
+import { toolOnCard, traitsFor } from '../approval/binding.ts';
+import { EXPIRED, hasExpired } from '../approval/expiry.ts';
+import { reviewCall } from '../approval/review.ts';
+import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
-import { checkArguments } from '../extensions/index.ts';
+import type { Tool } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
-import { ownName } from './active-extensions.ts';
-import { EXPIRED, reviewApproval } from './approvals.ts';
+import { CHECK_TOOL, ownName } from './active-extensions.ts';
+import { readArguments } from './arguments.ts';
 import type { Context } from './context.ts';
 import { dispatch } from './dispatch.ts';
 import { cutShort } from './endings.ts';
-import { judgeCall } from './judge.ts';
-import { parseArguments } from './messages.ts';
 import { answerOf } from './questions.ts';
 import { Postponed } from './sign-in.ts';
 import { openTools } from './tools.ts';
+
+const INTERRUPTED = 'Skein stopped while this call was running.';
 
 /**
  * The one way to a tool: resolve, check, decide, and only then send. Every call passes all of it each time it is
  * looked at, so the rules and the schema that count are those of the moment it runs.
  */
 export async function gate(context: Context, call: Call): Promise<void> {
-  const { session, signal, log } = context;
+  const { session, signal, log, settings, config } = context;
   const seen = call.seq;
-  // A vote, an edit or a Stop that lands while the gate is looking voids what it concluded, and it looks again.
+  // A vote, an edit, a Stop or new settings that land while the gate is looking void what it concluded.
+  const isCurrent = () =>
+    call.seq === seen && settings.current === config && !signal.aborted && !context.hasUnreadStop();
   const record = (...drafts: Draft[]) =>
-    session.append((state) => (call.seq === seen && !state.run?.stoppedBy && !signal.aborted ? drafts : []));
+    session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
   try {
     await pass(context, call, record);
   } catch (error) {
@@ -39,41 +45,59 @@ export async function gate(context: Context, call: Call): Promise<void> {
 type Recorder = (...drafts: Draft[]) => Promise<boolean>;
 
 async function pass(context: Context, call: Call, record: Recorder): Promise<unknown> {
-  const { session } = context;
+  const { config, session, clock, signal } = context;
+  const { approval } = call;
   const resent = call.phase === 'started';
   const refuse = (reason: string, more?: Partial<DraftOf<'call_finished'>>) =>
     record({ ...cutShort(call, reason), ...(!resent && more) });
 
-  if (resent && !call.repeatable) return refuse('Skein stopped while this call was running.');
+  if (resent && !call.repeatable) return refuse(INTERRUPTED);
   const answer = call.phase === 'new' && call.questions[0]?.answer;
   if (answer) return record(answerOf(call, answer));
-  if (!resent && context.clock.now() >= (call.approval?.expiresAt ?? Infinity)) {
-    return refuse(EXPIRED, { outcome: 'denied' });
-  }
+  if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
 
   const agent = session.state.agents[call.agent] as Agent;
-  const table = await openTools(context, agent, call.attempt ? 'checks' : 'run');
-  const tool = table.resolve(ownName(context.config, session.state, agent, call.tool));
+  const table = await openTools(context, agent, call.attempt ? 'checks' : 'run', { fresh: Boolean(approval) });
+  const found = table.resolve(call.attempt ? CHECK_TOOL : ownName(config, session.state, agent, call.tool));
+  // While its server is away, a card goes on taking votes for the tool as it was.
+  const away = table.extensions.find(({ key, error }) => error && key === approval?.extension);
+  const outage = away && `${away.key} is not connected: ${away.error}`;
+  const tool = approval && away ? toolOnCard(approval, away.serverHash) : found;
   if ('error' in tool) return refuse(tool.error);
   if (call.schemaHash && call.schemaHash !== tool.schemaHash) {
-    const since = call.approval ? 'approval was asked for' : 'the model saw it';
+    const since = approval ? 'approval was asked for' : 'the model saw it';
     return refuse(`The schema of ${tool.name} changed after ${since}, so the old arguments were not sent.`);
   }
-  if (call.polls && !isTrustedReadOnly(context.config, tool.extension, tool.readOnly)) {
+  const readOnly = isTrustedReadOnly(config, tool.extension, traitsFor(call, tool).readOnly);
+  if (resent && !readOnly) return refuse(INTERRUPTED);
+  if (call.polls && !readOnly)
     return refuse(`"until" calls a tool again and again, and ${tool.name} is not read-only.`);
-  }
-  const args = parseArguments(call.input);
-  const problem = args ? await checkArguments(tool.inputSchema, args) : 'they must be one JSON object';
-  if (!args || problem) return refuse(`The arguments do not fit ${tool.name}: ${problem}`, { tool: tool.name });
+  const checked = await readArguments(call.input, tool.inputSchema);
+  if ('problem' in checked)
+    return refuse(`The arguments do not fit ${tool.name}: ${checked.problem}`, { tool: tool.name });
 
-  const verdict = await judgeCall(context, session, call, tool, args);
-  if (verdict.kind === 'deny') {
-    const text = `Denied by policy: ${verdict.reason} Do not try it another way.`;
-    return refuse(verdict.reason, { outcome: 'denied', tool: tool.name, rule: verdict.why, args, text });
+  const review = await untilAborted(reviewCall(context, session, { call, tool, args: checked.args, outage }), signal);
+  switch (review.kind) {
+    case 'deny': {
+      const { reason, rule, args } = review;
+      const text = rule && `Denied by policy: ${reason} Do not try it another way.`;
+      return refuse(reason, { outcome: 'denied', tool: tool.name, rule, args, ...(text && { text }) });
+    }
+    case 'refuse':
+      return refuse(review.reason);
+    case 'wait':
+      return resent ? refuse(INTERRUPTED) : record(...review.events);
+    case 'permit': {
+      const permitted: Draft = {
+        type: 'call_permitted',
+        call: call.id,
+        tool: tool.name,
+        args: review.args,
+        why: review.why,
+      };
+      // A review permits nothing during an outage, so this is the live tool.
+      const live = { agent, call, table, tool: found as Tool, args: checked.args, readOnly };
+      return dispatch(context, live, (draft) => record(permitted, draft));
+    }
   }
-  const review = verdict.kind === 'ask' ? await reviewApproval(context, call, tool, args, verdict) : verdict;
-  if ('wait' in review) return resent ? refuse('Skein stopped while this call was running.') : record(...review.wait);
-
-  const permitted: Draft = { type: 'call_permitted', call: call.id, tool: tool.name, args, why: review.why };
-  return dispatch(context, { agent, call, table, tool, args }, (draft) => record(permitted, draft));
 }

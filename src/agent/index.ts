@@ -6,7 +6,7 @@ import { begin, end, halt } from './endings.ts';
 import { gate } from './gate.ts';
 import type { Move } from './moves.ts';
 import { Postponed } from './sign-in.ts';
-import { lock, step } from './steps.ts';
+import { callStep, judgeStep, lock, prompt } from './steps.ts';
 import { think } from './think.ts';
 
 export { createContext, learnSecrets, type Services } from './context.ts';
@@ -20,7 +20,7 @@ export async function perform(move: Move, context: Context): Promise<void> {
   if (move.kind === 'remind') return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
   if (!('agent' in move)) return gate(context, move.call);
   try {
-    await { lock, step, think, conclude }[move.kind](context, move.agent);
+    await { lock, callStep, judgeStep, prompt, think, conclude }[move.kind](context, move.agent);
   } catch (error) {
     if (signal.aborted || error instanceof Postponed) return;
     const expected = error instanceof InputError || error instanceof ModelError;

@@ -1,8 +1,8 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
-import { isMapping } from '../common/json.ts';
 import { formatTime } from '../config/duration.ts';
-import type { Args, FileRef, ModelCall, Prose } from '../session/events.ts';
-import type { Turn } from '../session/state.ts';
+import type { FileRef, ModelCall, Prose } from '../session/events.ts';
+import type { Turn } from '../session/history.ts';
+import { parseArguments } from './arguments.ts';
 import type { Context } from './context.ts';
 
 /** The latest images go to the model. Earlier ones are only named. */
@@ -76,14 +76,4 @@ function toPart(part: Prose | ModelCall): ContentOf<'assistant'>[number] {
   if (part.type !== 'tool-call') return { type: part.type, text: part.text, providerOptions };
   const { toolCallId, toolName } = part;
   return { type: 'tool-call', toolCallId, toolName, input: parseArguments(part.input) ?? {}, providerOptions };
-}
-
-/** A call's arguments, unless the model wrote something other than a JSON object. */
-export function parseArguments(input: string): Args | undefined {
-  try {
-    const args: unknown = JSON.parse(input.trim() || '{}');
-    return isMapping(args) ? args : undefined;
-  } catch {
-    return undefined;
-  }
 }

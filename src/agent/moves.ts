@@ -1,5 +1,7 @@
+import { hasExpired, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
 import { MAIN } from '../session/events.ts';
+import { nextAction } from '../session/execution.ts';
 import { type Agent, awaitsApproval, type Call, joining, lockHolder, openCalls, type State } from '../session/state.ts';
 import { runningRecipe } from './context.ts';
 
@@ -7,7 +9,7 @@ import { runningRecipe } from './context.ts';
 export type Move = { key: string } & (
   | { kind: 'begin' }
   | { kind: 'halt'; crash?: string }
-  | { kind: 'lock' | 'step' | 'think' | 'conclude'; agent: Agent }
+  | { kind: 'lock' | 'callStep' | 'judgeStep' | 'prompt' | 'think' | 'conclude'; agent: Agent }
   | { kind: 'call' | 'remind'; call: Call }
 );
 
@@ -27,9 +29,9 @@ export function nextMoves(state: State, limits: Settings['limits'], now: number)
     const holder = lock && lockHolder(state, lock);
     // Its parent's lock is its own. For a sibling's, it waits.
     if (lock && holder !== agent.id && holder !== MAIN) return holder ? [] : [{ kind: 'lock', key: agent.id, agent }];
-    if (agent.next === 'step' && !agent.stepCall && now < (agent.polling?.until ?? 0)) return [];
-    const interrupted = agent.id === MAIN && agent.next === 'conclude' && agent.turns > 0 && joining(state).length > 0;
-    return [{ kind: interrupted ? 'think' : agent.next, key: agent.id, agent }];
+    const { kind } = nextAction(agent.execution, now);
+    const interrupted = agent.id === MAIN && kind === 'conclude' && agent.turns > 0 && joining(state).length > 0;
+    return kind === 'wait' ? [] : [{ kind: interrupted ? 'think' : kind, key: agent.id, agent }];
   });
 }
 
@@ -37,9 +39,8 @@ function callMove(call: Call, now: number): Move | undefined {
   const key = `call ${call.id}`;
   if (call.phase !== 'waiting') return { kind: 'call', key, call };
   if (!awaitsApproval(call)) return undefined;
-  const { expiresAt = Infinity, remindAt = Infinity } = call.approval;
-  if (now >= expiresAt) return { kind: 'call', key, call };
-  return now >= remindAt ? { kind: 'remind', key, call } : undefined;
+  if (hasExpired(call.approval, now)) return { kind: 'call', key, call };
+  return needsReminder(call.approval, now) ? { kind: 'remind', key, call } : undefined;
 }
 
 /** The thread's own agent, and as many subagents as may run, oldest first. */

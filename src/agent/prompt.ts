@@ -9,7 +9,6 @@ import { MAIN } from '../session/events.ts';
 import type { Agent } from '../session/state.ts';
 import type { Context } from './context.ts';
 import { sessionFolder } from './folder.ts';
-import { DELEGATE } from './subagents.ts';
 
 const HINT_FILES = ['.goosehints', 'AGENTS.md'];
 const MAX_HINT_BYTES = 20_000;
@@ -79,7 +78,7 @@ export async function systemPrompt({ config, session }: Context, agent: Agent, t
   return promptTemplate(config.system_prompt).render({
     mode: config.mode,
     subagent: agent.id !== MAIN,
-    subagents: table?.tools.some(({ name }) => name === DELEGATE),
+    subagents: table?.tools.some(({ startsSubagent }) => startsSubagent),
     extensions: connected.map(({ key, instructions }) => ({ name: key, instructions })),
     unavailable: extensions.filter(({ error }) => error).map(({ key }) => key),
     tool_count: table?.tools.length ?? 0,

@@ -1,6 +1,6 @@
 import { basename, resolve } from 'node:path';
 import { InputError } from '../config/errors.ts';
-import { type Extension, extensionKey } from '../config/extension.ts';
+import { type Extension, extensionKey, shellToolsOf } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { FrozenRecipe, NamedExtension } from '../recipes/index.ts';
 
@@ -23,7 +23,7 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
       twin &&
       (isBuiltin(defined) && isBuiltin(twin)
         ? withShell(narrow(twin, defined), defined)
-        : { ...narrow(defined, twin), name: twin.name });
+        : { ...narrow(defined, twin), ...shellToolsOfBoth(defined, twin), name: twin.name });
     entries.set(extensionKey(defined.name), merged ?? defined);
   }
   const names = [...entries.values()].map(({ name }) => extensionKey(name));
@@ -33,6 +33,11 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
   throw new InputError(
     `${recipe.name}: ${rivals} are both the server that skein.yaml calls ${shared}, and one name cannot stand for two. Give each an entry of its own there.`,
   );
+}
+
+function shellToolsOfBoth(...both: Extension[]) {
+  const shell_tools = both.flatMap(shellToolsOf);
+  return shell_tools.length > 0 && { shell_tools };
 }
 
 /** A recipe can ask for variables, and for whatever the operator left unset. Policy then asks before each command. */

@@ -21,7 +21,7 @@ export class Postponed extends Error {
 
 /** Puts the run on hold if its requester could sign in to one of its extensions, and has not chosen to go without. */
 export async function awaitSignIn(
-  { config, extensions, session, groupsOf }: Context,
+  { config, extensions, session, directory }: Context,
   active: Extension[],
   table: ToolTable,
 ): Promise<void> {
@@ -33,7 +33,7 @@ export async function awaitSignIn(
   for (const one of table.extensions.filter(({ signIn, key }) => signIn && !withoutSignIn.includes(`${user} ${key}`))) {
     // Whoever may not use an extension is not held up by it, and cannot give it an account.
     const limit = config.extensions[one.key]?.access;
-    const groups = await groupsOf(user, session.thread, limit?.allow ?? []);
+    const groups = await directory.groupsOf(user, session.thread, limit?.allow ?? []);
     if (within(limit, { groups, channel: channelOf(session.thread) })) key ??= one.key;
   }
   const extension = active.find(({ name }) => extensionKey(name) === key);

@@ -1,56 +1,125 @@
+// The moves that take a recipe's execution from one step to the next.
 import { formatDuration, formatTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
-import { type FrozenRecipe, judgeStep, planStep, type RunVariables, renderText, type Step } from '../recipes/index.ts';
-import type { Draft } from '../session/events.ts';
-import { type Agent, type Call, lockHolder, type State } from '../session/state.ts';
+import type { Tool, ToolTable } from '../extensions/index.ts';
+import {
+  checkStep,
+  type FrozenRecipe,
+  type RunVariables,
+  renderText,
+  type Step,
+  stepArguments,
+  stepRuns,
+} from '../recipes/index.ts';
+import type { Draft, Ending } from '../session/events.ts';
+import { currentStep, fixedArguments, stepResults, unknownWrite } from '../session/execution.ts';
+import { type Agent, lockHolder, type State, type StepState } from '../session/state.ts';
 import { ownName } from './active-extensions.ts';
-import { type Context, recipeOf } from './context.ts';
-import { end } from './endings.ts';
+import type { Context } from './context.ts';
+import { end, notRun } from './endings.ts';
 import { openTools } from './tools.ts';
 
-/** Takes a recipe one step on: judges the call that has ended, or plans the next, or hands over to the prompt. */
-export async function step(context: Context, agent: Agent): Promise<void> {
-  const recipe = recipeOf(agent) as FrozenRecipe;
-  const index = Object.keys(agent.results).length;
+const recipeIn = ({ execution }: Agent) => execution.recipe as FrozenRecipe;
 
-  if (index === 0 && !agent.stepCall && !agent.polling) await findTools(context, agent, recipe);
+function stepAt(agent: Agent): Step {
+  const { position } = agent.execution;
+  const step = recipeIn(agent).steps.find(({ id }) => position.at === 'step' && id === position.step);
+  if (!step) throw new InputError('This run is at a step that its recipe does not have. Run the recipe anew.');
+  return step;
+}
 
-  await context.session.append((state): Draft[] => {
-    const current = recipe.steps[index];
-    const scope = scopeOf(state, agent);
-    if (!current) return [{ type: 'prompted', agent: agent.id, ...renderText(recipe, scope) }];
-    if (agent.stepCall) return judge(state, agent, recipe, index, context.clock.now());
-    const plan = planStep(recipe, index, scope);
-    const about = { agent: agent.id, step: current.id };
-    if (plan.skip)
-      return [{ type: 'step_ended', ...about, skipped: true, result: { ok: false, text: '', data: null } }];
-    return [
-      {
-        type: 'step_called',
-        ...about,
-        call: `c${state.seq + 1}`,
-        tool: current.tool,
-        args: plan.args,
-        polls: Boolean(current.poll),
-      },
-    ];
+function variablesOf({ run }: State, { execution }: Agent): RunVariables {
+  return { steps: stepResults(execution), requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
+}
+
+/** Skips the step, or makes its call. */
+export async function callStep(context: Context, agent: Agent): Promise<void> {
+  const { session } = context;
+  const [recipe, step, variables] = [recipeIn(agent), stepAt(agent), variablesOf(session.state, agent)];
+  const about = { agent: agent.id, step: step.id };
+  const begun = currentStep(agent.execution);
+  const fixed = begun && fixedArguments(begun);
+  const table = await openTools(context, agent, 'run');
+  const resolve = (name: string) => table.resolve(ownName(context.config, session.state, agent, name));
+  if (step === recipe.steps[0] && !begun?.polling && !fixed) checkLaterTools(recipe, resolve);
+
+  if (!fixed && !stepRuns(recipe, step, variables)) {
+    const result = { ok: false, text: '', data: null };
+    return void (await session.append([{ type: 'step_ended', ...about, skipped: true, result }]));
+  }
+  const tool = resolve(step.tool);
+  const args = fixed ?? stepArguments(recipe, step, variables, 'error' in tool ? undefined : tool.shellArgument);
+  await session.append(({ seq }): Draft[] => {
+    const call = `c${seq + 1}`;
+    const called: Draft = { type: 'step_called', ...about, call, tool: step.tool, args, polls: Boolean(step.poll) };
+    // Arguments that were rendered without knowing their tool must not reach it, should it come back.
+    return 'error' in tool ? [called, notRun(call, step.tool, tool.error)] : [called];
   });
 }
 
 /** A runbook must not stop halfway for a tool that was never there. */
-async function findTools(context: Context, agent: Agent, { steps }: FrozenRecipe): Promise<void> {
-  const needed = steps.slice(1).filter((one) => one.if === undefined && !one.continue_on_error);
-  if (needed.length === 0 || steps.some(({ tool }) => tool.endsWith('manage_extensions'))) return;
-  const table = await openTools(context, agent, 'run');
-  for (const { id, tool } of needed) {
-    const found = table.resolve(ownName(context.config, context.session.state, agent, tool));
-    if ('error' in found) throw new InputError(`Nothing has run, because step "${id}" could not. ${found.error}`);
+function checkLaterTools({ steps }: FrozenRecipe, resolve: ToolTable['resolve']): void {
+  const found = steps.map(({ tool }) => resolve(tool));
+  if (found.some((tool) => (tool as Partial<Tool>).changesTools)) return;
+  for (const [index, { id, if: condition, continue_on_error }] of steps.entries()) {
+    const tool = found[index];
+    if (index > 0 && condition === undefined && !continue_on_error && tool && 'error' in tool)
+      throw new InputError(`Nothing has run, because step "${id}" could not. ${tool.error}`);
   }
+}
+
+/** Decides what the result of the step's call means: go on, poll again, or end. */
+export async function judgeStep({ session, clock }: Context, agent: Agent): Promise<void> {
+  await session.append((state) => verdictOn(state, agent, clock.now()));
+}
+
+function verdictOn(state: State, agent: Agent, now: number): Draft[] {
+  const step = stepAt(agent);
+  const { id, poll, assert, continue_on_error } = step;
+  const { call, polling, resolved } = currentStep(agent.execution) as StepState;
+  const { outcome, text = '', data, by, reason } = call?.result ?? {};
+  const result = { ok: outcome === 'ok', text, data };
+  const ended = { type: 'step_ended', agent: agent.id, step: id, result } as const;
+  const endRun = (ending: Ending, why: string) => [ended, ...end(state, agent, ending, why)];
+
+  // Its result never came, so there is nothing for its `assert` to read.
+  if (resolved?.resolution === 'took_effect') {
+    const said = `Its result never came. ${resolved.by.name} confirmed that it took effect.`;
+    return [{ ...ended, result: { ok: true, text: said, data: undefined }, goesOn: true }];
+  }
+  if (outcome === 'denied') {
+    // When no person said no, a trigger that is denied is a trigger that does not work.
+    const ending = state.run?.trigger && !by ? 'failed' : 'denied';
+    return endRun(ending, `Step "${id}" was denied${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`);
+  }
+
+  const variables = variablesOf(state, agent);
+  const verdict = checkStep(recipeIn(agent), step, { ...variables, steps: { ...variables.steps, [id]: result } });
+  if (poll && (result.ok ? !verdict.pass && verdict.kind === 'until' : polling || outcome !== 'not_run')) {
+    const deadline = (polling?.since ?? now) + poll.timeoutMs;
+    const until = Math.min(now + poll.everyMs, deadline);
+    const last = result.ok && !verdict.pass ? verdict.message : text;
+    if (now < deadline) return [{ type: 'step_waiting', agent: agent.id, step: id, until, why: last }];
+    if (continue_on_error) return [{ ...ended, result: { ...result, ok: false }, goesOn: true }];
+    return endRun('check_failed', `Step "${id}" gave up after ${formatDuration(poll.timeoutMs)}. ${last}`);
+  }
+  // A write with no result may still be running, and nothing may be built on that.
+  const mayGoOn = continue_on_error && !unknownWrite(agent.execution);
+  if (!result.ok && !mayGoOn) return endRun('failed', `Step "${id}" failed. ${text}`);
+  if (!verdict.pass) return endRun('check_failed', `Step "${id}": ${verdict.message}`);
+  return [{ ...ended, checked: Boolean(assert || poll), goesOn: true }];
+}
+
+/** The steps are done, so the recipe's text can be rendered with their results. */
+export async function prompt({ session }: Context, agent: Agent): Promise<void> {
+  await session.append((state) => [
+    { type: 'prompted', agent: agent.id, ...renderText(recipeIn(agent), variablesOf(state, agent)) },
+  ]);
 }
 
 /** Holds the recipe's lock until the run ends. */
 export async function lock({ session, clock }: Context, agent: Agent): Promise<void> {
-  const { lock: key = '', name: recipe } = recipeOf(agent) as FrozenRecipe;
+  const { lock: key = '', name: recipe } = recipeIn(agent);
   const { run } = session.state;
   // First, so that however the run ends it knows to let go.
   await session.append([{ type: 'lock_wanted', key }]);
@@ -58,48 +127,4 @@ export async function lock({ session, clock }: Context, agent: Agent): Promise<v
   const holder = await session.lock(key, note);
   if (holder) throw new InputError(`The lock "${key}" is held by ${holder}.`);
   await session.append((state) => (lockHolder(state, key) ? [] : [{ type: 'lock_taken', agent: agent.id, key }]));
-}
-
-function scopeOf({ run }: State, { results }: Agent): RunVariables {
-  return { steps: results, requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
-}
-
-function judge(state: State, agent: Agent, recipe: FrozenRecipe, index: number, now: number): Draft[] {
-  const { id, poll, assert, continue_on_error } = recipe.steps[index] as Step;
-  const call = state.calls[agent.stepCall as string] as Call;
-  const { outcome, text = '', data, by, reason } = call.result ?? {};
-  const result = { ok: outcome === 'ok', text, data };
-  const ended = { type: 'step_ended', agent: agent.id, step: id, result } as const;
-  if (outcome === 'denied') {
-    // When no person said no, a trigger that is denied is a trigger that does not work.
-    const ending = state.run?.trigger && !by ? 'failed' : 'denied';
-    return [
-      ended,
-      ...end(
-        state,
-        agent,
-        ending,
-        `Step "${id}" was denied${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`,
-      ),
-    ];
-  }
-
-  const scope = scopeOf(state, agent);
-  const verdict = judgeStep(recipe, index, { ...scope, steps: { ...scope.steps, [id]: result } });
-  if (poll && (result.ok ? !verdict.pass && verdict.kind === 'until' : agent.polling || outcome !== 'not_run')) {
-    const deadline = (agent.polling?.since ?? now) + poll.timeoutMs;
-    const until = Math.min(now + poll.everyMs, deadline);
-    const last = result.ok && !verdict.pass ? verdict.message : text;
-    if (now < deadline) return [{ type: 'step_waiting', agent: agent.id, step: id, until, why: last }];
-    if (continue_on_error) return [{ ...ended, result: { ...result, ok: false }, goesOn: true }];
-    return [
-      ended,
-      ...end(state, agent, 'check_failed', `Step "${id}" gave up after ${formatDuration(poll.timeoutMs)}. ${last}`),
-    ];
-  }
-  // A write with no result may still be running, and nothing may be built on that.
-  const mayGoOn = continue_on_error && (outcome !== 'unknown' || call.repeatable);
-  if (!result.ok && !mayGoOn) return [ended, ...end(state, agent, 'failed', `Step "${id}" failed. ${text}`)];
-  if (!verdict.pass) return [ended, ...end(state, agent, 'check_failed', `Step "${id}": ${verdict.message}`)];
-  return [{ ...ended, checked: Boolean(assert || poll), goesOn: true }];
 }

@@ -46,6 +46,7 @@ export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
         },
         // Each call that the subagent makes passes the gate by itself.
         readOnly: true,
+        startsSubagent: true,
         run: () => Promise.reject(new Error('a subagent is started through the log, so that it outlives the process')),
       },
     ],

@@ -3,11 +3,13 @@ import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type Prose } from '../session/events.ts';
-import { type Agent, type Call, joining, mainAgent, type State, type Turn, withoutImages } from '../session/state.ts';
+import { type Turn, withoutImages } from '../session/history.ts';
+import { type Agent, type Call, joining, mainAgent, type State } from '../session/state.ts';
+import { parseArguments } from './arguments.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
 import { type Context, recipeOf } from './context.ts';
-import { imagesOf, parseArguments, toMessages } from './messages.ts';
+import { imagesOf, toMessages } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
 import { openTools } from './tools.ts';
 

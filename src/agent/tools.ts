@@ -26,11 +26,12 @@ export async function openTools(
   context: Context,
   agent: Agent,
   use: 'run' | 'checks' | { viewer: string },
+  options = { fresh: false },
 ): Promise<ToolTable> {
   const { config, extensions, session, signal } = context;
   const { state, thread } = session;
   // A worker that takes up a session again trusts no list that it has not fetched itself.
-  const fresh = !listedFor.has(session) && Object.keys(state.stages).length > 0;
+  const fresh = options.fresh || (!listedFor.has(session) && Object.keys(state.stages).length > 0);
   listedFor.add(session);
   const chosen =
     use === 'checks' ? checkExtensions(config) : await confine(context, agent, activeExtensions(config, state, agent));

@@ -90,7 +90,6 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     database,
     directory,
     extensions,
-    groupsOf,
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
     models: createModels(env, {}, clock),
     onUndrawn: options.onUndrawn,

@@ -1,4 +1,3 @@
-import { OWN_EXTENSIONS } from '../agent/active-extensions.ts';
 import { createContext } from '../agent/context.ts';
 import type { Services } from '../agent/index.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
@@ -40,8 +39,7 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
 
   const tools = tables
     .flatMap((table) => table.tools)
-    .filter(({ name }, index, all) => all.findIndex((other) => other.name === name) === index)
-    .map((tool) => ({ ...tool, inert: tool.frontend || OWN_EXTENSIONS.includes(tool.extension) }));
+    .filter(({ name }, index, all) => all.findIndex((other) => other.name === name) === index);
   return {
     tools: tools.sort((a, b) => (a.name < b.name ? -1 : 1)),
     hidden: [FINAL_OUTPUT, ...statuses.flatMap(({ filtered }) => filtered.map(({ name }) => name))],

@@ -1,7 +1,7 @@
-import type { ChatBridge, OpenSession } from '../runtime/bridge.ts';
+import { NO_ACCESS } from '../approval/context.ts';
+import type { ChatBridge, OpenSession, Reading } from '../runtime/bridge.ts';
 import type { Change } from '../session/session.ts';
 import type { ChatContext, ChatServices } from './context.ts';
-import { NO_ACCESS } from './directory.ts';
 import { createPresenter } from './draw/presenter.ts';
 import { createRateLimiter } from './draw/rate-limiter.ts';
 import type { Input } from './interpret/input.ts';
@@ -26,11 +26,12 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
   }
 
   return {
-    isUrgent(input) {
-      if (input.kind === 'message') return wordOf(input.message.text) === 'stop';
-      return input.kind === 'press' || (input.kind === 'word' && input.word === 'stop');
+    priorityOf(input) {
+      if (input.kind === 'press') return input.target.verb === 'stop' ? 'stop' : 'urgent';
+      const word = input.kind === 'message' ? wordOf(input.message.text) : input.kind === 'word' && input.word;
+      return word === 'stop' ? 'stop' : 'slow';
     },
-    interpret: (input, session) => interpret(chatOn(session.thread.platform), session, input),
+    interpret: (input, session, reading) => interpret(chatOn(session.thread.platform), session, input, reading),
     async abandon(input, session, reason) {
       const chat = chatOn(session.thread.platform);
       chat.log.error({ session: session.thread.id, reason }, 'set an input aside');
@@ -49,14 +50,19 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
   };
 }
 
-async function interpret(chat: ChatContext, session: OpenSession, input: Input): Promise<Change> {
+async function interpret(
+  chat: ChatContext,
+  session: OpenSession,
+  input: Input,
+  { earlier, signal }: Reading<Input>,
+): Promise<Change> {
   switch (input.kind) {
     case 'message':
-      return interpretMessage(chat, session, input.message);
+      return interpretMessage(chat, session, input.message, earlier);
     case 'press':
-      return interpretPress(chat, session, input);
+      return interpretPress(chat, session, input, earlier);
     case 'recipe':
-      return recipeFromCommand(chat, session, input);
+      return recipeFromCommand(chat, session, input, signal);
     case 'trigger':
       return interpretFiring(chat, session, input);
     case 'update':
@@ -73,7 +79,7 @@ async function interpret(chat: ChatContext, session: OpenSession, input: Input):
     case 'word': {
       const { admitted, person } = await chat.directory.accessOf(input.user, session.thread);
       return admitted
-        ? runCommand(chat, session, person, input.word, true)
+        ? runCommand(chat, session, person, input.word, { earlier, privately: true, own: input.own })
         : [{ type: 'notice', text: NO_ACCESS, to: input.user }];
     }
   }

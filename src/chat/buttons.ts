@@ -1,34 +1,7 @@
+import { type Target, VERBS, type Verb } from '../approval/press.ts';
 import type { Button } from './port.ts';
 
-const PLAIN = [
-  'approve',
-  'always',
-  'deny',
-  'stop',
-  'retry',
-  'done',
-  'choose',
-  'decline',
-  'activity',
-  'resume',
-  'relink',
-  'without',
-] as const;
-const WITH_FORM = ['reason', 'edit', 'glass', 'reply', 'answer', 'fill', 'run'] as const;
-
-export type Verb = (typeof PLAIN)[number] | (typeof WITH_FORM)[number];
-
-/** What a button or a form is bound to. It is all in the id, so that it works on any process after any restart. */
-export interface Target {
-  verb: Verb;
-  session: string;
-  /** A call, a run or an event. */
-  subject: string;
-  /** An approval's revision, or the index of a question or an activity. */
-  version: number;
-  /** The hash of the arguments or of the recipe, or the index of a choice. */
-  tag: string;
-}
+const WITH_FORM: Verb[] = ['reason', 'edit', 'glass', 'again', 'reply', 'answer', 'fill', 'run'];
 
 export function encodeTarget({ verb, session = '', subject = '', version = 0, tag = '' }: Partial<Target>): string {
   const mark = WITH_FORM.some((one) => one === verb) ? '?' : '';
@@ -37,7 +10,7 @@ export function encodeTarget({ verb, session = '', subject = '', version = 0, ta
 
 export function decodeTarget(id: string): Target | undefined {
   const [name, session = '', subject = '', version, tag = ''] = id.replace(/^\?/, '').split('|');
-  const verb = [...PLAIN, ...WITH_FORM].find((one) => one === name);
+  const verb = VERBS.find((one) => one === name);
   return verb && { verb, session, subject, version: Number(version), tag };
 }
 

@@ -1,13 +1,12 @@
 import type { Services } from '../agent/index.ts';
+import type { ApprovalContext } from '../approval/context.ts';
 import type { Library } from '../recipes/index.ts';
-import type { Directory } from './directory.ts';
 import type { FailureOutcome } from './draw/outbox.ts';
 import type { RateLimiter } from './draw/rate-limiter.ts';
 import type { Adapter } from './port.ts';
 
 /** What the chat side of Skein works with. */
 export interface ChatServices extends Services {
-  directory: Directory;
   library: Library;
   /** Told of each failed try at posting or editing a message. */
   onUndrawn?(platform: string, fate: FailureOutcome): void;
@@ -20,3 +19,9 @@ export interface ChatContext extends ChatServices {
   adapter: Adapter;
   rateLimiter: RateLimiter;
 }
+
+export const approvalContext = ({ settings, clock, directory }: ChatServices): ApprovalContext => ({
+  config: settings.current,
+  clock,
+  directory,
+});

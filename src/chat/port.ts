@@ -151,6 +151,8 @@ export const opensForm = (button: string): boolean => button.startsWith('?');
 
 export interface Identity {
   name: string;
+  /** False once their account is closed, or they have left. */
+  active: boolean;
   /** Whether the platform's default lets this person use Skein here, for when skein.yaml has no `access`. */
   trusted: boolean;
   /** Those of the asked-for groups that they are in. */
@@ -212,8 +214,8 @@ export interface Adapter {
   permalink?(place: Place): Promise<string | undefined>;
   /** Shows a card to one person alone. */
   postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
-  /** Groups are looked up afresh each time. Rejects when the platform cannot say. */
-  identify(user: Principal, where: Where, groups: Principal[]): Promise<Identity>;
+  /** Groups are looked up afresh each time, and with `fresh` the person too. Rejects when the platform cannot say. */
+  identify(user: Principal, where: Where, groups: Principal[], fresh?: boolean): Promise<Identity>;
   /** The thread's first message and the latest, or the latest before `before`, oldest first, at most `limit` in all. */
   history(place: Place, before: string | undefined, limit: number): Promise<Post[]>;
   /** Rejects past `maxBytes`, and for any host but the platform's own. */

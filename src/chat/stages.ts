@@ -1,5 +1,5 @@
 import type { Context } from '../agent/context.ts';
-import { judge } from '../agent/judge.ts';
+import { judgeFor } from '../approval/verdict.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { names } from '../policy/decide.ts';
 import type { Event } from '../session/events.ts';
@@ -43,7 +43,7 @@ function lastCall(events: Event[], tool: string): string | undefined {
 async function outlook(context: Context, tool: Tool, user: string): Promise<string> {
   const { config, session } = context;
   if (config.rules.some((rule) => rule.when && names(rule, tool.name))) return 'visible; rules decide by its arguments';
-  const verdict = await judge(context, session, mainAgent(session.state), tool, {}, user);
+  const verdict = await judgeFor(user, context, session, mainAgent(session.state), tool, {});
   if (verdict.kind === 'deny') return `visible, not permitted: ${verdict.reason}`;
   return `visible; ${verdict.kind === 'ask' ? 'a call needs approval' : 'a call runs unasked'}`;
 }

@@ -86,6 +86,14 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       ];
       return `${stage.padEnd(10)} ${event.call} ${event.tool}${event.rule ? `, ${event.rule}` : ''}: ${oneLine(event.text)}`;
     }
+    case 'call_postponed':
+      return `not sent   ${event.call} keeps its votes: ${oneLine(event.reason)}`;
+    case 'call_resumed':
+      return `resumed    ${event.call} by ${event.by.name}`;
+    case 'outcome_resolved':
+      return `resolved   by ${event.by.name}: ${event.resolution === 'took_effect' ? 'it took effect' : 'run it again'}`;
+    case 'requests_withdrawn':
+      return `stop       by ${event.by.name}, of ${plural(event.queued.length + event.unread, 'request')} that had not begun`;
     case 'stop_requested':
       return `stop       by ${event.by.name}`;
     default:

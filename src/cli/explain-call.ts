@@ -1,7 +1,8 @@
-import { parseArguments } from '../agent/messages.ts';
+import { parseArguments } from '../agent/arguments.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
 import { IDS } from '../app/config.ts';
+import { findInexactNumber, inexactProblem } from '../common/json.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { platformOf } from '../config/ids.ts';
@@ -36,8 +37,8 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const running = recipes.map((recipe) => recipe.name);
   const about = { tool: tool.name, extension: tool.extension, recipes: running };
   const { groups, unsure } = membership(app, user, groupsThatMatter(config, about));
-  const { harmless = false, inert = false } = tool;
-  const facts: CallFacts = { ...about, args, channel, groups, running, harmless, inert, granted: false };
+  const traits = { ...tool, harmless: tool.harmless ?? false };
+  const facts: CallFacts = { ...traits, ...about, args, channel, groups, running, granted: false };
 
   const unlisted = catalog.unlisted.get(tool.extension);
   const misfit = tool.inputSchema && (await checkArguments(tool.inputSchema, args));
@@ -63,6 +64,8 @@ export async function explainCall(app: App, name: string, options: CallOptions):
 function readOptions({ args: json = '{}', user = '', channel = '' }: CallOptions) {
   const args = parseArguments(json);
   if (!args) throw new InputError(`--args: must be one JSON object, such as '{"environment": "production"}'.`);
+  const inexact = findInexactNumber(json);
+  if (inexact) throw new InputError(`--args: ${inexactProblem(inexact)}`);
   const [badUser] = (user && IDS.person.safeParse(user).error?.issues) || [];
   if (badUser) throw new InputError(`--user: ${badUser.message}`);
   const [badChannel] = (channel && IDS.channel.safeParse(channel).error?.issues) || [];

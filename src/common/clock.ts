@@ -29,16 +29,16 @@ export function every(clock: Clock, ms: number, callback: () => void): () => voi
   return () => cancel();
 }
 
-/** Resolves after `ms`, or as soon as `signal` aborts. */
-export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
+/** Resolves after `ms`, or as soon as one of `signals` aborts. */
+export function sleep(clock: Clock, ms: number, ...signals: AbortSignal[]): Promise<void> {
   return new Promise((resolve) => {
     function wake() {
       cancel();
-      signal?.removeEventListener('abort', wake);
+      for (const signal of signals) signal.removeEventListener('abort', wake);
       resolve();
     }
     const cancel = clock.after(ms, wake);
-    if (signal?.aborted) wake();
-    else signal?.addEventListener('abort', wake);
+    for (const signal of signals) signal.addEventListener('abort', wake);
+    if (signals.some(({ aborted }) => aborted)) wake();
   });
 }

@@ -1,2 +1,53 @@
+// JavaScript rounds a long number as it reads it, and an id that is rounded is another id.
+
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
+
+/** Only 16 digits or a huge exponent can be too much, so most texts need no closer look. */
+const SUSPECT = /[\d.]{16}|[\d.]e[+-]?\d{3}/i;
+
+/** The digits that matter and their place, which are equal for all ways to write one amount. */
+function amountOf(text: string): string | undefined {
+  const [matched, whole = '', fraction = '', exponent = '0'] = DECIMAL.exec(text) ?? [];
+  const digits = whole + fraction;
+  const first = digits.search(/[1-9]/);
+  if (first < 0) return matched && '0';
+  let end = digits.length;
+  while (digits[end - 1] === '0') end--;
+  return `${digits.slice(first, end)}e${Number(exponent) + whole.length - first}`;
+}
+
+/** Whether `text` is a number that would come out as another, if it were read and written again. */
+export function isInexactNumber(text: string): boolean {
+  const amount = SUSPECT.test(text) ? amountOf(text) : undefined;
+  return amount !== undefined && amount !== amountOf(String(Number(text)));
+}
+
+export const inexactProblem = (text: string): string =>
+  `${text.slice(0, 40)} cannot be kept exactly as a number, and would become ${Number(text)}. Give it as text, if it is an id.`;
+
+/** Replaces each such number that stands outside a string. */
+function replaceInexactNumbers(json: string, replace: (number: string) => string): string {
+  if (!SUSPECT.test(json)) return json;
+  let inString = false;
+  return json.replace(/\\.|"|-?\d[\d.e+-]*/gi, (token) => {
+    if (token === '"') inString = !inString;
+    return !inString && isInexactNumber(token) ? replace(token) : token;
+  });
+}
+
+/** For data that is only read: a number that cannot be kept exactly becomes its text. */
+export const parseJsonKeepingDigits = (json: string): unknown =>
+  JSON.parse(replaceInexactNumbers(json, (number) => `"${number}"`));
+
+/** For what will be sent on, where text in place of a number would be a change too. */
+export function findInexactNumber(json: string): string | undefined {
+  let first: string | undefined;
+  replaceInexactNumbers(json, (number) => {
+    first ??= number;
+    return number;
+  });
+  return first;
+}

@@ -33,6 +33,8 @@ const server = {
   startup_timeout: seconds.optional(),
   /** Gives each call a connection of its own. */
   isolate: z.boolean().optional(),
+  /** Its tools that hand their `command` argument to a POSIX shell. */
+  shell_tools: texts.optional(),
   envs: textMap.default({}),
   env_keys: texts.default([]),
   optional_env_keys: texts.default([]),
@@ -100,6 +102,12 @@ export type ExtensionOf<Type extends Extension['type']> = Extract<Extension, { t
 export function oauthMode(extension: Extension): 'shared' | 'per_person' | undefined {
   if (!('uri' in extension)) return undefined;
   return extension.oauth ?? (extension.client_id ? 'per_person' : undefined);
+}
+
+/** MCP gives a server no way to say this. goose's `developer` can run as a server too, and then has `shell`. */
+export function shellToolsOf(extension: Extension): string[] {
+  const listed = 'shell_tools' in extension ? extension.shell_tools : undefined;
+  return listed ?? (extensionKey(extension.name) === 'developer' ? ['shell'] : []);
 }
 
 /** The prefix of an extension's tool names, by goose's rule: `Extension Manager` is `extensionmanager`. */

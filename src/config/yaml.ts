@@ -1,9 +1,13 @@
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isPair, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { z } from 'zod';
+import { isInexactNumber } from '../common/json.ts';
 import { didYouMean, InputError, messageOf } from './errors.ts';
 
 const MAX_DEPTH = 64;
 const MAX_ALIASES = 100;
+
+/** A schema's or a rule's limit is only compared with, and is often the largest 64-bit number. */
+const BOUND = /^((exclusiveM|m)(in|ax)imum|(min|max)(Length|Items)|[gl]te?)$/;
 
 export type Path = readonly PropertyKey[];
 
@@ -62,12 +66,23 @@ function toData(document: Document, file: string): unknown {
       Collection(_key, _node, ancestors) {
         if (ancestors.filter(isNode).length > MAX_DEPTH) throw new Error(`nested over ${MAX_DEPTH} levels deep`);
       },
+      Scalar(_key, node, ancestors) {
+        const pair = ancestors.at(-1);
+        const isBound = isPair(pair) && isScalar(pair.key) && BOUND.test(String(pair.key.value));
+        if (typeof node.value === 'number' && !isBound) node.value = exactValue(node.value, node.source ?? '');
+      },
     });
     // The round trip refuses an alias that holds itself, and gives each use of an alias a copy of its own.
     return JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MAX_ALIASES })));
   } catch (error) {
     throw new InputError(`${file}: ${messageOf(error).split('\n')[0]}. Use less nesting and fewer aliases.`);
   }
+}
+
+/** A number that JSON would change becomes its text. */
+function exactValue(value: number, source: string): number | string {
+  const text = /^0[ox]/.test(source) ? String(BigInt(source)) : source;
+  return isInexactNumber(text) || !Number.isFinite(value) ? text : value;
 }
 
 /**
@@ -80,6 +95,11 @@ function readAsMeant(issue: z.core.$ZodIssue, data: unknown, document: Document)
   if (typeof parent !== 'object' || !parent || key === undefined) return false;
   const value = parent[key];
   if (value === null && !Array.isArray(parent)) return delete parent[key];
+  // A setting, such as a price, may be written with more digits than it needs.
+  if (issue.code === 'invalid_type' && issue.expected === 'number' && isInexactNumber(String(value))) {
+    parent[key] = Number(value);
+    return true;
+  }
   const wantsText = issue.code === 'invalid_type' && issue.expected === 'string';
   if (!wantsText || (typeof value !== 'number' && typeof value !== 'boolean')) return false;
   const node = document.getIn(issue.path, true);

@@ -1,6 +1,7 @@
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
 import { findBuiltin, isBuiltin } from './builtin/index.ts';
+import { serverHash } from './destination.ts';
 import type { Servers } from './mcp/servers.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
@@ -39,12 +40,13 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
       const keys = extensions.map(({ name }) => extensionKey(name));
       const load = async (extension: Extension, index: number): Promise<Loaded> => {
         const started = performance.now();
+        const about = { extension, serverHash: serverHash(extension, options) };
         try {
           if (keys.indexOf(extensionKey(extension.name)) < index) throw new Error('another extension has this name.');
           const provider = await providerOf(extension, session, fresh);
-          return { extension, provider, connectMs: provider.connectMs };
+          return { ...about, provider, connectMs: provider.connectMs };
         } catch (error) {
-          const failed = { extension, error: messageOf(error), connectMs: Math.round(performance.now() - started) };
+          const failed = { ...about, error: messageOf(error), connectMs: Math.round(performance.now() - started) };
           return error instanceof SignInNeeded ? { ...failed, signIn: true } : failed;
         }
       };

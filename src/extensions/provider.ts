@@ -1,13 +1,15 @@
 import { messageOf } from '../config/errors.ts';
 import type { ExtensionOf } from '../config/extension.ts';
+import type { Destination } from '../session/events.ts';
 import { failure, unknownOutcome } from './results.ts';
-import type { Arguments, CallContext, JsonSchema, LocalExtension, Tool, ToolResult } from './types.ts';
+import type { Arguments, CallContext, DeclaredTraits, JsonSchema, LocalExtension, Tool, ToolResult } from './types.ts';
 
 /** An extension once it is connected, whatever its type. */
 export interface ToolProvider {
   server?: string;
   protocol?: string;
   connectMs: number;
+  account?: Destination['account'];
   instructions?: string;
   tools: ProvidedTool[];
   call(tool: Tool, args: Arguments, context: CallContext): Promise<ToolResult>;
@@ -17,13 +19,11 @@ export interface ToolProvider {
   };
 }
 
-export interface ProvidedTool {
+export interface ProvidedTool extends DeclaredTraits {
   name: string;
   description?: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
-  readOnly: boolean;
-  harmless?: boolean;
   /** Why the extension itself keeps this tool from the model. */
   hidden?: string;
 }
@@ -55,7 +55,7 @@ export function frontendProvider({ instructions, tools }: ExtensionOf<'frontend'
     connectMs: 0,
     instructions,
     // All that such a tool does is to ask a person, so nobody need be asked first.
-    tools: tools.map((tool) => ({ ...tool, readOnly: false, harmless: true })),
+    tools: tools.map((tool) => ({ ...tool, readOnly: false, harmless: true, threadOnly: true })),
     call: async ({ name }) => failure(`${name} is answered by people in the thread. It cannot be called.`),
   };
 }

@@ -1,3 +1,4 @@
+import { parseJsonKeepingDigits } from '../common/json.ts';
 import type { ToolResult } from './types.ts';
 
 export function success(text: string, data: unknown = parseJson(text)): ToolResult {
@@ -8,13 +9,17 @@ export function failure(text: string): ToolResult {
   return { outcome: 'error', text };
 }
 
+export function unreachable(text: string): ToolResult {
+  return { outcome: 'error', text, unreachable: true };
+}
+
 export function unknownOutcome(cause: string): ToolResult {
   return { outcome: 'unknown', text: cause };
 }
 
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJsonKeepingDigits(text);
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { messageOf } from '../config/errors.ts';
-import { type Extension, extensionKey } from '../config/extension.ts';
+import { type Extension, extensionKey, shellToolsOf } from '../config/extension.ts';
+import type { Destination } from '../session/events.ts';
 import { digest } from './digest.ts';
 import { modelNameOf, resolveName } from './names.ts';
 import type { ProvidedTool, ToolProvider } from './provider.ts';
@@ -10,6 +11,8 @@ import type { ExtensionStatus, Tool, ToolTable } from './types.ts';
 /** An extension with its source, or with the reason that it has none. */
 export interface Loaded {
   extension: Extension;
+  /** See `Destination`. */
+  serverHash: string;
   provider?: ToolProvider;
   error?: string;
   signIn?: true;
@@ -20,9 +23,10 @@ export function buildTable(loaded: Loaded[]): ToolTable {
   const visible = new Map<string, Tool>();
   const providers = new Map<string, ToolProvider>();
 
-  const extensions = loaded.map(({ extension, provider, connectMs, ...problem }): ExtensionStatus => {
+  const extensions = loaded.map(({ extension, serverHash, provider, connectMs, ...problem }): ExtensionStatus => {
     const key = extensionKey(extension.name);
-    const status = { key, type: extension.type, configHash: digest(extension), connectMs };
+    const destination = { server: serverHash, account: provider?.account };
+    const status = { key, type: extension.type, configHash: digest(extension), serverHash, connectMs };
     if (!provider) return { ...status, ...problem, filtered: [] };
     providers.set(key, provider);
     const filtered = [];
@@ -30,7 +34,7 @@ export function buildTable(loaded: Loaded[]): ToolTable {
       const name = `${key}__${own.name}`;
       const reason = visible.has(name) ? 'another tool has the same name' : whyFiltered(own, extension);
       if (reason) filtered.push({ name, reason });
-      else visible.set(name, describe(own, key, extension.type === 'frontend'));
+      else visible.set(name, describe(own, extension, destination));
     }
     const { server, protocol, instructions } = provider;
     return { ...status, server, protocol, instructions, filtered };
@@ -60,20 +64,16 @@ function whyFiltered(tool: ProvidedTool, { available_tools, read_only }: Extensi
   return tool.hidden;
 }
 
-function describe(own: ProvidedTool, extension: string, frontend: boolean): Tool {
+function describe(own: ProvidedTool, extension: Extension, destination: Destination): Tool {
   const { inputSchema, outputSchema, readOnly, harmless = readOnly, description = '' } = own;
-  const name = `${extension}__${own.name}`;
+  const { harmlessWhen, alwaysAsks, threadOnly, startsSubagent, changesTools } = own;
+  const key = extensionKey(extension.name);
+  const name = `${key}__${own.name}`;
   return {
-    name,
-    modelName: modelNameOf(name),
-    extension,
-    ownName: own.name,
-    description,
-    inputSchema,
-    outputSchema,
-    readOnly,
-    harmless,
-    schemaHash: digest(inputSchema),
-    frontend,
+    ...{ name, modelName: modelNameOf(name), extension: key, ownName: own.name, description, destination },
+    ...{ inputSchema, outputSchema, schemaHash: digest(inputSchema) },
+    ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, startsSubagent, changesTools },
+    shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
+    frontend: extension.type === 'frontend',
   };
 }

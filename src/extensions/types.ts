@@ -2,6 +2,7 @@ import type { RequestListener } from 'node:http';
 import type { Keyv } from 'keyv';
 import type { Clock } from '../common/clock.ts';
 import type { Extension } from '../config/extension.ts';
+import type { Destination, ToolTraits } from '../session/events.ts';
 
 export type JsonSchema = Record<string, unknown>;
 export type Arguments = Record<string, unknown>;
@@ -94,13 +95,15 @@ export interface LocalExtension {
   tools: LocalTool[];
 }
 
-export interface LocalTool {
+/** What an extension says of one of its tools. `harmless` defaults to `readOnly`. */
+export interface DeclaredTraits extends Partial<ToolTraits>, Pick<Tool, 'startsSubagent' | 'changesTools'> {
+  readOnly: boolean;
+}
+
+export interface LocalTool extends DeclaredTraits {
   name: string;
   description: string;
   inputSchema: JsonSchema;
-  readOnly: boolean;
-  /** Defaults to `readOnly`. */
-  harmless?: boolean;
   run(args: Arguments, context: CallContext): Promise<ToolResult>;
 }
 
@@ -119,6 +122,8 @@ export interface ExtensionStatus {
   key: string;
   type: Extension['type'];
   configHash: string;
+  /** See `Destination`. It is known from the settings, also while the server is away. */
+  serverHash: string;
   /** Why it is not connected, in plain words. Absent when it is. */
   error?: string;
   /** Set beside `error` when a sign-in would connect it. */
@@ -132,7 +137,7 @@ export interface ExtensionStatus {
   filtered: { name: string; reason: string }[];
 }
 
-export interface Tool {
+export interface Tool extends ToolTraits {
   /** `extension__tool`. */
   name: string;
   /** `name`, or a stable stand-in where a provider would refuse it. */
@@ -142,12 +147,14 @@ export interface Tool {
   description: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
-  readOnly: boolean;
-  /** May run unasked under smart_approve: it is read-only, or confined so that it can reach nothing. */
-  harmless: boolean;
   schemaHash: string;
+  destination: Destination;
   /** Answered by people in the thread, so it is listed but never called. */
   frontend: boolean;
+  /** Its call is an agent, which is started through the log so that it outlives the process. */
+  startsSubagent?: boolean;
+  /** The session may have other tools after it. */
+  changesTools?: boolean;
 }
 
 export interface Progress {
@@ -181,6 +188,8 @@ export interface ToolResult {
   /** `unknown`: the call was sent, and then timed out, was cancelled or lost its connection. */
   outcome: 'ok' | 'error' | 'unknown';
   text: string;
+  /** The server could not be reached, so the call provably did not arrive. */
+  unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
   words?: string;
   /** What the tool had printed when its outcome became unknown. */

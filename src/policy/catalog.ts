@@ -1,11 +1,10 @@
+import type { ToolTraits } from '../session/events.ts';
+
 /** A tool, as far as policy cares. */
-export interface KnownTool {
+export interface KnownTool extends ToolTraits {
   name: string;
   extension: string;
   inputSchema: Record<string, unknown>;
-  readOnly: boolean;
-  harmless: boolean;
-  inert: boolean;
 }
 
 /** What rules can be checked against. */

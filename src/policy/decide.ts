@@ -1,19 +1,15 @@
 import type { Approval, Limit, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Args, Requirement } from '../session/events.ts';
-import { glob, match } from './match.ts';
+import type { Args, Requirement, ToolTraits } from '../session/events.ts';
+import { foldCase, glob, match } from './match.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
 
-export interface CallFacts {
+export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   /** The full resolved name. */
   tool: string;
   extension: string;
   args: Args;
-  /** Its extension says that it changes nothing. */
-  harmless: boolean;
-  /** It reaches nothing outside the thread, as a question to its people does not. */
-  inert: boolean;
   channel: string;
   /** The recipes whose session this is: a subagent's own, and its parent's. */
   recipes: string[];
@@ -49,27 +45,29 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
     return { kind: 'deny', why: denial.source, reason: denial.deny === true ? 'A rule forbids it.' : `${denial.deny}` };
   }
   if (policy.mode === 'chat') return { kind: 'deny', why: 'mode chat', reason: 'Tools are off in chat mode.' };
-  const needs = rules.flatMap(({ approve, source }) => (approve ? [toNeed(approve, source)] : []));
+  const needs = rules.flatMap(({ approve, source }) => (approve ? [toRequirement(approve, source)] : []));
   const usual = extension?.default_approve ?? policy.default_approve;
-  const scheduling = facts.tool === 'platform__manage_schedule' && facts.args.action;
-  // A schedule goes on acting long after the thread that made it, so no mode or allow rule lets one through unasked.
-  if (needs.length === 0 && scheduling === 'create') needs.push(toNeed(usual, 'creating a schedule'));
+  const { alwaysAsks } = facts;
+  if (needs.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
+    needs.push(toRequirement(usual, alwaysAsks.action));
   if (needs.length > 0) return ask(needs, false, facts);
   if (rules[0]) return { kind: 'allow', why: rules[0].source };
 
   const source = `mode ${policy.mode}`;
   if (policy.mode === 'auto') return { kind: 'allow', why: source };
-  if (facts.inert) return { kind: 'allow', why: `${source}: it reaches nothing outside the thread` };
-  if (
-    policy.mode === 'smart_approve' &&
-    isTrustedReadOnly(policy, facts.extension, facts.harmless || scheduling === 'list')
-  ) {
+  if (facts.threadOnly) return { kind: 'allow', why: `${source}: it reaches nothing outside the thread` };
+  if (policy.mode === 'smart_approve' && isTrustedReadOnly(policy, facts.extension, isHarmless(facts, facts.args))) {
     return { kind: 'allow', why: `${source}: read-only, or confined to the sandbox` };
   }
-  const need = toNeed(usual, source);
+  const need = toRequirement(usual, source);
   if (facts.granted && !need.by) return { kind: 'allow', why: 'allowed for this thread' };
   return ask([need], true, facts);
 }
+
+export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnly'>, args: Args): boolean =>
+  harmless || Boolean(harmlessWhen && hasAll(harmlessWhen, args));
+
+const hasAll = (wanted: Args, args: Args) => Object.entries(wanted).every(([key, value]) => args[key] === value);
 
 function ask(needs: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
   if (!unattended) return { kind: 'ask', needs, byMode };
@@ -117,7 +115,7 @@ const overlaps = (wanted: string[] | undefined, actual: string[]) =>
 
 /** Whether the rule's `tool` covers this tool. */
 export function names(rule: Rule, tool: string): boolean {
-  const comparable = (name: string) => (rule.allow ? name : name.toLowerCase());
+  const comparable = (name: string) => (rule.allow ? name : foldCase(name));
   return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
 }
 
@@ -132,6 +130,6 @@ function describeRule({ tool, when }: Rule, index: number): string {
   return `rule ${index + 1}: ${tool.join(', ')}${when ? ` when ${JSON.stringify(when)}` : ''}`;
 }
 
-function toNeed({ by, count, requester, expires, break_glass }: Approval, source: string): Requirement {
+function toRequirement({ by, count, requester, expires, break_glass }: Approval, source: string): Requirement {
   return { source, by, count, requester, expiresMs: expires, breakGlass: break_glass };
 }

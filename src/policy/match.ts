@@ -69,13 +69,30 @@ function matchField(path: string, wanted: unknown, value: unknown): Match {
   // Text where a mapping belongs may be that mapping as JSON.
   if (!isMapping(value)) return value === undefined ? match(wanted, undefined) : 'unsure';
   const [head = '', ...rest] = Object.hasOwn(value, path) ? [path] : path.split('.');
+  // With both `a.b` and `a: { b }` in the call, either may be the one that the server reads.
+  const [outer = '', ...below] = path.split('.');
+  const spellings = [loose(path), loose(outer)];
+  const rivals = Object.keys(value).filter((key) => key !== head && spellings.includes(loose(key)));
   const inner = rest.length > 0 ? { [rest.join('.')]: wanted } : wanted;
   // Some servers read keys in any letter case, so a second spelling may be the one that counts.
-  if (Object.keys(value).some((key) => key !== head && loose(key) === loose(head))) return 'unsure';
+  if (rivals.some((key) => loose(key) === loose(head) || rest.length > 0 || reaches(value[key], below)))
+    return 'unsure';
   return match(inner, Object.hasOwn(value, head) ? value[head] : undefined);
 }
 
-const loose = (value: unknown) => String(value).trim().toLowerCase();
+const reaches = (value: unknown, path: string[]) => matchField(path.join('.'), { present: true }, value) !== 'no';
+
+/**
+ * Makes texts equal that any language's comparison without case takes for equal: Go reads `ſ` as `s`, Java `İ` and `ı`
+ * as `i`, and Python `ß` as `ss`.
+ */
+export const foldCase = (text: string): string =>
+  text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+
+const loose = (value: unknown) => foldCase(String(value)).trim();
+
+/** To a shell, `flush.sh 'prod'` is `flush.sh prod`. */
+const unquoted = (text: string) => text.replace(/['"\\]/g, '');
 
 function matchScalar(wanted: unknown, value: unknown): Match {
   if (value === wanted) return 'yes';
@@ -86,7 +103,7 @@ function matchScalar(wanted: unknown, value: unknown): Match {
     // `git status*` says nothing of what `git status; …` goes on to do.
     return CHAINING.test(value) ? 'unsure' : 'yes';
   }
-  const pattern = loose(wanted);
+  const pattern = unquoted(loose(wanted));
   const commands = [value, ...String(value).split(CHAINING)];
-  return commands.some((command) => glob(pattern, loose(command))) ? 'unsure' : 'no';
+  return commands.some((command) => glob(pattern, unquoted(loose(command)))) ? 'unsure' : 'no';
 }

@@ -6,7 +6,7 @@ import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
 export function survey(policy: Policy, tool: KnownTool): string[] {
-  const writes = !tool.inert && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
+  const writes = !tool.threadOnly && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
   const describe = (label: string, met?: Rule) => {
     const verdict = decideGiven(policy, tool, met);
     const risk = writes && riskOf(verdict);
@@ -34,7 +34,7 @@ const conditionsOf = ({ when, recipes, requesters, channels }: Rule): string =>
     .join(' ');
 
 /** The verdict for someone with access, on a call that meets the conditions of `met` and of no other rule. */
-function decideGiven(policy: Policy, { name, extension, harmless, inert }: KnownTool, met?: Rule): Verdict {
+function decideGiven(policy: Policy, { name, extension, harmless, threadOnly }: KnownTool, met?: Rule): Verdict {
   const same = met && conditionsOf(met);
   // Every rule keeps its place, and so its number.
   const rules = policy.rules.map((rule): Rule => {
@@ -42,7 +42,7 @@ function decideGiven(policy: Policy, { name, extension, harmless, inert }: Known
     return ['', same].includes(conditionsOf(rule)) ? { tool, allow, deny, approve } : { tool: [] };
   });
   const { allow: groups = [], channels: [channel = ''] = [] } = policy.extensions[extension]?.access ?? {};
-  const call = { tool: name, extension, harmless, inert, args: {} };
+  const call = { tool: name, extension, harmless, threadOnly, args: {} };
   return decide({ ...policy, rules }, { ...call, channel, groups, recipes: [], running: [], granted: false });
 }
 

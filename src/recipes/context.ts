@@ -1,5 +1,6 @@
 import { isNumber, toBoolean } from './parameter.ts';
-import { UNSET, writtenNumber } from './template/data.ts';
+import { UNSET } from './template/data.ts';
+import { writtenNumber } from './template/numbers.ts';
 import type { Context } from './template/render.ts';
 import type { FrozenRecipe, Parameter, RunVariables } from './types.ts';
 

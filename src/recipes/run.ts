@@ -1,30 +1,32 @@
 import { InputError, messageOf } from '../config/errors.ts';
+import type { Args } from '../session/events.ts';
 import { runContext } from './context.ts';
 import { isForeseen } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
 import { type Context, evaluate, namesIn, render } from './template/render.ts';
-import type { FrozenRecipe, RunVariables, Step, StepPlan, StepVerdict } from './types.ts';
+import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
 
-/** Whether a step runs, and with what. Throws an InputError when its `if` or `args` read an undefined name. */
-export function planStep(frozen: FrozenRecipe, index: number, scope: RunVariables): StepPlan {
-  const step = stepAt(frozen, index);
-  const context = runContext(frozen, scope);
-  if (!stepHolds(frozen, step, 'if', context)) return { skip: true };
+/** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
+export const stepRuns = (frozen: FrozenRecipe, step: Step, variables: RunVariables): boolean =>
+  stepHolds(frozen, step, 'if', runContext(frozen, variables));
+
+/** Throws an InputError when they read an undefined name. `shellArgument` is the one that the tool hands to a shell. */
+export function stepArguments(frozen: FrozenRecipe, step: Step, variables: RunVariables, shellArgument?: string): Args {
+  const context = runContext(frozen, variables);
   const args = renderFields(frozen.name, step.args, (text) => evaluate(text, context), ['steps', step.id, 'args']);
-  const { command } = step.args;
-  if (!/^(developer__)?shell$/.test(step.tool) || typeof command !== 'string') return { skip: false, args };
+  const command = shellArgument && step.args[shellArgument];
+  if (!shellArgument || typeof command !== 'string') return args;
   // A value from outside is never handed to a shell as code.
   const foreseen = frozen.parameters.filter((one) => isForeseen(one, frozen.values[one.key] ?? ''));
   const fixed = new Set(['recipe_dir', 'now', ...foreseen.map(({ key }) => key)]);
-  return { skip: false, args: { ...args, command: renderCommand(command, context, fixed) } };
+  return { ...args, [shellArgument]: renderCommand(command, context, fixed) };
 }
 
-/** Judges a step whose result is in `scope`. A condition that cannot be evaluated does not hold, and says why. */
-export function judgeStep(frozen: FrozenRecipe, index: number, scope: RunVariables): StepVerdict {
-  const step = stepAt(frozen, index);
-  const context = runContext(frozen, scope);
+/** Judges a step whose result is in `variables`. A condition that cannot be evaluated does not hold, and says why. */
+export function checkStep(frozen: FrozenRecipe, step: Step, variables: RunVariables): StepVerdict {
+  const context = runContext(frozen, variables);
   for (const kind of ['until', 'assert'] as const) {
     try {
       if (stepHolds(frozen, step, kind, context)) continue;
@@ -42,19 +44,13 @@ export function judgeStep(frozen: FrozenRecipe, index: number, scope: RunVariabl
 }
 
 /** A text that comes out blank is absent. */
-export function renderText(frozen: FrozenRecipe, scope: RunVariables): { instructions?: string; prompt?: string } {
-  const context = runContext(frozen, scope);
+export function renderText(frozen: FrozenRecipe, variables: RunVariables): { instructions?: string; prompt?: string } {
+  const context = runContext(frozen, variables);
   const { instructions, prompt } = frozen;
   return renderFields(frozen.name, { instructions, prompt }, (template) => {
     const text = render(template, context);
     return text.trim() ? text : undefined;
   });
-}
-
-function stepAt(frozen: FrozenRecipe, index: number): Step {
-  const step = frozen.steps[index];
-  if (!step) throw new RangeError(`${frozen.name} has no step ${index}`);
-  return step;
 }
 
 function stepHolds(frozen: FrozenRecipe, step: Step, field: 'if' | 'until' | 'assert', context: Context): boolean {

@@ -135,6 +135,4 @@ export interface CheckedValues {
   errors: Record<string, string>;
 }
 
-export type StepPlan = { skip: true } | { skip: false; args: Record<string, unknown> };
-
 export type StepVerdict = { pass: true } | { pass: false; kind: 'until' | 'assert'; message: string };

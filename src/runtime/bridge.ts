@@ -4,13 +4,26 @@ import type { State } from '../session/state.ts';
 
 /** What the runtime is handed, so that it need know nothing of chat. */
 export interface ChatBridge<Input> {
-  /** Whether this input may pass a slow one before it, as Stop and clicks may. */
-  isUrgent(input: Input): boolean;
+  /** Clicks are `urgent`, and may pass a slow input before them. So may a `stop`, and nothing new starts while it waits. */
+  priorityOf(input: Input): 'slow' | 'urgent' | 'stop';
   /** Says what an input means. After a throw it is asked again, a few times. */
-  interpret(input: Input, session: OpenSession): Promise<Change>;
+  interpret(input: Input, session: OpenSession, reading: Reading<Input>): Promise<Change>;
   /** What to say of an input that is set aside. */
   abandon(input: Input, session: OpenSession, reason: string): Promise<Draft[]>;
   present(stage: PresenterHost): Presenter;
+}
+
+export interface Reading<Input> {
+  earlier: UnreadInputs<Input>;
+  /** Aborts when the input has been withdrawn, or its worker has ended. */
+  signal: AbortSignal;
+}
+
+/** The slow inputs that an urgent one has passed, as long as they have no events. */
+export interface UnreadInputs<Input> {
+  list(): Input[];
+  /** Call it inside a `Change`. The inputs that it returns are consumed with that change, and have no effect. */
+  withdraw(test: (input: Input) => boolean): Input[];
 }
 
 export interface OpenSession extends Session {

@@ -4,54 +4,101 @@ import { sleep } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
 import type { Change } from '../session/session.ts';
 import type { InboxRow } from '../store/inbox.ts';
+import type { Reading, UnreadInputs } from './bridge.ts';
 import type { ClaimedSession, RuntimeDeps } from './open-session.ts';
 
 // With the pauses between them, enough to outlast a platform that is away for a minute.
 const MAX_TRIES = 11;
 
 // How long an urgent input lets the ones before it go first, so that "do it" and then "stop" keep their order.
-const COURTESY_MS = 500;
+const SLOW_LANE_WAIT_MS = 500;
+
+export interface InboxReader<Input> {
+  /** Turns one row into events. */
+  read(row: InboxRow<Input>): Promise<unknown>;
+  /** Whether a Stop has come in that has no events yet. */
+  hasStop(): boolean;
+}
 
 /**
- * Returns a function that turns one inbox row into events. Rows are taken in order, in an urgent lane and a slow one.
- * After `draining`, a row that fails or waits in the slow lane is left for the next worker. `signal` gives up all.
+ * Takes rows in order, in an urgent lane and a slow one. After `draining`, a row that fails or waits in the slow lane
+ * is left for the next worker. `lifetime` gives up all.
  */
 export function createInboxReader<Input>(
   { bridge, log, clock }: RuntimeDeps<Input>,
   claimed: ClaimedSession,
   draining: AbortSignal,
-  signal: AbortSignal,
-) {
+  lifetime: AbortSignal,
+): InboxReader<Input> {
   const lanes = createQueue();
+  const unread = new Map<number, { input: Input; cancel: AbortController }>();
+  lifetime.addEventListener('abort', () => unread.forEach(({ cancel }) => void cancel.abort()));
 
-  async function interpret(input: Input): Promise<Change | undefined> {
+  async function interpret(input: Input, reading: Reading<Input>): Promise<Change | undefined> {
+    const { signal } = reading;
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       try {
-        return await untilAborted(bridge.interpret(input, claimed.session), signal);
-      } catch (error) {
         signal.throwIfAborted();
+        return await untilAborted(bridge.interpret(input, claimed.session, reading), signal);
+      } catch (error) {
+        if (signal.aborted) return undefined;
         log.warn({ session: claimed.session.thread.id, err: error, tries }, 'could not act on an input');
-        const ms = tries < MAX_TRIES ? backoff(tries, 15_000) : 0;
-        await sleep(clock, ms, draining);
+        await sleep(clock, tries < MAX_TRIES ? backoff(tries, 15_000) : 0, draining, signal);
         if (draining.aborted) return undefined;
       }
     }
     // Not the error's own words, which may hold an internal address.
     const reason = `Skein failed at it ${MAX_TRIES} times, and its log says why`;
-    return untilAborted(bridge.abandon(input, claimed.session, reason), signal);
+    return untilAborted(bridge.abandon(input, claimed.session, reason), lifetime);
   }
 
-  return function read({ id, input }: InboxRow<Input>): Promise<unknown> {
-    if (input === undefined) return claimed.answer(id, []);
-    const take = async () => {
-      const change = await interpret(input);
-      if (change) await claimed.answer(id, change);
+  async function take(id: number, input: Input, signal: AbortSignal) {
+    const consumed = [id];
+    const passed = () => [...unread].filter(([other, row]) => other < id && bridge.priorityOf(row.input) === 'slow');
+    const earlier: UnreadInputs<Input> = {
+      list: () => passed().map(([, row]) => row.input),
+      withdraw(test) {
+        const chosen = passed().filter(([, row]) => test(row.input));
+        for (const [other, { cancel }] of chosen) {
+          consumed.push(other);
+          unread.delete(other);
+          cancel.abort();
+        }
+        return chosen.map(([, row]) => row.input);
+      },
     };
-    if (bridge.isUrgent(input)) {
-      const courtesy = Promise.race([lanes.drained('slow'), sleep(clock, COURTESY_MS, signal)]);
-      return lanes.run('urgent', () => courtesy.then(take));
-    }
-    const urgentBefore = lanes.drained('urgent');
-    return lanes.run('slow', () => urgentBefore.then(() => (draining.aborted ? undefined : take())));
+    const change = await interpret(input, { earlier, signal });
+    if (!change) return;
+    // A Stop may withdraw the row up to the moment that its events are picked.
+    await claimed.answer(consumed, (state) => {
+      if (!unread.has(id)) return [];
+      // A Stop keeps holding back new moves until its events are folded.
+      if (bridge.priorityOf(input) !== 'stop') unread.delete(id);
+      return typeof change === 'function' ? change(state) : change;
+    });
+    unread.delete(id);
+  }
+
+  return {
+    read({ id, input }) {
+      if (input === undefined) return claimed.answer([id], []);
+      const cancel = new AbortController();
+      unread.set(id, { input, cancel });
+      const work = () => take(id, input, cancel.signal);
+      if (bridge.priorityOf(input) !== 'slow') {
+        const turn = withTimeout(lanes.drained('slow'));
+        return lanes.run('urgent', () => turn.then(work));
+      }
+      const urgentBefore = lanes.drained('urgent');
+      return lanes.run('slow', () => urgentBefore.then(() => (draining.aborted ? undefined : work())));
+    },
+    hasStop: () => [...unread.values()].some(({ input }) => bridge.priorityOf(input) === 'stop'),
   };
+
+  function withTimeout(slowLane: Promise<unknown>): Promise<void> {
+    return new Promise((resolve) => {
+      const cancel = clock.after(SLOW_LANE_WAIT_MS, resolve);
+      void slowLane.then(cancel).then(resolve);
+    });
+  }
 }

@@ -1,5 +1,6 @@
 import type { Services } from '../agent/index.ts';
 import { every } from '../common/clock.ts';
+import { currentStep } from '../session/execution.ts';
 import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
 import { type Address, enqueue, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
@@ -76,7 +77,9 @@ export function createRuntime<Input>(
     const row = await readThread(database.db, id);
     if (!row?.requester) return false;
     const { state } = await readState(database.db, row);
-    return Object.values(state.agents).some(({ polling, stepCall }) => polling && !stepCall);
+    return Object.values(state.agents)
+      .map(({ execution }) => currentStep(execution))
+      .some((step) => step?.polling && step.status === 'pending');
   }
 
   const hasWork = async (id: string) =>

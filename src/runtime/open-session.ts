@@ -36,8 +36,8 @@ export interface RuntimeDeps<Input> {
 export interface ClaimedSession {
   session: OpenSession;
   presenter: Presenter;
-  /** Appends, and consumes an inbox row in the same transaction. */
-  answer(row: number, change: Change): Promise<boolean>;
+  /** Appends, and consumes inbox rows in the same transaction. `change` may add to `rows`. */
+  answer(rows: number[], change: Change): Promise<boolean>;
   /** Saves the drawing. Unless `finished`, the thread stays marked for the next sweep. */
   release(finished: boolean): Promise<void>;
 }
@@ -82,9 +82,9 @@ export async function openSession<Input>(
       await threads.append(database, row, appended);
     });
 
-  async function commit(change: Change, consume?: number): Promise<boolean> {
+  async function commit(change: Change, consume: number[]): Promise<boolean> {
     const events = stamp(typeof change === 'function' ? change(state) : change, state, clock.now());
-    if (events.length === 0 && !consume) return false;
+    if (events.length === 0 && consume.length === 0) return false;
     const records = events.map((event) => secrets.maskData(auditRecord(event, state, thread)));
     const audit = records.flatMap((record) => record ?? []);
     await store({ events, audit, consume, run: state.run, requester: requesterAfter(events, state) });
@@ -101,7 +101,7 @@ export async function openSession<Input>(
     return events.length > 0;
   }
 
-  const append = (change: Change, consume?: number) => commits.run(row.id, () => commit(change, consume));
+  const append = (change: Change, consume: number[] = []) => commits.run(row.id, () => commit(change, consume));
 
   const session: OpenSession = {
     thread,
@@ -140,7 +140,7 @@ export async function openSession<Input>(
     );
   }
 
-  return { session, presenter, release, answer: (id, change) => append(change, id) };
+  return { session, presenter, release, answer: (rows, change) => append(change, rows) };
 }
 
 export function stamp(drafts: Draft[], state: State, at: number): Event[] {

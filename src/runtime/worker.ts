@@ -63,32 +63,41 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     });
   }
 
-  function startMoves({ session }: ClaimedSession) {
+  function startMoves({ session }: ClaimedSession, hasUnreadStop: () => boolean) {
     for (const move of nextMoves(session.state, services.settings.current.limits, clock.now())) {
-      if (moves.has(move.key)) continue;
+      if (moves.has(move.key) || (hasUnreadStop() && move.kind !== 'halt')) continue;
       if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
       const cancel = new AbortController();
       moves.set(move.key, { move, cancel });
-      track(perform(move, createContext(services, session, cancel.signal)), () => moves.delete(move.key));
+      track(perform(move, createContext(services, session, cancel.signal, hasUnreadStop)), () =>
+        moves.delete(move.key),
+      );
     }
   }
 
   async function advance(claimed: ClaimedSession) {
-    const read = createInboxReader(deps, claimed, draining.signal, lifetime.signal);
+    const reader = createInboxReader(deps, claimed, draining.signal, lifetime.signal);
+    let checkedAt = 0;
     for (;;) {
       if (inboxChanged && !lifetime.signal.aborted) {
         inboxChanged = false;
         // An outage must not cut running tools short. The rows stay due, so a later sweep points to them again.
         for (const row of await dueRows<Input>(database, id).catch(() => [])) {
-          // While draining, a Stop must still reach the tool that is being waited for.
-          if (draining.signal.aborted && !(row.input && bridge.isUrgent(row.input))) continue;
+          // While draining, inputs are still read: a Stop must reach the tool that is being waited for.
+          if (draining.signal.aborted && !row.input) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
-          if (!rows.has(row.id)) track(read(row), () => row.input === undefined && rows.delete(row.id));
+          if (!rows.has(row.id)) track(reader.read(row), () => row.input === undefined && rows.delete(row.id));
           rows.add(row.id);
         }
         continue;
       }
-      if (!draining.signal.aborted) startMoves(claimed);
+      // A Stop that another replica stored while a request was being read has told this worker nothing.
+      const { run, queue, seq } = claimed.session.state;
+      if (database.shared && !run && queue.length > 0 && checkedAt < seq && !lifetime.signal.aborted) {
+        [inboxChanged, checkedAt] = [true, seq];
+        continue;
+      }
+      if (!draining.signal.aborted) startMoves(claimed, reader.hasStop);
       else if (claimed.session.state.run?.stoppedBy) cancelMoves();
       if (tasks === 0 && (claimed.presenter.idle() || lifetime.signal.aborted)) return;
       await changes.next();
@@ -106,7 +115,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     }
     const [row] = (await dueRows<Input>(database, id)).filter(({ input }) => input);
     if (!row?.input) return;
-    await answer(row.id, await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
+    await answer([row.id], await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
   }
 
   async function work() {

@@ -1,4 +1,5 @@
 import { type Args, type Event, MAIN } from './events.ts';
+import { unknownWrite } from './execution.ts';
 import { channelOf, type Thread } from './session.ts';
 import type { State } from './state.ts';
 
@@ -70,9 +71,29 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return { outcome: event.answer.kind };
     case 'account_connected':
       return { outcome: 'signed_in', reason: event.extension };
+    case 'call_postponed':
+      return { outcome: 'not_sent', reason: event.reason };
+    case 'outcome_resolved':
+      return { ...aboutUnknownWrite(state), outcome: event.resolution, reason: event.note };
+    case 'call_resumed':
     case 'stop_requested':
+    case 'requests_withdrawn':
       return {};
     default:
       return undefined;
   }
+}
+
+function aboutUnknownWrite({ failed }: State): Partial<AuditRecord> {
+  const { recipe, requesters = [] } = failed?.execution ?? {};
+  const call = failed && unknownWrite(failed.execution)?.call;
+  return {
+    requester: requesters.at(-1)?.id,
+    run: failed?.run,
+    recipe: recipe?.name,
+    recipeHash: recipe?.hash,
+    call: call?.id,
+    tool: call?.tool,
+    args: call && JSON.parse(call.input),
+  };
 }

@@ -43,6 +43,7 @@ export interface RecipeRef {
   hash: string;
   values: Record<string, string>;
   steps: { id: string; tool: string }[];
+  activities: string[];
   lock?: string;
 }
 
@@ -78,8 +79,33 @@ export interface Requirement {
   breakGlass?: string[];
 }
 
+/** What the gate needs to know of a tool, so that it never has to know one by name. */
+export interface ToolTraits {
+  readOnly: boolean;
+  /** It may run unasked under smart_approve: it is read-only, or confined so that it can reach nothing. */
+  harmless: boolean;
+  /** It is harmless when called with these arguments. */
+  harmlessWhen?: Args;
+  /** No mode or allow rule lets a call with these arguments through. `action` names such a call on its card. */
+  alwaysAsks?: { when: Args; action: string };
+  /** It reaches nothing outside the thread, so no mode asks for it. */
+  threadOnly?: boolean;
+  /** The argument that it hands to a shell. */
+  shellArgument?: string;
+}
+
+/** Where a call goes. */
+export interface Destination {
+  /** A hash of what the extension runs or reaches. */
+  server: string;
+  /** The sign-in that the call uses. `owner` is absent when everybody shares it. */
+  account?: { id: string; owner?: string };
+}
+
 export interface Vote {
   by: Person;
+  /** Where they pressed, which for a copy of the card is not the session's channel. */
+  channel?: string;
   /** Those of the needs' groups that the voter was in when last checked. */
   groups: string[];
   /** The typed reason of someone who goes alone. */
@@ -109,6 +135,8 @@ export interface StepResult {
 /** `unknown`: it was sent, and no result came back. `denied` and `not_run`: it was never sent. */
 export type Outcome = 'ok' | 'error' | 'unknown' | 'denied' | 'not_run';
 
+export type Resolution = 'took_effect' | 'run_again';
+
 /** `finished` says only that the agent came to its end. `passed` and `check_failed` are a check's verdict. */
 export type Ending = 'finished' | 'passed' | 'check_failed' | 'failed' | 'denied' | 'stopped';
 
@@ -125,6 +153,8 @@ export interface Trigger {
   tokensPerDay?: number;
   /** The slot that was missed, for a run that is late. */
   late?: number;
+  /** Who ran the schedule by hand. */
+  startedBy?: Person;
   /** If this run fails too, the schedule is paused. */
   lastChance?: boolean;
 }
@@ -187,6 +217,10 @@ interface Bodies {
   /** After `again`, the run looks once more, and so sends a new link. */
   sign_in_ended: { extension: string; how: 'signed_in' | 'skipped' | 'again' };
   stop_requested: { by: Person };
+  /** A Stop covered requests that had not begun: these from the queue, by `seq`, and `unread` more from the inbox. */
+  requests_withdrawn: { by: Person; queued: number[]; unread: number };
+  /** A person's word on the write with an unknown outcome that a failed run stopped at. */
+  outcome_resolved: { by: Person; resolution: Resolution; note?: string };
   /** `crashed`: it was set aside, as its workers kept dying. */
   run_ended: { ending: Ending; reason?: string; crashed?: boolean };
 
@@ -214,7 +248,7 @@ interface Bodies {
   nudged: { text: string };
   output_given: { value: unknown };
   /** One of a recipe's `retry` commands. */
-  check_called: { call: string; args: Args };
+  check_called: { call: string; tool?: string; args: Args };
   /** With `steps`, from the first step. Otherwise from the prompt. */
   attempt_repeated: { reason: string; steps: boolean };
   agent_started: { call: string; title: string; task?: string; recipe?: RecipeRef; settings: AgentSettings };
@@ -224,7 +258,7 @@ interface Bodies {
     tool: string;
     extension: string;
     args: Args;
-    /** Of the tool and its arguments. A vote counts for this hash and revision alone. */
+    /** Of the tool and the arguments that it would be sent. A vote counts for this hash and revision alone. */
     hash: string;
     revision: number;
     schema: Args;
@@ -232,13 +266,21 @@ interface Bodies {
     needs: Requirement[];
     /** The mode asked, and no rule did. */
     byMode: boolean;
+    /** Both are absent from a card of format 1. */
+    traits?: ToolTraits;
+    destination?: Destination;
+    /** What voided the revision before, when that was not an edit. */
+    changed?: keyof Destination;
     expiresAt?: number;
     remindAt?: number;
   };
   vote_cast: { call: string; revision: number; vote: Vote; forThread?: boolean };
   vote_refused: { call: string; by: Person; reason: string; where?: Where };
   /** The gate looked again, and the votes that still count are too few. */
-  approval_pending: { call: string; needs: Requirement[]; votes: Vote[] };
+  approval_pending: { call: string; needs: Requirement[]; votes: Vote[]; destination?: Destination };
+  /** It is approved, and could not be sent. It keeps its votes until someone has it tried again. */
+  call_postponed: { call: string; reason: string };
+  call_resumed: { call: string; by: Person };
   approval_reminded: { call: string };
   call_edited: { call: string; by: Person; args: Args };
   question_asked: { call: string; question: Question };

@@ -1,5 +1,5 @@
 import type { DraftOf, Event, EventOf } from './events.ts';
-import type { Agent, Call, State } from './state.ts';
+import type { Agent, Call, State, StepState } from './state.ts';
 
 const KEPT_CHARS = 1000;
 
@@ -9,7 +9,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   if (!call || call.phase === 'done' || event.type === 'vote_refused') return;
   const { approval } = call;
   call.seq = event.seq;
-  if ('tool' in event) call.tool = event.tool;
+  if ('tool' in event && event.tool) call.tool = event.tool;
 
   switch (event.type) {
     case 'approval_requested':
@@ -17,12 +17,22 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       break;
     case 'vote_cast':
       approval?.votes.push(event.vote);
-      if (event.forThread) state.grants.push({ user: event.vote.by.id, tool: call.tool });
+      if (event.forThread)
+        state.grants.push({ user: event.vote.by.id, tool: call.tool, destination: approval?.destination });
       call.phase = 'new';
       break;
     case 'approval_pending':
-      if (approval) Object.assign(approval, { needs: event.needs, votes: [...event.votes] });
+      if (approval) Object.assign(approval, { needs: event.needs, votes: [...event.votes], postponed: undefined });
+      if (approval) approval.destination ??= event.destination;
       call.phase = 'waiting';
+      break;
+    case 'call_postponed':
+      if (approval) approval.postponed = event.reason;
+      Object.assign(call, { phase: 'waiting', startedAt: undefined, repeatable: undefined });
+      break;
+    case 'call_resumed':
+      if (approval) approval.postponed = undefined;
+      call.phase = 'new';
       break;
     case 'approval_reminded':
       if (approval) approval.remindAt = undefined;
@@ -30,6 +40,8 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
     case 'call_edited':
       call.edits.push({ by: event.by, before: approval?.args ?? {} });
       Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
+      // The subagent of an earlier try was given another task.
+      delete stepOf(state, call)?.subagent;
       // No vote can bind to the edited call until the gate has decided it again.
       if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [] });
       break;
@@ -37,6 +49,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       // A call that is sent again asks its own questions.
       for (const question of call.questions) question.withdrawn = true;
       Object.assign(call, { phase: 'started', startedAt: event.at, repeatable: event.repeatable });
+      call.readOnly ||= event.repeatable;
       break;
     case 'agent_started':
       Object.assign(call, { phase: 'waiting', startedAt: event.at });
@@ -67,12 +80,30 @@ function finish(
   call.phase = 'done';
   call.result = { outcome, at, by, reason, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
   if (blob) state.stored[call.id] = blob;
+  const subagent = state.agents[call.id];
   delete state.agents[call.id];
+  const step = stepOf(state, call);
+  if (step) {
+    const { id, tool, input, edits, readOnly, result } = call;
+    Object.assign(step, { status: 'returned', call: { id, tool, input, edits, readOnly, result } });
+    // A call that never started its subagent leaves that of an earlier try in place.
+    if (subagent) step.subagent = outcome === 'ok' ? undefined : subagent;
+  }
   if (call.step) return;
-  const editor = call.edits.at(-1)?.by.name;
-  const edit = editor ? `${editor} edited this call's arguments to ${call.input}\n\n` : '';
-  const turn = { kind: 'result', call: call.id, ok: outcome === 'ok', text: edit + text, files } as const;
-  state.agents[call.agent]?.history.push(turn);
+  const edit = describeEdit(call);
+  const told = edit ? `${edit}\n\n${text}` : text;
+  state.agents[call.agent]?.history.push({ kind: 'result', call: call.id, ok: outcome === 'ok', text: told, files });
+}
+
+/** The step that made a call. A `retry` check is no step. */
+export function stepOf(state: State, { agent, step, attempt }: Call): StepState | undefined {
+  return attempt ? undefined : state.agents[agent]?.execution.steps.find(({ id }) => id === step);
+}
+
+/** For the model, which would otherwise believe that the call ran as it was first written. */
+export function describeEdit({ edits, input }: Pick<Call, 'edits' | 'input'>): string | undefined {
+  const editor = edits.at(-1)?.by.name;
+  return editor && `${editor} edited this call's arguments to ${input}`;
 }
 
 type Stage = DraftOf<'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible'>;
@@ -94,8 +125,9 @@ export function stageOf(event: Stage): { key: string; value: string } {
 export function addCall(
   state: State,
   agent: Agent,
-  call: Pick<Call, 'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'polls' | 'attempt'>,
+  call: Pick<Call, 'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'polls' | 'attempt'> &
+    Partial<Pick<Call, 'edits'>>,
 ) {
   const { seq } = state;
-  state.calls[call.id] = { ...call, agent: agent.id, turn: agent.turns, phase: 'new', seq, edits: [], questions: [] };
+  state.calls[call.id] = { edits: [], ...call, agent: agent.id, turn: agent.turns, phase: 'new', seq, questions: [] };
 }

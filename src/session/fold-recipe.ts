@@ -1,84 +1,105 @@
-import { type Event, type EventOf, MAIN, type RecipeRef } from './events.ts';
-import { addCall } from './fold-calls.ts';
-import type { Agent, State, Turn } from './state.ts';
+import { type Event, type EventOf, MAIN } from './events.ts';
+import { currentStep, newExecution, positionAfter } from './execution.ts';
+import { addCall, describeEdit } from './fold-calls.ts';
+import type { Turn } from './history.ts';
+import type { Agent, State, StepState } from './state.ts';
 
 const MAX_NOTED_DATA = 8000;
 
 /** The part of the fold that follows a recipe: its steps, its prompt, its final output and its attempts. */
 export function foldRecipe(state: State, agent: Agent, event: Event): void {
+  const { execution } = agent;
   switch (event.type) {
     case 'step_called': {
-      const { call: id, tool, args, step, polls } = event;
+      const { call: id, tool, args, polls } = event;
+      const step = enterStep(agent, event.step);
+      const input = JSON.stringify(args);
       // Only the latest call of a poll is kept, however long it goes on.
-      for (const old of Object.values(state.calls))
-        if (polls && old.agent === agent.id && old.step === step) delete state.calls[old.id];
-      addCall(state, agent, { id, tool, input: JSON.stringify(args), step, polls });
-      agent.stepCall = id;
+      if (polls && step.call) delete state.calls[step.call.id];
+      const edits = input === step.call?.input ? [...step.call.edits] : [];
+      addCall(state, agent, { id, tool, input, step: step.id, polls, edits });
+      Object.assign(step, { status: 'calling', resolved: undefined });
       break;
     }
-    case 'step_waiting':
-      agent.polling = { since: agent.polling?.since ?? event.at, until: event.until, why: event.why };
-      agent.stepCall = undefined;
+    case 'step_waiting': {
+      const step = enterStep(agent, event.step);
+      step.status = 'pending';
+      step.polling = { since: step.polling?.since ?? event.at, until: event.until, why: event.why };
       break;
+    }
     case 'step_ended':
-      // A step that ended the run is still to do.
-      if (event.goesOn || event.skipped) agent.results[event.step] = event.result;
-      Object.assign(agent, { stepCall: undefined, polling: undefined });
-      if (event.skipped) break;
-      agent.checked = event.checked;
-      agent.history.push({ kind: 'note', text: describeStep(agent, event) });
+      endStep(agent, event);
       break;
     case 'prompted': {
       // Where nobody will write a first message, instructions or a subagent's task are enough to begin.
       const hasTask = agent.id !== MAIN && agent.history[0]?.kind === 'said';
-      const isAlone = agent.id === MAIN ? state.run?.headless && Object.keys(agent.results).length === 0 : !hasTask;
+      const isAlone = agent.id === MAIN ? execution.headless && execution.steps.length === 0 : !hasTask;
       const prompt = event.prompt ?? (isAlone && event.instructions && 'Carry out your instructions.');
-      if (prompt) agent.history.push(asked(state, event.at, prompt));
+      if (prompt) agent.history.push(requesterTurn(state, event.at, prompt));
       Object.assign(agent, { instructions: event.instructions, promptEnd: agent.history.length });
-      agent.next = prompt || hasTask ? 'think' : 'conclude';
+      execution.instructions = event.instructions;
+      execution.position = { at: prompt || hasTask ? 'think' : 'conclude' };
       break;
     }
     case 'nudged':
       agent.history.push({ kind: 'note', text: event.text });
-      Object.assign(agent, { next: 'think', nudges: agent.nudges + 1 });
+      agent.nudges++;
+      execution.position = { at: 'think' };
       break;
     case 'output_given':
-      Object.assign(agent, { next: 'conclude', output: { value: event.value } });
+      agent.output = { value: event.value };
+      execution.position = { at: 'conclude' };
       break;
     case 'check_called': {
-      const input = JSON.stringify(event.args);
-      addCall(state, agent, { id: event.call, tool: 'developer__shell', input, step: 'check', attempt: agent.attempt });
+      const { call: id, tool = 'check', args } = event;
+      addCall(state, agent, { id, tool, input: JSON.stringify(args), step: 'check', attempt: agent.attempt });
       break;
     }
-    case 'attempt_repeated': {
-      // What people said meanwhile stays. The attempt's own work goes.
-      const said = agent.history.splice(agent.promptEnd).filter(({ kind }) => kind === 'said' || kind === 'quoted');
-      agent.history.push(...said, {
-        kind: 'note',
-        text: `An earlier attempt failed this check, so start again: ${event.reason}`,
-      });
-      Object.assign(agent, { attempt: agent.attempt + 1, nudges: 0, output: undefined, next: 'think' });
-      if (event.steps) Object.assign(agent, { results: {}, next: 'step' });
+    case 'attempt_repeated':
+      repeatAttempt(agent, event);
       state.grants = [];
-    }
   }
 }
 
-export function adopt(agent: Agent, recipe: RecipeRef): void {
-  const fresh = { instructions: undefined, results: {}, stepCall: undefined, polling: undefined };
-  Object.assign(agent, { ...fresh, recipe, next: 'step' });
-}
-
 /** A prompt or a task, in the name of the run's requester. */
-export function asked(state: State, at: number, text: string): Turn {
+export function requesterTurn(state: State, at: number, text: string): Turn {
   return { kind: 'said', from: state.run?.requester ?? { id: 'skein', name: 'Skein' }, at, text };
 }
 
-function describeStep(agent: Agent, { step, result }: EventOf<'step_ended'>): string {
-  const tool = agent.recipe?.steps.find(({ id }) => id === step)?.tool;
-  const verdict = result.ok ? 'succeeded' : 'failed';
-  const data = JSON.stringify(result.data ?? '');
-  const more =
-    result.data && data.length <= MAX_NOTED_DATA && !result.text.startsWith(data.charAt(0)) ? `\n${data}` : '';
-  return `Step "${step}" of the recipe ${agent.recipe?.name} called ${tool}, and ${verdict}. Its output, as data:\n${result.text}${more}`;
+function enterStep({ execution }: Agent, id: string): StepState {
+  execution.position = { at: 'step', step: id };
+  if (!currentStep(execution)) execution.steps.push({ id, status: 'pending' });
+  return currentStep(execution) as StepState;
+}
+
+function endStep(agent: Agent, { step: id, result, skipped, checked, goesOn }: EventOf<'step_ended'>) {
+  const step = enterStep(agent, id);
+  Object.assign(step, { status: skipped ? 'skipped' : goesOn ? 'done' : 'failed', checked, polling: undefined });
+  if (!skipped) agent.history.push({ kind: 'note', text: describeStep(agent, step, result) });
+  if (step.status === 'failed') return;
+  Object.assign(step, { result, subagent: undefined });
+  agent.execution.position = positionAfter(agent.execution, id);
+}
+
+function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeated'>) {
+  // What people said meanwhile stays. The attempt's own work goes.
+  const said = agent.history.splice(agent.promptEnd).filter(({ kind }) => kind === 'said' || kind === 'quoted');
+  agent.history.push(...said, {
+    kind: 'note',
+    text: `An earlier attempt failed this check, so start again: ${reason}`,
+  });
+  Object.assign(agent, { attempt: agent.attempt + 1, nudges: 0, output: undefined });
+  const { requesters, recipe } = agent.execution;
+  Object.assign(agent.execution, steps ? newExecution(requesters, recipe) : { position: { at: 'think' } });
+}
+
+/** What the model is told of a step. */
+export function describeStep({ execution: { recipe } }: Agent, { id, call }: StepState, result: StepState['result']) {
+  const { ok, text = '', data: value } = result ?? {};
+  const data = JSON.stringify(value ?? '');
+  const more = value && data.length <= MAX_NOTED_DATA && !text.startsWith(data.charAt(0)) ? `\n${data}` : '';
+  const tool = recipe?.steps.find((step) => step.id === id)?.tool;
+  const summary = `Step "${id}" of the recipe ${recipe?.name} called ${tool}, and ${ok ? 'succeeded' : 'failed'}.`;
+  const edit = call && describeEdit(call);
+  return `${summary}${edit ? ` ${edit}\n` : ' '}Its output, as data:\n${text}${more}`;
 }

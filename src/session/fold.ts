@@ -1,22 +1,22 @@
 import { type Event, type EventOf, type FileRef, MAIN } from './events.ts';
+import { unknownWrite } from './execution.ts';
 import { addCall, foldCall, stageOf } from './fold-calls.ts';
-import { adopt, asked, foldRecipe } from './fold-recipe.ts';
+import { foldRecipe } from './fold-recipe.ts';
 import {
-  type Agent,
-  joining,
-  leaveOutUnanswered,
-  mainAgent,
-  newAgent,
-  type Queued,
-  type Run,
-  type State,
-  withoutImages,
-} from './state.ts';
+  endRun,
+  include,
+  queueMessage,
+  queueRecipe,
+  queueRetry,
+  startRun,
+  startSubagent,
+  take,
+  takeUpUnanswered,
+} from './fold-runs.ts';
+import { withoutImages } from './history.ts';
+import { type Agent, joining, type State } from './state.ts';
 
 const MAX_OVERHEARD = 50;
-
-const SENT_BEFORE_STOP =
-  'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
 /** Applies one event, in place. It decides nothing and never throws, so any stored log can be read again. */
 export function fold(state: State, event: Event): void {
@@ -25,40 +25,29 @@ export function fold(state: State, event: Event): void {
   if (!agent) return;
 
   switch (event.type) {
-    case 'message': {
-      const { from, at, text, files } = event;
-      keepFiles(state, files);
-      enqueue(state, {
-        kind: 'message',
-        from,
-        unattended: event.bot,
-        turns: [{ kind: 'said', from, at, text, files }],
-      });
+    case 'message':
+      keepFiles(state, event.files);
+      queueMessage(state, event);
       break;
-    }
-    case 'recipe_requested': {
-      const { from, recipe, trigger, headless } = event;
-      state.trigger ??= trigger;
-      enqueue(state, {
-        kind: 'recipe',
-        from,
-        recipe,
-        trigger,
-        headless,
-        unattended: from.id === trigger?.id,
-        turns: [],
-      });
+    case 'recipe_requested':
+      queueRecipe(state, event);
       break;
-    }
     case 'retry_requested':
-      enqueue(state, { kind: 'retry', from: event.from, failed: state.failed, turns: [] });
-      state.failed = undefined;
+      queueRetry(state, event);
+      break;
+    case 'outcome_resolved': {
+      const step = state.failed && unknownWrite(state.failed.execution);
+      if (step) step.resolved = { by: event.by, resolution: event.resolution };
+      break;
+    }
+    case 'requests_withdrawn':
+      state.queue = state.queue.filter(({ seq }) => !event.queued.includes(seq));
       break;
     case 'overheard': {
       const { from, text, files, bot } = event;
       keepFiles(state, files);
       state.overheard = [...state.overheard.slice(1 - MAX_OVERHEARD), { kind: 'quoted', from, text, files }];
-      if (!bot) include(state.present, from.id);
+      if (!bot) include(state.present, from);
       break;
     }
     case 'trigger_failed':
@@ -98,9 +87,11 @@ export function fold(state: State, event: Event): void {
       break;
     case 'messages_joined':
       take(state, joining(state));
+      agent.execution.position = { at: 'think' };
       break;
     case 'stop_requested':
       if (state.run) state.run.stoppedBy ??= event.by;
+      for (const { execution } of state.queue) execution.predatesStop = true;
       break;
     case 'run_ended':
       endRun(state, event);
@@ -117,6 +108,7 @@ export function fold(state: State, event: Event): void {
       break;
     }
     case 'model_replied':
+      if (agent.id === MAIN) takeUpUnanswered(state);
       reply(state, agent, event);
       break;
     case 'images_refused':
@@ -130,22 +122,14 @@ export function fold(state: State, event: Event): void {
       Object.assign(agent, { contextTokens: 0, promptEnd: Math.max(1, agent.promptEnd - event.turns + 1) });
       spend(state, event);
       break;
-    case 'agent_started': {
-      const child = { ...newAgent(event.call), title: event.title, settings: event.settings };
-      if (event.task) child.history.push(asked(state, event.at, event.task));
-      if (event.recipe) adopt(child, event.recipe);
-      state.agents[child.id] = child;
+    case 'agent_started':
+      startSubagent(state, event);
       foldCall(state, event);
       break;
-    }
     default:
       if ('call' in event && state.calls[event.call]) foldCall(state, event);
       else foldRecipe(state, agent, event);
   }
-}
-
-function include(list: string[], id: string) {
-  if (!list.includes(id)) list.push(id);
 }
 
 function keepFiles(state: State, files: FileRef[] = []) {
@@ -155,58 +139,6 @@ function keepFiles(state: State, files: FileRef[] = []) {
   }
 }
 
-function enqueue(state: State, queued: Queued) {
-  state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
-  state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
-  if (queued.unattended) return;
-  include(state.present, queued.from.id);
-  include(state.talking, queued.from.id);
-}
-
-function take(state: State, taken: Queued[]) {
-  const agent = mainAgent(state);
-  state.queue = state.queue.filter((queued) => !taken.includes(queued));
-  agent.history.push(...taken.flatMap(({ turns }) => turns));
-  agent.next = 'think';
-}
-
-function startRun(state: State, { run: id = '', requester, at: startedAt }: EventOf<'run_started'>) {
-  const agent = mainAgent(state);
-  const [first] = state.queue;
-  const run: Run = { id, requester, startedAt, unattended: first?.unattended, locks: {}, tokens: 0 };
-  if (agent.crashed && first?.kind !== 'retry') leaveOutUnanswered(agent);
-  take(state, state.queue.slice(0, 1));
-  if (first?.kind === 'recipe') {
-    const { recipe, trigger, headless } = first;
-    adopt(agent, recipe);
-    Object.assign(run, { recipe, trigger, approvers: trigger?.by, headless: headless || Boolean(trigger) });
-  } else if (first?.kind === 'retry' && first.failed) {
-    const { run: _, next, ...carried } = first.failed;
-    agent.next = next;
-    Object.assign(run, carried);
-  }
-  // Asking about a failed step must not cost the means to go on from it.
-  if (first?.kind !== 'message' || state.failed?.next !== 'step') state.failed = undefined;
-  Object.assign(agent, { turns: 0, attempt: 1, nudges: 0, output: undefined, checked: undefined });
-  Object.assign(state, { run, calls: {} });
-}
-
-function endRun(state: State, { ending, reason, crashed }: EventOf<'run_ended'>) {
-  const agent = mainAgent(state);
-  const { run } = state;
-  if (run && ending === 'failed' && !state.failed) {
-    const { id, recipe, approvers, headless } = run;
-    state.failed = { run: id, recipe, approvers, headless, next: agent.turns === 0 ? agent.next : 'think' };
-  }
-  if (ending === 'stopped' || (reason && agent.next === 'step')) {
-    const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
-    agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });
-  }
-  Object.assign(agent, { stepCall: undefined, polling: undefined, crashed });
-  state.agents = { [MAIN]: agent };
-  state.run = undefined;
-}
-
 function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
   const { parts, usage } = event;
   const calls = parts.filter((part) => part.type === 'tool-call');
@@ -214,7 +146,7 @@ function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
   agent.turns++;
   agent.truncated = event.truncated;
   agent.contextTokens = usage.input + usage.output;
-  agent.next = calls.length > 0 ? 'think' : 'conclude';
+  agent.execution.position = { at: calls.length > 0 ? 'think' : 'conclude' };
   for (const { call, toolName, input, schemaHash } of calls) {
     addCall(state, agent, { id: call, tool: toolName, input, schemaHash });
   }

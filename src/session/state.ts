@@ -1,67 +1,81 @@
 import {
   type AgentSettings,
   type Args,
+  type Destination,
   type EventOf,
-  type FileRef,
   MAIN,
-  type ModelCall,
   type Outcome,
   type Person,
-  type Prose,
   type Question,
   type QuestionAnswer,
   type RecipeRef,
+  type Resolution,
   type StepResult,
   type Trigger,
   type Usage,
   type Vote,
 } from './events.ts';
+import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 3;
+export const STATE_VERSION = 4;
 
-export type Turn =
-  | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
-  | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
-  | { kind: 'note'; text: string }
-  | { kind: 'reply'; parts: (Prose | ModelCall)[] }
-  | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
+/** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
+export interface Execution {
+  /** Absent for a message, which goes straight to the model. */
+  recipe?: RecipeRef;
+  /** Every person who asked for it or retried it. */
+  requesters: Person[];
+  /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
+  approvers?: string[];
+  /** Nobody is there to write a first message. */
+  headless?: boolean;
+  /** It was asked for before a Stop, so its requester must confirm each write. */
+  predatesStop?: boolean;
+  position: Position;
+  /** The steps that have begun, in the order that they began. */
+  steps: StepState[];
+  /** The recipe's, as they were rendered after its steps. */
+  instructions?: string;
+}
 
-/** The history of an agent whose model has refused its images. */
-export const withoutImages = (history: Turn[]): Turn[] => [
-  ...history.map((turn) => ('files' in turn ? { ...turn, files: undefined } : turn)),
-  { kind: 'note', text: 'The images of this session were refused as unreadable, so you cannot see them.' },
-];
+/** `prompt`: the steps are done, and the recipe's text is still to be rendered. */
+export type Position = { at: 'step'; step: string } | { at: 'prompt' | 'think' | 'conclude' };
 
-/** Drops what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
-export function leaveOutUnanswered(agent: Agent): void {
-  const answered = agent.history.findLastIndex(({ kind }) => kind === 'reply');
-  if (answered < agent.promptEnd) agent.instructions = undefined;
-  const leftOut = 'is left out, since Skein stopped each time that it worked on it.';
-  agent.history = agent.history.map((turn, index) => {
-    if (index <= answered) return turn;
-    if (turn.kind === 'said' || turn.kind === 'quoted') return { kind: 'note', text: `A message ${leftOut}` };
-    if (turn.kind !== 'result' || !turn.ok) return turn;
-    return { ...turn, files: undefined, text: `The call succeeded. Its result ${leftOut}` };
-  });
+export interface StepState {
+  id: string;
+  /**
+   * - `pending`: its call is to be made again.
+   * - `calling`: its call is open.
+   * - `returned`: its call has ended, and the result is still to be judged.
+   * - `done`, `skipped`: the execution has gone past it.
+   * - `failed`: it ended the run.
+   */
+  status: 'pending' | 'calling' | 'returned' | 'done' | 'skipped' | 'failed';
+  /** Its latest call that has ended. */
+  call?: Pick<Call, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'result'>;
+  /** What later steps read of it. */
+  result?: StepResult;
+  /** It had a check, and passed it. */
+  checked?: boolean;
+  /** Set while it polls: since when, and when it next calls. */
+  polling?: { since: number; until: number; why: string };
+  /** What a person said of its call, whose outcome was unknown. */
+  resolved?: { by: Person; resolution: Resolution };
+  /** The subagent that its call started, if that did not finish. */
+  subagent?: Agent;
 }
 
 export interface Agent {
   id: string;
   title?: string;
+  /** The recipe that gives it its extensions and settings, which outlast that recipe's run. */
   recipe?: RecipeRef;
   instructions?: string;
   settings: AgentSettings;
   history: Turn[];
-  /** What it does when it has no open calls: the recipe's next step, a model turn, or its conclusion. */
-  next: 'step' | 'think' | 'conclude';
-  results: Record<string, StepResult>;
-  /** The call of the step under way. */
-  stepCall?: string;
-  /** Set while that step polls: since when, and when it next calls. */
-  polling?: { since: number; until: number; why: string };
-  /** The last step that ran had a check, and passed it. */
-  checked?: boolean;
+  /** What it is carrying out or, between runs, what it carried out last. */
+  execution: Execution;
   /** Where in the history the recipe's prompt ends, which is where another attempt starts. */
   promptEnd: number;
   attempt: number;
@@ -79,6 +93,8 @@ export interface Agent {
 
 export interface Approval extends Omit<EventOf<'approval_requested'>, 'type' | 'v' | 'seq' | 'actor'> {
   votes: Vote[];
+  /** Why the call, which has its votes, could not be sent. */
+  postponed?: string;
 }
 
 export interface Call {
@@ -103,6 +119,9 @@ export interface Call {
   edits: { by: Person; before: Args }[];
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;
+  /** It was sent as a call that only reads. */
+  readOnly?: boolean;
+  /** It may be sent once more, if its worker dies. */
   repeatable?: boolean;
   result?: { outcome: Outcome; text: string; at: number; data?: unknown; by?: Person; reason?: string };
 }
@@ -111,15 +130,9 @@ export interface Run {
   id: string;
   requester: Person;
   startedAt: number;
-  /** Set when a recipe started it. */
-  recipe?: RecipeRef;
   trigger?: Trigger;
   /** No person asked for it, so there is no requester to approve. */
   unattended?: boolean;
-  /** Nobody is there to write a first message. */
-  headless?: boolean;
-  /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
-  approvers?: string[];
   /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each. */
   locked?: boolean;
   locks: Record<string, string>;
@@ -129,19 +142,22 @@ export interface Run {
   tokens: number;
 }
 
-export interface Failed extends Pick<Run, 'recipe' | 'approvers' | 'headless'> {
+export interface Failed {
   run: string;
-  /** What its agent was about to do. */
-  next: Agent['next'];
+  execution: Execution;
 }
 
 /** Something that waits for a run, with what was overheard before it. */
-export type Queued = { from: Person; turns: Turn[]; unattended?: boolean } & (
-  | { kind: 'message' }
-  /** Goes on from where the failed run stopped, so that no step that succeeded runs again. */
-  | { kind: 'retry'; failed?: Failed }
-  | { kind: 'recipe'; recipe: RecipeRef; trigger?: Trigger; headless?: boolean }
-);
+export interface Queued {
+  kind: 'message' | 'recipe' | 'retry';
+  /** Of the event that queued it. */
+  seq: number;
+  from: Person;
+  turns: Turn[];
+  unattended?: boolean;
+  trigger?: Trigger;
+  execution: Execution;
+}
 
 export interface State {
   seq: number;
@@ -150,6 +166,8 @@ export interface State {
   run?: Run;
   /** The run that failed, while it can be tried again. */
   failed?: Failed;
+  /** Those whose requests stand in the history unanswered, because the model failed. */
+  unanswered: Person[];
   agents: Record<string, Agent>;
   /** Of the present run, or the last one. */
   calls: Record<string, Call>;
@@ -160,7 +178,7 @@ export interface State {
   /** Messages from bots since the last from a person. */
   botTurns: number;
   /** Tools that a person allowed for this thread. */
-  grants: { user: string; tool: string }[];
+  grants: { user: string; tool: string; destination?: Destination }[];
   switches: Record<string, boolean>;
   /** Results and uploads that were too big for the model, which it may page through. */
   stored: Record<string, string>;
@@ -184,8 +202,7 @@ export const newAgent = (id: string): Agent => ({
   id,
   settings: {},
   history: [],
-  next: 'think',
-  results: {},
+  execution: { requesters: [], position: { at: 'think' }, steps: [] },
   promptEnd: 0,
   attempt: 1,
   nudges: 0,
@@ -197,6 +214,7 @@ export const newState = (): State => ({
   seq: 0,
   queue: [],
   overheard: [],
+  unanswered: [],
   agents: { [MAIN]: newAgent(MAIN) },
   calls: {},
   present: [],

@@ -10,12 +10,13 @@ import { updateTrigger } from './triggers.ts';
 export async function applyEffects(db: Db, thread: string, event: Event, run: Run | undefined): Promise<void> {
   switch (event.type) {
     case 'approval_requested':
+    case 'call_postponed':
       await db
         .insertInto('approvals')
         .values({ thread_id: thread, call: event.call })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-      return setTimers(db, thread, [event.remindAt, event.expiresAt]);
+      return setTimers(db, thread, event.type === 'approval_requested' ? [event.remindAt, event.expiresAt] : []);
     case 'call_permitted':
     case 'call_finished':
       await db.deleteFrom('approvals').where('thread_id', '=', thread).where('call', '=', event.call).execute();

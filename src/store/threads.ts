@@ -22,8 +22,8 @@ export interface Appended {
   audit: AuditRecord[];
   /** The run that was open before them. */
   run?: Run;
-  /** The inbox row that these events answer. */
-  consume?: number;
+  /** The inbox rows that these events answer. */
+  consume?: number[];
   requester: string | null;
 }
 
@@ -55,6 +55,22 @@ export const runningThreads = (db: Db, platform: string) =>
     .select(['id', 'channel', 'requester'])
     .where('platform', '=', platform)
     .where('requester', 'is not', null)
+    .execute();
+
+/** The threads of a channel that have a run, a worker or an unread input. */
+export const busyThreads = (db: Db, platform: string, channel: string) =>
+  db
+    .selectFrom('threads')
+    .selectAll()
+    .where((where) => where.and({ platform, channel }))
+    .where((where) =>
+      where.or([
+        where('requester', 'is not', null),
+        where('active', '=', 1),
+        where('id', 'in', where.selectFrom('inbox').select('thread_id').where('due_at', '=', 0)),
+      ]),
+    )
+    .orderBy('id')
     .execute();
 
 export const silentRuns = (db: Db, platform: string, since: number) =>
@@ -116,10 +132,14 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
 /** A new worker records its extensions afresh, however little else it lives to do. */
 const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|failed)|tools_visible)$/.test(type);
 
-export function append({ write, clock }: Database, lease: Lease, { events, audit, run, consume, requester }: Appended) {
+export function append(
+  { write, clock }: Database,
+  lease: Lease,
+  { events, audit, run, consume = [], requester }: Appended,
+) {
   const thread_id = lease.id;
   return write(async (db) => {
-    const progressed = consume !== undefined || events.some(isProgress);
+    const progressed = consume.length > 0 || events.some(isProgress);
     await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
     for (const event of events) {
       await db
@@ -134,7 +154,8 @@ export function append({ write, clock }: Database, lease: Lease, { events, audit
         .values({ at: Date.parse(record.time), body: JSON.stringify(record) })
         .execute();
     }
-    if (consume) await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', consume).execute();
+    for (const id of consume)
+      await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
   });
 }
 

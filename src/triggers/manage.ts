@@ -3,6 +3,7 @@ import type { ManageSchedules, ScheduleRequest } from '../agent/context.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Ids } from '../config/ids.ts';
+import { platformOf } from '../config/ids.ts';
 import { cronProblem, isTimeZone, scheduleSchema, triggerName } from '../config/triggers.ts';
 import type { Person } from '../session/events.ts';
 import { channelOf, type Thread } from '../session/session.ts';
@@ -78,7 +79,9 @@ export function createScheduleManager({ database, ids, vetRecipe, groupsOf }: He
     }
     if (action === 'run_now') {
       if (row.running) throw new InputError(`"${name}" is running already.`);
-      await passSlot(database, row, { next_at: row.next_at }, runOf(row, randomUUID()));
+      // Only on the schedule's own platform could they vote on its cards.
+      const startedBy = platformOf(by.id) === platformOf(definitionOf(row).channel) ? by : undefined;
+      await passSlot(database, row, { next_at: row.next_at }, runOf(row, randomUUID(), { startedBy }));
       return `Started "${name}", in a thread of its own.`;
     }
     await database.write((db) => updateTrigger(db, row.id, { paused: Number(action === 'pause'), failures: 0 }));

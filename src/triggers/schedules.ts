@@ -3,7 +3,7 @@ import { every } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Schedule } from '../config/triggers.ts';
-import { type Firing, MAX_TRIGGER_FAILURES, type Person } from '../session/events.ts';
+import { type Firing, MAX_TRIGGER_FAILURES, type Person, type Trigger } from '../session/events.ts';
 import type { Database } from '../store/database.ts';
 import {
   deleteTrigger,
@@ -50,11 +50,11 @@ export async function syncTriggers({ schedules, webhooks }: Config, database: Da
 }
 
 /** The input that runs a schedule once. */
-export function runOf(row: StoredTrigger, key: string, late?: number) {
+export function runOf(row: StoredTrigger, key: string, more: Pick<Trigger, 'late' | 'startedBy'>) {
   const definition = definitionOf(row);
   const { recipe, parameters: values, creator, channel } = definition;
   const lastChance = row.failures + 1 >= MAX_TRIGGER_FAILURES;
-  const trigger = { ...describeTrigger('schedule', nameOf(row), definition), late, lastChance };
+  const trigger = { ...describeTrigger('schedule', nameOf(row), definition), ...more, lastChance };
   const firing: Firing = { kind: 'trigger', trigger, recipe, values, creator };
   return { to: newThreadIn(channel), key: `${row.id} ${key}`, input: firing };
 }
@@ -73,7 +73,13 @@ export async function fireDue(database: Database, platforms: string[], now: numb
         last_outcome: 'skipped, as the run before was still going',
         last_at: slot,
       });
-    else await passSlot(database, row, { next_at }, runOf(row, `${slot}`, now - slot > LATE_MS ? slot : undefined));
+    else
+      await passSlot(
+        database,
+        row,
+        { next_at },
+        runOf(row, `${slot}`, { late: now - slot > LATE_MS ? slot : undefined }),
+      );
   }
 }
 

@@ -1,5 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
+import { parseJsonKeepingDigits } from '../common/json.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
@@ -97,7 +98,7 @@ async function receive(
 
   let body: unknown;
   try {
-    body = JSON.parse(new TextDecoder().decode(bytes));
+    body = parseJsonKeepingDigits(new TextDecoder().decode(bytes));
   } catch (error) {
     return refuse(400, `The body is not JSON: ${messageOf(error)}`);
   }

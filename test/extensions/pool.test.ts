@@ -104,6 +104,7 @@ describe('the pool', () => {
     await expect.poll(() => held.progress).toHaveLength(1);
     expect(await first.run('whoami')).toEqual({
       outcome: 'error',
+      unreachable: true,
       text: expect.stringContaining('connections to servers are busy'),
     });
   });

@@ -9,7 +9,6 @@ const FACTS = {
   extension: 'ops',
   args: {},
   harmless: false,
-  inert: false,
   channel: 'slack:C1',
   recipes: [],
   running: [],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { freezeRecipe, judgeStep, planStep, renderText } from '../../src/recipes/index.ts';
+import { checkStep, freezeRecipe, renderText, stepArguments, stepRuns } from '../../src/recipes/index.ts';
 import { parameter, recipeOf, UNTRUSTED } from './support.ts';
 
 const parameters = [
@@ -18,6 +18,12 @@ const scope = {
 const withStep = (step: object, prompt?: string) =>
   freezeRecipe(recipeOf({ parameters, prompt, steps: [{ id: 'go', tool: 'ops__go', ...step }] }), {}, UNTRUSTED);
 
+/** As the agent plans the first step. */
+const planStep = (frozen, scope) =>
+  stepRuns(frozen, frozen.steps[0], scope)
+    ? { skip: false, args: stepArguments(frozen, frozen.steps[0], scope) }
+    : { skip: true };
+
 test('an argument that is one expression keeps its type', () => {
   const args = {
     typed: [
@@ -32,7 +38,7 @@ test('an argument that is one expression keeps its type', () => {
     fallback: '{{ steps.skipped.text | default("none") }}',
     note: '{{ note }}',
   };
-  expect(planStep(withStep({ args }), 0, scope)).toStrictEqual({
+  expect(planStep(withStep({ args }), scope)).toStrictEqual({
     skip: false,
     args: {
       typed: [2, false, '1.10', ['a', 'b'], null, 3],
@@ -53,7 +59,7 @@ test.each([
   ['steps.other is defined and steps.other.ok', true],
   ['{% if force %}true{% endif %}', true],
 ])('if: %s', (condition, skip) => {
-  expect(planStep(withStep({ if: condition }), 0, scope).skip).toBe(skip);
+  expect(planStep(withStep({ if: condition }), scope).skip).toBe(skip);
 });
 
 test.each([
@@ -63,7 +69,7 @@ test.each([
   [{ args: { a: '{{ constructor }}' } }, '"constructor" is undefined'],
 ])('%j fails the step', (step, message) => {
   const frozen = withStep(step);
-  expect(() => planStep(frozen, 0, scope)).toThrow(message);
+  expect(() => planStep(frozen, scope)).toThrow(message);
 });
 
 test('until is judged before assert', () => {
@@ -73,7 +79,7 @@ test('until is judged before assert', () => {
     assert: 'steps.go.data.errors == 0',
     message: '{{ steps.go.data.errors }} errors',
   });
-  const judge = (data: unknown) => judgeStep(frozen, 0, { steps: { go: { ok: true, text: '', data } } });
+  const judge = (data: unknown) => checkStep(frozen, frozen.steps[0], { steps: { go: { ok: true, text: '', data } } });
   expect(frozen.steps[0]?.poll).toEqual({ everyMs: 5000, timeoutMs: 600_000 });
   expect(judge(null)).toMatchObject({ kind: 'until', message: expect.stringContaining('is undefined') });
   expect(judge({ done: false })).toEqual({

@@ -134,7 +134,7 @@ onBothDatabases((newDatabase) => {
     const { one, dir, write, rows, claimed } = await open();
     async function session(name, changes = {}) {
       const lease = await claimed(name);
-      const [{ id: consume }] = await dueRows(one, lease.id);
+      const consume = (await dueRows(one, lease.id)).slice(0, 1).map(({ id }) => id);
       const audit = [{ time: new Date(0).toISOString() }];
       await threads.append(one, lease, { events: [notice(1)], audit, consume, requester: null });
       await threads.putBlob(one, lease.id, 'bytes');

@@ -3,7 +3,7 @@ import { expect, onTestFinished } from 'vitest';
 import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/app/config.ts';
 import { latestThreads, readEvents } from '../../src/store/threads.ts';
-import { startScheduler, syncTriggers } from '../../src/triggers/schedules.ts';
+import { fireDue, syncTriggers } from '../../src/triggers/schedules.ts';
 import { webhookRoutes } from '../../src/triggers/webhooks.ts';
 import { createFakeClock } from './clock.ts';
 import { createMemoryChat } from './memory-chat.ts';
@@ -28,7 +28,6 @@ export async function runCore(parts, chat) {
   const { dir, env } = parts.options;
   const clock = createFakeClock();
   const load = () => loadConfig(env, dir);
-  let stopScheduler;
   let http;
 
   async function start() {
@@ -37,7 +36,6 @@ export async function runCore(parts, chat) {
     t.app = await assemble(config, [adapter], { logLevel: process.env.LOG_LEVEL ?? 'silent', clock });
     await adapter.start(t.app.inboundHandlerFor(adapter));
     await syncTriggers(config, t.app.database);
-    stopScheduler = startScheduler(t.app.database, [adapter.platform], t.app.log);
     t.app.runtime.serve(adapter.platform);
     return adapter;
   }
@@ -57,7 +55,6 @@ export async function runCore(parts, chat) {
     async kill() {
       if (!adapter) return;
       t.app.database.write = () => Promise.reject(new Error('killed'));
-      stopScheduler();
       await adapter.stop();
       adapter = undefined;
       await t.app.close(0);
@@ -75,10 +72,18 @@ export async function runCore(parts, chat) {
     async idle() {
       for (const id of await threadIds()) await t.app.runtime.idle(id);
     },
+    inboxIsEmpty: async () =>
+      !(await t.app.database.db.selectFrom('inbox').select('id').where('due_at', '=', 0).executeTakeFirst()),
     /** Lets the work under way end, moves the clock, and lets the work that fell due end too. */
     async skip(ms) {
       await t.idle();
       clock.advance(ms);
+      await fireDue(t.app.database, [chat.platform], clock.now());
+      await t.sweep();
+    },
+    /** Takes up what a trigger has stored, as the next second's sweep would. */
+    async sweep() {
+      t.app.runtime.serve(chat.platform);
       await t.idle();
     },
 

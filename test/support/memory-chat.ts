@@ -34,7 +34,10 @@ export function createMemoryChat() {
 
   function follow(reply, { user, where }) {
     const id = user.split(':')[1];
-    if (reply?.card) fake.ephemerals.push({ user: id, ...view(reply) });
+    if (reply?.card) {
+      fake.ephemerals.push({ user: id, where, ...view(reply) });
+      fake.onPrivate(fake.ephemerals.at(-1));
+    }
     if (reply?.form) fake.views.push({ ...reply.form, user: id, where });
     return reply;
   }
@@ -53,6 +56,7 @@ export function createMemoryChat() {
     before: { identify: async (_name) => {}, download: async (_file) => {} },
     /** Told of each message that is posted or edited. */
     onDrawn: (_message) => {},
+    onPrivate: (_message) => {},
     replies: (thread) => messages.filter((message) => message.thread === thread && message.id !== thread),
 
     async say({ text, channel, user, thread = undefined, files = [] }) {

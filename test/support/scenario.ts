@@ -50,3 +50,22 @@ export async function prepare(
   const events = async () => jsonLines((await cli('trace', '--json')).stdout);
   return { model, ops, dir, write, configure, options, cli, events };
 }
+
+/** Steps that call the tools of `ops`, each named after its tool. */
+export const stepsOf = (...tools) => tools.map((tool) => ({ id: tool, tool: `ops__${tool}` }));
+
+export const parameter = (key, input_type = 'string') => ({
+  key,
+  input_type,
+  requirement: 'required',
+  description: key,
+});
+
+/** A promise that the test settles. */
+export function deferred() {
+  let resolve;
+  const promise = new Promise((done) => {
+    resolve = done;
+  });
+  return { promise, resolve };
+}

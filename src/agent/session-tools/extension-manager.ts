@@ -1,10 +1,10 @@
+import { judgeUse } from '../../approval/verdict.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { failure, type LocalExtension, type ToolResult, type ToolTable } from '../../extensions/index.ts';
 import type { Args } from '../../session/events.ts';
 import type { Agent } from '../../session/state.ts';
 import type { Context } from '../context.ts';
-import { judge } from '../judge.ts';
 
 const text = { type: 'string' };
 
@@ -14,8 +14,8 @@ export function extensionManager(context: Context, agent: Agent, table: () => To
 
   /** Reading an extension's resources is a use of that extension, so its `access` and its rules hold. */
   async function guarded(extension: string, args: Args, read: () => Promise<ToolResult>): Promise<ToolResult> {
-    const tool = { name: `${extension}__read_resource`, extension, harmless: true, frontend: false };
-    const verdict = await judge(context, session, agent, tool, args);
+    const tool = { name: `${extension}__read_resource`, extension, readOnly: true, harmless: true };
+    const verdict = await judgeUse(context, session, agent, tool, args);
     if (verdict.kind === 'allow' || (verdict.kind === 'ask' && verdict.byMode)) return read();
     return failure(
       `The resources of ${extension} are closed. ${verdict.kind === 'deny' ? verdict.reason : 'A rule wants approval for it.'}`,
@@ -70,6 +70,7 @@ export function extensionManager(context: Context, agent: Agent, table: () => To
           required: ['action', 'extension_name'],
         },
         readOnly: false,
+        changesTools: true,
         run: (args) => manage(String(args.action), String(args.extension_name)),
       },
       {

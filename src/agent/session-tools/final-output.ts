@@ -19,6 +19,7 @@ export function finalOutput({ session }: Context, agent: Agent): LocalExtension 
           ? { type: 'object', properties: { output: schema }, required: ['output'] }
           : { ...schema, type: 'object' },
         readOnly: true,
+        threadOnly: true,
         async run(args) {
           await session.append([{ type: 'output_given', agent: agent.id, value: isWrapped ? args.output : args }]);
           return { outcome: 'ok', text: 'The output fits the schema.' };

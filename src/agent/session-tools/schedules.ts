@@ -22,6 +22,9 @@ export function scheduling({ manageSchedules, session }: Context): LocalExtensio
           required: ['action'],
         },
         readOnly: false,
+        harmlessWhen: { action: 'list' },
+        // A schedule goes on acting long after the thread that made it.
+        alwaysAsks: { when: { action: 'create' }, action: 'creating a schedule' },
         async run(args) {
           const { run } = session.state;
           if (!run || (run.unattended && args.action !== 'list'))

@@ -23,6 +23,7 @@ export function storedResults({ session, secrets }: Context): LocalExtension {
           required: ['id'],
         },
         readOnly: true,
+        threadOnly: true,
         async run(args) {
           const { id, offset = 0, length = PAGE_CHARS, search } = args as Request;
           const { stored } = session.state;

@@ -1,10 +1,11 @@
-import { askersOf } from '../../agent/approvals.ts';
+import { type Requesters, requestersOf } from '../../approval/requesters.ts';
+import { approvals, isMet } from '../../approval/tally.ts';
+import { awaitedVoters, type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
-import { type Askers, approvals, isMet } from '../../policy/tally.ts';
 import type { Requirement } from '../../session/events.ts';
-import { type Approval, awaitsApproval, type Call, type State } from '../../session/state.ts';
-import { button, type Verb } from '../buttons.ts';
+import { type Approval, awaitsApproval, type Call, mainAgent, type State } from '../../session/state.ts';
+import { button } from '../buttons.ts';
 import type { Button, Card, Line, Span } from '../port.ts';
 import { argumentLines, changeLines, hiddenLines } from './arguments.ts';
 import type { CardContext } from './context.ts';
@@ -15,17 +16,20 @@ const MAX_MENTIONS = 20;
 /** The card of a call that needed approval, at whatever point the log says it is. `call` is masked. */
 export function approvalCard(call: Call, approval: Approval, state: State, context: CardContext): Card {
   const waiting = awaitsApproval(call);
-  const askers = askersOf(state, call);
+  const requesters = requestersOf(state, call);
   // With no hash it was edited into a call that the rules decided without asking.
   const needs = approval.hash ? approval.needs : [];
-  const subagent = state.agents[call.agent]?.title;
   const lines: Line[] = [
-    [{ strong: waiting ? 'Approval needed' : outcomeOf(call) }, ': ', { code: approval.tool }],
-    [`Asked by ${state.run?.requester.name}${subagent ? `, through the subagent "${subagent}"` : ''}`],
+    [
+      { strong: !waiting ? outcomeOf(call) : approval.postponed ? 'Approved, and not sent yet' : 'Approval needed' },
+      ': ',
+      { code: approval.tool },
+    ],
+    ...requesterLines(call, approval, state),
     ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, approval.args),
     ...argumentLines(approval.args),
     ...editLines(call, approval),
-    ...needs.map((need) => needLine(need, approval, askers)),
+    ...needs.map((need) => needLine(need, approval, requesters)),
     ...(!approval.hash && call.startedAt ? [['As edited, it needs no approval.']] : []),
     ...approval.votes.map(
       ({ by, breakGlass }): Line =>
@@ -37,24 +41,16 @@ export function approvalCard(call: Call, approval: Approval, state: State, conte
     const detail = outcome === 'ok' ? undefined : (reason ?? (outcome === 'denied' ? undefined : text));
     return { lines: detail ? [...lines, [clip(detail, 500)]] : lines };
   }
+  if (approval.postponed) lines.push([`${clip(approval.postponed, 500)} The approvals still count.`]);
   if (approval.expiresAt) lines.push([`Expires at ${formatTime(approval.expiresAt)}`]);
-  if (needs.some((need) => !isMet(need, approval.votes, askers)))
+  if (needs.some((need) => !isMet(need, approval.votes, requesters)))
     lines.push(['Waiting for', ...approvers(call, state, context)]);
   return { lines, blocking: true, buttons: buttons(approval, context.session) };
 }
 
 /** Mentions of those who can approve, each after a space. */
-export function approvers(call: Call, state: State, context: CardContext): Span[] {
-  const { needs = [], votes = [] } = call.approval ?? {};
-  const askers = askersOf(state, call);
-  const asked = [askers.requester, ...askers.editors];
-  const ids = needs
-    .filter((need) => !isMet(need, votes, askers))
-    .flatMap(({ by, requester }) =>
-      by ? context.members(by).filter((id) => requester || !asked.includes(id)) : responsiblePeople(state, context),
-    );
-  return mentions(ids.filter((id) => !votes.some(({ by }) => by.id === id)));
-}
+export const approvers = (call: Call, state: State, context: CardContext): Span[] =>
+  mentions(awaitedVoters(state, call, context.members));
 
 /** The requester or, for a trigger's run, its group and its owner. */
 export function responsiblePeople({ run }: State, { members }: CardContext): string[] {
@@ -67,11 +63,11 @@ export function mentions(ids: string[]): Span[] {
   return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
 }
 
-function needLine(need: Requirement, { votes }: Approval, askers: Askers): Line {
+function needLine(need: Requirement, { votes }: Approval, requesters: Requesters): Line {
   const who = need.by ? `${need.by.join(' or ')}${need.requester ? '' : ', not the requester'}` : 'the requester';
-  const count = approvals(need, votes, askers);
+  const count = approvals(need, votes, requesters);
   const tally =
-    count < need.count && isMet(need, votes, askers)
+    count < need.count && isMet(need, votes, requesters)
       ? `Glass broken, in place of ${need.count}`
       : `${count} of ${need.count}`;
   return [{ strong: tally }, ` from ${who} (${clip(need.source, 200)})`];
@@ -86,19 +82,27 @@ function editLines({ edits }: Call, { args }: Approval): Line[] {
     ]);
 }
 
-function buttons({ call, revision, hash, needs, byMode }: Approval, session: string): Button[] {
-  const press = (label: string, verb: Verb, style?: Button['style']) =>
-    button(label, { verb, session, subject: call, version: revision, tag: hash }, style);
-  return [
-    press('Approve', 'approve', 'primary'),
-    press('Deny', 'deny', 'danger'),
-    press('Edit', 'edit'),
-    press('Deny with reason…', 'reason'),
-    ...(offersGrant({ needs, byMode }) ? [press('Allow for this thread', 'always')] : []),
-    ...(needs.some(({ breakGlass }) => breakGlass) ? [press('Break glass…', 'glass', 'danger')] : []),
-  ];
+const BUTTONS: Record<CardVerb, Pick<Button, 'label' | 'style'>> = {
+  approve: { label: 'Approve', style: 'primary' },
+  deny: { label: 'Deny', style: 'danger' },
+  edit: { label: 'Edit' },
+  reason: { label: 'Deny with reason…' },
+  always: { label: 'Allow for this thread' },
+  glass: { label: 'Break glass…', style: 'danger' },
+  resend: { label: 'Try again' },
+};
+
+function buttons(approval: Approval, session: string): Button[] {
+  const target = { session, subject: approval.call, version: approval.revision, tag: approval.hash };
+  return offeredVerbs(approval).map((verb) => button(BUTTONS[verb].label, { ...target, verb }, BUTTONS[verb].style));
 }
 
-/** Only where the mode asked, and the requester's own word is all that it asked for. */
-export const offersGrant = ({ needs, byMode }: Pick<Approval, 'needs' | 'byMode'>): boolean =>
-  byMode && needs.every(({ by }) => !by);
+/** Everyone who asked for the run, and whose account the call uses. */
+function requesterLines(call: Call, { destination }: Approval, state: State): Line[] {
+  const { requester } = state.run ?? {};
+  const others = mainAgent(state).execution.requesters.filter(({ id }) => id !== requester?.id);
+  const names = [...others, requester].map((person) => person?.name).join(' and ');
+  const subagent = state.agents[call.agent]?.title;
+  const asked: Line = [`Asked by ${names}${subagent ? `, through the subagent "${subagent}"` : ''}`];
+  return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
+}

@@ -1,4 +1,6 @@
+import type { Verb } from '../../approval/press.ts';
 import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
+import { unknownWrite } from '../../session/execution.ts';
 import { type Agent, mainAgent, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card } from '../port.ts';
@@ -15,7 +17,7 @@ export function endingCard(
   session: string,
 ): Card | undefined {
   const agent = mainAgent(state);
-  if (ending === 'finished') return finishedCard(agent, run);
+  if (ending === 'finished') return finishedCard(agent);
   if (ending === 'stopped') return say(reason);
   const card =
     ending === 'failed'
@@ -24,10 +26,10 @@ export function endingCard(
   return run?.trigger && isFailure(ending) ? withPause(card, run.trigger, session) : card;
 }
 
-function finishedCard({ turns, history }: Agent, run: Run | undefined): Card | undefined {
-  if (run?.recipe) {
-    const hasRun = turns > 0 || run.recipe.steps.length > 0;
-    return hasRun ? say({ strong: ENDINGS.finished }, `: ${run.recipe.title}.`) : undefined;
+function finishedCard({ turns, history, execution: { recipe } }: Agent): Card | undefined {
+  if (recipe) {
+    const hasRun = turns > 0 || recipe.steps.length > 0;
+    return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.`) : undefined;
   }
   const last = history.at(-1);
   const answered = last?.kind === 'reply' && last.parts.some((part) => part.type === 'text' && part.text.trim());
@@ -37,12 +39,19 @@ function finishedCard({ turns, history }: Agent, run: Run | undefined): Card | u
 function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {
   const { lines } = say(reason);
   // An earlier run's steps may still have the thread's one Retry.
-  if (state.failed?.run !== run?.id) return { lines };
-  const { next, results } = mainAgent(state);
-  const done = next === 'step' ? Object.keys(results).length : 0;
-  const step = done > 0 && run?.recipe?.steps[done];
-  if (step) lines.push([`Retry goes on from step "${step.id}". Those before it do not run again.`]);
-  return { lines, buttons: [button('Retry', { verb: 'retry', session, subject: run?.id })] };
+  if (!run || state.failed?.run !== run.id) return { lines };
+  const { execution } = state.failed;
+  const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });
+  const unknown = unknownWrite(execution);
+  if (unknown) {
+    const advice = `. If it took effect, the run goes on after step "${unknown.id}". If not, it can be run again.`;
+    lines.push(['Find out what became of ', { code: unknown.call?.tool ?? '' }, advice]);
+    return { lines, buttons: [press('It took effect', 'effect'), press('Run again…', 'again')] };
+  }
+  const { position, recipe } = execution;
+  if (position.at === 'step' && position.step !== recipe?.steps[0]?.id)
+    lines.push([`Retry goes on from step "${position.step}". Those before it do not run again.`]);
+  return { lines, buttons: [press('Retry', 'retry')] };
 }
 
 /** Adds to a failure that it has paused its schedule, if it has. */

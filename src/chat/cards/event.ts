@@ -1,17 +1,24 @@
+import type { Verb } from '../../approval/press.ts';
 import { type Event, MAIN } from '../../session/events.ts';
 import { type Agent, awaitsPerson, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
-import { button, type Verb } from '../buttons.ts';
+import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
-import { approvers } from './approval.ts';
+import { approvers, mentions, responsiblePeople } from './approval.ts';
 import type { CardContext } from './context.ts';
 import { endingCard, withPause } from './ending.ts';
 import { outputCard } from './output.ts';
 import { attemptCard, openingCard, recipeCard, stepCard } from './recipe.ts';
-import { say } from './text.ts';
+import { plural, say } from './text.ts';
 
 const HELD =
   'I am holding this message until the card above is answered. To withdraw the card, mention me with "stop".';
 const MUTED = 'Muted. I answer only a mention or a direct message. "unmute" undoes it.';
+
+const CHANGES = {
+  arguments: 'was edited',
+  server: 'now reaches another server, or one that is set up otherwise',
+  account: 'now runs on a new sign-in',
+};
 
 /** What an event adds to the thread in a message of its own. `run` is the one it belongs to. */
 export function eventCard(event: Event, state: State, run: Run | undefined, context: CardContext): Card | undefined {
@@ -25,6 +32,14 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
   switch (event.type) {
     case 'message':
       return state.run?.signIn || openCalls(state).some(awaitsPerson) ? say(HELD) : undefined;
+    case 'requests_withdrawn': {
+      const requests = plural(event.queued.length + event.unread, 'request');
+      return say(`${event.by.name} stopped ${requests} that had not begun. Nothing of that will run.`);
+    }
+    case 'outcome_resolved': {
+      const said = event.resolution === 'took_effect' ? 'says that the write took effect' : 'has the write run again';
+      return say(`${event.by.name} ${said}${event.note ? `: ${event.note}` : '.'}`);
+    }
     case 'muted':
       return say(event.on ? MUTED : 'Unmuted.');
     case 'parameters_wanted':
@@ -47,7 +62,17 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
 
     case 'approval_requested':
       if (event.revision === 1) return undefined;
-      return say(tool, ' was edited, so earlier approvals are void. Look again,', ...waitedFor());
+      return say(
+        tool,
+        ` ${CHANGES[event.changed ?? 'arguments']}, so earlier approvals are void. Look again,`,
+        ...waitedFor(),
+      );
+    case 'call_postponed':
+      return say(
+        tool,
+        ' is approved, and could not be sent. Press Try again on its card,',
+        ...mentions(responsiblePeople(state, context)),
+      );
     case 'approval_reminded':
       return say(tool, ' expires soon, and still waits for', ...waitedFor());
     case 'vote_cast': {

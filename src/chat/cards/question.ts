@@ -1,8 +1,9 @@
+import type { Verb } from '../../approval/press.ts';
 import { isMapping } from '../../common/json.ts';
 import { clip } from '../../common/text.ts';
 import type { Question, QuestionAnswer } from '../../session/events.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
-import { button, type Verb } from '../buttons.ts';
+import { button } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
 import { mentions, responsiblePeople } from './approval.ts';
 import type { CardContext } from './context.ts';

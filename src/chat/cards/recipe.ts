@@ -36,7 +36,9 @@ export function openingCard(agent: Agent, { instructions }: EventOf<'prompted'>,
     .slice(0, MAX_ACTIVITIES)
     .map((activity, version) => button(clip(activity, 70), { ...target, version }));
   const invitation =
-    instructions && agent.next !== 'think' ? 'Ready. Reply here to begin.' : buttons.length > 0 && 'You could ask:';
+    instructions && agent.execution.position.at !== 'think'
+      ? 'Ready. Reply here to begin.'
+      : buttons.length > 0 && 'You could ask:';
   const text = opening || invitation;
   return text ? { ...say(text), buttons } : undefined;
 }

@@ -1,5 +1,6 @@
 import { formatDuration, formatTime } from '../../config/duration.ts';
 import type { Ending, Outcome } from '../../session/events.ts';
+import { currentStep } from '../../session/execution.ts';
 import { awaitsPerson, type Call, openCalls, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
@@ -54,7 +55,9 @@ export function statusCard(
   now: number,
 ): Card {
   const title = isWaiting(state) ? 'Waiting for a person' : `Working · ${formatDuration(now - run.startedAt)}`;
-  const polling = Object.values(state.agents).find((agent) => agent.polling)?.polling;
+  const polling = Object.values(state.agents)
+    .map(({ execution }) => currentStep(execution)?.polling)
+    .find(Boolean);
   const note =
     activity.get('')?.line ?? (polling && mask(`Polling since ${formatTime(polling.since)}. ${polling.why}`));
   return {

@@ -66,7 +66,7 @@ export function createPresenter(chat: ChatContext, host: PresenterHost): Present
   function drawRun(event: Event, state: State) {
     switch (event.type) {
       case 'run_started':
-        drawing.run = state.run && brief(state.run);
+        drawing.run = state.run && { ...state.run };
         return state.failed ? undefined : cards.settle('run_ended');
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
@@ -183,11 +183,4 @@ export function createPresenter(chat: ChatContext, host: PresenterHost): Present
       return outbox.stop();
     },
   };
-}
-
-/** Without the bulk of its frozen recipe. */
-function brief(run: Run): Run {
-  if (!run.recipe) return run;
-  const { name, title, hash, steps } = run.recipe;
-  return { ...run, recipe: { name, title, hash, values: {}, steps: steps.map(({ id, tool }) => ({ id, tool })) } };
 }

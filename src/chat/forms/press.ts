@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Press, Target } from '../../approval/press.ts';
 import { clip } from '../../common/text.ts';
 import { InputError } from '../../config/errors.ts';
-import type { Call } from '../../session/state.ts';
-import { encodeTarget, type Target } from '../buttons.ts';
+import { unknownWrite } from '../../session/execution.ts';
+import type { Call, State } from '../../session/state.ts';
+import { encodeTarget } from '../buttons.ts';
 import type { ChatContext } from '../context.ts';
-import type { Press } from '../interpret/input.ts';
 import type { Answers, Field, Form } from '../port.ts';
 import { schemaForm } from './schema.ts';
 
@@ -14,10 +15,8 @@ export interface PressForm {
   read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
 }
 
-export function pressForm({ secrets, adapter }: ChatContext, target: Target, call: Call): PressForm {
+export function pressForm({ secrets, adapter }: ChatContext, target: Target, state: State): PressForm {
   const id = encodeTarget(target);
-  const question = call.questions[target.version];
-  const intro = question && clip(secrets.mask(question.text), 1000);
 
   function textForm(
     head: Omit<Form, 'id' | 'fields'>,
@@ -32,6 +31,16 @@ export function pressForm({ secrets, adapter }: ChatContext, target: Target, cal
     };
   }
 
+  if (target.verb === 'again') {
+    const { tool } = (state.failed && unknownWrite(state.failed.execution)?.call) ?? {};
+    const intro = `${tool} may have taken effect already. If it did, this does it a second time.`;
+    const field = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
+    return textForm({ title: 'Run again?', intro, submit: 'Run again' }, field);
+  }
+
+  const call = state.calls[target.subject] as Call;
+  const question = call.questions[target.version];
+  const intro = question && clip(secrets.mask(question.text), 1000);
   if (target.verb === 'reason') {
     const field = { key: 'reason', label: 'Reason', hint: 'The thread and the model see it.', required: false };
     return textForm({ title: 'Deny', intro: call.tool, submit: 'Deny' }, field);

@@ -1,4 +1,4 @@
-import { isMapping } from '../../common/json.ts';
+import { findInexactNumber, inexactProblem, isInexactNumber, isMapping } from '../../common/json.ts';
 import { messageOf } from '../../config/errors.ts';
 import { MASK, type Secrets } from '../../config/secrets.ts';
 import { checkArguments } from '../../extensions/index.ts';
@@ -104,11 +104,15 @@ function slotFor(key: string, property: Property, required: boolean, value: unkn
 }
 
 function parseNumber(text: string): number {
+  const isHugeHex = /^\s*0[box]/i.test(text) && Number(text) > Number.MAX_SAFE_INTEGER;
+  if (isHugeHex || isInexactNumber(text.trim())) throw new Error(inexactProblem(text.trim()));
   if (!Number.isFinite(Number(text))) throw new Error('This must be a number.');
   return Number(text);
 }
 
 function parseJson(text: string): unknown {
+  const inexact = findInexactNumber(text);
+  if (inexact) throw new Error(inexactProblem(inexact));
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -1,12 +1,11 @@
 import { learnSecrets } from '../../agent/index.ts';
+import type { Press, Target } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
-import type { Call } from '../../session/state.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
-import { decodeTarget, type Target } from '../buttons.ts';
+import { decodeTarget } from '../buttons.ts';
 import { type PressForm, pressForm } from '../forms/press.ts';
 import { recipeForm, recipeTag } from '../forms/recipe.ts';
-import type { Press } from '../interpret/input.ts';
-import { authorizeClick } from '../interpret/presses.ts';
+import { authorize } from '../interpret/presses.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { type Click, opensForm, type Reply, type Submission } from '../port.ts';
 import { type IngressContext, type Interaction, store } from './context.ts';
@@ -50,9 +49,9 @@ async function formFor(
   const row = await sessionOf(ingress, press.target);
   const { state } = await readState(ingress.database.db, row);
   learnSecrets(ingress.secrets, state);
-  const { rule } = await authorizeClick(ingress, { state, thread: toThread(row) }, press);
+  const { rule } = await authorize(ingress, { state, thread: toThread(row) }, press);
   if (typeof rule(state) === 'string') return store(ingress, interaction, press, row.id);
-  return pressForm(ingress, press.target, state.calls[press.target.subject] as Call);
+  return pressForm(ingress, press.target, state);
 }
 
 /** A recipe's form, with those of the values typed after "run" that were right. */

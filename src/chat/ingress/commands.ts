@@ -1,10 +1,13 @@
 import { InputError } from '../../config/errors.ts';
 import { parseArguments, usage } from '../../recipes/index.ts';
-import { isSeen } from '../../store/inbox.ts';
-import { runningThreads } from '../../store/threads.ts';
+import type { Database } from '../../store/database.ts';
+import { dueRows, isSeen } from '../../store/inbox.ts';
+import { busyThreads, readState, type StoredThread } from '../../store/threads.ts';
 import { say } from '../cards/text.ts';
 import { recipeForm } from '../forms/recipe.ts';
+import type { Input } from '../interpret/input.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
+import { openRequesters } from '../interpret/stop.ts';
 import type { Command, Reply } from '../port.ts';
 import { firstWord, wordOf } from '../vocabulary.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
@@ -38,7 +41,7 @@ async function runRecipe(ingress: IngressContext, command: Command, name: string
 }
 
 /**
- * Outside a thread, "stop" means this person's runs in the channel. Returns how many there are. `key` is the one that
+ * Outside a thread, "stop" means this person's requests in the channel. Returns how many there are. `key` is the one that
  * the event has in the inbox when it stops nothing, so that a late repeat of it cannot stop a newer run.
  */
 export async function stopAll(
@@ -46,13 +49,21 @@ export async function stopAll(
   { user, where }: Interaction,
   key: string,
 ) {
-  const running = await runningThreads(database.db, adapter.platform);
-  const theirs = running.filter(({ channel, requester }) => channel === where.channel && requester === user);
+  const theirs: string[] = [];
+  for (const row of await busyThreads(database.db, adapter.platform, where.channel)) {
+    if (row.requester === user || (await requestersIn(database, row)).includes(user)) theirs.push(row.id);
+  }
   if (await isSeen(database.db, key)) return theirs.length;
-  const stop = { kind: 'word', user, word: 'stop' } as const;
-  const [first, ...others] = theirs.map(({ id }) => id).sort();
+  const stop = { kind: 'word', user, word: 'stop', own: true } as const;
+  const [first, ...others] = theirs;
   for (const id of others) await runtime.submit(id, `${key} ${id}`, stop);
   // Last, so that a repeat finishes what a crash cut short.
   if (first) await runtime.submit(first, key, stop);
   return theirs.length;
+}
+
+/** The inbox is read first, so that a request that moves from there to the log meanwhile is not missed. */
+async function requestersIn(database: Database, row: StoredThread): Promise<string[]> {
+  const unread = (await dueRows<Input>(database, row.id)).flatMap(({ input }) => input ?? []);
+  return openRequesters((await readState(database.db, row)).state, unread);
 }

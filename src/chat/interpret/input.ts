@@ -1,13 +1,14 @@
+import type { Press } from '../../approval/press.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
-import type { Args, Firing, Person } from '../../session/events.ts';
-import type { Target } from '../buttons.ts';
-import type { Answers, Message, Principal, Where } from '../port.ts';
+import type { Firing, Person } from '../../session/events.ts';
+import type { Answers, Message, Principal } from '../port.ts';
 import type { Word } from '../vocabulary.ts';
 
 /** An inbox row. Rows outlive the process that stored them, so this is a stored format too. */
 export type Input =
   | { kind: 'message'; message: Message }
-  | { kind: 'word'; user: Principal; word: Word }
+  /** `own`: a Stop from outside the thread, which covers only that person's requests. */
+  | { kind: 'word'; user: Principal; word: Word; own?: boolean }
   /** `loose`: it was asked for outside any thread. */
   | { kind: 'recipe'; user: Principal; name: string; values: Answers; loose?: boolean }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
@@ -17,14 +18,3 @@ export type Input =
   | { kind: 'update'; text: string; closed: boolean; problem?: string }
   | { kind: 'signed_in'; extension: string; by?: Principal }
   | Press;
-
-/** A click, or the form that a click opened. */
-export interface Press {
-  kind: 'press';
-  user: Principal;
-  /** Where the card is, which for a copy is not the session's thread. */
-  where: Where;
-  target: Target;
-  text?: string;
-  args?: Args;
-}

@@ -1,28 +1,34 @@
+import { NO_ACCESS } from '../../approval/context.ts';
 import { didYouMean } from '../../config/errors.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
-import type { State } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
-import { NO_ACCESS } from '../directory.ts';
 import type { Message } from '../port.ts';
 import { limitRate } from '../usage.ts';
 import { firstWord, wordOf } from '../vocabulary.ts';
 import { readAttachments } from './attachments.ts';
 import { earlierPosts, isEngaged, overhear } from './earlier-posts.ts';
 import { explained, recipeFromMessage } from './recipes.ts';
+import { type EarlierInputs, follows, openRequesters } from './stop.ts';
 import { runCommand } from './words.ts';
 
 const MAX_MESSAGE_CHARS = 100_000;
 
 /** Decides whether a message is for Skein, and whether its author may instruct it. The rest is only overheard. */
-export async function interpretMessage(chat: ChatContext, session: OpenSession, message: Message): Promise<Change> {
+export async function interpretMessage(
+  chat: ChatContext,
+  session: OpenSession,
+  message: Message,
+  earlier: EarlierInputs,
+): Promise<Change> {
   const { settings, directory } = chat;
   const { state } = session;
   const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
   const said = message.bot ? undefined : wordOf(message.text);
   // With nothing to stop, "cancel" may be an answer to the model.
-  const word = said === 'stop' && !state.run && !/stop/i.test(message.text) ? undefined : said;
+  const isBusy = said === 'stop' && openRequesters(state, earlier.list()).length > 0;
+  const word = said === 'stop' && !isBusy && !/stop/i.test(message.text) ? undefined : said;
 
   if (message.bot) {
     if (!message.addressed || !settings.current.access.bots.includes(message.user)) return quoted();
@@ -33,28 +39,22 @@ export async function interpretMessage(chat: ChatContext, session: OpenSession, 
       instruct(chat, session, message, { id: message.user, name: message.name ?? message.user }),
     );
   }
-  const stops = word === 'stop' && state.run !== undefined;
   const unmutes = word === 'unmute' && state.muted;
-  if (!message.addressed && !stops && !unmutes && !follows(state, message.user)) return quoted();
+  if (!message.addressed && !isBusy && !unmutes && !follows(state, message.user)) return quoted();
 
   const access = await directory.accessOf(message.user, message.place);
   if (!access.admitted) {
     // Slack does not show a private message in a thread that has no replies yet.
     const where = message.reply ? undefined : { channel: message.place.channel };
     const refusal: Draft = { type: 'notice', text: NO_ACCESS, to: message.user, where };
-    return [...(await quoted()), ...(message.addressed || stops ? [refusal] : [])];
+    return [...(await quoted()), ...(message.addressed || isBusy ? [refusal] : [])];
   }
-  if (word) return runCommand(chat, session, access.person, word);
+  if (word) return runCommand(chat, session, access.person, word, { earlier });
   const [verb, rest] = firstWord(message.text);
   const named = /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest));
   return named
     ? recipeFromMessage(chat, session, message, rest)
     : explained(undefined, () => instruct(chat, session, message, access.person));
-}
-
-/** With one person there, it needs no mention. */
-function follows({ muted, present, talking }: State, user: string): boolean {
-  return !muted && talking.includes(user) && present.length === 1;
 }
 
 /** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */

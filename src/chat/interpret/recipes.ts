@@ -1,3 +1,4 @@
+import { groupsIn, NO_ACCESS } from '../../approval/context.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
 import { within } from '../../policy/decide.ts';
 import {
@@ -14,7 +15,6 @@ import type { Draft, DraftOf } from '../../session/events.ts';
 import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
-import { groupsIn, NO_ACCESS } from '../directory.ts';
 import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
 import { limitRate } from '../usage.ts';
 import { firstWord, WORDS } from '../vocabulary.ts';
@@ -86,12 +86,20 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
 }
 
 /** From a slash command or a form. */
-export function recipeFromCommand(chat: ChatContext, session: OpenSession, input: Extract<Input, { kind: 'recipe' }>) {
+export function recipeFromCommand(
+  chat: ChatContext,
+  session: OpenSession,
+  input: Extract<Input, { kind: 'recipe' }>,
+  signal: AbortSignal,
+) {
   const { user, name, values, loose } = input;
-  return explained(user, async () => [
-    ...(loose ? [] : await earlierPosts(chat, session, undefined)),
-    await announce(chat, session, { ...(await request(chat, session, user, name, values)), announced: loose }),
-  ]);
+  return explained(user, async () => {
+    const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
+    const requested = await request(chat, session, user, name, values);
+    // A request that was stopped while its files were read gets no thread.
+    signal.throwIfAborted();
+    return [...earlier, await announce(chat, session, { ...requested, announced: loose })];
+  });
 }
 
 /** A refusal is an answer. Any other error is left for the runtime to try again. */

@@ -1,12 +1,12 @@
+import { votingGroups } from '../../approval/tally.ts';
+import { voteRefusal } from '../../approval/votes.ts';
 import { formatTime } from '../../config/duration.ts';
-import { votingGroups } from '../../policy/tally.ts';
 import type { Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import { awaitsApproval } from '../../session/state.ts';
 import { readState, readThread, runningThreads, toThread } from '../../store/threads.ts';
 import { plural } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
-import { voteRefusal } from './votes.ts';
 
 const MAX_LISTED = 20;
 

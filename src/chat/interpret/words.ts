@@ -6,7 +6,7 @@ import { usage } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
-import { mainAgent, type State } from '../../session/state.ts';
+import { mainAgent } from '../../session/state.ts';
 import { oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
@@ -16,18 +16,27 @@ import { describeUsage } from '../usage.ts';
 import { WORDS, type Word } from '../vocabulary.ts';
 import { isEngaged } from './earlier-posts.ts';
 import { explained, recipesFor } from './recipes.ts';
+import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
 
 const MAX_TRACE_LINES = 60;
 const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
-/** Carries out one of Skein's own commands. With `privately`, only the person who asked sees what it says. */
+interface CommandOptions {
+  earlier: EarlierInputs;
+  /** Only the person who asked sees what it says. */
+  privately?: boolean;
+  /** A Stop covers only that person's requests. */
+  own?: boolean;
+}
+
+/** Carries out one of Skein's own commands. */
 export async function runCommand(
   chat: ChatContext,
   session: OpenSession,
   by: Person,
   word: Word,
-  privately = false,
+  { earlier, privately, own }: CommandOptions,
 ): Promise<Change> {
   const tell = (notice: Notice): Draft[] => [{ type: 'notice', ...notice, ...(privately && { to: by.id }) }];
   if (!session.thread.thread && ['trace', 'mute', 'unmute'].includes(word)) {
@@ -35,7 +44,10 @@ export async function runCommand(
   }
   switch (word) {
     case 'stop':
-      return (state) => stop(state, by) ?? tell({ text: session.thread.thread ? 'Nothing is running here.' : NO_RUN });
+      return (state) => {
+        const events = stopEvents(state, by, earlier, own);
+        return events.length > 0 ? events : tell({ text: session.thread.thread ? 'Nothing is running here.' : NO_RUN });
+      };
     case 'mute':
     case 'unmute':
       return [{ type: 'muted', on: word === 'mute', actor: by.id }];
@@ -76,17 +88,6 @@ export async function runCommand(
       });
     }
   }
-}
-
-/** A request that is queued and about to begin counts as running. */
-function stop({ run, queue: [next] }: State, by: Person): Draft[] | undefined {
-  if (run) return [{ type: 'stop_requested', by }];
-  return (
-    next && [
-      { type: 'run_started', requester: next.from },
-      { type: 'stop_requested', by },
-    ]
-  );
 }
 
 const table = (rows: string[][]) => {

@@ -1,6 +1,5 @@
 // What the pretend people of a case press. Each press passes the checks that a real one does.
-import type { Target } from '../../chat/buttons.ts';
-import type { Press } from '../../chat/interpret/input.ts';
+import type { Press, Target } from '../../approval/press.ts';
 import { glob, match } from '../../policy/match.ts';
 import type { Event, EventOf, Requirement } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';

@@ -65,7 +65,7 @@ function unseenTerminal({ dataDir }: Config): Adapter {
   const output = new Writable({ write: (_chunk, _encoding, done) => done() });
   return {
     ...createTerminal({ output, downloads: join(dataDir, 'files') }),
-    identify: async (user) => ({ name: user.replace('terminal:', ''), trusted: true, groups: [] }),
+    identify: async (user) => ({ name: user.replace('terminal:', ''), active: true, trusted: true, groups: [] }),
   };
 }
 

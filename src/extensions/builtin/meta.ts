@@ -8,6 +8,7 @@ export const META = 'skein/builtin';
 export interface ToolMeta {
   /** Defaults to whether the tool is read-only. */
   harmless?: boolean;
+  shellArgument?: string;
   /** Why the tool cannot be offered. */
   hidden?: string;
 }

@@ -11,12 +11,12 @@ import type { Builtin, Setup } from './tool.ts';
 /** Starts an MCP server in this process, and returns the client's end of its transport. Closing that ends its calls. */
 export async function serve({ instructions, tools }: Builtin, setup: Setup): Promise<Transport> {
   const server = new McpServer({ name: extensionKey(setup.extension.name), version: VERSION }, { instructions });
-  for (const { name, description, input, readOnly, harmless, hidden, run } of tools) {
+  for (const { name, description, input, readOnly, harmless, shellArgument, hidden, run } of tools) {
     const about = {
       description,
       inputSchema: z.object(input),
       annotations: { readOnlyHint: readOnly },
-      _meta: { [META]: { harmless, hidden } satisfies ToolMeta },
+      _meta: { [META]: { harmless, shellArgument, hidden } satisfies ToolMeta },
     };
     server.registerTool(name, about, async (args, { mcpReq: { _meta, signal, notify } }) => {
       let progress = 0;

@@ -10,7 +10,8 @@ import { timeoutsOf } from '../timeouts.ts';
 import { confinement, findBubblewrap, SANDBOX_ENV } from './sandbox.ts';
 import { type BuiltinCall, defineTool, folderOf } from './tool.ts';
 
-const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
+// Node's pipes are sockets, which bash takes for a remote login, and would run ~/.bashrc for.
+const [SHELL, ...FLAGS] = existsSync('/bin/bash') ? ['/bin/bash', '--norc', '-c'] : ['/bin/sh', '-c'];
 const MAX_OUTPUT_CHARACTERS = 10_000_000;
 
 export const shell = defineTool({
@@ -20,6 +21,7 @@ export const shell = defineTool({
     'and whatever it leaves running is ended with it.',
   input: { command: z.string().min(1), timeout_secs: z.number().positive().optional() },
   readOnly: false,
+  shellArgument: 'command',
   async run({ command, timeout_secs }, scope, context) {
     const { timeout, max_timeout } = timeoutsOf(scope.extension);
     const prepared = await commandFor(command, scope);
@@ -53,11 +55,11 @@ async function commandFor(command: string, scope: BuiltinCall): Promise<Command>
   const cwd = await folderOf(scope);
   const variables = variablesOf(extension, host.env);
   if (extension.sandbox === 'none') {
-    return { cmd: SHELL, args: ['-c', command], cwd, env: { ...inherited(host.env), ...variables } };
+    return { cmd: SHELL, args: [...FLAGS, command], cwd, env: { ...inherited(host.env), ...variables } };
   }
   const bubblewrap = await findBubblewrap(host.env);
   if (bubblewrap.problem !== undefined) throw new Error(bubblewrap.problem);
-  const args = [...confinement(scope, cwd), '--', SHELL, '-c', command];
+  const args = [...confinement(scope, cwd), '--', SHELL, ...FLAGS, command];
   return { cmd: bubblewrap.program, args, cwd, env: { ...SANDBOX_ENV, ...variables } };
 }
 

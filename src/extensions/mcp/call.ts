@@ -12,13 +12,13 @@ import {
 } from '@modelcontextprotocol/client';
 import { withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { failure, unknownOutcome } from '../results.ts';
+import { failure, unknownOutcome, unreachable } from '../results.ts';
 import { checkArguments } from '../schemas.ts';
 import type { Timeouts } from '../timeouts.ts';
 import type { Arguments, CallContext, ToolResult } from '../types.ts';
 import { type Connection, explain, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
-import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
+import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
 import { startWatch, type Watch } from './watch.ts';
 
 const MAX_ROUNDS = 20;
@@ -49,6 +49,8 @@ interface Flight extends Call {
   watch: Watch;
   /** What the host did on the session's behalf, added to the result. */
   notes: Set<string>;
+  /** The server has answered a round, so it has seen the call. */
+  answered?: boolean;
 }
 
 /** Sends one call. Throws only when the server's session had expired, which means that it did not take the call. */
@@ -99,6 +101,7 @@ async function converse(flight: Flight): Promise<CallToolResult> {
       },
     });
     if (!isInputRequiredResult(result)) return result as CallToolResult;
+    flight.answered = true;
 
     const answers = [];
     for (const [key, request] of Object.entries(result.inputRequests ?? {})) {
@@ -156,5 +159,8 @@ async function failed(error: unknown, flight: Flight): Promise<ToolResult> {
   connection.broken = true;
   if (isExpiredSession(error, connection.transport)) throw error;
   const cause = explain(error, connection.transport);
-  return wasNotTaken(error) ? failure(`The call was not taken: ${cause}`) : unknownOutcome(`No result came: ${cause}`);
+  if (wasUnreachable(error) && !flight.answered) return unreachable(`The call was not taken: ${cause}`);
+  return wasNotTaken(error) || wasUnreachable(error)
+    ? failure(`The call was not taken: ${cause}`)
+    : unknownOutcome(`No result came: ${cause}`);
 }

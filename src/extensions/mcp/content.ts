@@ -2,9 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock, ReadResourceResult } from '@modelcontextprotocol/client';
 import { success } from '../results.ts';
 import type { ResultFile, ToolResult } from '../types.ts';
+import { exactContentOf } from './exact-numbers.ts';
 
 /** Turns every kind of MCP content into text for the model, with binary parts as files that the text names. */
-export function toResult({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
+export function toResult(answer: CallToolResult): ToolResult {
+  const { content = [], isError } = answer;
+  const structuredContent = exactContentOf(answer);
   const files: ResultFile[] = [];
 
   function attach(base64: string, mediaType = 'application/octet-stream', uri = ''): string {

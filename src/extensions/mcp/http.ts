@@ -11,6 +11,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { CredentialError } from '../oauth/errors.ts';
 import type { Endpoint } from './endpoint.ts';
+import { keepingExactContent } from './exact-numbers.ts';
 
 const GOODBYE_MS = 1000;
 
@@ -18,11 +19,11 @@ const GOODBYE_MS = 1000;
 export const STREAM_ENDED = -39_001;
 
 export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch });
+  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: keepingExactContent(fetch) });
 }
 
 export function sseTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new SSEClientTransport(url, { requestInit: { headers }, fetch });
+  return new SSEClientTransport(url, { requestInit: { headers }, fetch: keepingExactContent(fetch) });
 }
 
 /** Left alone, a request whose stream broke waits out its whole timeout. Call this once the client is connected. */
@@ -81,12 +82,18 @@ export function isExpiredSession(error: unknown, transport: Transport): boolean 
   return error.status === 404 || (error.status === 400 && /session|not initialized/i.test(error.message));
 }
 
-/** Whether the request provably did not reach a tool. A 5xx proves nothing: a proxy may have given up waiting. */
+/** Whether the server refused the request before any tool saw it. A 5xx proves nothing: a proxy may have given up waiting. */
 export function wasNotTaken(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   if (error instanceof CredentialError) return true;
   const status = statusOf(error);
   if (status) return status < 500 && status !== 408;
+  return wasNotTaken(error.cause);
+}
+
+/** Whether no connection to the server could be made. */
+export function wasUnreachable(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
   const { code = '' } = error as NodeJS.ErrnoException;
-  return ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(code) || wasNotTaken(error.cause);
+  return ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(code) || wasUnreachable(error.cause);
 }

@@ -11,7 +11,7 @@ import { type Credential, credentialOf } from '../oauth/credentials.ts';
 import { createGrants } from '../oauth/grants.ts';
 import { createSignIn } from '../oauth/sign-in.ts';
 import type { ToolProvider } from '../provider.ts';
-import { failure } from '../results.ts';
+import { failure, unreachable } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
 import type { Arguments, CallContext, Limits, ManagerOptions, SessionScope, Tool, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
@@ -97,7 +97,7 @@ export function createServers(host: ManagerOptions, limits: Limits) {
       });
     } catch (error) {
       if (signal.aborted) return failure('Cancelled before the call was sent.');
-      return failure(`The call was not sent, because ${seen.extension} is not connected: ${messageOf(error)}`);
+      return unreachable(`The call was not sent, because ${seen.extension} is not connected: ${messageOf(error)}`);
     }
   }
 
@@ -115,12 +115,14 @@ export function createServers(host: ManagerOptions, limits: Limits) {
   function providerOf(visit: Visit, fresh: boolean): Promise<ToolProvider> {
     return use(shared(visit), async ({ client, connectMs, tools }) => {
       const server = client.getServerVersion();
+      const { credential } = visit;
       return {
         server: server && `${server.name} ${server.version}`,
         protocol: client.getNegotiatedProtocolVersion(),
         instructions: client.getInstructions(),
         resources: client.getServerCapabilities()?.resources && resourcesOf(visit),
         connectMs,
+        account: credential && { id: digest(credential.id), owner: credential.owner },
         tools: await tools(fresh),
         call: (tool, args, context) => call(visit, tool, args, context),
       };

@@ -1,5 +1,6 @@
-import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { type Command, type ProcessGroup, startGroup } from '../processes.ts';
+import { withExactContent } from './exact-numbers.ts';
 
 const MAX_MESSAGE_MB = 64;
 const STDERR_KEPT = 4000;
@@ -9,27 +10,28 @@ export type Link = Transport & { whyClosed?: string };
 
 /** The SDK's own stdio transport ends only its direct child. This one ends the whole process group. */
 export function stdioTransport(command: Command, onStderr: (text: string) => void): Link {
-  const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MB * 2 ** 20 });
+  let line = '';
   let starting: Promise<ProcessGroup> | undefined;
   let closing = false;
   let stderr = '';
 
-  function receive(chunk: Buffer): void {
-    try {
-      buffer.append(chunk);
-    } catch {
-      transport.whyClosed ??= `the server sent a message of over ${MAX_MESSAGE_MB} MB.`;
-      void transport.close();
+  function receive(chunk: string): void {
+    for (const [index, piece] of chunk.split('\n').entries()) {
+      if (index > 0) deliver(line);
+      line = index > 0 ? piece : line + piece;
     }
-    for (;;) {
-      try {
-        const message = buffer.readMessage();
-        if (!message) return;
-        transport.onmessage?.(message);
-      } catch (error) {
-        // Servers do print other things on stdout. One such line must not cost the lines after it.
-        transport.onerror?.(error as Error);
-      }
+    if (line.length <= MAX_MESSAGE_MB * 2 ** 20) return;
+    line = '';
+    transport.whyClosed ??= `the server sent a message of over ${MAX_MESSAGE_MB} MB.`;
+    void transport.close();
+  }
+
+  function deliver(json: string): void {
+    try {
+      transport.onmessage?.(deserializeMessage(withExactContent(json)));
+    } catch (error) {
+      // Servers do print other things on stdout. One such line must not cost the lines after it.
+      transport.onerror?.(error as Error);
     }
   }
 
@@ -41,7 +43,7 @@ export function stdioTransport(command: Command, onStderr: (text: string) => voi
     async start() {
       starting = startGroup(command);
       const { child, ended } = await starting;
-      child.stdout.on('data', receive);
+      child.stdout.setEncoding('utf8').on('data', receive);
       child.stderr.setEncoding('utf8').on('data', (text: string) => {
         stderr = (stderr + text).slice(-STDERR_KEPT);
         onStderr(text.trimEnd());

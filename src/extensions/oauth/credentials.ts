@@ -15,6 +15,8 @@ import type { Grant, Grants } from './grants.ts';
 export interface Credential {
   /** Differs between owners, and between one owner's sign-ins. */
   id: string;
+  /** The person whose own account it is. */
+  owner?: string;
   /** Adds the token to a request. */
   fetch: FetchLike;
 }
@@ -33,7 +35,7 @@ export async function credentialOf(
   const grant = await grants.read(account);
   if (!grant) throw new SignInNeeded(account.person ? 'you have not signed in to it.' : 'nobody has signed in to it.');
   if (grant.wanted) throw new SignInNeeded(`it needs a new sign-in, for the scope "${grant.wanted}".`);
-  return { id: grant.id, fetch: signedInFetch(account, grants, grant.id) };
+  return { id: grant.id, owner: account.person, fetch: signedInFetch(account, grants, grant.id) };
 }
 
 function serviceCredential(key: string, token: string): Credential {

@@ -1,11 +1,7 @@
+import { calculate, isNumeric, wholeNumber } from './numbers.ts';
+
 /** The value of a name that exists but was given nothing: empty, false, and replaced by `default`. */
 export const UNSET = Symbol('unset');
-
-/** A number that prints as it was written, so that `1.50` does not become `1.5`. */
-export function writtenNumber(text: string): unknown {
-  const number = Number(text);
-  return String(number) === text ? number : Object.assign(Object(number), { toString: () => text });
-}
 
 export const plain = (value: unknown): unknown => (value instanceof Number ? value.valueOf() : value);
 
@@ -36,7 +32,10 @@ export function equals(a: unknown, b: unknown): boolean {
 export function compare(a: unknown, operator: string, b: unknown): boolean {
   if (operator.startsWith('=')) return equals(a, b);
   if (operator.startsWith('!')) return !equals(a, b);
-  const [left, right] = [a, b] as [number, number];
+  const [left, right] = [a, b].map((one) => (isNumeric(one) ? (wholeNumber(one) ?? Number(one)) : one)) as [
+    number,
+    number,
+  ];
   if (operator.startsWith('<')) return operator === '<' ? left < right : left <= right;
   return operator === '>' ? left > right : left >= right;
 }
@@ -47,8 +46,7 @@ export function contains(whole: unknown, part: unknown): boolean {
 }
 
 export function add(a: unknown, b: unknown): unknown {
-  const [left, right] = [plain(a), plain(b)];
-  if (typeof left === 'number' && typeof right === 'number') return left + right;
+  if (isNumeric(a) && isNumeric(b)) return calculate('Add', a, b);
   return Array.isArray(a) && Array.isArray(b) ? [...a, ...b] : toText(a) + toText(b);
 }
 

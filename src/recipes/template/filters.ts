@@ -1,6 +1,7 @@
 import nunjucks from 'nunjucks';
 import { didYouMean } from '../../config/errors.ts';
 import { compare, equals, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
+import { calculate, isNumeric, wholeNumber } from './numbers.ts';
 
 export type Filter = (value: unknown, ...args: unknown[]) => unknown;
 
@@ -11,6 +12,14 @@ const borrowed = (name: string, convert: (value: unknown) => unknown): [string, 
   name,
   (value, ...args) => builtin.getFilter(name).call({ env: builtin }, convert(value), ...args.map(plain)),
 ];
+
+/** None of these changes the digits of a whole number, however many it has. */
+function numeric(name: string): [string, Filter] {
+  const [, filter] = borrowed(name, plain);
+  const isLong = (value: unknown) => typeof value === 'string' && isNumeric(value) && wholeNumber(value) !== undefined;
+  const keep = (value: unknown) => (name === 'abs' ? toText(value).replace('-', '') : value);
+  return [name, (value, ...args) => (isLong(value) && args.length < 2 ? keep(value) : filter(value, ...args))];
+}
 
 /** Lets arguments be given by position or by name. nunjucks passes the named ones as a last, marked, object. */
 function named(names: string[], filter: Filter): Filter {
@@ -53,7 +62,8 @@ export const FILTERS: Record<string, Filter> = {
       borrowed(name, toText),
     ),
     ...['batch', 'first', 'last', 'list'].map((name) => borrowed(name, toList)),
-    ...['abs', 'dictsort', 'float', 'int', 'reverse', 'round'].map((name) => borrowed(name, plain)),
+    ...['dictsort', 'reverse'].map((name) => borrowed(name, plain)),
+    ...['abs', 'float', 'int', 'round'].map(numeric),
   ]),
   default: fallback,
   d: fallback,
@@ -92,7 +102,7 @@ export const FILTERS: Record<string, Filter> = {
   min: (value) => sorted(value).at(0),
   max: (value) => sorted(value).at(-1),
   sum: named(['attribute'], (value, path) =>
-    toList(value).reduce<number>((total, item) => total + Number(attribute(item, path)), 0),
+    toList(value).reduce((total, item) => calculate('Add', total, attribute(item, path)), 0),
   ),
   unique: (value) => toList(value).filter((item, index, all) => all.findIndex((one) => equals(one, item)) === index),
   selectattr: keepWhere(true),

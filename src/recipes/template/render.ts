@@ -2,6 +2,7 @@ import nunjucks from 'nunjucks';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { add, compare, contains, isMapping, isTrue, member, plain, toText, UNSET } from './data.ts';
 import { FILTERS, type Filter } from './filters.ts';
+import { calculate } from './numbers.ts';
 import { type Names, rewrite } from './rewrite.ts';
 import { scan, toNunjucks } from './scan.ts';
 import { parse, toTemplate } from './syntax.ts';
@@ -51,6 +52,8 @@ const OPERATIONS: Record<string, Filter> = {
   },
   $contains: contains,
   $add: add,
+  $concat: (a, b) => toText(a) + toText(b),
+  $calculate: calculate as Filter,
   $plain: plain,
 };
 

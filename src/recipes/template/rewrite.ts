@@ -7,8 +7,7 @@ const CONSTANTS = new Map([
   ['None', null],
 ]);
 
-const UNCHANGED =
-  /^(Root|NodeList|Literal|TemplateData|Array|Dict|KeywordArgs|Capture|Sub|Mul|Div|FloorDiv|Mod|Pow|Neg|Pos)$/;
+const UNCHANGED = /^(Root|NodeList|Literal|TemplateData|Array|Dict|KeywordArgs|Capture|Div|FloorDiv|Pow)$/;
 
 const literal = (value: unknown) => make('Literal', value);
 const call = (name: string, ...args: Node[]) => make('Filter', make('Symbol', name), make('NodeList', args));
@@ -87,8 +86,15 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         return call('$contains', visit(at('right')), visit(at('left')));
       case 'Add':
         return call('$add', visit(at('left')), visit(at('right')));
+      case 'Sub':
+      case 'Mul':
+      case 'Mod':
+        return call('$calculate', literal(node.typename), visit(at('left')), visit(at('right')));
+      case 'Neg':
+      case 'Pos':
+        return call('$calculate', literal(node.typename === 'Neg' ? 'Sub' : 'Add'), literal(0), visit(at('target')));
       case 'Concat':
-        return call('$add', call('string', visit(at('left'))), visit(at('right')));
+        return call('$concat', visit(at('left')), visit(at('right')));
       case 'Is': {
         const test = at('right');
         if (isNode(test.args)) test.args = visit(test.args);

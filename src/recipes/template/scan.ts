@@ -1,3 +1,4 @@
+import { isInexactNumber } from '../../common/json.ts';
 import { descendants, parse } from './syntax.ts';
 
 export interface Piece {
@@ -65,7 +66,7 @@ export function toNunjucks(template: string): string {
   return scan(template)
     .map(({ kind, source }) => {
       if (kind === 'text') return source.replace(/\{(?=[{%#]|$)|#(?=\})/g, '{{"$&"}}');
-      return kind === 'raw' ? rawAsString(source) : withSlices(source);
+      return kind === 'raw' ? rawAsString(source) : withSlices(withLongNumbersAsText(source));
     })
     .join('');
 }
@@ -76,6 +77,12 @@ function withSlices(source: string): string {
     /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?<=[\w)\]])\[([\w. -]*):([\w. -]*)\]/g,
     (all, from?: string, to?: string) =>
       from === undefined ? all : `[[${from.trim() || 0}, ${to?.trim() || 'none'}]]`,
+  );
+}
+
+function withLongNumbersAsText(source: string): string {
+  return source.replace(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+/g, (token) =>
+    isInexactNumber(token) ? `"${token}"` : token,
   );
 }
 

@@ -117,7 +117,7 @@ describe('identify', () => {
     discord.fail('get_guild_member', { status: 500 });
     await expect(ask()).rejects.toThrow();
     discord.users.get(ID.sre1).left = true;
-    expect(await ask()).toEqual({ name: 'sre1', trusted: false, groups: [] });
+    expect(await ask()).toEqual({ name: 'sre1', active: false, trusted: false, groups: [] });
   });
 });
 

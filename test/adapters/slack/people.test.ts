@@ -13,7 +13,12 @@ test.each([
 ])('a person with %j is trusted: %s', async (fields, trusted) => {
   const { slack, adapter, place } = await start();
   Object.assign(slack.users.get('UDEV'), fields);
-  expect(await adapter.identify('slack:UDEV', place, [])).toEqual({ name: 'dev', trusted, groups: [] });
+  expect(await adapter.identify('slack:UDEV', place, [])).toEqual({
+    name: 'dev',
+    active: !fields.deleted,
+    trusted,
+    groups: [],
+  });
 });
 
 test.each(['slack:BALERT', 'slack:UNOBODY', 'discord:42'])('%s is not trusted', async (user) => {

@@ -42,7 +42,10 @@ export async function listen(listener: RequestListener) {
       server.closeAllConnections();
     });
   onTestFinished(stop);
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, stop };
+  const { port } = server.address() as AddressInfo;
+  /** After `stop`, at the same address. */
+  const start = () => once(server.listen(port, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${port}`, requests, stop, start };
 }
 
 /** The 2025 server, over Streamable HTTP with sessions at /mcp and over the older transport at /sse. */

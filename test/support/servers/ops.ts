@@ -69,7 +69,7 @@ export async function startOps() {
   }
 
   const sessions = new Map();
-  const { url, stop } = await listen(async (request, response) => {
+  const { url, stop, start } = await listen(async (request, response) => {
     const id = request.headers['mcp-session-id'];
     if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
     const transport = new StreamableHTTPServerTransport({
@@ -86,6 +86,9 @@ export async function startOps() {
     calls,
     held,
     stop,
+    start,
+    /** Frees what the clients of earlier tests left open. */
+    forgetSessions: () => sessions.clear(),
     /** The arguments of each call to one tool. */
     callsTo: (tool) => calls.filter(({ name }) => name === tool).map(({ args }) => args),
   };

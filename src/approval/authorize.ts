@@ -1,0 +1,128 @@
+// Who may press what. Chat passes every press down to here, and draws the events that come back.
+import { within } from '../policy/decide.ts';
+import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
+import { unknownWrite } from '../session/execution.ts';
+import { awaitsAnswer, awaitsApproval, type Call, mainAgent, type State } from '../session/state.ts';
+import { toolOnCard } from './binding.ts';
+import { type ApprovalContext, groupsIn, NO_ACCESS, type SessionView, type UserAccess } from './context.ts';
+import { CARD_VERBS, isAmong, type Press, RETRY_VERBS } from './press.ts';
+import { votingGroups } from './tally.ts';
+import { judgeCall } from './verdict.ts';
+import { voteEvents, voteRefusal } from './votes.ts';
+
+/** A refusal to tell the person, or the events that the press means. */
+export type Ruling = string | Draft[];
+
+export interface Authorized {
+  by: Person;
+  /** Rules on the press in whatever state the session is by then. */
+  rule(state: State): Ruling;
+}
+
+const MOVED_ON = 'The thread has moved on since.';
+
+/** Looks the person up. Rejects when the platform cannot say who they are. */
+export async function authorizeClick(
+  context: ApprovalContext,
+  session: SessionView,
+  press: Press,
+): Promise<Authorized> {
+  const { config, directory, clock } = context;
+  const { state } = session;
+  const { verb, subject } = press.target;
+  const needs = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
+  const recipe = state.failed?.execution.recipe ?? mainAgent(state).recipe;
+  const limit = isAmong(RETRY_VERBS, verb) ? config.access.recipes[recipe?.name ?? ''] : undefined;
+  const groups = [...votingGroups(needs), ...groupsIn([limit]), ...(verb === 'resume' ? scheduleOwners(state) : [])];
+  const found = await directory.accessOf(press.user, session.thread, groups);
+  const access = { ...found, admitted: found.admitted && within(limit, found) };
+  return { by: access.person, rule: (later) => rule(later, press, access, needs, clock.now()) };
+}
+
+/** The event that tells a person why their press did not count. On an approval card, that is audited. */
+export function refusalEvent({ target, where }: Press, by: Person, reason: string): Draft {
+  return isAmong(CARD_VERBS, target.verb)
+    ? { type: 'vote_refused', call: target.subject, by, reason, where }
+    : { type: 'notice', text: reason, to: by.id, where };
+}
+
+/** The rules may have changed since the card was posted. If they no longer ask at all, the card's own stand. */
+async function currentRequirements(context: ApprovalContext, session: SessionView, id: string): Promise<Requirement[]> {
+  const call = session.state.calls[id];
+  if (!call || !awaitsApproval(call)) return [];
+  const { approval } = call;
+  const verdict = await judgeCall(context, session, call, toolOnCard(approval), approval.args);
+  return verdict.kind === 'ask' ? verdict.needs : approval.needs;
+}
+
+function rule(state: State, press: Press, access: UserAccess, needs: Requirement[], now: number): Ruling {
+  const { verb, subject } = press.target;
+  const { person } = access;
+  if (isAmong(CARD_VERBS, verb)) {
+    const refusal = voteRefusal(state, press.target, access, needs, now);
+    return refusal ?? voteEvents(state.calls[subject] as Call, press, access);
+  }
+  if (!access.admitted) return NO_ACCESS;
+  if (isAmong(RETRY_VERBS, verb)) return retry(state, press, person);
+  switch (verb) {
+    case 'stop':
+      return state.run?.id === subject ? [{ type: 'stop_requested', by: person }] : 'That run has ended already.';
+    case 'resume':
+      if (scheduleOwners(state).length > 0 && access.groups.length === 0)
+        return "Only the schedule's owner or its group can resume it.";
+      return state.trigger ? [{ type: 'schedule_resumed', trigger: state.trigger.id, by: person }] : [];
+    case 'relink':
+    case 'without':
+      return endSignIn(state, press, person);
+    case 'activity':
+      return sendActivity(state, press, person);
+    default:
+      return answerQuestion(state, press, person);
+  }
+}
+
+const scheduleOwners = ({ trigger }: State): string[] => [trigger?.owner ?? [], trigger?.by ?? []].flat();
+
+function retry({ failed }: State, { target: { verb, subject }, text }: Press, by: Person): Ruling {
+  if (failed?.run !== subject) return MOVED_ON;
+  const requested: Draft = { type: 'retry_requested', from: by };
+  if (verb === 'retry') return [requested];
+  if (!unknownWrite(failed.execution)) return MOVED_ON;
+  // A write is sent again only from the form that confirms it.
+  if (verb === 'again' && text === undefined) return [];
+  const resolution = verb === 'again' ? 'run_again' : 'took_effect';
+  return [{ type: 'outcome_resolved', by, resolution, note: text || undefined }, requested];
+}
+
+function endSignIn({ run }: State, { target: { verb, subject } }: Press, person: Person): Ruling {
+  if (run?.id !== subject || !run.signIn) return 'That sign-in is no longer waited for.';
+  if (run.requester.id !== person.id) return `That sign-in is for ${run.requester.name} alone.`;
+  const how = verb === 'relink' ? 'again' : 'skipped';
+  return [{ type: 'sign_in_ended', extension: run.signIn, how, actor: person.id }];
+}
+
+function sendActivity(state: State, { target: { tag, version } }: Press, from: Person): Ruling {
+  const { recipe } = mainAgent(state);
+  const text = recipe?.hash.startsWith(tag) && recipe.activities[version];
+  if (!text) return MOVED_ON;
+  return [
+    { type: 'notice', text: `${from.name} asks: ${text}` },
+    { type: 'message', from, text },
+  ];
+}
+
+function answerQuestion(state: State, press: Press, by: Person): Ruling {
+  const { subject, version: index } = press.target;
+  const call = state.calls[subject];
+  if (!call || !awaitsAnswer(call, index)) return 'That question has been settled already.';
+  const answer = answerOf(press, call.questions[index]?.choices);
+  return answer ? [{ type: 'question_answered', call: call.id, index, by, answer }] : [];
+}
+
+function answerOf({ target: { verb, tag }, text, args }: Press, choices: string[] = []): QuestionAnswer | undefined {
+  if (verb === 'done') return { kind: 'done' };
+  if (verb === 'decline') return { kind: 'declined' };
+  if (verb === 'answer') return args && { kind: 'form', values: args };
+  const words = verb === 'choose' ? choices[Number(tag)] : text;
+  return words ? { kind: verb === 'choose' ? 'choice' : 'text', text: words } : undefined;
+}

@@ -1,0 +1,39 @@
+import type { Clock } from '../common/clock.ts';
+import type { Config } from '../config/load.ts';
+import type { Limit } from '../config/rules.ts';
+import type { Person, Where } from '../session/events.ts';
+import type { Session } from '../session/session.ts';
+
+export interface ApprovalContext {
+  config: Config;
+  clock: Clock;
+  directory: Directory;
+}
+
+export type SessionView = Pick<Session, 'state' | 'thread'>;
+
+export interface UserAccess {
+  person: Person;
+  /** False once their account is closed, or they have left. */
+  active: boolean;
+  /** Whether they may use Skein here. */
+  admitted: boolean;
+  /** Those of the asked-for groups that they are in. */
+  groups: string[];
+  channel: string;
+}
+
+/** Who is who. Groups are never cached, and every look-up rejects when the platform cannot answer. */
+export interface Directory {
+  /** The ids on one platform that some groups stand for. */
+  members(groups: string[], platform: string): string[];
+  /** Those of `groups` that the user is in. */
+  groupsOf(user: string, where: Where, groups: string[]): Promise<string[]>;
+  /** Where `user` stands under `access`, and in `groups` too. Unless `fresh`, their profile may be minutes old. */
+  accessOf(user: string, where: Where, groups?: string[], options?: { fresh: boolean }): Promise<UserAccess>;
+}
+
+export const groupsIn = (limits: (Limit | undefined)[]): string[] => limits.flatMap((limit) => limit?.allow ?? []);
+
+export const NO_ACCESS =
+  'You do not have access to Skein here. Whoever runs it can add you under "access" in skein.yaml.';

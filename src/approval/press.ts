@@ -1,0 +1,36 @@
+import type { Args, Where } from '../session/events.ts';
+
+export const CARD_VERBS = ['approve', 'always', 'glass', 'deny', 'reason', 'edit', 'resend'] as const;
+export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
+const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
+const OTHER_VERBS = ['stop', 'activity', 'resume', 'relink', 'without', 'fill', 'run'] as const;
+
+/** These are stored, in button ids and in the inbox. */
+export const VERBS = [...CARD_VERBS, ...RETRY_VERBS, ...QUESTION_VERBS, ...OTHER_VERBS];
+
+export type Verb = (typeof VERBS)[number];
+
+export const isAmong = (verbs: readonly Verb[], verb: Verb): boolean => verbs.includes(verb);
+
+/** What a button or a form is bound to. It is all in the id, so that it works on any process after any restart. */
+export interface Target {
+  verb: Verb;
+  session: string;
+  /** A call, a run or an event. */
+  subject: string;
+  /** An approval's revision, or the index of a question or an activity. */
+  version: number;
+  /** The hash of the arguments or of the recipe, or the index of a choice. */
+  tag: string;
+}
+
+/** A click, or the form that a click opened. */
+export interface Press {
+  kind: 'press';
+  user: string;
+  /** Where the card is, which for a copy is not the session's thread. */
+  where: Where;
+  target: Target;
+  text?: string;
+  args?: Args;
+}

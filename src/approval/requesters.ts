@@ -1,0 +1,41 @@
+// Who counts as having asked for a call.
+import type { Person } from '../session/events.ts';
+import { distinctPeople } from '../session/execution.ts';
+import { type Call, mainAgent, type State } from '../session/state.ts';
+import type { ApprovalContext, SessionView } from './context.ts';
+
+export interface Requesters {
+  /** The one whose rights and accounts the run uses, and who approves where a rule names nobody. */
+  current: string;
+  /** That one, and everyone else who asked for the run, retried it or edited the call. */
+  all: string[];
+}
+
+export function requestersOf(state: State, call?: Call): Requesters {
+  const current = state.run?.requester.id ?? '';
+  return { current, all: [...new Set([current, ...peopleBehind(state, call).map(({ id }) => id)])] };
+}
+
+/** Oldest first. Whoever edited a subagent's task has had a hand in each of its calls. */
+export const editorsOf = (state: State, call: Call): Person[] =>
+  [...(state.calls[call.agent]?.edits ?? []), ...call.edits].map(({ by }) => by);
+
+const peopleBehind = (state: State, call?: Call): Person[] =>
+  distinctPeople([...mainAgent(state).execution.requesters, ...(call ? editorsOf(state, call) : [])]);
+
+/** Looks everyone behind a call up afresh, and says why it may no longer run for them. */
+export async function lapsedRequester(
+  { directory }: ApprovalContext,
+  { state, thread }: SessionView,
+  call: Call,
+): Promise<string | undefined> {
+  const problems = await Promise.all(
+    peopleBehind(state, call).map(async ({ id, name }) => {
+      const { active, admitted } = await directory.accessOf(id, thread, [], { fresh: true });
+      if (!active) return `${name}, who asked for this, no longer has an active account.`;
+      const lostAccess = !admitted && id === state.run?.requester.id;
+      return lostAccess ? `${name}, who asked for this, no longer has access to Skein here.` : undefined;
+    }),
+  );
+  return problems.find(Boolean);
+}

@@ -1,0 +1,126 @@
+// Whether a call may be sent now. All of a call's requirements are checked here, afresh each time.
+import { messageOf } from '../config/errors.ts';
+import type { Verdict } from '../policy/decide.ts';
+import type { Args, Draft, Requirement, Vote } from '../session/events.ts';
+import type { Call } from '../session/state.ts';
+import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
+import type { ApprovalContext, SessionView } from './context.ts';
+import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
+import { lapsedRequester, type Requesters, requestersOf } from './requesters.ts';
+import { counts, isMet, votingGroups } from './tally.ts';
+import { isWrite, judgeCall } from './verdict.ts';
+
+export interface Proposal {
+  call: Call;
+  tool: ReviewedTool;
+  /** As they would be sent. */
+  args: Args;
+  /** Why the tool's server cannot be reached, when `tool` is only what the card recorded. */
+  outage?: string;
+}
+
+/** `args` are as rules and people saw them. */
+export type Review =
+  | { kind: 'permit'; why: string; args: Args }
+  | { kind: 'deny'; reason: string; rule?: string; args?: Args }
+  /** Nothing is wrong with the call, and it cannot run. */
+  | { kind: 'refuse'; reason: string }
+  | { kind: 'wait'; events: Draft[] };
+
+export async function reviewCall(context: ApprovalContext, session: SessionView, given: Proposal): Promise<Review> {
+  const { call } = given;
+  const proposal = { ...given, tool: { ...given.tool, ...traitsFor(call, given.tool) } };
+  const { tool } = proposal;
+  const args = shownArguments(call, tool, proposal.args);
+  const verdict = await judgeCall(context, session, call, tool, args);
+  if (verdict.kind === 'deny') return { kind: 'deny', reason: verdict.reason, rule: verdict.why, args };
+  if (verdict.kind === 'allow') return lastCheck(context, session, proposal, { why: verdict.why, args });
+
+  const request = newRevision(proposal, args, verdict, context.clock.now());
+  if (request) return { kind: 'wait', events: [request] };
+  const { needs } = verdict;
+  if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
+  const requesters = requestersOf(session.state, call);
+  const { votes, refusals } = await recount(context, session, call, needs, requesters);
+  // A card of format 1 is bound to its destination from here on.
+  const { destination } = tool;
+  const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
+  if (!needs.every((need) => isMet(need, votes, requesters))) return { kind: 'wait', events: pending };
+
+  const voters = votes.map(({ by }) => by.id).join(', ');
+  const why = `approved by ${voters} under ${needs.map(({ source }) => source).join('; ')}`;
+  const review = await lastCheck(context, session, proposal, { why, args });
+  return review.kind === 'wait' ? { kind: 'wait', events: [...pending, ...review.events] } : review;
+}
+
+/** The request for a card, unless the one that people see is for just this call already. */
+function newRevision(
+  { call, tool, args: sent }: Proposal,
+  args: Args,
+  { needs, byMode }: Extract<Verdict, { kind: 'ask' }>,
+  now: number,
+): Draft | undefined {
+  const { approval } = call;
+  const hash = callHash(tool.name, sent);
+  const changed = changedDestination(approval?.destination, tool.destination);
+  if (approval?.hash === hash && !changed) return undefined;
+  return {
+    type: 'approval_requested',
+    ...{ call: call.id, tool: tool.name, extension: tool.extension, args, hash },
+    ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
+    ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed },
+    ...deadlineFor(needs, approval, now),
+  };
+}
+
+/** Looks each voter up again: a vote counts only while its voter is still entitled, and can be shown to be. */
+async function recount(
+  { directory }: ApprovalContext,
+  { thread }: SessionView,
+  call: Call,
+  needs: Requirement[],
+  requesters: Requesters,
+) {
+  const votes: Vote[] = [];
+  const refusals: Draft[] = [];
+  for (const vote of [...(call.approval?.votes ?? [])]) {
+    const where = { channel: vote.channel ?? thread.channel };
+    const found = await directory.accessOf(vote.by.id, where, votingGroups(needs), { fresh: true }).catch(() => {});
+    const now = { ...vote, groups: found?.groups ?? [] };
+    if (found?.active && needs.some((need) => counts(need, now, requesters))) {
+      votes.push(now);
+      continue;
+    }
+    const cause = found?.active ? 'you are not among those who may approve it now' : 'your account is not active';
+    const reason = found
+      ? `Your approval of ${call.tool} no longer counts: ${cause}.`
+      : `Your approval of ${call.tool} was set aside, because your groups could not be looked up. Approve it again.`;
+    refusals.push({ type: 'vote_refused', call: call.id, by: vote.by, reason });
+  }
+  return { votes, refusals };
+}
+
+/** The rules are met. The people who asked must still be there, and so must the server. */
+async function lastCheck(
+  context: ApprovalContext,
+  session: SessionView,
+  { call, tool, outage }: Proposal,
+  permit: { why: string; args: Args },
+): Promise<Review> {
+  const { approval } = call;
+  let obstacle = outage;
+  try {
+    const lapsed = (approval || isWrite(context, tool, permit.args)) && (await lapsedRequester(context, session, call));
+    if (lapsed) return { kind: 'deny', reason: lapsed, rule: 'access', args: permit.args };
+  } catch (error) {
+    obstacle = `Those who asked for it could not be looked up: ${messageOf(error)}`;
+  }
+  if (approval && hasExpired(approval, context.clock.now())) return { kind: 'deny', reason: EXPIRED };
+  if (!obstacle) return { kind: 'permit', ...permit };
+  const postponed = postponement(call, obstacle);
+  return postponed ? { kind: 'wait', events: [postponed] } : { kind: 'refuse', reason: obstacle };
+}
+
+/** An approved call that could not be sent keeps its votes. One that was edited out of needing any has none to keep. */
+export const postponement = ({ id, approval }: Call, reason: string): Draft | undefined =>
+  approval?.hash ? { type: 'call_postponed', call: id, reason } : undefined;

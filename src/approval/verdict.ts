@@ -1,0 +1,104 @@
+// What the rules say of a call in a session, for everyone who asked for it.
+import { decide, groupsThatMatter, isHarmless, isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
+import type { Args, Destination, Requirement, ToolTraits } from '../session/events.ts';
+import { channelOf } from '../session/session.ts';
+import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
+import { changedDestination } from './binding.ts';
+import type { ApprovalContext, SessionView } from './context.ts';
+import { editorsOf, requestersOf } from './requesters.ts';
+
+type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
+
+/** A call must pass for each of its requesters, and the strictest verdict stands. */
+export async function judgeCall(
+  context: ApprovalContext,
+  session: SessionView,
+  call: Call,
+  tool: JudgedTool,
+  args: Args,
+): Promise<Verdict> {
+  const { state } = session;
+  const editors = editorsOf(state, call).map(({ id }) => id);
+  const verdict = await judgeUse(context, session, state.agents[call.agent] as Agent, tool, args, editors);
+  const confirmations = verdict.kind === 'deny' ? [] : confirmationsFor(context, state, call, tool, args, verdict);
+  return confirmations.length > 0
+    ? strictest([verdict, { kind: 'ask', needs: confirmations, byMode: false }])
+    : verdict;
+}
+
+/** The same, for a use of an extension that has no call of its own. */
+export async function judgeUse(
+  context: ApprovalContext,
+  session: SessionView,
+  agent: Agent,
+  tool: JudgedTool,
+  args: Args,
+  editors: string[] = [],
+): Promise<Verdict> {
+  const { run } = session.state;
+  const { current, all } = requestersOf(session.state);
+  // A trigger acts with the operator's rights, also when a person has set it off by hand.
+  const users = new Set([...(current === run?.trigger?.id ? [current] : all), ...editors]);
+  return strictest(await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args))));
+}
+
+/** What the rules say to one person, at this moment. */
+export async function judgeFor(
+  user: string,
+  { config, directory }: ApprovalContext,
+  { state, thread }: SessionView,
+  agent: Agent,
+  tool: JudgedTool,
+  args: Args,
+): Promise<Verdict> {
+  const { run } = state;
+  const agents = [agent, mainAgent(state)];
+  const approvers = run && mainAgent(state).execution.approvers;
+  const { name, extension, harmless, harmlessWhen, alwaysAsks, threadOnly } = tool;
+  const about = { tool: name, extension, recipes: agents.flatMap(({ recipe }) => recipe?.name ?? []) };
+  return decide(config, {
+    ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
+    channel: channelOf(thread),
+    running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
+    unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
+    groups: await directory.groupsOf(user, thread, groupsThatMatter(config, about)),
+    granted: isGranted(state, run?.requester.id ?? user, tool),
+  });
+}
+
+/** "Allow for this thread" was a vote, and binds to the tool's destination as any vote does. */
+const isGranted = ({ grants }: State, user: string, { name, destination }: JudgedTool) =>
+  grants.some(
+    (grant) => grant.user === user && grant.tool === name && !changedDestination(grant.destination, destination),
+  );
+
+function strictest(verdicts: Verdict[]): Verdict {
+  const denial = verdicts.find(({ kind }) => kind === 'deny');
+  const asks = verdicts.filter((verdict) => verdict.kind === 'ask');
+  if (denial || asks.length === 0) return denial ?? (verdicts[0] as Verdict);
+  const needs = new Map(asks.flatMap((ask) => ask.needs).map((need) => [need.source, need]));
+  return { kind: 'ask', needs: [...needs.values()], byMode: asks.every(({ byMode }) => byMode) };
+}
+
+/** What the run's requester must agree to themselves, whatever the rules say. */
+function confirmationsFor(
+  context: ApprovalContext,
+  state: State,
+  call: Call,
+  tool: JudgedTool,
+  args: Args,
+  verdict: Verdict,
+): Requirement[] {
+  const owner = tool.destination?.account?.owner;
+  const editor = editorsOf(state, call).at(-1);
+  const runsUnasked = verdict.kind === 'allow' && isWrite(context, tool, args);
+  const reasons = [
+    owner && editor && editor.id !== owner && 'someone else edited a call on their account',
+    runsUnasked && mainAgent(state).execution.predatesStop && 'it was asked for before a stop',
+  ];
+  return reasons.flatMap((source) => (source ? { source, count: 1, requester: true } : []));
+}
+
+/** Whether a call may change something outside its thread and its sandbox. */
+export const isWrite = ({ config }: ApprovalContext, tool: JudgedTool, args: Args): boolean =>
+  !tool.threadOnly && !isTrustedReadOnly(config, tool.extension, isHarmless(tool, args));

@@ -1,0 +1,107 @@
+// The buttons of an approval card: which there are, who may press each, and what a press means.
+import type { Draft, Requirement } from '../session/events.ts';
+import { type Approval, awaitsApproval, type Call, type State } from '../session/state.ts';
+import { editedArguments } from './binding.ts';
+import { NO_ACCESS, type UserAccess } from './context.ts';
+import { hasExpired } from './expiry.ts';
+import type { CARD_VERBS, Press, Target } from './press.ts';
+import { requestersOf } from './requesters.ts';
+import { isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
+
+export type CardVerb = (typeof CARD_VERBS)[number];
+
+export function offeredVerbs({ needs, byMode, postponed }: Approval): CardVerb[] {
+  if (postponed) return ['resend', 'deny', 'edit', 'reason'];
+  const verbs: CardVerb[] = ['approve', 'deny', 'edit', 'reason'];
+  if (allowsGrant(needs, byMode)) verbs.push('always');
+  if (needs.some(({ breakGlass }) => breakGlass)) verbs.push('glass');
+  return verbs;
+}
+
+/** Only where the mode asked, and the requester's own word is all that it asked for. */
+const allowsGrant = (needs: Requirement[], byMode: boolean) => byMode && needs.every(({ by }) => !by);
+
+/** Who could still give a vote that is missing. `members` turns groups into ids. */
+export function awaitedVoters(state: State, call: Call, members: (groups: string[]) => string[]): string[] {
+  const { needs = [], votes = [] } = call.approval ?? {};
+  const requesters = requestersOf(state, call);
+  return needs
+    .filter((need) => !isMet(need, votes, requesters))
+    .flatMap(({ by, requester }) =>
+      by ? members(by).filter((id) => requester || !requesters.all.includes(id)) : requesters.current,
+    )
+    .filter((id) => !votes.some(({ by }) => by.id === id));
+}
+
+/** Why this person may not press this button. `needs` are those of the rules as they stand. */
+export function voteRefusal(
+  state: State,
+  { verb, subject, version, tag }: Target,
+  access: UserAccess,
+  needs: Requirement[],
+  now: number,
+): string | undefined {
+  const call = state.calls[subject];
+  if (!call || !awaitsApproval(call) || state.run?.stoppedBy) return 'That request has been settled already.';
+  const { approval } = call;
+  if (approval.revision !== version || approval.hash !== tag) {
+    const what = approval.changed && approval.hash === tag ? 'changed' : 'been edited';
+    return `That call has ${what} since. Look at the card again.`;
+  }
+  if (hasExpired(approval, now)) return 'That request has expired.';
+
+  const voter = { by: access.person, groups: access.groups };
+  const requesters = requestersOf(state, call);
+  // Being named in a rule is right enough. Being the requester is so only while one has access.
+  const theirs = needs.filter((need) => need.by || access.admitted);
+  const named = theirs.some((need) => isNamed(need, voter, requesters));
+  const who = [...new Set(needs.flatMap(({ by }) => by ?? state.run?.requester.name ?? []))].join(' or ');
+
+  if (verb === 'glass') {
+    const may = needs.some((need) => mayBreakGlass(need, voter));
+    return may ? undefined : 'You are not among those who may break the glass.';
+  }
+  const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
+  if (verb !== 'approve' && verb !== 'always') {
+    const isOwn = access.admitted && requesters.all.includes(voter.by.id);
+    if (!named && !isOwn && !(verb === 'resend' && hasVoted)) return `Only ${who} can decide this call.`;
+    if (verb === 'resend' && !approval.postponed) return 'That call is being tried already, or waits for a vote.';
+    // An edit is a request of one's own.
+    return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
+  }
+  if (!theirs.some((need) => mayApprove(need, voter, requesters))) {
+    return named
+      ? 'You asked for this call or edited it, so someone else must approve it.'
+      : `Only ${who} can approve this call.`;
+  }
+  if (verb === 'always' && !allowsGrant(needs, approval.byMode)) return 'A rule asks for each such call.';
+  return hasVoted ? 'You have approved this already. It counts once.' : undefined;
+}
+
+/** What an entitled press means. Whether the call may now run is for the gate to say. */
+export function voteEvents(
+  call: Call,
+  { target, where, text, args }: Press,
+  { person: by, groups }: UserAccess,
+): Draft[] {
+  const cast = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
+  const vote = { by, groups, channel: where.channel };
+  switch (target.verb) {
+    case 'approve':
+      return [{ ...cast, vote }];
+    case 'always':
+      return [{ ...cast, vote, forThread: true }];
+    case 'glass':
+      return text ? [{ ...cast, vote: { ...vote, breakGlass: text } }] : [];
+    case 'edit':
+      return args ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }] : [];
+    case 'resend':
+      return [{ type: 'call_resumed', call: call.id, by }];
+    default: {
+      if (target.verb === 'reason' && text === undefined) return [];
+      const said = `Denied by ${by.name}${text ? `, who said: ${JSON.stringify(text)}` : '.'} It did not run. Do not try it another way.`;
+      const denied = { outcome: 'denied', by, reason: text || undefined, text: said } as const;
+      return [{ type: 'call_finished', call: call.id, tool: call.tool, args: call.approval?.args, ...denied }];
+    }
+  }
+}

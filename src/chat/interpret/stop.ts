@@ -1,0 +1,60 @@
+// A Stop covers every request that came before it: the run, the queue, and inputs that are still being read.
+import type { UnreadInputs } from '../../runtime/bridge.ts';
+import type { Draft, Person } from '../../session/events.ts';
+import type { Queued, State } from '../../session/state.ts';
+import { wordOf } from '../vocabulary.ts';
+import type { Input } from './input.ts';
+
+export type EarlierInputs = UnreadInputs<Input>;
+
+/** With one person there, it needs no mention. */
+export function follows({ muted, present, talking }: State, user: string): boolean {
+  return !muted && talking.includes(user) && present.length === 1;
+}
+
+/** Who would get a run from an input, if anyone would. */
+export function requesterOf(input: Input, state: State): string | undefined {
+  switch (input.kind) {
+    case 'message': {
+      const { user, text, addressed } = input.message;
+      return (addressed || follows(state, user)) && !wordOf(text) ? user : undefined;
+    }
+    case 'recipe':
+      return input.user;
+    case 'frozen':
+      return input.from.id;
+    case 'trigger':
+      return input.creator?.id ?? input.trigger.id;
+    default:
+      return undefined;
+  }
+}
+
+/** Everyone whose request a Stop would cover now. */
+export function openRequesters(state: State, unread: Input[]): string[] {
+  const begun = [state.run?.requester.id, ...state.queue.map(({ from }) => from.id)];
+  return [...begun, ...unread.map((input) => requesterOf(input, state))].filter((id) => id !== undefined);
+}
+
+/** Empty when there is nothing to stop. With `own`, other people's requests stay. Call it only as a `Change`. */
+export function stopEvents(state: State, by: Person, earlier: EarlierInputs, own = false): Draft[] {
+  const { run, queue } = state;
+  const covers = (id: string | undefined) => id !== undefined && (!own || id === by.id);
+  // A request that is about to begin counts as running, so that it ends as a run does.
+  const next = run ? undefined : queue[0];
+  const stopsRun = covers(run?.requester.id ?? next?.from.id);
+  // A message that waited behind the run often says what to do instead, so it is still answered.
+  const isHeld = ({ kind, unattended }: Queued) => run && stopsRun && kind === 'message' && !unattended;
+  const queued = queue.filter((one) => one !== next && covers(one.from.id) && !isHeld(one)).map(({ seq }) => seq);
+  const unread = earlier.withdraw((input) => covers(requesterOf(input, state)));
+
+  const events: Draft[] = [];
+  if (stopsRun && next) events.push({ type: 'run_started', requester: next.from });
+  if (stopsRun) events.push({ type: 'stop_requested', by });
+  if (queued.length + unread.length > 0) events.push({ type: 'requests_withdrawn', by, queued, unread: unread.length });
+  for (const input of unread) {
+    if (input.kind === 'trigger')
+      events.push({ type: 'trigger_failed', trigger: input.trigger, reason: `Stopped by ${by.name} before it began.` });
+  }
+  return events;
+}

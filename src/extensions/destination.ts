@@ -1,0 +1,41 @@
+import { resolve } from 'node:path';
+import type { Extension, ExtensionOf } from '../config/extension.ts';
+import { digest } from './digest.ts';
+import { expand } from './environment.ts';
+import type { Environment, ManagerOptions } from './types.ts';
+
+const CREDENTIAL = /auth|token|secret|key|passw|credential|cookie|signature/i;
+
+/** A hash of what an extension runs or reaches. Its description, timeouts, filters and secrets are not in it. */
+export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptions, 'cwd' | 'env'>): string {
+  switch (extension.type) {
+    case 'stdio':
+      return digest(['stdio', extension.cmd, extension.args, resolve(cwd, extension.cwd ?? '.'), extension.envs]);
+    case 'inline_python':
+      return digest(['inline_python', extension.code, extension.dependencies, resolve(cwd), extension.envs]);
+    case 'streamable_http':
+    case 'sse':
+      return digest([extension.type, addressOf(extension, env), extension.envs]);
+    case 'builtin':
+    case 'platform':
+      return digest(['builtin', extension.sandbox !== 'none', Boolean(extension.network)]);
+    case 'frontend':
+      return digest(['frontend']);
+  }
+}
+
+/** A variable or a header may pick the cluster or the tenant, so only those named like a credential are left out. */
+function addressOf(extension: ExtensionOf<'streamable_http' | 'sse'>, env: Environment) {
+  const keys = [...extension.env_keys, ...extension.optional_env_keys];
+  const variables = keys.map((key) => [key, env[key] || env[key.toUpperCase()] || ''] as const);
+  const fill = (text: string, hide: boolean) => {
+    const values = variables.map(([key, value]) => [key, hide && CREDENTIAL.test(key) ? '' : value]);
+    return expand(text, { ...Object.fromEntries(values), ...extension.envs });
+  };
+  const headers = Object.entries(extension.headers).filter(([name]) => !CREDENTIAL.test(name));
+  return {
+    origin: URL.parse(fill(extension.uri, false))?.origin,
+    uri: fill(extension.uri, true),
+    headers: Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), fill(value, true)])),
+  };
+}

@@ -1,0 +1,117 @@
+// The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
+import { type EventOf, MAIN, type Person } from './events.ts';
+import { currentStep, distinctPeople, isInSteps, newExecution, resumed } from './execution.ts';
+import { stepOf } from './fold-calls.ts';
+import { describeStep, requesterTurn } from './fold-recipe.ts';
+import { lastReplyIndex, withoutUnanswered } from './history.ts';
+import { type Agent, type Execution, mainAgent, newAgent, type Queued, type State } from './state.ts';
+
+const SENT_BEFORE_STOP =
+  'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
+
+export function queueMessage(state: State, { seq, from, at, text, files, bot }: EventOf<'message'>): void {
+  const turns: Queued['turns'] = [{ kind: 'said', from, at, text, files }];
+  enqueue(state, { kind: 'message', seq, from, unattended: bot, turns, execution: newExecution(bot ? [] : [from]) });
+}
+
+export function queueRecipe(state: State, { seq, from, recipe, trigger, headless }: EventOf<'recipe_requested'>): void {
+  const unattended = from.id === trigger?.id;
+  const people = [unattended ? undefined : from, trigger?.startedBy].filter((person) => person !== undefined);
+  const execution = {
+    ...newExecution(distinctPeople(people), recipe),
+    approvers: trigger?.by,
+    headless: headless || Boolean(trigger),
+  };
+  state.trigger ??= trigger;
+  enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns: [], execution });
+}
+
+export function queueRetry(state: State, { seq, from }: EventOf<'retry_requested'>): void {
+  const execution = state.failed ? resumed(state.failed.execution, [from]) : newExecution([from]);
+  state.failed = undefined;
+  enqueue(state, { kind: 'retry', seq, from, turns: [], execution });
+}
+
+function enqueue(state: State, queued: Queued) {
+  state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
+  state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
+  if (queued.unattended) return;
+  include(state.present, queued.from);
+  include(state.talking, queued.from);
+}
+
+export function include(ids: string[], { id }: Person): void {
+  if (!ids.includes(id)) ids.push(id);
+}
+
+/** Moves requests from the queue into the history. */
+export function take(state: State, taken: Queued[]): void {
+  state.queue = state.queue.filter((queued) => !taken.includes(queued));
+  mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
+}
+
+export function startRun(state: State, { run: id = '', requester, at }: EventOf<'run_started'>): void {
+  const agent = mainAgent(state);
+  const { kind, unattended, trigger, execution = newExecution([requester]) } = state.queue[0] ?? {};
+  if (agent.crashed && kind !== 'retry') leaveOutUnanswered(agent);
+  take(state, state.queue.slice(0, 1));
+
+  // Asking about a failed step must not cost the means to go on from it.
+  if (kind !== 'message' || !state.failed || !isInSteps(state.failed.execution)) state.failed = undefined;
+
+  begin(agent, execution);
+  state.run = { id, requester, startedAt: at, unattended, trigger, locks: {}, tokens: 0 };
+  state.calls = {};
+}
+
+function begin(agent: Agent, execution: Execution) {
+  const { recipe, instructions } = execution;
+  Object.assign(agent, { execution, turns: 0, attempt: 1, nudges: 0, output: undefined });
+  if (recipe) Object.assign(agent, { recipe, instructions });
+}
+
+function leaveOutUnanswered(agent: Agent) {
+  if (lastReplyIndex(agent.history) < agent.promptEnd) agent.instructions = undefined;
+  agent.history = withoutUnanswered(agent.history);
+}
+
+/** An execution that the model has worked on goes back to the model, whatever it was about to do. */
+const unfinished = ({ execution, turns }: Agent): Execution =>
+  turns > 0 ? { ...execution, position: { at: 'think' } } : execution;
+
+export function endRun(state: State, { ending, reason, crashed }: EventOf<'run_ended'>): void {
+  const agent = mainAgent(state);
+  if (state.run && ending === 'failed') state.failed ??= { run: state.run.id, execution: unfinished(agent) };
+  if (ending === 'failed' && !isInSteps(agent.execution))
+    state.unanswered = distinctPeople([...state.unanswered, ...agent.execution.requesters]);
+  const step = currentStep(agent.execution);
+  // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
+  if (step?.status === 'returned' && step.call?.result) {
+    const { outcome, text, data } = step.call.result;
+    agent.history.push({ kind: 'note', text: describeStep(agent, step, { ok: outcome === 'ok', text, data }) });
+  }
+  if (ending === 'stopped' || (reason && isInSteps(agent.execution))) {
+    const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
+    agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });
+  }
+  agent.crashed = crashed;
+  state.agents = { [MAIN]: agent };
+  state.run = undefined;
+}
+
+/** The model has now taken up the requests that it had failed to answer, so those who made them are asking too. */
+export function takeUpUnanswered(state: State): void {
+  const { execution } = mainAgent(state);
+  execution.requesters = distinctPeople([...state.unanswered.splice(0), ...execution.requesters]);
+}
+
+/** A step that is retried goes on with the subagent that it had, whose finished work is then not done again. */
+export function startSubagent(state: State, { call: id, title, task, recipe, settings, at }: EventOf<'agent_started'>) {
+  const call = state.calls[id];
+  const earlier = call && stepOf(state, call)?.subagent;
+  const { requesters } = mainAgent(state).execution;
+  const agent: Agent = { ...structuredClone(earlier ?? newAgent(id)), id, title, settings };
+  if (task && !earlier) agent.history.push(requesterTurn(state, at, task));
+  begin(agent, earlier ? resumed(unfinished(earlier), requesters) : newExecution(requesters, recipe));
+  state.agents[id] = agent;
+}

@@ -1,0 +1,28 @@
+import type { FileRef, ModelCall, Person, Prose } from './events.ts';
+
+export type Turn =
+  | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
+  | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
+  | { kind: 'note'; text: string }
+  | { kind: 'reply'; parts: (Prose | ModelCall)[] }
+  | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
+
+/** The history of an agent whose model has refused its images. */
+export const withoutImages = (history: Turn[]): Turn[] => [
+  ...history.map((turn) => ('files' in turn ? { ...turn, files: undefined } : turn)),
+  { kind: 'note', text: 'The images of this session were refused as unreadable, so you cannot see them.' },
+];
+
+/** Drops what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
+export function withoutUnanswered(history: Turn[]): Turn[] {
+  const answered = lastReplyIndex(history);
+  const leftOut = 'is left out, since Skein stopped each time that it worked on it.';
+  return history.map((turn, index) => {
+    if (index <= answered) return turn;
+    if (turn.kind === 'said' || turn.kind === 'quoted') return { kind: 'note', text: `A message ${leftOut}` };
+    if (turn.kind !== 'result' || !turn.ok) return turn;
+    return { ...turn, files: undefined, text: `The call succeeded. Its result ${leftOut}` };
+  });
+}
+
+export const lastReplyIndex = (history: Turn[]): number => history.findLastIndex(({ kind }) => kind === 'reply');
