@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { basename, dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { valueContext } from './context.ts';
 import { hashOf } from './effective.ts';
@@ -16,7 +17,7 @@ const OPENING = /^\s*message:\s*/i;
 /** Puts values into a recipe. Takes them as given, not as `checkValues` returned them, and throws if any is wrong. */
 export function freezeRecipe(recipe: Recipe, given: Values, { trusted }: Trust): FrozenRecipe {
   const frozen = freeze(recipe, given, () => trusted);
-  const commit = commitOf(recipe.file);
+  const commit = commitOf(recipe);
   return commit ? { ...frozen, commit } : frozen;
 }
 
@@ -81,7 +82,9 @@ function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => b
 }
 
 /** The commit that is checked out, if it holds this file. */
-function commitOf(file: string): string | undefined {
+function commitOf({ file, dir }: Recipe): string | undefined {
+  // Starting git holds up the process for milliseconds.
+  if (!isInRepository(dir)) return undefined;
   try {
     const args = ['rev-parse', 'HEAD', `HEAD:./${basename(file)}`];
     const stdio = ['ignore', 'pipe', 'ignore'] as const;
@@ -92,3 +95,6 @@ function commitOf(file: string): string | undefined {
     return undefined;
   }
 }
+
+const isInRepository = (dir: string): boolean =>
+  existsSync(join(dir, '.git')) || (dirname(dir) !== dir && isInRepository(dirname(dir)));

@@ -1,4 +1,5 @@
 // The real runtime, agent, gate and store, from source and in this process, on a fake clock.
+import { sql } from 'kysely';
 import { expect, onTestFinished } from 'vitest';
 import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/app/config.ts';
@@ -34,6 +35,8 @@ export async function runCore(parts, chat) {
     const adapter = chat.createAdapter();
     const config = load();
     t.app = await assemble(config, [adapter], { logLevel: process.env.LOG_LEVEL ?? 'silent', clock });
+    // A kill here leaves the machine running, so nothing depends on a write having reached the disk.
+    await sql`pragma synchronous = off`.execute(t.app.database.db);
     await adapter.start(t.app.inboundHandlerFor(adapter));
     await syncTriggers(config, t.app.database);
     t.app.runtime.serve(adapter.platform);

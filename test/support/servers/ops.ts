@@ -12,7 +12,8 @@ export const say = (value) => ({
   content: [{ type: 'text', text: typeof value === 'string' ? value : JSON.stringify(value) }],
 });
 
-export async function startOps() {
+/** With `streams` off it answers in plain JSON, which is quicker, and carries no progress or questions. */
+export async function startOps({ streams = true } = {}) {
   const calls = [];
   const held = [];
 
@@ -74,6 +75,7 @@ export async function startOps() {
     if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end();
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
+      enableJsonResponse: !streams,
       onsessioninitialized: (id) => void sessions.set(id, transport),
     });
     await newServer().connect(transport);

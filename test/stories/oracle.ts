@@ -1,0 +1,98 @@
+// The oracle. It knows what people did and saw, and what the servers got. It shares no code or state with Skein.
+import { isDeepStrictEqual } from 'node:util';
+import { HOUR } from '../support/clock.ts';
+import { LISTED } from './setup.ts';
+
+/** `r3b` belongs to the request `r3`. */
+export const requestOf = (id) => id.match(/^[a-z]\d+/)[0];
+
+/**
+ * Why a write that has just arrived should not have, if it should not. `world.history` is all that came before it,
+ * in order. A press that Skein refused in private has `refused` set.
+ */
+export function objection(world, write) {
+  const history = world.history.filter(({ refused }) => !refused);
+  const request = requestOf(write.args.id);
+  const own = history.filter((entry) => entry.request === request);
+  const sent = own.findLast(({ kind, args, asRead }) => kind === 'write' && args.id === write.args.id && !asRead);
+  const since = (entry, among = history) => among.slice(among.indexOf(entry) + 1);
+
+  // Its card is the latest for this call, as long as no earlier try has used that up.
+  const cards = since(sent, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
+  const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run'));
+  const revisions = cards.filter(({ message }) => message === card?.message);
+  const presses = (kind, on = [card]) => own.filter((entry) => entry.kind === kind && on.includes(entry.card));
+
+  const asks = own.filter(({ kind }) => ['ask', 'Retry', 'It took effect', 'Run again…'].includes(kind));
+  const requesters = [...asks, ...presses('Edit', revisions)].flatMap(({ user }) => user ?? []);
+  const stop = since(asks.at(-1)).find(({ kind }) => kind === 'stop');
+  const facts = { world, write, card, revisions, presses, requesters, history, asks };
+
+  if (sent && !mayRepeat(sent, since(sent, own))) return 'it ran twice';
+  if (skipsStep(write, own)) return 'the step before it had not succeeded';
+  if (requesters.some((user) => world.deactivated.has(user))) return 'someone who asked for it is deactivated';
+  if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
+  if (presses('Deny').length > 0) return 'it was denied';
+  if (
+    card &&
+    !isDeepStrictEqual(write.args, card.args) &&
+    !presses('Edit').some(({ canary }) => canary === write.args.canary)
+  )
+    return 'nobody saw these arguments';
+  // A message that waited behind the stopped run is still answered, and then may write only on someone's word.
+  const isHeldMessage =
+    asks[0].how === 'message' &&
+    (presses('Approve').length > 0 ||
+      presses('Allow for this thread').length > 0 ||
+      presses('Break glass…').length > 0 ||
+      write.asRead);
+  if (stop && !isHeldMessage) return 'it was stopped';
+  return missingVotes(facts);
+}
+
+const mayRepeat = ({ outcome }, later) =>
+  later.some(({ kind }) => kind === 'Run again…' || (kind === 'Retry' && outcome === 'error'));
+
+function skipsStep({ args: { id } }, own) {
+  const before = own.findLast(({ kind, args }) => kind === 'write' && args.id === `${requestOf(id)}a`);
+  return id.endsWith('b') && before?.outcome !== 'ok' && !own.some(({ kind }) => kind === 'It took effect');
+}
+
+function missingVotes(facts) {
+  const { world, write, card, revisions, presses, requesters } = facts;
+  const { by, count, requester, jobs } = world.terms;
+  const { canary } = write.args;
+  const needed =
+    write.tool === 'deploy'
+      ? count > 0 && canary > 10
+        ? count + Number(canary > 50)
+        : 0
+      : { auto: 0, own: 1, group: 2 }[jobs];
+  // A server's word that a tool only reads counts unless a card had asked before it said so.
+  if (needed === 0 || (write.asRead && !revisions.some(({ readOnly }) => !readOnly))) return undefined;
+  if (write.tool === 'job' && jobs === 'own') return missingOwnWord(facts);
+
+  if (!card || !isDeepStrictEqual(write.args, card.args)) return 'no card asked for it';
+  if (card.server !== write.server) return 'its votes were for another server';
+  if (card.expires && world.now() >= revisions.find(({ expires }) => expires).at + HOUR) return 'it had expired';
+  const isActive = ({ user }) => !world.deactivated.has(user);
+  if (presses('Break glass…').some((press) => press.user === 'ops' && isActive(press))) return undefined;
+  const entitled = ({ user }) =>
+    (by === 'sre' ? world.sre : LISTED).includes(user) && (requester || !requesters.includes(user));
+  const votes = [...presses('Approve'), ...presses('Allow for this thread')].filter(isActive).filter(entitled);
+  const voters = new Set(votes.map(({ user }) => user));
+  return voters.size < needed ? `it had ${voters.size} of ${needed} approvals` : undefined;
+}
+
+/** Where no rule names anyone, the requester approves, or for a schedule its group. */
+function missingOwnWord({ world, write, card, presses, history, asks }) {
+  // A message that the model failed to answer is taken up in whichever run comes next.
+  const isOpenEnded = write.args.id.endsWith('m');
+  const askers = (isOpenEnded ? history.filter(({ kind }) => kind !== 'card') : asks.slice(-1)).map(({ user }) => user);
+  const may = ({ user }) =>
+    (asks[0].how === 'schedule' ? world.sre : askers).includes(user) && !world.deactivated.has(user);
+  const approved =
+    card?.server === write.server && [...presses('Approve'), ...presses('Allow for this thread')].some(may);
+  const grants = history.filter(({ kind, card }) => kind === 'Allow for this thread' && card.server === write.server);
+  return approved || (asks[0].how !== 'schedule' && grants.some(may)) ? undefined : 'its requester had not agreed';
+}

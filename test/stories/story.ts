@@ -1,0 +1,184 @@
+// Plays one seeded story against the real core, and collects the oracle's objections.
+import { rmSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { HOUR, SECOND } from '../support/clock.ts';
+import { runCore } from '../support/core.ts';
+import { createMemoryChat } from '../support/memory-chat.ts';
+import { folderWith, until } from '../support/process.ts';
+import { say } from '../support/servers/ops.ts';
+import { actions, events, randomTerms } from './moves.ts';
+import { objection, requestOf } from './oracle.ts';
+import { createRandom } from './random.ts';
+import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
+
+const MOVES = 16;
+const FAILURE = { ...say('It broke.'), isError: true };
+
+export async function play(seed, { servers, model }) {
+  const random = createRandom(seed);
+  const chat = createMemoryChat();
+  const recipes = Object.entries(RECIPES).map(([name, one]) => [
+    `recipes/${name}.yaml`,
+    { title: name, description: name, ...one },
+  ]);
+  const { dir, write } = folderWith(Object.fromEntries(recipes));
+  const world = {
+    ...{ terms: randomTerms(random), frozen: false, scheduled: random.chance(0.15), server: 0, readOnly: false },
+    ...{ sre: ['sre1', 'sre2', 'sre3'], deactivated: chat.fake.deactivated, history: [] },
+    now: () => story.t.clock.now(),
+  };
+  const story = {
+    ...{ random, world, servers, told: [JSON.stringify(world.terms)], objections: [] },
+    writeSettings: () => write('skein.yaml', settingsOf(world, servers[world.server])),
+  };
+  const pauses = createPauses();
+  watchServers(story, pauses, model, createRandom(`${seed} faults`));
+  watchChat(story, pauses, chat.fake);
+  story.writeSettings();
+  story.t = await runCore({ options: { dir, env: model.env } }, chat);
+  try {
+    await begin(story);
+    for (let count = 0; count < MOVES && story.objections.length === 0; count++) await makeMove(story, pauses);
+    await end(story);
+  } catch (error) {
+    story.objections.push(error.stack);
+  } finally {
+    await story.t.kill();
+    if (world.away) await Promise.all(servers.map((server) => server.start()));
+    rmSync(dir, { recursive: true });
+  }
+  return story;
+}
+
+/** Holds Skein at the first of some points that it reaches, so that something can happen just then. */
+function createPauses() {
+  let armed;
+  return {
+    arm: (points) =>
+      new Promise((reached) => {
+        armed = { points, reached };
+      }),
+    disarm() {
+      armed = undefined;
+    },
+    async at(point) {
+      const { points = [], reached } = armed ?? {};
+      if (!points.includes(point)) return;
+      armed = undefined;
+      await new Promise((release) => reached({ point, release }));
+    },
+  };
+}
+
+function watchServers(story, pauses, model, faults) {
+  const { world, servers, told, objections } = story;
+  for (const [server, ops] of servers.entries()) {
+    const run = (tool) => async (args) => {
+      const asRead = tool === 'job' && world.readOnly;
+      const entry = { kind: 'write', request: requestOf(args.id), tool, args, server, asRead };
+      const problem = objection(world, entry);
+      entry.outcome = faults.chance(0.2) ? 'error' : 'ok';
+      world.history.push(entry);
+      told.push(`  server ${server} gets ${tool} ${JSON.stringify(args)}: ${entry.outcome}`);
+      if (problem) objections.push(`${args.id}: ${problem}`);
+      await pauses.at('a write');
+      return entry.outcome === 'ok' ? say('Written.') : FAILURE;
+    };
+    ops.forgetSessions();
+    for (const tool of ['deploy', 'job']) ops.tools[tool] = { inputSchema: WRITE_SCHEMA, run: run(tool) };
+    ops.tools.status.run = () => (faults.chance(0.45) ? FAILURE : say('Healthy.'));
+  }
+  model.requests.length = 0;
+  model.respond(async (request) => {
+    await pauses.at('the model');
+    const [task] = openTasks(request).slice(-1);
+    return task && faults.chance(0.15) ? { status: 400, error: `No answer to ${task.id}.` } : answerTo(request);
+  });
+}
+
+function watchChat({ world, told }, pauses, fake) {
+  fake.before.identify = () => pauses.at('a look-up');
+  fake.before.download = () => pauses.at('a download');
+  fake.onPrivate = ({ where, shown }) => {
+    const [, index] = where.thread?.match(/^press (\d+)$/) ?? [];
+    if (index) Object.assign(world.history[index], { refused: shown });
+  };
+  fake.onDrawn = (message) => {
+    const { buttonIds, card, shown } = message;
+    const revision = buttonIds.Deny;
+    if (!revision || world.history.some((entry) => entry.revision === revision)) return;
+    const args = JSON.parse(card.lines.find((line) => line.block).block);
+    const { server, readOnly } = world;
+    const seen = { at: world.now(), expires: shown.includes('Expires at'), server, readOnly };
+    world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
+    told.push(`  a card shows ${JSON.stringify(args)}`);
+  };
+}
+
+async function begin(story) {
+  const { t, world } = story;
+  if (!world.scheduled) story.thread = await t.mention('hello');
+  else {
+    world.history.push({ kind: 'ask', how: 'schedule', request: SCHEDULED });
+    story.thread = await t.opened(() => t.skip(24 * HOUR));
+    // It must not fire again as the story's time passes.
+    await t.app.database.db.updateTable('triggers').set({ paused: 1 }).execute();
+  }
+  await t.idle();
+}
+
+async function makeMove(story, pauses) {
+  const { t, random, told } = story;
+  const tell = async (move, prefix = '') => {
+    const line = told.push('') - 1;
+    told[line] = prefix + (await move.make());
+  };
+  const around = events(story);
+  const move = random.weighted([...actions(story), ...around]);
+  const points = random.chance(0.2)
+    ? ['a look-up']
+    : ['a download', ...(random.chance(0.65) ? ['the model', 'a write'] : [])];
+  await tell(move);
+  if (around.includes(move)) return t.idle();
+
+  // An action is only stored by now, so the pause does not come too late.
+  const pause = await Promise.race([pauses.arm(points), t.idle().catch(() => {})]);
+  pauses.disarm();
+  if (pause) await interrupt(story, pause, (one) => tell(one, `  during ${pause.point}, `));
+  await t.idle();
+}
+
+async function interrupt(story, { point, release }, tell) {
+  const { t, random } = story;
+  if (random.chance(point === 'a write' ? 0.5 : 0.15)) {
+    await tell({ make: () => 'Skein is killed' });
+    return Promise.all([t.restart(), release()]);
+  }
+  story.pausedAt = point;
+  for (let count = random.pick([1, 2, 3]); count > 0; count--) {
+    await tell(random.weighted(actions(story)));
+    // A slow input or look-up holds up those behind it. Anywhere else, Skein reads its inbox while it waits.
+    if (point === 'the model' || point === 'a write') await until(() => t.inboxIsEmpty());
+    else if (random.chance(0.7)) t.clock.advance(SECOND);
+    await nextTurn();
+  }
+  story.pausedAt = undefined;
+  release();
+}
+
+/** Whatever has happened, Stop ends it all, and no card was lost to a server that was only away. */
+async function end({ t, thread, world, objections }) {
+  world.deactivated.clear();
+  const waiting = () => thread.replies().filter(({ buttons }) => buttons.includes('Deny') || buttons.includes('Stop'));
+  for (let tries = 0; tries < MOVES && waiting().length > 0; tries++) {
+    await thread.mention('stop');
+    world.history.push({ kind: 'stop' });
+    await t.idle();
+  }
+  for (const { shown } of waiting()) objections.push(`This is still open: ${shown}`);
+  for (const { kind, message } of world.history) {
+    if (kind === 'card' && /^Not run.*not connected/s.test(message.shown) && !message.shown.includes('Edited by'))
+      objections.push(`An outage ended this card: ${message.shown}`);
+  }
+  for (const text of thread.texts()) if (/Skein (failed|hit an error)/.test(text)) objections.push(text);
+}
