@@ -1,43 +1,70 @@
-// Every later version must open format-1.db. Before its release, REMAKE_FIXTURE=1 writes it anew.
-
-import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+// Every later version must open what a release has stored. The first release wrote these fixtures, and they never
+// change. Each is a database, with Slack's side of its threads beside it.
+import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { serve, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { ROOT, until } from '../support/process.ts';
-import { call, toolResults } from '../support/scenario.ts';
+import { toolResults } from '../support/scenario.ts';
+import { say } from '../support/servers/ops.ts';
 
-const DATABASE = join(ROOT, 'test/store/fixtures/format-1.db');
-/** Slack's side of it: the thread with the card. */
-const MESSAGES = join(ROOT, 'test/store/fixtures/format-1.json');
-
-test.runIf(process.env.REMAKE_FIXTURE)('remakes the fixture', async () => {
-  const t = await startBot(SLACK);
-  t.model.script(call('ops__deploy', { service: 'api' }));
-  await (await t.mention('deploy api')).card('Approve');
-  await t.bot.kill('SIGTERM');
-  rmSync(DATABASE, { force: true });
-  expect(await t.cli('backup', DATABASE)).toMatchObject({ code: 0 });
-  writeFileSync(MESSAGES, `${JSON.stringify(t.fake.messages, null, 2)}\n`);
-});
-
-test('a database of format 1 opens, and its pending approval can be given', async () => {
-  expect(readFileSync(DATABASE, 'latin1')).not.toMatch(/127\.0\.0\.1|\/tmp\//);
-  const t = await startBot(SLACK);
+async function upgrade(fixture, config = {}) {
+  const path = join(ROOT, 'test/store/fixtures', fixture);
+  const t = await startBot(SLACK, { config });
   await t.bot.kill();
   rmSync(join(t.dir, '.skein'), { recursive: true });
   mkdirSync(join(t.dir, '.skein'));
-  copyFileSync(DATABASE, join(t.dir, '.skein/skein.db'));
-  for (const message of JSON.parse(readFileSync(MESSAGES, 'utf8'))) t.fake.seed(message);
+  copyFileSync(`${path}.db`, join(t.dir, '.skein/skein.db'));
+  const messages = JSON.parse(readFileSync(`${path}.json`, 'utf8'));
+  for (const message of messages) t.fake.seed(message);
   t.bot = await serve(t.options, [t.chat]);
+  const roots = messages.filter(({ ts, thread_ts = ts }) => thread_ts === ts);
+  return { t, threads: roots.map(({ ts, channel }) => t.threadAt(ts, channel)) };
+}
 
-  const [{ ts, channel }] = t.fake.messages;
-  const thread = t.threadAt(ts, channel);
+test("format 1: a model's call that waits for approval can be given it", async () => {
+  const { t, threads } = await upgrade('format-1');
+  const [thread] = threads;
   const card = await thread.card('Approve');
   await thread.click('Approve');
   await thread.shown(/^ok/);
   expect(t.ops.calls).toEqual([{ name: 'deploy', args: { service: 'api' } }]);
   expect(toolResults(t.model.requests[0])).toEqual(['deployed api']);
   await until(() => card.shown.startsWith('Done'));
+});
+
+test('format 1: recipes that are half-way go on, with their votes and their buttons', async () => {
+  const { t, threads } = await upgrade('format-1-recipes', {
+    mode: 'auto',
+    extensions: { developer: { type: 'builtin', sandbox: 'none' } },
+    rules: [{ tool: ['ops__deploy', 'developer__shell'], approve: { by: 'sre', count: 2, requester: false } }],
+  });
+  const [atOneOfTwo, withCommand, failed, unknown] = threads;
+  const newCalls = () => t.ops.calls.splice(0).map(({ name, args }) => [name, args]);
+
+  await atOneOfTwo.shown('1 of 2');
+  await atOneOfTwo.click('Approve', 'sre2');
+  await atOneOfTwo.shown('Finished: ship');
+  expect(newCalls()).toEqual([
+    ['deploy', { service: 'api', canary: 3 }],
+    ['job', { after: 'job started' }],
+  ]);
+
+  await withCommand.click('Approve', 'sre2');
+  await withCommand.shown('say: a; echo b');
+
+  t.ops.tools.fail.run = () => say('mended');
+  await failed.click('Retry');
+  await failed.shown('Finished: mend');
+  expect(newCalls()).toEqual([
+    ['fail', {}],
+    ['job', { id: 'after' }],
+  ]);
+
+  // Format 1 offered a plain Retry here, which now leads to the choice.
+  await unknown.click('Retry');
+  await unknown.click('It took effect');
+  await unknown.shown('Finished: move');
+  expect(newCalls()).toEqual([['job', { id: 'moved' }]]);
 });

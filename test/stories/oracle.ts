@@ -18,7 +18,8 @@ export function objection(world, write) {
   const since = (entry, among = history) => among.slice(among.indexOf(entry) + 1);
 
   // Its card is the latest for this call, as long as no earlier try has used that up.
-  const cards = since(sent, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
+  const lastTry = own.findLast(({ kind, args }) => kind === 'write' && args.id === write.args.id);
+  const cards = since(lastTry, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
   const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run'));
   const revisions = cards.filter(({ message }) => message === card?.message);
   const presses = (kind, on = [card]) => own.filter((entry) => entry.kind === kind && on.includes(entry.card));
