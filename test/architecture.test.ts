@@ -59,6 +59,17 @@ test('of src, an adapter imports only the chat port', () => {
   expect(new Set(targets)).toEqual(new Set(['src/chat/port.ts']));
 });
 
+test('the time of day, and the timers of the core, come from the clock alone', () => {
+  const using = (pattern) =>
+    [...new Set(imports.map(({ file }) => file))].filter((file) =>
+      pattern.test(readFileSync(join(ROOT, file), 'utf8')),
+    );
+  expect(using(/Date\.now\(|new Date\(\)/).filter((file) => file.startsWith('src/'))).toEqual([]);
+  const timers = using(/setTimeout|setInterval/);
+  expect(timers.length).toBeGreaterThan(0);
+  expect(timers.filter((file) => /^src\/(agent|approval|chat|runtime|session|triggers)\//.test(file))).toEqual([]);
+});
+
 test('only its own adapter imports a chat SDK', () => {
   const users = (sdk) => new Set(imports.filter(({ name }) => sdk.test(name)).map(({ file }) => partOf(file)));
   expect(users(/^@slack\//)).toEqual(new Set(['adapters/slack']));
