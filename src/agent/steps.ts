@@ -12,7 +12,7 @@ import {
   stepRuns,
 } from '../recipes/index.ts';
 import type { Draft, Ending } from '../session/events.ts';
-import { currentStep, fixedArguments, stepResults, unknownWrite } from '../session/execution.ts';
+import { currentStep, fixedArguments, innermostStep, stepResults, unknownWrite } from '../session/execution.ts';
 import { type Agent, lockHolder, type State, type StepState } from '../session/state.ts';
 import { ownName } from './active-extensions.ts';
 import type { Context } from './context.ts';
@@ -77,7 +77,7 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
   const step = stepAt(agent);
   const { id, poll, assert, continue_on_error } = step;
   const { call, polling, resolved } = currentStep(agent.execution) as StepState;
-  const { outcome, text = '', data, by, reason } = call?.result ?? {};
+  const { outcome, text = '', data } = call?.result ?? {};
   const result = { ok: outcome === 'ok', text, data };
   const ended = { type: 'step_ended', agent: agent.id, step: id, result } as const;
   const endRun = (ending: Ending, why: string) => [ended, ...end(state, agent, ending, why)];
@@ -87,7 +87,10 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
     const said = `Its result never came. ${resolved.by.name} confirmed that it took effect.`;
     return [{ ...ended, result: { ok: true, text: said, data: undefined }, goesOn: true }];
   }
-  if (outcome === 'denied') {
+  // A denial inside the step's subagent is a denial of the step.
+  const denial = [call, innermostStep(agent.execution)?.call].find((one) => one?.result?.outcome === 'denied')?.result;
+  if (denial) {
+    const { by, reason } = denial;
     // When no person said no, a trigger that is denied is a trigger that does not work.
     const ending = state.run?.trigger && !by ? 'failed' : 'denied';
     return endRun(ending, `Step "${id}" was denied${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`);

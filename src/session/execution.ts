@@ -45,10 +45,15 @@ export const stepResults = ({ steps }: Execution): Record<string, StepResult> =>
 export const endedOnCheck = ({ steps }: Execution): boolean =>
   Boolean(steps.findLast(({ status }) => status !== 'skipped')?.checked);
 
-/** The write that it stopped at, also inside a subagent, while nobody has said whether that took effect. */
-export function unknownWrite(execution: Execution): StepState | undefined {
+/** The step that it stopped at or, if that step's subagent stopped at one of its own, that one. */
+export function innermostStep(execution: Execution): StepState | undefined {
   const step = currentStep(execution);
-  if (step?.subagent) return unknownWrite(step.subagent.execution);
+  return (step?.subagent && innermostStep(step.subagent.execution)) || step;
+}
+
+/** The write that it stopped at, while nobody has said whether that took effect. */
+export function unknownWrite(execution: Execution): StepState | undefined {
+  const step = innermostStep(execution);
   return step?.call?.result?.outcome === 'unknown' && !step.call.readOnly && !step.resolved ? step : undefined;
 }
 

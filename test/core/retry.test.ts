@@ -243,3 +243,15 @@ describe("an edit of a step's call", () => {
     expect(t.ops.callsTo('deploy').map(({ environment }) => environment)).toEqual(['staging', 'staging']);
   });
 });
+
+test("a denial in a step's subagent ends the recipe, as any denial does", async () => {
+  const go = {
+    sub_recipes: [{ name: 'inner', path: 'inner.yaml' }],
+    steps: [{ id: 'all', tool: 'delegate', args: { source: 'inner' }, continue_on_error: true }, ...stepsOf('status')],
+  };
+  const t = await startCore({ recipes: { go, inner: { steps: [DEPLOY] } } });
+  const thread = await t.run('go');
+  await thread.click('Deny');
+  expect((await thread.shown('Step "all" was denied by dev')).buttons).toEqual([]);
+  expect(t.ops.calls).toEqual([]);
+});

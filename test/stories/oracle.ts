@@ -31,7 +31,8 @@ export function objection(world, write) {
 
   if (sent && !mayRepeat(sent, since(sent, own))) return 'it ran twice';
   if (skipsStep(write, own)) return 'the step before it had not succeeded';
-  if (requesters.some((user) => world.deactivated.has(user))) return 'someone who asked for it is deactivated';
+  if ((card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
+    return 'someone who asked for it is deactivated';
   if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
   if (presses('Deny').length > 0) return 'it was denied';
   if (
