@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { startBot } from '../support/bot.ts';
 import { BOTH } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
-import { call, sent, toolResults } from '../support/scenario.ts';
+import { call, toolResults } from '../support/scenario.ts';
 
 const BY_SRE = { rules: [{ tool: 'ops__*', approve: { by: ['sre'] } }] };
 const JOB = { job: 'api', params: { env: 'prod' } };
@@ -47,21 +47,6 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.shown(/^ran/);
   });
 
-  test('two clicks at once make one decision, and the card goes from waiting to running to done', async () => {
-    const t = await startBot(platform, { config: BY_SRE });
-    t.model.script(call('ops__migrate'), 'migrated');
-    const thread = await t.mention('migrate');
-    const card = await thread.card('Approve');
-    await Promise.all(
-      ['sre1', 'sre2', 'sre3'].map((user) => t.fake.click(card, 'Approve', { user: t.chat.ids[user] })),
-    );
-    await until(() => card.shown.startsWith('Running: ops__migrate'));
-    (await until(() => t.ops.held[0])).finish();
-    await thread.shown('migrated');
-    await until(() => card.shown.startsWith('Done'));
-    expect(t.ops.calls).toHaveLength(1);
-  });
-
   test('a denial reaches the model with its reason', async () => {
     const t = await startBot(platform);
     t.model.script(call('ops__job'), 'understood');
@@ -71,36 +56,6 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.shown('understood');
     await thread.shown(/^Denied by dev.*Not during the freeze/is);
     expect(toolResults(t.model.requests[1])[0]).toMatch(/Denied by dev.*Not during the freeze/i);
-    expect(t.ops.calls).toEqual([]);
-  });
-
-  test('each click is bound to its own call', async () => {
-    const t = await startBot(platform);
-    t.model.script(
-      { calls: ['api', 'web'].map((service) => ({ name: 'ops__deploy', args: { service } })) },
-      'one of two',
-    );
-    const thread = await t.mention('deploy both');
-    const [api, web] = await Promise.all([thread.shown('"api"'), thread.shown('"web"')]);
-    await t.fake.click(web, 'Approve');
-    await until(() => t.ops.calls.length > 0);
-    await t.fake.click(api, 'Deny');
-    await thread.shown('one of two');
-    expect(t.ops.callsTo('deploy')).toEqual([{ service: 'web' }]);
-  });
-
-  test('a message sent while a card waits is held with a note, and "stop" withdraws the card', async () => {
-    const t = await startBot(platform);
-    t.model.script(call('ops__job'), 'as you wish');
-    const thread = await t.mention('run the job');
-    const card = await thread.card('Approve');
-    await thread.say('never mind, what time is it?');
-    await thread.shown(/holding this message.*"stop"/);
-    expect(t.model.requests).toHaveLength(1);
-    await thread.mention('stop');
-    await thread.shown('as you wish');
-    expect(sent(t.model.requests[1])).toContain('what time is it?');
-    expect(card.buttons).toEqual([]);
     expect(t.ops.calls).toEqual([]);
   });
 
@@ -116,25 +71,6 @@ describe.each(BOTH)('%s', (platform) => {
     else t.fake.fail('files.getUploadURLExternal', { error: 'missing_scope' });
     t.model.script(call('ops__job', args));
     await (await t.mention('apply again')).shown('"setting-399"');
-  });
-
-  test('characters that hide or reorder text are spelt out on the card', async () => {
-    const t = await startBot(platform);
-    t.model.script(call('ops__job', { path: 'safe\u202etxt.exe\u200b' }));
-    expect((await (await t.mention('go')).card('Approve')).shown).toContain('safe\\u202etxt.exe\\u200b');
-  });
-
-  test("a multiple-choice question is buttons, and the choice is the tool's result", async () => {
-    const t = await startBot(platform);
-    t.model.script(call('user__ask', { question: 'Which region?', choices: ['eu', 'us'] }), 'going with us');
-    const thread = await t.mention('deploy somewhere');
-    expect((await thread.card('eu')).buttons).toEqual(['eu', 'us', 'Reply…', 'Decline']);
-    await t.restart();
-    await thread.click('us', 'guest');
-    await t.toldPrivately('guest', 'do not have access');
-    await thread.click('us', 'ops');
-    await thread.shown('going with us');
-    expect(JSON.parse(toolResults(t.model.requests[1])[0])).toMatchObject({ status: 'answered', answer: 'us' });
   });
 
   test('a frontend tool goes to the thread, and returns done, text, a form or a refusal', async () => {

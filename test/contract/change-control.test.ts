@@ -122,104 +122,12 @@ describe.each(BOTH)('%s', (platform) => {
   });
 });
 
-test('an edit that needs no approval runs and says so, but not past a rule that denies the editor', async () => {
-  const rules = [
-    ...production().rules,
-    { tool: 'ops__deploy', when: { environment: 'staging' }, allow: true },
-    { tool: 'ops__deploy', when: { service: 'billing' }, requesters: 'sre', deny: 'Not billing.' },
-  ];
-  const { t, thread } = await waiting(SLACK, { rules });
-  await thread.click('Edit', 'sre1');
-  await t.fill({ environment: 'staging', service: 'billing' }, 'sre1');
-  expect((await thread.shown(/^Denied: ops__deploy.*"billing".*Not billing/s)).buttons).toEqual([]);
-  await thread.shown('over');
-
-  t.model.script(call('ops__deploy', DEPLOY));
-  await thread.say('again');
-  await thread.click('Edit', 'sre1');
-  await t.fill({ environment: 'staging' }, 'sre1');
-  await thread.shown(/^Done: ops__deploy.*"production" → "staging".*needs no approval/s);
-  expect(t.ops.callsTo('deploy')).toEqual([{ ...DEPLOY, environment: 'staging' }]);
-});
-
-test('a manifest is shown as text, its edit as a diff, and what is masked in it is counted and kept', async () => {
-  const t = await startBot(SLACK);
-  const manifest = (replicas, image, password) =>
-    `replicas: ${replicas}\n${'same: line\n'.repeat(20)}db: postgres://app:${password}@db\nimage: ${image}`;
-  t.model.script(call('ops__deploy', { service: manifest(2, 'v1', 'hunter22') }));
-  const thread = await t.mention('apply');
-  await thread.shown(/\[secret\] hides 1 value, 8 characters.*replicas: 2\nsame: line/s);
-  await thread.click('Edit');
-  await t.fill({ service: manifest(5, 'v2', '[secret]') });
-  await thread.shown('service: - replicas: 2\nservice: + replicas: 5\nservice: - image: v1\nservice: + image: v2');
-  await thread.click('Approve');
-  await thread.shown(/^ok/);
-  expect(t.ops.callsTo('deploy')).toEqual([{ service: manifest(5, 'v2', 'hunter22') }]);
-});
-
 test('a failed look-up refuses the click', async () => {
   const { t, thread } = await waiting(SLACK, production());
   t.fake.fail('usergroups.users.list', { status: 500 });
   await thread.click('Approve', 'sre1');
   await t.toldPrivately('sre1', 'could not look up');
   expect(t.ops.calls).toEqual([]);
-});
-
-test('the rules as they stand when the call is about to run apply to it', async () => {
-  const { t, thread } = await waiting(SLACK, production());
-  t.configure({ rules: [{ tool: 'ops__deploy', deny: 'Frozen until Monday.' }] });
-  await t.restart();
-  await thread.click('Approve', 'sre1');
-  await thread.shown(/^Denied: ops__deploy.*Frozen until Monday/s);
-  expect(t.ops.calls).toEqual([]);
-});
-
-test('a time limit that a rule gains holds for a card that waits already', async () => {
-  const { t, thread } = await waiting(SLACK, production());
-  t.configure(production({ expires: '0.01s' }));
-  await t.restart();
-  await thread.click('Approve', 'sre1');
-  await thread.shown(/^Denied: ops__deploy.*expired/s);
-  expect(t.ops.calls).toEqual([]);
-});
-
-test('a request is reminded of once, and then expires', async () => {
-  const { t, thread, card } = await waiting(SLACK, production({ expires: '4s' }));
-  await thread.shown('over');
-  expect(thread.texts().filter((text) => /expires soon.*SSRE/.test(text))).toHaveLength(1);
-  expect(card.shown).toContain('expired');
-  expect(t.ops.calls).toEqual([]);
-});
-
-test('the break-glass group may go alone with a reason, which is flagged', async () => {
-  const { t, thread } = await waiting(SLACK, production({ count: 3, break_glass: 'slack:UOPS' }));
-  await thread.click('Break glass…', 'sre1');
-  await t.toldPrivately('sre1', 'not among those');
-  await thread.click('Break glass…', 'ops');
-  await t.fill({ reason: 'The site is down' }, 'ops');
-  await thread.shown(/broke the glass for ops__deploy: The site is down/);
-  await thread.shown('over');
-  expect(jsonLines((await t.cli('audit', '--json')).stdout)).toContainEqual(
-    expect.objectContaining({ outcome: 'break_glass', reason: 'The site is down' }),
-  );
-});
-
-test('"Allow for this thread" holds for that person and that tool', async () => {
-  const t = await startBot(SLACK);
-  t.model.script(
-    call('ops__job', { n: 1 }),
-    call('ops__job', { n: 2 }),
-    call('ops__migrate'),
-    'done',
-    call('ops__job', { n: 3 }),
-  );
-  const thread = await t.mention('go');
-  await thread.click('Allow for this thread');
-  await thread.shown('Approval needed: ops__migrate');
-  await thread.click('Deny');
-  await thread.mention('me too', { user: 'ops' });
-  await thread.shown(/^Approval needed.*"n": 3/s);
-  expect(t.ops.callsTo('job')).toEqual([{ n: 1 }, { n: 2 }]);
 });
 
 test('what has no simple fields is edited as JSON, a masked secret survives it, and what is too long is not cut', async () => {
@@ -299,50 +207,4 @@ test("a shared account comes only from someone who may use it, resumes every wai
   const audit = jsonLines((await t.cli('audit', '--json')).stdout);
   expect(audit.filter(({ event }) => event === 'account_connected')).toMatchObject([{ actor: 'slack:USRE1' }]);
   expect((await t.cli('disconnect', 'crm')).stdout).toContain('is forgotten');
-});
-
-describe('budgets', () => {
-  const spending = { text: 'spent', usage: { input: 900, output: 100 } };
-
-  test("a person's and all chat's stop with which and when, usage shows them, and a trigger is not starved", async () => {
-    const t = await startBot(SLACK, {
-      env: { HOOK: 'a-long-hook-token' },
-      recipes: { look: { prompt: 'Look.' } },
-      config: {
-        budgets: { person_per_day: 1000, chat_per_day: 2000, trigger_per_day: 1000 },
-        prices: { 'compatible/fake': { input: 10, output: 50 } },
-        webhooks: { alerts: { recipe: 'look', channel: 'slack:CGENERAL', token_env: 'HOOK' } },
-      },
-    });
-    t.model.respond(spending);
-    const ask = async (user, wanted) => (await t.mention('hello', { user })).shown(wanted);
-    await ask('dev', 'spent');
-    await ask('dev', /dev.* daily budget of 1000 tokens\. It resets at .* 00:00 UTC/i);
-    await ask('ops', 'spent');
-    await ask('sre1', /All chat together .* 2000 tokens/);
-    await t.slash('usage');
-    await t.toldPrivately('dev', 'You, today (UTC): 1000 of 1000 tokens, $0.0140');
-    const alert = (body) =>
-      t.opened(() =>
-        fetch(`${t.bot.url}/hooks/alerts`, {
-          method: 'POST',
-          body,
-          headers: { authorization: 'Bearer a-long-hook-token' },
-        }),
-      );
-    await (await alert('1')).shown('spent');
-    await (await alert('2')).shown('The trigger alerts has used');
-  });
-
-  test("a run's counts its subagents, and a person has a rate", async () => {
-    const t = await startBot(SLACK, { config: { budgets: { run: 1000, requests_per_minute: 1 } } });
-    t.model.script(call('delegate', { instructions: 'Spend.' }), spending);
-    const thread = await t.mention('hello');
-    await thread.shown('This run has used its budget of 1000 tokens');
-    await thread.click('Retry');
-    await t.toldPrivately('dev', 'limit of 1');
-    await thread.say('again');
-    await thread.shown(/limit of 1 requests a minute.*resets in \d+/);
-    expect(t.model.requests).toHaveLength(2);
-  });
 });

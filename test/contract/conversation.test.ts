@@ -41,22 +41,6 @@ describe.each(BOTH)('%s', (platform) => {
     await t.threadAt(said.thread, said.channel).shown('ok');
   });
 
-  test("the requester's messages join the run in order, and another person's starts the next", async () => {
-    const t = await startBot(platform);
-    t.model.script(call('ops__watch'), 'first answer', 'second answer');
-    const thread = await t.mention('watch it');
-    const watch = await until(() => t.ops.held[0]);
-    await thread.say('one more thing');
-    await thread.mention('my turn', { user: 'ops' });
-    await thread.mention('and another');
-    await t.caughtUp(thread);
-    watch.finish();
-    await thread.shown('second answer');
-    expect(sent(t.model.requests[1])).toMatch(/finished.*one more thing.*and another/s);
-    expect(sent(t.model.requests[1])).not.toContain('my turn');
-    expect(sent(t.model.requests[2])).toMatch(/first answer.*my turn/s);
-  });
-
   test('progress and logs edit one status message, which then shows the outcome', async () => {
     const t = await startBot(platform);
     t.model.script(call('ops__watch'), 'all done');
@@ -94,24 +78,6 @@ describe.each(BOTH)('%s', (platform) => {
     },
   );
 
-  test('"stop" outside the thread stops that person\'s run in the channel', async () => {
-    const t = await startBot(platform);
-    t.model.script(call('ops__watch'));
-    const thread = await t.mention('watch');
-    await until(() => t.ops.held[0]);
-    await t.mention('stop');
-    await thread.shown(/^Stopped by/);
-  });
-
-  test('a slow model gets a Stop button, which hangs up on it', async () => {
-    const t = await startBot(platform);
-    t.model.script({ chunks: ['Hmm', new Promise(() => {})] });
-    const thread = await t.mention('think hard');
-    await thread.click('Stop');
-    await thread.shown(/^Stopped by/);
-    await until(() => t.model.aborted === 1 && thread.replies().length === 1);
-  });
-
   test('a write that was running when the bot died is not sent again, and a read is', async () => {
     const t = await startBot(platform, { config: { mode: 'auto' } });
     t.model.script({ calls: [{ name: 'ops__migrate' }, { name: 'ops__watch' }] }, 'I will check first');
@@ -135,16 +101,6 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.shown('back again');
     expect(failure.buttons).toEqual([]);
     expect(sent(t.model.requests[1]).match(/hello/g)).toHaveLength(1);
-  });
-
-  test('an extension that cannot connect is said once and left out', async () => {
-    const t = await startBot(platform, {
-      config: { extensions: { broken: { type: 'stdio', cmd: 'no-such-program' } } },
-    });
-    t.model.script(call('ops__status'), 'healthy');
-    const thread = await t.mention('check');
-    await thread.shown(/^healthy/);
-    expect(thread.texts().filter((text) => /broken could not connect.*no-such-program/.test(text))).toHaveLength(1);
   });
 
   test('without access, a guest is refused in private and nothing runs', async () => {

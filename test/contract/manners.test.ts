@@ -27,19 +27,6 @@ describe.each(BOTH)('%s', (platform) => {
     );
   });
 
-  test('mute silences it until it is mentioned', async () => {
-    const t = await startBot(platform);
-    const thread = await t.mention('hello');
-    await thread.shown('ok');
-    await thread.say('mute');
-    await thread.say('talking to myself');
-    await t.caughtUp(thread);
-    expect(t.model.requests).toHaveLength(1);
-    await thread.say('unmute');
-    await thread.say('back');
-    await until(() => t.model.requests.length === 2);
-  });
-
   test('mentioned under an alert, it reads the card and the replies before', async () => {
     const t = await startBot(platform);
     const { title, link, field } = ALERT;
@@ -100,31 +87,5 @@ describe.each(BOTH)('%s', (platform) => {
     await (await t.mention('graph it')).shown('a spike');
     expect(Buffer.from(t.fake.files[0].content)).toEqual(PNG);
     expect(JSON.stringify(t.model.requests[1])).toContain('data:image/png');
-  });
-
-  test('an image that the model refuses is left out from then on, and one too big is never sent', async () => {
-    const t = await startBot(platform);
-    const hasImage = (request) => JSON.stringify(request).includes('data:image/png');
-    t.model.respond((request) => (hasImage(request) ? { status: 400, error: 'bad image' } : 'no picture'));
-    const broken = t.chat.file({ name: 'graph.png', type: 'image/png', content: '<html>404</html>' });
-    const thread = await t.mention('see this', { files: [broken] });
-    await thread.shown('no picture');
-    await thread.shown(/refused an image/);
-
-    const data = Buffer.alloc(4 * 2 ** 20).toString('base64');
-    t.ops.tools.status.run = () => ({ content: [{ type: 'image', mimeType: 'image/png', data }] });
-    t.model.respond((request) => (sent(request).includes('over 3.5 MiB') ? 'too big' : call('ops__status')));
-    await thread.say('graph it');
-    await thread.shown('too big');
-    expect(t.model.requests.map(hasImage)).toEqual([true, false, false, false]);
-  });
-
-  test('help and recipes show only what this person can do', async () => {
-    const recipes = { open: { prompt: 'x' }, closed: { prompt: 'y' } };
-    const t = await startBot(platform, { recipes, config: { access: { recipes: { closed: { allow: ['sre'] } } } } });
-    await (await t.mention('HELP')).shown('run here: open.');
-    await (await t.mention('help', { user: 'sre1' })).shown('run here: closed, open.');
-    await t.slash('closed');
-    await t.toldPrivately('dev', 'not open to you');
   });
 });

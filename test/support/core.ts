@@ -90,8 +90,20 @@ export async function runCore(parts, chat) {
       await t.idle();
     },
 
+    /** Mentions the bot, and resolves once it has done all that it can. */
+    async ask(text, options = {}) {
+      const thread = await t.mention(text, options);
+      await t.idle();
+      return thread;
+    },
+
     /** The log of the thread that changed last. */
     events: async () => readEvents(t.app.database.db, (await threadIds())[0]),
+    /** How the last run in that thread ended, once there is nothing more to do. */
+    async ending() {
+      await t.idle();
+      return (await t.events()).findLast(({ type }) => type === 'run_ended');
+    },
     async audit() {
       const rows = await t.app.database.db.selectFrom('audit').select('body').orderBy('id').execute();
       return rows.map(({ body }) => JSON.parse(body));

@@ -46,6 +46,8 @@ export function createMemoryChat() {
     env: {},
     /** Skein's messages, each as it is now. */
     messages,
+    /** Every version of every message and title, those since replaced too. */
+    drawn: [],
     ephemerals: [],
     /** The forms that were opened. */
     views: [],
@@ -94,6 +96,7 @@ export function createMemoryChat() {
       if (!content) return void (known && messages.splice(messages.indexOf(known), 1));
       const message = Object.assign(known ?? fields, view(content));
       if (!known) messages.push(message);
+      fake.drawn.push(message.shown);
       if (content.file) fake.files.push({ name: content.file.name, content: Buffer.from(content.file.bytes) });
       fake.onDrawn(message);
     }
@@ -109,7 +112,8 @@ export function createMemoryChat() {
       async stop() {
         stopped = true;
       },
-      async open(channel, _title, card, { key }) {
+      async open(channel, title, card, { key }) {
+        fake.drawn.push(title);
         draw({ id: key, channel, thread: key }, { card });
         return { channel, thread: key, private: !channel.startsWith('C') };
       },

@@ -31,6 +31,10 @@ export function peopleOn(chat, recentLog = () => '') {
       ...more,
       replies,
       texts: () => replies().map(({ shown }) => shown),
+      text: () =>
+        replies()
+          .map(({ shown }) => shown)
+          .join('\n'),
       shown: (wanted) => find(({ shown, streaming }) => matches(shown, wanted) && !streaming, wanted),
       showing: (wanted) => find(({ shown }) => matches(shown, wanted), wanted),
       card,

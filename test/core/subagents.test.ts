@@ -1,15 +1,13 @@
 import { expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
-import { prepareChat } from '../support/chat.ts';
-import { SLACK } from '../support/drivers.ts';
+import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
-import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
+import { call, parameter, sent, toolNames, toolResults } from '../support/scenario.ts';
 
 const isChild = (request) => request.messages[0].content.includes('You are a subagent');
 const delegations = (...all) => ({ calls: all.map((args) => ({ name: 'delegate', args })) });
 
 test("a subagent's approval appears in the parent's thread and survives a restart", async () => {
-  const t = await startBot(SLACK);
+  const t = await startCore();
   t.model.script(
     call('subagent', { instructions: 'Deploy api' }),
     call('ops__deploy', { service: 'api' }),
@@ -31,7 +29,7 @@ test("a subagent's approval appears in the parent's thread and survives a restar
 });
 
 test('subagents run in parallel under the cap, show their progress, and all stop on Stop', async () => {
-  const t = await startBot(SLACK, { config: { limits: { max_subagents: 2 } } });
+  const t = await startCore({ config: { limits: { max_subagents: 2 } } });
   t.model.script(delegations(...['a', 'b', 'c', 'd'].map((instructions) => ({ instructions }))));
   t.model.respond((request) => (isChild(request) && toolResults(request).length === 0 ? call('ops__watch') : 'done'));
   const thread = await t.mention('fan out');
@@ -51,25 +49,27 @@ test('subagents run in parallel under the cap, show their progress, and all stop
 });
 
 test('a sub-recipe has its own extension and model, its presets win, and repeats run in turn', async () => {
-  const parameters = ['region', 'topic'].map((key) => ({
-    key,
-    input_type: 'string',
-    requirement: 'required',
-    description: key,
-  }));
+  const parameters = [parameter('region'), parameter('topic')];
   const extensions = [{ type: 'frontend', name: 'own', tools: [{ name: 'tool' }] }];
   const sub_recipes = [{ name: 'study', path: 'child.yaml', values: { region: 'eu' }, sequential_when_repeated: true }];
-  const { model, chat } = await prepareChat({
+  const t = await startCore({
     recipes: {
       parent: { prompt: 'Go.', sub_recipes },
       child: { prompt: '{{ topic }} in {{ region }}', parameters, extensions, settings: { goose_model: 'small' } },
     },
   });
   const study = (topic) => ({ source: 'study', parameters: { topic, region: 'us' } });
-  model.script(delegations(study('cost'), study('uptime'), { source: 'stuyd' }), call('own__tool'), 'first', 'second');
-  await chat('/skein parent', 'Done');
+  t.model.script(
+    delegations(study('cost'), study('uptime'), { source: 'stuyd' }),
+    call('own__tool'),
+    'first',
+    'second',
+  );
+  const thread = await t.run('parent');
+  await thread.click('Done');
+  await thread.shown('Finished: parent');
 
-  const [parent, first, firstAgain, second, last] = model.requests;
+  const [parent, first, firstAgain, second, last] = t.model.requests;
   expect(toolNames(parent)).toContain('ops__status');
   expect(toolNames(first).filter((name) => /^(own|ops)/.test(name))).toEqual(['own__tool']);
   expect(first.model).toBe('small');
@@ -86,12 +86,12 @@ test('a sub-recipe of instructions alone runs, and an empty or cut answer is a f
     parent: { prompt: 'Go.', sub_recipes: [{ name: 'bare', path: 'bare.yaml' }] },
     bare: { instructions: 'Count.' },
   };
-  const { model, chat } = await prepareChat({ recipes });
+  const t = await startCore({ recipes });
   const again = call('subagent', { source: 'bare', settings: { model: 'small' } });
-  model.script(again, 'three', again, { text: '' }, again, { text: 'The answer is', finish: 'length' });
-  await chat('/skein parent');
-  expect(model.requests[1].model).toBe('small');
-  expect(toolResults(model.requests.at(-1))).toEqual([
+  t.model.script(again, 'three', again, { text: '' }, again, { text: 'The answer is', finish: 'length' });
+  await (await t.run('parent')).shown('Finished: parent');
+  expect(t.model.requests[1].model).toBe('small');
+  expect(toolResults(t.model.requests.at(-1))).toEqual([
     'three',
     expect.stringContaining('no answer'),
     expect.stringContaining('cut off'),

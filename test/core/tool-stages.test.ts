@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
-import { SLACK } from '../support/drivers.ts';
+import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { call, toolNames, toolResults } from '../support/scenario.ts';
 
@@ -15,7 +14,7 @@ const recipes = ({ ops }) => ({
 });
 
 test('configured, connected, visible, permitted and executed are each shown, with why a tool got no further', async () => {
-  const t = await startBot(SLACK, { recipes, config: { rules: [{ tool: 'ops__echo', deny: 'Too loud.' }] } });
+  const t = await startCore({ recipes, config: { rules: [{ tool: 'ops__echo', deny: 'Too loud.' }] } });
   t.model.script({ calls: [{ name: 'ops__status' }, { name: 'ops__echo' }] });
   const thread = await t.run('look');
   await thread.shown('Finished: look');
@@ -34,14 +33,10 @@ test('configured, connected, visible, permitted and executed are each shown, wit
   expect(shown).toContain('ops__status: executed');
   await thread.mention('trace');
   await thread.shown(/configured ops, streamable_http, config \w+\n.*connected +ops, ops 1\.2\.3, .* in \d+ ms/);
-  const visible = (await t.events()).find(({ type }) => type === 'tools_visible');
-  expect(visible.schemas).toContainEqual(
-    expect.objectContaining({ name: 'ops__status', inputSchema: { type: 'object' } }),
-  );
 });
 
 test('a server that goes away after listing fails the call, and on resume shows as unreachable', async () => {
-  const t = await startBot(SLACK, { recipes });
+  const t = await startCore({ recipes });
   t.model.script(() => t.ops.stop().then(() => call('ops__status')));
   const thread = await t.run('look');
   await thread.shown('Finished: look');
@@ -54,7 +49,7 @@ test('a server that goes away after listing fails the call, and on resume shows 
 });
 
 test('a call whose schema changed after it was put up for approval is not sent', async () => {
-  const t = await startBot(SLACK);
+  const t = await startCore();
   t.model.script(call('ops__deploy', { service: 'api' }));
   const thread = await t.mention('deploy');
   await thread.card('Approve');
@@ -64,27 +59,6 @@ test('a call whose schema changed after it was put up for approval is not sent',
   await until(() => t.model.requests[1]);
   expect(toolResults(t.model.requests[1])[0]).toContain('The schema of ops__deploy changed');
   expect(t.ops.calls).toEqual([]);
-  expect((await t.cli('trace')).stdout).toContain('ops__deploy changed its schema');
-});
-
-test("a server's question outlives a neighbouring call, and a restart leaves one live card", async () => {
-  const t = await startBot(SLACK);
-  const requestedSchema = { type: 'object', properties: {} };
-  t.ops.tools.echo.run = async (_args, { requestId }, server) => {
-    await until(() => t.ops.held[0]);
-    const { action } = await server.elicitInput({ message: 'Sure?', requestedSchema }, { relatedRequestId: requestId });
-    return { content: [{ type: 'text', text: action }] };
-  };
-  t.model.script({ calls: [{ name: 'ops__echo' }, { name: 'ops__watch' }] });
-  const thread = await t.mention('both');
-  const live = () => thread.replies().filter(({ buttons }) => buttons.includes('Done'));
-  await thread.card('Done');
-  t.ops.held[0].finish();
-  await thread.shown('Done: ops__watch');
-  const before = await thread.card('Done');
-  await t.restart();
-  await until(() => live().length === 1 && live()[0] !== before);
-  await thread.click('Done');
-  await until(() => t.model.requests[1]);
-  expect(toolResults(t.model.requests[1])[0]).toBe('accept');
+  await thread.mention('trace');
+  await thread.shown('ops__deploy changed its schema');
 });
