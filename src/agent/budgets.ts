@@ -1,6 +1,6 @@
 import { formatTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
-import { dayOf, spenders, tokensIn } from '../session/state.ts';
+import { budgetSubjects, dayOf, tokensIn } from '../session/state.ts';
 import { readSpend } from '../store/meters.ts';
 import type { Context } from './context.ts';
 
@@ -16,7 +16,7 @@ export async function checkBudgets({ config: { budgets }, database, session, clo
     );
   }
   const now = clock.now();
-  for (const subject of spenders(run)) {
+  for (const subject of budgetSubjects(run)) {
     const [limit, whose] = run.trigger
       ? [run.trigger.tokensPerDay ?? budgets.trigger_per_day, `The trigger ${run.trigger.name}`]
       : subject === 'chat'

@@ -1,6 +1,6 @@
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { formatTime } from '../config/duration.ts';
-import type { FileRef, ModelCall, Prose } from '../session/events.ts';
+import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
 import { parseArguments } from './arguments.ts';
 import type { Context } from './context.ts';
@@ -71,7 +71,7 @@ export async function toMessages({ session, secrets }: Context, history: Turn[])
 export const imagesOf = (turn: Turn): FileRef[] =>
   ('files' in turn && turn.files?.filter(({ mediaType, share }) => isImage(mediaType) && !share)) || [];
 
-function toPart(part: Prose | ModelCall): ContentOf<'assistant'>[number] {
+function toPart(part: TextPart | ModelCall): ContentOf<'assistant'>[number] {
   const providerOptions = part.providerOptions as LanguageModelV3Message['providerOptions'];
   if (part.type !== 'tool-call') return { type: part.type, text: part.text, providerOptions };
   const { toolCallId, toolName } = part;

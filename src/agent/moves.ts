@@ -2,7 +2,15 @@ import { hasExpired, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
 import { MAIN } from '../session/events.ts';
 import { nextAction } from '../session/execution.ts';
-import { type Agent, awaitsApproval, type Call, joining, lockHolder, openCalls, type State } from '../session/state.ts';
+import {
+  type Agent,
+  awaitsApproval,
+  type Call,
+  joiningMessages,
+  lockHolder,
+  openCalls,
+  type State,
+} from '../session/state.ts';
 import { runningRecipe } from './context.ts';
 
 /** One thing to do. Moves with different keys may run at once. */
@@ -30,7 +38,8 @@ export function nextMoves(state: State, limits: Settings['limits'], now: number)
     // Its parent's lock is its own. For a sibling's, it waits.
     if (lock && holder !== agent.id && holder !== MAIN) return holder ? [] : [{ kind: 'lock', key: agent.id, agent }];
     const { kind } = nextAction(agent.execution, now);
-    const interrupted = agent.id === MAIN && kind === 'conclude' && agent.turns > 0 && joining(state).length > 0;
+    const interrupted =
+      agent.id === MAIN && kind === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
     return kind === 'wait' ? [] : [{ kind: interrupted ? 'think' : kind, key: agent.id, agent }];
   });
 }

@@ -2,7 +2,7 @@ import { formatTime } from '../config/duration.ts';
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
 import type { ToolTable } from '../extensions/index.ts';
-import { within } from '../policy/decide.ts';
+import { isWithinLimit } from '../policy/decide.ts';
 import { channelOf } from '../session/session.ts';
 import type { Context } from './context.ts';
 
@@ -34,7 +34,7 @@ export async function awaitSignIn(
     // Whoever may not use an extension is not held up by it, and cannot give it an account.
     const limit = config.extensions[one.key]?.access;
     const groups = await directory.groupsOf(user, session.thread, limit?.allow ?? []);
-    if (within(limit, { groups, channel: channelOf(session.thread) })) key ??= one.key;
+    if (isWithinLimit(limit, { groups, channel: channelOf(session.thread) })) key ??= one.key;
   }
   const extension = active.find(({ name }) => extensionKey(name) === key);
   if (!key || !extension) return;

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
-import { type Draft, MAIN, type ModelCall, type Prose } from '../session/events.ts';
+import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
 import { type Turn, withoutImages } from '../session/history.ts';
-import { type Agent, type Call, joining, mainAgent, type State } from '../session/state.ts';
+import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseArguments } from './arguments.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
@@ -17,7 +17,7 @@ import { openTools } from './tools.ts';
 export async function think(context: Context, agent: Agent): Promise<void> {
   const { config, models, secrets, session, signal } = context;
   if (agent.id === MAIN) {
-    await session.append((state) => (joining(state).length > 0 ? [{ type: 'messages_joined' }] : []));
+    await session.append((state) => (joiningMessages(state).length > 0 ? [{ type: 'messages_joined' }] : []));
   }
   const { model, temperature, maxSteps } = await settingsFor(context, agent);
   if (agent.turns >= maxSteps) {
@@ -105,7 +105,7 @@ function replied(
   { parts, usage, truncated }: ModelReply,
   tools: Tool[],
 ): Draft {
-  const named = parts.map((part, index): Prose | ModelCall => {
+  const named = parts.map((part, index): TextPart | ModelCall => {
     if (part.type !== 'tool-call') return part;
     const schemaHash = tools.find(({ modelName }) => modelName === part.toolName)?.schemaHash;
     return { ...part, call: `c${state.seq + 1}.${index}`, schemaHash };

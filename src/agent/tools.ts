@@ -2,7 +2,7 @@ import { untilAborted } from '../common/abort.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';
-import { channelOf, digest, type Session } from '../session/session.ts';
+import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
 import { activeExtensions, checkExtensions } from './active-extensions.ts';
 import { type Context, recipeOf } from './context.ts';
@@ -65,7 +65,7 @@ async function recordStages(session: Session, agent: Agent, { extensions, tools 
   const schemas = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
   const filtered = extensions.flatMap((extension) => extension.filtered);
   const snapshots = tools.map(({ name, schemaHash }) => ({ name, schemaHash }));
-  const version = digest(JSON.stringify([snapshots, filtered])).slice(0, 16);
+  const version = sha256(JSON.stringify([snapshots, filtered])).slice(0, 16);
   const stages = [
     ...extensions.flatMap(stagesOf),
     { type: 'tools_visible', agent: agent.id, version, tools: snapshots, filtered } as DraftOf<'tools_visible'>,

@@ -18,7 +18,7 @@ import { freezeRecipe, openLibrary } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
-import { changingValues, keyValue } from '../store/key-value.ts';
+import { atomicKeyValue, keyValue } from '../store/key-value.ts';
 import { openDatabase } from '../store/open.ts';
 import { createScheduleManager } from '../triggers/manage.ts';
 
@@ -69,7 +69,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     onSecret: secrets.add,
     onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
-  const memory = changingValues(database, 'memory');
+  const memory = atomicKeyValue(database, 'memory');
   const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, clock, memory, oauth });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({

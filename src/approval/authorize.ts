@@ -1,5 +1,5 @@
 // Who may press what. Chat passes every press down to here, and draws the events that come back.
-import { within } from '../policy/decide.ts';
+import { isWithinLimit } from '../policy/decide.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
 import { unknownWrite } from '../session/execution.ts';
 import { awaitsAnswer, awaitsApproval, type Call, mainAgent, type State } from '../session/state.ts';
@@ -11,12 +11,12 @@ import { judgeCall } from './verdict.ts';
 import { voteEvents, voteRefusal } from './votes.ts';
 
 /** A refusal to tell the person, or the events that the press means. */
-export type Ruling = string | Draft[];
+export type PressResult = string | Draft[];
 
-export interface Authorized {
+export interface AuthorizedPress {
   by: Person;
   /** Rules on the press in whatever state the session is by then. */
-  rule(state: State): Ruling;
+  decide(state: State): PressResult;
 }
 
 const MOVED_ON = 'The thread has moved on since.';
@@ -26,17 +26,21 @@ export async function authorizeClick(
   context: ApprovalContext,
   session: SessionView,
   press: Press,
-): Promise<Authorized> {
+): Promise<AuthorizedPress> {
   const { config, directory, clock } = context;
   const { state } = session;
   const { verb, subject } = press.target;
-  const needs = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
+  const requirements = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
   const recipe = state.failed?.execution.recipe ?? mainAgent(state).recipe;
   const limit = isAmong(RETRY_VERBS, verb) ? config.access.recipes[recipe?.name ?? ''] : undefined;
-  const groups = [...votingGroups(needs), ...groupsIn([limit]), ...(verb === 'resume' ? scheduleOwners(state) : [])];
+  const groups = [
+    ...votingGroups(requirements),
+    ...groupsIn([limit]),
+    ...(verb === 'resume' ? scheduleOwners(state) : []),
+  ];
   const found = await directory.accessOf(press.user, session.thread, groups);
-  const access = { ...found, admitted: found.admitted && within(limit, found) };
-  return { by: access.person, rule: (later) => rule(later, press, access, needs, clock.now()) };
+  const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found) };
+  return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };
 }
 
 /** The event that tells a person why their press did not count. On an approval card, that is audited. */
@@ -55,11 +59,17 @@ async function currentRequirements(context: ApprovalContext, session: SessionVie
   return verdict.kind === 'ask' ? verdict.needs : approval.needs;
 }
 
-function rule(state: State, press: Press, access: UserAccess, needs: Requirement[], now: number): Ruling {
+function decidePress(
+  state: State,
+  press: Press,
+  access: UserAccess,
+  requirements: Requirement[],
+  now: number,
+): PressResult {
   const { verb, subject } = press.target;
   const { person } = access;
   if (isAmong(CARD_VERBS, verb)) {
-    const refusal = voteRefusal(state, press.target, access, needs, now);
+    const refusal = voteRefusal(state, press.target, access, requirements, now);
     return refusal ?? voteEvents(state.calls[subject] as Call, press, access);
   }
   if (!access.admitted) return NO_ACCESS;
@@ -83,7 +93,7 @@ function rule(state: State, press: Press, access: UserAccess, needs: Requirement
 
 const scheduleOwners = ({ trigger }: State): string[] => [trigger?.owner ?? [], trigger?.by ?? []].flat();
 
-function retry({ failed }: State, { target: { verb, subject }, text }: Press, by: Person): Ruling {
+function retry({ failed }: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
   if (failed?.run !== subject) return MOVED_ON;
   const requested: Draft = { type: 'retry_requested', from: by };
   if (verb === 'retry') return [requested];
@@ -94,14 +104,14 @@ function retry({ failed }: State, { target: { verb, subject }, text }: Press, by
   return [{ type: 'outcome_resolved', by, resolution, note: text || undefined }, requested];
 }
 
-function endSignIn({ run }: State, { target: { verb, subject } }: Press, person: Person): Ruling {
+function endSignIn({ run }: State, { target: { verb, subject } }: Press, person: Person): PressResult {
   if (run?.id !== subject || !run.signIn) return 'That sign-in is no longer waited for.';
   if (run.requester.id !== person.id) return `That sign-in is for ${run.requester.name} alone.`;
   const how = verb === 'relink' ? 'again' : 'skipped';
   return [{ type: 'sign_in_ended', extension: run.signIn, how, actor: person.id }];
 }
 
-function sendActivity(state: State, { target: { tag, version } }: Press, from: Person): Ruling {
+function sendActivity(state: State, { target: { tag, version } }: Press, from: Person): PressResult {
   const { recipe } = mainAgent(state);
   const text = recipe?.hash.startsWith(tag) && recipe.activities[version];
   if (!text) return MOVED_ON;
@@ -111,7 +121,7 @@ function sendActivity(state: State, { target: { tag, version } }: Press, from: P
   ];
 }
 
-function answerQuestion(state: State, press: Press, by: Person): Ruling {
+function answerQuestion(state: State, press: Press, by: Person): PressResult {
   const { subject, version: index } = press.target;
   const call = state.calls[subject];
   if (!call || !awaitsAnswer(call, index)) return 'That question has been settled already.';

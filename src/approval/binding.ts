@@ -2,14 +2,14 @@
 import type { Tool } from '../extensions/index.ts';
 import { withValuesInPlace } from '../recipes/index.ts';
 import type { Args, Destination, ToolTraits } from '../session/events.ts';
-import { digest } from '../session/session.ts';
+import { sha256 } from '../session/session.ts';
 import type { Approval, Call } from '../session/state.ts';
 
 /** A tool, as far as approval cares. */
 export type ReviewedTool = Pick<Tool, 'name' | 'extension' | 'inputSchema' | 'schemaHash'> &
   ToolTraits & { destination?: Destination };
 
-export const callHash = (tool: string, args: Args): string => digest(JSON.stringify([tool, args])).slice(0, 16);
+export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);
 
 /** Which part differs. A card of format 1 has none to compare. */
 export function changedDestination(before?: Destination, now?: Destination): keyof Destination | undefined {

@@ -1,6 +1,6 @@
 import type { Clock } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
-import type { Limit } from '../config/rules.ts';
+import type { AccessLimit } from '../config/rules.ts';
 import type { Person, Where } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
 
@@ -33,7 +33,8 @@ export interface Directory {
   accessOf(user: string, where: Where, groups?: string[], options?: { fresh: boolean }): Promise<UserAccess>;
 }
 
-export const groupsIn = (limits: (Limit | undefined)[]): string[] => limits.flatMap((limit) => limit?.allow ?? []);
+export const groupsIn = (limits: (AccessLimit | undefined)[]): string[] =>
+  limits.flatMap((limit) => limit?.allow ?? []);
 
 export const NO_ACCESS =
   'You do not have access to Skein here. Whoever runs it can add you under "access" in skein.yaml.';

@@ -3,15 +3,16 @@ import type { Approval } from '../session/state.ts';
 
 export const EXPIRED = 'The request for approval expired.';
 
-const shortestTime = (needs: Requirement[]) => Math.min(...needs.map(({ expiresMs }) => expiresMs ?? Infinity));
+const shortestTime = (requirements: Requirement[]) =>
+  Math.min(...requirements.map(({ expiresMs }) => expiresMs ?? Infinity));
 
 /** When a card expires, and when it reminds. A new revision does not buy more time. */
 export function deadlineFor(
-  needs: Requirement[],
+  requirements: Requirement[],
   before: Approval | undefined,
   now: number,
 ): Pick<Approval, 'expiresAt' | 'remindAt'> {
-  const allowed = shortestTime(needs);
+  const allowed = shortestTime(requirements);
   if (before?.expiresAt && before.expiresAt <= now + allowed) {
     return { expiresAt: before.expiresAt, remindAt: before.remindAt };
   }
@@ -19,8 +20,11 @@ export function deadlineFor(
 }
 
 /** `needs` are those of the rules as they stand, which may give less time than the card shows. */
-export const hasExpired = ({ at, expiresAt = Infinity }: Approval, now: number, needs: Requirement[] = []): boolean =>
-  now >= Math.min(expiresAt, at + shortestTime(needs));
+export const hasExpired = (
+  { at, expiresAt = Infinity }: Approval,
+  now: number,
+  requirements: Requirement[] = [],
+): boolean => now >= Math.min(expiresAt, at + shortestTime(requirements));
 
 export const needsReminder = ({ remindAt = Infinity, postponed }: Approval, now: number): boolean =>
   now >= remindAt && !postponed;

@@ -13,7 +13,7 @@ export type Verb = (typeof VERBS)[number];
 export const isAmong = (verbs: readonly Verb[], verb: Verb): boolean => verbs.includes(verb);
 
 /** What a button or a form is bound to. It is all in the id, so that it works on any process after any restart. */
-export interface Target {
+export interface ButtonTarget {
   verb: Verb;
   session: string;
   /** A call, a run or an event. */
@@ -30,7 +30,7 @@ export interface Press {
   user: string;
   /** Where the card is, which for a copy is not the session's thread. */
   where: Where;
-  target: Target;
+  target: ButtonTarget;
   text?: string;
   args?: Args;
 }

@@ -13,24 +13,24 @@ export interface Requesters {
 
 export function requestersOf(state: State, call?: Call): Requesters {
   const current = state.run?.requester.id ?? '';
-  return { current, all: [...new Set([current, ...peopleBehind(state, call).map(({ id }) => id)])] };
+  return { current, all: [...new Set([current, ...requestersAndEditors(state, call).map(({ id }) => id)])] };
 }
 
 /** Oldest first. Whoever edited a subagent's task has had a hand in each of its calls. */
 export const editorsOf = (state: State, call: Call): Person[] =>
   [...(state.calls[call.agent]?.edits ?? []), ...call.edits].map(({ by }) => by);
 
-const peopleBehind = (state: State, call?: Call): Person[] =>
+const requestersAndEditors = (state: State, call?: Call): Person[] =>
   distinctPeople([...mainAgent(state).execution.requesters, ...(call ? editorsOf(state, call) : [])]);
 
 /** Looks everyone behind a call up afresh, and says why it may no longer run for them. */
-export async function lapsedRequester(
+export async function requesterProblem(
   { directory }: ApprovalContext,
   { state, thread }: SessionView,
   call: Call,
 ): Promise<string | undefined> {
   const problems = await Promise.all(
-    peopleBehind(state, call).map(async ({ id, name }) => {
+    requestersAndEditors(state, call).map(async ({ id, name }) => {
       const { active, admitted } = await directory.accessOf(id, thread, [], { fresh: true });
       if (!active) return `${name}, who asked for this, no longer has an active account.`;
       const lostAccess = !admitted && id === state.run?.requester.id;

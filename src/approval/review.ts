@@ -6,7 +6,7 @@ import type { Call } from '../session/state.ts';
 import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
-import { lapsedRequester, type Requesters, requestersOf } from './requesters.ts';
+import { type Requesters, requesterProblem, requestersOf } from './requesters.ts';
 import { counts, isMet, votingGroups } from './tally.ts';
 import { isWrite, judgeCall } from './verdict.ts';
 
@@ -45,7 +45,7 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   // A card of format 1 is bound to its destination from here on.
   const { destination } = tool;
   const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
-  if (!needs.every((need) => isMet(need, votes, requesters))) return { kind: 'wait', events: pending };
+  if (!needs.every((requirement) => isMet(requirement, votes, requesters))) return { kind: 'wait', events: pending };
 
   const voters = votes.map(({ by }) => by.id).join(', ');
   const why = `approved by ${voters} under ${needs.map(({ source }) => source).join('; ')}`;
@@ -78,16 +78,18 @@ async function recount(
   { directory }: ApprovalContext,
   { thread }: SessionView,
   call: Call,
-  needs: Requirement[],
+  requirements: Requirement[],
   requesters: Requesters,
 ) {
   const votes: Vote[] = [];
   const refusals: Draft[] = [];
   for (const vote of [...(call.approval?.votes ?? [])]) {
     const where = { channel: vote.channel ?? thread.channel };
-    const found = await directory.accessOf(vote.by.id, where, votingGroups(needs), { fresh: true }).catch(() => {});
+    const found = await directory
+      .accessOf(vote.by.id, where, votingGroups(requirements), { fresh: true })
+      .catch(() => {});
     const now = { ...vote, groups: found?.groups ?? [] };
-    if (found?.active && needs.some((need) => counts(need, now, requesters))) {
+    if (found?.active && requirements.some((requirement) => counts(requirement, now, requesters))) {
       votes.push(now);
       continue;
     }
@@ -110,8 +112,9 @@ async function lastCheck(
   const { approval } = call;
   let obstacle = outage;
   try {
-    const lapsed = (approval || isWrite(context, tool, permit.args)) && (await lapsedRequester(context, session, call));
-    if (lapsed) return { kind: 'deny', reason: lapsed, rule: 'access', args: permit.args };
+    const problem =
+      (approval || isWrite(context, tool, permit.args)) && (await requesterProblem(context, session, call));
+    if (problem) return { kind: 'deny', reason: problem, rule: 'access', args: permit.args };
   } catch (error) {
     obstacle = `Those who asked for it could not be looked up: ${messageOf(error)}`;
   }

@@ -1,5 +1,5 @@
 // What the rules say of a call in a session, for everyone who asked for it.
-import { decide, groupsThatMatter, isHarmless, isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
+import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
 import type { Args, Destination, Requirement, ToolTraits } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
@@ -61,7 +61,7 @@ export async function judgeFor(
     channel: channelOf(thread),
     running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
-    groups: await directory.groupsOf(user, thread, groupsThatMatter(config, about)),
+    groups: await directory.groupsOf(user, thread, relevantGroups(config, about)),
     granted: isGranted(state, run?.requester.id ?? user, tool),
   });
 }
@@ -76,8 +76,10 @@ function strictest(verdicts: Verdict[]): Verdict {
   const denial = verdicts.find(({ kind }) => kind === 'deny');
   const asks = verdicts.filter((verdict) => verdict.kind === 'ask');
   if (denial || asks.length === 0) return denial ?? (verdicts[0] as Verdict);
-  const needs = new Map(asks.flatMap((ask) => ask.needs).map((need) => [need.source, need]));
-  return { kind: 'ask', needs: [...needs.values()], byMode: asks.every(({ byMode }) => byMode) };
+  const requirements = new Map(
+    asks.flatMap((ask) => ask.needs).map((requirement) => [requirement.source, requirement]),
+  );
+  return { kind: 'ask', needs: [...requirements.values()], byMode: asks.every(({ byMode }) => byMode) };
 }
 
 /** What the run's requester must agree to themselves, whatever the rules say. */

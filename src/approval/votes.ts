@@ -4,7 +4,7 @@ import { type Approval, awaitsApproval, type Call, type State } from '../session
 import { editedArguments } from './binding.ts';
 import { NO_ACCESS, type UserAccess } from './context.ts';
 import { hasExpired } from './expiry.ts';
-import type { CARD_VERBS, Press, Target } from './press.ts';
+import type { ButtonTarget, CARD_VERBS, Press } from './press.ts';
 import { requestersOf } from './requesters.ts';
 import { isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
 
@@ -19,14 +19,14 @@ export function offeredVerbs({ needs, byMode, postponed }: Approval): CardVerb[]
 }
 
 /** Only where the mode asked, and the requester's own word is all that it asked for. */
-const allowsGrant = (needs: Requirement[], byMode: boolean) => byMode && needs.every(({ by }) => !by);
+const allowsGrant = (requirements: Requirement[], byMode: boolean) => byMode && requirements.every(({ by }) => !by);
 
 /** Who could still give a vote that is missing. `members` turns groups into ids. */
 export function awaitedVoters(state: State, call: Call, members: (groups: string[]) => string[]): string[] {
   const { needs = [], votes = [] } = call.approval ?? {};
   const requesters = requestersOf(state, call);
   return needs
-    .filter((need) => !isMet(need, votes, requesters))
+    .filter((requirement) => !isMet(requirement, votes, requesters))
     .flatMap(({ by, requester }) =>
       by ? members(by).filter((id) => requester || !requesters.all.includes(id)) : requesters.current,
     )
@@ -36,9 +36,9 @@ export function awaitedVoters(state: State, call: Call, members: (groups: string
 /** Why this person may not press this button. `needs` are those of the rules as they stand. */
 export function voteRefusal(
   state: State,
-  { verb, subject, version, tag }: Target,
+  { verb, subject, version, tag }: ButtonTarget,
   access: UserAccess,
-  needs: Requirement[],
+  requirements: Requirement[],
   now: number,
 ): string | undefined {
   const call = state.calls[subject];
@@ -53,12 +53,12 @@ export function voteRefusal(
   const voter = { by: access.person, groups: access.groups };
   const requesters = requestersOf(state, call);
   // Being named in a rule is right enough. Being the requester is so only while one has access.
-  const theirs = needs.filter((need) => need.by || access.admitted);
-  const named = theirs.some((need) => isNamed(need, voter, requesters));
-  const who = [...new Set(needs.flatMap(({ by }) => by ?? state.run?.requester.name ?? []))].join(' or ');
+  const theirs = requirements.filter((requirement) => requirement.by || access.admitted);
+  const named = theirs.some((requirement) => isNamed(requirement, voter, requesters));
+  const who = [...new Set(requirements.flatMap(({ by }) => by ?? state.run?.requester.name ?? []))].join(' or ');
 
   if (verb === 'glass') {
-    const may = needs.some((need) => mayBreakGlass(need, voter));
+    const may = requirements.some((requirement) => mayBreakGlass(requirement, voter));
     return may ? undefined : 'You are not among those who may break the glass.';
   }
   const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
@@ -69,12 +69,12 @@ export function voteRefusal(
     // An edit is a request of one's own.
     return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
   }
-  if (!theirs.some((need) => mayApprove(need, voter, requesters))) {
+  if (!theirs.some((requirement) => mayApprove(requirement, voter, requesters))) {
     return named
       ? 'You asked for this call or edited it, so someone else must approve it.'
       : `Only ${who} can approve this call.`;
   }
-  if (verb === 'always' && !allowsGrant(needs, approval.byMode)) return 'A rule asks for each such call.';
+  if (verb === 'always' && !allowsGrant(requirements, approval.byMode)) return 'A rule asks for each such call.';
   return hasVoted ? 'You have approved this already. It counts once.' : undefined;
 }
 
@@ -84,15 +84,15 @@ export function voteEvents(
   { target, where, text, args }: Press,
   { person: by, groups }: UserAccess,
 ): Draft[] {
-  const cast = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
+  const event = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
   const vote = { by, groups, channel: where.channel };
   switch (target.verb) {
     case 'approve':
-      return [{ ...cast, vote }];
+      return [{ ...event, vote }];
     case 'always':
-      return [{ ...cast, vote, forThread: true }];
+      return [{ ...event, vote, forThread: true }];
     case 'glass':
-      return text ? [{ ...cast, vote: { ...vote, breakGlass: text } }] : [];
+      return text ? [{ ...event, vote: { ...vote, breakGlass: text } }] : [];
     case 'edit':
       return args ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }] : [];
     case 'resend':

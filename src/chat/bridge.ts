@@ -1,5 +1,5 @@
 import { NO_ACCESS } from '../approval/context.ts';
-import type { ChatBridge, OpenSession, Reading } from '../runtime/bridge.ts';
+import type { ChatBridge, InterpretContext, OpenSession } from '../runtime/bridge.ts';
 import type { Change } from '../session/session.ts';
 import type { ChatContext, ChatServices } from './context.ts';
 import { createPresenter } from './draw/presenter.ts';
@@ -54,7 +54,7 @@ async function interpret(
   chat: ChatContext,
   session: OpenSession,
   input: Input,
-  { earlier, signal }: Reading<Input>,
+  { earlier, signal }: InterpretContext<Input>,
 ): Promise<Change> {
   switch (input.kind) {
     case 'message':

@@ -1,20 +1,26 @@
-import { type Target, VERBS, type Verb } from '../approval/press.ts';
+import { type ButtonTarget, VERBS, type Verb } from '../approval/press.ts';
 import type { Button } from './port.ts';
 
 const WITH_FORM: Verb[] = ['reason', 'edit', 'glass', 'again', 'reply', 'answer', 'fill', 'run'];
 
-export function encodeTarget({ verb, session = '', subject = '', version = 0, tag = '' }: Partial<Target>): string {
+export function encodeTarget({
+  verb,
+  session = '',
+  subject = '',
+  version = 0,
+  tag = '',
+}: Partial<ButtonTarget>): string {
   const mark = WITH_FORM.some((one) => one === verb) ? '?' : '';
   return mark + [verb, session, subject, version, tag].join('|');
 }
 
-export function decodeTarget(id: string): Target | undefined {
+export function decodeTarget(id: string): ButtonTarget | undefined {
   const [name, session = '', subject = '', version, tag = ''] = id.replace(/^\?/, '').split('|');
   const verb = VERBS.find((one) => one === name);
   return verb && { verb, session, subject, version: Number(version), tag };
 }
 
-export const button = (label: string, target: Partial<Target>, style?: Button['style']): Button => ({
+export const button = (label: string, target: Partial<ButtonTarget>, style?: Button['style']): Button => ({
   id: encodeTarget(target),
   label,
   ...(style && { style }),

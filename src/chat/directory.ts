@@ -1,7 +1,7 @@
 import type { Directory } from '../approval/context.ts';
 import { platformOf } from '../config/ids.ts';
 import type { ConfigHolder } from '../config/load.ts';
-import { within } from '../policy/decide.ts';
+import { isWithinLimit } from '../policy/decide.ts';
 import type { Adapter, Principal, Where } from './port.ts';
 
 export function createDirectory(settings: ConfigHolder, adapters: Adapter[]): Directory {
@@ -41,7 +41,8 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[]): Di
       );
       const facts = { groups, channel: `${platform}:${where.channel}` };
       // Whoever has the terminal has skein.yaml too.
-      const admitted = platform === 'terminal' || ((trusted || access.allow !== undefined) && within(access, facts));
+      const admitted =
+        platform === 'terminal' || ((trusted || access.allow !== undefined) && isWithinLimit(access, facts));
       return { ...facts, active, admitted, person: { id: user, name } };
     },
   };

@@ -1,7 +1,7 @@
 import type { Context } from '../agent/context.ts';
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
-import { names } from '../policy/decide.ts';
+import { namesTool } from '../policy/decide.ts';
 import type { Event } from '../session/events.ts';
 import { mainAgent } from '../session/state.ts';
 import { oneLine } from './cards/text.ts';
@@ -42,7 +42,8 @@ function lastCall(events: Event[], tool: string): string | undefined {
 /** What policy would say of a tool that has not been called. */
 async function outlook(context: Context, tool: Tool, user: string): Promise<string> {
   const { config, session } = context;
-  if (config.rules.some((rule) => rule.when && names(rule, tool.name))) return 'visible; rules decide by its arguments';
+  if (config.rules.some((rule) => rule.when && namesTool(rule, tool.name)))
+    return 'visible; rules decide by its arguments';
   const verdict = await judgeFor(user, context, session, mainAgent(session.state), tool, {});
   if (verdict.kind === 'deny') return `visible, not permitted: ${verdict.reason}`;
   return `visible; ${verdict.kind === 'ask' ? 'a call needs approval' : 'a call runs unasked'}`;

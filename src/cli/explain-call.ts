@@ -9,9 +9,9 @@ import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import { checkArguments } from '../extensions/index.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
-import { type CallFacts, groupsThatMatter, names } from '../policy/decide.ts';
-import { describeCases, describeMatch, type Guess } from '../policy/explain.ts';
-import { describeLimit } from '../policy/survey.ts';
+import { type CallFacts, namesTool, relevantGroups } from '../policy/decide.ts';
+import { type Assumption, describeCases, describeMatch } from '../policy/explain.ts';
+import { describeLimit } from '../policy/summary.ts';
 
 export interface CallOptions {
   args?: string;
@@ -20,7 +20,7 @@ export interface CallOptions {
   recipe?: string;
 }
 
-const READ_ONLY_OR_NOT: Guess[] = [
+const READ_ONLY_OR_NOT: Assumption[] = [
   { label: 'the tool writes', facts: { harmless: false } },
   { label: 'the tool is read-only', facts: { harmless: true } },
 ];
@@ -36,7 +36,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const tool = findTool(name, catalog);
   const running = recipes.map((recipe) => recipe.name);
   const about = { tool: tool.name, extension: tool.extension, recipes: running };
-  const { groups, unsure } = membership(app, user, groupsThatMatter(config, about));
+  const { groups, unsure } = membership(app, user, relevantGroups(config, about));
   const traits = { ...tool, harmless: tool.harmless ?? false };
   const facts: CallFacts = { ...traits, ...about, args, channel, groups, running, granted: false };
 
@@ -98,7 +98,7 @@ function membership({ directory }: App, user: string, wanted: string[]) {
 }
 
 /** None, each alone, and all: every combination would be too many to read. */
-function groupGuesses(groups: string[], unsure: string[]): Guess[] {
+function groupGuesses(groups: string[], unsure: string[]): Assumption[] {
   const joined = [...unsure.map((group) => [group]), ...(unsure.length > 1 ? [unsure] : [])];
   return [
     ...joined.map((more) => ({
@@ -113,14 +113,14 @@ function ruleLines({ rules, at }: Config, facts: CallFacts, unsure: string[]): s
   const lines = rules.flatMap((rule, index) => {
     const effect = rule.deny ? 'deny' : rule.approve ? 'approve' : 'allow';
     const text = `rule ${index + 1} (${effect}) ${describeMatch(rule, facts, unsure)}`;
-    return names(rule, facts.tool) ? at(['rules', index], text) : [];
+    return namesTool(rule, facts.tool) ? at(['rules', index], text) : [];
   });
   return lines.length > 0 ? lines : ['No rule names this tool.'];
 }
 
 function namesChannels({ rules, extensions, access }: Config, { tool, extension, recipes }: CallFacts): boolean {
   const limits = [extensions[extension]?.access, ...recipes.map((name) => access.recipes[name])];
-  return [...limits, ...rules.filter((rule) => names(rule, tool))].some((one) => one?.channels);
+  return [...limits, ...rules.filter((rule) => namesTool(rule, tool))].some((one) => one?.channels);
 }
 
 /** `access` is checked when a message arrives, so it is no part of the decision on a call. */

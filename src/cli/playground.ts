@@ -9,7 +9,7 @@ import type { Place } from '../chat/port.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
-import type { Limit } from '../config/rules.ts';
+import type { AccessLimit } from '../config/rules.ts';
 import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
 import { findThread } from '../store/inbox.ts';
 import { abandonThreads, readEvents } from '../store/threads.ts';
@@ -46,7 +46,11 @@ function pretend(real: Config): { config: Config; stage: Stage } {
   config.dataDir = join(real.dataDir, 'playground');
   const { access, rules } = config;
   const extensions = Object.values(config.extensions);
-  const limits: Limit[] = [access, ...Object.values(access.recipes), ...extensions.flatMap((one) => one.access ?? [])];
+  const limits: AccessLimit[] = [
+    access,
+    ...Object.values(access.recipes),
+    ...extensions.flatMap((one) => one.access ?? []),
+  ];
   const approvals = [config, ...extensions].map((one) => one.default_approve).concat(rules.map((rule) => rule.approve));
 
   // An id becomes the name of a group that holds its stand-in, so rules read on a card as they are written.

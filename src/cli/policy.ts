@@ -4,7 +4,7 @@ import { allRecipes, openCatalog } from '../app/catalog.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { lint } from '../policy/lint.ts';
-import { survey } from '../policy/survey.ts';
+import { summariseTool } from '../policy/summary.ts';
 import { EXIT } from './exit.ts';
 import { type CallOptions, explainCall } from './explain-call.ts';
 
@@ -23,7 +23,7 @@ export const list = (): Promise<number> =>
     return [
       `Mode ${app.settings.current.mode}. A ! marks a write that takes no second person.`,
       '',
-      ...catalog.tools.flatMap((tool) => survey(app.settings.current, tool)),
+      ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool)),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section('Problems:', problemsOf(app, catalog)),
     ];

@@ -40,8 +40,11 @@ export const ruleSchema = ({ channel }: Ids) =>
   );
 
 /** Who may use something, and where. An absent list limits nothing. */
-export const limitShape = ({ channel }: Ids) => ({ allow: people.optional(), channels: listOf(channel).optional() });
+export const accessLimitShape = ({ channel }: Ids) => ({
+  allow: people.optional(),
+  channels: listOf(channel).optional(),
+});
 
-export type Approval = z.infer<typeof approval>;
+export type ApprovalRule = z.infer<typeof approval>;
 export type Rule = z.infer<ReturnType<typeof ruleSchema>>;
-export type Limit = z.infer<z.ZodObject<ReturnType<typeof limitShape>>>;
+export type AccessLimit = z.infer<z.ZodObject<ReturnType<typeof accessLimitShape>>>;

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { duration } from './duration.ts';
 import { configuredExtension } from './extension.ts';
 import type { Ids } from './ids.ts';
-import { approval, limitShape, listOf, ruleSchema } from './rules.ts';
+import { accessLimitShape, approval, listOf, ruleSchema } from './rules.ts';
 import { scheduleSchema, triggerName, webhookSchema } from './triggers.ts';
 import { strict } from './yaml.ts';
 
 const extensionPolicy = (ids: Ids) => ({
   default_approve: approval.optional(),
   trust_read_only: z.boolean().default(true),
-  access: strict(limitShape(ids)).optional(),
+  access: strict(accessLimitShape(ids)).optional(),
 });
 
 type ExtensionEntry = z.infer<typeof configuredExtension> & z.infer<z.ZodObject<ReturnType<typeof extensionPolicy>>>;
@@ -35,9 +35,9 @@ export const settingsSchema = (ids: Ids) =>
     commands: z.record(commandName, z.string().toLowerCase()).default({}),
     groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
     access: strict({
-      ...limitShape(ids),
+      ...accessLimitShape(ids),
       bots: listOf(ids.principal).default([]),
-      recipes: z.record(z.string().toLowerCase(), strict(limitShape(ids))).default({}),
+      recipes: z.record(z.string().toLowerCase(), strict(accessLimitShape(ids))).default({}),
     }).prefault({}),
     extensions: z.record(z.string(), extensionSchema(ids)).default({}),
     rules: z.array(ruleSchema(ids)).default([]),

@@ -29,7 +29,7 @@ export interface Secrets {
   /** The same, for every string in JSON data. */
   maskData<T>(data: T): T;
   /** The start of `text` that cannot turn out to be part of a secret, whatever follows. */
-  settledPart(text: string): string;
+  safePrefix(text: string): string;
   /** Treats what these extensions are given from the environment as secret. */
   learn(extensions: Extension[] | undefined): void;
   add(value: string | undefined): void;
@@ -48,7 +48,7 @@ export function createSecrets(env: Env): Secrets {
   function mask(text: string): string {
     pattern ??= new RegExp(
       [
-        ...[...values].sort((a, b) => b.length - a.length).map(literal),
+        ...[...values].sort((a, b) => b.length - a.length).map(escapeRegExp),
         ...TOKEN_SHAPES.map(({ source }) => source),
       ].join('|'),
       'g',
@@ -63,7 +63,7 @@ export function createSecrets(env: Env): Secrets {
     return Object.fromEntries(Object.entries(data).map(([key, value]) => [mask(key), maskData(value)])) as T;
   }
 
-  function settledPart(text: string): string {
+  function safePrefix(text: string): string {
     // No token shape holds a space or leaves ASCII, so only the last word can still become one. A known value may.
     let end = text.length;
     while (end > 0 && /[!-~]/.test(text.charAt(end - 1))) end--;
@@ -86,7 +86,7 @@ export function createSecrets(env: Env): Secrets {
   }
 
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
-  return { mask, maskData, settledPart, learn, add };
+  return { mask, maskData, safePrefix, learn, add };
 }
 
-const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+const escapeRegExp = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

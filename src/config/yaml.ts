@@ -47,10 +47,10 @@ export function parseYaml(text: string, file: string): YamlFile {
 
   function check<T>(schema: z.ZodType<T>, root: Path = []): T {
     for (;;) {
-      const result = schema.safeParse(valueAt(data, root) ?? {}, { error: plainWords });
+      const result = schema.safeParse(valueAt(data, root) ?? {}, { error: describeIssue });
       if (result.success) return result.data;
       const issues = result.error.issues.map((issue) => ({ ...issue, path: [...root, ...issue.path] }));
-      if (issues.filter((issue) => readAsMeant(issue, data, document)).length > 0) continue;
+      if (issues.filter((issue) => coerceYamlValue(issue, data, document)).length > 0) continue;
       const pathOf = (issue: z.core.$ZodIssue) =>
         issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
       throw new InputError(issues.map((issue) => at(pathOf(issue), issue.message)).join('\n'));
@@ -89,7 +89,7 @@ function exactValue(value: number, source: string): number | string {
  * Mends two things that YAML reads otherwise than people mean them: `1.50` where text belongs is the text "1.50",
  * and a key with nothing after it is absent. Returns whether it changed `data`.
  */
-function readAsMeant(issue: z.core.$ZodIssue, data: unknown, document: Document): boolean {
+function coerceYamlValue(issue: z.core.$ZodIssue, data: unknown, document: Document): boolean {
   const parent = valueAt(data, issue.path.slice(0, -1)) as Record<PropertyKey, unknown> | undefined;
   const key = issue.path.at(-1);
   if (typeof parent !== 'object' || !parent || key === undefined) return false;
@@ -131,7 +131,7 @@ const SHAPES: Record<string, string> = {
   record: 'a mapping of keys to values',
 };
 
-function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   const oneOf = (typed: unknown, values: readonly unknown[]) =>
     `must be one of ${values.join(', ')}.${typeof typed === 'string' ? didYouMean(typed, values.map(String)) : ''}`;
   switch (issue.code) {

@@ -1,5 +1,5 @@
 import { messageOf } from '../config/errors.ts';
-import type { Target } from './setup.ts';
+import type { ModelTarget } from './setup.ts';
 import { UnfinishedError } from './stream.ts';
 import type { ModelErrorKind } from './types.ts';
 
@@ -64,25 +64,25 @@ function quote(words: string, apiKey: string | undefined): string {
 }
 
 /** Says what an error from one attempt means for the people in the thread, and whether another attempt may help. */
-export function diagnose(thrown: unknown, target: Target, now: number): Failure {
+export function diagnose(thrown: unknown, target: ModelTarget, now: number): Failure {
   const { provider, modelId, apiKey, keyVariable, urlVariable } = target;
   const { label } = provider;
   const error: ProviderError = typeof thrown === 'object' && thrown ? thrown : { message: String(thrown) };
   const status = statusOf(error);
   const words = error instanceof Error || typeof error.message !== 'string' ? messageOf(error) : error.message;
-  const said = quote(words, apiKey);
+  const detail = quote(words, apiKey);
   const evidence = `${words} ${error.code ?? ''} ${error.responseBody ?? ''}`;
 
   if (error instanceof UnfinishedError || error.name === 'AI_InvalidResponseDataError' || status === 200) {
-    return { kind: 'cut', cause: `The model’s answer was cut off${said}`, fix: 'Ask again.', retryable: true };
+    return { kind: 'cut', cause: `The model’s answer was cut off${detail}`, fix: 'Ask again.', retryable: true };
   }
   if (status === undefined) {
     if (!error.isRetryable) {
       const fix = `If it happens again, check ${urlVariable} and the model’s name.`;
-      return { kind: 'request', cause: `The request to the model failed${said}`, fix };
+      return { kind: 'request', cause: `The request to the model failed${detail}`, fix };
     }
     const fix = `Check the network and ${urlVariable}.`;
-    return { kind: 'unavailable', cause: `${label} could not be reached${said}`, fix, retryable: true };
+    return { kind: 'unavailable', cause: `${label} could not be reached${detail}`, fix, retryable: true };
   }
   if (status === 401 || BAD_KEY.test(evidence)) {
     const cause = apiKey ? `${label} rejected the API key` : `${label} needs an API key`;
@@ -99,7 +99,7 @@ export function diagnose(thrown: unknown, target: Target, now: number): Failure 
   if (status === 408 || status === 429 || status >= 500) {
     return {
       kind: 'unavailable',
-      cause: `${label} ${status === 429 ? 'is rate limiting requests' : 'is unavailable'}, HTTP ${status}${said}`,
+      cause: `${label} ${status === 429 ? 'is rate limiting requests' : 'is unavailable'}, HTTP ${status}${detail}`,
       fix: 'Ask again later.',
       retryable: true,
       retryAfterMs: retryAfterMs(now, error.responseHeaders),
@@ -110,12 +110,12 @@ export function diagnose(thrown: unknown, target: Target, now: number): Failure 
   }
   if (status === 403) {
     const fix = `Check that the key in ${keyVariable} may use ${modelId}.`;
-    return { kind: 'auth', cause: `${label} denied access${said}`, fix };
+    return { kind: 'auth', cause: `${label} denied access${detail}`, fix };
   }
   if (status === 404) {
     const fix = `Check the model’s name and ${urlVariable}.`;
-    return { kind: 'setup', cause: `${label} did not find the model ${modelId}${said}`, fix };
+    return { kind: 'setup', cause: `${label} did not find the model ${modelId}${detail}`, fix };
   }
   const fix = 'If it happens again, start a new thread or try another model.';
-  return { kind: 'request', cause: `${label} rejected the request, HTTP ${status}${said}`, fix };
+  return { kind: 'request', cause: `${label} rejected the request, HTTP ${status}${detail}`, fix };
 }

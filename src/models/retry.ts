@@ -2,24 +2,24 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { type Clock, sleep } from '../common/clock.ts';
 import { callOptions } from './call.ts';
 import { diagnose } from './failures.ts';
-import type { Target } from './setup.ts';
+import type { ModelTarget } from './setup.ts';
 import { streamReply } from './stream.ts';
-import { type Limits, ModelError, type ModelReply, type ModelRequest } from './types.ts';
+import { ModelError, type ModelReply, type ModelRequest, type RetryLimits } from './types.ts';
 
 const seconds = (ms: number) => `${Math.ceil(ms / 1000)} s`;
 
 export async function askWithRetries(
   model: LanguageModelV3,
-  target: Target,
+  target: ModelTarget,
   request: ModelRequest,
-  limits: Limits,
+  limits: RetryLimits,
   clock: Clock,
 ): Promise<ModelReply> {
   const { signal } = request;
   const options = callOptions(target.provider, request);
-  let spoke = false;
+  let hasStreamedText = false;
   const onText = (delta: string) => {
-    spoke = true;
+    hasStreamedText = true;
     request.onText(delta);
   };
 
@@ -32,7 +32,7 @@ export async function askWithRetries(
       const { kind, cause, fix, retryable, retryAfterMs } = diagnose(error, target, clock.now());
       if (!retryable) throw new ModelError(kind, `${cause}. ${fix}`);
       // People have read the start of this answer, and a second attempt would write a different one after it.
-      if (spoke) {
+      if (hasStreamedText) {
         throw new ModelError('cut', `${kind === 'cut' ? '' : 'The model’s answer was cut off. '}${cause}. ${fix}`);
       }
       if (attempt >= limits.attempts) throw new ModelError(kind, `${cause}. I tried ${attempt} times. ${fix}`);

@@ -4,7 +4,7 @@ import { PROVIDERS, type Provider } from './providers.ts';
 export type Env = Record<string, string | undefined>;
 
 /** Where a model is reached, with the variables that said so, for messages that name the fix. */
-export interface Target {
+export interface ModelTarget {
   provider: Provider;
   modelId: string;
   apiKey: string | undefined;
@@ -17,7 +17,7 @@ const NO_MODEL =
   'No model is set up. Set SKEIN_MODEL to provider/model and set that provider’s key, ' +
   'such as SKEIN_MODEL=anthropic/claude-sonnet-4-5 with ANTHROPIC_API_KEY.';
 
-function parseName(spec: string): Pick<Target, 'provider' | 'modelId'> | string {
+function parseName(spec: string): Pick<ModelTarget, 'provider' | 'modelId'> | string {
   // The model's own name may hold slashes, as all of OpenRouter's do.
   const [, name, modelId] = /^([^/\s]+)\/(\S+)$/.exec(spec) ?? [];
   const known = `The providers are ${[...PROVIDERS.keys()].join(', ')}.`;
@@ -45,7 +45,7 @@ function isUsableUrl(text: string): boolean {
 }
 
 /** The target for `spec`, or the line of set-up that is missing. */
-export function resolveTarget(spec: string | undefined, env: Env): Target | string {
+export function resolveTarget(spec: string | undefined, env: Env): ModelTarget | string {
   if (!spec) return NO_MODEL;
   const parsed = parseName(spec);
   if (typeof parsed === 'string') return parsed;

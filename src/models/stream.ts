@@ -8,7 +8,7 @@ import { ModelError, type ModelReply, type ModelRequest, type ReplyPart } from '
 
 type Listener = Pick<ModelRequest, 'signal' | 'onText'>;
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
-type Block = Extract<ReplyPart, { text: string }>;
+type TextBlock = Extract<ReplyPart, { text: string }>;
 
 const SILENCE_CHECKS = 10;
 
@@ -57,10 +57,13 @@ async function collect(
   onActivity: () => void,
 ): Promise<ModelReply> {
   const parts: ReplyPart[] = [];
-  const open = { text: new Map<string, Block>(), reasoning: new Map<string, Block>() };
+  const open = { text: new Map<string, TextBlock>(), reasoning: new Map<string, TextBlock>() };
   let finish: Finish | undefined;
 
-  function block(type: Block['type'], event: { id: string; providerMetadata?: SharedV3ProviderOptions }): Block {
+  function block(
+    type: TextBlock['type'],
+    event: { id: string; providerMetadata?: SharedV3ProviderOptions },
+  ): TextBlock {
     let part = open[type].get(event.id);
     if (!part) {
       part = { type, text: '' };
@@ -115,10 +118,10 @@ async function collect(
         throw event.error;
     }
   }
-  return conclude(parts, finish);
+  return toReply(parts, finish);
 }
 
-function conclude(parts: ReplyPart[], finish: Finish | undefined): ModelReply {
+function toReply(parts: ReplyPart[], finish: Finish | undefined): ModelReply {
   if (!finish) throw new UnfinishedError();
   const { unified, raw } = finish.finishReason;
   // Some packages make up a finish when the connection closes; only a real one has a reason behind it.

@@ -47,7 +47,7 @@ export interface Models {
   warm(spec: string | undefined): Promise<void>;
 }
 
-export interface Limits {
+export interface RetryLimits {
   attempts: number;
   firstWaitMs: number;
   /** A provider that asks for a longer wait than this is not tried again. */

@@ -1,4 +1,4 @@
-import type { Approval, Limit, Rule } from '../config/rules.ts';
+import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Args, Requirement, ToolTraits } from '../session/events.ts';
 import { foldCase, glob, match } from './match.ts';
@@ -32,7 +32,7 @@ export type Verdict =
 export function decide(policy: Policy, facts: CallFacts): Verdict {
   const extension = policy.extensions[facts.extension];
   const closed = limitsOn(policy, facts).find(
-    ({ limit }) => !within(facts.unattended?.byOperator ? { channels: limit?.channels } : limit, facts),
+    ({ limit }) => !isWithinLimit(facts.unattended?.byOperator ? { channels: limit?.channels } : limit, facts),
   );
   if (closed)
     return { kind: 'deny', why: closed.source, reason: `${closed.what} is not open to this person in this channel.` };
@@ -45,12 +45,12 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
     return { kind: 'deny', why: denial.source, reason: denial.deny === true ? 'A rule forbids it.' : `${denial.deny}` };
   }
   if (policy.mode === 'chat') return { kind: 'deny', why: 'mode chat', reason: 'Tools are off in chat mode.' };
-  const needs = rules.flatMap(({ approve, source }) => (approve ? [toRequirement(approve, source)] : []));
-  const usual = extension?.default_approve ?? policy.default_approve;
+  const requirements = rules.flatMap(({ approve, source }) => (approve ? [toRequirement(approve, source)] : []));
+  const defaultApproval = extension?.default_approve ?? policy.default_approve;
   const { alwaysAsks } = facts;
-  if (needs.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
-    needs.push(toRequirement(usual, alwaysAsks.action));
-  if (needs.length > 0) return ask(needs, false, facts);
+  if (requirements.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
+    requirements.push(toRequirement(defaultApproval, alwaysAsks.action));
+  if (requirements.length > 0) return ask(requirements, false, facts);
   if (rules[0]) return { kind: 'allow', why: rules[0].source };
 
   const source = `mode ${policy.mode}`;
@@ -59,9 +59,9 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   if (policy.mode === 'smart_approve' && isTrustedReadOnly(policy, facts.extension, isHarmless(facts, facts.args))) {
     return { kind: 'allow', why: `${source}: read-only, or confined to the sandbox` };
   }
-  const need = toRequirement(usual, source);
-  if (facts.granted && !need.by) return { kind: 'allow', why: 'allowed for this thread' };
-  return ask([need], true, facts);
+  const requirement = toRequirement(defaultApproval, source);
+  if (facts.granted && !requirement.by) return { kind: 'allow', why: 'allowed for this thread' };
+  return ask([requirement], true, facts);
 }
 
 export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnly'>, args: Args): boolean =>
@@ -69,13 +69,18 @@ export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnl
 
 const hasAll = (wanted: Args, args: Args) => Object.entries(wanted).every(([key, value]) => args[key] === value);
 
-function ask(needs: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
-  if (!unattended) return { kind: 'ask', needs, byMode };
-  const orphan = !unattended.by && needs.find(({ by }) => !by);
-  if (!orphan) return { kind: 'ask', needs: needs.map((need) => ({ ...need, by: need.by ?? unattended.by })), byMode };
+function ask(requirements: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
+  if (!unattended) return { kind: 'ask', needs: requirements, byMode };
+  const withoutApprovers = !unattended.by && requirements.find(({ by }) => !by);
+  if (!withoutApprovers)
+    return {
+      kind: 'ask',
+      needs: requirements.map((requirement) => ({ ...requirement, by: requirement.by ?? unattended.by })),
+      byMode,
+    };
   return {
     kind: 'deny',
-    why: orphan.source,
+    why: withoutApprovers.source,
     reason: 'It needs approval, and this unattended run has no "by" group to ask.',
   };
 }
@@ -101,12 +106,15 @@ export const isTrustedReadOnly = (policy: Policy, extension: string, readOnly: b
   readOnly && (policy.extensions[extension]?.trust_read_only ?? true);
 
 /** The groups whose members `decide` treats differently for this tool. */
-export function groupsThatMatter(policy: Policy, facts: Pick<CallFacts, 'tool' | 'extension' | 'recipes'>): string[] {
-  const fromRules = policy.rules.filter((rule) => names(rule, facts.tool)).flatMap((rule) => rule.requesters ?? []);
+export function relevantGroups(policy: Policy, facts: Pick<CallFacts, 'tool' | 'extension' | 'recipes'>): string[] {
+  const fromRules = policy.rules.filter((rule) => namesTool(rule, facts.tool)).flatMap((rule) => rule.requesters ?? []);
   return [...new Set([...fromRules, ...limitsOn(policy, facts).flatMap(({ limit }) => limit?.allow ?? [])])];
 }
 
-export function within(limit: Limit | undefined, { channel, groups }: Pick<CallFacts, 'channel' | 'groups'>): boolean {
+export function isWithinLimit(
+  limit: AccessLimit | undefined,
+  { channel, groups }: Pick<CallFacts, 'channel' | 'groups'>,
+): boolean {
   return overlaps(limit?.allow, groups) && overlaps(limit?.channels, [channel]);
 }
 
@@ -114,14 +122,14 @@ const overlaps = (wanted: string[] | undefined, actual: string[]) =>
   wanted?.some((one) => actual.includes(one)) ?? true;
 
 /** Whether the rule's `tool` covers this tool. */
-export function names(rule: Rule, tool: string): boolean {
+export function namesTool(rule: Rule, tool: string): boolean {
   const comparable = (name: string) => (rule.allow ? name : foldCase(name));
   return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
 }
 
 function applies(rule: Rule, facts: CallFacts): boolean {
-  if (!names(rule, facts.tool) || !overlaps(rule.recipes, rule.allow ? facts.running : facts.recipes)) return false;
-  if (!within({ allow: rule.requesters, channels: rule.channels }, facts)) return false;
+  if (!namesTool(rule, facts.tool) || !overlaps(rule.recipes, rule.allow ? facts.running : facts.recipes)) return false;
+  if (!isWithinLimit({ allow: rule.requesters, channels: rule.channels }, facts)) return false;
   const matched = match(rule.when ?? {}, facts.args);
   return rule.allow ? matched === 'yes' : matched !== 'no';
 }
@@ -130,6 +138,6 @@ function describeRule({ tool, when }: Rule, index: number): string {
   return `rule ${index + 1}: ${tool.join(', ')}${when ? ` when ${JSON.stringify(when)}` : ''}`;
 }
 
-function toRequirement({ by, count, requester, expires, break_glass }: Approval, source: string): Requirement {
+function toRequirement({ by, count, requester, expires, break_glass }: ApprovalRule, source: string): Requirement {
   return { source, by, count, requester, expiresMs: expires, breakGlass: break_glass };
 }

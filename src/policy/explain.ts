@@ -2,16 +2,16 @@
 import { formatDuration } from '../config/duration.ts';
 import type { Rule } from '../config/rules.ts';
 import type { Requirement } from '../session/events.ts';
-import { type CallFacts, decide, type Policy, type Verdict, within } from './decide.ts';
+import { type CallFacts, decide, isWithinLimit, type Policy, type Verdict } from './decide.ts';
 import { match } from './match.ts';
 
 export function describeVerdict(verdict: Verdict): string {
   if (verdict.kind === 'allow') return `allow (${verdict.why})`;
   if (verdict.kind === 'deny') return `deny: ${verdict.reason} (${verdict.why})`;
-  return `ask ${verdict.needs.map(describeNeed).join(', and ')}`;
+  return `ask ${verdict.needs.map(describeRequirement).join(', and ')}`;
 }
 
-function describeNeed({ by, count, requester, expiresMs, breakGlass, source }: Requirement): string {
+function describeRequirement({ by, count, requester, expiresMs, breakGlass, source }: Requirement): string {
   const terms = [
     by ? `${count} of ${by.join(' or ')}` : 'the requester',
     !requester && 'not the requester',
@@ -22,18 +22,18 @@ function describeNeed({ by, count, requester, expiresMs, breakGlass, source }: R
 }
 
 /** One way that something unknown may be. */
-export interface Guess {
+export interface Assumption {
   label: string;
   facts: Partial<CallFacts>;
 }
 
 /** The decision or, where it turns on something unknown, one for each case. Each of `unknowns` lists its guesses. */
-export function describeCases(policy: Policy, facts: CallFacts, unknowns: Guess[][]): string[] {
-  const outcomes = (known: CallFacts, [guesses, ...rest]: Guess[][]): { given: string[]; text: string }[] => {
-    if (!guesses) return [{ given: [], text: describeVerdict(decide(policy, known)) }];
-    const branches = guesses.map((guess) => outcomes({ ...known, ...guess.facts }, rest));
+export function describeCases(policy: Policy, facts: CallFacts, unknowns: Assumption[][]): string[] {
+  const outcomes = (known: CallFacts, [assumptions, ...rest]: Assumption[][]): { given: string[]; text: string }[] => {
+    if (!assumptions) return [{ given: [], text: describeVerdict(decide(policy, known)) }];
+    const branches = assumptions.map((assumption) => outcomes({ ...known, ...assumption.facts }, rest));
     if (new Set(branches.map((branch) => JSON.stringify(branch))).size === 1) return branches[0] ?? [];
-    return guesses.flatMap(({ label }, index) =>
+    return assumptions.flatMap(({ label }, index) =>
       (branches[index] ?? []).map(({ given, text }) => ({ given: [label, ...given], text })),
     );
   };
@@ -45,8 +45,8 @@ export function describeCases(policy: Policy, facts: CallFacts, unknowns: Guess[
 /** Whether a rule that names the tool matches this call, and why not. The requester may be in `unsureGroups` too. */
 export function describeMatch(rule: Rule, facts: CallFacts, unsureGroups: string[]): string {
   const { channels, recipes, requesters } = rule;
-  const inGroups = (groups: string[]) => within({ allow: requesters }, { ...facts, groups });
-  if (!within({ channels }, facts)) return `does not match: it is for the channels ${channels?.join(', ')}`;
+  const inGroups = (groups: string[]) => isWithinLimit({ allow: requesters }, { ...facts, groups });
+  if (!isWithinLimit({ channels }, facts)) return `does not match: it is for the channels ${channels?.join(', ')}`;
   if (recipes && !recipes.some((name) => facts.running.includes(name))) {
     return `does not match: it is for the recipes ${recipes.join(', ')}`;
   }

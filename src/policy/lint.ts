@@ -4,18 +4,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMapping } from '../common/json.ts';
 import { didYouMean } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
-import type { Approval, Rule } from '../config/rules.ts';
+import type { ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
 import type { Catalog } from './catalog.ts';
-import { names } from './decide.ts';
+import { namesTool } from './decide.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
 import { match } from './match.ts';
 
 type Groups = Settings['groups'];
-type Linted = Pick<Config, 'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids'>;
+type LintedConfig = Pick<Config, 'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids'>;
 
-export function lint(config: Linted, catalog: Catalog): Problem[] {
+export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   const { rules, groups, default_approve, extensions } = config;
   const lintRule = (rule: Rule): Problem[] => [
     ...emptyLists(rule),
@@ -25,12 +25,12 @@ export function lint(config: Linted, catalog: Catalog): Problem[] {
       ['when'],
       lintWhen(
         rule.when ?? {},
-        catalog.tools.filter(({ name }) => names(rule, name)),
+        catalog.tools.filter(({ name }) => namesTool(rule, name)),
       ),
     ),
     ...under(['requesters'], emptyGroups(rule.requesters, groups)),
     ...under(['approve'], lintApproval(rule.approve, config, rule.requesters)),
-    ...beaten(rule, rules),
+    ...overriddenRule(rule, rules),
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
@@ -52,7 +52,7 @@ const emptyLists = (rule: Rule): Problem[] =>
 function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog): Problem[] {
   const known = [...tools.map(({ name }) => name), ...hidden];
   return rule.tool
-    .filter((pattern) => !known.some((name) => names({ ...rule, tool: [pattern] }, name)))
+    .filter((pattern) => !known.some((name) => namesTool({ ...rule, tool: [pattern] }, name)))
     .filter((pattern) => ![...unlisted.keys()].some((extension) => mayReach(pattern, extension)))
     .map((pattern) => {
       const full = known.find((name) => name.endsWith(`__${pattern}`));
@@ -82,7 +82,7 @@ const emptyGroups = (people: string[] | undefined, groups: Groups): Problem[] =>
     .filter((name) => idsIn([name], groups).length === 0)
     .map((name) => [[], `the group "${name}" has nobody in it. Add people under groups.`]);
 
-function lintApproval(approval: Approval | undefined, config: Linted, requesters?: string[]): Problem[] {
+function lintApproval(approval: ApprovalRule | undefined, config: LintedConfig, requesters?: string[]): Problem[] {
   if (!approval) return [];
   const { groups } = config;
   const shortage = shortageOf(approval, config, requesters);
@@ -93,7 +93,7 @@ function lintApproval(approval: Approval | undefined, config: Linted, requesters
   ];
 }
 
-function shortageOf({ by = [], count, requester }: Approval, { groups, ids }: Linted, requesters?: string[]) {
+function shortageOf({ by = [], count, requester }: ApprovalRule, { groups, ids }: LintedConfig, requesters?: string[]) {
   const approvers = idsIn(by, groups);
   // Only the platform knows how large its own groups are.
   if (approvers.length === 0 || approvers.some(ids.isPlatformGroup)) return undefined;
@@ -111,7 +111,7 @@ function shortageOf({ by = [], count, requester }: Approval, { groups, ids }: Li
 
 const strength = ({ deny, approve }: Rule) => (deny ? 2 : approve ? 1 : 0);
 
-function beaten(rule: Rule, rules: Rule[]): Problem[] {
+function overriddenRule(rule: Rule, rules: Rule[]): Problem[] {
   const winner = rules.findIndex((other) => strength(other) > strength(rule) && covers(other, rule));
   if (winner < 0 || rule.tool.length === 0) return [];
   const effect = rules[winner]?.deny ? 'denies' : 'asks approval for';
@@ -123,7 +123,7 @@ function covers(wide: Rule, narrow: Rule): boolean {
   const holdsAll = (key: 'channels' | 'recipes' | 'requesters') =>
     !wide[key] || narrow[key]?.every((one) => wide[key]?.includes(one));
   return (
-    narrow.tool.every((pattern) => names(wide, pattern)) &&
+    narrow.tool.every((pattern) => namesTool(wide, pattern)) &&
     (['channels', 'recipes', 'requesters'] as const).every(holdsAll) &&
     Object.entries(wide.when ?? {}).every(([key, wanted]) => implies(narrow.when?.[key], wanted))
   );

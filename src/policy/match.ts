@@ -72,10 +72,10 @@ function matchField(path: string, wanted: unknown, value: unknown): Match {
   // With both `a.b` and `a: { b }` in the call, either may be the one that the server reads.
   const [outer = '', ...below] = path.split('.');
   const spellings = [loose(path), loose(outer)];
-  const rivals = Object.keys(value).filter((key) => key !== head && spellings.includes(loose(key)));
+  const otherSpellings = Object.keys(value).filter((key) => key !== head && spellings.includes(loose(key)));
   const inner = rest.length > 0 ? { [rest.join('.')]: wanted } : wanted;
   // Some servers read keys in any letter case, so a second spelling may be the one that counts.
-  if (rivals.some((key) => loose(key) === loose(head) || rest.length > 0 || reaches(value[key], below)))
+  if (otherSpellings.some((key) => loose(key) === loose(head) || rest.length > 0 || reaches(value[key], below)))
     return 'unsure';
   return match(inner, Object.hasOwn(value, head) ? value[head] : undefined);
 }

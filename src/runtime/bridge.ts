@@ -1,5 +1,5 @@
 import type { Draft, Event } from '../session/events.ts';
-import type { Change, Live, Session, Thread } from '../session/session.ts';
+import type { Change, LiveUpdate, Session, Thread } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 
 /** What the runtime is handed, so that it need know nothing of chat. */
@@ -7,13 +7,13 @@ export interface ChatBridge<Input> {
   /** Clicks are `urgent`, and may pass a slow input before them. So may a `stop`, and nothing new starts while it waits. */
   priorityOf(input: Input): 'slow' | 'urgent' | 'stop';
   /** Says what an input means. After a throw it is asked again, a few times. */
-  interpret(input: Input, session: OpenSession, reading: Reading<Input>): Promise<Change>;
+  interpret(input: Input, session: OpenSession, context: InterpretContext<Input>): Promise<Change>;
   /** What to say of an input that is set aside. */
   abandon(input: Input, session: OpenSession, reason: string): Promise<Draft[]>;
-  present(stage: PresenterHost): Presenter;
+  present(deps: PresenterDeps): Presenter;
 }
 
-export interface Reading<Input> {
+export interface InterpretContext<Input> {
   earlier: UnreadInputs<Input>;
   /** Aborts when the input has been withdrawn, or its worker has ended. */
   signal: AbortSignal;
@@ -35,7 +35,7 @@ export interface OpenSession extends Session {
   recovered: boolean;
 }
 
-export interface PresenterHost {
+export interface PresenterDeps {
   thread: Thread;
   /** What `Presenter.snapshot` last returned. */
   drawing: string | null;
@@ -52,7 +52,7 @@ export interface PresenterHost {
 export interface Presenter {
   /** Sees each event at least once, with the state just after it. */
   onEvent(event: Event, state: State): void;
-  onLive(live: Live): void;
+  onLive(live: LiveUpdate): void;
   /** The log has been read up to `state`, so drawing may begin. */
   start(state: State): void;
   idle(): boolean;

@@ -12,7 +12,7 @@ const FIRST_AFTER_MS = 5000;
 const ORPHANS_MS = 60_000;
 const EVERY_MS = 3_600_000;
 
-type Settings = Pick<Config, 'dataDir' | 'retention'>;
+type RetentionSettings = Pick<Config, 'dataDir' | 'retention'>;
 
 /** Returns a function that stops it. */
 export function startHousekeeping(deps: Omit<RuntimeDeps<never>, 'platforms' | 'bridge'>): () => void {
@@ -29,18 +29,22 @@ export function startHousekeeping(deps: Omit<RuntimeDeps<never>, 'platforms' | '
 }
 
 /** Deletes what has expired, and the sessions past `retention`. Returns how many of those there were. */
-export async function pruneOldData({ dataDir, retention }: Settings, database: Database, now: number): Promise<number> {
+export async function pruneOldData(
+  { dataDir, retention }: RetentionSettings,
+  database: Database,
+  now: number,
+): Promise<number> {
   await pruneExpired(database, now);
   if (!retention) return 0;
   const before = now - retention;
   let count = 0;
   for await (const ids of pruneSessions(database, before)) count += ids.length;
-  await removeOrphans(join(dataDir, 'sessions'), database, before);
+  await removeOrphanedFolders(join(dataDir, 'sessions'), database, before);
   return count;
 }
 
 /** Goes by the disk, since a session may have been pruned by another replica, or just before a crash. */
-async function removeOrphans(folder: string, { db }: Database, before: number) {
+async function removeOrphanedFolders(folder: string, { db }: Database, before: number) {
   for (const name of await readdir(folder).catch(() => [])) {
     const id = name.match(/^([0-9a-f]{12})(\.copied)?$/)?.[1];
     const stats = await lstat(join(folder, name)).catch(() => undefined);

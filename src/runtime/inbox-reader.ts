@@ -4,7 +4,7 @@ import { sleep } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
 import type { Change } from '../session/session.ts';
 import type { InboxRow } from '../store/inbox.ts';
-import type { Reading, UnreadInputs } from './bridge.ts';
+import type { InterpretContext, UnreadInputs } from './bridge.ts';
 import type { ClaimedSession, RuntimeDeps } from './open-session.ts';
 
 // With the pauses between them, enough to outlast a platform that is away for a minute.
@@ -34,12 +34,12 @@ export function createInboxReader<Input>(
   const unread = new Map<number, { input: Input; cancel: AbortController }>();
   lifetime.addEventListener('abort', () => unread.forEach(({ cancel }) => void cancel.abort()));
 
-  async function interpret(input: Input, reading: Reading<Input>): Promise<Change | undefined> {
-    const { signal } = reading;
+  async function interpret(input: Input, context: InterpretContext<Input>): Promise<Change | undefined> {
+    const { signal } = context;
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       try {
         signal.throwIfAborted();
-        return await untilAborted(bridge.interpret(input, claimed.session, reading), signal);
+        return await untilAborted(bridge.interpret(input, claimed.session, context), signal);
       } catch (error) {
         if (signal.aborted) return undefined;
         log.warn({ session: claimed.session.thread.id, err: error, tries }, 'could not act on an input');
@@ -70,7 +70,7 @@ export function createInboxReader<Input>(
     const change = await interpret(input, { earlier, signal });
     if (!change) return;
     // A Stop may withdraw the row up to the moment that its events are picked.
-    await claimed.answer(consumed, (state) => {
+    await claimed.consumeRows(consumed, (state) => {
       if (!unread.has(id)) return [];
       // A Stop keeps holding back new moves until its events are folded.
       if (bridge.priorityOf(input) !== 'stop') unread.delete(id);
@@ -81,13 +81,13 @@ export function createInboxReader<Input>(
 
   return {
     read({ id, input }) {
-      if (input === undefined) return claimed.answer([id], []);
+      if (input === undefined) return claimed.consumeRows([id], []);
       const cancel = new AbortController();
       unread.set(id, { input, cancel });
       const work = () => take(id, input, cancel.signal);
       if (bridge.priorityOf(input) !== 'slow') {
-        const turn = withTimeout(lanes.drained('slow'));
-        return lanes.run('urgent', () => turn.then(work));
+        const slowLaneWait = withTimeout(lanes.drained('slow'));
+        return lanes.run('urgent', () => slowLaneWait.then(work));
       }
       const urgentBefore = lanes.drained('urgent');
       return lanes.run('slow', () => urgentBefore.then(() => (draining.aborted ? undefined : work())));

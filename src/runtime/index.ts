@@ -3,7 +3,7 @@ import { every } from '../common/clock.ts';
 import { currentStep } from '../session/execution.ts';
 import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
-import { type Address, enqueue, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
+import { enqueue, type ThreadAddress, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
 import { readState, readThread } from '../store/threads.ts';
 import { createChangeSignal } from './change-signal.ts';
 import type { RuntimeDeps } from './open-session.ts';
@@ -15,7 +15,7 @@ const THOROUGH_EVERY = 5;
 
 export interface Runtime<Input> {
   /** Resolves once the input is durable, with its thread's id, or with nothing when `key` was seen before. */
-  submit(to: Address, key: string, input: Input): Promise<string | undefined>;
+  submit(to: ThreadAddress, key: string, input: Input): Promise<string | undefined>;
   /** Takes up every thread of this platform, those left unfinished before a restart too. */
   serve(platform: string): void;
   /** Resolves when this process has nothing to do for the thread until a person acts or time passes. */
@@ -32,7 +32,7 @@ export function createRuntime<Input>(
   createDispatcher: CreateDispatcher,
 ): Runtime<Input> {
   const { database, log, platforms, clock } = deps;
-  const scope: ThreadSelection = { platforms: [], ids: new Set() };
+  const selection: ThreadSelection = { platforms: [], ids: new Set() };
   const workers = new Map<string, Worker>();
   const workerEnded = createChangeSignal();
   let stopping = false;
@@ -56,10 +56,10 @@ export function createRuntime<Input>(
 
   async function sweep(thorough: boolean) {
     try {
-      if (thorough) for (const id of scope.ids) await renewHeartbeat(database, id);
+      if (thorough) for (const id of selection.ids) await renewHeartbeat(database, id);
       // A worker that ends during the query would look like one that died.
       const mine = new Set(workers.keys());
-      for (const { id, platform, due } of await threadsToWake(database, scope)) {
+      for (const { id, platform, due } of await threadsToWake(database, selection)) {
         if (mine.has(id) || workers.has(id)) {
           if (due) workers.get(id)?.checkInbox();
         } else if (!stopping && (due || thorough || !database.shared)) {
@@ -83,7 +83,7 @@ export function createRuntime<Input>(
   }
 
   const hasWork = async (id: string) =>
-    workers.has(id) || (await threadsToWake(database, scope)).some((row) => row.id === id) || workers.has(id);
+    workers.has(id) || (await threadsToWake(database, selection)).some((row) => row.id === id) || workers.has(id);
 
   /** Looks again each time that a worker ends. */
   async function waitWhile(isBusy: () => Promise<boolean>) {
@@ -110,7 +110,7 @@ export function createRuntime<Input>(
         const row = await readThread(database.db, id).catch(() => undefined);
         if (row) wake(id, row.platform);
       } else {
-        if (!scope.platforms.includes(to.platform)) scope.ids.add(id);
+        if (!selection.platforms.includes(to.platform)) selection.ids.add(id);
         wake(id, to.platform);
       }
       return id;
@@ -119,8 +119,8 @@ export function createRuntime<Input>(
     serve(platform) {
       if (stopping) return;
       dispatcher.serve(platform);
-      scope.platforms.push(platform);
-      scope.ids.clear();
+      selection.platforms.push(platform);
+      selection.ids.clear();
       void sweep(true);
     },
 

@@ -14,12 +14,12 @@ import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
 import type { ChangeSignal } from './change-signal.ts';
 import { type EventOrigin, logEvent } from './log-event.ts';
-import { persistence } from './persist.ts';
+import { createPersist } from './persist.ts';
 
 const CHECKPOINT_EVERY = 50;
 
 /** Sees each event once, when it is stored. */
-export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, source: EventOrigin) => void;
+export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, origin: EventOrigin) => void;
 
 export interface RuntimeDeps<Input> {
   /** Those that `frontend` can draw on. */
@@ -37,7 +37,7 @@ export interface ClaimedSession {
   session: OpenSession;
   presenter: Presenter;
   /** Appends, and consumes inbox rows in the same transaction. `change` may add to `rows`. */
-  answer(rows: number[], change: Change): Promise<boolean>;
+  consumeRows(rows: number[], change: Change): Promise<boolean>;
   /** Saves the drawing. Unless `finished`, the thread stays marked for the next sweep. */
   release(finished: boolean): Promise<void>;
 }
@@ -52,7 +52,7 @@ export async function openSession<Input>(
 ): Promise<ClaimedSession> {
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
-  const persist = persistence(log, clock, row.id, signal);
+  const persist = createPersist(log, clock, row.id, signal);
   const getBlob = (id: string) => persist(() => threads.getBlob(database.db, row.id, id));
   const save = () => threads.updateThread(database, row, { drawing: presenter.snapshot() });
   const presenter = bridge.present({
@@ -74,16 +74,16 @@ export async function openSession<Input>(
   learnSecrets(secrets, state);
   const commits = createQueue();
 
-  const store = (appended: threads.Appended) =>
+  const store = (batch: threads.AppendBatch) =>
     persist(async (again) => {
       // A commit that seemed to fail may have been made.
       const stored = again ? await threads.readEvents(database.db, row.id, state.seq) : [];
-      if (stored.length > 0 && JSON.stringify(stored) === JSON.stringify(appended.events)) return;
-      await threads.append(database, row, appended);
+      if (stored.length > 0 && JSON.stringify(stored) === JSON.stringify(batch.events)) return;
+      await threads.append(database, row, batch);
     });
 
   async function commit(change: Change, consume: number[]): Promise<boolean> {
-    const events = stamp(typeof change === 'function' ? change(state) : change, state, clock.now());
+    const events = stampEvents(typeof change === 'function' ? change(state) : change, state, clock.now());
     if (events.length === 0 && consume.length === 0) return false;
     const records = events.map((event) => secrets.maskData(auditRecord(event, state, thread)));
     const audit = records.flatMap((record) => record ?? []);
@@ -91,11 +91,11 @@ export async function openSession<Input>(
     // The call is sent next, which a replica that froze during the commit must no longer do.
     if (events.some(({ type }) => type === 'call_started')) await persist(confirm);
     for (const [index, event] of events.entries()) {
-      const source = { thread, run: state.run };
+      const origin = { thread, run: state.run };
       fold(state, event);
       observe(event, state);
-      logEvent(log, event, source);
-      onStored(event, state, records[index], source);
+      logEvent(log, event, origin);
+      onStored(event, state, records[index], origin);
     }
     changes.notify();
     return events.length > 0;
@@ -140,10 +140,10 @@ export async function openSession<Input>(
     );
   }
 
-  return { session, presenter, release, answer: (rows, change) => append(change, rows) };
+  return { session, presenter, release, consumeRows: (rows, change) => append(change, rows) };
 }
 
-export function stamp(drafts: Draft[], state: State, at: number): Event[] {
+export function stampEvents(drafts: Draft[], state: State, at: number): Event[] {
   let run = state.run?.id;
   return drafts.map((draft, index) => {
     const seq = state.seq + 1 + index;

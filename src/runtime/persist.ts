@@ -8,7 +8,7 @@ import { Fenced } from '../store/threads.ts';
 export type Persist = <T>(attempt: (again: boolean) => Promise<T>) => Promise<T>;
 
 /** Keeps trying the database until `signal`: a tool's result that is only in memory would otherwise be lost. */
-export function persistence(log: Log, clock: Clock, session: string, signal: AbortSignal): Persist {
+export function createPersist(log: Log, clock: Clock, session: string, signal: AbortSignal): Persist {
   return async (attempt) => {
     for (let failures = 0; ; failures++) {
       try {

@@ -105,7 +105,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   }
 
   /** Workers keep dying here, so whatever they were at is given up. */
-  async function setAside({ session, answer }: ClaimedSession) {
+  async function setAside({ session, consumeRows }: ClaimedSession) {
     const reason = 'Skein stopped each time that it worked on this';
     if (nextMoves(session.state, services.settings.current.limits, clock.now()).length > 0) {
       return perform(
@@ -115,17 +115,17 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     }
     const [row] = (await dueRows<Input>(database, id)).filter(({ input }) => input);
     if (!row?.input) return;
-    await answer([row.id], await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
+    await consumeRows([row.id], await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
   }
 
   async function work() {
     const row = await claim(database, id);
     if (!row) return;
     const { confirm, stop } = watchLease(database, row, fail);
-    await hold(row, confirm).finally(stop);
+    await runClaimed(row, confirm).finally(stop);
   }
 
-  async function hold(row: StoredThread, confirm: () => Promise<void>) {
+  async function runClaimed(row: StoredThread, confirm: () => Promise<void>) {
     const claimed = await openSession(deps, row, changes, lifetime.signal, confirm);
     lifetime.signal.addEventListener('abort', () => failure instanceof Fenced && void claimed.presenter.stop());
     try {

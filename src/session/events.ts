@@ -48,7 +48,7 @@ export interface RecipeRef {
 }
 
 /** Text or reasoning, with whatever its provider needs to see again. */
-export interface Prose {
+export interface TextPart {
   type: 'text' | 'reasoning';
   text: string;
   providerOptions?: unknown;
@@ -176,7 +176,7 @@ export interface ToolSnapshot {
   schemaHash: string;
 }
 
-interface Bodies {
+interface EventBodies {
   // What people say. The first three wait in the queue for a run.
   message: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
   recipe_requested: {
@@ -237,7 +237,7 @@ interface Bodies {
   };
   extension_switched: { extension: string; on: boolean };
 
-  model_replied: { model: string; parts: (Prose | ModelCall)[]; usage: Usage; truncated?: boolean };
+  model_replied: { model: string; parts: (TextPart | ModelCall)[]; usage: Usage; truncated?: boolean };
   history_summarised: { model: string; summary: string; turns: number; usage: Usage };
   /** The provider rejected a request, and took the same one without its images. */
   images_refused: object;
@@ -318,7 +318,7 @@ export interface AgentSettings {
 }
 
 /** An event before it is stored. `agent` is absent for the thread's own, and `actor` when Skein itself acts. */
-export type Draft = { [Type in keyof Bodies]: { type: Type } & Bodies[Type] }[keyof Bodies] & {
+export type Draft = { [Type in keyof EventBodies]: { type: Type } & EventBodies[Type] }[keyof EventBodies] & {
   agent?: string;
   actor?: string;
 };

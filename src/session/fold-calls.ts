@@ -91,8 +91,14 @@ function finish(
   }
   if (call.step) return;
   const edit = describeEdit(call);
-  const told = edit ? `${edit}\n\n${text}` : text;
-  state.agents[call.agent]?.history.push({ kind: 'result', call: call.id, ok: outcome === 'ok', text: told, files });
+  const modelText = edit ? `${edit}\n\n${text}` : text;
+  state.agents[call.agent]?.history.push({
+    kind: 'result',
+    call: call.id,
+    ok: outcome === 'ok',
+    text: modelText,
+    files,
+  });
 }
 
 /** The step that made a call. A `retry` check is no step. */
@@ -106,10 +112,10 @@ export function describeEdit({ edits, input }: Pick<Call, 'edits' | 'input'>): s
   return editor && `${editor} edited this call's arguments to ${input}`;
 }
 
-type Stage = DraftOf<'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible'>;
+type StageEvent = DraftOf<'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible'>;
 
 /** What a stage event is about, and what it says of it. Two with the same key and value say the same. */
-export function stageOf(event: Stage): { key: string; value: string } {
+export function stageOf(event: StageEvent): { key: string; value: string } {
   switch (event.type) {
     case 'extension_configured':
       return { key: `configured ${event.extension}`, value: event.configHash };

@@ -4,13 +4,13 @@ import { currentStep, distinctPeople, isInSteps, newExecution, resumed } from '.
 import { stepOf } from './fold-calls.ts';
 import { describeStep, requesterTurn } from './fold-recipe.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
-import { type Agent, type Execution, mainAgent, newAgent, type Queued, type State } from './state.ts';
+import { type Agent, type Execution, mainAgent, newAgent, type QueuedRequest, type State } from './state.ts';
 
 const SENT_BEFORE_STOP =
   'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
 export function queueMessage(state: State, { seq, from, at, text, files, bot }: EventOf<'message'>): void {
-  const turns: Queued['turns'] = [{ kind: 'said', from, at, text, files }];
+  const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
   enqueue(state, { kind: 'message', seq, from, unattended: bot, turns, execution: newExecution(bot ? [] : [from]) });
 }
 
@@ -32,20 +32,20 @@ export function queueRetry(state: State, { seq, from }: EventOf<'retry_requested
   enqueue(state, { kind: 'retry', seq, from, turns: [], execution });
 }
 
-function enqueue(state: State, queued: Queued) {
+function enqueue(state: State, queued: QueuedRequest) {
   state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
   state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
   if (queued.unattended) return;
-  include(state.present, queued.from);
-  include(state.talking, queued.from);
+  addPerson(state.present, queued.from);
+  addPerson(state.talking, queued.from);
 }
 
-export function include(ids: string[], { id }: Person): void {
+export function addPerson(ids: string[], { id }: Person): void {
   if (!ids.includes(id)) ids.push(id);
 }
 
 /** Moves requests from the queue into the history. */
-export function take(state: State, taken: Queued[]): void {
+export function moveToHistory(state: State, taken: QueuedRequest[]): void {
   state.queue = state.queue.filter((queued) => !taken.includes(queued));
   mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
 }
@@ -54,7 +54,7 @@ export function startRun(state: State, { run: id = '', requester, at }: EventOf<
   const agent = mainAgent(state);
   const { kind, unattended, trigger, execution = newExecution([requester]) } = state.queue[0] ?? {};
   if (agent.crashed && kind !== 'retry') leaveOutUnanswered(agent);
-  take(state, state.queue.slice(0, 1));
+  moveToHistory(state, state.queue.slice(0, 1));
 
   // Asking about a failed step must not cost the means to go on from it.
   if (kind !== 'message' || !state.failed || !isInSteps(state.failed.execution)) state.failed = undefined;

@@ -3,18 +3,18 @@ import { unknownWrite } from './execution.ts';
 import { addCall, foldCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
 import {
+  addPerson,
   endRun,
-  include,
+  moveToHistory,
   queueMessage,
   queueRecipe,
   queueRetry,
   startRun,
   startSubagent,
-  take,
   takeUpUnanswered,
 } from './fold-runs.ts';
 import { withoutImages } from './history.ts';
-import { type Agent, joining, type State } from './state.ts';
+import { type Agent, joiningMessages, type State } from './state.ts';
 
 const MAX_OVERHEARD = 50;
 
@@ -47,7 +47,7 @@ export function fold(state: State, event: Event): void {
       const { from, text, files, bot } = event;
       keepFiles(state, files);
       state.overheard = [...state.overheard.slice(1 - MAX_OVERHEARD), { kind: 'quoted', from, text, files }];
-      if (!bot) include(state.present, from);
+      if (!bot) addPerson(state.present, from);
       break;
     }
     case 'trigger_failed':
@@ -86,7 +86,7 @@ export function fold(state: State, event: Event): void {
       startRun(state, event);
       break;
     case 'messages_joined':
-      take(state, joining(state));
+      moveToHistory(state, joiningMessages(state));
       agent.execution.position = { at: 'think' };
       break;
     case 'stop_requested':

@@ -1,10 +1,10 @@
-import type { FileRef, ModelCall, Person, Prose } from './events.ts';
+import type { FileRef, ModelCall, Person, TextPart } from './events.ts';
 
 export type Turn =
   | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
   | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
   | { kind: 'note'; text: string }
-  | { kind: 'reply'; parts: (Prose | ModelCall)[] }
+  | { kind: 'reply'; parts: (TextPart | ModelCall)[] }
   | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
 
 /** The history of an agent whose model has refused its images. */

@@ -12,7 +12,7 @@ export interface Thread {
 }
 
 /** What is shown as it happens, and never stored. */
-export type Live =
+export type LiveUpdate =
   | { type: 'text'; delta: string }
   | { type: 'progress'; call: string; progress: number; total?: number; message?: string }
   | { type: 'log'; call?: string; line: string };
@@ -28,14 +28,14 @@ export interface Session {
   append(change: Change): Promise<boolean>;
   /** Resolves with the first value that `pick` finds in the state. */
   until<T>(pick: (state: State) => T | undefined, signal: AbortSignal): Promise<T>;
-  show(live: Live): void;
+  show(live: LiveUpdate): void;
   /** Takes a lock until the run ends. If another session has it, resolves with the note that it left. */
   lock(key: string, note: string): Promise<string | undefined>;
   putBlob(bytes: Uint8Array | string): Promise<string>;
   getBlob(id: string): Promise<Buffer>;
 }
 
-export const digest = (data: Uint8Array | string): string => createHash('sha256').update(data).digest('hex');
+export const sha256 = (data: Uint8Array | string): string => createHash('sha256').update(data).digest('hex');
 
 /** The name that skein.yaml uses for a thread's channel. */
 export const channelOf = ({ platform, channel }: Pick<Thread, 'platform' | 'channel'>): string =>

@@ -142,13 +142,13 @@ export interface Run {
   tokens: number;
 }
 
-export interface Failed {
+export interface FailedRun {
   run: string;
   execution: Execution;
 }
 
 /** Something that waits for a run, with what was overheard before it. */
-export interface Queued {
+export interface QueuedRequest {
   kind: 'message' | 'recipe' | 'retry';
   /** Of the event that queued it. */
   seq: number;
@@ -161,11 +161,11 @@ export interface Queued {
 
 export interface State {
   seq: number;
-  queue: Queued[];
+  queue: QueuedRequest[];
   overheard: Turn[];
   run?: Run;
   /** The run that failed, while it can be tried again. */
-  failed?: Failed;
+  failed?: FailedRun;
   /** Those whose requests stand in the history unanswered, because the model failed. */
   unanswered: Person[];
   agents: Record<string, Agent>;
@@ -249,11 +249,12 @@ export const awaitsPerson = (call: Call): boolean =>
   (call.phase === 'waiting' && awaitsApproval(call)) || call.questions.some((_, index) => awaitsAnswer(call, index));
 
 /** The queued messages that the present run takes at its next step. */
-export const joining = ({ queue, run }: State): Queued[] =>
+export const joiningMessages = ({ queue, run }: State): QueuedRequest[] =>
   queue.filter(({ kind, from }) => kind === 'message' && from.id === run?.requester.id);
 
 /** Whose daily budgets a run spends. A trigger's is its own, so that chat cannot starve it. */
-export const spenders = ({ trigger, requester }: Run): string[] => (trigger ? [trigger.id] : [requester.id, 'chat']);
+export const budgetSubjects = ({ trigger, requester }: Run): string[] =>
+  trigger ? [trigger.id] : [requester.id, 'chat'];
 
 export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);
 

@@ -9,7 +9,7 @@ export function backUp(dataDir: string, target: string): void {
   const source = databaseFile(dataDir);
   if (!existsSync(source)) throw new InputError(`${dataDir} holds no database. Check SKEIN_DATA_DIR.`);
   // Only a whole copy gets the name. Until then it is in a folder that nobody else can read.
-  const folder = scratchBeside(target);
+  const folder = tempFolderBeside(target);
   const copy = join(folder, 'copy');
   let connection: Libsql.Database | undefined;
   try {
@@ -35,7 +35,7 @@ function refuseTaken(target: string): void {
     throw new InputError(`${target} exists already. Name another file.`);
 }
 
-function scratchBeside(target: string): string {
+function tempFolderBeside(target: string): string {
   try {
     return mkdtempSync(`${target}.partial-`);
   } catch (error) {

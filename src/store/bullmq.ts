@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import type { Log } from '../config/log.ts';
 import type { Database } from './database.ts';
 import type { CreateDispatcher } from './dispatcher.ts';
-import { createPool, unusable } from './postgres.ts';
+import { connectionError, createPool } from './postgres.ts';
 
 /** A job mostly waits on a model or a tool, and one that waits for a slot could not even be stopped. */
 const MAX_JOBS = 1000;
@@ -41,7 +41,7 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
   try {
     await runMigrations(client);
   } catch (error) {
-    throw unusable(address.host + address.pathname, error);
+    throw connectionError(address.host + address.pathname, error);
   } finally {
     client.release(true);
   }

@@ -1,7 +1,7 @@
 import type { Database, Db } from './database.ts';
 
 /** A claim of a thread that no other process would take up lapses this soon after its own process has died. */
-export const LAPSE_MS = 15_000;
+export const CLAIM_TTL_MS = 15_000;
 
 /** Gives a key to a thread, unless another holds it. Returns the holder's note, or nothing when it is this thread's. */
 export async function takeClaim(
@@ -37,7 +37,7 @@ export function renewHeartbeat({ write, clock }: Database, thread: string): Prom
       .execute();
     await db
       .updateTable('claims')
-      .set({ expires_at: now + LAPSE_MS })
+      .set({ expires_at: now + CLAIM_TTL_MS })
       .where('thread_id', '=', thread)
       .where('key', 'like', 'lock%')
       .where('expires_at', 'is not', null)

@@ -1,6 +1,6 @@
 // What an event changes outside its own log, in the transaction that appends it.
 import { type Event, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
-import { dayOf, type Run, spenders } from '../session/state.ts';
+import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
 import type { Db } from './database.ts';
 import { addSpend } from './meters.ts';
@@ -26,7 +26,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'model_replied':
     case 'history_summarised': {
       const { input, output, cached } = event.usage;
-      for (const subject of run ? spenders(run) : []) {
+      for (const subject of run ? budgetSubjects(run) : []) {
         await addSpend(db, { subject, day: dayOf(event.at), model: event.model, input, output, cached });
       }
       return;

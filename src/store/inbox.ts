@@ -15,17 +15,17 @@ export interface ThreadSelection {
 }
 
 /** A thread by its id, or by a place, where it is created if there is none. */
-export type Address = string | Omit<Thread, 'id'>;
+export type ThreadAddress = string | Omit<Thread, 'id'>;
 
 export const newThreadId = (): string => randomBytes(6).toString('hex');
 
 /** Stores an input. Returns its thread's id, or nothing when `key` was seen before or the thread is gone. */
-export const enqueue = ({ write, clock }: Database, to: Address, key: string, input: unknown) =>
+export const enqueue = ({ write, clock }: Database, to: ThreadAddress, key: string, input: unknown) =>
   write((db) => insertInput(db, to, key, input, clock.now()));
 
 export async function insertInput(
   db: Db,
-  to: Address,
+  to: ThreadAddress,
   key: string,
   input: unknown,
   now: number,
@@ -52,7 +52,7 @@ export const isSeen = async (db: Db, key: string): Promise<boolean> =>
  * Finds or creates the thread, and locks its row. So its inputs commit in the order of their ids, and it cannot be
  * pruned, or give way to another, with an input on its way in.
  */
-async function touchThread(db: Db, to: Address, newId: string, now: number): Promise<string | undefined> {
+async function touchThread(db: Db, to: ThreadAddress, newId: string, now: number): Promise<string | undefined> {
   const touch = { updated_at: now };
   const query =
     typeof to === 'string'

@@ -24,7 +24,7 @@ export function keyValue({ db, write, clock }: Pick<Database, 'db' | 'write' | '
 }
 
 /** For values that several workers change, on any replica: a change sees every one before it. */
-export function changingValues(database: Database, namespace: string) {
+export function atomicKeyValue(database: Database, namespace: string) {
   const committed = keyValue(database, namespace);
   return {
     get: <T>(key: string) => committed.get<T>(key),

@@ -15,7 +15,7 @@ const TIMEOUTS = {
 };
 
 /** A connection that is kept for this long has lost its server without being told. */
-const SILENCE_MS = 15_000;
+const MAX_BORROW_MS = 15_000;
 
 /** A deadlock, a lock timeout, or a unique key that another writer took first. The next try sees that writer's rows. */
 const LOST_RACE = ['40P01', '55P03', '23505'];
@@ -64,12 +64,12 @@ export async function openPostgres(url: string, clock: Clock): Promise<Database>
     });
   } catch (error) {
     await db.destroy();
-    throw error instanceof InputError ? error : unusable(server, error);
+    throw error instanceof InputError ? error : connectionError(server, error);
   }
   return { shared: true, clock, db, write, close: () => db.destroy() };
 }
 
-export function unusable(server: string, error: unknown): InputError {
+export function connectionError(server: string, error: unknown): InputError {
   // A name with several addresses fails once for each.
   const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
   return new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.`);
@@ -98,7 +98,7 @@ export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
 
 async function borrow(pool: pg.Pool): Promise<PostgresPoolClient> {
   const client = await pool.connect();
-  const deadline = setTimeout(() => void client.end(), SILENCE_MS);
+  const deadline = setTimeout(() => void client.end(), MAX_BORROW_MS);
   const query = (text: string, values: readonly unknown[]) => client.query(text, values.map(storable));
   return {
     // Kysely's type also asks for cursors, which nothing here uses.

@@ -8,7 +8,7 @@ import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
 import type { Tables } from './tables.ts';
 
-interface Write {
+interface PendingWrite {
   work(db: Db): Promise<unknown>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
@@ -20,7 +20,7 @@ export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db
 
 export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(dataDir) }) });
-  let pending: Write[] = [];
+  let pending: PendingWrite[] = [];
 
   /** `immediate` waits for another process's write, where a deferred transaction would fail halfway. */
   const transaction = <T>(work: (db: Db) => Promise<T>) =>
@@ -38,7 +38,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
     });
 
   /** Writes that arrive in one turn of the event loop share one sync. If one fails, each is tried alone. */
-  async function commit(batch: Write[]) {
+  async function commit(batch: PendingWrite[]) {
     try {
       const results = await transaction(async (connection) => {
         const values = [];
@@ -59,7 +59,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
         pending = [];
       });
     }
-    return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as Write));
+    return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as PendingWrite));
   }
 
   await transaction((connection) => migrate(connection, DIALECT));

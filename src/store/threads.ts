@@ -2,9 +2,9 @@ import type { Selectable, Updateable } from 'kysely';
 import type { AuditRecord } from '../session/audit.ts';
 import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
-import { digest, type Thread } from '../session/session.ts';
+import { sha256, type Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
-import { LAPSE_MS, takeClaim } from './claims.ts';
+import { CLAIM_TTL_MS, takeClaim } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
 import type { ThreadRow } from './tables.ts';
@@ -17,7 +17,7 @@ export class Fenced extends Error {
 export type StoredThread = Selectable<ThreadRow>;
 export type Lease = Pick<StoredThread, 'id' | 'epoch'>;
 
-export interface Appended {
+export interface AppendBatch {
   events: Event[];
   audit: AuditRecord[];
   /** The run that was open before them. */
@@ -73,7 +73,7 @@ export const busyThreads = (db: Db, platform: string, channel: string) =>
     .orderBy('id')
     .execute();
 
-export const silentRuns = (db: Db, platform: string, since: number) =>
+export const staleRuns = (db: Db, platform: string, since: number) =>
   db
     .selectFrom('threads')
     .select('id')
@@ -113,9 +113,9 @@ export const updateThread = ({ write }: Database, lease: Lease, changes: Updatea
   write((db) => fence(db, lease, changes));
 
 /** Gives a thread its place. An event from there may have come first and made a second thread, which gives way. */
-export function bind({ write }: Database, lease: Lease, { platform, channel, thread, private: hidden }: Thread) {
+export function bind({ write }: Database, lease: Lease, { platform, channel, thread, private: isPrivate }: Thread) {
   return write(async (db) => {
-    const rival = await db
+    const duplicate = await db
       .updateTable('threads')
       // Its worker is fenced, or both would act on the inputs that move.
       .set((old) => ({ thread: null, epoch: old('epoch', '+', 1) }))
@@ -124,8 +124,9 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
       .where('id', '!=', lease.id)
       .returning('id')
       .executeTakeFirst();
-    if (rival) await db.updateTable('inbox').set({ thread_id: lease.id }).where('thread_id', '=', rival.id).execute();
-    await fence(db, lease, { thread, private: Number(hidden) });
+    if (duplicate)
+      await db.updateTable('inbox').set({ thread_id: lease.id }).where('thread_id', '=', duplicate.id).execute();
+    await fence(db, lease, { thread, private: Number(isPrivate) });
   });
 }
 
@@ -135,7 +136,7 @@ const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|fail
 export function append(
   { write, clock }: Database,
   lease: Lease,
-  { events, audit, run, consume = [], requester }: Appended,
+  { events, audit, run, consume = [], requester }: AppendBatch,
 ) {
   const thread_id = lease.id;
   return write(async (db) => {
@@ -160,12 +161,12 @@ export function append(
 }
 
 /** See `Session.lock`. With `lapses`, the lock lasts only while this process renews it. */
-export function takeLock({ write, clock }: Database, lease: Lease, key: string, note: string, lapses: boolean) {
+export function takeLock({ write, clock }: Database, lease: Lease, key: string, note: string, expires: boolean) {
   const claim = {
-    key: `lock ${digest(key)}`,
+    key: `lock ${sha256(key)}`,
     thread_id: lease.id,
     note,
-    expires_at: lapses ? clock.now() + LAPSE_MS : null,
+    expires_at: expires ? clock.now() + CLAIM_TTL_MS : null,
   };
   return write(async (db) => {
     await fence(db, lease, { active: 1 });
@@ -200,7 +201,7 @@ export async function readState(db: Db, row: StoredThread, onEvent?: (event: Eve
 
 export async function putBlob({ write }: Database, thread_id: string, content: Uint8Array | string): Promise<string> {
   const bytes = Buffer.from(content);
-  const id = digest(bytes);
+  const id = sha256(bytes);
   await write((db) =>
     db
       .insertInto('blobs')

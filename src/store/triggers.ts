@@ -6,7 +6,7 @@ import { insertInput, isSeen, newThreadId } from './inbox.ts';
 import type { TriggerRow } from './tables.ts';
 
 export type StoredTrigger = Selectable<TriggerRow>;
-type Where = Omit<Thread, 'id'>;
+type NewThread = Omit<Thread, 'id'>;
 
 export const readTriggers = (db: Db): Promise<StoredTrigger[]> =>
   db.selectFrom('triggers').selectAll().orderBy('id').execute();
@@ -47,7 +47,7 @@ export function passSlot(
   { write, clock }: Database,
   { id, next_at }: StoredTrigger,
   changes: Updateable<TriggerRow>,
-  run?: { to: Where; key: string; input: unknown },
+  run?: { to: NewThread; key: string; input: unknown },
 ) {
   return write(async (db) => {
     const { numUpdatedRows } = await db
@@ -64,7 +64,7 @@ export function passSlot(
 }
 
 export interface Delivery {
-  to: Where;
+  to: NewThread;
   /** Posts with the same group share a thread, until it is closed or has been idle for `idleMs`. */
   group: string;
   idleMs: number;

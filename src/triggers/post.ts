@@ -3,7 +3,7 @@ import { messageOf } from '../config/errors.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { holds, type Library, render } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';
-import { digest } from '../session/session.ts';
+import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
 import { describeTrigger, newThreadIn } from './firing.ts';
 
@@ -28,9 +28,9 @@ export function plan(library: Library, name: string, hook: Webhook, body: unknow
   // GitHub sends a ping when a hook is set up.
   if (scope.event === 'ping' || (hook.if && attempt('if', () => holds(hook.if as string, scope)) === false)) return {};
 
-  const hash = digest(JSON.stringify(body));
+  const hash = sha256(JSON.stringify(body));
   const given = DELIVERY_HEADERS.map((header) => headers[header]).find(Boolean);
-  const id = given ? `hook ${name} ${digest(`${given}`)}` : undefined;
+  const id = given ? `hook ${name} ${sha256(`${given}`)}` : undefined;
   const group = hook.thread_by && fill('thread_by', hook.thread_by).trim();
   const closed = Boolean(
     group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, scope)),
@@ -54,7 +54,7 @@ export function plan(library: Library, name: string, hook: Webhook, body: unknow
   };
   const delivery: Delivery = {
     ...{ to: newThreadIn(hook.channel), id, body: hash, first, later, closes: closed },
-    group: `hook ${name} ${group ? digest(group) : (id ?? hash)}`,
+    group: `hook ${name} ${group ? sha256(group) : (id ?? hash)}`,
     idleMs: group ? hook.idle : REPEAT_MS,
   };
   return { delivery, problem: first.problem, laterProblem: later ? later.problem : undefined };

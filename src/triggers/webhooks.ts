@@ -6,7 +6,7 @@ import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
-import { digest } from '../session/session.ts';
+import { sha256 } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
 import { overRate } from '../store/meters.ts';
 import { deliver } from '../store/triggers.ts';
@@ -111,7 +111,7 @@ async function receive(
 }
 
 const same = (given: string | undefined, wanted: string) =>
-  timingSafeEqual(Buffer.from(digest(given ?? '')), Buffer.from(digest(wanted)));
+  timingSafeEqual(Buffer.from(sha256(given ?? '')), Buffer.from(sha256(wanted)));
 
 const isTooDeep = (value: unknown, room: number): boolean =>
   typeof value === 'object' &&

@@ -40,11 +40,11 @@ test('wherever a stream is cut, what is shown starts the masked whole', () => {
       fc.nat(),
       (words, at) => {
         const text = words.join(' ');
-        const shown = secrets.mask(secrets.settledPart(text.slice(0, at % (text.length + 1))));
+        const shown = secrets.mask(secrets.safePrefix(text.slice(0, at % (text.length + 1))));
         expect(secrets.mask(text).startsWith(shown)).toBe(true);
       },
     ),
   );
   for (let at = 0; at <= key.length; at++)
-    expect(secrets.mask(secrets.settledPart(key.slice(0, at)))).not.toMatch(/MIIE|vQIB|end=/);
+    expect(secrets.mask(secrets.safePrefix(key.slice(0, at)))).not.toMatch(/MIIE|vQIB|end=/);
 });

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { changingValues } from '../../src/store/key-value.ts';
+import { atomicKeyValue } from '../../src/store/key-value.ts';
 import { openDatabase } from '../../src/store/open.ts';
 import { newPostgres, onBothDatabases, onPostgres } from '../support/postgres.ts';
 import { folderWith } from '../support/process.ts';
@@ -12,7 +12,7 @@ const recall = async (table, args = {}) =>
 async function hostOn(env) {
   const database = await openDatabase({ env, dataDir: folderWith().dir });
   onTestFinished(database.close);
-  const store = changingValues(database, 'memory');
+  const store = atomicKeyValue(database, 'memory');
   return { ...startHost({ memory: store }), store };
 }
 

@@ -50,7 +50,7 @@ export function createAnswerWriter(
 
   function layOut() {
     const live = final === undefined;
-    const text = final ?? secrets.mask(secrets.settledPart(streamed.slice(0, LONG_ANSWER_CHARS)));
+    const text = final ?? secrets.mask(secrets.safePrefix(streamed.slice(0, LONG_ANSWER_CHARS)));
     const cutting = { limit: adapter.limits.text, format: adapter.format, breaks, shown };
     const parts = split(text, cutting).filter(({ start, end }) => text.slice(start, end).trim());
     for (const [index, { markdown, growing, end }] of parts.entries()) {
@@ -117,7 +117,7 @@ export function createAnswerWriter(
     finish,
     abandon: () =>
       final === undefined &&
-      finish(shown > 0 ? `${secrets.settledPart(streamed.slice(0, LONG_ANSWER_CHARS - 1))}…` : ''),
+      finish(shown > 0 ? `${secrets.safePrefix(streamed.slice(0, LONG_ANSWER_CHARS - 1))}…` : ''),
     onDrawn(drawn, view) {
       const end = view && ends.get(view);
       if (!end) return;

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { backoff } from '../../common/backoff.ts';
 import type { Clock } from '../../common/clock.ts';
-import type { PresenterHost } from '../../runtime/bridge.ts';
+import type { PresenterDeps } from '../../runtime/bridge.ts';
 import type { FileRef } from '../../session/events.ts';
-import { digest } from '../../session/session.ts';
+import { sha256 } from '../../session/session.ts';
 import {
   type Activity,
   type Adapter,
@@ -72,7 +72,7 @@ interface Attempts {
 export interface OutboxOptions {
   adapter: Adapter;
   clock: Clock;
-  host: PresenterHost;
+  host: PresenterDeps;
   rateLimiter: RateLimiter;
   stored: OutboxState;
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
@@ -206,7 +206,7 @@ export function createOutbox({
     const { channel, thread } = item.aside
       ? { channel: item.aside.channel, thread: get(item.aside.under)?.message }
       : host.thread;
-    const key = digest(`${host.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
+    const key = sha256(`${host.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
     const once = { key, unsure, after: item.sent?.after };
     if (view && 'whisper' in view) {
       return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);

@@ -1,5 +1,5 @@
 import { platformOf } from '../../config/ids.ts';
-import type { Presenter, PresenterHost } from '../../runtime/bridge.ts';
+import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
 import { type Event, MAIN, type Trigger } from '../../session/events.ts';
 import {
   type Approval,
@@ -32,7 +32,7 @@ interface Drawing extends OutboxState {
 }
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
-export function createPresenter(chat: ChatContext, host: PresenterHost): Presenter {
+export function createPresenter(chat: ChatContext, host: PresenterDeps): Presenter {
   const { adapter, rateLimiter, secrets, log, directory, settings, clock } = chat;
   const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
   const context: CardContext = { session: host.thread.id, mask: secrets.mask, members };

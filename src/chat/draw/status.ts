@@ -1,6 +1,6 @@
 import type { Clock } from '../../common/clock.ts';
 import type { Ending } from '../../session/events.ts';
-import type { Live } from '../../session/session.ts';
+import type { LiveUpdate } from '../../session/session.ts';
 import type { Run, State } from '../../session/state.ts';
 import type { CardContext } from '../cards/context.ts';
 import { type Activity, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
@@ -12,7 +12,7 @@ const TICK_MS = 4000;
 
 export interface Status {
   refresh(state: State): void;
-  onLive(live: Exclude<Live, { type: 'text' }>, state: State): void;
+  onLive(live: Exclude<LiveUpdate, { type: 'text' }>, state: State): void;
   end(state: State, run: Run, ending: Ending, at: number): void;
   stop(): void;
 }

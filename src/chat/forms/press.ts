@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Press, Target } from '../../approval/press.ts';
+import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { clip } from '../../common/text.ts';
 import { InputError } from '../../config/errors.ts';
 import { unknownWrite } from '../../session/execution.ts';
@@ -15,7 +15,7 @@ export interface PressForm {
   read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
 }
 
-export function pressForm({ secrets, adapter }: ChatContext, target: Target, state: State): PressForm {
+export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarget, state: State): PressForm {
   const id = encodeTarget(target);
 
   function textForm(

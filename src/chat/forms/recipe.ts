@@ -1,5 +1,5 @@
 import type { Parameter, Recipe } from '../../recipes/index.ts';
-import { digest } from '../../session/session.ts';
+import { sha256 } from '../../session/session.ts';
 import { encodeTarget } from '../buttons.ts';
 import type { Answers, Field, Form } from '../port.ts';
 
@@ -13,7 +13,7 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
 };
 
 /** A name can be longer than a form's id. */
-export const recipeTag = (name: string): string => digest(name).slice(0, 16);
+export const recipeTag = (name: string): string => sha256(name).slice(0, 16);
 
 export function recipeFields({ parameters }: Recipe, given: Answers = {}): Field[] {
   return parameters.map(({ key, input_type, description, default: preset, options, pattern }) => {

@@ -1,5 +1,5 @@
 import { learnSecrets } from '../../agent/index.ts';
-import type { Press, Target } from '../../approval/press.ts';
+import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
 import { decodeTarget } from '../buttons.ts';
@@ -33,7 +33,7 @@ function pressOf({ user, where }: Interaction, id: string): Press {
   return { kind: 'press', user, where, target };
 }
 
-async function sessionOf({ database, adapter }: IngressContext, { session, verb }: Target) {
+async function sessionOf({ database, adapter }: IngressContext, { session, verb }: ButtonTarget) {
   const row = await readThread(database.db, session);
   if (row?.platform === adapter.platform) return row;
   const advice = verb === 'resume' ? ' Mention me and ask me to unpause the schedule.' : '';
@@ -49,8 +49,8 @@ async function formFor(
   const row = await sessionOf(ingress, press.target);
   const { state } = await readState(ingress.database.db, row);
   learnSecrets(ingress.secrets, state);
-  const { rule } = await authorize(ingress, { state, thread: toThread(row) }, press);
-  if (typeof rule(state) === 'string') return store(ingress, interaction, press, row.id);
+  const { decide } = await authorize(ingress, { state, thread: toThread(row) }, press);
+  if (typeof decide(state) === 'string') return store(ingress, interaction, press, row.id);
   return pressForm(ingress, press.target, state);
 }
 
@@ -65,7 +65,11 @@ async function parametersForm(ingress: IngressContext, { user, where, target }: 
   return { form: recipeForm(recipe, Object.fromEntries(right)) };
 }
 
-async function submitParameters(ingress: IngressContext, submission: Submission, { tag }: Target): Promise<Reply> {
+async function submitParameters(
+  ingress: IngressContext,
+  submission: Submission,
+  { tag }: ButtonTarget,
+): Promise<Reply> {
   const { user, where, values } = submission;
   const name = ingress.library.names().find((one) => recipeTag(one) === tag);
   if (!name) throw new InputError('That recipe is no longer there.');

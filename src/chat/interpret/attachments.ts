@@ -6,7 +6,7 @@ import { InputError, messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { pdfText } from '../../extensions/index.ts';
 import type { FileRef } from '../../session/events.ts';
-import { digest, type Session } from '../../session/session.ts';
+import { type Session, sha256 } from '../../session/session.ts';
 import { mainAgent } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
 import { codeBlock } from '../draw/split.ts';
@@ -33,7 +33,7 @@ export async function readAttachments(chat: ChatContext, session: Session, files
     try {
       if (index >= MAX_FILES) throw new InputError(`I read at most ${MAX_FILES} files of one message.`);
       const { bytes, text } = await readAttachment(chat, file, hasFolder(chat, session));
-      const name = freeName(session, attached.files, file.name, digest(bytes));
+      const name = freeName(session, attached.files, file.name, sha256(bytes));
       const ref: FileRef = { name, mediaType: typeOf(file), blob: await session.putBlob(bytes) };
       attached.files.push(ref);
       if (text === undefined && !isImage(ref.mediaType))

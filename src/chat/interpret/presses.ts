@@ -1,4 +1,4 @@
-import { type Authorized, authorizeClick, refusalEvent } from '../../approval/authorize.ts';
+import { type AuthorizedPress, authorizeClick, refusalEvent } from '../../approval/authorize.ts';
 import type { SessionView } from '../../approval/context.ts';
 import type { Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
@@ -9,13 +9,13 @@ import { limitRate } from '../usage.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 
 /** A person who cannot be looked up is refused. */
-export function authorize(chat: ChatContext, session: SessionView, press: Press): Promise<Authorized> {
+export function authorize(chat: ChatContext, session: SessionView, press: Press): Promise<AuthorizedPress> {
   const { user } = press;
   return authorizeClick(approvalContext(chat), session, press).catch((error) => {
     chat.log.warn({ session: session.thread.id, user, err: error }, 'could not look up who pressed a button');
     return {
       by: { id: user, name: user },
-      rule: () => 'I could not look up your groups, so that did not count. Try again.',
+      decide: () => 'I could not look up your groups, so that did not count. Try again.',
     };
   });
 }
@@ -28,8 +28,8 @@ export async function interpretPress(
   press: Press,
   earlier: EarlierInputs,
 ): Promise<Change> {
-  const { by, rule } = await authorize(chat, session, press);
-  const expected = rule(session.state);
+  const { by, decide } = await authorize(chat, session, press);
+  const expected = decide(session.state);
   const tooMany =
     Array.isArray(expected) &&
     expected.some(startsRun) &&
@@ -37,8 +37,8 @@ export async function interpretPress(
       error instanceof InputError ? error.message : Promise.reject(error),
     ));
   return (state) => {
-    const ruling = tooMany || rule(state);
-    if (typeof ruling === 'string') return [refusalEvent(press, by, ruling)];
-    return ruling.some(({ type }) => type === 'stop_requested') ? stopEvents(state, by, earlier) : ruling;
+    const result = tooMany || decide(state);
+    if (typeof result === 'string') return [refusalEvent(press, by, result)];
+    return result.some(({ type }) => type === 'stop_requested') ? stopEvents(state, by, earlier) : result;
   };
 }

@@ -1,6 +1,6 @@
 import { groupsIn, NO_ACCESS } from '../../approval/context.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
-import { within } from '../../policy/decide.ts';
+import { isWithinLimit } from '../../policy/decide.ts';
 import {
   checkValues,
   type FrozenRecipe,
@@ -33,7 +33,7 @@ export async function permittedRecipe(
   const access = await directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
   if (!access.admitted) throw new InputError(NO_ACCESS);
   const recipe = library.get(name, Object.keys(WORDS));
-  if (!within(limits[recipe.name], access)) {
+  if (!isWithinLimit(limits[recipe.name], access)) {
     throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
   }
   return { recipe, person: access.person };
@@ -46,7 +46,7 @@ export async function recipesFor(
 ): Promise<Recipe[]> {
   const limits = config.access.recipes;
   const access = await directory.accessOf(user, where, groupsIn(Object.values(limits)));
-  return access.admitted ? library.list().filter(({ name }) => within(limits[name], access)) : [];
+  return access.admitted ? library.list().filter(({ name }) => isWithinLimit(limits[name], access)) : [];
 }
 
 const isFile = (recipe: Recipe, key: string) =>

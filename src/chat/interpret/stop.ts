@@ -1,7 +1,7 @@
 // A Stop covers every request that came before it: the run, the queue, and inputs that are still being read.
 import type { UnreadInputs } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
-import type { Queued, State } from '../../session/state.ts';
+import type { QueuedRequest, State } from '../../session/state.ts';
 import { wordOf } from '../vocabulary.ts';
 import type { Input } from './input.ts';
 
@@ -44,7 +44,7 @@ export function stopEvents(state: State, by: Person, earlier: EarlierInputs, own
   const next = run ? undefined : queue[0];
   const stopsRun = covers(run?.requester.id ?? next?.from.id);
   // A message that waited behind the run often says what to do instead, so it is still answered.
-  const isHeld = ({ kind, unattended }: Queued) => run && stopsRun && kind === 'message' && !unattended;
+  const isHeld = ({ kind, unattended }: QueuedRequest) => run && stopsRun && kind === 'message' && !unattended;
   const queued = queue.filter((one) => one !== next && covers(one.from.id) && !isHeld(one)).map(({ seq }) => seq);
   const unread = earlier.withdraw((input) => covers(requesterOf(input, state)));
 

@@ -1,5 +1,5 @@
 // What the pretend people of a case press. Each press passes the checks that a real one does.
-import type { Press, Target } from '../../approval/press.ts';
+import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { glob, match } from '../../policy/match.ts';
 import type { Event, EventOf, Requirement } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
@@ -8,7 +8,7 @@ import type { WrittenCase } from './schema.ts';
 export const REQUESTER = 'terminal:requester';
 
 /** A press, less its session and place. `groups` are those that its user must be in for it to count. */
-export type Move = Pick<Press, 'user' | 'text' | 'args'> & { target: Omit<Target, 'session'>; groups?: string[] };
+export type Move = Pick<Press, 'user' | 'text' | 'args'> & { target: Omit<ButtonTarget, 'session'>; groups?: string[] };
 
 export interface Answers {
   moves: Move[];
@@ -58,7 +58,7 @@ function approversFor(needs: Requirement[]): Pick<Move, 'user' | 'groups'>[] {
 function reply({ call, question }: EventOf<'question_asked'>, { questions }: WrittenCase, index: number): Answers {
   const asked = question.args ? `${question.text} ${JSON.stringify(question.args)}` : question.text;
   const { answer } = questions.find(({ contains }) => asked.toLowerCase().includes(contains.toLowerCase())) ?? {};
-  const press = (verb: Target['verb'], given?: Pick<Move, 'text' | 'args'>): Move[] => [
+  const press = (verb: ButtonTarget['verb'], given?: Pick<Move, 'text' | 'args'>): Move[] => [
     { user: REQUESTER, target: { verb, subject: call, version: index, tag: '' }, ...given },
   ];
   if (answer === undefined) {

@@ -1,18 +1,18 @@
 // What can become of a call to a tool, before anyone knows its arguments, channel or requester.
-import type { Limit, Rule } from '../config/rules.ts';
+import type { AccessLimit, Rule } from '../config/rules.ts';
 import type { KnownTool } from './catalog.ts';
-import { decide, isTrustedReadOnly, names, type Policy, type Verdict } from './decide.ts';
+import { decide, isTrustedReadOnly, namesTool, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
-export function survey(policy: Policy, tool: KnownTool): string[] {
+export function summariseTool(policy: Policy, tool: KnownTool): string[] {
   const writes = !tool.threadOnly && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
   const describe = (label: string, met?: Rule) => {
     const verdict = decideGiven(policy, tool, met);
     const risk = writes && riskOf(verdict);
     return `  ${risk ? '!' : ' '} ${label}: ${describeVerdict(verdict)}${risk ? ` [${risk}]` : ''}`;
   };
-  const conditional = policy.rules.filter((rule) => names(rule, tool.name) && conditionsOf(rule));
+  const conditional = policy.rules.filter((rule) => namesTool(rule, tool.name) && conditionsOf(rule));
   const limit = describeLimit(policy.extensions[tool.extension]?.access);
   return [
     `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`})`,
@@ -21,7 +21,7 @@ export function survey(policy: Policy, tool: KnownTool): string[] {
   ];
 }
 
-export const describeLimit = ({ allow, channels }: Limit = {}): string =>
+export const describeLimit = ({ allow, channels }: AccessLimit = {}): string =>
   [allow && `for ${allow.join(' or ')}`, channels && `in ${channels.join(' or ')}`].filter(Boolean).join(' ');
 
 const conditionsOf = ({ when, recipes, requesters, channels }: Rule): string =>
