@@ -27,7 +27,7 @@ function listedFor(config: Config, state: State, agent: Agent) {
 }
 
 /** A tool's name as a recipe or an older goose would write it, under the name that its extension has here. */
-export function ownName(config: Config, state: State, agent: Agent, name: string): string {
+export function configuredToolName(config: Config, state: State, agent: Agent, name: string): string {
   if (name === 'subagent' || name === 'summon__subagent') return DELEGATE;
   const [prefix = '', ...rest] = name.split('__');
   const extension = rest.length > 0 && listedFor(config, state, agent)?.get(prefix);

@@ -9,7 +9,7 @@ import { checkArguments, type JsonSchema } from '../extensions/index.ts';
 import type { Args } from '../session/events.ts';
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
-export function parseArguments(input: string): Args | undefined {
+export function parseToolArguments(input: string): Args | undefined {
   try {
     const args = parseJsonKeepingDigits(input.trim() || '{}');
     return isMapping(args) ? args : undefined;
@@ -20,7 +20,7 @@ export function parseArguments(input: string): Args | undefined {
 
 /** The arguments as they will be sent, or why they cannot be. */
 export async function readArguments(input: string, schema: JsonSchema): Promise<{ args: Args } | { problem: string }> {
-  const args = parseArguments(input);
+  const args = parseToolArguments(input);
   if (!args) return { problem: 'they must be one JSON object' };
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };

@@ -2,12 +2,12 @@ import { formatTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { budgetSubjects, dayOf, tokensIn } from '../session/state.ts';
 import { readSpend } from '../store/meters.ts';
-import type { Context } from './context.ts';
+import type { MoveContext } from './context.ts';
 
 const DAY_MS = 86_400_000;
 
 /** Throws, saying which budget and when it resets, if the run may spend no more. Called before each model request. */
-export async function checkBudgets({ config: { budgets }, database, session, clock }: Context): Promise<void> {
+export async function checkBudgets({ config: { budgets }, database, session, clock }: MoveContext): Promise<void> {
   const { run } = session.state;
   if (!run) return;
   if (run.tokens >= (budgets.run ?? Infinity)) {

@@ -3,7 +3,7 @@ import { type Draft, type Ending, MAIN } from '../session/events.ts';
 import { endedOnCheck } from '../session/execution.ts';
 import type { Agent, Call, State } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
-import { type Context, runningRecipe } from './context.ts';
+import { type MoveContext, runningRecipe } from './context.ts';
 import { end } from './endings.ts';
 import { boundedText } from './results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
@@ -11,7 +11,7 @@ import { FINAL_OUTPUT } from './session-tools/final-output.ts';
 const MAX_NUDGES = 3;
 
 /** An agent has no more to do. It ends, unless its recipe wants a final output or has checks to pass. */
-export async function conclude({ session }: Context, agent: Agent): Promise<void> {
+export async function conclude({ session }: MoveContext, agent: Agent): Promise<void> {
   const { state } = session;
   const recipe = runningRecipe(state, agent);
   const worked = agent.turns > 0 || agent.execution.steps.length > 0;
@@ -24,11 +24,11 @@ export async function conclude({ session }: Context, agent: Agent): Promise<void
   if (agent.id === MAIN) return void (await session.append(end(state, agent, ending)));
   const call = state.calls[agent.id] as Call;
   const data = agent.output?.value;
-  const text = agent.output ? JSON.stringify(data) : lastWords(agent);
-  const flaw = !text.trim()
+  const text = agent.output ? JSON.stringify(data) : finalText(agent);
+  const problem = !text.trim()
     ? 'It gave no answer.'
     : agent.truncated && `Its answer was cut off after: ${text.slice(-2000)}`;
-  if (flaw) return void (await session.append(end(state, agent, 'failed', flaw)));
+  if (problem) return void (await session.append(end(state, agent, 'failed', problem)));
   const result = await boundedText(session, call, text);
   await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', data, ...result }]);
 }
@@ -81,7 +81,7 @@ function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): 
 }
 
 /** The model's last text or, for a recipe of steps alone, what they returned. */
-function lastWords({ history, turns }: Agent): string {
+function finalText({ history, turns }: Agent): string {
   const last = history.at(-1);
   if (turns === 0) return history.map((turn) => (turn.kind === 'note' ? turn.text : '')).join('\n\n');
   return last?.kind === 'reply' ? last.parts.map((part) => (part.type === 'text' ? part.text : '')).join('') : '';

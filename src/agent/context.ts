@@ -39,7 +39,7 @@ export interface Services {
 }
 
 /** What one move works with. `signal` aborts on Stop and on shutdown. */
-export interface Context extends Services {
+export interface MoveContext extends Services {
   /** The settings as they were when the move began, so that it never mixes two versions. */
   config: Config;
   session: Session;
@@ -48,12 +48,12 @@ export interface Context extends Services {
   hasUnreadStop(): boolean;
 }
 
-export const createContext = (
+export const createMoveContext = (
   services: Services,
   session: Session,
   signal = new AbortController().signal,
   hasUnreadStop = () => false,
-): Context => ({
+): MoveContext => ({
   ...services,
   config: services.settings.current,
   session,

@@ -1,14 +1,18 @@
 import { postponement } from '../approval/review.ts';
 import { InputError } from '../config/errors.ts';
 import type { Draft } from '../session/events.ts';
-import type { Context, PermittedCall } from './context.ts';
-import { cutShort, UNKNOWN_ADVICE } from './endings.ts';
+import type { MoveContext, PermittedCall } from './context.ts';
+import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
 import { elicit, questionOf } from './questions.ts';
 import { RESULT_CHARS, storeResult } from './results.ts';
 import { startSubagent } from './subagents.ts';
 
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
-export async function dispatch(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
+export async function dispatch(
+  context: MoveContext,
+  permitted: PermittedCall,
+  start: (draft: Draft) => Promise<boolean>,
+) {
   const { call, tool, args } = permitted;
   if (tool.frontend) return start({ type: 'question_asked', call: call.id, question: questionOf(tool, args) });
   if (!tool.startsSubagent) return execute(context, permitted, start);
@@ -16,11 +20,11 @@ export async function dispatch(context: Context, permitted: PermittedCall, start
     return await start(await startSubagent(context, permitted));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return start(cutShort(call, error.message));
+    return start(abortedResult(call, error.message));
   }
 }
 
-async function execute(context: Context, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
+async function execute(context: MoveContext, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
   const { session, signal } = context;
   const { call, table, tool, args, readOnly } = permitted;
   // Only once, in case the call is what brings the process down.
@@ -39,11 +43,14 @@ async function execute(context: Context, permitted: PermittedCall, start: (draft
   if (postponed) return void (await session.append([postponed]));
   // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
   if (repeatable && outcome === 'unknown' && signal.aborted && !session.state.run?.stoppedBy) return;
-  const said = (call.step && result.words) || result.text;
+  const said = (call.step && result.textWithoutData) || result.text;
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;
   // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
-  const staysReal = call.step && !call.attempt && text.length <= RESULT_CHARS;
-  const stored = await storeResult(session, call, { ...result, text: staysReal ? text : context.secrets.mask(text) });
+  const staysUnmasked = call.step && !call.attempt && text.length <= RESULT_CHARS;
+  const stored = await storeResult(session, call, {
+    ...result,
+    text: staysUnmasked ? text : context.secrets.mask(text),
+  });
   await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, ...stored }]);
 }

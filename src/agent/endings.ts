@@ -12,14 +12,14 @@ export function halt(state: State, crash?: string): Draft[] {
   const reason = crash ?? `Stopped by ${state.run?.stoppedBy?.name}.`;
   // Last first, so that a subagent's calls end before the call that started it.
   const closed = openCalls(state)
-    .map((call) => cutShort(call, reason))
+    .map((call) => abortedResult(call, reason))
     .reverse();
   const ended = crash ? ({ ending: 'failed', crashed: true } as const) : ({ ending: 'stopped' } as const);
   return [...begin(state), ...closed, { type: 'run_ended', ...ended, reason }];
 }
 
 /** The result of a call that can go no further. */
-export function cutShort({ id: call, tool, phase, startedAt }: Call, reason: string): DraftOf<'call_finished'> {
+export function abortedResult({ id: call, tool, phase, startedAt }: Call, reason: string): DraftOf<'call_finished'> {
   if (phase === 'started') {
     const text = `Outcome unknown. ${reason} ${UNKNOWN_ADVICE}`;
     return { type: 'call_finished', call, tool, outcome: 'unknown', text };

@@ -6,13 +6,13 @@ import type { Config } from '../config/load.ts';
 import { prepareFolder, writeInside } from '../extensions/index.ts';
 import { channelOf, type Session } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
-import { type Context, recipeOf } from './context.ts';
+import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 
 export const sessionFolder = ({ dataDir }: Config, session: string): string => join(dataDir, 'sessions', session);
 
 /** The session's working folder, and what it starts as a copy of. */
-export const placeOf = (config: Config, session: Session) => ({
+export const folderSpecOf = (config: Config, session: Session) => ({
   folder: sessionFolder(config, session.thread.id),
   workspace: workspaceFor(config, session),
 });
@@ -32,8 +32,8 @@ function workspaceFor({ workspaces, dir }: Config, { state, thread }: Session): 
 }
 
 /** Makes the folder, with its workspace and the thread's uploads in it. Returns its real path. */
-export async function prepareSessionFolder({ config, session, log }: Context): Promise<string> {
-  const folder = await prepareFolder(placeOf(config, session), config.env);
+export async function prepareSessionFolder({ config, session, log }: MoveContext): Promise<string> {
+  const folder = await prepareFolder(folderSpecOf(config, session), config.env);
   const { uploads, placed } = session.state;
   const names = Object.keys(uploads).filter((name) => !placed.includes(name));
   for (const name of names) {
@@ -47,7 +47,11 @@ export async function prepareSessionFolder({ config, session, log }: Context): P
 }
 
 /** A server that was given a path from chat starts in the session's folder, and that path may not lead out of it. */
-export async function confine(context: Context, agent: Agent, extensions: Extension[]): Promise<Extension[]> {
+export async function startInSessionFolder(
+  context: MoveContext,
+  agent: Agent,
+  extensions: Extension[],
+): Promise<Extension[]> {
   const names = [agent, mainAgent(context.session.state)].flatMap((one) => {
     const recipe = recipeOf(one);
     const listed = recipe?.start_in_session_folder.length ? recipeExtensions(context.config, recipe) : undefined;

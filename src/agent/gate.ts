@@ -7,13 +7,13 @@ import type { Tool } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
-import { CHECK_TOOL, ownName } from './active-extensions.ts';
+import { CHECK_TOOL, configuredToolName } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
-import type { Context } from './context.ts';
+import type { MoveContext } from './context.ts';
 import { dispatch } from './dispatch.ts';
-import { cutShort } from './endings.ts';
+import { abortedResult } from './endings.ts';
 import { answerOf } from './questions.ts';
-import { Postponed } from './sign-in.ts';
+import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
 
 const INTERRUPTED = 'Skein stopped while this call was running.';
@@ -22,7 +22,7 @@ const INTERRUPTED = 'Skein stopped while this call was running.';
  * The one way to a tool: resolve, check, decide, and only then send. Every call passes all of it each time it is
  * looked at, so the rules and the schema that count are those of the moment it runs.
  */
-export async function gate(context: Context, call: Call): Promise<void> {
+export async function gate(context: MoveContext, call: Call): Promise<void> {
   const { session, signal, log, settings, config } = context;
   const seen = call.seq;
   // A vote, an edit, a Stop or new settings that land while the gate is looking void what it concluded.
@@ -31,25 +31,25 @@ export async function gate(context: Context, call: Call): Promise<void> {
   const record = (...drafts: Draft[]) =>
     session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
   try {
-    await pass(context, call, record);
+    await checkAndDispatch(context, call, record);
   } catch (error) {
-    if (signal.aborted || error instanceof Postponed) return;
+    if (signal.aborted || error instanceof WaitingForSignIn) return;
     if (!(error instanceof InputError))
       log.error({ session: session.thread.id, call: call.id, err: error }, 'the gate failed');
     const reason = error instanceof InputError ? error.message : `Skein failed: ${messageOf(error)}`;
-    await session.append(() => (call.phase === 'done' ? [] : [cutShort(call, reason)]));
+    await session.append(() => (call.phase === 'done' ? [] : [abortedResult(call, reason)]));
   }
 }
 
 /** Appends, unless the call has changed since the gate took it up. */
 type Recorder = (...drafts: Draft[]) => Promise<boolean>;
 
-async function pass(context: Context, call: Call, record: Recorder): Promise<unknown> {
+async function checkAndDispatch(context: MoveContext, call: Call, record: Recorder): Promise<unknown> {
   const { config, session, clock, signal } = context;
   const { approval } = call;
   const resent = call.phase === 'started';
   const refuse = (reason: string, more?: Partial<DraftOf<'call_finished'>>) =>
-    record({ ...cutShort(call, reason), ...(!resent && more) });
+    record({ ...abortedResult(call, reason), ...(!resent && more) });
 
   if (resent && !call.repeatable) return refuse(INTERRUPTED);
   const answer = call.phase === 'new' && call.questions[0]?.answer;
@@ -58,11 +58,11 @@ async function pass(context: Context, call: Call, record: Recorder): Promise<unk
 
   const agent = session.state.agents[call.agent] as Agent;
   const table = await openTools(context, agent, call.attempt ? 'checks' : 'run', { fresh: Boolean(approval) });
-  const found = table.resolve(call.attempt ? CHECK_TOOL : ownName(config, session.state, agent, call.tool));
+  const found = table.resolve(call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool));
   // While its server is away, a card goes on taking votes for the tool as it was.
-  const away = table.extensions.find(({ key, error }) => error && key === approval?.extension);
-  const outage = away && `${away.key} is not connected: ${away.error}`;
-  const tool = approval && away ? toolOnCard(approval, away.serverHash) : found;
+  const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
+  const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;
+  const tool = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : found;
   if ('error' in tool) return refuse(tool.error);
   if (call.schemaHash && call.schemaHash !== tool.schemaHash) {
     const since = approval ? 'approval was asked for' : 'the model saw it';

@@ -1,19 +1,19 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
 import { conclude } from './conclude.ts';
-import type { Context } from './context.ts';
+import type { MoveContext } from './context.ts';
 import { begin, end, halt } from './endings.ts';
 import { gate } from './gate.ts';
 import type { Move } from './moves.ts';
-import { Postponed } from './sign-in.ts';
+import { WaitingForSignIn } from './sign-in.ts';
 import { callStep, judgeStep, lock, prompt } from './steps.ts';
 import { think } from './think.ts';
 
-export { createContext, learnSecrets, type Services } from './context.ts';
+export { createMoveContext, learnSecrets, type Services } from './context.ts';
 export { type Move, nextMoves } from './moves.ts';
 
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */
-export async function perform(move: Move, context: Context): Promise<void> {
+export async function perform(move: Move, context: MoveContext): Promise<void> {
   const { session, signal, log } = context;
   if (move.kind === 'begin') return void (await session.append(begin));
   if (move.kind === 'halt') return void (await session.append((state) => halt(state, move.crash)));
@@ -22,7 +22,7 @@ export async function perform(move: Move, context: Context): Promise<void> {
   try {
     await { lock, callStep, judgeStep, prompt, think, conclude }[move.kind](context, move.agent);
   } catch (error) {
-    if (signal.aborted || error instanceof Postponed) return;
+    if (signal.aborted || error instanceof WaitingForSignIn) return;
     const expected = error instanceof InputError || error instanceof ModelError;
     if (!expected) log.error({ session: session.thread.id, err: error }, `could not ${move.kind}`);
     // Without the message, in which a provider may quote the request.

@@ -2,8 +2,8 @@ import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { formatTime } from '../config/duration.ts';
 import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
-import { parseArguments } from './arguments.ts';
-import type { Context } from './context.ts';
+import { parseToolArguments } from './arguments.ts';
+import type { MoveContext } from './context.ts';
 
 /** The latest images go to the model. Earlier ones are only named. */
 const MAX_IMAGES = 8;
@@ -30,7 +30,10 @@ export function turnToText(turn: Turn): string {
 }
 
 /** The history as a provider takes it, with secrets masked. */
-export async function toMessages({ session, secrets }: Context, history: Turn[]): Promise<LanguageModelV3Message[]> {
+export async function toMessages(
+  { session, secrets }: MoveContext,
+  history: Turn[],
+): Promise<LanguageModelV3Message[]> {
   const shown = new Set(history.flatMap(imagesOf).slice(-MAX_IMAGES));
   const results = new Map(history.flatMap((turn) => (turn.kind === 'result' ? [[turn.call, turn]] : [])));
   const messages: LanguageModelV3Message[] = [];
@@ -75,5 +78,5 @@ function toPart(part: TextPart | ModelCall): ContentOf<'assistant'>[number] {
   const providerOptions = part.providerOptions as LanguageModelV3Message['providerOptions'];
   if (part.type !== 'tool-call') return { type: part.type, text: part.text, providerOptions };
   const { toolCallId, toolName } = part;
-  return { type: 'tool-call', toolCallId, toolName, input: parseArguments(part.input) ?? {}, providerOptions };
+  return { type: 'tool-call', toolCallId, toolName, input: parseToolArguments(part.input) ?? {}, providerOptions };
 }

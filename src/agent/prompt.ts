@@ -7,7 +7,7 @@ import { readText } from '../config/files.ts';
 import type { ToolTable } from '../extensions/index.ts';
 import { MAIN } from '../session/events.ts';
 import type { Agent } from '../session/state.ts';
-import type { Context } from './context.ts';
+import type { MoveContext } from './context.ts';
 import { sessionFolder } from './folder.ts';
 
 const HINT_FILES = ['.goosehints', 'AGENTS.md'];
@@ -71,7 +71,7 @@ export function promptTemplate(file: string | undefined): nunjucks.Template {
   return template;
 }
 
-export async function systemPrompt({ config, session }: Context, agent: Agent, table?: ToolTable): Promise<string> {
+export async function systemPrompt({ config, session }: MoveContext, agent: Agent, table?: ToolTable): Promise<string> {
   const extensions = table?.extensions ?? [];
   const connected = extensions.filter(({ error }) => !error);
   const hasFolder = connected.some(({ key }) => key === 'developer');

@@ -16,22 +16,22 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
     entries.set(extensionKey(named.name), configured ? narrow(configured, named) : { ...named, type: 'builtin' });
   }
   for (const defined of recipe.extensions ?? []) {
-    const twin = configuredTwin(config, defined);
+    const match = findConfiguredMatch(config, defined);
     // How a builtin is confined is the operator's setting. A server is the recipe's own to start.
     const isBuiltin = (one: Extension) => one.type === 'builtin' || one.type === 'platform';
     const merged =
-      twin &&
-      (isBuiltin(defined) && isBuiltin(twin)
-        ? withShell(narrow(twin, defined), defined)
-        : { ...narrow(defined, twin), ...shellToolsOfBoth(defined, twin), name: twin.name });
+      match &&
+      (isBuiltin(defined) && isBuiltin(match)
+        ? withShell(narrow(match, defined), defined)
+        : { ...narrow(defined, match), ...shellToolsOfBoth(defined, match), name: match.name });
     entries.set(extensionKey(defined.name), merged ?? defined);
   }
   const names = [...entries.values()].map(({ name }) => extensionKey(name));
   const shared = names.find((name, index) => names.indexOf(name) < index);
   if (!shared) return entries;
-  const rivals = [...entries.keys()].filter((_, index) => names[index] === shared).join(' and ');
+  const clashing = [...entries.keys()].filter((_, index) => names[index] === shared).join(' and ');
   throw new InputError(
-    `${recipe.name}: ${rivals} are both the server that skein.yaml calls ${shared}, and one name cannot stand for two. Give each an entry of its own there.`,
+    `${recipe.name}: ${clashing} are both the server that skein.yaml calls ${shared}, and one name cannot stand for two. Give each an entry of its own there.`,
   );
 }
 
@@ -67,7 +67,7 @@ function narrow(extension: Extension, limits: Pick<Extension, 'available_tools' 
 }
 
 /** The configured extension that is the same server, so that a recipe cannot slip past its rules by renaming it. */
-function configuredTwin({ extensions, dir }: Config, defined: Extension): Extension | undefined {
+function findConfiguredMatch({ extensions, dir }: Config, defined: Extension): Extension | undefined {
   const server = serverOf(defined, dir);
   const same = Object.values(extensions).filter((one) => server && serverOf(one, dir) === server);
   const namesake = extensions[extensionKey(defined.name)];

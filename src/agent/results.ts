@@ -11,7 +11,7 @@ const MIN_CHARS = 2000;
 /** Of a step's structured result, which later steps read from the log. */
 const MAX_DATA_CHARS = 1_000_000;
 
-type Stored = Pick<DraftOf<'call_finished'>, 'text' | 'blob' | 'data' | 'files'>;
+type StoredResult = Pick<DraftOf<'call_finished'>, 'text' | 'blob' | 'data' | 'files'>;
 
 /** The start and the end of a long text, and how to read the rest, which is kept under `id`. */
 export function excerpt(text: string, limit: number, id: string): string {
@@ -21,7 +21,7 @@ export function excerpt(text: string, limit: number, id: string): string {
   return `${head}\n\n[${gap}. Page or search them with results__read, id "${id}".]\n\n${tail}`;
 }
 
-export async function boundedText(session: Session, call: Call, text: string): Promise<Stored> {
+export async function boundedText(session: Session, call: Call, text: string): Promise<StoredResult> {
   const siblings = Object.values(session.state.calls).filter(
     ({ agent, turn, step }) => agent === call.agent && turn === call.turn && !step,
   );
@@ -30,7 +30,11 @@ export async function boundedText(session: Session, call: Call, text: string): P
 }
 
 /** Moves what is big or binary in a result to the blob table. */
-export async function storeResult(session: Session, call: Call, { text, data, files }: ToolResult): Promise<Stored> {
+export async function storeResult(
+  session: Session,
+  call: Call,
+  { text, data, files }: ToolResult,
+): Promise<StoredResult> {
   const keepsData = call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS;
   const stored = files?.map(async ({ bytes, ...file }) => ({ ...file, blob: await session.putBlob(bytes) }));
   return {

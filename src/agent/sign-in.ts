@@ -4,10 +4,10 @@ import { type Extension, extensionKey, oauthMode } from '../config/extension.ts'
 import type { ToolTable } from '../extensions/index.ts';
 import { isWithinLimit } from '../policy/decide.ts';
 import { channelOf } from '../session/session.ts';
-import type { Context } from './context.ts';
+import type { MoveContext } from './context.ts';
 
 /** What a sign-in link carries back. */
-export interface Resume {
+export interface SignInResume {
   session: string;
   extension: string;
   user: string;
@@ -15,13 +15,13 @@ export interface Resume {
 }
 
 /** The move has put the run on hold, and is made again when the run goes on. */
-export class Postponed extends Error {
-  override name = 'Postponed';
+export class WaitingForSignIn extends Error {
+  override name = 'WaitingForSignIn';
 }
 
 /** Puts the run on hold if its requester could sign in to one of its extensions, and has not chosen to go without. */
 export async function awaitSignIn(
-  { config, extensions, session, directory }: Context,
+  { config, extensions, session, directory }: MoveContext,
   active: Extension[],
   table: ToolTable,
 ): Promise<void> {
@@ -39,7 +39,7 @@ export async function awaitSignIn(
   const extension = active.find(({ name }) => extensionKey(name) === key);
   if (!key || !extension) return;
 
-  const resume: Resume = {
+  const resume: SignInResume = {
     session: session.thread.id,
     extension: key,
     user,
@@ -62,5 +62,5 @@ export async function awaitSignIn(
           { type: 'notice', text, items: [{ text: key, link: link.url }], to: user },
         ],
   );
-  throw new Postponed();
+  throw new WaitingForSignIn();
 }

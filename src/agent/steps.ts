@@ -14,8 +14,8 @@ import {
 import type { Draft, Ending } from '../session/events.ts';
 import { currentStep, fixedArguments, innermostStep, stepResults, unknownWrite } from '../session/execution.ts';
 import { type Agent, lockHolder, type State, type StepState } from '../session/state.ts';
-import { ownName } from './active-extensions.ts';
-import type { Context } from './context.ts';
+import { configuredToolName } from './active-extensions.ts';
+import type { MoveContext } from './context.ts';
 import { end, notRun } from './endings.ts';
 import { openTools } from './tools.ts';
 
@@ -28,19 +28,19 @@ function stepAt(agent: Agent): Step {
   return step;
 }
 
-function variablesOf({ run }: State, { execution }: Agent): RunVariables {
+function runVariablesOf({ run }: State, { execution }: Agent): RunVariables {
   return { steps: stepResults(execution), requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
 }
 
 /** Skips the step, or makes its call. */
-export async function callStep(context: Context, agent: Agent): Promise<void> {
+export async function callStep(context: MoveContext, agent: Agent): Promise<void> {
   const { session } = context;
-  const [recipe, step, variables] = [recipeIn(agent), stepAt(agent), variablesOf(session.state, agent)];
+  const [recipe, step, variables] = [recipeIn(agent), stepAt(agent), runVariablesOf(session.state, agent)];
   const about = { agent: agent.id, step: step.id };
   const begun = currentStep(agent.execution);
   const fixed = begun && fixedArguments(begun);
   const table = await openTools(context, agent, 'run');
-  const resolve = (name: string) => table.resolve(ownName(context.config, session.state, agent, name));
+  const resolve = (name: string) => table.resolve(configuredToolName(context.config, session.state, agent, name));
   if (step === recipe.steps[0] && !begun?.polling && !fixed) checkLaterTools(recipe, resolve);
 
   if (!fixed && !stepRuns(recipe, step, variables)) {
@@ -69,7 +69,7 @@ function checkLaterTools({ steps }: FrozenRecipe, resolve: ToolTable['resolve'])
 }
 
 /** Decides what the result of the step's call means: go on, poll again, or end. */
-export async function judgeStep({ session, clock }: Context, agent: Agent): Promise<void> {
+export async function judgeStep({ session, clock }: MoveContext, agent: Agent): Promise<void> {
   await session.append((state) => verdictOn(state, agent, clock.now()));
 }
 
@@ -96,7 +96,7 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
     return endRun(ending, `Step "${id}" was denied${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`);
   }
 
-  const variables = variablesOf(state, agent);
+  const variables = runVariablesOf(state, agent);
   const verdict = checkStep(recipeIn(agent), step, { ...variables, steps: { ...variables.steps, [id]: result } });
   if (poll && (result.ok ? !verdict.pass && verdict.kind === 'until' : polling || outcome !== 'not_run')) {
     const deadline = (polling?.since ?? now) + poll.timeoutMs;
@@ -114,14 +114,14 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
 }
 
 /** The steps are done, so the recipe's text can be rendered with their results. */
-export async function prompt({ session }: Context, agent: Agent): Promise<void> {
+export async function prompt({ session }: MoveContext, agent: Agent): Promise<void> {
   await session.append((state) => [
-    { type: 'prompted', agent: agent.id, ...renderText(recipeIn(agent), variablesOf(state, agent)) },
+    { type: 'prompted', agent: agent.id, ...renderText(recipeIn(agent), runVariablesOf(state, agent)) },
   ]);
 }
 
 /** Holds the recipe's lock until the run ends. */
-export async function lock({ session, clock }: Context, agent: Agent): Promise<void> {
+export async function lock({ session, clock }: MoveContext, agent: Agent): Promise<void> {
   const { lock: key = '', name: recipe } = recipeIn(agent);
   const { run } = session.state;
   // First, so that however the run ends it knows to let go.

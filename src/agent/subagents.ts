@@ -4,7 +4,7 @@ import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
 import { type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe } from '../recipes/index.ts';
 import type { Draft } from '../session/events.ts';
-import { type Context, type PermittedCall, recipeOf } from './context.ts';
+import { type MoveContext, type PermittedCall, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 
 export const DELEGATE = 'summon__delegate';
@@ -23,9 +23,10 @@ interface Delegation {
 }
 
 export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
-  const sources = recipe?.sub_recipes.map(describeSource) ?? [];
+  const subRecipes = recipe?.sub_recipes.map(describeSubRecipe) ?? [];
   return {
-    instructions: sources.length > 0 ? `Sub-recipes that delegate takes as source:\n${sources.join('\n')}` : undefined,
+    instructions:
+      subRecipes.length > 0 ? `Sub-recipes that delegate takes as source:\n${subRecipes.join('\n')}` : undefined,
     tools: [
       {
         name: 'delegate',
@@ -53,7 +54,7 @@ export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
   };
 }
 
-function describeSource({ name, recipe, description = recipe.description, values }: FrozenSubRecipe): string {
+function describeSubRecipe({ name, recipe, description = recipe.description, values }: FrozenSubRecipe): string {
   const open = recipe.parameters.filter(({ key }) => !Object.hasOwn(values, key));
   const wanted = open.map(({ key, requirement, description }) => `${key} (${requirement}): ${description}`);
   return `- ${name}: ${description}${wanted.length > 0 ? ` Parameters: ${wanted.join('; ')}` : ''}`;
@@ -61,7 +62,7 @@ function describeSource({ name, recipe, description = recipe.description, values
 
 /** The event that starts a subagent. Throws an InputError, which the model can act on. */
 export async function startSubagent(
-  { config, secrets }: Context,
+  { config, secrets }: MoveContext,
   { agent, call, table, tool, args }: PermittedCall,
 ): Promise<Draft> {
   // An older goose nested the model's settings.
@@ -74,10 +75,10 @@ export async function startSubagent(
   if (!source && !task) throw new InputError('Give instructions or a source.');
 
   const parent = recipeOf(agent);
-  const sources = parent?.sub_recipes ?? [];
-  const sub = sources.find(({ name }) => name === source);
+  const subRecipes = parent?.sub_recipes ?? [];
+  const sub = subRecipes.find(({ name }) => name === source);
   if (source && !sub) {
-    const names = sources.map(({ name }) => name);
+    const names = subRecipes.map(({ name }) => name);
     throw new InputError(`There is no sub-recipe "${source}".${didYouMean(source, names)}`);
   }
   const given = Object.entries(asked.parameters ?? {}).map(([key, value]) => [

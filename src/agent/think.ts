@@ -5,16 +5,16 @@ import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
 import { type Turn, withoutImages } from '../session/history.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
-import { parseArguments } from './arguments.ts';
+import { parseToolArguments } from './arguments.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
-import { type Context, recipeOf } from './context.ts';
+import { type MoveContext, recipeOf } from './context.ts';
 import { imagesOf, toMessages } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
 import { openTools } from './tools.ts';
 
 /** One turn of the model. */
-export async function think(context: Context, agent: Agent): Promise<void> {
+export async function think(context: MoveContext, agent: Agent): Promise<void> {
   const { config, models, secrets, session, signal } = context;
   if (agent.id === MAIN) {
     await session.append((state) => (joiningMessages(state).length > 0 ? [{ type: 'messages_joined' }] : []));
@@ -53,15 +53,15 @@ export async function think(context: Context, agent: Agent): Promise<void> {
     }
     // One broken image, or a model that takes none, would fail every later turn of the thread too.
     if (kind !== 'request' || agent.history.flatMap(imagesOf).length === 0) throw error;
-    const unseeing = await ask(withoutImages(agent.history));
+    const replyWithoutImages = await ask(withoutImages(agent.history));
     await session.append([{ type: 'images_refused', agent: agent.id }]);
-    return unseeing;
+    return replyWithoutImages;
   });
 
   await session.append((state) => [replied(state, agent, model, reply, tools)]);
 }
 
-async function settingsFor({ config, models, session }: Context, agent: Agent) {
+async function settingsFor({ config, models, session }: MoveContext, agent: Agent) {
   const main = mainAgent(session.state);
   const { goose_provider, goose_model, temperature, max_turns } = {
     ...recipeOf(main)?.settings,
@@ -96,7 +96,8 @@ function repeatedCall({ calls }: State, agent: Agent, limit: number): string | u
   return recent.find((call) => turnsOf(call).size >= limit)?.tool;
 }
 
-const sameInput = (a: string, b: string) => a === b || isDeepStrictEqual(parseArguments(a) ?? a, parseArguments(b));
+const sameInput = (a: string, b: string) =>
+  a === b || isDeepStrictEqual(parseToolArguments(a) ?? a, parseToolArguments(b));
 
 function replied(
   state: State,

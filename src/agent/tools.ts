@@ -5,8 +5,8 @@ import { stageOf } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
 import { activeExtensions, checkExtensions } from './active-extensions.ts';
-import { type Context, recipeOf } from './context.ts';
-import { confine, placeOf, prepareSessionFolder } from './folder.ts';
+import { type MoveContext, recipeOf } from './context.ts';
+import { folderSpecOf, prepareSessionFolder, startInSessionFolder } from './folder.ts';
 import { extensionManager } from './session-tools/extension-manager.ts';
 import { finalOutput } from './session-tools/final-output.ts';
 import { scheduling } from './session-tools/schedules.ts';
@@ -23,7 +23,7 @@ const listedFor = new WeakSet<Session>();
  * For `checks` it is the sandbox alone. With a `viewer` it is only a look, with that person's credentials.
  */
 export async function openTools(
-  context: Context,
+  context: MoveContext,
   agent: Agent,
   use: 'run' | 'checks' | { viewer: string },
   options = { fresh: false },
@@ -34,17 +34,19 @@ export async function openTools(
   const fresh = options.fresh || (!listedFor.has(session) && Object.keys(state.stages).length > 0);
   listedFor.add(session);
   const chosen =
-    use === 'checks' ? checkExtensions(config) : await confine(context, agent, activeExtensions(config, state, agent));
+    use === 'checks'
+      ? checkExtensions(config)
+      : await startInSessionFolder(context, agent, activeExtensions(config, state, agent));
   const { run } = state;
   const scope: SessionScope = {
-    ...placeOf(config, session),
+    ...folderSpecOf(config, session),
     id: thread.id,
     channel: channelOf(thread),
     private: thread.private,
     uploadLimit: context.uploadLimit(thread),
     user: typeof use === 'object' ? use.viewer : run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id,
     recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,
-    platform: {
+    localExtensions: {
       summon: summon(recipeOf(agent)),
       results: storedResults(context),
       recipe: finalOutput(context, agent),

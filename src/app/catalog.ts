@@ -1,4 +1,4 @@
-import { createContext } from '../agent/context.ts';
+import { createMoveContext } from '../agent/context.ts';
 import type { Services } from '../agent/index.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
 import { openTools } from '../agent/tools.ts';
@@ -61,7 +61,7 @@ function withDefaults(recipe: Recipe): FrozenRecipe[] {
 function toolsOf(services: Services, recipe: FrozenRecipe | undefined, viewer: string): Promise<ToolTable> {
   const session = unstoredSession();
   const agent = Object.assign(mainAgent(session.state), { recipe });
-  return openTools(createContext(services, session), agent, { viewer });
+  return openTools(createMoveContext(services, session), agent, { viewer });
 }
 
 /** A look at the tools leaves no record, and runs nothing that could need the rest of a session. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Resume } from '../agent/sign-in.ts';
+import type { SignInResume } from '../agent/sign-in.ts';
 import type { Runtime } from '../runtime/index.ts';
 import type { Database } from '../store/database.ts';
 import { readState, readThread, runningThreads } from '../store/threads.ts';
@@ -12,7 +12,7 @@ export async function signedIn(
   platforms: string[],
   resume: string,
 ): Promise<void> {
-  const { session, extension, user, shared }: Resume = JSON.parse(resume);
+  const { session, extension, user, shared }: SignInResume = JSON.parse(resume);
   const tell = (thread: string, by?: string) =>
     runtime.submit(thread, `signed in ${randomUUID()}`, { kind: 'signed_in', extension, by });
   await tell(session, user);

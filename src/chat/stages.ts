@@ -1,4 +1,4 @@
-import type { Context } from '../agent/context.ts';
+import type { MoveContext } from '../agent/context.ts';
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { namesTool } from '../policy/decide.ts';
@@ -8,7 +8,7 @@ import { oneLine } from './cards/text.ts';
 
 /** Each extension and tool at the stage that it has reached, and why it got no further. */
 export async function describeStages(
-  context: Context,
+  context: MoveContext,
   table: ToolTable,
   events: Event[],
   user: string,
@@ -40,7 +40,7 @@ function lastCall(events: Event[], tool: string): string | undefined {
 }
 
 /** What policy would say of a tool that has not been called. */
-async function outlook(context: Context, tool: Tool, user: string): Promise<string> {
+async function outlook(context: MoveContext, tool: Tool, user: string): Promise<string> {
   const { config, session } = context;
   if (config.rules.some((rule) => rule.when && namesTool(rule, tool.name)))
     return 'visible; rules decide by its arguments';

@@ -1,4 +1,4 @@
-import { parseArguments } from '../agent/arguments.ts';
+import { parseToolArguments } from '../agent/arguments.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
 import { IDS } from '../app/config.ts';
@@ -62,7 +62,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
 }
 
 function readOptions({ args: json = '{}', user = '', channel = '' }: CallOptions) {
-  const args = parseArguments(json);
+  const args = parseToolArguments(json);
   if (!args) throw new InputError(`--args: must be one JSON object, such as '{"environment": "production"}'.`);
   const inexact = findInexactNumber(json);
   if (inexact) throw new InputError(`--args: ${inexactProblem(inexact)}`);

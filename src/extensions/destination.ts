@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
-import { digest } from './digest.ts';
 import { expand } from './environment.ts';
+import { shortHash } from './short-hash.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
 const CREDENTIAL = /auth|token|secret|key|passw|credential|cookie|signature/i;
@@ -10,17 +10,17 @@ const CREDENTIAL = /auth|token|secret|key|passw|credential|cookie|signature/i;
 export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptions, 'cwd' | 'env'>): string {
   switch (extension.type) {
     case 'stdio':
-      return digest(['stdio', extension.cmd, extension.args, resolve(cwd, extension.cwd ?? '.'), extension.envs]);
+      return shortHash(['stdio', extension.cmd, extension.args, resolve(cwd, extension.cwd ?? '.'), extension.envs]);
     case 'inline_python':
-      return digest(['inline_python', extension.code, extension.dependencies, resolve(cwd), extension.envs]);
+      return shortHash(['inline_python', extension.code, extension.dependencies, resolve(cwd), extension.envs]);
     case 'streamable_http':
     case 'sse':
-      return digest([extension.type, addressOf(extension, env), extension.envs]);
+      return shortHash([extension.type, addressOf(extension, env), extension.envs]);
     case 'builtin':
     case 'platform':
-      return digest(['builtin', extension.sandbox !== 'none', Boolean(extension.network)]);
+      return shortHash(['builtin', extension.sandbox !== 'none', Boolean(extension.network)]);
     case 'frontend':
-      return digest(['frontend']);
+      return shortHash(['frontend']);
   }
 }
 

@@ -7,9 +7,9 @@ const INHERITED = [
 ];
 
 /** With these, an extension could speak as the bot, approve its own calls or read people’s tokens. */
-const OURS = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)$/i;
+const RESERVED = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)$/i;
 
-interface Wanted {
+interface VariableSettings {
   envs?: Record<string, string>;
   env_keys?: string[];
   optional_env_keys?: string[];
@@ -20,12 +20,12 @@ export function inherited(env: Environment): Record<string, string> {
 }
 
 /** The variables that an extension asks for. Throws if one is missing or is not for extensions. */
-export function variablesOf(wanted: Wanted, env: Environment): Record<string, string> {
+export function variablesOf(wanted: VariableSettings, env: Environment): Record<string, string> {
   const { envs = {}, env_keys = [], optional_env_keys = [] } = wanted;
   const variables = { ...envs };
   for (const key of [...env_keys, ...optional_env_keys]) {
     if (Object.hasOwn(envs, key)) continue;
-    if (OURS.test(key)) {
+    if (RESERVED.test(key)) {
       throw new Error(`${key} is Skein's own, and no extension gets it. Give the server a credential of its own.`);
     }
     const value = env[key] || env[key.toUpperCase()];

@@ -6,10 +6,10 @@ import type { Servers } from './mcp/servers.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
 import { frontendProvider, localProvider, type ToolProvider } from './provider.ts';
-import { buildTable, type Loaded } from './table.ts';
-import type { ExtensionManager, Limits, ManagerOptions, SessionScope } from './types.ts';
+import { buildTable, type LoadedExtension } from './table.ts';
+import type { ConnectionLimits, ExtensionManager, ManagerOptions, SessionScope } from './types.ts';
 
-const LIMITS: Limits = { connections: 64, idleMs: 600_000, retryMs: 1000, elicitMs: 300_000 };
+const LIMITS: ConnectionLimits = { connections: 64, idleMs: 600_000, retryMs: 1000, elicitMs: 300_000 };
 
 export function createExtensionManager(options: ManagerOptions): ExtensionManager {
   const limits = { ...LIMITS, ...options.limits };
@@ -26,11 +26,11 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
     if (closed) throw new Error('Skein is shutting down.');
     if (extension.type === 'frontend') return frontendProvider(extension);
     if (isBuiltin(extension)) {
-      const platform = new Map(Object.entries(session.platform ?? {}));
-      const own = platform.get(extensionKey(extension.name));
+      const local = new Map(Object.entries(session.localExtensions ?? {}));
+      const own = local.get(extensionKey(extension.name));
       if (own) return localProvider(own);
       // A wrong name is refused here, where the agent's own can be suggested too.
-      findBuiltin(extension.name, [...platform.keys()]);
+      findBuiltin(extension.name, [...local.keys()]);
     }
     return (await loadServers()).open(extension, session, fresh);
   }
@@ -38,7 +38,7 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
   return {
     async open(extensions, session, { fresh = false } = {}) {
       const keys = extensions.map(({ name }) => extensionKey(name));
-      const load = async (extension: Extension, index: number): Promise<Loaded> => {
+      const load = async (extension: Extension, index: number): Promise<LoadedExtension> => {
         const started = performance.now();
         const about = { extension, serverHash: serverHash(extension, options) };
         try {

@@ -1,6 +1,6 @@
 import { didYouMean } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
-import { digest } from './digest.ts';
+import { shortHash } from './short-hash.ts';
 import type { ExtensionStatus, Tool } from './types.ts';
 
 /** What every provider accepts. */
@@ -10,7 +10,7 @@ const SAFE_NAME = /^[a-z_][\w-]{0,63}$/i;
 export function modelNameOf(name: string): string {
   if (SAFE_NAME.test(name)) return name;
   const readable = name.replace(/[^\w-]/g, '_').replace(/^(?=[\d-])/, '_');
-  return `${readable.slice(0, 55)}_${digest(name).slice(0, 8)}`;
+  return `${readable.slice(0, 55)}_${shortHash(name).slice(0, 8)}`;
 }
 
 /** Finds a tool by its exact name, then by its extension and own name, then by an own name that only it has. */

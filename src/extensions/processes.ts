@@ -13,7 +13,7 @@ const REAPER = 'while read -r line; do groups=$line; done; for id in $groups; do
 const groups = new Set<number>();
 let reaper: Writable | undefined;
 
-export interface Command {
+export interface ProcessCommand {
   cmd: string;
   args: string[];
   cwd: string;
@@ -28,7 +28,7 @@ export interface ProcessGroup {
 }
 
 /** Starts a command in a process group of its own, so that a server behind `sh -c` or `npx` ends with it. */
-export async function startGroup({ cmd, args, cwd, env }: Command): Promise<ProcessGroup> {
+export async function startGroup({ cmd, args, cwd, env }: ProcessCommand): Promise<ProcessGroup> {
   if (!existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist.`);
   const child = spawn(cmd, args, { cwd, env, detached: true });
   const id = child.pid;

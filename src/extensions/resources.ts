@@ -12,8 +12,8 @@ export async function listResources(providers: Providers, name?: string): Promis
   if (name && chosen.length === 0) return failure(`No extension named "${name}" is connected.`);
   const problems: string[] = [];
   const lists = await Promise.all(
-    chosen.map(async ([extension, source]) => {
-      const resources = await source.resources?.list().catch((error) => {
+    chosen.map(async ([extension, provider]) => {
+      const resources = await provider.resources?.list().catch((error) => {
         problems.push(`${extension} could not list its resources: ${messageOf(error)}`);
       });
       return (resources ?? []).map(({ uri, name, description }) => ({ extension, uri, name, description }));

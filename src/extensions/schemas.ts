@@ -1,6 +1,6 @@
 import type { ErrorObject, Options, ValidateFunction } from 'ajv';
 import { messageOf } from '../config/errors.ts';
-import { digest } from './digest.ts';
+import { shortHash } from './short-hash.ts';
 import type { JsonSchema } from './types.ts';
 
 const MAX_PROBLEMS = 8;
@@ -24,7 +24,7 @@ export async function checkArguments(schema: JsonSchema, args: unknown): Promise
 
 function validatorFor(schema: JsonSchema): Promise<ValidateFunction> {
   if (validators.size >= MAX_CACHED) validators.clear();
-  const key = digest(schema);
+  const key = shortHash(schema);
   const validator = validators.get(key) ?? compile(schema);
   validators.set(key, validator);
   return validator;

@@ -1,15 +1,15 @@
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, shellToolsOf } from '../config/extension.ts';
 import type { Destination } from '../session/events.ts';
-import { digest } from './digest.ts';
 import { modelNameOf, resolveName } from './names.ts';
 import type { ProvidedTool, ToolProvider } from './provider.ts';
 import { listResources, readResource } from './resources.ts';
 import { failure } from './results.ts';
+import { shortHash } from './short-hash.ts';
 import type { ExtensionStatus, Tool, ToolTable } from './types.ts';
 
 /** An extension with its source, or with the reason that it has none. */
-export interface Loaded {
+export interface LoadedExtension {
   extension: Extension;
   /** See `Destination`. */
   serverHash: string;
@@ -19,14 +19,14 @@ export interface Loaded {
   connectMs: number;
 }
 
-export function buildTable(loaded: Loaded[]): ToolTable {
+export function buildTable(loaded: LoadedExtension[]): ToolTable {
   const visible = new Map<string, Tool>();
   const providers = new Map<string, ToolProvider>();
 
   const extensions = loaded.map(({ extension, serverHash, provider, connectMs, ...problem }): ExtensionStatus => {
     const key = extensionKey(extension.name);
     const destination = { server: serverHash, account: provider?.account };
-    const status = { key, type: extension.type, configHash: digest(extension), serverHash, connectMs };
+    const status = { key, type: extension.type, configHash: shortHash(extension), serverHash, connectMs };
     if (!provider) return { ...status, ...problem, filtered: [] };
     providers.set(key, provider);
     const filtered = [];
@@ -71,7 +71,7 @@ function describe(own: ProvidedTool, extension: Extension, destination: Destinat
   const name = `${key}__${own.name}`;
   return {
     ...{ name, modelName: modelNameOf(name), extension: key, ownName: own.name, description, destination },
-    ...{ inputSchema, outputSchema, schemaHash: digest(inputSchema) },
+    ...{ inputSchema, outputSchema, schemaHash: shortHash(inputSchema) },
     ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, startsSubagent, changesTools },
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
     frontend: extension.type === 'frontend',

@@ -20,7 +20,7 @@ export interface ManagerOptions {
   clock: Clock;
   memory: MemoryStore;
   oauth?: OAuthOptions;
-  limits?: Partial<Limits>;
+  limits?: Partial<ConnectionLimits>;
 }
 
 export interface MemoryStore {
@@ -40,7 +40,7 @@ export interface OAuthOptions {
   onSignedIn(resume: string): Promise<void>;
 }
 
-export interface Limits {
+export interface ConnectionLimits {
   /** Open connections, over all extensions. */
   connections: number;
   /** How long an unused connection stays open. */
@@ -86,7 +86,7 @@ export interface SessionScope {
   /** A folder or git repository, copied into `folder` on first use. */
   workspace?: string;
   /** The agent's own extensions, by key, for the types `platform` and `builtin`. */
-  platform?: Record<string, LocalExtension>;
+  localExtensions?: Record<string, LocalExtension>;
 }
 
 /** One of the agent's own extensions, whose tools act on the session. */
@@ -191,7 +191,7 @@ export interface ToolResult {
   /** The server could not be reached, so the call provably did not arrive. */
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
-  words?: string;
+  textWithoutData?: string;
   /** What the tool had printed when its outcome became unknown. */
   output?: string;
   /** The structured content, or else `text` parsed as JSON. */

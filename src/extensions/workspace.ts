@@ -4,21 +4,21 @@ import { cp, mkdir, readdir, readFile, realpath, rm, writeFile } from 'node:fs/p
 import { basename, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { InputError, messageOf } from '../config/errors.ts';
-import { digest } from './digest.ts';
 import { inherited } from './environment.ts';
+import { shortHash } from './short-hash.ts';
 import type { Environment, SessionScope } from './types.ts';
 
 const CLONE_MS = 600_000;
 const GIT_URL = /^(\w+:\/\/|[\w.-]+@[\w.-]+:)/;
 const URL_CREDENTIALS = /(?<=https?:\/\/)[^/@\s]+@/g;
 
-type Place = Pick<SessionScope, 'folder' | 'workspace'>;
+type FolderSpec = Pick<SessionScope, 'folder' | 'workspace'>;
 
 /** Parallel calls and subagents share a folder, and must share its one copying too. */
 const copying = new Map<string, Promise<void>>();
 
 /** Creates a session's folder, with its copy of the workspace if it has one, and returns its real path. */
-export async function prepareFolder(session: Place, env: Environment): Promise<string> {
+export async function prepareFolder(session: FolderSpec, env: Environment): Promise<string> {
   const folder = resolve(session.folder);
   await mkdir(folder, { recursive: true });
   if (session.workspace) {
@@ -33,7 +33,7 @@ async function copyOnce(workspace: string, folder: string, env: Environment): Pr
   // Beside the folder, where the session's own commands can neither see nor remove it.
   const marker = `${folder}.copied`;
   // A hash, since a git address may hold a password.
-  const source = digest(workspace);
+  const source = shortHash(workspace);
   const copied = await readFile(marker, 'utf8').catch(() => undefined);
   if (copied === source) return;
   if (copied) throw new InputError("This thread's folder holds another workspace already. Start a new thread.");

@@ -1,7 +1,7 @@
 import { didYouMean, InputError } from '../config/errors.ts';
 import { isRequired, parameterNamed, toBoolean } from './parameter.ts';
 import type { Parameter, Recipe, Values } from './types.ts';
-import { asTyped, splitWords, type Word } from './words.ts';
+import { normaliseTyping, type ShellWord, splitWords } from './words.ts';
 
 const MAX_LENGTH = 100_000;
 
@@ -21,17 +21,18 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   if (text.length > MAX_LENGTH)
     throw fail(`The arguments are over the limit of ${MAX_LENGTH} characters. Shorten them.`);
   const required = parameters.filter(isRequired);
-  let lone = required.length === 1 ? required.find((one) => /string|select|file/.test(one.input_type)) : undefined;
+  let soleRequired =
+    required.length === 1 ? required.find((one) => /string|select|file/.test(one.input_type)) : undefined;
   const values = new Map<string, string>();
-  const positional: Word[] = [];
+  const positional: ShellWord[] = [];
 
-  function unquoted(word: Word): string {
+  function unquoted(word: ShellWord): string {
     if (word.unclosed)
       throw fail(`A quote in ${word.source.slice(0, 80)} is not closed. Close it, or put \\ before it.`);
     return word.text;
   }
 
-  const words = splitWords(asTyped(text));
+  const words = splitWords(normaliseTyping(text));
   if (/^(--help|-h)$/i.test(words[0]?.source ?? '')) throw fail(describe(recipe));
   for (let word = words.shift(); word; word = words.shift()) {
     const [head = '', assigned, flag] = NAMED.exec(word.source) ?? [];
@@ -46,7 +47,8 @@ export function parseArguments(recipe: Recipe, text: string): Values {
               parameters.map(({ key }) => key),
             );
       // Amid free text, `x=1` is part of the sentence unless it is nearly a key.
-      if (hint || (typed !== undefined && !lone)) throw fail(`${recipe.name} has no parameter "${typed}".${hint}`);
+      if (hint || (typed !== undefined && !soleRequired))
+        throw fail(`${recipe.name} has no parameter "${typed}".${hint}`);
       positional.push(word);
       continue;
     }
@@ -55,26 +57,27 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     const [next] = words;
     if (assigned) values.set(key, unquoted(word).slice(head.length));
     else if (input_type === 'boolean' && toBoolean(next?.text ?? '') === undefined) values.set(key, 'true');
-    else if (next && !next.source.startsWith('--')) values.set(key, unquoted(words.shift() as Word));
+    else if (next && !next.source.startsWith('--')) values.set(key, unquoted(words.shift() as ShellWord));
     else throw fail(`--${key} needs a value. Put one after it.`);
   }
 
   const optional = parameters.filter((one) => !isRequired(one) && !values.has(one.key));
   const [first, ...extra] = positional;
-  if (lone && !values.has(lone.key) && first && extra.length > 0) {
+  if (soleRequired && !values.has(soleRequired.key) && first && extra.length > 0) {
     // "api production" is two values or one. Quotes, the types or the count must say which.
     const fits = extra.map((word, index) => couldBe(optional[index], word.text));
-    const isOneWord = lone.input_type === 'select' && lone.options?.includes(first.text);
+    const isOneWord = soleRequired.input_type === 'select' && soleRequired.options?.includes(first.text);
     if (isOneWord || fits.every((fit) => fit === 'surely') || (/^["']/.test(first.source) && !fits.includes('no')))
-      lone = undefined;
+      soleRequired = undefined;
     else if (!fits.includes('no')) {
       throw fail(
-        `Is all of that the ${lone.key}? If so, put it in quotes. If not, write ${optional[0]?.key}=${extra[0]?.source}.`,
+        `Is all of that the ${soleRequired.key}? If so, put it in quotes. If not, write ${optional[0]?.key}=${extra[0]?.source}.`,
       );
     }
   }
-  if (lone && !values.has(lone.key) && positional.length > 0) values.set(lone.key, sentence(positional.splice(0)));
-  const open = lone ? [] : [...required, ...optional];
+  if (soleRequired && !values.has(soleRequired.key) && positional.length > 0)
+    values.set(soleRequired.key, joinFreeText(positional.splice(0)));
+  const open = soleRequired ? [] : [...required, ...optional];
   for (const word of positional) {
     const parameter = open.find(({ key }) => !values.has(key));
     if (!parameter)
@@ -111,7 +114,7 @@ function couldBe(parameter: Parameter | undefined, word: string): 'surely' | 'pe
 }
 
 /** One word loses its quotes. Several are free text, and stay as typed. */
-function sentence(words: Word[]): string {
+function joinFreeText(words: ShellWord[]): string {
   const [only] = words;
   if (only && words.length === 1 && /^["']|\\ /.test(only.source)) return only.text;
   return words.map(({ gap, source }, index) => (index > 0 ? gap : '') + source).join('');

@@ -1,15 +1,15 @@
 import { isNumber, toBoolean } from './parameter.ts';
 import { UNSET } from './template/data.ts';
 import { writtenNumber } from './template/numbers.ts';
-import type { Context } from './template/render.ts';
+import type { TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, Parameter, RunVariables } from './types.ts';
 
 /** The names that have a value only once a run has begun. */
 export const RUN_NAMES = ['steps', 'requester', 'now'];
 
-type Filled = Pick<FrozenRecipe, 'parameters' | 'values' | 'dir'>;
+type RecipeWithValues = Pick<FrozenRecipe, 'parameters' | 'values' | 'dir'>;
 
-export function valueContext({ parameters, values, dir }: Filled): Context {
+export function valueContext({ parameters, values, dir }: RecipeWithValues): TemplateContext {
   const entries = parameters.map((parameter) => {
     const text = Object.hasOwn(values, parameter.key) ? values[parameter.key] : undefined;
     return [parameter.key, text === undefined ? UNSET : typed(parameter, text)];
@@ -17,7 +17,7 @@ export function valueContext({ parameters, values, dir }: Filled): Context {
   return { ...Object.fromEntries(entries), recipe_dir: dir };
 }
 
-export function runContext(frozen: Filled, { steps, requester, now }: RunVariables): Context {
+export function runContext(frozen: RecipeWithValues, { steps, requester, now }: RunVariables): TemplateContext {
   // Parameters come last, as a goose recipe is free to call one `now`.
   return { steps, requester: requester ?? UNSET, now: now ?? UNSET, ...valueContext(frozen) };
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { formatDuration } from '../config/duration.ts';
 import { valueContext } from './context.ts';
 import { renderFields } from './strings.ts';
-import { type Context, evaluate, namesIn, render } from './template/render.ts';
+import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
 import { scan } from './template/scan.ts';
 import type { FrozenRecipe, Recipe } from './types.ts';
 
@@ -56,12 +56,12 @@ export function hashOf(frozen: FrozenRecipe): string {
   return createHash('sha256').update(JSON.stringify(covered)).digest('hex');
 }
 
-function isKnown(template: string, context: Context): boolean {
+function isKnown(template: string, context: TemplateContext): boolean {
   const { read, bound } = namesIn(template);
   return [...read].every((name) => Object.hasOwn(context, name) || bound.has(name));
 }
 
-function renderKnownParts(template: string, context: Context): string {
+function renderKnownParts(template: string, context: TemplateContext): string {
   return scan(template)
     .map(({ kind, source }) => {
       const known = kind === 'expression' && isKnown(source, context);
@@ -70,7 +70,7 @@ function renderKnownParts(template: string, context: Context): string {
     .join('');
 }
 
-function previewArgument(template: string, context: Context): unknown {
+function previewArgument(template: string, context: TemplateContext): unknown {
   if (!isKnown(template, context)) return renderKnownParts(template, context);
   // The step may be skipped, so a failure is left for when it runs.
   return attempt(template, () => evaluate(template, context));

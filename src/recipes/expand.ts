@@ -6,8 +6,8 @@ import { scan } from './template/scan.ts';
 
 export type Reader = (file: string) => string;
 
-type Part = string | Block;
-interface Block {
+type Part = string | TemplateBlock;
+interface TemplateBlock {
   name: string;
   parts: Part[];
 }
@@ -29,10 +29,10 @@ export function expand(recipeFile: string, dir: string, read: Reader): string {
   }
 
   /** `blocks` holds each block's definitions, the most derived first. */
-  function expandFile(file: string, chain: string[], blocks = new Map<string, Block[]>()): string {
+  function expandFile(file: string, chain: string[], blocks = new Map<string, TemplateBlock[]>()): string {
     const text = read(file).replace(/\r\n?/g, '\n');
     if (!/\{%-?\s*(extends|include|block)\s/.test(text)) return text;
-    const open: Block[] = [{ name: '', parts: [] }];
+    const open: TemplateBlock[] = [{ name: '', parts: [] }];
     let parent: (() => string) | undefined;
     let offset = 0;
     const fail = (at: number, message: string) =>
@@ -57,16 +57,16 @@ export function expand(recipeFile: string, dir: string, read: Reader): string {
     for (const { kind, source } of scan(text)) {
       const at = offset;
       offset += source.length;
-      const { parts } = open.at(-1) as Block;
+      const { parts } = open.at(-1) as TemplateBlock;
       const [, verb, , name = '', optional] = (kind === 'tag' && FILE_TAG.exec(source)) || [];
       const block = kind === 'tag' && BLOCK_TAG.exec(source);
       if (verb === 'extends') parent = () => follow(name, at, blocks);
       else if (verb === 'include') {
         if (optional && !existsSync(resolve(dir, name))) continue;
-        parts.push(fitted(follow(name, at), text.slice(text.lastIndexOf('\n', at) + 1, at)));
+        parts.push(indentToTag(follow(name, at), text.slice(text.lastIndexOf('\n', at) + 1, at)));
       } else if (!block) parts.push(source);
       else if (block[1]) {
-        const opened: Block = { name: block[1], parts: [] };
+        const opened: TemplateBlock = { name: block[1], parts: [] };
         parts.push(opened);
         open.push(opened);
         blocks.set(opened.name, [...(blocks.get(opened.name) ?? []), opened]);
@@ -75,7 +75,7 @@ export function expand(recipeFile: string, dir: string, read: Reader): string {
     }
     if (open.length > 1) throw fail(offset, `block "${open.at(-1)?.name}" is not closed. Add {% endblock %}.`);
 
-    function write([block, ...overridden]: Block[], inside: string[]): string {
+    function write([block, ...overridden]: TemplateBlock[], inside: string[]): string {
       const texts = block?.parts.map((part) => {
         if (typeof part === 'string') return SUPER.test(part) ? write(overridden, inside) : part;
         if (inside.includes(part.name)) throw fail(0, `block "${part.name}" holds itself. Rename one of the two.`);
@@ -90,7 +90,7 @@ export function expand(recipeFile: string, dir: string, read: Reader): string {
 }
 
 /** Indents included text to the line of its tag, unless it was written with that indentation, as goose needs. */
-function fitted(included: string, lineStart: string): string {
+function indentToTag(included: string, lineStart: string): string {
   const margin = /^ */.exec(lineStart)?.[0] ?? '';
   const [first, ...rest] = included.replace(/\n$/, '').split('\n');
   const fits = rest.every((line) => !line || line.startsWith(margin));

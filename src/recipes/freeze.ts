@@ -4,12 +4,12 @@ import { basename, dirname, join } from 'node:path';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { valueContext } from './context.ts';
 import { hashOf } from './effective.ts';
-import { isForeseen, parameterNamed } from './parameter.ts';
-import { unboundedUses } from './reach.ts';
+import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { namesIn, render } from './template/render.ts';
 import type { FrozenRecipe, Recipe, Trust, Values } from './types.ts';
+import { unboundedUses } from './untrusted-values.ts';
 import { checkEach } from './values.ts';
 
 const OPENING = /^\s*message:\s*/i;
@@ -44,7 +44,7 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
   const context = valueContext({ parameters, values, dir });
   const fill = (text: string) => render(text, context);
 
-  const free = parameters.filter((one) => Object.hasOwn(values, one.key) && !isForeseen(one, values[one.key] ?? ''));
+  const free = parameters.filter((one) => Object.hasOwn(values, one.key) && !isConstrained(one, values[one.key] ?? ''));
   const untrusted = free.filter(({ key }) => !trusts(key));
   const fixed = new Set(Object.keys(context).filter((key) => !free.some((one) => one.key === key)));
   const printsUntrusted = (text: string) => untrusted.some(({ key }) => namesIn(text).printed.has(key));

@@ -16,7 +16,7 @@ export interface Library {
 }
 
 /** With neither `recipe` nor `error`, the file is not a recipe. */
-interface Entry {
+interface LibraryEntry {
   /** Each file that was read, and how it stood. */
   stamps: Map<string, string>;
   lastGood?: Recipe;
@@ -26,7 +26,7 @@ interface Entry {
 
 /** The recipes of some folders. Every use looks at the files again, so an edit needs no restart. */
 export function openLibrary(folders: string[]): Library {
-  let entries = new Map<string, Entry>();
+  let entries = new Map<string, LibraryEntry>();
 
   function refresh() {
     const problems: string[] = [];
@@ -39,7 +39,7 @@ export function openLibrary(folders: string[]): Library {
       }
     });
     entries = new Map([...new Set(files)].map((file) => [file, current(file, entries.get(file))]));
-    const byName = new Map<string, Entry & { file: string }>();
+    const byName = new Map<string, LibraryEntry & { file: string }>();
     for (const [file, entry] of entries) {
       if (!entry.recipe && !entry.error) continue;
       const name = recipeName(file);
@@ -74,7 +74,7 @@ function stampOf(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : '';
 }
 
-function current(file: string, previous?: Entry): Entry {
+function current(file: string, previous?: LibraryEntry): LibraryEntry {
   if (previous && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return previous;
   const stamps = new Map([[file, stampOf(file)]]);
   const lastGood = previous?.lastGood;

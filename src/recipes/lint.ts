@@ -12,11 +12,11 @@ import { isOneExpression, namesIn } from './template/render.ts';
 import { scan } from './template/scan.ts';
 
 type Fields = z.infer<typeof recipeSchema>;
-type Note = (path: Path, message: string) => void;
+type AddFinding = (path: Path, message: string) => void;
 
 interface Report {
-  error: Note;
-  warn: Note;
+  error: AddFinding;
+  warn: AddFinding;
 }
 
 /** Checks what a schema cannot. `keys` are the top-level keys as written, and `at` formats one finding. */

@@ -63,5 +63,5 @@ function ofType({ input_type, options = [] }: Parameter, text: string): Normalis
 }
 
 /** Whether the recipe's author could foresee this value: the default, an option, a number or a boolean. */
-export const isForeseen = (parameter: Parameter, value: string): boolean =>
+export const isConstrained = (parameter: Parameter, value: string): boolean =>
   value === parameter.default || ['select', 'number', 'boolean'].includes(parameter.input_type);

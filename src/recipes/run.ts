@@ -1,11 +1,11 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Args } from '../session/events.ts';
 import { runContext } from './context.ts';
-import { isForeseen } from './parameter.ts';
+import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
-import { type Context, evaluate, namesIn, render } from './template/render.ts';
+import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
 
 /** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
@@ -19,8 +19,8 @@ export function stepArguments(frozen: FrozenRecipe, step: Step, variables: RunVa
   const command = shellArgument && step.args[shellArgument];
   if (!shellArgument || typeof command !== 'string') return args;
   // A value from outside is never handed to a shell as code.
-  const foreseen = frozen.parameters.filter((one) => isForeseen(one, frozen.values[one.key] ?? ''));
-  const fixed = new Set(['recipe_dir', 'now', ...foreseen.map(({ key }) => key)]);
+  const constrained = frozen.parameters.filter((one) => isConstrained(one, frozen.values[one.key] ?? ''));
+  const fixed = new Set(['recipe_dir', 'now', ...constrained.map(({ key }) => key)]);
   return { ...args, [shellArgument]: renderCommand(command, context, fixed) };
 }
 
@@ -53,7 +53,12 @@ export function renderText(frozen: FrozenRecipe, variables: RunVariables): { ins
   });
 }
 
-function stepHolds(frozen: FrozenRecipe, step: Step, field: 'if' | 'until' | 'assert', context: Context): boolean {
+function stepHolds(
+  frozen: FrozenRecipe,
+  step: Step,
+  field: 'if' | 'until' | 'assert',
+  context: TemplateContext,
+): boolean {
   const source = step[field];
   if (source === undefined) return true;
   try {
@@ -64,7 +69,7 @@ function stepHolds(frozen: FrozenRecipe, step: Step, field: 'if' | 'until' | 'as
 }
 
 /** Whether a condition, with or without its braces, is true. Throws when it reads an undefined name. */
-export function holds(condition: string, context: Context): boolean {
+export function holds(condition: string, context: TemplateContext): boolean {
   const value = evaluate(/\{[{%]/.test(condition) ? condition : `{{ ${condition} }}`, context);
   // Nobody who passes the text "false" means yes.
   return typeof value === 'string' ? !/^(false)?$/i.test(value.trim()) : isTrue(value);

@@ -1,5 +1,5 @@
 import { toText } from './template/data.ts';
-import { type Context, render } from './template/render.ts';
+import { render, type TemplateContext } from './template/render.ts';
 
 /** The quotation mark that is open at some point of a command. */
 type Quote = '' | '"' | "'";
@@ -15,7 +15,7 @@ const reference = (name: string, quote: Quote) => (quote === '"' ? `\${${name}}`
  * command refers to that. The shell does not parse what a variable holds, so the text is inert even where the quoting
  * around it is misjudged.
  */
-export function renderCommand(template: string, context: Context, fixed: Set<string>): string {
+export function renderCommand(template: string, context: TemplateContext, fixed: Set<string>): string {
   const texts: string[] = [];
   const marked = render(template, context, (value, names) =>
     names.every((name) => fixed.has(name)) ? toText(value) : `\0${texts.push(toText(value))}\0`,

@@ -28,7 +28,7 @@ export function renderFields<T>(
   change: (text: string, path: Path) => unknown,
   root: Path = [],
 ): T {
-  const explained = (text: string, path: Path) => {
+  const changeField = (text: string, path: Path) => {
     try {
       return change(text, path);
     } catch (error) {
@@ -36,5 +36,5 @@ export function renderFields<T>(
       throw new InputError(`${recipe}: ${z.core.toDotPath(path)}: ${error.message}`);
     }
   };
-  return mapStrings(data, explained, root);
+  return mapStrings(data, changeField, root);
 }

@@ -13,7 +13,7 @@ export interface Parameter {
   pattern?: string;
 }
 
-export interface Settings {
+export interface RecipeSettings {
   goose_provider?: string;
   goose_model?: string;
   temperature?: number;
@@ -59,7 +59,7 @@ export interface SubRecipe {
   recipe: Recipe;
 }
 
-interface Common {
+interface RecipeFields {
   name: string;
   /** The real path of the recipe's folder: `recipe_dir` in templates. */
   dir: string;
@@ -77,7 +77,7 @@ interface Common {
   /** Absent when the recipe has no list, and so uses the configured extensions. */
   extensions?: RecipeExtension[];
   named_extensions: NamedExtension[];
-  settings: Settings;
+  settings: RecipeSettings;
   activities: string[];
   response?: { json_schema: Record<string, unknown> };
   retry?: Retry;
@@ -86,7 +86,7 @@ interface Common {
 }
 
 /** A checked recipe, with no values in it yet. */
-export interface Recipe extends Common {
+export interface Recipe extends RecipeFields {
   file: string;
   sub_recipes: SubRecipe[];
   warnings: string[];
@@ -100,7 +100,7 @@ export interface FrozenSubRecipe extends SubRecipe {
 }
 
 /** A recipe with its values. Plain JSON that needs no file. */
-export interface FrozenRecipe extends Common {
+export interface FrozenRecipe extends RecipeFields {
   hash: string;
   commit?: string;
   values: Values;

@@ -2,8 +2,8 @@ import { didYouMean, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
 import { expandHome } from './load.ts';
 import { isRequired, type Normalised, normalise, parameterNamed } from './parameter.ts';
-import { refusal } from './reach.ts';
 import type { CheckedValues, Parameter, Recipe, Trust, Values } from './types.ts';
+import { untrustedValueProblem } from './untrusted-values.ts';
 
 /** Checks given values, and fills in defaults. Each error reads on from its key: `count: must be a number`. */
 export function checkValues(recipe: Recipe, given: Values, { trusted }: Trust): CheckedValues {
@@ -58,6 +58,6 @@ function checkTrusted(parameter: Parameter, text: string): Normalised {
 
 function checkUntrusted(recipe: Recipe, parameter: Parameter, text: string): Normalised {
   const checked = normalise(parameter, text);
-  const error = 'value' in checked && refusal(recipe, parameter, checked.value);
+  const error = 'value' in checked && untrustedValueProblem(recipe, parameter, checked.value);
   return error ? { error } : checked;
 }

@@ -1,4 +1,4 @@
-export interface Word {
+export interface ShellWord {
   /** With quotes and escapes removed. */
   text: string;
   /** As typed. */
@@ -10,7 +10,7 @@ export interface Word {
 }
 
 /** Undoes what phones, chat clients and word processors do to typed text. */
-export function asTyped(text: string): string {
+export function normaliseTyping(text: string): string {
   return text
     .replace(/[\u200b\u2060\ufeff]/g, '')
     .replace(/\p{Zs}/gu, ' ')
@@ -27,9 +27,9 @@ const PART = new RegExp(
 );
 
 /** Splits as a shell does. Nothing is expanded, and a backslash escapes only a space, a quote or itself. */
-export function splitWords(text: string): Word[] {
-  const words: Word[] = [];
-  let word: Word | undefined;
+export function splitWords(text: string): ShellWord[] {
+  const words: ShellWord[] = [];
+  let word: ShellWord | undefined;
   let gap = '';
   for (const [source, double, single, escaped, stray, space] of text.matchAll(PART)) {
     if (space) {

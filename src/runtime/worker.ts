@@ -1,4 +1,4 @@
-import { createContext, type Move, nextMoves, perform, type Services } from '../agent/index.ts';
+import { createMoveContext, type Move, nextMoves, perform, type Services } from '../agent/index.ts';
 import { untilAborted } from '../common/abort.ts';
 import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
@@ -69,7 +69,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
       if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
       const cancel = new AbortController();
       moves.set(move.key, { move, cancel });
-      track(perform(move, createContext(services, session, cancel.signal, hasUnreadStop)), () =>
+      track(perform(move, createMoveContext(services, session, cancel.signal, hasUnreadStop)), () =>
         moves.delete(move.key),
       );
     }
@@ -110,7 +110,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     if (nextMoves(session.state, services.settings.current.limits, clock.now()).length > 0) {
       return perform(
         { kind: 'halt', key: 'halt', crash: `${reason}.` },
-        createContext(services, session, lifetime.signal),
+        createMoveContext(services, session, lifetime.signal),
       );
     }
     const [row] = (await dueRows<Input>(database, id)).filter(({ input }) => input);

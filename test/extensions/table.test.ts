@@ -90,7 +90,7 @@ describe('the table', () => {
         { type, name: 'To Do' },
         { type, name: 'constructor' },
       ],
-      { platform: { todo: { tools } } },
+      { localExtensions: { todo: { tools } } },
     );
     expect(await table.run('list')).toEqual({ outcome: 'ok', text: '[1]', data: [1] });
     expect(await table.run('break')).toEqual({ outcome: 'error', text: 'No luck.' });

@@ -4,12 +4,12 @@ import { extensionKey } from '../../config/extension.ts';
 import { failure, type LocalExtension, type ToolResult, type ToolTable } from '../../extensions/index.ts';
 import type { Args } from '../../session/events.ts';
 import type { Agent } from '../../session/state.ts';
-import type { Context } from '../context.ts';
+import type { MoveContext } from '../context.ts';
 
 const text = { type: 'string' };
 
 /** Lets the agent choose among the operator's extensions for its session, and read their resources. */
-export function extensionManager(context: Context, agent: Agent, table: () => ToolTable): LocalExtension {
+export function extensionManager(context: MoveContext, agent: Agent, table: () => ToolTable): LocalExtension {
   const { config, session } = context;
 
   /** Reading an extension's resources is a use of that extension, so its `access` and its rules hold. */

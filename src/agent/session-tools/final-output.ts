@@ -1,11 +1,11 @@
 import type { LocalExtension } from '../../extensions/index.ts';
 import type { Agent } from '../../session/state.ts';
-import { type Context, recipeOf } from '../context.ts';
+import { type MoveContext, recipeOf } from '../context.ts';
 
 export const FINAL_OUTPUT = 'recipe__final_output';
 
 /** A recipe's `response`. The gate checks the output against the schema, as it does any call's arguments. */
-export function finalOutput({ session }: Context, agent: Agent): LocalExtension {
+export function finalOutput({ session }: MoveContext, agent: Agent): LocalExtension {
   const schema = recipeOf(agent)?.response?.json_schema ?? {};
   // A tool's arguments are always an object.
   const isWrapped = schema.type !== undefined && schema.type !== 'object';

@@ -1,8 +1,8 @@
 import { InputError } from '../../config/errors.ts';
 import { failure, type LocalExtension, success } from '../../extensions/index.ts';
-import type { Context, ScheduleRequest } from '../context.ts';
+import type { MoveContext, ScheduleRequest } from '../context.ts';
 
-export function scheduling({ manageSchedules, session }: Context): LocalExtension {
+export function scheduling({ manageSchedules, session }: MoveContext): LocalExtension {
   const text = { type: 'string' };
   return {
     tools: [

@@ -1,12 +1,12 @@
 import type { LocalExtension } from '../../extensions/index.ts';
-import type { Context } from '../context.ts';
+import type { MoveContext } from '../context.ts';
 
 const PAGE_CHARS = 2000;
 const MAX_PAGE_CHARS = 12_000;
 const MAX_MATCHES = 30;
 
 /** Lets the model page and search what was too big to hand it whole. */
-export function storedResults({ session, secrets }: Context): LocalExtension {
+export function storedResults({ session, secrets }: MoveContext): LocalExtension {
   return {
     tools: [
       {
@@ -25,7 +25,7 @@ export function storedResults({ session, secrets }: Context): LocalExtension {
         readOnly: true,
         threadOnly: true,
         async run(args) {
-          const { id, offset = 0, length = PAGE_CHARS, search } = args as Request;
+          const { id, offset = 0, length = PAGE_CHARS, search } = args as ReadRequest;
           const { stored } = session.state;
           if (!Object.hasOwn(stored, id)) return { outcome: 'error', text: `Nothing is stored under the id "${id}".` };
           const text = secrets.mask((await session.getBlob(stored[id] as string)).toString());
@@ -39,7 +39,7 @@ export function storedResults({ session, secrets }: Context): LocalExtension {
   };
 }
 
-type Request = { id: string; offset?: number; length?: number; search?: string };
+type ReadRequest = { id: string; offset?: number; length?: number; search?: string };
 
 function page(text: string, offset: number, length: number): string {
   const end = Math.min(offset + length, text.length);

@@ -1,5 +1,5 @@
 import { activeExtensions } from '../../agent/active-extensions.ts';
-import { createContext } from '../../agent/context.ts';
+import { createMoveContext } from '../../agent/context.ts';
 import { openTools } from '../../agent/tools.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { usage } from '../../recipes/index.ts';
@@ -144,7 +144,7 @@ async function disconnect(
 
 async function tools(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
   if (chat.settings.current.mode === 'chat') return { text: 'The mode is chat, so there are no tools.' };
-  const context = createContext(chat, session);
+  const context = createMoveContext(chat, session);
   const table = await openTools(context, mainAgent(session.state), { viewer: by.id });
   const block = await describeStages(context, table, chat.secrets.maskData(await session.events()), by.id);
   return { title: 'Tools', text: 'Stages: configured, connected, visible, permitted, executed.', block };

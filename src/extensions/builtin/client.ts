@@ -1,6 +1,6 @@
 // The host's side of a connection to one of its own servers.
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import { type Call, send } from '../mcp/call.ts';
+import { type McpCall, send } from '../mcp/call.ts';
 import type { Connection } from '../mcp/connection.ts';
 import { toResult } from '../mcp/content.ts';
 import type { Progress, SessionScope, ToolResult } from '../types.ts';
@@ -8,9 +8,13 @@ import { type CallMeta, META, type ResultMeta } from './meta.ts';
 
 const OUTPUT_KEPT = 100_000;
 
-export async function sendToBuiltin(connection: Connection, call: Call, scope: SessionScope): Promise<ToolResult> {
+export async function sendToBuiltin(
+  connection: Connection,
+  call: McpCall,
+  sessionScope: SessionScope,
+): Promise<ToolResult> {
   const { context, timeouts } = call;
-  const { platform: _functions, ...session } = scope;
+  const { localExtensions: _functions, ...session } = sessionScope;
   // A call that is given up has no result, and a person must still see how far it got.
   let output = '';
 

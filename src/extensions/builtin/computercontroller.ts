@@ -17,10 +17,10 @@ const webScrape = defineTool({
   input: { url: z.string(), save_as: z.enum(['text', 'json', 'binary']).default('text') },
   // A URL can carry what the model has read to anyone, so smart_approve must ask.
   readOnly: false,
-  async run({ url, save_as }, scope, context) {
-    const ms = (scope.extension.timeout ?? DOWNLOAD_SECONDS) * 1000;
+  async run({ url, save_as }, call, context) {
+    const ms = (call.extension.timeout ?? DOWNLOAD_SECONDS) * 1000;
     const page = await withDeadline(ms, [context.signal], (signal) => download(url, isPublicAddress, signal));
-    if (save_as === 'binary') return saved(page, await folderOf(scope));
+    if (save_as === 'binary') return saved(page, await folderOf(call));
     const result = await readable(page, context.signal);
     return save_as === 'json' && result.data === undefined ? failure('The response is not JSON.') : result;
   },
@@ -31,8 +31,8 @@ const pdfTool = defineTool({
   description: 'Extract the text of a PDF in the working folder.',
   input: { path: z.string().min(1), operation: z.enum(['extract_text']).default('extract_text') },
   readOnly: true,
-  async run({ path }, scope, { signal }) {
-    const text = await pdfText(await readInside(await folderOf(scope), path), signal);
+  async run({ path }, call, { signal }) {
+    const text = await pdfText(await readInside(await folderOf(call), path), signal);
     return success(text || `${path} holds no text. It may be a scan.`);
   },
 });

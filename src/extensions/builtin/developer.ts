@@ -3,15 +3,15 @@ import { edit, read, shareFile, tree, write } from './files.ts';
 import { MOUNT_POINT } from './folder.ts';
 import { findBubblewrap } from './sandbox.ts';
 import { shell } from './shell.ts';
-import type { Builtin, Setup } from './tool.ts';
+import type { Builtin, BuiltinSetup } from './tool.ts';
 
 const FOLDER =
   'You have a working folder of your own. Give paths relative to it. Use share_file to hand a file to people.';
 
-export async function developer({ extension, host }: Setup): Promise<Builtin> {
-  const variables = Object.keys(variablesOf(extension, host.env));
+export async function developer({ extension, options }: BuiltinSetup): Promise<Builtin> {
+  const variables = Object.keys(variablesOf(extension, options.env));
   const sandboxed = extension.sandbox !== 'none';
-  const problem = sandboxed ? (await findBubblewrap(host.env)).problem : undefined;
+  const problem = sandboxed ? (await findBubblewrap(options.env)).problem : undefined;
   // Once a command can reach something, so can a file that it will run.
   const harmless = sandboxed && !extension.network && variables.length === 0;
 

@@ -8,7 +8,7 @@ import { listInside, readInside, writeInside } from './folder.ts';
 import { defineTool, folderOf } from './tool.ts';
 
 const MAX_TREE_ENTRIES = 1000;
-const UNOPENED = new Set(['.git', 'node_modules', '.venv', '__pycache__']);
+const SKIPPED_FOLDERS = new Set(['.git', 'node_modules', '.venv', '__pycache__']);
 
 const MEDIA_TYPES: Record<string, string> = {
   '.png': 'image/png',
@@ -33,8 +33,8 @@ export const read = defineTool({
     limit: z.int().min(1).optional().describe('How many lines to return'),
   },
   readOnly: true,
-  async run({ path, line, limit = Infinity }, scope) {
-    const folder = await folderOf(scope);
+  async run({ path, line, limit = Infinity }, call) {
+    const folder = await folderOf(call);
     const bytes = await fileOperations.run(folder, () => readInside(folder, path));
     const file = fileOf(path, bytes);
     if (file.mediaType.startsWith('image/')) return { ...success(`[Image ${file.name}]`), files: [file] };
@@ -49,8 +49,8 @@ export const write = defineTool({
   description: 'Create a file, or replace all that it holds. Missing folders are created.',
   input: { path, content: z.string() },
   readOnly: false,
-  async run({ path, content }, scope) {
-    const folder = await folderOf(scope);
+  async run({ path, content }, call) {
+    const folder = await folderOf(call);
     await fileOperations.run(folder, () => writeInside(folder, path, content));
     return success(`Wrote ${Buffer.byteLength(content)} bytes to ${path}.`);
   },
@@ -61,8 +61,8 @@ export const edit = defineTool({
   description: 'Replace one piece of text in a file. `before` must match exactly, and only once.',
   input: { path, before: z.string().min(1), after: z.string() },
   readOnly: false,
-  async run({ path, before, after }, scope) {
-    const folder = await folderOf(scope);
+  async run({ path, before, after }, call) {
+    const folder = await folderOf(call);
     return fileOperations.run(folder, async () => {
       const text = textOf(path, await readInside(folder, path));
       const at = text.indexOf(before);
@@ -79,8 +79,8 @@ export const tree = defineTool({
   description: 'List a folder and the folders under it.',
   input: { path: path.default('.'), depth: z.int().min(0).default(2).describe('Levels to show, or 0 for all') },
   readOnly: true,
-  async run({ path, depth }, scope) {
-    const folder = await folderOf(scope);
+  async run({ path, depth }, call) {
+    const folder = await folderOf(call);
     const lines: string[] = [];
     for await (const line of walk(folder, path, depth || Infinity, '')) {
       if (lines.length === MAX_TREE_ENTRIES)
@@ -96,11 +96,11 @@ export const shareFile = defineTool({
   description: 'Post a file to the thread. People see no file until it is shared.',
   input: { path },
   readOnly: true,
-  async run({ path }, scope) {
-    const folder = await folderOf(scope);
+  async run({ path }, call) {
+    const folder = await folderOf(call);
     const file = fileOf(path, await fileOperations.run(folder, () => readInside(folder, path)));
     if (file.bytes.length === 0) return failure(`${path} is empty, so it was not shared.`);
-    const { uploadLimit = Infinity } = scope.session;
+    const { uploadLimit = Infinity } = call.session;
     if (file.bytes.length > uploadLimit) {
       return failure(`${path} is over this chat's limit of ${uploadLimit / 2 ** 20} MiB, so it was not shared.`);
     }
@@ -112,7 +112,7 @@ async function* walk(folder: string, path: string, depth: number, indent: string
   const entries = await listInside(folder, path);
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     yield `${indent}${entry.name}${entry.isDirectory() ? '/' : ''}`;
-    if (!entry.isDirectory() || depth === 1 || UNOPENED.has(entry.name)) continue;
+    if (!entry.isDirectory() || depth === 1 || SKIPPED_FOLDERS.has(entry.name)) continue;
     yield* walk(folder, join(path, entry.name), depth - 1, `${indent}  `);
   }
 }

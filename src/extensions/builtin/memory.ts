@@ -20,13 +20,13 @@ const keyOf = ({ session }: BuiltinCall, global: boolean) =>
   global ? 'memory:global' : `memory:channel:${session.channel}`;
 const isIn = (category: string, memory: Memory) => category === ALL || memory.category === category;
 
-async function load(scope: BuiltinCall, global: boolean): Promise<Memory[]> {
-  return (await scope.host.memory.get<Memory[]>(keyOf(scope, global))) ?? [];
+async function load(call: BuiltinCall, global: boolean): Promise<Memory[]> {
+  return (await call.options.memory.get<Memory[]>(keyOf(call, global))) ?? [];
 }
 
 /** Returns by how many the memories shrank. */
-async function update(scope: BuiltinCall, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
-  const { before = [], after } = await scope.host.memory.change<Memory[]>(keyOf(scope, global), (memories = []) => {
+async function update(call: BuiltinCall, global: boolean, change: (memories: Memory[]) => Memory[]): Promise<number> {
+  const { before = [], after } = await call.options.memory.change<Memory[]>(keyOf(call, global), (memories = []) => {
     const next = change(memories);
     if (next.length > MAX_MEMORIES) throw new Error(`There are ${MAX_MEMORIES} memories already. Remove some first.`);
     return next;
@@ -34,8 +34,8 @@ async function update(scope: BuiltinCall, global: boolean, change: (memories: Me
   return before.length - after.length;
 }
 
-async function forget(scope: BuiltinCall, global: boolean, matches: (memory: Memory) => boolean): Promise<ToolResult> {
-  const removed = await update(scope, global, (memories) => memories.filter((memory) => !matches(memory)));
+async function forget(call: BuiltinCall, global: boolean, matches: (memory: Memory) => boolean): Promise<ToolResult> {
+  const removed = await update(call, global, (memories) => memories.filter((memory) => !matches(memory)));
   return removed > 0 ? success(`Removed ${removed}.`) : failure('No memory matches.');
 }
 
@@ -44,9 +44,9 @@ const remember = defineTool({
   description: 'Save something for later conversations.',
   input: { category, data: z.string().min(1).max(10_000), tags: z.array(category).max(20).default([]), is_global },
   readOnly: false,
-  async run({ is_global, ...memory }, scope) {
+  async run({ is_global, ...memory }, call) {
     const isOther = ({ category, data }: Memory) => category !== memory.category || data !== memory.data;
-    await update(scope, is_global, (memories) => [...memories.filter(isOther), memory]);
+    await update(call, is_global, (memories) => [...memories.filter(isOther), memory]);
     return success(`Saved under "${memory.category}", for ${is_global ? 'every channel' : 'this channel'}.`);
   },
 });
@@ -56,8 +56,8 @@ const retrieve = defineTool({
   description: 'Read what was saved.',
   input: { category: categoryOrAll, is_global },
   readOnly: true,
-  async run({ category, is_global }, scope) {
-    const found = (await load(scope, is_global)).filter((memory) => isIn(category, memory));
+  async run({ category, is_global }, call) {
+    const found = (await load(call, is_global)).filter((memory) => isIn(category, memory));
     const lines = found.map(({ category, data, tags }) => [`${category}: ${data}`, ...tags].join(' #'));
     return success(lines.join('\n') || 'Nothing is saved there.', found);
   },
@@ -68,7 +68,7 @@ const removeCategory = defineTool({
   description: 'Remove every memory of a category.',
   input: { category: categoryOrAll, is_global },
   readOnly: false,
-  run: ({ category, is_global }, scope) => forget(scope, is_global, (memory) => isIn(category, memory)),
+  run: ({ category, is_global }, call) => forget(call, is_global, (memory) => isIn(category, memory)),
 });
 
 const removeSpecific = defineTool({
@@ -76,8 +76,8 @@ const removeSpecific = defineTool({
   description: 'Remove the memories of a category that hold the given text.',
   input: { category: categoryOrAll, memory_content: z.string().min(1), is_global },
   readOnly: false,
-  run: ({ category, memory_content, is_global }, scope) =>
-    forget(scope, is_global, (memory) => isIn(category, memory) && memory.data.includes(memory_content)),
+  run: ({ category, memory_content, is_global }, call) =>
+    forget(call, is_global, (memory) => isIn(category, memory) && memory.data.includes(memory_content)),
 });
 
 export const memory: Builtin = {

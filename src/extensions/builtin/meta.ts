@@ -13,7 +13,7 @@ export interface ToolMeta {
   hidden?: string;
 }
 
-export type CallMeta = Omit<SessionScope, 'platform'>;
+export type CallMeta = Omit<SessionScope, 'localExtensions'>;
 
 /** `data` is for a recipe's steps. As `structuredContent`, the model would read a command's output twice. */
 export interface ResultMeta extends Pick<ToolResult, 'outcome' | 'data'> {

@@ -26,13 +26,13 @@ export const SANDBOX_ENV = { PATH: '/usr/local/bin:/usr/bin:/bin', HOME: '/tmp',
 
 type Bubblewrap = { program: string; problem?: undefined } | { problem: string };
 
-const trials = new Map<string | undefined, Promise<Bubblewrap>>();
+const probes = new Map<string | undefined, Promise<Bubblewrap>>();
 
 /** Installed is not enough: many containers forbid the namespaces that it needs. It is tried once. */
 export function findBubblewrap(env: Environment): Promise<Bubblewrap> {
-  const trial = trials.get(env.PATH) ?? tryBubblewrap(findProgram('bwrap', env));
-  trials.set(env.PATH, trial);
-  return trial;
+  const probe = probes.get(env.PATH) ?? tryBubblewrap(findProgram('bwrap', env));
+  probes.set(env.PATH, probe);
+  return probe;
 }
 
 async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
@@ -49,13 +49,13 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
 }
 
 /** The arguments that confine a command to `folder`. */
-export function confinement(scope: BuiltinCall, folder: string): string[] {
-  const { recipeDir } = scope.session;
+export function sandboxArguments(call: BuiltinCall, folder: string): string[] {
+  const { recipeDir } = call.session;
   const visible = recipeDir && existsSync(recipeDir) ? [...SYSTEM, resolve(recipeDir)] : SYSTEM;
-  const secrets = secretsOf(scope);
+  const secrets = secretsOf(call);
   return [
     ...ISOLATION,
-    ...(scope.extension.network ? ['--share-net'] : []),
+    ...(call.extension.network ? ['--share-net'] : []),
     ...visible.flatMap((path) => expose(path, secrets)),
     ...['--bind', folder, MOUNT_POINT, '--chdir', MOUNT_POINT],
   ];
@@ -73,15 +73,17 @@ function expose(path: string, secrets: string[]): string[] {
   return ['--ro-bind', real, path, ...covers];
 }
 
-function secretsOf({ host, session }: BuiltinCall): string[] {
-  const folders = [host.cwd, process.cwd(), session.recipeDir ?? host.cwd].filter((folder) => existsSync(folder));
+function secretsOf({ options, session }: BuiltinCall): string[] {
+  const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd].filter((folder) => existsSync(folder));
   const envFiles = folders.flatMap((folder) =>
     readdirSync(folder)
       .filter(isEnvFile)
       .map((name) => join(folder, name)),
   );
-  const configs = ['skein.yaml', basename(host.env.SKEIN_CONFIG || 'skein.yaml')].map((name) => join(host.cwd, name));
+  const configs = ['skein.yaml', basename(options.env.SKEIN_CONFIG || 'skein.yaml')].map((name) =>
+    join(options.cwd, name),
+  );
   // The data folder is covered last, in case one of the others lies in it.
-  const present = [...envFiles, ...configs, host.dataDir].filter((path) => existsSync(path));
+  const present = [...envFiles, ...configs, options.dataDir].filter((path) => existsSync(path));
   return [...new Set(present.map((path) => realpathSync(path)))];
 }

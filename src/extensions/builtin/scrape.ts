@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { digest } from '../digest.ts';
 import { failure, success } from '../results.ts';
+import { shortHash } from '../short-hash.ts';
 import type { ToolResult } from '../types.ts';
 import type { Download } from './download.ts';
 import { writeInside } from './folder.ts';
@@ -32,7 +32,7 @@ export async function saved({ url, bytes }: Download, folder: string): Promise<T
     basename(url.pathname)
       .replace(/[^\w.-]/g, '_')
       .slice(-100) || 'index';
-  const path = `downloads/${digest(url.href).slice(0, 8)}-${name}`;
+  const path = `downloads/${shortHash(url.href).slice(0, 8)}-${name}`;
   await writeInside(folder, path, bytes);
   return success(`Saved ${bytes.length} bytes to ${path}.`, { path });
 }

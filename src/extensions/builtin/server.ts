@@ -6,10 +6,10 @@ import { VERSION } from '../../config/files.ts';
 import { failure } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { type CallMeta, META, type ResultMeta, type ToolMeta } from './meta.ts';
-import type { Builtin, Setup } from './tool.ts';
+import type { Builtin, BuiltinSetup } from './tool.ts';
 
 /** Starts an MCP server in this process, and returns the client's end of its transport. Closing that ends its calls. */
-export async function serve({ instructions, tools }: Builtin, setup: Setup): Promise<Transport> {
+export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetup): Promise<Transport> {
   const server = new McpServer({ name: extensionKey(setup.extension.name), version: VERSION }, { instructions });
   for (const { name, description, input, readOnly, harmless, shellArgument, hidden, run } of tools) {
     const about = {
@@ -25,13 +25,13 @@ export async function serve({ instructions, tools }: Builtin, setup: Setup): Pro
         // It fails only once the host has stopped listening.
         notify({ method: 'notifications/progress', params }).catch(() => {});
       }
-      const scope = { ...setup, session: _meta?.[META] as CallMeta };
-      return toMcp(await run(args, scope, { signal, onOutput }).catch((error) => failure(messageOf(error))));
+      const call = { ...setup, session: _meta?.[META] as CallMeta };
+      return toMcp(await run(args, call, { signal, onOutput }).catch((error) => failure(messageOf(error))));
     });
   }
-  const [near, far] = InMemoryTransport.createLinkedPair();
-  await server.connect(far);
-  return near;
+  const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();
+  await server.connect(serverEnd);
+  return clientEnd;
 }
 
 function toMcp({ outcome, text, data, files = [] }: ToolResult): CallToolResult {

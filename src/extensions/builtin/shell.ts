@@ -4,10 +4,10 @@ import { z } from 'zod';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { inherited, variablesOf } from '../environment.ts';
-import { type Command, startGroup } from '../processes.ts';
+import { type ProcessCommand, startGroup } from '../processes.ts';
 import { unknownOutcome } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import { confinement, findBubblewrap, SANDBOX_ENV } from './sandbox.ts';
+import { findBubblewrap, SANDBOX_ENV, sandboxArguments } from './sandbox.ts';
 import { type BuiltinCall, defineTool, folderOf } from './tool.ts';
 
 // Node's pipes are sockets, which bash takes for a remote login, and would run ~/.bashrc for.
@@ -22,9 +22,9 @@ export const shell = defineTool({
   input: { command: z.string().min(1), timeout_secs: z.number().positive().optional() },
   readOnly: false,
   shellArgument: 'command',
-  async run({ command, timeout_secs }, scope, context) {
-    const { timeout, max_timeout } = timeoutsOf(scope.extension);
-    const prepared = await commandFor(command, scope);
+  async run({ command, timeout_secs }, call, context) {
+    const { timeout, max_timeout } = timeoutsOf(call.extension);
+    const prepared = await commandFor(command, call);
     context.signal.throwIfAborted();
     const { child, ended, stop } = await startGroup(prepared);
     child.stdin.end();
@@ -50,16 +50,16 @@ export const shell = defineTool({
   },
 });
 
-async function commandFor(command: string, scope: BuiltinCall): Promise<Command> {
-  const { extension, host } = scope;
-  const cwd = await folderOf(scope);
-  const variables = variablesOf(extension, host.env);
+async function commandFor(command: string, call: BuiltinCall): Promise<ProcessCommand> {
+  const { extension, options } = call;
+  const cwd = await folderOf(call);
+  const variables = variablesOf(extension, options.env);
   if (extension.sandbox === 'none') {
-    return { cmd: SHELL, args: [...FLAGS, command], cwd, env: { ...inherited(host.env), ...variables } };
+    return { cmd: SHELL, args: [...FLAGS, command], cwd, env: { ...inherited(options.env), ...variables } };
   }
-  const bubblewrap = await findBubblewrap(host.env);
+  const bubblewrap = await findBubblewrap(options.env);
   if (bubblewrap.problem !== undefined) throw new Error(bubblewrap.problem);
-  const args = [...confinement(scope, cwd), '--', SHELL, ...FLAGS, command];
+  const args = [...sandboxArguments(call, cwd), '--', SHELL, ...FLAGS, command];
   return { cmd: bubblewrap.program, args, cwd, env: { ...SANDBOX_ENV, ...variables } };
 }
 

@@ -5,13 +5,13 @@ import { prepareFolder } from '../workspace.ts';
 import type { CallMeta, ToolMeta } from './meta.ts';
 
 /** What a built-in server is started with. It serves every session that has these settings. */
-export interface Setup {
+export interface BuiltinSetup {
   extension: ExtensionOf<'builtin' | 'platform'>;
-  host: ManagerOptions;
+  options: ManagerOptions;
 }
 
 /** What one call works with. */
-export interface BuiltinCall extends Setup {
+export interface BuiltinCall extends BuiltinSetup {
   session: CallMeta;
 }
 
@@ -27,7 +27,7 @@ export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extend
   readOnly: boolean;
   run(
     args: z.output<z.ZodObject<Shape>>,
-    scope: BuiltinCall,
+    call: BuiltinCall,
     context: { signal: AbortSignal; onOutput(text: string): void },
   ): Promise<ToolResult>;
 }
@@ -35,6 +35,6 @@ export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extend
 /** Gives `run` the types of `input`. */
 export const defineTool = <Shape extends z.ZodRawShape>(tool: BuiltinTool<Shape>): BuiltinTool => tool;
 
-export function folderOf({ session, host }: BuiltinCall): Promise<string> {
-  return prepareFolder(session, host.env);
+export function folderOf({ session, options }: BuiltinCall): Promise<string> {
+  return prepareFolder(session, options.env);
 }

@@ -16,10 +16,10 @@ import { failure, unknownOutcome, unreachable } from '../results.ts';
 import { checkArguments } from '../schemas.ts';
 import type { Timeouts } from '../timeouts.ts';
 import type { Arguments, CallContext, ToolResult } from '../types.ts';
-import { type Connection, explain, type ListedTool, rootsOf } from './connection.ts';
+import { type CallTimer, startCallTimer } from './call-timer.ts';
+import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
-import { startWatch, type Watch } from './watch.ts';
 
 const MAX_ROUNDS = 20;
 const POLL_MS = 250;
@@ -30,7 +30,7 @@ const DECLINED =
   'The server asked a question while it also served another thread, so it was declined. ' +
   'Try again, or set `isolate: true` on the extension.';
 
-export interface Call {
+export interface McpCall {
   tool: ListedTool;
   args: Arguments;
   context: CallContext;
@@ -44,9 +44,9 @@ export interface Call {
   read(answer: CallToolResult): ToolResult;
 }
 
-interface Flight extends Call {
+interface ActiveCall extends McpCall {
   connection: Connection;
-  watch: Watch;
+  timer: CallTimer;
   /** What the host did on the session's behalf, added to the result. */
   notes: Set<string>;
   /** The server has answered a round, so it has seen the call. */
@@ -54,34 +54,34 @@ interface Flight extends Call {
 }
 
 /** Sends one call. Throws only when the server's session had expired, which means that it did not take the call. */
-export async function send(connection: Connection, call: Call): Promise<ToolResult> {
-  const flight: Flight = {
+export async function send(connection: Connection, call: McpCall): Promise<ToolResult> {
+  const active: ActiveCall = {
     ...call,
     connection,
-    watch: startWatch(call.timeouts, call.context.signal),
+    timer: startCallTimer(call.timeouts, call.context.signal),
     notes: new Set(),
   };
   const caller = {
     session: call.session,
     log: (line: string) => call.context.onLog(line),
-    ended: () => flight.watch.over.aborted,
-    elicit: (params: ElicitRequestParams, signal: AbortSignal) => elicit(flight, params, signal),
-    onDeclined: () => flight.notes.add(DECLINED),
+    ended: () => active.timer.ended.aborted,
+    elicit: (params: ElicitRequestParams, signal: AbortSignal) => elicit(active, params, signal),
+    onDeclined: () => active.notes.add(DECLINED),
   };
   try {
     const result = await connection.callers
-      .during(caller, () => converse(flight))
+      .during(caller, () => callWithInputRounds(active))
       .then((answer) => checked(answer, call))
-      .catch((error) => failed(error, flight));
-    return { ...result, text: [result.text, ...flight.notes].join('\n\n') };
+      .catch((error) => failed(error, active));
+    return { ...result, text: [result.text, ...active.notes].join('\n\n') };
   } finally {
-    flight.watch.end();
+    active.timer.end();
   }
 }
 
 /** A 2026 server asks its questions by answering `input_required`, and goes on when it is called with the answers. */
-async function converse(flight: Flight): Promise<CallToolResult> {
-  const { connection, tool, args, meta, context, watch } = flight;
+async function callWithInputRounds(active: ActiveCall): Promise<CallToolResult> {
+  const { connection, tool, args, meta, context, timer } = active;
   const modern = connection.client.getProtocolEra() === 'modern';
   const _meta = { ...meta, ...(modern && { [LOG_LEVEL_META_KEY]: 'info' }) };
   const first: CallToolRequestParams = { name: tool.name, arguments: args, _meta };
@@ -89,42 +89,46 @@ async function converse(flight: Flight): Promise<CallToolResult> {
   let params = first;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const result: unknown = await connection.client.callTool(params, {
-      signal: watch.signal,
+      signal: timer.signal,
       timeout: NEVER_MS,
       // Answered here and not by the SDK's handlers, which cannot tell whose call is asking.
       allowInputRequired: true,
       // The SDK would report a result of the wrong shape as if the call had been refused.
       toolDefinition: { ...tool.definition, outputSchema: undefined },
       onprogress({ progress, total, message }) {
-        watch.renew();
+        timer.renew();
         context.onProgress({ progress, total, message });
       },
     });
     if (!isInputRequiredResult(result)) return result as CallToolResult;
-    flight.answered = true;
+    active.answered = true;
 
     const answers = [];
     for (const [key, request] of Object.entries(result.inputRequests ?? {})) {
-      answers.push([key, await answer(flight, request)]);
+      answers.push([key, await answer(active, request)]);
     }
-    if (answers.length === 0) await delay(POLL_MS, undefined, { signal: watch.signal });
+    if (answers.length === 0) await delay(POLL_MS, undefined, { signal: timer.signal });
     const inputResponses = answers.length > 0 ? Object.fromEntries(answers) : undefined;
     params = Object.assign({ inputResponses, requestState: result.requestState }, first);
   }
   throw new ProtocolError(0, `The server still wanted more input after ${MAX_ROUNDS} rounds.`);
 }
 
-async function answer(flight: Flight, request: InputRequest): Promise<object> {
-  if (request.method === 'elicitation/create') return elicit(flight, request.params);
-  if (request.method === 'roots/list') return rootsOf(await flight.folder());
+async function answer(active: ActiveCall, request: InputRequest): Promise<object> {
+  if (request.method === 'elicitation/create') return elicit(active, request.params);
+  if (request.method === 'roots/list') return rootsOf(await active.folder());
   throw new ProtocolError(0, `The server asked for ${request.method}, which Skein does not offer.`);
 }
 
-async function elicit(flight: Flight, params: ElicitRequestParams, ...signals: AbortSignal[]): Promise<ElicitResult> {
-  const { watch, context, elicitMs, notes } = flight;
+async function elicit(
+  active: ActiveCall,
+  params: ElicitRequestParams,
+  ...signals: AbortSignal[]
+): Promise<ElicitResult> {
+  const { timer, context, elicitMs, notes } = active;
   try {
-    return await watch.paused(() =>
-      withDeadline(elicitMs, [watch.over, ...signals], (signal) => ask(params, context, signal)),
+    return await timer.paused(() =>
+      withDeadline(elicitMs, [timer.ended, ...signals], (signal) => ask(params, context, signal)),
     );
   } catch (error) {
     notes.add(`The server's question got no answer. ${messageOf(error)}`);
@@ -132,7 +136,7 @@ async function elicit(flight: Flight, params: ElicitRequestParams, ...signals: A
   }
 }
 
-async function checked(answer: CallToolResult, { tool: { outputSchema }, read }: Call): Promise<ToolResult> {
+async function checked(answer: CallToolResult, { tool: { outputSchema }, read }: McpCall): Promise<ToolResult> {
   const result = read(answer);
   const problem = outputSchema && !answer.isError && (await checkArguments(outputSchema, answer.structuredContent));
   if (!problem) return result;
@@ -140,15 +144,15 @@ async function checked(answer: CallToolResult, { tool: { outputSchema }, read }:
   return { ...result, outcome: 'error', text };
 }
 
-async function failed(error: unknown, flight: Flight): Promise<ToolResult> {
-  const { connection, watch } = flight;
-  if (watch.signal.aborted) {
-    connection.callers.abandonedBy(flight.session);
-    return unknownOutcome(messageOf(watch.signal.reason));
+async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
+  const { connection, timer } = active;
+  if (timer.signal.aborted) {
+    connection.callers.abandonedBy(active.session);
+    return unknownOutcome(messageOf(timer.signal.reason));
   }
   if (error instanceof UrlElicitationRequiredError) {
     for (const params of error.elicitations) {
-      const { action } = await elicit(flight, params);
+      const { action } = await elicit(active, params);
       if (action !== 'accept')
         return failure(`The server needs a step in the browser, which was not taken: ${params.message}`);
     }
@@ -158,8 +162,8 @@ async function failed(error: unknown, flight: Flight): Promise<ToolResult> {
 
   connection.broken = true;
   if (isExpiredSession(error, connection.transport)) throw error;
-  const cause = explain(error, connection.transport);
-  if (wasUnreachable(error) && !flight.answered) return unreachable(`The call was not taken: ${cause}`);
+  const cause = describeConnectionError(error, connection.transport);
+  if (wasUnreachable(error) && !active.answered) return unreachable(`The call was not taken: ${cause}`);
   return wasNotTaken(error) || wasUnreachable(error)
     ? failure(`The call was not taken: ${cause}`)
     : unknownOutcome(`No result came: ${cause}`);

@@ -11,7 +11,7 @@ export interface Caller {
 }
 
 /** How long a server is assumed to go on talking about a call that was given up. */
-const AFTERMATH_MS = 10_000;
+const ABANDONED_CALL_MS = 10_000;
 
 export type Callers = ReturnType<typeof createCallers>;
 
@@ -22,7 +22,7 @@ export type Callers = ReturnType<typeof createCallers>;
 export function createCallers() {
   const callers = new Set<Caller>();
 
-  function sole(except?: Set<Caller>): Caller | undefined {
+  function soleCaller(except?: Set<Caller>): Caller | undefined {
     const all = [...callers];
     return all.every(({ session }) => session === all[0]?.session)
       ? all.findLast((one) => one.log && !except?.has(one))
@@ -40,14 +40,14 @@ export function createCallers() {
     },
 
     abandonedBy(session: string): void {
-      const ghost = { session };
-      callers.add(ghost);
-      setTimeout(() => callers.delete(ghost), AFTERMATH_MS).unref();
+      const abandonedCaller = { session };
+      callers.add(abandonedCaller);
+      setTimeout(() => callers.delete(abandonedCaller), ABANDONED_CALL_MS).unref();
     },
 
     /** Returns whether a session took the line. */
     log(line: string): boolean {
-      const caller = sole();
+      const caller = soleCaller();
       caller?.log?.(line);
       return caller !== undefined;
     },
@@ -55,11 +55,11 @@ export function createCallers() {
     async elicit(params: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {
       // Any of a session's calls may be the one that asks, so the question outlives each of them but the last.
       const asked = new Set<Caller>();
-      for (let caller = sole(); caller?.elicit; caller = sole(asked)) {
+      for (let caller = soleCaller(); caller?.elicit; caller = soleCaller(asked)) {
         asked.add(caller);
         const answer = await caller.elicit(params, signal);
         const hasEnded = answer.action === 'cancel' && !signal.aborted && caller.ended?.();
-        if (!hasEnded || !sole(asked)) return answer;
+        if (!hasEnded || !soleCaller(asked)) return answer;
       }
       for (const each of callers) each.onDeclined?.();
       return { action: 'decline' };

@@ -11,7 +11,7 @@ import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
 import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
-import type { Link } from './stdio.ts';
+import type { ServerTransport } from './stdio.ts';
 
 /** A remote server can go away or be replaced without a word, so its list is trusted only this long. */
 const REMOTE_LIST_MS = 5000;
@@ -21,7 +21,7 @@ export type ListedTool = ProvidedTool & { definition: McpTool };
 
 export interface Connection {
   client: Client;
-  transport: Link;
+  transport: ServerTransport;
   callers: Callers;
   connectMs: number;
   /** Once set, the pool hands this connection out no more, and closes it after its last user. */
@@ -30,9 +30,9 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export interface Dial {
+export interface ConnectParams {
   extension: ServerExtension;
-  host: ManagerOptions;
+  options: ManagerOptions;
   /** Sends a remote server's requests, where they need a token. */
   fetch?: FetchLike;
   /** The folder to name when the server asks for roots outside a call. */
@@ -41,33 +41,35 @@ export interface Dial {
 }
 
 /** Connects in the newest protocol that the server speaks. Throws in plain words, and then leaves nothing running. */
-export function connect(dial: Dial): Promise<Connection> {
+export function connect(params: ConnectParams): Promise<Connection> {
   const started = performance.now();
-  const seconds = startupSeconds(dial.extension);
+  const seconds = startupSeconds(params.extension);
   // Some 2025 servers crash on the request that tells the protocols apart, so they get a second start without it.
   const modes =
-    dial.extension.type === 'sse' || isBuiltin(dial.extension) ? (['legacy'] as const) : (['auto', 'legacy'] as const);
+    params.extension.type === 'sse' || isBuiltin(params.extension)
+      ? (['legacy'] as const)
+      : (['auto', 'legacy'] as const);
 
-  return withDeadline(seconds * 1000, [dial.signal], async (signal) => {
+  return withDeadline(seconds * 1000, [params.signal], async (signal) => {
     let problem = '';
     for (const mode of modes) {
-      const connection = await prepare(dial, mode);
+      const connection = await prepare(params, mode);
       try {
         await untilAborted(handshake(connection, seconds * 1000), signal);
         connection.connectMs = Math.round(performance.now() - started);
         return connection;
       } catch (error) {
         await connection.close();
-        if (dial.signal.aborted) throw new Error('cancelled while connecting.');
+        if (params.signal.aborted) throw new Error('cancelled while connecting.');
         if (signal.aborted) throw new Error(`the server did not answer within ${seconds} s (startup_timeout).`);
-        problem = explain(error, connection.transport);
+        problem = describeConnectionError(error, connection.transport);
       }
     }
     throw new Error(problem);
   });
 }
 
-export function explain(error: unknown, transport: Link): string {
+export function describeConnectionError(error: unknown, transport: ServerTransport): string {
   const status = statusOf(error);
   if (status === 401) {
     return 'the server refused access (HTTP 401). Check its headers, or set `oauth: per_person` or `oauth: shared`.';
@@ -94,11 +96,14 @@ async function handshake({ client, transport, tools }: Connection, timeout: numb
   await tools();
 }
 
-async function prepare({ extension, host, fetch, root }: Dial, mode: 'auto' | 'legacy'): Promise<Connection> {
+async function prepare(
+  { extension, options, fetch, root }: ConnectParams,
+  mode: 'auto' | 'legacy',
+): Promise<Connection> {
   const fields = { extension: extensionKey(extension.name) };
   const remote = 'uri' in extension;
   const timeout = startupSeconds(extension) * 1000;
-  const transport = await transportFor(extension, host, fetch);
+  const transport = await transportFor(extension, options, fetch);
   const callers = createCallers();
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 
@@ -110,10 +115,10 @@ async function prepare({ extension, host, fetch, root }: Dial, mode: 'auto' | 'l
       versionNegotiation: { mode, probe: { timeoutMs: remote ? timeout : timeout / 4 } },
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: forgetTools } },
       listMaxPages: MAX_LIST_PAGES,
-      logger: { warn: (message) => host.log.warn(fields, String(message)) },
+      logger: { warn: (message) => options.log.warn(fields, String(message)) },
     },
   );
-  client.onerror = (error) => host.log.debug(fields, messageOf(error));
+  client.onerror = (error) => options.log.debug(fields, messageOf(error));
   client.onclose = () => {
     connection.broken = true;
   };
@@ -123,8 +128,8 @@ async function prepare({ extension, host, fetch, root }: Dial, mode: 'auto' | 'l
   client.setNotificationHandler('notifications/tools/list_changed', forgetTools);
   client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
     const line = typeof data === 'string' ? data : JSON.stringify(data ?? null);
-    if (level === 'debug') host.log.debug(fields, line);
-    else if (!callers.log(line)) host.log.info(fields, line);
+    if (level === 'debug') options.log.debug(fields, line);
+    else if (!callers.log(line)) options.log.info(fields, line);
   });
 
   function forgetTools(): void {

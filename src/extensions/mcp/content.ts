@@ -36,14 +36,14 @@ export function toResult(answer: CallToolResult): ToolResult {
   }
 
   const parts = content.map(textOf);
-  const words = parts.join('\n');
+  const textWithoutData = parts.join('\n');
   if (structuredContent !== undefined && !parts.some((part) => isJsonOf(part, structuredContent))) {
     parts.push(JSON.stringify(structuredContent));
   }
   const result = success(parts.join('\n'), structuredContent);
   return {
     ...result,
-    ...(words && words !== result.text && { words }),
+    ...(textWithoutData && textWithoutData !== result.text && { textWithoutData }),
     outcome: isError ? 'error' : 'ok',
     ...(files.length > 0 && { files }),
   };

@@ -13,7 +13,7 @@ import { CredentialError } from '../oauth/errors.ts';
 import type { Endpoint } from './endpoint.ts';
 import { keepingExactContent } from './exact-numbers.ts';
 
-const GOODBYE_MS = 1000;
+const END_SESSION_MS = 1000;
 
 /** The code of the error that stands in for an answer whose stream ended. It never goes over the wire. */
 export const STREAM_ENDED = -39_001;
@@ -66,9 +66,9 @@ function failWithStream(transport: Transport): void {
 /** Lets the server free its session, without letting it hold up our exit. */
 export async function endSession(transport: Transport): Promise<void> {
   if (!(transport instanceof StreamableHTTPClientTransport)) return;
-  const impatience = setTimeout(() => void transport.close(), GOODBYE_MS);
+  const deadline = setTimeout(() => void transport.close(), END_SESSION_MS);
   await transport.terminateSession().catch(() => {});
-  clearTimeout(impatience);
+  clearTimeout(deadline);
 }
 
 export function statusOf(error: unknown): number | undefined {

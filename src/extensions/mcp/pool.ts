@@ -1,6 +1,6 @@
 import { untilAborted } from '../../common/abort.ts';
 import type { Clock } from '../../common/clock.ts';
-import type { Limits } from '../types.ts';
+import type { ConnectionLimits } from '../types.ts';
 
 /** A server that took long to fail is left alone this many times as long, so that it cannot stall every step. */
 const PAUSE_FACTOR = 4;
@@ -10,34 +10,34 @@ export interface Pooled {
   close(): Promise<void>;
 }
 
-export interface Lease<Connection> {
+export interface ConnectionRequest<Connection> {
   /** Leases with the same key share a connection. One with no key has a connection to itself. */
   key?: string;
   /** It holds no process or socket, so it does not count against the limit. */
-  free?: boolean;
+  uncounted?: boolean;
   connect(signal: AbortSignal): Promise<Connection>;
   /** Ends the wait for a connection. */
   signal?: AbortSignal;
 }
 
-interface Entry<Connection> {
+interface PoolEntry<Connection> {
   ready: Promise<Connection>;
   connection?: Connection;
   connecting: AbortController;
-  free?: boolean;
+  uncounted?: boolean;
   users: number;
   cancelIdleTimer?(): void;
 }
 
-export function createPool<Connection extends Pooled>(limits: Limits, clock: Clock) {
+export function createPool<Connection extends Pooled>(limits: ConnectionLimits, clock: Clock) {
   /** Every connection that is open or opening, the least recently used first. */
-  const entries = new Set<Entry<Connection>>();
-  const shared = new Map<string, Entry<Connection>>();
+  const entries = new Set<PoolEntry<Connection>>();
+  const shared = new Map<string, PoolEntry<Connection>>();
   const failures = new Map<string, unknown>();
   const closing = new Set<Promise<void>>();
   let closed = false;
 
-  function discard(entry: Entry<Connection>): void {
+  function discard(entry: PoolEntry<Connection>): void {
     if (!entries.delete(entry)) return;
     for (const [key, each] of shared) if (each === entry) shared.delete(key);
     entry.cancelIdleTimer?.();
@@ -49,21 +49,21 @@ export function createPool<Connection extends Pooled>(limits: Limits, clock: Clo
     closing.add(done);
   }
 
-  function makeRoom(): void {
-    const counted = [...entries].filter(({ free }) => !free);
+  function evictIfFull(): void {
+    const counted = [...entries].filter(({ uncounted }) => !uncounted);
     if (counted.length < limits.connections) return;
     const unused = counted.find(({ users }) => users === 0);
     if (!unused) throw new Error(`all ${limits.connections} connections to servers are busy. Try again shortly.`);
     discard(unused);
   }
 
-  function open({ key, free, connect }: Lease<Connection>): Entry<Connection> {
+  function open({ key, uncounted, connect }: ConnectionRequest<Connection>): PoolEntry<Connection> {
     if (closed) throw new Error('Skein is shutting down.');
     if (key && failures.has(key)) throw failures.get(key);
-    if (!free) makeRoom();
+    if (!uncounted) evictIfFull();
     const started = performance.now();
     const connecting = new AbortController();
-    const entry: Entry<Connection> = { ready: connect(connecting.signal), connecting, free, users: 0 };
+    const entry: PoolEntry<Connection> = { ready: connect(connecting.signal), connecting, uncounted, users: 0 };
     entry.ready.then(
       (connection) => {
         entry.connection = connection;
@@ -83,16 +83,16 @@ export function createPool<Connection extends Pooled>(limits: Limits, clock: Clo
     clock.after(Math.max(limits.retryMs, tookMs * PAUSE_FACTOR), () => failures.delete(key), { background: true });
   }
 
-  function acquire(lease: Lease<Connection>): Entry<Connection> {
-    const known = lease.key ? shared.get(lease.key) : undefined;
+  function acquire(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
+    const known = request.key ? shared.get(request.key) : undefined;
     if (known?.connection?.broken && known.users === 0) discard(known);
-    const entry = known && !known.connection?.broken ? known : open(lease);
+    const entry = known && !known.connection?.broken ? known : open(request);
     entry.cancelIdleTimer?.();
     entry.users += 1;
     return entry;
   }
 
-  function release(entry: Entry<Connection>, keep: boolean): void {
+  function release(entry: PoolEntry<Connection>, keep: boolean): void {
     entry.users -= 1;
     if (entry.users > 0 || !entries.has(entry)) return;
     if (!keep || entry.connection?.broken) {
@@ -106,12 +106,12 @@ export function createPool<Connection extends Pooled>(limits: Limits, clock: Clo
 
   return {
     /** Runs `work` on a connection that is neither evicted nor idled out meanwhile. */
-    async use<T>(lease: Lease<Connection>, work: (connection: Connection) => Promise<T>): Promise<T> {
-      const entry = acquire(lease);
+    async use<T>(request: ConnectionRequest<Connection>, work: (connection: Connection) => Promise<T>): Promise<T> {
+      const entry = acquire(request);
       try {
-        return await work(await (lease.signal ? untilAborted(entry.ready, lease.signal) : entry.ready));
+        return await work(await (request.signal ? untilAborted(entry.ready, request.signal) : entry.ready));
       } finally {
-        release(entry, lease.key !== undefined);
+        release(entry, request.key !== undefined);
       }
     },
 

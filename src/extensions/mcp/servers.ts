@@ -5,62 +5,73 @@ import { messageOf } from '../../config/errors.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
-import { digest } from '../digest.ts';
 import { accountOf } from '../oauth/account.ts';
 import { type Credential, credentialOf } from '../oauth/credentials.ts';
 import { createGrants } from '../oauth/grants.ts';
 import { createSignIn } from '../oauth/sign-in.ts';
 import type { ToolProvider } from '../provider.ts';
 import { failure, unreachable } from '../results.ts';
+import { shortHash } from '../short-hash.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import type { Arguments, CallContext, Limits, ManagerOptions, SessionScope, Tool, ToolResult } from '../types.ts';
+import type {
+  Arguments,
+  CallContext,
+  ConnectionLimits,
+  ManagerOptions,
+  SessionScope,
+  Tool,
+  ToolResult,
+} from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import { send } from './call.ts';
-import { type Connection, connect, explain, type ListedTool } from './connection.ts';
+import { type Connection, connect, describeConnectionError, type ListedTool } from './connection.ts';
 import { resourceResult, toResult } from './content.ts';
 import type { RemoteExtension } from './endpoint.ts';
 import { isExpiredSession } from './http.ts';
 import type { ServerExtension } from './launch.ts';
-import { createPool, type Lease } from './pool.ts';
+import { type ConnectionRequest, createPool } from './pool.ts';
 
 export type Servers = ReturnType<typeof createServers>;
 
 /** One session's use of one server. */
-interface Visit {
+interface ServerUse {
   extension: ServerExtension;
   session: SessionScope;
   credential?: Credential;
 }
 
 /** The extensions that are MCP servers, over one pool of connections. */
-export function createServers(host: ManagerOptions, limits: Limits) {
-  const pool = createPool<Connection>(limits, host.clock);
+export function createServers(options: ManagerOptions, limits: ConnectionLimits) {
+  const pool = createPool<Connection>(limits, options.clock);
   const grants = createGrants();
 
   /** A shared server remembers its roots, so it learns of no session's folder: only of a `cwd` that it was given. */
-  function shared({ extension, credential }: Visit): Lease<Connection> {
-    const root = async () => ('cwd' in extension && extension.cwd ? resolve(host.cwd, extension.cwd) : undefined);
+  function sharedConnection({ extension, credential }: ServerUse): ConnectionRequest<Connection> {
+    const root = async () => ('cwd' in extension && extension.cwd ? resolve(options.cwd, extension.cwd) : undefined);
     return {
       // A connection holds its tool list and a key its pause after a failure, so both belong to one sign-in too.
-      key: `${credential?.id ?? ''}:${digest(extension)}`,
-      free: isBuiltin(extension),
-      connect: (signal) => connect({ extension, host, fetch: credential?.fetch, root, signal }),
+      key: `${credential?.id ?? ''}:${shortHash(extension)}`,
+      uncounted: isBuiltin(extension),
+      connect: (signal) => connect({ extension, options, fetch: credential?.fetch, root, signal }),
     };
   }
 
-  function leaseFor(visit: Visit): Lease<Connection> {
-    const { extension, session, credential } = visit;
-    if (isBuiltin(extension) || !extension.isolate) return shared(visit);
-    const root = () => prepareFolder(session, host.env);
-    return { connect: (signal) => connect({ extension, host, fetch: credential?.fetch, root, signal }) };
+  function connectionFor(serverUse: ServerUse): ConnectionRequest<Connection> {
+    const { extension, session, credential } = serverUse;
+    if (isBuiltin(extension) || !extension.isolate) return sharedConnection(serverUse);
+    const root = () => prepareFolder(session, options.env);
+    return { connect: (signal) => connect({ extension, options, fetch: credential?.fetch, root, signal }) };
   }
 
   /** Tries once more on a new connection if the first proves stale. `work` may throw only when that is safe. */
-  async function use<T>(lease: Lease<Connection>, work: (connection: Connection) => Promise<T>): Promise<T> {
+  async function use<T>(
+    request: ConnectionRequest<Connection>,
+    work: (connection: Connection) => Promise<T>,
+  ): Promise<T> {
     for (let retried = false; ; retried = true) {
       let used: Connection | undefined;
       try {
-        return await pool.use(lease, (connection) => {
+        return await pool.use(request, (connection) => {
           used = connection;
           return work(connection).catch((error) => {
             if (isExpiredSession(error, connection.transport)) connection.broken = true;
@@ -69,16 +80,16 @@ export function createServers(host: ManagerOptions, limits: Limits) {
         });
       } catch (error) {
         if (!used) throw error;
-        if (retried || !used.broken) throw new Error(explain(error, used.transport));
+        if (retried || !used.broken) throw new Error(describeConnectionError(error, used.transport));
       }
     }
   }
 
-  async function call(visit: Visit, seen: Tool, args: Arguments, context: CallContext): Promise<ToolResult> {
-    const { extension, session } = visit;
+  async function call(serverUse: ServerUse, seen: Tool, args: Arguments, context: CallContext): Promise<ToolResult> {
+    const { extension, session } = serverUse;
     const { signal } = context;
     try {
-      return await use({ ...leaseFor(visit), signal }, async (connection) => {
+      return await use({ ...connectionFor(serverUse), signal }, async (connection) => {
         const tool = (await untilAborted(connection.tools(), signal)).find(({ name }) => name === seen.ownName);
         signal.throwIfAborted();
         if (!tool || tool.hidden) return failure(`The server no longer offers ${seen.name}, so the call was not sent.`);
@@ -90,7 +101,7 @@ export function createServers(host: ManagerOptions, limits: Limits) {
           session: session.id,
           timeouts: timeoutsOf(extension),
           elicitMs: limits.elicitMs,
-          folder: () => prepareFolder(session, host.env),
+          folder: () => prepareFolder(session, options.env),
           read: toResult,
         };
         return isBuiltin(extension) ? sendToBuiltin(connection, request, session) : send(connection, request);
@@ -101,37 +112,39 @@ export function createServers(host: ManagerOptions, limits: Limits) {
     }
   }
 
-  function resourcesOf(visit: Visit): ToolProvider['resources'] {
-    const { extension, session } = visit;
-    const options = { timeout: (extension.timeout ?? 60) * 1000, cacheMode: 'bypass' } as const;
+  function resourcesOf(serverUse: ServerUse): ToolProvider['resources'] {
+    const { extension, session } = serverUse;
+    const requestOptions = { timeout: (extension.timeout ?? 60) * 1000, cacheMode: 'bypass' } as const;
     const request = <T>(work: (client: Client) => Promise<T>) =>
-      use(leaseFor(visit), ({ callers, client }) => callers.during({ session: session.id }, () => work(client)));
+      use(connectionFor(serverUse), ({ callers, client }) =>
+        callers.during({ session: session.id }, () => work(client)),
+      );
     return {
-      list: () => request(async (client) => (await client.listResources(undefined, options)).resources),
-      read: (uri) => request(async (client) => resourceResult(await client.readResource({ uri }, options))),
+      list: () => request(async (client) => (await client.listResources(undefined, requestOptions)).resources),
+      read: (uri) => request(async (client) => resourceResult(await client.readResource({ uri }, requestOptions))),
     };
   }
 
-  function providerOf(visit: Visit, fresh: boolean): Promise<ToolProvider> {
-    return use(shared(visit), async ({ client, connectMs, tools }) => {
+  function providerOf(serverUse: ServerUse, fresh: boolean): Promise<ToolProvider> {
+    return use(sharedConnection(serverUse), async ({ client, connectMs, tools }) => {
       const server = client.getServerVersion();
-      const { credential } = visit;
+      const { credential } = serverUse;
       return {
         server: server && `${server.name} ${server.version}`,
         protocol: client.getNegotiatedProtocolVersion(),
         instructions: client.getInstructions(),
-        resources: client.getServerCapabilities()?.resources && resourcesOf(visit),
+        resources: client.getServerCapabilities()?.resources && resourcesOf(serverUse),
         connectMs,
-        account: credential && { id: digest(credential.id), owner: credential.owner },
+        account: credential && { id: shortHash(credential.id), owner: credential.owner },
         tools: await tools(fresh),
-        call: (tool, args, context) => call(visit, tool, args, context),
+        call: (tool, args, context) => call(serverUse, tool, args, context),
       };
     });
   }
 
   async function open(extension: ServerExtension, session: SessionScope, fresh: boolean): Promise<ToolProvider> {
     if (!('uri' in extension) || !oauthMode(extension)) return providerOf({ extension, session }, fresh);
-    const findCredential = () => credentialOf(host, grants, extension, session.user);
+    const findCredential = () => credentialOf(options, grants, extension, session.user);
     const credential = await findCredential();
     try {
       return await providerOf({ extension, session, credential }, fresh);
@@ -143,7 +156,7 @@ export function createServers(host: ManagerOptions, limits: Limits) {
   }
 
   async function disconnect(extension: RemoteExtension, user: string): Promise<boolean> {
-    const account = accountOf(host, extension, user);
+    const account = accountOf(options, extension, user);
     const grant = await grants.read(account);
     if (!grant) return false;
     // First, while there is still a token to end the MCP session with.
@@ -152,10 +165,10 @@ export function createServers(host: ManagerOptions, limits: Limits) {
     return true;
   }
 
-  return { open, disconnect, signIn: createSignIn(host, grants), close: pool.close };
+  return { open, disconnect, signIn: createSignIn(options, grants), close: pool.close };
 }
 
 /** The arguments were checked, and the call permitted, for the tool as it was seen. */
 function hasChanged(seen: Tool, now: ListedTool): boolean {
-  return digest(now.inputSchema) !== seen.schemaHash || (seen.readOnly && !now.readOnly);
+  return shortHash(now.inputSchema) !== seen.schemaHash || (seen.readOnly && !now.readOnly);
 }

@@ -1,15 +1,15 @@
 import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import { type Command, type ProcessGroup, startGroup } from '../processes.ts';
+import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
 import { withExactContent } from './exact-numbers.ts';
 
 const MAX_MESSAGE_MB = 64;
 const STDERR_KEPT = 4000;
 
 /** A transport that may know why it closed. */
-export type Link = Transport & { whyClosed?: string };
+export type ServerTransport = Transport & { whyClosed?: string };
 
 /** The SDK's own stdio transport ends only its direct child. This one ends the whole process group. */
-export function stdioTransport(command: Command, onStderr: (text: string) => void): Link {
+export function stdioTransport(command: ProcessCommand, onStderr: (text: string) => void): ServerTransport {
   let line = '';
   let starting: Promise<ProcessGroup> | undefined;
   let closing = false;
@@ -36,7 +36,7 @@ export function stdioTransport(command: Command, onStderr: (text: string) => voi
   }
 
   // The SDK knows a stdio transport by `pid` and `stderr`, and only then takes silence for a 2025 server's answer.
-  const transport: Link & { pid: null; stderr: null } = {
+  const transport: ServerTransport & { pid: null; stderr: null } = {
     pid: null,
     stderr: null,
 
@@ -53,8 +53,8 @@ export function stdioTransport(command: Command, onStderr: (text: string) => voi
         transport.whyClosed = signal ? `the server was ended by ${signal}.` : `the server exited with code ${code}.`;
       });
       void ended.then(() => {
-        const words = lastWords(stderr);
-        if (transport.whyClosed && words) transport.whyClosed += ` It said: ${words}`;
+        const cause = likelyCause(stderr);
+        if (transport.whyClosed && cause) transport.whyClosed += ` It said: ${cause}`;
         transport.onclose?.();
       });
     },
@@ -73,7 +73,7 @@ export function stdioTransport(command: Command, onStderr: (text: string) => voi
 }
 
 /** The lines that most likely name the cause. After a crash, Node's last ones are a stack and its version. */
-function lastWords(stderr: string): string {
+function likelyCause(stderr: string): string {
   const lines = stderr.split('\n').filter((line) => line.trim() && !/^(\s+at |Node\.js v)/.test(line));
   const start = lines.findLastIndex((line) => /^[\w.]*(error|exception)\b.*:/i.test(line));
   return lines.slice(start).join(' ').replace(/\s+/g, ' ').trim().slice(0, 300);

@@ -5,7 +5,7 @@ import type { ManagerOptions } from '../types.ts';
 
 /** One owner's standing with one server. */
 export interface Account extends Endpoint {
-  host: ManagerOptions;
+  options: ManagerOptions;
   extension: RemoteExtension;
   /** Absent for the account that everybody shares. */
   person?: string;
@@ -13,7 +13,7 @@ export interface Account extends Endpoint {
 }
 
 /** The account that `user` acts through. Throws in plain words if the settings do not allow one. */
-export function accountOf(host: ManagerOptions, extension: RemoteExtension, user: string | undefined): Account {
+export function accountOf(options: ManagerOptions, extension: RemoteExtension, user: string | undefined): Account {
   const { client_id, client_secret_key, service_token_key } = extension;
   const shared = oauthMode(extension) === 'shared';
   if (client_secret_key && !client_id) throw new Error('client_secret_key needs a client_id.');
@@ -22,17 +22,17 @@ export function accountOf(host: ManagerOptions, extension: RemoteExtension, user
     throw new Error('it uses each person’s own account, and this run has no person. Set service_token_key.');
   }
   return {
-    ...endpointOf(extension, host.env),
-    host,
+    ...endpointOf(extension, options.env),
+    options,
     extension,
     person: shared ? undefined : user,
-    clientSecret: client_secret_key && secretOf(host, extension, client_secret_key),
+    clientSecret: client_secret_key && secretOf(options, extension, client_secret_key),
   };
 }
 
-export function secretOf(host: ManagerOptions, { envs }: RemoteExtension, key: string): string {
-  const { [key]: value = '' } = variablesOf({ envs, env_keys: [key] }, host.env);
-  reportSecrets(host, value);
+export function secretOf(options: ManagerOptions, { envs }: RemoteExtension, key: string): string {
+  const { [key]: value = '' } = variablesOf({ envs, env_keys: [key] }, options.env);
+  reportSecrets(options, value);
   return value;
 }
 

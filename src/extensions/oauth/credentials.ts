@@ -23,15 +23,15 @@ export interface Credential {
 
 /** What `user` reaches the server with. Throws `SignInNeeded` if they have nothing yet, and never lends another's. */
 export async function credentialOf(
-  host: ManagerOptions,
+  options: ManagerOptions,
   grants: Grants,
   extension: RemoteExtension,
   user: string | undefined,
 ): Promise<Credential> {
   if (!user && extension.service_token_key && oauthMode(extension) === 'per_person') {
-    return serviceCredential(extension.service_token_key, secretOf(host, extension, extension.service_token_key));
+    return serviceCredential(extension.service_token_key, secretOf(options, extension, extension.service_token_key));
   }
-  const account = accountOf(host, extension, user);
+  const account = accountOf(options, extension, user);
   const grant = await grants.read(account);
   if (!grant) throw new SignInNeeded(account.person ? 'you have not signed in to it.' : 'nobody has signed in to it.');
   if (grant.wanted) throw new SignInNeeded(`it needs a new sign-in, for the scope "${grant.wanted}".`);
@@ -52,7 +52,7 @@ function serviceCredential(key: string, token: string): Credential {
 
 /** Reads the grant for each request, so that a refresh or a disconnect on another replica holds at once. */
 function signedInFetch(account: Account, grants: Grants, id: string): FetchLike {
-  async function held(finding: Promise<Grant | undefined>): Promise<Grant> {
+  async function requireGrant(finding: Promise<Grant | undefined>): Promise<Grant> {
     const grant = await finding.catch((error) => {
       throw new CredentialError(`the sign-in could not be renewed: ${messageOf(error)}`);
     });
@@ -71,24 +71,24 @@ function signedInFetch(account: Account, grants: Grants, id: string): FetchLike 
     // Configured scopes are a ceiling, and asking again for a scope that was withheld would never end.
     const wanted = computeScopeUnion(grant.scope, scope);
     if (wanted && !account.extension.scopes?.length && isStrictScopeSuperset(wanted, grant.scope)) {
-      await held(grants.want(account, grant, wanted));
+      await requireGrant(grants.want(account, grant, wanted));
     }
     throw new CredentialError(`the sign-in lacks the scope "${scope}" (HTTP 403).`);
   }
 
   return async (url, init) => {
-    const stored = await held(grants.read(account));
+    const stored = await requireGrant(grants.read(account));
     const { staleAt = Infinity } = stored.tokens;
-    const grant = staleAt > account.host.clock.now() ? stored : await held(grants.refresh(account, stored));
+    const grant = staleAt > account.options.clock.now() ? stored : await requireGrant(grants.refresh(account, stored));
     const response = await send(grant, url, init);
     if (response) return response;
 
-    const renewed = await held(grants.refresh(account, grant));
+    const renewed = await requireGrant(grants.refresh(account, grant));
     // A server may pass on a 401 that it met halfway through a tool's work, so a call is not sent again.
     if (isToolCall(init)) throw new CredentialError('the server refused the token (HTTP 401). It has been renewed.');
     const second = await send(renewed, url, init);
     if (second) return second;
-    await held(grants.discard(account, renewed));
+    await requireGrant(grants.discard(account, renewed));
     throw new CredentialError('the server refused the token (HTTP 401).');
   };
 }

@@ -4,11 +4,11 @@ import { messageOf } from '../../config/errors.ts';
 import { type Account, reportSecrets } from './account.ts';
 import { REQUEST_MS } from './discovery.ts';
 import { type Authorization, refreshTokens, revokeTokens, type Tokens } from './tokens.ts';
-import { slotOf } from './vault.ts';
+import { encryptedRecord } from './vault.ts';
 
 const POLL_MS = 100;
 /** A replica that has held the turn for this long has died. */
-const TURN_MS = REQUEST_MS + 5000;
+const LOCK_TIMEOUT_MS = REQUEST_MS + 5000;
 
 /** What one sign-in gave. */
 export interface Grant extends Authorization {
@@ -22,30 +22,30 @@ export interface Grant extends Authorization {
 export type Grants = ReturnType<typeof createGrants>;
 
 /** Extensions with the same address share a grant only if they would have asked for the same one. */
-function grantSlot({ host, url, person, extension }: Account) {
-  return slotOf<Grant>(host, 'grant', url, person, extension.client_id, extension.scopes?.toSorted());
+function grantRecord({ options, url, person, extension }: Account) {
+  return encryptedRecord<Grant>(options, 'grant', url, person, extension.client_id, extension.scopes?.toSorted());
 }
 
 /** Whoever removes this may change the grant, and then puts it back. */
-const turnSlot = (account: Account) => slotOf<true>(account.host, 'turn', grantSlot(account).id);
+const lockRecord = (account: Account) => encryptedRecord<true>(account.options, 'turn', grantRecord(account).id);
 
 export function createGrants() {
   const changes = createQueue();
 
   async function read(account: Account): Promise<Grant | undefined> {
-    const grant = await grantSlot(account).read();
-    reportSecrets(account.host, grant?.tokens.access, grant?.tokens.refresh);
+    const grant = await grantRecord(account).read();
+    reportSecrets(account.options, grant?.tokens.access, grant?.tokens.refresh);
     return grant;
   }
 
   /** Changes go one at a time, across replicas too: an issuer may revoke a grant whose refresh token it sees twice. */
   function change(account: Account, next: (grant: Grant) => Promise<Grant | undefined>): Promise<Grant | undefined> {
-    const slot = grantSlot(account);
-    const turn = turnSlot(account);
-    return changes.run(slot.id, async () => {
-      const deadline = performance.now() + TURN_MS;
-      while (!(await turn.remove()) && performance.now() < deadline) {
-        if (!(await slot.read())) return undefined;
+    const record = grantRecord(account);
+    const lock = lockRecord(account);
+    return changes.run(record.id, async () => {
+      const deadline = performance.now() + LOCK_TIMEOUT_MS;
+      while (!(await lock.remove()) && performance.now() < deadline) {
+        if (!(await record.read())) return undefined;
         await delay(POLL_MS);
       }
       try {
@@ -54,11 +54,11 @@ export function createGrants() {
         // A sign-in waits for no turn, and must not be overwritten by what became of the grant before it.
         const current = await read(account);
         if (current?.id !== before?.id) return current;
-        if (!after) await slot.remove();
-        else if (after !== before) await slot.write(after);
+        if (!after) await record.remove();
+        else if (after !== before) await record.write(after);
         return after;
       } finally {
-        if (await slot.read()) await turn.write(true);
+        if (await record.read()) await lock.write(true);
       }
     });
   }
@@ -74,8 +74,8 @@ export function createGrants() {
     read,
 
     async save(account: Account, grant: Grant): Promise<void> {
-      await grantSlot(account).write(grant);
-      await turnSlot(account).write(true);
+      await grantRecord(account).write(grant);
+      await lockRecord(account).write(true);
     },
 
     /** Forgets a grant that cannot be refreshed. */
@@ -94,7 +94,10 @@ export function createGrants() {
     async revoke(account: Account): Promise<void> {
       await change(account, async (grant) => {
         await revokeTokens(account, grant, grant.tokens).catch((error) => {
-          account.host.log.warn({ extension: account.extension.name }, `Tokens were not revoked: ${messageOf(error)}`);
+          account.options.log.warn(
+            { extension: account.extension.name },
+            `Tokens were not revoked: ${messageOf(error)}`,
+          );
         });
         return undefined;
       });

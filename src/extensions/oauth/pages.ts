@@ -28,7 +28,7 @@ export const GONE: Page = {
 
 export const notConnected = (status: number, text: string): Page => ({ status, title: 'Not connected', text });
 
-export function invitation({ extension, url, person }: Account): Page {
+export function consentPage({ extension, url, person }: Account): Page {
   const use = person
     ? `for the requests of the chat user ${person}. Go on only if that is you, and Skein sent you this link.`
     : 'for everybody’s requests. Go on only if they may all act as that account.';

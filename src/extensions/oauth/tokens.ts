@@ -7,7 +7,7 @@ import {
   selectClientAuthMethod,
 } from '@modelcontextprotocol/client';
 import { type Account, reportSecrets } from './account.ts';
-import { type Client, type Terms, withSecret } from './clients.ts';
+import { type OAuthClient, type Registration, withSecret } from './clients.ts';
 import { fetchFn } from './discovery.ts';
 
 const EARLY_MS = 30_000;
@@ -23,8 +23,8 @@ export interface Tokens {
 }
 
 /** The two sides of a sign-in, and what was asked for. */
-export interface Authorization extends Terms {
-  client: Client;
+export interface Authorization extends Registration {
+  client: OAuthClient;
 }
 
 export async function exchangeCode(
@@ -78,10 +78,10 @@ function optionsFor(account: Account, { issuer: { metadata, resource }, client }
   return { metadata, resource, clientInformation: withSecret(account, client), fetchFn };
 }
 
-function received({ host }: Account, { access_token, refresh_token, expires_in }: OAuthTokens): Tokens {
-  reportSecrets(host, access_token, refresh_token);
+function received({ options }: Account, { access_token, refresh_token, expires_in }: OAuthTokens): Tokens {
+  reportSecrets(options, access_token, refresh_token);
   const tokens = { access: access_token, refresh: refresh_token };
   if (!expires_in) return tokens;
   const lifeMs = expires_in * 1000;
-  return { ...tokens, staleAt: host.clock.now() + lifeMs - Math.min(EARLY_MS, lifeMs / 10) };
+  return { ...tokens, staleAt: options.clock.now() + lifeMs - Math.min(EARLY_MS, lifeMs / 10) };
 }

@@ -7,7 +7,7 @@ const TAG_BYTES = 16;
 const MIN_KEY_LENGTH = 32;
 
 /** One encrypted value in the store. */
-export interface Slot<T> {
+export interface EncryptedRecord<T> {
   /** Names the slot without giving away what it was derived from. */
   id: string;
   read(): Promise<T | undefined>;
@@ -19,7 +19,11 @@ export interface Slot<T> {
 export const randomId = () => randomBytes(32).toString('base64url');
 
 /** A value is bound to its slot's `kind` and `names`: copied to another row, it does not decrypt. */
-export function slotOf<T>({ env, oauth, log }: ManagerOptions, kind: string, ...names: unknown[]): Slot<T> {
+export function encryptedRecord<T>(
+  { env, oauth, log }: ManagerOptions,
+  kind: string,
+  ...names: unknown[]
+): EncryptedRecord<T> {
   const key = deriveKey(env.SKEIN_ENCRYPTION_KEY);
   const id = `${kind}:${createHash('sha256').update(JSON.stringify(names)).digest('hex')}`;
   return {

@@ -8,14 +8,14 @@ export type Filter = (value: unknown, ...args: unknown[]) => unknown;
 const builtin = new nunjucks.Environment([]);
 
 /** A filter of nunjucks, handed the type that it assumes. */
-const borrowed = (name: string, convert: (value: unknown) => unknown): [string, Filter] => [
+const fromNunjucks = (name: string, convert: (value: unknown) => unknown): [string, Filter] => [
   name,
   (value, ...args) => builtin.getFilter(name).call({ env: builtin }, convert(value), ...args.map(plain)),
 ];
 
 /** None of these changes the digits of a whole number, however many it has. */
 function numeric(name: string): [string, Filter] {
-  const [, filter] = borrowed(name, plain);
+  const [, filter] = fromNunjucks(name, plain);
   const isLong = (value: unknown) => typeof value === 'string' && isNumeric(value) && wholeNumber(value) !== undefined;
   const keep = (value: unknown) => (name === 'abs' ? toText(value).replace('-', '') : value);
   return [name, (value, ...args) => (isLong(value) && args.length < 2 ? keep(value) : filter(value, ...args))];
@@ -59,10 +59,10 @@ const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =
 export const FILTERS: Record<string, Filter> = {
   ...Object.fromEntries([
     ...['capitalize', 'lower', 'title', 'trim', 'truncate', 'upper', 'urlencode', 'wordcount'].map((name) =>
-      borrowed(name, toText),
+      fromNunjucks(name, toText),
     ),
-    ...['batch', 'first', 'last', 'list'].map((name) => borrowed(name, toList)),
-    ...['dictsort', 'reverse'].map((name) => borrowed(name, plain)),
+    ...['batch', 'first', 'last', 'list'].map((name) => fromNunjucks(name, toList)),
+    ...['dictsort', 'reverse'].map((name) => fromNunjucks(name, plain)),
     ...['abs', 'float', 'int', 'round'].map(numeric),
   ]),
   default: fallback,

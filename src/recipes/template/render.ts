@@ -7,7 +7,7 @@ import { type Names, rewrite } from './rewrite.ts';
 import { scan, toNunjucks } from './scan.ts';
 import { parse, toTemplate } from './syntax.ts';
 
-export type Context = Record<string, unknown>;
+export type TemplateContext = Record<string, unknown>;
 
 /** Turns the value of one `{{ }}` into text. `names` are those that the expression reads. */
 export type Printer = (value: unknown, names: string[]) => string;
@@ -15,7 +15,7 @@ export type Printer = (value: unknown, names: string[]) => string;
 const MAX_RANGE = 10_000;
 const MAX_CACHED = 2000;
 
-type Running = { ctx: Context & { $print: Printer } };
+type RenderState = { ctx: TemplateContext & { $print: Printer } };
 
 function undefinedName(path: string, key: string, holder: unknown): Error {
   const known = isMapping(holder) ? Object.keys(holder).filter((name) => name !== '$print') : [];
@@ -24,7 +24,7 @@ function undefinedName(path: string, key: string, holder: unknown): Error {
 }
 
 const OPERATIONS: Record<string, Filter> = {
-  $name(this: Running, value, name, optional) {
+  $name(this: RenderState, value, name, optional) {
     if (value === UNSET) return undefined;
     // A function here comes from nunjucks' globals or from Object.prototype, not from the context.
     if (value !== undefined && typeof value !== 'function') return value;
@@ -36,7 +36,7 @@ const OPERATIONS: Record<string, Filter> = {
     if (value === undefined && !optional) throw undefinedName(toText(path), toText(key), holder);
     return value;
   },
-  $print(this: Running, value, names) {
+  $print(this: RenderState, value, names) {
     if (typeof value === 'number' && !Number.isFinite(value))
       throw new Error('the result is not a number. Check the sum.');
     return this.ctx.$print(value, names as string[]);
@@ -83,7 +83,7 @@ function compile(source: string) {
 /** Throws an InputError when the template is not valid. */
 export const namesIn = (source: string): Names => compile(source).names;
 
-export function render(source: string, context: Context, print: Printer = toText): string {
+export function render(source: string, context: TemplateContext, print: Printer = toText): string {
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
   try {
@@ -99,7 +99,7 @@ export function isOneExpression(source: string): boolean {
 }
 
 /** Like `render`, but a template that is exactly one `{{ expression }}` keeps its type. */
-export function evaluate(source: string, context: Context): unknown {
+export function evaluate(source: string, context: TemplateContext): unknown {
   if (!isOneExpression(source)) return render(source, context);
   let json: string | undefined;
   render(source, context, (value) => {

@@ -1,7 +1,7 @@
 import { isInexactNumber } from '../../common/json.ts';
 import { descendants, parse } from './syntax.ts';
 
-export interface Piece {
+export interface TemplatePiece {
   kind: 'text' | 'raw' | 'comment' | 'tag' | 'expression';
   /** As written, delimiters included. */
   source: string;
@@ -14,8 +14,8 @@ const RAW = /\{%(-?)\s*raw\s*(-?)%\}([\s\S]*?)\{%(-?)\s*endraw\s*(-?)%\}/y;
 const NAME = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 
 /** Splits a template. Braces that are not Jinja, such as `{{.State}}` and `${#list[@]}`, are text. */
-export function scan(template: string): Piece[] {
-  const pieces: Piece[] = [];
+export function scan(template: string): TemplatePiece[] {
+  const pieces: TemplatePiece[] = [];
   const opening = /\{\{|\{%|(?<!\$)\{#/g;
   let done = 0;
   for (let match = opening.exec(template); match; match = opening.exec(template)) {
@@ -29,7 +29,7 @@ export function scan(template: string): Piece[] {
   return pieces;
 }
 
-function pieceAt(template: string, start: number): Piece | undefined {
+function pieceAt(template: string, start: number): TemplatePiece | undefined {
   const mark = template[start + 1];
   if (mark === '{') return expressionIn(template.slice(start, start + MAX_EXPRESSION_LENGTH));
   RAW.lastIndex = start;
@@ -40,7 +40,7 @@ function pieceAt(template: string, start: number): Piece | undefined {
 }
 
 /** The first `}}` may stand inside a string or a mapping, so later ones are tried too. */
-function expressionIn(text: string): Piece | undefined {
+function expressionIn(text: string): TemplatePiece | undefined {
   let end = text.indexOf('}}');
   for (let tries = 0; end >= 0 && tries < MAX_ENDS_TRIED; tries++) {
     const source = text.slice(0, end + 2);

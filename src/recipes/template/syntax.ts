@@ -9,19 +9,19 @@ export interface Node {
 }
 
 /** The parts of nunjucks that it exports but publishes no types for. */
-interface Internals {
+interface NunjucksInternals {
   parser: { parse(source: string): Node };
   nodes: Record<string, new (line: number, column: number, ...fields: unknown[]) => Node>;
   compiler: { Compiler: new (name: string) => { compile(root: Node): void; getCode(): string } };
   Template: new (source: { type: 'code'; obj: unknown }, environment: nunjucks.Environment) => nunjucks.Template;
 }
 
-const { parser, nodes, compiler, Template } = nunjucks as unknown as Internals;
+const { parser, nodes, compiler, Template } = nunjucks as unknown as NunjucksInternals;
 
 export const parse = (source: string): Node => parser.parse(source);
 
 export function make(typename: string, ...fields: unknown[]): Node {
-  const Type = nodes[typename] as Internals['nodes'][string];
+  const Type = nodes[typename] as NunjucksInternals['nodes'][string];
   return new Type(0, 0, ...fields);
 }
 

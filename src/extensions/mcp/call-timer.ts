@@ -1,10 +1,10 @@
 import type { Timeouts } from '../timeouts.ts';
 
-export interface Watch {
+export interface CallTimer {
   /** Aborts when the call must be given up, with the reason in plain words. */
   signal: AbortSignal;
   /** Aborts when the call is over, however it ended. */
-  over: AbortSignal;
+  ended: AbortSignal;
   renew(): void;
   /** A server that waits for a person is not silent by its own fault. The ceiling still holds. */
   paused<T>(wait: () => Promise<T>): Promise<T>;
@@ -12,14 +12,14 @@ export interface Watch {
 }
 
 /** The two clocks of a call: one for silence, which progress renews, and a ceiling that nothing does. */
-export function startWatch({ timeout, max_timeout }: Timeouts, cancel: AbortSignal): Watch {
+export function startCallTimer({ timeout, max_timeout }: Timeouts, cancel: AbortSignal): CallTimer {
   const givenUp = new AbortController();
-  const over = new AbortController();
+  const ended = new AbortController();
   let pauses = 0;
 
   function giveUp(reason: string): void {
     givenUp.abort(new Error(reason));
-    over.abort();
+    ended.abort();
   }
 
   const silence = setTimeout(() => {
@@ -30,12 +30,12 @@ export function startWatch({ timeout, max_timeout }: Timeouts, cancel: AbortSign
   cancel.addEventListener('abort', onCancel);
 
   function renew(): void {
-    if (!over.signal.aborted) silence.refresh();
+    if (!ended.signal.aborted) silence.refresh();
   }
 
   return {
     signal: givenUp.signal,
-    over: over.signal,
+    ended: ended.signal,
     renew,
     async paused(wait) {
       pauses += 1;
@@ -50,7 +50,7 @@ export function startWatch({ timeout, max_timeout }: Timeouts, cancel: AbortSign
       clearTimeout(silence);
       clearTimeout(ceiling);
       cancel.removeEventListener('abort', onCancel);
-      over.abort();
+      ended.abort();
     },
   };
 }

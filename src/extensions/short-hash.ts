@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 const known = new WeakMap<object, string>();
 
 /** A short hash of JSON data, whatever the order of its keys. Objects are remembered, so they must not change. */
-export function digest(value: object | string): string {
+export function shortHash(value: object | string): string {
   if (typeof value === 'string') return createHash('sha256').update(value).digest('hex').slice(0, 16);
-  const hash = known.get(value) ?? digest(JSON.stringify(value, sortKeys));
+  const hash = known.get(value) ?? shortHash(JSON.stringify(value, sortKeys));
   known.set(value, hash);
   return hash;
 }

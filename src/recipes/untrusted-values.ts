@@ -1,11 +1,11 @@
 import type { ExtensionOf } from '../config/extension.ts';
-import { isForeseen } from './parameter.ts';
+import { isConstrained } from './parameter.ts';
 import { stringsIn } from './strings.ts';
 import { namesIn } from './template/render.ts';
 import type { Parameter, Recipe, RecipeExtension } from './types.ts';
 
 /** The fields of an extension that only a model or a person reads. Every other decides what runs, where or with what. */
-const PROSE = ['description', 'display_name', 'instructions', 'tools'];
+const DESCRIPTIVE_FIELDS = ['description', 'display_name', 'instructions', 'tools'];
 
 /** Programs that run whichever program or package their first operand names. */
 const LAUNCHER =
@@ -22,7 +22,7 @@ const FLAG_THAT_RUNS =
 
 const RELATIVE_PATH = /^[\p{L}\p{N}_.][\p{L}\p{M}\p{N}_./ -]*$/u;
 
-interface Use {
+interface ValueUse {
   extension: RecipeExtension;
   field: string;
   /** Whether a relative path is harmless here. */
@@ -30,11 +30,13 @@ interface Use {
 }
 
 /** Where an untrusted value would reach an extension's set-up without the recipe's author having bounded it. */
-export function unboundedUses(recipe: Recipe, parameter: Parameter, value: string): Use[] {
-  if (isForeseen(parameter, value) || parameter.pattern !== undefined) return [];
+export function unboundedUses(recipe: Recipe, parameter: Parameter, value: string): ValueUse[] {
+  if (isConstrained(parameter, value) || parameter.pattern !== undefined) return [];
   return (recipe.extensions ?? []).flatMap((extension) =>
     stringsIn(extension)
-      .filter(({ text, path }) => !PROSE.includes(String(path[0])) && namesIn(text).printed.has(parameter.key))
+      .filter(
+        ({ text, path }) => !DESCRIPTIVE_FIELDS.includes(String(path[0])) && namesIn(text).printed.has(parameter.key),
+      )
       .map(({ path: [field, index] }) => ({
         extension,
         field: String(field),
@@ -44,7 +46,7 @@ export function unboundedUses(recipe: Recipe, parameter: Parameter, value: strin
 }
 
 /** Why an untrusted value must not be used, if it must not. */
-export function refusal(recipe: Recipe, parameter: Parameter, value: string): string | undefined {
+export function untrustedValueProblem(recipe: Recipe, parameter: Parameter, value: string): string | undefined {
   const uses = unboundedUses(recipe, parameter, value);
   const barred = uses.find(({ takesPath }) => !takesPath);
   const use = barred ?? uses[0];
