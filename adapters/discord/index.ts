@@ -1,5 +1,5 @@
 import { channelLink } from 'discord.js';
-import { type Adapter, ChatError, type Limits } from '../../src/chat/port.ts';
+import { type Adapter, ChatError, type PlatformLimits } from '../../src/chat/port.ts';
 import { createApi, type Settings } from './api.ts';
 import { CARD_LIMIT, CONTENT_LIMIT, drawCard } from './cards.ts';
 import { download } from './download.ts';
@@ -15,7 +15,7 @@ import { type Session, startSession } from './session.ts';
 
 export { inviteLink } from './permissions.ts';
 
-const LIMITS: Limits = {
+const LIMITS: PlatformLimits = {
   text: CONTENT_LIMIT,
   card: CARD_LIMIT,
   buttons: 25,

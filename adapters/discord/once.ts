@@ -6,7 +6,7 @@ import {
   type RESTGetAPIGuildThreadsResult,
   Routes,
 } from 'discord.js';
-import type { Card, Once } from '../../src/chat/port.ts';
+import type { Card, Idempotency } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import type { Drawing } from './cards.ts';
 import { tolerate } from './errors.ts';
@@ -23,10 +23,10 @@ const unreadable = tolerate(Code.MissingAccess, Code.MissingPermissions, Code.Un
 const textOf = ({ content, embeds }: Pick<APIMessage, 'content' | 'embeds'>): string =>
   [content, ...embeds.map(({ description }) => description)].map((part) => part?.trim()).join('\n');
 
-const refOf = ({ key }: Once) => key.slice(0, 12);
+const refOf = ({ key }: Idempotency) => key.slice(0, 12);
 
 /** Other sessions open their threads with cards like this one, and the reference tells them apart. */
-export const withRef = (card: Card, once: Once): Card => ({
+export const withRef = (card: Card, once: Idempotency): Card => ({
   ...card,
   lines: [...card.lines, ['Ref ', { code: refOf(once) }]],
 });
@@ -38,7 +38,13 @@ async function ownMessages(api: Api, self: string, channel: string): Promise<API
 }
 
 /** The id of what an earlier try put in the thread. */
-export async function findPost(api: Api, self: string, thread: string, { body, files }: Drawing, { after }: Once) {
+export async function findPost(
+  api: Api,
+  self: string,
+  thread: string,
+  { body, files }: Drawing,
+  { after }: Idempotency,
+) {
   const own = await ownMessages(api, self, thread);
   // Before a session's first post, all but the newest could only be an earlier session's.
   const candidates = after ? own.filter(({ id }) => BigInt(id) > BigInt(after)) : own.slice(0, 1);
@@ -48,7 +54,7 @@ export async function findPost(api: Api, self: string, thread: string, { body, f
 }
 
 /** The id of the card that an earlier try put in the room. */
-export async function findOpening(api: Api, self: string, { where, forum, guild }: Room, once: Once) {
+export async function findOpening(api: Api, self: string, { where, forum, guild }: Room, once: Idempotency) {
   const hasRef = (message?: APIMessage) => message && textOf(message).includes(refOf(once));
   if (!forum || !guild) return (await ownMessages(api, self, where.thread ?? where.channel)).find(hasRef)?.id;
 

@@ -6,7 +6,7 @@ import {
   Routes,
   ThreadAutoArchiveDuration,
 } from 'discord.js';
-import { type Card, ChatError, type Content, type Once, type Place } from '../../src/chat/port.ts';
+import { type Card, ChatError, type Content, type Idempotency, type Place } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { type Body, type Drawing, drawCard, drawMarkdown } from './cards.ts';
 import { hasCode, needs, tolerate } from './errors.ts';
@@ -48,7 +48,7 @@ async function unarchiving(api: Api, thread: string, change: () => Promise<unkno
 }
 
 /** `found` is the message of an earlier try, which is brought up to date instead. */
-async function send(api: Api, channel: string, drawing: Drawing, once: Once, found?: string): Promise<string> {
+async function send(api: Api, channel: string, drawing: Drawing, once: Idempotency, found?: string): Promise<string> {
   const body = { ...drawing.body, nonce: once.key, enforce_nonce: true };
   const id = found ?? (await api.post<APIMessage>(Routes.channelMessages(channel), { ...drawing, body })).id;
   // For a repeated nonce Discord returns the first message as it was.
@@ -76,7 +76,7 @@ async function titleOfStarter(api: Api, { channel, thread }: Place): Promise<str
 }
 
 /** The thread is made when Discord says there is none, so nothing has to be remembered across a restart. */
-export async function post(api: Api, self: string, place: Place, content: Content, once: Once): Promise<string> {
+export async function post(api: Api, self: string, place: Place, content: Content, once: Idempotency): Promise<string> {
   const drawing = draw(content);
   const found = once.unsure ? await findPost(api, self, place.thread, drawing, once) : undefined;
   const attempt = () => send(api, place.thread, drawing, once, found).catch(needsFor(drawing, sendingIn(place)));
@@ -103,7 +103,14 @@ export async function edit(api: Api, client: Client, place: Place, message: stri
   }
 }
 
-export async function open(api: Api, self: string, room: Room, title: string, card: Card, once: Once): Promise<Place> {
+export async function open(
+  api: Api,
+  self: string,
+  room: Room,
+  title: string,
+  card: Card,
+  once: Idempotency,
+): Promise<Place> {
   const { channel, thread } = room.where;
   const drawing = draw({ card: withRef(card, once) });
   const explain = needsFor(drawing, thread ? sendingIn({ channel, thread }) : 'Send Messages');

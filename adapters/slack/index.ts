@@ -1,5 +1,5 @@
 import { App } from '@slack/bolt';
-import { type Adapter, type InboundHandler, InputError, type Limits } from '../../src/chat/port.ts';
+import { type Adapter, type InboundHandler, InputError, type PlatformLimits } from '../../src/chat/port.ts';
 import { clientOptions, type Settings, signIn, type Workspace } from './client.ts';
 import { translate } from './errors.ts';
 import { download } from './files.ts';
@@ -14,7 +14,7 @@ import { createSignal } from './status.ts';
 import { defuse } from './text.ts';
 import type { Transport } from './transport.ts';
 
-const LIMITS: Limits = {
+const LIMITS: PlatformLimits = {
   // A stream is reported to fill near 11,000 characters, short of the documented 12,000.
   text: 10_000,
   card: 2800,

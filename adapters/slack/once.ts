@@ -1,5 +1,5 @@
 // Slack has no idempotency keys. Each message carries its key as metadata, and a doubtful retry looks for it first.
-import type { Content, Once, Place } from '../../src/chat/port.ts';
+import type { Content, Idempotency, Place } from '../../src/chat/port.ts';
 import type { Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
 import { readThread } from './history.ts';
@@ -48,7 +48,7 @@ function since(own: WireMessage[], after = ''): WireMessage[] {
 }
 
 /** The id of what an earlier try put in the thread. `certain` is false when only its content says so. */
-export async function findInThread(workspace: Workspace, place: Place, content: Content, { key, after }: Once) {
+export async function findInThread(workspace: Workspace, place: Place, content: Content, { key, after }: Idempotency) {
   const own: WireMessage[] = [];
   let end: WireMessage | undefined;
   try {

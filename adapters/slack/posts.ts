@@ -1,4 +1,4 @@
-import { type Card, ChatError, type Content, type Once, type Place } from '../../src/chat/port.ts';
+import { type Card, ChatError, type Content, type Idempotency, type Place } from '../../src/chat/port.ts';
 import { drawCard } from './cards.ts';
 import type { Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
@@ -42,7 +42,7 @@ export function createPosts(workspace: Workspace, people: People) {
     await client.chat.delete({ ...ref });
   }
 
-  async function recover(place: Place, content: Content, once: Once): Promise<string | undefined> {
+  async function recover(place: Place, content: Content, once: Idempotency): Promise<string | undefined> {
     const found = await findInThread(workspace, place, content, once);
     if (!found || 'file' in content) return found?.id;
     const ref = { channel: place.channel, ts: found.id };
@@ -66,14 +66,14 @@ export function createPosts(workspace: Workspace, people: People) {
   }
 
   return {
-    async open(channel: string, card: Card, { key, unsure }: Once) {
+    async open(channel: string, card: Card, { key, unsure }: Idempotency) {
       const found = unsure ? await findInChannel(workspace, channel, key) : undefined;
       if (found) await rewrite({ channel, ts: found }, { card });
       const thread = found ?? (await send(channel, undefined, { card }, key));
       return { channel, thread, private: await isPrivate(channel) };
     },
 
-    async post(place: Place, content: Content, once: Once): Promise<string> {
+    async post(place: Place, content: Content, once: Idempotency): Promise<string> {
       const { key, unsure } = once;
       const found = unsure && (await recover(place, content, once));
       if (found) return found;

@@ -1,12 +1,12 @@
-import type { Activity, Place } from '../../src/chat/port.ts';
+import type { Place, ThreadActivity } from '../../src/chat/port.ts';
 import type { Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
 import { AGENT_SCOPE } from './manifest.ts';
 
 // Never `closed`: a thread can always go on.
-const STATUS: Record<Activity, string> = { working: 'processing', waiting: 'suspended', idle: 'active' };
+const STATUS: Record<ThreadActivity, string> = { working: 'processing', waiting: 'suspended', idle: 'active' };
 
-export type Signal = (place: Place, activity: Activity) => Promise<void>;
+export type Signal = (place: Place, activity: ThreadActivity) => Promise<void>;
 
 /** Sets Slack's own status for a thread. The status card says the same, so a refusal is no failure. */
 export function createSignal({ client, scopes, log }: Workspace): Signal {

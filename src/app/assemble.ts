@@ -2,7 +2,7 @@ import { promptTemplate } from '../agent/prompt.ts';
 import { createChatBridge, createChatContext } from '../chat/bridge.ts';
 import type { ChatServices } from '../chat/context.ts';
 import { createDirectory } from '../chat/directory.ts';
-import { createInboundHandler as createChatHost } from '../chat/ingress/handler.ts';
+import { createInboundHandler } from '../chat/ingress/handler.ts';
 import type { Input } from '../chat/interpret/input.ts';
 import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import type { Adapter, InboundHandler } from '../chat/port.ts';
@@ -22,12 +22,12 @@ import { atomicKeyValue, keyValue } from '../store/key-value.ts';
 import { openDatabase } from '../store/open.ts';
 import { createScheduleManager } from '../triggers/manage.ts';
 
-export interface Options {
+export interface AssembleOptions {
   logLevel: string;
   clock?: Clock;
   route?: InboundHandler['route'];
   onStored?: OnStored;
-  onUndrawn?: ChatServices['onUndrawn'];
+  onDrawFailure?: ChatServices['onDrawFailure'];
   onSetAside?: ChatServices['onSetAside'];
   /** On Postgres, shares the work with other replicas. Otherwise this process works its threads itself. */
   replica?: boolean;
@@ -50,7 +50,7 @@ export function secretsOf(config: Config): Secrets {
 }
 
 /** Wires the parts of Skein together, for these adapters. Nothing is connected until an adapter is started. */
-export async function assemble(config: Config, adapters: Adapter[], options: Options): Promise<App> {
+export async function assemble(config: Config, adapters: Adapter[], options: AssembleOptions): Promise<App> {
   const { env, dataDir } = config;
   const badModel = config.model && checkModelName(config.model);
   if (badModel) throw new InputError(env.SKEIN_MODEL ? `SKEIN_MODEL: ${badModel}` : config.at(['model'], badModel));
@@ -76,7 +76,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     database,
     ids: config.ids,
     groupsOf,
-    async vetRecipe(user, thread, name, values) {
+    async checkRecipe(user, thread, name, values) {
       freezeRecipe((await permittedRecipe(chat, user, thread, name)).recipe, values, { trusted: false });
     },
   });
@@ -92,16 +92,16 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     extensions,
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
     models: createModels(env, {}, clock),
-    onUndrawn: options.onUndrawn,
+    onDrawFailure: options.onDrawFailure,
     onSetAside: options.onSetAside,
   };
 
-  const platforms = new Map(adapters.map((adapter) => [adapter, createChatContext(chat, adapter)]));
-  const bridge = createChatBridge([...platforms.values()]);
+  const chatContexts = new Map(adapters.map((adapter) => [adapter, createChatContext(chat, adapter)]));
+  const bridge = createChatBridge([...chatContexts.values()]);
   const auditLog = log.child({}, { level: 'info' });
-  const onStored: OnStored = (event, state, audit, source) => {
+  const onStored: OnStored = (event, state, audit, origin) => {
     if (audit && settings.current.audit_log) auditLog.info({ audit }, 'audit');
-    options.onStored?.(event, state, audit, source);
+    options.onStored?.(event, state, audit, origin);
   };
   const dispatcher =
     options.replica && env.DATABASE_URL
@@ -115,7 +115,11 @@ export async function assemble(config: Config, adapters: Adapter[], options: Opt
     runtime,
     onStored,
     inboundHandlerFor: (adapter) =>
-      createChatHost(platforms.get(adapter) ?? createChatContext(chat, adapter), runtime, options.route ?? (() => {})),
+      createInboundHandler(
+        chatContexts.get(adapter) ?? createChatContext(chat, adapter),
+        runtime,
+        options.route ?? (() => {}),
+      ),
     warnings: () => [...library.problems(), ...unknownRecipes(settings.current, library.names())],
     async close(graceMs) {
       await runtime.stop(graceMs);

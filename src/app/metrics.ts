@@ -16,7 +16,7 @@ type Sample = (meters: Meters) => void;
 
 export interface Metrics {
   onStored: OnStored;
-  onUndrawn(platform: string, fate: string): void;
+  onDrawFailure(platform: string, outcome: string): void;
   onSetAside(platform: string): void;
   route(database: Database): RequestListener;
 }
@@ -38,7 +38,7 @@ export function createMetrics(platforms: string[]): Metrics {
 
   // Prometheus sees no increase in a series that first appears at 1.
   for (const platform of platforms) {
-    record(({ undrawn }) => undrawn.inc({ platform, fate: 'abandoned' }, 0));
+    record(({ drawFailures }) => drawFailures.inc({ platform, fate: 'abandoned' }, 0));
     record(({ setAside }) => setAside.inc({ platform }, 0));
   }
 
@@ -49,7 +49,7 @@ export function createMetrics(platforms: string[]): Metrics {
       else if (event.type === 'call_finished') record(callFinished(toolOf(event), event.outcome));
       else if ('usage' in event) record(tokensSpent(event.model, event.usage));
     },
-    onUndrawn: (platform, fate) => record(({ undrawn }) => undrawn.inc({ platform, fate })),
+    onDrawFailure: (platform, outcome) => record(({ drawFailures }) => drawFailures.inc({ platform, fate: outcome })),
     onSetAside: (platform) => record(({ setAside }) => setAside.inc({ platform })),
     route: (database) => async (_request, response) => {
       const [counters, gauges] = await Promise.all([flush(), readGauges(database)]);
@@ -88,7 +88,7 @@ async function createMeters() {
     runs: counter('skein_runs_total', 'Runs that ended.', ['platform', 'ending']),
     calls: counter('skein_tool_calls_total', 'Tool calls that ended.', ['tool', 'outcome']),
     tokens: counter('skein_tokens_total', 'Tokens that models reported.', ['model', 'kind']),
-    undrawn: counter('skein_message_failures_total', 'Failed tries at a post or an edit.', ['platform', 'fate']),
+    drawFailures: counter('skein_message_failures_total', 'Failed tries at a post or an edit.', ['platform', 'fate']),
     setAside: counter('skein_inputs_set_aside_total', 'Inputs that were given up.', ['platform']),
     durations: new Histogram({
       name: 'skein_run_duration_seconds',

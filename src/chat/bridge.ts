@@ -5,13 +5,13 @@ import type { ChatContext, ChatServices } from './context.ts';
 import { createPresenter } from './draw/presenter.ts';
 import { createRateLimiter } from './draw/rate-limiter.ts';
 import type { Input } from './interpret/input.ts';
+import { runKeyword } from './interpret/keywords.ts';
 import { interpretMessage } from './interpret/messages.ts';
 import { interpretPress } from './interpret/presses.ts';
 import { openFailure, recipeFromCommand } from './interpret/recipes.ts';
 import { interpretFiring } from './interpret/triggers.ts';
-import { runCommand } from './interpret/words.ts';
+import { keywordOf } from './keywords.ts';
 import type { Adapter } from './port.ts';
-import { wordOf } from './vocabulary.ts';
 
 export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
   return { ...chat, adapter, rateLimiter: createRateLimiter(adapter.limits) };
@@ -28,7 +28,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
   return {
     priorityOf(input) {
       if (input.kind === 'press') return input.target.verb === 'stop' ? 'stop' : 'urgent';
-      const word = input.kind === 'message' ? wordOf(input.message.text) : input.kind === 'word' && input.word;
+      const word = input.kind === 'message' ? keywordOf(input.message.text) : input.kind === 'word' && input.word;
       return word === 'stop' ? 'stop' : 'slow';
     },
     interpret: (input, session, reading) => interpret(chatOn(session.thread.platform), session, input, reading),
@@ -46,7 +46,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
       const text = `I had to set aside what was sent: ${reason}. Please send it again.`;
       return [{ type: 'notice', text, to: 'user' in input ? input.user : undefined }];
     },
-    present: (stage) => createPresenter(chatOn(stage.thread.platform), stage),
+    present: (deps) => createPresenter(chatOn(deps.thread.platform), deps),
   };
 }
 
@@ -79,7 +79,7 @@ async function interpret(
     case 'word': {
       const { admitted, person } = await chat.directory.accessOf(input.user, session.thread);
       return admitted
-        ? runCommand(chat, session, person, input.word, { earlier, privately: true, own: input.own })
+        ? runKeyword(chat, session, person, input.word, { earlier, privately: true, own: input.own })
         : [{ type: 'notice', text: NO_ACCESS, to: input.user }];
     }
   }

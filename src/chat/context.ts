@@ -9,7 +9,7 @@ import type { Adapter } from './port.ts';
 export interface ChatServices extends Services {
   library: Library;
   /** Told of each failed try at posting or editing a message. */
-  onUndrawn?(platform: string, fate: FailureOutcome): void;
+  onDrawFailure?(platform: string, outcome: FailureOutcome): void;
   /** Told of each input that is given up. */
   onSetAside?(platform: string): void;
 }

@@ -6,8 +6,8 @@ export { clip } from '../common/text.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
 export type { IdSyntax } from '../config/ids.ts';
+export { meansStop } from './keywords.ts';
 export { createRecent, type Recent } from './recent.ts';
-export { meansStop } from './vocabulary.ts';
 
 /** A person or a group, with its platform: `slack:U0123`, `slack:S0456`, `discord:42`, `discord:role:789`. */
 export type Principal = string;
@@ -166,7 +166,7 @@ export interface Pace {
   perMinute: number;
 }
 
-export interface Limits {
+export interface PlatformLimits {
   /** Characters of formatted Markdown in one message. */
   text: number;
   /** Characters in all the lines of one card. */
@@ -181,7 +181,7 @@ export interface Limits {
   progress: Pace;
 }
 
-export type Activity = 'working' | 'waiting' | 'idle';
+export type ThreadActivity = 'working' | 'waiting' | 'idle';
 
 /** One line of `skein doctor`. `problem` says what is wrong and how to fix it. */
 export interface Finding {
@@ -191,25 +191,25 @@ export interface Finding {
 
 export interface Adapter {
   platform: string;
-  limits: Limits;
+  limits: PlatformLimits;
   /**
    * Makes Markdown fit for the platform, and unable to notify anyone. For text that ends in white space, the result
    * must start the result for any longer text, on a platform whose streams can only append.
    */
   format(markdown: string): string;
   /** Resolves once started, and from then on reconnects by itself. Rejects with an InputError for a wrong set-up. */
-  start(host: InboundHandler): Promise<void>;
+  start(inbound: InboundHandler): Promise<void>;
   /** Whether the platform can reach us now. */
   ready(): boolean;
   stop(): Promise<void>;
   /** Posts a card in a channel, and starts a thread under it. */
-  open(channel: string, title: string, card: Card, once: Once): Promise<Place & { private: boolean }>;
+  open(channel: string, title: string, card: Card, idempotency: Idempotency): Promise<Place & { private: boolean }>;
   /** Returns the message's id. */
-  post(place: Place, content: Content, once: Once): Promise<string>;
+  post(place: Place, content: Content, idempotency: Idempotency): Promise<string>;
   /** `null` removes the message. The card that `open` posted has the id of its thread. */
   edit(place: Place, message: string, content: Content | null): Promise<void>;
   /** Sets the platform's own sign of an agent at work, on a platform that has one. It may do nothing. */
-  signal?(place: Place, activity: Activity): Promise<void>;
+  signal?(place: Place, activity: ThreadActivity): Promise<void>;
   /** A URL that opens the thread, on a platform that has them. */
   permalink?(place: Place): Promise<string | undefined>;
   /** Shows a card to one person alone. */
@@ -223,7 +223,7 @@ export interface Adapter {
 }
 
 /** Lets a post be tried again without appearing twice. */
-export interface Once {
+export interface Idempotency {
   /** At most 25 characters, and the same for each try. */
   key: string;
   /** An earlier try may have arrived: if it did, bring that message up to date and return it. */

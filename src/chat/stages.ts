@@ -19,7 +19,7 @@ export async function describeStages(
       `${key} (${type}): ${error ? `configured, not connected: ${error}` : `connected${server ? ` to ${server}` : ''}`}`,
     );
     for (const tool of table.tools.filter(({ extension }) => extension === key)) {
-      lines.push(`  ${tool.name}: ${lastCall(events, tool.name) ?? (await outlook(context, tool, user))}`);
+      lines.push(`  ${tool.name}: ${lastCall(events, tool.name) ?? (await predictVerdict(context, tool, user))}`);
     }
     for (const { name, reason } of filtered) lines.push(`  ${name}: connected, not visible: ${reason}`);
   }
@@ -40,7 +40,7 @@ function lastCall(events: Event[], tool: string): string | undefined {
 }
 
 /** What policy would say of a tool that has not been called. */
-async function outlook(context: MoveContext, tool: Tool, user: string): Promise<string> {
+async function predictVerdict(context: MoveContext, tool: Tool, user: string): Promise<string> {
   const { config, session } = context;
   if (config.rules.some((rule) => rule.when && namesTool(rule, tool.name)))
     return 'visible; rules decide by its arguments';

@@ -81,10 +81,10 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'call_started':
       return `sent       ${event.call} ${event.tool} ${json(event.args)}`;
     case 'call_finished': {
-      const stage = { ok: 'executed', error: 'failed', unknown: 'unknown', denied: 'denied', not_run: 'not run' }[
+      const deps = { ok: 'executed', error: 'failed', unknown: 'unknown', denied: 'denied', not_run: 'not run' }[
         event.outcome
       ];
-      return `${stage.padEnd(10)} ${event.call} ${event.tool}${event.rule ? `, ${event.rule}` : ''}: ${oneLine(event.text)}`;
+      return `${deps.padEnd(10)} ${event.call} ${event.tool}${event.rule ? `, ${event.rule}` : ''}: ${oneLine(event.text)}`;
     }
     case 'call_postponed':
       return `not sent   ${event.call} keeps its votes: ${oneLine(event.reason)}`;

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { loadConfig } from '../app/config.ts';
-import { recipeNeeds } from '../app/needs.ts';
+import { missingForRecipe } from '../app/prerequisites.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
@@ -17,7 +17,7 @@ export async function check(paths: string[]): Promise<number> {
   for (const file of files) {
     try {
       const recipe = loadRecipe(file);
-      const needs = config ? await recipeNeeds(config, recipe) : [];
+      const needs = config ? await missingForRecipe(config, recipe) : [];
       const notes = [...recipe.warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];
       console.log([`ok    ${file}`, ...notes].join(NEXT_LINE));
       loaded++;

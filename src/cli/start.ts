@@ -39,7 +39,7 @@ export async function start(): Promise<number> {
     logLevel: 'info',
     replica: true,
     onStored: metrics.onStored,
-    onUndrawn: metrics.onUndrawn,
+    onDrawFailure: metrics.onDrawFailure,
     onSetAside: metrics.onSetAside,
     route: (path, listener) => routes.set(path, listener),
   });

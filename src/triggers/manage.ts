@@ -16,20 +16,20 @@ import {
   type StoredTrigger,
   updateTrigger,
 } from '../store/triggers.ts';
-import { type Definition, definitionOf, nameOf, nextSlot, runOf } from './schedules.ts';
+import { definitionOf, nameOf, nextSlot, runOf, type ScheduleDefinition } from './schedules.ts';
 
 const MAX_PER_PERSON = 20;
 
-interface Helpers {
+interface ScheduleManagerDeps {
   database: Database;
   ids: Ids;
   /** Throws an InputError unless this person could run the recipe here with these values. */
-  vetRecipe(user: string, thread: Thread, recipe: string, values: Record<string, string>): Promise<void>;
+  checkRecipe(user: string, thread: Thread, recipe: string, values: Record<string, string>): Promise<void>;
   groupsOf(user: string, thread: Thread, groups: string[]): Promise<string[]>;
 }
 
 /** Schedules, as chat sees and changes them. One made in another channel is not seen, unless it is this person's. */
-export function createScheduleManager({ database, ids, vetRecipe, groupsOf }: Helpers): ManageSchedules {
+export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: ScheduleManagerDeps): ManageSchedules {
   async function create(request: ScheduleRequest, by: Person, thread: Thread, all: StoredTrigger[]): Promise<string> {
     const { job_id: name = request.recipe, recipe, cron_expression: cron, timezone = 'UTC' } = request;
     if (!recipe || !cron) throw new InputError('Give recipe and cron_expression.');
@@ -49,8 +49,8 @@ export function createScheduleManager({ database, ids, vetRecipe, groupsOf }: He
     const parameters = Object.fromEntries(
       given.map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
     );
-    await vetRecipe(by.id, thread, recipe, parameters);
-    const definition: Definition = {
+    await checkRecipe(by.id, thread, recipe, parameters);
+    const definition: ScheduleDefinition = {
       ...scheduleSchema(ids).parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
       creator: by,
     };

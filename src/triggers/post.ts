@@ -13,8 +13,14 @@ const REPEAT_MS = 600_000;
 const DELIVERY_HEADERS = ['idempotency-key', 'webhook-id', 'x-github-delivery', 'x-gitlab-event-uuid'];
 
 /** What a post means. One that cannot be read is stored all the same, so that the hook's owner hears of it. */
-export function plan(library: Library, name: string, hook: Webhook, body: unknown, headers: IncomingHttpHeaders) {
-  const scope = { body, event: headers['x-github-event'] ?? headers['x-gitlab-event'] ?? '' };
+export function planDelivery(
+  library: Library,
+  name: string,
+  hook: Webhook,
+  body: unknown,
+  headers: IncomingHttpHeaders,
+) {
+  const variables = { body, event: headers['x-github-event'] ?? headers['x-gitlab-event'] ?? '' };
   let problem: string | undefined;
   function attempt<T>(field: string, work: () => T): T | undefined {
     try {
@@ -23,17 +29,18 @@ export function plan(library: Library, name: string, hook: Webhook, body: unknow
       problem ??= `${field}: ${messageOf(error)}`;
     }
   }
-  const fill = (field: string, template: string) => attempt(field, () => render(template, scope)) ?? '';
+  const fill = (field: string, template: string) => attempt(field, () => render(template, variables)) ?? '';
 
   // GitHub sends a ping when a hook is set up.
-  if (scope.event === 'ping' || (hook.if && attempt('if', () => holds(hook.if as string, scope)) === false)) return {};
+  if (variables.event === 'ping' || (hook.if && attempt('if', () => holds(hook.if as string, variables)) === false))
+    return {};
 
   const hash = sha256(JSON.stringify(body));
   const given = DELIVERY_HEADERS.map((header) => headers[header]).find(Boolean);
   const id = given ? `hook ${name} ${sha256(`${given}`)}` : undefined;
   const group = hook.thread_by && fill('thread_by', hook.thread_by).trim();
   const closed = Boolean(
-    group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, scope)),
+    group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, variables)),
   );
   const later = group && { kind: 'update', text: fill('update', hook.update).slice(0, 1000), closed, problem };
   const templated = Object.entries(hook.parameters).map(([key, template]) => [

@@ -19,9 +19,9 @@ const TICK_MS = 1000;
 const LATE_MS = 60_000;
 
 /** One made in chat has a creator, whose rights it runs with. */
-export type Definition = Schedule & { creator?: Person };
+export type ScheduleDefinition = Schedule & { creator?: Person };
 
-export const definitionOf = (row: StoredTrigger): Definition => JSON.parse(row.definition);
+export const definitionOf = (row: StoredTrigger): ScheduleDefinition => JSON.parse(row.definition);
 export const nameOf = ({ id }: StoredTrigger): string => id.slice(id.indexOf(':') + 1);
 
 /** The first slot after `after`. When clocks go back, a time of day that comes twice is one slot. */

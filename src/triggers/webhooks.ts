@@ -10,11 +10,11 @@ import { sha256 } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
 import { overRate } from '../store/meters.ts';
 import { deliver } from '../store/triggers.ts';
-import { plan } from './post.ts';
+import { planDelivery } from './post.ts';
 
 const MAX_DEPTH = 64;
 
-interface Parts {
+interface WebhookDeps {
   settings: ConfigHolder;
   database: Database;
   library: Library;
@@ -30,13 +30,13 @@ const refuse = (status: number, error: string, headers?: HttpResponse['headers']
 });
 
 /** The listener of each `/hooks/<name>`. Throws an InputError for a hook that could never work. */
-export function webhookRoutes(parts: Parts): [string, RequestListener][] {
-  const { settings, log } = parts;
+export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
+  const { settings, log } = deps;
   const config = settings.current;
   return Object.entries(config.webhooks).map(([name, hook]) => {
-    const secret = vetted(config, name, hook);
+    const secret = validateWebhook(config, name, hook);
     const listener: RequestListener = async (request, response) => {
-      const { status, body, headers } = await receive(parts, name, hook, secret, request).catch(
+      const { status, body, headers } = await receive(deps, name, hook, secret, request).catch(
         (error): HttpResponse => {
           log.error({ webhook: name, err: error }, 'could not store a post');
           return refuse(503, 'The post was not stored. Send it again.');
@@ -51,7 +51,7 @@ export function webhookRoutes(parts: Parts): [string, RequestListener][] {
 }
 
 /** The hook's secret, once its templates are known to compile. */
-export function vetted({ env, at }: Config, name: string, hook: Webhook): string {
+export function validateWebhook({ env, at }: Config, name: string, hook: Webhook): string {
   const { token_env, hmac_env, thread_by, close_when, update, parameters } = hook;
   const templates = [
     ...Object.entries({ if: hook.if, thread_by, close_when, update }),
@@ -72,7 +72,7 @@ export function vetted({ env, at }: Config, name: string, hook: Webhook): string
 }
 
 async function receive(
-  parts: Parts,
+  deps: WebhookDeps,
   name: string,
   hook: Webhook,
   secret: string,
@@ -80,19 +80,19 @@ async function receive(
 ): Promise<HttpResponse> {
   const { headers } = request;
   if (request.method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST' });
-  if (hook.token_env && !same(headers.authorization?.replace(/^bearer +/i, ''), secret))
+  if (hook.token_env && !safeEqual(headers.authorization?.replace(/^bearer +/i, ''), secret))
     return refuse(401, 'The bearer token is wrong.');
   const bytes = await readBody(request, hook.max_bytes);
   if (!bytes) return refuse(413, `The body is over the limit of ${hook.max_bytes} bytes.`);
   const signature = `${headers[hook.hmac_header]}`.replace(/^sha256=/, '').toLowerCase();
-  if (hook.hmac_env && !same(signature, createHmac('sha256', secret).update(bytes).digest('hex'))) {
+  if (hook.hmac_env && !safeEqual(signature, createHmac('sha256', secret).update(bytes).digest('hex'))) {
     return refuse(401, `The signature in ${hook.hmac_header} is wrong.`);
   }
   // Counted after the sender is known, so that a stranger cannot use up an alert's allowance.
-  const resetsAt = await overRate(parts.database, `webhook:${name}`, hook.per_minute);
+  const resetsAt = await overRate(deps.database, `webhook:${name}`, hook.per_minute);
   if (resetsAt) {
     return refuse(429, `Over the limit of ${hook.per_minute} posts a minute.`, {
-      'retry-after': `${Math.ceil((resetsAt - parts.database.clock.now()) / 1000)}`,
+      'retry-after': `${Math.ceil((resetsAt - deps.database.clock.now()) / 1000)}`,
     });
   }
 
@@ -103,14 +103,14 @@ async function receive(
     return refuse(400, `The body is not JSON: ${messageOf(error)}`);
   }
   if (isTooDeep(body, MAX_DEPTH)) return refuse(400, `The body is nested over ${MAX_DEPTH} levels deep.`);
-  const { delivery, problem, laterProblem } = plan(parts.library, name, hook, body, headers);
+  const { delivery, problem, laterProblem } = planDelivery(deps.library, name, hook, body, headers);
   if (!delivery) return { status: 202, body: { status: 'ignored' } };
-  const receipt = await deliver(parts.database, delivery);
+  const receipt = await deliver(deps.database, delivery);
   const wrong = receipt.status === 'updated' ? laterProblem : problem;
   return wrong ? refuse(422, wrong) : { status: 202, body: receipt };
 }
 
-const same = (given: string | undefined, wanted: string) =>
+const safeEqual = (given: string | undefined, wanted: string) =>
   timingSafeEqual(Buffer.from(sha256(given ?? '')), Buffer.from(sha256(wanted)));
 
 const isTooDeep = (value: unknown, room: number): boolean =>

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { wordOf } from '../../src/chat/vocabulary.ts';
+import { keywordOf } from '../../src/chat/keywords.ts';
 import { loadRecipe, parseArguments } from '../../src/recipes/index.ts';
 import { folderWith } from '../support/process.ts';
 
@@ -37,6 +37,6 @@ test.each([
 });
 
 test('stop is known as people type it, and only by itself', () => {
-  expect(['STOP!', 'please stop', 'stop it', 'wait, cancel that'].map(wordOf)).toEqual(Array(4).fill('stop'));
-  expect(['stop the server', 'cancel order 7'].map(wordOf)).toEqual([undefined, undefined]);
+  expect(['STOP!', 'please stop', 'stop it', 'wait, cancel that'].map(keywordOf)).toEqual(Array(4).fill('stop'));
+  expect(['stop the server', 'cancel order 7'].map(keywordOf)).toEqual([undefined, undefined]);
 });

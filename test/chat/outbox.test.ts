@@ -19,7 +19,7 @@ function start(fails, options = {}) {
         return `${posted.push(markdown)}`;
       },
     },
-    host: { thread: { id: 's', thread: 't' }, confirm: async () => {}, save: async () => {}, changed() {} },
+    deps: { thread: { id: 's', thread: 't' }, confirm: async () => {}, save: async () => {}, changed() {} },
     rateLimiter: { delay: () => 0 },
     stored: { items: [] },
     onError: () => false,

@@ -18,7 +18,7 @@ export function approvalCard(call: Call, approval: Approval, state: State, conte
   const waiting = awaitsApproval(call);
   const requesters = requestersOf(state, call);
   // With no hash it was edited into a call that the rules decided without asking.
-  const needs = approval.hash ? approval.needs : [];
+  const requirements = approval.hash ? approval.needs : [];
   const lines: Line[] = [
     [
       { strong: !waiting ? outcomeOf(call) : approval.postponed ? 'Approved, and not sent yet' : 'Approval needed' },
@@ -29,7 +29,7 @@ export function approvalCard(call: Call, approval: Approval, state: State, conte
     ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, approval.args),
     ...argumentLines(approval.args),
     ...editLines(call, approval),
-    ...needs.map((need) => needLine(need, approval, requesters)),
+    ...requirements.map((requirement) => requirementLine(requirement, approval, requesters)),
     ...(!approval.hash && call.startedAt ? [['As edited, it needs no approval.']] : []),
     ...approval.votes.map(
       ({ by, breakGlass }): Line =>
@@ -43,7 +43,7 @@ export function approvalCard(call: Call, approval: Approval, state: State, conte
   }
   if (approval.postponed) lines.push([`${clip(approval.postponed, 500)} The approvals still count.`]);
   if (approval.expiresAt) lines.push([`Expires at ${formatTime(approval.expiresAt)}`]);
-  if (needs.some((need) => !isMet(need, approval.votes, requesters)))
+  if (requirements.some((requirement) => !isMet(requirement, approval.votes, requesters)))
     lines.push(['Waiting for', ...approvers(call, state, context)]);
   return { lines, blocking: true, buttons: buttons(approval, context.session) };
 }
@@ -63,14 +63,16 @@ export function mentions(ids: string[]): Span[] {
   return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
 }
 
-function needLine(need: Requirement, { votes }: Approval, requesters: Requesters): Line {
-  const who = need.by ? `${need.by.join(' or ')}${need.requester ? '' : ', not the requester'}` : 'the requester';
-  const count = approvals(need, votes, requesters);
+function requirementLine(requirement: Requirement, { votes }: Approval, requesters: Requesters): Line {
+  const who = requirement.by
+    ? `${requirement.by.join(' or ')}${requirement.requester ? '' : ', not the requester'}`
+    : 'the requester';
+  const count = approvals(requirement, votes, requesters);
   const tally =
-    count < need.count && isMet(need, votes, requesters)
-      ? `Glass broken, in place of ${need.count}`
-      : `${count} of ${need.count}`;
-  return [{ strong: tally }, ` from ${who} (${clip(need.source, 200)})`];
+    count < requirement.count && isMet(requirement, votes, requesters)
+      ? `Glass broken, in place of ${requirement.count}`
+      : `${count} of ${requirement.count}`;
+  return [{ strong: tally }, ` from ${who} (${clip(requirement.source, 200)})`];
 }
 
 function editLines({ edits }: Call, { args }: Approval): Line[] {

@@ -5,25 +5,27 @@ import { clip } from '../../common/text.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Args } from '../../session/events.ts';
 import type { Line } from '../port.ts';
-import { plural, reveal, showJson } from './text.ts';
+import { escapeHidden, plural, showJson } from './text.ts';
 
 const BLOCK_LINES = 4;
 const MAX_CHANGES = 12;
 
-const step = (path: string, key: string) => `${path && `${path}.`}${showJson(key).slice(1, -1)}`;
+const childPath = (path: string, key: string) => `${path && `${path}.`}${showJson(key).slice(1, -1)}`;
 
 /** A call's arguments as JSON. Text of many lines, which nobody can read as JSON, follows in blocks of its own. */
 export function argumentLines(args: Args): Line[] {
   const blocks: Line[] = [];
-  function lift(value: unknown, path: string): unknown {
-    if (Array.isArray(value)) return value.map((item, index) => lift(item, step(path, `${index}`)));
+  function extractBlocks(value: unknown, path: string): unknown {
+    if (Array.isArray(value)) return value.map((item, index) => extractBlocks(item, childPath(path, `${index}`)));
     if (isMapping(value))
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, lift(item, step(path, key))]));
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [key, extractBlocks(item, childPath(path, key))]),
+      );
     if (typeof value !== 'string' || value.split('\n').length < BLOCK_LINES) return value;
-    blocks.push([{ code: path }], { block: reveal(value) });
+    blocks.push([{ code: path }], { block: escapeHidden(value) });
     return `(${value.split('\n').length} lines, below)`;
   }
-  return [{ block: showJson(lift(args, '')) }, ...blocks];
+  return [{ block: showJson(extractBlocks(args, '')) }, ...blocks];
 }
 
 /** Masking hides text from the approver too, so the card says how much. */
@@ -46,12 +48,14 @@ function changes(before: unknown, after: unknown, path: string): string[] {
   if (isDeepStrictEqual(before, after)) return [];
   if ((isMapping(before) && isMapping(after)) || (Array.isArray(before) && Array.isArray(after))) {
     const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
-    return [...keys].flatMap((key) => changes((before as Args)[key], (after as Args)[key], step(path, key)));
+    return [...keys].flatMap((key) => changes((before as Args)[key], (after as Args)[key], childPath(path, key)));
   }
   if (typeof before === 'string' && typeof after === 'string' && (before + after).includes('\n')) {
     return diffArrays(before.split('\n'), after.split('\n'))
       .filter(({ added, removed }) => added || removed)
-      .flatMap(({ added, value }) => value.map((line) => `${path}: ${added ? '+' : '-'} ${clip(reveal(line), 120)}`));
+      .flatMap(({ added, value }) =>
+        value.map((line) => `${path}: ${added ? '+' : '-'} ${clip(escapeHidden(line), 120)}`),
+      );
   }
   return [`${path}: ${clip(showJson(before, 0), 120)} → ${clip(showJson(after, 0), 120)}`];
 }

@@ -11,7 +11,7 @@ const MAX_CALLS = 8;
 const BAR_CELLS = 10;
 
 /** What a running call last reported. */
-export interface Activity {
+export interface CallProgress {
   progress?: number;
   total?: number;
   line?: string;
@@ -51,7 +51,7 @@ export function statusCard(
   state: State,
   run: Run,
   { session, mask }: CardContext,
-  activity: Map<string, Activity>,
+  activity: Map<string, CallProgress>,
   now: number,
 ): Card {
   const title = isWaiting(state) ? 'Waiting for a person' : `Working · ${formatDuration(now - run.startedAt)}`;
@@ -72,7 +72,7 @@ export function finalStatusCard(state: State, run: Run, { mask }: CardContext, e
   return { lines: [[{ strong: title }], ...callLines(state, new Map(), mask)] };
 }
 
-function callLines(state: State, activity: Map<string, Activity>, mask: CardContext['mask']): Line[] {
+function callLines(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']): Line[] {
   const calls = Object.values(state.calls).filter((call) => call.phase !== 'new' || call.approval);
   // Those that still run matter more than those that ended later.
   const shown = new Set(calls.toSorted((a, b) => Number(!a.result) - Number(!b.result)).slice(-MAX_CALLS));
@@ -82,7 +82,12 @@ function callLines(state: State, activity: Map<string, Activity>, mask: CardCont
   return calls.length > shown.size ? [[`… ${plural(calls.length - shown.size, 'more call')}`], ...lines] : lines;
 }
 
-function callLine(call: Call, state: State, mask: CardContext['mask'], { progress, total, line }: Activity = {}): Line {
+function callLine(
+  call: Call,
+  state: State,
+  mask: CardContext['mask'],
+  { progress, total, line }: CallProgress = {},
+): Line {
   const { result } = call;
   // An unknown outcome has a message of its own.
   const problem =

@@ -10,11 +10,11 @@ const toEscapes = (character: string) =>
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .join('');
 
-export const reveal = (text: string): string => text.replace(HIDDEN, toEscapes);
+export const escapeHidden = (text: string): string => text.replace(HIDDEN, toEscapes);
 
 /** JSON that means exactly what it looks like. */
 export const showJson = (value: unknown, indent = 2): string =>
-  reveal(JSON.stringify(value, null, indent) ?? 'nothing');
+  escapeHidden(JSON.stringify(value, null, indent) ?? 'nothing');
 
 /** A card of one line. */
 export const say = (...spans: Span[]): Card => ({ lines: [spans] });

@@ -13,8 +13,8 @@ const LONG_ANSWER_CHARS = 20_000;
 const OPENING_CHARS = 1500;
 
 /** How long the end of an answer waits on a stream in trouble before it goes on in a new message. */
-const PATIENCE_MS = 3000;
-const PATIENCE_FAILURES = 3;
+const MAX_STREAM_WAIT_MS = 3000;
+const MAX_STREAM_FAILURES = 3;
 
 export const ANSWER = 'answer';
 
@@ -51,8 +51,8 @@ export function createAnswerWriter(
   function layOut() {
     const live = final === undefined;
     const text = final ?? secrets.mask(secrets.safePrefix(streamed.slice(0, LONG_ANSWER_CHARS)));
-    const cutting = { limit: adapter.limits.text, format: adapter.format, breaks, shown };
-    const parts = split(text, cutting).filter(({ start, end }) => text.slice(start, end).trim());
+    const options = { limit: adapter.limits.text, format: adapter.format, breaks, shown };
+    const parts = split(text, options).filter(({ start, end }) => text.slice(start, end).trim());
     for (const [index, { markdown, growing, end }] of parts.entries()) {
       const grows = live && index === parts.length - 1 && !breaks.includes(end);
       if (closed.has(`${key}.${index}`) || (grows && !canStream)) continue;
@@ -100,7 +100,7 @@ export function createAnswerWriter(
       if ('streamingTo' in item.view) outbox.set(item.key, null);
       return true;
     }
-    const givenUp = kind === 'sealed' || retryAfterMs > PATIENCE_MS || failures >= PATIENCE_FAILURES;
+    const givenUp = kind === 'sealed' || retryAfterMs > MAX_STREAM_WAIT_MS || failures >= MAX_STREAM_FAILURES;
     if (!givenUp || shown === 0 || breaks.at(-1) === shown) return kind === 'sealed';
     // The message keeps what it was last confirmed to hold, and the rest goes on in a new one.
     breaks.splice(0, Infinity, ...breaks.filter((offset) => offset < shown), shown);

@@ -2,7 +2,7 @@ import type { DraftOf } from '../../session/events.ts';
 import { cardSize, fitCard, paginate, say, toText } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Card, Line } from '../port.ts';
-import type { Options, Outbox, Upload } from './outbox.ts';
+import type { ItemOptions, Outbox, Upload } from './outbox.ts';
 import { codeBlock, split } from './split.ts';
 
 export type Notice = Omit<DraftOf<'notice'>, 'type'>;
@@ -10,15 +10,15 @@ export type Notice = Omit<DraftOf<'notice'>, 'type'>;
 /** Puts things on an outbox, masked and within the platform's limits. */
 export interface CardWriter {
   /** A card that is too long is cut. */
-  show(key: string, card: Card, options?: Options): void;
+  show(key: string, card: Card, options?: ItemOptions): void;
   /** A card that is too long is cut and says so, and if `isNew`, goes up whole as `file`. */
-  showWhole(key: string, card: Card, options: Options, file: string, isNew: boolean): void;
+  showWhole(key: string, card: Card, options: ItemOptions, file: string, isNew: boolean): void;
   /** Over as many cards as it needs. */
   notice(key: string, notice: Notice): void;
   /** Says that a file was refused and, if it is text, posts that instead. */
-  insteadOf(key: string, upload: Upload, why: string): void;
+  uploadRefused(key: string, upload: Upload, why: string): void;
   /** Closes what is left open of a kind of item, without its buttons or its stream. */
-  settle(kind: string): void;
+  closeItems(kind: string): void;
 }
 
 export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outbox): CardWriter {
@@ -50,7 +50,7 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       }
     },
 
-    insteadOf(key, upload, why) {
+    uploadRefused(key, upload, why) {
       show(`${key} refused`, say(`I could not upload ${upload.name}. ${why}`));
       if (!('text' in upload)) return;
       const text = upload.name.endsWith('.md') ? upload.text : codeBlock(upload.text);
@@ -59,7 +59,7 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       }
     },
 
-    settle(kind) {
+    closeItems(kind) {
       for (const { key, view } of outbox.items.filter((item) => item.open && item.key.startsWith(kind))) {
         if (view && 'card' in view) outbox.set(key, { card: { lines: view.card.lines } });
         else outbox.set(key, view && 'markdown' in view ? { markdown: view.markdown } : view);

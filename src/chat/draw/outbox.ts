@@ -5,12 +5,12 @@ import type { PresenterDeps } from '../../runtime/bridge.ts';
 import type { FileRef } from '../../session/events.ts';
 import { sha256 } from '../../session/session.ts';
 import {
-  type Activity,
   type Adapter,
   type Card,
   ChatError,
   type Content,
   type Principal,
+  type ThreadActivity,
   type Where,
 } from '../port.ts';
 import type { Priority, RateLimiter } from './rate-limiter.ts';
@@ -25,7 +25,7 @@ export type View =
   | { card: Card }
   | { markdown: string; streamingTo?: Principal }
   | { upload: Upload }
-  | { activity: Activity }
+  | { activity: ThreadActivity }
   | { whisper: Card; to: Principal; where?: Where };
 
 /** One message, as it should look. Plain data, stored with the thread. */
@@ -58,7 +58,7 @@ export interface OutboxState {
 /** What became of a message that could not be drawn. */
 export type FailureOutcome = 'retried' | 'abandoned';
 
-export type Options = Pick<Item, 'open' | 'pace' | 'aside'>;
+export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside'>;
 
 interface Attempts {
   failures: number;
@@ -72,19 +72,19 @@ interface Attempts {
 export interface OutboxOptions {
   adapter: Adapter;
   clock: Clock;
-  host: PresenterDeps;
+  deps: PresenterDeps;
   rateLimiter: RateLimiter;
   stored: OutboxState;
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
   onError(item: Item, error: unknown, failures: number): boolean;
   onDrawn(key: string, view: View | null): void;
-  report(item: Item, error: unknown, fate: FailureOutcome): void;
+  report(item: Item, error: unknown, outcome: FailureOutcome): void;
 }
 
 export interface Outbox {
   items: Item[];
   get(key: string): Item | undefined;
-  set(key: string, view: View | null, options?: Options): void;
+  set(key: string, view: View | null, options?: ItemOptions): void;
   start(): void;
   idle(): boolean;
   stop(): Promise<void>;
@@ -93,13 +93,13 @@ export interface Outbox {
 const isMessage = (view: View | null): view is View => view !== null && !('whisper' in view || 'activity' in view);
 
 /** A stream that is in doubt goes on as a plain message. */
-const still = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
+const withoutStreaming = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
 
 /** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
 export function createOutbox({
   adapter,
   clock,
-  host,
+  deps,
   rateLimiter,
   stored,
   onError,
@@ -110,27 +110,27 @@ export function createOutbox({
   const attempts = new WeakMap<Item, Attempts>();
   const get = (key: string) => items.find((item) => item.key === key);
   // People still get their answers while the store is failing.
-  const save = () => host.save().catch(() => {});
+  const save = () => deps.save().catch(() => {});
   let started = false;
   let drawing: Promise<void> | undefined;
   let cancelTimer = () => {};
 
   function attemptsOf(item: Item): Attempts {
-    if (!attempts.has(item)) attempts.set(item, { failures: 0, notBefore: 0, drawnAt: 0, unsure: host.recovered });
+    if (!attempts.has(item)) attempts.set(item, { failures: 0, notBefore: 0, drawnAt: 0, unsure: deps.recovered });
     return attempts.get(item) as Attempts;
   }
 
-  function set(key: string, view: View | null, { open, pace, aside }: Options = {}) {
+  function set(key: string, view: View | null, { open, pace, aside: otherChannel }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
       item = { key, view: null, dirty: false };
       items.push(item);
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
-    Object.assign(item, { view, open, aside, pace });
+    Object.assign(item, { view, open, aside: otherChannel, pace });
     if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
     // After the caller's other changes, so that a burst of them is drawn once.
-    queueMicrotask(pump);
+    queueMicrotask(drawNext);
   }
 
   /** The first item that can be drawn now, or else how long until one can. */
@@ -157,18 +157,18 @@ export function createOutbox({
     return wait;
   }
 
-  function pump() {
+  function drawNext() {
     if (!started || drawing) return;
     cancelTimer();
     const item = next(clock.now());
     if (typeof item === 'number') {
-      if (item === Infinity) host.changed();
-      else cancelTimer = clock.after(item, pump);
+      if (item === Infinity) deps.changed();
+      else cancelTimer = clock.after(item, drawNext);
       return;
     }
     drawing = draw(item).finally(() => {
       drawing = undefined;
-      pump();
+      drawNext();
     });
   }
 
@@ -178,11 +178,11 @@ export function createOutbox({
     const view = inDoubt?.view ?? item.view;
     const isPost = !item.message && isMessage(view);
     if (isPost && !inDoubt) {
-      item.sent = { view: still(view), after: stored.last };
+      item.sent = { view: withoutStreaming(view), after: stored.last };
       await save();
     }
     try {
-      await host.confirm();
+      await deps.confirm();
       await send(item, view, tried.unsure);
     } catch (error) {
       // A rate limit says nothing of an earlier try.
@@ -205,14 +205,14 @@ export function createOutbox({
   async function send(item: Item, view: View | null, unsure: boolean) {
     const { channel, thread } = item.aside
       ? { channel: item.aside.channel, thread: get(item.aside.under)?.message }
-      : host.thread;
-    const key = sha256(`${host.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
-    const once = { key, unsure, after: item.sent?.after };
+      : deps.thread;
+    const key = sha256(`${deps.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
+    const idempotency = { key, unsure, after: item.sent?.after };
     if (view && 'whisper' in view) {
       return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);
     }
     if (!thread && item.aside && view && 'card' in view) {
-      item.message = (await adapter.open(channel, 'Approval', view.card, once)).thread;
+      item.message = (await adapter.open(channel, 'Approval', view.card, idempotency)).thread;
       return;
     }
     // A slash command that needed no thread is answered in private, and has nowhere to say more.
@@ -223,13 +223,13 @@ export function createOutbox({
       await adapter.edit({ channel, thread }, item.message, content);
       if (!content) item.message = undefined;
     } else if (content) {
-      item.message = await adapter.post({ channel, thread }, content, once);
+      item.message = await adapter.post({ channel, thread }, content, idempotency);
       stored.last = item.message;
     }
   }
 
   async function toFile(upload: Upload): Promise<Content> {
-    const bytes = 'text' in upload ? Buffer.from(upload.text) : await host.getBlob(upload.blob);
+    const bytes = 'text' in upload ? Buffer.from(upload.text) : await deps.getBlob(upload.blob);
     if (bytes.length > adapter.limits.upload) throw new ChatError('refused', 'It is too big for this platform.');
     return { file: { name: upload.name, bytes } };
   }
@@ -259,7 +259,7 @@ export function createOutbox({
     set,
     start() {
       started = true;
-      pump();
+      drawNext();
     },
     idle: () => !drawing && !items.some(({ dirty }) => dirty),
     async stop() {

@@ -32,12 +32,12 @@ interface Drawing extends OutboxState {
 }
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
-export function createPresenter(chat: ChatContext, host: PresenterDeps): Presenter {
+export function createPresenter(chat: ChatContext, deps: PresenterDeps): Presenter {
   const { adapter, rateLimiter, secrets, log, directory, settings, clock } = chat;
   const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
-  const context: CardContext = { session: host.thread.id, mask: secrets.mask, members };
-  const drawing: Drawing = host.drawing ? JSON.parse(host.drawing) : { seq: 0, items: [] };
-  const outbox = createOutbox({ adapter, clock, host, rateLimiter, stored: drawing, onError, onDrawn, report });
+  const context: CardContext = { session: deps.thread.id, mask: secrets.mask, members };
+  const drawing: Drawing = deps.drawing ? JSON.parse(deps.drawing) : { seq: 0, items: [] };
+  const outbox = createOutbox({ adapter, clock, deps, rateLimiter, stored: drawing, onError, onDrawn, report });
   const cards = createCardWriter(chat, outbox);
   const status = createStatus(context, outbox, cards, clock);
   const answers: AnswerWriter[] = [];
@@ -67,7 +67,7 @@ export function createPresenter(chat: ChatContext, host: PresenterDeps): Present
     switch (event.type) {
       case 'run_started':
         drawing.run = state.run && { ...state.run };
-        return state.failed ? undefined : cards.settle('run_ended');
+        return state.failed ? undefined : cards.closeItems('run_ended');
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
         if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));
@@ -75,11 +75,11 @@ export function createPresenter(chat: ChatContext, host: PresenterDeps): Present
       }
       case 'run_ended':
         answers.at(-1)?.abandon();
-        cards.settle(ANSWER);
-        cards.settle('sign_in');
+        cards.closeItems(ANSWER);
+        cards.closeItems('sign_in');
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
       case 'sign_in_ended':
-        return cards.settle('sign_in');
+        return cards.closeItems('sign_in');
       case 'trigger_updated':
         return cards.show('updates', updateCard(event, state), {
           open: true,
@@ -116,20 +116,24 @@ export function createPresenter(chat: ChatContext, host: PresenterDeps): Present
 
   /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
   function approvalsChannel({ needs }: Approval): string | undefined {
-    if (!host.thread.private || !needs.some(({ by }) => by)) return undefined;
+    if (!deps.thread.private || !needs.some(({ by }) => by)) return undefined;
     const channel = settings.current.approvals_channel
       .find((one) => platformOf(one) === adapter.platform)
       ?.split(':')[1];
-    return channel === host.thread.channel ? undefined : channel;
+    return channel === deps.thread.channel ? undefined : channel;
   }
 
-  function tellOwner(trigger: Trigger | undefined, { seq, reason }: { seq: number; reason?: string }, once = false) {
+  function tellOwner(
+    trigger: Trigger | undefined,
+    { seq, reason }: { seq: number; reason?: string },
+    idempotency = false,
+  ) {
     const [owner] = members(trigger?.owner ? [trigger.owner] : []);
     if (!trigger || !owner) return;
     const text = `The ${trigger.id.replace(':', ' ')} failed`;
-    if (host.thread.thread)
-      cards.show(once ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
-        open: once,
+    if (deps.thread.thread)
+      cards.show(idempotency ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
+        open: idempotency,
       });
     else cards.notice(`owner ${seq}`, { text: `${text}. ${reason}`, to: owner });
   }
@@ -147,21 +151,21 @@ export function createPresenter(chat: ChatContext, host: PresenterDeps): Present
 
   function onError(item: Item, error: unknown, failures: number): boolean {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
-    const { key, view, aside } = item;
+    const { key, view, aside: otherChannel } = item;
     if (!(error instanceof ChatError && error.kind === 'refused') || !view) return false;
-    if ('upload' in view) cards.insteadOf(key, view.upload, error.message);
-    if (('card' in view || 'markdown' in view) && !aside && drawing.run && !drawing.run.unattended) {
+    if ('upload' in view) cards.uploadRefused(key, view.upload, error.message);
+    if (('card' in view || 'markdown' in view) && !otherChannel && drawing.run && !drawing.run.unattended) {
       // Open, so that it is said once however many messages are refused.
-      const whisper = say(`I could not post in that thread. ${error.message}`);
-      outbox.set('refused', { whisper, to: drawing.run.requester.id }, { open: true });
+      const card = say(`I could not post in that thread. ${error.message}`);
+      outbox.set('refused', { whisper: card, to: drawing.run.requester.id }, { open: true });
     }
     return false;
   }
 
-  function report({ key }: Item, error: unknown, fate: FailureOutcome) {
-    const about = { session: host.thread.id, item: key, fate, err: error };
-    log[fate === 'abandoned' ? 'error' : 'warn'](about, 'could not draw');
-    chat.onUndrawn?.(adapter.platform, fate);
+  function report({ key }: Item, error: unknown, outcome: FailureOutcome) {
+    const about = { session: deps.thread.id, item: key, fate: outcome, err: error };
+    log[outcome === 'abandoned' ? 'error' : 'warn'](about, 'could not draw');
+    chat.onDrawFailure?.(adapter.platform, outcome);
   }
 
   return {

@@ -1,4 +1,4 @@
-import type { Limits, Pace } from '../port.ts';
+import type { Pace, PlatformLimits } from '../port.ts';
 
 const MINUTE = 60_000;
 
@@ -16,7 +16,7 @@ export interface RateLimiter {
   limited(now: number, retryAfterMs: number): void;
 }
 
-export function createRateLimiter(limits: Limits): RateLimiter {
+export function createRateLimiter(limits: PlatformLimits): RateLimiter {
   const budgets = { stream: createBudget(limits.stream), progress: createBudget(limits.progress) };
   let clearAt = 0;
   return {

@@ -19,7 +19,7 @@ interface Table {
   header: string;
 }
 
-export interface Piece {
+export interface MessagePiece {
   /** Stands alone: a code block or a table that began earlier is opened again, and a block that goes on is closed. */
   markdown: string;
   /** The same without that closing fence, for a piece that will grow. */
@@ -28,7 +28,7 @@ export interface Piece {
   end: number;
 }
 
-export interface Cutting {
+export interface SplitOptions {
   limit: number;
   /** What the limit applies to. */
   format(markdown: string): string;
@@ -39,11 +39,11 @@ export interface Cutting {
 }
 
 /** Cuts Markdown into pieces that fit, at a paragraph, a line or a word where it can. No character is lost. */
-export function split(text: string, { limit, format, breaks = [], shown = 0 }: Cutting): Piece[] {
+export function split(text: string, { limit, format, breaks = [], shown = 0 }: SplitOptions): MessagePiece[] {
   const tokens = /```|~~~|\|/.test(text) ? new Lexer().blockTokens(`${text}\n`) : [];
   const fences = findFences(text, tokens);
   const tables = findTables(text, tokens).filter(({ header }) => header.length < limit / 4);
-  const pieces: Piece[] = [];
+  const pieces: MessagePiece[] = [];
   for (let start = 0; start < text.length; ) {
     const last = breaks.find((offset) => offset > start) ?? text.length;
     let piece = cut(text, fences, tables, start, last);
@@ -55,12 +55,12 @@ export function split(text: string, { limit, format, breaks = [], shown = 0 }: C
   }
   return pieces;
 
-  function fits({ markdown }: Piece) {
+  function fits({ markdown }: MessagePiece) {
     return markdown.length <= limit && format(markdown).length <= limit;
   }
 }
 
-function cut(text: string, fences: Fence[], tables: Table[], start: number, end: number): Piece {
+function cut(text: string, fences: Fence[], tables: Table[], start: number, end: number): MessagePiece {
   const before = fences.find((fence) => fence.from <= start && start < fence.end);
   const after = fences.find((fence) => fence.start < end && (end < fence.end || (end === fence.end && !fence.closed)));
   const table = text[start - 1] === '\n' && tables.find(({ from, to }) => from <= start && start < to);

@@ -3,7 +3,7 @@ import type { Ending } from '../../session/events.ts';
 import type { LiveUpdate } from '../../session/session.ts';
 import type { Run, State } from '../../session/state.ts';
 import type { CardContext } from '../cards/context.ts';
-import { type Activity, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
+import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
 import type { Outbox } from './outbox.ts';
 
@@ -19,7 +19,7 @@ export interface Status {
 
 /** Keeps a run's one status message up to date. */
 export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter, clock: Clock): Status {
-  const activity = new Map<string, Activity>();
+  const activity = new Map<string, CallProgress>();
   const keyOf = (run: Run) => `status ${run.id}`;
   const hasWorked = (state: State) =>
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);

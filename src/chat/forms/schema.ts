@@ -20,7 +20,7 @@ interface Property {
 }
 
 /** A field, and how to read what is typed in it. `key` is WHOLE where the one field is the whole object. */
-interface Slot {
+interface FieldBinding {
   field: Field;
   parse(text: string): unknown;
 }
@@ -44,14 +44,14 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
   const keys = [...new Set([...names, ...Object.keys(before)])];
   const isFlat = names.length > 0 && keys.length <= MAX_FIELDS && keys.every((key) => /^[a-z][\w.-]{0,60}$/i.test(key));
   const shown = secrets.maskData(before);
-  const slots = isFlat
-    ? keys.map((key) => slotFor(key, properties[key] ?? {}, required.includes(key), shown[key]))
-    : [slotFor(WHOLE, { title: 'JSON' }, true, shown)];
+  const bindings = isFlat
+    ? keys.map((key) => bindingFor(key, properties[key] ?? {}, required.includes(key), shown[key]))
+    : [bindingFor(WHOLE, { title: 'JSON' }, true, shown)];
 
   async function read(answers: Answers) {
     let values: Args = { ...before };
     const errors: Record<string, string> = {};
-    const changed = slots.filter(({ field }) => `${answers[field.key] ?? ''}`.trim() !== (field.value ?? '').trim());
+    const changed = bindings.filter(({ field }) => `${answers[field.key] ?? ''}`.trim() !== (field.value ?? '').trim());
     for (const { field, parse } of changed) {
       const text = answers[field.key];
       try {
@@ -68,18 +68,18 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
     if (Object.keys(errors).length > 0) return { errors };
     const problem = await checkArguments(schema, values);
     if (!problem) return { values };
-    const suspects = [...changed, ...slots].map(({ field }) => field.key);
+    const suspects = [...changed, ...bindings].map(({ field }) => field.key);
     return {
       errors: { [suspects.find((key) => problem.split(/[^\w-]/).includes(key)) ?? (suspects[0] as string)]: problem },
     };
   }
 
-  return { fields: slots.map(({ field }) => field), read };
+  return { fields: bindings.map(({ field }) => field), read };
 }
 
-function slotFor(key: string, property: Property, required: boolean, value: unknown): Slot {
+function bindingFor(key: string, property: Property, required: boolean, value: unknown): FieldBinding {
   const base = { key, label: property.title ?? key, hint: property.description, required };
-  const slot = (kind: Field['kind'], parse: Slot['parse'], more?: Partial<Field>): Slot => ({
+  const binding = (kind: Field['kind'], parse: FieldBinding['parse'], more?: Partial<Field>): FieldBinding => ({
     field: { ...base, kind, value: value === undefined ? undefined : String(value), ...more },
     parse,
   });
@@ -90,17 +90,17 @@ function slotFor(key: string, property: Property, required: boolean, value: unkn
     choices?.length &&
     choices.every((choice) => ['string', 'number', 'boolean'].includes(typeof choice) && `${choice}`.trim())
   ) {
-    return slot('select', (text) => choices.find((choice) => String(choice) === text) ?? text, {
+    return binding('select', (text) => choices.find((choice) => String(choice) === text) ?? text, {
       options: choices.map(String),
     });
   }
-  if (property.type === 'number' || property.type === 'integer') return slot('number', parseNumber);
+  if (property.type === 'number' || property.type === 'integer') return binding('number', parseNumber);
   if (property.type === 'string') {
     const isLong = /\n|.{100}/.test(`${value ?? ''}`);
-    return slot(property.format === 'date' ? 'date' : isLong ? 'multiline' : 'text', String);
+    return binding(property.format === 'date' ? 'date' : isLong ? 'multiline' : 'text', String);
   }
   const hint = `As JSON. ${property.description ?? ''}`.trim();
-  return slot('multiline', parseJson, { hint, value: value === undefined ? undefined : showJson(value) });
+  return binding('multiline', parseJson, { hint, value: value === undefined ? undefined : showJson(value) });
 }
 
 function parseNumber(text: string): number {

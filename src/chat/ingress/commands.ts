@@ -8,8 +8,8 @@ import { recipeForm } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { openRequesters } from '../interpret/stop.ts';
+import { firstWord, keywordOf } from '../keywords.ts';
 import type { Command, Reply } from '../port.ts';
-import { firstWord, wordOf } from '../vocabulary.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
 
 export async function receiveCommand(ingress: IngressContext, command: Command): Promise<Reply> {
@@ -20,10 +20,10 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
 
   const text = command.text.trim().replace(/^run\s+/i, '') || 'help';
   const [first, rest] = firstWord(text);
-  const word = library.names().includes(first.toLowerCase()) ? undefined : (wordOf(text) ?? wordOf(first));
+  const word = library.names().includes(first.toLowerCase()) ? undefined : (keywordOf(text) ?? keywordOf(first));
   if (!word) return runRecipe(ingress, command, first, rest);
   const [topic] = firstWord(rest);
-  if (word === 'help' && topic && !wordOf(topic)) return runRecipe(ingress, command, topic, '--help');
+  if (word === 'help' && topic && !keywordOf(topic)) return runRecipe(ingress, command, topic, '--help');
   const count = word === 'stop' && !command.where.thread ? await stopAll(ingress, command, keyOf(ingress, command)) : 0;
   if (count === 0) return store(ingress, command, { kind: 'word', user: command.user, word });
   return { card: say(`Stopping your ${count === 1 ? 'run' : 'runs'} in this channel.`) };

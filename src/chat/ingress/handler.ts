@@ -6,8 +6,8 @@ import type { ChatContext } from '../context.ts';
 import { recipeFields } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { recipesFor } from '../interpret/recipes.ts';
+import { KEYWORDS, meansStop } from '../keywords.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
-import { meansStop, WORDS } from '../vocabulary.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
 import type { IngressContext } from './context.ts';
@@ -46,7 +46,7 @@ export function createInboundHandler(
     },
     async completions(user, where) {
       const recipes = (await recipesFor(chat, user, where)).map(({ name, title }) => [name, title] as const);
-      return [...recipes, ...Object.entries(WORDS)].map(([name, description]) => ({ name, description }));
+      return [...recipes, ...Object.entries(KEYWORDS)].map(([name, description]) => ({ name, description }));
     },
     async settled(place) {
       const id = await findThread(database.db, { platform: adapter.platform, ...place });
@@ -61,8 +61,8 @@ async function receiveMessage(ingress: IngressContext, message: Message): Promis
   const { adapter, settings, database, runtime, log } = ingress;
   const { id, place, addressed, bot, user } = message;
   const key = `${adapter.platform} ${place.channel} ${id}`;
-  const isLooseStop = addressed && !bot && !message.reply && meansStop(message.text);
-  if (isLooseStop && (await stopAll(ingress, { id, user, where: place }, key)) > 0) return;
+  const isStopOutsideThread = addressed && !bot && !message.reply && meansStop(message.text);
+  if (isStopOutsideThread && (await stopAll(ingress, { id, user, where: place }, key)) > 0) return;
 
   const at = { platform: adapter.platform, ...place };
   const mayStart = addressed && (!bot || settings.current.access.bots.includes(user));

@@ -4,14 +4,14 @@ import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
 import type { ChatContext } from '../context.ts';
+import { firstWord, keywordOf } from '../keywords.ts';
 import type { Message } from '../port.ts';
 import { limitRate } from '../usage.ts';
-import { firstWord, wordOf } from '../vocabulary.ts';
 import { readAttachments } from './attachments.ts';
 import { earlierPosts, isEngaged, overhear } from './earlier-posts.ts';
-import { explained, recipeFromMessage } from './recipes.ts';
-import { type EarlierInputs, follows, openRequesters } from './stop.ts';
-import { runCommand } from './words.ts';
+import { runKeyword } from './keywords.ts';
+import { recipeFromMessage, withRefusalNotice } from './recipes.ts';
+import { type EarlierInputs, followsUser, openRequesters } from './stop.ts';
 
 const MAX_MESSAGE_CHARS = 100_000;
 
@@ -25,7 +25,7 @@ export async function interpretMessage(
   const { settings, directory } = chat;
   const { state } = session;
   const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
-  const said = message.bot ? undefined : wordOf(message.text);
+  const said = message.bot ? undefined : keywordOf(message.text);
   // With nothing to stop, "cancel" may be an answer to the model.
   const isBusy = said === 'stop' && openRequesters(state, earlier.list()).length > 0;
   const word = said === 'stop' && !isBusy && !/stop/i.test(message.text) ? undefined : said;
@@ -35,12 +35,12 @@ export async function interpretMessage(
     if (settings.current.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
       return quoted();
     if (state.botTurns >= settings.current.limits.max_bot_turns) return quoted();
-    return explained(undefined, () =>
-      instruct(chat, session, message, { id: message.user, name: message.name ?? message.user }),
+    return withRefusalNotice(undefined, () =>
+      messageEvents(chat, session, message, { id: message.user, name: message.name ?? message.user }),
     );
   }
   const unmutes = word === 'unmute' && state.muted;
-  if (!message.addressed && !isBusy && !unmutes && !follows(state, message.user)) return quoted();
+  if (!message.addressed && !isBusy && !unmutes && !followsUser(state, message.user)) return quoted();
 
   const access = await directory.accessOf(message.user, message.place);
   if (!access.admitted) {
@@ -49,22 +49,27 @@ export async function interpretMessage(
     const refusal: Draft = { type: 'notice', text: NO_ACCESS, to: message.user, where };
     return [...(await quoted()), ...(message.addressed || isBusy ? [refusal] : [])];
   }
-  if (word) return runCommand(chat, session, access.person, word, { earlier });
+  if (word) return runKeyword(chat, session, access.person, word, { earlier });
   const [verb, rest] = firstWord(message.text);
   const named = /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest));
   return named
     ? recipeFromMessage(chat, session, message, rest)
-    : explained(undefined, () => instruct(chat, session, message, access.person));
+    : withRefusalNotice(undefined, () => messageEvents(chat, session, message, access.person));
 }
 
 /** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */
 function namesRecipe({ library, settings }: ChatContext, name: string, rest: string): boolean {
   const known = library.names();
-  const isSlip = didYouMean(name, known) !== '' && (rest.split(/\s+/).length <= 2 || rest.includes('='));
-  return name !== '' && (!settings.current.model || known.includes(name.toLowerCase()) || isSlip);
+  const isTypo = didYouMean(name, known) !== '' && (rest.split(/\s+/).length <= 2 || rest.includes('='));
+  return name !== '' && (!settings.current.model || known.includes(name.toLowerCase()) || isTypo);
 }
 
-async function instruct(chat: ChatContext, session: OpenSession, message: Message, from: Person): Promise<Draft[]> {
+async function messageEvents(
+  chat: ChatContext,
+  session: OpenSession,
+  message: Message,
+  from: Person,
+): Promise<Draft[]> {
   if (message.text.length > MAX_MESSAGE_CHARS) {
     return [
       { type: 'notice', text: `That is over the limit of ${MAX_MESSAGE_CHARS} characters. Attach it as a file.` },

@@ -15,9 +15,9 @@ import type { Draft, DraftOf } from '../../session/events.ts';
 import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
+import { firstWord, KEYWORDS } from '../keywords.ts';
 import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
 import { limitRate } from '../usage.ts';
-import { firstWord, WORDS } from '../vocabulary.ts';
 import { readAttachment } from './attachments.ts';
 import { earlierPosts } from './earlier-posts.ts';
 import type { Input } from './input.ts';
@@ -32,7 +32,7 @@ export async function permittedRecipe(
   const limits = config.access.recipes;
   const access = await directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
   if (!access.admitted) throw new InputError(NO_ACCESS);
-  const recipe = library.get(name, Object.keys(WORDS));
+  const recipe = library.get(name, Object.keys(KEYWORDS));
   if (!isWithinLimit(limits[recipe.name], access)) {
     throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
   }
@@ -67,7 +67,7 @@ export function problemsWith(recipe: Recipe, answers: Answers): { missing: strin
 /** `run <recipe> [arguments]`, with the message's files as the recipe's file parameters, in order. */
 export async function recipeFromMessage(chat: ChatContext, session: OpenSession, message: Message, text: string) {
   const [name, rest] = firstWord(text);
-  return explained(undefined, async () => {
+  return withRefusalNotice(undefined, async () => {
     const { recipe, person } = await permittedRecipe(chat, message.user, message.place, name);
     const values = parseArguments(recipe, rest);
     const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
@@ -79,8 +79,8 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
       const earlier = message.reply ? await earlierPosts(chat, session, message.id) : [];
       return [...earlier, await announce(chat, session, await request(chat, session, message.user, name, answers))];
     }
-    const needs = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
-    const problem = [...needs, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
+    const missingLines = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
+    const problem = [...missingLines, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
     return [{ type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
   });
 }
@@ -93,7 +93,7 @@ export function recipeFromCommand(
   signal: AbortSignal,
 ) {
   const { user, name, values, loose } = input;
-  return explained(user, async () => {
+  return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
     const requested = await request(chat, session, user, name, values);
     // A request that was stopped while its files were read gets no thread.
@@ -106,7 +106,7 @@ export function recipeFromCommand(
 export const isRefusal = (error: unknown): error is Error =>
   error instanceof InputError || (error instanceof ChatError && error.kind === 'refused');
 
-export async function explained(to: Principal | undefined, work: () => Promise<Draft[]>): Promise<Draft[]> {
+export async function withRefusalNotice(to: Principal | undefined, work: () => Promise<Draft[]>): Promise<Draft[]> {
   try {
     return await work();
   } catch (error) {
@@ -122,10 +122,10 @@ async function request(
   name: string,
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
-  const { recipe: source, person: from } = await permittedRecipe(chat, user, session.thread, name);
-  const recipe = freezeRecipe(source, await readUploads(chat, answers), { trusted: false });
+  const { recipe: unfrozen, person: from } = await permittedRecipe(chat, user, session.thread, name);
+  const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false });
   await limitRate(chat, user);
-  return { type: 'recipe_requested', from, recipe, warning: source.brokenEdit };
+  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit };
 }
 
 /** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */
@@ -155,11 +155,16 @@ async function openThread(
   card: Card,
 ): Promise<boolean> {
   if (session.thread.thread) return false;
-  const once = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
+  const idempotency = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
   opening.add(session);
   const fitted = fitCard(secrets.maskData(card), adapter.limits.card);
-  const { thread, private: hidden } = await adapter.open(session.thread.channel, secrets.mask(title), fitted, once);
-  await session.bind({ thread, private: hidden });
+  const { thread, private: isPrivate } = await adapter.open(
+    session.thread.channel,
+    secrets.mask(title),
+    fitted,
+    idempotency,
+  );
+  await session.bind({ thread, private: isPrivate });
   return true;
 }
 

@@ -2,13 +2,13 @@
 import type { UnreadInputs } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { QueuedRequest, State } from '../../session/state.ts';
-import { wordOf } from '../vocabulary.ts';
+import { keywordOf } from '../keywords.ts';
 import type { Input } from './input.ts';
 
 export type EarlierInputs = UnreadInputs<Input>;
 
 /** With one person there, it needs no mention. */
-export function follows({ muted, present, talking }: State, user: string): boolean {
+export function followsUser({ muted, present, talking }: State, user: string): boolean {
   return !muted && talking.includes(user) && present.length === 1;
 }
 
@@ -17,7 +17,7 @@ export function requesterOf(input: Input, state: State): string | undefined {
   switch (input.kind) {
     case 'message': {
       const { user, text, addressed } = input.message;
-      return (addressed || follows(state, user)) && !wordOf(text) ? user : undefined;
+      return (addressed || followsUser(state, user)) && !keywordOf(text) ? user : undefined;
     }
     case 'recipe':
       return input.user;

@@ -11,10 +11,10 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
   const name = trigger.id.replace(':', ' ');
   try {
     if (problem) throw new InputError(problem);
-    const { recipe: source, person: from } = creator
+    const { recipe: unfrozen, person: from } = creator
       ? await permittedRecipe(chat, creator.id, session.thread, firing.recipe)
       : { recipe: chat.library.get(firing.recipe), person: { id: trigger.id, name } };
-    const recipe = freezeRecipe(source, values, { trusted: false });
+    const recipe = freezeRecipe(unfrozen, values, { trusted: false });
     return [
       await announce(chat, session, {
         type: 'recipe_requested',
@@ -22,7 +22,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
         recipe,
         trigger,
         announced: true,
-        warning: source.brokenEdit,
+        warning: unfrozen.brokenEdit,
       }),
     ];
   } catch (error) {

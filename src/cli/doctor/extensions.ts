@@ -2,7 +2,7 @@
 
 import type { App } from '../../app/assemble.ts';
 import { openCatalog } from '../../app/catalog.ts';
-import { extensionNeeds } from '../../app/needs.ts';
+import { missingForExtension } from '../../app/prerequisites.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { type Extension, oauthMode } from '../../config/extension.ts';
 import type { ConfiguredExtension } from '../../config/schema.ts';
@@ -24,7 +24,7 @@ export async function checkExtensions(app: App): Promise<Result[]> {
 async function checkExtension(app: App, catalog: Catalog, key: string, extension: ConfiguredExtension) {
   const subject = `extension ${key}`;
   if (!extension.enabled) return ok(subject, 'configured, and not enabled');
-  const needs = await extensionNeeds(app.settings.current, extension);
+  const needs = await missingForExtension(app.settings.current, extension);
   if (needs.length > 0) return failure(subject, needs.map((need) => need.replace(/^extension ".*?": /, '')).join(' '));
 
   const error = catalog.unlisted.get(key);

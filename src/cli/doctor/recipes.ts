@@ -2,12 +2,12 @@
 
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { recipeNeeds } from '../../app/needs.ts';
+import { missingForRecipe } from '../../app/prerequisites.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { openLibrary, type Recipe } from '../../recipes/index.ts';
-import { vetted } from '../../triggers/webhooks.ts';
+import { validateWebhook } from '../../triggers/webhooks.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
 
 export async function checkRecipes(config: Config): Promise<Result[]> {
@@ -18,7 +18,7 @@ export async function checkRecipes(config: Config): Promise<Result[]> {
 
 async function checkRecipe(config: Config, recipe: Recipe): Promise<Result[]> {
   const subject = `recipe ${recipe.name}`;
-  const needs = await recipeNeeds(config, recipe);
+  const needs = await missingForRecipe(config, recipe);
   const text = [...needs, ...recipe.warnings].join(' ');
   if (needs.length > 0 && isReliedOn(config, recipe)) return failure(subject, text);
   return text ? warning(subject, text) : ok(subject);
@@ -36,7 +36,7 @@ export async function checkTriggers(config: Config): Promise<Result[]> {
     ...Object.entries(config.schedules).map(([name, { channel }]) => checkChannel(config, `schedule ${name}`, channel)),
     ...Object.entries(config.webhooks).map(([name, hook]) =>
       attempt(`webhook ${name}`, () => {
-        vetted(config, name, hook);
+        validateWebhook(config, name, hook);
         return checkChannel(config, `webhook ${name}`, hook.channel);
       }),
     ),

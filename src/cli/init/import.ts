@@ -1,6 +1,6 @@
 // Reads the extensions of other MCP hosts.
 import { z } from 'zod';
-import { BUILT_IN } from '../../app/needs.ts';
+import { BUILT_IN } from '../../app/prerequisites.ts';
 import { InputError } from '../../config/errors.ts';
 import { type Extension, extensionKey, recipeExtension } from '../../config/extension.ts';
 import { readText } from '../../config/files.ts';

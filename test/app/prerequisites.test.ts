@@ -2,7 +2,7 @@ import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
-import { BUILT_IN, recipeNeeds } from '../../src/app/needs.ts';
+import { BUILT_IN, missingForRecipe } from '../../src/app/prerequisites.ts';
 import { loadRecipe } from '../../src/recipes/index.ts';
 import { folderWith, skein } from '../support/process.ts';
 import { prepare } from '../support/scenario.ts';
@@ -14,7 +14,7 @@ const MODEL = { SKEIN_MODEL: 'openai/small', OPENAI_API_KEY: 'a-key' };
 /** On a machine with a model, and with nothing on its PATH. */
 function needs(fields, { config = {}, env = {}, files = {} } = {}) {
   const { dir } = folderWith({ 'skein.yaml': config, 'it.yaml': recipe({ prompt: 'Go.', ...fields }), ...files });
-  return recipeNeeds(loadConfig({ PATH: dir, ...MODEL, ...env }, dir), loadRecipe(join(dir, 'it.yaml')));
+  return missingForRecipe(loadConfig({ PATH: dir, ...MODEL, ...env }, dir), loadRecipe(join(dir, 'it.yaml')));
 }
 
 const retry = { max_retries: 1, checks: [{ type: 'shell', command: 'true' }] };

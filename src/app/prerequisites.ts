@@ -28,18 +28,18 @@ export const BUILT_IN = [
 const UNLISTED = ['platform', 'recipe', 'results', 'summon', 'user'];
 
 /** One sentence, with its fix, for each thing that the recipe or a sub-recipe needs and this machine lacks. */
-export async function recipeNeeds(config: Config, recipe: Recipe): Promise<string[]> {
-  return [...new Set(await needsOf(config, recipe, undefined))];
+export async function missingForRecipe(config: Config, recipe: Recipe): Promise<string[]> {
+  return [...new Set(await collectMissing(config, recipe, undefined))];
 }
 
 /** The same, for one extension. */
-export async function extensionNeeds(config: Config, extension: Extension): Promise<string[]> {
-  const lacks = [...lackingSecrets(config, extension), await lackingProgram(config, extension)];
-  return lacks.flatMap((lack) => (lack ? `extension "${extension.name}": ${lack}` : []));
+export async function missingForExtension(config: Config, extension: Extension): Promise<string[]> {
+  const problems = [...missingSecrets(config, extension), await missingProgram(config, extension)];
+  return problems.flatMap((problem) => (problem ? `extension "${extension.name}": ${problem}` : []));
 }
 
 /** A sub-recipe with no list of its own has its parent's. */
-async function needsOf(config: Config, recipe: Recipe, inherited: Extension[] | undefined): Promise<string[]> {
+async function collectMissing(config: Config, recipe: Recipe, inherited: Extension[] | undefined): Promise<string[]> {
   const own = listedIn(config, recipe);
   const listed = own ?? inherited;
   const available = listed ?? Object.values(config.extensions).filter(({ enabled }) => enabled);
@@ -53,17 +53,19 @@ async function needsOf(config: Config, recipe: Recipe, inherited: Extension[] | 
     ? "Add it to the recipe's extensions."
     : 'Add it under extensions in skein.yaml, or enable it there.';
 
-  const ofExtensions = await Promise.all([...used, ...checks].map((extension) => extensionNeeds(config, extension)));
-  const needs = [
+  const ofExtensions = await Promise.all(
+    [...used, ...checks].map((extension) => missingForExtension(config, extension)),
+  );
+  const problems = [
     ...ofExtensions.flat(),
     ...absent.map((key) => `extension "${key}": a step calls it, and the session would not have it. ${fix}`),
-    ...lackingModel(config, recipe),
+    ...missingModel(config, recipe),
   ];
   for (const sub of recipe.sub_recipes) {
-    const more = (await needsOf(config, sub.recipe, listed)).filter((need) => !needs.includes(need));
-    needs.push(...more.map((need) => `sub-recipe "${sub.name}": ${need}`));
+    const more = (await collectMissing(config, sub.recipe, listed)).filter((problem) => !problems.includes(problem));
+    problems.push(...more.map((problem) => `sub-recipe "${sub.name}": ${problem}`));
   }
-  return needs;
+  return problems;
 }
 
 /** A recipe's list, with the operator's definition for each entry that is only a name or a builtin. */
@@ -73,17 +75,17 @@ function listedIn(config: Config, recipe: Recipe): Extension[] | undefined {
   return recipe.extensions?.concat(named).map((entry) => {
     if (entry.type === 'stdio')
       return { ...entry, cmd: entry.cmd.replace(/\{\{\s*recipe_dir\s*\}\}/g, () => recipe.dir) };
-    const twin = (entry.type === 'builtin' || entry.type === 'platform') && configured[extensionKey(entry.name)];
-    if (!twin) return entry;
-    const env_keys = [entry, twin].flatMap((one) => ('env_keys' in one && one.env_keys) || []);
-    return { ...entry, ...twin, env_keys, read_only: twin.read_only || entry.read_only } as Extension;
+    const match = (entry.type === 'builtin' || entry.type === 'platform') && configured[extensionKey(entry.name)];
+    if (!match) return entry;
+    const env_keys = [entry, match].flatMap((one) => ('env_keys' in one && one.env_keys) || []);
+    return { ...entry, ...match, env_keys, read_only: match.read_only || entry.read_only } as Extension;
   });
 }
 
 /** What a template stands for is known only once a run has its values. */
 const isFixed = (text = '') => !/\{[{%]/.test(text);
 
-function lackingSecrets({ env }: Config, extension: Extension): string[] {
+function missingSecrets({ env }: Config, extension: Extension): string[] {
   if (extension.type === 'frontend') return [];
   const envs = 'envs' in extension ? extension.envs : {};
   const clientSecret = ('uri' in extension && extension.client_secret_key) || [];
@@ -100,7 +102,7 @@ function lackingSecrets({ env }: Config, extension: Extension): string[] {
     });
 }
 
-async function lackingProgram(config: Config, extension: Extension): Promise<string | undefined> {
+async function missingProgram(config: Config, extension: Extension): Promise<string | undefined> {
   switch (extension.type) {
     case 'stdio':
       return hasCommand(config, extension)
@@ -112,7 +114,7 @@ async function lackingProgram(config: Config, extension: Extension): Promise<str
         : 'uv is not on PATH. Install it: https://docs.astral.sh/uv/';
     case 'builtin':
     case 'platform':
-      return lackingBuiltin(config, extension);
+      return missingBuiltin(config, extension);
     default:
       return undefined;
   }
@@ -124,7 +126,7 @@ function hasCommand({ dir, env }: Config, { cmd, cwd, envs }: ExtensionOf<'stdio
   return !isFixed(envs.PATH) || findProgram(cmd, { ...env, ...envs }) !== undefined;
 }
 
-async function lackingBuiltin(config: Config, extension: ExtensionOf<'builtin' | 'platform'>) {
+async function missingBuiltin(config: Config, extension: ExtensionOf<'builtin' | 'platform'>) {
   const { name, sandbox, read_only, available_tools } = extension;
   const key = extensionKey(name);
   if (isFixed(name) && !BUILT_IN.includes(key)) {
@@ -140,7 +142,7 @@ async function lackingBuiltin(config: Config, extension: ExtensionOf<'builtin' |
   return problem ? `there is no sandbox: ${problem}.` : undefined;
 }
 
-function lackingModel({ env, model }: Config, { prompt, instructions, settings }: Recipe): string[] {
+function missingModel({ env, model }: Config, { prompt, instructions, settings }: Recipe): string[] {
   if (!prompt && !instructions) return [];
   const { missingSetup } = createModels(env);
   const provider = settings.goose_provider ?? model?.split('/')[0];

@@ -10,19 +10,19 @@ import { mainAgent } from '../../session/state.ts';
 import { oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
+import { KEYWORDS, type Keyword } from '../keywords.ts';
 import { describeStages } from '../stages.ts';
 import { traceLines } from '../trace.ts';
 import { describeUsage } from '../usage.ts';
-import { WORDS, type Word } from '../vocabulary.ts';
 import { isEngaged } from './earlier-posts.ts';
-import { explained, recipesFor } from './recipes.ts';
+import { recipesFor, withRefusalNotice } from './recipes.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
 
 const MAX_TRACE_LINES = 60;
 const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
-interface CommandOptions {
+interface KeywordOptions {
   earlier: EarlierInputs;
   /** Only the person who asked sees what it says. */
   privately?: boolean;
@@ -31,12 +31,12 @@ interface CommandOptions {
 }
 
 /** Carries out one of Skein's own commands. */
-export async function runCommand(
+export async function runKeyword(
   chat: ChatContext,
   session: OpenSession,
   by: Person,
-  word: Word,
-  { earlier, privately, own }: CommandOptions,
+  word: Keyword,
+  { earlier, privately, own }: KeywordOptions,
 ): Promise<Change> {
   const tell = (notice: Notice): Draft[] => [{ type: 'notice', ...notice, ...(privately && { to: by.id }) }];
   if (!session.thread.thread && ['trace', 'mute', 'unmute'].includes(word)) {
@@ -56,7 +56,7 @@ export async function runCommand(
     case 'recipes':
       return tell(await recipes(chat, session, by));
     case 'tools':
-      return explained(privately ? by.id : undefined, async () => tell(await tools(chat, session, by)));
+      return withRefusalNotice(privately ? by.id : undefined, async () => tell(await tools(chat, session, by)));
     case 'usage':
       return tell({ text: await describeUsage(chat, session, by.id) });
     case 'schedules':
@@ -76,7 +76,9 @@ export async function runCommand(
         },
       ];
     case 'disconnect':
-      return explained(privately ? by.id : undefined, async () => tell({ text: await disconnect(chat, session, by) }));
+      return withRefusalNotice(privately ? by.id : undefined, async () =>
+        tell({ text: await disconnect(chat, session, by) }),
+      );
     case 'trace': {
       const lines = traceLines(chat.secrets.maskData(await session.events()));
       const cut = lines.length > MAX_TRACE_LINES ? `The last ${MAX_TRACE_LINES} of ${lines.length} lines. ` : '';
@@ -107,7 +109,7 @@ async function help(chat: ChatContext, session: OpenSession, by: Person): Promis
       : 'No recipe is open to you here.',
     'In a thread, mention me with any word below, or with "run <recipe> [arguments]".',
   ];
-  const words = Object.entries(WORDS).map(([word, description]) => [`/skein ${word}`, description]);
+  const words = Object.entries(KEYWORDS).map(([word, description]) => [`/skein ${word}`, description]);
   return {
     title: 'Skein',
     text: text.join('\n'),

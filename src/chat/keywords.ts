@@ -1,4 +1,4 @@
-export const WORDS = {
+export const KEYWORDS = {
   help: 'What you can do here',
   recipes: 'The recipes that you can run',
   tools: 'Each tool, and how far it has come',
@@ -12,16 +12,16 @@ export const WORDS = {
   disconnect: 'Forget the accounts that you signed in with',
 };
 
-export type Word = keyof typeof WORDS;
+export type Keyword = keyof typeof KEYWORDS;
 
 // People in a hurry do not type the bare word.
 const STOP = /^(?:(?:please|wait|no|skein),? )?(?:stop|cancel|abort)(?:,? (?:it|that|now|please|stop))*$/;
 
 /** The command that `text` is, if it is nothing else: "Stop!" is one, and "stop the server" is not. */
-export function wordOf(text: string): Word | undefined {
+export function keywordOf(text: string): Keyword | undefined {
   const word = text.length < 40 && text.toLowerCase().replace(/^[\s,:"“`*_]+|[\s.!?"”`*_]+$/g, '');
   if (word && STOP.test(word)) return 'stop';
-  return word && Object.hasOwn(WORDS, word) ? (word as Word) : undefined;
+  return word && Object.hasOwn(KEYWORDS, word) ? (word as Keyword) : undefined;
 }
 
 /** A text's first word, and the rest. */
@@ -30,4 +30,4 @@ export function firstWord(text: string): [string, string] {
   return [word, rest];
 }
 
-export const meansStop = (text: string): boolean => wordOf(text) === 'stop';
+export const meansStop = (text: string): boolean => keywordOf(text) === 'stop';
