@@ -82,8 +82,7 @@ const unfinished = ({ execution, turns }: Agent): Execution =>
 export function endRun(state: State, { ending, reason, crashed }: EventOf<'run_ended'>): void {
   const agent = mainAgent(state);
   if (state.run && ending === 'failed') state.failed ??= { run: state.run.id, execution: unfinished(agent) };
-  if (ending === 'failed' && !isInSteps(agent.execution))
-    state.unanswered = distinctPeople([...state.unanswered, ...agent.execution.requesters]);
+  if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
   const step = currentStep(agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
   if (step?.status === 'returned' && step.call?.result) {
@@ -102,8 +101,14 @@ export function endRun(state: State, { ending, reason, crashed }: EventOf<'run_e
 /** The model has now taken up the requests that it had failed to answer, so those who made them are asking too. */
 export function takeUpUnanswered(state: State): void {
   const { execution } = mainAgent(state);
-  execution.requesters = distinctPeople([...state.unanswered.splice(0), ...execution.requesters]);
+  Object.assign(execution, withUnanswered(state, execution));
+  state.unanswered = undefined;
 }
+
+const withUnanswered = ({ unanswered }: State, { requesters, predatesStop }: Execution) => ({
+  requesters: distinctPeople([...(unanswered?.requesters ?? []), ...requesters]),
+  predatesStop: predatesStop || unanswered?.predatesStop,
+});
 
 /** A step that is retried goes on with the subagent that it had, whose finished work is then not done again. */
 export function startSubagent(state: State, { call: id, title, task, recipe, settings, at }: EventOf<'agent_started'>) {

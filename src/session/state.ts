@@ -18,7 +18,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 4;
+export const STATE_VERSION = 5;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
@@ -166,8 +166,8 @@ export interface State {
   run?: Run;
   /** The run that failed, while it can be tried again. */
   failed?: FailedRun;
-  /** Those whose requests stand in the history unanswered, because the model failed. */
-  unanswered: Person[];
+  /** The requests that stand in the history unanswered, because the model failed. */
+  unanswered?: Pick<Execution, 'requesters' | 'predatesStop'>;
   agents: Record<string, Agent>;
   /** Of the present run, or the last one. */
   calls: Record<string, Call>;
@@ -214,7 +214,6 @@ export const newState = (): State => ({
   seq: 0,
   queue: [],
   overheard: [],
-  unanswered: [],
   agents: { [MAIN]: newAgent(MAIN) },
   calls: {},
   present: [],

@@ -97,6 +97,19 @@ test('Stop covers the recipes that are queued, and a message that was held write
   expect(t.ops.callsTo('job')).toHaveLength(1);
 });
 
+test('a held message that the model failed to answer still asks first when a later run takes it up', async () => {
+  const { t } = await withSlowFiles();
+  const thread = await t.run('slow');
+  await until(() => t.ops.held[0]);
+  t.model.script({ status: 400 });
+  await thread.mention('start the job');
+  await thread.click('Stop');
+  await thread.card('Retry');
+  await thread.mention('are you there?');
+  expect((await thread.card('Approve')).shown).toContain('asked for before a stop');
+  expect(t.ops.callsTo('job')).toEqual([]);
+});
+
 test("from outside the thread it covers that person's own requests, and nobody else's", async () => {
   const { t } = await withSlowFiles();
   const thread = await t.run('slow');

@@ -1,6 +1,8 @@
 // Plays one seeded story against the real core, and collects the oracle's objections.
+
 import { rmSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { untilAborted } from '../../src/common/abort.ts';
 import { HOUR, SECOND } from '../support/clock.ts';
 import { runCore } from '../support/core.ts';
 import { createMemoryChat } from '../support/memory-chat.ts';
@@ -12,6 +14,8 @@ import { createRandom } from './random.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
 
 const MOVES = 16;
+// So that a deadlock is reported with its story.
+const HUNG_AFTER_MS = 60_000;
 const FAILURE = { ...say('It broke.'), isError: true };
 
 export async function play(seed, { servers, model }) {
@@ -36,10 +40,13 @@ export async function play(seed, { servers, model }) {
   watchChat(story, pauses, chat.fake);
   story.writeSettings();
   story.t = await runCore({ options: { dir, env: model.env } }, chat);
-  try {
+  const played = async () => {
     await begin(story);
     for (let count = 0; count < MOVES && story.objections.length === 0; count++) await makeMove(story, pauses);
     await end(story);
+  };
+  try {
+    await untilAborted(played(), AbortSignal.timeout(HUNG_AFTER_MS));
   } catch (error) {
     story.objections.push(error.stack);
   } finally {
@@ -149,17 +156,20 @@ async function makeMove(story, pauses) {
 }
 
 async function interrupt(story, { point, release }, tell) {
-  const { t, random } = story;
+  const { t, random, world } = story;
   if (random.chance(point === 'a write' ? 0.5 : 0.15)) {
     await tell({ make: () => 'Skein is killed' });
     return Promise.all([t.restart(), release()]);
   }
   story.pausedAt = point;
+  const from = world.history.length;
   for (let count = random.pick([1, 2, 3]); count > 0; count--) {
     await tell(random.weighted(actions(story)));
     // A slow input or look-up holds up those behind it. Anywhere else, Skein reads its inbox while it waits.
-    if (point === 'the model' || point === 'a write') await until(() => t.inboxIsEmpty());
-    else if (random.chance(0.7)) t.clock.advance(SECOND);
+    if (point !== 'the model' && point !== 'a write') t.clock.advance(random.chance(0.7) ? SECOND : 0);
+    // A Stop ends what was held, and the next action would race with whatever Skein does then.
+    else if (world.history.slice(from).some(({ kind }) => kind === 'stop')) await t.idle();
+    else await until(() => t.inboxIsEmpty());
     await nextTurn();
   }
   story.pausedAt = undefined;

@@ -73,7 +73,13 @@ export async function runCore(parts, chat) {
 
     /** Resolves when no thread has anything to do until a person acts or time passes. */
     async idle() {
-      for (const id of await threadIds()) await t.app.runtime.idle(id);
+      // A timer that is set for the past waits for the next sweep, which a still clock never brings.
+      const sweeps = setInterval(() => t.app.runtime.serve(chat.platform), 250);
+      try {
+        for (const id of await threadIds()) await t.app.runtime.idle(id);
+      } finally {
+        clearInterval(sweeps);
+      }
     },
     inboxIsEmpty: async () =>
       !(await t.app.database.db.selectFrom('inbox').select('id').where('due_at', '=', 0).executeTakeFirst()),
