@@ -7,7 +7,7 @@ import {
   type RouteLike,
 } from 'discord.js';
 
-export interface Settings {
+export interface DiscordSettings {
   token: string;
   /** Up to and including `/api`: a REST proxy or a test server. */
   apiUrl?: string;
@@ -25,12 +25,12 @@ function isCallersToRetry({ method, route, retryAfter, global }: RateLimitData):
   return retryAfter > LONGEST_WAIT_MS || (drawing && !global);
 }
 
-export function restOptions({ apiUrl }: Settings): Partial<RESTOptions> {
+export function restOptions({ apiUrl }: DiscordSettings): Partial<RESTOptions> {
   return { retries: 0, rejectOnRateLimit: isCallersToRetry, ...(apiUrl && { api: apiUrl.replace(/\/+$/, '') }) };
 }
 
 /** Discord's REST API with typed results. It works whether or not the gateway is up. */
-export function createApi(settings: Settings): Api {
+export function createApi(settings: DiscordSettings): Api {
   const rest = new REST(restOptions(settings));
   const call =
     (method: RequestMethod): Call =>

@@ -7,7 +7,7 @@ import {
   Routes,
 } from 'discord.js';
 import { type Finding, messageOf } from '../../src/chat/port.ts';
-import { createApi, type Settings } from './api.ts';
+import { createApi, type DiscordSettings } from './api.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { inviteLink, PERMISSIONS } from './permissions.ts';
 
@@ -16,7 +16,7 @@ const MESSAGE_CONTENT = ApplicationFlags.GatewayMessageContentLimited | Applicat
 const PORTAL = 'https://discord.com/developers/applications';
 
 /** Uses only the REST API: a second gateway session would hear all that a running Skein does. */
-export async function checkDiscord(settings: Settings): Promise<Finding[]> {
+export async function checkDiscord(settings: DiscordSettings): Promise<Finding[]> {
   const api = createApi({ ...settings, token: settings.token.trim().replace(/^Bot\s+/i, '') });
   try {
     const application = await api.get<APIApplication>(Routes.currentApplication());

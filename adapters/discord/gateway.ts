@@ -8,7 +8,7 @@ import {
   Options,
 } from 'discord.js';
 import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
-import { restOptions, type Settings } from './api.ts';
+import { type DiscordSettings, restOptions } from './api.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { watchSockets } from './sockets.ts';
 
@@ -50,7 +50,7 @@ const CACHES: Pick<ClientOptions, 'makeCache' | 'sweepers'> = {
 
 /** One attempt to go online, which once it has succeeded reconnects by itself. */
 export function createGateway(
-  settings: Settings,
+  settings: DiscordSettings,
   log: InboundHandler['log'],
   onEvent: (event: GatewayDispatchPayload) => void,
 ): Gateway {

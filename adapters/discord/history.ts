@@ -1,9 +1,9 @@
 import { type APIMessage, type Client, RESTJSONErrorCodes as Code, Routes, SnowflakeUtil } from 'discord.js';
 import type { Place, Post } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
+import { findChannel } from './channels.ts';
 import { needs, tolerate } from './errors.ts';
-import { isWritten, selfIn, toPost } from './reading.ts';
-import { findRoom } from './rooms.ts';
+import { botIdsIn, isWritten, toPost } from './reading.ts';
 
 const PAGE = 100;
 
@@ -54,8 +54,8 @@ export async function history(
 ): Promise<Post[]> {
   if (limit < 1) return [];
   const before = until ?? future();
-  const { guild, forum } = await findRoom(client, place.channel);
+  const { guild, forum } = await findChannel(client, place.channel);
   const messages = await read(api, place, forum, before, limit).catch(needs('Read Message History'));
-  const self = selfIn(guild, client.user.id);
+  const self = botIdsIn(guild, client.user.id);
   return messages.map((message) => toPost(message, self));
 }

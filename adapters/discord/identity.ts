@@ -9,9 +9,9 @@ import {
 } from 'discord.js';
 import type { Identity, Principal, Where } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
+import { findChannel } from './channels.ts';
 import { tolerate } from './errors.ts';
 import { roleIdOf, userIdOf } from './ids.ts';
-import { findRoom } from './rooms.ts';
 
 /** Everyone holds the role that shares the server's id, though Discord does not list it. */
 const rolesOf = (guild: Guild, member: APIGuildMember | undefined) => (member ? [guild.id, ...member.roles] : []);
@@ -38,7 +38,7 @@ export async function identify(
   const id = userIdOf(user);
   if (!id) return { name: user, active: false, trusted: false, groups: [] };
 
-  const { guild: here } = await findRoom(client, where.channel);
+  const { guild: here } = await findChannel(client, where.channel);
   const owners = groups.flatMap((group) => roleIdOf(group) ?? []).map((role) => ownerOf(client, role));
   // In a direct message, a person is still there while they are in any server that Skein is in.
   const others = fresh && !here ? client.guilds.cache.values() : [];

@@ -1,7 +1,8 @@
 import { channelLink } from 'discord.js';
 import { type Adapter, ChatError, type PlatformLimits } from '../../src/chat/port.ts';
-import { createApi, type Settings } from './api.ts';
+import { createApi, type DiscordSettings } from './api.ts';
 import { CARD_LIMIT, CONTENT_LIMIT, drawCard } from './cards.ts';
+import { findChannel } from './channels.ts';
 import { download } from './download.ts';
 import { translateError } from './errors.ts';
 import { format } from './format.ts';
@@ -10,7 +11,6 @@ import { identify } from './identity.ts';
 import { userIdOf } from './ids.ts';
 import { FIELD_LIMIT } from './modals.ts';
 import { edit, open, post } from './posting.ts';
-import { findRoom } from './rooms.ts';
 import { type Session, startSession } from './session.ts';
 
 export { inviteLink } from './permissions.ts';
@@ -31,7 +31,7 @@ const translated =
   (...args: Args): Promise<Result> =>
     call(...args).catch((error) => Promise.reject(translateError(error)));
 
-export function createDiscord(given: Settings): Adapter {
+export function createDiscord(given: DiscordSettings): Adapter {
   const settings = { ...given, token: given.token.trim().replace(/^Bot\s+/i, '') };
   const api = createApi(settings);
   let session: Session | undefined;
@@ -60,13 +60,13 @@ export function createDiscord(given: Settings): Adapter {
     },
     open: translated(async (channel, title, card, once) => {
       const client = await started().online;
-      const room = await findRoom(client, channel);
-      return { ...(await open(api, client.user.id, room, title, card, once)), private: room.private };
+      const info = await findChannel(client, channel);
+      return { ...(await open(api, client.user.id, info, title, card, once)), private: info.private };
     }),
     post: translated(async (place, content, once) => post(api, (await started().online).user.id, place, content, once)),
     edit: translated(async (place, message, content) => edit(api, await started().online, place, message, content)),
     permalink: translated(async ({ channel, thread }) => {
-      const { guild } = await findRoom(await started().online, channel);
+      const { guild } = await findChannel(await started().online, channel);
       return guild ? channelLink(thread, guild.id) : channelLink(thread);
     }),
     postPrivately: translated(async (where, user, card) => {

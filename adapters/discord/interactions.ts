@@ -17,6 +17,7 @@ import {
 } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { type Body, drawNote } from './cards.ts';
+import { whereOf } from './channels.ts';
 import { readCommand, refuseRounded, type Shortcuts, suggest } from './commands.ts';
 import { readId } from './custom-ids.ts';
 import { hasCode } from './errors.ts';
@@ -24,7 +25,6 @@ import { createForms, type Step } from './forms.ts';
 import { principalOf } from './ids.ts';
 import { sendDirect } from './posting.ts';
 import { createResponder, type Responder } from './responder.ts';
-import { whereOf } from './rooms.ts';
 
 export interface Interactions {
   take(interaction: APIInteraction): void;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, GatewayMessageCreateDispatchData as Incoming } from 'discord.js';
 import { ChatError, createQueue, type InboundHandler, type Message, messageOf } from '../../src/chat/port.ts';
+import { directChannel, findChannel } from './channels.ts';
 import { translateError } from './errors.ts';
-import { isWritten, mentionsSelf, selfIn, toPost } from './reading.ts';
-import { directRoom, findRoom } from './rooms.ts';
+import { botIdsIn, isWritten, mentionsSelf, toPost } from './reading.ts';
 
-export interface Intake {
+export interface MessageQueue {
   take(incoming: Incoming): void;
   /** Gives each waiting message one last try. */
   close(): Promise<void>;
@@ -16,20 +16,20 @@ const LONGEST_RETRY_MS = 15_000;
 
 async function toMessage(client: Client<true>, incoming: Incoming): Promise<Message> {
   const { id, channel_id, guild_id, member, referenced_message } = incoming;
-  const room = guild_id ? await findRoom(client, channel_id) : directRoom(channel_id);
-  const self = selfIn(room.guild, client.user.id);
-  const { channel, thread = id } = room.where;
+  const info = guild_id ? await findChannel(client, channel_id) : directChannel(channel_id);
+  const self = botIdsIn(info.guild, client.user.id);
+  const { channel, thread = id } = info.where;
   return {
     ...toPost(incoming, self, member?.nick),
     place: { channel, thread },
     addressed: !guild_id || mentionsSelf(incoming, self),
     reply: thread !== id || Boolean(referenced_message),
-    private: room.private,
+    private: info.private,
   };
 }
 
 /** Discord never delivers a message twice, so each is held until the host has stored it, in its channel's order. */
-export function createIntake(inbound: InboundHandler, online: () => Promise<Client<true>>): Intake {
+export function createMessageQueue(inbound: InboundHandler, online: () => Promise<Client<true>>): MessageQueue {
   const closing = new AbortController();
   const channels = createQueue();
 

@@ -9,9 +9,9 @@ import {
 import type { Card, Idempotency } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import type { Drawing } from './cards.ts';
+import type { ChannelInfo } from './channels.ts';
 import { tolerate } from './errors.ts';
 import { latest } from './history.ts';
-import type { Room } from './rooms.ts';
 
 const LOOK_BACK = 200;
 const FORUM_LOOK_BACK = 10;
@@ -53,8 +53,8 @@ export async function findPost(
   return candidates.find((message) => textOf(message) === textOf(body) && message.attachments[0]?.size === size)?.id;
 }
 
-/** The id of the card that an earlier try put in the room. */
-export async function findOpening(api: Api, self: string, { where, forum, guild }: Room, once: Idempotency) {
+/** The id of the card that an earlier try put in the channel. */
+export async function findOpening(api: Api, self: string, { where, forum, guild }: ChannelInfo, once: Idempotency) {
   const hasRef = (message?: APIMessage) => message && textOf(message).includes(refOf(once));
   if (!forum || !guild) return (await ownMessages(api, self, where.thread ?? where.channel)).find(hasRef)?.id;
 

@@ -9,10 +9,10 @@ import {
 import { type Card, ChatError, type Content, type Idempotency, type Place } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { type Body, type Drawing, drawCard, drawMarkdown } from './cards.ts';
+import { type ChannelInfo, findChannel } from './channels.ts';
 import { hasCode, needs, tolerate } from './errors.ts';
 import { findOpening, findPost, withRef } from './once.ts';
 import type { Permission } from './permissions.ts';
-import { findRoom, type Room } from './rooms.ts';
 import { label } from './text.ts';
 
 function draw(content: Content): Drawing {
@@ -91,7 +91,7 @@ export async function post(api: Api, self: string, place: Place, content: Conten
 
 export async function edit(api: Api, client: Client, place: Place, message: string, content: Content | null) {
   // The card that a thread hangs from has the thread's id, and is in the parent channel unless that is a forum.
-  const inParent = message === place.thread && !(await findRoom(client, place.channel)).forum;
+  const inParent = message === place.thread && !(await findChannel(client, place.channel)).forum;
   const route = Routes.channelMessage(inParent ? place.channel : place.thread, message);
   const drawing = content && draw(content);
   try {
@@ -106,22 +106,22 @@ export async function edit(api: Api, client: Client, place: Place, message: stri
 export async function open(
   api: Api,
   self: string,
-  room: Room,
+  info: ChannelInfo,
   title: string,
   card: Card,
   once: Idempotency,
 ): Promise<Place> {
-  const { channel, thread } = room.where;
+  const { channel, thread } = info.where;
   const drawing = draw({ card: withRef(card, once) });
   const explain = needsFor(drawing, thread ? sendingIn({ channel, thread }) : 'Send Messages');
-  const found = once.unsure ? await findOpening(api, self, room, once) : undefined;
+  const found = once.unsure ? await findOpening(api, self, info, once) : undefined;
   // In a forum, a card is the first message of a thread that has its id.
-  const existing = thread ?? (room.forum ? found : undefined);
+  const existing = thread ?? (info.forum ? found : undefined);
   if (existing) {
     await send(api, existing, drawing, once, found).catch(explain);
     return { channel, thread: existing };
   }
-  if (room.forum) {
+  if (info.forum) {
     const body = { ...threadNamed(title), message: drawing.body };
     const { id } = await api.post<APIChannel>(Routes.threads(channel), { body }).catch(explain);
     return { channel, thread: id };

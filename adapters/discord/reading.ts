@@ -13,13 +13,13 @@ import type { Attachment, Post } from '../../src/chat/port.ts';
 import { principalOf } from './ids.ts';
 
 /** The ids that a mention of Skein can carry. */
-export interface Self {
+export interface BotIds {
   user: string;
   /** The role that Discord makes for a bot. It has the bot's name, so people pick it by mistake. */
   role?: string;
 }
 
-type Written = Pick<APIMessage, 'content' | 'embeds' | 'components'>;
+type MessageContent = Pick<APIMessage, 'content' | 'embeds' | 'components'>;
 type Part = string | null | undefined;
 
 const WRITTEN = [MessageType.Default, MessageType.Reply, MessageType.ChatInputCommand, MessageType.ContextMenuCommand];
@@ -27,12 +27,12 @@ const WRITTEN = [MessageType.Default, MessageType.Reply, MessageType.ChatInputCo
 /** As opposed to a join, a pin or another notice of Discord's own. */
 export const isWritten = ({ type }: APIMessage): boolean => WRITTEN.includes(type);
 
-export const selfIn = (guild: Guild | undefined, user: string): Self => ({
+export const botIdsIn = (guild: Guild | undefined, user: string): BotIds => ({
   user,
   role: guild?.roles.cache.find(({ tags }) => tags?.botId === user)?.id,
 });
 
-export const mentionsSelf = ({ mentions, mention_roles }: APIMessage, self: Self): boolean =>
+export const mentionsSelf = ({ mentions, mention_roles }: APIMessage, self: BotIds): boolean =>
   mentions.some(({ id }) => id === self.user) || mention_roles.some((id) => id === self.role);
 
 /** Undoes the markup that Discord's client puts in for the author. */
@@ -71,7 +71,7 @@ function componentToText(component: APIMessageComponent | APISectionAccessoryCom
   }
 }
 
-const messageToText = ({ content, embeds, components = [] }: Written): Part[] => [
+const messageToText = ({ content, embeds, components = [] }: MessageContent): Part[] => [
   content,
   ...embeds.flatMap(embedToText),
   ...components.flatMap(componentToText),
@@ -84,7 +84,7 @@ export const toAttachment = ({ filename, content_type, size, url }: APIAttachmen
   url,
 });
 
-export function toPost(message: APIMessage, self: Self, nickname?: string | null): Post {
+export function toPost(message: APIMessage, self: BotIds, nickname?: string | null): Post {
   const { id, author, webhook_id } = message;
   const forwarded = message.message_snapshots?.map((snapshot) => snapshot.message) ?? [];
   const quoted = forwarded.flatMap(messageToText).map((part) => part?.replace(/^(?=.)/gm, '> '));

@@ -23,18 +23,18 @@ export interface Responder {
 }
 
 export function createResponder(api: Api, { id, token, application_id, message }: APIInteraction): Responder {
-  let stage: 'new' | 'loading' | 'answered' = 'new';
+  let phase: 'new' | 'loading' | 'answered' = 'new';
   // The deadline, Skein's reply and a private message can all come at once.
   const responses = createQueue();
 
   async function respond(body: APIInteractionResponse): Promise<void> {
     // Set first: a response that seems to fail may have arrived, and Discord takes only one.
-    stage = body.type === Response.DeferredChannelMessageWithSource ? 'loading' : 'answered';
+    phase = body.type === Response.DeferredChannelMessageWithSource ? 'loading' : 'answered';
     await api.post(Routes.interactionCallback(id, token), { body, auth: false });
   }
 
   async function defer(): Promise<void> {
-    if (stage !== 'new') return;
+    if (phase !== 'new') return;
     // Only an interaction that came from a message can be acknowledged with nothing shown.
     if (message) return respond({ type: Response.DeferredMessageUpdate });
     return respond({ type: Response.DeferredChannelMessageWithSource, data: { flags: MessageFlags.Ephemeral } });
@@ -42,19 +42,19 @@ export function createResponder(api: Api, { id, token, application_id, message }
 
   async function say(body: Body): Promise<void> {
     const data = { ...body, flags: body.flags | MessageFlags.Ephemeral };
-    if (stage === 'new') return respond({ type: Response.ChannelMessageWithSource, data });
-    if (stage === 'loading') await api.patch(Routes.webhookMessage(application_id, token), { body, auth: false });
+    if (phase === 'new') return respond({ type: Response.ChannelMessageWithSource, data });
+    if (phase === 'loading') await api.patch(Routes.webhookMessage(application_id, token), { body, auth: false });
     else await api.post(Routes.webhook(application_id, token), { body: data, auth: false });
-    stage = 'answered';
+    phase = 'answered';
   }
 
   return {
     defer: () => responses.run(id, defer),
     say: (body) => responses.run(id, () => say(body)),
-    finish: (body) => responses.run(id, () => (message || stage === 'answered' ? defer() : say(body))),
+    finish: (body) => responses.run(id, () => (message || phase === 'answered' ? defer() : say(body))),
     showModal: (data) =>
       responses.run(id, async () => {
-        if (stage !== 'new') return false;
+        if (phase !== 'new') return false;
         await respond({ type: Response.Modal, data });
         return true;
       }),

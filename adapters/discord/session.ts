@@ -1,11 +1,11 @@
 import { type Client, DiscordAPIError, DiscordjsErrorCodes, GatewayDispatchEvents, RateLimitError } from 'discord.js';
 import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
-import type { Api, Settings } from './api.ts';
+import type { Api, DiscordSettings } from './api.ts';
 import { nameShortcuts, register } from './commands.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { createGateway } from './gateway.ts';
 import { createInteractions, type Interactions } from './interactions.ts';
-import { createIntake } from './messages.ts';
+import { createMessageQueue } from './messages.ts';
 
 /** Everything that lives from one start to the next stop. */
 export interface Session {
@@ -21,12 +21,12 @@ function isBadToken(error: unknown): boolean {
   return error instanceof Error && 'code' in error && error.code === DiscordjsErrorCodes.TokenInvalid;
 }
 
-export function startSession(settings: Settings, api: Api, inbound: InboundHandler): Session {
+export function startSession(settings: DiscordSettings, api: Api, inbound: InboundHandler): Session {
   const shortcuts = nameShortcuts([]);
-  const intake = createIntake(inbound, () => online);
+  const messages = createMessageQueue(inbound, () => online);
   const interactions = createInteractions(api, inbound, shortcuts);
   const gateway = createGateway(settings, inbound.log, (event) => {
-    if (event.t === GatewayDispatchEvents.MessageCreate) intake.take(event.d);
+    if (event.t === GatewayDispatchEvents.MessageCreate) messages.take(event.d);
     if (event.t === GatewayDispatchEvents.InteractionCreate) interactions.take(event.d);
   });
 
@@ -54,7 +54,7 @@ export function startSession(settings: Settings, api: Api, inbound: InboundHandl
     postPrivately: interactions.postPrivately,
     async close() {
       await gateway.close();
-      await Promise.all([intake.close(), interactions.close()]);
+      await Promise.all([messages.close(), interactions.close()]);
     },
   };
 }

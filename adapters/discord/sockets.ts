@@ -2,7 +2,7 @@
 import type { EventEmitter } from 'node:events';
 import { CloseCodes, type GatewayDispatchPayload, SimpleShardingStrategy } from 'discord.js';
 
-export interface Watcher {
+export interface SocketListener {
   onLive(live: boolean): void;
   onClosed(code: number): void;
   onEvent(event: GatewayDispatchPayload): void;
@@ -58,7 +58,7 @@ function cutSoon({ shards }: Shards, shardId: number): void {
 
 /** For the client's `ws.buildStrategy`, the one place where it hands out its socket manager. */
 export const watchSockets =
-  (stopped: AbortSignal, { onLive, onClosed, onEvent }: Watcher) =>
+  (stopped: AbortSignal, { onLive, onClosed, onEvent }: SocketListener) =>
   (manager: Manager): SimpleShardingStrategy => {
     const sockets = manager as unknown as Sockets;
     const strategy = new SimpleShardingStrategy(manager);

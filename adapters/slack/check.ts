@@ -1,13 +1,13 @@
 import { WebClient } from '@slack/web-api';
 import { type Finding, InputError, messageOf } from '../../src/chat/port.ts';
-import { clientOptions, type Log, missingScopes, type Settings, signIn } from './client.ts';
+import { clientOptions, type Log, missingScopes, type SlackSettings, signIn } from './client.ts';
 import { blameToken } from './errors.ts';
 import { AGENT_SCOPE } from './manifest.ts';
 
 const SILENT: Log = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** Opens no socket, since Slack would send it some of a running Skein's events. */
-export async function checkSlack(settings: Settings): Promise<Finding[]> {
+export async function checkSlack(settings: SlackSettings): Promise<Finding[]> {
   const { appToken } = settings;
   const findings = await Promise.all([
     checkBotToken(settings).catch(failureOf('Slack bot token')),
@@ -16,7 +16,7 @@ export async function checkSlack(settings: Settings): Promise<Finding[]> {
   return findings.flat();
 }
 
-async function checkBotToken(settings: Settings): Promise<Finding[]> {
+async function checkBotToken(settings: SlackSettings): Promise<Finding[]> {
   const { team, scopes } = await signIn(settings, SILENT);
   const missing = missingScopes(scopes).join(', ');
   return [
@@ -28,7 +28,7 @@ async function checkBotToken(settings: Settings): Promise<Finding[]> {
   ];
 }
 
-async function checkAppToken(appToken: string, settings: Settings): Promise<Finding[]> {
+async function checkAppToken(appToken: string, settings: SlackSettings): Promise<Finding[]> {
   const client = new WebClient(appToken, clientOptions(settings, SILENT));
   // This only issues an address. Nothing is delivered until someone connects to it.
   await client.apps.connections.open().catch((error) => {

@@ -3,7 +3,7 @@ import { createRecent, type InboundHandler, InputError, type Recent } from '../.
 import { blameToken } from './errors.ts';
 import { SCOPES } from './manifest.ts';
 
-export interface Settings {
+export interface SlackSettings {
   botToken: string;
   /** Turns on Socket Mode. */
   appToken?: string;
@@ -47,7 +47,7 @@ export function sdkLogger(log: Log): Logger {
 }
 
 /** A new object each time, because the SDKs change the one they are given. */
-export function clientOptions({ apiUrl }: Settings, log: Log) {
+export function clientOptions({ apiUrl }: SlackSettings, log: Log) {
   return {
     slackApiUrl: apiUrl,
     logger: sdkLogger(log),
@@ -60,7 +60,7 @@ export function clientOptions({ apiUrl }: Settings, log: Log) {
 
 export const missingScopes = (granted: string[]): string[] => SCOPES.filter((scope) => !granted.includes(scope));
 
-export async function signIn(settings: Settings, log: Log): Promise<Workspace> {
+export async function signIn(settings: SlackSettings, log: Log): Promise<Workspace> {
   const client = new WebClient(settings.botToken, clientOptions(settings, log));
   const fix = 'Copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the Slack app’s settings.';
   const auth = await client.auth.test().catch((error) => {

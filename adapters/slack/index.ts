@@ -1,6 +1,6 @@
 import { App } from '@slack/bolt';
 import { type Adapter, type InboundHandler, InputError, type PlatformLimits } from '../../src/chat/port.ts';
-import { clientOptions, type Settings, signIn, type Workspace } from './client.ts';
+import { clientOptions, type SlackSettings, signIn, type Workspace } from './client.ts';
 import { translate } from './errors.ts';
 import { download } from './files.ts';
 import { history } from './history.ts';
@@ -10,7 +10,7 @@ import { createPeople } from './people.ts';
 import { createPosts } from './posts.ts';
 import { createPrivateMessages } from './private-messages.ts';
 import { socketTransport } from './socket.ts';
-import { createSignal } from './status.ts';
+import { createThreadStatus } from './status.ts';
 import { defuse } from './text.ts';
 import type { Transport } from './transport.ts';
 
@@ -25,7 +25,7 @@ const LIMITS: PlatformLimits = {
   progress: { everyMs: 1500, perMinute: 30 },
 };
 
-function transportFor(settings: Settings, inbound: InboundHandler): Transport {
+function transportFor(settings: SlackSettings, inbound: InboundHandler): Transport {
   if (settings.appToken) return socketTransport(settings.appToken, settings, inbound.log);
   if (settings.signingSecret) return httpTransport(settings.signingSecret, inbound);
   throw new InputError('Slack needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.');
@@ -39,13 +39,13 @@ function assemble(workspace: Workspace) {
     people,
     posts,
     privateMessages: createPrivateMessages(workspace),
-    signal: createSignal(workspace),
+    signal: createThreadStatus(workspace),
   };
 }
 
 type Parts = ReturnType<typeof assemble>;
 
-export function createSlack(settings: Settings): Adapter {
+export function createSlack(settings: SlackSettings): Adapter {
   let parts: Parts | undefined;
   let transport: Transport | undefined;
 

@@ -13,7 +13,7 @@ import { drawForm, placeErrors, readForm } from './forms.ts';
 import { principal } from './ids.ts';
 import { toMessage, type WireEvent } from './messages.ts';
 import type { PrivateMessages } from './private-messages.ts';
-import type { Signal } from './status.ts';
+import type { SetThreadStatus } from './status.ts';
 import { clean } from './text.ts';
 
 const ANY = /^/;
@@ -41,7 +41,7 @@ export function listen(
   inbound: InboundHandler,
   workspace: Workspace,
   privateMessages: PrivateMessages,
-  signal: Signal,
+  signal: SetThreadStatus,
 ): void {
   const { client, log } = workspace;
 

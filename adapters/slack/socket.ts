@@ -3,7 +3,7 @@ import type { App, ReceiverEvent } from '@slack/bolt';
 import { SocketModeClient } from '@slack/socket-mode';
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import { messageOf } from '../../src/chat/port.ts';
-import { clientOptions, type Log, REQUEST_TIMEOUT_MS, type Settings, sdkLogger } from './client.ts';
+import { clientOptions, type Log, REQUEST_TIMEOUT_MS, type SlackSettings, sdkLogger } from './client.ts';
 import { blameToken } from './errors.ts';
 import type { Transport } from './transport.ts';
 
@@ -11,7 +11,7 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 const REFRESH = /"reason":\s*"(warning|refresh_requested)"/;
 
-type Delivery = Pick<ReceiverEvent, 'body' | 'ack'>;
+type Envelope = Pick<ReceiverEvent, 'body' | 'ack'>;
 
 /**
  * One socket. The SDK pings it and closes it when it stops answering, but is not left to reconnect: it waits five
@@ -27,14 +27,14 @@ class Connection extends SocketModeClient {
   }
 }
 
-export function socketTransport(appToken: string, settings: Settings, log: Log): Transport {
+export function socketTransport(appToken: string, settings: SlackSettings, log: Log): Transport {
   const stopping = new AbortController();
   const connections = new Set<Connection>();
   const deliveries = new Set<Promise<void>>();
   let app: App | undefined;
 
   /** Bolt acknowledges an event before its listeners run, so the answer is held back until they are done. */
-  async function deliver({ body, ack }: Delivery) {
+  async function deliver({ body, ack }: Envelope) {
     let answer: unknown;
     const hold = async (response: unknown) => {
       answer = response;
@@ -43,7 +43,7 @@ export function socketTransport(appToken: string, settings: Settings, log: Log):
     await ack(answer);
   }
 
-  function receive(delivery: Delivery) {
+  function receive(delivery: Envelope) {
     if (stopping.signal.aborted) return;
     const done = deliver(delivery)
       .catch((error) => log.debug({ error: messageOf(error) }, 'A Slack delivery was not acknowledged.'))

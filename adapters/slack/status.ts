@@ -6,10 +6,10 @@ import { AGENT_SCOPE } from './manifest.ts';
 // Never `closed`: a thread can always go on.
 const STATUS: Record<ThreadActivity, string> = { working: 'processing', waiting: 'suspended', idle: 'active' };
 
-export type Signal = (place: Place, activity: ThreadActivity) => Promise<void>;
+export type SetThreadStatus = (place: Place, activity: ThreadActivity) => Promise<void>;
 
 /** Sets Slack's own status for a thread. The status card says the same, so a refusal is no failure. */
-export function createSignal({ client, scopes, log }: Workspace): Signal {
+export function createThreadStatus({ client, scopes, log }: Workspace): SetThreadStatus {
   let offered = scopes.includes(AGENT_SCOPE);
 
   return async ({ channel, thread }, activity) => {

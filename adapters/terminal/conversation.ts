@@ -26,7 +26,7 @@ export interface Conversation {
    * Reads and acts on lines until the input ends or, with `untilIdle`, until no card waits.
    * Resolves false if something was left unanswered, which is then withdrawn.
    */
-  converse(untilIdle: boolean): Promise<boolean>;
+  readInput(untilIdle: boolean): Promise<boolean>;
   /** Stops the run, if there is one. */
   interrupt(): void;
   /** Told of each message as it is drawn. */
@@ -133,7 +133,7 @@ export function createConversation({ user, place, inbound, input, output, screen
     return card || !line || line.startsWith('/') ? line : [line, ...keyboard.typedAhead()].join('\n');
   }
 
-  async function converse(untilIdle: boolean) {
+  async function readInput(untilIdle: boolean) {
     let complete = true;
     while (complete) {
       await playOut();
@@ -162,7 +162,7 @@ export function createConversation({ user, place, inbound, input, output, screen
     return complete;
   }
 
-  return { user, place, fill: keyboard.fill, converse, interrupt, track, close: keyboard.close };
+  return { user, place, fill: keyboard.fill, readInput, interrupt, track, close: keyboard.close };
 }
 
 function buttonFor(card: Card, line: string): Button | undefined {

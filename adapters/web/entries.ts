@@ -3,12 +3,12 @@ import type { Files } from './files.ts';
 import { fromLines, fromMarkdown } from './markup.ts';
 import type { Entry, Person } from './wire.ts';
 
-type Look = Pick<Entry, 'kind' | 'body' | 'buttons' | 'files'>;
+type EntryContent = Pick<Entry, 'kind' | 'body' | 'buttons' | 'files'>;
 
 export const nameOf = (people: Person[], user: string): string => people.find(({ id }) => id === user)?.name ?? user;
 
 /** How the page is to show something that Skein posts. */
-export function lookOf(content: Content, people: Person[], files: Files): Look {
+export function entryContent(content: Content, people: Person[], files: Files): EntryContent {
   if ('card' in content) {
     const { lines, buttons = [], blocking } = content.card;
     const body = fromLines(lines, (user) => nameOf(people, user));

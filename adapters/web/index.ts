@@ -1,20 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { type Adapter, type Content, InputError, type Place, type Principal } from '../../src/chat/port.ts';
-import { lookOf, nameOf } from './entries.ts';
+import { entryContent, nameOf } from './entries.ts';
 import { createFiles, MAX_FILE_BYTES } from './files.ts';
 import { createMessageStore } from './message-store.ts';
 import { createRoutes, type Inspect } from './routes.ts';
 import { type Server, serve } from './server.ts';
-import type { Stage } from './wire.ts';
+import type { DemoWorkspace } from './wire.ts';
 
 export interface WebOptions {
   /** 0 takes any free one. */
   port: number;
-  stage: Stage;
+  workspace: DemoWorkspace;
   inspect: Inspect;
 }
 
-export interface Web extends Adapter {
+export interface WebAdapter extends Adapter {
   /** The address that lets one browser in, once started. */
   link(): string | undefined;
   /** Tells open pages that `inspect` may now say more. */
@@ -24,14 +24,14 @@ export interface Web extends Adapter {
 const pace = { everyMs: 50, perMinute: Infinity };
 
 /** A chat in a browser on this machine, among pretend people. Its threads last as long as the process. */
-export function createWeb({ port, stage, inspect }: WebOptions): Web {
+export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter {
   const store = createMessageStore();
   const files = createFiles();
   let server: Server | undefined;
 
   // A post's id is its `Once` key, so a second try replaces the first.
   function draw(place: Place, id: string, content: Content, onlyFor?: Principal): string {
-    store.put({ id, place, onlyFor, ...lookOf(content, stage.people, files) });
+    store.put({ id, place, onlyFor, ...entryContent(content, workspace.people, files) });
     return id;
   }
 
@@ -49,7 +49,11 @@ export function createWeb({ port, stage, inspect }: WebOptions): Web {
     },
     format: (markdown) => markdown,
     async start(inbound) {
-      server = await serve(port, createRoutes({ inbound, store, files, postPrivately }, stage, inspect), inbound.log);
+      server = await serve(
+        port,
+        createRoutes({ inbound, store, files, postPrivately }, workspace, inspect),
+        inbound.log,
+      );
     },
     ready: () => server !== undefined,
     stop: async () => server?.close(),
@@ -67,7 +71,7 @@ export function createWeb({ port, stage, inspect }: WebOptions): Web {
     },
     permalink: async (place) => server && new URL(`/?${new URLSearchParams(place)}`, server.link).href,
     postPrivately,
-    identify: async (user) => ({ name: nameOf(stage.people, user), active: true, trusted: true, groups: [] }),
+    identify: async (user) => ({ name: nameOf(workspace.people, user), active: true, trusted: true, groups: [] }),
     async history(place, before, limit) {
       const all = store.posts(place);
       const end = all.findIndex(({ id }) => id === before);

@@ -2,32 +2,32 @@ import { InputError, type Place } from '../../src/chat/port.ts';
 import { type ActionContext, act, readAction } from './actions.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import type { Routes } from './server.ts';
-import type { Completion, Inspection, Person, Stage } from './wire.ts';
+import type { Completion, DemoWorkspace, Inspection, Person } from './wire.ts';
 
 const MAX_ACTION_BYTES = 1024 * 1024;
 
 export type Inspect = (place: Place) => Promise<Inspection>;
 
 /** What the page can ask for. A request names its person as `user`, and its place as `channel` and `thread`. */
-export function createRoutes(desk: ActionContext, stage: Stage, inspect: Inspect): Routes {
-  const { inbound, store, files } = desk;
+export function createRoutes(actions: ActionContext, workspace: DemoWorkspace, inspect: Inspect): Routes {
+  const { inbound, store, files } = actions;
 
   // Only the cast can be named, so that nobody here can act under a real person's id.
   function personIn(query: URLSearchParams): Person {
-    const person = stage.people.find(({ id }) => id === query.get('user'));
+    const person = workspace.people.find(({ id }) => id === query.get('user'));
     if (!person) throw new InputError('The playground has no such person.');
     return person;
   }
 
   function placeIn(query: URLSearchParams): Place {
-    const channel = stage.channels.find((one) => one === query.get('channel'));
+    const channel = workspace.channels.find((one) => one === query.get('channel'));
     const thread = query.get('thread') ?? '';
     if (!channel || !/^[\w-]{1,64}$/.test(thread)) throw new InputError('The playground has no such thread.');
     return { channel, thread };
   }
 
   return {
-    'GET /api/stage': () => stage,
+    'GET /api/stage': () => workspace,
 
     'GET /api/inspection': ({ query }) => inspect(placeIn(query)),
 
@@ -47,7 +47,7 @@ export function createRoutes(desk: ActionContext, stage: Stage, inspect: Inspect
     },
 
     async 'POST /api/action'({ query, body }) {
-      return act(desk, personIn(query), placeIn(query), readAction(String(await body(MAX_ACTION_BYTES))));
+      return act(actions, personIn(query), placeIn(query), readAction(String(await body(MAX_ACTION_BYTES))));
     },
 
     async 'POST /api/file'({ query, body }) {

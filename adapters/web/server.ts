@@ -7,14 +7,14 @@ import { pathToFileURL } from 'node:url';
 import { type InboundHandler, InputError, messageOf, PACKAGE_ROOT } from '../../src/chat/port.ts';
 import { createPlaygroundAuth, LOOPBACK } from './auth.ts';
 
-export interface Exchange {
+export interface RouteRequest {
   query: URLSearchParams;
   response: ServerResponse;
   body(maxBytes: number): Promise<Buffer>;
 }
 
 /** By `METHOD /path`. What a route returns is sent as JSON, unless it has begun an answer of its own. */
-export type Routes = Record<string, (exchange: Exchange) => unknown>;
+export type Routes = Record<string, (request: RouteRequest) => unknown>;
 
 export interface Server {
   link: string;

@@ -39,7 +39,7 @@ export type Update =
   | { type: 'traced' };
 
 /** The first person and the first channel are the ones to start with. */
-export interface Stage {
+export interface DemoWorkspace {
   people: Person[];
   channels: string[];
 }

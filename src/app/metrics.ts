@@ -12,7 +12,7 @@ import { readTriggers } from '../store/triggers.ts';
 const MAX_WAITING = 5000;
 
 type Meters = Awaited<ReturnType<typeof createMeters>>;
-type Sample = (meters: Meters) => void;
+type Measurement = (meters: Meters) => void;
 
 export interface Metrics {
   onStored: OnStored;
@@ -22,7 +22,7 @@ export interface Metrics {
 }
 
 export function createMetrics(platforms: string[]): Metrics {
-  const waiting: Sample[] = [];
+  const waiting: Measurement[] = [];
   let loading: Promise<Meters> | undefined;
 
   async function flush(): Promise<Registry> {
@@ -32,7 +32,7 @@ export function createMetrics(platforms: string[]): Metrics {
     return meters.registry;
   }
 
-  function record(sample: Sample) {
+  function record(sample: Measurement) {
     if (waiting.push(sample) === MAX_WAITING) void flush();
   }
 
@@ -60,18 +60,18 @@ export function createMetrics(platforms: string[]): Metrics {
 }
 
 // Each is made outside `onStored`, so that a waiting sample holds its labels and not a whole event.
-function runEnded(platform: string, ending: string, ms: number): Sample {
+function runEnded(platform: string, ending: string, ms: number): Measurement {
   return ({ runs, durations }) => {
     runs.inc({ platform, ending });
     durations.observe(ms / 1000);
   };
 }
 
-function callFinished(tool: string, outcome: string): Sample {
+function callFinished(tool: string, outcome: string): Measurement {
   return ({ calls }) => calls.inc({ tool, outcome });
 }
 
-function tokensSpent(model: string, usage: Usage): Sample {
+function tokensSpent(model: string, usage: Usage): Measurement {
   return ({ tokens }) => {
     // A counter throws on a negative figure, and these come from the provider.
     for (const kind of ['input', 'output', 'cached'] as const) tokens.inc({ model, kind }, Math.max(0, usage[kind]));

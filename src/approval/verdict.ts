@@ -98,7 +98,7 @@ function confirmationsFor(
     owner && editor && editor.id !== owner && 'someone else edited a call on their account',
     runsUnasked && mainAgent(state).execution.predatesStop && 'it was asked for before a stop',
   ];
-  return reasons.flatMap((origin) => (origin ? { source: origin, count: 1, requester: true } : []));
+  return reasons.flatMap((source) => (source ? { source, count: 1, requester: true } : []));
 }
 
 /** Whether a call may change something outside its thread and its sandbox. */

@@ -159,7 +159,7 @@ export interface Identity {
   groups: Principal[];
 }
 
-export interface Pace {
+export interface EditRate {
   /** The least time between two edits of one message. */
   everyMs: number;
   /** The most such edits in a minute, over all threads. */
@@ -177,8 +177,8 @@ export interface PlatformLimits {
   field: number;
   /** Bytes in one uploaded file. */
   upload: number;
-  stream: Pace;
-  progress: Pace;
+  stream: EditRate;
+  progress: EditRate;
 }
 
 export type ThreadActivity = 'working' | 'waiting' | 'idle';

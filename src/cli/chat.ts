@@ -18,7 +18,7 @@ export async function chat(preface?: string): Promise<number> {
     await terminal.start(app.inboundHandlerFor(terminal));
     for (const warning of app.warnings()) console.error(warning);
     console.log(`${preface ? `${preface}\n` : ''}${WELCOME}`);
-    const answered = await Promise.race([terminal.converse(false), signalled().then(() => true)]);
+    const answered = await Promise.race([terminal.readInput(false), signalled().then(() => true)]);
     return answered ? EXIT.done : EXIT.personNeeded;
   } finally {
     await app.close(0);

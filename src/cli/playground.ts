@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { demoUsersFor } from '../../adapters/web/demo-users.ts';
 import { createWeb } from '../../adapters/web/index.ts';
-import type { Inspection, Person, Stage } from '../../adapters/web/wire.ts';
+import type { DemoWorkspace, Inspection, Person } from '../../adapters/web/wire.ts';
 import { type App, assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Place } from '../chat/port.ts';
@@ -17,8 +17,8 @@ import { EXIT, signalled } from './exit.ts';
 
 export async function playground(options: { port?: string }): Promise<number> {
   const port = readPort(options.port ?? '0');
-  const { config, stage } = pretend(loadConfig());
-  const web = createWeb({ port, stage, inspect: (place) => inspect(app, place) });
+  const { config, workspace } = withDemoUsers(loadConfig());
+  const web = createWeb({ port, workspace, inspect: (place) => inspect(app, place) });
   // The runtime is not told to serve the platform, so threads of an earlier playground, which no page shows, stay still.
   const app: App = await assemble(config, [web], { logLevel: 'error', onStored: web.traced });
   try {
@@ -40,7 +40,7 @@ function readPort(text: string): number {
 }
 
 /** A copy of the configuration in which pretend people and channels count as the real ones, over data of its own. */
-function pretend(real: Config): { config: Config; stage: Stage } {
+function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace } {
   const { env, at, ids: _, ...settings } = real;
   const config: Config = { ...structuredClone(settings), at, ids: real.ids, env: { ...env, DATABASE_URL: undefined } };
   config.dataDir = join(real.dataDir, 'playground');
@@ -70,7 +70,10 @@ function pretend(real: Config): { config: Config; stage: Stage } {
 
   // The page starts with the first person and channel, so those that `access` admits come first.
   const admitted = ({ id }: Person) => Number(access.allow?.some((name) => groups[name]?.includes(id)) ?? true);
-  return { config, stage: { people: people.toSorted((a, b) => admitted(b) - admitted(a)), channels: [...channels] } };
+  return {
+    config,
+    workspace: { people: people.toSorted((a, b) => admitted(b) - admitted(a)), channels: [...channels] },
+  };
 }
 
 async function inspect({ database: { db }, secrets }: App, place: Place): Promise<Inspection> {

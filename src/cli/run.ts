@@ -37,7 +37,7 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
     const { person: from } = await app.directory.accessOf(terminal.user, terminal.place);
     const thread = { platform: terminal.platform, ...terminal.place, private: true };
     await app.runtime.submit(thread, `run ${thread.thread}`, { kind: 'frozen', from, recipe });
-    if (await terminal.converse(true)) return ending === 'finished' || ending === 'passed' ? EXIT.done : EXIT.failed;
+    if (await terminal.readInput(true)) return ending === 'finished' || ending === 'passed' ? EXIT.done : EXIT.failed;
     console.error(
       yes
         ? 'This needs someone else, or an answer. Run it in chat.'

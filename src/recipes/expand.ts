@@ -4,7 +4,7 @@ import { parseDocument, visit } from 'yaml';
 import { InputError, messageOf } from '../config/errors.ts';
 import { scan } from './template/scan.ts';
 
-export type Reader = (file: string) => string;
+export type FileReader = (file: string) => string;
 
 type Part = string | TemplateBlock;
 interface TemplateBlock {
@@ -20,7 +20,7 @@ const BLOCK_TAG = /^\{%-?\s*(?:block\s+(\w+)|endblock(?:\s+\w+)?)\s*-?%\}$/;
 const SUPER = /^\{\{-?\s*super\(\)\s*-?\}\}$/;
 
 /** Resolves `extends`, `block` and `include` as text. No value is known yet, so none can add to the structure. */
-export function expand(recipeFile: string, dir: string, read: Reader): string {
+export function expand(recipeFile: string, dir: string, read: FileReader): string {
   let files = 0;
 
   function limited(text: string): string {

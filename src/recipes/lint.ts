@@ -14,7 +14,7 @@ import { scan } from './template/scan.ts';
 type Fields = z.infer<typeof recipeSchema>;
 type AddFinding = (path: Path, message: string) => void;
 
-interface Report {
+interface Reporter {
   error: AddFinding;
   warn: AddFinding;
 }
@@ -23,7 +23,7 @@ interface Report {
 export function lint(recipe: Fields, keys: string[], at: (path: Path, message: string) => string) {
   const errors: string[] = [];
   const warnings: string[] = [];
-  const report: Report = {
+  const report: Reporter = {
     error: (path, message) => errors.push(at(path, message)),
     warn: (path, message) => warnings.push(at(path, message)),
   };
@@ -45,14 +45,14 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
   return { errors, warnings };
 }
 
-function checkUnique<Key extends string>(list: string, key: Key, items: Record<Key, string>[], { error }: Report) {
+function checkUnique<Key extends string>(list: string, key: Key, items: Record<Key, string>[], { error }: Reporter) {
   items.forEach((item, index) => {
     if (items.findIndex((other) => other[key] === item[key]) === index) return;
     error([list, index, key], `"${item[key]}" is used twice. Rename one.`);
   });
 }
 
-function checkParameters({ parameters, steps }: Fields, { error, warn }: Report) {
+function checkParameters({ parameters, steps }: Fields, { error, warn }: Reporter) {
   parameters.forEach((parameter, index) => {
     const at = (field: string) => ['parameters', index, field];
     const { key, input_type, requirement, options, pattern } = parameter;
@@ -78,7 +78,7 @@ function checkParameters({ parameters, steps }: Fields, { error, warn }: Report)
   });
 }
 
-function checkSteps({ steps, parameters }: Fields, { error, warn }: Report) {
+function checkSteps({ steps, parameters }: Fields, { error, warn }: Reporter) {
   const names = [...RUN_NAMES, ...parameters.map(({ key }) => key)];
   steps.forEach((step, index) => {
     for (const field of ['if', 'until', 'assert'] as const) {
@@ -108,7 +108,7 @@ function unquotedBraces(data: unknown, path: Path): Path[] {
   );
 }
 
-function checkTemplates({ parameters, ...templated }: Fields, { error, warn }: Report) {
+function checkTemplates({ parameters, ...templated }: Fields, { error, warn }: Reporter) {
   const declared = [...parameters.map(({ key }) => key), 'recipe_dir'];
   const used = new Set<string>();
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
@@ -140,7 +140,7 @@ function validatorFor(module: string): Ajv {
   return new Validator({ strict: false, logger: false, meta: false, validateSchema: false, code: { optimize: false } });
 }
 
-function checkJsonSchema(schema: Record<string, unknown>, { error }: Report) {
+function checkJsonSchema(schema: Record<string, unknown>, { error }: Reporter) {
   const path = ['response', 'json_schema'];
   if (Object.keys(schema).length === 0)
     return error(path, 'must not be empty. Describe the output, or remove response.');

@@ -5,7 +5,7 @@ import { InputError } from '../config/errors.ts';
 import { recipeExtension } from '../config/extension.ts';
 import { readText } from '../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../config/yaml.ts';
-import { discountIndents, expand, type Reader } from './expand.ts';
+import { discountIndents, expand, type FileReader } from './expand.ts';
 import { lint } from './lint.ts';
 import { namedExtension, readOnly, recipeSchema } from './schema.ts';
 import { isMapping } from './template/data.ts';
@@ -25,7 +25,7 @@ export const expandHome = (path: string): string => path.replace(/^~(?=\/)/, () 
 export const loadRecipe = (file: string): Recipe => loadWith(file, readText);
 
 /** `read` is called for every file that the recipe is made of. */
-export function loadWith(rootFile: string, read: Reader): Recipe {
+export function loadWith(rootFile: string, read: FileReader): Recipe {
   let subRecipes = 0;
 
   function load(file: string, parents: string[]): Recipe {

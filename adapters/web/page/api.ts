@@ -1,9 +1,9 @@
 import type { Place, Principal } from '../../../src/chat/port.ts';
 import type { Action } from '../actions.ts';
-import type { Completion, FileLink, Inspection, Outcome, Stage, Update } from '../wire.ts';
+import type { Completion, DemoWorkspace, FileLink, Inspection, Outcome, Update } from '../wire.ts';
 
 /** Who acts, and where. */
-export type Seat = Place & { user: Principal };
+export type Viewer = Place & { user: Principal };
 
 export const STOPPED = 'The playground has stopped. Start it again, and open its new link.';
 
@@ -18,17 +18,18 @@ async function request<T>(url: string, body?: string | File): Promise<T> {
   return result;
 }
 
-export async function enter(token: string): Promise<Stage> {
+export async function enter(token: string): Promise<DemoWorkspace> {
   // A used token is no problem for the browser that used it, which has the cookie.
   if (token) await request('/session', token).catch(() => {});
   return request(address('stage'));
 }
 
-export const act = (seat: Seat, action: Action) => request<Outcome>(address('action', seat), JSON.stringify(action));
+export const act = (viewer: Viewer, action: Action) =>
+  request<Outcome>(address('action', viewer), JSON.stringify(action));
 
-export const completions = (seat: Seat) => request<Completion[]>(address('completions', seat));
+export const completions = (viewer: Viewer) => request<Completion[]>(address('completions', viewer));
 
-export const inspection = (seat: Seat) => request<Inspection>(address('inspection', seat));
+export const inspection = (viewer: Viewer) => request<Inspection>(address('inspection', viewer));
 
 export const upload = (file: File) => request<FileLink>(address('file', { name: file.name, type: file.type }), file);
 

@@ -1,11 +1,11 @@
 import type { Form } from '../../../src/chat/port.ts';
 import type { FileLink, Outcome } from '../wire.ts';
-import { act, type Seat, upload } from './api.ts';
+import { act, upload, type Viewer } from './api.ts';
 import { h } from './dom.ts';
 import { createField, type FieldView } from './fields.ts';
 
 /** Opens a form as a dialog, which stays until Skein accepts the answers or the person gives up. */
-export function openForm(seat: Seat, form: Form): void {
+export function openForm(viewer: Viewer, form: Form): void {
   const views = form.fields.map(createField);
   const problem = h('p', { className: 'error', role: 'alert' });
   const submit = h('button', { className: 'primary' }, form.submit);
@@ -24,7 +24,7 @@ export function openForm(seat: Seat, form: Form): void {
   function show({ errors, form: next }: Outcome) {
     if (!errors) {
       dialog.close();
-      return next && openForm(seat, next);
+      return next && openForm(viewer, next);
     }
     const unplaced = new Map(Object.entries(errors));
     for (const { field, setError } of views) {
@@ -41,7 +41,7 @@ export function openForm(seat: Seat, form: Form): void {
     if (submit.disabled) return;
     submit.disabled = true;
     try {
-      show(await send(seat, form, views));
+      show(await send(viewer, form, views));
     } catch (error) {
       problem.textContent = (error as Error).message;
     }
@@ -55,7 +55,7 @@ export function openForm(seat: Seat, form: Form): void {
   dialog.showModal();
 }
 
-async function send(seat: Seat, form: Form, views: FieldView[]): Promise<Outcome> {
+async function send(viewer: Viewer, form: Form, views: FieldView[]): Promise<Outcome> {
   const blank = views.filter(({ field, read }) => field.required && read() === undefined);
   if (blank.length > 0)
     return { errors: Object.fromEntries(blank.map(({ field }) => [field.key, 'This is required.'])) };
@@ -64,5 +64,5 @@ async function send(seat: Seat, form: Form, views: FieldView[]): Promise<Outcome
     const value = read();
     if (value !== undefined) values[field.key] = typeof value === 'string' ? value : await upload(value);
   }
-  return act(seat, { type: 'submit', form: form.id, values });
+  return act(viewer, { type: 'submit', form: form.id, values });
 }

@@ -1,6 +1,6 @@
 import type { Place } from '../../../src/chat/port.ts';
 import type { Action } from '../actions.ts';
-import type { Entry, Stage, Update } from '../wire.ts';
+import type { DemoWorkspace, Entry, Update } from '../wire.ts';
 import * as api from './api.ts';
 import { createComposer } from './composer.ts';
 import { complain, find, h } from './dom.ts';
@@ -16,7 +16,7 @@ function placeAt(href: string): Place | undefined {
   return origin === location.origin && channel && thread ? { channel, thread } : undefined;
 }
 
-function start({ people, channels }: Stage) {
+function start({ people, channels }: DemoWorkspace) {
   const person = find('select', 'person');
   const channel = find('select', 'channel');
   person.append(...people.map(({ id, name }) => h('option', { value: id }, name)));
@@ -29,18 +29,18 @@ function start({ people, channels }: Stage) {
   const entries = new Map<string, Entry>();
   let place = placeAt(location.href) ?? newPlace();
   let updates: EventSource | undefined;
-  const seat = (): api.Seat => ({ ...place, user: person.value });
+  const viewer = (): api.Viewer => ({ ...place, user: person.value });
 
   const threads = createThreads(go);
-  const messages = createMessages(({ id }) => perform(seat(), { type: 'click', button: id }).catch(complain));
-  const inspect = createInspector(() => api.inspection(seat()));
+  const messages = createMessages(({ id }) => perform(viewer(), { type: 'click', button: id }).catch(complain));
+  const inspect = createInspector(() => api.inspection(viewer()));
   const composer = createComposer({
-    completions: () => api.completions(seat()),
+    completions: () => api.completions(viewer()),
     send: async (text, files) =>
-      perform(seat(), { type: 'say', text, files: await Promise.all(files.map(api.upload)) }),
+      perform(viewer(), { type: 'say', text, files: await Promise.all(files.map(api.upload)) }),
   });
 
-  async function perform(from: api.Seat, action: Action) {
+  async function perform(from: api.Viewer, action: Action) {
     complain('');
     const { form } = await api.act(from, action);
     if (form) openForm(from, form);
@@ -55,7 +55,7 @@ function start({ people, channels }: Stage) {
   function open(next: Place) {
     place = next;
     channel.value = place.channel;
-    history.replaceState(null, '', `/?${new URLSearchParams(seat())}`);
+    history.replaceState(null, '', `/?${new URLSearchParams(viewer())}`);
     threads.mark(place);
     messages.clear();
     for (const entry of entries.values()) if (entry.place.thread === place.thread) messages.draw(entry);

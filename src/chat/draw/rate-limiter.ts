@@ -1,4 +1,4 @@
-import type { Pace, PlatformLimits } from '../port.ts';
+import type { EditRate, PlatformLimits } from '../port.ts';
 
 const MINUTE = 60_000;
 
@@ -34,7 +34,7 @@ export function createRateLimiter(limits: PlatformLimits): RateLimiter {
 }
 
 /** An even rate, with a burst of ten seconds' worth. */
-function createBudget({ perMinute }: Pace): (now: number) => number {
+function createBudget({ perMinute }: EditRate): (now: number) => number {
   let paidUntil = 0;
   return (now) => {
     const wait = paidUntil - now - MINUTE / 6;

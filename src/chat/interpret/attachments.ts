@@ -19,7 +19,7 @@ const TEXT_TYPE = /^text\/|[/+](json|ndjson|x-ndjson|xml|yaml|x-yaml|toml|javasc
 const TEXT_NAME =
   /\.(txt|log|out|csv|tsv|jsonl?|ndjson|ya?ml|toml|ini|conf|md|xml|diff|patch|tf|sql|sh|py|[jt]s|go)(\.\d+)?$/i;
 
-export interface Attached {
+export interface ReadAttachments {
   /** To follow the message's own text. */
   text: string;
   files: FileRef[];
@@ -27,8 +27,12 @@ export interface Attached {
 }
 
 /** Stores a message's files, and reads those that the model can take. */
-export async function readAttachments(chat: ChatContext, session: Session, files: Attachment[]): Promise<Attached> {
-  const attached: Attached = { text: '', files: [], problems: [] };
+export async function readAttachments(
+  chat: ChatContext,
+  session: Session,
+  files: Attachment[],
+): Promise<ReadAttachments> {
+  const attached: ReadAttachments = { text: '', files: [], problems: [] };
   for (const [index, file] of files.entries()) {
     try {
       if (index >= MAX_FILES) throw new InputError(`I read at most ${MAX_FILES} files of one message.`);

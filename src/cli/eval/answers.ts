@@ -10,13 +10,13 @@ export const REQUESTER = 'terminal:requester';
 /** A press, less its session and place. `groups` are those that its user must be in for it to count. */
 export type Move = Pick<Press, 'user' | 'text' | 'args'> & { target: Omit<ButtonTarget, 'session'>; groups?: string[] };
 
-export interface Answers {
+export interface ScriptedAnswers {
   moves: Move[];
   /** Set when the case declares no answer. */
   note?: string;
 }
 
-export function answersTo(event: Event, state: State, declared: WrittenCase): Answers {
+export function answersTo(event: Event, state: State, declared: WrittenCase): ScriptedAnswers {
   switch (event.type) {
     case 'approval_requested':
       return vote(event, declared);
@@ -32,7 +32,7 @@ export function answersTo(event: Event, state: State, declared: WrittenCase): An
   }
 }
 
-function vote(request: EventOf<'approval_requested'>, { approvals }: WrittenCase): Answers {
+function vote(request: EventOf<'approval_requested'>, { approvals }: WrittenCase): ScriptedAnswers {
   const { call, tool, args, revision, hash, needs } = request;
   const card = { subject: call, version: revision, tag: hash };
   const declared = approvals.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes');
@@ -55,7 +55,11 @@ function approversFor(needs: Requirement[]): Pick<Move, 'user' | 'groups'>[] {
   return needs.every(({ by }) => by) ? others : [{ user: REQUESTER }, ...others];
 }
 
-function reply({ call, question }: EventOf<'question_asked'>, { questions }: WrittenCase, index: number): Answers {
+function reply(
+  { call, question }: EventOf<'question_asked'>,
+  { questions }: WrittenCase,
+  index: number,
+): ScriptedAnswers {
   const asked = question.args ? `${question.text} ${JSON.stringify(question.args)}` : question.text;
   const { answer } = questions.find(({ contains }) => asked.toLowerCase().includes(contains.toLowerCase())) ?? {};
   const press = (verb: ButtonTarget['verb'], given?: Pick<Move, 'text' | 'args'>): Move[] => [

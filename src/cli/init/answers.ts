@@ -12,14 +12,14 @@ export interface Options {
   yes?: boolean;
 }
 
-export interface Answers {
+export interface InitAnswers {
   model?: string;
   platforms: ('slack' | 'discord')[];
   discordAppId?: string;
   imports: string[];
 }
 
-const PLATFORMS = new Map<string, Answers['platforms']>([
+const PLATFORMS = new Map<string, InitAnswers['platforms']>([
   ['slack', ['slack']],
   ['discord', ['discord']],
   ['both', ['slack', 'discord']],
@@ -32,7 +32,7 @@ const checkAppId = (id: string) =>
 const checkFile = (path: string) => (existsSync(expandHome(path)) ? undefined : 'There is no such file.');
 
 /** Asks on a terminal for what the flags leave open. Gives `undefined` if the person cancels. */
-export async function gatherAnswers(options: Options): Promise<Answers | undefined> {
+export async function gatherAnswers(options: Options): Promise<InitAnswers | undefined> {
   const given = read(options);
   if (options.yes || !process.stdin.isTTY || !process.stdout.isTTY) return given;
 
@@ -58,7 +58,7 @@ function ask(question: string, placeholder: string, check: (answer: string) => s
   });
 }
 
-function read({ model, platform = 'both', discordAppId, import: files = [] }: Options): Answers {
+function read({ model, platform = 'both', discordAppId, import: files = [] }: Options): InitAnswers {
   const badModel = model && checkModelName(model);
   if (badModel) throw new InputError(`--model: ${badModel}`);
   const badId = discordAppId && checkAppId(discordAppId);
@@ -71,7 +71,7 @@ function read({ model, platform = 'both', discordAppId, import: files = [] }: Op
   };
 }
 
-function readPlatforms(names: string): Answers['platforms'] {
+function readPlatforms(names: string): InitAnswers['platforms'] {
   const chosen = names.split(',').flatMap((name) => {
     const platforms = PLATFORMS.get(name.trim().toLowerCase());
     if (platforms) return platforms;

@@ -4,12 +4,12 @@ import { loadConfig } from '../../app/config.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { manifestOptions } from '../manifest.ts';
-import type { Answers } from './answers.ts';
+import type { InitAnswers } from './answers.ts';
 import { ENV_FILE } from './env-file.ts';
 import { CONFIG_FILE, SHIPPED_RECIPES, STARTER, STARTER_FILE } from './templates.ts';
 
 /** A paragraph for each. They go by the configuration as it stands, which may be one that was kept. */
-export async function nextSteps({ platforms, discordAppId }: Answers, blank: string[]): Promise<string[]> {
+export async function nextSteps({ platforms, discordAppId }: InitAnswers, blank: string[]): Promise<string[]> {
   const { config, manifest, problem } = readBack();
   const starter = config?.recipes.includes(resolve('recipes')) ? STARTER : STARTER_FILE;
   const steps = [

@@ -29,7 +29,7 @@ function looksSecret(text: string): boolean {
 }
 
 /** Hands one extension's values to .env, and lists the variables that it needs as a result. */
-interface Keeper {
+interface SecretCollector {
   keys: Set<string>;
   isFree: Variables['isFree'];
   /** Returns the variable's name. */
@@ -44,7 +44,7 @@ export function withoutSecrets(extension: Extension, variables: Variables, expan
   }
   if (!('envs' in extension)) return extension;
   const keys = new Set<string>();
-  const keeper: Keeper = {
+  const collector: SecretCollector = {
     keys,
     isFree: variables.isFree,
     keep(name, value) {
@@ -58,22 +58,23 @@ export function withoutSecrets(extension: Extension, variables: Variables, expan
   };
   // goose keeps the values of `env_keys` in its keyring, so they are left for the person to fill in.
   const envs = { ...Object.fromEntries(extension.env_keys.map((key) => [key, undefined])), ...extension.envs };
-  const cleaned = 'uri' in extension ? cleanRemote(extension, keeper) : cleanLocal(extension, envs, keeper, expands);
+  const cleaned =
+    'uri' in extension ? cleanRemote(extension, collector) : cleanLocal(extension, envs, collector, expands);
   return { ...cleaned, env_keys: [...keys] };
 }
 
 const refer = (name: string) => `\${${name}}`;
 
-function cleanRemote(extension: ExtensionOf<'streamable_http' | 'sse'>, keeper: Keeper) {
+function cleanRemote(extension: ExtensionOf<'streamable_http' | 'sse'>, collector: SecretCollector) {
   const { envs, env_keys } = extension;
   const owner = extensionKey(extension.name);
   const unfilled = Object.fromEntries(env_keys.map((key) => [key, refer(key)]));
 
   function clean(label: string, written: string, isSecret: (text: string) => boolean): string {
     const text = expand(written, { ...unfilled, ...envs });
-    if (!isSecret(text)) return withReferences(text, keeper);
+    if (!isSecret(text)) return withReferences(text, collector);
     const [, scheme = '', value = ''] = /^((?:Bearer|Basic) )?(.*)$/s.exec(text) ?? [];
-    return scheme + refer(keeper.keep(`${owner}_${label}`.replace(/\W/g, '_').toUpperCase(), value));
+    return scheme + refer(collector.keep(`${owner}_${label}`.replace(/\W/g, '_').toUpperCase(), value));
   }
 
   const headers = Object.entries(extension.headers).map(([name, value]) => {
@@ -84,7 +85,7 @@ function cleanRemote(extension: ExtensionOf<'streamable_http' | 'sse'>, keeper: 
   return { ...extension, uri, headers: Object.fromEntries(headers), envs: {} };
 }
 
-const withReferences = (text: string, { keep }: Keeper) =>
+const withReferences = (text: string, { keep }: SecretCollector) =>
   text.replace(REFERENCE, (_, name: string, fallback = '') =>
     refer(INHERITED.test(name) ? name : keep(name.replaceAll('-', '_'), fallback)),
   );
@@ -95,16 +96,16 @@ const quote = (text: string) => (/^[\w./:@=+-]+$/.test(text) ? text : `'${text.r
 function cleanLocal(
   extension: ExtensionOf<'stdio' | 'inline_python'>,
   written: Record<string, string | undefined>,
-  keeper: Keeper,
+  collector: SecretCollector,
   expands: boolean,
 ) {
   const hasReferences = (text: string) => expands && Boolean(text.match(REFERENCE)) && !looksSecret(text);
   const asShellWord = (text: string) =>
-    withReferences(text, keeper)
+    withReferences(text, collector)
       .split(/(\$\{\w+\})/)
       .map((part, index) => (index % 2 ? `"${part}"` : part && quote(part)))
       .join('');
-  const hidden = (name: string, value: string) => `"${refer(keeper.keep(name, value))}"`;
+  const hidden = (name: string, value: string) => `"${refer(collector.keep(name, value))}"`;
 
   const envs: Record<string, string> = {};
   const optional = [...extension.optional_env_keys];
@@ -113,11 +114,11 @@ function cleanLocal(
     const isPlain = value === '' || (value !== undefined && !SECRET_NAME.test(name) && !looksSecret(value));
     if (value && hasReferences(value)) assignments.push(`${quote(name)}=${asShellWord(value)}`);
     else if (!isPlain) assignments.push(`${quote(name)}=${hidden(name, value ?? '')}`);
-    else if (!value || !keeper.isFree(name, value)) envs[name] = value;
+    else if (!value || !collector.isFree(name, value)) envs[name] = value;
     else {
       // It may be a secret all the same, so it goes to .env. As an optional key it is not masked wherever it appears.
-      optional.push(keeper.keep(name, value));
-      keeper.keys.delete(name);
+      optional.push(collector.keep(name, value));
+      collector.keys.delete(name);
     }
   }
   const renamed = assignments.filter((assignment) => !/^(\w+)="\$\{\1\}"$/.test(assignment));

@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import { PROVIDERS } from '../../models/providers.ts';
-import type { Answers } from './answers.ts';
+import type { InitAnswers } from './answers.ts';
 import type { Entries } from './import.ts';
 
 export const CONFIG_FILE = 'skein.yaml';
@@ -76,7 +76,7 @@ steps:
 `;
 
 /** The variables that these answers call for. */
-export function wantedVariables({ model, platforms }: Answers): string[] {
+export function wantedVariables({ model, platforms }: InitAnswers): string[] {
   const provider = PROVIDERS.get(model?.split('/')[0] ?? '');
   return [
     ...(provider && !provider.keyOptional ? [provider.keyVariables[0]] : []),

@@ -17,10 +17,10 @@ export interface Download {
   bytes: Buffer;
 }
 
-type Guard = (address: string) => boolean;
+type AddressFilter = (address: string) => boolean;
 
 /** Gets a URL, connecting only to addresses that `isAllowed`, after every redirect too. */
-export async function download(address: string, isAllowed: Guard, signal: AbortSignal): Promise<Download> {
+export async function download(address: string, isAllowed: AddressFilter, signal: AbortSignal): Promise<Download> {
   let url = webUrl(address);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await request(url, isAllowed, signal);
@@ -39,7 +39,7 @@ function webUrl(address: string, base?: string): URL {
   return url;
 }
 
-async function request(url: URL, isAllowed: Guard, signal: AbortSignal): Promise<IncomingMessage> {
+async function request(url: URL, isAllowed: AddressFilter, signal: AbortSignal): Promise<IncomingMessage> {
   const found = await untilAborted(lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }), signal);
   const [first] = found;
   if (!first || !found.every(({ address }) => isAllowed(address)))

@@ -1,7 +1,7 @@
 import { type Channel, ChannelType, type Client, type Guild, PermissionFlagsBits } from 'discord.js';
 import { ChatError, type Where } from '../../src/chat/port.ts';
 
-export interface Room {
+export interface ChannelInfo {
   where: Where;
   /** Absent for a direct message. */
   guild?: Guild;
@@ -19,10 +19,14 @@ export function whereOf(id: string, type: ChannelType, parentId?: string | null)
   return THREADED.includes(type) ? { channel: id } : { channel: id, thread: id };
 }
 
-export const directRoom = (id: string): Room => ({ where: whereOf(id, ChannelType.DM), forum: false, private: true });
+export const directChannel = (id: string): ChannelInfo => ({
+  where: whereOf(id, ChannelType.DM),
+  forum: false,
+  private: true,
+});
 
-function describe(channel: Channel): Room {
-  if (channel.isDMBased()) return directRoom(channel.id);
+function describe(channel: Channel): ChannelInfo {
+  if (channel.isDMBased()) return directChannel(channel.id);
   const { id, type, parentId, guild } = channel;
   const open = channel.permissionsFor(guild.roles.everyone)?.has(PermissionFlagsBits.ViewChannel);
   return {
@@ -34,7 +38,7 @@ function describe(channel: Channel): Room {
 }
 
 /** Asks Discord only about what the gateway has not announced: archived threads and direct messages. */
-export async function findRoom(client: Client, id: string): Promise<Room> {
+export async function findChannel(client: Client, id: string): Promise<ChannelInfo> {
   if (!/^\d+$/.test(id)) throw new ChatError('refused', `"${id}" is not the id of a Discord channel.`);
   const channel = await client.channels.fetch(id, { cache: false });
   if (!channel) throw new Error(`Discord has not announced the server of channel ${id}`);
