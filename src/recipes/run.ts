@@ -19,8 +19,8 @@ export function stepArguments(frozen: FrozenRecipe, step: Step, variables: RunVa
   const command = shellArgument && step.args[shellArgument];
   if (!shellArgument || typeof command !== 'string') return args;
   // A value from outside is never handed to a shell as code.
-  const constrained = frozen.parameters.filter((one) => isConstrained(one, frozen.values[one.key] ?? ''));
-  const fixed = new Set(['recipe_dir', 'now', ...constrained.map(({ key }) => key)]);
+  const fixed = new Set(['now', 'recipe_dir', ...frozen.parameters.map(({ key }) => key)]);
+  for (const one of frozen.parameters) if (!isConstrained(one, frozen.values[one.key] ?? '')) fixed.delete(one.key);
   return { ...args, [shellArgument]: renderCommand(command, context, fixed) };
 }
 

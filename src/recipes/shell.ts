@@ -1,43 +1,72 @@
+import { InputError } from '../config/errors.ts';
+import { type Place, type Quoting, replaceValues } from './shell-syntax.ts';
 import { toText } from './template/data.ts';
-import { render, type TemplateContext } from './template/render.ts';
-
-/** The quotation mark that is open at some point of a command. */
-type Quote = '' | '"' | "'";
+import { namesIn, render, type TemplateContext } from './template/render.ts';
 
 const ESCAPED_QUOTE = `'\\''`;
 const escapeSingleQuotes = (text: string) => text.replaceAll("'", () => ESCAPED_QUOTE);
 
-/** A reference to a variable that keeps its text one word. */
-const reference = (name: string, quote: Quote) => (quote === '"' ? `\${${name}}` : `${quote}"\${${name}}"${quote}`);
+/** Means the same to a shell however it is quoted. */
+const PLAIN_WORD = /^[\p{L}\p{N}_@%+=:,./-]+$/u;
+
+/** What goes around `${name}` to keep its text one word. */
+const AROUND: Record<Quoting, [string, string]> = {
+  '': ['"', '"'],
+  "'": [`'"`, `"'`],
+  '"': ['', ''],
+  '<<': ['', ''],
+  "<<'": ['', ''],
+};
+
+const reference = (number: string, quoting: Quoting) => AROUND[quoting].join(`\${skein_${number}}`);
 
 /**
  * Renders a command for `sh -c`. An expression that reads a name outside `fixed` goes into a shell variable, and the
  * command refers to that. The shell does not parse what a variable holds, so the text is inert even where the quoting
- * around it is misjudged.
+ * around it is misjudged. Throws an InputError for a value that no quoting can keep inert in its place.
  */
 export function renderCommand(template: string, context: TemplateContext, fixed: Set<string>): string {
+  const { bound } = namesIn(template);
   const texts: string[] = [];
   const marked = render(template, context, (value, names) =>
-    names.every((name) => fixed.has(name)) ? toText(value) : `\0${texts.push(toText(value))}\0`,
+    names.every((name) => fixed.has(name) && !bound.has(name)) ? toText(value) : `\0${texts.push(toText(value))}\0`,
   );
-  const command = replaceValues(
-    marked,
-    () => String.raw`\0(\d+)\0`,
-    (number, quote) => reference(`skein_${number}`, quote),
-  );
+  const command = replaceValues(marked, (at, place) => {
+    if (marked[at] !== '\0') return undefined;
+    const number = marked.slice(at + 1, marked.indexOf('\0', at + 1));
+    const text = texts[Number(number) - 1] ?? '';
+    const problem = PLAIN_WORD.test(text) ? undefined : whyUnsafe(text, place);
+    if (problem) throw new InputError(`${JSON.stringify(text.slice(0, 60))} is not one plain word, and ${problem}`);
+    return {
+      length: number.length + 2,
+      replacement: place.quoting === "<<'" ? text : reference(number, place.quoting),
+    };
+  });
   return texts.map((text, index) => `skein_${index + 1}='${escapeSingleQuotes(text)}'; `).join('') + command;
+}
+
+function whyUnsafe(text: string, { quoting, delimiter, parsedAgainBy }: Place): string | undefined {
+  if (!text) return undefined;
+  if (parsedAgainBy)
+    return `${parsedAgainBy} would run it as code. Pass it as an argument, as in sh -c 'echo "$1"' _ {{ value }}.`;
+  if (quoting === "<<'") return `<<'${delimiter}' expands no variable. Write <<${delimiter}, without quotes.`;
+  const endsDocument = text.split('\n').some((line) => line.trim() === delimiter);
+  return endsDocument ? `one of its lines would end the <<${delimiter} that it stands in.` : undefined;
 }
 
 /** Undoes `renderCommand`, for reading: the command as a person would type it. Any other comes back as it is. */
 export function withValuesInPlace(command: string): string {
   const { texts, rest } = readAssignments(command);
   // A command that does more with the variables than read them would be misread.
-  if (texts.length === 0 || rest.replace(/\$\{skein_\d+\}/g, '').includes('skein_')) return command;
-  return replaceValues(
-    rest,
-    (quote) => reference(String.raw`skein_(\d+)`, quote).replace(/[${}]/g, '\\$&'),
-    (number, quote) => quoted(texts[number - 1] ?? '', quote),
-  );
+  if (texts.length === 0 || /\bskein_\d+\b/.test(rest.replace(/\$\{skein_\d+\}/g, ''))) return command;
+  return replaceValues(rest, (at, place) => {
+    const start = at + AROUND[place.quoting][0].length;
+    const [, number] = /^\$\{skein_(\d+)\}/.exec(rest.slice(start, start + 20)) ?? [];
+    const written = number && place.quoting !== "<<'" && reference(number, place.quoting);
+    if (!written || !rest.startsWith(written, at)) return undefined;
+    const text = quoted(texts[Number(number) - 1] ?? '', place.quoting);
+    return { length: written.length, replacement: place.inBackticks ? text.replace(/[\\`]/g, '\\$&') : text };
+  });
 }
 
 function readAssignments(command: string): { texts: string[]; rest: string } {
@@ -54,36 +83,8 @@ function readAssignments(command: string): { texts: string[]; rest: string } {
   }
 }
 
-function quoted(text: string, quote: Quote): string {
-  if (quote === '"') return text.replace(/["$`\\]/g, '\\$&');
-  return quote || /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? escapeSingleQuotes(text) : `'${escapeSingleQuotes(text)}'`;
-}
-
-/** Follows a command's quoting, and replaces each value. `patternIn` finds one, and captures its number. */
-function replaceValues(
-  command: string,
-  patternIn: (quote: Quote) => string,
-  replace: (number: number, quote: Quote) => string,
-): string {
-  const tokensIn = (quote: Quote) => new RegExp(String.raw`${patternIn(quote)}|\\[^\0]|\$\(|['"()]|[^]`, 'y');
-  const tokens = { '': tokensIn(''), '"': tokensIn('"'), "'": tokensIn("'") };
-  // Quoting starts afresh inside parentheses.
-  const outer: Quote[] = [];
-  let quote: Quote = '';
-  let result = '';
-  for (let at = 0; at < command.length; ) {
-    const next: RegExp = Object.assign(tokens[quote], { lastIndex: at });
-    const [token, number] = next.exec(command) as RegExpExecArray;
-    // Within single quotes a backslash escapes nothing.
-    const taken: string = quote === "'" && token.startsWith('\\') ? '\\' : token;
-    at += taken.length;
-    result += number ? replace(Number(number), quote) : taken;
-    if (taken === quote) quote = '';
-    else if (taken === '$(' ? quote !== "'" : taken === '(' && !quote) {
-      outer.push(quote);
-      quote = '';
-    } else if (!quote && taken === ')') quote = outer.pop() ?? '';
-    else if (!quote && (taken === '"' || taken === "'")) quote = taken;
-  }
-  return result;
+function quoted(text: string, quoting: Quoting): string {
+  if (quoting === '"') return text.replace(/["$`\\]/g, '\\$&');
+  if (quoting === '<<') return text.replace(/[$`\\]/g, '\\$&');
+  return quoting || PLAIN_WORD.test(text) ? escapeSingleQuotes(text) : `'${escapeSingleQuotes(text)}'`;
 }

@@ -1,7 +1,8 @@
 import nunjucks from 'nunjucks';
+import { isInexactNumber } from '../../common/json.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { compare, equals, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
-import { calculate, isNumeric, wholeNumber } from './numbers.ts';
+import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
 export type Filter = (value: unknown, ...args: unknown[]) => unknown;
 
@@ -16,9 +17,21 @@ const fromNunjucks = (name: string, convert: (value: unknown) => unknown): [stri
 /** None of these changes the digits of a whole number, however many it has. */
 function numeric(name: string): [string, Filter] {
   const [, filter] = fromNunjucks(name, plain);
-  const isLong = (value: unknown) => typeof value === 'string' && isNumeric(value) && wholeNumber(value) !== undefined;
-  const keep = (value: unknown) => (name === 'abs' ? toText(value).replace('-', '') : value);
-  return [name, (value, ...args) => (isLong(value) && args.length < 2 ? keep(value) : filter(value, ...args))];
+  return [
+    name,
+    (value, ...args) => {
+      const text = toText(value).trim();
+      const base = name === 'int' ? Number(args[1] ?? 10) : 10;
+      const isLong = Math.abs(Number(text)) > Number.MAX_SAFE_INTEGER;
+      const keepsDigits = isLong && base === 10 && !(name === 'round' && Number(args[0]) < 0);
+      if (keepsDigits && (wholeNumber(text) !== undefined || !isInexactNumber(text)))
+        return writtenNumber(name === 'abs' ? text.replace(/^-/, '') : text);
+      const result = filter(value, ...args);
+      if (Math.abs(Number(result)) > Number.MAX_SAFE_INTEGER)
+        throw new Error(`${text.slice(0, 40)} is too long for "${name}" to be exact.`);
+      return result;
+    },
+  ];
 }
 
 /** Lets arguments be given by position or by name. nunjucks passes the named ones as a last, marked, object. */

@@ -20,12 +20,45 @@ const OPERATORS = {
   Sub: (a: number, b: number) => a - b,
   Mul: (a: number, b: number) => a * b,
   Mod: (a: number, b: number) => a % b,
+  Div: (a: number, b: number) => a / b,
+  FloorDiv: (a: number, b: number) => Math.floor(a / b),
+  Pow: (a: number, b: number) => a ** b,
 };
 
-/** Exact for whole numbers of any length. */
-export function calculate(operator: keyof typeof OPERATORS, a: unknown, b: unknown): unknown {
+type Operator = keyof typeof OPERATORS;
+
+const MAX_EXPONENT = 1000n;
+
+/** Exact for whole numbers of any length. Throws where a long number would have to be rounded first. */
+export function calculate(operator: Operator, a: unknown, b: unknown): unknown {
   const [left, right] = [wholeNumber(a), wholeNumber(b)];
-  const apply = OPERATORS[operator] as <T extends number | bigint>(a: T, b: T) => T;
-  const isWhole = left !== undefined && right !== undefined && (operator !== 'Mod' || right !== 0n);
-  return isWhole ? writtenNumber(String(apply(left, right))) : apply(Number(a), Number(b));
+  const whole = left !== undefined && right !== undefined ? calculateWhole(operator, left, right) : undefined;
+  if (whole !== undefined) return writtenNumber(String(whole));
+  return OPERATORS[operator](exactNumber(a), exactNumber(b));
+}
+
+function calculateWhole(operator: Operator, a: bigint, b: bigint): bigint | undefined {
+  switch (operator) {
+    case 'Add':
+      return a + b;
+    case 'Sub':
+      return a - b;
+    case 'Mul':
+      return a * b;
+    case 'Pow':
+      return b >= 0n && b <= MAX_EXPONENT ? a ** b : undefined;
+    case 'Mod':
+      return b ? a % b : undefined;
+    case 'Div':
+      return b && a % b === 0n ? a / b : undefined;
+    case 'FloorDiv':
+      return b ? a / b - BigInt(a % b !== 0n && a < 0n !== b < 0n) : undefined;
+  }
+}
+
+function exactNumber(value: unknown): number {
+  const text = String(value).trim();
+  const isLong = Math.abs(Number(text)) > Number.MAX_SAFE_INTEGER && isInexactNumber(text);
+  if (isLong) throw new Error(`${text.slice(0, 40)} is too long for that calculation to be exact.`);
+  return Number(value);
 }

@@ -7,7 +7,7 @@ const CONSTANTS = new Map([
   ['None', null],
 ]);
 
-const UNCHANGED = /^(Root|NodeList|Literal|TemplateData|Array|Dict|KeywordArgs|Capture|Div|FloorDiv|Pow)$/;
+const UNCHANGED = /^(Root|NodeList|Literal|TemplateData|Array|Dict|KeywordArgs)$/;
 
 const literal = (value: unknown) => make('Literal', value);
 const call = (name: string, ...args: Node[]) => make('Filter', make('Symbol', name), make('NodeList', args));
@@ -28,6 +28,7 @@ export interface Names {
 export function rewrite(root: Node): { root: Node; names: Names } {
   const names: Names = { read: new Set(), printed: new Set(), bound: new Set() };
   let conditions = 0;
+  let captures = 0;
 
   function condition(node: Node): Node {
     conditions++;
@@ -62,9 +63,16 @@ export function rewrite(root: Node): { root: Node; names: Names } {
       case 'Output':
         node.children = node.children?.map((child) => {
           if (child.typename === 'TemplateData') return child;
+          // What a block captures is printed later, as a whole.
+          if (captures > 0) return call('string', visit(child));
           const sources = make('Array', symbolsIn(child).map(literal));
           return call('$print', visit(child), sources);
         });
+        return node;
+      case 'Capture':
+        captures++;
+        within('body');
+        captures--;
         return node;
       case 'If':
       case 'InlineIf':
@@ -88,6 +96,9 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         return call('$add', visit(at('left')), visit(at('right')));
       case 'Sub':
       case 'Mul':
+      case 'Div':
+      case 'FloorDiv':
+      case 'Pow':
       case 'Mod':
         return call('$calculate', literal(node.typename), visit(at('left')), visit(at('right')));
       case 'Neg':
