@@ -31,17 +31,15 @@ const CLOSE_MS = 2000;
 
 /** For replicas. Each platform has a queue, so that a thread goes only to a replica that can draw it. */
 export async function bullDispatcher(url: string, { db }: Database, log: Log): Promise<CreateDispatcher> {
-  // In the URL, since the driver lets `options` there win over any other.
-  const address = new URL(url);
-  address.searchParams.set('options', `${address.searchParams.get('options') ?? ''} -c search_path=bullmq`.trim());
-  const connection = createPool(address.href, { max: 6, query_timeout: 15_000 });
+  const connection = createPool(url, { max: 6, query_timeout: 15_000 }, { search_path: 'bullmq' });
   const client = await connection.connect();
   // Replicas that start together wait here for the first.
   await client.query('set lock_timeout = 0');
   try {
     await runMigrations(client);
   } catch (error) {
-    throw connectionError(address.host + address.pathname, error);
+    const { host, pathname } = new URL(url);
+    throw connectionError(host + pathname, error);
   } finally {
     client.release(true);
   }

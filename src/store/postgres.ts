@@ -1,18 +1,37 @@
 import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
+import { untilAborted, withDeadline } from '../common/abort.ts';
 import type { Clock } from '../common/clock.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
 import type { Tables } from './tables.ts';
 
-const TIMEOUTS = {
-  connectionTimeoutMillis: 5000,
+const CONNECT_MS = 5000;
+
+/** Set on each connection once it is open, since PgBouncer refuses them among its start-up parameters. */
+const SESSION_SETTINGS = {
   // The server takes its locks back from a replica that froze in a transaction.
-  idle_in_transaction_session_timeout: 3000,
+  idle_in_transaction_session_timeout: '3s',
   // Shorter, so that the frozen replica's other transactions give up before each can inherit the lock in turn.
-  lock_timeout: 2000,
+  lock_timeout: '2s',
 };
+
+/** By what the driver or the server says. Checking is never loosened for the operator. */
+const FIXES: [RegExp, string][] = [
+  [
+    /altnames|does not match certificate/i,
+    'Connect by a name that the certificate has, or check only its authority: uselibpqcompat=true&sslmode=verify-ca&sslrootcert=FILE',
+  ],
+  [
+    /self.signed|unable to (verify|get (local )?issuer)/i,
+    "Skein checks the certificate, also under sslmode=require. Add sslrootcert=FILE to the URL, with the certificate of the server's authority",
+  ],
+  [/ENOENT|EACCES|EISDIR/, 'Check the paths in sslrootcert, sslcert and sslkey'],
+  [/no encryption|SSL (is )?required|SSL off/i, 'The server demands TLS. Add sslmode=verify-full to the URL'],
+  [/does not support SSL/, 'Turn TLS on at the server, or set sslmode=disable'],
+  [/unsupported startup parameter/, "Take it out of the URL, or list it in PgBouncer's ignore_startup_parameters"],
+];
 
 /** A connection that is kept for this long has lost its server without being told. */
 const MAX_BORROW_MS = 15_000;
@@ -72,15 +91,21 @@ export async function openPostgres(url: string, clock: Clock): Promise<Database>
 export function connectionError(server: string, error: unknown): InputError {
   // A name with several addresses fails once for each.
   const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-  return new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.`);
+  const [, fix] = FIXES.find(([cause]) => cause.test(reason)) ?? [];
+  return new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.${fix ? ` ${fix}.` : ''}`);
 }
 
-export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
+export function createPool(url: string, options: pg.PoolConfig, settings: Record<string, string> = {}): pg.Pool {
+  const statements = Object.entries({ ...SESSION_SETTINGS, ...settings }).map(
+    ([name, value]) => `set ${name} = '${value}'`,
+  );
   const pool = new pg.Pool({
-    connectionString: url,
+    connectionString: withFullVerification(url),
     application_name: 'skein',
     keepAlive: true,
-    ...TIMEOUTS,
+    connectionTimeoutMillis: CONNECT_MS,
+    onConnect: (client) =>
+      withDeadline(CONNECT_MS, [], (signal) => untilAborted(client.query(statements.join('; ')), signal)),
     ...options,
   });
   // A broken connection fails its queries, which is report enough. Unheard, these events would end the process.
@@ -95,6 +120,12 @@ export function createPool(url: string, options: pg.PoolConfig): pg.Pool {
   pool.on('release', (_error, client) => readOnly.has(client) && void client.end());
   return pool;
 }
+
+/** What the driver makes of these modes today. It warns at length that its next version will check less. */
+const withFullVerification = (url: string) =>
+  url.includes('uselibpqcompat=true')
+    ? url
+    : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)\b/, 'verify-full');
 
 async function borrow(pool: pg.Pool): Promise<PostgresPoolClient> {
   const client = await pool.connect();
