@@ -10,7 +10,7 @@ import { describeTrigger, newThreadIn } from './firing.ts';
 // With no `thread_by` and no delivery id, the same body within this time is taken for a repeat.
 const REPEAT_MS = 600_000;
 
-const DELIVERY_HEADERS = ['idempotency-key', 'webhook-id', 'x-github-delivery', 'x-gitlab-event-uuid'];
+const DELIVERY_HEADERS = ['idempotency-key', 'webhook-id', 'x-webhook-id', 'x-github-delivery', 'x-gitlab-event-uuid'];
 
 /** What a post means. One that cannot be read is stored all the same, so that the hook's owner hears of it. */
 export function planDelivery(

@@ -80,12 +80,12 @@ async function receive(
 ): Promise<HttpResponse> {
   const { headers } = request;
   if (request.method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST' });
-  if (hook.token_env && !safeEqual(headers.authorization?.replace(/^bearer +/i, ''), secret))
-    return refuse(401, 'The bearer token is wrong.');
+  if (hook.token_env && !tokensIn(headers.authorization).some((token) => safeEqual(token, secret)))
+    return refuse(401, 'The token is wrong. Send it as a bearer token, or as the password of Basic auth.');
   const bytes = await readBody(request, hook.max_bytes);
   if (!bytes) return refuse(413, `The body is over the limit of ${hook.max_bytes} bytes.`);
-  const signature = `${headers[hook.hmac_header]}`.replace(/^sha256=/, '').toLowerCase();
-  if (hook.hmac_env && !safeEqual(signature, createHmac('sha256', secret).update(bytes).digest('hex'))) {
+  const signature = createHmac('sha256', secret).update(bytes).digest('hex');
+  if (hook.hmac_env && !signaturesIn(`${headers[hook.hmac_header]}`).some((given) => safeEqual(given, signature))) {
     return refuse(401, `The signature in ${hook.hmac_header} is wrong.`);
   }
   // Counted after the sender is known, so that a stranger cannot use up an alert's allowance.
@@ -110,8 +110,22 @@ async function receive(
   return wrong ? refuse(422, wrong) : { status: 202, body: receipt };
 }
 
-const safeEqual = (given: string | undefined, wanted: string) =>
-  timingSafeEqual(Buffer.from(sha256(given ?? '')), Buffer.from(sha256(wanted)));
+/** Under Basic auth, the token is the password, or the whole of `user:password`. */
+function tokensIn(authorization = ''): string[] {
+  const [, encoded] = /^basic +(\S+)$/i.exec(authorization) ?? [];
+  const pair = Buffer.from(encoded ?? '', 'base64').toString();
+  return [authorization.replace(/^bearer +/i, ''), pair, pair.slice(pair.indexOf(':') + 1)];
+}
+
+/** GitHub writes `sha256=…`. PagerDuty writes `v1=…`, and lists one for each secret while they are being changed. */
+const signaturesIn = (header: string) =>
+  header
+    .toLowerCase()
+    .split(',')
+    .map((one) => one.trim().replace(/^(sha256|v1)=/, ''));
+
+const safeEqual = (given: string, wanted: string) =>
+  timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(wanted)));
 
 const isTooDeep = (value: unknown, room: number): boolean =>
   typeof value === 'object' &&

@@ -82,3 +82,16 @@ test('pings and posts that fail `if` are ignored, and a close_when that cannot b
   await thread.shown(/1 update.*close_when/s);
   await thread.shown('slack:UOPS');
 });
+
+test("PagerDuty's signatures and Grafana's Basic auth are accepted", async () => {
+  const sign = (secret) => `v1=${createHmac('sha256', secret).update('{}').digest('hex')}`;
+  const signed = await withHook({ hmac_env: 'HOOK', hmac_header: 'X-PagerDuty-Signature', if: 'false' });
+  const signatures = [sign(TOKEN), `${sign('old')}, ${sign(TOKEN)}`, `${sign('old')},v1=`];
+  const codes = [];
+  for (const signature of signatures) codes.push((await signed.post({}, { 'x-pagerduty-signature': signature })).code);
+
+  const { post } = await withHook({ token_env: 'HOOK', if: 'false' });
+  for (const pair of [`grafana:${TOKEN}`, `${TOKEN}:wrong`])
+    codes.push((await post({}, { authorization: `Basic ${btoa(pair)}` })).code);
+  expect(codes).toEqual([202, 202, 401, 202, 401]);
+});
