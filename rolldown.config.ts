@@ -1,9 +1,34 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { defineConfig } from 'rolldown';
 
+const readPackage = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+const installed = Object.keys(readPackage('.').dependencies).filter((name) => name !== 'kysely');
+const packageOf = (specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0];
+
+/** The licences of the packages that are joined in, which must travel with their code. */
+const licences = {
+  name: 'licences',
+  generateBundle() {
+    const folders = [...this.getModuleIds()].flatMap((id) => /^.*\/node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id) ?? []);
+    const notices = [...new Set(folders)].map((folder) => {
+      const { name, version, license } = readPackage(folder);
+      const files = readdirSync(folder).filter((file) => /^(licen[sc]e|notice)(\.\w+)?$/i.test(file));
+      const texts = files.map((file) => readFileSync(join(folder, file), 'utf8'));
+      return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+    });
+    this.emitFile({ type: 'asset', fileName: 'LICENSES.txt', source: [...new Set(notices)].sort().join('\n\n\n') });
+  },
+};
+
 // Node takes about a millisecond to load a module, so Skein's own and Kysely's, some 450, are joined into a few files.
+// So is whatever Skein imports from devDependencies: installed whole, the cloud providers would add some 95 MiB.
 export default defineConfig({
   input: { skein: 'dist/src/cli/main.js' },
   platform: 'node',
-  external: (name) => !/^(\.|\/|kysely$)/.test(name),
+  // A joined package keeps its own versions of what it imports, but for zod, of which any will do.
+  external: (name, importer) =>
+    importer?.includes('/node_modules/') ? packageOf(name) === 'zod' : installed.includes(packageOf(name)),
+  plugins: [licences],
   output: { dir: 'dist/bin', cleanDir: true },
 });

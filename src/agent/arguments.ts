@@ -5,7 +5,7 @@ import {
   isMapping,
   parseJsonKeepingDigits,
 } from '../common/json.ts';
-import { checkArguments, type JsonSchema } from '../extensions/index.ts';
+import { checkValue, coerceArguments, type JsonSchema } from '../extensions/index.ts';
 import type { Args } from '../session/events.ts';
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
@@ -18,14 +18,27 @@ export function parseToolArguments(input: string): Args | undefined {
   }
 }
 
-/** The arguments as they will be sent, or why they cannot be. */
-export async function readArguments(input: string, schema: JsonSchema): Promise<{ args: Args } | { problem: string }> {
+/** A number whose text would not come back from its value, such as 1.0. */
+const LOSES_ITS_TEXT = /\d[.eE][\d+-]|-0\b/;
+
+/**
+ * The arguments as they will be sent, or why they cannot be. `numbersAsText` lets a number stand for an id that is text,
+ * which is safe only where `input` is just as its author wrote it. `unchecked` names what is left to the server.
+ */
+export async function readArguments(
+  input: string,
+  schema: JsonSchema,
+  numbersAsText: boolean,
+): Promise<{ args: Args; unchecked?: string[] } | { problem: string }> {
   const args = parseToolArguments(input);
   if (!args) return { problem: 'they must be one JSON object' };
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };
-  const problem = await checkArguments(schema, args);
-  if (!problem) return { args };
+  const { problem, unchecked } = await checkValue(schema, args);
+  if (!problem) return { args, unchecked };
+  const outsideStrings = input.replace(/\\./g, '').replace(/"[^"]*"/g, '');
+  const coerced = await coerceArguments(schema, args, numbersAsText && !LOSES_ITS_TEXT.test(outsideStrings));
+  if (coerced) return { args: coerced, unchecked };
   // A step gets such a number as text, and "must be integer" alone would not say why.
   const asText = /must be (integer|number)/.test(problem) && input.split('"').find(isInexactNumber);
   return { problem: asText ? `${problem}. ${asText} is too long to be sent exactly as a number.` : problem };

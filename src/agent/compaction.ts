@@ -2,6 +2,7 @@ import { InputError } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
 import type { Turn } from '../session/history.ts';
 import type { Agent } from '../session/state.ts';
+import { askModel } from './ask-model.ts';
 import type { MoveContext } from './context.ts';
 import { turnToText } from './messages.ts';
 
@@ -20,11 +21,8 @@ export const needsSummary = (agent: Agent, contextTokens: number): boolean =>
   agent.contextTokens > contextTokens * FULL_FRACTION || agent.history.length > MAX_TURNS;
 
 /** Replaces the older part of an agent's history with a summary. The log keeps all of it. */
-export async function summarise(
-  { config, models, secrets, session, signal }: MoveContext,
-  agent: Agent,
-  model: string,
-) {
+export async function summarise(context: MoveContext, agent: Agent, model: string) {
+  const { config, secrets, session } = context;
   const turns = cutPoint(agent.history, config.limits.context_tokens / 2);
   const older = agent.history.slice(0, turns).map((turn) => `[${turn.kind}] ${turnToText(turn)}`);
   const transcript = secrets.mask(older.join('\n\n'));
@@ -35,20 +33,19 @@ export async function summarise(
       room < transcript.length ? `${transcript.slice(0, room / 2)}\n[…]\n${transcript.slice(-room / 2)}` : transcript;
     const messages = [{ role: 'user' as const, content: [{ type: 'text' as const, text: text.toWellFormed() }] }];
     try {
-      const { parts, usage } = await models.ask(model, {
+      const reply = await askModel(context, model, {
         system: SYSTEM,
         messages,
         tools: [],
-        signal,
         onText() {},
         onRetry() {},
       });
-      const written = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+      const written = reply.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
       if (!written.trim())
         throw new InputError('This session is too long for the model, which then failed to summarise it.');
       const summary = written + latestRequest(agent.history, turns);
       return void (await session.append([
-        { type: 'history_summarised', agent: agent.id, model, summary, turns, usage },
+        { type: 'history_summarised', agent: agent.id, model: reply.model, summary, turns, usage: reply.usage },
       ]));
     } catch (error) {
       if (!(error instanceof ModelError && error.kind === 'overflow') || room < 2000) throw error;

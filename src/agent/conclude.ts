@@ -44,7 +44,9 @@ function nudge(state: State, agent: Agent): Draft[] | undefined {
 
 /** The checks of one attempt run in order, then `on_failure` if one failed and another attempt is left. */
 function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): Draft[] | Ending {
-  const made = Object.values(state.calls).filter((call) => call.agent === agent.id && call.attempt === agent.attempt);
+  const made = Object.values(state.calls).filter(
+    (call) => call.agent === agent.id && call.attempt === agent.execution.attempt,
+  );
   const failed = made.find(({ result }) => result?.outcome !== 'ok');
   const run = (command: string, timeout_secs: number): Draft[] => [
     {
@@ -65,8 +67,8 @@ function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): 
   const last = made.at(-1) as Call;
   if (failed.result?.outcome !== 'error')
     return end(state, agent, 'failed', `The run could not be checked: ${said(failed)}`);
-  if (agent.attempt > retry.max_retries)
-    return end(state, agent, 'check_failed', `After ${agent.attempt} attempts, ${said(failed)}`);
+  if (agent.execution.attempt > retry.max_retries)
+    return end(state, agent, 'check_failed', `After ${agent.execution.attempt} attempts, ${said(failed)}`);
   if (retry.on_failure && last === failed) return run(retry.on_failure, retry.on_failure_timeout_seconds);
   if (last !== failed && last.result?.outcome !== 'ok')
     return end(state, agent, 'check_failed', `on_failure failed too, and ${said(last)}`);

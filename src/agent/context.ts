@@ -20,8 +20,14 @@ export interface ScheduleRequest {
   timezone?: string;
 }
 
+/** `by` lends their rights. `requesters` are all who had a hand in the request. */
+export interface Askers {
+  by: Person;
+  requesters: Person[];
+}
+
 /** Returns what to tell the model. Throws an InputError when the request is wrong, or not this person's to make. */
-export type ManageSchedules = (request: ScheduleRequest, by: Person, thread: Thread) => Promise<string>;
+export type ManageSchedules = (request: ScheduleRequest, asked: Askers, thread: Thread) => Promise<string>;
 
 /** What every agent in the process shares. */
 export interface Services {
@@ -44,21 +50,21 @@ export interface MoveContext extends Services {
   config: Config;
   session: Session;
   signal: AbortSignal;
-  /** A Stop has come in, and whether it counts is still being looked up. */
-  hasUnreadStop(): boolean;
+  /** A Stop, a denial or an edit has come in, and whether it counts is still being looked up. */
+  hasUnreadVeto(): boolean;
 }
 
 export const createMoveContext = (
   services: Services,
   session: Session,
   signal = new AbortController().signal,
-  hasUnreadStop = () => false,
+  hasUnreadVeto = () => false,
 ): MoveContext => ({
   ...services,
   config: services.settings.current,
   session,
   signal,
-  hasUnreadStop,
+  hasUnreadVeto,
 });
 
 /** A call that the gate has let through. */

@@ -38,7 +38,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
     onLog: (line) => session.show({ type: 'log', call: call.id, line }),
     elicit: (request, cancelled) => elicit(session, call, request, cancelled),
   });
-  const { outcome } = result;
+  const { outcome, warning } = result;
   const postponed = result.unreachable && postponement(call, result.text);
   if (postponed) return void (await session.append([postponed]));
   // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
@@ -52,5 +52,5 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
     ...result,
     text: staysUnmasked ? text : context.secrets.mask(text),
   });
-  await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, ...stored }]);
+  await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, warning, ...stored }]);
 }

@@ -1,4 +1,5 @@
 import { type Draft, type DraftOf, type Ending, MAIN } from '../session/events.ts';
+import { describeEdit } from '../session/fold-calls.ts';
 import { type Agent, type Call, openCalls, type State } from '../session/state.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
@@ -36,5 +37,17 @@ export function notRun(call: string, tool: string, reason: string): DraftOf<'cal
 export function end(state: State, agent: Agent, ending: Ending, reason?: string): Draft[] {
   if (agent.id === MAIN) return [{ type: 'run_ended', ending, reason }];
   const { id: call, tool } = state.calls[agent.id] as Call;
-  return [{ type: 'call_finished', call, tool, outcome: 'error', text: `The subagent did not finish. ${reason}` }];
+  const text = [`The subagent did not finish. ${reason}`, ...writesOf(state, agent)].join('\n');
+  return [{ type: 'call_finished', call, tool, outcome: 'error', text }];
+}
+
+/** Its caller sees nothing else of its work, and would otherwise ask for all of it again. */
+function writesOf({ calls }: State, agent: Agent): string[] {
+  const made = Object.values(calls).filter((call) => call.agent === agent.id && !call.readOnly && call.sent);
+  return made.flatMap((call) => {
+    const { outcome } = call.result ?? {};
+    if (outcome !== 'ok' && outcome !== 'unknown') return [];
+    const did = outcome === 'ok' ? `It had run ${call.tool}.` : `It had sent ${call.tool}, whose outcome is unknown.`;
+    return [did, describeEdit(call)].filter(Boolean).join(' ');
+  });
 }

@@ -3,9 +3,9 @@ import { isAbsolute, join, relative, resolve } from 'node:path';
 import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
-import { prepareFolder, writeInside } from '../extensions/index.ts';
+import { prepareFolder, readInside, writeInside } from '../extensions/index.ts';
 import { channelOf, type Session } from '../session/session.ts';
-import { type Agent, mainAgent } from '../session/state.ts';
+import { type Agent, awaitsApproval, mainAgent, openCalls } from '../session/state.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 
@@ -31,18 +31,24 @@ function workspaceFor({ workspaces, dir }: Config, { state, thread }: Session): 
   return source && (/^[^/]+:/.test(source) ? source : resolve(dir, source));
 }
 
-/** Makes the folder, with its workspace and the thread's uploads in it. Returns its real path. */
+/** Makes the folder, with its workspace and the thread's uploads in it, of which none replaces a file. Returns its real path. */
 export async function prepareSessionFolder({ config, session, log }: MoveContext): Promise<string> {
   const folder = await prepareFolder(folderSpecOf(config, session), config.env);
+  // A file could be the very script that a waiting call is to run.
+  if (openCalls(session.state).some(awaitsApproval)) return folder;
   const { uploads, placed } = session.state;
   const names = Object.keys(uploads).filter((name) => !placed.includes(name));
+  const renamed: Record<string, string> = Object.create(null);
   for (const name of names) {
-    const bytes = await session.getBlob(uploads[name] as string);
-    await writeInside(folder, name, bytes).catch((error) =>
+    const blob = uploads[name] as string;
+    const bytes = await session.getBlob(blob);
+    const existing = await readInside(folder, name).catch(() => undefined);
+    if (existing && !existing.equals(bytes)) renamed[name] = `attached-${blob.slice(0, 6)}-${name}`;
+    await writeInside(folder, renamed[name] ?? name, bytes).catch((error) =>
       log.warn({ session: session.thread.id, err: error }, 'could not place an upload'),
     );
   }
-  if (names.length > 0) await session.append([{ type: 'uploads_placed', names }]);
+  if (names.length > 0) await session.append([{ type: 'uploads_placed', names, renamed }]);
   return folder;
 }
 

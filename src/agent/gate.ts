@@ -25,9 +25,9 @@ const INTERRUPTED = 'Skein stopped while this call was running.';
 export async function gate(context: MoveContext, call: Call): Promise<void> {
   const { session, signal, log, settings, config } = context;
   const seen = call.seq;
-  // A vote, an edit, a Stop or new settings that land while the gate is looking void what it concluded.
+  // A vote, an edit, a denial, a Stop or new settings that land while the gate is looking void what it concluded.
   const isCurrent = () =>
-    call.seq === seen && settings.current === config && !signal.aborted && !context.hasUnreadStop();
+    call.seq === seen && settings.current === config && !signal.aborted && !context.hasUnreadVeto();
   const record = (...drafts: Draft[]) =>
     session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
   try {
@@ -70,9 +70,10 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   }
   const readOnly = isTrustedReadOnly(config, tool.extension, traitsFor(call, tool).readOnly);
   if (resent && !readOnly) return refuse(INTERRUPTED);
-  if (call.polls && !readOnly)
+  const isInPolledSubagent = session.state.calls[call.agent]?.polls && !tool.threadOnly && !tool.harmless;
+  if ((call.polls || isInPolledSubagent) && !readOnly)
     return refuse(`"until" calls a tool again and again, and ${tool.name} is not read-only.`);
-  const checked = await readArguments(call.input, tool.inputSchema);
+  const checked = await readArguments(call.input, tool.inputSchema, !call.step && !tool.threadOnly);
   if ('problem' in checked)
     return refuse(`The arguments do not fit ${tool.name}: ${checked.problem}`, { tool: tool.name });
 
@@ -94,6 +95,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
         tool: tool.name,
         args: review.args,
         why: review.why,
+        unchecked: checked.unchecked,
       };
       // A review permits nothing during an outage, so this is the live tool.
       const live = { agent, call, table, tool: found as Tool, args: checked.args, readOnly };

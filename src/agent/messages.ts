@@ -1,5 +1,6 @@
-import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { formatTime } from '../config/duration.ts';
+import type { Tool } from '../extensions/index.ts';
+import type { Message, MessageOf, ModelTool } from '../models/index.ts';
 import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
 import { parseToolArguments } from './arguments.ts';
@@ -11,7 +12,7 @@ const MAX_IMAGES = 8;
 /** What providers take, once it has grown by a third as base64. */
 export const MAX_IMAGE_MEGABYTES = 3.5;
 
-type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>['content'];
+type ContentOf<Role> = MessageOf<Role>['content'];
 
 export const isImage = (mediaType: string): boolean => /^image\/(png|jpeg|gif|webp)$/.test(mediaType);
 
@@ -29,14 +30,17 @@ export function turnToText(turn: Turn): string {
   }
 }
 
-/** The history as a provider takes it, with secrets masked. */
-export async function toMessages(
-  { session, secrets }: MoveContext,
-  history: Turn[],
-): Promise<LanguageModelV3Message[]> {
+export const toModelTool = ({ modelName, description, inputSchema }: Tool): ModelTool => ({
+  name: modelName,
+  description,
+  inputSchema,
+});
+
+/** The history as messages, with secrets masked. */
+export async function toMessages({ session, secrets }: MoveContext, history: Turn[]): Promise<Message[]> {
   const shown = new Set(history.flatMap(imagesOf).slice(-MAX_IMAGES));
   const results = new Map(history.flatMap((turn) => (turn.kind === 'result' ? [[turn.call, turn]] : [])));
-  const messages: LanguageModelV3Message[] = [];
+  const messages: Message[] = [];
 
   function say(part: ContentOf<'user'>[number]) {
     const last = messages.at(-1);
@@ -54,7 +58,7 @@ export async function toMessages(
     if (turn.kind === 'reply') {
       // Results go straight after their calls and in their order, whatever order they came in.
       const calls = turn.parts.filter((part) => part.type === 'tool-call');
-      messages.push({ role: 'assistant', content: turn.parts.map(toPart) });
+      messages.push({ role: 'assistant', content: turn.parts.map(toPart), origin: turn.origin });
       if (calls.length > 0) messages.push({ role: 'tool', content: calls.map(resultOf) });
     } else if (turn.kind !== 'result') {
       say({ type: 'text', text: secrets.mask(turnToText(turn)) });
@@ -75,7 +79,7 @@ export const imagesOf = (turn: Turn): FileRef[] =>
   ('files' in turn && turn.files?.filter(({ mediaType, share }) => isImage(mediaType) && !share)) || [];
 
 function toPart(part: TextPart | ModelCall): ContentOf<'assistant'>[number] {
-  const providerOptions = part.providerOptions as LanguageModelV3Message['providerOptions'];
+  const providerOptions = part.providerOptions as Message['providerOptions'];
   if (part.type !== 'tool-call') return { type: part.type, text: part.text, providerOptions };
   const { toolCallId, toolName } = part;
   return { type: 'tool-call', toolCallId, toolName, input: parseToolArguments(part.input) ?? {}, providerOptions };

@@ -107,7 +107,8 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
     return endRun('check_failed', `Step "${id}" gave up after ${formatDuration(poll.timeoutMs)}. ${last}`);
   }
   // A write with no result may still be running, and nothing may be built on that.
-  const mayGoOn = continue_on_error && !unknownWrite(agent.execution);
+  const isUnsure = unknownWrite(agent.execution) || state.unknownWrites.some((write) => write.agent === call?.id);
+  const mayGoOn = continue_on_error && !isUnsure;
   if (!result.ok && !mayGoOn) return endRun('failed', `Step "${id}" failed. ${text}`);
   if (!verdict.pass) return endRun('check_failed', `Step "${id}": ${verdict.message}`);
   return [{ ...ended, checked: Boolean(assert || poll), goesOn: true }];

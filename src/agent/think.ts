@@ -3,19 +3,20 @@ import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
-import { type Turn, withoutImages } from '../session/history.ts';
+import { hasReasoning, type Turn, withoutImages, withoutReasoning } from '../session/history.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
+import { askModel } from './ask-model.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
 import { type MoveContext, recipeOf } from './context.ts';
-import { imagesOf, toMessages } from './messages.ts';
+import { imagesOf, toMessages, toModelTool } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
-import { openTools } from './tools.ts';
+import { openTools, recordLeftOut } from './tools.ts';
 
 /** One turn of the model. */
 export async function think(context: MoveContext, agent: Agent): Promise<void> {
-  const { config, models, secrets, session, signal } = context;
+  const { config, secrets, session } = context;
   if (agent.id === MAIN) {
     await session.append((state) => (joiningMessages(state).length > 0 ? [{ type: 'messages_joined' }] : []));
   }
@@ -36,29 +37,54 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
   const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');
   const tools = table?.tools ?? [];
   const ask = async (history: Turn[]) =>
-    models.ask(model, {
+    askModel(context, model, {
       system: secrets.mask(await systemPrompt(context, agent, table)),
       messages: await toMessages(context, history),
-      tools: tools.map(({ modelName, description, inputSchema }) => ({ name: modelName, description, inputSchema })),
+      tools: tools.map(toModelTool),
       temperature,
-      signal,
       onText: (delta) => agent.id === MAIN && session.show({ type: 'text', delta }),
       onRetry: (line) => session.show({ type: 'log', line }),
     });
   const reply = await ask(agent.history).catch(async (error) => {
-    const kind = error instanceof ModelError && error.kind;
-    if (kind === 'overflow') {
-      await summarise(context, agent, model);
-      return ask(agent.history);
-    }
-    // One broken image, or a model that takes none, would fail every later turn of the thread too.
-    if (kind !== 'request' || agent.history.flatMap(imagesOf).length === 0) throw error;
-    const replyWithoutImages = await ask(withoutImages(agent.history));
-    await session.append([{ type: 'images_refused', agent: agent.id }]);
-    return replyWithoutImages;
+    if (!(error instanceof ModelError && error.kind === 'overflow')) return askWithLess(context, agent, ask, error);
+    await summarise(context, agent, model);
+    return ask(agent.history);
   });
 
-  await session.append((state) => [replied(state, agent, model, reply, tools)]);
+  await recordLeftOut(session, agent, reply);
+  await session.append((state) => [replied(state, agent, reply, tools)]);
+}
+
+/**
+ * One broken image, or reasoning that its provider no longer takes, would fail every later turn of the thread too. So a
+ * refused request is made again without each, and what had to go stays out.
+ */
+async function askWithLess(
+  { session }: MoveContext,
+  agent: Agent,
+  ask: (history: Turn[]) => Promise<ModelReply>,
+  refusal: unknown,
+): Promise<ModelReply> {
+  const suspects = [
+    { type: 'reasoning_refused', isIn: hasReasoning, without: withoutReasoning },
+    { type: 'images_refused', isIn: (turn: Turn) => imagesOf(turn).length > 0, without: withoutImages },
+  ] as const;
+  const removed: Draft[] = [];
+  let { history } = agent;
+  let error = refusal;
+  for (const { type, isIn, without } of suspects) {
+    if (!(error instanceof ModelError && error.kind === 'request') || !history.some(isIn)) continue;
+    history = without(history);
+    removed.push({ type, agent: agent.id });
+    try {
+      const reply = await ask(history);
+      await session.append(removed);
+      return reply;
+    } catch (next) {
+      error = next;
+    }
+  }
+  throw error;
 }
 
 async function settingsFor({ config, models, session }: MoveContext, agent: Agent) {
@@ -102,8 +128,7 @@ const sameInput = (a: string, b: string) =>
 function replied(
   state: State,
   agent: Agent,
-  model: string,
-  { parts, usage, truncated }: ModelReply,
+  { model, prefix, parts, usage, truncated }: ModelReply,
   tools: Tool[],
 ): Draft {
   const named = parts.map((part, index): TextPart | ModelCall => {
@@ -111,5 +136,5 @@ function replied(
     const schemaHash = tools.find(({ modelName }) => modelName === part.toolName)?.schemaHash;
     return { ...part, call: `c${state.seq + 1}.${index}`, schemaHash };
   });
-  return { type: 'model_replied', agent: agent.id, model, parts: named, usage, truncated };
+  return { type: 'model_replied', agent: agent.id, model, prefix, parts: named, usage, truncated };
 }

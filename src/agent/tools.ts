@@ -1,5 +1,6 @@
 import { untilAborted } from '../common/abort.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
+import type { ModelReply } from '../models/index.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
@@ -76,6 +77,12 @@ async function recordStages(session: Session, agent: Agent, { extensions, tools 
   const visible = changes().find((stage) => stage.type === 'tools_visible');
   if (visible) visible.schemas = await session.putBlob(JSON.stringify(schemas));
   await session.append((): Draft[] => changes());
+}
+
+export async function recordLeftOut(session: Session, agent: Agent, { model, leftOut }: ModelReply): Promise<void> {
+  const stage: Draft = { type: 'tools_left_out', agent: agent.id, model, tools: leftOut };
+  const { key, value } = stageOf(stage);
+  if ((session.state.stages[key] ?? '') !== value) await session.append([stage]);
 }
 
 function stagesOf({ key: extension, type, configHash, error, connectMs, server, protocol }: ExtensionStatus) {

@@ -52,8 +52,7 @@ export function secretsOf(config: Config): Secrets {
 /** Wires the parts of Skein together, for these adapters. Nothing is connected until an adapter is started. */
 export async function assemble(config: Config, adapters: Adapter[], options: AssembleOptions): Promise<App> {
   const { env, dataDir } = config;
-  const badModel = config.model && checkModelName(config.model);
-  if (badModel) throw new InputError(env.SKEIN_MODEL ? `SKEIN_MODEL: ${badModel}` : config.at(['model'], badModel));
+  checkModelNames(config);
   if (config.system_prompt) promptTemplate(config.system_prompt);
 
   const { clock = systemClock } = options;
@@ -127,6 +126,14 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       await database.close();
     },
   };
+}
+
+function checkModelNames(config: Config): void {
+  for (const key of ['model', 'fallback_model'] as const) {
+    const variable = `SKEIN_${key.toUpperCase()}`;
+    const problem = config[key] && checkModelName(config[key]);
+    if (problem) throw new InputError(config.env[variable] ? `${variable}: ${problem}` : config.at([key], problem));
+  }
 }
 
 function unknownRecipes(config: Config, known: string[]): string[] {

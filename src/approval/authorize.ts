@@ -2,7 +2,7 @@
 import { isWithinLimit } from '../policy/decide.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
 import { unknownWrite } from '../session/execution.ts';
-import { awaitsAnswer, awaitsApproval, type Call, mainAgent, type State } from '../session/state.ts';
+import { awaitsAnswer, awaitsApproval, type Call, failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
 import { type ApprovalContext, groupsIn, NO_ACCESS, type SessionView, type UserAccess } from './context.ts';
 import { CARD_VERBS, isAmong, type Press, RETRY_VERBS } from './press.ts';
@@ -31,7 +31,7 @@ export async function authorizeClick(
   const { state } = session;
   const { verb, subject } = press.target;
   const requirements = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
-  const recipe = state.failed?.execution.recipe ?? mainAgent(state).recipe;
+  const recipe = failedRun(state, subject)?.execution.recipe ?? mainAgent(state).recipe;
   const limit = isAmong(RETRY_VERBS, verb) ? config.access.recipes[recipe?.name ?? ''] : undefined;
   const groups = [
     ...votingGroups(requirements),
@@ -76,7 +76,7 @@ function decidePress(
   if (isAmong(RETRY_VERBS, verb)) return retry(state, press, person);
   switch (verb) {
     case 'stop':
-      return state.run?.id === subject ? [{ type: 'stop_requested', by: person }] : 'That run has ended already.';
+      return stopsSomething(state, subject) ? [{ type: 'stop_requested', by: person }] : 'That run has ended already.';
     case 'resume':
       if (scheduleOwners(state).length > 0 && access.groups.length === 0)
         return "Only the schedule's owner or its group can resume it.";
@@ -93,15 +93,24 @@ function decidePress(
 
 const scheduleOwners = ({ trigger }: State): string[] => [trigger?.owner ?? [], trigger?.by ?? []].flat();
 
-function retry({ failed }: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
-  if (failed?.run !== subject) return MOVED_ON;
-  const requested: Draft = { type: 'retry_requested', from: by };
+/** A run may end while its Stop is on the way, which then still covers what was waiting behind that run. */
+function stopsSomething(state: State, subject: string): boolean {
+  const { run, lastRun, queue } = state;
+  if (run?.id === subject) return true;
+  const requestSeq = run ? run.requestSeq : queue[0]?.seq;
+  return lastRun?.id === subject && requestSeq !== undefined && requestSeq < lastRun.seq;
+}
+
+function retry(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
+  const failed = subject && failedRun(state, subject);
+  if (!failed) return MOVED_ON;
+  const requested: Draft = { type: 'retry_requested', from: by, of: subject };
   if (verb === 'retry') return [requested];
   if (!unknownWrite(failed.execution)) return MOVED_ON;
   // A write is sent again only from the form that confirms it.
   if (verb === 'again' && text === undefined) return [];
   const resolution = verb === 'again' ? 'run_again' : 'took_effect';
-  return [{ type: 'outcome_resolved', by, resolution, note: text || undefined }, requested];
+  return [{ type: 'outcome_resolved', of: subject, by, resolution, note: text || undefined }, requested];
 }
 
 function endSignIn({ run }: State, { target: { verb, subject } }: Press, person: Person): PressResult {

@@ -26,12 +26,12 @@ export function toolOnCard(approval: Approval, server = approval.destination?.se
 }
 
 /** A tool's traits for this call. Once it has a card, nothing that a server says makes it more harmless than it was. */
-export function traitsFor({ approval }: Call, tool: ToolTraits): ToolTraits {
-  const { harmlessWhen, alwaysAsks, threadOnly, shellArgument } = tool;
+export function traitsFor({ approval, cardTraits }: Call, tool: ToolTraits): ToolTraits {
+  const { harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, shellArgument } = tool;
   const stillHolds = (trait: 'readOnly' | 'harmless') =>
-    tool[trait] && (!approval || Boolean(approval.traits?.[trait]));
+    tool[trait] && (!approval || Boolean(approval.traits?.[trait])) && (!cardTraits || Boolean(cardTraits[trait]));
   const claims = { readOnly: stillHolds('readOnly'), harmless: stillHolds('harmless') };
-  return { ...claims, harmlessWhen, alwaysAsks, threadOnly, shellArgument };
+  return { ...claims, harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, shellArgument };
 }
 
 /** A recipe's shell command is sent with its values in variables. Rules and people read it with them in place. */

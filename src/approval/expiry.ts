@@ -19,7 +19,7 @@ export function deadlineFor(
   return allowed === Infinity ? {} : { expiresAt: now + allowed, remindAt: now + Math.round(allowed / 2) };
 }
 
-/** `needs` are those of the rules as they stand, which may give less time than the card shows. */
+/** `requirements` are those of the rules as they stand, which may give less time than the card shows. */
 export const hasExpired = (
   { at, expiresAt = Infinity }: Approval,
   now: number,

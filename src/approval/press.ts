@@ -2,6 +2,8 @@ import type { Args, Where } from '../session/events.ts';
 
 export const CARD_VERBS = ['approve', 'always', 'glass', 'deny', 'reason', 'edit', 'resend'] as const;
 export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
+/** No call starts while one of these is on its way, since it may be meant to keep that very call from running. */
+export const VETO_VERBS = ['stop', 'deny', 'reason', 'edit'] as const;
 const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
 const OTHER_VERBS = ['stop', 'activity', 'resume', 'relink', 'without', 'fill', 'run'] as const;
 

@@ -13,15 +13,26 @@ export interface Requesters {
 
 export function requestersOf(state: State, call?: Call): Requesters {
   const current = state.run?.requester.id ?? '';
-  return { current, all: [...new Set([current, ...requestersAndEditors(state, call).map(({ id }) => id)])] };
+  const people = [...requestersAndEditors(state, call), ...earlierRequesters(state, call)];
+  return { current, all: [...new Set([current, ...people.map(({ id }) => id)])] };
 }
 
 /** Oldest first. Whoever edited a subagent's task has had a hand in each of its calls. */
 export const editorsOf = (state: State, call: Call): Person[] =>
   [...(state.calls[call.agent]?.edits ?? []), ...call.edits].map(({ by }) => by);
 
-const requestersAndEditors = (state: State, call?: Call): Person[] =>
+export const requestersAndEditors = (state: State, call?: Call): Person[] =>
   distinctPeople([...mainAgent(state).execution.requesters, ...(call ? editorsOf(state, call) : [])]);
+
+/** "Try again", after a recipe has failed, has the model make that recipe's calls. Who asked for those still did. */
+function earlierRequesters({ failed }: State, call: Call | undefined): Person[] {
+  if (!call || call.step) return [];
+  const ownName = (tool: string) => tool.split('__').at(-1);
+  return failed.flatMap(({ execution: { recipe, steps, requesters } }) => {
+    const left = recipe?.steps.filter(({ id }) => !steps.some((step) => step.id === id && step.result));
+    return left?.some(({ tool }) => ownName(tool) === ownName(call.tool)) ? requesters : [];
+  });
+}
 
 /** Looks everyone behind a call up afresh, and says why it may no longer run for them. */
 export async function requesterProblem(

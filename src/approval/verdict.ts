@@ -1,6 +1,7 @@
 // What the rules say of a call in a session, for everyone who asked for it.
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
-import type { Args, Destination, Requirement, ToolTraits } from '../session/events.ts';
+import type { Args, Destination, ToolTraits } from '../session/events.ts';
+import { isSameCall } from '../session/fold-calls.ts';
 import { channelOf } from '../session/session.ts';
 import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
 import { changedDestination } from './binding.ts';
@@ -20,10 +21,15 @@ export async function judgeCall(
   const { state } = session;
   const editors = editorsOf(state, call).map(({ id }) => id);
   const verdict = await judgeUse(context, session, state.agents[call.agent] as Agent, tool, args, editors);
-  const confirmations = verdict.kind === 'deny' ? [] : confirmationsFor(context, state, call, tool, args, verdict);
-  return confirmations.length > 0
-    ? strictest([verdict, { kind: 'ask', needs: confirmations, byMode: false }])
-    : verdict;
+  const reasons = verdict.kind === 'deny' ? [] : reasonsToConfirm(context, state, call, tool, args, verdict);
+  if (reasons.length === 0) return verdict;
+  const by = state.run?.unattended ? mainAgent(state).execution.approvers : undefined;
+  if (state.run?.unattended && !by) {
+    const reason = `A person must confirm it, because ${reasons[0]}, and this unattended run has no "by" group to ask.`;
+    return { kind: 'deny', why: 'confirmation', reason };
+  }
+  const needs = reasons.map((source) => ({ source, by, count: 1, requester: true }));
+  return strictest([verdict, { kind: 'ask', needs, byMode: false }]);
 }
 
 /** The same, for a use of an extension that has no call of its own. */
@@ -82,23 +88,28 @@ function strictest(verdicts: Verdict[]): Verdict {
   return { kind: 'ask', needs: [...requirements.values()], byMode: asks.every(({ byMode }) => byMode) };
 }
 
-/** What the run's requester must agree to themselves, whatever the rules say. */
-function confirmationsFor(
+/** Why the run's requester must agree to a call themselves, whatever the rules say. */
+function reasonsToConfirm(
   context: ApprovalContext,
   state: State,
   call: Call,
   tool: JudgedTool,
   args: Args,
   verdict: Verdict,
-): Requirement[] {
-  const owner = tool.destination?.account?.owner;
+): string[] {
+  const { execution } = mainAgent(state);
+  const owner = tool.actsAsRequester ? state.run?.requester.id : tool.destination?.account?.owner;
   const editor = editorsOf(state, call).at(-1);
+  const sent = call.step && tool.shellArgument ? JSON.parse(call.input) : args;
   const runsUnasked = verdict.kind === 'allow' && isWrite(context, tool, args);
+  // Whoever asked after hearing of the unknown outcome has given their word already.
+  const isRepeat = state.unknownWrites.some((write) => write.seq > execution.seq && isSameCall(write, tool.name, sent));
   const reasons = [
     owner && editor && editor.id !== owner && 'someone else edited a call on their account',
-    runsUnasked && mainAgent(state).execution.predatesStop && 'it was asked for before a stop',
+    runsUnasked && execution.predatesStop && 'it was asked for before a stop',
+    isRepeat && 'the same call was sent before, and may have taken effect',
   ];
-  return reasons.flatMap((source) => (source ? { source, count: 1, requester: true } : []));
+  return reasons.filter((reason): reason is string => Boolean(reason));
 }
 
 /** Whether a call may change something outside its thread and its sandbox. */

@@ -33,7 +33,7 @@ export function awaitedVoters(state: State, call: Call, members: (groups: string
     .filter((id) => !votes.some(({ by }) => by.id === id));
 }
 
-/** Why this person may not press this button. `needs` are those of the rules as they stand. */
+/** Why this person may not press this button. `requirements` are those of the rules as they stand. */
 export function voteRefusal(
   state: State,
   { verb, subject, version, tag }: ButtonTarget,
@@ -52,7 +52,7 @@ export function voteRefusal(
 
   const voter = { by: access.person, groups: access.groups };
   const requesters = requestersOf(state, call);
-  // Being named in a rule is right enough. Being the requester is so only while one has access.
+  // Someone whom a rule names may vote without access to Skein. A requester needs that access.
   const theirs = requirements.filter((requirement) => requirement.by || access.admitted);
   const named = theirs.some((requirement) => isNamed(requirement, voter, requesters));
   const who = [...new Set(requirements.flatMap(({ by }) => by ?? state.run?.requester.name ?? []))].join(' or ');

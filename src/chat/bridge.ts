@@ -1,4 +1,5 @@
 import { NO_ACCESS } from '../approval/context.ts';
+import { isAmong, VETO_VERBS } from '../approval/press.ts';
 import type { ChatBridge, InterpretContext, OpenSession } from '../runtime/bridge.ts';
 import type { Change } from '../session/session.ts';
 import type { ChatContext, ChatServices } from './context.ts';
@@ -27,9 +28,9 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
 
   return {
     priorityOf(input) {
-      if (input.kind === 'press') return input.target.verb === 'stop' ? 'stop' : 'urgent';
+      if (input.kind === 'press') return isAmong(VETO_VERBS, input.target.verb) ? 'veto' : 'urgent';
       const word = input.kind === 'message' ? keywordOf(input.message.text) : input.kind === 'word' && input.word;
-      return word === 'stop' ? 'stop' : 'slow';
+      return word === 'stop' ? 'veto' : 'slow';
     },
     interpret: (input, session, reading) => interpret(chatOn(session.thread.platform), session, input, reading),
     async abandon(input, session, reason) {

@@ -27,7 +27,7 @@ export type Span = string | { strong: string } | { code: string } | { link: stri
 export type Line = Span[] | { block: string };
 
 export interface Button {
-  /** At most 80 characters. It comes back in `Host.click`. */
+  /** At most 80 characters. It comes back in `InboundHandler.click`. */
   id: string;
   label: string;
   style?: 'primary' | 'danger';
@@ -52,7 +52,7 @@ export interface Field {
 }
 
 export interface Form {
-  /** At most 80 characters. It comes back in `Host.submit`. */
+  /** At most 80 characters. It comes back in `InboundHandler.submit`. */
   id: string;
   title: string;
   intro?: string;
@@ -104,7 +104,7 @@ interface Interaction {
 }
 
 export interface Command extends Interaction {
-  /** Without the slash: `skein`, or a name from `Host.shortcuts`. */
+  /** Without the slash: `skein`, or a name from `InboundHandler.shortcuts`. */
   name: string;
   text: string;
   /** Typed options, on platforms that have them. */
@@ -146,7 +146,7 @@ export interface InboundHandler {
   log: Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>;
 }
 
-/** Whether `Host.click` may answer this button with a form, which some platforms allow only as the first response. */
+/** Whether `InboundHandler.click` may answer this button with a form, which some platforms allow only as the first response. */
 export const opensForm = (button: string): boolean => button.startsWith('?');
 
 export interface Identity {

@@ -1,4 +1,5 @@
 import type { MoveContext } from '../agent/context.ts';
+import { toModelTool } from '../agent/messages.ts';
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { namesTool } from '../policy/decide.ts';
@@ -14,12 +15,16 @@ export async function describeStages(
   user: string,
 ): Promise<string> {
   const lines: string[] = [];
+  const leftOut = context.models.leftOut(context.config.model, table.tools.map(toModelTool));
   for (const { key, type, error, server, filtered } of table.extensions) {
     lines.push(
       `${key} (${type}): ${error ? `configured, not connected: ${error}` : `connected${server ? ` to ${server}` : ''}`}`,
     );
     for (const tool of table.tools.filter(({ extension }) => extension === key)) {
-      lines.push(`  ${tool.name}: ${lastCall(events, tool.name) ?? (await predictVerdict(context, tool, user))}`);
+      const refused = leftOut.find(({ name }) => name === tool.modelName);
+      const stage =
+        lastCall(events, tool.name) ?? (refused && `connected, not offered to the model: ${refused.reason}`);
+      lines.push(`  ${tool.name}: ${stage ?? (await predictVerdict(context, tool, user))}`);
     }
     for (const { name, reason } of filtered) lines.push(`  ${name}: connected, not visible: ${reason}`);
   }

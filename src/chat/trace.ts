@@ -44,6 +44,14 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       );
       return `model      ${event.model}, ${event.usage.input} tokens in, ${event.usage.output} out${calls.join('')}`;
     }
+    case 'tools_left_out': {
+      const tools = event.tools.map(({ name, reason }) => `${name} (${reason})`).join(', ');
+      return `visible    left out for ${event.model}: ${clip(tools, 400) || 'none'}`;
+    }
+    case 'fallback_used':
+      return `model      ${event.fallback} takes over from ${event.model}: ${oneLine(event.reason)}`;
+    case 'reasoning_refused':
+      return 'model      refused the reasoning of earlier replies, which is left out from here on';
     case 'images_refused':
       return 'model      refused the images, which are left out from here on';
     case 'history_summarised':
@@ -76,15 +84,19 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       return `question   ${event.call} withdrawn`;
     case 'question_answered':
       return `answered   ${event.call} by ${event.by.name}: ${event.answer.kind}`;
-    case 'call_permitted':
-      return `permitted  ${event.call} ${event.tool}, ${event.why}`;
+    case 'call_permitted': {
+      const unchecked = event.unchecked
+        ? `; not checked, and left to the server: ${clip(event.unchecked.join(', '), 400)}`
+        : '';
+      return `permitted  ${event.call} ${event.tool}, ${event.why}${unchecked}`;
+    }
     case 'call_started':
       return `sent       ${event.call} ${event.tool} ${json(event.args)}`;
     case 'call_finished': {
-      const deps = { ok: 'executed', error: 'failed', unknown: 'unknown', denied: 'denied', not_run: 'not run' }[
+      const label = { ok: 'executed', error: 'failed', unknown: 'unknown', denied: 'denied', not_run: 'not run' }[
         event.outcome
       ];
-      return `${deps.padEnd(10)} ${event.call} ${event.tool}${event.rule ? `, ${event.rule}` : ''}: ${oneLine(event.text)}`;
+      return `${label.padEnd(10)} ${event.call} ${event.tool}${event.rule ? `, ${event.rule}` : ''}: ${oneLine(event.text)}${event.warning ? `; warning: ${oneLine(event.warning)}` : ''}`;
     }
     case 'call_postponed':
       return `not sent   ${event.call} keeps its votes: ${oneLine(event.reason)}`;

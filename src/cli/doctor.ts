@@ -6,7 +6,7 @@ import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules } from './doctor/extensions.ts';
 import { checkRecipes, checkTriggers } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
-import { checkDatabase, checkModel, checkPlatforms, checkSandbox } from './doctor/services.ts';
+import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
 import { EXIT } from './exit.ts';
 
 type Report = (results: Result[]) => void;
@@ -49,7 +49,7 @@ async function examine(config: Config, report: Report): Promise<void> {
   const database = attempt('database', () => checkDatabase(config));
   const checks = [
     attempt('platforms', () => checkPlatforms(config)),
-    attempt('model', () => checkModel(config)),
+    attempt('model', () => checkModels(config)),
     database,
     attempt('sandbox', () => checkSandbox(config)),
     attempt('recipes', () => checkRecipes(config)),

@@ -1,4 +1,4 @@
-import { parseToolArguments } from '../agent/arguments.ts';
+import { parseToolArguments, readArguments } from '../agent/arguments.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
 import { IDS } from '../app/config.ts';
@@ -7,7 +7,6 @@ import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
-import { checkArguments } from '../extensions/index.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
 import { type CallFacts, namesTool, relevantGroups } from '../policy/decide.ts';
 import { type Assumption, describeCases, describeMatch } from '../policy/explain.ts';
@@ -30,10 +29,12 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const {
     settings: { current: config },
   } = app;
-  const { args, user, channel } = readOptions(options);
+  const { args: typed, user, channel } = readOptions(options);
   const recipes = options.recipe === undefined ? [] : [app.library.get(options.recipe)];
   const catalog = await openCatalog(app, recipes, user);
   const tool = findTool(name, catalog);
+  const read = tool.inputSchema ? await readArguments(JSON.stringify(typed), tool.inputSchema, true) : { args: typed };
+  const args = 'args' in read ? read.args : typed;
   const running = recipes.map((recipe) => recipe.name);
   const about = { tool: tool.name, extension: tool.extension, recipes: running };
   const { groups, unsure } = membership(app, user, relevantGroups(config, about));
@@ -41,9 +42,8 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const facts: CallFacts = { ...traits, ...about, args, channel, groups, running, granted: false };
 
   const unlisted = catalog.unlisted.get(tool.extension);
-  const misfit = tool.inputSchema && (await checkArguments(tool.inputSchema, args));
   const notes = [
-    misfit && `These arguments would be refused before any rule is read: ${misfit}.`,
+    'problem' in read && `These arguments would be refused before any rule is read: ${read.problem}.`,
     unlisted && `Whether ${tool.name} exists, and only reads, is unknown. ${tool.extension}: ${unlisted}`,
     unsure.length > 0 && `Whether ${user} is in ${unsure.join(', ')} is unknown: only the platform can say.`,
     !user && 'With no --user, this is for someone in no group.',

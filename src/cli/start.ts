@@ -4,6 +4,7 @@ import { type App, assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { listen, type Routes, respond } from '../app/http.ts';
 import { createMetrics } from '../app/metrics.ts';
+import { modelWarnings } from '../app/model-warnings.ts';
 import type { Adapter } from '../chat/port.ts';
 import { backoff } from '../common/backoff.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
@@ -109,10 +110,10 @@ function databaseCheck({ database }: App): () => Promise<boolean> {
 
 /** Loads the provider, and logs what is wrong with the recipes and the rules. Checking rules connects every extension. */
 async function review(app: App): Promise<void> {
-  const { model } = app.settings.current;
-  if (model && !app.models.missingSetup(model)) await app.models.warm(model);
+  await app.models.warm(app.settings.current.model);
   for (const warning of app.warnings()) app.log.warn(warning);
   releaseYoungHeap();
+  for (const warning of await modelWarnings(app)) app.log.warn(warning);
   if (app.settings.current.rules.length === 0) return;
   try {
     const { reportRules } = await import('./policy.ts');

@@ -3,6 +3,11 @@
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+export const mapValues = <From, To>(
+  mapping: Record<string, From>,
+  change: (value: From, key: string) => To,
+): Record<string, To> => Object.fromEntries(Object.entries(mapping).map(([key, value]) => [key, change(value, key)]));
+
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
 /** Only 16 digits or a huge exponent can be too much, so most texts need no closer look. */
@@ -29,7 +34,7 @@ export const inexactProblem = (text: string): string =>
   `${text.slice(0, 40)} cannot be kept exactly as a number, and would become ${Number(text)}. Give it as text, if it is an id.`;
 
 /** Replaces each such number that stands outside a string. */
-function replaceInexactNumbers(json: string, replace: (number: string) => string): string {
+export function replaceInexactNumbers(json: string, replace: (number: string) => string): string {
   if (!SUSPECT.test(json)) return json;
   let inString = false;
   return json.replace(/\\.|"|-?\d[\d.e+-]*/gi, (token) => {

@@ -43,6 +43,7 @@ export function readConfig(ids: Ids, variables: Env, cwd: string): Config {
     dir,
     dataDir: resolve(cwd, env.SKEIN_DATA_DIR ?? '.skein'),
     model: env.SKEIN_MODEL ?? written.model,
+    fallback_model: env.SKEIN_FALLBACK_MODEL ?? written.fallback_model,
     recipes,
     system_prompt: written.system_prompt && resolve(dir, written.system_prompt),
     extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),

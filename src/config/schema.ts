@@ -30,6 +30,7 @@ const price = z.number().min(0);
 export const settingsSchema = (ids: Ids) =>
   strict({
     model: z.string().optional(),
+    fallback_model: z.string().optional(),
     mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
     recipes: listOf(z.string()).optional(),
     commands: z.record(commandName, z.string().toLowerCase()).default({}),

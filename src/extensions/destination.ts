@@ -4,7 +4,9 @@ import { expand } from './environment.ts';
 import { shortHash } from './short-hash.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
-const CREDENTIAL = /auth|token|secret|key|passw|credential|cookie|signature/i;
+/** By whole words, so that KEYSPACE is none. The key of a project or a tenant says where a call goes. */
+const CREDENTIAL =
+  /(token|secret|password|passwd|credentials?|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
 
 /** A hash of what an extension runs or reaches. Its description, timeouts, filters and secrets are not in it. */
 export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptions, 'cwd' | 'env'>): string {

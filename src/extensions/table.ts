@@ -66,13 +66,13 @@ function whyFiltered(tool: ProvidedTool, { available_tools, read_only }: Extensi
 
 function describe(own: ProvidedTool, extension: Extension, destination: Destination): Tool {
   const { inputSchema, outputSchema, readOnly, harmless = readOnly, description = '' } = own;
-  const { harmlessWhen, alwaysAsks, threadOnly, startsSubagent, changesTools } = own;
+  const { harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, startsSubagent, changesTools } = own;
   const key = extensionKey(extension.name);
   const name = `${key}__${own.name}`;
   return {
     ...{ name, modelName: modelNameOf(name), extension: key, ownName: own.name, description, destination },
     ...{ inputSchema, outputSchema, schemaHash: shortHash(inputSchema) },
-    ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, startsSubagent, changesTools },
+    ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, startsSubagent, changesTools },
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
     frontend: extension.type === 'frontend',
   };

@@ -1,10 +1,11 @@
 import type { RequestListener } from 'node:http';
 import type { Keyv } from 'keyv';
 import type { Clock } from '../common/clock.ts';
+import type { JsonSchema } from '../common/json-schema.ts';
 import type { Extension } from '../config/extension.ts';
 import type { Destination, ToolTraits } from '../session/events.ts';
 
-export type JsonSchema = Record<string, unknown>;
+export type { JsonSchema };
 export type Arguments = Record<string, unknown>;
 export type Environment = Record<string, string | undefined>;
 
@@ -32,7 +33,7 @@ export interface MemoryStore {
 export interface OAuthOptions {
   /** Its `delete` must return true to only one of several callers: that is what makes a link single-use. */
   store: Keyv;
-  /** Where browsers reach `Host.routes`. Without it, stored tokens work and nobody can sign in. */
+  /** Where browsers reach `ExtensionManager.routes`. Without it, stored tokens work and nobody can sign in. */
   publicUrl?: string;
   /** Told of each token and client secret before it is used, often more than once. */
   onSecret(value: string): void;
@@ -188,6 +189,8 @@ export interface ToolResult {
   /** `unknown`: the call was sent, and then timed out, was cancelled or lost its connection. */
   outcome: 'ok' | 'error' | 'unknown';
   text: string;
+  /** Something is amiss with a result that is `ok` all the same. */
+  warning?: string;
   /** The server could not be reached, so the call provably did not arrive. */
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */

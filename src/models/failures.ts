@@ -22,6 +22,7 @@ interface ProviderError {
   isRetryable?: boolean;
   responseBody?: string;
   responseHeaders?: Record<string, string>;
+  metadata?: unknown;
 }
 
 const MAX_DETAIL = 300;
@@ -33,7 +34,11 @@ const STATUS_OF_TYPE = new Map<unknown, number>([
 
 // Providers give these cases no status of their own, so only their words tell them apart.
 const BAD_KEY = /API[ _]key (not valid|expired)|API_KEY_INVALID/i;
-const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
+const NO_CREDIT =
+  /insufficient_quota|credit balance is too low|reached your specified .{0,20}usage limits|BILLING_DISABLED/i;
+const RETIRED =
+  /model_decommissioned|model.{0,80}(decommissioned|retired|been deprecated|end of its life|does not exist)|model identifier is invalid|(invalid|not a valid) model/i;
+const NO_CREDENTIALS = /credential|authenticat|token|invalid_grant|ENOENT/i;
 const FILTERED = /content[_ ](filter|policy|management policy)|flagged/i;
 const OVERFLOW =
   /context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count.*exceeds|maximum (prompt|model) length/i;
@@ -45,15 +50,38 @@ function statusOf(error: ProviderError): number | undefined {
   return STATUS_OF_TYPE.get(error.type) ?? 500;
 }
 
-function retryAfterMs(now: number, headers: Record<string, string> = {}): number | undefined {
+function retryAfterMs(
+  now: number,
+  { responseHeaders: headers = {}, responseBody = '' }: ProviderError,
+): number | undefined {
   const after = headers['retry-after'] ?? '';
   const candidates = [
     Number.parseFloat(headers['retry-after-ms'] ?? ''),
     Number.parseFloat(after) * 1000,
     Date.parse(after) - now,
+    // Google says it only in the body, as a RetryInfo, which OpenRouter passes on inside a string.
+    Number(/"retryDelay\\?":\s*\\?"([\d.]+)s/.exec(responseBody)?.[1]) * 1000,
   ];
   const wait = candidates.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+/** OpenRouter's own message is "Provider returned error". The cause is beside it, often as JSON in a string. */
+function wordsOf(error: ProviderError): string {
+  const own = error instanceof Error || typeof error.message !== 'string' ? messageOf(error) : error.message;
+  const { raw } = (error.metadata ?? errorIn(error.responseBody)?.metadata ?? {}) as { raw?: unknown };
+  if (!raw) return own;
+  const text = typeof raw === 'string' ? raw : JSON.stringify(raw);
+  return String(errorIn(text)?.message ?? text);
+}
+
+function errorIn(body = ''): ProviderError | undefined {
+  try {
+    const [parsed] = [JSON.parse(body)].flat();
+    return parsed.error ?? parsed;
+  } catch {
+    return undefined;
+  }
 }
 
 /** The provider's own words in brackets, on one short line. Some providers quote the key back. */
@@ -69,12 +97,24 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
   const { label } = provider;
   const error: ProviderError = typeof thrown === 'object' && thrown ? thrown : { message: String(thrown) };
   const status = statusOf(error);
-  const words = error instanceof Error || typeof error.message !== 'string' ? messageOf(error) : error.message;
+  const words = wordsOf(error);
+  const signIn = apiKey ? undefined : provider.signInHint;
   const detail = quote(words, apiKey);
   const evidence = `${words} ${error.code ?? ''} ${error.responseBody ?? ''}`;
 
-  if (error instanceof UnfinishedError || error.name === 'AI_InvalidResponseDataError' || status === 200) {
+  // Some packages let the socket's own error through.
+  const isDropped =
+    status === undefined && !error.isRetryable && /\bterminated\b|other side closed|ECONNRESET/.test(words);
+  if (error instanceof UnfinishedError || error.name === 'AI_InvalidResponseDataError' || status === 200 || isDropped) {
     return { kind: 'cut', cause: `The model’s answer was cut off${detail}`, fix: 'Ask again.', retryable: true };
+  }
+  const isFromPackage = !(error instanceof Error) || error.name.startsWith('AI_');
+  if (signIn && (isFromPackage ? status === 401 : NO_CREDENTIALS.test(`${error.name} ${words}`))) {
+    return {
+      kind: 'auth',
+      cause: `Skein could not sign in to ${label}${detail}`,
+      fix: `${signIn}, or set ${keyVariable}.`,
+    };
   }
   if (status === undefined) {
     if (!error.isRetryable) {
@@ -89,8 +129,8 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
     return { kind: 'auth', cause, fix: `Set ${keyVariable} to a valid key and restart Skein.` };
   }
   if (status === 402 || NO_CREDIT.test(evidence)) {
-    const fix = `Add credit to the account behind ${keyVariable}.`;
-    return { kind: 'auth', cause: `${label} says the account is out of credit`, fix };
+    const fix = `Add credit to the account${signIn ? '' : ` behind ${keyVariable}`}.`;
+    return { kind: 'credit', cause: `${label} says the account is out of credit`, fix };
   }
   if (status === 413 || (status !== 429 && OVERFLOW.test(evidence))) {
     const fix = 'Start a new thread, or use a model with a larger context window.';
@@ -102,19 +142,19 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
       cause: `${label} ${status === 429 ? 'is rate limiting requests' : 'is unavailable'}, HTTP ${status}${detail}`,
       fix: 'Ask again later.',
       retryable: true,
-      retryAfterMs: retryAfterMs(now, error.responseHeaders),
+      retryAfterMs: retryAfterMs(now, error),
     };
   }
   if (FILTERED.test(evidence)) {
     return { kind: 'refusal', cause: `${label} refused the request under its content policy`, fix: 'Try other words.' };
   }
   if (status === 403) {
-    const fix = `Check that the key in ${keyVariable} may use ${modelId}.`;
+    const fix = `Check that ${signIn ? 'the identity that Skein runs as' : `the key in ${keyVariable}`} may use ${modelId}.`;
     return { kind: 'auth', cause: `${label} denied access${detail}`, fix };
   }
-  if (status === 404) {
-    const fix = `Check the model’s name and ${urlVariable}.`;
-    return { kind: 'setup', cause: `${label} did not find the model ${modelId}${detail}`, fix };
+  if (status === 404 || status === 410 || RETIRED.test(evidence)) {
+    const fix = `It may be retired. Check the model’s name and ${urlVariable}.`;
+    return { kind: 'retired', cause: `${label} did not find the model ${modelId}${detail}`, fix };
   }
   const fix = 'If it happens again, start a new thread or try another model.';
   return { kind: 'request', cause: `${label} rejected the request, HTTP ${status}${detail}`, fix };

@@ -1,11 +1,24 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { systemClock } from '../common/clock.ts';
+import type { Env } from '../config/environment.ts';
+import { ollamaWindowProblem } from './ollama.ts';
+import type { StreamingModel } from './providers/types.ts';
+import { offerTools } from './request/tools.ts';
 import { askWithRetries } from './retry.ts';
-import { type Env, type ModelTarget, resolveTarget } from './setup.ts';
+import { type ModelTarget, resolveTarget } from './setup.ts';
 import { ModelError, type Models, type RetryLimits } from './types.ts';
 
+export { SUGGESTED_MODEL } from './providers/index.ts';
 export { checkModelName } from './setup.ts';
-export type { ModelErrorKind, ModelReply, ModelRequest, Models, ModelTool, ReplyPart } from './types.ts';
+export type {
+  Message,
+  MessageOf,
+  ModelErrorKind,
+  ModelReply,
+  ModelRequest,
+  Models,
+  ModelTool,
+  ReplyPart,
+} from './types.ts';
 export { ModelError };
 
 // A reasoning model may think for minutes in silence, and Node's fetch gives up by itself after five.
@@ -13,10 +26,10 @@ const LIMITS: RetryLimits = { attempts: 5, firstWaitMs: 500, maxWaitMs: 60_000, 
 
 export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clock = systemClock): Models {
   const limits = { ...LIMITS, ...overrides };
-  const loaded = new Map<string, Promise<LanguageModelV3>>();
+  const loaded = new Map<string, Promise<StreamingModel>>();
 
-  function load(spec: string, { provider, baseURL, apiKey, modelId }: ModelTarget): Promise<LanguageModelV3> {
-    const model = loaded.get(spec) ?? provider.load({ baseURL, apiKey }, modelId);
+  function load({ spec, provider, baseURL, apiKey, modelId }: ModelTarget): Promise<StreamingModel> {
+    const model = loaded.get(spec) ?? provider.load({ baseURL, apiKey }, modelId, env);
     loaded.set(spec, model);
     return model;
   }
@@ -29,11 +42,19 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
     async ask(spec, request) {
       const target = resolveTarget(spec, env);
       if (typeof target === 'string') throw new ModelError('setup', target);
-      return askWithRetries(await load(spec, target), target, request, limits, clock);
+      return askWithRetries(await load(target), target, request, limits, clock);
+    },
+    leftOut(spec, tools) {
+      const target = resolveTarget(spec, env);
+      return typeof target === 'string' ? [] : offerTools(target.dialect, tools).leftOut;
+    },
+    async windowProblem(spec, tokens) {
+      const target = resolveTarget(spec, env);
+      return typeof target !== 'string' && spec.startsWith('ollama/') ? ollamaWindowProblem(target, tokens) : undefined;
     },
     async warm(spec) {
       const target = resolveTarget(spec, env);
-      if (spec && typeof target !== 'string') await load(spec, target);
+      if (typeof target !== 'string') await load(target);
     },
   };
 }

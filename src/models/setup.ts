@@ -1,21 +1,22 @@
+import type { Env } from '../config/environment.ts';
 import { didYouMean } from '../config/errors.ts';
-import { PROVIDERS, type Provider } from './providers.ts';
-
-export type Env = Record<string, string | undefined>;
+import { type Dialect, dialectOf } from './dialect.ts';
+import { PROVIDERS, SUGGESTED_MODEL } from './providers/index.ts';
+import { type Connection, firstSet, type Provider } from './providers/types.ts';
 
 /** Where a model is reached, with the variables that said so, for messages that name the fix. */
-export interface ModelTarget {
+export interface ModelTarget extends Connection {
+  spec: string;
   provider: Provider;
   modelId: string;
-  apiKey: string | undefined;
+  dialect: Dialect;
   keyVariable: string;
-  baseURL: string;
   urlVariable: string;
 }
 
 const NO_MODEL =
   'No model is set up. Set SKEIN_MODEL to provider/model and set that provider’s key, ' +
-  'such as SKEIN_MODEL=anthropic/claude-sonnet-4-5 with ANTHROPIC_API_KEY.';
+  `such as SKEIN_MODEL=${SUGGESTED_MODEL} with ANTHROPIC_API_KEY.`;
 
 function parseName(spec: string): Pick<ModelTarget, 'provider' | 'modelId'> | string {
   // The model's own name may hold slashes, as all of OpenRouter's do.
@@ -33,11 +34,6 @@ export function checkModelName(spec: string): string | undefined {
   return typeof parsed === 'string' ? parsed : undefined;
 }
 
-function firstSet(env: Env, variables: [string, ...string[]]): [variable: string, value: string | undefined] {
-  const variable = variables.find((name) => env[name]?.trim()) ?? variables[0];
-  return [variable, env[variable]?.trim() || undefined];
-}
-
 function isUsableUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, username, password } = new URL(text);
@@ -49,17 +45,21 @@ export function resolveTarget(spec: string | undefined, env: Env): ModelTarget |
   if (!spec) return NO_MODEL;
   const parsed = parseName(spec);
   if (typeof parsed === 'string') return parsed;
-  const { provider } = parsed;
+  const { provider, modelId } = parsed;
 
   const [keyVariable, apiKey] = firstSet(env, provider.keyVariables);
   if (!apiKey && !provider.keyOptional) return `Set ${keyVariable} to use ${spec}.`;
   if (apiKey && /[^ -~]/.test(apiKey)) return `${keyVariable} holds a character that no key has. Copy the key again.`;
 
+  const unset = provider.required?.(env, modelId).find((variables) => !firstSet(env, variables)[1]);
+  if (unset) return `Set ${unset[0]} to use ${spec}.`;
+
   const [urlVariable, configured] = firstSet(env, provider.urlVariables);
   const url = (configured ?? provider.defaultUrl)?.replace(/\/+$/, '');
-  if (url === undefined) return `Set ${urlVariable} to use ${spec}, such as http://127.0.0.1:8000/v1.`;
-  const baseURL = provider.completeUrl?.(url) ?? url;
-  if (!isUsableUrl(baseURL)) return `Set ${urlVariable} to an http:// or https:// URL with no user or password in it.`;
+  const baseURL = url && (provider.completeUrl?.(url) ?? url);
+  if (baseURL !== undefined && !isUsableUrl(baseURL))
+    return `Set ${urlVariable} to an http:// or https:// URL with no user or password in it.`;
 
-  return { ...parsed, apiKey, keyVariable, baseURL, urlVariable };
+  const dialect = dialectOf(modelId, provider.dialect?.(modelId));
+  return { ...parsed, spec, dialect, apiKey, keyVariable, baseURL, urlVariable };
 }

@@ -1,10 +1,9 @@
-import type {
-  LanguageModelV3,
-  LanguageModelV3CallOptions,
-  LanguageModelV3StreamPart,
-  SharedV3ProviderOptions,
-} from '@ai-sdk/provider';
-import { ModelError, type ModelReply, type ModelRequest, type ReplyPart } from './types.ts';
+import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { untilAborted } from '../common/abort.ts';
+import { withMarkedNumbers } from './providers/gemini-numbers.ts';
+import type { StreamingModel } from './providers/types.ts';
+import { createThinkFilter } from './think-tags.ts';
+import { ModelError, type ModelRequest, type ReplyPart, type StreamedReply } from './types.ts';
 
 type Listener = Pick<ModelRequest, 'signal' | 'onText'>;
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
@@ -12,16 +11,19 @@ type TextBlock = Extract<ReplyPart, { text: string }>;
 
 const SILENCE_CHECKS = 10;
 
+/** Some models write a tool's name with the markup of their own prompt around it. */
+const NAME_DEBRIS = /^\s*(functions|default_api)[./:]|<\|.*$/gs;
+
 /** The stream ended without the provider saying that the reply was complete. */
 export class UnfinishedError extends Error {}
 
 /** Makes one attempt. Errors of the provider's package pass through as they are. */
 export async function streamReply(
-  model: LanguageModelV3,
+  model: StreamingModel,
   options: LanguageModelV3CallOptions,
   { signal, onText }: Listener,
   silenceMs: number,
-): Promise<ModelReply> {
+): Promise<StreamedReply> {
   signal.throwIfAborted();
   const connection = new AbortController();
   const abort = () => connection.abort(signal.reason);
@@ -31,12 +33,14 @@ export async function streamReply(
   let quietChecks = 0;
   const watchdog = setInterval(() => {
     if (++quietChecks <= SILENCE_CHECKS) return;
-    const message = `The model sent nothing for ${silenceMs / 1000} s, so I stopped waiting. Ask again.`;
-    connection.abort(new ModelError('unavailable', message));
+    const reason = `The model sent nothing for ${silenceMs / 1000} s, so I stopped waiting.`;
+    connection.abort(new ModelError('unavailable', reason, 'Ask again.'));
   }, silenceMs / SILENCE_CHECKS);
 
   try {
-    const { stream } = await model.doStream({ ...options, abortSignal: connection.signal });
+    // A cloud's credential chain takes no signal, and can be slow.
+    const opening = model.doStream({ ...options, abortSignal: connection.signal });
+    const { stream } = await untilAborted(Promise.resolve(opening), connection.signal);
     return await collect(stream, onText, () => {
       quietChecks = 0;
     });
@@ -55,9 +59,10 @@ async function collect(
   stream: ReadableStream<LanguageModelV3StreamPart>,
   onText: Listener['onText'],
   onActivity: () => void,
-): Promise<ModelReply> {
+): Promise<StreamedReply> {
   const parts: ReplyPart[] = [];
   const open = { text: new Map<string, TextBlock>(), reasoning: new Map<string, TextBlock>() };
+  const answer = createThinkFilter();
   let finish: Finish | undefined;
 
   function block(
@@ -74,6 +79,11 @@ async function collect(
     return part;
   }
 
+  function addText(event: Parameters<typeof block>[1], text: string) {
+    block('text', event).text += text;
+    if (text) onText(text);
+  }
+
   const reader = stream.getReader();
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
     const event = next.value;
@@ -83,8 +93,7 @@ async function collect(
         block('text', event);
         break;
       case 'text-delta':
-        block('text', event).text += event.delta;
-        if (event.delta) onText(event.delta);
+        addText(event, answer.push(event.delta));
         break;
       case 'text-end':
         block('text', event);
@@ -105,8 +114,8 @@ async function collect(
         parts.push({
           type,
           toolCallId,
-          toolName,
-          input,
+          toolName: toolName.replace(NAME_DEBRIS, ''),
+          input: withMarkedNumbers(input),
           ...(providerMetadata && { providerOptions: providerMetadata }),
         });
         break;
@@ -118,15 +127,16 @@ async function collect(
         throw event.error;
     }
   }
+  addText({ id: '' }, answer.flush());
   return toReply(parts, finish);
 }
 
-function toReply(parts: ReplyPart[], finish: Finish | undefined): ModelReply {
+function toReply(parts: ReplyPart[], finish: Finish | undefined): StreamedReply {
   if (!finish) throw new UnfinishedError();
   const { unified, raw } = finish.finishReason;
   // Some packages make up a finish when the connection closes; only a real one has a reason behind it.
   if (unified === 'error' || (unified === 'other' && raw === undefined)) throw new UnfinishedError(raw);
-  if (unified === 'content-filter') {
+  if (unified === 'content-filter' || raw === 'content_filter') {
     throw new ModelError('refusal', 'The model refused to answer, or its content filter stopped it. Try other words.');
   }
   const { inputTokens, outputTokens } = finish.usage;

@@ -1,17 +1,41 @@
 import type { LanguageModelV3Message, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { JsonSchema } from '../common/json-schema.ts';
 
 export interface ModelTool {
   name: string;
   description: string | undefined;
   /** A JSON Schema, as the extension wrote it. */
-  inputSchema: object;
+  inputSchema: JsonSchema;
 }
 
-export interface ModelRequest {
+export interface LeftOutTool {
+  name: string;
+  reason: string;
+}
+
+/** Who wrote a reply, and after what. */
+export interface Origin {
+  model: string;
+  /** A hash of the request that it answered, for a model whose reasoning is bound to that. */
+  prefix?: string;
+}
+
+type PackageMessage<Role> = Extract<LanguageModelV3Message, { role: Role }>;
+
+/** A tool's message has one result for each call of the reply before it, in order. */
+export type Message = PackageMessage<'user' | 'tool'> | (PackageMessage<'assistant'> & { origin?: Origin });
+export type MessageOf<Role> = Extract<Message, { role: Role }>;
+
+export interface ModelInput {
   system: string;
-  messages: LanguageModelV3Message[];
+  messages: Message[];
   tools: ModelTool[];
   temperature?: number;
+}
+
+export interface ModelRequest extends ModelInput {
+  /** Fewer attempts than usual, for a model that has just been failing. */
+  attempts?: number;
   signal: AbortSignal;
   onText(delta: string): void;
   /** Called before each wait between attempts. */
@@ -30,7 +54,7 @@ export type ReplyPart =
       providerOptions?: SharedV3ProviderOptions;
     };
 
-export interface ModelReply {
+export interface StreamedReply {
   parts: ReplyPart[];
   /** Tokens. `cached` is the share of `input` that was read from the provider's cache. */
   usage: { input: number; output: number; cached: number };
@@ -38,11 +62,19 @@ export interface ModelReply {
   truncated: boolean;
 }
 
+export interface ModelReply extends StreamedReply, Origin {
+  leftOut: LeftOutTool[];
+}
+
 export interface Models {
   /** The one line of set-up that is missing before `spec` can be asked, if any. */
   missingSetup(spec: string | undefined): string | undefined;
   /** Rejects with a `ModelError`, or with the signal's reason. */
   ask(spec: string, request: ModelRequest): Promise<ModelReply>;
+  /** The tools that `spec` cannot be offered. */
+  leftOut(spec: string | undefined, tools: ModelTool[]): LeftOutTool[];
+  /** What is wrong, if the server would cut a prompt of `tokens` in silence. It may have to load the model to know. */
+  windowProblem(spec: string, tokens: number): Promise<string | undefined>;
   /** Loads the provider's package ahead of the first request. Does nothing while set-up is missing. */
   warm(spec: string | undefined): Promise<void>;
 }
@@ -55,15 +87,19 @@ export interface RetryLimits {
   silenceMs: number;
 }
 
-export type ModelErrorKind = 'setup' | 'auth' | 'overflow' | 'refusal' | 'cut' | 'unavailable' | 'request';
+export type ModelErrorKind =
+  'setup' | 'retired' | 'auth' | 'credit' | 'overflow' | 'refusal' | 'cut' | 'unavailable' | 'request';
 
 /** The message is fit for a chat thread: it names the cause and the fix, and holds no key. */
 export class ModelError extends Error {
   override name = 'ModelError';
   readonly kind: ModelErrorKind;
+  /** The message without its fix. */
+  readonly reason: string;
 
-  constructor(kind: ModelErrorKind, message: string) {
-    super(message);
+  constructor(kind: ModelErrorKind, reason: string, fix = '') {
+    super(`${reason} ${fix}`.trim());
     this.kind = kind;
+    this.reason = reason;
   }
 }

@@ -17,7 +17,7 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   running: string[];
   /** Set when no person asked for the run. `by` then stands in for the requester. */
   unattended?: { by?: string[]; byOperator: boolean };
-  /** Those of `groupsThatMatter` that the requester is in. */
+  /** Those of `relevantGroups` that the requester is in. */
   groups: string[];
   /** The requester allowed this tool for the thread. */
   granted: boolean;

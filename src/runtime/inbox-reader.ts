@@ -16,8 +16,8 @@ const SLOW_LANE_WAIT_MS = 500;
 export interface InboxReader<Input> {
   /** Turns one row into events. */
   read(row: InboxRow<Input>): Promise<unknown>;
-  /** Whether a Stop has come in that has no events yet. */
-  hasStop(): boolean;
+  /** Whether a veto has come in that has no events yet. */
+  hasVeto(): boolean;
 }
 
 /**
@@ -72,8 +72,8 @@ export function createInboxReader<Input>(
     // A Stop may withdraw the row up to the moment that its events are picked.
     await claimed.consumeRows(consumed, (state) => {
       if (!unread.has(id)) return [];
-      // A Stop keeps holding back new moves until its events are folded.
-      if (bridge.priorityOf(input) !== 'stop') unread.delete(id);
+      // A veto keeps holding back new moves until its events are folded.
+      if (bridge.priorityOf(input) !== 'veto') unread.delete(id);
       return typeof change === 'function' ? change(state) : change;
     });
     unread.delete(id);
@@ -92,7 +92,7 @@ export function createInboxReader<Input>(
       const urgentBefore = lanes.drained('urgent');
       return lanes.run('slow', () => urgentBefore.then(() => (draining.aborted ? undefined : work())));
     },
-    hasStop: () => [...unread.values()].some(({ input }) => bridge.priorityOf(input) === 'stop'),
+    hasVeto: () => [...unread.values()].some(({ input }) => bridge.priorityOf(input) === 'veto'),
   };
 
   function withTimeout(slowLane: Promise<unknown>): Promise<void> {

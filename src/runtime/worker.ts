@@ -63,13 +63,13 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     });
   }
 
-  function startMoves({ session }: ClaimedSession, hasUnreadStop: () => boolean) {
+  function startMoves({ session }: ClaimedSession, hasUnreadVeto: () => boolean) {
     for (const move of nextMoves(session.state, services.settings.current.limits, clock.now())) {
-      if (moves.has(move.key) || (hasUnreadStop() && move.kind !== 'halt')) continue;
+      if (moves.has(move.key) || (hasUnreadVeto() && move.kind !== 'halt')) continue;
       if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
       const cancel = new AbortController();
       moves.set(move.key, { move, cancel });
-      track(perform(move, createMoveContext(services, session, cancel.signal, hasUnreadStop)), () =>
+      track(perform(move, createMoveContext(services, session, cancel.signal, hasUnreadVeto)), () =>
         moves.delete(move.key),
       );
     }
@@ -97,7 +97,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
         [inboxChanged, checkedAt] = [true, seq];
         continue;
       }
-      if (!draining.signal.aborted) startMoves(claimed, reader.hasStop);
+      if (!draining.signal.aborted) startMoves(claimed, reader.hasVeto);
       else if (claimed.session.state.run?.stoppedBy) cancelMoves();
       if (tasks === 0 && (claimed.presenter.idle() || lifetime.signal.aborted)) return;
       await changes.next();

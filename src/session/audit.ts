@@ -1,7 +1,7 @@
 import { type Args, type Event, MAIN } from './events.ts';
 import { unknownWrite } from './execution.ts';
 import { channelOf, type Thread } from './session.ts';
-import type { State } from './state.ts';
+import { type FailedRun, failedRun, type State } from './state.ts';
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {
@@ -74,7 +74,7 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'call_postponed':
       return { outcome: 'not_sent', reason: event.reason };
     case 'outcome_resolved':
-      return { ...aboutUnknownWrite(state), outcome: event.resolution, reason: event.note };
+      return { ...aboutUnknownWrite(failedRun(state, event.of)), outcome: event.resolution, reason: event.note };
     case 'call_resumed':
     case 'stop_requested':
     case 'requests_withdrawn':
@@ -84,7 +84,7 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
   }
 }
 
-function aboutUnknownWrite({ failed }: State): Partial<AuditRecord> {
+function aboutUnknownWrite(failed: FailedRun | undefined): Partial<AuditRecord> {
   const { recipe, requesters = [] } = failed?.execution ?? {};
   const call = failed && unknownWrite(failed.execution)?.call;
   return {

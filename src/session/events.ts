@@ -90,6 +90,8 @@ export interface ToolTraits {
   alwaysAsks?: { when: Args; action: string };
   /** It reaches nothing outside the thread, so no mode asks for it. */
   threadOnly?: boolean;
+  /** It sets up something that later acts with the requester's rights and accounts. */
+  actsAsRequester?: boolean;
   /** The argument that it hands to a shell. */
   shellArgument?: string;
 }
@@ -153,8 +155,8 @@ export interface Trigger {
   tokensPerDay?: number;
   /** The slot that was missed, for a run that is late. */
   late?: number;
-  /** Who ran the schedule by hand. */
-  startedBy?: Person;
+  /** Who had the schedule run by hand, or had a hand in what it runs. */
+  requesters?: Person[];
   /** If this run fails too, the schedule is paused. */
   lastChance?: boolean;
 }
@@ -182,15 +184,19 @@ interface EventBodies {
   recipe_requested: {
     from: Person;
     recipe: RecipeRef;
+    /** Who typed the request, when another filled in the rest of it. */
+    begunBy?: Person;
     trigger?: Trigger;
     /** Nobody is there to write a first message. */
     headless?: boolean;
     warning?: string;
     announced?: boolean;
   };
-  retry_requested: { from: Person };
+  /** `run` is that of any event, so the run that failed is `of`. */
+  retry_requested: { from: Person; of?: string };
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
-  uploads_placed: { names: string[] };
+  /** `renamed` has the name that a file got, where the folder had its own already. */
+  uploads_placed: { names: string[]; renamed?: Record<string, string> };
   muted: { on: boolean };
   /** Skein's own words: to the thread, or with `to`, to one person alone. */
   notice: {
@@ -220,7 +226,7 @@ interface EventBodies {
   /** A Stop covered requests that had not begun: these from the queue, by `seq`, and `unread` more from the inbox. */
   requests_withdrawn: { by: Person; queued: number[]; unread: number };
   /** A person's word on the write with an unknown outcome that a failed run stopped at. */
-  outcome_resolved: { by: Person; resolution: Resolution; note?: string };
+  outcome_resolved: { of: string; by: Person; resolution: Resolution; note?: string };
   /** `crashed`: it was set aside, as its workers kept dying. */
   run_ended: { ending: Ending; reason?: string; crashed?: boolean };
 
@@ -236,11 +242,24 @@ interface EventBodies {
     schemas: string;
   };
   extension_switched: { extension: string; on: boolean };
+  /** Visible tools that the provider of this model would refuse. */
+  tools_left_out: { model: string; tools: { name: string; reason: string }[] };
 
-  model_replied: { model: string; parts: (TextPart | ModelCall)[]; usage: Usage; truncated?: boolean };
+  model_replied: {
+    model: string;
+    /** A hash of the request, for a model whose reasoning is valid only after the same one. */
+    prefix?: string;
+    parts: (TextPart | ModelCall)[];
+    usage: Usage;
+    truncated?: boolean;
+  };
+  /** Once in a run for each model that could not answer. */
+  fallback_used: { model: string; fallback: string; reason: string };
   history_summarised: { model: string; summary: string; turns: number; usage: Usage };
   /** The provider rejected a request, and took the same one without its images. */
   images_refused: object;
+  /** The same, for the reasoning and the signatures of earlier replies. */
+  reasoning_refused: object;
   prompted: { instructions?: string; prompt?: string };
   step_called: { call: string; step: string; tool: string; args: Args; polls?: boolean };
   step_waiting: { step: string; until: number; why: string };
@@ -288,7 +307,8 @@ interface EventBodies {
   question_answered: { call: string; index: number; by: Person; answer: QuestionAnswer };
 
   // Permitted, and executed.
-  call_permitted: { call: string; tool: string; args: Args; why: string };
+  /** `unchecked` names the parts of the tool's schema that could not be read, and were left to its server. */
+  call_permitted: { call: string; tool: string; args: Args; why: string; unchecked?: string[] };
   call_started: { call: string; tool: string; args: Args; repeatable: boolean };
   call_finished: {
     call: string;
@@ -299,6 +319,8 @@ interface EventBodies {
     blob?: string;
     data?: unknown;
     files?: FileRef[];
+    /** What was amiss with a call that succeeded. */
+    warning?: string;
     /** For a call that was never sent: why, and the person or the rule that denied it. */
     reason?: string;
     by?: Person;

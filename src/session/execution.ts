@@ -18,8 +18,9 @@ export function nextAction(execution: Execution, now: number): Action {
   return { kind: 'callStep', step: position.step };
 }
 
-export function newExecution(requesters: Person[], recipe?: RecipeRef): Execution {
-  return { recipe, requesters, position: recipe ? positionAt(recipe.steps[0]) : { at: 'think' }, steps: [] };
+export function newExecution(seq: number, requesters: Person[], recipe?: RecipeRef): Execution {
+  const position: Position = recipe ? positionAt(recipe.steps[0]) : { at: 'think' };
+  return { seq, recipe, requesters, attempt: 1, position, steps: [] };
 }
 
 export function positionAfter({ recipe, position }: Execution, step: string): Position {
@@ -58,8 +59,8 @@ export function unknownWrite(execution: Execution): StepState | undefined {
 }
 
 /** The arguments that a step must be called with again, where rendering them afresh would make it another call. */
-export function fixedArguments({ call, resolved, subagent }: StepState): Args | undefined {
-  return call && (call.edits.length > 0 || resolved || subagent) ? JSON.parse(call.input) : undefined;
+export function fixedArguments({ call, resolved, repeated, subagent }: StepState): Args | undefined {
+  return call && (call.edits.length > 0 || resolved || repeated || subagent) ? JSON.parse(call.input) : undefined;
 }
 
 /** A failed execution, ready to go on. No write is made again that took effect, or may have. */

@@ -1,19 +1,23 @@
-import type { DraftOf, Event, EventOf } from './events.ts';
-import type { Agent, Call, State, StepState } from './state.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { Args, DraftOf, Event, EventOf } from './events.ts';
+import type { Agent, Call, State, StepState, UnknownWrite } from './state.ts';
 
 const KEPT_CHARS = 1000;
+const MAX_UNKNOWN_WRITES = 50;
 
 /** The part of the fold that follows one tool call, from the gate to its result. */
 export function foldCall(state: State, event: Extract<Event, { call: string }>): void {
   const call = state.calls[event.call];
   if (!call || call.phase === 'done' || event.type === 'vote_refused') return;
   const { approval } = call;
+  const step = stepOf(state, call);
   call.seq = event.seq;
   if ('tool' in event && event.tool) call.tool = event.tool;
 
   switch (event.type) {
     case 'approval_requested':
       Object.assign(call, { phase: 'waiting', schemaHash: event.schemaHash, approval: { ...event, votes: [] } });
+      if (step) step.cardTraits ??= event.traits ?? {};
       break;
     case 'vote_cast':
       approval?.votes.push(event.vote);
@@ -40,15 +44,14 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
     case 'call_edited':
       call.edits.push({ by: event.by, before: approval?.args ?? {} });
       Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
-      // The subagent of an earlier try was given another task.
-      delete stepOf(state, call)?.subagent;
       // No vote can bind to the edited call until the gate has decided it again.
       if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [] });
       break;
     case 'call_started':
       // A call that is sent again asks its own questions.
       for (const question of call.questions) question.withdrawn = true;
-      Object.assign(call, { phase: 'started', startedAt: event.at, repeatable: event.repeatable });
+      Object.assign(call, { phase: 'started', startedAt: event.at, sent: event.args, repeatable: event.repeatable });
+      state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
       call.readOnly ||= event.repeatable;
       break;
     case 'agent_started':
@@ -75,10 +78,14 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
 function finish(
   state: State,
   call: Call,
-  { outcome, text, blob, data, files, by, reason, at }: EventOf<'call_finished'>,
+  { outcome, text, blob, data, files, by, reason, warning, at, seq }: EventOf<'call_finished'>,
 ) {
   call.phase = 'done';
   call.result = { outcome, at, by, reason, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
+  if (outcome === 'unknown' && call.sent && !call.readOnly) {
+    const write = { call: call.id, tool: call.tool, args: call.sent, agent: call.agent, seq };
+    state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
+  }
   if (blob) state.stored[call.id] = blob;
   const subagent = state.agents[call.id];
   delete state.agents[call.id];
@@ -90,8 +97,7 @@ function finish(
     if (subagent) step.subagent = outcome === 'ok' ? undefined : subagent;
   }
   if (call.step) return;
-  const edit = describeEdit(call);
-  const modelText = edit ? `${edit}\n\n${text}` : text;
+  const modelText = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
   state.agents[call.agent]?.history.push({
     kind: 'result',
     call: call.id,
@@ -100,6 +106,9 @@ function finish(
     files,
   });
 }
+
+export const isSameCall = (write: UnknownWrite, tool: string, args: Args): boolean =>
+  write.tool === tool && isDeepStrictEqual(write.args, args);
 
 /** The step that made a call. A `retry` check is no step. */
 export function stepOf(state: State, { agent, step, attempt }: Call): StepState | undefined {
@@ -112,7 +121,9 @@ export function describeEdit({ edits, input }: Pick<Call, 'edits' | 'input'>): s
   return editor && `${editor} edited this call's arguments to ${input}`;
 }
 
-type StageEvent = DraftOf<'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible'>;
+type StageEvent = DraftOf<
+  'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible' | 'tools_left_out'
+>;
 
 /** What a stage event is about, and what it says of it. Two with the same key and value say the same. */
 export function stageOf(event: StageEvent): { key: string; value: string } {
@@ -125,13 +136,15 @@ export function stageOf(event: StageEvent): { key: string; value: string } {
       return { key: `connected ${event.extension}`, value: 'failed' };
     case 'tools_visible':
       return { key: `visible ${event.agent ?? ''}`, value: event.version };
+    case 'tools_left_out':
+      return { key: `left out ${event.agent ?? ''}`, value: event.tools.map(({ name }) => name).join() };
   }
 }
 
 export function addCall(
   state: State,
   agent: Agent,
-  call: Pick<Call, 'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'polls' | 'attempt'> &
+  call: Pick<Call, 'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'polls' | 'attempt' | 'cardTraits'> &
     Partial<Pick<Call, 'edits'>>,
 ) {
   const { seq } = state;

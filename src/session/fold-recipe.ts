@@ -17,8 +17,14 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       // Only the latest call of a poll is kept, however long it goes on.
       if (polls && step.call) delete state.calls[step.call.id];
       const edits = input === step.call?.input ? [...step.call.edits] : [];
-      addCall(state, agent, { id, tool, input, step: step.id, polls, edits });
-      Object.assign(step, { status: 'calling', resolved: undefined });
+      addCall(state, agent, { id, tool, input, step: step.id, polls, edits, cardTraits: step.cardTraits });
+      // Someone has said that this write is to be made again.
+      if (step.resolved) state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);
+      Object.assign(step, {
+        status: 'calling',
+        resolved: undefined,
+        repeated: step.repeated || Boolean(step.resolved),
+      });
       break;
     }
     case 'step_waiting': {
@@ -52,7 +58,7 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       break;
     case 'check_called': {
       const { call: id, tool = 'check', args } = event;
-      addCall(state, agent, { id, tool, input: JSON.stringify(args), step: 'check', attempt: agent.attempt });
+      addCall(state, agent, { id, tool, input: JSON.stringify(args), step: 'check', attempt: execution.attempt });
       break;
     }
     case 'attempt_repeated':
@@ -88,9 +94,10 @@ function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeate
     kind: 'note',
     text: `An earlier attempt failed this check, so start again: ${reason}`,
   });
-  Object.assign(agent, { attempt: agent.attempt + 1, nudges: 0, output: undefined });
-  const { requesters, recipe } = agent.execution;
-  Object.assign(agent.execution, steps ? newExecution(requesters, recipe) : { position: { at: 'think' } });
+  Object.assign(agent, { nudges: 0, output: undefined });
+  const { seq, requesters, recipe, attempt } = agent.execution;
+  const start = steps ? newExecution(seq, requesters, recipe) : { position: { at: 'think' } };
+  Object.assign(agent.execution, start, { attempt: attempt + 1 });
 }
 
 /** What the model is told of a step. */

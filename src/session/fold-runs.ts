@@ -1,24 +1,42 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
 import { type EventOf, MAIN, type Person } from './events.ts';
-import { currentStep, distinctPeople, isInSteps, newExecution, resumed } from './execution.ts';
+import {
+  currentStep,
+  distinctPeople,
+  innermostStep,
+  isInSteps,
+  newExecution,
+  resumed,
+  unknownWrite,
+} from './execution.ts';
 import { stepOf } from './fold-calls.ts';
 import { describeStep, requesterTurn } from './fold-recipe.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
-import { type Agent, type Execution, mainAgent, newAgent, type QueuedRequest, type State } from './state.ts';
+import { type Agent, type Execution, failedRun, mainAgent, newAgent, type QueuedRequest, type State } from './state.ts';
+
+const MAX_FAILED = 10;
 
 const SENT_BEFORE_STOP =
   'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
 export function queueMessage(state: State, { seq, from, at, text, files, bot }: EventOf<'message'>): void {
   const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
-  enqueue(state, { kind: 'message', seq, from, unattended: bot, turns, execution: newExecution(bot ? [] : [from]) });
+  enqueue(state, {
+    kind: 'message',
+    seq,
+    from,
+    unattended: bot,
+    turns,
+    execution: newExecution(seq, bot ? [] : [from]),
+  });
 }
 
-export function queueRecipe(state: State, { seq, from, recipe, trigger, headless }: EventOf<'recipe_requested'>): void {
+export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): void {
+  const { seq, from, begunBy, recipe, trigger, headless } = event;
   const unattended = from.id === trigger?.id;
-  const people = [unattended ? undefined : from, trigger?.startedBy].filter((person) => person !== undefined);
+  const people = [begunBy ?? [], trigger?.requesters ?? [], unattended ? [] : from].flat();
   const execution = {
-    ...newExecution(distinctPeople(people), recipe),
+    ...newExecution(seq, distinctPeople(people), recipe),
     approvers: trigger?.by,
     headless: headless || Boolean(trigger),
   };
@@ -26,10 +44,27 @@ export function queueRecipe(state: State, { seq, from, recipe, trigger, headless
   enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns: [], execution });
 }
 
-export function queueRetry(state: State, { seq, from }: EventOf<'retry_requested'>): void {
-  const execution = state.failed ? resumed(state.failed.execution, [from]) : newExecution([from]);
-  state.failed = undefined;
-  enqueue(state, { kind: 'retry', seq, from, turns: [], execution });
+export function queueRetry(state: State, { seq, from, of }: EventOf<'retry_requested'>): void {
+  const retries = failedRun(state, of);
+  const execution = retries ? resumed(retries.execution, [from]) : newExecution(seq, [from]);
+  state.failed = state.failed.filter((one) => one !== retries);
+  enqueue(state, { kind: 'retry', seq, from, turns: [], execution, retries });
+}
+
+export function resolveOutcome(state: State, { of, by, resolution }: EventOf<'outcome_resolved'>): void {
+  const failed = failedRun(state, of);
+  const step = failed && unknownWrite(failed.execution);
+  if (step) step.resolved = { by, resolution };
+}
+
+/** A Retry that is withdrawn leaves its run as it had failed, to be tried again. */
+export function withdrawRequests(state: State, { queued }: EventOf<'requests_withdrawn'>): void {
+  for (const { seq, retries } of state.queue) {
+    if (!retries || !queued.includes(seq)) continue;
+    delete innermostStep(retries.execution)?.resolved;
+    state.failed.push(retries);
+  }
+  state.queue = state.queue.filter(({ seq }) => !queued.includes(seq));
 }
 
 function enqueue(state: State, queued: QueuedRequest) {
@@ -50,23 +85,32 @@ export function moveToHistory(state: State, taken: QueuedRequest[]): void {
   mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
 }
 
-export function startRun(state: State, { run: id = '', requester, at }: EventOf<'run_started'>): void {
+export function startRun(state: State, { run: id = '', seq, requester, at }: EventOf<'run_started'>): void {
   const agent = mainAgent(state);
-  const { kind, unattended, trigger, execution = newExecution([requester]) } = state.queue[0] ?? {};
+  const {
+    kind,
+    seq: requestSeq,
+    unattended,
+    trigger,
+    execution = newExecution(seq, [requester]),
+  } = state.queue[0] ?? {};
   if (agent.crashed && kind !== 'retry') leaveOutUnanswered(agent);
   moveToHistory(state, state.queue.slice(0, 1));
 
-  // Asking about a failed step must not cost the means to go on from it.
-  if (kind !== 'message' || !state.failed || !isInSteps(state.failed.execution)) state.failed = undefined;
+  // Finding out why a step failed must not cost the means to go on from it. Running its recipe anew does.
+  state.failed = state.failed
+    .filter((one) => isInSteps(one.execution) && one.execution.recipe?.name !== execution.recipe?.name)
+    .map((one) => (kind === 'message' ? one : { ...one, overtaken: true }))
+    .slice(-MAX_FAILED);
 
   begin(agent, execution);
-  state.run = { id, requester, startedAt: at, unattended, trigger, locks: {}, tokens: 0 };
+  state.run = { id, requester, requestSeq, startedAt: at, unattended, trigger, locks: {}, tokens: 0 };
   state.calls = {};
 }
 
 function begin(agent: Agent, execution: Execution) {
   const { recipe, instructions } = execution;
-  Object.assign(agent, { execution, turns: 0, attempt: 1, nudges: 0, output: undefined });
+  Object.assign(agent, { execution, turns: 0, nudges: 0, output: undefined });
   if (recipe) Object.assign(agent, { recipe, instructions });
 }
 
@@ -79,9 +123,10 @@ function leaveOutUnanswered(agent: Agent) {
 const unfinished = ({ execution, turns }: Agent): Execution =>
   turns > 0 ? { ...execution, position: { at: 'think' } } : execution;
 
-export function endRun(state: State, { ending, reason, crashed }: EventOf<'run_ended'>): void {
+export function endRun(state: State, { seq, ending, reason, crashed }: EventOf<'run_ended'>): void {
   const agent = mainAgent(state);
-  if (state.run && ending === 'failed') state.failed ??= { run: state.run.id, execution: unfinished(agent) };
+  if (state.run && ending === 'failed') state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
+  state.lastRun = state.run && { id: state.run.id, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
   const step = currentStep(agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
@@ -111,12 +156,19 @@ const withUnanswered = ({ unanswered }: State, { requesters, predatesStop }: Exe
 });
 
 /** A step that is retried goes on with the subagent that it had, whose finished work is then not done again. */
-export function startSubagent(state: State, { call: id, title, task, recipe, settings, at }: EventOf<'agent_started'>) {
+export function startSubagent(state: State, event: EventOf<'agent_started'>) {
+  const { call: id, title, task, recipe, settings, at } = event;
   const call = state.calls[id];
-  const earlier = call && stepOf(state, call)?.subagent;
-  const { requesters } = mainAgent(state).execution;
+  const kept = call && stepOf(state, call)?.subagent;
+  // An edit may give it other values or another task, which then hold for what it has still to do.
+  const earlier = kept?.execution.recipe?.name === recipe?.name ? kept : undefined;
+  const { seq, requesters } = mainAgent(state).execution;
   const agent: Agent = { ...structuredClone(earlier ?? newAgent(id)), id, title, settings };
-  if (task && !earlier) agent.history.push(requesterTurn(state, at, task));
-  begin(agent, earlier ? resumed(unfinished(earlier), requesters) : newExecution(requesters, recipe));
+  if (task && !agent.history.some((turn) => turn.kind === 'said' && turn.text === task))
+    agent.history.push(requesterTurn(state, at, task));
+  begin(
+    agent,
+    earlier ? { ...resumed(unfinished(earlier), requesters), recipe } : newExecution(seq, requesters, recipe),
+  );
   state.agents[id] = agent;
 }

@@ -1,5 +1,4 @@
 import { type Event, type EventOf, type FileRef, MAIN } from './events.ts';
-import { unknownWrite } from './execution.ts';
 import { addCall, foldCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
 import {
@@ -9,11 +8,13 @@ import {
   queueMessage,
   queueRecipe,
   queueRetry,
+  resolveOutcome,
   startRun,
   startSubagent,
   takeUpUnanswered,
+  withdrawRequests,
 } from './fold-runs.ts';
-import { withoutImages } from './history.ts';
+import { withoutImages, withoutReasoning } from './history.ts';
 import { type Agent, joiningMessages, type State } from './state.ts';
 
 const MAX_OVERHEARD = 50;
@@ -35,13 +36,11 @@ export function fold(state: State, event: Event): void {
     case 'retry_requested':
       queueRetry(state, event);
       break;
-    case 'outcome_resolved': {
-      const step = state.failed && unknownWrite(state.failed.execution);
-      if (step) step.resolved = { by: event.by, resolution: event.resolution };
+    case 'outcome_resolved':
+      resolveOutcome(state, event);
       break;
-    }
     case 'requests_withdrawn':
-      state.queue = state.queue.filter(({ seq }) => !event.queued.includes(seq));
+      withdrawRequests(state, event);
       break;
     case 'overheard': {
       const { from, text, files, bot } = event;
@@ -78,6 +77,12 @@ export function fold(state: State, event: Event): void {
       break;
     case 'uploads_placed':
       state.placed.push(...event.names);
+      for (const [name, placedAs] of Object.entries(event.renamed ?? {})) {
+        agent.history.push({
+          kind: 'note',
+          text: `The folder had a ${name} already, so the attached one is ${placedAs}.`,
+        });
+      }
       break;
     case 'muted':
       state.muted = event.on;
@@ -92,6 +97,7 @@ export function fold(state: State, event: Event): void {
     case 'stop_requested':
       if (state.run) state.run.stoppedBy ??= event.by;
       for (const { execution } of state.queue) execution.predatesStop = true;
+      if (state.unanswered) state.unanswered.predatesStop = true;
       break;
     case 'run_ended':
       endRun(state, event);
@@ -102,6 +108,7 @@ export function fold(state: State, event: Event): void {
     case 'extension_configured':
     case 'extension_connected':
     case 'extension_failed':
+    case 'tools_left_out':
     case 'tools_visible': {
       const { key, value } = stageOf(event);
       state.stages[key] = value;
@@ -113,6 +120,12 @@ export function fold(state: State, event: Event): void {
       break;
     case 'images_refused':
       agent.history = withoutImages(agent.history);
+      break;
+    case 'reasoning_refused':
+      agent.history = withoutReasoning(agent.history);
+      break;
+    case 'fallback_used':
+      if (state.run) state.run.failedModels = [...(state.run.failedModels ?? []), event.model];
       break;
     case 'history_summarised':
       agent.history.splice(0, event.turns, {
@@ -140,9 +153,9 @@ function keepFiles(state: State, files: FileRef[] = []) {
 }
 
 function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
-  const { parts, usage } = event;
+  const { model, prefix, parts, usage } = event;
   const calls = parts.filter((part) => part.type === 'tool-call');
-  if (parts.length > 0) agent.history.push({ kind: 'reply', parts });
+  if (parts.length > 0) agent.history.push({ kind: 'reply', parts, origin: { model, prefix } });
   agent.turns++;
   agent.truncated = event.truncated;
   agent.contextTokens = usage.input + usage.output;

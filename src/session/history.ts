@@ -4,7 +4,7 @@ export type Turn =
   | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
   | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
   | { kind: 'note'; text: string }
-  | { kind: 'reply'; parts: (TextPart | ModelCall)[] }
+  | { kind: 'reply'; parts: (TextPart | ModelCall)[]; origin?: { model: string; prefix?: string } }
   | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
 
 /** The history of an agent whose model has refused its images. */
@@ -12,6 +12,15 @@ export const withoutImages = (history: Turn[]): Turn[] => [
   ...history.map((turn) => ('files' in turn ? { ...turn, files: undefined } : turn)),
   { kind: 'note', text: 'The images of this session were refused as unreadable, so you cannot see them.' },
 ];
+
+export const hasReasoning = (turn: Turn): boolean =>
+  turn.kind === 'reply' &&
+  turn.origin !== undefined &&
+  turn.parts.some(({ type, providerOptions }) => type === 'reasoning' || providerOptions);
+
+/** Of a reply with no origin, any model is sent only the words and the calls. */
+export const withoutReasoning = (history: Turn[]): Turn[] =>
+  history.map((turn) => (turn.kind === 'reply' ? { ...turn, origin: undefined } : turn));
 
 /** Drops what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
 export function withoutUnanswered(history: Turn[]): Turn[] {

@@ -11,6 +11,7 @@ import {
   type RecipeRef,
   type Resolution,
   type StepResult,
+  type ToolTraits,
   type Trigger,
   type Usage,
   type Vote,
@@ -18,12 +19,14 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 5;
+export const STATE_VERSION = 6;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
   /** Absent for a message, which goes straight to the model. */
   recipe?: RecipeRef;
+  /** Of the event that asked for it. */
+  seq: number;
   /** Every person who asked for it or retried it. */
   requesters: Person[];
   /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
@@ -32,6 +35,8 @@ export interface Execution {
   headless?: boolean;
   /** It was asked for before a Stop, so its requester must confirm each write. */
   predatesStop?: boolean;
+  /** Counted by a recipe's `retry` checks. */
+  attempt: number;
   position: Position;
   /** The steps that have begun, in the order that they began. */
   steps: StepState[];
@@ -62,6 +67,10 @@ export interface StepState {
   polling?: { since: number; until: number; why: string };
   /** What a person said of its call, whose outcome was unknown. */
   resolved?: { by: Person; resolution: Resolution };
+  /** Someone had its call run again, so each further try is that same call. */
+  repeated?: boolean;
+  /** Its tool as its first card showed it, which no later try can make more harmless. */
+  cardTraits?: Partial<ToolTraits>;
   /** The subagent that its call started, if that did not finish. */
   subagent?: Agent;
 }
@@ -78,7 +87,6 @@ export interface Agent {
   execution: Execution;
   /** Where in the history the recipe's prompt ends, which is where another attempt starts. */
   promptEnd: number;
-  attempt: number;
   nudges: number;
   output?: { value: unknown };
   /** The model's last reply was cut off at its limit on output. */
@@ -107,6 +115,8 @@ export interface Call {
   schemaHash?: string;
   step?: string;
   polls?: boolean;
+  /** From an earlier try of its step. */
+  cardTraits?: Partial<ToolTraits>;
   /** Set for a `retry` command: the attempt that it checks. */
   attempt?: number;
   /** The model turn that made it. */
@@ -119,6 +129,8 @@ export interface Call {
   edits: { by: Person; before: Args }[];
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;
+  /** The arguments that it was sent with. */
+  sent?: Args;
   /** It was sent as a call that only reads. */
   readOnly?: boolean;
   /** It may be sent once more, if its worker dies. */
@@ -129,6 +141,8 @@ export interface Call {
 export interface Run {
   id: string;
   requester: Person;
+  /** The `seq` of the event that queued it. */
+  requestSeq?: number;
   startedAt: number;
   trigger?: Trigger;
   /** No person asked for it, so there is no requester to approve. */
@@ -138,13 +152,29 @@ export interface Run {
   locks: Record<string, string>;
   /** The extension that it waits for its requester to sign in to. */
   signIn?: string;
+  /** The models for which the fallback has had to take over. */
+  failedModels?: string[];
   stoppedBy?: Person;
   tokens: number;
 }
 
 export interface FailedRun {
   run: string;
+  /** Of the event that ended it. */
+  seq: number;
   execution: Execution;
+  /** Another recipe has begun since. A Retry of format 1, which names no run, cannot have meant this one. */
+  overtaken?: boolean;
+}
+
+/** A write that was sent, and of which nobody has said since what became. */
+export interface UnknownWrite {
+  call: string;
+  tool: string;
+  args: Args;
+  agent: string;
+  /** Of the event that ended it. */
+  seq: number;
 }
 
 /** Something that waits for a run, with what was overheard before it. */
@@ -157,6 +187,8 @@ export interface QueuedRequest {
   unattended?: boolean;
   trigger?: Trigger;
   execution: Execution;
+  /** For a Retry, the run that it goes on with. */
+  retries?: FailedRun;
 }
 
 export interface State {
@@ -164,8 +196,11 @@ export interface State {
   queue: QueuedRequest[];
   overheard: Turn[];
   run?: Run;
-  /** The run that failed, while it can be tried again. */
-  failed?: FailedRun;
+  /** The run that ended last. */
+  lastRun?: { id: string; seq: number };
+  /** The runs that can be tried again, oldest first. */
+  failed: FailedRun[];
+  unknownWrites: UnknownWrite[];
   /** The requests that stand in the history unanswered, because the model failed. */
   unanswered?: Pick<Execution, 'requesters' | 'predatesStop'>;
   agents: Record<string, Agent>;
@@ -202,9 +237,8 @@ export const newAgent = (id: string): Agent => ({
   id,
   settings: {},
   history: [],
-  execution: { requesters: [], position: { at: 'think' }, steps: [] },
+  execution: { seq: 0, attempt: 1, requesters: [], position: { at: 'think' }, steps: [] },
   promptEnd: 0,
-  attempt: 1,
   nudges: 0,
   turns: 0,
   contextTokens: 0,
@@ -213,6 +247,8 @@ export const newAgent = (id: string): Agent => ({
 export const newState = (): State => ({
   seq: 0,
   queue: [],
+  failed: [],
+  unknownWrites: [],
   overheard: [],
   agents: { [MAIN]: newAgent(MAIN) },
   calls: {},
@@ -232,6 +268,10 @@ export const newState = (): State => ({
 });
 
 export const mainAgent = (state: State): Agent => state.agents[MAIN] as Agent;
+
+/** An event of format 1 names no run. */
+export const failedRun = ({ failed }: State, run: string | undefined): FailedRun | undefined =>
+  run ? failed.find((one) => one.run === run) : failed.find(({ overtaken }) => !overtaken);
 
 export const openCalls = (state: State): Call[] => Object.values(state.calls).filter(({ phase }) => phase !== 'done');
 

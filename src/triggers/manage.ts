@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { ManageSchedules, ScheduleRequest } from '../agent/context.ts';
+import type { Askers, ManageSchedules, ScheduleRequest } from '../agent/context.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Ids } from '../config/ids.ts';
 import { platformOf } from '../config/ids.ts';
 import { cronProblem, isTimeZone, scheduleSchema, triggerName } from '../config/triggers.ts';
-import type { Person } from '../session/events.ts';
 import { channelOf, type Thread } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
 import {
@@ -30,7 +29,12 @@ interface ScheduleManagerDeps {
 
 /** Schedules, as chat sees and changes them. One made in another channel is not seen, unless it is this person's. */
 export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: ScheduleManagerDeps): ManageSchedules {
-  async function create(request: ScheduleRequest, by: Person, thread: Thread, all: StoredTrigger[]): Promise<string> {
+  async function create(
+    request: ScheduleRequest,
+    { by, requesters }: Askers,
+    thread: Thread,
+    all: StoredTrigger[],
+  ): Promise<string> {
     const { job_id: name = request.recipe, recipe, cron_expression: cron, timezone = 'UTC' } = request;
     if (!recipe || !cron) throw new InputError('Give recipe and cron_expression.');
     if (!ids.hostedPlatforms.includes(thread.platform))
@@ -53,6 +57,7 @@ export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: 
     const definition: ScheduleDefinition = {
       ...scheduleSchema(ids).parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
       creator: by,
+      requesters,
     };
     const next_at = nextSlot(definition, database.clock.now());
     await putTrigger(database, { id: `schedule:${name}`, definition: JSON.stringify(definition), next_at });
@@ -62,7 +67,7 @@ export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: 
   async function change(
     action: ScheduleRequest['action'],
     row: StoredTrigger,
-    by: Person,
+    { by, requesters }: Askers,
     thread: Thread,
   ): Promise<string> {
     const { creator, owner, by: approvers = [] } = definitionOf(row);
@@ -80,26 +85,26 @@ export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: 
     if (action === 'run_now') {
       if (row.running) throw new InputError(`"${name}" is running already.`);
       // Only on the schedule's own platform could they vote on its cards.
-      const startedBy = platformOf(by.id) === platformOf(definitionOf(row).channel) ? by : undefined;
-      await passSlot(database, row, { next_at: row.next_at }, runOf(row, randomUUID(), { startedBy }));
+      const onItsPlatform = requesters.filter(({ id }) => platformOf(id) === platformOf(definitionOf(row).channel));
+      await passSlot(database, row, { next_at: row.next_at }, runOf(row, randomUUID(), { requesters: onItsPlatform }));
       return `Started "${name}", in a thread of its own.`;
     }
     await database.write((db) => updateTrigger(db, row.id, { paused: Number(action === 'pause'), failures: 0 }));
     return `"${name}" is ${action === 'pause' ? 'paused' : 'on again'}.`;
   }
 
-  return async (request, by, thread) => {
+  return async (request, asked, thread) => {
     const all = (await readTriggers(database.db)).filter(({ id }) => id.startsWith('schedule:'));
-    if (request.action === 'create') return create(request, by, thread, all);
+    if (request.action === 'create') return create(request, asked, thread, all);
     const seen = all.filter((row) => {
       const { creator, channel } = definitionOf(row);
-      return !creator || creator.id === by.id || channel === channelOf(thread);
+      return !creator || creator.id === asked.by.id || channel === channelOf(thread);
     });
     if (request.action === 'list') return seen.map(describe).join('\n') || 'There are no schedules.';
     const name = request.job_id ?? '';
     const row = seen.find((one) => nameOf(one) === name);
     if (!row) throw new InputError(`There is no schedule "${name}".${didYouMean(name, seen.map(nameOf))}`);
-    return change(request.action, row, by, thread);
+    return change(request.action, row, asked, thread);
   };
 }
 

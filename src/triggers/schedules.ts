@@ -18,8 +18,8 @@ import { describeTrigger, newThreadIn } from './firing.ts';
 const TICK_MS = 1000;
 const LATE_MS = 60_000;
 
-/** One made in chat has a creator, whose rights it runs with. */
-export type ScheduleDefinition = Schedule & { creator?: Person };
+/** One made in chat has a creator, whose rights it runs with, and the requesters of the call that made it. */
+export type ScheduleDefinition = Schedule & { creator?: Person; requesters?: Person[] };
 
 export const definitionOf = (row: StoredTrigger): ScheduleDefinition => JSON.parse(row.definition);
 export const nameOf = ({ id }: StoredTrigger): string => id.slice(id.indexOf(':') + 1);
@@ -50,11 +50,12 @@ export async function syncTriggers({ schedules, webhooks }: Config, database: Da
 }
 
 /** The input that runs a schedule once. */
-export function runOf(row: StoredTrigger, key: string, more: Pick<Trigger, 'late' | 'startedBy'>) {
+export function runOf(row: StoredTrigger, key: string, more: Pick<Trigger, 'late' | 'requesters'>) {
   const definition = definitionOf(row);
   const { recipe, parameters: values, creator, channel } = definition;
   const lastChance = row.failures + 1 >= MAX_TRIGGER_FAILURES;
-  const trigger = { ...describeTrigger('schedule', nameOf(row), definition), ...more, lastChance };
+  const requesters = [...(definition.requesters ?? []), ...(more.requesters ?? [])];
+  const trigger = { ...describeTrigger('schedule', nameOf(row), definition), ...more, requesters, lastChance };
   const firing: Firing = { kind: 'trigger', trigger, recipe, values, creator };
   return { to: newThreadIn(channel), key: `${row.id} ${key}`, input: firing };
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
-import { call, deferred, sent, stepsOf, toolResults } from '../support/scenario.ts';
+import { call, deferred, parameter, sent, stepsOf, toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
 
 const AUTO = { mode: 'auto' };
@@ -102,6 +102,39 @@ describe('nobody approves what they asked for', () => {
     await thread.click('Approve', 'sre1');
     await t.idle();
     await expectOnlyOthersApprove(t, thread, ['sre1']);
+  });
+
+  test('when their recipe failed, and someone else has the model go on with it', async () => {
+    const t = await startCore({ config: NOT_THE_REQUESTER, recipes: { go: { steps: [...stepsOf('fail'), DEPLOY] } } });
+    t.model.script(call('ops__deploy', DEPLOY.args));
+    const thread = await t.run('go', { user: 'sre1' });
+    await thread.card('Retry');
+    await thread.mention('try again');
+    await expectOnlyOthersApprove(t, thread, ['sre1']);
+  });
+
+  test('when someone else filled in the rest of their command', async () => {
+    const go = { parameters: [parameter('note')], steps: [DEPLOY] };
+    const t = await startCore({ config: NOT_THE_REQUESTER, recipes: { go } });
+    const thread = await t.mention('run go', { user: 'sre1' });
+    await thread.click('Fill in…');
+    await t.fill({ note: 'x' });
+    await expectOnlyOthersApprove(t, thread, ['sre1']);
+  });
+
+  test('when they edited a schedule, which its creator must then confirm', async () => {
+    const config = { ...NOT_THE_REQUESTER, default_approve: { by: 'sre' } };
+    const t = await startCore({ config, recipes: { go: { steps: [DEPLOY] } } });
+    t.model.script(call('manage_schedule', { action: 'create', recipe: 'go', cron_expression: '0 0 1 1 *' }));
+    const thread = await t.mention('schedule it');
+    await thread.click('Edit', 'sre1');
+    await t.fill({ cron_expression: '0 * * * *' }, 'sre1');
+    await t.idle();
+    await thread.click('Approve', 'sre1');
+    await t.idle();
+    expect(t.model.requests).toHaveLength(1);
+    await thread.click('Approve');
+    await expectOnlyOthersApprove(t, await t.opened(() => t.skip(60 * MINUTE)), ['sre1']);
   });
 
   test('but a later request is only its own asker’s', async () => {

@@ -212,12 +212,12 @@ describe('content', () => {
     expect(files?.map(({ bytes }) => [...bytes])).toEqual([[1, 2], [1], [1]]);
   });
 
-  test('that breaks the output schema is an error that says the tool ran', async () => {
+  test('that breaks the output schema succeeds, with a warning', async () => {
     const table = await startHost().open([stdioServer()]);
     expect(await table.run('count', { count: 1 })).toEqual({ outcome: 'ok', text: '{"count":1}', data: { count: 1 } });
     expect(await table.run('count', {})).toMatchObject({
-      outcome: 'error',
-      text: expect.stringContaining('The tool ran'),
+      outcome: 'ok',
+      warning: expect.stringContaining('The tool ran'),
     });
   });
 

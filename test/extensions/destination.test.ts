@@ -24,6 +24,8 @@ test.each(
     [remote, { type: 'sse' }],
     [remote, { uri: 'https://b.example/mcp' }],
     [remote, { headers: { 'X-Scope-OrgID': 'prod' } }],
+    [remote, { headers: { 'X-Keyspace': 'prod' } }],
+    [remote, { headers: { 'X-Project-Key': 'prod' } }],
     [remote, {}, { HOST: 'b.example' }],
     [remote, {}, { TENANT: 'us' }],
     [python, { code: 'print(2)' }],
@@ -38,7 +40,7 @@ test.each(
 test.each([
   [stdio, { description: 'New.', timeout: 5, available_tools: ['a'], cwd: '.' }],
   [stdio, { env_keys: ['OTHER_TOKEN'] }],
-  [remote, { headers: { Authorization: 'Bearer two', 'X-Api-Key': 'two' } }],
+  [remote, { headers: { Authorization: 'Bearer two', 'X-Api-Key': 'two', 'X-GitHub-PAT': 'two' } }],
   [{ type: 'builtin' }, { type: 'platform' }],
 ])('%j with %j and a new secret is the same', (before, change) => {
   expect(hash({ ...before, ...change }, { TOKEN: 'two' })).toBe(hash(before));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { checkArguments, success } from '../../src/extensions/index.ts';
+import { checkArguments, checkValue, success } from '../../src/extensions/index.ts';
 import { modelNameOf } from '../../src/extensions/names.ts';
 import { everything, stdioServer } from '../support/servers/index.ts';
 import { startHost } from './harness.ts';
@@ -134,10 +134,26 @@ describe('checkArguments', () => {
     expect(await checkArguments(schema, [1])).toBe('0 must be string');
   });
 
-  test.each([{ type: 'text' }, { $ref: 'http://127.0.0.1/other.json' }, { required: 'a' }])(
-    'refuses all under %j',
-    async (schema) => {
-      expect(await checkArguments(schema, {})).toContain('schema cannot be used');
-    },
-  );
+  test.each([
+    [{ type: 'int' }, 'properties.a.type'],
+    [{ $ref: 'http://127.0.0.1/other.json' }, 'properties.a.$ref'],
+    [{ $ref: '#/$defs/gone' }, 'properties.a.$ref'],
+    [{ type: 'integer', required: true }, 'properties.a.required'],
+    [{ pattern: '(?i)x' }, 'properties.a.pattern'],
+    [{ not: { type: 'int' } }, 'properties.a.not'],
+    [{ oneOf: [{ type: 'int' }, { type: 'float' }] }, 'properties.a.oneOf.0.type'],
+  ])('leaves %j to the server, and checks the rest', async (a, place) => {
+    const schema = { properties: { a, b: { type: 'string' } } };
+    expect(await checkValue(schema, { a: 1 })).toMatchObject({
+      errors: [],
+      unchecked: expect.arrayContaining([place]),
+    });
+    expect(await checkArguments(schema, { a: 1, b: 1 })).toBe('b must be string');
+  });
+
+  test('reads a pattern of draft-07 as its author meant it', async () => {
+    const schema = { $schema: 'http://json-schema.org/draft-07/schema#', pattern: '^https\\:' };
+    expect(await checkValue(schema, 'https://a')).toEqual({ errors: [] });
+    expect(await checkArguments(schema, 'ftp://a')).toContain('must match pattern');
+  });
 });

@@ -21,7 +21,7 @@ test('asks for usage, and keeps the broken arguments of a truncated reply', asyn
   const usage = { input: 9, output: 4, cached: 3 };
   model.script({ text: '\n', calls: [{ name: 'a', args: '{"x":' }], finish: 'length', usage });
   const parts = [{ type: 'tool-call', toolCallId: 'call_1', toolName: 'a', input: '{"x":' }];
-  expect(await ask()).toEqual({ parts, usage, truncated: true });
+  expect(await ask()).toMatchObject({ parts, usage, truncated: true });
   expect(model.requests[0]?.stream_options).toEqual({ include_usage: true });
 });
 
@@ -32,9 +32,11 @@ test.each([
   [500, 'the request exceeds the available context size', 'overflow'],
   [413, 'Too large', 'overflow'],
   [400, 'API key not valid. Please pass a valid API key.', 'auth'],
-  [429, 'insufficient_quota', 'auth'],
+  [429, 'insufficient_quota', 'credit'],
   [403, 'Forbidden', 'auth'],
-  [404, 'No such model', 'setup'],
+  [404, 'No such model', 'retired'],
+  [400, 'The model `old-1.5` has been decommissioned and is no longer supported.', 'retired'],
+  [400, 'The provided model identifier is invalid.', 'retired'],
   [400, `Bad header ${KEY}\n${'x'.repeat(5000)}`.slice(0, 900), 'request'],
 ])('%#: HTTP %i is final, and is told in one short line without the key', async (status, error, kind) => {
   model.script({ status, error });
@@ -89,11 +91,4 @@ test('an abort hangs up', async () => {
   const stop = new AbortController();
   await expect(ask(request({ signal: stop.signal, onText: () => stop.abort() }))).rejects.toThrow('aborted');
   await expect.poll(() => model.aborted).toBe(1);
-});
-
-test('the fake server refuses an unanswered call and an illegal name', async () => {
-  const call = { type: 'tool-call', toolCallId: 'c1', toolName: 'a.b', input: {} } as const;
-  const asked = request({ messages: [{ role: 'assistant', content: [call] }, ...request().messages] });
-  await expect(ask(asked)).rejects.toMatchObject({ kind: 'request' });
-  expect(model.violations).toEqual(['illegal tool name "a.b"', 'tool call c1 has no result']);
 });

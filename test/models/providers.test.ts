@@ -1,17 +1,22 @@
 import { setMaxListeners } from 'node:events';
-import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { LLMock } from '@copilotkit/aimock';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { createModels, type ModelReply } from '../../src/models/index.ts';
 import { request } from './request.ts';
 
 const KEY = 'test-key-123';
+const VERTEX_PATH = '/v1/projects/p/locations/global/publishers/google';
 const PROVIDERS = [
-  ['anthropic/claude-sonnet-4-5', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL', ''],
+  ['anthropic/claude-sonnet-5-5', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL', ''],
   ['openai/gpt-5', 'OPENAI_API_KEY', 'OPENAI_BASE_URL', '/v1'],
   ['google/gemini-2.5-pro', 'GEMINI_API_KEY', 'GOOGLE_GEMINI_BASE_URL', ''],
   ['ollama/qwen3:8b', 'OLLAMA_API_KEY', 'OLLAMA_HOST', ''],
   ['openrouter/vendor/model', 'OPENROUTER_API_KEY', 'OPENROUTER_BASE_URL', '/api/v1'],
+  ['bedrock/us.anthropic.claude-sonnet-5-5', 'AWS_BEARER_TOKEN_BEDROCK', 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME', ''],
+  ['azure/gpt-5', 'AZURE_OPENAI_API_KEY', 'AZURE_OPENAI_ENDPOINT', ''],
+  ['vertex/gemini-2.5-pro', 'GOOGLE_VERTEX_API_KEY', 'GOOGLE_VERTEX_BASE_URL', VERTEX_PATH],
+  ['groq/qwen/qwen3-32b', 'GROQ_API_KEY', 'GROQ_BASE_URL', ''],
+  ['mistral/mistral-large-latest', 'MISTRAL_API_KEY', 'MISTRAL_BASE_URL', ''],
   ['compatible/local', 'OPENAI_COMPATIBLE_API_KEY', 'OPENAI_COMPATIBLE_BASE_URL', '/v1'],
 ] as const;
 const inputSchema = { type: 'object', properties: { host: { type: 'string' } } };
@@ -32,11 +37,11 @@ function modelsWith(key: string) {
     [keyName, key],
     [urlName, mock.url + path],
   ]);
-  return createModels(Object.fromEntries(env), { attempts: 3, firstWaitMs: 1 });
+  return createModels({ ...Object.fromEntries(env), AWS_REGION: 'eu-west-1' }, { attempts: 3, firstWaitMs: 1 });
 }
 
 /** The history after `reply`, with a result for each of its calls. */
-function answered({ parts }: ModelReply): LanguageModelV3Message[] {
+function answered({ parts, model, prefix }: ModelReply) {
   const results = parts
     .filter((part) => part.type === 'tool-call')
     .map(({ toolCallId, toolName }) => ({
@@ -46,7 +51,11 @@ function answered({ parts }: ModelReply): LanguageModelV3Message[] {
       output: { type: 'text' as const, value: `result of ${toolName}` },
     }));
   const content = parts.map((part) => (part.type === 'tool-call' ? { ...part, input: JSON.parse(part.input) } : part));
-  return [...request().messages, { role: 'assistant', content }, { role: 'tool', content: results }];
+  return [
+    ...request().messages,
+    { role: 'assistant', content, origin: { model, prefix } },
+    { role: 'tool', content: results },
+  ];
 }
 
 // aimock adds an abort listener for each delayed chunk, which Node would report as a leak.
@@ -71,7 +80,8 @@ describe.each(PROVIDERS)('%s', (spec, keyVariable) => {
     const asked = request({ temperature: 0.2 });
     const reply = await ask(asked);
     expect(visible(reply)).toMatchObject([{ type: 'text', text: 'Hello there, team.' }]);
-    expect(reply).toMatchObject({ usage: { input: 7 }, truncated: false });
+    // Groq and Mistral report usage unasked, which aimock does not.
+    expect(reply).toMatchObject({ usage: { input: /^(groq|mistral)/.test(spec) ? 0 : 7 }, truncated: false });
     expect(asked.deltas.length).toBeGreaterThan(1);
     expect(asked.deltas.join('')).toBe('Hello there, team.');
   });
@@ -115,17 +125,19 @@ describe.each(PROVIDERS)('%s', (spec, keyVariable) => {
   test('reports a stream that closes cleanly before its finish', async () => {
     mock.on({}, { content: 'word '.repeat(40) });
     await ask();
-    const whole = await (await fetch(...(fetched.mock.lastCall as Parameters<typeof fetch>))).text();
-    fetched.mockResolvedValueOnce(new Response(`${whole.split('\n\n').slice(0, 12).join('\n\n')}\n\n`));
+    const whole = Buffer.from(await (await fetch(...fetched.mock.lastCall)).arrayBuffer());
+    // Bedrock's events each start with their length, and the others' end with an empty line.
+    const endOfEvent = (at) => (spec.startsWith('bedrock/') ? at + whole.readUInt32BE(at) : whole.indexOf('\n\n', at) + 2);
+    fetched.mockResolvedValueOnce(new Response(whole.subarray(0, Array(12).fill().reduce(endOfEvent, 0))));
     await expect(ask()).rejects.toMatchObject({ kind: 'cut' });
   });
 
   test('reports a refusal', async () => {
-    if (spec.startsWith('openai/')) {
+    if (/^(openai|azure)\//.test(spec)) {
       // aimock cannot end a Responses stream as filtered, so this is the API's refusal of the prompt.
       mock.on({}, { status: 400, error: { message: 'Your prompt was flagged.', code: 'invalid_prompt' } });
     } else {
-      mock.on({}, { content: 'No.', finishReason: spec.startsWith('anthropic/') ? 'refusal' : 'content_filter' });
+      mock.on({}, { content: 'No.', finishReason: { anthropic: 'refusal', bedrock: 'guardrail_intervened' }[spec.split('/')[0]] ?? 'content_filter' });
     }
     await expect(ask()).rejects.toMatchObject({ kind: 'refusal' });
   });

@@ -1,3 +1,4 @@
+import { requestersAndEditors } from '../../approval/requesters.ts';
 import { InputError } from '../../config/errors.ts';
 import { failure, type LocalExtension, success } from '../../extensions/index.ts';
 import type { MoveContext, ScheduleRequest } from '../context.ts';
@@ -25,12 +26,14 @@ export function scheduling({ manageSchedules, session }: MoveContext): LocalExte
         harmlessWhen: { action: 'list' },
         // A schedule goes on acting long after the thread that made it.
         alwaysAsks: { when: { action: 'create' }, action: 'creating a schedule' },
-        async run(args) {
-          const { run } = session.state;
+        actsAsRequester: true,
+        async run(args, { id }) {
+          const { run, calls } = session.state;
           if (!run || (run.unattended && args.action !== 'list'))
             return failure('Only a person can change a schedule.');
+          const asked = { by: run.requester, requesters: requestersAndEditors(session.state, calls[id]) };
           try {
-            return success(await manageSchedules(args as unknown as ScheduleRequest, run.requester, session.thread));
+            return success(await manageSchedules(args as unknown as ScheduleRequest, asked, session.thread));
           } catch (error) {
             if (error instanceof InputError) return failure(error.message);
             throw error;

@@ -1,7 +1,7 @@
 import type { Verb } from '../../approval/press.ts';
 import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
-import { type Agent, mainAgent, type Run, type State } from '../../session/state.ts';
+import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card } from '../port.ts';
 import { ENDINGS } from './status.ts';
@@ -9,7 +9,7 @@ import { say } from './text.ts';
 
 export const isFailure = (ending: Ending): boolean => ending === 'failed' || ending === 'check_failed';
 
-/** How a run ended. A conversation's answer is ending enough. */
+/** How a run ended. A conversation that was answered gets no such card. */
 export function endingCard(
   { ending, reason = '' }: EventOf<'run_ended'>,
   state: State,
@@ -38,9 +38,8 @@ function finishedCard({ turns, history, execution: { recipe } }: Agent): Card | 
 
 function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {
   const { lines } = say(reason);
-  // An earlier run's steps may still have the thread's one Retry.
-  if (!run || state.failed?.run !== run.id) return { lines };
-  const { execution } = state.failed;
+  const { execution } = (run && failedRun(state, run.id)) ?? {};
+  if (!run || !execution) return { lines };
   const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });
   const unknown = unknownWrite(execution);
   if (unknown) {

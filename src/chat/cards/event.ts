@@ -36,6 +36,10 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       const requests = plural(event.queued.length + event.unread, 'request');
       return say(`${event.by.name} stopped ${requests} that had not begun. Nothing of that will run.`);
     }
+    case 'stop_requested':
+      return state.run
+        ? undefined
+        : say('Nothing is running here. The request that failed will make no write unasked.');
     case 'outcome_resolved': {
       const said = event.resolution === 'took_effect' ? 'says that the write took effect' : 'has the write run again';
       return say(`${event.by.name} ${said}${event.note ? `: ${event.note}` : '.'}`);
@@ -57,6 +61,8 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       };
     case 'model_replied':
       return event.truncated && isMain ? say("That was cut off at the model's limit on output.") : undefined;
+    case 'fallback_used':
+      return say(`${event.reason} `, { code: event.fallback }, ' answers in place of ', { code: event.model }, '.');
     case 'images_refused':
       return say('The model refused an image, so I went on without the images of this thread.');
 
@@ -80,6 +86,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       return breakGlass ? say({ strong: `${by.name} broke the glass` }, ' for ', tool, `: ${breakGlass}`) : undefined;
     }
     case 'call_finished':
+      if (event.warning && call?.step) return say(tool, ` succeeded, with a warning. ${event.warning}`);
       return event.outcome === 'unknown' ? say(tool, `: ${event.text}`) : undefined;
 
     case 'recipe_requested':

@@ -43,7 +43,7 @@ export function openingCard(agent: Agent, { instructions }: EventOf<'prompted'>,
   return text ? { ...say(text), buttons } : undefined;
 }
 
-export function attemptCard({ attempt }: Agent, { reason }: EventOf<'attempt_repeated'>): Card {
+export function attemptCard({ execution: { attempt } }: Agent, { reason }: EventOf<'attempt_repeated'>): Card {
   return { lines: [[`A check failed, so this is attempt ${attempt}.`], { block: reason }] };
 }
 

@@ -12,7 +12,7 @@ const toEscapes = (character: string) =>
 
 export const escapeHidden = (text: string): string => text.replace(HIDDEN, toEscapes);
 
-/** JSON that means exactly what it looks like. */
+/** JSON with its invisible characters written as escapes. */
 export const showJson = (value: unknown, indent = 2): string =>
   escapeHidden(JSON.stringify(value, null, indent) ?? 'nothing');
 

@@ -18,7 +18,7 @@ export interface CardWriter {
   /** Says that a file was refused and, if it is text, posts that instead. */
   uploadRefused(key: string, upload: Upload, why: string): void;
   /** Closes what is left open of a kind of item, without its buttons or its stream. */
-  closeItems(kind: string): void;
+  closeItems(kind: string, exceptKeys?: string[]): void;
 }
 
 export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outbox): CardWriter {
@@ -59,8 +59,9 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       }
     },
 
-    closeItems(kind) {
+    closeItems(kind, exceptKeys = []) {
       for (const { key, view } of outbox.items.filter((item) => item.open && item.key.startsWith(kind))) {
+        if (exceptKeys.includes(key)) continue;
         if (view && 'card' in view) outbox.set(key, { card: { lines: view.card.lines } });
         else outbox.set(key, view && 'markdown' in view ? { markdown: view.markdown } : view);
       }

@@ -151,7 +151,7 @@ export function createOutbox({
       if (delay <= 0 && pace) delay = rateLimiter.delay(pace, now, item.message ? drawnAt : undefined);
       if (delay <= 0) return item;
       wait = Math.min(wait, delay);
-      // What can wait does not hold back what cannot.
+      // A paced post, such as progress, may be overtaken. Any other keeps later posts behind it.
       postWaits ||= isPost && !pace && holdsBack(item);
     }
     return wait;

@@ -65,9 +65,14 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function drawRun(event: Event, state: State) {
     switch (event.type) {
-      case 'run_started':
+      case 'run_started': {
         drawing.run = state.run && { ...state.run };
-        return state.failed ? undefined : cards.closeItems('run_ended');
+        const retriable = [...state.failed, ...state.queue.flatMap(({ retries }) => retries ?? [])];
+        return cards.closeItems(
+          'run_ended',
+          retriable.map(({ seq }) => `run_ended ${seq}`),
+        );
+      }
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
         if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));

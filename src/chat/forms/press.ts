@@ -3,7 +3,7 @@ import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { clip } from '../../common/text.ts';
 import { InputError } from '../../config/errors.ts';
 import { unknownWrite } from '../../session/execution.ts';
-import type { Call, State } from '../../session/state.ts';
+import { type Call, failedRun, type State } from '../../session/state.ts';
 import { encodeTarget } from '../buttons.ts';
 import type { ChatContext } from '../context.ts';
 import type { Answers, Field, Form } from '../port.ts';
@@ -32,7 +32,8 @@ export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarge
   }
 
   if (target.verb === 'again') {
-    const { tool } = (state.failed && unknownWrite(state.failed.execution)?.call) ?? {};
+    const failed = failedRun(state, target.subject);
+    const { tool } = (failed && unknownWrite(failed.execution)?.call) ?? {};
     const intro = `${tool} may have taken effect already. If it did, this does it a second time.`;
     const field = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
     return textForm({ title: 'Run again?', intro, submit: 'Run again' }, field);

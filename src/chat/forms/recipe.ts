@@ -1,3 +1,4 @@
+import type { ButtonTarget } from '../../approval/press.ts';
 import type { Parameter, Recipe } from '../../recipes/index.ts';
 import { sha256 } from '../../session/session.ts';
 import { encodeTarget } from '../buttons.ts';
@@ -34,8 +35,8 @@ export function recipeFields({ parameters }: Recipe, given: Answers = {}): Field
 const isOptional = (parameters: Parameter[], key: string) =>
   parameters.some((one) => one.key === key && one.requirement === 'optional');
 
-/** `given` holds only values that are right, since a typed field cannot start with a wrong one. */
-export function recipeForm(recipe: Recipe, given: Answers): Form {
-  const id = encodeTarget({ verb: 'run', tag: recipeTag(recipe.name) });
+/** `given` holds only values that are right, since a typed field cannot start with a wrong one. `opener` is a `Fill in…`. */
+export function recipeForm(recipe: Recipe, given: Answers, opener?: ButtonTarget): Form {
+  const id = encodeTarget({ ...opener, verb: 'run', tag: recipeTag(recipe.name) });
   return { id, title: recipe.title, intro: recipe.description, fields: recipeFields(recipe, given), submit: 'Run' };
 }

@@ -56,26 +56,28 @@ async function formFor(
 
 /** A recipe's form, with those of the values typed after "run" that were right. */
 async function parametersForm(ingress: IngressContext, { user, where, target }: Press): Promise<Reply> {
-  const { id } = await sessionOf(ingress, target);
-  const [wanted] = await readEvents(ingress.database.db, id, Number(target.subject) - 1);
-  if (wanted?.type !== 'parameters_wanted') throw new InputError(UNKNOWN_BUTTON);
+  const wanted = await typedRequest(ingress, target);
   const { recipe } = await permittedRecipe(ingress, user, where, wanted.recipe);
   const { errors } = problemsWith(recipe, wanted.values);
   const right = Object.entries(wanted.values).filter(([key]) => !errors[key]);
-  return { form: recipeForm(recipe, Object.fromEntries(right)) };
+  return { form: recipeForm(recipe, Object.fromEntries(right), target) };
 }
 
-async function submitParameters(
-  ingress: IngressContext,
-  submission: Submission,
-  { tag }: ButtonTarget,
-): Promise<Reply> {
+async function typedRequest(ingress: IngressContext, target: ButtonTarget) {
+  const { id } = await sessionOf(ingress, target);
+  const [wanted] = await readEvents(ingress.database.db, id, Number(target.subject) - 1);
+  if (wanted?.type !== 'parameters_wanted') throw new InputError(UNKNOWN_BUTTON);
+  return wanted;
+}
+
+async function submitParameters(ingress: IngressContext, submission: Submission, target: ButtonTarget): Promise<Reply> {
   const { user, where, values } = submission;
-  const name = ingress.library.names().find((one) => recipeTag(one) === tag);
+  const name = ingress.library.names().find((one) => recipeTag(one) === target.tag);
   if (!name) throw new InputError('That recipe is no longer there.');
   const { recipe } = await permittedRecipe(ingress, user, where, name);
   const { missing, errors } = problemsWith(recipe, values);
   for (const key of missing) errors[key] = 'This is required.';
   if (Object.keys(errors).length > 0) return { errors };
-  return store(ingress, submission, { kind: 'recipe', user, name, values, loose: !where.thread });
+  const begunBy = target.session ? (await typedRequest(ingress, target)).from : undefined;
+  return store(ingress, submission, { kind: 'recipe', user, begunBy, name, values, loose: !where.thread });
 }

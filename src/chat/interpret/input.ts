@@ -10,7 +10,7 @@ export type Input =
   /** `own`: a Stop from outside the thread, which covers only that person's requests. */
   | { kind: 'word'; user: Principal; word: Keyword; own?: boolean }
   /** `loose`: it was asked for outside any thread. */
-  | { kind: 'recipe'; user: Principal; name: string; values: Answers; loose?: boolean }
+  | { kind: 'recipe'; user: Principal; begunBy?: Person; name: string; values: Answers; loose?: boolean }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
   | { kind: 'frozen'; from: Person; recipe: FrozenRecipe }
   | Firing

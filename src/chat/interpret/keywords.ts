@@ -63,7 +63,7 @@ export async function runKeyword(
       return tell({
         title: 'Schedules',
         text: '',
-        block: await chat.manageSchedules({ action: 'list' }, by, session.thread),
+        block: await chat.manageSchedules({ action: 'list' }, { by, requesters: [by] }, session.thread),
       });
     case 'approvals':
       // Always in private, since it may name calls of other channels. A thread with no replies shows nothing private.

@@ -92,13 +92,13 @@ export function recipeFromCommand(
   input: Extract<Input, { kind: 'recipe' }>,
   signal: AbortSignal,
 ) {
-  const { user, name, values, loose } = input;
+  const { user, begunBy, name, values, loose } = input;
   return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
     const requested = await request(chat, session, user, name, values);
     // A request that was stopped while its files were read gets no thread.
     signal.throwIfAborted();
-    return [...earlier, await announce(chat, session, { ...requested, announced: loose })];
+    return [...earlier, await announce(chat, session, { ...requested, begunBy, announced: loose })];
   });
 }
 

@@ -50,7 +50,10 @@ export function stopEvents(state: State, by: Person, earlier: EarlierInputs, own
 
   const events: Draft[] = [];
   if (stopsRun && next) events.push({ type: 'run_started', requester: next.from });
-  if (stopsRun) events.push({ type: 'stop_requested', by });
+  // The model would take up a request that it failed to answer along with the next one.
+  const { requesters = [], predatesStop } = state.unanswered ?? {};
+  const stopsUnanswered = !run && !next && !predatesStop && requesters.some(({ id }) => covers(id));
+  if (stopsRun || stopsUnanswered) events.push({ type: 'stop_requested', by });
   if (queued.length + unread.length > 0) events.push({ type: 'requests_withdrawn', by, queued, unread: unread.length });
   for (const input of unread) {
     if (input.kind === 'trigger')

@@ -4,7 +4,7 @@ import { type Env, readDiscord, readHttp, readSlack } from '../../config/environ
 import { InputError, messageOf } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { findBubblewrap } from '../../extensions/builtin/sandbox.ts';
-import { createModels } from '../../models/index.ts';
+import { createModels, type Models } from '../../models/index.ts';
 import { probe } from '../../store/health.ts';
 import { openDatabase } from '../../store/open.ts';
 import { failure, ok, type Result, warning } from './result.ts';
@@ -40,9 +40,17 @@ export async function checkPlatforms({ env }: Config): Promise<Result[]> {
   return [...http, ...(platforms.flat().length > 0 ? platforms.flat() : none)];
 }
 
-export async function checkModel({ env, model }: Config): Promise<Result[]> {
+export async function checkModels({ env, model, fallback_model, limits }: Config): Promise<Result[]> {
   const models = createModels(env, { attempts: 2, maxWaitMs: 2000 });
   if (!model) return warning('model', `${models.missingSetup(model)} Until then, only recipes made of steps run.`);
+  const checks = [checkModel(models, 'model', model, limits.context_tokens)];
+  if (fallback_model) checks.push(checkModel(models, 'fallback model', fallback_model, limits.context_tokens));
+  return (await Promise.all(checks)).flat();
+}
+
+/** A real request, since a provider's list of models says neither what this key may use nor what still answers. */
+async function checkModel(models: Models, role: string, model: string, contextTokens: number): Promise<Result[]> {
+  const subject = `${role} ${model}`;
   const signal = AbortSignal.timeout(MODEL_TIMEOUT_S * 1000);
   try {
     await models.ask(model, {
@@ -53,10 +61,11 @@ export async function checkModel({ env, model }: Config): Promise<Result[]> {
       onText() {},
       onRetry() {},
     });
-    return ok(`model ${model}`);
+    const problem = await models.windowProblem(model, contextTokens);
+    return problem ? warning(subject, problem) : ok(subject);
   } catch (error) {
     const silent = `no answer in ${MODEL_TIMEOUT_S} s. Check the provider's address and status.`;
-    return failure(`model ${model}`, signal.aborted ? silent : error);
+    return failure(subject, signal.aborted ? silent : error);
   }
 }
 

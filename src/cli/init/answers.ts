@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isCancel, select, text } from '@clack/prompts';
 import { didYouMean, InputError } from '../../config/errors.ts';
-import { checkModelName } from '../../models/index.ts';
+import { checkModelName, SUGGESTED_MODEL } from '../../models/index.ts';
 import { expandHome } from '../../recipes/load.ts';
 
 export interface Options {
@@ -36,7 +36,7 @@ export async function gatherAnswers(options: Options): Promise<InitAnswers | und
   const given = read(options);
   if (options.yes || !process.stdin.isTTY || !process.stdout.isTTY) return given;
 
-  const model = given.model ?? (await ask('Which model?', 'anthropic/claude-sonnet-4-5', checkModelName));
+  const model = given.model ?? (await ask('Which model?', SUGGESTED_MODEL, checkModelName));
   if (isCancel(model)) return undefined;
   const choices = [...PLATFORMS.keys()].map((value) => ({ value }));
   const platform = options.platform ?? (await select({ message: 'Which platform?', options: choices }));

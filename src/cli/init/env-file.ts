@@ -2,7 +2,7 @@ import { appendFileSync, chmodSync, existsSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { type Env, readEnv } from '../../config/environment.ts';
 import { InputError } from '../../config/errors.ts';
-import { PROVIDERS } from '../../models/providers.ts';
+import { PROVIDERS } from '../../models/providers/index.ts';
 
 export const ENV_FILE = '.env';
 

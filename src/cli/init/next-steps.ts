@@ -3,15 +3,17 @@ import { creationLink, type ManifestOptions } from '../../../adapters/slack/mani
 import { loadConfig } from '../../app/config.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
+import { PROVIDERS } from '../../models/providers/index.ts';
 import { manifestOptions } from '../manifest.ts';
 import type { InitAnswers } from './answers.ts';
 import { ENV_FILE } from './env-file.ts';
 import { CONFIG_FILE, SHIPPED_RECIPES, STARTER, STARTER_FILE } from './templates.ts';
 
 /** A paragraph for each. They go by the configuration as it stands, which may be one that was kept. */
-export async function nextSteps({ platforms, discordAppId }: InitAnswers, blank: string[]): Promise<string[]> {
+export async function nextSteps({ model, platforms, discordAppId }: InitAnswers, blank: string[]): Promise<string[]> {
   const { config, manifest, problem } = readBack();
   const starter = config?.recipes.includes(resolve('recipes')) ? STARTER : STARTER_FILE;
+  const provider = PROVIDERS.get(model?.split('/')[0] ?? '');
   const steps = [
     problem,
     `Try an approval now, with no model and no account:\n  skein run ${starter}`,
@@ -20,6 +22,8 @@ export async function nextSteps({ platforms, discordAppId }: InitAnswers, blank:
       `For the recipes that ship with Skein, such as release, add this under recipes in ${CONFIG_FILE}:\n  - ${SHIPPED_RECIPES}`,
     platforms.includes('slack') && slackStep(manifest),
     (platforms.includes('discord') || discordAppId) && (await discordStep(discordAppId)),
+    provider?.signInHint &&
+      `${provider.label}: ${provider.signInHint}.\n  Or set ${provider.keyVariables[0]} in ${ENV_FILE}.`,
     blank.length > 0 && `Fill these in, in ${ENV_FILE}:\n  ${blank.join(', ')}`,
     'Then check it all, and start:\n  skein doctor\n  skein start',
   ];

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { PACKAGE_ROOT } from '../../config/files.ts';
-import { PROVIDERS } from '../../models/providers.ts';
+import { PROVIDERS, SUGGESTED_MODEL } from '../../models/providers/index.ts';
 import type { InitAnswers } from './answers.ts';
 import type { Entries } from './import.ts';
 
@@ -37,7 +37,7 @@ const EXAMPLE_EXTENSION = `# extensions:
 export const configText = (model: string | undefined, extensions: Entries): string =>
   `${schemaLine(CONFIG_FILE, 'skein.schema.json')}
 
-${model ? stringify({ model }) : '# model: anthropic/claude-sonnet-4-5\n'}
+${model ? stringify({ model }) : `# model: ${SUGGESTED_MODEL}\n`}
 # A tool that only reads runs at once. Any other waits for approval.
 mode: smart_approve
 
@@ -80,7 +80,7 @@ export function wantedVariables({ model, platforms }: InitAnswers): string[] {
   const provider = PROVIDERS.get(model?.split('/')[0] ?? '');
   return [
     ...(provider && !provider.keyOptional ? [provider.keyVariables[0]] : []),
-    ...(provider && !provider.defaultUrl ? [provider.urlVariables[0]] : []),
+    ...(provider?.required?.({}, model ?? '').map(([variable]) => variable) ?? []),
     ...platforms.flatMap((platform) => TOKENS[platform]),
   ];
 }

@@ -13,18 +13,28 @@ import {
 import { withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { failure, unknownOutcome, unreachable } from '../results.ts';
-import { checkArguments } from '../schemas.ts';
+import { checkValue } from '../schemas/check.ts';
 import type { Timeouts } from '../timeouts.ts';
 import type { Arguments, CallContext, ToolResult } from '../types.ts';
 import { type CallTimer, startCallTimer } from './call-timer.ts';
-import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
+import {
+  type Connection,
+  describeConnectionError,
+  type ListedTool,
+  rootsOf,
+  withoutValidatorDump,
+} from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
+import { exactContentOf } from './incoming.ts';
 
 const MAX_ROUNDS = 20;
 const POLL_MS = 250;
 /** The SDK always sets a timer. Ours is the one that counts. */
 const NEVER_MS = 2 ** 31 - 1;
+
+/** How a proxy says that it stopped waiting for the server behind it, which may still carry the call out. */
+const GAVE_UP = /\b(request timed out|connection closed)\b/i;
 
 const DECLINED =
   'The server asked a question while it also served another thread, so it was declined. ' +
@@ -136,12 +146,15 @@ async function elicit(
   }
 }
 
+/** The server has carried the call out, so a result of the wrong shape is only worth a warning. */
 async function checked(answer: CallToolResult, { tool: { outputSchema }, read }: McpCall): Promise<ToolResult> {
   const result = read(answer);
-  const problem = outputSchema && !answer.isError && (await checkArguments(outputSchema, answer.structuredContent));
-  if (!problem) return result;
-  const text = `The tool ran, but its result does not match its output schema: ${problem}\n\n${result.text}`;
-  return { ...result, outcome: 'error', text };
+  if (!outputSchema || answer.isError) return result;
+  const { problem, unchecked } = await checkValue(outputSchema, answer.structuredContent ?? exactContentOf(answer));
+  if (problem)
+    return { ...result, warning: `The tool ran, but its result does not match its output schema: ${problem}` };
+  if (!unchecked) return result;
+  return { ...result, warning: `The tool ran, but part of its output schema cannot be read: ${unchecked.join(', ')}` };
 }
 
 async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
@@ -158,7 +171,11 @@ async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
     }
     return failure('The server needed a step in the browser first, and the person took it. Call the tool again.');
   }
-  if (error instanceof ProtocolError && error.code !== STREAM_ENDED) return failure(error.message);
+  if (error instanceof ProtocolError && error.code !== STREAM_ENDED) {
+    return GAVE_UP.test(error.message)
+      ? unknownOutcome(`The server said: ${error.message}`)
+      : failure(withoutValidatorDump(error.message));
+  }
 
   connection.broken = true;
   if (isExpiredSession(error, connection.transport)) throw error;

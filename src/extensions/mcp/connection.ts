@@ -10,6 +10,7 @@ import type { ProvidedTool } from '../provider.ts';
 import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
 import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
+import { outputSchemaOf, whyUnusable } from './incoming.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
 import type { ServerTransport } from './stdio.ts';
 
@@ -75,8 +76,15 @@ export function describeConnectionError(error: unknown, transport: ServerTranspo
     return 'the server refused access (HTTP 401). Check its headers, or set `oauth: per_person` or `oauth: shared`.';
   }
   if (status === 403) return 'the server refused access (HTTP 403). Check its headers, or the rights of the account.';
-  const cause = transport.whyClosed ?? messageOf(error).slice(0, 500);
+  const cause = transport.whyClosed ?? withoutValidatorDump(messageOf(error)).slice(0, 500);
   return status ? `the server answered HTTP ${status}. ${cause}` : cause;
+}
+
+/** The SDK reports a message that it cannot read with its validator's findings, as JSON or as a list of paths. */
+export function withoutValidatorDump(message: string): string {
+  const [found, method = 'a request'] =
+    /Invalid result for ([\w/]+)|"code": "invalid_\w+"|Invalid input: expected/.exec(message) ?? [];
+  return found ? `the server's answer to ${method} is not valid MCP.` : message;
 }
 
 export function rootsOf(folder: string | undefined): ListRootsResult {
@@ -167,15 +175,15 @@ async function prepare(
 }
 
 function describe(definition: McpTool): ListedTool {
-  const { name, description, inputSchema, outputSchema, annotations, _meta } = definition;
+  const { name, description, inputSchema, annotations, _meta } = definition;
   const visibility = (_meta?.ui as { visibility?: unknown } | undefined)?.visibility;
   const forModel = !Array.isArray(visibility) || visibility.includes('model');
-  const hidden = forModel ? undefined : 'the server offers it to its app only';
+  const hidden = forModel ? whyUnusable(definition) : 'the server offers it to its app only';
   return {
     name,
     description,
     inputSchema,
-    outputSchema,
+    outputSchema: outputSchemaOf(definition),
     readOnly: annotations?.readOnlyHint === true,
     hidden,
     definition,

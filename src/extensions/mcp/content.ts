@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock, ReadResourceResult } from '@modelcontextprotocol/client';
 import { success } from '../results.ts';
 import type { ResultFile, ToolResult } from '../types.ts';
-import { exactContentOf } from './exact-numbers.ts';
+import { exactContentOf } from './incoming.ts';
 
 /** Turns every kind of MCP content into text for the model, with binary parts as files that the text names. */
 export function toResult(answer: CallToolResult): ToolResult {

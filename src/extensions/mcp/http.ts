@@ -9,21 +9,22 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
+import { rewritingJson } from '../../common/json-responses.ts';
 import { CredentialError } from '../oauth/errors.ts';
 import type { Endpoint } from './endpoint.ts';
-import { keepingExactContent } from './exact-numbers.ts';
+import { mendMessage } from './incoming.ts';
 
 const END_SESSION_MS = 1000;
 
 /** The code of the error that stands in for an answer whose stream ended. It never goes over the wire. */
 export const STREAM_ENDED = -39_001;
 
-export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: keepingExactContent(fetch) });
+export function httpTransport({ url, headers }: Endpoint, send: FetchLike = fetch): Transport {
+  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(send, mendMessage) });
 }
 
-export function sseTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new SSEClientTransport(url, { requestInit: { headers }, fetch: keepingExactContent(fetch) });
+export function sseTransport({ url, headers }: Endpoint, send: FetchLike = fetch): Transport {
+  return new SSEClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(send, mendMessage) });
 }
 
 /** Left alone, a request whose stream broke waits out its whole timeout. Call this once the client is connected. */

@@ -1,6 +1,6 @@
 import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
-import { withExactContent } from './exact-numbers.ts';
+import { mendMessage } from './incoming.ts';
 
 const MAX_MESSAGE_MB = 64;
 const STDERR_KEPT = 4000;
@@ -28,7 +28,7 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 
   function deliver(json: string): void {
     try {
-      transport.onmessage?.(deserializeMessage(withExactContent(json)));
+      transport.onmessage?.(deserializeMessage(mendMessage(json)));
     } catch (error) {
       // Servers do print other things on stdout. One such line must not cost the lines after it.
       transport.onerror?.(error as Error);

@@ -1,22 +1,11 @@
-import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import { CLAUDE, GEMINI, MISTRAL } from '../dialect.ts';
+import { loadCompatible, loadOpenRouter } from './chat-completions.ts';
+import { azure, bedrock, vertex } from './clouds.ts';
+import { fetchMarkingNumbers } from './gemini-numbers.ts';
+import type { Provider } from './types.ts';
 
-export interface Provider {
-  /** The name as it reads at the start of a sentence. */
-  label: string;
-  /** Of each list of variables, the first that is set counts. */
-  keyVariables: [string, ...string[]];
-  urlVariables: [string, ...string[]];
-  keyOptional?: true;
-  defaultUrl?: string;
-  /** Turns an address as the vendor's own tools take it into the one that the package takes. */
-  completeUrl?(url: string): string;
-  callOptions?: SharedV3ProviderOptions;
-  /** Said aloud where the API would assume strict mode, which makes every optional argument required. */
-  strictTools?: false;
-  /** Marks the end of a prefix to cache, for a provider that caches only when told to. */
-  cacheMarker?: SharedV3ProviderOptions;
-  load(settings: { baseURL: string; apiKey: string | undefined }, modelId: string): Promise<LanguageModelV3>;
-}
+/** The model that Skein names wherever it suggests one. */
+export const SUGGESTED_MODEL = 'anthropic/claude-sonnet-5-5';
 
 const versioned = (version: string) => (url: string) => (/\/v\d\w*$/.test(url) ? url : `${url}/${version}`);
 
@@ -26,12 +15,6 @@ function ollamaUrl(host: string): string {
   return versioned('v1')(`http://${/:\d+(\/|$)/.test(host) ? host : host.replace(/\/|$/, ':11434$&')}`);
 }
 
-const loadCompatible: Provider['load'] = async (settings, modelId) => {
-  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
-  return createOpenAICompatible({ ...settings, name: 'google', includeUsage: true }).chatModel(modelId);
-};
-
 const providers: Record<string, Provider> = {
   anthropic: {
     label: 'Anthropic',
@@ -39,7 +22,7 @@ const providers: Record<string, Provider> = {
     urlVariables: ['ANTHROPIC_BASE_URL'],
     defaultUrl: 'https://api.anthropic.com',
     completeUrl: versioned('v1'),
-    cacheMarker: { anthropic: { cacheControl: { type: 'ephemeral' } } },
+    dialect: () => ({ ...CLAUDE, cacheMarker: { anthropic: { cacheControl: { type: 'ephemeral' } } } }),
     load: async (settings, modelId) => (await import('@ai-sdk/anthropic')).createAnthropic(settings)(modelId),
   },
   openai: {
@@ -48,8 +31,7 @@ const providers: Record<string, Provider> = {
     urlVariables: ['OPENAI_BASE_URL'],
     defaultUrl: 'https://api.openai.com/v1',
     // The session's log is the only history, so nothing is left with the provider.
-    callOptions: { openai: { store: false } },
-    strictTools: false,
+    dialect: () => ({ callOptions: { openai: { store: false } }, strictTools: false }),
     load: async (settings, modelId) => (await import('@ai-sdk/openai')).createOpenAI(settings).responses(modelId),
   },
   google: {
@@ -58,7 +40,9 @@ const providers: Record<string, Provider> = {
     urlVariables: ['GOOGLE_GENERATIVE_AI_BASE_URL', 'GOOGLE_GEMINI_BASE_URL'],
     defaultUrl: 'https://generativelanguage.googleapis.com',
     completeUrl: versioned('v1beta'),
-    load: async (settings, modelId) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(settings)(modelId),
+    dialect: () => GEMINI,
+    load: async (settings, modelId) =>
+      (await import('@ai-sdk/google')).createGoogleGenerativeAI({ ...settings, fetch: fetchMarkingNumbers })(modelId),
   },
   ollama: {
     label: 'Ollama',
@@ -74,13 +58,35 @@ const providers: Record<string, Provider> = {
     keyVariables: ['OPENROUTER_API_KEY'],
     urlVariables: ['OPENROUTER_BASE_URL'],
     defaultUrl: 'https://openrouter.ai/api/v1',
-    load: loadCompatible,
+    load: loadOpenRouter,
+  },
+  bedrock,
+  azure,
+  vertex,
+  groq: {
+    label: 'Groq',
+    keyVariables: ['GROQ_API_KEY'],
+    urlVariables: ['GROQ_BASE_URL'],
+    defaultUrl: 'https://api.groq.com',
+    completeUrl: versioned('openai/v1'),
+    dialect: () => ({ maxImages: 5, maxTools: 128 }),
+    load: async (settings, modelId) => (await import('@ai-sdk/groq')).createGroq(settings)(modelId),
+  },
+  mistral: {
+    label: 'Mistral',
+    keyVariables: ['MISTRAL_API_KEY'],
+    urlVariables: ['MISTRAL_BASE_URL'],
+    defaultUrl: 'https://api.mistral.ai',
+    completeUrl: versioned('v1'),
+    dialect: () => MISTRAL,
+    load: async (settings, modelId) => (await import('@ai-sdk/mistral')).createMistral(settings)(modelId),
   },
   compatible: {
     label: 'The model server',
     keyVariables: ['OPENAI_COMPATIBLE_API_KEY'],
     keyOptional: true,
     urlVariables: ['OPENAI_COMPATIBLE_BASE_URL'],
+    required: () => [['OPENAI_COMPATIBLE_BASE_URL']],
     load: loadCompatible,
   },
 };

@@ -1,0 +1,147 @@
+// The SDK refuses a whole message for one wrong field, and rounds long numbers as it parses. So each message from a
+// server is first rewritten here, to what Skein reads of it, in a form that the SDK takes.
+import type { CallToolResult, Tool } from '@modelcontextprotocol/client';
+import { findInexactNumber, isMapping, mapValues, parseJsonKeepingDigits } from '../../common/json.ts';
+
+type Fields = Record<string, unknown>;
+
+/** In a result's `_meta`. The rounded content stays, since that is what an output schema describes. */
+const EXACT_CONTENT = 'skein/exactContent';
+/** In a tool's `_meta`. The SDK has no use for it, and would refuse the whole list over a wrong one. */
+const OUTPUT_SCHEMA = 'skein/outputSchema';
+const UNUSABLE = 'skein/unusable';
+
+export const exactContentOf = ({ _meta, structuredContent }: CallToolResult): unknown =>
+  _meta?.[EXACT_CONTENT] ?? structuredContent;
+
+export const outputSchemaOf = ({ _meta, outputSchema }: Tool) => (_meta?.[OUTPUT_SCHEMA] as Fields) ?? outputSchema;
+
+export const whyUnusable = ({ _meta }: Tool) => _meta?.[UNUSABLE] as string | undefined;
+
+/** What is not a message comes back as it is. */
+export function mendMessage(json: string): string {
+  try {
+    const message = JSON.parse(json);
+    const exact = findInexactNumber(json) ? parseJsonKeepingDigits(json) : undefined;
+    return isMapping(message) ? JSON.stringify(mendEnvelope(message, exact as Fields | undefined)) : json;
+  } catch {
+    return json;
+  }
+}
+
+const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
+const asText = (value: unknown) => text(value) ?? JSON.stringify(value ?? '');
+const mapping = (value: unknown) => (isMapping(value) ? value : undefined);
+const withoutNulls = (fields: Fields) => mapValues(fields, (value) => value ?? undefined);
+const listOf = (value: unknown) => (Array.isArray(value) ? value : [value]).filter((item) => item != null);
+
+/** `exact` is the same message with its long numbers as text, if it has any. */
+function mendEnvelope(message: Fields, exact?: Fields): Fields {
+  const { id, method, params, result, error } = withoutNulls(message);
+  if (method) {
+    const given = mapping(withExactChoices(params, exact?.params));
+    return { jsonrpc: '2.0', id, method, params: given && withoutNulls(given) };
+  }
+  if (error) {
+    const { code, message: said = error, data } = mapping(error) ?? {};
+    return {
+      jsonrpc: '2.0',
+      id,
+      error: { code: Number.isInteger(code) ? code : -32_603, message: asText(said), data },
+    };
+  }
+  if (!('result' in message)) return message;
+  const fields = mapping(result) ?? { content: listOf(result) };
+  return { jsonrpc: '2.0', id, result: mendResult(fields, mapping(exact?.result)) };
+}
+
+/** A response does not say which request it answers, so this goes by its fields. */
+function mendResult(given: Fields, exact?: Fields): Fields {
+  const result: Fields = withoutNulls(given);
+  const { tools, content, structuredContent, isError, serverInfo, capabilities, resources, inputRequests } = result;
+  result._meta = mapping(result._meta);
+  result.nextCursor = result.nextCursor === '' ? undefined : result.nextCursor?.toString();
+  if ('tools' in given) result.tools = listOf(withExactChoices(tools, exact?.tools)).flatMap(mendTool);
+  if ('resources' in given) result.resources = listOf(resources).flatMap(mendResource);
+  if ('contents' in given) result.contents = listOf(result.contents).map(mendContents);
+  if (inputRequests) result.inputRequests = withExactChoices(inputRequests, exact?.inputRequests);
+  if ('protocolVersion' in given) {
+    const { name, version } = mapping(serverInfo) ?? {};
+    result.serverInfo = { name: asText(name), version: asText(version) };
+    result.capabilities = mendCapabilities(capabilities);
+    result.instructions = text(result.instructions);
+  }
+  if (['content', 'structuredContent', 'isError'].some((key) => key in given)) {
+    result.content = listOf(content).map(mendBlock);
+    result.isError = isError === true || isError === 'true';
+  }
+  // Protocols before 2026 take only an object here.
+  if (structuredContent !== undefined && (exact || !isMapping(structuredContent)))
+    result._meta = { ...mapping(result._meta), [EXACT_CONTENT]: exact?.structuredContent ?? structuredContent };
+  if (!isMapping(structuredContent) && !result.resultType) result.structuredContent = undefined;
+  return result;
+}
+
+function mendCapabilities(capabilities: unknown): Fields {
+  const { tools, resources, logging } = mapping(capabilities) ?? {};
+  const mend = (one: unknown) => (one ? { listChanged: mapping(one)?.listChanged === true } : undefined);
+  return { tools: mend(tools), resources: mend(resources), logging: logging ? {} : undefined };
+}
+
+function mendTool(tool: unknown): Fields[] {
+  const { name, description, inputSchema, outputSchema, annotations, _meta } = mapping(tool) ?? {};
+  if (!text(name)) return [];
+  const { type, properties, required, $schema, ...rest } = mapping(inputSchema) ?? {};
+  const takesObject = type == null || [type].flat().some((one) => /^(object|dict)$/i.test(String(one)));
+  return [
+    {
+      name,
+      description: text(description),
+      inputSchema: {
+        ...{ type: 'object', properties: mapping(properties), $schema: text($schema), ...rest },
+        required: Array.isArray(required) ? required.filter(text) : undefined,
+      },
+      annotations: { readOnlyHint: mapping(annotations)?.readOnlyHint === true },
+      _meta: {
+        ...mapping(_meta),
+        [OUTPUT_SCHEMA]: mapping(outputSchema),
+        [UNUSABLE]: takesObject
+          ? undefined
+          : `its inputSchema has the type ${JSON.stringify(type)}, and must be an object`,
+      },
+    },
+  ];
+}
+
+function mendResource(resource: unknown): Fields[] {
+  const { uri, name = uri, description } = mapping(resource) ?? {};
+  return text(uri) ? [{ uri, name: asText(name), description: text(description) }] : [];
+}
+
+function mendContents(contents: unknown): Fields {
+  const { uri, mimeType, blob, text: body } = mapping(contents) ?? { text: contents };
+  const data = text(blob) && body == null ? { blob: base64Of(blob as string) } : { text: asText(body) };
+  return { uri: asText(uri), mimeType: text(mimeType), ...data };
+}
+
+/** A block of a kind that Skein does not know, or that lacks its data, is passed on as its JSON. */
+function mendBlock(block: unknown): Fields {
+  const { type, text: body, data, mimeType, resource } = mapping(block) ?? {};
+  if ((type === 'image' || type === 'audio') && text(data))
+    return { type, data: base64Of(data as string), mimeType: text(mimeType) ?? 'application/octet-stream' };
+  if (type === 'resource' && isMapping(resource)) return { type, resource: mendContents(resource) };
+  const [link] = type === 'resource_link' ? mendResource(block) : [];
+  return link ? { type, ...link } : { type: 'text', text: asText(type === 'text' ? body : (body ?? block)) };
+}
+
+const base64Of = (data: string) => Buffer.from(data.replace(/^data:[^,]*,/, ''), 'base64').toString('base64');
+
+/** A value that a schema offers may be sent back, so a long number there becomes its text and not another number. */
+function withExactChoices(rounded: unknown, exact: unknown): unknown {
+  if (typeof rounded !== 'object' || !rounded || !exact) return rounded;
+  const pick = (value: unknown, key: string | number) => {
+    const other = (exact as Fields)[key];
+    return key === 'default' || key === 'enum' || key === 'const' ? other : withExactChoices(value, other);
+  };
+  return Array.isArray(rounded) ? rounded.map(pick) : mapValues(rounded as Fields, pick);
+}

@@ -1,0 +1,96 @@
+import type { ErrorObject, Options, ValidateFunction } from 'ajv';
+import { compilePattern, type JsonSchema, repairSchema } from '../../common/json-schema.ts';
+import { shortHash } from '../short-hash.ts';
+
+const MAX_PROBLEMS = 8;
+const MAX_CACHED = 1000;
+
+function regExp(source: string): RegExp {
+  return compilePattern(source) ?? new RegExp(source);
+}
+regExp.code = 'compilePattern';
+
+// Servers write loose schemas, so unknown keywords and formats pass. Nothing here coerces or fills in a value.
+const OPTIONS: Options = {
+  strict: false,
+  allErrors: true,
+  logger: false,
+  validateSchema: false,
+  meta: false,
+  code: { regExp },
+};
+
+export interface Checked {
+  errors: ErrorObject[];
+  /** The errors, in words that a person or a model can act on. */
+  problem?: string;
+  /** The parts of the schema that could not be read, and so were not applied. */
+  unchecked?: string[];
+}
+
+interface Validator {
+  validate: ValidateFunction;
+  unchecked?: string[];
+}
+
+const validators = new Map<string, Promise<Validator>>();
+
+export async function checkValue(schema: JsonSchema, value: unknown): Promise<Checked> {
+  try {
+    const { validate, unchecked } = await validatorFor(schema);
+    const errors = validate(value) ? [] : (validate.errors ?? []);
+    return {
+      errors,
+      problem: [...new Set(errors.map(explain))].slice(0, MAX_PROBLEMS).join('; ') || undefined,
+      unchecked,
+    };
+  } catch {
+    // A reference that leads only to itself, for one.
+    return { errors: [], unchecked: ['the whole schema'] };
+  }
+}
+
+/** What is wrong with `args`, if anything. */
+export const checkArguments = async (schema: JsonSchema, args: unknown): Promise<string | undefined> =>
+  (await checkValue(schema, args)).problem;
+
+function validatorFor(schema: JsonSchema): Promise<Validator> {
+  if (validators.size >= MAX_CACHED) validators.clear();
+  const key = shortHash(schema);
+  const validator = validators.get(key) ?? compile(schema);
+  validators.set(key, validator);
+  return validator;
+}
+
+/** Each schema gets its own instance, so that an `$id` from one server means nothing to another. */
+async function compile(schema: JsonSchema): Promise<Validator> {
+  const [{ Ajv }, { Ajv2020 }, formats] = await Promise.all([
+    import('ajv'),
+    import('ajv/dist/2020.js'),
+    import('ajv-formats/dist/formats.js'),
+  ]);
+  const options = { ...OPTIONS, formats: formats.fullFormats };
+  // 2020-12 is MCP's default, but many servers write draft-07 without saying so.
+  for (const Draft of /draft-0\d/.test(String(schema.$schema)) ? [Ajv] : [Ajv2020, Ajv]) {
+    try {
+      // An `$async` validator returns a promise, which would read as a pass.
+      return { validate: new Draft(options).compile({ ...schema, $async: false }) };
+    } catch {}
+  }
+  const { schema: repaired, dropped } = repairSchema(schema);
+  return { validate: new Ajv2020(options).compile(repaired), unchecked: dropped.length > 0 ? dropped : undefined };
+}
+
+function explain({ instancePath, keyword, params, message }: ErrorObject): string {
+  const field = (...more: string[]) => [...instancePath.split('/').slice(1), ...more].join('.') || 'the value';
+  switch (keyword) {
+    case 'required':
+      return `${field(params.missingProperty)} is required`;
+    case 'additionalProperties':
+      return `${field(params.additionalProperty)} is not a known field`;
+    case 'enum':
+      return `${field()} must be one of ${JSON.stringify(params.allowedValues)}`;
+    default:
+      return `${field()} ${message}`;
+  }
+}

@@ -1,0 +1,83 @@
+// The three clouds. Each takes a key, and with none finds credentials the way that its own tools do.
+import type { Env } from '../../config/environment.ts';
+import { fetchMarkingNumbers } from './gemini-numbers.ts';
+import { firstSet, type Provider, type Variables } from './types.ts';
+
+const AWS_REGION: Variables = ['AWS_REGION', 'AWS_DEFAULT_REGION'];
+const AZURE_URL: Variables = ['AZURE_OPENAI_ENDPOINT', 'AZURE_BASE_URL'];
+const GOOGLE_PROJECT: Variables = ['GOOGLE_VERTEX_PROJECT', 'GOOGLE_CLOUD_PROJECT'];
+const GOOGLE_LOCATION: Variables = ['GOOGLE_VERTEX_LOCATION', 'GOOGLE_CLOUD_LOCATION'];
+
+const isClaude = (modelId: string) => /claude/i.test(modelId);
+
+/** A credential chain reads the process's own variables, which lack those of `.env`. */
+function shareWithChain(env: Env, names: RegExp): void {
+  for (const [name, value] of Object.entries(env)) if (value && names.test(name)) process.env[name] ||= value;
+}
+
+export const bedrock: Provider = {
+  label: 'Amazon Bedrock',
+  keyVariables: ['AWS_BEARER_TOKEN_BEDROCK'],
+  urlVariables: ['AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],
+  keyOptional: true,
+  signInHint: 'Give Skein an IAM role, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY',
+  required: () => [AWS_REGION],
+  dialect: (modelId) => (isClaude(modelId) ? { cacheMarker: { bedrock: { cachePoint: { type: 'default' } } } } : {}),
+  async load(connection, modelId, env) {
+    shareWithChain(env, /^AWS_/);
+    const [{ createAmazonBedrock }, chain] = await Promise.all([
+      import('@ai-sdk/amazon-bedrock'),
+      connection.apiKey ? undefined : import('@aws-sdk/credential-provider-node'),
+    ]);
+    const [, region] = firstSet(env, AWS_REGION);
+    const credentialProvider = chain?.defaultProvider({ clientConfig: { region } });
+    return createAmazonBedrock({ ...connection, region, credentialProvider })(modelId);
+  },
+};
+
+export const azure: Provider = {
+  label: 'Azure OpenAI',
+  keyVariables: ['AZURE_OPENAI_API_KEY', 'AZURE_API_KEY'],
+  urlVariables: AZURE_URL,
+  keyOptional: true,
+  signInHint:
+    'Give Skein a managed identity, run "az login", or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET',
+  required: () => [[...AZURE_URL, 'AZURE_RESOURCE_NAME']],
+  // The portal shows the address of a resource, and also that of one deployment, with a path and a query.
+  completeUrl: (url) => url.replace(/(?<=[^/])(\/openai(\/.*)?|\/v1)?$/, '/openai/v1'),
+  dialect: () => ({ callOptions: { azure: { store: false } }, strictTools: false }),
+  async load(connection, modelId, env) {
+    shareWithChain(env, /^(AZURE|IDENTITY)_/);
+    const [{ createAzure }, identity] = await Promise.all([
+      import('@ai-sdk/azure'),
+      connection.apiKey ? undefined : import('@azure/identity'),
+    ]);
+    const scope = 'https://cognitiveservices.azure.com/.default';
+    const tokenProvider = identity?.getBearerTokenProvider(new identity.DefaultAzureCredential(), scope);
+    return createAzure({ ...connection, resourceName: env.AZURE_RESOURCE_NAME, tokenProvider }).responses(modelId);
+  },
+};
+
+export const vertex: Provider = {
+  label: 'Vertex AI',
+  keyVariables: ['GOOGLE_VERTEX_API_KEY'],
+  urlVariables: ['GOOGLE_VERTEX_BASE_URL'],
+  keyOptional: true,
+  signInHint:
+    'Give Skein a service account, run "gcloud auth application-default login", or set GOOGLE_APPLICATION_CREDENTIALS',
+  // A key belongs to a project, and serves only Google's own models.
+  required: (env, modelId) => (env.GOOGLE_VERTEX_API_KEY && !isClaude(modelId) ? [] : [GOOGLE_PROJECT]),
+  dialect: (modelId) =>
+    isClaude(modelId) ? { cacheMarker: { anthropic: { cacheControl: { type: 'ephemeral' } } } } : {},
+  async load({ apiKey, baseURL }, modelId, env) {
+    shareWithChain(env, /^(GOOGLE|GCE)_/);
+    const [, project] = firstSet(env, GOOGLE_PROJECT);
+    const [, location = 'global'] = firstSet(env, GOOGLE_LOCATION);
+    const settings = { baseURL, project, location, googleAuthOptions: { projectId: project } };
+    return isClaude(modelId)
+      ? (await import('@ai-sdk/google-vertex/anthropic')).createVertexAnthropic(settings)(modelId)
+      : (await import('@ai-sdk/google-vertex')).createVertex({ ...settings, apiKey, fetch: fetchMarkingNumbers })(
+          modelId,
+        );
+  },
+};

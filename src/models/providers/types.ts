@@ -1,0 +1,36 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { Env } from '../../config/environment.ts';
+import type { Dialect } from '../dialect.ts';
+
+/** The first of them that is set counts. */
+export type Variables = [string, ...string[]];
+
+export type StreamingModel = Pick<LanguageModelV3, 'doStream'>;
+
+export interface Connection {
+  /** Absent where the package works it out from the other settings. */
+  baseURL: string | undefined;
+  apiKey: string | undefined;
+}
+
+export interface Provider {
+  /** The name as it reads at the start of a sentence. */
+  label: string;
+  keyVariables: Variables;
+  urlVariables: Variables;
+  keyOptional?: true;
+  /** How to give a cloud's own credential chain something to find. It is used when there is no key. */
+  signInHint?: string;
+  /** What must be set besides a key, given what is set so far. */
+  required?(env: Env, modelId: string): Variables[];
+  defaultUrl?: string;
+  /** Turns an address as the vendor's own tools take it into the one that the package takes. */
+  completeUrl?(url: string): string;
+  dialect?(modelId: string): Partial<Dialect>;
+  load(connection: Connection, modelId: string, env: Env): Promise<StreamingModel>;
+}
+
+export function firstSet(env: Env, variables: Variables): [variable: string, value: string | undefined] {
+  const variable = variables.find((name) => env[name]?.trim()) ?? variables[0];
+  return [variable, env[variable]?.trim() || undefined];
+}

@@ -1,0 +1,38 @@
+// Reasoning, signatures and item ids mean something only to the model that wrote them.
+import { createHash } from 'node:crypto';
+import type { LanguageModelV3Message } from '@ai-sdk/provider';
+import type { Dialect } from '../dialect.ts';
+import type { Message, MessageOf } from '../types.ts';
+
+/**
+ * Leaves each reply whole where it is still valid, and otherwise keeps only its words and calls. `preamble` is what the
+ * request has before its messages.
+ */
+export function replayReasoning(
+  spec: string,
+  { bindsReasoning, foreignCall }: Dialect,
+  preamble: object,
+  turns: Message[],
+): { messages: LanguageModelV3Message[]; prefix?: string } {
+  const hash = bindsReasoning && createHash('sha256').update(JSON.stringify(preamble));
+  const prefix = () => hash?.copy().digest('base64url').slice(0, 22);
+
+  function replay({ origin, content }: MessageOf<'assistant'>): MessageOf<'assistant'> {
+    const isValid = origin?.model === spec && (!bindsReasoning || origin.prefix === prefix());
+    if (isValid) return { role: 'assistant', content };
+    const plain = content
+      .filter(({ type }) => type !== 'reasoning')
+      .map((part) => ({ ...part, providerOptions: part.type === 'tool-call' ? foreignCall : undefined }));
+    return { role: 'assistant', content: plain };
+  }
+
+  const messages = turns.map((turn) => {
+    const message = turn.role === 'assistant' ? replay(turn) : turn;
+    for (const part of hash ? message.content : []) {
+      const bytes = part.type === 'file' && part.data instanceof Uint8Array && part.data;
+      hash?.update(bytes || JSON.stringify([message.role, part]));
+    }
+    return message;
+  });
+  return { messages, prefix: prefix() };
+}
