@@ -187,3 +187,23 @@ test("goose's extensions keep their settings, and are printed where skein.yaml e
     api: { headers: { Authorization: 'Bearer ${API_AUTHORIZATION}' }, env_keys: ['API_AUTHORIZATION'] },
   });
 });
+
+test("an editor's JSON is read with its comments and its variables", async () => {
+  const p = project({
+    '.vscode/mcp.json': `// Shared with the team.
+{
+\t"servers": {
+\t\t"db": {
+\t\t\t"command": "\${workspaceFolder}/bin/db", /* built by make */
+\t\t\t// It's only for reading: "no writes".
+\t\t\t"args": ["--read-only", "https://a.example//b", "\${workspaceFolder}\${/}data",],
+\t\t},
+\t},
+}`,
+  });
+  await p.cli('init', '--platform', 'none', '--import', '.vscode/mcp.json');
+  expect(p.config().extensions.db).toMatchObject({
+    cmd: join(p.dir, 'bin/db'),
+    args: ['--read-only', 'https://a.example//b', join(p.dir, 'data')],
+  });
+});

@@ -1,11 +1,14 @@
 // Reads the extensions of other MCP hosts.
+import { homedir } from 'node:os';
+import { basename, dirname, resolve, sep } from 'node:path';
+import { stripComments } from 'jsonc-parser';
 import { z } from 'zod';
 import { BUILT_IN } from '../../app/prerequisites.ts';
+import { isMapping, mapValues } from '../../common/json.ts';
 import { InputError } from '../../config/errors.ts';
 import { type Extension, extensionKey, recipeExtension } from '../../config/extension.ts';
 import { readText } from '../../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../../config/yaml.ts';
-import { isMapping } from '../../recipes/template/data.ts';
 import type { Variables } from './env-file.ts';
 import { withoutSecrets } from './secrets.ts';
 
@@ -34,10 +37,10 @@ export function importExtensions(files: string[], variables: Variables): { exten
   const extensions = new Map<string, Entries[string]>();
   const notes: string[] = [];
   for (const file of files) {
-    const yaml = parseYaml(readText(file), file);
+    const yaml = parseYaml(withoutJsonComments(readText(file), file), file);
     for (const path of entryPaths(yaml, file)) {
       try {
-        const extension = path[0] === 'extensions' ? fromGoose(yaml, path) : fromMcpServers(yaml, path);
+        const extension = path[0] === 'extensions' ? fromGoose(yaml, path) : fromMcpServers(yaml, path, file);
         const key = extensionKey(extension.name);
         const { enabled, disabled } = yaml.check(switches, path);
         if (extensions.has(key)) throw new InputError('an earlier extension has the same name.');
@@ -53,15 +56,30 @@ export function importExtensions(files: string[], variables: Variables): { exten
   return { extensions: Object.fromEntries(extensions), notes };
 }
 
+/** Editors allow comments in JSON, which YAML would read as part of the next key. Blanks keep the line numbers. */
+const withoutJsonComments = (text: string, file: string) =>
+  /^\s*(\{|\/[/*])/.test(text) && !/\.ya?ml$/.test(file) ? stripComments(text, ' ') : text;
+
+/** Fills in what the editor that reads `file` would. Its workspace is the folder that holds `.vscode` or its like. */
+function withEditorVariables(text: string, file: string): string {
+  const folder = dirname(resolve(file));
+  const workspace = /^\.(vscode|cursor|roo|gemini)$/.test(basename(folder)) ? dirname(folder) : folder;
+  const values = new Map([
+    ...['workspaceFolder', 'workspaceRoot'].map((name) => [name, workspace] as const),
+    ...['pathSeparator', '/'].map((name) => [name, sep] as const),
+    ['workspaceFolderBasename', basename(workspace)],
+    ['userHome', homedir()],
+  ]);
+  return text.replace(/\$\{(\w+|\/)\}/g, (written, name) => values.get(name) ?? written);
+}
+
 function entryPaths({ data }: YamlFile, file: string): [section: string, key: string][] {
   const paths = SECTIONS.flatMap((section) => {
     const entries = isMapping(data) && data[section];
     return isMapping(entries) ? Object.keys(entries).map((key): [string, string] => [section, key]) : [];
   });
   if (paths.length > 0) return paths;
-  throw new InputError(
-    `${file}: it lists nothing under "extensions" or "mcpServers". Check the path, and remove any // comments, which JSON does not allow.`,
-  );
+  throw new InputError(`${file}: it lists nothing under "extensions" or "mcpServers". Check the path.`);
 }
 
 function fromGoose(yaml: YamlFile, path: Path): Extension {
@@ -74,10 +92,16 @@ function fromGoose(yaml: YamlFile, path: Path): Extension {
   return extension;
 }
 
-function fromMcpServers(yaml: YamlFile, path: Path): Extension {
+function fromMcpServers(yaml: YamlFile, path: Path, file: string): Extension {
   const { type, command, args, env, cwd, url, serverUrl, httpUrl, headers } = yaml.check(mcpServer, path);
   const name = String(path[1]) || 'server';
-  if (command) return recipeExtension.parse({ type: 'stdio', name, cmd: command, args, envs: env, cwd });
+  const fill = (text: string) => withEditorVariables(text, file);
+  const folder = cwd && fill(cwd).replace(/^(~(?=\/|$)|\$\{(env:)?HOME\})/, homedir);
+  if (folder?.includes('${')) throw new InputError('its cwd holds a variable. Add it by hand.');
+  if (command) {
+    const launch = { cmd: fill(command), args: args.map(fill), envs: mapValues(env, fill), cwd: folder };
+    return recipeExtension.parse({ type: 'stdio', name, ...launch });
+  }
   const uri = url || serverUrl || httpUrl;
   if (!uri) throw new InputError('it has neither a command nor a URL.');
   const isSse = type ? type === 'sse' : /\/sse\/?(\?|$)/.test(uri);

@@ -135,7 +135,8 @@ function cleanLocal(
     const followsSecretFlag = /^-[\w-]+$/.test(flag) && SECRET_NAME.test(flag) && !arg.startsWith('-');
     return followsSecretFlag || looksSecret(arg) ? hidden(`${owner}_ARG_${index + 1}`, arg) : quote(arg);
   });
-  if (renamed.length === 0 && words.join(' ') === cleaned.args.map(quote).join(' ')) return cleaned;
+  const line = [hasReferences(cleaned.cmd) ? asShellWord(cleaned.cmd) : quote(cleaned.cmd), ...words].join(' ');
+  if (renamed.length === 0 && line === [cleaned.cmd, ...cleaned.args].map(quote).join(' ')) return cleaned;
   const exports = renamed.length > 0 ? `export ${renamed.join(' ')}; ` : '';
-  return { ...cleaned, cmd: 'sh', args: ['-c', `${exports}exec ${[quote(cleaned.cmd), ...words].join(' ')}`] };
+  return { ...cleaned, cmd: 'sh', args: ['-c', `${exports}exec ${line}`] };
 }
