@@ -8,7 +8,7 @@ import { EXIT } from '../src/cli/exit.ts';
 import { jsonSchemas } from '../src/cli/json-schemas.ts';
 import { readSettings } from '../src/config/load.ts';
 import { parseYaml } from '../src/config/yaml.ts';
-import { PROVIDERS } from '../src/models/providers.ts';
+import { PROVIDERS } from '../src/models/providers/index.ts';
 import { loadRecipe } from '../src/recipes/index.ts';
 import { examplesIn, PAGES, textOf, tokensOf } from './support/pages.ts';
 import { folderWith, ROOT, skein } from './support/process.ts';

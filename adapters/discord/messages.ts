@@ -24,6 +24,8 @@ async function toMessage(client: Client<true>, incoming: Incoming): Promise<Mess
     place: { channel, thread },
     addressed: !guild_id || mentionsSelf(incoming, self),
     reply: thread !== id || Boolean(referenced_message),
+    // Outside a thread, it is the start of the new thread's history.
+    ...(referenced_message && thread !== id && { repliesTo: toPost(referenced_message, self) }),
     private: info.private,
   };
 }

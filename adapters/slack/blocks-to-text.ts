@@ -1,3 +1,5 @@
+import type { WireFile } from './files.ts';
+
 // Blocks and legacy attachments, spelt out in Slack's wire text so that one function can clean them all.
 import { encode } from './text.ts';
 
@@ -36,6 +38,8 @@ export interface LegacyAttachment {
   footer?: string;
   fallback?: string;
   from_url?: string;
+  /** Those of a forwarded message. */
+  files?: WireFile[];
   is_share?: boolean;
   is_msg_unfurl?: boolean;
 }
@@ -95,10 +99,12 @@ function nodeToText(node: string | BlockNode | null | undefined): string {
 
 export const blocksToText = (blocks: BlockNode[] = []): string => join(blocks.map(nodeToText));
 
+export const isForwarded = ({ is_share, is_msg_unfurl }: LegacyAttachment): boolean =>
+  Boolean(is_share || is_msg_unfurl);
+
 export function attachmentToText(attachment: LegacyAttachment): string {
-  const isForwarded = attachment.is_share || attachment.is_msg_unfurl;
   // A link's preview is the linked site's words, not the author's.
-  if (attachment.from_url && !isForwarded) return '';
+  if (attachment.from_url && !isForwarded(attachment)) return '';
   const { fields = [], actions = [] } = attachment;
   const content = join([
     attachment.pretext,
@@ -111,5 +117,5 @@ export function attachmentToText(attachment: LegacyAttachment): string {
     linked('', attachment.image_url),
     attachment.footer,
   ]);
-  return isForwarded ? quoted(content) : content || (attachment.fallback ?? '');
+  return isForwarded(attachment) ? quoted(content) : content || (attachment.fallback ?? '');
 }

@@ -17,6 +17,8 @@ import type { Transport } from './transport.ts';
 const LIMITS: PlatformLimits = {
   // A stream is reported to fill near 11,000 characters, short of the documented 12,000.
   text: 10_000,
+  // Slack turns Markdown into blocks, and then refuses over 50. How it counts them is not documented.
+  blocks: 45,
   card: 2800,
   buttons: 25,
   field: 3000,
@@ -33,13 +35,14 @@ function transportFor(settings: SlackSettings, inbound: InboundHandler): Transpo
 
 function assemble(workspace: Workspace) {
   const people = createPeople(workspace);
-  const posts = createPosts(workspace, people);
+  const status = createThreadStatus(workspace);
+  const posts = createPosts(workspace, people, status);
   return {
     workspace,
     people,
     posts,
     privateMessages: createPrivateMessages(workspace),
-    signal: createThreadStatus(workspace),
+    signal: status.set,
   };
 }
 

@@ -1,5 +1,11 @@
 import type { Message, Post } from '../../src/chat/port.ts';
-import { attachmentToText, type BlockNode, blocksToText, type LegacyAttachment } from './blocks-to-text.ts';
+import {
+  attachmentToText,
+  type BlockNode,
+  blocksToText,
+  isForwarded,
+  type LegacyAttachment,
+} from './blocks-to-text.ts';
 import type { Workspace } from './client.ts';
 import { attachmentOf, type WireFile } from './files.ts';
 import { principal } from './ids.ts';
@@ -57,7 +63,9 @@ export function toPost({ botUser }: Workspace, message: WireMessage): Post | und
     ...(name && { name }),
     bot: Boolean(message.bot_id) || author === 'USLACKBOT',
     text: textOf(message, botUser),
-    files: message.files?.map(attachmentOf) ?? [],
+    files: [message, ...(message.attachments?.filter(isForwarded) ?? [])].flatMap(({ files = [] }) =>
+      files.map(attachmentOf),
+    ),
   };
 }
 

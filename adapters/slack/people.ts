@@ -1,5 +1,5 @@
 import type { UsersInfoResponse } from '@slack/web-api';
-import { createRecent, type Identity, type Principal } from '../../src/chat/port.ts';
+import { createRecent, type Identity, type Principal, type Recent } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
 import { idOf, isGroupId, isUserId } from './ids.ts';
@@ -28,9 +28,21 @@ function whyUnknown(error: unknown): string | undefined {
   return refusalOf(error);
 }
 
+/** Keeps promises, so that look-ups made at the same time share one call. A fresh one that fails leaves the last in place. */
+async function remembered<T>(recent: Recent<Promise<T>>, key: string, fresh: boolean, lookUp: () => Promise<T>) {
+  const known = recent.get(key);
+  if (known && !fresh) return known;
+  const pending = lookUp();
+  if (known) await pending;
+  recent.set(key, pending);
+  pending.catch(() => recent.delete(key));
+  return pending;
+}
+
 export function createPeople({ client, team, log }: Workspace) {
-  // Promises, so that look-ups made at the same time share one call.
   const profiles = createRecent<Promise<Profile>>(5 * MINUTE);
+  // Slack lists a group only about 20 times a minute.
+  const members = createRecent<Promise<string[]>>(MINUTE / 2);
 
   async function lookUp(id: string): Promise<Profile> {
     const user = isUserId(id) ? await client.users.info({ user: id }).then(({ user }) => user, whyUnknown) : undefined;
@@ -41,21 +53,17 @@ export function createPeople({ client, team, log }: Workspace) {
     return { name, trusted, active: !user.deleted, team: trusted ? team : (user.team_id ?? team) };
   }
 
-  function profile(user: Principal, fresh = false): Promise<Profile> {
-    const known = profiles.get(user);
-    if (known && !fresh) return known;
-    const pending = lookUp(idOf(user));
-    profiles.set(user, pending);
-    pending.catch(() => profiles.delete(user));
-    return pending;
+  const profile = (user: Principal, fresh = false) => remembered(profiles, user, fresh, () => lookUp(idOf(user)));
+
+  async function listMembers(usergroup: string): Promise<string[]> {
+    const list = await client.usergroups.users.list({ usergroup }).catch(tolerate('no_such_subteam'));
+    if (!list) log.warn({ usergroup }, 'Slack has no such user group.');
+    return list?.users ?? [];
   }
 
-  async function isIn(user: Principal, group: Principal): Promise<boolean> {
-    const usergroup = idOf(group);
-    if (!isGroupId(usergroup)) return false;
-    const members = await client.usergroups.users.list({ usergroup }).catch(tolerate('no_such_subteam'));
-    if (!members) log.warn({ group }, 'Slack has no such user group.');
-    return members?.users?.includes(idOf(user)) ?? false;
+  async function isIn(user: Principal, group: Principal, fresh = false): Promise<boolean> {
+    const id = idOf(group);
+    return isGroupId(id) && (await remembered(members, id, fresh, () => listMembers(id))).includes(idOf(user));
   }
 
   return {
@@ -63,7 +71,7 @@ export function createPeople({ client, team, log }: Workspace) {
     async identify(user: Principal, groups: Principal[], fresh?: boolean): Promise<Identity> {
       const [{ name, active, trusted }, ...found] = await Promise.all([
         profile(user, fresh),
-        ...groups.map((one) => isIn(user, one)),
+        ...groups.map((one) => isIn(user, one, fresh)),
       ]);
       return { name, active, trusted, groups: groups.filter((_, index) => found[index]) };
     },

@@ -5,18 +5,23 @@ import { refusalOf, tolerate } from './errors.ts';
 import { upload } from './files.ts';
 import { findInChannel, findInThread, stamp } from './once.ts';
 import type { People } from './people.ts';
-import { createStreams, type Ref } from './streams.ts';
+import type { ThreadStatus } from './status.ts';
+import { createStreams, idOfMessage, type Ref } from './streams.ts';
+import { encode } from './text.ts';
 
 type Text = Exclude<Content, { file: unknown }>;
 
 /** For a preview Slack fetches the link, which would let a model's output carry data to any site. */
 export const NO_PREVIEWS = { unfurl_links: false, unfurl_media: false };
 
-const draw = (content: Text) => ('card' in content ? drawCard(content.card) : { markdown_text: content.markdown });
+function draw(content: Text) {
+  if ('card' in content) return drawCard(content.card);
+  return content.plain ? { text: encode(content.markdown), mrkdwn: false } : { markdown_text: content.markdown };
+}
 
-export function createPosts(workspace: Workspace, people: People) {
+export function createPosts(workspace: Workspace, people: People, status: ThreadStatus) {
   const { client, privacy } = workspace;
-  const streams = createStreams(workspace, people);
+  const streams = createStreams(workspace, people, status);
 
   async function send(channel: string, thread: string | undefined, content: Text, key: string): Promise<string> {
     const message = { channel, thread_ts: thread, ...draw(content), ...stamp(key), ...NO_PREVIEWS };
@@ -27,7 +32,7 @@ export function createPosts(workspace: Workspace, people: People) {
   }
 
   async function rewrite(ref: Ref, content: Text): Promise<void> {
-    const update = () => client.chat.update({ ...ref, ...draw(content) });
+    const update = () => client.chat.update({ ...idOfMessage(ref), ...draw(content) });
     // A card that outlived a restart was hardly ever a stream, and stopping has the tightest rate limit.
     if ('markdown' in content || streams.knows(ref)) await streams.stop(ref);
     await update().catch(async (error) => {
@@ -39,13 +44,13 @@ export function createPosts(workspace: Workspace, people: People) {
 
   async function remove(ref: Ref): Promise<void> {
     await streams.stop(ref);
-    await client.chat.delete({ ...ref });
+    await client.chat.delete(idOfMessage(ref));
   }
 
   async function recover(place: Place, content: Content, once: Idempotency): Promise<string | undefined> {
     const found = await findInThread(workspace, place, content, once);
-    if (!found || 'file' in content) return found?.id;
-    const ref = { channel: place.channel, ts: found.id };
+    if (!found || 'file' in content || 'plain' in content) return found?.id;
+    const ref = { ...place, ts: found.id };
     // A look-alike whose id was handed out belongs to another post.
     if (!found.certain && streams.knows(ref)) return undefined;
     // Stopping a stream stamps it, so that it is found again should the rewrite fail.
@@ -82,11 +87,11 @@ export function createPosts(workspace: Workspace, people: People) {
       return streams.start(place, content.markdown, content.streamingTo, key);
     },
 
-    async edit({ channel }: Place, ts: string, content: Content | null): Promise<void> {
+    async edit(place: Place, ts: string, content: Content | null): Promise<void> {
       if (ts.startsWith('F') || (content && 'file' in content)) {
         throw new ChatError('refused', 'Skein cannot change a file in Slack once it is uploaded.');
       }
-      const ref = { channel, ts };
+      const ref = { ...place, ts };
       if (!content) return remove(ref).catch(tolerate('message_not_found'));
       if ('markdown' in content && (await streams.extend(ref, content.markdown, !content.streamingTo))) return;
       await rewrite(ref, content);

@@ -1,5 +1,5 @@
-import type { Place, ThreadActivity } from '../../src/chat/port.ts';
-import type { Workspace } from './client.ts';
+import { createRecent, type Place, type ThreadActivity, type Where } from '../../src/chat/port.ts';
+import { MINUTE, type Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
 import { AGENT_SCOPE } from './manifest.ts';
 
@@ -8,14 +8,22 @@ const STATUS: Record<ThreadActivity, string> = { working: 'processing', waiting:
 
 export type SetThreadStatus = (place: Place, activity: ThreadActivity) => Promise<void>;
 
+export interface ThreadStatus {
+  set: SetThreadStatus;
+  /** What was last set, in Slack's words. */
+  of(place: Where): string | undefined;
+}
+
 /** Sets Slack's own status for a thread. The status card says the same, so a refusal is no failure. */
-export function createThreadStatus({ client, scopes, log }: Workspace): SetThreadStatus {
+export function createThreadStatus({ client, scopes, log }: Workspace): ThreadStatus {
+  const latest = createRecent<string>(24 * 60 * MINUTE);
   let offered = scopes.includes(AGENT_SCOPE);
 
-  return async ({ channel, thread }, activity) => {
+  const set: SetThreadStatus = async ({ channel, thread }, activity) => {
     if (!offered) return;
     try {
       await client.agents.sessions.setStatus({ channel_id: channel, thread_ts: thread, status: STATUS[activity] });
+      latest.set(`${channel}/${thread}`, STATUS[activity]);
     } catch (error) {
       const code = refusalOf(error);
       // Thrown on to be tried again, or the thread could look busy for ever.
@@ -24,4 +32,6 @@ export function createThreadStatus({ client, scopes, log }: Workspace): SetThrea
       log.debug({ code }, 'Slack did not take the agent status.');
     }
   };
+
+  return { set, of: ({ channel, thread }) => latest.get(`${channel}/${thread}`) };
 }

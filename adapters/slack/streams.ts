@@ -5,6 +5,7 @@ import { refusalOf, tolerate } from './errors.ts';
 import { idOf } from './ids.ts';
 import { stamp } from './once.ts';
 import type { People } from './people.ts';
+import type { ThreadStatus } from './status.ts';
 
 /** Slack ends a stream after about five minutes, even a busy one. */
 const LIFETIME_MS = 4 * MINUTE;
@@ -14,8 +15,11 @@ const NOT_ABOUT_STREAMS = new Set(['not_in_channel', 'channel_not_found', 'is_ar
 
 export interface Ref {
   channel: string;
+  thread?: string;
   ts: string;
 }
+
+export const idOfMessage = ({ channel, ts }: Ref) => ({ channel, ts });
 
 interface Stream {
   key: string;
@@ -33,17 +37,21 @@ function streamRefusalOf(error: unknown): string | undefined {
   return code && !NOT_ABOUT_STREAMS.has(code) ? code : undefined;
 }
 
-export function createStreams({ client, team }: Workspace, people: People) {
+export function createStreams({ client, team }: Workspace, people: People, status: ThreadStatus) {
   // A message that is not here may be a stream that holds anything.
   const states = createRecent<Stream | 'still'>(30 * MINUTE);
   const keyOf = ({ channel, ts }: Ref) => `${channel}/${ts}`;
   const markStill = (ref: Ref) => states.set(keyOf(ref), 'still');
 
+  // Stopping a stream sets the thread's status too, and by default to one that has no stop control.
+  const stopStream = (ref: Ref, key: string, chunks?: ReturnType<typeof chunksOf>) =>
+    client.chat.stopStream({ ...idOfMessage(ref), chunks, session_status: status.of(ref), ...stamp(key) });
+
   /** Makes sure that a message is not streaming, as Slack demands before an edit. */
   async function stop(ref: Ref, key = ''): Promise<void> {
     const state = states.get(keyOf(ref));
     if (state === 'still') return;
-    await client.chat.stopStream({ ...ref, ...stamp(state?.key ?? key) }).catch((error) => {
+    await stopStream(ref, state?.key ?? key).catch((error) => {
       if (!streamRefusalOf(error)) throw error;
     });
     markStill(ref);
@@ -71,12 +79,12 @@ export function createStreams({ client, team }: Workspace, people: People) {
   async function send(ref: Ref, stream: Stream, text: string, isFinal: boolean): Promise<void> {
     const chunks = chunksOf(text.slice(stream.confirmed.length));
     if (isFinal) {
-      const stopping = client.chat.stopStream({ ...ref, chunks, ...stamp(stream.key) });
+      const stopping = stopStream(ref, stream.key, chunks);
       // With nothing left to add, a stream that ended by itself is already as it should be.
       await (chunks ? stopping : stopping.catch(tolerate('message_not_in_streaming_state', 'stopped_by_user')));
       markStill(ref);
     } else if (chunks) {
-      await client.chat.appendStream({ ...ref, chunks });
+      await client.chat.appendStream({ ...idOfMessage(ref), chunks });
       stream.confirmed = text;
     }
   }

@@ -57,8 +57,12 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
 
   const agent = session.state.agents[call.agent] as Agent;
-  const table = await openTools(context, agent, call.attempt ? 'checks' : 'run', { fresh: Boolean(approval) });
-  const found = table.resolve(call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool));
+  const name = call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
+  const table = await openTools(context, agent, call.attempt ? 'checks' : 'run', {
+    fresh: Boolean(approval),
+    toCall: [name],
+  });
+  const found = table.resolve(name);
   // While its server is away, a card goes on taking votes for the tool as it was.
   const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;

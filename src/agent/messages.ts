@@ -1,3 +1,4 @@
+import { imageTypeOf, isImage } from '../common/media.ts';
 import { formatTime } from '../config/duration.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Message, MessageOf, ModelTool } from '../models/index.ts';
@@ -13,8 +14,6 @@ const MAX_IMAGES = 8;
 export const MAX_IMAGE_MEGABYTES = 3.5;
 
 type ContentOf<Role> = MessageOf<Role>['content'];
-
-export const isImage = (mediaType: string): boolean => /^image\/(png|jpeg|gif|webp)$/.test(mediaType);
 
 /** A turn as text. JSON keeps a name or a quotation from passing for anything else. */
 export function turnToText(turn: Turn): string {
@@ -69,7 +68,7 @@ export async function toMessages({ session, secrets }: MoveContext, history: Tur
       const fits = data && data.length <= MAX_IMAGE_MEGABYTES * 2 ** 20;
       const absence = data ? `, not shown: it is over ${MAX_IMAGE_MEGABYTES} MiB.` : ', no longer shown.';
       say({ type: 'text', text: `Image ${JSON.stringify(image.name)}${fits ? ':' : absence}` });
-      if (fits) say({ type: 'file', mediaType: image.mediaType, data });
+      if (fits) say({ type: 'file', mediaType: imageTypeOf(data) ?? image.mediaType, data });
     }
   }
   return messages;

@@ -39,11 +39,17 @@ export async function callStep(context: MoveContext, agent: Agent): Promise<void
   const about = { agent: agent.id, step: step.id };
   const begun = currentStep(agent.execution);
   const fixed = begun && fixedArguments(begun);
-  const table = await openTools(context, agent, 'run');
-  const resolve = (name: string) => table.resolve(configuredToolName(context.config, session.state, agent, name));
-  if (step === recipe.steps[0] && !begun?.polling && !fixed) checkLaterTools(recipe, resolve);
+  const runs = Boolean(fixed) || stepRuns(recipe, step, variables);
+  const isStart = step === recipe.steps[0] && !begun?.polling && !fixed;
+  const nameOf = (tool: string) => configuredToolName(context.config, session.state, agent, tool);
+  const toCall = [...(runs ? [step] : []), ...(isStart ? recipe.steps.filter(mustRun) : [])].map(({ tool }) =>
+    nameOf(tool),
+  );
+  const table = await openTools(context, agent, 'run', { toCall });
+  const resolve = (name: string) => table.resolve(nameOf(name));
+  if (isStart) checkLaterTools(recipe, resolve);
 
-  if (!fixed && !stepRuns(recipe, step, variables)) {
+  if (!runs) {
     const result = { ok: false, text: '', data: null };
     return void (await session.append([{ type: 'step_ended', ...about, skipped: true, result }]));
   }
@@ -57,14 +63,16 @@ export async function callStep(context: MoveContext, agent: Agent): Promise<void
   });
 }
 
+const mustRun = (step: Step) => step.if === undefined && !step.continue_on_error;
+
 /** A runbook must not stop halfway for a tool that was never there. */
 function checkLaterTools({ steps }: FrozenRecipe, resolve: ToolTable['resolve']): void {
   const found = steps.map(({ tool }) => resolve(tool));
   if (found.some((tool) => (tool as Partial<Tool>).changesTools)) return;
-  for (const [index, { id, if: condition, continue_on_error }] of steps.entries()) {
+  for (const [index, step] of steps.entries()) {
     const tool = found[index];
-    if (index > 0 && condition === undefined && !continue_on_error && tool && 'error' in tool)
-      throw new InputError(`Nothing has run, because step "${id}" could not. ${tool.error}`);
+    if (index > 0 && mustRun(step) && tool && 'error' in tool)
+      throw new InputError(`Nothing has run, because step "${step.id}" could not. ${tool.error}`);
   }
 }
 

@@ -1,4 +1,5 @@
 import { untilAborted } from '../common/abort.ts';
+import { extensionKey, worksInSessionFolder } from '../config/extension.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
 import type { ModelReply } from '../models/index.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
@@ -22,12 +23,13 @@ const listedFor = new WeakSet<Session>();
 /**
  * Connects an agent's extensions and lists their tools, as they are now, and records whatever has changed.
  * For `checks` it is the sandbox alone. With a `viewer` it is only a look, with that person's credentials.
+ * `toCall` names the tools that are about to be called, so that nobody is asked to sign in for any other.
  */
 export async function openTools(
   context: MoveContext,
   agent: Agent,
   use: 'run' | 'checks' | { viewer: string },
-  options = { fresh: false },
+  options: { fresh?: boolean; toCall?: string[] } = {},
 ): Promise<ToolTable> {
   const { config, extensions, session, signal } = context;
   const { state, thread } = session;
@@ -57,11 +59,23 @@ export async function openTools(
   };
   // Stop does not wait for a server that is slow to start. The pool goes on connecting, for whoever asks next.
   const table: ToolTable = await untilAborted(extensions.open(chosen, scope, { fresh }), signal);
-  if (use === 'run') await awaitSignIn(context, chosen, table);
-  if (use !== 'checks') await recordStages(session, agent, table);
-  const usesFolder = table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key));
+  const inUse = {
+    ...table,
+    extensions: table.extensions.filter((one) => !one.signIn || mayServe(one, table, options.toCall)),
+  };
+  if (use === 'run') await awaitSignIn(context, chosen, inUse);
+  if (use !== 'checks') await recordStages(session, agent, inUse);
+  const usesFolder =
+    table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key)) ||
+    chosen.some(worksInSessionFolder);
   if (usesFolder && typeof use === 'string') await untilAborted(prepareSessionFolder(context), signal);
   return table;
+}
+
+/** Whether an extension whose tools are not known yet may have one of those named. */
+function mayServe({ key }: ExtensionStatus, table: ToolTable, names: string[] | undefined): boolean {
+  const isItsOwn = (name: string) => !name.includes('__') || extensionKey(name).startsWith(`${key}__`);
+  return names?.some((name) => isItsOwn(name) && 'error' in table.resolve(name)) ?? true;
 }
 
 async function recordStages(session: Session, agent: Agent, { extensions, tools }: ToolTable): Promise<void> {

@@ -61,7 +61,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   const log = createLog(env, secrets, options.logLevel);
   const library = openLibrary(config.recipes);
   const database = await openDatabase(config, clock);
-  const directory = createDirectory(settings, adapters);
+  const directory = createDirectory(settings, adapters, clock);
   const oauth = {
     store: keyValue(database, 'oauth'),
     publicUrl: env.SKEIN_PUBLIC_URL,

@@ -21,11 +21,15 @@ export interface AuthorizedPress {
 
 const MOVED_ON = 'The thread has moved on since.';
 
-/** Looks the person up. Rejects when the platform cannot say who they are. */
+/**
+ * Looks the person up. Rejects when the platform cannot say who they are. A press that only opens a form
+ * does not `count` yet, and cannot wait for a fresh look-up.
+ */
 export async function authorizeClick(
   context: ApprovalContext,
   session: SessionView,
   press: Press,
+  { counts } = { counts: true },
 ): Promise<AuthorizedPress> {
   const { config, directory, clock } = context;
   const { state } = session;
@@ -38,7 +42,9 @@ export async function authorizeClick(
     ...groupsIn([limit]),
     ...(verb === 'resume' ? scheduleOwners(state) : []),
   ];
-  const found = await directory.accessOf(press.user, session.thread, groups);
+  const found = await directory.accessOf(press.user, session.thread, groups, {
+    fresh: counts && isAmong(CARD_VERBS, verb),
+  });
   const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found) };
   return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };
 }

@@ -23,12 +23,12 @@ export interface UserAccess {
   channel: string;
 }
 
-/** Who is who. Groups are never cached, and every look-up rejects when the platform cannot answer. */
+/** Who is who. Unless `fresh`, a group's members may be 30 s old. A look-up rejects when the platform cannot answer. */
 export interface Directory {
   /** The ids on one platform that some groups stand for. */
   members(groups: string[], platform: string): string[];
   /** Those of `groups` that the user is in. */
-  groupsOf(user: string, where: Where, groups: string[]): Promise<string[]>;
+  groupsOf(user: string, where: Where, groups: string[], options?: { fresh: boolean }): Promise<string[]>;
   /** Where `user` stands under `access`, and in `groups` too. Unless `fresh`, their profile may be minutes old. */
   accessOf(user: string, where: Where, groups?: string[], options?: { fresh: boolean }): Promise<UserAccess>;
 }

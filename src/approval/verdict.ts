@@ -45,7 +45,10 @@ export async function judgeUse(
   const { current, all } = requestersOf(session.state);
   // A trigger acts with the operator's rights, also when a person has set it off by hand.
   const users = new Set([...(current === run?.trigger?.id ? [current] : all), ...editors]);
-  return strictest(await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args))));
+  const fresh = isWrite(context, tool, args);
+  return strictest(
+    await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args, fresh))),
+  );
 }
 
 /** What the rules say to one person, at this moment. */
@@ -56,6 +59,7 @@ export async function judgeFor(
   agent: Agent,
   tool: JudgedTool,
   args: Args,
+  fresh = false,
 ): Promise<Verdict> {
   const { run } = state;
   const agents = [agent, mainAgent(state)];
@@ -67,7 +71,7 @@ export async function judgeFor(
     channel: channelOf(thread),
     running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
-    groups: await directory.groupsOf(user, thread, relevantGroups(config, about)),
+    groups: await directory.groupsOf(user, thread, relevantGroups(config, about), { fresh }),
     granted: isGranted(state, run?.requester.id ?? user, tool),
   });
 }

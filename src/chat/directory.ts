@@ -1,10 +1,14 @@
 import type { Directory } from '../approval/context.ts';
+import { type Clock, sleep } from '../common/clock.ts';
 import { platformOf } from '../config/ids.ts';
 import type { ConfigHolder } from '../config/load.ts';
 import { isWithinLimit } from '../policy/decide.ts';
-import type { Adapter, Principal, Where } from './port.ts';
+import { type Adapter, ChatError, type Principal, type Where } from './port.ts';
 
-export function createDirectory(settings: ConfigHolder, adapters: Adapter[]): Directory {
+const MAX_TRIES = 4;
+const MAX_WAIT_MS = 90_000;
+
+export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clock: Clock): Directory {
   const members: Directory['members'] = (groups, platform) =>
     groups
       .flatMap((name) =>
@@ -27,18 +31,28 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[]): Di
     return { ...identity, groups: groups.filter(holds([user, ...identity.groups])) };
   }
 
+  /** For what cannot simply be asked again: a vote, or a call at the gate. */
+  async function waitingOutLimits<T>(lookUp: () => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await lookUp();
+      } catch (error) {
+        const isBusy = error instanceof ChatError && error.kind === 'busy' && error.retryAfterMs <= MAX_WAIT_MS;
+        if (!isBusy || tries === MAX_TRIES) throw error;
+        await sleep(clock, error.retryAfterMs);
+      }
+    }
+  }
+
   return {
     members,
-    groupsOf: async (user, where, groups) => (groups.length > 0 ? (await identify(user, where, groups)).groups : []),
+    groupsOf: async (user, where, groups, { fresh } = { fresh: false }) =>
+      groups.length > 0 ? (await waitingOutLimits(() => identify(user, where, groups, fresh))).groups : [],
     async accessOf(user, where, more = [], { fresh } = { fresh: false }) {
       const { access } = settings.current;
       const platform = platformOf(user);
-      const { name, active, trusted, groups } = await identify(
-        user,
-        where,
-        [...new Set([...(access.allow ?? []), ...more])],
-        fresh,
-      );
+      const lookUp = () => identify(user, where, [...new Set([...(access.allow ?? []), ...more])], fresh);
+      const { name, active, trusted, groups } = await (fresh ? waitingOutLimits(lookUp) : lookUp());
       const facts = { groups, channel: `${platform}:${where.channel}` };
       // Whoever has the terminal has skein.yaml too.
       const admitted =

@@ -1,3 +1,5 @@
+import { withoutCodeMarks } from '../recipes/words.ts';
+
 export const KEYWORDS = {
   help: 'What you can do here',
   recipes: 'The recipes that you can run',
@@ -24,10 +26,13 @@ export function keywordOf(text: string): Keyword | undefined {
   return word && Object.hasOwn(KEYWORDS, word) ? (word as Keyword) : undefined;
 }
 
-/** A text's first word, and the rest. */
+/** A text's first word, and the rest. Either may have been pasted as code. */
 export function firstWord(text: string): [string, string] {
-  const [, word = '', rest = ''] = text.trim().match(/^(\S+)\s*(.*)$/s) ?? [];
-  return [word, rest];
+  const [, word = '', rest = ''] =
+    withoutCodeMarks(text)
+      .trim()
+      .match(/^(\S+)\s*(.*)$/s) ?? [];
+  return [withoutCodeMarks(word), rest];
 }
 
 export const meansStop = (text: string): boolean => keywordOf(text) === 'stop';

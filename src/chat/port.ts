@@ -69,8 +69,11 @@ export interface Attachment {
 
 export type Content =
   | { card: Card }
-  /** Already through `Adapter.format`. While `streamingTo` is set more will follow, and each edit extends the last. */
-  | { markdown: string; streamingTo?: Principal }
+  /**
+   * Already through `Adapter.format`. While `streamingTo` is set more will follow, and each edit extends the last.
+   * `plain` asks for the text as it is written, since the platform has refused to draw it.
+   */
+  | { markdown: string; streamingTo?: Principal; plain?: true }
   | { file: { name: string; bytes: Uint8Array } };
 
 /** Something that a person or a bot wrote. */
@@ -92,6 +95,8 @@ export interface Message extends Post {
   addressed: boolean;
   /** Its thread may hold earlier messages. */
   reply: boolean;
+  /** The earlier message of its thread that its author pointed at. */
+  repliesTo?: Post;
   /** Its channel is a direct message or a private one. */
   private: boolean;
 }
@@ -169,6 +174,8 @@ export interface EditRate {
 export interface PlatformLimits {
   /** Characters of formatted Markdown in one message. */
   text: number;
+  /** Paragraphs, headings, tables and their like in one message, where the platform counts them. */
+  blocks?: number;
   /** Characters in all the lines of one card. */
   card: number;
   /** Buttons on one card. */
@@ -214,7 +221,7 @@ export interface Adapter {
   permalink?(place: Place): Promise<string | undefined>;
   /** Shows a card to one person alone. */
   postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
-  /** Groups are looked up afresh each time, and with `fresh` the person too. Rejects when the platform cannot say. */
+  /** Unless `fresh`, a profile may be minutes old, and a group's members 30 s. Rejects when the platform cannot say. */
   identify(user: Principal, where: Where, groups: Principal[], fresh?: boolean): Promise<Identity>;
   /** The thread's first message and the latest, or the latest before `before`, oldest first, at most `limit` in all. */
   history(place: Place, before: string | undefined, limit: number): Promise<Post[]>;

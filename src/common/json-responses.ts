@@ -1,14 +1,14 @@
 // An SDK parses a response before Skein sees it. This is the place to change the JSON first.
 
-type Fetch<Input> = (input: Input, init?: RequestInit) => Promise<Response>;
+type Fetch = (input: string | URL, init?: RequestInit) => Promise<Response>;
 
 /** An event that is longer goes on unchanged, for the SDK to refuse. */
 const MAX_EVENT_CHARS = 64 * 2 ** 20;
 
 /** Passes the body of each response, or the data of each of its server-sent events, through `rewrite`. */
-export function rewritingJson<Input>(send: Fetch<Input>, rewrite: (json: string) => string): Fetch<Input> {
+export function rewritingJson(rewrite: (json: string) => string, send?: Fetch): typeof fetch {
   return async (url, init) => {
-    const response = await send(url, init);
+    const response = await (send ?? fetch)(url as string | URL, init);
     const type = response.headers.get('content-type') ?? '';
     if (response.status !== 200 || !response.body) return response;
     if (type.includes('application/json')) return new Response(rewrite(await response.text()), response);

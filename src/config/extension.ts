@@ -85,6 +85,8 @@ function extensionTypes<More extends z.ZodRawShape>(object: typeof strict, more:
       type: z.literal('inline_python'),
       code: z.string(),
       dependencies: texts.default([]),
+      /** Runs it in the session's working folder, with one process for each session. */
+      session_folder: z.boolean().optional(),
     }),
   ]);
 }
@@ -103,6 +105,9 @@ export function oauthMode(extension: Extension): 'shared' | 'per_person' | undef
   if (!('uri' in extension)) return undefined;
   return extension.oauth ?? (extension.client_id ? 'per_person' : undefined);
 }
+
+export const worksInSessionFolder = (extension: Extension): boolean =>
+  extension.type === 'inline_python' && extension.session_folder === true;
 
 /** MCP gives a server no way to say this. goose's `developer` can run as a server too, and then has `shell`. */
 export function shellToolsOf(extension: Extension): string[] {

@@ -14,7 +14,13 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
     case 'stdio':
       return shortHash(['stdio', extension.cmd, extension.args, resolve(cwd, extension.cwd ?? '.'), extension.envs]);
     case 'inline_python':
-      return shortHash(['inline_python', extension.code, extension.dependencies, resolve(cwd), extension.envs]);
+      return shortHash([
+        'inline_python',
+        extension.code,
+        extension.dependencies,
+        extension.session_folder || resolve(cwd),
+        extension.envs,
+      ]);
     case 'streamable_http':
     case 'sse':
       return shortHash([extension.type, addressOf(extension, env), extension.envs]);

@@ -68,6 +68,8 @@ function retryAfterMs(
 
 /** OpenRouter's own message is "Provider returned error". The cause is beside it, often as JSON in a string. */
 function wordsOf(error: ProviderError): string {
+  if (/^AI_(TypeValidation|JSONParse)Error$/.test(String(error.name)))
+    return 'its answer was not in the form of its API';
   const own = error instanceof Error || typeof error.message !== 'string' ? messageOf(error) : error.message;
   const { raw } = (error.metadata ?? errorIn(error.responseBody)?.metadata ?? {}) as { raw?: unknown };
   if (!raw) return own;

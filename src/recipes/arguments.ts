@@ -1,7 +1,7 @@
 import { didYouMean, InputError } from '../config/errors.ts';
 import { isRequired, parameterNamed, toBoolean } from './parameter.ts';
 import type { Parameter, Recipe, Values } from './types.ts';
-import { normaliseTyping, type ShellWord, splitWords } from './words.ts';
+import { normaliseTyping, type ShellWord, splitWords, withoutCodeMarks } from './words.ts';
 
 const MAX_LENGTH = 100_000;
 
@@ -32,7 +32,7 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     return word.text;
   }
 
-  const words = splitWords(normaliseTyping(text));
+  const words = splitWords(normaliseTyping(withoutCodeMarks(text)));
   if (/^(--help|-h)$/i.test(words[0]?.source ?? '')) throw fail(describe(recipe));
   for (let word = words.shift(); word; word = words.shift()) {
     const [head = '', assigned, flag] = NAMED.exec(word.source) ?? [];
@@ -67,7 +67,7 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     // "api production" is two values or one. Quotes, the types or the count must say which.
     const fits = extra.map((word, index) => couldBe(optional[index], word.text));
     const isOneWord = soleRequired.input_type === 'select' && soleRequired.options?.includes(first.text);
-    if (isOneWord || fits.every((fit) => fit === 'surely') || (/^["']/.test(first.source) && !fits.includes('no')))
+    if (isOneWord || fits.every((fit) => fit === 'surely') || (/^["'`]/.test(first.source) && !fits.includes('no')))
       soleRequired = undefined;
     else if (!fits.includes('no')) {
       throw fail(
@@ -116,6 +116,6 @@ function couldBe(parameter: Parameter | undefined, word: string): 'surely' | 'pe
 /** One word loses its quotes. Several are free text, and stay as typed. */
 function joinFreeText(words: ShellWord[]): string {
   const [only] = words;
-  if (only && words.length === 1 && /^["']|\\ /.test(only.source)) return only.text;
+  if (only && words.length === 1 && /^["'`]|\\ /.test(only.source)) return only.text;
   return words.map(({ gap, source }, index) => (index > 0 ? gap : '') + source).join('');
 }

@@ -19,10 +19,15 @@ export function normaliseTyping(text: string): string {
     .replace(/(?<!\S)[—–]-?(?=\p{L})/gu, '--');
 }
 
+/** A command that was pasted as code, as it would have been typed. */
+export const withoutCodeMarks = (text: string): string => /^\s*(`{1,3})([^`]+)\1\s*$/.exec(text)?.[2]?.trim() ?? text;
+
 // An apostrophe between two letters, as in "don't", neither opens nor closes a quote.
 const APOSTROPHE = String.raw`(?<=[\p{L}\p{N}])'(?=\p{L})`;
+// Chat marks pasted code with backticks. Around a whole value they quote it.
+const CODE = '(?<![^\\s=])(`{1,3})([^`]+)\\1(?!\\S)';
 const PART = new RegExp(
-  String.raw`${APOSTROPHE}|"((?:\\.|[^"\\])*)"|'((?:${APOSTROPHE}|[^'])*)'|\\([\s"'\\])|(["'])|(\s+)|.`,
+  String.raw`${APOSTROPHE}|${CODE}|"((?:\\.|[^"\\])*)"|'((?:${APOSTROPHE}|[^'])*)'|\\([\s"'\\])|(["'])|(\s+)|.`,
   'gsu',
 );
 
@@ -31,7 +36,7 @@ export function splitWords(text: string): ShellWord[] {
   const words: ShellWord[] = [];
   let word: ShellWord | undefined;
   let gap = '';
-  for (const [source, double, single, escaped, stray, space] of text.matchAll(PART)) {
+  for (const [source, , code, double, single, escaped, stray, space] of text.matchAll(PART)) {
     if (space) {
       gap = space;
       word = undefined;
@@ -41,7 +46,7 @@ export function splitWords(text: string): ShellWord[] {
       word = { text: '', source: '', gap, unclosed: false };
       words.push(word);
     }
-    word.text += double?.replace(/\\(["\\])/g, '$1') ?? single ?? escaped ?? source;
+    word.text += code?.replace(/^\n|\n$/g, '') ?? double?.replace(/\\(["\\])/g, '$1') ?? single ?? escaped ?? source;
     word.source += source;
     word.unclosed ||= stray !== undefined;
   }

@@ -24,7 +24,7 @@ interface ScheduleManagerDeps {
   ids: Ids;
   /** Throws an InputError unless this person could run the recipe here with these values. */
   checkRecipe(user: string, thread: Thread, recipe: string, values: Record<string, string>): Promise<void>;
-  groupsOf(user: string, thread: Thread, groups: string[]): Promise<string[]>;
+  groupsOf(user: string, thread: Thread, groups: string[], options: { fresh: boolean }): Promise<string[]>;
 }
 
 /** Schedules, as chat sees and changes them. One made in another channel is not seen, unless it is this person's. */
@@ -72,7 +72,7 @@ export function createScheduleManager({ database, ids, checkRecipe, groupsOf }: 
   ): Promise<string> {
     const { creator, owner, by: approvers = [] } = definitionOf(row);
     const name = nameOf(row);
-    const isTheirs = owner === by.id || (await groupsOf(by.id, thread, approvers)).length > 0;
+    const isTheirs = owner === by.id || (await groupsOf(by.id, thread, approvers, { fresh: true })).length > 0;
     if (!isTheirs)
       throw new InputError(
         `Only ${creator?.name ?? 'its owner or its "by" group in skein.yaml'} can change "${name}".`,

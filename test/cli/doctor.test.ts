@@ -5,6 +5,7 @@ import { ID, startDiscord } from '../support/discord/index.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, skein } from '../support/process.ts';
 import { prepare } from '../support/scenario.ts';
+import { listen } from '../support/servers/index.ts';
 import { startSlack } from '../support/slack/index.ts';
 
 const lines = (stdout, label) => stdout.split('\n').filter((line) => line.startsWith(label));
@@ -121,4 +122,31 @@ test.each([
 ])('what stops Skein from starting is a failed check: %j', async (files, env, line) => {
   const { code, stdout } = await doctor(env, files);
   expect([code, lines(stdout, 'FAIL')]).toEqual([1, like(line)]);
+});
+
+test('a retired model fails, and the fallback is asked too', async () => {
+  const { model, cli } = await prepare({ config: { fallback_model: 'compatible/spare' } });
+  model.respond((request) => (request.model === 'spare' ? 'ok' : { status: 404, error: 'model: fake' }));
+  const { code, stdout } = await cli('doctor');
+  expect([code, lines(stdout, 'FAIL')]).toEqual([1, like(/did not find the model fake.*may be retired/)]);
+  expect(stdout).toContain('ok    fallback model compatible/spare');
+});
+
+test("doctor and start say when Ollama's window is smaller than what Skein sends", async () => {
+  const { model } = await prepare({});
+  const loaded = [];
+  // As in Ollama's docs/api.md: only a model that is loaded is listed.
+  const { url } = await listen((request, response) => {
+    if (request.url.startsWith('/v1/'))
+      return response.writeHead(307, { location: `${model.env.OPENAI_COMPATIBLE_BASE_URL}/chat/completions` }).end();
+    if (request.url === '/api/generate') loaded.push({ name: 'qwen3:latest', context_length: 4096 });
+    response.end(JSON.stringify({ models: loaded }));
+  });
+  const env = { SKEIN_MODEL: 'ollama/qwen3', OLLAMA_HOST: url };
+  const warning = /window of 4096 tokens.*OLLAMA_CONTEXT_LENGTH/;
+  expect((await skein(['start'], { ...folderWith(), env })).stderr).toMatch(warning);
+  expect((await doctor(env)).stdout).toMatch(warning);
+  expect((await doctor(env, { 'skein.yaml': { limits: { context_tokens: 4096 } } })).stdout).toContain(
+    'ok    model ollama',
+  );
 });

@@ -207,3 +207,15 @@ test("an editor's JSON is read with its comments and its variables", async () =>
     args: ['--read-only', 'https://a.example//b', join(p.dir, 'data')],
   });
 });
+
+test.each([
+  ['bedrock/m', 'AWS_REGION', 'AWS_PROFILE'],
+  ['azure/m', 'AZURE_OPENAI_ENDPOINT', 'az login'],
+  ['vertex/m', 'GOOGLE_VERTEX_PROJECT', 'gcloud auth'],
+  ['groq/m', 'GROQ_API_KEY', 'GROQ_API_KEY'],
+  ['mistral/m', 'MISTRAL_API_KEY', 'MISTRAL_API_KEY'],
+])('%s asks for %s', async (model, variable, advice) => {
+  const p = project();
+  expect((await p.cli('init', '--platform', 'none', '--model', model)).stdout).toContain(advice);
+  expect(parseEnv(p.read('.env'))).toHaveProperty(variable, '');
+});

@@ -8,6 +8,7 @@ import { HOUR, MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { folderWith } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
+import { ENCRYPTION_KEY, serveOAuth } from '../support/servers/oauth.ts';
 
 const everyMinute = (more = {}) => ({
   schedules: { tick: { recipe: 'job', cron: '* * * * *', channel: 'slack:CGENERAL', owner: 'slack:UOPS', ...more } },
@@ -102,4 +103,33 @@ test.each([
     return new Date(at).toISOString().slice(0, 10);
   });
   expect(slots).toEqual(days);
+});
+
+test("a schedule's steps ask its creator to sign in only for what they use, and then call on them", async () => {
+  const crm = { ...(await serveOAuth()).extension, name: 'crm', oauth: 'per_person' };
+  const whoami = { tool: 'crm__whoami' };
+  const t = await startCore({
+    env: { SKEIN_ENCRYPTION_KEY: ENCRYPTION_KEY },
+    config: { extensions: { crm } },
+    recipes: { look: { steps: [{ tool: 'ops__status' }, { ...whoami, if: false }] }, who: { steps: [whoami] } },
+  });
+  t.options.env.SKEIN_PUBLIC_URL = await t.url();
+  await t.restart();
+  for (const [recipe, cron_expression] of [
+    ['look', '0 * * * *'],
+    ['who', '30 * * * *'],
+  ]) {
+    t.model.script(call('manage_schedule', { action: 'create', recipe, cron_expression }));
+    const thread = await t.mention('schedule it');
+    await thread.click('Go on without it');
+    await thread.click('Approve');
+    await thread.shown(/^ok/);
+  }
+  await t.skip(HOUR);
+  const [look, who] = ['look', 'who'].map((name) =>
+    t.threadAt(t.chat.roots().find(({ root }) => root.shown.includes(name)).thread),
+  );
+  expect(look.text()).toContain('Finished: look');
+  expect(look.text()).not.toContain('crm');
+  expect((await who.card('Send a new link')).card.lines.flat()).toContainEqual({ mention: 'slack:UDEV' });
 });

@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startHost } from './harness.ts';
 
@@ -11,6 +13,10 @@ server = FastMCP("sums")
 @server.tool()
 def add(a: int, b: int) -> int:
     return a + b
+
+@server.tool()
+def read(name: str) -> str:
+    return open(name).read()
 
 @server.tool()
 def stall() -> None:
@@ -38,6 +44,17 @@ describe.skipIf(!ready)('inline_python (needs uv, and a Python with mcp)', () =>
     expect(table.extensions[0].error).toBeUndefined();
     expect(await table.run('add', { a: 2, b: 3 })).toEqual({ outcome: 'ok', text: '5', data: { result: 5 } });
     expect((await table.run('stall')).outcome).toBe('unknown');
+  });
+
+  test("with session_folder it sees that session's files, and takes no code from among them", async () => {
+    const host = startHost({ env: { UV_OFFLINE: '1' } });
+    for (const id of ['one', 'two']) {
+      mkdirSync(host.folderOf(id), { recursive: true });
+      for (const name of ['data.csv', 'mcp.py', 'runpy.py', 'uv.toml'])
+        writeFileSync(join(host.folderOf(id), name), id);
+      const table = await host.open([{ ...sums, startup_timeout: 50, session_folder: true }], { id });
+      expect((await table.run('read', { name: 'data.csv' })).text).toBe(id);
+    }
   });
 
   test.each([

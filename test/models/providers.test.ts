@@ -127,7 +127,8 @@ describe.each(PROVIDERS)('%s', (spec, keyVariable) => {
     await ask();
     const whole = Buffer.from(await (await fetch(...fetched.mock.lastCall)).arrayBuffer());
     // Bedrock's events each start with their length, and the others' end with an empty line.
-    const endOfEvent = (at) => (spec.startsWith('bedrock/') ? at + whole.readUInt32BE(at) : whole.indexOf('\n\n', at) + 2);
+    const endOfEvent = (at) =>
+      spec.startsWith('bedrock/') ? at + whole.readUInt32BE(at) : whole.indexOf('\n\n', at) + 2;
     fetched.mockResolvedValueOnce(new Response(whole.subarray(0, Array(12).fill().reduce(endOfEvent, 0))));
     await expect(ask()).rejects.toMatchObject({ kind: 'cut' });
   });
@@ -137,7 +138,14 @@ describe.each(PROVIDERS)('%s', (spec, keyVariable) => {
       // aimock cannot end a Responses stream as filtered, so this is the API's refusal of the prompt.
       mock.on({}, { status: 400, error: { message: 'Your prompt was flagged.', code: 'invalid_prompt' } });
     } else {
-      mock.on({}, { content: 'No.', finishReason: { anthropic: 'refusal', bedrock: 'guardrail_intervened' }[spec.split('/')[0]] ?? 'content_filter' });
+      mock.on(
+        {},
+        {
+          content: 'No.',
+          finishReason:
+            { anthropic: 'refusal', bedrock: 'guardrail_intervened' }[spec.split('/')[0]] ?? 'content_filter',
+        },
+      );
     }
     await expect(ask()).rejects.toMatchObject({ kind: 'refusal' });
   });

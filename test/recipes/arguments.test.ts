@@ -13,6 +13,8 @@ test('usage puts required parameters first', () => {
 test.each([
   'api 1.2 note="it\'s ok"',
   'api 1.2 "it\'s ok"',
+  "`api` version=`1.2` --note ```it's ok```",
+  '```\napi 1.2 "it\'s ok"\n```',
   "version=1.2 api --note it\\'s\\ ok",
   '--service=api 1.2 NOTE=“it’s ok”',
   'api\u00a01.2 —Note ‘it’s ok’',

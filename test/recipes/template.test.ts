@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { effectiveRecipe, freezeRecipe, renderText } from '../../src/recipes/index.ts';
+import { render } from '../../src/recipes/template/render.ts';
 import { HEAD, parameter, promptOf, recipeOf, UNTRUSTED } from './support.ts';
 
 describe('a value is data', () => {
@@ -123,5 +124,26 @@ describe('extends and include', () => {
     ['{% block a %}', /not closed/],
   ])('%s is refused', (tag, message) => {
     expect(() => recipeOf(`${HEAD}prompt: |\n  ${tag}`)).toThrow(message);
+  });
+});
+
+describe('a long whole number', () => {
+  const id = '1917043659912705297';
+  test.each([
+    ['id // 1', id],
+    ['id / 1', id],
+    ['id ** 1', id],
+    ['id // 10', id.slice(0, -1)],
+    ['id | int(0, 10)', id],
+    ['id | round(0, "floor")', id],
+    ['(id ~ "\\n") | int', id],
+    ['(2 * 10 ** 21) | int', '2000000000000000000000'],
+    ['[-7 // 2, 7 / 2, 2 ** -1]', '[-4,3.5,0.5]'],
+  ])('is exact in %s', (expression, text) => {
+    expect(render(`{{ ${expression} }}`, { id })).toBe(text);
+  });
+
+  test.each(['id / 2', 'id * 1.5', 'id | int(0, 16)'])('is refused in %s', (expression) => {
+    expect(() => render(`{{ ${expression} }}`, { id })).toThrow(`${id} is too long`);
   });
 });

@@ -54,8 +54,8 @@ export function createMemoryChat() {
     files: [],
     /** Names of the people whose accounts are closed. */
     deactivated: new Set(),
-    /** Awaited before each look-up and download, so that a test can delay or fail it. */
-    before: { identify: async (_name) => {}, download: async (_file) => {} },
+    /** Awaited before each look-up, download and post, so that a test can delay or fail it. */
+    before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content) => {} },
     /** Told of each message that is posted or edited. */
     onDrawn: (_message) => {},
     onPrivate: (_message) => {},
@@ -118,6 +118,7 @@ export function createMemoryChat() {
         return { channel, thread: key, private: !channel.startsWith('C') };
       },
       async post(place, content, { key }) {
+        await fake.before.post(content);
         draw({ id: key, ...place }, content);
         return key;
       },

@@ -1,8 +1,10 @@
-// A scriptable chat-completions server, as strict about history and tool names as the real providers are.
+// A scriptable chat-completions server, which refuses what any of the real providers would.
+
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { chatCompletionsRules } from './provider-rules.ts';
 
 export interface ChatMessage {
   role: 'system' | 'user' | 'assistant' | 'tool';
@@ -21,6 +23,8 @@ export interface ChatRequest {
 
 export interface Answer {
   text?: string;
+  /** Sent before `text`, each as the delta of one chunk. This is how servers send reasoning. */
+  deltas?: object[];
   /** Sent after `text`. A promise holds the stream until it settles, and is sent too if it gives a string. */
   chunks?: (string | Promise<unknown>)[];
   /** `args` given as a string is sent as it is, so it can be broken JSON. */
@@ -30,6 +34,8 @@ export interface Answer {
   headers?: Record<string, string>;
   /** The message of the HTTP error; with no `status`, an error event that ends the stream. */
   error?: string;
+  /** More fields of the HTTP error. */
+  details?: object;
   /** Drops the connection in place of finishing. */
   cut?: true;
   finish?: string;
@@ -40,34 +46,6 @@ export type Reply = string | Answer | Promise<string | Answer> | ((request: Chat
 
 export type FakeModel = Awaited<ReturnType<typeof startModel>>;
 
-function violationsIn({ messages, tools = [] }: ChatRequest): string[] {
-  const found: string[] = [];
-  const offered = tools.map((tool) => tool.function.name);
-  const called = messages.flatMap((message) => message.tool_calls ?? []).map((call) => call.function.name);
-  for (const name of [...offered, ...called]) {
-    if (!/^[\w-]{1,64}$/.test(name)) found.push(`illegal tool name "${name}"`);
-  }
-  if (new Set(offered).size < offered.length) found.push('two tools share a name');
-
-  const seen = new Set<string>();
-  const waiting = new Set<string>();
-  const endTurn = () => {
-    for (const id of waiting) found.push(`tool call ${id} has no result`);
-    waiting.clear();
-  };
-  for (const { role, tool_call_id: answered = '', tool_calls: calls = [] } of messages) {
-    if (role !== 'tool') endTurn();
-    else if (!waiting.delete(answered)) found.push(`result ${answered} answers no open tool call`);
-    for (const { id } of calls) {
-      if (seen.has(id)) found.push(`tool call ${id} appears twice`);
-      seen.add(id);
-      waiting.add(id);
-    }
-  }
-  endTurn();
-  return found;
-}
-
 async function settle(reply: Reply, request: ChatRequest): Promise<Answer> {
   const value = await reply;
   if (typeof value === 'function') return settle(await value(request), request);
@@ -77,7 +55,7 @@ async function settle(reply: Reply, request: ChatRequest): Promise<Answer> {
 function sendError(response: ServerResponse, answer: Answer & { status: number }): void {
   const { status, error = `HTTP ${status}`, headers = { 'retry-after': '0' } } = answer;
   response.writeHead(status, { 'content-type': 'application/json', ...headers });
-  response.end(JSON.stringify({ error: { message: error } }));
+  response.end(JSON.stringify({ error: { message: error, ...answer.details } }));
 }
 
 async function sendStream(response: ServerResponse, answer: Answer, nextId: () => string): Promise<void> {
@@ -87,6 +65,7 @@ async function sendStream(response: ServerResponse, answer: Answer, nextId: () =
 
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   delta({ role: 'assistant' });
+  for (const fields of answer.deltas ?? []) delta(fields);
   for (const chunk of [text, ...chunks]) {
     const content = chunk instanceof Promise ? await chunk.catch(() => undefined) : chunk;
     if (typeof content === 'string') delta({ content });
@@ -123,6 +102,7 @@ export async function startModel() {
   const queue: Reply[] = [];
   let fallback: Reply = 'ok';
   let callCount = 0;
+  let sendsReasoningContent = false;
 
   const server = createServer(async (incoming, response) => {
     let answered = false;
@@ -132,11 +112,12 @@ export async function startModel() {
     try {
       const request = (await json(incoming)) as ChatRequest;
       model.requests.push(request);
-      const violations = violationsIn(request);
+      const violations = chatCompletionsRules(request, { sendsReasoningContent });
       model.violations.push(...violations);
-      const answer = violations.length
+      const answer: Answer = violations.length
         ? { status: 400, error: violations.join('; ') }
         : await settle(queue.shift() ?? fallback, request);
+      sendsReasoningContent ||= Boolean(answer.deltas?.some((delta) => 'reasoning_content' in delta));
       if (answer.status) sendError(response, { ...answer, status: answer.status });
       else await sendStream(response, answer, () => `call_${++callCount}`);
     } catch (error) {

@@ -26,14 +26,13 @@ export function endingCard(
   return run?.trigger && isFailure(ending) ? withPause(card, run.trigger, session) : card;
 }
 
-function finishedCard({ turns, history, execution: { recipe } }: Agent): Card | undefined {
-  if (recipe) {
-    const hasRun = turns > 0 || recipe.steps.length > 0;
-    return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.`) : undefined;
-  }
+function finishedCard({ turns, history, output, execution: { recipe } }: Agent): Card | undefined {
   const last = history.at(-1);
   const answered = last?.kind === 'reply' && last.parts.some((part) => part.type === 'text' && part.text.trim());
-  return answered ? undefined : say('The model ended its turn with no answer.');
+  const silence = turns > 0 && !answered && !output ? 'The model ended its turn with no answer.' : undefined;
+  if (!recipe) return silence ? say(silence) : undefined;
+  const hasRun = turns > 0 || recipe.steps.length > 0;
+  return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.${silence ? ` ${silence}` : ''}`) : undefined;
 }
 
 function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {

@@ -56,6 +56,8 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
           `${run?.requester.name} needs to sign in to `,
           { code: event.extension },
           '. The link was sent in private.',
+          // Nobody is watching a schedule's thread.
+          ...(run?.trigger ? [' Until then the schedule skips its runs,', ...mentions([run.requester.id])] : []),
         ),
         buttons: [press('Send a new link', 'relink'), press('Go on without it', 'without')],
       };

@@ -51,7 +51,13 @@ export function createAnswerWriter(
   function layOut() {
     const live = final === undefined;
     const text = final ?? secrets.mask(secrets.safePrefix(streamed.slice(0, LONG_ANSWER_CHARS)));
-    const options = { limit: adapter.limits.text, format: adapter.format, breaks, shown };
+    const options = {
+      limit: adapter.limits.text,
+      blocks: adapter.limits.blocks,
+      format: adapter.format,
+      breaks,
+      shown,
+    };
     const parts = split(text, options).filter(({ start, end }) => text.slice(start, end).trim());
     for (const [index, { markdown, growing, end }] of parts.entries()) {
       const grows = live && index === parts.length - 1 && !breaks.includes(end);

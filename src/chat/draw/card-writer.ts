@@ -1,9 +1,8 @@
 import type { DraftOf } from '../../session/events.ts';
-import { cardSize, fitCard, paginate, say, toText } from '../cards/text.ts';
+import { cardSize, fitCard, paginate, toText } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Card, Line } from '../port.ts';
-import type { ItemOptions, Outbox, Upload } from './outbox.ts';
-import { codeBlock, split } from './split.ts';
+import type { ItemOptions, Outbox } from './outbox.ts';
 
 export type Notice = Omit<DraftOf<'notice'>, 'type'>;
 
@@ -15,14 +14,12 @@ export interface CardWriter {
   showWhole(key: string, card: Card, options: ItemOptions, file: string, isNew: boolean): void;
   /** Over as many cards as it needs. */
   notice(key: string, notice: Notice): void;
-  /** Says that a file was refused and, if it is text, posts that instead. */
-  uploadRefused(key: string, upload: Upload, why: string): void;
   /** Closes what is left open of a kind of item, without its buttons or its stream. */
   closeItems(kind: string, exceptKeys?: string[]): void;
 }
 
 export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outbox): CardWriter {
-  const { limits, format } = adapter;
+  const { limits } = adapter;
   const masked = (card: Card): Card => ({ ...card, lines: secrets.maskData(card.lines) });
   const show: CardWriter['show'] = (key, card, options) =>
     outbox.set(key, { card: fitCard(masked(card), limits.card) }, options);
@@ -47,15 +44,6 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       for (const [page, whole] of paginate(secrets.maskData(lines), limits.card).entries()) {
         const card = fitCard(whole, limits.card);
         outbox.set(`${key} page ${page}`, to ? { whisper: card, to, where } : { card });
-      }
-    },
-
-    uploadRefused(key, upload, why) {
-      show(`${key} refused`, say(`I could not upload ${upload.name}. ${why}`));
-      if (!('text' in upload)) return;
-      const text = upload.name.endsWith('.md') ? upload.text : codeBlock(upload.text);
-      for (const [index, { markdown }] of split(text, { limit: limits.text, format }).entries()) {
-        outbox.set(`${key} as text ${index}`, { markdown: format(markdown) });
       }
     },
 

@@ -23,10 +23,12 @@ export type Upload = FileRef | { name: string; text: string };
 
 export type View =
   | { card: Card }
-  | { markdown: string; streamingTo?: Principal }
+  | Extract<Content, { markdown: string }>
   | { upload: Upload }
   | { activity: ThreadActivity }
   | { whisper: Card; to: Principal; where?: Where };
+
+export type TextForm = 'markdown' | 'plain' | 'file' | 'cards' | 'private';
 
 /** One message, as it should look. Plain data, stored with the thread. */
 export interface Item {
@@ -39,6 +41,8 @@ export interface Item {
   pace?: Priority;
   /** It is not in the session's thread but in this channel: as the item `under`, or in the thread beneath that. */
   aside?: { channel: string; under: string };
+  /** Set on a stand-in for a message that was refused: the forms that its text is tried in next. */
+  laterForms?: TextForm[];
   /** The platform does not show `view` yet. */
   dirty: boolean;
   message?: string;
@@ -85,6 +89,8 @@ export interface Outbox {
   items: Item[];
   get(key: string): Item | undefined;
   set(key: string, view: View | null, options?: ItemOptions): void;
+  /** Posts these in the place of an item that was refused, before anything that waited behind it. */
+  standIn(item: Item, standIns: (Partial<Item> & { view: View })[]): void;
   start(): void;
   idle(): boolean;
   stop(): Promise<void>;
@@ -120,14 +126,14 @@ export function createOutbox({
     return attempts.get(item) as Attempts;
   }
 
-  function set(key: string, view: View | null, { open, pace, aside: otherChannel }: ItemOptions = {}) {
+  function set(key: string, view: View | null, { open, pace, aside }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
       item = { key, view: null, dirty: false };
       items.push(item);
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
-    Object.assign(item, { view, open, aside: otherChannel, pace });
+    Object.assign(item, { view, open, aside, pace });
     if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
     // After the caller's other changes, so that a burst of them is drawn once.
     queueMicrotask(drawNext);
@@ -257,6 +263,10 @@ export function createOutbox({
     items,
     get,
     set,
+    standIn(item, standIns) {
+      const added = standIns.map((one, index) => ({ key: `for ${item.key} ${index}`, dirty: true, ...one }));
+      items.splice(items.indexOf(item) + 1, 0, ...added);
+    },
     start() {
       started = true;
       drawNext();

@@ -22,6 +22,7 @@ import { ChatError } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
+import { standInFor } from './refusals.ts';
 import { createStatus } from './status.ts';
 
 /** How far a thread has been drawn: a fold of the log like any other, with the ids of the messages still in play. */
@@ -128,17 +129,13 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     return channel === deps.thread.channel ? undefined : channel;
   }
 
-  function tellOwner(
-    trigger: Trigger | undefined,
-    { seq, reason }: { seq: number; reason?: string },
-    idempotency = false,
-  ) {
+  function tellOwner(trigger: Trigger | undefined, { seq, reason }: { seq: number; reason?: string }, once = false) {
     const [owner] = members(trigger?.owner ? [trigger.owner] : []);
     if (!trigger || !owner) return;
     const text = `The ${trigger.id.replace(':', ' ')} failed`;
     if (deps.thread.thread)
-      cards.show(idempotency ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
-        open: idempotency,
+      cards.show(once ? 'owner' : `owner ${seq}`, say({ mention: owner }, ` ${text}, and you are its owner.`), {
+        open: once,
       });
     else cards.notice(`owner ${seq}`, { text: `${text}. ${reason}`, to: owner });
   }
@@ -156,14 +153,10 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function onError(item: Item, error: unknown, failures: number): boolean {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
-    const { key, view, aside: otherChannel } = item;
-    if (!(error instanceof ChatError && error.kind === 'refused') || !view) return false;
-    if ('upload' in view) cards.uploadRefused(key, view.upload, error.message);
-    if (('card' in view || 'markdown' in view) && !otherChannel && drawing.run && !drawing.run.unattended) {
-      // Open, so that it is said once however many messages are refused.
-      const card = say(`I could not post in that thread. ${error.message}`);
-      outbox.set('refused', { whisper: card, to: drawing.run.requester.id }, { open: true });
-    }
+    if (!(error instanceof ChatError && error.kind === 'refused')) return false;
+    const { unattended, requester, trigger } = drawing.run ?? {};
+    const to = unattended ? members(trigger?.owner ? [trigger.owner] : [])[0] : requester?.id;
+    standInFor(chat, outbox, item, error.message, to);
     return false;
   }
 

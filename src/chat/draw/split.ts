@@ -30,6 +30,8 @@ export interface MessagePiece {
 
 export interface SplitOptions {
   limit: number;
+  /** The most paragraphs, headings, tables and their like in one piece. */
+  blocks?: number;
   /** What the limit applies to. */
   format(markdown: string): string;
   /** Offsets at which a piece must end. */
@@ -39,7 +41,8 @@ export interface SplitOptions {
 }
 
 /** Cuts Markdown into pieces that fit, at a paragraph, a line or a word where it can. No character is lost. */
-export function split(text: string, { limit, format, breaks = [], shown = 0 }: SplitOptions): MessagePiece[] {
+export function split(text: string, options: SplitOptions): MessagePiece[] {
+  const { limit, blocks, format, breaks = [], shown = 0 } = options;
   const tokens = /```|~~~|\|/.test(text) ? new Lexer().blockTokens(`${text}\n`) : [];
   const fences = findFences(text, tokens);
   const tables = findTables(text, tokens).filter(({ header }) => header.length < limit / 4);
@@ -56,8 +59,15 @@ export function split(text: string, { limit, format, breaks = [], shown = 0 }: S
   return pieces;
 
   function fits({ markdown }: MessagePiece) {
-    return markdown.length <= limit && format(markdown).length <= limit;
+    return markdown.length <= limit && format(markdown).length <= limit && (!blocks || hasAtMost(blocks, markdown));
   }
+}
+
+/** An image counts as a block, and so does the text after it. */
+function hasAtMost(blocks: number, markdown: string): boolean {
+  const images = 2 * (markdown.split('![').length - 1);
+  if (images + markdown.split('\n').length <= blocks) return true;
+  return images + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length <= blocks;
 }
 
 function cut(text: string, fences: Fence[], tables: Table[], start: number, end: number): MessagePiece {

@@ -1,5 +1,6 @@
 import { InputError } from '../../config/errors.ts';
 import { parseArguments, usage } from '../../recipes/index.ts';
+import { withoutCodeMarks } from '../../recipes/words.ts';
 import type { Database } from '../../store/database.ts';
 import { dueRows, isSeen } from '../../store/inbox.ts';
 import { busyThreads, readState, type StoredThread } from '../../store/threads.ts';
@@ -18,7 +19,10 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
   if (Object.hasOwn(settings.current.commands, name))
     return runRecipe(ingress, command, settings.current.commands[name] as string, command.text);
 
-  const text = command.text.trim().replace(/^run\s+/i, '') || 'help';
+  const text =
+    withoutCodeMarks(command.text)
+      .trim()
+      .replace(/^(\/skein\s+)?(run\s+)?/i, '') || 'help';
   const [first, rest] = firstWord(text);
   const word = library.names().includes(first.toLowerCase()) ? undefined : (keywordOf(text) ?? keywordOf(first));
   if (!word) return runRecipe(ingress, command, first, rest);

@@ -1,10 +1,14 @@
 import { extname } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { isBinaryFileSync } from 'isbinaryfile';
 import { recipeOf } from '../../agent/context.ts';
-import { isImage, MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
+import { MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
 import { excerpt, RESULT_CHARS } from '../../agent/results.ts';
+import { imageTypeOf, isImage } from '../../common/media.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { pdfText } from '../../extensions/index.ts';
+import type { Recipe } from '../../recipes/index.ts';
 import type { FileRef } from '../../session/events.ts';
 import { type Session, sha256 } from '../../session/session.ts';
 import { mainAgent } from '../../session/state.ts';
@@ -16,8 +20,6 @@ const MAX_FILES = 10;
 const MAX_MEGABYTES = 10;
 
 const TEXT_TYPE = /^text\/|[/+](json|ndjson|x-ndjson|xml|yaml|x-yaml|toml|javascript|x-sh|sql)$/;
-const TEXT_NAME =
-  /\.(txt|log|out|csv|tsv|jsonl?|ndjson|ya?ml|toml|ini|conf|md|xml|diff|patch|tf|sql|sh|py|[jt]s|go)(\.\d+)?$/i;
 
 export interface ReadAttachments {
   /** To follow the message's own text. */
@@ -31,14 +33,15 @@ export async function readAttachments(
   chat: ChatContext,
   session: Session,
   files: Attachment[],
+  recipe: Pick<Recipe, 'extensions'> | undefined = recipeOf(mainAgent(session.state)),
 ): Promise<ReadAttachments> {
   const attached: ReadAttachments = { text: '', files: [], problems: [] };
   for (const [index, file] of files.entries()) {
     try {
       if (index >= MAX_FILES) throw new InputError(`I read at most ${MAX_FILES} files of one message.`);
-      const { bytes, text } = await readAttachment(chat, file, hasFolder(chat, session));
+      const { bytes, mediaType, text } = await readAttachment(chat, file, hasFolder(chat, recipe?.extensions));
       const name = freeName(session, attached.files, file.name, sha256(bytes));
-      const ref: FileRef = { name, mediaType: typeOf(file), blob: await session.putBlob(bytes) };
+      const ref: FileRef = { name, mediaType, blob: await session.putBlob(bytes) };
       attached.files.push(ref);
       if (text === undefined && !isImage(ref.mediaType))
         attached.text += `\n\nThe attached file ${name} is in the working folder.`;
@@ -58,11 +61,11 @@ export async function readAttachments(
 
 const typeOf = ({ mediaType }: Attachment) => mediaType.replace(/;.*/, '').toLowerCase();
 
-function hasFolder({ settings: { current: config } }: ChatContext, { state }: Session): boolean {
-  const listed = recipeOf(mainAgent(state))?.extensions;
-  return listed
-    ? listed.some(({ name }) => extensionKey(name) === 'developer')
-    : Boolean(config.extensions.developer?.enabled);
+function hasFolder({ settings: { current: config } }: ChatContext, listed: Recipe['extensions']): boolean {
+  const active = listed ?? Object.values(config.extensions).filter(({ enabled }) => enabled);
+  return active.some(
+    (one) => extensionKey(one.name) === 'developer' || ('session_folder' in one && one.session_folder),
+  );
 }
 
 /** `text` is absent for what is not text. Throws an InputError for a file too big or, unless `anyKind`, unreadable. */
@@ -70,21 +73,21 @@ export async function readAttachment(
   { adapter }: ChatContext,
   file: Attachment,
   anyKind = false,
-): Promise<{ bytes: Uint8Array; text?: string }> {
-  const type = typeOf(file);
-  const isPdf = type === 'application/pdf' || /\.pdf$/i.test(file.name);
-  const hasText = isPdf || TEXT_TYPE.test(type) || TEXT_NAME.test(file.name);
-  if (!isImage(type) && !hasText && !anyKind) {
-    throw new InputError(
-      `I read images, PDF and text such as logs, CSV and JSON, and this is ${type || 'none of those'}.`,
-    );
-  }
-  const megabytes = isImage(type) ? MAX_IMAGE_MEGABYTES : MAX_MEGABYTES;
+): Promise<{ bytes: Uint8Array; mediaType: string; text?: string }> {
+  const megabytes = isImage(typeOf(file)) ? MAX_IMAGE_MEGABYTES : MAX_MEGABYTES;
   const maxBytes = megabytes * 1024 * 1024;
   if (file.size > maxBytes) throw new InputError(`It is over the limit of ${megabytes} MiB.`);
   const bytes = await adapter.download(file, maxBytes);
-  if (isImage(type) || !hasText) return { bytes };
-  return { bytes, text: isPdf ? await pdfText(bytes.slice()) : new TextDecoder().decode(bytes) };
+  const mediaType = imageTypeOf(bytes) ?? typeOf(file);
+  if (isImage(mediaType)) return { bytes, mediaType };
+  if (mediaType === 'application/pdf' || /\.pdf$/i.test(file.name))
+    return { bytes, mediaType, text: await pdfText(bytes.slice()) };
+  if (TEXT_TYPE.test(mediaType) || !isBinaryFileSync(Buffer.from(bytes)))
+    return { bytes, mediaType, text: legacyHookDecode(bytes) };
+  if (anyKind) return { bytes, mediaType };
+  throw new InputError(
+    `I read images, PDF and text such as logs, CSV and JSON, and this is ${mediaType || 'none of those'}.`,
+  );
 }
 
 /** A plain file name that no other upload of the session has. */

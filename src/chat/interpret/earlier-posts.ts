@@ -4,7 +4,7 @@ import type { Draft } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import type { State } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
-import type { Post } from '../port.ts';
+import type { Message, Post } from '../port.ts';
 import { readAttachments } from './attachments.ts';
 
 const MAX_POSTS = 50;
@@ -56,4 +56,13 @@ export async function earlierPosts(chat: ChatContext, session: Session, before: 
       .filter((post) => kept.includes(post))
       .map((post) => overhear(chat, session, withFiles.includes(post) ? post : { ...post, files: [] })),
   );
+}
+
+/** What a message needs before it to be understood: the thread so far, and the post that it replies to. */
+export async function contextOf(chat: ChatContext, session: Session, message: Message): Promise<Draft[]> {
+  const { id, reply, repliesTo } = message;
+  const earlier = reply ? await earlierPosts(chat, session, id) : [];
+  if (!repliesTo) return earlier;
+  const text = `(The next message is a reply to this one.) ${repliesTo.text}`;
+  return [...earlier, await overhear(chat, session, { ...repliesTo, text })];
 }

@@ -8,7 +8,7 @@ import { firstWord, keywordOf } from '../keywords.ts';
 import type { Message } from '../port.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachments } from './attachments.ts';
-import { earlierPosts, isEngaged, overhear } from './earlier-posts.ts';
+import { contextOf, isEngaged, overhear } from './earlier-posts.ts';
 import { runKeyword } from './keywords.ts';
 import { recipeFromMessage, withRefusalNotice } from './recipes.ts';
 import { type EarlierInputs, followsUser, openRequesters } from './stop.ts';
@@ -76,7 +76,7 @@ async function messageEvents(
     ];
   }
   await limitRate(chat, from.id);
-  const earlier = message.reply ? await earlierPosts(chat, session, message.id) : [];
+  const earlier = await contextOf(chat, session, message);
   const { text, files, problems } = await readAttachments(chat, session, message.files);
   const said = (message.text + text).trim() || '(They mentioned you, and said nothing more.)';
   return [

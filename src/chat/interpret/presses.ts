@@ -9,9 +9,14 @@ import { limitRate } from '../usage.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 
 /** A person who cannot be looked up is refused. */
-export function authorize(chat: ChatContext, session: SessionView, press: Press): Promise<AuthorizedPress> {
+export function authorize(
+  chat: ChatContext,
+  session: SessionView,
+  press: Press,
+  options?: { counts: boolean },
+): Promise<AuthorizedPress> {
   const { user } = press;
-  return authorizeClick(approvalContext(chat), session, press).catch((error) => {
+  return authorizeClick(approvalContext(chat), session, press, options).catch((error) => {
     chat.log.warn({ session: session.thread.id, user, err: error }, 'could not look up who pressed a button');
     return {
       by: { id: user, name: user },

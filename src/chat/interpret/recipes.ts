@@ -11,15 +11,23 @@ import {
   type Values,
 } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
-import type { Draft, DraftOf } from '../../session/events.ts';
+import type { Draft, DraftOf, Person } from '../../session/events.ts';
 import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
 import { firstWord, KEYWORDS } from '../keywords.ts';
-import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
+import {
+  type Answers,
+  type Attachment,
+  type Card,
+  ChatError,
+  type Message,
+  type Principal,
+  type Where,
+} from '../port.ts';
 import { limitRate } from '../usage.ts';
-import { readAttachment } from './attachments.ts';
-import { earlierPosts } from './earlier-posts.ts';
+import { readAttachment, readAttachments } from './attachments.ts';
+import { contextOf, earlierPosts } from './earlier-posts.ts';
 import type { Input } from './input.ts';
 
 /** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
@@ -75,14 +83,30 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
     const answers: Answers = { ...values, ...Object.fromEntries(uploads) };
     const { missing, errors } = problemsWith(recipe, answers);
     const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
+    const others = await otherFiles(chat, session, person, recipe, message.files.slice(fileKeys.length));
     if (missing.length + wrong.length === 0) {
-      const earlier = message.reply ? await earlierPosts(chat, session, message.id) : [];
-      return [...earlier, await announce(chat, session, await request(chat, session, message.user, name, answers))];
+      const earlier = await contextOf(chat, session, message);
+      return [
+        ...earlier,
+        ...others,
+        await announce(chat, session, await request(chat, session, message.user, name, answers)),
+      ];
     }
     const missingLines = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
     const problem = [...missingLines, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
-    return [{ type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
+    return [...others, { type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
   });
+}
+
+/** Files that no parameter takes go to the run as a message's would. */
+async function otherFiles(chat: ChatContext, session: OpenSession, from: Person, recipe: Recipe, given: Attachment[]) {
+  if (given.length === 0) return [];
+  const { text, files, problems } = await readAttachments(chat, session, given, recipe);
+  const notices = problems.map((problem): Draft => ({ type: 'notice', text: problem }));
+  return [
+    ...notices,
+    { type: 'overheard', from, text: `Sent with "run ${recipe.name}".${text}`, files } satisfies Draft,
+  ];
 }
 
 /** From a slash command or a form. */

@@ -28,7 +28,7 @@ async function checkExtension(app: App, catalog: Catalog, key: string, extension
   if (needs.length > 0) return failure(subject, needs.map((need) => need.replace(/^extension ".*?": /, '')).join(' '));
 
   const error = catalog.unlisted.get(key);
-  if (!error) return checkTools(catalog, key, extension);
+  if (!error) return [...checkTools(catalog, key, extension), ...checkOffered(app, catalog, key)];
   if (!(await awaitsSignIn(app, extension))) return failure(subject, `configured, and not connected: ${error}`);
   return app.settings.current.env.SKEIN_PUBLIC_URL
     ? warning(subject, 'configured, and connects once a person signs in. Ask for one of its tools in chat.')
@@ -50,6 +50,15 @@ function checkTools({ tools, hidden }: Catalog, key: string, { available_tools }
   return visible.length === 0 && all.length > 0
     ? warning(subject, `${text}. Loosen its read_only or available_tools.`)
     : ok(subject, text);
+}
+
+function checkOffered({ models, settings }: App, { tools }: Catalog, key: string): Result[] {
+  const { model } = settings.current;
+  const offered = tools.map(({ name, inputSchema }) => ({ name, description: undefined, inputSchema }));
+  return models
+    .leftOut(model, offered)
+    .filter(({ name }) => name.startsWith(`${key}__`))
+    .flatMap(({ name, reason }) => warning(`extension ${key}`, `${name} is not offered to ${model}: ${reason}.`));
 }
 
 async function awaitsSignIn(

@@ -38,6 +38,8 @@ export interface ConnectParams {
   fetch?: FetchLike;
   /** The folder to name when the server asks for roots outside a call. */
   root(): Promise<string | undefined>;
+  /** The session's folder, for a server that works in it. */
+  folder?: string;
   signal: AbortSignal;
 }
 
@@ -105,13 +107,13 @@ async function handshake({ client, transport, tools }: Connection, timeout: numb
 }
 
 async function prepare(
-  { extension, options, fetch, root }: ConnectParams,
+  { extension, options, fetch, root, folder }: ConnectParams,
   mode: 'auto' | 'legacy',
 ): Promise<Connection> {
   const fields = { extension: extensionKey(extension.name) };
   const remote = 'uri' in extension;
   const timeout = startupSeconds(extension) * 1000;
-  const transport = await transportFor(extension, options, fetch);
+  const transport = await transportFor(extension, options, fetch, folder);
   const callers = createCallers();
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 

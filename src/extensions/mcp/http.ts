@@ -19,12 +19,12 @@ const END_SESSION_MS = 1000;
 /** The code of the error that stands in for an answer whose stream ended. It never goes over the wire. */
 export const STREAM_ENDED = -39_001;
 
-export function httpTransport({ url, headers }: Endpoint, send: FetchLike = fetch): Transport {
-  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(send, mendMessage) });
+export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
+  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(mendMessage, fetch) });
 }
 
-export function sseTransport({ url, headers }: Endpoint, send: FetchLike = fetch): Transport {
-  return new SSEClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(send, mendMessage) });
+export function sseTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
+  return new SSEClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(mendMessage, fetch) });
 }
 
 /** Left alone, a request whose stream broke waits out its whole timeout. Call this once the client is connected. */

@@ -13,11 +13,16 @@ import { type ServerTransport, stdioTransport } from './stdio.ts';
 
 export type ServerExtension = Exclude<Extension, { type: 'frontend' }>;
 
+// The agent can write to the folder, so uv must read no settings from it, and Python no modules.
+const IN_FOLDER =
+  "import sys; del sys.path[0]; import os, runpy; os.chdir(sys.argv[1]); runpy.run_path(sys.argv[2], run_name='__main__')";
+
 /** A transport to the extension's server, not yet started. Throws if something that it needs is missing. */
 export async function transportFor(
   extension: ServerExtension,
   options: ManagerOptions,
   fetch?: FetchLike,
+  folder?: string,
 ): Promise<ServerTransport> {
   if (isBuiltin(extension)) return startBuiltin({ extension, options });
   if (extension.type === 'streamable_http') return httpTransport(endpointOf(extension, options.env), fetch);
@@ -27,7 +32,7 @@ export async function transportFor(
   const command =
     extension.type === 'stdio'
       ? { cmd: extension.cmd, args: extension.args, cwd: resolve(options.cwd, extension.cwd ?? '.'), env }
-      : pythonCommand(extension, env, options);
+      : pythonCommand(extension, env, options, folder);
   return stdioTransport(command, (text) => options.log.debug({ extension: extensionKey(extension.name) }, text));
 }
 
@@ -35,6 +40,7 @@ function pythonCommand(
   { code, dependencies }: ExtensionOf<'inline_python'>,
   env: Record<string, string>,
   options: ManagerOptions,
+  sessionFolder: string | undefined,
 ) {
   const uv = findProgram('uv', env);
   if (!uv) throw new Error('inline_python needs uv, which is not on PATH. Install it: https://docs.astral.sh/uv/');
@@ -50,7 +56,14 @@ function pythonCommand(
   const settings = Object.entries(options.env).filter(([key]) => key.startsWith('UV_'));
   return {
     cmd: uv,
-    args: ['run', '--no-project', ...packages, 'python', script],
+    args: [
+      'run',
+      '--no-project',
+      ...packages,
+      'python',
+      ...(sessionFolder ? ['-c', IN_FOLDER, sessionFolder] : []),
+      script,
+    ],
     cwd: options.cwd,
     env: { ...Object.fromEntries(settings), ...env },
   };

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
 import { untilAborted } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { oauthMode } from '../../config/extension.ts';
+import { oauthMode, worksInSessionFolder } from '../../config/extension.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import { accountOf } from '../oauth/account.ts';
@@ -58,9 +58,21 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
 
   function connectionFor(serverUse: ServerUse): ConnectionRequest<Connection> {
     const { extension, session, credential } = serverUse;
-    if (isBuiltin(extension) || !extension.isolate) return sharedConnection(serverUse);
+    const inFolder = worksInSessionFolder(extension);
+    if (isBuiltin(extension) || !(extension.isolate || inFolder)) return sharedConnection(serverUse);
     const root = () => prepareFolder(session, options.env);
-    return { connect: (signal) => connect({ extension, options, fetch: credential?.fetch, root, signal }) };
+    return {
+      key: extension.isolate ? undefined : `:${shortHash(extension)}:${session.id}`,
+      connect: async (signal) =>
+        connect({
+          extension,
+          options,
+          fetch: credential?.fetch,
+          root,
+          folder: inFolder ? await root() : undefined,
+          signal,
+        }),
+    };
   }
 
   /** Tries once more on a new connection if the first proves stale. `work` may throw only when that is safe. */

@@ -1,5 +1,6 @@
 // Two packages tell less than the Chat Completions stream under them did. These read its raw chunks to make up for it.
 import type { LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
+import { rewritingJson } from '../../common/json-responses.ts';
 import type { Provider, StreamingModel } from './types.ts';
 
 interface RawChoice {
@@ -78,6 +79,9 @@ export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey },
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
   const { createOpenRouter } = await import('@openrouter/ai-sdk-provider');
+  // The package fails a whole reply over usage with no total, which Skein does not read. A real total comes later, and wins.
+  const withTotal = (json: string) => json.replace(/"usage":\s*\{(?=\s*")/, '$&"total_tokens":0,');
+  const settings = { ...connection, fetch: rewritingJson(withTotal) };
   // Only in strict mode does it ask for usage.
-  return corrected(createOpenRouter({ ...connection, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
+  return corrected(createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
 };

@@ -3,10 +3,8 @@
 import { replaceInexactNumbers } from '../../common/json.ts';
 import { rewritingJson } from '../../common/json-responses.ts';
 
-export const fetchMarkingNumbers: typeof fetch = rewritingJson(
-  (input, init) => fetch(input, init),
-  (json) =>
-    json.includes('"functionCall"') ? replaceInexactNumbers(json, (digits) => `"\\u0000number ${digits}"`) : json,
+export const fetchMarkingNumbers = rewritingJson((json) =>
+  json.includes('"functionCall"') ? replaceInexactNumbers(json, (digits) => `"\\u0000number ${digits}"`) : json,
 );
 
 export const withMarkedNumbers = (input: string): string => input.replace(/"\\u0000number ([\d.eE+-]+)"/g, '$1');

@@ -1,3 +1,4 @@
+import { Lexer } from 'marked';
 import { must } from './errors.ts';
 
 const CONTROLS = ['button', 'datepicker', 'static_select', 'radio_buttons', 'checkboxes'];
@@ -151,6 +152,17 @@ const BLOCKS = {
     element(block.element, INPUTS, `${path}.element`);
   },
 };
+
+/**
+ * Markdown becomes a block for each heading, rule and table, and one for the text between them. The limit holds for those:
+ * docs.slack.dev/reference/block-kit/blocks/markdown-block, and archestra-ai/archestra#4724.
+ */
+export function checkMarkdown(markdown) {
+  const standsAlone = (token) => ['heading', 'hr', 'table'].includes(token?.type);
+  const tokens = new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space');
+  const blocks = tokens.filter((token, index) => index === 0 || standsAlone(token) || standsAlone(tokens[index - 1]));
+  rule(blocks.length <= 50, `the Markdown makes ${blocks.length} blocks, over 50`);
+}
 
 export function checkBlocks(blocks, max = 50) {
   rule(Array.isArray(blocks), 'blocks must be an array');

@@ -1,4 +1,4 @@
-import { checkBlocks, withIds } from './blocks.ts';
+import { checkBlocks, checkMarkdown, withIds } from './blocks.ts';
 import { must, refuse } from './errors.ts';
 import { messageEnvelope, onWire } from './events.ts';
 import { recordPings } from './pings.ts';
@@ -56,6 +56,7 @@ export function acceptContent(state, { text, blocks, markdown_text, attachments 
     must(text === undefined && !blocks, 'markdown_text_conflict', 'markdown_text excludes text and blocks');
     must(markdown_text.trim(), 'no_text', 'markdown_text is empty');
     must(markdown_text.length <= 12_000, 'msg_too_long', 'markdown_text is over 12000 characters');
+    checkMarkdown(markdown_text);
     return { text: markdown_text, markdown: markdown_text, blocks: undefined };
   }
   const accepted = blocks === undefined ? undefined : acceptBlocks(state, blocks);

@@ -1,3 +1,4 @@
+import { checkMarkdown } from './blocks.ts';
 import { must, refuse, requireArgs } from './errors.ts';
 import { onWire } from './events.ts';
 import { acceptBlocks, acceptMetadata, editAsBot, ownMessage, postAsBot } from './messages.ts';
@@ -62,6 +63,7 @@ function extended(state, { markdown = '', plan, tasks = [], blocks }, args, clos
   if (closingBlocks) CHUNKS.blocks(content, { blocks: closingBlocks });
   content.blocks &&= acceptBlocks(state, content.blocks);
   must(content.markdown.length - markdown.length <= 12_000, 'msg_too_long', 'over 12000 characters in one call');
+  checkMarkdown(content.markdown);
   const size = content.markdown.length + content.tasks.flatMap(taskTexts).join('').length;
   if (size > state.limits.streamChars) refuse('msg_too_long');
   return { ...content, text: content.markdown };
@@ -108,6 +110,10 @@ export const streamMethods = {
     const metadata = acceptMetadata(args);
     const { message, content } = continued(state, args, args.blocks);
     editAsBot(state, message, { ...content, ...metadata, streaming: false });
+    // `session_status`, in the types of @slack/web-api: stopping a stream sets the status of its thread too.
+    const statuses = state.statuses.get(message.thread_ts);
+    const status = args.session_status ?? 'active';
+    if (statuses && statuses.at(-1) !== status) statuses.push(status);
     return { channel: args.channel, ts: args.ts, message: onWire(message) };
   },
 };
