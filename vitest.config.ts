@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 /** These run Skein's source in the test's own process. */
 const FAST = [
@@ -14,8 +15,17 @@ const shared = {
   expect: { poll: { timeout: 20_000, interval: 20 } },
 };
 
+/** Vitest starts the largest file first. The stories' is small and takes longest, and would end the run alone. */
+class StoriesFirst extends BaseSequencer {
+  async sort(files) {
+    const isStory = ({ moduleId }) => Number(moduleId.includes('/stories/'));
+    return (await super.sort(files)).toSorted((a, b) => isStory(b) - isStory(a));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: StoriesFirst },
     projects: [
       // Files share a worker, so that the source is loaded once for each core.
       { test: { ...shared, name: 'fast', include: FAST, isolate: false, maxWorkers: 2, sequence: { groupOrder: 0 } } },
