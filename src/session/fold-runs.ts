@@ -57,11 +57,12 @@ export function resolveOutcome(state: State, { of, by, resolution }: EventOf<'ou
   if (step) step.resolved = { by, resolution };
 }
 
-/** A Retry that is withdrawn leaves its run as it had failed, to be tried again. */
+/** A Retry that is withdrawn leaves its run as it had failed, to be tried again. Whoever pressed it has still asked. */
 export function withdrawRequests(state: State, { queued }: EventOf<'requests_withdrawn'>): void {
-  for (const { seq, retries } of state.queue) {
+  for (const { seq, retries, execution } of state.queue) {
     if (!retries || !queued.includes(seq)) continue;
     delete innermostStep(retries.execution)?.resolved;
+    retries.execution.requesters = execution.requesters;
     state.failed.push(retries);
   }
   state.queue = state.queue.filter(({ seq }) => !queued.includes(seq));

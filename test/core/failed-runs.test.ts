@@ -37,18 +37,19 @@ test('each failed recipe keeps its own Retry, until it is run anew', async () =>
   expect(withButton(thread, 'Retry')).toEqual([]);
 });
 
-test('a Retry that is stopped before it begins can be pressed again', async () => {
-  const t = await startCore({ config: AUTO, recipes: { go: { steps: stepsOf('job', 'fail') } } });
+test('a Retry that is stopped before it begins can be pressed again, and still counts as asking', async () => {
+  const config = { ...AUTO, rules: [{ tool: 'ops__echo', approve: true }] };
+  const t = await startCore({ config, recipes: { go: { steps: stepsOf('job', 'fail', 'echo') } } });
   const thread = await t.run('go');
   await thread.card('Retry');
   t.model.script(deferred().promise);
   await thread.mention('why?');
   await until(() => t.model.requests[0]);
-  await thread.click('Retry');
+  await thread.click('Retry', 'ops');
   await thread.mention('stop').then(t.idle);
   mend(t);
   await thread.click('Retry');
-  await thread.shown('Finished: go');
+  expect((await thread.card('Approve')).shown).toContain('Asked by dev and ops');
   expect(names(t)).toEqual(['job', 'fail', 'fail']);
 });
 
