@@ -49,7 +49,7 @@ test('a Retry that is stopped before it begins can be pressed again, and still c
   await thread.mention('stop').then(t.idle);
   mend(t);
   await thread.click('Retry');
-  expect((await thread.card('Approve')).shown).toContain('Asked by dev and ops');
+  expect((await thread.card('Approve')).shown).toContain('Asked by ops and dev');
   expect(names(t)).toEqual(['job', 'fail', 'fail']);
 });
 
