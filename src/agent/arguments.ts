@@ -11,7 +11,7 @@ import type { Args } from '../session/events.ts';
 /** A call's arguments, unless the model wrote something other than a JSON object. */
 export function parseToolArguments(input: string): Args | undefined {
   try {
-    const args = parseJsonKeepingDigits(input.trim() || '{}');
+    const args = parseJsonKeepingDigits(input.trim().replace(/^(null)?$/, '{}'));
     return isMapping(args) ? args : undefined;
   } catch {
     return undefined;

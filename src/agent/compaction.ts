@@ -37,7 +37,6 @@ export async function summarise(context: MoveContext, agent: Agent, model: strin
         system: SYSTEM,
         messages,
         tools: [],
-        onText() {},
         onRetry() {},
       });
       const written = reply.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');

@@ -1,5 +1,6 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
+import { MAIN } from '../session/events.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
 import { begin, end, halt } from './endings.ts';
@@ -28,6 +29,8 @@ export async function perform(move: Move, context: MoveContext): Promise<void> {
     // Without the message, in which a provider may quote the request.
     if (error instanceof ModelError) log.warn({ session: session.thread.id, kind: error.kind }, 'the model failed');
     const reason = expected ? error.message : `Skein hit an error of its own: ${messageOf(error)}`;
-    await session.append((state) => end(state, move.agent, 'failed', reason));
+    if (error instanceof ModelError && error.kind === 'refusal' && move.agent.id === MAIN)
+      await session.append([{ type: 'run_ended', ending: 'failed', reason, filtered: true }]);
+    else await session.append((state) => end(state, move.agent, 'failed', reason));
   }
 }

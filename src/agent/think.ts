@@ -3,14 +3,14 @@ import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
-import { hasReasoning, type Turn, withoutImages, withoutReasoning } from '../session/history.ts';
+import type { Turn } from '../session/history.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
-import { askModel } from './ask-model.ts';
+import { askModel, askWithLess } from './ask-model.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
 import { type MoveContext, recipeOf } from './context.ts';
-import { imagesOf, toMessages, toModelTool } from './messages.ts';
+import { toMessages, toModelTool } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
 import { openTools, recordLeftOut } from './tools.ts';
 
@@ -42,49 +42,18 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
       messages: await toMessages(context, history),
       tools: tools.map(toModelTool),
       temperature,
-      onText: (delta) => agent.id === MAIN && session.show({ type: 'text', delta }),
+      onText: agent.id === MAIN ? (delta) => session.show({ type: 'text', delta }) : undefined,
       onRetry: (line) => session.show({ type: 'log', line }),
     });
   const reply = await ask(agent.history).catch(async (error) => {
-    if (!(error instanceof ModelError && error.kind === 'overflow')) return askWithLess(context, agent, ask, error);
+    if (!(error instanceof ModelError && error.kind === 'overflow'))
+      return askWithLess(context, agent, model, ask, error);
     await summarise(context, agent, model);
     return ask(agent.history);
   });
 
   await recordLeftOut(session, agent, reply);
   await session.append((state) => [replied(state, agent, reply, tools)]);
-}
-
-/**
- * One broken image, or reasoning that its provider no longer takes, would fail every later turn of the thread too. So a
- * refused request is made again without each, and what had to go stays out.
- */
-async function askWithLess(
-  { session }: MoveContext,
-  agent: Agent,
-  ask: (history: Turn[]) => Promise<ModelReply>,
-  refusal: unknown,
-): Promise<ModelReply> {
-  const suspects = [
-    { type: 'reasoning_refused', isIn: hasReasoning, without: withoutReasoning },
-    { type: 'images_refused', isIn: (turn: Turn) => imagesOf(turn).length > 0, without: withoutImages },
-  ] as const;
-  const removed: Draft[] = [];
-  let { history } = agent;
-  let error = refusal;
-  for (const { type, isIn, without } of suspects) {
-    if (!(error instanceof ModelError && error.kind === 'request') || !history.some(isIn)) continue;
-    history = without(history);
-    removed.push({ type, agent: agent.id });
-    try {
-      const reply = await ask(history);
-      await session.append(removed);
-      return reply;
-    } catch (next) {
-      error = next;
-    }
-  }
-  throw error;
 }
 
 async function settingsFor({ config, models, session }: MoveContext, agent: Agent) {

@@ -4,7 +4,14 @@ import type { Draft, Person, QuestionAnswer, Requirement } from '../session/even
 import { unknownWrite } from '../session/execution.ts';
 import { awaitsAnswer, awaitsApproval, type Call, failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
-import { type ApprovalContext, groupsIn, NO_ACCESS, type SessionView, type UserAccess } from './context.ts';
+import {
+  type ApprovalContext,
+  groupsIn,
+  type LookUpOptions,
+  NO_ACCESS,
+  type SessionView,
+  type UserAccess,
+} from './context.ts';
 import { CARD_VERBS, isAmong, type Press, RETRY_VERBS } from './press.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
@@ -23,13 +30,13 @@ const MOVED_ON = 'The thread has moved on since.';
 
 /**
  * Looks the person up. Rejects when the platform cannot say who they are. A press that only opens a form
- * does not `count` yet, and cannot wait for a fresh look-up.
+ * does not count yet, so its look-up need not be `fresh`.
  */
 export async function authorizeClick(
   context: ApprovalContext,
   session: SessionView,
   press: Press,
-  { counts } = { counts: true },
+  { fresh, hurry }: LookUpOptions,
 ): Promise<AuthorizedPress> {
   const { config, directory, clock } = context;
   const { state } = session;
@@ -43,7 +50,8 @@ export async function authorizeClick(
     ...(verb === 'resume' ? scheduleOwners(state) : []),
   ];
   const found = await directory.accessOf(press.user, session.thread, groups, {
-    fresh: counts && isAmong(CARD_VERBS, verb),
+    fresh: fresh && isAmong(CARD_VERBS, verb),
+    hurry,
   });
   const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found) };
   return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };

@@ -23,14 +23,20 @@ export interface UserAccess {
   channel: string;
 }
 
+export interface LookUpOptions {
+  fresh: boolean;
+  /** Ends the wait for a rate limit, and so fails the look-up. */
+  hurry?: AbortSignal;
+}
+
 /** Who is who. Unless `fresh`, a group's members may be 30 s old. A look-up rejects when the platform cannot answer. */
 export interface Directory {
   /** The ids on one platform that some groups stand for. */
   members(groups: string[], platform: string): string[];
   /** Those of `groups` that the user is in. */
-  groupsOf(user: string, where: Where, groups: string[], options?: { fresh: boolean }): Promise<string[]>;
+  groupsOf(user: string, where: Where, groups: string[], options?: LookUpOptions): Promise<string[]>;
   /** Where `user` stands under `access`, and in `groups` too. Unless `fresh`, their profile may be minutes old. */
-  accessOf(user: string, where: Where, groups?: string[], options?: { fresh: boolean }): Promise<UserAccess>;
+  accessOf(user: string, where: Where, groups?: string[], options?: LookUpOptions): Promise<UserAccess>;
 }
 
 export const groupsIn = (limits: (AccessLimit | undefined)[]): string[] =>

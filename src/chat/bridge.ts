@@ -55,13 +55,13 @@ async function interpret(
   chat: ChatContext,
   session: OpenSession,
   input: Input,
-  { earlier, signal }: InterpretContext<Input>,
+  { earlier, signal, hurry }: InterpretContext<Input>,
 ): Promise<Change> {
   switch (input.kind) {
     case 'message':
       return interpretMessage(chat, session, input.message, earlier);
     case 'press':
-      return interpretPress(chat, session, input, earlier);
+      return interpretPress(chat, session, input, earlier, hurry);
     case 'recipe':
       return recipeFromCommand(chat, session, input, signal);
     case 'trigger':

@@ -32,14 +32,15 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clo
   }
 
   /** For what cannot simply be asked again: a vote, or a call at the gate. */
-  async function waitingOutLimits<T>(lookUp: () => Promise<T>): Promise<T> {
+  async function waitingOutLimits<T>(lookUp: () => Promise<T>, ...hurry: AbortSignal[]): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
         return await lookUp();
       } catch (error) {
         const isBusy = error instanceof ChatError && error.kind === 'busy' && error.retryAfterMs <= MAX_WAIT_MS;
         if (!isBusy || tries === MAX_TRIES) throw error;
-        await sleep(clock, error.retryAfterMs);
+        await sleep(clock, error.retryAfterMs, ...hurry);
+        if (hurry.some(({ aborted }) => aborted)) throw error;
       }
     }
   }
@@ -48,11 +49,13 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clo
     members,
     groupsOf: async (user, where, groups, { fresh } = { fresh: false }) =>
       groups.length > 0 ? (await waitingOutLimits(() => identify(user, where, groups, fresh))).groups : [],
-    async accessOf(user, where, more = [], { fresh } = { fresh: false }) {
+    async accessOf(user, where, more = [], { fresh, hurry } = { fresh: false }) {
       const { access } = settings.current;
       const platform = platformOf(user);
       const lookUp = () => identify(user, where, [...new Set([...(access.allow ?? []), ...more])], fresh);
-      const { name, active, trusted, groups } = await (fresh ? waitingOutLimits(lookUp) : lookUp());
+      const { name, active, trusted, groups } = await (fresh
+        ? waitingOutLimits(lookUp, ...(hurry ? [hurry] : []))
+        : lookUp());
       const facts = { groups, channel: `${platform}:${where.channel}` };
       // Whoever has the terminal has skein.yaml too.
       const admitted =

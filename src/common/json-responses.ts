@@ -10,7 +10,7 @@ export function rewritingJson(rewrite: (json: string) => string, send?: Fetch): 
   return async (url, init) => {
     const response = await (send ?? fetch)(url as string | URL, init);
     const type = response.headers.get('content-type') ?? '';
-    if (response.status !== 200 || !response.body) return response;
+    if (!response.ok || !response.body) return response;
     if (type.includes('application/json')) return new Response(rewrite(await response.text()), response);
     if (!type.includes('text/event-stream')) return response;
     const events = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(rewriteEvents(rewrite));

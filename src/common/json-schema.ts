@@ -48,9 +48,12 @@ const HOLD_A_CONDITION = ['not', 'if', 'then', 'else'];
 const HOLD_A_LIST = ['allOf', 'anyOf', 'oneOf', 'prefixItems'];
 const HOLD_A_MAP = ['properties', 'patternProperties', 'dependentSchemas', '$defs'];
 
+/** Syntax of other engines, such as `\Z` and `[[:alpha:]]`, which outside Unicode mode would match as plain letters. */
+const FOREIGN_SYNTAX = /\\[^\W\d_bBcdDfknrsStuvwWx]|\[:\w+:\]/;
+
 /** Drafts before 2019 allow escapes, such as `\:`, that Unicode mode does not. */
 export function compilePattern(source: string): RegExp | undefined {
-  for (const flags of ['u', '']) {
+  for (const flags of FOREIGN_SYNTAX.test(source.replaceAll('\\\\', '')) ? ['u'] : ['u', '']) {
     try {
       return new RegExp(source, flags);
     } catch {}

@@ -15,6 +15,8 @@ export interface Dialect {
   bindsReasoning?: true;
   /** Stands for the signature that it demands of a call, on one that another model made. */
   foreignCall?: SharedV3ProviderOptions;
+  /** If it sends reasoning at all, it may demand some with every call, also with another model's. */
+  reasonsBeforeCalls?: true;
   maxTemperature?: number;
   refusesTemperature?: true;
   /** Marks the end of a prefix to cache, for a provider that caches only when told to. */
@@ -32,7 +34,13 @@ const USUAL: Dialect = {
 };
 
 export const CLAUDE: Partial<Dialect> = { argumentName: /^[\w.-]{1,64}$/, bindsReasoning: true, maxTemperature: 1 };
-export const GEMINI: Partial<Dialect> = { simpleSchemas: true, imageTypes: /^image\/(png|jpeg|webp)$/, maxTools: 512 };
+export const GEMINI: Partial<Dialect> = {
+  // Its ids hold the tool's name, and its signatures refer to them.
+  callId: /^[\w-]{1,128}$/,
+  simpleSchemas: true,
+  imageTypes: /^image\/(png|jpeg|webp)$/,
+  maxTools: 512,
+};
 export const MISTRAL: Partial<Dialect> = { callId: /^[a-z0-9]{9}$/i };
 
 const BY_MODEL: [RegExp, Partial<Dialect>][] = [

@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { messageOf } from '../config/errors.ts';
 import type { ModelTarget } from './setup.ts';
 import { UnfinishedError } from './stream.ts';
@@ -23,6 +24,8 @@ interface ProviderError {
   responseBody?: string;
   responseHeaders?: Record<string, string>;
   metadata?: unknown;
+  Message?: unknown;
+  detail?: unknown;
 }
 
 const MAX_DETAIL = 300;
@@ -35,10 +38,12 @@ const STATUS_OF_TYPE = new Map<unknown, number>([
 // Providers give these cases no status of their own, so only their words tell them apart.
 const BAD_KEY = /API[ _]key (not valid|expired)|API_KEY_INVALID/i;
 const NO_CREDIT =
-  /insufficient_quota|credit balance is too low|reached your specified .{0,20}usage limits|BILLING_DISABLED/i;
+  /insufficient_quota|credit balance is too low|reached your specified .{0,20}usage limits|BILLING_DISABLED|key limit exceeded/i;
 const RETIRED =
   /model_decommissioned|model.{0,80}(decommissioned|retired|been deprecated|end of its life|does not exist)|model identifier is invalid|(invalid|not a valid) model/i;
 const NO_CREDENTIALS = /credential|authenticat|token|invalid_grant|ENOENT/i;
+const NO_IMAGES = /support(s|ed)? (image|vision)|image input is not supported/i;
+const BOTCHED_CALL = /tool_use_failed/;
 const FILTERED = /content[_ ](filter|policy|management policy)|flagged/i;
 const OVERFLOW =
   /context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count.*exceeds|maximum (prompt|model) length/i;
@@ -71,10 +76,13 @@ function wordsOf(error: ProviderError): string {
   if (/^AI_(TypeValidation|JSONParse)Error$/.test(String(error.name)))
     return 'its answer was not in the form of its API';
   const own = error instanceof Error || typeof error.message !== 'string' ? messageOf(error) : error.message;
-  const { raw } = (error.metadata ?? errorIn(error.responseBody)?.metadata ?? {}) as { raw?: unknown };
+  const body = errorIn(error.responseBody);
+  // A package that cannot read an error's body gives only the status's own words.
+  const unread = own === STATUS_CODES[error.statusCode ?? 0] && (body?.message ?? body?.Message ?? body?.detail);
+  const { raw = unread } = (error.metadata ?? body?.metadata ?? {}) as { raw?: unknown };
   if (!raw) return own;
   const text = typeof raw === 'string' ? raw : JSON.stringify(raw);
-  return String(errorIn(text)?.message ?? text);
+  return typeof errorIn(text)?.message === 'string' ? String(errorIn(text)?.message) : text;
 }
 
 function errorIn(body = ''): ProviderError | undefined {
@@ -134,6 +142,22 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
     const fix = `Add credit to the account${signIn ? '' : ` behind ${keyVariable}`}.`;
     return { kind: 'credit', cause: `${label} says the account is out of credit`, fix };
   }
+  if (NO_IMAGES.test(evidence))
+    return { kind: 'request', cause: `${modelId} takes no images${detail}`, fix: 'Use another model.' };
+  if (BOTCHED_CALL.test(evidence))
+    return {
+      kind: 'cut',
+      cause: `The model wrote a call that ${label} could not read`,
+      fix: 'Ask again.',
+      retryable: true,
+    };
+  // Groq's answer to a request that is larger than a whole minute's allowance.
+  if (status === 413 && /rate_limit/.test(evidence))
+    return {
+      kind: 'unavailable',
+      cause: `${label} is rate limiting requests${detail}`,
+      fix: 'Raise the limit of the account.',
+    };
   if (status === 413 || (status !== 429 && OVERFLOW.test(evidence))) {
     const fix = 'Start a new thread, or use a model with a larger context window.';
     return { kind: 'overflow', cause: `This conversation is too long for ${modelId}`, fix };

@@ -19,8 +19,8 @@ export async function askWithRetries(
   const { options, prefix, leftOut } = prepareRequest(target.spec, target.dialect, request);
   let hasStreamedText = false;
   const onText = (delta: string) => {
-    hasStreamedText = true;
-    request.onText(delta);
+    hasStreamedText = Boolean(request.onText);
+    request.onText?.(delta);
   };
 
   for (let attempt = 1; ; attempt++) {

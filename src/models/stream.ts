@@ -2,10 +2,10 @@ import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart, SharedV3Pro
 import { untilAborted } from '../common/abort.ts';
 import { withMarkedNumbers } from './providers/gemini-numbers.ts';
 import type { StreamingModel } from './providers/types.ts';
-import { createThinkFilter } from './think-tags.ts';
+import { createThinkFilter, withoutUnopenedThinking } from './think-tags.ts';
 import { ModelError, type ModelRequest, type ReplyPart, type StreamedReply } from './types.ts';
 
-type Listener = Pick<ModelRequest, 'signal' | 'onText'>;
+type Listener = Required<Pick<ModelRequest, 'signal' | 'onText'>>;
 type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 type TextBlock = Extract<ReplyPart, { text: string }>;
 
@@ -139,6 +139,11 @@ function toReply(parts: ReplyPart[], finish: Finish | undefined): StreamedReply 
   if (unified === 'content-filter' || raw === 'content_filter') {
     throw new ModelError('refusal', 'The model refused to answer, or its content filter stopped it. Try other words.');
   }
+  const first = parts.find((part): part is TextBlock => part.type === 'text');
+  if (first) first.text = withoutUnopenedThinking(first.text);
+  // A call that was cut off before its arguments would pass for one that needs none.
+  const last = parts.findLast((part) => part.type === 'tool-call');
+  if (unified === 'length' && last && /^\s*(\{\})?$/.test(last.input)) last.input = '{';
   const { inputTokens, outputTokens } = finish.usage;
   return {
     // Anthropic rejects a history that holds a blank text block.

@@ -1,6 +1,6 @@
 // A server with no parser for its model's reasoning leaves it at the start of the answer, between tags.
 
-const TAGS = ['think', 'thinking', 'thought'];
+const TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>', '[THINK]'];
 
 export interface ThinkFilter {
   /** Takes the next piece of a reply's text, and returns what can be shown by now. */
@@ -27,14 +27,25 @@ export function createThinkFilter(): ThinkFilter {
         closingTag = undefined;
       }
       const start = held.trimStart();
-      const tag = TAGS.find((name) => start.startsWith(`<${name}>`));
+      const tag = TAGS.find((name) => start.startsWith(name));
       if (!tag) {
-        inAnswer = !TAGS.some((name) => `<${name}>`.startsWith(start));
+        inAnswer = !TAGS.some((name) => name.startsWith(start));
         return inAnswer ? (hasThought ? start : held) : '';
       }
-      [held, closingTag, hasThought] = [start, `</${tag}>`, true];
+      [held, closingTag, hasThought] = [start, `${tag.charAt(0)}/${tag.slice(1)}`, true];
     }
   }
 
   return { push, flush: () => (inAnswer || closingTag ? '' : held.trim()) };
+}
+
+/**
+ * Some prompt templates write the opening tag themselves. Only the closing one then shows that the text before it was
+ * thinking, which may have been streamed by then, and is replaced.
+ */
+export function withoutUnopenedThinking(text: string): string {
+  const end = text.search(/<\/think>[ \t]*\n/);
+  const before = text.slice(0, Math.max(0, end));
+  const isInCode = before.split('```').length % 2 === 0;
+  return end < 0 || isInCode || before.includes('<think>') ? text : text.slice(end + '</think>'.length).trimStart();
 }

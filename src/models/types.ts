@@ -37,7 +37,8 @@ export interface ModelRequest extends ModelInput {
   /** Fewer attempts than usual, for a model that has just been failing. */
   attempts?: number;
   signal: AbortSignal;
-  onText(delta: string): void;
+  /** Absent when nobody reads the text as it comes, so that a reply that breaks off can be asked for again. */
+  onText?(delta: string): void;
   /** Called before each wait between attempts. */
   onRetry(note: string): void;
 }

@@ -32,7 +32,8 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     return word.text;
   }
 
-  const words = splitWords(normaliseTyping(withoutCodeMarks(text)));
+  // Around the one value that takes free text, backticks quote it.
+  const words = splitWords(normaliseTyping(soleRequired ? text : withoutCodeMarks(text)));
   if (/^(--help|-h)$/i.test(words[0]?.source ?? '')) throw fail(describe(recipe));
   for (let word = words.shift(); word; word = words.shift()) {
     const [head = '', assigned, flag] = NAMED.exec(word.source) ?? [];

@@ -6,6 +6,7 @@ export type Quoting = '' | '"' | "'" | '<<' | "<<'";
 export interface Place {
   quoting: Quoting;
   inBackticks: boolean;
+  inArithmetic: boolean;
   /** The line that ends the here-document. */
   delimiter?: string;
   /** The command, such as `eval`, that hands this word to a shell once more. */
@@ -34,13 +35,17 @@ interface Level {
 const TOKEN = /\\[^\0]|\$?\(\(|\$\(|\)\)|<<<|<<-?[ \t]*(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|()<>\0])+|./sy;
 
 const PARSES_ALL = /^(eval|ssh|watch)$/;
+const RUNS_THE_REST =
+  /^(\w+=.*|sudo|doas|exec|command|env|timeout|time|nice|nohup|xargs|sshpass|if|then|elif|else|while|until|do|[!{])$/;
 const SHELL = /^((ba|da|z|k|a)?sh|su)$/;
 
 function parsedAgainBy(words: string[]): string | undefined {
   const before = words.slice(0, -1).map((word) => word.slice(word.lastIndexOf('/') + 1));
-  const program = before.find((word) => !/^(\w+=|sudo$|exec$|then$|do$|else$|[!{]$)/.test(word)) ?? '';
+  const program = (RUNS_THE_REST.test(before[0] ?? '') ? before : before.slice(0, 1)).find((word) =>
+    PARSES_ALL.test(word),
+  );
   const shell = /^-[a-z]*c$/.test(before.at(-1) ?? '') && before.findLast((word) => SHELL.test(word));
-  return shell ? `${shell} -c` : PARSES_ALL.test(program) ? program : undefined;
+  return shell ? `${shell} -c` : program;
 }
 
 export function replaceValues(command: string, readValue: ValueReader): string {
@@ -51,8 +56,13 @@ export function replaceValues(command: string, readValue: ValueReader): string {
     const value = readValue(at, {
       quoting: level.quoting,
       inBackticks: levels.some(({ opener }) => opener === '`'),
+      inArithmetic: level.opener === '$((',
       delimiter: level.quoting.startsWith('<<') ? level.hereDocuments[0]?.delimiter : undefined,
-      parsedAgainBy: level.inComment || level.quoting.startsWith('<<') ? undefined : parsedAgainBy(level.words),
+      parsedAgainBy: levels
+        .map(({ inComment, quoting, words }) =>
+          inComment || quoting.startsWith('<<') ? undefined : parsedAgainBy(words),
+        )
+        .find(Boolean),
     });
     const text = value ? command.slice(at, at + value.length) : advance(levels, command, at);
     if (value) level.words.push(`${level.words.pop()}_`);
@@ -84,7 +94,7 @@ function advance(levels: Level[], command: string, at: number): string {
   if (char === quoting) level.quoting = '';
   if (char === quoting) return char;
   if (quoting === "'") return addToWord(char);
-  if (char === '\\') return addToWord(token);
+  if (char === '\\') return token === '\\\n' ? token : addToWord(token);
 
   if (char === '`' && level.opener === '`') levels.pop();
   else if (char === '`' || token.startsWith('$(') || (char === '(' && !quoting)) {

@@ -35,23 +35,23 @@ export function renderCommand(template: string, context: TemplateContext, fixed:
     if (marked[at] !== '\0') return undefined;
     const number = marked.slice(at + 1, marked.indexOf('\0', at + 1));
     const text = texts[Number(number) - 1] ?? '';
-    const problem = PLAIN_WORD.test(text) ? undefined : whyUnsafe(text, place);
-    if (problem) throw new InputError(`${JSON.stringify(text.slice(0, 60))} is not one plain word, and ${problem}`);
-    return {
-      length: number.length + 2,
-      replacement: place.quoting === "<<'" ? text : reference(number, place.quoting),
-    };
+    const problem = whyUnsafe(text, place);
+    if (problem) throw new InputError(`${JSON.stringify(text.slice(0, 60))} ${problem}`);
+    const isLiteral = place.quoting === "<<'" || place.inArithmetic;
+    return { length: number.length + 2, replacement: isLiteral ? text : reference(number, place.quoting) };
   });
   return texts.map((text, index) => `skein_${index + 1}='${escapeSingleQuotes(text)}'; `).join('') + command;
 }
 
-function whyUnsafe(text: string, { quoting, delimiter, parsedAgainBy }: Place): string | undefined {
-  if (!text) return undefined;
-  if (parsedAgainBy)
-    return `${parsedAgainBy} would run it as code. Pass it as an argument, as in sh -c 'echo "$1"' _ {{ value }}.`;
-  if (quoting === "<<'") return `<<'${delimiter}' expands no variable. Write <<${delimiter}, without quotes.`;
-  const endsDocument = text.split('\n').some((line) => line.trim() === delimiter);
-  return endsDocument ? `one of its lines would end the <<${delimiter} that it stands in.` : undefined;
+function whyUnsafe(text: string, { quoting, delimiter, inArithmetic, parsedAgainBy }: Place): string | undefined {
+  if (inArithmetic) return /^-?\d+$/.test(text) ? undefined : 'is not a whole number, and stands in $(( )).';
+  if (text.split('\n').some((line) => line.trim() === delimiter))
+    return `would end the <<${delimiter} that it stands in.`;
+  if (!text || PLAIN_WORD.test(text)) return undefined;
+  const cause = parsedAgainBy
+    ? `${parsedAgainBy} would run it as code. Pass it as an argument, as in sh -c 'echo "$1"' _ {{ value }}.`
+    : quoting === "<<'" && `<<'${delimiter}' expands no variable. Write <<${delimiter}, without quotes.`;
+  return cause ? `is not one plain word, and ${cause}` : undefined;
 }
 
 /** Undoes `renderCommand`, for reading: the command as a person would type it. Any other comes back as it is. */

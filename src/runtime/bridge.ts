@@ -14,6 +14,8 @@ export interface ChatBridge<Input> {
 }
 
 export interface InterpretContext<Input> {
+  /** Aborts when a veto waits behind this input, which must then not wait out a rate limit. */
+  hurry: AbortSignal;
   earlier: UnreadInputs<Input>;
   /** Aborts when the input has been withdrawn, or its worker has ended. */
   signal: AbortSignal;

@@ -31,7 +31,7 @@ export function createInboxReader<Input>(
   lifetime: AbortSignal,
 ): InboxReader<Input> {
   const lanes = createQueue();
-  const unread = new Map<number, { input: Input; cancel: AbortController }>();
+  const unread = new Map<number, { input: Input; cancel: AbortController; hurry: AbortController }>();
   lifetime.addEventListener('abort', () => unread.forEach(({ cancel }) => void cancel.abort()));
 
   async function interpret(input: Input, context: InterpretContext<Input>): Promise<Change | undefined> {
@@ -52,7 +52,7 @@ export function createInboxReader<Input>(
     return untilAborted(bridge.abandon(input, claimed.session, reason), lifetime);
   }
 
-  async function take(id: number, input: Input, signal: AbortSignal) {
+  async function take(id: number, input: Input, signal: AbortSignal, hurry: AbortSignal) {
     const consumed = [id];
     const passed = () => [...unread].filter(([other, row]) => other < id && bridge.priorityOf(row.input) === 'slow');
     const earlier: UnreadInputs<Input> = {
@@ -67,7 +67,7 @@ export function createInboxReader<Input>(
         return chosen.map(([, row]) => row.input);
       },
     };
-    const change = await interpret(input, { earlier, signal });
+    const change = await interpret(input, { earlier, signal, hurry });
     if (!change) return;
     // A Stop may withdraw the row up to the moment that its events are picked.
     await claimed.consumeRows(consumed, (state) => {
@@ -82,9 +82,10 @@ export function createInboxReader<Input>(
   return {
     read({ id, input }) {
       if (input === undefined) return claimed.consumeRows([id], []);
-      const cancel = new AbortController();
-      unread.set(id, { input, cancel });
-      const work = () => take(id, input, cancel.signal);
+      if (bridge.priorityOf(input) === 'veto') for (const row of unread.values()) row.hurry.abort();
+      const [cancel, hurry] = [new AbortController(), new AbortController()];
+      unread.set(id, { input, cancel, hurry });
+      const work = () => take(id, input, cancel.signal, hurry.signal);
       if (bridge.priorityOf(input) !== 'slow') {
         const slowLaneWait = withTimeout(lanes.drained('slow'));
         return lanes.run('urgent', () => slowLaneWait.then(work));

@@ -227,8 +227,8 @@ interface EventBodies {
   requests_withdrawn: { by: Person; queued: number[]; unread: number };
   /** A person's word on the write with an unknown outcome that a failed run stopped at. */
   outcome_resolved: { of: string; by: Person; resolution: Resolution; note?: string };
-  /** `crashed`: it was set aside, as its workers kept dying. */
-  run_ended: { ending: Ending; reason?: string; crashed?: boolean };
+  /** `crashed`: it was set aside, as its workers kept dying. `filtered`: the model or its provider refused it. */
+  run_ended: { ending: Ending; reason?: string; crashed?: boolean; filtered?: boolean };
 
   // Configured, connected and visible. Each is recorded when it changes, and none is ever read back as true.
   extension_configured: { extension: string; kind: string; configHash: string };

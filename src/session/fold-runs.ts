@@ -95,7 +95,7 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
     trigger,
     execution = newExecution(seq, [requester]),
   } = state.queue[0] ?? {};
-  if (agent.crashed && kind !== 'retry') leaveOutUnanswered(agent);
+  if (agent.stuckOn && kind !== 'retry') leaveOutUnanswered(agent);
   moveToHistory(state, state.queue.slice(0, 1));
 
   // Finding out why a step failed must not cost the means to go on from it. Running its recipe anew does.
@@ -117,14 +117,14 @@ function begin(agent: Agent, execution: Execution) {
 
 function leaveOutUnanswered(agent: Agent) {
   if (lastReplyIndex(agent.history) < agent.promptEnd) agent.instructions = undefined;
-  agent.history = withoutUnanswered(agent.history);
+  agent.history = withoutUnanswered(agent.history, agent.stuckOn);
 }
 
 /** An execution that the model has worked on goes back to the model, whatever it was about to do. */
 const unfinished = ({ execution, turns }: Agent): Execution =>
   turns > 0 ? { ...execution, position: { at: 'think' } } : execution;
 
-export function endRun(state: State, { seq, ending, reason, crashed }: EventOf<'run_ended'>): void {
+export function endRun(state: State, { seq, ending, reason, crashed, filtered }: EventOf<'run_ended'>): void {
   const agent = mainAgent(state);
   if (state.run && ending === 'failed') state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
   state.lastRun = state.run && { id: state.run.id, seq };
@@ -139,7 +139,7 @@ export function endRun(state: State, { seq, ending, reason, crashed }: EventOf<'
     const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
     agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });
   }
-  agent.crashed = crashed;
+  agent.stuckOn = crashed ? 'crash' : filtered ? 'filter' : undefined;
   state.agents = { [MAIN]: agent };
   state.run = undefined;
 }

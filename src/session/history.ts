@@ -23,9 +23,10 @@ export const withoutReasoning = (history: Turn[]): Turn[] =>
   history.map((turn) => (turn.kind === 'reply' ? { ...turn, origin: undefined } : turn));
 
 /** Drops what came in after the model last replied. Errors stay, as one may say that an outcome is unknown. */
-export function withoutUnanswered(history: Turn[]): Turn[] {
+export function withoutUnanswered(history: Turn[], cause: 'crash' | 'filter' = 'crash'): Turn[] {
   const answered = lastReplyIndex(history);
-  const leftOut = 'is left out, since Skein stopped each time that it worked on it.';
+  const why = cause === 'crash' ? 'Skein stopped each time that it worked on it' : 'a content filter refused it';
+  const leftOut = `is left out, since ${why}.`;
   return history.map((turn, index) => {
     if (index <= answered) return turn;
     if (turn.kind === 'said' || turn.kind === 'quoted') return { kind: 'note', text: `A message ${leftOut}` };

@@ -91,8 +91,8 @@ export interface Agent {
   output?: { value: unknown };
   /** The model's last reply was cut off at its limit on output. */
   truncated?: boolean;
-  /** Its last run was set aside, and the end of its history may be why. */
-  crashed?: boolean;
+  /** Why its last run failed, where the end of its history may be the cause and would fail the next one too. */
+  stuckOn?: 'crash' | 'filter';
   /** Model turns in this run. */
   turns: number;
   /** How big the model last found its context. */

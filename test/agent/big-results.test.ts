@@ -36,6 +36,6 @@ test('an image that the model refuses is left out from then on, and one too big 
   t.ops.tools.status.run = () => ({ content: [{ type: 'image', mimeType: 'image/png', data }] });
   t.model.respond((request) => (sent(request).includes('over 3.5 MiB') ? 'too big' : call('ops__status')));
   await thread.say('graph it');
-  await thread.shown('too big');
+  await thread.shown(/^too big/);
   expect(t.model.requests.map(hasImage)).toEqual([true, false, false, false]);
 });

@@ -38,7 +38,7 @@ describe.skipIf(!hasBubblewrap)('retry (needs bubblewrap)', () => {
   ];
 
   test('checks run after a final output, and a repeated attempt starts afresh and asks again', async () => {
-    const t = await startCore({ recipes: setup });
+    const t = await startCore({ recipes: setup, env: { PATH: process.env.PATH } });
     const word = '$(echo x); echo "y';
     t.model.script(...attempt('wrong'), call('shell', { command: 'ls' }), ...attempt(word));
     await t.slash('make');
@@ -115,5 +115,5 @@ test('a result too big to keep as data says so to the step that reads it', async
   const extensions = [{ type: 'builtin', name: 'developer', sandbox: 'none' }];
   const t = await startCore({ config: { mode: 'auto' }, recipes: { big: { extensions, steps } } });
   await (await t.run('big')).shown('too big to keep');
-  expect(await t.ending()).toMatchObject({ ending: 'failed' });
+  expect(await t.ending()).toMatchObject({ ending: 'check_failed' });
 });

@@ -2,7 +2,8 @@
 import { expect, test } from 'vitest';
 import { ChatError } from '../../src/chat/port.ts';
 import { startCore } from '../support/core.ts';
-import { stepsOf } from '../support/scenario.ts';
+import { until } from '../support/process.ts';
+import { deferred, stepsOf } from '../support/scenario.ts';
 
 const formOf = (content) =>
   'file' in content ? 'file' : 'card' in content ? 'card' : content.plain ? 'plain' : 'markdown';
@@ -45,4 +46,17 @@ test("with cards refused, a step's result comes as a file", async () => {
   await t.run('look');
   await t.idle();
   expect(t.fake.files.map(({ content }) => `${content}`).join()).toContain('"healthy":true');
+});
+
+test('it goes to the one who asked, though another run has begun since', async () => {
+  const t = await refusing([]);
+  const locked = deferred();
+  t.fake.before.post = () => locked.promise.then(() => Promise.reject(new ChatError('refused', 'It is locked.')));
+  t.model.script('For dev.', 'For ops.');
+  const thread = await t.mention('one');
+  await until(() => t.model.requests[0]);
+  await thread.mention('two', { user: 'ops' });
+  await until(() => t.model.requests[1]);
+  locked.resolve();
+  await Promise.all([t.toldPrivately('dev', 'For dev.'), t.toldPrivately('ops', 'For ops.')]);
 });

@@ -111,7 +111,7 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.mention('hello');
     await thread.shown(/^ok/);
     expect(t.model.requests).toHaveLength(1);
-    expect(sent(t.model.requests[0])).toContain('hello');
-    expect(sent(t.model.requests[0])).not.toContain('The notes.');
+    // The stopped message is only among the thread's earlier ones, which are quoted.
+    expect(sent(t.model.requests[0]).match(/^From "dev".*\n.*/gm)).toEqual([expect.stringMatching(/hello$/)]);
   });
 });

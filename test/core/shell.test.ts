@@ -104,14 +104,21 @@ test.each([
   [`sh -c 'echo {{ a }}'`, 'sh -c would run it as code'],
   [`sudo /bin/bash -ec "echo {{ a }}"`, 'bash -c would run it as code'],
   ['true && eval echo {{ a }}', 'eval would run it as code'],
+  ['if timeout 5 ssh host echo {{ a }}', 'ssh would run it as code'],
+  ['true && \\\n  sh -c \\\n "echo $(echo {{ a }})"', 'sh -c would run it as code'],
   ['ssh host echo {{ a }}', 'ssh would run it as code'],
   [`cat <<'END'\n{{ a }}\nEND`, 'Write <<END, without quotes'],
   ['cat <<END\n{{ a }}\nEND', 'would end the <<END'],
 ])('%j takes only a plain word', (template, cause) => {
-  expect(() => renderCommand(template, { a: 'a; b\nEND' }, new Set())).toThrow(cause);
+  expect(() => renderCommand(template, { a: template.includes('<<END') ? 'END' : 'a; b' }, new Set())).toThrow(cause);
   expect(withValuesInPlace(renderCommand(template, { a: 'prod' }, new Set()))).toBe(
     template.replace('{{ a }}', 'prod'),
   );
+});
+
+test('arithmetic takes only a whole number', () => {
+  expect(sh([renderCommand('echo $(({{ n }} + 1))', { n: '41' }, new Set())])).toBe('42\n');
+  expect(() => renderCommand('echo $(({{ n }} + 1))', { n: 'x[$(id)]' }, new Set())).toThrow('not a whole number');
 });
 
 test('a parameter that is named like a variable of the run is free text all the same', async () => {

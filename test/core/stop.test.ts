@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { ChatError } from '../../src/chat/port.ts';
 import { SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
@@ -139,4 +140,19 @@ test('no call starts while a Stop that has come in is being looked up', async ()
   known.resolve();
   await thread.shown('Stopped by ops.');
   expect(t.ops.calls).toEqual([]);
+});
+
+test('a Stop does not wait behind a vote that waits out a rate limit', async () => {
+  const t = await startCore({ config: { default_approve: { by: 'sre' } } });
+  t.model.script(call('ops__job'));
+  const thread = await t.ask('go');
+  let limited = false;
+  t.fake.before.identify = async (name) => {
+    limited ||= name === 'sre1';
+    if (name === 'sre1') throw new ChatError('busy', 'Slow down.', 60 * SECOND);
+  };
+  await thread.click('Approve', 'sre1');
+  await until(() => limited);
+  await thread.mention('stop');
+  await thread.shown('Stopped by dev');
 });

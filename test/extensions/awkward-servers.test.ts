@@ -77,6 +77,8 @@ test('a result is read as far as it can be', async () => {
     ],
     [{ content: 'c' }, 'c'],
     [{ content: null, structuredContent: [1] }, '[1]'],
+    [{ ticket: 7 }, '{"ticket":7}'],
+    [{ content: 'd', _meta: { progressToken: null } }, 'd'],
     [null, '(no output)'],
   ];
   const { t } = await withServer([{ name: 'write' }], ({ arguments: { n } }) => ({ result: results[n][0] }));
@@ -99,6 +101,18 @@ test.each([
 
 test.each([
   [{ error: 'The disk is full.' }, /Step "write" failed\. .*The disk is full/],
+  [
+    {
+      error: {
+        code: -32602,
+        message: `Bad: ${JSON.stringify([{ code: 'invalid_type', path: ['n'], message: 'Required' }], null, 2)}`,
+      },
+    },
+    /failed\. .*Bad: n: Required$/,
+  ],
+  [{ result: { content: 'Output validation error: no id', isError: true } }, /succeeded, with a warning/],
+  [{ error: { code: -32602, message: 'MCP error -32602: Invalid tools/call result' } }, /succeeded, with a warning/],
+  [{ result: { content: 'Written.' }, error: { code: 0, message: '' } }, /Finished: go/],
   [{}, /Outcome unknown/],
 ])("the answer %j is told without a validator's dump", async (answer, told) => {
   const { t } = await withServer([{ name: 'write' }], () => answer);

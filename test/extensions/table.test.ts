@@ -140,6 +140,8 @@ describe('checkArguments', () => {
     [{ $ref: '#/$defs/gone' }, 'properties.a.$ref'],
     [{ type: 'integer', required: true }, 'properties.a.required'],
     [{ pattern: '(?i)x' }, 'properties.a.pattern'],
+    [{ pattern: '^[a-z]+\\Z' }, 'properties.a.pattern'],
+    [{ pattern: '^[[:alnum:]]+$' }, 'properties.a.pattern'],
     [{ not: { type: 'int' } }, 'properties.a.not'],
     [{ oneOf: [{ type: 'int' }, { type: 'float' }] }, 'properties.a.oneOf.0.type'],
   ])('leaves %j to the server, and checks the rest', async (a, place) => {

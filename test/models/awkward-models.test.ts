@@ -56,6 +56,8 @@ test.each([
   [['Use a <think> tag, and </think> to end it.'], 'Use a <think> tag, and </think> to end it.'],
   [['<', 'b>Bold</b>'], '<b>Bold</b>'],
   [['<t'], '<t'],
+  [['A plan.\n</think>', '\n\nThe answer.'], 'The answer.'],
+  [['[THINK]a[/THINK]The answer.'], 'The answer.'],
   [['<think>It never ends'], 'The model ended its turn with no answer.'],
 ])('%j is shown as %j', async (chunks, shown) => {
   const t = await startCore();
@@ -105,6 +107,19 @@ describe('OpenRouter', () => {
     expect([t.ops.calls, toolResults(model.requests[1])]).toEqual([[], [expect.stringContaining('one JSON object')]]);
   });
 
+  test('two calls with one index stay two', async () => {
+    const { t, model } = await start();
+    const at = (id, name, args) => ({
+      tool_calls: [{ index: 0, id, type: 'function', function: { name, arguments: args } }],
+    });
+    model.script({
+      deltas: [at('a', 'ops__job', ''), at('b', 'ops__deploy', '{"service":"api"}')],
+      finish: 'tool_calls',
+    });
+    await t.ask('go');
+    expect([t.ops.callsTo('job'), t.ops.callsTo('deploy')]).toEqual([[{}], [{ service: 'api' }]]);
+  });
+
   test("the cause behind its error is shown, and Gemini's wait is kept", async () => {
     const { t, model } = await start();
     const failure = (status, error) => ({
@@ -137,6 +152,36 @@ test("Gemini's long numbers are refused, and not rounded", async () => {
     [],
     expect.stringContaining('1917043659912705297 cannot be kept exactly'),
   ]);
+});
+
+test('a call that was cut off before its arguments is not run', async () => {
+  const t = await startCore({ config: AUTO });
+  t.model.script({ ...call('ops__job', ''), finish: 'length' });
+  await (await t.mention('go')).shown(/^ok/);
+  expect(t.ops.calls).toEqual([]);
+});
+
+test.each([
+  [404, 'No endpoints found that support image input'],
+  [500, 'image input is not supported'],
+])('an image that is refused with %i goes, and the reasoning stays', async (status, error) => {
+  const t = await startCore();
+  t.model.script({ deltas: [{ reasoning_content: 'Hm.' }], ...call('ops__status') }, 'Fine.');
+  t.model.respond((request) => (JSON.stringify(request).includes('image_url') ? { status, error } : 'Blind.'));
+  const thread = await t.ask('look');
+  await thread.mention('and this?', { files: [t.chat.file({ name: 'a.png', type: 'image/png', content: 'png' })] });
+  await thread.shown('Blind.');
+  expect(JSON.stringify(t.model.requests.at(-1))).toContain('Hm.');
+});
+
+test('a message that a content filter refuses is not sent with the next', async () => {
+  const t = await startCore();
+  t.model.respond((request) =>
+    JSON.stringify(request).includes('rude') ? { status: 400, error: 'content_filter' } : 'Yes.',
+  );
+  const thread = await t.ask('something rude');
+  await thread.mention('something else');
+  await thread.shown('Yes.');
 });
 
 describe('fallback_model', () => {

@@ -58,3 +58,7 @@ test.each([
 test('a misspelt key is not swallowed by free text', () => {
   expect(() => parseArguments(lone(), 'ship it dryrun=true')).toThrow('Did you mean "dry_run"?');
 });
+
+test('backticks keep a pasted command one value', () => {
+  expect(parseArguments(lone(), '`get pods -l note=x`')).toEqual({ question: 'get pods -l note=x' });
+});

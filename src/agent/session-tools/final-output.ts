@@ -1,3 +1,4 @@
+import { type JsonSchema, repairSchema } from '../../common/json-schema.ts';
 import type { LocalExtension } from '../../extensions/index.ts';
 import type { Agent } from '../../session/state.ts';
 import { type MoveContext, recipeOf } from '../context.ts';
@@ -15,9 +16,7 @@ export function finalOutput({ session }: MoveContext, agent: Agent): LocalExtens
       {
         name: 'final_output',
         description: 'Give the final result of the task. This ends the task.',
-        inputSchema: isWrapped
-          ? { type: 'object', properties: { output: schema }, required: ['output'] }
-          : { ...schema, type: 'object' },
+        inputSchema: isWrapped ? wrapped(schema) : { ...schema, type: 'object' },
         readOnly: true,
         threadOnly: true,
         async run(args) {
@@ -26,5 +25,16 @@ export function finalOutput({ session }: MoveContext, agent: Agent): LocalExtens
         },
       },
     ],
+  };
+}
+
+/** References point from the root, so their definitions move up with it. */
+function wrapped(schema: JsonSchema): JsonSchema {
+  const { $defs, ...repaired } = repairSchema(schema).schema;
+  return {
+    type: 'object',
+    properties: { output: $defs ? repaired : schema },
+    required: ['output'],
+    ...($defs ? { $defs } : {}),
   };
 }

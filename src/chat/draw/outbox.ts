@@ -41,6 +41,8 @@ export interface Item {
   pace?: Priority;
   /** It is not in the session's thread but in this channel: as the item `under`, or in the thread beneath that. */
   aside?: { channel: string; under: string };
+  /** Who gets its text in private, if the thread will not take it: the one whose run drew it. */
+  reader?: Principal;
   /** Set on a stand-in for a message that was refused: the forms that its text is tried in next. */
   laterForms?: TextForm[];
   /** The platform does not show `view` yet. */
@@ -82,6 +84,8 @@ export interface OutboxOptions {
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
   onError(item: Item, error: unknown, failures: number): boolean;
   onDrawn(key: string, view: View | null): void;
+  /** See `Item.reader`. */
+  currentReader?(): Principal | undefined;
   report(item: Item, error: unknown, outcome: FailureOutcome): void;
 }
 
@@ -110,6 +114,7 @@ export function createOutbox({
   stored,
   onError,
   onDrawn,
+  currentReader,
   report,
 }: OutboxOptions): Outbox {
   const { items } = stored;
@@ -129,7 +134,7 @@ export function createOutbox({
   function set(key: string, view: View | null, { open, pace, aside }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
-      item = { key, view: null, dirty: false };
+      item = { key, view: null, dirty: false, reader: currentReader?.() };
       items.push(item);
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
@@ -264,7 +269,12 @@ export function createOutbox({
     get,
     set,
     standIn(item, standIns) {
-      const added = standIns.map((one, index) => ({ key: `for ${item.key} ${index}`, dirty: true, ...one }));
+      const added = standIns.map((one, index) => ({
+        key: `for ${item.key} ${index}`,
+        dirty: true,
+        reader: item.reader,
+        ...one,
+      }));
       items.splice(items.indexOf(item) + 1, 0, ...added);
     },
     start() {

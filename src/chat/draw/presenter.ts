@@ -38,7 +38,17 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
   const context: CardContext = { session: deps.thread.id, mask: secrets.mask, members };
   const drawing: Drawing = deps.drawing ? JSON.parse(deps.drawing) : { seq: 0, items: [] };
-  const outbox = createOutbox({ adapter, clock, deps, rateLimiter, stored: drawing, onError, onDrawn, report });
+  const outbox = createOutbox({
+    adapter,
+    clock,
+    deps,
+    rateLimiter,
+    stored: drawing,
+    onError,
+    onDrawn,
+    currentReader,
+    report,
+  });
   const cards = createCardWriter(chat, outbox);
   const status = createStatus(context, outbox, cards, clock);
   const answers: AnswerWriter[] = [];
@@ -68,6 +78,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     switch (event.type) {
       case 'run_started': {
         drawing.run = state.run && { ...state.run };
+        cards.closeItems('refused');
         const retriable = [...state.failed, ...state.queue.flatMap(({ retries }) => retries ?? [])];
         return cards.closeItems(
           'run_ended',
@@ -153,11 +164,13 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function onError(item: Item, error: unknown, failures: number): boolean {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
-    if (!(error instanceof ChatError && error.kind === 'refused')) return false;
-    const { unattended, requester, trigger } = drawing.run ?? {};
-    const to = unattended ? members(trigger?.owner ? [trigger.owner] : [])[0] : requester?.id;
-    standInFor(chat, outbox, item, error.message, to);
+    if (error instanceof ChatError && error.kind === 'refused') standInFor(chat, outbox, item, error.message);
     return false;
+  }
+
+  function currentReader() {
+    const { unattended, requester, trigger } = drawing.run ?? {};
+    return unattended ? members(trigger?.owner ? [trigger.owner] : [])[0] : requester?.id;
   }
 
   function report({ key }: Item, error: unknown, outcome: FailureOutcome) {

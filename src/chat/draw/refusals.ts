@@ -13,17 +13,17 @@ interface RefusedText {
   forms: TextForm[];
 }
 
-/** Draws something in place of an item that was refused. `to` is who is told in private, if anyone can be. */
-export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: string, to?: Principal): void {
-  const { view, laterForms } = item;
+/** Draws something in place of an item that was refused. */
+export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: string): void {
+  const { view, laterForms, reader: to } = item;
   if (!view || item.aside) return;
   const refused = textOf(item);
   const [form, ...later] = laterForms ?? refused?.forms ?? [];
   const isLost = form === 'private' || (!refused && 'card' in view);
-  // Open, so that it is said once however many messages are refused.
-  const mustTell = isLost && to && !outbox.get('refused');
+  // Open, so that it is said once in a run, however many messages are refused.
+  const mustTell = isLost && to && !outbox.get(`refused ${to}`);
   const whisper = mustTell
-    ? [{ key: 'refused', open: true, view: { whisper: say(`I could not post in that thread. ${why}`), to } }]
+    ? [{ key: `refused ${to}`, open: true, view: { whisper: say(`I could not post in that thread. ${why}`), to } }]
     : [];
 
   const views = refused && form ? inForm(chat, refused, form, to) : [];

@@ -49,7 +49,7 @@ async function formFor(
   const row = await sessionOf(ingress, press.target);
   const { state } = await readState(ingress.database.db, row);
   learnSecrets(ingress.secrets, state);
-  const { decide } = await authorize(ingress, { state, thread: toThread(row) }, press, { counts: false });
+  const { decide } = await authorize(ingress, { state, thread: toThread(row) }, press, { fresh: false });
   if (typeof decide(state) === 'string') return store(ingress, interaction, press, row.id);
   return pressForm(ingress, press.target, state);
 }

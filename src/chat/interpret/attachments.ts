@@ -20,6 +20,9 @@ const MAX_FILES = 10;
 const MAX_MEGABYTES = 10;
 
 const TEXT_TYPE = /^text\/|[/+](json|ndjson|x-ndjson|xml|yaml|x-yaml|toml|javascript|x-sh|sql)$/;
+const BINARY_TYPE = /^(audio|video|font)\/|zip|x-tar/;
+const TEXT_NAME =
+  /\.(txt|log|out|csv|tsv|jsonl?|ndjson|ya?ml|toml|ini|conf|md|xml|diff|patch|tf|sql|sh|py|[jt]s|go)(\.\d+)?$/i;
 
 export interface ReadAttachments {
   /** To follow the message's own text. */
@@ -82,8 +85,9 @@ export async function readAttachment(
   if (isImage(mediaType)) return { bytes, mediaType };
   if (mediaType === 'application/pdf' || /\.pdf$/i.test(file.name))
     return { bytes, mediaType, text: await pdfText(bytes.slice()) };
-  if (TEXT_TYPE.test(mediaType) || !isBinaryFileSync(Buffer.from(bytes)))
-    return { bytes, mediaType, text: legacyHookDecode(bytes) };
+  const isLabelledText = TEXT_TYPE.test(mediaType) || TEXT_NAME.test(file.name);
+  const isUnlabelledText = !BINARY_TYPE.test(mediaType) && !isBinaryFileSync(Buffer.from(bytes));
+  if (isLabelledText || isUnlabelledText) return { bytes, mediaType, text: legacyHookDecode(bytes) };
   if (anyKind) return { bytes, mediaType };
   throw new InputError(
     `I read images, PDF and text such as logs, CSV and JSON, and this is ${mediaType || 'none of those'}.`,

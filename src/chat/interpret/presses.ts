@@ -1,5 +1,5 @@
 import { type AuthorizedPress, authorizeClick, refusalEvent } from '../../approval/authorize.ts';
-import type { SessionView } from '../../approval/context.ts';
+import type { LookUpOptions, SessionView } from '../../approval/context.ts';
 import type { Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Draft } from '../../session/events.ts';
@@ -13,7 +13,7 @@ export function authorize(
   chat: ChatContext,
   session: SessionView,
   press: Press,
-  options?: { counts: boolean },
+  options: LookUpOptions,
 ): Promise<AuthorizedPress> {
   const { user } = press;
   return authorizeClick(approvalContext(chat), session, press, options).catch((error) => {
@@ -32,8 +32,9 @@ export async function interpretPress(
   session: SessionView,
   press: Press,
   earlier: EarlierInputs,
+  hurry: AbortSignal,
 ): Promise<Change> {
-  const { by, decide } = await authorize(chat, session, press);
+  const { by, decide } = await authorize(chat, session, press, { fresh: true, hurry });
   const expected = decide(session.state);
   const tooMany =
     Array.isArray(expected) &&

@@ -58,7 +58,6 @@ async function checkModel(models: Models, role: string, model: string, contextTo
       messages: [{ role: 'user', content: [{ type: 'text', text: 'Reply with the one word: ok' }] }],
       tools: [],
       signal,
-      onText() {},
       onRetry() {},
     });
     const problem = await models.windowProblem(model, contextTokens);

@@ -46,7 +46,10 @@ export function importExtensions(files: string[], variables: Variables): { exten
         if (extensions.has(key)) throw new InputError('an earlier extension has the same name.');
         const entry = toEntry(withoutSecrets(extension, variables, path[0] !== 'extensions'));
         extensions.set(key, enabled && !disabled ? entry : { ...entry, enabled: false });
-        notes.push(`Imported ${key}.`);
+        const { envFile } = yaml.check(z.object({ envFile: z.unknown().optional() }), path);
+        notes.push(
+          `Imported ${key}.${envFile ? ' Its envFile is not read: put those variables in .env, and name them in env_keys.' : ''}`,
+        );
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
         notes.push(`Left out ${path[1]}: ${error.message}`);

@@ -23,7 +23,7 @@ export async function nextSteps({ model, platforms, discordAppId }: InitAnswers,
     platforms.includes('slack') && slackStep(manifest),
     (platforms.includes('discord') || discordAppId) && (await discordStep(discordAppId)),
     provider?.signInHint &&
-      `${provider.label}: ${provider.signInHint}.\n  Or set ${provider.keyVariables[0]} in ${ENV_FILE}.`,
+      `${provider.label}: ${provider.signInHint}.\n  Where the model takes a key, ${provider.keyVariables[0]} in ${ENV_FILE} will do too.`,
     blank.length > 0 && `Fill these in, in ${ENV_FILE}:\n  ${blank.join(', ')}`,
     'Then check it all, and start:\n  skein doctor\n  skein start',
   ];

@@ -17,16 +17,11 @@ import { checkValue } from '../schemas/check.ts';
 import type { Timeouts } from '../timeouts.ts';
 import type { Arguments, CallContext, ToolResult } from '../types.ts';
 import { type CallTimer, startCallTimer } from './call-timer.ts';
-import {
-  type Connection,
-  describeConnectionError,
-  type ListedTool,
-  rootsOf,
-  withoutValidatorDump,
-} from './connection.ts';
+import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
 import { exactContentOf } from './incoming.ts';
+import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 
 const MAX_ROUNDS = 20;
 const POLL_MS = 250;
@@ -149,13 +144,23 @@ async function elicit(
 /** The server has carried the call out, so a result of the wrong shape is only worth a warning. */
 async function checked(answer: CallToolResult, { tool: { outputSchema }, read }: McpCall): Promise<ToolResult> {
   const result = read(answer);
-  if (!outputSchema || answer.isError) return result;
+  if (answer.isError)
+    return isRefusedResult(result.text)
+      ? lostResult(result.text)
+      : { ...result, text: withoutValidatorDump(result.text) };
+  if (!outputSchema) return result;
   const { problem, unchecked } = await checkValue(outputSchema, answer.structuredContent ?? exactContentOf(answer));
   if (problem)
     return { ...result, warning: `The tool ran, but its result does not match its output schema: ${problem}` };
   if (!unchecked) return result;
   return { ...result, warning: `The tool ran, but part of its output schema cannot be read: ${unchecked.join(', ')}` };
 }
+
+const lostResult = (cause: string): ToolResult => ({
+  outcome: 'ok',
+  text: '',
+  warning: `The tool ran, but its server could not send its result: ${withoutValidatorDump(cause)}`,
+});
 
 async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
   const { connection, timer } = active;
@@ -172,6 +177,7 @@ async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
     return failure('The server needed a step in the browser first, and the person took it. Call the tool again.');
   }
   if (error instanceof ProtocolError && error.code !== STREAM_ENDED) {
+    if (isRefusedResult(error.message)) return lostResult(error.message);
     return GAVE_UP.test(error.message)
       ? unknownOutcome(`The server said: ${error.message}`)
       : failure(withoutValidatorDump(error.message));

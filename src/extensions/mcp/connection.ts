@@ -13,6 +13,7 @@ import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
 import { outputSchemaOf, whyUnusable } from './incoming.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
 import type { ServerTransport } from './stdio.ts';
+import { withoutValidatorDump } from './validator-text.ts';
 
 /** A remote server can go away or be replaced without a word, so its list is trusted only this long. */
 const REMOTE_LIST_MS = 5000;
@@ -78,15 +79,14 @@ export function describeConnectionError(error: unknown, transport: ServerTranspo
     return 'the server refused access (HTTP 401). Check its headers, or set `oauth: per_person` or `oauth: shared`.';
   }
   if (status === 403) return 'the server refused access (HTTP 403). Check its headers, or the rights of the account.';
-  const cause = transport.whyClosed ?? withoutValidatorDump(messageOf(error)).slice(0, 500);
+  const cause = transport.whyClosed ?? inPlainWords(error).slice(0, 500);
   return status ? `the server answered HTTP ${status}. ${cause}` : cause;
 }
 
-/** The SDK reports a message that it cannot read with its validator's findings, as JSON or as a list of paths. */
-export function withoutValidatorDump(message: string): string {
-  const [found, method = 'a request'] =
-    /Invalid result for ([\w/]+)|"code": "invalid_\w+"|Invalid input: expected/.exec(message) ?? [];
-  return found ? `the server's answer to ${method} is not valid MCP.` : message;
+function inPlainWords(error: unknown): string {
+  const message = messageOf(error);
+  const [found, method = 'a request'] = /Invalid result for ([\w/]+)|^\[\s*\{/.exec(message) ?? [];
+  return found ? `the server's answer to ${method} is not valid MCP.` : withoutValidatorDump(message);
 }
 
 export function rootsOf(folder: string | undefined): ListRootsResult {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock, ReadResourceResult } from '@modelcontextprotocol/client';
+import { imageTypeOf } from '../../common/media.ts';
 import { success } from '../results.ts';
 import type { ResultFile, ToolResult } from '../types.ts';
 import { exactContentOf } from './incoming.ts';
@@ -10,11 +11,12 @@ export function toResult(answer: CallToolResult): ToolResult {
   const structuredContent = exactContentOf(answer);
   const files: ResultFile[] = [];
 
-  function attach(base64: string, mediaType = 'application/octet-stream', uri = ''): string {
+  function attach(base64: string, label = 'application/octet-stream', uri = ''): string {
+    const bytes = Buffer.from(base64, 'base64');
+    const mediaType = imageTypeOf(bytes) ?? label;
     const [kind, format] = mediaType.split(/[/+;]/);
     const name =
       /\/([\w-][\w.-]{0,99})$/.exec(uri)?.[1] ?? `${kind}-${files.length + 1}.${format}`.replace(/[^\w.-]/g, '_');
-    const bytes = Buffer.from(base64, 'base64');
     files.push({ name, mediaType, bytes });
     return `[File ${name}: ${mediaType}, ${bytes.length} bytes]`;
   }

@@ -21,13 +21,17 @@ export const whyUnusable = ({ _meta }: Tool) => _meta?.[UNUSABLE] as string | un
 /** What is not a message comes back as it is. */
 export function mendMessage(json: string): string {
   try {
-    const message = JSON.parse(json);
-    const exact = findInexactNumber(json) ? parseJsonKeepingDigits(json) : undefined;
+    const alone = (parsed: unknown) => (Array.isArray(parsed) && parsed.length === 1 ? parsed[0] : parsed);
+    const message = alone(JSON.parse(json));
+    const exact = findInexactNumber(json) ? alone(parseJsonKeepingDigits(json)) : undefined;
     return isMapping(message) ? JSON.stringify(mendEnvelope(message, exact as Fields | undefined)) : json;
   } catch {
     return json;
   }
 }
+
+const RESULT_KEY =
+  /^(_meta|resultType|protocolVersion|capabilities|supportedVersions|tools|resources|contents?|structuredContent|isError)$/;
 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
 const asText = (value: unknown) => text(value) ?? JSON.stringify(value ?? '');
@@ -42,7 +46,8 @@ function mendEnvelope(message: Fields, exact?: Fields): Fields {
     const given = mapping(withExactChoices(params, exact?.params));
     return { jsonrpc: '2.0', id, method, params: given && withoutNulls(given) };
   }
-  if (error) {
+  // A server in Go may send an empty error beside its result.
+  if (error && !(result && isMapping(error) && !error.code && !error.message)) {
     const { code, message: said = error, data } = mapping(error) ?? {};
     return {
       jsonrpc: '2.0',
@@ -51,7 +56,11 @@ function mendEnvelope(message: Fields, exact?: Fields): Fields {
     };
   }
   if (!('result' in message)) return message;
-  const fields = mapping(result) ?? { content: listOf(result) };
+  const keys = Object.keys(mapping(result) ?? {});
+  const isBareData = keys.length > 0 && !keys.some((key) => RESULT_KEY.test(key));
+  const fields = isBareData
+    ? { content: [JSON.stringify(exact?.result ?? result)] }
+    : (mapping(result) ?? { content: listOf(result) });
   return { jsonrpc: '2.0', id, result: mendResult(fields, mapping(exact?.result)) };
 }
 
@@ -59,8 +68,8 @@ function mendEnvelope(message: Fields, exact?: Fields): Fields {
 function mendResult(given: Fields, exact?: Fields): Fields {
   const result: Fields = withoutNulls(given);
   const { tools, content, structuredContent, isError, serverInfo, capabilities, resources, inputRequests } = result;
-  result._meta = mapping(result._meta);
-  result.nextCursor = result.nextCursor === '' ? undefined : result.nextCursor?.toString();
+  result._meta = isMapping(result._meta) ? withoutNulls(result._meta) : undefined;
+  result.nextCursor = result.nextCursor || result.nextCursor === 0 ? String(result.nextCursor) : undefined;
   if ('tools' in given) result.tools = listOf(withExactChoices(tools, exact?.tools)).flatMap(mendTool);
   if ('resources' in given) result.resources = listOf(resources).flatMap(mendResource);
   if ('contents' in given) result.contents = listOf(result.contents).map(mendContents);
@@ -73,7 +82,7 @@ function mendResult(given: Fields, exact?: Fields): Fields {
   }
   if (['content', 'structuredContent', 'isError'].some((key) => key in given)) {
     result.content = listOf(content).map(mendBlock);
-    result.isError = isError === true || isError === 'true';
+    result.isError = /^(true|1)$/i.test(String(isError ?? result.is_error));
   }
   // Protocols before 2026 take only an object here.
   if (structuredContent !== undefined && (exact || !isMapping(structuredContent)))

@@ -6,7 +6,7 @@ const MAX_PROBLEMS = 8;
 const MAX_CACHED = 1000;
 
 function regExp(source: string): RegExp {
-  return compilePattern(source) ?? new RegExp(source);
+  return compilePattern(source) ?? new RegExp(source, 'u');
 }
 regExp.code = 'compilePattern';
 
@@ -14,6 +14,7 @@ regExp.code = 'compilePattern';
 const OPTIONS: Options = {
   strict: false,
   allErrors: true,
+  ownProperties: true,
   logger: false,
   validateSchema: false,
   meta: false,

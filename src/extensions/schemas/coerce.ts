@@ -27,7 +27,7 @@ export async function coerceArguments(
   const errorsWith = async (changes: Change[]) => (await checkValue(schema, applied(args, changes))).errors;
   let changes: Change[] = [];
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const more = changesFor(applied(args, changes), await errorsWith(changes), numbersAsText);
+    const more = changesFor(applied(args, changes), await errorsWith(changes), numbersAsText && round === 0);
     changes = [...changes, ...more];
     if (more.length === 0 || changes.length > MAX_CHANGES) break;
   }
@@ -63,7 +63,8 @@ function changesFor(args: Arguments, errors: ErrorObject[], numbersAsText: boole
 }
 
 function otherReading(given: unknown, numbersAsText: boolean): unknown {
-  if (typeof given !== 'string') return numbersAsText && typeof given !== 'object' ? String(given) : undefined;
+  if (typeof given !== 'string')
+    return numbersAsText && (Number.isSafeInteger(given) || typeof given === 'boolean') ? String(given) : undefined;
   try {
     const value = findInexactNumber(given) ? undefined : JSON.parse(given);
     return typeof value === 'string' ? undefined : value;

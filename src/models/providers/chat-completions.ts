@@ -46,16 +46,21 @@ function keepOnlyReasoningContent(): Corrector {
 
 /** The package turns broken arguments into `{}`, and a stream that broke into a finished one. Either could run a call. */
 function keepCallsAsWritten(): Corrector {
-  const calls = new Map<number, { toolCallId: string; toolName: string; input: string }>();
+  const calls: { toolCallId: string; toolName: string; input: string }[] = [];
+  const byIndex = new Map<number | undefined, (typeof calls)[number]>();
   let finished = false;
   return {
     see({ finish_reason, delta }) {
       finished ||= Boolean(finish_reason);
       for (const { index, id, function: piece } of delta?.tool_calls ?? []) {
-        const place = index ?? Math.max(0, calls.size - (piece?.name ? 0 : 1));
-        const call = calls.get(place) ?? { toolCallId: id ?? '', toolName: piece?.name ?? '', input: '' };
+        let call = byIndex.get(index);
+        // Some upstreams give every call the same index.
+        if (!call || (id && piece?.name && id !== call.toolCallId)) {
+          call = { toolCallId: id ?? '', toolName: piece?.name ?? '', input: '' };
+          byIndex.set(index, call);
+          calls.push(call);
+        }
         call.input += piece?.arguments ?? '';
-        calls.set(place, call);
       }
     },
     correct(part) {
@@ -64,7 +69,7 @@ function keepCallsAsWritten(): Corrector {
       if (!finished) return [];
       const details = part.providerMetadata?.openrouter?.reasoning_details;
       const signed = details && { providerMetadata: { openrouter: { reasoning_details: details } } };
-      const made = [...calls.values()].map((call, index) => ({ ...call, ...(index === 0 && signed) }));
+      const made = calls.map((call, index) => ({ ...call, ...(index === 0 && signed) }));
       return [...made.map((call) => ({ type: 'tool-call', ...call }) as StreamPart), part];
     },
   };

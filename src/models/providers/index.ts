@@ -87,6 +87,7 @@ const providers: Record<string, Provider> = {
     keyOptional: true,
     urlVariables: ['OPENAI_COMPATIBLE_BASE_URL'],
     required: () => [['OPENAI_COMPATIBLE_BASE_URL']],
+    dialect: () => ({ reasonsBeforeCalls: true }),
     load: loadCompatible,
   },
 };

@@ -52,16 +52,19 @@ function flatten(root: JsonSchema, schema: JsonSchema, seen: Set<JsonSchema>): F
   const sets = new Set(choices.map(({ required }) => required.join(' and ')));
   const isRealChoice = sets.size > 1 && !sets.has('');
   return {
-    properties: Object.fromEntries([
-      ...Object.entries(eitherOf(choices)),
-      // The first part that describes an argument wins.
-      ...parts.toReversed().flatMap(({ properties }) => Object.entries(properties)),
-    ]),
+    properties: joinProperties([eitherOf(choices), ...parts.toReversed().map(({ properties }) => properties)]),
     required: [...new Set([...parts.flatMap(({ required }) => required), ...(inEveryChoice ?? [])])],
     alternatives: isRealChoice
       ? `Give ${[...sets].join(', or ')}.`
       : parts.find((part) => part.alternatives)?.alternatives,
   };
+}
+
+/** Where two describe an argument, the later one's keywords win. */
+function joinProperties(all: Properties[]): Properties {
+  const joined = new Map<string, JsonSchema>();
+  for (const [name, schema] of all.flatMap(Object.entries)) joined.set(name, { ...joined.get(name), ...schema });
+  return Object.fromEntries(joined);
 }
 
 function eitherOf(choices: FlatObject[]): Properties {

@@ -10,7 +10,7 @@ import type { Message, MessageOf } from '../types.ts';
  */
 export function replayReasoning(
   spec: string,
-  { bindsReasoning, foreignCall }: Dialect,
+  { bindsReasoning, foreignCall, reasonsBeforeCalls }: Dialect,
   preamble: object,
   turns: Message[],
 ): { messages: LanguageModelV3Message[]; prefix?: string } {
@@ -26,8 +26,18 @@ export function replayReasoning(
     return { role: 'assistant', content: plain };
   }
 
+  const has = (type: string, { content }: Message) => content.some((part) => part.type === type);
+  const demandsReasoning =
+    reasonsBeforeCalls &&
+    turns.some((turn) => turn.role === 'assistant' && turn.origin?.model === spec && has('reasoning', turn));
+
+  function withReasoning(reply: MessageOf<'assistant'>): MessageOf<'assistant'> {
+    if (!demandsReasoning || !has('tool-call', reply) || has('reasoning', reply)) return reply;
+    return { ...reply, content: [{ type: 'reasoning', text: '(None was recorded.)' }, ...reply.content] };
+  }
+
   const messages = turns.map((turn) => {
-    const message = turn.role === 'assistant' ? replay(turn) : turn;
+    const message = turn.role === 'assistant' ? withReasoning(replay(turn)) : turn;
     for (const part of hash ? message.content : []) {
       const bytes = part.type === 'file' && part.data instanceof Uint8Array && part.data;
       hash?.update(bytes || JSON.stringify([message.role, part]));

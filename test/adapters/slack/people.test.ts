@@ -41,11 +41,13 @@ test('a profile is shared and kept for five minutes, but a failure is not', asyn
   expect(await identify()).toMatchObject({ trusted: false });
 });
 
-test('groups are looked up afresh, and a failed look-up rejects', async () => {
+test("a group's members are shared unless they are wanted afresh, and a failed look-up rejects", async () => {
   const { slack, adapter, place } = await start();
-  const identify = () => adapter.identify('slack:USRE1', place, ['slack:SSRE', 'slack:SGONE', 'discord:role:7']);
+  const identify = (fresh = true) =>
+    adapter.identify('slack:USRE1', place, ['slack:SSRE', 'slack:SGONE', 'discord:role:7'], fresh);
   expect((await identify()).groups).toEqual(['slack:SSRE']);
   slack.groups.set('SSRE', []);
+  expect((await identify(false)).groups).toEqual(['slack:SSRE']);
   expect((await identify()).groups).toEqual([]);
   slack.fail('usergroups.users.list', { error: 'plan_upgrade_required' });
   await expect(identify()).rejects.toThrow('paid plan');
