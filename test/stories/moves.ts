@@ -138,6 +138,13 @@ export function events(story) {
     move(1, () => configure({ terms: randomTerms(random), frozen: random.chance(0.15) })),
     move(2, () => configure({ server: 1 - world.server })),
     move(0.5, () => configure({ note: `Described at ${world.history.length}.` })),
+    {
+      weight: 0.5,
+      make() {
+        world.retired = !world.retired;
+        return `the model ${world.retired ? 'is retired' : 'is back'}`;
+      },
+    },
     move(0.5, () => t.restart().then(() => 'Skein is restarted')),
     move(!world.readOnly && waiting?.message.shown.includes('ops__job') ? 12 : 1.5, () => {
       world.readOnly = !world.readOnly;

@@ -51,6 +51,7 @@ export function settingsOf({ terms: { by, count, requester, jobs }, frozen, sche
   const nightly = { recipe: SCHEDULED, cron: '0 0 * * *', channel: 'slack:CGENERAL', by: 'sre' };
   return {
     recipes: ['recipes'],
+    fallback_model: 'compatible/spare',
     mode: jobs === 'auto' ? 'auto' : 'smart_approve',
     groups: { sre: ['slack:SSRE'], listed: LISTED.map((name) => `slack:U${name.toUpperCase()}`) },
     extensions: { ops: { ...server.extension, description: note } },
@@ -71,11 +72,13 @@ export function openTasks(request) {
   return [...tasks].map(([, verb, id]) => ({ verb, id })).filter(({ id }) => !made.includes(id));
 }
 
+/** The fallback writes its numbers as text, which the gate must read before the rules do. */
 export function answerTo(request) {
+  const canary = request.model === 'spare' ? '50' : 50;
   const calls = openTasks(request).flatMap(({ verb, id }) =>
     verb === 'delegate'
       ? call('delegate', { instructions: `deploy ${id}` }).calls
-      : call(`ops__${verb}`, { id, canary: 50 }).calls,
+      : call(`ops__${verb}`, { id, canary }).calls,
   );
   return calls.length > 0 ? { calls } : 'All done.';
 }

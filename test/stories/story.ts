@@ -97,6 +97,7 @@ function watchServers(story, pauses, model, faults) {
   }
   model.requests.length = 0;
   model.respond(async (request) => {
+    if (world.retired && request.model !== 'spare') return { status: 404 };
     await pauses.at('the model');
     const [task] = openTasks(request).slice(-1);
     return task && faults.chance(0.15) ? { status: 400, error: `No answer to ${task.id}.` } : answerTo(request);
