@@ -41,9 +41,9 @@ export function objection(world, write) {
     !presses('Edit').some(({ canary }) => canary === write.args.canary)
   )
     return 'nobody saw these arguments';
-  // A message that waited behind the stopped run is still answered, and then may write only on someone's word.
+  // What the model had yet to answer is still answered after a Stop, and then may write only on someone's word.
   const isHeldMessage =
-    asks[0].how === 'message' &&
+    write.args.id.endsWith('m') &&
     (presses('Approve').length > 0 ||
       presses('Allow for this thread').length > 0 ||
       presses('Break glass…').length > 0 ||
