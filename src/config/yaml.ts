@@ -9,6 +9,13 @@ const MAX_ALIASES = 100;
 /** A schema's or a rule's limit is only compared with, and is often the largest 64-bit number. */
 const BOUND = /^((exclusiveM|m)(in|ax)imum|(min|max)(Length|Items)|[gl]te?)$/;
 
+/** By what the text holds. The last is for any. */
+const SYNTAX_FIXES: [RegExp, string][] = [
+  [/^\s*```/, 'Remove the ``` lines around it.'],
+  [/:\u00a0|^\u00a0/m, 'It has non-breaking spaces. Replace them with plain ones.'],
+  [/^/, 'Check the indentation, and quote text that starts with { or holds ": ".'],
+];
+
 export type Path = readonly PropertyKey[];
 
 export interface YamlFile {
@@ -32,10 +39,15 @@ export function strict<Shape extends z.ZodRawShape>(shape: Shape) {
 /** Parses YAML or JSON, and remembers where each field stands so that errors can name its line. */
 export function parseYaml(text: string, file: string): YamlFile {
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+    logLevel: 'error',
+  });
   const [syntax] = document.errors;
   if (syntax) {
-    const fix = 'Check the indentation, and quote text that starts with { or holds ": ".';
+    const fix = SYNTAX_FIXES.find(([cause]) => cause.test(text))?.[1];
     throw new InputError(`${file}:${lines.linePos(syntax.pos[0]).line}: not valid YAML: ${syntax.message}. ${fix}`);
   }
   const data = toData(document, file);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
 import { readConnections } from '../../src/config/environment.ts';
+import { parseYaml } from '../../src/config/yaml.ts';
 import { folderWith } from '../support/process.ts';
 
 const load = (files, env = {}) => loadConfig(env, folderWith(files).dir);
@@ -56,4 +57,10 @@ test.each([
   [{ PORT: 'eighty' }, 'PORT: "eighty" is not a port'],
 ])('%j is refused', (env, message) => {
   expect(() => readConnections(env)).toThrow(message);
+});
+
+test('old line ends are read, and a pasted fence or a non-breaking space is named', () => {
+  expect(parseYaml('a: 1\rb: 2\r', 'f').data).toEqual({ a: 1, b: 2 });
+  expect(() => parseYaml('```yaml\na: 1\n```', 'f')).toThrow('Remove the ``` lines');
+  expect(() => parseYaml('a:\u00a01\nb: 2', 'f')).toThrow('non-breaking');
 });

@@ -102,7 +102,7 @@ function fromMcpServers(yaml: YamlFile, path: Path, file: string): Extension {
   const folder = cwd && fill(cwd).replace(/^(~(?=\/|$)|\$\{(env:)?HOME\})/, homedir);
   if (folder?.includes('${')) throw new InputError('its cwd holds a variable. Add it by hand.');
   if (command) {
-    const launch = { cmd: fill(command), args: args.map(fill), envs: mapValues(env, fill), cwd: folder };
+    const launch = { cmd: fill(command.trim()), args: args.map(fill), envs: mapValues(env, fill), cwd: folder };
     return recipeExtension.parse({ type: 'stdio', name, ...launch });
   }
   const uri = url || serverUrl || httpUrl;
