@@ -1,4 +1,5 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
+import { isTooComplex } from '../../src/chat/port.ts';
 import { codeBlock, inlineCode, literal } from './text.ts';
 
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", nbsp: '\u00a0' };
@@ -10,7 +11,8 @@ const known = (tokens: Token[]) => tokens as MarkedToken[];
 const decode = (text: string) => text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (all, name) => ENTITIES[name] ?? all);
 
 /** Turns standard Markdown into the part of it that Discord draws. */
-export const format = (markdown: string): string => blocks(Lexer.lex(markdown), '', '\n\n');
+export const format = (markdown: string): string =>
+  isTooComplex(markdown) ? literal(markdown) : blocks(Lexer.lex(markdown), '', '\n\n');
 
 function blocks(tokens: Token[], indent: string, gap: string): string {
   return known(tokens)

@@ -3,6 +3,8 @@ import {
   inexactProblem,
   isInexactNumber,
   isMapping,
+  isTooDeep,
+  MAX_DEPTH,
   parseJsonKeepingDigits,
 } from '../common/json.ts';
 import { checkValue, coerceArguments, type JsonSchema } from '../extensions/index.ts';
@@ -12,7 +14,7 @@ import type { Args } from '../session/events.ts';
 export function parseToolArguments(input: string): Args | undefined {
   try {
     const args = parseJsonKeepingDigits(input.trim().replace(/^(null)?$/, '{}'));
-    return isMapping(args) ? args : undefined;
+    return isMapping(args) && !isTooDeep(args) ? args : undefined;
   } catch {
     return undefined;
   }
@@ -31,7 +33,7 @@ export async function readArguments(
   numbersAsText: boolean,
 ): Promise<{ args: Args; unchecked?: string[] } | { problem: string }> {
   const args = parseToolArguments(input);
-  if (!args) return { problem: 'they must be one JSON object' };
+  if (!args) return { problem: `they must be one JSON object, nested at most ${MAX_DEPTH} levels deep` };
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };
   const { problem, unchecked } = await checkValue(schema, args);

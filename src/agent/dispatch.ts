@@ -4,7 +4,7 @@ import type { Draft } from '../session/events.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
 import { elicit, questionOf } from './questions.ts';
-import { RESULT_CHARS, storeResult } from './results.ts';
+import { maskedFile, RESULT_CHARS, storeResult } from './results.ts';
 import { startSubagent } from './subagents.ts';
 
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
@@ -50,6 +50,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   const staysUnmasked = call.step && !call.attempt && text.length <= RESULT_CHARS;
   const stored = await storeResult(session, call, {
     ...result,
+    files: result.files?.map((file) => maskedFile(context.secrets, file)),
     text: staysUnmasked ? text : context.secrets.mask(text),
   });
   await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, warning, ...stored }]);

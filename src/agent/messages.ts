@@ -1,5 +1,6 @@
 import { imageTypeOf, isImage } from '../common/media.ts';
 import { formatTime } from '../config/duration.ts';
+import type { Secrets } from '../config/secrets.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Message, MessageOf, ModelTool } from '../models/index.ts';
 import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
@@ -34,6 +35,16 @@ export const toModelTool = ({ modelName, description, inputSchema }: Tool): Mode
   description,
   inputSchema,
 });
+
+/** A schema with nothing to mask stays the same object, by which its conversions are remembered. */
+export function maskedTool({ mask, maskData }: Secrets, { name, description, inputSchema }: ModelTool): ModelTool {
+  const json = JSON.stringify(inputSchema);
+  return {
+    name,
+    description: description && mask(description),
+    inputSchema: mask(json) === json ? inputSchema : maskData(inputSchema),
+  };
+}
 
 /** The history as messages, with secrets masked. */
 export async function toMessages({ session, secrets }: MoveContext, history: Turn[]): Promise<Message[]> {

@@ -1,4 +1,6 @@
-import type { ToolResult } from '../extensions/index.ts';
+import { isUtf8 } from 'node:buffer';
+import type { Secrets } from '../config/secrets.ts';
+import type { ResultFile, ToolResult } from '../extensions/index.ts';
 import type { DraftOf } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
 import type { Call } from '../session/state.ts';
@@ -42,4 +44,10 @@ export async function storeResult(
     data: keepsData ? data : undefined,
     files: stored && (await Promise.all(stored)),
   };
+}
+
+/** A file of text goes to the thread, where nothing else would mask it. */
+export function maskedFile({ mask }: Secrets, file: ResultFile): ResultFile {
+  if (!isUtf8(file.bytes)) return file;
+  return { ...file, bytes: Buffer.from(mask(Buffer.from(file.bytes).toString())) };
 }

@@ -10,7 +10,7 @@ import { askModel, askWithLess } from './ask-model.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
 import { type MoveContext, recipeOf } from './context.ts';
-import { toMessages, toModelTool } from './messages.ts';
+import { maskedTool, toMessages, toModelTool } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
 import { openTools, recordLeftOut } from './tools.ts';
 
@@ -40,7 +40,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     askModel(context, model, {
       system: secrets.mask(await systemPrompt(context, agent, table)),
       messages: await toMessages(context, history),
-      tools: tools.map(toModelTool),
+      tools: tools.map((tool) => maskedTool(secrets, toModelTool(tool))),
       temperature,
       onText: agent.id === MAIN ? (delta) => session.show({ type: 'text', delta }) : undefined,
       onRetry: (line) => session.show({ type: 'log', line }),

@@ -8,6 +8,13 @@ export const mapValues = <From, To>(
   change: (value: From, key: string) => To,
 ): Record<string, To> => Object.fromEntries(Object.entries(mapping).map(([key, value]) => [key, change(value, key)]));
 
+export const MAX_DEPTH = 64;
+
+export const isTooDeep = (value: unknown, room = MAX_DEPTH): boolean =>
+  typeof value === 'object' &&
+  value !== null &&
+  (room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1)));
+
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
 /** Only 16 digits or a huge exponent can be too much, so most texts need no closer look. */

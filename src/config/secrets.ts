@@ -16,7 +16,7 @@ const TOKEN_SHAPES = [
   /\b(?:sk-|[sr]k_live_)(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]+/,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
   /\bAIza[\w-]{35}/,
-  /(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}/,
+  /(?<![\w-])eyJ[\w-]{10,4096}\.[\w-]{10,65536}\.[\w-]{10,4096}/,
   /(?<=\bBearer )[\w.~+/-]{20,}=*/,
   /(?<=:\/\/[^\s:/@"]{1,100}:)[\w%+=.~!*^-]{1,200}(?=@)/,
   // Only whole lines of base64, so that nothing else can hide behind the header. It needs no end, as in a stream.
@@ -41,7 +41,7 @@ export function createSecrets(env: Env): Secrets {
 
   function add(value: string | undefined) {
     if (!value || value.length < MIN_LENGTH || values.has(value)) return;
-    for (const form of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)]) values.add(form);
+    for (const form of encodingsOf(value)) values.add(form);
     pattern = undefined;
   }
 
@@ -87,6 +87,26 @@ export function createSecrets(env: Env): Secrets {
 
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
   return { mask, maskData, safePrefix, learn, add };
+}
+
+/** A value as it is, in JSON as JavaScript, Go and PHP write it, in a URL, in a form, and in base64. */
+function encodingsOf(value: string): string[] {
+  const json = JSON.stringify(value).slice(1, -1);
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const ascii = json.replace(/[^ -~]/g, escaped);
+  const inJson = [json, ascii, json.replace(/[<>&]/g, escaped), ascii.replaceAll('/', '\\/')];
+  const inUrl = [encodeURIComponent(value.toWellFormed()), `${new URLSearchParams({ '': value })}`.slice(1)];
+  return [value, ...inJson, ...inUrl, ...base64Forms(Buffer.from(value))];
+}
+
+/** Amid other bytes a value has three forms, by where it starts. Each is the characters that depend on it alone. */
+function base64Forms(bytes: Buffer): string[] {
+  const forms = [0, 1, 2].flatMap((offset) => {
+    const padded = Buffer.concat([Buffer.alloc(offset), bytes]);
+    const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((padded.length * 4) / 3)];
+    return [padded.toString('base64').slice(start, end), padded.toString('base64url').slice(start, end)];
+  });
+  return [bytes.toString('base64'), ...forms];
 }
 
 const escapeRegExp = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

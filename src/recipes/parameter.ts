@@ -1,3 +1,4 @@
+import { boundedMatcher, PatternLimitError } from '../common/patterns.ts';
 import { didYouMean } from '../config/errors.ts';
 import type { Parameter } from './types.ts';
 
@@ -32,7 +33,14 @@ export function normalise(parameter: Parameter, text: string): Normalised {
   const { pattern } = parameter;
   if ('error' in typed || pattern === undefined) return typed;
   if (typed.value.length > MAX_MATCHED_LENGTH) return { error: `must be at most ${MAX_MATCHED_LENGTH} characters.` };
-  return wholeMatch(pattern).test(typed.value) ? typed : { error: `must match the pattern ${pattern}` };
+  try {
+    return boundedMatcher(wholeMatch(pattern)).test(typed.value)
+      ? typed
+      : { error: `must match the pattern ${pattern}` };
+  } catch (error) {
+    if (error instanceof PatternLimitError) return { error: error.message };
+    throw error;
+  }
 }
 
 function ofType({ input_type, options = [] }: Parameter, text: string): Normalised {

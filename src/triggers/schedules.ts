@@ -16,6 +16,8 @@ import {
 import { describeTrigger, newThreadIn } from './firing.ts';
 
 const TICK_MS = 1000;
+/** More than the clocks of two replicas differ by. */
+const CLOCK_JUMP_MS = 60_000;
 const LATE_MS = 60_000;
 
 /** One made in chat has a creator, whose rights it runs with, and the requesters of the call that made it. */
@@ -84,11 +86,24 @@ export async function fireDue(database: Database, platforms: string[], now: numb
   }
 }
 
+/** A clock that was ahead for a moment leaves each schedule waiting for a slot of that time. A slot's key keeps it from running twice. */
+export async function rewindSchedules(database: Database, now: number): Promise<void> {
+  for (const row of await readTriggers(database.db)) {
+    if (row.next_at === null || row.next_at <= (nextSlot(definitionOf(row), now + CLOCK_JUMP_MS) ?? Infinity)) continue;
+    await passSlot(database, row, { next_at: nextSlot(definitionOf(row), now) });
+  }
+}
+
 /** Returns a function that stops it. */
 export function startScheduler(database: Database, platforms: string[], log: Log): () => void {
-  const tick = () =>
-    fireDue(database, platforms, database.clock.now()).catch((error) =>
-      log.error({ err: error }, 'could not run the schedules'),
-    );
-  return every(database.clock, TICK_MS, tick);
+  let last = Infinity;
+  async function tick() {
+    const now = database.clock.now();
+    if (now < last - CLOCK_JUMP_MS) await rewindSchedules(database, now);
+    last = now;
+    await fireDue(database, platforms, now);
+  }
+  return every(database.clock, TICK_MS, () =>
+    tick().catch((error) => log.error({ err: error }, 'could not run the schedules')),
+  );
 }

@@ -1,6 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
-import { parseJsonKeepingDigits } from '../common/json.ts';
+import { isTooDeep, MAX_DEPTH, parseJsonKeepingDigits } from '../common/json.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
@@ -11,8 +11,6 @@ import type { Database } from '../store/database.ts';
 import { overRate } from '../store/meters.ts';
 import { deliver } from '../store/triggers.ts';
 import { planDelivery } from './post.ts';
-
-const MAX_DEPTH = 64;
 
 interface WebhookDeps {
   settings: ConfigHolder;
@@ -102,7 +100,7 @@ async function receive(
   } catch (error) {
     return refuse(400, `The body is not JSON: ${messageOf(error)}`);
   }
-  if (isTooDeep(body, MAX_DEPTH)) return refuse(400, `The body is nested over ${MAX_DEPTH} levels deep.`);
+  if (isTooDeep(body)) return refuse(400, `The body is nested over ${MAX_DEPTH} levels deep.`);
   const { delivery, problem, laterProblem } = planDelivery(deps.library, name, hook, body, headers);
   if (!delivery) return { status: 202, body: { status: 'ignored' } };
   const receipt = await deliver(deps.database, delivery);
@@ -126,11 +124,6 @@ const signaturesIn = (header: string) =>
 
 const safeEqual = (given: string, wanted: string) =>
   timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(wanted)));
-
-const isTooDeep = (value: unknown, room: number): boolean =>
-  typeof value === 'object' &&
-  value !== null &&
-  (room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1)));
 
 async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
   if (Number(request.headers['content-length']) > maxBytes) return undefined;

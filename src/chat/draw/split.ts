@@ -1,4 +1,5 @@
 import { Lexer, type Token } from 'marked';
+import { isTooComplex } from '../markdown.ts';
 
 /** A fenced code block, by its offsets in the text. */
 interface Fence {
@@ -43,7 +44,7 @@ export interface SplitOptions {
 /** Cuts Markdown into pieces that fit, at a paragraph, a line or a word where it can. No character is lost. */
 export function split(text: string, options: SplitOptions): MessagePiece[] {
   const { limit, blocks, format, breaks = [], shown = 0 } = options;
-  const tokens = /```|~~~|\|/.test(text) ? new Lexer().blockTokens(`${text}\n`) : [];
+  const tokens = /```|~~~|\|/.test(text) && !isTooComplex(text) ? new Lexer().blockTokens(`${text}\n`) : [];
   const fences = findFences(text, tokens);
   const tables = findTables(text, tokens).filter(({ header }) => header.length < limit / 4);
   const pieces: MessagePiece[] = [];
@@ -67,6 +68,7 @@ export function split(text: string, options: SplitOptions): MessagePiece[] {
 function hasAtMost(blocks: number, markdown: string): boolean {
   const images = 2 * (markdown.split('![').length - 1);
   if (images + markdown.split('\n').length <= blocks) return true;
+  if (isTooComplex(markdown)) return false;
   return images + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length <= blocks;
 }
 

@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { Client, type FetchLike, type ListRootsResult, type Tool as McpTool } from '@modelcontextprotocol/client';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
+import { clipAtWord } from '../../common/text.ts';
 import { messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { VERSION } from '../../config/files.ts';
@@ -79,7 +80,7 @@ export function describeConnectionError(error: unknown, transport: ServerTranspo
     return 'the server refused access (HTTP 401). Check its headers, or set `oauth: per_person` or `oauth: shared`.';
   }
   if (status === 403) return 'the server refused access (HTTP 403). Check its headers, or the rights of the account.';
-  const cause = transport.whyClosed ?? inPlainWords(error).slice(0, 500);
+  const cause = transport.whyClosed ?? clipAtWord(inPlainWords(error), 500);
   return status ? `the server answered HTTP ${status}. ${cause}` : cause;
 }
 

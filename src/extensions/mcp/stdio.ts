@@ -1,4 +1,5 @@
 import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { clipAtWord } from '../../common/text.ts';
 import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
 import { mendMessage } from './incoming.ts';
 
@@ -76,5 +77,5 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 function likelyCause(stderr: string): string {
   const lines = stderr.split('\n').filter((line) => line.trim() && !/^(\s+at |Node\.js v)/.test(line));
   const start = lines.findLastIndex((line) => /^[\w.]*(error|exception)\b.*:/i.test(line));
-  return lines.slice(start).join(' ').replace(/\s+/g, ' ').trim().slice(0, 300);
+  return clipAtWord(lines.slice(start).join(' ').replace(/\s+/g, ' ').trim(), 300);
 }

@@ -1,12 +1,13 @@
 import type { ErrorObject, Options, ValidateFunction } from 'ajv';
 import { compilePattern, type JsonSchema, repairSchema } from '../../common/json-schema.ts';
+import { boundedMatcher, type Matcher, PatternLimitError } from '../../common/patterns.ts';
 import { shortHash } from '../short-hash.ts';
 
 const MAX_PROBLEMS = 8;
 const MAX_CACHED = 1000;
 
-function regExp(source: string): RegExp {
-  return compilePattern(source) ?? new RegExp(source, 'u');
+function regExp(source: string): Matcher {
+  return boundedMatcher(compilePattern(source) ?? new RegExp(source, 'u'));
 }
 regExp.code = 'compilePattern';
 
@@ -45,7 +46,8 @@ export async function checkValue(schema: JsonSchema, value: unknown): Promise<Ch
       problem: [...new Set(errors.map(explain))].slice(0, MAX_PROBLEMS).join('; ') || undefined,
       unchecked,
     };
-  } catch {
+  } catch (error) {
+    if (error instanceof PatternLimitError) return { errors: [], problem: `a value ${error.message}` };
     // A reference that leads only to itself, for one.
     return { errors: [], unchecked: ['the whole schema'] };
   }

@@ -1,6 +1,6 @@
 // Models write "5" for 5, and null for an argument that they mean to leave out. Where that has one reading, it is taken.
 import type { ErrorObject } from 'ajv';
-import { findInexactNumber, isMapping } from '../../common/json.ts';
+import { findInexactNumber, isMapping, isTooDeep } from '../../common/json.ts';
 import type { JsonSchema } from '../../common/json-schema.ts';
 import type { Arguments } from '../types.ts';
 import { checkValue } from './check.ts';
@@ -24,19 +24,19 @@ export async function coerceArguments(
   args: Arguments,
   numbersAsText: boolean,
 ): Promise<Arguments | undefined> {
-  const errorsWith = async (changes: Change[]) => (await checkValue(schema, applied(args, changes))).errors;
+  const checkWith = (changes: Change[]) => checkValue(schema, applied(args, changes));
   let changes: Change[] = [];
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const more = changesFor(applied(args, changes), await errorsWith(changes), numbersAsText && round === 0);
+    const more = changesFor(applied(args, changes), (await checkWith(changes)).errors, numbersAsText && round === 0);
     changes = [...changes, ...more];
     if (more.length === 0 || changes.length > MAX_CHANGES) break;
   }
-  if (changes.length > MAX_CHANGES || (await errorsWith(changes)).length > 0) return undefined;
+  if (changes.length === 0 || changes.length > MAX_CHANGES || (await checkWith(changes)).problem) return undefined;
 
   // A branch of an `anyOf` may have asked for a change that another branch can do without.
   for (const change of changes.toReversed()) {
     const others = changes.filter((other) => other !== change);
-    if ((await errorsWith(others)).length === 0) changes = others;
+    if (!(await checkWith(others)).problem) changes = others;
   }
   return applied(args, changes);
 }
@@ -67,7 +67,7 @@ function otherReading(given: unknown, numbersAsText: boolean): unknown {
     return numbersAsText && (Number.isSafeInteger(given) || typeof given === 'boolean') ? String(given) : undefined;
   try {
     const value = findInexactNumber(given) ? undefined : JSON.parse(given);
-    return typeof value === 'string' ? undefined : value;
+    return typeof value === 'string' || isTooDeep(value) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import nunjucks from 'nunjucks';
 import { isInexactNumber } from '../../common/json.ts';
 import { didYouMean } from '../../config/errors.ts';
-import { compare, equals, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
+import { compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
 import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
 export type Filter = (value: unknown, ...args: unknown[]) => unknown;
@@ -65,6 +65,20 @@ const keepWhere =
   (value, path, test, operand) =>
     toList(value).filter((item) => passes(attribute(item, path), test, operand) === wanted);
 
+/** As `equals` has it: text is the same as any value that prints as it, and other values are compared as JSON. */
+function unique(value: unknown): unknown[] {
+  const seen = { text: new Set<string>(), printed: new Set<string>(), json: new Set<string>() };
+  return toList(value).filter((item) => {
+    const [printed, json] = [toText(item), JSON.stringify(item ?? null)];
+    const isText = typeof item === 'string';
+    const isRepeat = isText ? seen.printed.has(printed) : seen.text.has(printed) || seen.json.has(json);
+    seen.printed.add(printed);
+    if (isText) seen.text.add(printed);
+    else seen.json.add(json);
+    return !isRepeat;
+  });
+}
+
 const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =>
   value === undefined || (whenFalse && !isTrue(value)) ? (other ?? '') : value,
 );
@@ -117,7 +131,7 @@ export const FILTERS: Record<string, Filter> = {
   sum: named(['attribute'], (value, path) =>
     toList(value).reduce((total, item) => calculate('Add', total, attribute(item, path)), 0),
   ),
-  unique: (value) => toList(value).filter((item, index, all) => all.findIndex((one) => equals(one, item)) === index),
+  unique,
   selectattr: keepWhere(true),
   rejectattr: keepWhere(false),
 };

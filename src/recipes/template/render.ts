@@ -1,6 +1,6 @@
 import nunjucks from 'nunjucks';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
-import { add, compare, contains, isMapping, isTrue, member, plain, toText, UNSET } from './data.ts';
+import { add, compare, contains, isMapping, isTrue, member, plain, toList, toText, UNSET } from './data.ts';
 import { FILTERS, type Filter } from './filters.ts';
 import { calculate } from './numbers.ts';
 import { type Names, rewrite } from './rewrite.ts';
@@ -13,12 +13,13 @@ export type TemplateContext = Record<string, unknown>;
 export type Printer = (value: unknown, names: string[]) => string;
 
 const MAX_RANGE = 10_000;
+const MAX_LOOP_TURNS = 200_000;
 const MAX_CACHED = 2000;
 
-type RenderState = { ctx: TemplateContext & { $print: Printer } };
+type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { turns: number } } };
 
 function undefinedName(path: string, key: string, holder: unknown): Error {
-  const known = isMapping(holder) ? Object.keys(holder).filter((name) => name !== '$print') : [];
+  const known = isMapping(holder) ? Object.keys(holder).filter((name) => !name.startsWith('$')) : [];
   const advice = known.includes(key) ? ' It has no value, or one too big to keep.' : didYouMean(key, known);
   return new Error(`"${path}" is undefined.${advice || ' Check the name, or add "| default(…)".'}`);
 }
@@ -49,6 +50,12 @@ const OPERATIONS: Record<string, Filter> = {
     const length = Math.ceil((stop - start) / step);
     if (length > MAX_RANGE) throw new Error(`range() is over the limit of ${MAX_RANGE} items. Use a smaller one.`);
     return Array.from({ length }, (_, index) => start + index * step);
+  },
+  $loopOver(this: RenderState, items) {
+    this.ctx.$loops.turns += toList(items).length;
+    if (this.ctx.$loops.turns > MAX_LOOP_TURNS)
+      throw new Error(`its loops are over the limit of ${MAX_LOOP_TURNS} turns in all.`);
+    return items;
   },
   $contains: contains,
   $add: add,
@@ -87,7 +94,7 @@ export function render(source: string, context: TemplateContext, print: Printer 
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
   try {
-    return template.render({ ...context, $print: print });
+    return template.render({ ...context, $print: print, $loops: { turns: 0 } });
   } catch (error) {
     throw new InputError(messageOf((error as Error).cause ?? error));
   }

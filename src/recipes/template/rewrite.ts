@@ -129,7 +129,7 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         return within('value');
       case 'For':
         bind([at('name'), make('Symbol', 'loop')]);
-        node.arr = call(at('name').typename === 'Array' ? '$plain' : 'list', visit(at('arr')));
+        node.arr = call('$loopOver', call(at('name').typename === 'Array' ? '$plain' : 'list', visit(at('arr'))));
         return within('body', 'else_');
       case 'Set':
         bind(node.targets as Node[]);

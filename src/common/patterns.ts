@@ -1,0 +1,46 @@
+// JavaScript's own engine backtracks, and one short value can keep a pattern such as `^(\w+-?)+$` busy for years.
+import { Script } from 'node:vm';
+import { RE2JS } from 're2js';
+
+const MAX_MATCH_MS = 200;
+
+export interface Matcher {
+  /** Throws a PatternLimitError when it cannot tell in time. */
+  test(text: string): boolean;
+  toString(): string;
+}
+
+export class PatternLimitError extends Error {}
+
+/** RE2 takes linear time, and reads most patterns as JavaScript does. Any other, such as one with look-around, gets a deadline. */
+export function boundedMatcher(pattern: RegExp): Matcher {
+  const linear = inLinearTime(pattern.source);
+  return {
+    test: (text) =>
+      linear && !READ_OTHERWISE.test(text) ? linear.matcher(text).find() : testWithDeadline(pattern, text),
+    toString: () => String(pattern),
+  };
+}
+
+/** The characters that `\s` or `.` treats otherwise in RE2. */
+const READ_OTHERWISE = /[^\S \t\n]/;
+
+function inLinearTime(source: string): RE2JS | undefined {
+  // RE2 takes a `]` at the start of a class as a member, and `\1` for an octal.
+  if (/\[\^?\]|\[:|\\[1-9AzQ]/.test(source)) return undefined;
+  try {
+    return RE2JS.compile(RE2JS.translateRegExp(source));
+  } catch {
+    return undefined;
+  }
+}
+
+const TEST = new Script('pattern.test(text)');
+
+function testWithDeadline(pattern: RegExp, text: string): boolean {
+  try {
+    return TEST.runInNewContext({ pattern, text }, { timeout: MAX_MATCH_MS });
+  } catch {
+    throw new PatternLimitError(`takes over ${MAX_MATCH_MS} ms to check against the pattern ${pattern.source}`);
+  }
+}
