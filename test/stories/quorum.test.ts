@@ -4,10 +4,10 @@ import { startOps } from '../support/servers/ops.ts';
 import { play } from './story.ts';
 
 const FIRST_SEED = Number(process.env.SEED ?? 1);
-const STORIES = Number(process.env.STORIES ?? 10);
+const STORIES = Number(process.env.STORIES ?? 24);
 
 // Stories share their servers, and a test frees what its stories held, so a long run is many short tests.
-const BATCH = 10;
+const BATCH = 24;
 const batches = Array.from({ length: Math.ceil(STORIES / BATCH) }, (_, index) => ({
   first: FIRST_SEED + index * BATCH,
   last: FIRST_SEED + Math.min(STORIES, (index + 1) * BATCH) - 1,
