@@ -28,7 +28,17 @@ export default defineConfig({
     sequence: { sequencer: StoriesFirst },
     projects: [
       // Files share a worker, so that the source is loaded once for each core.
-      { test: { ...shared, name: 'fast', include: FAST, isolate: false, maxWorkers: 2, sequence: { groupOrder: 0 } } },
+      {
+        test: {
+          ...shared,
+          name: 'fast',
+          include: FAST,
+          isolate: false,
+
+          maxWorkers: 2,
+          sequence: { groupOrder: 0 },
+        },
+      },
       {
         test: {
           ...shared,

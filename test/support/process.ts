@@ -4,22 +4,27 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { inject, onTestFinished, vi } from 'vitest';
+import { inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Resolves with the first truthy value of `find`. On a timeout, `describe` says what there was instead. */
-export const until = (find, describe = () => `${find}`) =>
-  vi.waitFor(
-    async () => {
+export async function until(find, describe = () => `${find}`) {
+  const [timeout, interval] = inject('built') ? [30_000, 15] : [10_000, 2];
+  const deadline = performance.now() + timeout;
+  for (let failure; ; await pause(interval)) {
+    try {
       const found = await find();
-      if (!found) throw new Error(`Still waiting for ${describe()}`);
-      return found;
-    },
-    { timeout: inject('built') ? 30_000 : 10_000, interval: inject('built') ? 15 : 2 },
-  );
+      if (found) return found;
+    } catch (error) {
+      failure = error;
+    }
+    if (performance.now() > deadline) throw new Error(`Still waiting for ${describe()}`, { cause: failure });
+  }
+}
 
 /** A scratch folder. Files given as objects are written as YAML. */
 export function folderWith(files = {}) {
