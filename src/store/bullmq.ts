@@ -58,11 +58,22 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
 
   return (work) => {
     const queues = new Map<string, Pick<Queue, 'add'>>();
-    const workers: Pick<Worker, 'close'>[] = [];
+    const workers = new Map<string, Pick<Worker, 'close'>>();
     const working = new Set<Promise<void>>();
     /** Each thread's platform. */
     const unsent = new Map<string, string>();
     let senders = 0;
+    let closing = false;
+
+    /** BullMQ remembers for good that its first connection failed, so such a queue or worker is replaced. */
+    function startUntilReady(start: () => { waitUntilReady(): Promise<unknown>; close(): Promise<void> }) {
+      const started = start();
+      started.waitUntilReady().catch(async () => {
+        void started.close().catch(() => {});
+        await pause(WORKERS.runRetryDelay, undefined, { ref: false });
+        if (!closing) startUntilReady(start);
+      });
+    }
 
     async function sendWakes() {
       senders++;
@@ -100,16 +111,27 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
     return {
       serve(platform) {
         const options = { connection, streams: { events: { maxLen: 100 } } };
-        queues.set(platform, new Queue(platform, options, createPostgresBackend).on('error', report));
-        workers.push(startWorker(platform));
+        startUntilReady(() => {
+          const queue = new Queue(platform, options, createPostgresBackend).on('error', report);
+          queues.set(platform, queue);
+          return queue;
+        });
+        startUntilReady(() => {
+          const worker = startWorker(platform);
+          workers.set(platform, worker);
+          return worker;
+        });
       },
       wake(thread, platform) {
         unsent.set(thread, platform);
         if (senders < WAKES_AT_ONCE) void sendWakes();
       },
       async close() {
+        closing = true;
         unsent.clear();
-        const closed = Promise.allSettled(workers.map((worker) => worker.close())).then(() => connection.end());
+        const closed = Promise.allSettled([...workers.values()].map((worker) => worker.close())).then(() =>
+          connection.end(),
+        );
         await Promise.all(working);
         await Promise.race([closed, pause(CLOSE_MS, undefined, { ref: false })]);
       },

@@ -104,13 +104,14 @@ export function createPool(url: string, options: pg.PoolConfig, settings: Record
     application_name: 'skein',
     keepAlive: true,
     connectionTimeoutMillis: CONNECT_MS,
-    onConnect: (client) =>
-      withDeadline(CONNECT_MS, [], (signal) => untilAborted(client.query(statements.join('; ')), signal)),
+    onConnect(client) {
+      client.on('error', () => {});
+      return withDeadline(CONNECT_MS, [], (signal) => untilAborted(client.query(statements.join('; ')), signal));
+    },
     ...options,
   });
   // A broken connection fails its queries, which is report enough. Unheard, these events would end the process.
   pool.on('error', () => {});
-  pool.on('connect', (client) => client.on('error', () => {}));
 
   // After a failover, or a spell of refusing writes, a connection may stay read-only for as long as it lives.
   const readOnly = new WeakSet<pg.PoolClient>();
