@@ -1,6 +1,8 @@
 // JavaScript's own engine backtracks, and one short value can keep a pattern such as `^(\w+-?)+$` busy for years.
+
+import { createRequire } from 'node:module';
 import { Script } from 'node:vm';
-import { RE2JS } from 're2js';
+import type { RE2JS } from 're2js';
 
 const MAX_MATCH_MS = 200;
 
@@ -28,8 +30,10 @@ const READ_OTHERWISE = /[^\S \t\n]/;
 function inLinearTime(source: string): RE2JS | undefined {
   // RE2 takes a `]` at the start of a class as a member, and `\1` for an octal.
   if (/\[\^?\]|\[:|\\[1-9AzQ]/.test(source)) return undefined;
+  // Loaded with the first pattern, and not at every start.
+  const engine: typeof RE2JS = createRequire(import.meta.url)('re2js').RE2JS;
   try {
-    return RE2JS.compile(RE2JS.translateRegExp(source));
+    return engine.compile(engine.translateRegExp(source));
   } catch {
     return undefined;
   }

@@ -1,6 +1,4 @@
 import { extname } from 'node:path';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { isBinaryFileSync } from 'isbinaryfile';
 import { recipeOf } from '../../agent/context.ts';
 import { MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
 import { excerpt, RESULT_CHARS } from '../../agent/results.ts';
@@ -85,6 +83,10 @@ export async function readAttachment(
   if (isImage(mediaType)) return { bytes, mediaType };
   if (mediaType === 'application/pdf' || /\.pdf$/i.test(file.name))
     return { bytes, mediaType, text: await pdfText(bytes.slice()) };
+  const [{ isBinaryFileSync }, { legacyHookDecode }] = await Promise.all([
+    import('isbinaryfile'),
+    import('@exodus/bytes/encoding-lite.js'),
+  ]);
   const isLabelledText = TEXT_TYPE.test(mediaType) || TEXT_NAME.test(file.name);
   const isUnlabelledText = !BINARY_TYPE.test(mediaType) && !isBinaryFileSync(Buffer.from(bytes));
   if (isLabelledText || isUnlabelledText) return { bytes, mediaType, text: legacyHookDecode(bytes) };
