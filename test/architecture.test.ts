@@ -23,7 +23,7 @@ const imports = ['src', 'adapters']
   .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true }).map((file) => join(folder, file)))
   .filter((file) => file.endsWith('.ts'))
   .flatMap((file) =>
-    [...readFileSync(join(ROOT, file), 'utf8').matchAll(/\b(?:from |import\(|import |inWorker\()'([^']+)'/g)].map(
+    [...readFileSync(join(ROOT, file), 'utf8').matchAll(/\b(?:from |import\(|import |parseApart\()'([^']+)'/g)].map(
       ([, name]) => ({
         file,
         name,

@@ -1,5 +1,11 @@
 import { App } from '@slack/bolt';
-import { type Adapter, type InboundHandler, InputError, type PlatformLimits } from '../../src/chat/port.ts';
+import {
+  type Adapter,
+  type InboundHandler,
+  InputError,
+  type PlatformLimits,
+  withoutDeepNesting,
+} from '../../src/chat/port.ts';
 import { clientOptions, type SlackSettings, signIn, type Workspace } from './client.ts';
 import { translate } from './errors.ts';
 import { download } from './files.ts';
@@ -64,7 +70,7 @@ export function createSlack(settings: SlackSettings): Adapter {
   return {
     platform: 'slack',
     limits: LIMITS,
-    format: defuse,
+    format: (markdown) => defuse(withoutDeepNesting(markdown)),
 
     async start(inbound) {
       const receiver = transportFor(settings, inbound);

@@ -1,5 +1,5 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from 'marked';
-import type { Line, Principal, Span } from '../../src/chat/port.ts';
+import { isTooComplex, type Line, type Principal, type Span, withinLexingTime } from '../../src/chat/port.ts';
 import type { Markup, Tag } from './wire.ts';
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
@@ -8,7 +8,13 @@ const node = (tag: Tag, children: Markup[] = []) => ({ tag, children });
 
 export const fromText = (text: string): Markup[] => (text ? [node('p', [text])] : []);
 
-export const fromMarkdown = (markdown: string): Markup[] => fromTokens(lexer(markdown));
+export function fromMarkdown(markdown: string): Markup[] {
+  try {
+    return isTooComplex(markdown) ? fromText(markdown) : withinLexingTime(markdown, () => fromTokens(lexer(markdown)));
+  } catch {
+    return fromText(markdown);
+  }
+}
 
 export function fromLines(lines: Line[], nameOf: (user: Principal) => string): Markup[] {
   function fromSpan(span: Span): Markup {

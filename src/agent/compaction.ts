@@ -1,4 +1,6 @@
+import { clip } from '../common/text.ts';
 import { InputError } from '../config/errors.ts';
+import type { Secrets } from '../config/secrets.ts';
 import { ModelError } from '../models/index.ts';
 import type { Turn } from '../session/history.ts';
 import type { Agent } from '../session/state.ts';
@@ -42,7 +44,7 @@ export async function summarise(context: MoveContext, agent: Agent, model: strin
       const written = reply.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
       if (!written.trim())
         throw new InputError('This session is too long for the model, which then failed to summarise it.');
-      const summary = written + latestRequest(agent.history, turns);
+      const summary = written + latestRequest(secrets, agent.history, turns);
       return void (await session.append([
         { type: 'history_summarised', agent: agent.id, model: reply.model, summary, turns, usage: reply.usage },
       ]));
@@ -53,10 +55,10 @@ export async function summarise(context: MoveContext, agent: Agent, model: strin
 }
 
 /** The request under way goes on word for word, if it is among the turns that are summarised. */
-function latestRequest(history: Turn[], turns: number): string {
+function latestRequest({ mask }: Secrets, history: Turn[], turns: number): string {
   const request = history.findLast(({ kind }) => kind === 'said');
   if (!request || history.indexOf(request) >= turns) return '';
-  return `\n\nThe latest request:\n${turnToText(request).slice(0, MAX_REQUEST_CHARS).toWellFormed()}`;
+  return `\n\nThe latest request:\n${clip(mask(turnToText(request)), MAX_REQUEST_CHARS)}`;
 }
 
 /** How many turns to summarise so that at most `keptChars` stay, with no result parted from its call. */

@@ -5,13 +5,14 @@ import type { Agent, Call, State } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
 import { end } from './endings.ts';
-import { boundedText } from './results.ts';
+import { storeResult } from './results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
 
 const MAX_NUDGES = 3;
 
 /** An agent has no more to do. It ends, unless its recipe wants a final output or has checks to pass. */
-export async function conclude({ session }: MoveContext, agent: Agent): Promise<void> {
+export async function conclude(context: MoveContext, agent: Agent): Promise<void> {
+  const { session, secrets } = context;
   const { state } = session;
   const recipe = runningRecipe(state, agent);
   const worked = agent.turns > 0 || agent.execution.steps.length > 0;
@@ -27,10 +28,10 @@ export async function conclude({ session }: MoveContext, agent: Agent): Promise<
   const text = agent.output ? JSON.stringify(data) : finalText(agent);
   const problem = !text.trim()
     ? 'It gave no answer.'
-    : agent.truncated && `Its answer was cut off after: ${text.slice(-2000)}`;
+    : agent.truncated && `Its answer was cut off after: ${secrets.mask(text).slice(-2000)}`;
   if (problem) return void (await session.append(end(state, agent, 'failed', problem)));
-  const result = await boundedText(session, call, text);
-  await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', data, ...result }]);
+  const result = await storeResult(context, call, { text });
+  await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', ...result, data }]);
 }
 
 function nudge(state: State, agent: Agent): Draft[] | undefined {

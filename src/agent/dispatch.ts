@@ -4,7 +4,7 @@ import type { Draft } from '../session/events.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
 import { elicit, questionOf } from './questions.ts';
-import { maskedFile, RESULT_CHARS, storeResult } from './results.ts';
+import { storeResult } from './results.ts';
 import { startSubagent } from './subagents.ts';
 
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
@@ -38,7 +38,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
     onLog: (line) => session.show({ type: 'log', call: call.id, line }),
     elicit: (request, cancelled) => elicit(session, call, request, cancelled),
   });
-  const { outcome, warning } = result;
+  const { outcome } = result;
   const postponed = result.unreachable && postponement(call, result.text);
   if (postponed) return void (await session.append([postponed]));
   // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
@@ -46,12 +46,6 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   const said = (call.step && result.textWithoutData) || result.text;
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;
-  // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
-  const staysUnmasked = call.step && !call.attempt && text.length <= RESULT_CHARS;
-  const stored = await storeResult(session, call, {
-    ...result,
-    files: result.files?.map((file) => maskedFile(context.secrets, file)),
-    text: staysUnmasked ? text : context.secrets.mask(text),
-  });
-  await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, warning, ...stored }]);
+  const stored = await storeResult(context, call, { ...result, text });
+  await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, ...stored }]);
 }

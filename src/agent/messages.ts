@@ -1,6 +1,5 @@
 import { imageTypeOf, isImage } from '../common/media.ts';
 import { formatTime } from '../config/duration.ts';
-import type { Secrets } from '../config/secrets.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Message, MessageOf, ModelTool } from '../models/index.ts';
 import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
@@ -36,18 +35,7 @@ export const toModelTool = ({ modelName, description, inputSchema }: Tool): Mode
   inputSchema,
 });
 
-/** A schema with nothing to mask stays the same object, by which its conversions are remembered. */
-export function maskedTool({ mask, maskData }: Secrets, { name, description, inputSchema }: ModelTool): ModelTool {
-  const json = JSON.stringify(inputSchema);
-  return {
-    name,
-    description: description && mask(description),
-    inputSchema: mask(json) === json ? inputSchema : maskData(inputSchema),
-  };
-}
-
-/** The history as messages, with secrets masked. */
-export async function toMessages({ session, secrets }: MoveContext, history: Turn[]): Promise<Message[]> {
+export async function toMessages({ session }: MoveContext, history: Turn[]): Promise<Message[]> {
   const shown = new Set(history.flatMap(imagesOf).slice(-MAX_IMAGES));
   const results = new Map(history.flatMap((turn) => (turn.kind === 'result' ? [[turn.call, turn]] : [])));
   const messages: Message[] = [];
@@ -60,7 +48,7 @@ export async function toMessages({ session, secrets }: MoveContext, history: Tur
 
   function resultOf({ call, toolCallId, toolName }: ModelCall): ContentOf<'tool'>[number] {
     const result = results.get(call);
-    const value = secrets.mask(result?.text || '(no output)');
+    const value = result?.text || '(no output)';
     return { type: 'tool-result', toolCallId, toolName, output: { type: result?.ok ? 'text' : 'error-text', value } };
   }
 
@@ -71,7 +59,7 @@ export async function toMessages({ session, secrets }: MoveContext, history: Tur
       messages.push({ role: 'assistant', content: turn.parts.map(toPart), origin: turn.origin });
       if (calls.length > 0) messages.push({ role: 'tool', content: calls.map(resultOf) });
     } else if (turn.kind !== 'result') {
-      say({ type: 'text', text: secrets.mask(turnToText(turn)) });
+      say({ type: 'text', text: turnToText(turn) });
     }
     // Few providers take an image inside a tool's result, and all of them take one from the user.
     for (const image of imagesOf(turn)) {

@@ -1,9 +1,9 @@
-import { isUtf8 } from 'node:buffer';
-import type { Secrets } from '../config/secrets.ts';
-import type { ResultFile, ToolResult } from '../extensions/index.ts';
-import type { DraftOf } from '../session/events.ts';
-import type { Session } from '../session/session.ts';
-import type { Call } from '../session/state.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
+import type { ToolResult } from '../extensions/index.ts';
+import type { DraftOf, FileRef } from '../session/events.ts';
+import type { Call, State } from '../session/state.ts';
+import { UnstorableError } from '../store/database.ts';
+import type { MoveContext } from './context.ts';
 
 /** Characters that the model gets of one result, and of all the results of one turn. */
 export const RESULT_CHARS = 16_000;
@@ -13,41 +13,58 @@ const MIN_CHARS = 2000;
 /** Of a step's structured result, which later steps read from the log. */
 const MAX_DATA_CHARS = 1_000_000;
 
-type StoredResult = Pick<DraftOf<'call_finished'>, 'text' | 'blob' | 'data' | 'files'>;
+type StoredResult = Pick<DraftOf<'call_finished'>, 'text' | 'blob' | 'data' | 'files' | 'warning'>;
 
-/** The start and the end of a long text, and how to read the rest, which is kept under `id`. */
-export function excerpt(text: string, limit: number, id: string): string {
-  const head = text.slice(0, Math.floor(limit * 0.75)).toWellFormed();
-  const tail = text.slice(-Math.floor(limit * 0.25)).toWellFormed();
+/** The start and the end of a long text, and how to read the rest, if that is kept under an `id`. */
+export function excerpt(text: string, limit: number, id?: string): string {
+  // Through a buffer, since a slice would keep the whole text in memory.
+  const copy = (part: string) => Buffer.from(part).toString();
+  const head = copy(text.slice(0, Math.floor(limit * 0.75)));
+  const tail = copy(text.slice(-Math.floor(limit * 0.25)));
   const gap = `${text.length - head.length - tail.length} of ${text.length} characters are left out here`;
-  return `${head}\n\n[${gap}. Page or search them with results__read, id "${id}".]\n\n${tail}`;
+  return `${head}\n\n[${gap}.${id ? ` Page or search them with results__read, id "${id}".` : ''}]\n\n${tail}`;
 }
 
-export async function boundedText(session: Session, call: Call, text: string): Promise<StoredResult> {
-  const siblings = Object.values(session.state.calls).filter(
+function charsFor({ calls }: State, call: Call): number {
+  if (call.step) return RESULT_CHARS;
+  const siblings = Object.values(calls).filter(
     ({ agent, turn, step }) => agent === call.agent && turn === call.turn && !step,
   );
-  const limit = call.step ? RESULT_CHARS : Math.min(RESULT_CHARS, Math.max(MIN_CHARS, TURN_CHARS / siblings.length));
-  return text.length <= limit ? { text } : { text: excerpt(text, limit, call.id), blob: await session.putBlob(text) };
+  return Math.min(RESULT_CHARS, Math.max(MIN_CHARS, TURN_CHARS / siblings.length));
 }
 
-/** Moves what is big or binary in a result to the blob table. */
+/** Moves what is big or binary in a result to the blob table. What cannot be stored is left out, with a warning. */
 export async function storeResult(
-  session: Session,
+  { session, secrets, log }: MoveContext,
   call: Call,
-  { text, data, files }: ToolResult,
+  result: Omit<ToolResult, 'outcome'>,
 ): Promise<StoredResult> {
-  const keepsData = call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS;
-  const stored = files?.map(async ({ bytes, ...file }) => ({ ...file, blob: await session.putBlob(bytes) }));
-  return {
-    ...(await boundedText(session, call, text)),
-    data: keepsData ? data : undefined,
-    files: stored && (await Promise.all(stored)),
-  };
-}
+  const warnings = result.warning ? [result.warning] : [];
+  const store = (what: string, content: Uint8Array | string) =>
+    session.putBlob(content).catch((error) => {
+      if (!(error instanceof UnstorableError)) throw error;
+      log.error({ session: session.thread.id, call: call.id, err: error }, 'could not store a result');
+      warnings.push(`${what} could not be kept: ${error.message}.`);
+      return undefined;
+    });
 
-/** A file of text goes to the thread, where nothing else would mask it. */
-export function maskedFile({ mask }: Secrets, file: ResultFile): ResultFile {
-  if (!isUtf8(file.bytes)) return file;
-  return { ...file, bytes: Buffer.from(mask(Buffer.from(file.bytes).toString())) };
+  const limit = charsFor(session.state, call);
+  // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
+  const staysReal = call.step && !call.attempt && result.text.length <= limit;
+  const text = staysReal ? result.text : await secrets.maskLong(result.text);
+  await yieldIfBusy();
+  const blob = text.length > limit ? await store('The whole result', text) : undefined;
+  const files: FileRef[] = [];
+  for (const { bytes, ...file } of result.files ?? []) {
+    const stored = await store(`The file ${file.name}`, bytes);
+    if (stored) files.push({ ...file, blob: stored });
+  }
+  const { data } = result;
+  return {
+    text: text.length > limit ? excerpt(text, limit, blob && call.id) : text,
+    blob,
+    data: call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS ? data : undefined,
+    files: files.length > 0 ? files : undefined,
+    warning: warnings.join(' ') || undefined,
+  };
 }

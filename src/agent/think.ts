@@ -10,13 +10,13 @@ import { askModel, askWithLess } from './ask-model.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
 import { type MoveContext, recipeOf } from './context.ts';
-import { maskedTool, toMessages, toModelTool } from './messages.ts';
+import { toMessages, toModelTool } from './messages.ts';
 import { systemPrompt } from './prompt.ts';
 import { openTools, recordLeftOut } from './tools.ts';
 
 /** One turn of the model. */
 export async function think(context: MoveContext, agent: Agent): Promise<void> {
-  const { config, secrets, session } = context;
+  const { config, session } = context;
   if (agent.id === MAIN) {
     await session.append((state) => (joiningMessages(state).length > 0 ? [{ type: 'messages_joined' }] : []));
   }
@@ -38,9 +38,9 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
   const tools = table?.tools ?? [];
   const ask = async (history: Turn[]) =>
     askModel(context, model, {
-      system: secrets.mask(await systemPrompt(context, agent, table)),
+      system: await systemPrompt(context, agent, table),
       messages: await toMessages(context, history),
-      tools: tools.map((tool) => maskedTool(secrets, toModelTool(tool))),
+      tools: tools.map(toModelTool),
       temperature,
       onText: agent.id === MAIN ? (delta) => session.show({ type: 'text', delta }) : undefined,
       onRetry: (line) => session.show({ type: 'log', line }),

@@ -1,3 +1,4 @@
+import { maskingModels } from '../agent/masked-request.ts';
 import { promptTemplate } from '../agent/prompt.ts';
 import { createChatBridge, createChatContext } from '../chat/bridge.ts';
 import type { ChatServices } from '../chat/context.ts';
@@ -90,7 +91,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     directory,
     extensions,
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
-    models: createModels(env, {}, clock),
+    models: maskingModels(createModels(env, {}, clock), secrets),
     onDrawFailure: options.onDrawFailure,
     onSetAside: options.onSetAside,
   };

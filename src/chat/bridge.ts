@@ -12,10 +12,11 @@ import { interpretPress } from './interpret/presses.ts';
 import { openFailure, recipeFromCommand } from './interpret/recipes.ts';
 import { interpretFiring } from './interpret/triggers.ts';
 import { keywordOf } from './keywords.ts';
+import { maskingAdapter } from './masked.ts';
 import type { Adapter } from './port.ts';
 
 export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
-  return { ...chat, adapter, rateLimiter: createRateLimiter(adapter.limits) };
+  return { ...chat, adapter: maskingAdapter(adapter, chat.secrets), rateLimiter: createRateLimiter(adapter.limits) };
 }
 
 /** Chat, as the runtime sees it: inputs in, messages out. */

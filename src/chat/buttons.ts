@@ -17,7 +17,9 @@ export function encodeTarget({
 export function decodeTarget(id: string): ButtonTarget | undefined {
   const [name, session = '', subject = '', version, tag = ''] = id.replace(/^\?/, '').split('|');
   const verb = VERBS.find((one) => one === name);
-  return verb && { verb, session, subject, version: Number(version), tag };
+  return verb && /^([cr]?[\d.]+)?$/.test(subject)
+    ? { verb, session, subject, version: Number(version), tag }
+    : undefined;
 }
 
 export const button = (label: string, target: Partial<ButtonTarget>, style?: Button['style']): Button => ({

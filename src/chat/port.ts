@@ -7,7 +7,7 @@ export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
 export type { IdSyntax } from '../config/ids.ts';
 export { meansStop } from './keywords.ts';
-export { isTooComplex } from './markdown.ts';
+export { isTooComplex, withinLexingTime, withoutDeepNesting } from './markdown.ts';
 export { createRecent, type Recent } from './recent.ts';
 
 /** A person or a group, with its platform: `slack:U0123`, `slack:S0456`, `discord:42`, `discord:role:789`. */

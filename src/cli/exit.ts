@@ -1,3 +1,5 @@
+import type { Log } from '../config/log.ts';
+
 export const EXIT = { done: 0, failed: 1, badInput: 2, personNeeded: 3 };
 
 /** Resolves at the first SIGTERM or SIGINT. A second one ends the process as usual. */
@@ -9,5 +11,16 @@ export function signalled(): Promise<void> {
       resolve();
     };
     for (const signal of signals) process.on(signal, handle);
+  });
+}
+
+/** A promise that nobody awaits must not end every thread. Node's own report of a crash would not be masked. */
+export function logStrayErrors(log: Log): void {
+  process.on('unhandledRejection', (error) =>
+    log.error({ err: error }, 'a task failed, and nothing was waiting for it'),
+  );
+  process.on('uncaughtException', (error) => {
+    log.error({ err: error }, 'Skein failed, and exits');
+    process.exit(EXIT.failed);
   });
 }

@@ -14,7 +14,7 @@ import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
 import { startScheduler, syncTriggers } from '../triggers/schedules.ts';
 import { webhookRoutes } from '../triggers/webhooks.ts';
-import { EXIT, signalled } from './exit.ts';
+import { EXIT, logStrayErrors, signalled } from './exit.ts';
 import { releaseYoungHeap } from './heap.ts';
 
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
@@ -47,6 +47,7 @@ export async function start(): Promise<number> {
   // The database may keep a start waiting, and nothing is under way yet that must be finished.
   const app = await Promise.race([assembling, stopped]);
   if (!app) return EXIT.done;
+  logStrayErrors(app.log);
   let stopping = false;
   routes.set('/healthz', (_request, response) => respond(response, 200, { ok: true }));
   const databaseWorks = databaseCheck(app);

@@ -4,8 +4,9 @@ import { loadConfig } from '../app/config.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
+import { getBlob } from '../store/blobs.ts';
 import { openDatabase } from '../store/open.ts';
-import { getBlob, latestThreads, readEvents } from '../store/threads.ts';
+import { latestThreads, readEvents } from '../store/threads.ts';
 import { EXIT } from './exit.ts';
 
 export async function trace(prefix: string | undefined, { json }: { json?: boolean }): Promise<number> {

@@ -1,9 +1,12 @@
+import { yieldIfBusy } from './event-loop.ts';
+
 // An SDK parses a response before Skein sees it. This is the place to change the JSON first.
 
 type Fetch = (input: string | URL, init?: RequestInit) => Promise<Response>;
 
-/** An event that is longer goes on unchanged, for the SDK to refuse. */
-const MAX_EVENT_CHARS = 64 * 2 ** 20;
+export const MAX_MESSAGE_MB = 64;
+
+const LINE = /[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n/g;
 
 /** Passes the body of each response, or the data of each of its server-sent events, through `rewrite`. */
 export function rewritingJson(rewrite: (json: string) => string, send?: Fetch): typeof fetch {
@@ -11,34 +14,47 @@ export function rewritingJson(rewrite: (json: string) => string, send?: Fetch): 
     const response = await (send ?? fetch)(url as string | URL, init);
     const type = response.headers.get('content-type') ?? '';
     if (!response.ok || !response.body) return response;
-    if (type.includes('application/json')) return new Response(rewrite(await response.text()), response);
-    if (!type.includes('text/event-stream')) return response;
-    const events = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(rewriteEvents(rewrite));
-    return new Response(events.pipeThrough(new TextEncoderStream()), response);
+    const isJson = type.includes('application/json');
+    if (!isJson && !type.includes('text/event-stream')) return response;
+    const messages = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(rewriteMessages(rewrite, isJson));
+    return new Response(messages, response);
   };
 }
 
-function rewriteEvents(rewrite: (json: string) => string): TransformStream<string, string> {
-  let event = '';
-  let atLineStart = true;
+/** With `isJson`, the whole stream is one message. */
+function rewriteMessages(rewrite: (json: string) => string, isJson: boolean): TransformStream<string, Uint8Array> {
+  let lines: string[] = [];
+  let line = '';
+  let length = 0;
+
+  async function pass(output: TransformStreamDefaultController<Uint8Array>) {
+    await yieldIfBusy();
+    output.enqueue(Buffer.from(isJson ? rewrite(line) : rewriteEvent(lines, rewrite)));
+    [lines, line, length] = [[], '', 0];
+    await yieldIfBusy();
+  }
+
   return new TransformStream({
-    transform(chunk, output) {
-      for (const piece of chunk.split(/(?<=\n|\r(?!\n))/)) {
-        const endsEvent = atLineStart && /^[\r\n]+$/.test(piece);
-        atLineStart = /[\r\n]/.test(piece.slice(-1));
-        event += piece;
-        if (!endsEvent && event.length < MAX_EVENT_CHARS) continue;
-        output.enqueue(endsEvent ? rewriteEvent(event, rewrite) : event);
-        event = '';
+    async transform(chunk, output) {
+      for (const piece of isJson ? [chunk] : (chunk.match(LINE) ?? [])) {
+        const isBlank = !line && /^[\r\n]/.test(piece);
+        line += piece;
+        length += piece.length;
+        if (length > MAX_MESSAGE_MB * 2 ** 20)
+          throw new Error(`the server sent a message of over ${MAX_MESSAGE_MB} MB.`);
+        if (isJson || !/[\r\n]/.test(piece.slice(-1))) continue;
+        lines.push(line);
+        line = '';
+        if (isBlank) await pass(output);
       }
     },
+    flush: (output) => (isJson ? pass(output) : undefined),
   });
 }
 
-function rewriteEvent(event: string, rewrite: (json: string) => string): string {
-  const lines = event.split(/(?<=\n|\r(?!\n))/);
+function rewriteEvent(lines: string[], rewrite: (json: string) => string): string {
   const isData = (line: string) => line.startsWith('data:');
-  const json = lines.map((line) => (isData(line) ? line.slice('data:'.length) : '')).join('');
+  const json = lines.filter(isData).reduce((data, line) => data + line.slice('data:'.length), '');
   const rewritten = rewrite(json);
-  return rewritten === json ? event : `data: ${rewritten}\n${lines.filter((line) => !isData(line)).join('')}`;
+  return rewritten === json ? lines.join('') : `data: ${rewritten}\n${lines.filter((line) => !isData(line)).join('')}`;
 }

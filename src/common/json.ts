@@ -15,6 +15,21 @@ export const isTooDeep = (value: unknown, room = MAX_DEPTH): boolean =>
   value !== null &&
   (room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1)));
 
+/** For what is only read, and need not be refused. A schema takes two levels for each of a value's. */
+export const MAX_READ_DEPTH = 2 * MAX_DEPTH;
+
+/** A copy with a note in place of each part that is nested too deep, and no field that is undefined. */
+export function withinDepth(value: unknown, room = MAX_READ_DEPTH): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (room === 0) return `(left out: nested over ${MAX_READ_DEPTH} levels deep)`;
+  if (Array.isArray(value)) return value.map((item) => withinDepth(item, room - 1));
+  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
+  return Object.fromEntries(fields.map(([key, inner]) => [key, withinDepth(inner, room - 1)]));
+}
+
+/** JSON that is longer is passed on as text, and not read as data. */
+export const MAX_DATA_TEXT = 4_000_000;
+
 const DECIMAL = /^[+-]?(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
 /** Only 16 digits or a huge exponent can be too much, so most texts need no closer look. */

@@ -1,25 +1,23 @@
 // JavaScript's own engine backtracks, and one short value can keep a pattern such as `^(\w+-?)+$` busy for years.
 
 import { createRequire } from 'node:module';
-import { Script } from 'node:vm';
 import type { RE2JS } from 're2js';
+import { withTimeLimit } from './event-loop.ts';
 
 const MAX_MATCH_MS = 200;
 
 export interface Matcher {
-  /** Throws a PatternLimitError when it cannot tell in time. */
+  /** Throws a TimeLimitError when it cannot tell in time. */
   test(text: string): boolean;
   toString(): string;
 }
-
-export class PatternLimitError extends Error {}
 
 /** RE2 takes linear time, and reads most patterns as JavaScript does. Any other, such as one with look-around, gets a deadline. */
 export function boundedMatcher(pattern: RegExp): Matcher {
   const linear = inLinearTime(pattern.source);
   return {
     test: (text) =>
-      linear && !READ_OTHERWISE.test(text) ? linear.matcher(text).find() : testWithDeadline(pattern, text),
+      linear && !READ_OTHERWISE.test(text) ? linear.matcher(text).find() : testWithTimeLimit(pattern, text),
     toString: () => String(pattern),
   };
 }
@@ -39,12 +37,7 @@ function inLinearTime(source: string): RE2JS | undefined {
   }
 }
 
-const TEST = new Script('pattern.test(text)');
-
-function testWithDeadline(pattern: RegExp, text: string): boolean {
-  try {
-    return TEST.runInNewContext({ pattern, text }, { timeout: MAX_MATCH_MS });
-  } catch {
-    throw new PatternLimitError(`takes over ${MAX_MATCH_MS} ms to check against the pattern ${pattern.source}`);
-  }
-}
+const testWithTimeLimit = (pattern: RegExp, text: string) =>
+  withTimeLimit(MAX_MATCH_MS, `takes over ${MAX_MATCH_MS} ms to check against the pattern ${pattern.source}`, () =>
+    pattern.test(text),
+  );

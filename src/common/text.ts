@@ -4,3 +4,15 @@ export const clip = (text: string, max: number): string =>
 /** For text that is masked only later, where half of a secret would no longer be found. */
 export const clipAtWord = (text: string, max: number): string =>
   text.length <= max ? text : `${text.slice(0, Math.max(0, text.lastIndexOf(' ', max)))}…`;
+
+const MAX_LINE = 20_000;
+
+/** Takes text in chunks, and reports the lines that each completes. A secret that two chunks share then stays whole. */
+export function inWholeLines(report: (lines: string) => void): (chunk: string) => void {
+  let line = '';
+  return (chunk) => {
+    const end = Math.max(chunk.lastIndexOf('\n'), chunk.lastIndexOf('\r'));
+    if (end >= 0) report(line + chunk.slice(0, end));
+    line = end >= 0 ? chunk.slice(end + 1) : clip(line + chunk, MAX_LINE);
+  };
+}

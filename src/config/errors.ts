@@ -30,3 +30,7 @@ function edits(typed: string, name: string): number {
   const count = distance(typed, name);
   return count === 2 && letters(typed) === letters(name) ? 0.5 : count;
 }
+
+/** A fault in Skein's own code, which the same input brings about again. `fetch` throws a TypeError too, with a cause. */
+export const isProgramFault = (error: unknown): boolean =>
+  [RangeError, ReferenceError, TypeError, URIError].some((kind) => error instanceof kind && !error.cause);

@@ -1,33 +1,49 @@
+import { isUtf8 } from 'node:buffer';
+import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
+import { encodingsOf } from './secret-encodings.ts';
+import { createValueSearch, MIN_LENGTH, type Range } from './secret-search.ts';
 
 export const MASK = '[secret]';
 
-// Masking a shorter value would blank out ordinary words and numbers.
-const MIN_LENGTH = 6;
+/** Long text is searched a slice at a time, each with a margin that holds any secret that it cuts. */
+const SLICE = 2 ** 20;
+const MARGIN = 2 ** 16;
 
 const OWN_SECRETS =
   /^(SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|DISCORD_TOKEN|DATABASE_URL|SKEIN_\w*KEY|\w+_API_KEY|AWS_(SECRET_ACCESS_KEY|\w+_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_\w*(SECRET|PASSWORD)|IDENTITY_HEADER)$/;
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|KEY/i;
 
+/** What a group captures stays visible. */
 const TOKEN_SHAPES = [
   /\b(?:xox[abeprs]|xapp)-[\w-]{10,}/,
   /\b(?:gh[opsur]_|github_pat_|glpat-|glsa_|npm_|hvs\.)[\w-]{20,}/,
   /\b(?:sk-|[sr]k_live_)(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]+/,
   /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
   /\bAIza[\w-]{35}/,
-  /(?<![\w-])eyJ[\w-]{10,4096}\.[\w-]{10,65536}\.[\w-]{10,4096}/,
-  /(?<=\bBearer )[\w.~+/-]{20,}=*/,
-  /(?<=:\/\/[^\s:/@"]{1,100}:)[\w%+=.~!*^-]{1,200}(?=@)/,
+  /eyJ(?<![\w-]eyJ)[\w-]{10,4096}\.[\w-]{10,65536}\.[\w-]{10,4096}/,
+  /(\bBearer )[\w.~+/-]{20,}=*/,
+  /(:\/\/[^\s:/@"]{1,100}:)[\w%+=.~!*^-]{1,200}(?=@)/,
   // Only whole lines of base64, so that nothing else can hide behind the header. It needs no end, as in a stream.
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\[nr])+[A-Za-z0-9+/]{60,}=*)+(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]+(?=\s|\\[nr]))?(?:(?:\s|\\[nr])+-----END [A-Z ]*PRIVATE KEY-----)?/,
 ];
 
+const ANY_SHAPE = new RegExp(TOKEN_SHAPES.map(({ source }) => source).join('|'), 'g');
+
 export interface Secrets {
   /** Replaces every known secret, and everything shaped like a token. */
   mask(text: string): string;
-  /** The same, for every string in JSON data. */
+  /** The same, for every key, text and number in JSON data. */
   maskData<T>(data: T): T;
+  /** The same, for known secrets alone. */
+  maskKnown<T>(data: T): T;
+  /** `text.slice(start, end)`, without any part of a secret that the cut passes through. */
+  maskSlice(text: string, start: number, end: number): string;
+  /** `mask`, for a text that may be too long to do in one turn of the event loop. */
+  maskLong(text: string): Promise<string>;
+  /** UTF-8 is masked as text. In any other bytes a known secret is overwritten, so that the rest stays in place. */
+  maskFile(bytes: Uint8Array): Promise<Uint8Array>;
   /** The start of `text` that cannot turn out to be part of a secret, whatever follows. */
   safePrefix(text: string): string;
   /** Treats what these extensions are given from the environment as secret. */
@@ -37,39 +53,67 @@ export interface Secrets {
 
 export function createSecrets(env: Env): Secrets {
   const values = new Set<string>();
-  let pattern: RegExp | undefined;
+  const known = createValueSearch();
+  /** The values as bytes, one to a character, in the encodings that are not masked as text. */
+  const inBytes = createValueSearch();
+  const phrases: string[] = [];
 
   function add(value: string | undefined) {
     if (!value || value.length < MIN_LENGTH || values.has(value)) return;
-    for (const form of encodingsOf(value)) values.add(form);
-    pattern = undefined;
+    values.add(value);
+    for (const form of encodingsOf(value)) {
+      known.add(form);
+      if (/[^!-~]/.test(form)) phrases.push(form);
+    }
+    // Less its last byte, little-endian UTF-16 is found in big-endian too.
+    const forms = [Buffer.from(value), Buffer.from(value, 'utf16le').subarray(0, -1)];
+    for (const form of forms) inBytes.add(form.toString('latin1'));
+    // A known secret may have been pasted with the line's end.
+    add(value.trim());
+  }
+
+  const findAll = (text: string) => [...known.find(text), ...findShapes(text)].sort(([a], [b]) => a - b);
+
+  function maskSlice(text: string, start: number, end: number): string {
+    const from = Math.max(0, start - MARGIN);
+    const window = text.slice(from, end + MARGIN);
+    return replaceRanges(window, findAll(window), start - from, end - from);
   }
 
   function mask(text: string): string {
-    pattern ??= new RegExp(
-      [
-        ...[...values].sort((a, b) => b.length - a.length).map(escapeRegExp),
-        ...TOKEN_SHAPES.map(({ source }) => source),
-      ].join('|'),
-      'g',
-    );
-    return text.replace(pattern, MASK);
+    if (text.length < MIN_LENGTH) return text;
+    if (text.length <= SLICE) return replaceRanges(text, findAll(text), 0, text.length);
+    return slicesOf(text.length).reduce((done, slice) => done + maskSlice(text, ...slice), '');
   }
 
-  function maskData<T>(data: T): T {
-    if (typeof data === 'string') return mask(data) as T;
-    if (Array.isArray(data)) return data.map(maskData) as T;
-    if (typeof data !== 'object' || !data || data instanceof Uint8Array) return data;
-    return Object.fromEntries(Object.entries(data).map(([key, value]) => [mask(key), maskData(value)])) as T;
+  async function maskLong(text: string): Promise<string> {
+    const slices: string[] = [];
+    for (const slice of slicesOf(text.length)) {
+      await yieldIfBusy();
+      slices.push(maskSlice(text, ...slice));
+    }
+    return slices.every((slice) => !slice.includes(MASK)) ? text : slices.join('');
+  }
+
+  async function maskFile(given: Uint8Array): Promise<Uint8Array> {
+    const isText = isUtf8(given);
+    const bytes = isText ? Buffer.from(await maskLong(Buffer.from(given).toString())) : Buffer.from(given);
+    for (const [start, end] of slicesOf(bytes.length)) {
+      await yieldIfBusy();
+      const window = bytes.toString('latin1', start, end + MARGIN);
+      for (const [from, to] of [...known.find(window), ...inBytes.find(window)])
+        bytes.fill('*', start + from, start + to);
+    }
+    return bytes;
   }
 
   function safePrefix(text: string): string {
     // No token shape holds a space or leaves ASCII, so only the last word can still become one. A known value may.
     let end = text.length;
     while (end > 0 && /[!-~]/.test(text.charAt(end - 1))) end--;
-    for (const value of values) {
-      for (let start = Math.max(0, end - value.length + 1); start < end; start++) {
-        if (value.startsWith(text.slice(start, end))) end = start;
+    for (const phrase of phrases) {
+      for (let start = Math.max(0, end - phrase.length + 1); start < end; start++) {
+        if (text[start] === phrase[0] && phrase.startsWith(text.slice(start, end))) end = start;
       }
     }
     return text.slice(0, end);
@@ -86,27 +130,41 @@ export function createSecrets(env: Env): Secrets {
   }
 
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
-  return { mask, maskData, safePrefix, learn, add };
+  return {
+    ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add },
+    maskData: (data) => mapText(data, mask),
+    maskKnown: (data) => mapText(data, (text) => replaceRanges(text, known.find(text), 0, text.length)),
+  };
 }
 
-/** A value as it is, in JSON as JavaScript, Go and PHP write it, in a URL, in a form, and in base64. */
-function encodingsOf(value: string): string[] {
-  const json = JSON.stringify(value).slice(1, -1);
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const ascii = json.replace(/[^ -~]/g, escaped);
-  const inJson = [json, ascii, json.replace(/[<>&]/g, escaped), ascii.replaceAll('/', '\\/')];
-  const inUrl = [encodeURIComponent(value.toWellFormed()), `${new URLSearchParams({ '': value })}`.slice(1)];
-  return [value, ...inJson, ...inUrl, ...base64Forms(Buffer.from(value))];
+function findShapes(text: string): Range[] {
+  const ranges: Range[] = [];
+  for (let match = ANY_SHAPE.exec(text); match; match = ANY_SHAPE.exec(text))
+    ranges.push([match.index + match.slice(1).join('').length, ANY_SHAPE.lastIndex]);
+  return ranges;
 }
 
-/** Amid other bytes a value has three forms, by where it starts. Each is the characters that depend on it alone. */
-function base64Forms(bytes: Buffer): string[] {
-  const forms = [0, 1, 2].flatMap((offset) => {
-    const padded = Buffer.concat([Buffer.alloc(offset), bytes]);
-    const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((padded.length * 4) / 3)];
-    return [padded.toString('base64').slice(start, end), padded.toString('base64url').slice(start, end)];
-  });
-  return [bytes.toString('base64'), ...forms];
+/** The text from `start` to `end`, with one mask for each run of ranges that overlap. */
+function replaceRanges(text: string, ranges: Range[], start: number, end: number): string {
+  let [masked, at] = ['', start];
+  for (const [from, to] of ranges) {
+    if (to <= at || from >= end) continue;
+    if (from >= at || at === start) masked += text.slice(at, Math.max(at, from)) + MASK;
+    at = to;
+  }
+  return masked + text.slice(at, Math.max(at, end));
 }
 
-const escapeRegExp = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+function slicesOf(length: number): Range[] {
+  const slices: Range[] = [];
+  for (let start = 0; start < length; start += SLICE) slices.push([start, start + SLICE]);
+  return slices;
+}
+
+function mapText<T>(data: T, change: (text: string) => string): T {
+  if (typeof data === 'string') return change(data) as T;
+  if (typeof data === 'number') return (change(`${data}`) === MASK ? MASK : data) as T;
+  if (Array.isArray(data)) return data.map((item) => mapText(item, change)) as T;
+  if (typeof data !== 'object' || !data || data instanceof Uint8Array) return data;
+  return Object.fromEntries(Object.entries(data).map(([key, value]) => [change(key), mapText(value, change)])) as T;
+}

@@ -1,4 +1,17 @@
-import { type Document, isMap, isNode, isPair, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
 import { z } from 'zod';
 import { isInexactNumber } from '../common/json.ts';
 import { didYouMean, InputError, messageOf } from './errors.ts';
@@ -43,14 +56,16 @@ export function parseYaml(text: string, file: string): YamlFile {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
+    // The library compares each key with every other.
+    uniqueKeys: false,
     logLevel: 'error',
   });
-  const [syntax] = document.errors;
+  const data = document.errors.length === 0 && toData(document, file);
+  const syntax = document.errors[0] ?? repeatedKey(document);
   if (syntax) {
     const fix = SYNTAX_FIXES.find(([cause]) => cause.test(text))?.[1];
     throw new InputError(`${file}:${lines.linePos(syntax.pos[0]).line}: not valid YAML: ${syntax.message}. ${fix}`);
   }
-  const data = toData(document, file);
 
   function at(path: Path, message: string): string {
     const field = z.core.toDotPath(path);
@@ -71,6 +86,33 @@ export function parseYaml(text: string, file: string): YamlFile {
 
   return { data, at, check };
 }
+
+function repeatedKey(document: Document): { pos: [number]; message: string } | undefined {
+  let repeated: Scalar | undefined;
+  visit(document, {
+    Map(_key, { items }) {
+      const seen = new Set();
+      const keys = items.map(({ key }) => key).filter(isScalar);
+      repeated = keys.find(({ value }) => seen.size === seen.add(value).size);
+      return repeated ? visit.BREAK : undefined;
+    },
+  });
+  return repeated && { pos: [repeated.range?.[0] ?? 0], message: 'Map keys must be unique' };
+}
+
+const pairsByKey = new WeakMap<YAMLMap, Map<string, Pair>>();
+
+function pairIn(map: YAMLMap, key: PropertyKey | undefined): Pair | undefined {
+  if (!pairsByKey.has(map)) pairsByKey.set(map, new Map(map.items.map((pair) => [String(pair.key), pair])));
+  return pairsByKey.get(map)?.get(String(key));
+}
+
+/** As `document.getIn`, which searches a mapping anew for each key. */
+const nodeAt = (document: Document, path: Path) =>
+  path.reduce<unknown>(
+    (node, key) => (isMap(node) ? pairIn(node, key)?.value : isSeq(node) ? node.items[key as number] : undefined),
+    document.contents,
+  );
 
 function toData(document: Document, file: string): unknown {
   try {
@@ -114,7 +156,7 @@ function coerceYamlValue(issue: z.core.$ZodIssue, data: unknown, document: Docum
   }
   const wantsText = issue.code === 'invalid_type' && issue.expected === 'string';
   if (!wantsText || (typeof value !== 'number' && typeof value !== 'boolean')) return false;
-  const node = document.getIn(issue.path, true);
+  const node = nodeAt(document, issue.path);
   parent[key] = (isScalar(node) && node.source) || String(value);
   return true;
 }
@@ -126,10 +168,8 @@ function valueAt(data: unknown, path: Path): unknown {
 /** Where `path` starts in the text or, when it is absent, where its nearest ancestor does. */
 function offsetOf(document: Document, path: Path): number {
   if (path.length === 0) return 0;
-  const parent = document.getIn(path.slice(0, -1), true);
-  const node = isMap(parent)
-    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
-    : document.getIn(path, true);
+  const parent = nodeAt(document, path.slice(0, -1));
+  const node = isMap(parent) ? pairIn(parent, path.at(-1))?.key : nodeAt(document, path);
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 

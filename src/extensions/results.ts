@@ -1,4 +1,4 @@
-import { parseJsonKeepingDigits } from '../common/json.ts';
+import { MAX_DATA_TEXT, parseJsonKeepingDigits, withinDepth } from '../common/json.ts';
 import type { ToolResult } from './types.ts';
 
 export function success(text: string, data: unknown = parseJson(text)): ToolResult {
@@ -19,7 +19,7 @@ export function unknownOutcome(cause: string): ToolResult {
 
 function parseJson(text: string): unknown {
   try {
-    return parseJsonKeepingDigits(text);
+    return text.length > MAX_DATA_TEXT ? undefined : withinDepth(parseJsonKeepingDigits(text));
   } catch {
     return undefined;
   }

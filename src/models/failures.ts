@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import type { ModelTarget } from './setup.ts';
 import { UnfinishedError } from './stream.ts';
@@ -98,7 +99,7 @@ function errorIn(body = ''): ProviderError | undefined {
 function quote(words: string, apiKey: string | undefined): string {
   const masked = apiKey ? words.replaceAll(apiKey, '***') : words;
   const line = masked.replace(/\s+/g, ' ').trim().replace(/\.$/, '');
-  return line && ` (${line.length > MAX_DETAIL ? `${line.slice(0, MAX_DETAIL).toWellFormed()}…` : line})`;
+  return line && ` (${clip(line, MAX_DETAIL)})`;
 }
 
 /** Says what an error from one attempt means for the people in the thread, and whether another attempt may help. */

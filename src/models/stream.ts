@@ -1,5 +1,6 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import { untilAborted } from '../common/abort.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
 import { withMarkedNumbers } from './providers/gemini-numbers.ts';
 import type { StreamingModel } from './providers/types.ts';
 import { createThinkFilter, withoutUnopenedThinking } from './think-tags.ts';
@@ -10,6 +11,9 @@ type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
 type TextBlock = Extract<ReplyPart, { text: string }>;
 
 const SILENCE_CHECKS = 10;
+/** Several times what any model writes in one reply. */
+const MAX_REPLY_CHARS = 2_000_000;
+const MAX_CALLS = 200;
 
 /** Some models write a tool's name with the markup of their own prompt around it. */
 const NAME_DEBRIS = /^\s*(functions|default_api)[./:]|<\|.*$/gs;
@@ -84,10 +88,23 @@ async function collect(
     if (text) onText(text);
   }
 
+  const size = { text: 0, arguments: 0, calls: 0 };
+  /** Some providers stream a call's arguments before they give the call, and others do not. */
+  function measure(event: LanguageModelV3StreamPart) {
+    if ('delta' in event) size.text += event.delta.length;
+    if (event.type === 'tool-call')
+      Object.assign(size, { arguments: size.arguments + event.input.length, calls: size.calls + 1 });
+    if (Math.max(size.text, size.arguments) <= MAX_REPLY_CHARS && size.calls <= MAX_CALLS) return;
+    const limit = size.calls > MAX_CALLS ? `${MAX_CALLS} calls` : `${MAX_REPLY_CHARS} characters`;
+    throw new ModelError('cut', `The model’s reply is over the limit of ${limit}.`, 'Ask for less at a time.');
+  }
+
   const reader = stream.getReader();
   for (let next = await reader.read(); !next.done; next = await reader.read()) {
     const event = next.value;
     onActivity();
+    measure(event);
+    await yieldIfBusy();
     switch (event.type) {
       case 'text-start':
         block('text', event);

@@ -2,6 +2,8 @@
 
 const TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>', '[THINK]'];
 
+const MAX_LEADING_SPACE = 100;
+
 export interface ThinkFilter {
   /** Takes the next piece of a reply's text, and returns what can be shown by now. */
   push(delta: string): string;
@@ -27,6 +29,7 @@ export function createThinkFilter(): ThinkFilter {
         closingTag = undefined;
       }
       const start = held.trimStart();
+      if (!start) held = held.slice(-MAX_LEADING_SPACE);
       const tag = TAGS.find((name) => start.startsWith(name));
       if (!tag) {
         inAnswer = !TAGS.some((name) => name.startsWith(start));

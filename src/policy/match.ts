@@ -104,6 +104,6 @@ function matchScalar(wanted: unknown, value: unknown): Match {
     return CHAINING.test(value) ? 'unsure' : 'yes';
   }
   const pattern = unquoted(loose(wanted));
-  const commands = [value, ...String(value).split(CHAINING)];
+  const commands = [value, ...new Set(String(value).split(CHAINING))];
   return commands.some((command) => glob(pattern, unquoted(loose(command)))) ? 'unsure' : 'no';
 }

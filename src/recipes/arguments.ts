@@ -1,3 +1,4 @@
+import { clip } from '../common/text.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { isRequired, parameterNamed, toBoolean } from './parameter.ts';
 import type { Parameter, Recipe, Values } from './types.ts';
@@ -27,15 +28,16 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   const positional: ShellWord[] = [];
 
   function unquoted(word: ShellWord): string {
-    if (word.unclosed)
-      throw fail(`A quote in ${word.source.slice(0, 80)} is not closed. Close it, or put \\ before it.`);
+    if (word.unclosed) throw fail(`A quote in ${clip(word.source, 80)} is not closed. Close it, or put \\ before it.`);
     return word.text;
   }
 
   // Around the one value that takes free text, backticks quote it.
   const words = splitWords(normaliseTyping(soleRequired ? text : withoutCodeMarks(text)));
   if (/^(--help|-h)$/i.test(words[0]?.source ?? '')) throw fail(describe(recipe));
-  for (let word = words.shift(); word; word = words.shift()) {
+  // Taken from the end, since `shift` copies a long list each time.
+  words.reverse();
+  for (let word = words.pop(); word; word = words.pop()) {
     const [head = '', assigned, flag] = NAMED.exec(word.source) ?? [];
     const typed = assigned ?? flag;
     const parameter = typed === undefined ? undefined : parameterNamed(parameters, typed);
@@ -55,10 +57,10 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     }
     const { key, input_type } = parameter;
     if (values.has(key)) throw fail(`"${key}" is given twice. Give it once.`);
-    const [next] = words;
+    const next = words.at(-1);
     if (assigned) values.set(key, unquoted(word).slice(head.length));
     else if (input_type === 'boolean' && toBoolean(next?.text ?? '') === undefined) values.set(key, 'true');
-    else if (next && !next.source.startsWith('--')) values.set(key, unquoted(words.shift() as ShellWord));
+    else if (next && !next.source.startsWith('--')) values.set(key, unquoted(words.pop() as ShellWord));
     else throw fail(`--${key} needs a value. Put one after it.`);
   }
 
@@ -82,7 +84,7 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   for (const word of positional) {
     const parameter = open.find(({ key }) => !values.has(key));
     if (!parameter)
-      throw fail(`"${word.text.slice(0, 80)}" is one argument too many. Put quotes around a value with spaces.`);
+      throw fail(`"${clip(word.text, 80)}" is one argument too many. Put quotes around a value with spaces.`);
     values.set(parameter.key, unquoted(word));
   }
   return Object.fromEntries(values);

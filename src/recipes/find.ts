@@ -5,7 +5,7 @@ import { readText } from '../config/files.ts';
 
 const SKIPPED_FOLDER = /^(node_modules|\.git|\.skein)$/;
 const EXTENSIONS = ['yaml', 'yml', 'json'];
-const RECIPE_KEY = /(^|[{,])\s*["']?(title|instructions|prompt|recipe)["']?\s*:|^steps:|\{%-?\s*extends\s/m;
+const RECIPE_KEY = /(^|[{,])[ \t]*["']?(title|instructions|prompt|recipe)["']?[ \t]*:|^steps:|\{%-?\s*extends\s/m;
 
 const formatOf = (name: string) => EXTENSIONS.findIndex((end) => name.toLowerCase().endsWith(`.${end}`));
 

@@ -1,3 +1,4 @@
+import { clip } from '../common/text.ts';
 import { didYouMean, InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
 import { commandFiles, looksLikeRecipe, statOf } from './find.ts';
@@ -56,7 +57,7 @@ export function openLibrary(folders: string[]): Library {
     const entry = byName.get(name.trim().toLowerCase().normalize());
     if (entry?.recipe) return entry.recipe;
     throw new InputError(
-      entry?.error ?? `There is no recipe "${name.slice(0, 80)}".${didYouMean(name, [...byName.keys(), ...alsoKnown])}`,
+      entry?.error ?? `There is no recipe "${clip(name, 80)}".${didYouMean(name, [...byName.keys(), ...alsoKnown])}`,
     );
   }
 
@@ -78,6 +79,8 @@ function current(file: string, previous?: LibraryEntry): LibraryEntry {
   if (previous && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return previous;
   const stamps = new Map([[file, stampOf(file)]]);
   const lastGood = previous?.lastGood;
+  // Data that lies among the recipes can be large, and is slow to parse.
+  if (!lastGood && !looksLikeRecipe(file)) return { stamps };
   try {
     const recipe = loadWith(file, (path) => {
       // Stamped before the read, so that a write in between is seen next time.
@@ -86,7 +89,7 @@ function current(file: string, previous?: LibraryEntry): LibraryEntry {
     });
     return { stamps, recipe, lastGood: recipe };
   } catch (cause) {
-    if (!lastGood) return looksLikeRecipe(file) ? { stamps, error: messageOf(cause) } : { stamps };
+    if (!lastGood) return { stamps, error: messageOf(cause) };
     const error = `${messageOf(cause)}\nThe last good version of ${lastGood.name} stays in use.`;
     return { stamps, error, lastGood, recipe: { ...lastGood, brokenEdit: error } };
   }

@@ -1,4 +1,5 @@
-import { boundedMatcher, PatternLimitError } from '../common/patterns.ts';
+import { TimeLimitError } from '../common/event-loop.ts';
+import { boundedMatcher } from '../common/patterns.ts';
 import { didYouMean } from '../config/errors.ts';
 import type { Parameter } from './types.ts';
 
@@ -38,7 +39,7 @@ export function normalise(parameter: Parameter, text: string): Normalised {
       ? typed
       : { error: `must match the pattern ${pattern}` };
   } catch (error) {
-    if (error instanceof PatternLimitError) return { error: error.message };
+    if (error instanceof TimeLimitError) return { error: error.message };
     throw error;
   }
 }

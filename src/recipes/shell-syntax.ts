@@ -1,3 +1,5 @@
+import { withTimeLimit } from '../common/event-loop.ts';
+
 // Enough of a POSIX shell's grammar to tell how it reads each place in a command.
 
 /** `<<` is the body of a here-document, and `<<'` of one whose delimiter is quoted, where nothing is expanded. */
@@ -48,7 +50,15 @@ function parsedAgainBy(words: string[]): string | undefined {
   return shell ? `${shell} -c` : program;
 }
 
-export function replaceValues(command: string, readValue: ValueReader): string {
+const MAX_MS = 1000;
+
+/** Each place depends on all the words and brackets around it, so a command of any length has a limit of time. */
+export const replaceValues = (command: string, readValue: ValueReader): string =>
+  withTimeLimit(MAX_MS, `The shell command takes over ${MAX_MS} ms to read. Shorten it.`, () =>
+    replaceEach(command, readValue),
+  );
+
+function replaceEach(command: string, readValue: ValueReader): string {
   const levels: Level[] = [{ opener: '', quoting: '', words: [''], hereDocuments: [] }];
   let result = '';
   for (let at = 0; at < command.length; ) {

@@ -1,3 +1,4 @@
+import { clip } from '../common/text.ts';
 import { InputError } from '../config/errors.ts';
 import { type Place, type Quoting, replaceValues } from './shell-syntax.ts';
 import { toText } from './template/data.ts';
@@ -36,7 +37,7 @@ export function renderCommand(template: string, context: TemplateContext, fixed:
     const number = marked.slice(at + 1, marked.indexOf('\0', at + 1));
     const text = texts[Number(number) - 1] ?? '';
     const problem = whyUnsafe(text, place);
-    if (problem) throw new InputError(`${JSON.stringify(text.slice(0, 60))} ${problem}`);
+    if (problem) throw new InputError(`${JSON.stringify(clip(text, 60))} ${problem}`);
     const isLiteral = place.quoting === "<<'" || place.inArithmetic;
     return { length: number.length + 2, replacement: isLiteral ? text : reference(number, place.quoting) };
   });

@@ -2,7 +2,9 @@ import { untilAborted } from '../common/abort.ts';
 import { backoff } from '../common/backoff.ts';
 import { sleep } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
+import { isProgramFault } from '../config/errors.ts';
 import type { Change } from '../session/session.ts';
+import { UnstorableError } from '../store/database.ts';
 import type { InboxRow } from '../store/inbox.ts';
 import type { InterpretContext, UnreadInputs } from './bridge.ts';
 import type { ClaimedSession, RuntimeDeps } from './open-session.ts';
@@ -36,6 +38,8 @@ export function createInboxReader<Input>(
 
   async function interpret(input: Input, context: InterpretContext<Input>): Promise<Change | undefined> {
     const { signal } = context;
+    // Not the error's own words, which may hold an internal address.
+    let reason = `Skein failed at it ${MAX_TRIES} times, and its log says why`;
     for (let tries = 1; tries <= MAX_TRIES; tries++) {
       try {
         signal.throwIfAborted();
@@ -43,12 +47,14 @@ export function createInboxReader<Input>(
       } catch (error) {
         if (signal.aborted) return undefined;
         log.warn({ session: claimed.session.thread.id, err: error, tries }, 'could not act on an input');
+        if (isProgramFault(error) || error instanceof UnstorableError) {
+          reason = 'Skein cannot take it, and its log says why';
+          break;
+        }
         await sleep(clock, tries < MAX_TRIES ? backoff(tries, 15_000) : 0, draining, signal);
         if (draining.aborted) return undefined;
       }
     }
-    // Not the error's own words, which may hold an internal address.
-    const reason = `Skein failed at it ${MAX_TRIES} times, and its log says why`;
     return untilAborted(bridge.abandon(input, claimed.session, reason), lifetime);
   }
 

@@ -9,6 +9,7 @@ import { type Draft, EVENT_VERSION, type Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
 import type { Change } from '../session/session.ts';
 import type { State } from '../session/state.ts';
+import { getBlob as getStoredBlob, putBlob } from '../store/blobs.ts';
 import type { Database } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
@@ -52,8 +53,8 @@ export async function openSession<Input>(
 ): Promise<ClaimedSession> {
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
-  const persist = createPersist(log, clock, row.id, signal);
-  const getBlob = (id: string) => persist(() => threads.getBlob(database.db, row.id, id));
+  const persist = createPersist({ database, log, clock }, row.id, signal);
+  const getBlob = (id: string) => persist(() => getStoredBlob(database.db, row.id, id));
   const save = () => threads.updateThread(database, row, { drawing: presenter.snapshot() });
   const presenter = bridge.present({
     thread,
@@ -120,7 +121,7 @@ export async function openSession<Input>(
     show: presenter.onLive,
     // Nothing takes up a terminal's thread after its process has died.
     lock: (key, note) => persist(() => threads.takeLock(database, row, key, note, thread.platform === 'terminal')),
-    putBlob: (bytes) => persist(() => threads.putBlob(database, row.id, bytes)),
+    putBlob: (bytes) => persist(() => putBlob(database, row.id, bytes)),
     getBlob,
     events: () => threads.readEvents(database.db, row.id),
     async bind(place) {

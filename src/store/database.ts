@@ -13,9 +13,16 @@ export interface Database {
   db: Db;
   /** Runs `work` atomically, and resolves once it is durable. `work` may be run more than once. */
   write<T>(work: (db: Db) => Promise<T>): Promise<T>;
+  /** The room on its disk, where that can be known. */
+  freeBytes?(): Promise<number>;
   close(): Promise<void>;
 }
 
 /** SQLite cuts text at a NUL and Postgres refuses it. JSON has none, so only keys and notes are ever changed. */
 export const storable = (value: unknown): unknown =>
   typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value;
+
+/** The database works, and will not take this one thing. Trying again does not help. */
+export class UnstorableError extends Error {
+  override name = 'UnstorableError';
+}

@@ -2,10 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { Database, Db } from './database.ts';
 
 /** Rejects unless the database takes a write, which a full disk or a standby would not. It leaves nothing behind. */
-export function probe({ write }: Database): Promise<void> {
+export function probe({ write }: Database, bytes = 0): Promise<void> {
   const key = `probe ${randomUUID()}`;
   return write(async (db) => {
-    await db.insertInto('kv').values({ key, value: '' }).execute();
+    await db
+      .insertInto('kv')
+      .values({ key, value: ' '.repeat(bytes) })
+      .execute();
     await db.deleteFrom('kv').where('key', '=', key).execute();
   });
 }

@@ -1,8 +1,10 @@
-import { mkdirSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from 'kysely';
+import { Kysely, type KyselyPlugin, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from 'kysely';
 import Libsql from 'libsql';
 import type { Clock } from '../common/clock.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
@@ -14,12 +16,24 @@ interface PendingWrite {
   reject(error: unknown): void;
 }
 
+const LARGE_BYTES = 2 * 2 ** 20;
+
 const DIALECT = { serial: 'integer primary key', bytes: 'blob', tables: 'select name from sqlite_master' };
+
+/** SQLite answers at once, so a loop over many queries would never let anything else run. */
+const GIVE_WAY: KyselyPlugin = {
+  transformQuery: ({ node }) => node,
+  async transformResult({ result }) {
+    await yieldIfBusy();
+    return result;
+  },
+};
 
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
 export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(dataDir) }) });
+  const file = connect(dataDir);
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: file }), plugins: [GIVE_WAY] });
   let pending: PendingWrite[] = [];
 
   /** `immediate` waits for another process's write, where a deferred transaction would fail halfway. */
@@ -28,7 +42,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
       await sql`begin immediate`.execute(connection);
       try {
         const result = await work(connection);
-        await sql`commit`.execute(connection);
+        await (file.commitIfLarge() ?? sql`commit`.execute(connection));
         return result;
       } catch (error) {
         // After some errors, a full disk among them, SQLite has rolled back already.
@@ -63,10 +77,20 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
   }
 
   await transaction((connection) => migrate(connection, DIALECT));
-  return { shared: false, clock, db, write, close: () => write(async () => {}).finally(() => db.destroy()) };
+  async function freeBytes() {
+    const { bavail, bsize } = await statfs(dataDir);
+    return bavail * bsize;
+  }
+
+  return { shared: false, clock, db, write, freeBytes, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 
-function connect(dataDir: string): SqliteDatabase {
+interface DatabaseFile extends SqliteDatabase {
+  /** Syncing a large blob would hold up the event loop, so its transaction is committed on another thread. */
+  commitIfLarge(): Promise<void> | undefined;
+}
+
+function connect(dataDir: string): DatabaseFile {
   let connection: Libsql.Database;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
@@ -77,8 +101,15 @@ function connect(dataDir: string): SqliteDatabase {
   }
   // libsql never frees a prepared statement, so each text is prepared once.
   const statements = new Map<string, SqliteStatement>();
+  let isLarge = false;
   return {
     close: () => connection.close(),
+    commitIfLarge() {
+      if (!isLarge) return undefined;
+      isLarge = false;
+      // Both of libsql's classes wrap the same native connection.
+      return import('libsql/promise').then(({ default: Async }) => Async.prototype.exec.call(connection, 'commit'));
+    },
     prepare(text) {
       let statement = statements.get(text);
       if (!statement) {
@@ -86,7 +117,10 @@ function connect(dataDir: string): SqliteDatabase {
         statement = {
           reader: /^select | returning /.test(text),
           all: (values) => prepared.all(values.map(storable)),
-          run: (values) => prepared.run(values.map(storable)),
+          run(values) {
+            isLarge ||= values.some((value) => value instanceof Uint8Array && value.length > LARGE_BYTES);
+            return prepared.run(values.map(storable));
+          },
           iterate: (values) => prepared.iterate(values) as IterableIterator<unknown>,
         };
         statements.set(text, statement);
@@ -98,8 +132,16 @@ function connect(dataDir: string): SqliteDatabase {
 
 /** Keeps a second `skein start` out of the folder. The system frees the lock when this process ends, however it does. */
 export function lockFolder(dataDir: string): () => void {
-  mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-  const lock = new Libsql(join(dataDir, 'start.lock'));
+  const file = join(dataDir, 'start.lock');
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // SQLite opens what it cannot write as read-only, without a word.
+    const database = ['', '-wal', '-shm'].map((end) => databaseFile(dataDir) + end);
+    for (const path of [dataDir, file, ...database].filter(existsSync)) accessSync(path, constants.W_OK);
+  } catch (error) {
+    throw new InputError(`${dataDir}: cannot write the database: ${messageOf(error)}. Check SKEIN_DATA_DIR.`);
+  }
+  const lock = new Libsql(file);
   try {
     lock.exec('begin exclusive');
   } catch {

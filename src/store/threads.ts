@@ -199,28 +199,6 @@ export async function readState(db: Db, row: StoredThread, onEvent?: (event: Eve
   return { state, checkpointSeq };
 }
 
-export async function putBlob({ write }: Database, thread_id: string, content: Uint8Array | string): Promise<string> {
-  const bytes = Buffer.from(content);
-  const id = sha256(bytes);
-  await write((db) =>
-    db
-      .insertInto('blobs')
-      .values({ thread_id, id, bytes })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute(),
-  );
-  return id;
-}
-
-export async function getBlob(db: Db, thread_id: string, id: string): Promise<Buffer> {
-  const { bytes } = await db
-    .selectFrom('blobs')
-    .select('bytes')
-    .where((where) => where.and({ thread_id, id }))
-    .executeTakeFirstOrThrow();
-  return Buffer.from(bytes);
-}
-
 /** Closes the books on a platform whose threads end with their process: no run stays open, and no lock held. */
 export function abandonThreads({ write }: Database, platform: string): Promise<void> {
   return write(async (db) => {

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { holds, type Library, render } from '../recipes/index.ts';
@@ -42,7 +43,7 @@ export function planDelivery(
   const closed = Boolean(
     group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, variables)),
   );
-  const later = group && { kind: 'update', text: fill('update', hook.update).slice(0, 1000), closed, problem };
+  const later = group && { kind: 'update', text: clip(fill('update', hook.update), 1000), closed, problem };
   const templated = Object.entries(hook.parameters).map(([key, template]) => [
     key,
     fill(`parameters.${key}`, template),

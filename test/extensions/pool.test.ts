@@ -144,15 +144,15 @@ describe('a shared connection leaks nothing', () => {
     return { ...started, b, held };
   }
 
-  test('logs go to our log while two sessions have calls in flight', async () => {
+  test('logs go to our log while two sessions have calls in flight, and just after', async () => {
     const { b, held, logged } = await twoSessions();
     const crowded = b.run('log', { text: 'whose?' });
     await crowded;
     await b.run('release');
     await held;
-    const alone = b.run('log', { text: 'mine' });
+    const alone = b.run('log', { text: 'late?' });
     await alone;
-    expect([held.logs, crowded.logs, alone.logs, logged]).toEqual([[], [], ['mine'], ['whose?']]);
+    expect([held.logs, crowded.logs, alone.logs, logged]).toEqual([[], [], [], ['whose?', 'late?']]);
   });
 
   test('a call that was given up still counts, since its server may go on', async () => {

@@ -9,6 +9,8 @@ import { escapeHidden, plural, showJson } from './text.ts';
 
 const BLOCK_LINES = 4;
 const MAX_CHANGES = 12;
+/** Comparing takes time by the square of this. */
+const MAX_DIFF_LINES = 500;
 
 const childPath = (path: string, key: string) => `${path && `${path}.`}${showJson(key).slice(1, -1)}`;
 
@@ -51,7 +53,9 @@ function changes(before: unknown, after: unknown, path: string): string[] {
     return [...keys].flatMap((key) => changes((before as Args)[key], (after as Args)[key], childPath(path, key)));
   }
   if (typeof before === 'string' && typeof after === 'string' && (before + after).includes('\n')) {
-    return diffArrays(before.split('\n'), after.split('\n'))
+    const parts = diffArrays(before.split('\n'), after.split('\n'), { maxEditLength: MAX_DIFF_LINES });
+    if (!parts) return [`${path}: over ${MAX_DIFF_LINES} lines differ`];
+    return parts
       .filter(({ added, removed }) => added || removed)
       .flatMap(({ added, value }) =>
         value.map((line) => `${path}: ${added ? '+' : '-'} ${clip(escapeHidden(line), 120)}`),

@@ -4,6 +4,8 @@ import type { Card, Line, Span } from '../port.ts';
 // Characters that cannot be seen, or that change how the ones around them are shown.
 const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
+const SHORTEST_CUT = 40;
+
 const toEscapes = (character: string) =>
   character
     .split('')
@@ -37,33 +39,47 @@ function clipSpan(span: Span, max: number): Span {
   return 'strong' in span ? { strong: clip(span.strong, max) } : span;
 }
 
-/** Cuts the longest parts of a card until it fits. */
+const clipLine = (line: Line, max: number): Line =>
+  'block' in line ? { block: clip(line.block, max) } : line.map((span) => clipSpan(span, max));
+
+/** Cuts the longest parts of a card until it fits, and then its last lines. */
 export function fitCard(card: Card, limit: number): Card {
-  let { lines } = card;
-  for (let max = limit; cardSize({ lines }) > limit; max = Math.floor(max * 0.9)) {
-    if (max < 40) lines = lines.slice(0, -1);
-    lines = lines.map((line) =>
-      'block' in line ? { block: clip(line.block, max) } : line.map((span) => clipSpan(span, max)),
-    );
-  }
-  return { ...card, lines };
+  // A line takes at least one character.
+  let lines = card.lines.slice(0, limit);
+  for (let max = limit; max >= SHORTEST_CUT && cardSize({ lines }) > limit; max = Math.floor(max * 0.9))
+    lines = lines.map((line) => clipLine(line, max));
+  let room = limit;
+  const fits = (line: Line) => {
+    room -= lineSize(line);
+    return room >= 0;
+  };
+  return { ...card, lines: lines.filter(fits) };
 }
 
 /** Deals lines out over as many cards as they need. */
 export function paginate(lines: Line[], limit: number): Card[] {
   const cards: Card[] = [];
+  let room = 0;
   for (const line of lines.flatMap((one) => ('block' in one ? blockPages(one.block, limit - 200) : [one]))) {
-    const last = cards.at(-1);
-    if (last && cardSize(last) + lineSize(line) <= limit) last.lines.push(line);
-    else cards.push({ lines: [line] });
+    if (lineSize(line) > room) {
+      cards.push({ lines: [] });
+      room = limit;
+    }
+    cards.at(-1)?.lines.push(line);
+    room -= lineSize(line);
   }
   return cards;
 }
 
 function blockPages(text: string, limit: number): Line[] {
-  if (text.length <= limit) return [{ block: text }];
-  const end = text.lastIndexOf('\n', limit) + 1 || limit;
-  return [{ block: text.slice(0, end).trimEnd() }, ...blockPages(text.slice(end), limit)];
+  const pages: Line[] = [];
+  let rest = text;
+  while (rest.length > limit) {
+    const end = rest.lastIndexOf('\n', limit) + 1 || limit;
+    pages.push({ block: rest.slice(0, end).trimEnd() });
+    rest = rest.slice(end);
+  }
+  return [...pages, { block: rest }];
 }
 
 export const toText = (lines: Line[]): string =>

@@ -1,7 +1,9 @@
+import { clip } from '../../common/text.ts';
+import { paginate } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
-import { ChatError, type Principal } from '../port.ts';
+import { type Adapter, ChatError, type Principal } from '../port.ts';
 import type { Item, Outbox, View } from './outbox.ts';
-import { split } from './split.ts';
+import { codeBlock, split } from './split.ts';
 
 // An answer that is whole by then is one post.
 const STREAM_AFTER_MS = 250;
@@ -33,7 +35,7 @@ export function createAnswerWriter(
   key: string,
   to: Principal | undefined,
   outbox: Outbox,
-  { adapter, secrets, clock }: ChatContext,
+  { adapter, secrets, clock, log }: ChatContext,
 ): AnswerWriter {
   const startedAt = clock.now();
   const breaks: number[] = [];
@@ -42,13 +44,28 @@ export function createAnswerWriter(
   let streamed = '';
   let final: string | undefined;
   let shown = 0;
+  let isUnreadable = false;
   // A stream needs someone to stream to.
   let canStream = to !== undefined;
   let cancelTick: (() => void) | undefined;
   // Pieces that are drawn for good. Their items are gone, and setting them again would post them again.
   const closed = new Set<string>();
 
+  /** Text that cannot be read as Markdown is shown as it is written, once it is whole. */
   function layOut() {
+    try {
+      if (!isUnreadable) setPieces();
+    } catch (error) {
+      log.warn({ err: error }, 'could not lay out an answer');
+      isUnreadable = true;
+    }
+    if (!isUnreadable || final === undefined) return;
+    for (const item of pieces()) outbox.set(item.key, null);
+    for (const [page, card] of paginate([{ block: final }], adapter.limits.card).entries())
+      outbox.set(`${key} page ${page}`, { card });
+  }
+
+  function setPieces() {
     const live = final === undefined;
     const text = final ?? secrets.mask(secrets.safePrefix(streamed.slice(0, LONG_ANSWER_CHARS)));
     const options = {
@@ -88,8 +105,7 @@ export function createAnswerWriter(
     const whole = final;
     const isLong = whole.length > LONG_ANSWER_CHARS && adapter.limits.text < Infinity;
     if (isLong) {
-      const [opening] = split(whole, { limit: OPENING_CHARS, format: adapter.format });
-      final = `${opening?.markdown.trimEnd()}\n\n… The whole answer is in answer.md.`;
+      final = `${openingOf(whole, adapter.format)}\n\n… The whole answer is in answer.md.`;
       breaks.length = shown = 0;
     }
     layOut();
@@ -117,7 +133,7 @@ export function createAnswerWriter(
   return {
     key,
     add(delta) {
-      streamed += delta;
+      if (streamed.length < LONG_ANSWER_CHARS) streamed += delta;
       if (final === undefined) cancelTick ??= clock.after(STREAM_AFTER_MS, tick);
     },
     finish,
@@ -132,4 +148,12 @@ export function createAnswerWriter(
     },
     onError,
   };
+}
+
+function openingOf(text: string, format: Adapter['format']): string {
+  try {
+    return split(text.slice(0, 2 * OPENING_CHARS), { limit: OPENING_CHARS, format })[0]?.markdown.trimEnd() ?? '';
+  } catch {
+    return codeBlock(clip(text, OPENING_CHARS));
+  }
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { backoff } from '../../common/backoff.ts';
 import type { Clock } from '../../common/clock.ts';
+import { isProgramFault } from '../../config/errors.ts';
 import type { PresenterDeps } from '../../runtime/bridge.ts';
 import type { FileRef } from '../../session/events.ts';
 import { sha256 } from '../../session/session.ts';
@@ -105,6 +106,9 @@ const isMessage = (view: View | null): view is View => view !== null && !('whisp
 /** A stream that is in doubt goes on as a plain message. */
 const withoutStreaming = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
 
+const asRefusal = (cause: unknown) =>
+  Object.assign(new ChatError('refused', 'Skein failed to draw it, and its log says why.'), { cause });
+
 /** Makes the platform show a list of items: posts in order, edits at any time, and each again until it holds. */
 export function createOutbox({
   adapter,
@@ -195,7 +199,8 @@ export function createOutbox({
     try {
       await deps.confirm();
       await send(item, view, tried.unsure);
-    } catch (error) {
+    } catch (thrown) {
+      const error = isProgramFault(thrown) ? asRefusal(thrown) : thrown;
       // A rate limit says nothing of an earlier try.
       if (error instanceof ChatError && !(inDoubt && error.kind === 'busy')) item.sent = undefined;
       return fail(item, error, tried);

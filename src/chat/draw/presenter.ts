@@ -1,3 +1,4 @@
+import type { Clock } from '../../common/clock.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
 import { type Event, MAIN, type Trigger } from '../../session/events.ts';
@@ -25,6 +26,9 @@ import { createOutbox, type FailureOutcome, type Item, type OutboxState, type Vi
 import { standInFor } from './refusals.ts';
 import { createStatus } from './status.ts';
 
+const UNDRAWN =
+  'Skein failed to draw a message here, and its log says why. If the run now waits, mention me with "stop".';
+
 /** How far a thread has been drawn: a fold of the log like any other, with the ids of the messages still in play. */
 interface Drawing extends OutboxState {
   seq: number;
@@ -34,7 +38,11 @@ interface Drawing extends OutboxState {
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
 export function createPresenter(chat: ChatContext, deps: PresenterDeps): Presenter {
-  const { adapter, rateLimiter, secrets, log, directory, settings, clock } = chat;
+  const { adapter, rateLimiter, secrets, log, directory, settings } = chat;
+  const clock: Clock = {
+    now: chat.clock.now,
+    after: (ms, callback, options) => chat.clock.after(ms, () => contained('progress', callback), options),
+  };
   const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
   const context: CardContext = { session: deps.thread.id, mask: secrets.mask, members };
   const drawing: Drawing = deps.drawing ? JSON.parse(deps.drawing) : { seq: 0, items: [] };
@@ -57,6 +65,20 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   function onEvent(stored: Event, state: State) {
     if (stored.seq <= drawing.seq) return;
     drawing.seq = stored.seq;
+    contained(stored.type, () => drawEvent(stored, state));
+  }
+
+  /** A fault in drawing costs one message, and the thread is told so, once in a run. */
+  function contained(what: string, draw: () => void) {
+    try {
+      draw();
+    } catch (error) {
+      report({ key: what }, error, 'abandoned');
+      outbox.set(`undrawn ${drawing.run?.id}`, { card: say(UNDRAWN) }, { open: true });
+    }
+  }
+
+  function drawEvent(stored: Event, state: State) {
     // Masked before any card is made, since half of a secret that was clipped can no longer be found.
     const event = secrets.maskData(stored);
     const call = 'call' in stored && state.calls[stored.call];
@@ -79,6 +101,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       case 'run_started': {
         drawing.run = state.run && { ...state.run };
         cards.closeItems('refused');
+        cards.closeItems('undrawn');
         const retriable = [...state.failed, ...state.queue.flatMap(({ retries }) => retries ?? [])];
         return cards.closeItems(
           'run_ended',
@@ -164,7 +187,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function onError(item: Item, error: unknown, failures: number): boolean {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
-    if (error instanceof ChatError && error.kind === 'refused') standInFor(chat, outbox, item, error.message);
+    if (error instanceof ChatError && error.kind === 'refused')
+      contained(item.key, () => standInFor(chat, outbox, item, error.message));
     return false;
   }
 
@@ -173,7 +197,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     return unattended ? members(trigger?.owner ? [trigger.owner] : [])[0] : requester?.id;
   }
 
-  function report({ key }: Item, error: unknown, outcome: FailureOutcome) {
+  function report({ key }: Pick<Item, 'key'>, error: unknown, outcome: FailureOutcome) {
     const about = { session: deps.thread.id, item: key, fate: outcome, err: error };
     log[outcome === 'abandoned' ? 'error' : 'warn'](about, 'could not draw');
     chat.onDrawFailure?.(adapter.platform, outcome);
@@ -182,9 +206,11 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   return {
     onEvent,
     onLive(live) {
-      if (!current) return;
-      if (live.type === 'text') answerFor(current, mainAgent(current).turns).add(live.delta.replaceAll('\r', ''));
-      else status.onLive(secrets.maskData(live), current);
+      contained(live.type, () => {
+        if (!current) return;
+        if (live.type === 'text') answerFor(current, mainAgent(current).turns).add(live.delta.replaceAll('\r', ''));
+        else status.onLive(secrets.maskData(live), current);
+      });
     },
     start(state) {
       current = state;

@@ -1,5 +1,5 @@
 import { Lexer, type Token } from 'marked';
-import { isTooComplex } from '../markdown.ts';
+import { isTooComplex, withinLexingTime } from '../markdown.ts';
 
 /** A fenced code block, by its offsets in the text. */
 interface Fence {
@@ -43,6 +43,12 @@ export interface SplitOptions {
 
 /** Cuts Markdown into pieces that fit, at a paragraph, a line or a word where it can. No character is lost. */
 export function split(text: string, options: SplitOptions): MessagePiece[] {
+  if (options.limit === Infinity && !options.breaks?.length)
+    return [{ markdown: text, growing: text, start: 0, end: text.length }];
+  return withinLexingTime(text, () => piecesOf(text, options));
+}
+
+function piecesOf(text: string, options: SplitOptions): MessagePiece[] {
   const { limit, blocks, format, breaks = [], shown = 0 } = options;
   const tokens = /```|~~~|\|/.test(text) && !isTooComplex(text) ? new Lexer().blockTokens(`${text}\n`) : [];
   const fences = findFences(text, tokens);
@@ -115,7 +121,7 @@ function findFences(text: string, tokens: Token[]): Fence[] {
     const end = skipLines(text, start, lines.length);
     const to = closed ? skipLines(text, start, lines.length - 1) : end;
     const indent = text.slice(start, text.indexOf(opener, start)).replace(/[^>\s]/g, ' ');
-    const opening = (indent.includes('>') ? indent : '') + opener.slice(0, marker.length + 20);
+    const opening = (indent.includes('>') ? indent : '') + opener.slice(0, marker.length + 20).toWellFormed();
     fences.push({ start, from: skipLines(text, start, 1), to, end, opening, closing: indent + marker, closed });
     at = end;
   }

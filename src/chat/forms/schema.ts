@@ -42,7 +42,10 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
     );
   const required = Array.isArray(schema.required) ? schema.required : [];
   const keys = [...new Set([...names, ...Object.keys(before)])];
-  const isFlat = names.length > 0 && keys.length <= MAX_FIELDS && keys.every((key) => /^[a-z][\w.-]{0,60}$/i.test(key));
+  const isFlat =
+    names.length > 0 &&
+    keys.length <= MAX_FIELDS &&
+    keys.every((key) => /^[a-z][\w.-]{0,60}$/i.test(secrets.mask(key)));
   const shown = secrets.maskData(before);
   const bindings = isFlat
     ? keys.map((key) => bindingFor(key, properties[key] ?? {}, required.includes(key), shown[key]))

@@ -7,6 +7,7 @@ import { recipeFields } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { recipesFor } from '../interpret/recipes.ts';
 import { KEYWORDS, meansStop } from '../keywords.ts';
+import { maskingHandler } from '../masked.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
@@ -31,7 +32,7 @@ export function createInboundHandler(
     return { card: fitCard({ lines: lines.map((line) => [line]) }, adapter.limits.card) };
   }
 
-  return {
+  const handler: InboundHandler = {
     message: (message) => receiveMessage(ingress, message),
     command: (command) => receiveCommand(ingress, command).catch(explain),
     click: (click) => receiveClick(ingress, click).catch(explain),
@@ -55,6 +56,7 @@ export function createInboundHandler(
     route,
     log,
   };
+  return maskingHandler(handler, secrets);
 }
 
 async function receiveMessage(ingress: IngressContext, message: Message): Promise<void> {

@@ -47,7 +47,7 @@ export async function readAttachments(
       if (text === undefined && !isImage(ref.mediaType))
         attached.text += `\n\nThe attached file ${name} is in the working folder.`;
       if (text === undefined) continue;
-      const whole = chat.secrets.mask(text);
+      const whole = await chat.secrets.maskLong(text);
       const limit = Math.min(RESULT_CHARS, (2 * RESULT_CHARS) / files.length);
       if (whole.length > limit) ref.textBlob = await session.putBlob(whole);
       const shown = ref.textBlob ? excerpt(whole, limit, name) : whole;

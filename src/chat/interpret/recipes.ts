@@ -182,12 +182,7 @@ async function openThread(
   const idempotency = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
   opening.add(session);
   const fitted = fitCard(secrets.maskData(card), adapter.limits.card);
-  const { thread, private: isPrivate } = await adapter.open(
-    session.thread.channel,
-    secrets.mask(title),
-    fitted,
-    idempotency,
-  );
+  const { thread, private: isPrivate } = await adapter.open(session.thread.channel, title, fitted, idempotency);
   await session.bind({ thread, private: isPrivate });
   return true;
 }

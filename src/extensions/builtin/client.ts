@@ -1,5 +1,7 @@
 // The host's side of a connection to one of its own servers.
+
 import type { CallToolResult } from '@modelcontextprotocol/client';
+import { inWholeLines } from '../../common/text.ts';
 import { type McpCall, send } from '../mcp/call.ts';
 import type { Connection } from '../mcp/connection.ts';
 import { toResult } from '../mcp/content.ts';
@@ -18,13 +20,16 @@ export async function sendToBuiltin(
   // A call that is given up has no result, and a person must still see how far it got.
   let output = '';
 
+  const showLastLine = inWholeLines((lines) => {
+    const text = lines.trimEnd();
+    if (text) context.onLog(text.slice(text.lastIndexOf('\n') + 1));
+  });
   // Output comes as progress, since a log does not say whose call it belongs to.
   function onProgress({ message = '' }: Progress) {
     output += message;
     // In whole lines, so that no half of a secret is left.
     if (output.length > OUTPUT_KEPT) output = output.slice(-OUTPUT_KEPT).replace(/^.*\n?/, '');
-    const text = message.trimEnd();
-    if (text) context.onLog(text.slice(text.lastIndexOf('\n') + 1));
+    showLastLine(message);
   }
 
   const result = await send(connection, {

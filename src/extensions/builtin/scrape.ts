@@ -4,8 +4,8 @@ import { shortHash } from '../short-hash.ts';
 import type { ToolResult } from '../types.ts';
 import type { Download } from './download.ts';
 import { writeInside } from './folder.ts';
+import { parseApart } from './parse-apart.ts';
 import { pdfText } from './pdf.ts';
-import { inWorker } from './worker.ts';
 
 const HTML_TO_TEXT = `({ convert }, { html, origin }) => convert(html, {
   wordwrap: false,
@@ -24,7 +24,7 @@ export async function readable(page: Download, signal: AbortSignal): Promise<Too
   const text = decode(page);
   if (text.includes('\0')) return failure(`This is not text (${contentType}). Use save_as: binary.`);
   if (!/html/i.test(contentType)) return success(text);
-  return success(await inWorker('html-to-text', HTML_TO_TEXT, { html: text, origin: url.origin }, signal));
+  return success(await parseApart('html-to-text', HTML_TO_TEXT, { html: text, origin: url.origin }, signal));
 }
 
 export async function saved({ url, bytes }: Download, folder: string): Promise<ToolResult> {

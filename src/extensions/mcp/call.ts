@@ -20,7 +20,7 @@ import { type CallTimer, startCallTimer } from './call-timer.ts';
 import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
-import { exactContentOf } from './incoming.ts';
+import { exactContentOf, heldResult } from './incoming.ts';
 import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 
 const MAX_ROUNDS = 20;
@@ -105,7 +105,7 @@ async function callWithInputRounds(active: ActiveCall): Promise<CallToolResult> 
         context.onProgress({ progress, total, message });
       },
     });
-    if (!isInputRequiredResult(result)) return result as CallToolResult;
+    if (!isInputRequiredResult(result)) return heldResult(result as CallToolResult);
     active.answered = true;
 
     const answers = [];

@@ -10,8 +10,8 @@ export interface Caller {
   onDeclined?(): void;
 }
 
-/** How long a server is assumed to go on talking about a call that was given up. */
-const ABANDONED_CALL_MS = 10_000;
+/** How long a server is assumed to go on logging about a call that has ended, and asking about one that was given up. */
+const AFTER_CALL_MS = 10_000;
 
 export type Callers = ReturnType<typeof createCallers>;
 
@@ -21,6 +21,8 @@ export type Callers = ReturnType<typeof createCallers>;
  */
 export function createCallers() {
   const callers = new Set<Caller>();
+  /** The last two sessions to end a call, of which one is not the session that a line would go to. */
+  let lastEnded: { session: string; at: number }[] = [];
 
   function soleCaller(except?: Set<Caller>): Caller | undefined {
     const all = [...callers];
@@ -36,20 +38,27 @@ export function createCallers() {
         return await work();
       } finally {
         callers.delete(caller);
+        const { session } = caller;
+        lastEnded = [{ session, at: performance.now() }, ...lastEnded.filter((one) => one.session !== session)].slice(
+          0,
+          2,
+        );
       }
     },
 
     abandonedBy(session: string): void {
       const abandonedCaller = { session };
       callers.add(abandonedCaller);
-      setTimeout(() => callers.delete(abandonedCaller), ABANDONED_CALL_MS).unref();
+      setTimeout(() => callers.delete(abandonedCaller), AFTER_CALL_MS).unref();
     },
 
     /** Returns whether a session took the line. */
     log(line: string): boolean {
       const caller = soleCaller();
-      caller?.log?.(line);
-      return caller !== undefined;
+      const other = lastEnded.find(({ session }) => session !== caller?.session);
+      if (!caller || (other && performance.now() - other.at < AFTER_CALL_MS)) return false;
+      caller.log?.(line);
+      return true;
     },
 
     async elicit(params: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { Client, type FetchLike, type ListRootsResult, type Tool as McpTool } from '@modelcontextprotocol/client';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
-import { clipAtWord } from '../../common/text.ts';
+import { clip, clipAtWord } from '../../common/text.ts';
 import { messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { VERSION } from '../../config/files.ts';
@@ -19,6 +19,7 @@ import { withoutValidatorDump } from './validator-text.ts';
 /** A remote server can go away or be replaced without a word, so its list is trusted only this long. */
 const REMOTE_LIST_MS = 5000;
 const MAX_LIST_PAGES = 1000;
+const MAX_LOG_CHARS = 20_000;
 
 export type ListedTool = ProvidedTool & { definition: McpTool };
 
@@ -138,7 +139,7 @@ async function prepare(
   // Some servers send this without having said that they would.
   client.setNotificationHandler('notifications/tools/list_changed', forgetTools);
   client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
-    const line = typeof data === 'string' ? data : JSON.stringify(data ?? null);
+    const line = clip(typeof data === 'string' ? data : JSON.stringify(data ?? null), MAX_LOG_CHARS);
     if (level === 'debug') options.log.debug(fields, line);
     else if (!callers.log(line)) options.log.info(fields, line);
   });

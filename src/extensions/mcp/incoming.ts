@@ -1,7 +1,15 @@
 // The SDK refuses a whole message for one wrong field, and rounds long numbers as it parses. So each message from a
 // server is first rewritten here, to what Skein reads of it, in a form that the SDK takes.
+import { randomUUID } from 'node:crypto';
 import type { CallToolResult, Tool } from '@modelcontextprotocol/client';
-import { findInexactNumber, isMapping, mapValues, parseJsonKeepingDigits } from '../../common/json.ts';
+import {
+  findInexactNumber,
+  isMapping,
+  MAX_DATA_TEXT,
+  mapValues,
+  parseJsonKeepingDigits,
+  withinDepth,
+} from '../../common/json.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -11,6 +19,12 @@ const EXACT_CONTENT = 'skein/exactContent';
 const OUTPUT_SCHEMA = 'skein/outputSchema';
 const UNUSABLE = 'skein/unusable';
 
+/** In a result's `_meta`. Over HTTP the SDK takes only bytes, and would copy a long result several times to parse them. */
+const HELD = 'skein/held';
+const HELD_MS = 60_000;
+
+const held = new Map<string, Fields>();
+
 export const exactContentOf = ({ _meta, structuredContent }: CallToolResult): unknown =>
   _meta?.[EXACT_CONTENT] ?? structuredContent;
 
@@ -18,17 +32,42 @@ export const outputSchemaOf = ({ _meta, outputSchema }: Tool) => (_meta?.[OUTPUT
 
 export const whyUnusable = ({ _meta }: Tool) => _meta?.[UNUSABLE] as string | undefined;
 
-/** What is not a message comes back as it is. */
-export function mendMessage(json: string): string {
+/** Nothing for what is not a message. */
+export function readMessage(json: string): unknown {
+  const alone = (parsed: unknown) => withinDepth(Array.isArray(parsed) && parsed.length === 1 ? parsed[0] : parsed);
   try {
-    const alone = (parsed: unknown) => (Array.isArray(parsed) && parsed.length === 1 ? parsed[0] : parsed);
     const message = alone(JSON.parse(json));
-    const exact = findInexactNumber(json) ? alone(parseJsonKeepingDigits(json)) : undefined;
-    return isMapping(message) ? JSON.stringify(mendEnvelope(message, exact as Fields | undefined)) : json;
+    if (!isMapping(message)) return undefined;
+    const mayBeInexact = hasNumber([message.result, message.params]) && findInexactNumber(json);
+    const exact = mayBeInexact ? alone(parseJsonKeepingDigits(json)) : undefined;
+    return withinDepth(mendEnvelope(message, exact as Fields | undefined), Infinity);
   } catch {
-    return json;
+    return undefined;
   }
 }
+
+/** What is not a message comes back as it is. */
+export function mendMessage(json: string): string {
+  const message = readMessage(json) as { result?: Fields } | undefined;
+  if (json.length > MAX_DATA_TEXT && message?.result?.content) {
+    const id = randomUUID();
+    held.set(id, message.result);
+    setTimeout(() => held.delete(id), HELD_MS).unref();
+    message.result = { resultType: message.result.resultType, content: [], _meta: { [HELD]: id } };
+  }
+  return JSON.stringify(message) ?? json;
+}
+
+/** The result itself, where the SDK was given only its id. */
+export function heldResult(answer: CallToolResult): CallToolResult {
+  const id = answer._meta?.[HELD] as string;
+  const result = held.get(id) ?? answer;
+  held.delete(id);
+  return result as CallToolResult;
+}
+
+const hasNumber = (value: unknown): boolean =>
+  typeof value === 'number' || (typeof value === 'object' && value !== null && Object.values(value).some(hasNumber));
 
 const RESULT_KEY =
   /^(_meta|resultType|protocolVersion|capabilities|supportedVersions|tools|resources|contents?|structuredContent|isError)$/;

@@ -1,35 +1,45 @@
-import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import { clipAtWord } from '../../common/text.ts';
+import type { Readable } from 'node:stream';
+import { parseJSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { yieldIfBusy } from '../../common/event-loop.ts';
+import { MAX_MESSAGE_MB } from '../../common/json-responses.ts';
+import { clipAtWord, inWholeLines } from '../../common/text.ts';
 import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
-import { mendMessage } from './incoming.ts';
+import { readMessage } from './incoming.ts';
 
-const MAX_MESSAGE_MB = 64;
-const STDERR_KEPT = 4000;
+const STDERR_KEPT = 100_000;
 
 /** A transport that may know why it closed. */
 export type ServerTransport = Transport & { whyClosed?: string };
 
 /** The SDK's own stdio transport ends only its direct child. This one ends the whole process group. */
 export function stdioTransport(command: ProcessCommand, onStderr: (text: string) => void): ServerTransport {
-  let line = '';
   let starting: Promise<ProcessGroup> | undefined;
   let closing = false;
   let stderr = '';
 
-  function receive(chunk: string): void {
-    for (const [index, piece] of chunk.split('\n').entries()) {
-      if (index > 0) deliver(line);
-      line = index > 0 ? piece : line + piece;
+  async function receive(stdout: Readable): Promise<void> {
+    let [pieces, length] = [[] as string[], 0];
+    for await (const chunk of stdout.setEncoding('utf8') as AsyncIterable<string>) {
+      for (const [index, piece] of chunk.split('\n').entries()) {
+        if (index > 0) {
+          await yieldIfBusy();
+          const line = pieces.join('');
+          [pieces, length] = [[], 0];
+          await yieldIfBusy();
+          deliver(line);
+        }
+        pieces.push(piece);
+        length += piece.length;
+      }
+      if (length <= MAX_MESSAGE_MB * 2 ** 20) continue;
+      transport.whyClosed ??= `the server sent a message of over ${MAX_MESSAGE_MB} MB.`;
+      return void transport.close();
     }
-    if (line.length <= MAX_MESSAGE_MB * 2 ** 20) return;
-    line = '';
-    transport.whyClosed ??= `the server sent a message of over ${MAX_MESSAGE_MB} MB.`;
-    void transport.close();
   }
 
   function deliver(json: string): void {
     try {
-      transport.onmessage?.(deserializeMessage(mendMessage(json)));
+      transport.onmessage?.(parseJSONRPCMessage(readMessage(json)));
     } catch (error) {
       // Servers do print other things on stdout. One such line must not cost the lines after it.
       transport.onerror?.(error as Error);
@@ -44,16 +54,17 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
     async start() {
       starting = startGroup(command);
       const { child, ended } = await starting;
-      child.stdout.setEncoding('utf8').on('data', receive);
+      // It fails only when the pipe is destroyed, as the process is ended.
+      const received = receive(child.stdout).catch(() => {});
       child.stderr.setEncoding('utf8').on('data', (text: string) => {
         stderr = (stderr + text).slice(-STDERR_KEPT);
-        onStderr(text.trimEnd());
       });
+      child.stderr.on('data', inWholeLines(onStderr));
       child.once('exit', (code, signal) => {
         if (closing) return;
         transport.whyClosed = signal ? `the server was ended by ${signal}.` : `the server exited with code ${code}.`;
       });
-      void ended.then(() => {
+      void Promise.all([ended, received]).then(() => {
         const cause = likelyCause(stderr);
         if (transport.whyClosed && cause) transport.whyClosed += ` It said: ${cause}`;
         transport.onclose?.();
@@ -75,7 +86,9 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 
 /** The lines that most likely name the cause. After a crash, Node's last ones are a stack and its version. */
 function likelyCause(stderr: string): string {
-  const lines = stderr.split('\n').filter((line) => line.trim() && !/^(\s+at |Node\.js v)/.test(line));
+  // The first line may have lost its start, and with it half of a secret.
+  const whole = stderr.length < STDERR_KEPT ? stderr : stderr.replace(/^.*/, '');
+  const lines = whole.split('\n').filter((line) => line.trim() && !/^(\s+at |Node\.js v)/.test(line));
   const start = lines.findLastIndex((line) => /^[\w.]*(error|exception)\b.*:/i.test(line));
   return clipAtWord(lines.slice(start).join(' ').replace(/\s+/g, ' ').trim(), 300);
 }

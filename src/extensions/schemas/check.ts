@@ -1,10 +1,16 @@
 import type { ErrorObject, Options, ValidateFunction } from 'ajv';
+import { TimeLimitError, withTimeLimit } from '../../common/event-loop.ts';
 import { compilePattern, type JsonSchema, repairSchema } from '../../common/json-schema.ts';
-import { boundedMatcher, type Matcher, PatternLimitError } from '../../common/patterns.ts';
+import { boundedMatcher, type Matcher } from '../../common/patterns.ts';
 import { shortHash } from '../short-hash.ts';
 
 const MAX_PROBLEMS = 8;
 const MAX_CACHED = 1000;
+/** Compiling takes about a millisecond for each 500 characters. */
+const MAX_SCHEMA_CHARS = 250_000;
+const MAX_CHECK_MS = 1000;
+/** The keywords with which a check can take more than linear time. */
+const COSTLY = /"(\$\w*[rR]ef|uniqueItems|format|pattern\w*)":/;
 
 function regExp(source: string): Matcher {
   return boundedMatcher(compilePattern(source) ?? new RegExp(source, 'u'));
@@ -31,7 +37,7 @@ export interface Checked {
 }
 
 interface Validator {
-  validate: ValidateFunction;
+  errorsIn(value: unknown): ErrorObject[];
   unchecked?: string[];
 }
 
@@ -39,15 +45,15 @@ const validators = new Map<string, Promise<Validator>>();
 
 export async function checkValue(schema: JsonSchema, value: unknown): Promise<Checked> {
   try {
-    const { validate, unchecked } = await validatorFor(schema);
-    const errors = validate(value) ? [] : (validate.errors ?? []);
+    const { errorsIn, unchecked } = await validatorFor(schema);
+    const errors = errorsIn(value);
     return {
       errors,
-      problem: [...new Set(errors.map(explain))].slice(0, MAX_PROBLEMS).join('; ') || undefined,
+      problem: [...new Set(errors.slice(0, 1000).map(explain))].slice(0, MAX_PROBLEMS).join('; ') || undefined,
       unchecked,
     };
   } catch (error) {
-    if (error instanceof PatternLimitError) return { errors: [], problem: `a value ${error.message}` };
+    if (error instanceof TimeLimitError) return { errors: [], problem: `a value ${error.message}` };
     // A reference that leads only to itself, for one.
     return { errors: [], unchecked: ['the whole schema'] };
   }
@@ -67,6 +73,15 @@ function validatorFor(schema: JsonSchema): Promise<Validator> {
 
 /** Each schema gets its own instance, so that an `$id` from one server means nothing to another. */
 async function compile(schema: JsonSchema): Promise<Validator> {
+  const json = JSON.stringify(schema);
+  if (json.length > MAX_SCHEMA_CHARS)
+    return { errorsIn: () => [], unchecked: [`the whole schema, which is over ${MAX_SCHEMA_CHARS} characters`] };
+  const bounded = (validate: ValidateFunction) => (value: unknown) => {
+    const check = () => (validate(value) ? [] : (validate.errors ?? []));
+    const refusal = `takes over ${MAX_CHECK_MS} ms to check against its schema`;
+    return COSTLY.test(json) ? withTimeLimit(MAX_CHECK_MS, refusal, check) : check();
+  };
+
   const [{ Ajv }, { Ajv2020 }, formats] = await Promise.all([
     import('ajv'),
     import('ajv/dist/2020.js'),
@@ -77,11 +92,14 @@ async function compile(schema: JsonSchema): Promise<Validator> {
   for (const Draft of /draft-0\d/.test(String(schema.$schema)) ? [Ajv] : [Ajv2020, Ajv]) {
     try {
       // An `$async` validator returns a promise, which would read as a pass.
-      return { validate: new Draft(options).compile({ ...schema, $async: false }) };
+      return { errorsIn: bounded(new Draft(options).compile({ ...schema, $async: false })) };
     } catch {}
   }
   const { schema: repaired, dropped } = repairSchema(schema);
-  return { validate: new Ajv2020(options).compile(repaired), unchecked: dropped.length > 0 ? dropped : undefined };
+  return {
+    errorsIn: bounded(new Ajv2020(options).compile(repaired)),
+    unchecked: dropped.length > 0 ? dropped : undefined,
+  };
 }
 
 function explain({ instancePath, keyword, params, message }: ErrorObject): string {

@@ -46,7 +46,7 @@ function changesFor(args: Arguments, errors: ErrorObject[], numbersAsText: boole
   for (const { instancePath, keyword, params } of errors) {
     const allowed: unknown[] = params.allowedValues ?? (keyword === 'const' ? [params.allowedValue] : []);
     const types = keyword === 'type' ? String(params.type).split(',') : allowed.map(typeOf);
-    if (instancePath) wanted.set(instancePath, [...(wanted.get(instancePath) ?? []), ...types]);
+    if (instancePath) wanted.set(instancePath, [...new Set([...(wanted.get(instancePath) ?? []), ...types])]);
   }
   return [...wanted].flatMap(([pointer, types]): Change[] => {
     const path = pointer

@@ -29,13 +29,14 @@ export function equals(a: unknown, b: unknown): boolean {
   return JSON.stringify(a ?? null) === JSON.stringify(b ?? null);
 }
 
+/** What `<` is applied to. Text stays text, whatever the type says. */
+export const comparable = (value: unknown) =>
+  (isNumeric(value) ? (wholeNumber(value) ?? Number(value)) : value) as number;
+
 export function compare(a: unknown, operator: string, b: unknown): boolean {
   if (operator.startsWith('=')) return equals(a, b);
   if (operator.startsWith('!')) return !equals(a, b);
-  const [left, right] = [a, b].map((one) => (isNumeric(one) ? (wholeNumber(one) ?? Number(one)) : one)) as [
-    number,
-    number,
-  ];
+  const [left, right] = [comparable(a), comparable(b)];
   if (operator.startsWith('<')) return operator === '<' ? left < right : left <= right;
   return operator === '>' ? left > right : left >= right;
 }

@@ -1,7 +1,7 @@
 import nunjucks from 'nunjucks';
 import { isInexactNumber } from '../../common/json.ts';
 import { didYouMean } from '../../config/errors.ts';
-import { compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
+import { comparable, compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
 import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
 export type Filter = (value: unknown, ...args: unknown[]) => unknown;
@@ -46,10 +46,10 @@ const attribute = (item: unknown, path: unknown) =>
   path === undefined ? item : toText(path).split('.').reduce(member, item);
 
 const sorted = (value: unknown, path?: unknown) =>
-  toList(value).toSorted((a, b) => {
-    const [left, right] = [attribute(a, path), attribute(b, path)];
-    return Number(compare(left, '>', right)) - Number(compare(left, '<', right));
-  });
+  toList(value)
+    .map((item) => ({ item, key: comparable(attribute(item, path)) }))
+    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
+    .map(({ item }) => item);
 
 function passes(value: unknown, test: unknown, operand: unknown): boolean {
   if (test === undefined) return isTrue(value);
@@ -65,18 +65,12 @@ const keepWhere =
   (value, path, test, operand) =>
     toList(value).filter((item) => passes(attribute(item, path), test, operand) === wanted);
 
-/** As `equals` has it: text is the same as any value that prints as it, and other values are compared as JSON. */
+/** As `equals` has it, text is the same as any value that prints as it. */
 function unique(value: unknown): unknown[] {
-  const seen = { text: new Set<string>(), printed: new Set<string>(), json: new Set<string>() };
-  return toList(value).filter((item) => {
-    const [printed, json] = [toText(item), JSON.stringify(item ?? null)];
-    const isText = typeof item === 'string';
-    const isRepeat = isText ? seen.printed.has(printed) : seen.text.has(printed) || seen.json.has(json);
-    seen.printed.add(printed);
-    if (isText) seen.text.add(printed);
-    else seen.json.add(json);
-    return !isRepeat;
-  });
+  const seen = new Set<string>();
+  return toList(value).filter(
+    (item) => seen.size < seen.add(toText(typeof item === 'string' ? item : plain(item))).size,
+  );
 }
 
 const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =>
@@ -85,7 +79,7 @@ const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =
 
 export const FILTERS: Record<string, Filter> = {
   ...Object.fromEntries([
-    ...['capitalize', 'lower', 'title', 'trim', 'truncate', 'upper', 'urlencode', 'wordcount'].map((name) =>
+    ...['capitalize', 'lower', 'title', 'truncate', 'upper', 'urlencode', 'wordcount'].map((name) =>
       fromNunjucks(name, toText),
     ),
     ...['batch', 'first', 'last', 'list'].map((name) => fromNunjucks(name, toList)),
@@ -96,6 +90,7 @@ export const FILTERS: Record<string, Filter> = {
   d: fallback,
   bool: isTrue,
   string: toText,
+  trim: (value) => toText(value).trim(),
   safe: (value) => value,
   escape: (value) => String(builtin.getFilter('escape')(toText(value))),
   tojson: named(['indent'], (value, width) => JSON.stringify(value ?? null, null, Number(width ?? 0))),

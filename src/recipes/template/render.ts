@@ -1,4 +1,5 @@
 import nunjucks from 'nunjucks';
+import { withTimeLimit } from '../../common/event-loop.ts';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { add, compare, contains, isMapping, isTrue, member, plain, toList, toText, UNSET } from './data.ts';
 import { FILTERS, type Filter } from './filters.ts';
@@ -12,8 +13,10 @@ export type TemplateContext = Record<string, unknown>;
 /** Turns the value of one `{{ }}` into text. `names` are those that the expression reads. */
 export type Printer = (value: unknown, names: string[]) => string;
 
+const MAX_LENGTH = 16_000_000;
 const MAX_RANGE = 10_000;
 const MAX_LOOP_TURNS = 200_000;
+const MAX_RENDER_MS = 1000;
 const MAX_CACHED = 2000;
 
 type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { turns: number } } };
@@ -66,7 +69,18 @@ const OPERATIONS: Record<string, Filter> = {
 
 // `dev` keeps the cause on the errors that nunjucks wraps.
 const environment = new nunjucks.Environment([], { autoescape: false, dev: true } as nunjucks.ConfigureOptions);
-for (const [name, filter] of Object.entries({ ...FILTERS, ...OPERATIONS })) environment.addFilter(name, filter);
+for (const [name, filter] of Object.entries({ ...FILTERS, ...OPERATIONS })) {
+  environment.addFilter(name, function (this: RenderState, ...args: Parameters<Filter>) {
+    return withinSize(filter.apply(this, args));
+  });
+}
+
+/** A value that doubles at each turn of a loop would use up the memory well within the time. */
+function withinSize<T>(value: T): T {
+  if ((typeof value === 'string' || Array.isArray(value)) && value.length > MAX_LENGTH)
+    throw new Error(`a value in it is over the limit of ${MAX_LENGTH} characters or items.`);
+  return value;
+}
 
 const cache = new Map<string, { template: nunjucks.Template; names: Names }>();
 
@@ -75,7 +89,7 @@ function compile(source: string) {
   if (cached) return cached;
   try {
     const { root, names } = rewrite(parse(toNunjucks(source)));
-    const compiled = { template: toTemplate(root, environment), names };
+    const compiled = { template: toTemplate(root, environment, names.read.has('loop')), names };
     if (cache.size >= MAX_CACHED) cache.clear();
     cache.set(source, compiled);
     return compiled;
@@ -94,7 +108,9 @@ export function render(source: string, context: TemplateContext, print: Printer 
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
   try {
-    return template.render({ ...context, $print: print, $loops: { turns: 0 } });
+    return withTimeLimit(MAX_RENDER_MS, `it takes over the limit of ${MAX_RENDER_MS} ms to render.`, () =>
+      withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } })),
+    );
   } catch (error) {
     throw new InputError(messageOf((error as Error).cause ?? error));
   }

@@ -1,0 +1,44 @@
+import type { Secrets } from '../config/secrets.ts';
+import type { Adapter, Card, Content, InboundHandler, Reply } from './port.ts';
+
+// The one exit to chat. Nothing else masks for it, but before a cut. Ids are left alone, since they must come back.
+
+function maskCard({ maskData, mask }: Secrets, card: Card): Card {
+  const buttons = card.buttons?.map((button) => ({ ...button, label: mask(button.label) }));
+  return { ...card, lines: maskData(card.lines), ...(buttons && { buttons }) };
+}
+
+async function maskContent(secrets: Secrets, content: Content): Promise<Content> {
+  if ('card' in content) return { card: maskCard(secrets, content.card) };
+  if ('markdown' in content) return { ...content, markdown: secrets.mask(content.markdown) };
+  const { name, bytes } = content.file;
+  return { file: { name: secrets.mask(name), bytes: await secrets.maskFile(bytes) } };
+}
+
+/** `adapter`, with all that it is given to show masked. */
+export function maskingAdapter(adapter: Adapter, secrets: Secrets): Adapter {
+  return {
+    ...adapter,
+    open: (channel, title, card, once) => adapter.open(channel, secrets.mask(title), maskCard(secrets, card), once),
+    post: async (place, content, once) => adapter.post(place, await maskContent(secrets, content), once),
+    edit: async (place, id, content) => adapter.edit(place, id, content && (await maskContent(secrets, content))),
+    postPrivately: (where, user, card) => adapter.postPrivately(where, user, maskCard(secrets, card)),
+  };
+}
+
+/** `handler`, with all that it answers masked. */
+export function maskingHandler(handler: InboundHandler, secrets: Secrets): InboundHandler {
+  const { maskData } = secrets;
+  function maskReply(reply: Reply): Reply {
+    if (!reply || !('form' in reply)) return maskData(reply);
+    return { form: { ...maskData(reply.form), id: reply.form.id } };
+  }
+  return {
+    ...handler,
+    command: (command) => handler.command(command).then(maskReply),
+    click: (click) => handler.click(click).then(maskReply),
+    submit: (submission) => handler.submit(submission).then(maskReply),
+    shortcuts: () => handler.shortcuts().then(maskData),
+    completions: (user, where) => handler.completions(user, where).then(maskData),
+  };
+}

@@ -1,0 +1,60 @@
+// The forms in which programs commonly write a value.
+
+/** A value as it is, escaped for JSON, a URL or HTML as the usual libraries do it, and in hex and base64. */
+export function encodingsOf(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const inJson = jsonForms(value);
+  // A log line holds its message as JSON, and that message may be JSON already.
+  const inJsonTwice = inJson.map((form) => JSON.stringify(form).slice(1, -1));
+  // A key file is often shown a line at a time, or indented anew.
+  const lines = value.includes('\n') ? (value.match(/[\w+/=-]{32,}/g) ?? []) : [];
+  const escaped = [...inJson, ...inJsonTwice, ...urlForms(value), ...htmlForms(value)];
+  return [...new Set([value, ...escaped, ...lines, bytes.toString('hex'), ...base64Forms(bytes)])];
+}
+
+/** JavaScript, Python, Go, PHP and .NET. */
+function jsonForms(value: string): string[] {
+  const json = JSON.stringify(value).slice(1, -1);
+  const hex = (character: string) => character.charCodeAt(0).toString(16).padStart(4, '0');
+  const escaping = (characters: RegExp) => json.replace(characters, (one) => `\\u${hex(one)}`);
+  const ascii = escaping(/[^ -~]/g);
+  const dotNet = json.replace(/\\"|\\\\|[^ -~]|[<>&'+`]/g, (one) =>
+    one === '\\\\' ? one : `\\u${hex(one.slice(-1)).toUpperCase()}`,
+  );
+  return [
+    json,
+    ascii,
+    escaping(/[<>&\u2028\u2029]/g),
+    json.replaceAll('/', '\\/'),
+    ascii.replaceAll('/', '\\/'),
+    dotNet,
+  ];
+}
+
+/** Libraries differ in which marks they leave alone, in how they write a space, and in the case of the digits. */
+function urlForms(value: string): string[] {
+  const loose = encodeURIComponent(value.toWellFormed());
+  const escaping = (marks: RegExp) => loose.replace(marks, (one) => `%${one.charCodeAt(0).toString(16).toUpperCase()}`);
+  const strict = escaping(/[!'()*]/g);
+  return [loose, strict, strict.replaceAll('%2F', '/'), escaping(/[!'()~]/g), escaping(/[!'()*~]/g)]
+    .flatMap((form) => [form, form.replaceAll('%20', '+')])
+    .flatMap((form) => [form, form.replace(/%../g, (one) => one.toLowerCase())]);
+}
+
+function htmlForms(value: string): string[] {
+  const text = value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  const quoting = (double: string, single: string) => text.replaceAll('"', double).replaceAll("'", single);
+  return [text, quoting('&quot;', '&#39;'), quoting('&quot;', '&#x27;'), quoting('&#34;', '&#39;')];
+}
+
+/** Amid other bytes a value has three forms, by where it starts. Each is the characters that depend on it alone. */
+function base64Forms(bytes: Buffer): string[] {
+  const forms = [0, 1, 2].flatMap((offset) => {
+    const padded = Buffer.concat([Buffer.alloc(offset), bytes]);
+    const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((padded.length * 4) / 3)];
+    return [padded.toString('base64').slice(start, end), padded.toString('base64url').slice(start, end)];
+  });
+  // Base64 is wrapped in lines, and a search finds a form only where its first characters stand together.
+  const tails = forms.filter((form) => form.length >= 24).map((form) => form.slice(6));
+  return [bytes.toString('base64'), ...forms, ...tails];
+}
