@@ -1,8 +1,11 @@
 // Inputs that would end or freeze the process. Each test would outlast its timeout without its limit.
+
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { format } from '../../adapters/discord/format.ts';
 import { split } from '../../src/chat/draw/split.ts';
 import { boundedMatcher } from '../../src/common/patterns.ts';
+import { parseYaml } from '../../src/config/yaml.ts';
 import { checkArguments } from '../../src/extensions/index.ts';
 import { render } from '../../src/recipes/template/render.ts';
 import { readTriggers } from '../../src/store/triggers.ts';
@@ -70,4 +73,36 @@ test('a schedule goes on after the clock was a year ahead', async () => {
   await t.skip(2 * HOUR);
   await t.skip(HOUR);
   expect(t.ops.callsTo('status').length).toBeGreaterThan(1);
+});
+
+test.each([
+  ['{% set s = "x" %}{% for a in range(40) %}{% set s = s ~ s %}{% endfor %}{{ s | length }}', '16000000 characters'],
+  ['{% for a in items %}{% if -1 in items %}x{% endif %}{% endfor %}', '1000 ms'],
+])('%s is refused', (template, limit) => {
+  expect(() => render(template, { items: Array.from({ length: 100_000 }, (_, index) => index) })).toThrow(limit);
+});
+
+test('a schema that takes exponential time refuses the value', async () => {
+  const branch = { properties: { a: { $ref: '#' } }, required: ['b'] };
+  const value = JSON.parse(`${'{"a":'.repeat(60)}1${'}'.repeat(60)}`);
+  expect(await checkArguments({ anyOf: [branch, branch] }, value)).toContain('1000 ms');
+});
+
+test('YAML of many keys is read, and a repeated one is found', () => {
+  const text = Array.from({ length: 20_000 }, (_, index) => `key${index}: 1.50\n`).join('');
+  expect(parseYaml(text, 'a.yaml').check(z.record(z.string(), z.string())).key19999).toBe('1.50');
+  expect(() => parseYaml(`${text}key7: 1\n`, 'a.yaml')).toThrow(
+    'a.yaml:20001: not valid YAML: Map keys must be unique',
+  );
+});
+
+test('a card of many values is posted with its buttons', async () => {
+  const t = await startCore();
+  t.model.script(call('ops__job', Object.fromEntries(Array.from({ length: 4000 }, (_, key) => [key, 'a\nb\nc\nd']))));
+  await (await t.mention('go')).card('Approve');
+});
+
+test('a code block that is opened again keeps half of no character', () => {
+  const pieces = split(`~~~${'a'.repeat(19)}😀\n${'line\n'.repeat(60)}`, { limit: 150, format: String });
+  expect(pieces.map(({ markdown }) => markdown.isWellFormed())).toEqual([true, true, true]);
 });

@@ -1,3 +1,5 @@
+import { deflateSync } from 'node:zlib';
+
 /** One transparent pixel. */
 export const PNG = Buffer.from(
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==',
@@ -13,3 +15,14 @@ export const PDF = `%PDF-1.4
 BT /F1 12 Tf 20 50 Td (Quarterly plan) Tj ET
 endstream endobj
 trailer <</Root 1 0 R>>`;
+
+/** A small PDF whose one page inflates to `megabytes` of spaces. */
+export function inflatingPdf(megabytes) {
+  const page = Buffer.concat([
+    Buffer.from('BT /F1 12 Tf 20 50 Td (Quarterly plan) Tj ET'),
+    Buffer.alloc(megabytes * 2 ** 20, ' '),
+  ]);
+  const stream = deflateSync(page);
+  const head = `${PDF.slice(0, PDF.indexOf('4 0 obj'))}4 0 obj <</Length ${stream.length}/Filter/FlateDecode>> stream\n`;
+  return Buffer.concat([Buffer.from(head), stream, Buffer.from(`\n${PDF.slice(PDF.indexOf('endstream'))}`)]);
+}
