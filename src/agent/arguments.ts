@@ -36,8 +36,9 @@ export async function readArguments(
   if (!args) return { problem: `they must be one JSON object, nested at most ${MAX_DEPTH} levels deep` };
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };
-  const { problem, unchecked } = await checkValue(schema, args);
+  const { problem, unchecked, errors } = await checkValue(schema, args);
   if (!problem) return { args, unchecked };
+  if (errors.length === 0) return { problem };
   const outsideStrings = input.replace(/\\./g, '').replace(/"[^"]*"/g, '');
   const coerced = await coerceArguments(schema, args, numbersAsText && !LOSES_ITS_TEXT.test(outsideStrings));
   if (coerced) return { args: coerced, unchecked };

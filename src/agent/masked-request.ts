@@ -1,3 +1,4 @@
+import { isMapping } from '../common/json.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Message, ModelReply, ModelRequest, Models, ModelTool } from '../models/index.ts';
 import { sha256 } from '../session/session.ts';
@@ -15,9 +16,15 @@ export function maskingModels(models: Models, secrets: Secrets): Models {
     return {
       name: aliasOf(name),
       description: description && secrets.mask(description),
-      inputSchema: secrets.mask(json) === json ? inputSchema : secrets.maskData(inputSchema),
+      inputSchema: secrets.mask(json) === json ? inputSchema : maskSchema(inputSchema),
     };
   }
+
+  /** Its names and choices must come back as they are, so only what describes them is masked like any text. */
+  const maskSchema = (schema: ModelTool['inputSchema']) =>
+    JSON.parse(JSON.stringify(secrets.maskKnown(schema)), (key, value) =>
+      /^(description|title|examples)$/.test(key) && !isMapping(value) ? secrets.maskData(value) : value,
+    );
 
   async function maskPart(part: Message['content'][number], role: Message['role']) {
     // What a model has made up in the shape of a token is no secret from it, and it may need to write it again.

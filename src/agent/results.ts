@@ -51,7 +51,7 @@ export async function storeResult(
   const limit = charsFor(session.state, call);
   // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
   const staysReal = call.step && !call.attempt && result.text.length <= limit;
-  const text = staysReal ? result.text : await secrets.maskLong(result.text);
+  const text = staysReal ? secrets.maskSignIns(result.text) : await secrets.maskLong(result.text);
   await yieldIfBusy();
   const blob = text.length > limit ? await store('The whole result', text) : undefined;
   const files: FileRef[] = [];
@@ -63,7 +63,10 @@ export async function storeResult(
   return {
     text: text.length > limit ? excerpt(text, limit, blob && call.id) : text,
     blob,
-    data: call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS ? data : undefined,
+    data:
+      call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS
+        ? secrets.maskSignIns(data)
+        : undefined,
     files: files.length > 0 ? files : undefined,
     warning: warnings.join(' ') || undefined,
   };

@@ -123,9 +123,14 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
 }
 
 /** The steps are done, so the recipe's text can be rendered with their results. */
-export async function prompt({ session }: MoveContext, agent: Agent): Promise<void> {
+export async function prompt({ session, secrets }: MoveContext, agent: Agent): Promise<void> {
+  // Masked first, since a filter could leave a secret in a form that is no longer found.
   await session.append((state) => [
-    { type: 'prompted', agent: agent.id, ...renderText(recipeIn(agent), runVariablesOf(state, agent)) },
+    {
+      type: 'prompted',
+      agent: agent.id,
+      ...renderText(recipeIn(agent), secrets.maskKnown(runVariablesOf(state, agent))),
+    },
   ]);
 }
 

@@ -15,7 +15,7 @@ import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { freezeRecipe, openLibrary } from '../recipes/index.ts';
+import { freezeRecipe, openLibrary, type Recipe } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
@@ -43,7 +43,19 @@ export interface App extends ChatServices {
   close(graceMs: number): Promise<void>;
 }
 
+/** For a command that only reads stored data. */
 export function secretsOf(config: Config): Secrets {
+  const secrets = configuredSecrets(config);
+  openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe)).names();
+  return secrets;
+}
+
+function learnRecipe(secrets: Secrets, { extensions, sub_recipes }: Recipe): void {
+  secrets.learn(extensions);
+  for (const { recipe } of sub_recipes) learnRecipe(secrets, recipe);
+}
+
+function configuredSecrets(config: Config): Secrets {
   const secrets = createSecrets(config.env);
   secrets.learn(Object.values(config.extensions));
   for (const hook of Object.values(config.webhooks)) secrets.add(config.env[hook.token_env ?? hook.hmac_env ?? '']);
@@ -58,15 +70,15 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
 
   const { clock = systemClock } = options;
   const settings: ConfigHolder = { current: config };
-  const secrets = secretsOf(config);
+  const secrets = configuredSecrets(config);
   const log = createLog(env, secrets, options.logLevel);
-  const library = openLibrary(config.recipes);
+  const library = openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe));
   const database = await openDatabase(config, clock);
   const directory = createDirectory(settings, adapters, clock);
   const oauth = {
     store: keyValue(database, 'oauth'),
     publicUrl: env.SKEIN_PUBLIC_URL,
-    onSecret: secrets.add,
+    onSecret: secrets.addSignIn,
     onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
   const memory = atomicKeyValue(database, 'memory');
@@ -97,7 +109,15 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   };
 
   const chatContexts = new Map(adapters.map((adapter) => [adapter, createChatContext(chat, adapter)]));
-  const bridge = createChatBridge([...chatContexts.values()]);
+  const chatBridge = createChatBridge([...chatContexts.values()]);
+  // Recipes name secrets too. They are read before the first thread is worked on, which keeps them out of the start.
+  let hasReadRecipes = false;
+  const present: typeof chatBridge.present = (presenterDeps) => {
+    if (!hasReadRecipes) library.names();
+    hasReadRecipes = true;
+    return chatBridge.present(presenterDeps);
+  };
+  const bridge = { ...chatBridge, present };
   const auditLog = log.child({}, { level: 'info' });
   const onStored: OnStored = (event, state, audit, origin) => {
     if (audit && settings.current.audit_log) auditLog.info({ audit }, 'audit');

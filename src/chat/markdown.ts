@@ -3,8 +3,7 @@ import { withTimeLimit } from '../common/event-loop.ts';
 const MAX_NESTING = 32;
 const MAX_OPEN_LINKS = 16;
 const MAX_LEXING_MS = 200;
-/** No text as short as this takes long. */
-const SHORT_CHARS = 300;
+const MARKS = /[*_`~|<[]/;
 
 const NESTED = new RegExp(String.raw`^(?:[ \t]{0,8}(?:>|[-+*][ \t]|\d{1,9}[.)][ \t])){${MAX_NESTING + 1}}`, 'gm');
 
@@ -18,8 +17,8 @@ export function isTooComplex(markdown: string): boolean {
 /** Turns the rest of a line into text, where its quotes and lists nest too deep for a platform to draw. */
 export const withoutDeepNesting = (markdown: string): string => markdown.replace(NESTED, '$&\u200b');
 
-/** Many other runs of marks take the lexer quadratic time. Throws when `work`, which reads `markdown`, takes too long. */
+/** Many other runs of marks take the lexer quadratic or exponential time. Throws when `work`, which reads `markdown`, takes too long. */
 export const withinLexingTime = <T>(markdown: string, work: () => T): T =>
-  markdown.length <= SHORT_CHARS
+  markdown.length <= 300 && !MARKS.test(markdown)
     ? work()
     : withTimeLimit(MAX_LEXING_MS, `its Markdown takes over ${MAX_LEXING_MS} ms to read`, work);

@@ -1,5 +1,5 @@
 import type { Secrets } from '../config/secrets.ts';
-import type { Adapter, Card, Content, InboundHandler, Reply } from './port.ts';
+import type { Adapter, Card, Content, Field, InboundHandler, Reply } from './port.ts';
 
 // The one exit to chat. Nothing else masks for it, but before a cut. Ids are left alone, since they must come back.
 
@@ -28,17 +28,24 @@ export function maskingAdapter(adapter: Adapter, secrets: Secrets): Adapter {
 
 /** `handler`, with all that it answers masked. */
 export function maskingHandler(handler: InboundHandler, secrets: Secrets): InboundHandler {
-  const { maskData } = secrets;
+  const { mask, maskData, maskKnown } = secrets;
+  /** What a field holds or offers comes back, so a mask there is for the form's reader to undo or refuse. */
+  const maskField = (field: Field): Field => ({
+    ...maskKnown(field),
+    label: mask(field.label),
+    hint: maskData(field.hint),
+  });
   function maskReply(reply: Reply): Reply {
     if (!reply || !('form' in reply)) return maskData(reply);
-    return { form: { ...maskData(reply.form), id: reply.form.id } };
+    const { id, fields, ...words } = reply.form;
+    return { form: { id, ...maskData(words), fields: fields.map(maskField) } };
   }
   return {
     ...handler,
     command: (command) => handler.command(command).then(maskReply),
     click: (click) => handler.click(click).then(maskReply),
     submit: (submission) => handler.submit(submission).then(maskReply),
-    shortcuts: () => handler.shortcuts().then(maskData),
-    completions: (user, where) => handler.completions(user, where).then(maskData),
+    shortcuts: () => handler.shortcuts().then(maskKnown),
+    completions: (user, where) => handler.completions(user, where).then(maskKnown),
   };
 }

@@ -31,6 +31,8 @@ let context: { work?: () => unknown } | undefined;
 /** Runs synchronous `work`, or throws a TimeLimitError with `refusal`. It may be cut off anywhere, and run again. */
 export function withTimeLimit<T>(ms: number, refusal: string, work: () => T): T {
   context ??= createContext();
+  // Setting a limit costs more than most work, so within another one, that one holds.
+  if (context.work) return work();
   const usage = process.cpuUsage();
   for (let tries = 1; ; tries++) {
     try {

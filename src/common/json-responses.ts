@@ -6,6 +6,8 @@ type Fetch = (input: string | URL, init?: RequestInit) => Promise<Response>;
 
 export const MAX_MESSAGE_MB = 64;
 
+/** Of a body that is no message, such as an error's. */
+const MAX_OTHER_BYTES = 1_000_000;
 const LINE = /[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n/g;
 
 /** Passes the body of each response, or the data of each of its server-sent events, through `rewrite`. */
@@ -13,9 +15,10 @@ export function rewritingJson(rewrite: (json: string) => string, send?: Fetch): 
   return async (url, init) => {
     const response = await (send ?? fetch)(url as string | URL, init);
     const type = response.headers.get('content-type') ?? '';
-    if (!response.ok || !response.body) return response;
+    if (!response.body) return response;
     const isJson = type.includes('application/json');
-    if (!isJson && !type.includes('text/event-stream')) return response;
+    if (!response.ok || !(isJson || type.includes('text/event-stream')))
+      return new Response(response.body.pipeThrough(firstBytes(MAX_OTHER_BYTES)), response);
     const messages = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(rewriteMessages(rewrite, isJson));
     return new Response(messages, response);
   };
@@ -57,4 +60,15 @@ function rewriteEvent(lines: string[], rewrite: (json: string) => string): strin
   const json = lines.filter(isData).reduce((data, line) => data + line.slice('data:'.length), '');
   const rewritten = rewrite(json);
   return rewritten === json ? lines.join('') : `data: ${rewritten}\n${lines.filter((line) => !isData(line)).join('')}`;
+}
+
+function firstBytes(max: number): TransformStream<Uint8Array, Uint8Array> {
+  let length = 0;
+  return new TransformStream({
+    transform(chunk, output) {
+      output.enqueue(chunk);
+      length += chunk.length;
+      if (length > max) output.terminate();
+    },
+  });
 }

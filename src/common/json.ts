@@ -18,13 +18,16 @@ export const isTooDeep = (value: unknown, room = MAX_DEPTH): boolean =>
 /** For what is only read, and need not be refused. A schema takes two levels for each of a value's. */
 export const MAX_READ_DEPTH = 2 * MAX_DEPTH;
 
-/** A copy with a note in place of each part that is nested too deep, and no field that is undefined. */
+/** Puts a note in place of each part that is nested too deep, and drops each field that is undefined. It makes no copy. */
 export function withinDepth(value: unknown, room = MAX_READ_DEPTH): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (room === 0) return `(left out: nested over ${MAX_READ_DEPTH} levels deep)`;
-  if (Array.isArray(value)) return value.map((item) => withinDepth(item, room - 1));
-  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
-  return Object.fromEntries(fields.map(([key, inner]) => [key, withinDepth(inner, room - 1)]));
+  const fields = value as Record<string | number, unknown>;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    if (fields[key] === undefined) delete fields[key];
+    else if (typeof fields[key] === 'object') fields[key] = withinDepth(fields[key], room - 1);
+  }
+  return value;
 }
 
 /** JSON that is longer is passed on as text, and not read as data. */

@@ -8,11 +8,15 @@ export function encodingsOf(value: string): string[] {
   const inJsonTwice = inJson.map((form) => JSON.stringify(form).slice(1, -1));
   // A key file is often shown a line at a time, or indented anew.
   const lines = value.includes('\n') ? (value.match(/[\w+/=-]{32,}/g) ?? []) : [];
-  const escaped = [...inJson, ...inJsonTwice, ...urlForms(value), ...htmlForms(value)];
-  return [...new Set([value, ...escaped, ...lines, bytes.toString('hex'), ...base64Forms(bytes)])];
+  const escaped = [...inJson, ...inJsonTwice, ...urlForms(value), ...htmlForms(value), ...quotedForms(value)];
+  const hex = bytes.toString('hex');
+  const inBase64 = [...new Set([value, inJson[0] as string])].flatMap((form) => base64Forms(Buffer.from(form)));
+  // A Kubernetes Secret holds Docker's credentials in base64, inside a file that is in base64.
+  const inBase64Twice = inBase64.slice(1, 7).flatMap((form) => base64Forms(Buffer.from(form)).slice(1, 7));
+  return [...new Set([value, ...escaped, ...lines, hex, hex.toUpperCase(), ...inBase64, ...inBase64Twice])];
 }
 
-/** JavaScript, Python, Go, PHP and .NET. */
+/** JavaScript, Python, Go, Gson, PHP and .NET. */
 function jsonForms(value: string): string[] {
   const json = JSON.stringify(value).slice(1, -1);
   const hex = (character: string) => character.charCodeAt(0).toString(16).padStart(4, '0');
@@ -25,6 +29,7 @@ function jsonForms(value: string): string[] {
     json,
     ascii,
     escaping(/[<>&\u2028\u2029]/g),
+    escaping(/[<>&=']/g),
     json.replaceAll('/', '\\/'),
     ascii.replaceAll('/', '\\/'),
     dotNet,
@@ -36,7 +41,14 @@ function urlForms(value: string): string[] {
   const loose = encodeURIComponent(value.toWellFormed());
   const escaping = (marks: RegExp) => loose.replace(marks, (one) => `%${one.charCodeAt(0).toString(16).toUpperCase()}`);
   const strict = escaping(/[!'()*]/g);
-  return [loose, strict, strict.replaceAll('%2F', '/'), escaping(/[!'()~]/g), escaping(/[!'()*~]/g)]
+  return [
+    loose,
+    strict,
+    strict.replaceAll('%2F', '/'),
+    escaping(/[!'()~]/g),
+    escaping(/[!'()*~]/g),
+    encodeURIComponent(loose),
+  ]
     .flatMap((form) => [form, form.replaceAll('%20', '+')])
     .flatMap((form) => [form, form.replace(/%../g, (one) => one.toLowerCase())]);
 }
@@ -44,8 +56,23 @@ function urlForms(value: string): string[] {
 function htmlForms(value: string): string[] {
   const text = value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
   const quoting = (double: string, single: string) => text.replaceAll('"', double).replaceAll("'", single);
-  return [text, quoting('&quot;', '&#39;'), quoting('&quot;', '&#x27;'), quoting('&#34;', '&#39;')];
+  return [
+    text,
+    quoting('&quot;', '&#39;'),
+    quoting('&quot;', '&#x27;'),
+    quoting('&quot;', '&#039;'),
+    quoting('&#34;', '&#39;'),
+    quoting('&#34;', '&#39;').replaceAll('+', '&#43;'),
+  ];
 }
+
+/** Between quotes in Python, in YAML or SQL, in a shell, and in CSV. */
+const quotedForms = (value: string): string[] => [
+  value.replace(/['\\]/g, '\\$&'),
+  value.replaceAll("'", "''"),
+  value.replaceAll("'", () => `'\\''`),
+  value.replaceAll('"', '""'),
+];
 
 /** Amid other bytes a value has three forms, by where it starts. Each is the characters that depend on it alone. */
 function base64Forms(bytes: Buffer): string[] {
@@ -54,7 +81,7 @@ function base64Forms(bytes: Buffer): string[] {
     const [start, end] = [Math.ceil((offset * 4) / 3), Math.floor((padded.length * 4) / 3)];
     return [padded.toString('base64').slice(start, end), padded.toString('base64url').slice(start, end)];
   });
-  // Base64 is wrapped in lines, and a search finds a form only where its first characters stand together.
+  // Base64 is wrapped in lines, and a search misses a form whose first characters are parted by indentation.
   const tails = forms.filter((form) => form.length >= 24).map((form) => form.slice(6));
   return [bytes.toString('base64'), ...forms, ...tails];
 }

@@ -26,14 +26,19 @@ export function createValueSearch(): ValueSearch {
   return {
     add(value) {
       if (value.length < MIN_LENGTH) return;
-      let hash = 0;
-      for (let at = 0; at < MIN_LENGTH; at++) hash = roll(hash, value.charCodeAt(at));
-      slots[slotOf(hash)] = 1;
-      if (!byHash.get(hash)?.push(value)) byHash.set(hash, [value]);
+      // A line may also end within its first characters.
+      for (let cut = 1; cut <= MIN_LENGTH; cut++) {
+        const start = `${value.slice(0, cut)}\n${value.slice(cut, MIN_LENGTH)}`;
+        let hash = 0;
+        for (let at = 0; at < MIN_LENGTH; at++) hash = roll(hash, start.charCodeAt(at));
+        slots[slotOf(hash)] = 1;
+        if (!byHash.get(hash)?.push(value)) byHash.set(hash, [value]);
+      }
     },
 
     find(text) {
       const ranges: Range[] = [];
+      if (byHash.size === 0) return ranges;
       for (let at = 0, hash = 0; at < text.length; at++) {
         hash = roll(hash, text.charCodeAt(at));
         const start = at + 1 - MIN_LENGTH;
@@ -53,8 +58,8 @@ function endOf(value: string, text: string, start: number): number | undefined {
   let at = start;
   for (let index = 0; index < value.length; index++, at++) {
     if (text[at] === value[index]) continue;
-    if (index < MIN_LENGTH) return undefined;
-    if (text[at] === '…') return at;
+    if (index === 0) return undefined;
+    if (index >= MIN_LENGTH && (text[at] === '…' || text.startsWith('...', at))) return at;
     LINE_BREAK.lastIndex = at;
     if (!LINE_BREAK.test(text) || text[LINE_BREAK.lastIndex] !== value[index]) return undefined;
     at = LINE_BREAK.lastIndex;

@@ -1,9 +1,11 @@
 import { isUtf8 } from 'node:buffer';
+import querystring from 'node:querystring';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
 import { encodingsOf } from './secret-encodings.ts';
 import { createValueSearch, MIN_LENGTH, type Range } from './secret-search.ts';
+import { findShapes } from './token-shapes.ts';
 
 export const MASK = '[secret]';
 
@@ -15,29 +17,20 @@ const OWN_SECRETS =
   /^(SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|DISCORD_TOKEN|DATABASE_URL|SKEIN_\w*KEY|\w+_API_KEY|AWS_(SECRET_ACCESS_KEY|\w+_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_\w*(SECRET|PASSWORD)|IDENTITY_HEADER)$/;
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|KEY/i;
 
-/** What a group captures stays visible. */
-const TOKEN_SHAPES = [
-  /\b(?:xox[abeprs]|xapp)-[\w-]{10,}/,
-  /\b(?:gh[opsur]_|github_pat_|glpat-|glsa_|npm_|hvs\.)[\w-]{20,}/,
-  /\b(?:sk-|[sr]k_live_)(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]+/,
-  /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
-  /\bAIza[\w-]{35}/,
-  /eyJ(?<![\w-]eyJ)[\w-]{10,4096}\.[\w-]{10,65536}\.[\w-]{10,4096}/,
-  /(\bBearer )[\w.~+/-]{20,}=*/,
-  /(:\/\/[^\s:/@"]{1,100}:)[\w%+=.~!*^-]{1,200}(?=@)/,
-  // Only whole lines of base64, so that nothing else can hide behind the header. It needs no end, as in a stream.
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\[nr])+[A-Za-z0-9+/]{60,}=*)+(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]+(?=\s|\\[nr]))?(?:(?:\s|\\[nr])+-----END [A-Z ]*PRIVATE KEY-----)?/,
-];
-
-const ANY_SHAPE = new RegExp(TOKEN_SHAPES.map(({ source }) => source).join('|'), 'g');
+/** `env_keys` also pass on settings, such as `production`, which the names of tools, arguments and files hold too. */
+const isPlainWord = (value: string, name = 'KEY') =>
+  /^[a-z]{1,12}$/.test(value) ||
+  (/^[a-z0-9._-]{1,20}$/.test(value) && !/TOKEN|SECRET|PASS|KEY|CRED|AUTH|PIN/i.test(name));
 
 export interface Secrets {
   /** Replaces every known secret, and everything shaped like a token. */
   mask(text: string): string;
   /** The same, for every key, text and number in JSON data. */
   maskData<T>(data: T): T;
-  /** The same, for known secrets alone. */
+  /** The same, for what must go on working: only known secrets, and not those that are plain words. */
   maskKnown<T>(data: T): T;
+  /** The same, for the tokens of sign-ins alone. Those must never be stored, since a later process would not know them. */
+  maskSignIns<T>(data: T): T;
   /** `text.slice(start, end)`, without any part of a secret that the cut passes through. */
   maskSlice(text: string, start: number, end: number): string;
   /** `mask`, for a text that may be too long to do in one turn of the event loop. */
@@ -49,30 +42,42 @@ export interface Secrets {
   /** Treats what these extensions are given from the environment as secret. */
   learn(extensions: Extension[] | undefined): void;
   add(value: string | undefined): void;
+  addSignIn(token: string): void;
 }
 
 export function createSecrets(env: Env): Secrets {
   const values = new Set<string>();
-  const known = createValueSearch();
+  const [known, words, signIns] = [createValueSearch(), createValueSearch(), createValueSearch()];
   /** The values as bytes, one to a character, in the encodings that are not masked as text. */
   const inBytes = createValueSearch();
   const phrases: string[] = [];
 
-  function add(value: string | undefined) {
+  function add(value: string | undefined, name?: string) {
     if (!value || value.length < MIN_LENGTH || values.has(value)) return;
     values.add(value);
     for (const form of encodingsOf(value)) {
-      known.add(form);
+      (form === value && isPlainWord(value, name) ? words : known).add(form);
       if (/[^!-~]/.test(form)) phrases.push(form);
     }
+    if (isPlainWord(value, name)) return;
     // Less its last byte, little-endian UTF-16 is found in big-endian too.
     const forms = [Buffer.from(value), Buffer.from(value, 'utf16le').subarray(0, -1)];
     for (const form of forms) inBytes.add(form.toString('latin1'));
     // A known secret may have been pasted with the line's end.
-    add(value.trim());
+    add(value.trim(), name);
+    const password = URL.parse(value)?.password;
+    if (password && !isPlainWord(password)) add(querystring.unescape(password));
   }
 
-  const findAll = (text: string) => [...known.find(text), ...findShapes(text)].sort(([a], [b]) => a - b);
+  function addSignIn(token: string) {
+    if (!values.has(token)) signIns.add(token);
+    add(token);
+  }
+
+  const findAll = (text: string) => [...known.find(text), ...words.find(text), ...findShapes(text)].sort(byStart);
+
+  /** The keys of Skein's own data are plain words. */
+  const maskKey = masking((text) => [...known.find(text), ...findShapes(text)].sort(byStart));
 
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
@@ -116,7 +121,10 @@ export function createSecrets(env: Env): Secrets {
         if (text[start] === phrase[0] && phrase.startsWith(text.slice(start, end))) end = start;
       }
     }
-    return text.slice(0, end);
+    // One that is wrapped over lines goes on after white space too.
+    const shown = text.slice(0, end).trimEnd();
+    const begun = known.find(`${shown}…`).find(([, to]) => to === shown.length);
+    return text.slice(0, Math.min(end, begun?.[0] ?? end));
   }
 
   function learn(extensions: Extension[] = []) {
@@ -124,31 +132,31 @@ export function createSecrets(env: Env): Secrets {
       const required = ('env_keys' in extension && extension.env_keys) || [];
       const optional = 'optional_env_keys' in extension ? extension.optional_env_keys : [];
       for (const key of [...required, ...optional.filter((name) => SECRET_NAME.test(name))]) {
-        add(env[key] ?? env[key.toUpperCase()]);
+        add(env[key] ?? env[key.toUpperCase()], key);
       }
     }
   }
 
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
   return {
-    ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add },
-    maskData: (data) => mapText(data, mask),
-    maskKnown: (data) => mapText(data, (text) => replaceRanges(text, known.find(text), 0, text.length)),
+    ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add, addSignIn },
+    maskData: (data) => mapText(data, mask, maskKey),
+    maskKnown: (data) => mapText(data, masking(known.find)),
+    maskSignIns: (data) => mapText(data, masking(signIns.find)),
   };
 }
 
-function findShapes(text: string): Range[] {
-  const ranges: Range[] = [];
-  for (let match = ANY_SHAPE.exec(text); match; match = ANY_SHAPE.exec(text))
-    ranges.push([match.index + match.slice(1).join('').length, ANY_SHAPE.lastIndex]);
-  return ranges;
-}
+const byStart = ([a]: Range, [b]: Range) => a - b;
+
+const masking = (find: (text: string) => Range[]) => (text: string) =>
+  text.length < MIN_LENGTH ? text : replaceRanges(text, find(text), 0, text.length);
 
 /** The text from `start` to `end`, with one mask for each run of ranges that overlap. */
 function replaceRanges(text: string, ranges: Range[], start: number, end: number): string {
   let [masked, at] = ['', start];
   for (const [from, to] of ranges) {
-    if (to <= at || from >= end) continue;
+    // The mask itself may be somebody's password.
+    if (to <= at || from >= end || text.slice(from - 1, to + 1) === MASK) continue;
     if (from >= at || at === start) masked += text.slice(at, Math.max(at, from)) + MASK;
     at = to;
   }
@@ -161,10 +169,12 @@ function slicesOf(length: number): Range[] {
   return slices;
 }
 
-function mapText<T>(data: T, change: (text: string) => string): T {
+function mapText<T>(data: T, change: (text: string) => string, changeKey = change): T {
   if (typeof data === 'string') return change(data) as T;
   if (typeof data === 'number') return (change(`${data}`) === MASK ? MASK : data) as T;
-  if (Array.isArray(data)) return data.map((item) => mapText(item, change)) as T;
+  if (Array.isArray(data)) return data.map((item) => mapText(item, change, changeKey)) as T;
   if (typeof data !== 'object' || !data || data instanceof Uint8Array) return data;
-  return Object.fromEntries(Object.entries(data).map(([key, value]) => [change(key), mapText(value, change)])) as T;
+  return Object.fromEntries(
+    Object.entries(data).map(([key, value]) => [changeKey(key), mapText(value, change, changeKey)]),
+  ) as T;
 }

@@ -6,6 +6,6 @@ export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
 export { checkStep, checkTemplate, holds, renderText, stepArguments, stepRuns } from './run.ts';
 export { withValuesInPlace } from './shell.ts';
-export { render } from './template/render.ts';
+export { render, TOO_SLOW } from './template/render.ts';
 export type * from './types.ts';
 export { checkValues } from './values.ts';

@@ -26,7 +26,7 @@ interface LibraryEntry {
 }
 
 /** The recipes of some folders. Every use looks at the files again, so an edit needs no restart. */
-export function openLibrary(folders: string[]): Library {
+export function openLibrary(folders: string[], onLoaded: (recipe: Recipe) => void = () => {}): Library {
   let entries = new Map<string, LibraryEntry>();
 
   function refresh() {
@@ -39,7 +39,7 @@ export function openLibrary(folders: string[]): Library {
         return [];
       }
     });
-    entries = new Map([...new Set(files)].map((file) => [file, current(file, entries.get(file))]));
+    entries = new Map([...new Set(files)].map((file) => [file, current(file, entries.get(file), onLoaded)]));
     const byName = new Map<string, LibraryEntry & { file: string }>();
     for (const [file, entry] of entries) {
       if (!entry.recipe && !entry.error) continue;
@@ -75,7 +75,7 @@ function stampOf(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : '';
 }
 
-function current(file: string, previous?: LibraryEntry): LibraryEntry {
+function current(file: string, previous: LibraryEntry | undefined, onLoaded: (recipe: Recipe) => void): LibraryEntry {
   if (previous && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return previous;
   const stamps = new Map([[file, stampOf(file)]]);
   const lastGood = previous?.lastGood;
@@ -87,6 +87,7 @@ function current(file: string, previous?: LibraryEntry): LibraryEntry {
       stamps.set(path, stampOf(path));
       return readText(path);
     });
+    onLoaded(recipe);
     return { stamps, recipe, lastGood: recipe };
   } catch (cause) {
     if (!lastGood) return { stamps, error: messageOf(cause) };

@@ -13,6 +13,8 @@ import { render } from './template/render.ts';
 import type { NamedExtension, Recipe, RecipeExtension } from './types.ts';
 
 const MAX_SUB_RECIPES = 100;
+/** YAML is slow to parse, and a recipe has about ten. */
+const MAX_KEYS = 1000;
 
 export function recipeName(file: string): string {
   const stem = basename(file, extname(file)).toLowerCase();
@@ -37,6 +39,10 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
     }
     const dir = dirname(real);
     const source = expand(file, dir, (path) => (path === file ? text : read(path)));
+    if ((source.match(/^\w.*:/gm) ?? []).length > MAX_KEYS)
+      throw new InputError(
+        `${file}: over the limit of ${MAX_KEYS} keys at the top level. If it is data, move it elsewhere.`,
+      );
     const yaml = parseYaml(discountIndents(source), file);
     const root = isMapping(yaml.data) && isMapping(yaml.data.recipe) ? ['recipe'] : [];
     const at = (path: Path, message: string) => yaml.at([...root, ...path], message);

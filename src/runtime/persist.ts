@@ -12,6 +12,9 @@ const MAX_OWN_FAILURES = 4;
 /** More than an ordinary event needs, so that a disk that is nearly full counts as full. */
 const PROBE_BYTES = 200_000;
 
+/** The codes of Postgres and SQLite that may be about what is written. A lock or a lost connection never is. */
+const ABOUT_THE_DATA = /^(22|23|53100|54|SQLITE_(?!BUSY|LOCKED))/;
+
 /** `again` says that an earlier try failed, or seemed to. */
 export type Persist = <T>(attempt: (again: boolean) => Promise<T>) => Promise<T>;
 
@@ -36,7 +39,8 @@ export function createPersist(
         return await attempt(failures > 0);
       } catch (error) {
         if (cannotPass(error) || signal.aborted) throw error;
-        ownFailures = (await takesWrites()) ? ownFailures + 1 : 0;
+        ownFailures =
+          ABOUT_THE_DATA.test(`${(error as { code?: string }).code}`) && (await takesWrites()) ? ownFailures + 1 : 0;
         if (ownFailures === MAX_OWN_FAILURES) throw new UnstorableError(`the database refused it: ${messageOf(error)}`);
         if (ownFailures > 0) continue;
         log.error({ session, err: error }, 'the database failed, and will be tried again');

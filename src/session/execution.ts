@@ -14,7 +14,9 @@ export function nextAction(execution: Execution, now: number): Action {
   if (position.at !== 'step') return { kind: position.at };
   const { status, polling } = currentStep(execution) ?? {};
   if (status === 'returned') return { kind: 'judgeStep', step: position.step };
-  if (status === 'calling' || now < (polling?.until ?? 0)) return { kind: 'wait' };
+  // A poll that seems to begin in the future began while the clock was wrong.
+  const isPausing = polling && now < polling.until && now > polling.since - 60_000;
+  if (status === 'calling' || isPausing) return { kind: 'wait' };
   return { kind: 'callStep', step: position.step };
 }
 

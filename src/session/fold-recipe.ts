@@ -30,7 +30,7 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
     case 'step_waiting': {
       const step = enterStep(agent, event.step);
       step.status = 'pending';
-      step.polling = { since: step.polling?.since ?? event.at, until: event.until, why: event.why };
+      step.polling = { since: Math.min(step.polling?.since ?? event.at, event.at), until: event.until, why: event.why };
       break;
     }
     case 'step_ended':

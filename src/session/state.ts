@@ -19,7 +19,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 6;
+export const STATE_VERSION = 7;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {

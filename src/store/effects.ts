@@ -2,7 +2,7 @@
 import { type Event, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
-import type { Db } from './database.ts';
+import type { Database, Db } from './database.ts';
 import { addSpend } from './meters.ts';
 import { updateTrigger } from './triggers.ts';
 
@@ -79,4 +79,17 @@ async function recordOutcome(db: Db, { id }: Trigger, last_outcome: string, last
     const pauses = row.next_at !== null && failures >= MAX_TRIGGER_FAILURES;
     await updateTrigger(db, id, { failures, ...(pauses && { paused: 1 }) });
   }
+}
+
+/** Wakes each thread that has a timer over a day ahead, so that it looks at the clock again. */
+export function wakeDistantTimers({ write }: Database, now: number): Promise<void> {
+  return write(async (db) => {
+    const rows = await db
+      .selectFrom('inbox')
+      .select('thread_id')
+      .distinct()
+      .where('due_at', '>', now + 86_400_000)
+      .execute();
+    for (const { thread_id } of rows) await setTimers(db, thread_id, [now]);
+  });
 }

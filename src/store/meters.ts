@@ -37,7 +37,12 @@ export async function overRate(
 ): Promise<number | undefined> {
   const now = clock.now();
   const { count, resets_at } = await write(async (db) => {
-    await db.deleteFrom('rates').where('subject', '=', subject).where('resets_at', '<=', now).execute();
+    // A minute that ends far ahead was begun while the clock was wrong.
+    await db
+      .deleteFrom('rates')
+      .where('subject', '=', subject)
+      .where((where) => where.or([where('resets_at', '<=', now), where('resets_at', '>', now + 120_000)]))
+      .execute();
     return db
       .insertInto('rates')
       .values({ subject, count: 1, resets_at: now + 60_000 })

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import type { Webhook } from '../config/triggers.ts';
-import { holds, type Library, render } from '../recipes/index.ts';
+import { holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
@@ -24,6 +24,8 @@ export function planDelivery(
   const variables = { body, event: headers['x-github-event'] ?? headers['x-gitlab-event'] ?? '' };
   let problem: string | undefined;
   function attempt<T>(field: string, work: () => T): T | undefined {
+    // A body that one template could not finish with would hold the process up again at each of the others.
+    if (problem?.endsWith(TOO_SLOW)) return undefined;
     try {
       return work();
     } catch (error) {

@@ -5,6 +5,7 @@ import type { Log } from '../config/log.ts';
 import type { Schedule } from '../config/triggers.ts';
 import { type Firing, MAX_TRIGGER_FAILURES, type Person, type Trigger } from '../session/events.ts';
 import type { Database } from '../store/database.ts';
+import { wakeDistantTimers } from '../store/effects.ts';
 import {
   deleteTrigger,
   dueTriggers,
@@ -99,7 +100,8 @@ export function startScheduler(database: Database, platforms: string[], log: Log
   let last = Infinity;
   async function tick() {
     const now = database.clock.now();
-    if (now < last - CLOCK_JUMP_MS) await rewindSchedules(database, now);
+    if (now < last - CLOCK_JUMP_MS)
+      await Promise.all([rewindSchedules(database, now), wakeDistantTimers(database, now)]);
     last = now;
     await fireDue(database, platforms, now);
   }

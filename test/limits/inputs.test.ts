@@ -8,6 +8,8 @@ import { boundedMatcher } from '../../src/common/patterns.ts';
 import { parseYaml } from '../../src/config/yaml.ts';
 import { checkArguments } from '../../src/extensions/index.ts';
 import { render } from '../../src/recipes/template/render.ts';
+import { wakeDistantTimers } from '../../src/store/effects.ts';
+import { overRate } from '../../src/store/meters.ts';
 import { readTriggers } from '../../src/store/triggers.ts';
 import { fireDue, rewindSchedules } from '../../src/triggers/schedules.ts';
 import { HOUR } from '../support/clock.ts';
@@ -85,7 +87,7 @@ test.each([
 test('a schema that takes exponential time refuses the value', async () => {
   const branch = { properties: { a: { $ref: '#' } }, required: ['b'] };
   const value = JSON.parse(`${'{"a":'.repeat(60)}1${'}'.repeat(60)}`);
-  expect(await checkArguments({ anyOf: [branch, branch] }, value)).toContain('1000 ms');
+  expect(await checkArguments({ anyOf: [branch, branch] }, value)).toContain('200 ms');
 });
 
 test('YAML of many keys is read, and a repeated one is found', () => {
@@ -105,4 +107,36 @@ test('a card of many values is posted with its buttons', async () => {
 test('a code block that is opened again keeps half of no character', () => {
   const pieces = split(`~~~${'a'.repeat(19)}😀\n${'line\n'.repeat(60)}`, { limit: 150, format: String });
   expect(pieces.map(({ markdown }) => markdown.isWellFormed())).toEqual([true, true, true]);
+});
+
+test('a short answer that takes the lexer exponential time is given up', () => {
+  expect(() => split(`[${'`a`'.repeat(60)}`, { limit: 2000, format })).toThrow('200 ms');
+});
+
+test('a schema that refers to one big definition many times is compiled', async () => {
+  const many = (schema) => ({
+    properties: Object.fromEntries(Array.from({ length: 500 }, (_, key) => [`k${key}`, schema])),
+  });
+  const schema = { ...many({ $ref: '#/$defs/d' }), $defs: { d: many({ type: 'string' }) } };
+  expect(await checkArguments(schema, { k1: { k2: 3 } })).toBe('k1.k2 must be string');
+});
+
+test('thousands of values pass a pattern with look-ahead', async () => {
+  expect(await checkArguments({ items: { pattern: '^(?!-)\\w+$' } }, Array(5000).fill('api'))).toBeUndefined();
+});
+
+test('a rate and a poll go on after the clock was a year ahead', async () => {
+  const steps = [{ id: 'up', tool: 'ops__status', until: 'false', every: '10s', timeout: '1m' }];
+  const t = await startCore({ recipes: { go: { steps } } });
+  const { database } = t.app;
+  t.clock.advance(365 * 24 * HOUR);
+  await t.run('go');
+  await overRate(database, 'hook', 1);
+  await t.idle();
+  t.clock.setBack(365 * 24 * HOUR);
+  await wakeDistantTimers(database, t.clock.now());
+  expect(await overRate(database, 'hook', 1)).toBeUndefined();
+  await t.sweep();
+  await t.skip(HOUR);
+  expect((await t.ending()).ending).toBe('check_failed');
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { startCore } from '../support/core.ts';
-import { call } from '../support/scenario.ts';
+import { call, parameter } from '../support/scenario.ts';
 
 const SECRET = 'p@ss/w<rd> &é?123';
 const base64 = (text) => Buffer.from(text).toString('base64');
@@ -58,4 +58,54 @@ test('a long secret, among thousands, is masked', () => {
   const secrets = createSecrets({ X_API_KEY: LONG.repeat(700) });
   for (let index = 0; index < 3000; index++) secrets.add(`${index}${LONG}`);
   expect(secrets.mask(`a ${LONG.repeat(700)} b 2999${LONG}`)).toBe('a [secret] b [secret]');
+});
+
+test.each([
+  ['Zq8v+N2kL/w5Rt7YxB4mHc9=', 'Zq8v+N2kL/w5Rt7YxB4mHc9\\u003d'],
+  ['Zq8v+N2kL/w5Rt7YxB4mHc9=', 'Zq8v%252BN2kL%252Fw5Rt7YxB4mHc9%253D'],
+  [`pa'ss"w0rd`, `pa''ss"w0rd`],
+  [LONG, `Zq8v\n${LONG.slice(4)}`],
+  [LONG, `${LONG.slice(0, 30)}...`],
+  [LONG, base64(`{"auth":"${base64(`me:${LONG}`)}"}`).slice(12, -4)],
+  ['postgres://app:S3cr3t%21Pw@db/app', 'S3cr3t!Pw'],
+  ['unknown', `\\nghp_${'a'.repeat(36)}`],
+  ['secret', '[secret]'],
+])('%s is masked in %j', (value, text) => {
+  expect(createSecrets({ X_API_KEY: value }).mask(text)).toMatch(/^[^[]{0,12}\[secret\][^\]]{0,8}$/);
+});
+
+test('a wrapped secret is held back while it streams', () => {
+  expect(createSecrets({ X_API_KEY: LONG }).safePrefix(`key ${LONG.slice(0, 28)}\n`)).toBe('key ');
+});
+
+test("a recipe's secret is masked before that recipe has run", async () => {
+  const extensions = [{ type: 'stdio', name: 'crm', cmd: 'crm', env_keys: ['CRM'] }];
+  const t = await startCore({ env: { CRM: LONG }, recipes: { go: { prompt: 'Go', extensions } } });
+  t.model.script(LONG);
+  expect((await t.ask('hello')).texts()).toEqual(['[secret]']);
+});
+
+test('a plain word under env_keys leaves tools, cards and forms working', async () => {
+  const environment = { ...parameter('environment', 'select'), options: ['staging', 'production'] };
+  const t = await startCore({
+    env: { STAGE: 'production', KIND: 'approval' },
+    config: ({ ops }) => ({ extensions: { ops: { ...ops.extension, env_keys: ['STAGE', 'KIND'] } } }),
+    recipes: { go: { parameters: [environment], steps: [{ tool: 'ops__echo', args: { at: '{{ environment }}' } }] } },
+  });
+  t.model.script(call('ops__deploy', { service: 'api' }));
+  await (await t.ask('go')).card('Approve');
+  expect(JSON.stringify(t.model.requests[0].tools)).toContain('["staging","production"]');
+  await t.slash('go');
+  await t.opened(() => t.fill({ environment: 'production' }));
+  await expect.poll(() => t.ops.callsTo('echo')).toEqual([{ at: 'production' }]);
+});
+
+test('a form does not send the mask of a secret that was typed before it opened', async () => {
+  const parameters = [parameter('key'), parameter('why')];
+  const t = await startCore({
+    env: { X_API_KEY: LONG },
+    recipes: { go: { parameters, prompt: '{{ key }} {{ why }}' } },
+  });
+  await t.slash(`go key=${LONG}`);
+  expect(await t.fill({ why: 'test' })).toEqual({ key: '[secret] stands for a hidden value. Type it again.' });
 });

@@ -17,6 +17,12 @@ export function createFakeClock(start = Date.now()) {
       if (ms <= 0) setImmediate(fireDue);
       return () => void timers.delete(timer);
     },
+    /** Corrects the time of day, which leaves each timer the time that it had left. */
+    setBack(ms) {
+      now -= ms;
+      for (const timer of timers) timer.at -= ms;
+    },
+
     /** Jumps, as a laptop's clock does after sleep: a timer that repeats fires once, however far that is. */
     advance(ms) {
       now += ms;

@@ -80,7 +80,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function drawEvent(stored: Event, state: State) {
     // Masked before any card is made, since half of a secret that was clipped can no longer be found.
-    const event = secrets.maskData(stored);
+    const event = { ...secrets.maskData(stored), type: stored.type } as Event;
     const call = 'call' in stored && state.calls[stored.call];
     if (call) drawCall(secrets.maskData(call), event, state);
     else drawRun(event, state);

@@ -2,6 +2,8 @@ import type { EditRate, PlatformLimits } from '../port.ts';
 
 const MINUTE = 60_000;
 
+/** A longer wait was worked out while the clock was wrong. */
+const LONGEST_MS = 60 * MINUTE;
 // After a rate limit lifts, what was held up by it goes first for this long.
 const HEAD_START_MS = 3000;
 
@@ -22,10 +24,10 @@ export function createRateLimiter(limits: PlatformLimits): RateLimiter {
   return {
     delay(priority, now, drawnAt) {
       // Streams have rate limits of their own.
-      if (priority !== 'stream' && now < clearAt) return clearAt - now;
+      if (priority !== 'stream' && now < clearAt && clearAt - now < LONGEST_MS) return clearAt - now;
       if (priority === 'spare' || drawnAt === undefined) return 0;
       const early = drawnAt + limits[priority].everyMs - now;
-      return early > 0 ? early : budgets[priority](now);
+      return early > 0 && early < LONGEST_MS ? early : budgets[priority](now);
     },
     limited(now, retryAfterMs) {
       clearAt = Math.max(clearAt, now + retryAfterMs + HEAD_START_MS);
@@ -37,6 +39,7 @@ export function createRateLimiter(limits: PlatformLimits): RateLimiter {
 function createBudget({ perMinute }: EditRate): (now: number) => number {
   let paidUntil = 0;
   return (now) => {
+    if (paidUntil - now > LONGEST_MS) paidUntil = now;
     const wait = paidUntil - now - MINUTE / 6;
     if (wait > 0) return wait;
     paidUntil = Math.max(paidUntil, now) + MINUTE / perMinute;

@@ -51,9 +51,12 @@ function inForm({ adapter }: ChatContext, { text, name }: RefusedText, form: Tex
   switch (form) {
     case 'markdown': {
       const options = { limit: limits.text, blocks: limits.blocks, format };
-      return split(name.endsWith('.md') ? text : codeBlock(text), options).map(({ markdown }) => ({
-        markdown: format(markdown),
-      }));
+      try {
+        const pieces = split(name.endsWith('.md') ? text : codeBlock(text), options);
+        return pieces.map(({ markdown }) => ({ markdown: format(markdown) }));
+      } catch {
+        return pages().map((card) => ({ card }));
+      }
     }
     case 'plain':
       return [{ markdown: text, plain: true }];

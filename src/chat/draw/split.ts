@@ -57,25 +57,33 @@ function piecesOf(text: string, options: SplitOptions): MessagePiece[] {
   for (let start = 0; start < text.length; ) {
     const last = breaks.find((offset) => offset > start) ?? text.length;
     let piece = cut(text, fences, tables, start, last);
-    for (let room = Math.min(limit, last - start); room > 1 && !fits(piece); room = Math.floor(room * 0.9)) {
+    for (
+      let room = Math.min(limit, last - start), excess = excessOf(piece);
+      room > 1 && excess > 1;
+      excess = excessOf(piece)
+    ) {
+      if (piece.markdown.length <= limit) room = Math.max(2, Math.ceil(room / excess));
       piece = cut(text, fences, tables, start, boundary(text, fences, start, start + room, shown));
+      room = Math.floor(room * 0.9);
     }
     pieces.push(piece);
     start = piece.end;
   }
   return pieces;
 
-  function fits({ markdown }: MessagePiece) {
-    return markdown.length <= limit && format(markdown).length <= limit && (!blocks || hasAtMost(blocks, markdown));
+  /** How many times too big it is. Too many characters give only just over 1, since a cut may take few of them away. */
+  function excessOf({ markdown }: MessagePiece): number {
+    if (markdown.length > limit || format(markdown).length > limit) return 1 + Number.EPSILON;
+    return blocks ? Math.min(4, countBlocks(markdown, blocks) / blocks) : 1;
   }
 }
 
-/** An image counts as a block, and so does the text after it. */
-function hasAtMost(blocks: number, markdown: string): boolean {
+/** Exact only when it may be over `limit`. An image counts as a block, and so does the text after it. */
+function countBlocks(markdown: string, limit: number): number {
   const images = 2 * (markdown.split('![').length - 1);
-  if (images + markdown.split('\n').length <= blocks) return true;
-  if (isTooComplex(markdown)) return false;
-  return images + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length <= blocks;
+  const most = images + markdown.split('\n').length;
+  if (most <= limit || isTooComplex(markdown)) return most;
+  return images + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length;
 }
 
 function cut(text: string, fences: Fence[], tables: Table[], start: number, end: number): MessagePiece {

@@ -130,7 +130,7 @@ function unmask(typed: unknown, real: unknown, secrets: Secrets): unknown {
   if (isMapping(typed))
     return Object.fromEntries(Object.entries(typed).map(([key, item]) => [key, unmask(item, at(key), secrets)]));
   if (typeof typed !== 'string' || !typed.includes(MASK)) return typed;
-  if (typeof real === 'string' && secrets.mask(real) === typed) return real;
+  if (secrets.maskData(real) === typed) return real;
   const lines = typeof real === 'string' ? real.split('\n') : [];
   const restored = typed.split('\n').map((line) => {
     const candidates = new Set(line.includes(MASK) ? lines.filter((old) => secrets.mask(old) === line) : [line]);

@@ -1,6 +1,7 @@
 import { learnSecrets } from '../../agent/index.ts';
 import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
+import { MASK } from '../../config/secrets.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
 import { decodeTarget } from '../buttons.ts';
 import { type PressForm, pressForm } from '../forms/press.ts';
@@ -77,6 +78,8 @@ async function submitParameters(ingress: IngressContext, submission: Submission,
   const { recipe } = await permittedRecipe(ingress, user, where, name);
   const { missing, errors } = problemsWith(recipe, values);
   for (const key of missing) errors[key] = 'This is required.';
+  for (const [key, value] of Object.entries(values))
+    if (`${value}`.includes(MASK)) errors[key] = `${MASK} stands for a hidden value. Type it again.`;
   if (Object.keys(errors).length > 0) return { errors };
   const begunBy = target.session ? (await typedRequest(ingress, target)).from : undefined;
   return store(ingress, submission, { kind: 'recipe', user, begunBy, name, values, loose: !where.thread });

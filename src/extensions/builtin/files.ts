@@ -38,9 +38,12 @@ export const read = defineTool({
     const bytes = await fileOperations.run(folder, () => readInside(folder, path));
     const file = fileOf(path, bytes);
     if (file.mediaType.startsWith('image/')) return { ...success(`[Image ${file.name}]`), files: [file] };
-    const lines = textOf(path, bytes).split(/(?<=\n)/);
-    if (line > lines.length) return failure(`${path} ends at line ${lines.length}.`);
-    return success(lines.slice(line - 1, line - 1 + limit).join(''));
+    const text = textOf(path, bytes);
+    const start = skipLines(text, 0, line - 1);
+    if (start.offset === text.length && line > 1) return failure(`${path} ends at line ${start.lines}.`);
+    return success(
+      text.slice(start.offset, limit === Infinity ? undefined : skipLines(text, start.offset, limit).offset),
+    );
   },
 });
 
@@ -125,4 +128,11 @@ function textOf(path: string, bytes: Buffer): string {
 function fileOf(path: string, bytes: Buffer): ResultFile {
   const fallback = isUtf8(bytes) ? 'text/plain' : 'application/octet-stream';
   return { name: basename(path), mediaType: MEDIA_TYPES[extname(path).toLowerCase()] ?? fallback, bytes };
+}
+
+/** Where `count` lines from `start` end, and how many of them there were. */
+function skipLines(text: string, start: number, count: number): { offset: number; lines: number } {
+  let [offset, lines] = [start, 0];
+  for (; lines < count && offset < text.length; lines++) offset = text.indexOf('\n', offset) + 1 || text.length;
+  return { offset, lines };
 }

@@ -6,7 +6,7 @@ import { clipAtWord, inWholeLines } from '../../common/text.ts';
 import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
 import { readMessage } from './incoming.ts';
 
-const STDERR_KEPT = 100_000;
+const STDERR_KEPT = 4000;
 
 /** A transport that may know why it closed. */
 export type ServerTransport = Transport & { whyClosed?: string };

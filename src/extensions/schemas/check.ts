@@ -1,14 +1,15 @@
 import type { ErrorObject, Options, ValidateFunction } from 'ajv';
-import { TimeLimitError, withTimeLimit } from '../../common/event-loop.ts';
+import { TimeLimitError, withTimeLimit, yieldIfBusy } from '../../common/event-loop.ts';
 import { compilePattern, type JsonSchema, repairSchema } from '../../common/json-schema.ts';
 import { boundedMatcher, type Matcher } from '../../common/patterns.ts';
+import { createQueue } from '../../common/queue.ts';
 import { shortHash } from '../short-hash.ts';
 
 const MAX_PROBLEMS = 8;
 const MAX_CACHED = 1000;
 /** Compiling takes about a millisecond for each 500 characters. */
 const MAX_SCHEMA_CHARS = 250_000;
-const MAX_CHECK_MS = 1000;
+const MAX_CHECK_MS = 200;
 /** The keywords with which a check can take more than linear time. */
 const COSTLY = /"(\$\w*[rR]ef|uniqueItems|format|pattern\w*)":/;
 
@@ -25,7 +26,8 @@ const OPTIONS: Options = {
   logger: false,
   validateSchema: false,
   meta: false,
-  code: { regExp },
+  inlineRefs: false,
+  code: { regExp, optimize: false },
 };
 
 export interface Checked {
@@ -41,12 +43,17 @@ interface Validator {
   unchecked?: string[];
 }
 
+const checks = createQueue();
 const validators = new Map<string, Promise<Validator>>();
 
 export async function checkValue(schema: JsonSchema, value: unknown): Promise<Checked> {
   try {
     const { errorsIn, unchecked } = await validatorFor(schema);
-    const errors = errorsIn(value);
+    // One at a time, or the calls of one reply would add their times up to one stall.
+    const errors = await checks.run('', async () => {
+      await yieldIfBusy();
+      return errorsIn(value);
+    });
     return {
       errors,
       problem: [...new Set(errors.slice(0, 1000).map(explain))].slice(0, MAX_PROBLEMS).join('; ') || undefined,

@@ -17,6 +17,7 @@ const MAX_LENGTH = 16_000_000;
 const MAX_RANGE = 10_000;
 const MAX_LOOP_TURNS = 200_000;
 const MAX_RENDER_MS = 1000;
+export const TOO_SLOW = `it takes over the limit of ${MAX_RENDER_MS} ms to render.`;
 const MAX_CACHED = 2000;
 
 type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { turns: number } } };
@@ -108,7 +109,7 @@ export function render(source: string, context: TemplateContext, print: Printer 
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
   try {
-    return withTimeLimit(MAX_RENDER_MS, `it takes over the limit of ${MAX_RENDER_MS} ms to render.`, () =>
+    return withTimeLimit(MAX_RENDER_MS, TOO_SLOW, () =>
       withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } })),
     );
   } catch (error) {
