@@ -7,7 +7,7 @@ import {
   ComponentType,
   MessageFlags,
 } from 'discord.js';
-import type { Button, Card, Line, Span } from '../../src/chat/port.ts';
+import { type Button, type Card, formatTime, type Line, type Span } from '../../src/chat/port.ts';
 import { writeId } from './custom-ids.ts';
 import { roleIdOf, userIdOf } from './ids.ts';
 import { breakFences, codeBlock, head, inGroupsOf, inlineCode, label, literal, ZERO_WIDTH } from './text.ts';
@@ -56,7 +56,11 @@ function drawSpan(span: Span): string {
   if ('mention' in span) return mention(span.mention);
   if ('code' in span) return inlineCode(span.code);
   // The brackets keep Discord from fetching a preview.
-  if ('link' in span) return `<${span.link.replace(/[\s<>]/g, encodeURIComponent)}>`;
+  if ('link' in span) {
+    const target = `<${span.link.replace(/[\s<>]/g, encodeURIComponent)}>`;
+    return span.label ? `[${literal(span.label)}](${target})` : target;
+  }
+  if ('time' in span) return `<t:${Math.floor(span.time / 1000)}:f>`;
   return span.strong && `**${literal(span.strong)}**`;
 }
 
@@ -71,6 +75,7 @@ function plainSpan(span: Span): string {
   if (typeof span === 'string') return span;
   if ('mention' in span) return span.mention;
   if ('link' in span) return span.link;
+  if ('time' in span) return formatTime(span.time);
   return 'code' in span ? span.code : span.strong;
 }
 

@@ -1,14 +1,11 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
-import { isTooComplex } from '../../src/chat/port.ts';
+import { decodeEntities, isTooComplex } from '../../src/chat/port.ts';
 import { codeBlock, inlineCode, literal } from './text.ts';
 
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", nbsp: '\u00a0' };
 const RULE = '─'.repeat(20);
 
 // The lexer has no extensions, so it makes only its own kinds of token.
 const known = (tokens: Token[]) => tokens as MarkedToken[];
-
-const decode = (text: string) => text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (all, name) => ENTITIES[name] ?? all);
 
 /** Turns standard Markdown into the part of it that Discord draws. */
 export const format = (markdown: string): string =>
@@ -75,7 +72,7 @@ function span(token: MarkedToken): string {
     case 'escape':
       return literal(token.text);
     case 'text':
-      return token.tokens ? inline(token.tokens) : literal(decode(token.text));
+      return token.tokens ? inline(token.tokens) : literal(decodeEntities(token.text));
     default:
       return literal(token.raw);
   }
@@ -97,7 +94,7 @@ function plain(tokens: Token[]): string {
       return token.href === `mailto:${text}` || token.href === text ? text : `${text} (${token.href})`;
     }
     if ('tokens' in token && token.tokens) return plain(token.tokens);
-    if (token.type === 'text') return decode(token.text);
+    if (token.type === 'text') return decodeEntities(token.text);
     return 'text' in token ? token.text : ' ';
   });
   return texts.join('');

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, GatewayMessageCreateDispatchData as Incoming } from 'discord.js';
+import { type Client, type GatewayMessageCreateDispatchData as Incoming, messageLink } from 'discord.js';
 import { ChatError, createQueue, type InboundHandler, type Message, messageOf } from '../../src/chat/port.ts';
 import { directChannel, findChannel } from './channels.ts';
 import { translateError } from './errors.ts';
@@ -27,6 +27,7 @@ async function toMessage(client: Client<true>, incoming: Incoming): Promise<Mess
     // Outside a thread, it is the start of the new thread's history.
     ...(referenced_message && thread !== id && { repliesTo: toPost(referenced_message, self) }),
     private: info.private,
+    link: guild_id ? messageLink(channel_id, id, guild_id) : messageLink(channel_id, id),
   };
 }
 

@@ -28,20 +28,25 @@ const BOOLEAN = [
   { label: 'No', value: 'false' },
 ];
 
-export const pagesOf = ({ fields }: Form): Field[][] => (fields.length > 0 ? inGroupsOf(PAGE_SIZE, fields) : [[]]);
+/** The intro takes the place of a field. It may warn of something, so it is never left out. */
+export function pagesOf({ fields, intro }: Form): Field[][] {
+  const first = PAGE_SIZE - Number(Boolean(intro));
+  return [fields.slice(0, first), ...inGroupsOf(PAGE_SIZE, fields.slice(first))];
+}
 
 /** Nothing when Discord's menus cannot hold the options, which then have to be typed. */
-export function choicesOf({ kind, options = [] }: Field): { label: string; value: string }[] | undefined {
+export function choicesOf({ kind, options = [], titles }: Field): { label: string; value: string }[] | undefined {
   if (kind === 'boolean') return BOOLEAN;
   const values = [...new Set(options)];
   const fit = values.length > 0 && values.length <= 25 && values.every((value) => value.trim() && value.length <= 100);
-  return kind === 'select' && fit ? values.map((value) => ({ label: value, value })) : undefined;
+  if (!fit || (kind !== 'select' && kind !== 'multiselect')) return undefined;
+  return values.map((value) => ({ label: label(titles?.[options.indexOf(value)] ?? value, 100) || value, value }));
 }
 
 function placeholderOf({ kind, options }: Field): string | undefined {
   if (kind === 'date') return 'YYYY-MM-DD';
   if (kind === 'number') return 'A number';
-  return options && label(`One of: ${options.join(', ')}`, 100);
+  return options && label(`${kind === 'multiselect' ? 'Any' : 'One'} of: ${options.join(', ')}`, 100);
 }
 
 function drawInput(field: Field, answer: Answers[string] | undefined): APIComponentInLabel {
@@ -49,9 +54,13 @@ function drawInput(field: Field, answer: Answers[string] | undefined): APICompon
   // An upload cannot be filled in for the person, so an earlier one stands unless they replace it.
   if (kind === 'file') return { type: ComponentType.FileUpload, custom_id, required: required && !answer };
   const value = typeof answer === 'string' ? answer : undefined;
-  const options = choicesOf(field)?.map((choice) => ({ ...choice, default: choice.value === value }));
-  if (options) return { type: ComponentType.StringSelect, custom_id, required, min_values: Number(required), options };
-  const style = kind === 'multiline' || value?.includes('\n') ? TextInputStyle.Paragraph : TextInputStyle.Short;
+  const chosen = kind === 'multiselect' ? value?.split('\n') : [value];
+  const options = choicesOf(field)?.map((choice) => ({ ...choice, default: chosen?.includes(choice.value) ?? false }));
+  if (options) {
+    const range = { min_values: Number(required), ...(kind === 'multiselect' && { max_values: options.length }) };
+    return { type: ComponentType.StringSelect, custom_id, required, ...range, options };
+  }
+  const style = kind.startsWith('multi') || value?.includes('\n') ? TextInputStyle.Paragraph : TextInputStyle.Short;
   return { type: ComponentType.TextInput, custom_id, required, style, value, placeholder: placeholderOf(field) };
 }
 
@@ -71,8 +80,7 @@ export function drawPage(draft: Draft, page: number): Modal {
   const whole = pages.length === 1;
   const components: Modal['components'] = (pages[page] ?? []).map((field) => drawField(field, draft));
   const intro = form.intro || (components.length === 0 ? form.submit : '');
-  // Text takes the place of a field.
-  if (intro && components.length < PAGE_SIZE) {
+  if (intro && page === 0) {
     components.unshift({ type: ComponentType.TextDisplay, content: head(literal(intro), FIELD_LIMIT) });
   }
   const counter = whole ? '' : ` (${page + 1}/${pages.length})`;
@@ -87,7 +95,7 @@ export function drawPage(draft: Draft, page: number): Modal {
 export function readPage({ components, resolved }: APIModalSubmission, earlier: Answers = {}): Answers {
   const answers = { ...earlier };
   for (const input of components.flatMap((row) => (row.type === ComponentType.Label ? [row.component] : []))) {
-    const given = 'values' in input ? input.values[0] : input.value;
+    const given = 'values' in input ? input.values.join('\n') : input.value;
     const text = String(given ?? '');
     if (input.type === ComponentType.FileUpload) {
       const file = resolved?.attachments?.[text];

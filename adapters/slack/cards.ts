@@ -1,9 +1,10 @@
 import type { types } from '@slack/bolt';
-import { type Button, type Card, clip, type Line, type Span } from '../../src/chat/port.ts';
+import { type Button, type Card, clip, formatTime, type Line, type Span } from '../../src/chat/port.ts';
 import { idOf, isGroupId, isUserId } from './ids.ts';
 import { defuse, encode } from './text.ts';
 
 const NOTIFICATION_LENGTH = 200;
+const TIME_FORMAT = '{date_short_pretty} at {time}';
 
 export const plain = (text: string, max: number): types.PlainTextElement => ({
   type: 'plain_text',
@@ -15,7 +16,14 @@ function element(span: Span): types.RichTextElement {
   if (typeof span === 'string') return { type: 'text', text: span };
   if ('strong' in span) return { type: 'text', text: span.strong, style: { bold: true } };
   if ('code' in span) return { type: 'text', text: span.code, style: { code: true } };
-  if ('link' in span) return { type: 'link', url: span.link };
+  if ('link' in span) return { type: 'link', url: span.link, text: span.label };
+  if ('time' in span)
+    return {
+      type: 'date',
+      timestamp: Math.floor(span.time / 1000),
+      format: TIME_FORMAT,
+      fallback: formatTime(span.time),
+    };
   const id = idOf(span.mention);
   if (isUserId(id)) return { type: 'user', user_id: id };
   if (isGroupId(id)) return { type: 'usergroup', usergroup_id: id };
@@ -46,7 +54,7 @@ function actions(buttons: Button[]): types.ActionsBlock[] {
   return controls.length > 0 ? [{ type: 'actions', elements: controls }] : [];
 }
 
-/** What a notification shows: the card's opening, and every mention however late it comes. */
+/** What a notification shows: the card's opening, and every mention and time however late it comes. */
 function notification(lines: Line[]): string {
   let room = NOTIFICATION_LENGTH;
   let text = '';
@@ -54,6 +62,7 @@ function notification(lines: Line[]): string {
     const gap = room > 0 ? '' : ' ';
     if (item.type === 'user') text += `${gap}<@${item.user_id}>`;
     if (item.type === 'usergroup') text += `${gap}<!subteam^${item.usergroup_id}>`;
+    if (item.type === 'date') text += `${gap}<!date^${item.timestamp}^${item.format}|${item.fallback}>`;
     if (item.type === 'text' && room > 0) {
       text += encode(clip(item.text, room));
       room -= item.text.length;

@@ -19,6 +19,8 @@ export interface Workspace {
   /** The same, with the patience that a large file needs. */
   uploader: WebClient;
   team: string;
+  /** Such as `https://example.slack.com/`. */
+  url: string;
   botUser: string;
   botId: string;
   /** What the token was granted. */
@@ -77,5 +79,15 @@ export async function signIn(settings: SlackSettings, log: Log): Promise<Workspa
   if (missing.length > 0) log.warn({ missing }, 'The Slack app lacks scopes. Add them and reinstall it.');
 
   const uploader = new WebClient(settings.botToken, { ...clientOptions(settings, log), timeout: TRANSFER_TIMEOUT_MS });
-  return { client, uploader, team, botUser, botId, scopes, privacy: createRecent(10 * MINUTE), log };
+  return {
+    client,
+    uploader,
+    team,
+    url: auth.url ?? 'https://slack.com/',
+    botUser,
+    botId,
+    scopes,
+    privacy: createRecent(10 * MINUTE),
+    log,
+  };
 }

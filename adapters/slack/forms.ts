@@ -3,7 +3,16 @@ import { type Answers, type Attachment, clip, type Field, type Form, type Where 
 import { plain } from './cards.ts';
 import { attachmentOf } from './files.ts';
 
-const MAX = { title: 24, label: 2000, text: 3000, metadata: 3000, option: 75, group: 100, options: 500 };
+const MAX = {
+  title: 24,
+  label: 2000,
+  text: 3000,
+  metadata: 3000,
+  option: 75,
+  checkboxes: 10,
+  group: 100,
+  options: 500,
+};
 const ACTION = 'answer';
 
 /** A submission names no channel and may reach another process, so the modal carries all that is needed to read it. */
@@ -19,8 +28,6 @@ const BOOLEANS = [option('true', 'Yes'), option('false', 'No')];
 
 const optionsOf = ({ options = [] }: Field) => [...new Set(options)].filter(Boolean);
 
-const isDate = (value = '') => /^\d{4}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
-
 function shortForms({ fields }: Form): Map<string, string> {
   const long = new Set(fields.flatMap(optionsOf).filter((value) => value.length > MAX.option));
   // Both ends are kept because paths and ARNs differ at the last, and the number because some differ at neither.
@@ -30,13 +37,23 @@ function shortForms({ fields }: Form): Map<string, string> {
 }
 
 /** Nothing when the options do not fit a menu. */
-function menu(field: Field, short: Map<string, string>): types.StaticSelect | undefined {
+function menu(field: Field, short: Map<string, string>): types.InputBlockElement | undefined {
   const values = optionsOf(field);
-  const options = values.map((value) => option(short.get(value) ?? value));
+  const titleOf = (value: string) => field.titles?.[field.options?.indexOf(value) ?? -1];
+  const options = values.map((value) =>
+    option(short.get(value) ?? value, titleOf(value) === value ? undefined : titleOf(value)),
+  );
   if (options.length === 0 || options.length > MAX.options) return undefined;
   if (options.some(({ value }) => value.length > MAX.option)) return undefined;
 
-  const select = { type: 'static_select', initial_option: options[values.indexOf(field.value ?? '')] } as const;
+  const isMultiple = field.kind === 'multiselect';
+  const given = isMultiple ? field.value?.split('\n') : [field.value];
+  const chosen = options.filter((_, index) => given?.includes(values[index]));
+  const initial_options = chosen.length > 0 ? chosen : undefined;
+  if (isMultiple && options.length <= MAX.checkboxes) return { type: 'checkboxes', options, initial_options };
+  const select = isMultiple
+    ? ({ type: 'multi_static_select', initial_options } as const)
+    : ({ type: 'static_select', initial_option: chosen[0] } as const);
   if (options.length <= MAX.group) return { ...select, options };
   const option_groups = Array.from({ length: Math.ceil(options.length / MAX.group) }, (_, index) => {
     const start = index * MAX.group;
@@ -46,25 +63,24 @@ function menu(field: Field, short: Map<string, string>): types.StaticSelect | un
   return { ...select, option_groups };
 }
 
-function textBox({ kind, value = '' }: Field): types.PlainTextInput {
-  // An empty box is safer than a cut value that looks whole.
-  const initial_value = value && value.length <= MAX.text ? value : undefined;
-  return { type: 'plain_text_input', multiline: kind === 'multiline' || value.includes('\n'), initial_value };
-}
+const textBox = ({ kind, value }: Field): types.PlainTextInput => ({
+  type: 'plain_text_input',
+  multiline: kind === 'multiline' || kind === 'multiselect',
+  initial_value: value || undefined,
+});
 
-/** A value that its own control could not hold is shown in a text box, where it can be corrected. */
 function control(field: Field, short: Map<string, string>): types.InputBlockElement {
   const value = field.value || undefined;
   switch (field.kind) {
     case 'number':
-      if (value && !/^-?\d+(\.\d+)?$/.test(value)) return textBox(field);
       return { type: 'number_input', is_decimal_allowed: true, initial_value: value };
     case 'date':
-      return value && !isDate(value) ? textBox(field) : { type: 'datepicker', initial_date: value };
+      return { type: 'datepicker', initial_date: value };
     case 'boolean':
       // Unlike a checkbox, this can tell "no" from no answer.
       return { type: 'radio_buttons', options: BOOLEANS, initial_option: BOOLEANS.find((one) => one.value === value) };
     case 'select':
+    case 'multiselect':
       return menu(field, short) ?? textBox(field);
     case 'file':
       return { type: 'file_input', max_files: 1 };
@@ -76,7 +92,12 @@ function control(field: Field, short: Map<string, string>): types.InputBlockElem
 function input(field: Field, short: Map<string, string>): types.InputBlock {
   const element = control(field, short);
   const choices = element.type === 'plain_text_input' ? optionsOf(field).join(', ') : '';
-  const hint = [field.hint, choices && `Type one of: ${choices}`].filter(Boolean).join(' ');
+  const hint = [
+    field.hint,
+    choices && `Type ${field.kind === 'multiselect' ? 'any, one to a line,' : 'one'} of: ${choices}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
   return {
     type: 'input',
     block_id: field.key,
@@ -112,8 +133,9 @@ export function drawForm(form: Form, where: Where): types.ModalView {
 function answerOf(state: ViewStateValue | undefined, { long }: Metadata): string | Attachment | undefined {
   const [file] = state?.files ?? [];
   if (file) return attachmentOf(file);
-  const chosen = state?.selected_option?.value;
-  if (chosen) return Object.hasOwn(long, chosen) ? long[chosen] : chosen;
+  const chosen = [state?.selected_option ?? state?.selected_options ?? []].flat();
+  if (chosen.length > 0)
+    return chosen.map(({ value }) => (Object.hasOwn(long, value) ? long[value] : value)).join('\n');
   const typed = state?.selected_date ?? state?.value;
   return typed?.trim() ? typed : undefined;
 }

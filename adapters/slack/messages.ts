@@ -87,6 +87,7 @@ export function toMessage(workspace: Workspace, event: WireEvent): Message | und
       mentions(event.text ?? '', botUser) ||
       (post.bot && mentions(blocksToText(event.blocks), botUser)),
     reply: thread_ts !== ts,
+    link: `${workspace.url}archives/${channel}/p${ts.replace('.', '')}?thread_ts=${thread_ts}&cid=${channel}`,
     private: privacy.get(channel) ?? true,
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Button, Card, Form, InboundHandler, Place, Principal, Reply } from '../../src/chat/port.ts';
+import type { Answers, Button, Card, Form, InboundHandler, Place, Principal, Reply } from '../../src/chat/port.ts';
 import { createKeyboard, type Input, type Keyboard } from './keyboard.ts';
 import { choicesOf, literal, type Screen } from './screen.ts';
 
@@ -53,7 +53,7 @@ export function createConversation({ user, place, inbound, input, output, screen
       private: true,
     });
   const interrupt = () => void say('stop').catch(() => {});
-  const keyboard = createKeyboard(input, output, interrupt);
+  const keyboard = createKeyboard(input, output, interrupt, screen.setPrompting);
   const blocking = () => [...cards.values()].filter((card) => card.blocking && !pressed.has(card));
   let onBlocked = () => {};
 
@@ -89,14 +89,16 @@ export function createConversation({ user, place, inbound, input, output, screen
 
   async function complete({ id: form, title, intro, fields }: Form): Promise<boolean> {
     screen.line(`${literal(intro ? `${title}: ${intro}` : title)} (/cancel leaves the form)`);
-    const values = {};
+    const values: Answers = {};
     for (let asking = fields; ; ) {
       const answers = await keyboard.fill(asking);
       if (!answers) return !keyboard.ended();
       const reply = await inbound().submit({ ...act(), form, values: Object.assign(values, answers) });
       if (!reply || !('errors' in reply)) return follow(reply);
-      for (const [key, error] of Object.entries(reply.errors)) screen.line(literal(`${key}: ${error}`));
+      for (const [key, error] of Object.entries(reply.errors))
+        screen.line(literal(`${fields.find((field) => field.key === key)?.label ?? key}: ${error}`));
       asking = fields.filter(({ key }) => Object.hasOwn(reply.errors, key));
+      for (const { key } of asking) delete values[key];
     }
   }
 

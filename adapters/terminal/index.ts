@@ -40,7 +40,7 @@ export function createTerminal({ input, output, downloads, approveAll = false }:
 
   async function draw(id: string, content: Content | null) {
     conversation.track(id, content && 'card' in content ? content.card : undefined);
-    if (!content) return;
+    if (!content) return screen.card(id, { lines: [], calls: [] });
     if ('card' in content) return screen.card(id, content.card);
     if ('markdown' in content) return screen.text(id, content.markdown, !content.streamingTo);
     const path = join(downloads, `${conversation.place.thread.slice(0, 8)}-${id}-${basename(content.file.name)}`);
@@ -63,6 +63,7 @@ export function createTerminal({ input, output, downloads, approveAll = false }:
       stream: unpaced,
       progress: unpaced,
     },
+    listsCalls: true,
     format: literal,
     async start(given) {
       inbound = given;

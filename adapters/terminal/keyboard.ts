@@ -19,9 +19,15 @@ export interface Keyboard {
 }
 
 const CANCEL = '/cancel';
+const CLEAR = '/clear';
 
 /** `interrupt` is called for Ctrl-C, or for a line that means stop, while nothing is being asked. */
-export function createKeyboard(input: Input | undefined, output: Writable, interrupt: () => void): Keyboard {
+export function createKeyboard(
+  input: Input | undefined,
+  output: Writable,
+  interrupt: () => void,
+  setPrompting: (isPrompting: boolean) => void,
+): Keyboard {
   const reader = input && createInterface({ input, output: input.isTTY ? output : undefined, crlfDelay: Infinity });
   const lines: string[] = [];
   let ended = !reader;
@@ -46,6 +52,7 @@ export function createKeyboard(input: Input | undefined, output: Writable, inter
   });
 
   async function ask(prompt: string) {
+    setPrompting(true);
     if (input?.isTTY && !ended) {
       reader?.setPrompt(prompt);
       reader?.prompt();
@@ -58,18 +65,21 @@ export function createKeyboard(input: Input | undefined, output: Writable, inter
     const line = lines.shift();
     // Piped input is echoed, so that the output reads as the conversation that it was.
     if (!input?.isTTY && line !== undefined) output.write(`${prompt}${literal(line)}\n`);
+    setPrompting(false);
     return line;
   }
 
   async function fill(fields: Field[]) {
     const answers: Answers = {};
-    for (const { key, label, hint, kind, options, value } of fields) {
-      const help = [hint, kind === 'boolean' ? 'yes or no' : options?.join(', ')].filter(Boolean).join('; ');
+    for (const { key, label, hint, kind, options, titles = options, required, value } of fields) {
+      const choices = titles && `${kind === 'multiselect' ? 'any of ' : ''}${titles.join(', ')}`;
+      const clearing = value && !required && `${CLEAR} empties it`;
+      const help = [hint, kind === 'boolean' ? 'yes or no' : choices, clearing].filter(Boolean).join('; ');
       filling = true;
       const typed = await ask(literal(`${label}${help && ` (${help})`}${value ? ` [${value}]` : ''}: `));
       filling = false;
       if (typed === undefined || typed.trim() === CANCEL) return undefined;
-      const text = typed.trim() || value;
+      const text = typed.trim() === CLEAR ? '' : typed.trim() || value;
       if (text) answers[key] = kind === 'file' ? attach(text) : text;
     }
     return answers;

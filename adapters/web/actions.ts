@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type Adapter, type InboundHandler, InputError, type Place, type Reply } from '../../src/chat/port.ts';
+import {
+  type Adapter,
+  type InboundHandler,
+  InputError,
+  keywordOf,
+  type Place,
+  type Reply,
+} from '../../src/chat/port.ts';
 import type { Files } from './files.ts';
 import { fromText } from './markup.ts';
 import type { MessageStore } from './message-store.ts';
@@ -11,7 +18,12 @@ const upload = z.object({ id: z.string() });
 const actionSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('say'), text: z.string(), files: z.array(upload) }),
   z.object({ type: z.literal('click'), button: z.string() }),
-  z.object({ type: z.literal('submit'), form: z.string(), values: z.record(z.string(), z.string().or(upload)) }),
+  z.object({
+    type: z.literal('submit'),
+    form: z.string(),
+    values: z.record(z.string(), z.string().or(upload)),
+    loose: z.boolean().optional(),
+  }),
 ]);
 
 /** Something that a person does on the page. */
@@ -36,25 +48,36 @@ export function readAction(json: string): Action {
 
 /** Hands an action to Skein, and resolves once it is stored or answered. */
 export async function act(context: ActionContext, person: Person, place: Place, action: Action): Promise<Outcome> {
-  const reply = await deliver(context, person, place, action);
-  if (!reply || !('card' in reply)) return reply ?? {};
+  context.store.setLatestPlace(person.id, place);
+  const { reply, loose } = await deliver(context, person, place, action);
+  if (!reply || !('card' in reply)) return { ...reply, loose };
   await context.postPrivately(place, person.id, reply.card);
   return {};
 }
 
-function deliver(context: ActionContext, person: Person, place: Place, action: Action): Promise<Reply> {
+interface Delivery {
+  reply: Reply;
+  loose?: boolean;
+}
+
+async function deliver(context: ActionContext, person: Person, place: Place, action: Action): Promise<Delivery> {
   const { inbound, files } = context;
   const interaction = { id: randomUUID(), user: person.id, where: place };
   switch (action.type) {
     case 'say':
       return say(context, person, place, action);
     case 'click':
-      return inbound.click({ ...interaction, button: action.button });
+      return { reply: await inbound.click({ ...interaction, button: action.button }) };
     case 'submit': {
+      const { form, loose } = action;
       const answers = Object.entries(action.values).map(
         ([key, value]) => [key, typeof value === 'string' ? value : files.get(value.id).attachment] as const,
       );
-      return inbound.submit({ ...interaction, form: action.form, values: Object.fromEntries(answers) });
+      const where = loose ? { channel: place.channel } : place;
+      return {
+        reply: await inbound.submit({ ...interaction, where, form, values: Object.fromEntries(answers) }),
+        loose,
+      };
     }
   }
 }
@@ -64,13 +87,12 @@ async function say(
   author: Person,
   place: Place,
   { text, files: uploads }: Extract<Action, { type: 'say' }>,
-): Promise<Reply> {
+): Promise<Delivery> {
   const id = randomUUID();
-  const attached = uploads.map((file) => files.get(file.id).attachment);
-  const links = attached.map(({ url, name }) => ({ id: url, name }));
+  const attached = uploads.map((file) => files.get(file.id));
+  const links = attached.map(({ link }) => link);
   const entry = { id, place, author, kind: 'text' as const, body: fromText(text), buttons: [], files: links };
   const [, typed, rest = ''] = text.match(COMMAND) ?? [];
-
   if (!typed) {
     const post = {
       id,
@@ -78,17 +100,26 @@ async function say(
       name: author.name,
       bot: false,
       text: text.replace(/^\s*@skein\b[,:]?\s*/i, ''),
-      files: attached,
+      files: attached.map(({ attachment }) => attachment),
     };
     store.put(entry, post);
     // The pretend people have nobody else to talk to, so every message counts as a mention.
     await inbound.message({ ...post, place, addressed: true, reply: true, private: true });
-    return undefined;
+    return { reply: undefined };
   }
   if (attached.length > 0) throw new InputError('A slash command takes no files. Write "run <recipe>" with them.');
-  store.put(entry);
   const name = typed.toLowerCase();
   const isOwn = name === 'skein' || (await inbound.shortcuts()).some((shortcut) => shortcut.name === name);
   const command = isOwn ? { name, text: rest } : { name: 'skein', text: text.slice(1) };
-  return inbound.command({ id, user: author.id, where: place, ...command });
+  // Skein's own words are about the thread that is open. A recipe gets a new one.
+  const loose = command.name !== 'skein' || !keywordOf(command.text.trim() || 'help');
+  if (!loose) store.put(entry);
+  const reply = await inbound.command({
+    id,
+    user: author.id,
+    where: loose ? { channel: place.channel } : place,
+    ...command,
+  });
+  if (loose && reply && 'card' in reply) store.put({ ...entry, onlyFor: author.id });
+  return { reply, loose };
 }

@@ -37,13 +37,14 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
 
   const postPrivately: Adapter['postPrivately'] = async ({ channel, thread }, user, card) => {
     // The page shows nothing outside threads.
-    draw(thread ? { channel, thread } : store.latestPlace(user, channel), randomUUID(), { card }, user);
+    draw(thread ? { channel, thread } : store.latestPlace(user), randomUUID(), { card }, user);
   };
 
   return {
     platform: 'web',
     limits: {
-      ...{ text: Infinity, card: Infinity, buttons: Infinity, field: Infinity, upload: MAX_FILE_BYTES },
+      // Cards and forms are cut where Slack would cut them.
+      ...{ text: Infinity, card: 2800, buttons: 25, field: 3000, upload: MAX_FILE_BYTES },
       stream: pace,
       progress: pace,
     },
@@ -58,7 +59,7 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
     ready: () => server !== undefined,
     stop: async () => server?.close(),
     link: () => server?.link,
-    traced: () => store.broadcast({ type: 'traced' }),
+    traced: store.touch,
     async open(channel, _title, card, { key }) {
       const place = { channel, thread: key };
       draw(place, key, { card });

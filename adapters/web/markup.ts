@@ -1,5 +1,12 @@
 import { lexer, type MarkedToken, type Token, type Tokens } from 'marked';
-import { isTooComplex, type Line, type Principal, type Span, withinLexingTime } from '../../src/chat/port.ts';
+import {
+  decodeEntities,
+  isTooComplex,
+  type Line,
+  type Principal,
+  type Span,
+  withinLexingTime,
+} from '../../src/chat/port.ts';
 import type { Markup, Tag } from './wire.ts';
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
@@ -20,7 +27,8 @@ export function fromLines(lines: Line[], nameOf: (user: Principal) => string): M
   function fromSpan(span: Span): Markup {
     if (typeof span === 'string') return span;
     if ('mention' in span) return node('mark', [`@${nameOf(span.mention)}`]);
-    if ('link' in span) return link({ href: span.link, raw: span.link }, [span.link]);
+    if ('link' in span) return link({ href: span.link, raw: span.link }, [span.label ?? span.link]);
+    if ('time' in span) return { ...node('time'), time: span.time };
     return 'code' in span ? node('code', [span.code]) : node('strong', [span.strong]);
   }
   return lines.map((line) => ('block' in line ? node('pre', [line.block]) : node('p', line.map(fromSpan))));
@@ -35,7 +43,7 @@ function fromToken(token: MarkedToken): Markup | Markup[] {
     case 'def':
       return [];
     case 'text':
-      return token.tokens ? fromTokens(token.tokens) : token.text;
+      return token.tokens ? fromTokens(token.tokens) : decodeEntities(token.text);
     case 'escape':
       return token.text;
     case 'br':

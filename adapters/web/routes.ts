@@ -1,10 +1,11 @@
-import { InputError, type Place } from '../../src/chat/port.ts';
+import { InputError, imageTypeOf, type Place } from '../../src/chat/port.ts';
 import { type ActionContext, act, readAction } from './actions.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import type { Routes } from './server.ts';
 import type { Completion, DemoWorkspace, Inspection, Person } from './wire.ts';
 
 const MAX_ACTION_BYTES = 1024 * 1024;
+const ENDED = 'That thread ended with the playground that ran it. Start a new one.';
 
 export type Inspect = (place: Place) => Promise<Inspection>;
 
@@ -26,10 +27,15 @@ export function createRoutes(actions: ActionContext, workspace: DemoWorkspace, i
     return { channel, thread };
   }
 
+  async function inspection(place: Place): Promise<Inspection> {
+    const found = await inspect(place);
+    return { ...found, ended: found.trace.length > 0 && !store.has(place) };
+  }
+
   return {
     'GET /api/stage': () => workspace,
 
-    'GET /api/inspection': ({ query }) => inspect(placeIn(query)),
+    'GET /api/inspection': ({ query }) => inspection(placeIn(query)),
 
     async 'GET /api/completions'({ query }): Promise<Completion[]> {
       const words = await inbound.completions(personIn(query).id, placeIn(query));
@@ -39,25 +45,27 @@ export function createRoutes(actions: ActionContext, workspace: DemoWorkspace, i
       ];
     },
 
-    'GET /api/updates'({ query, response }) {
-      const { id } = personIn(query);
-      response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
-      const unfollow = store.follow(id, (update) => response.write(`data: ${JSON.stringify(update)}\n\n`));
-      response.on('close', unfollow);
-    },
+    // Polled, since a browser keeps only six connections to a host, and six tabs would hold them all.
+    'GET /api/updates': ({ query }) => store.since(Number(query.get('after')), personIn(query).id),
 
     async 'POST /api/action'({ query, body }) {
-      return act(actions, personIn(query), placeIn(query), readAction(String(await body(MAX_ACTION_BYTES))));
+      const [person, place] = [personIn(query), placeIn(query)];
+      const action = readAction(String(await body(MAX_ACTION_BYTES)));
+      if (!store.has(place) && (await inspection(place)).ended) throw new InputError(ENDED);
+      return act(actions, person, place, action);
     },
 
     async 'POST /api/file'({ query, body }) {
       return files.add(query.get('name') || 'file', query.get('type') ?? '', await body(MAX_FILE_BYTES));
     },
 
-    // Always a download: a tool's HTML or SVG must not run as this site. The link's own attribute names the file.
+    // Always a download, and only a bitmap gets its type: a tool's HTML or SVG must not run as this site. The link's own attribute names the file.
     'GET /api/file'({ query, response }) {
       const { bytes } = files.get(query.get('id') ?? '');
-      response.writeHead(200, { 'content-type': 'application/octet-stream', 'content-disposition': 'attachment' });
+      response.writeHead(200, {
+        'content-type': imageTypeOf(bytes) ?? 'application/octet-stream',
+        'content-disposition': 'attachment',
+      });
       response.end(bytes);
     },
   };

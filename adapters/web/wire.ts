@@ -8,14 +8,15 @@ export interface Person {
 
 export type Tag =
   | ('p' | 'pre' | 'blockquote' | 'h3' | 'hr' | 'ul' | 'ol' | 'li' | 'table' | 'tr' | 'th' | 'td')
-  | ('strong' | 'em' | 'del' | 'code' | 'mark' | 'br' | 'a');
+  | ('strong' | 'em' | 'del' | 'code' | 'mark' | 'br' | 'a' | 'time');
 
 /** Text, or one of a few harmless elements. No HTML is ever sent to the page. */
-export type Markup = string | { tag: Tag; children: Markup[]; href?: string; start?: number };
+export type Markup = string | { tag: Tag; children: Markup[]; href?: string; start?: number; time?: number };
 
 export interface FileLink {
   id: string;
   name: string;
+  isImage?: boolean;
 }
 
 /** One message, as the page draws it. */
@@ -32,11 +33,13 @@ export interface Entry {
   files: FileLink[];
 }
 
-export type Update =
-  | { type: 'entry'; entry: Entry }
-  | { type: 'removed'; id: string }
-  /** Some session's log has grown. */
-  | { type: 'traced' };
+/** What has changed since a `version`. */
+export interface Updates {
+  version: number;
+  /** In the order that they were first posted. */
+  entries: Entry[];
+  removed: string[];
+}
 
 /** The first person and the first channel are the ones to start with. */
 export interface DemoWorkspace {
@@ -49,6 +52,8 @@ export interface Inspection {
   trace: string[];
   /** The latest recipe of the thread, as YAML. */
   recipe?: string;
+  /** It is a thread of an earlier playground, whose messages are gone. */
+  ended?: boolean;
 }
 
 export interface Completion {
@@ -61,4 +66,6 @@ export interface Completion {
 export interface Outcome {
   form?: Form;
   errors?: Record<string, string>;
+  /** It was done in the channel, as Slack's slash commands are, so a run that it starts gets a new thread. */
+  loose?: boolean;
 }

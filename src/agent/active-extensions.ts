@@ -74,3 +74,20 @@ export function activeExtensions(config: Config, state: State, agent: Agent): Ex
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, extension]) => extension);
 }
+
+/** Why a tool of a configured extension is not there, if that is because a recipe has a list of its own. */
+export function whyReplaced(config: Config, state: State, agent: Agent, tool: string): string | undefined {
+  const key = extensionKey(tool.split('__')[0] as string);
+  const recipe = recipeOf(agent) ?? recipeOf(mainAgent(state));
+  const isActive = activeExtensions(config, state, agent).some(({ name }) => extensionKey(name) === key);
+  const listed = listedFor(config, state, agent);
+  if (
+    isActive ||
+    !listed ||
+    listed.has(key) ||
+    !Object.hasOwn(config.extensions, key) ||
+    !config.extensions[key]?.enabled
+  )
+    return undefined;
+  return `The recipe ${recipe?.name} replaced this thread's extensions with its own, and ${key} is not among them. Start a new thread, or mention me with "new" here.`;
+}

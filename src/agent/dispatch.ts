@@ -36,7 +36,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
     signal,
     onProgress: (progress) => session.show({ type: 'progress', call: call.id, ...progress }),
     onLog: (line) => session.show({ type: 'log', call: call.id, line }),
-    elicit: (request, cancelled) => elicit(session, call, request, cancelled),
+    elicit: (request, cancelled) => elicit(context, call, request, cancelled),
   });
   const { outcome } = result;
   const postponed = result.unreachable && postponement(call, result.text);

@@ -9,11 +9,13 @@ import { type Agent, awaitsApproval, mainAgent, openCalls } from '../session/sta
 import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 
-export const sessionFolder = ({ dataDir }: Config, session: string): string => join(dataDir, 'sessions', session);
+/** A session that is begun afresh gets a new one. */
+export const sessionFolder = ({ dataDir }: Config, session: string, renewals = 0): string =>
+  join(dataDir, 'sessions', renewals > 0 ? `${session}-${renewals}` : session);
 
 /** The session's working folder, and what it starts as a copy of. */
 export const folderSpecOf = (config: Config, session: Session) => ({
-  folder: sessionFolder(config, session.thread.id),
+  folder: sessionFolder(config, session.thread.id, session.state.renewals),
   workspace: workspaceFor(config, session),
 });
 

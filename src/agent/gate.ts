@@ -7,7 +7,7 @@ import type { Tool } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
-import { CHECK_TOOL, configuredToolName } from './active-extensions.ts';
+import { CHECK_TOOL, configuredToolName, whyReplaced } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { dispatch } from './dispatch.ts';
@@ -67,7 +67,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;
   const tool = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : found;
-  if ('error' in tool) return refuse(tool.error);
+  if ('error' in tool) return refuse(whyReplaced(config, session.state, agent, name) ?? tool.error);
   if (call.schemaHash && call.schemaHash !== tool.schemaHash) {
     const since = approval ? 'approval was asked for' : 'the model saw it';
     return refuse(`The schema of ${tool.name} changed after ${since}, so the old arguments were not sent.`);
@@ -84,9 +84,9 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   const review = await untilAborted(reviewCall(context, session, { call, tool, args: checked.args, outage }), signal);
   switch (review.kind) {
     case 'deny': {
-      const { reason, rule, args } = review;
+      const { reason, rule, ruleName, args } = review;
       const text = rule && `Denied by policy: ${reason} Do not try it another way.`;
-      return refuse(reason, { outcome: 'denied', tool: tool.name, rule, args, ...(text && { text }) });
+      return refuse(reason, { outcome: 'denied', tool: tool.name, rule, ruleName, args, ...(text && { text }) });
     }
     case 'refuse':
       return refuse(review.reason);
@@ -99,6 +99,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
         tool: tool.name,
         args: review.args,
         why: review.why,
+        ruleName: review.ruleName,
         unchecked: checked.unchecked,
       };
       // A review permits nothing during an outage, so this is the live tool.

@@ -82,7 +82,7 @@ export async function systemPrompt({ config, session }: MoveContext, agent: Agen
     extensions: connected.map(({ key, instructions }) => ({ name: key, instructions })),
     unavailable: extensions.filter(({ error }) => error).map(({ key }) => key),
     tool_count: table?.tools.length ?? 0,
-    hints: hasFolder ? await readHints(sessionFolder(config, session.thread.id)) : [],
+    hints: hasFolder ? await readHints(sessionFolder(config, session.thread.id, session.state.renewals)) : [],
     instructions: agent.instructions,
   });
 }

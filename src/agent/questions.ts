@@ -1,8 +1,8 @@
 import type { ExtensionOf } from '../config/extension.ts';
 import type { Elicitation, ElicitationAnswer, Tool } from '../extensions/index.ts';
 import type { Args, Draft, Question, QuestionAnswer } from '../session/events.ts';
-import type { Session } from '../session/session.ts';
 import type { Call } from '../session/state.ts';
+import type { MoveContext } from './context.ts';
 
 /** Asking a multiple-choice question is a frontend tool like any other. */
 export const USER_TOOLS: ExtensionOf<'frontend'>['tools'] = [
@@ -45,15 +45,16 @@ function describe(answer: QuestionAnswer): Args {
 
 /** Puts a server's question to the thread, while its call waits. */
 export async function elicit(
-  session: Session,
+  { session, clock }: MoveContext,
   call: Call,
-  { message, schema, url }: Elicitation,
+  { message, schema, url, waitsMs }: Elicitation,
   signal: AbortSignal,
 ): Promise<ElicitationAnswer> {
   let index = 0;
   await session.append(() => {
     index = call.questions.length;
-    return [{ type: 'question_asked', call: call.id, question: { text: message, schema, url, fromServer: true } }];
+    const question = { text: message, schema, url, fromServer: true, expiresAt: clock.now() + waitsMs };
+    return [{ type: 'question_asked', call: call.id, question }];
   });
   const answer = await session.until(() => call.questions[index]?.answer, signal).catch(() => undefined);
   if (!answer) {

@@ -23,7 +23,12 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
       match &&
       (isBuiltin(defined) && isBuiltin(match)
         ? withShell(narrow(match, defined), defined)
-        : { ...narrow(defined, match), ...shellToolsOfBoth(defined, match), name: match.name });
+        : {
+            ...narrow(defined, match),
+            ...shellToolsOfBoth(defined, match),
+            name: match.name,
+            description: match.description ?? defined.description,
+          });
     entries.set(extensionKey(defined.name), merged ?? defined);
   }
   const names = [...entries.values()].map(({ name }) => extensionKey(name));

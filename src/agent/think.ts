@@ -36,16 +36,24 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
 
   const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');
   const tools = table?.tools ?? [];
+  let streamed = '';
+  function onText(delta: string) {
+    streamed += delta;
+    session.show({ type: 'text', delta });
+  }
   const ask = async (history: Turn[]) =>
     askModel(context, model, {
       system: await systemPrompt(context, agent, table),
       messages: await toMessages(context, history),
       tools: tools.map(toModelTool),
       temperature,
-      onText: agent.id === MAIN ? (delta) => session.show({ type: 'text', delta }) : undefined,
+      onText: agent.id === MAIN ? onText : undefined,
       onRetry: (line) => session.show({ type: 'log', line }),
     });
   const reply = await ask(agent.history).catch(async (error) => {
+    // People can read it in the thread, and may ask about it.
+    if (session.state.run?.stoppedBy && streamed.trim())
+      await session.append([{ type: 'reply_stopped', text: streamed }]);
     if (!(error instanceof ModelError && error.kind === 'overflow'))
       return askWithLess(context, agent, model, ask, error);
     await summarise(context, agent, model);

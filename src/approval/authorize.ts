@@ -12,7 +12,7 @@ import {
   type SessionView,
   type UserAccess,
 } from './context.ts';
-import { CARD_VERBS, isAmong, type Press, RETRY_VERBS } from './press.ts';
+import { CARD_VERBS, fieldsToText, isAmong, type Press, RETRY_VERBS } from './press.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
 import { voteEvents, voteRefusal } from './votes.ts';
@@ -58,10 +58,11 @@ export async function authorizeClick(
 }
 
 /** The event that tells a person why their press did not count. On an approval card, that is audited. */
-export function refusalEvent({ target, where }: Press, by: Person, reason: string): Draft {
+export function refusalEvent({ target, where, text, args, ...press }: Press, by: Person, reason: string): Draft {
+  const typed = press.typed ?? text ?? (args && fieldsToText(args));
   return isAmong(CARD_VERBS, target.verb)
-    ? { type: 'vote_refused', call: target.subject, by, reason, where }
-    : { type: 'notice', text: reason, to: by.id, where };
+    ? { type: 'vote_refused', call: target.subject, by, reason, where, typed }
+    : { type: 'notice', text: reason, block: typed, to: by.id, where };
 }
 
 /** The rules may have changed since the card was posted. If they no longer ask at all, the card's own stand. */

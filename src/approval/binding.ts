@@ -6,7 +6,7 @@ import { sha256 } from '../session/session.ts';
 import type { Approval, Call } from '../session/state.ts';
 
 /** A tool, as far as approval cares. */
-export type ReviewedTool = Pick<Tool, 'name' | 'extension' | 'inputSchema' | 'schemaHash'> &
+export type ReviewedTool = Pick<Tool, 'name' | 'extension' | 'inputSchema' | 'schemaHash' | 'title' | 'where'> &
   ToolTraits & { destination?: Destination };
 
 export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);
@@ -20,9 +20,20 @@ export function changedDestination(before?: Destination, now?: Destination): key
 
 /** The tool as its card recorded it. A card of format 1 recorded no traits, and so claims none. */
 export function toolOnCard(approval: Approval, server = approval.destination?.server): ReviewedTool {
-  const { tool: name, extension, schema: inputSchema, schemaHash, traits } = approval;
+  const { tool: name, extension, schema: inputSchema, schemaHash, traits, title, where } = approval;
   const destination = approval.destination && server ? { ...approval.destination, server } : undefined;
-  return { name, extension, inputSchema, schemaHash, destination, readOnly: false, harmless: false, ...traits };
+  return {
+    name,
+    extension,
+    inputSchema,
+    schemaHash,
+    title,
+    where,
+    destination,
+    readOnly: false,
+    harmless: false,
+    ...traits,
+  };
 }
 
 /** A tool's traits for this call. Once it has a card, nothing that a server says makes it more harmless than it was. */

@@ -1,6 +1,6 @@
 import type { Args, Where } from '../session/events.ts';
 
-export const CARD_VERBS = ['approve', 'always', 'glass', 'deny', 'reason', 'edit', 'resend'] as const;
+export const CARD_VERBS = ['approve', 'always', 'glass', 'deny', 'reason', 'edit', 'resend', 'why'] as const;
 export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
 /** No call starts while one of these is on its way, since it may be meant to keep that very call from running. */
 export const VETO_VERBS = ['stop', 'deny', 'reason', 'edit'] as const;
@@ -35,4 +35,12 @@ export interface Press {
   target: ButtonTarget;
   text?: string;
   args?: Args;
+  /** What a form held that could no longer be read, since what it was for had changed. */
+  typed?: string;
 }
+
+/** A form's values, for its author to copy from. */
+export const fieldsToText = (fields: Args): string =>
+  Object.entries(fields)
+    .map(([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`)
+    .join('\n');

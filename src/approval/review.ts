@@ -1,13 +1,15 @@
 // Whether a call may be sent now. All of a call's requirements are checked here, afresh each time.
+
 import { messageOf } from '../config/errors.ts';
 import type { Verdict } from '../policy/decide.ts';
+import { rulesOf } from '../session/audit.ts';
 import type { Args, Draft, Requirement, Vote } from '../session/events.ts';
 import type { Call } from '../session/state.ts';
 import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
 import { type Requesters, requesterProblem, requestersOf } from './requesters.ts';
-import { counts, isMet, votingGroups } from './tally.ts';
+import { counts, isMet, lacksReason, votingGroups } from './tally.ts';
 import { isWrite, judgeCall } from './verdict.ts';
 
 export interface Proposal {
@@ -21,8 +23,8 @@ export interface Proposal {
 
 /** `args` are as rules and people saw them. */
 export type Review =
-  | { kind: 'permit'; why: string; args: Args }
-  | { kind: 'deny'; reason: string; rule?: string; args?: Args }
+  | { kind: 'permit'; why: string; ruleName?: string; args: Args }
+  | { kind: 'deny'; reason: string; rule?: string; ruleName?: string; args?: Args }
   /** Nothing is wrong with the call, and it cannot run. */
   | { kind: 'refuse'; reason: string }
   | { kind: 'wait'; events: Draft[] };
@@ -33,8 +35,13 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const { tool } = proposal;
   const args = shownArguments(call, tool, proposal.args);
   const verdict = await judgeCall(context, session, call, tool, args);
-  if (verdict.kind === 'deny') return { kind: 'deny', reason: verdict.reason, rule: verdict.why, args };
-  if (verdict.kind === 'allow') return lastCheck(context, session, proposal, { why: verdict.why, args });
+  if (verdict.kind === 'deny')
+    return { kind: 'deny', reason: verdict.reason, rule: verdict.why, ruleName: verdict.name, args };
+  if (verdict.kind === 'allow')
+    return lastCheck(context, session, proposal, { why: verdict.why, ruleName: verdict.name, args });
+
+  if (session.state.run?.unattended && lacksReason(session.state, verdict.needs, []))
+    return { kind: 'deny', reason: 'It needs a reason, and no person asked for it.', ...rulesOf(verdict.needs), args };
 
   const request = newRevision(proposal, args, verdict, context.clock.now());
   if (request) return { kind: 'wait', events: [request] };
@@ -45,11 +52,16 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   // A card of format 1 is bound to its destination from here on.
   const { destination } = tool;
   const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
-  if (!needs.every((requirement) => isMet(requirement, votes, requesters))) return { kind: 'wait', events: pending };
+  const isApproved = needs.every((requirement) => isMet(requirement, votes, requesters));
+  if (!isApproved || lacksReason(session.state, needs, votes)) return { kind: 'wait', events: pending };
 
   const voters = votes.map(({ by }) => by.id).join(', ');
-  const why = `approved by ${voters} under ${needs.map(({ source }) => source).join('; ')}`;
-  const review = await lastCheck(context, session, proposal, { why, args });
+  const { rule, ruleName } = rulesOf(needs);
+  const review = await lastCheck(context, session, proposal, {
+    why: `approved by ${voters} under ${rule}`,
+    ruleName,
+    args,
+  });
   return review.kind === 'wait' ? { kind: 'wait', events: [...pending, ...review.events] } : review;
 }
 
@@ -66,7 +78,7 @@ function newRevision(
   if (approval?.hash === hash && !changed) return undefined;
   return {
     type: 'approval_requested',
-    ...{ call: call.id, tool: tool.name, extension: tool.extension, args, hash },
+    ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
     ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed },
     ...deadlineFor(needs, approval, now),
@@ -107,7 +119,7 @@ async function lastCheck(
   context: ApprovalContext,
   session: SessionView,
   { call, tool, outage }: Proposal,
-  permit: { why: string; args: Args },
+  permit: { why: string; ruleName?: string; args: Args },
 ): Promise<Review> {
   const { approval } = call;
   let obstacle = outage;

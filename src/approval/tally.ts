@@ -1,4 +1,5 @@
 import type { Requirement, Vote } from '../session/events.ts';
+import { type Approval, mainAgent, type State } from '../session/state.ts';
 import type { Requesters } from './requesters.ts';
 
 type Voter = Pick<Vote, 'by' | 'groups'>;
@@ -33,3 +34,11 @@ export const approvals = (requirement: Requirement, votes: Vote[], requesters: R
 export const isMet = (requirement: Requirement, votes: Vote[], requesters: Requesters): boolean =>
   approvals(requirement, votes, requesters) >= requirement.count ||
   votes.some((vote) => vote.breakGlass && mayBreakGlass(requirement, vote));
+
+/** Whether a requirement still wants the requester's reason. Whoever breaks the glass gives their own. */
+export const lacksReason = (state: State, requirements: Requirement[], votes: Vote[]): boolean =>
+  !mainAgent(state).execution.reason &&
+  requirements.some((one) => one.reason && !votes.some((vote) => vote.breakGlass && mayBreakGlass(one, vote)));
+
+/** Whether a card can take no vote yet. */
+export const awaitsReason = (state: State, { needs, votes }: Approval): boolean => lacksReason(state, needs, votes);

@@ -28,7 +28,7 @@ export async function judgeCall(
     const reason = `A person must confirm it, because ${reasons[0]}, and this unattended run has no "by" group to ask.`;
     return { kind: 'deny', why: 'confirmation', reason };
   }
-  const needs = reasons.map((source) => ({ source, by, count: 1, requester: true }));
+  const needs = reasons.map((source) => ({ source, words: `${source}.`, by, count: 1, requester: true }));
   return strictest([verdict, { kind: 'ask', needs, byMode: false }]);
 }
 

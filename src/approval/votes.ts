@@ -6,14 +6,15 @@ import { NO_ACCESS, type UserAccess } from './context.ts';
 import { hasExpired } from './expiry.ts';
 import type { ButtonTarget, CARD_VERBS, Press } from './press.ts';
 import { requestersOf } from './requesters.ts';
-import { isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
+import { awaitsReason, isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
 
 export type CardVerb = (typeof CARD_VERBS)[number];
 
-export function offeredVerbs({ needs, byMode, postponed }: Approval): CardVerb[] {
+export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
+  const { needs, byMode, postponed } = approval;
   if (postponed) return ['resend', 'deny', 'edit', 'reason'];
-  const verbs: CardVerb[] = ['approve', 'deny', 'edit', 'reason'];
-  if (allowsGrant(needs, byMode)) verbs.push('always');
+  const verbs: CardVerb[] = [awaitsReason(state, approval) ? 'why' : 'approve', 'deny', 'edit', 'reason'];
+  if (verbs[0] === 'approve' && allowsGrant(needs, byMode)) verbs.push('always');
   if (needs.some(({ breakGlass }) => breakGlass)) verbs.push('glass');
   return verbs;
 }
@@ -25,6 +26,7 @@ const allowsGrant = (requirements: Requirement[], byMode: boolean) => byMode && 
 export function awaitedVoters(state: State, call: Call, members: (groups: string[]) => string[]): string[] {
   const { needs = [], votes = [] } = call.approval ?? {};
   const requesters = requestersOf(state, call);
+  if (call.approval && awaitsReason(state, call.approval)) return [requesters.current];
   return needs
     .filter((requirement) => !isMet(requirement, votes, requesters))
     .flatMap(({ by, requester }) =>
@@ -61,6 +63,11 @@ export function voteRefusal(
     const may = requirements.some((requirement) => mayBreakGlass(requirement, voter));
     return may ? undefined : 'You are not among those who may break the glass.';
   }
+  if (verb === 'why') {
+    if (!awaitsReason(state, approval)) return 'A reason has been given already.';
+    const hasAsked = access.admitted && requestersOf(state).all.includes(voter.by.id);
+    return hasAsked ? undefined : `The reason is for ${state.run?.requester.name} to give.`;
+  }
   const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
   if (verb !== 'approve' && verb !== 'always') {
     const isOwn = access.admitted && requesters.all.includes(voter.by.id);
@@ -69,6 +76,7 @@ export function voteRefusal(
     // An edit is a request of one's own.
     return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
   }
+  if (awaitsReason(state, approval)) return `${state.run?.requester.name} has yet to give a reason.`;
   if (!theirs.some((requirement) => mayApprove(requirement, voter, requesters))) {
     return named
       ? 'You asked for this call or edited it, so someone else must approve it.'
@@ -95,6 +103,8 @@ export function voteEvents(
       return text ? [{ ...event, vote: { ...vote, breakGlass: text } }] : [];
     case 'edit':
       return args ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }] : [];
+    case 'why':
+      return text ? [{ type: 'reason_given', call: call.id, by, text }] : [];
     case 'resend':
       return [{ type: 'call_resumed', call: call.id, by }];
     default: {

@@ -1,7 +1,7 @@
 import { type ButtonTarget, VERBS, type Verb } from '../approval/press.ts';
 import type { Button } from './port.ts';
 
-const WITH_FORM: Verb[] = ['reason', 'edit', 'glass', 'again', 'reply', 'answer', 'fill', 'run'];
+const WITH_FORM: Verb[] = ['reason', 'why', 'edit', 'glass', 'again', 'reply', 'answer', 'fill', 'run'];
 
 export function encodeTarget({
   verb,

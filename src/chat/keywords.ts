@@ -6,6 +6,7 @@ export const KEYWORDS = {
   tools: 'Each tool, and how far it has come',
   trace: 'The timeline of a thread',
   stop: 'Stop the run, and withdraw its cards',
+  new: 'Begin a fresh session in this thread',
   mute: 'In this thread, answer only when mentioned',
   unmute: 'Follow this thread again',
   usage: 'Tokens spent',

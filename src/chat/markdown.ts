@@ -22,3 +22,11 @@ export const withinLexingTime = <T>(markdown: string, work: () => T): T =>
   markdown.length <= 300 && !MARKS.test(markdown)
     ? work()
     : withTimeLimit(MAX_LEXING_MS, `its Markdown takes over ${MAX_LEXING_MS} ms to read`, work);
+
+const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'", nbsp: '\u00a0' };
+
+/** The lexer leaves entities as they are written, for a browser to read. */
+export const decodeEntities = (text: string): string =>
+  text.replace(/&(?:(amp|lt|gt|quot|apos|nbsp)|#(\d{2,5}|x[\da-f]{2,5}));/gi, (written, name, number) =>
+    name ? (ENTITIES[name] ?? written) : String.fromCodePoint(Number(`0${number}`)).toWellFormed(),
+  );

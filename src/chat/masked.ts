@@ -5,7 +5,12 @@ import type { Adapter, Card, Content, Field, InboundHandler, Reply } from './por
 
 function maskCard({ maskData, mask }: Secrets, card: Card): Card {
   const buttons = card.buttons?.map((button) => ({ ...button, label: mask(button.label) }));
-  return { ...card, lines: maskData(card.lines), ...(buttons && { buttons }) };
+  return {
+    ...card,
+    lines: maskData(card.lines),
+    ...(card.calls && { calls: card.calls.map((call) => ({ ...call, line: maskData(call.line) })) }),
+    ...(buttons && { buttons }),
+  };
 }
 
 async function maskContent(secrets: Secrets, content: Content): Promise<Content> {

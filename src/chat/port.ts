@@ -1,13 +1,15 @@
 // All that an adapter may know of Skein. An adapter translates and draws; it decides nothing.
 import type { RequestListener } from 'node:http';
 
+export { imageTypeOf } from '../common/media.ts';
 export { createQueue } from '../common/queue.ts';
 export { clip } from '../common/text.ts';
+export { formatTime } from '../config/duration.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
 export type { IdSyntax } from '../config/ids.ts';
-export { meansStop } from './keywords.ts';
-export { isTooComplex, withinLexingTime, withoutDeepNesting } from './markdown.ts';
+export { keywordOf, meansStop } from './keywords.ts';
+export { decodeEntities, isTooComplex, withinLexingTime, withoutDeepNesting } from './markdown.ts';
 export { createRecent, type Recent } from './recent.ts';
 
 /** A person or a group, with its platform: `slack:U0123`, `slack:S0456`, `discord:42`, `discord:role:789`. */
@@ -21,8 +23,14 @@ export interface Where {
 
 export type Place = Required<Where>;
 
-/** Always drawn as literal text. Only `mention` notifies anyone, and `link` is a URL shown as itself. */
-export type Span = string | { strong: string } | { code: string } | { link: string } | { mention: Principal };
+/** Always drawn as literal text. Only `mention` notifies anyone. A `time`, in ms, is shown in the reader's own zone. */
+export type Span =
+  | string
+  | { strong: string }
+  | { code: string }
+  | { link: string; label?: string }
+  | { mention: Principal }
+  | { time: number };
 
 /** A line of spans, or preformatted text. */
 export type Line = Span[] | { block: string };
@@ -39,16 +47,20 @@ export interface Card {
   buttons?: Button[];
   /** A run cannot go on until someone answers this card. */
   blocking?: boolean;
+  /** On a run's status, where the platform `listsCalls`: every call so far, and last a note on the run itself. */
+  calls?: { id: string; line: Span[]; state: 'waiting' | 'running' | 'ended' }[];
 }
 
 export interface Field {
   key: string;
   label: string;
   hint?: string;
-  kind: 'text' | 'multiline' | 'number' | 'boolean' | 'date' | 'select' | 'file';
+  kind: 'text' | 'multiline' | 'number' | 'boolean' | 'date' | 'select' | 'multiselect' | 'file';
   required: boolean;
   options?: string[];
-  /** What the field holds when the form opens. */
+  /** What to call each option, where that is not the option itself. */
+  titles?: string[];
+  /** What the field holds when the form opens: an answer that its control can hold, as `Answers` would have it. */
   value?: string;
 }
 
@@ -100,6 +112,8 @@ export interface Message extends Post {
   repliesTo?: Post;
   /** Its channel is a direct message or a private one. */
   private: boolean;
+  /** A URL that opens it, on a platform that has them. */
+  link?: string;
 }
 
 interface Interaction {
@@ -126,7 +140,7 @@ export interface Submission extends Interaction {
   values: Answers;
 }
 
-/** By field key. A blank field is absent, a boolean is `true` or `false`, and a date is `YYYY-MM-DD`. */
+/** By field key. A blank field is absent, a boolean is `true` or `false`, a date is `YYYY-MM-DD`, and several options are one to a line. */
 export type Answers = Record<string, string | Attachment>;
 
 /** What to show the one person who acted: a form, a private card, or what is wrong with each field they sent. */
@@ -200,6 +214,8 @@ export interface Finding {
 export interface Adapter {
   platform: string;
   limits: PlatformLimits;
+  /** It cannot edit a message, and draws a status from `Card.calls`. */
+  listsCalls?: boolean;
   /**
    * Makes Markdown fit for the platform, and unable to notify anyone. For text that ends in white space, the result
    * must start the result for any longer text, on a platform whose streams can only append.

@@ -72,6 +72,10 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       return `subagent   ${event.call}: ${event.title}`;
     case 'approval_requested':
       return `asked      ${event.call} ${event.tool} ${json(event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}`;
+    case 'reason_given':
+      return `reason     ${event.call} by ${event.by.name}: ${oneLine(event.text)}`;
+    case 'session_renewed':
+      return `session    begun afresh by ${event.by.name}`;
     case 'vote_cast':
       return `vote       ${event.call} ${event.vote.breakGlass ? 'glass broken' : 'approved'} by ${event.vote.by.name}`;
     case 'vote_refused':

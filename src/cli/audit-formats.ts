@@ -27,6 +27,8 @@ function readable(record: AuditRecord): string {
     head.filter(Boolean).join('  '),
     context.filter(Boolean).join(', '),
     record.rule && `rule: ${record.rule}`,
+    record.ruleName && `rule name: ${record.ruleName}`,
+    record.requestReason && `asked for because: ${record.requestReason}`,
     record.reason && `reason: ${record.reason}`,
     args && `args: ${JSON.stringify(args)}`,
   ];
@@ -50,6 +52,8 @@ const COLUMNS = [
   'rule',
   'outcome',
   'reason',
+  'ruleName',
+  'requestReason',
 ] as const satisfies (keyof AuditRecord)[];
 
 const FORMULA = /^\s*[=+\-@＝＋－＠]/;

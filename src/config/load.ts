@@ -56,7 +56,7 @@ export function readSettings(file: YamlFile, ids: Ids): Settings {
   const entries = (file.data as Partial<Settings> | null)?.extensions ?? {};
   for (const [key, entry] of Object.entries(entries)) if (entry?.constructor === Object) entry.name ??= key;
   const written = file.check(settingsSchema(ids));
-  const problems = [...unknownGroups(written, ids), ...clashingExtensions(written)];
+  const problems = [...unknownGroups(written, ids), ...clashingExtensions(written), ...clashingRules(written)];
   if (problems.length > 0) throw new InputError(problems.map(([path, text]) => file.at(path, text)).join('\n'));
   return written;
 }
@@ -85,5 +85,13 @@ function clashingExtensions({ extensions }: Settings): Problem[] {
     const prefix = prefixes[index] as string;
     if (prefixes.indexOf(prefix) === index) return [];
     return [[['extensions', key], `another extension has the tool prefix "${prefix}" too. Rename one.`]];
+  });
+}
+
+function clashingRules({ rules }: Settings): Problem[] {
+  const names = rules.map(({ name }) => name?.toLowerCase());
+  return names.flatMap((name, index): Problem[] => {
+    const first = names.indexOf(name);
+    return name && first < index ? [[['rules', index, 'name'], `rules[${first}] has this name too. Rename one.`]] : [];
   });
 }

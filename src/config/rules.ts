@@ -19,6 +19,8 @@ export const approval = strict({
   requester: z.boolean().default(true),
   expires: duration.optional(),
   break_glass: people.optional(),
+  /** The requester must say why, before anyone is notified. */
+  reason: z.boolean().optional(),
 }).refine(
   ({ by, count, requester }) => by || (count === 1 && requester),
   'can never be met: with no "by", only the requester approves. Add by: [GROUP].',
@@ -26,6 +28,7 @@ export const approval = strict({
 
 export const ruleSchema = ({ channel }: Ids) =>
   strict({
+    name: z.string().trim().min(1).max(100, 'must be at most 100 characters.').optional(),
     tool: listOf(z.string().min(1)),
     when: z.record(z.string(), z.unknown()).optional(),
     channels: listOf(channel).optional(),

@@ -21,6 +21,7 @@ export interface ToolProvider {
 
 export interface ProvidedTool extends DeclaredTraits {
   name: string;
+  title?: string;
   description?: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;

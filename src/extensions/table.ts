@@ -74,6 +74,8 @@ function describe(own: ProvidedTool, extension: Extension, destination: Destinat
     ...{ inputSchema, outputSchema, schemaHash: shortHash(inputSchema) },
     ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, startsSubagent, changesTools },
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
+    title: own.title,
+    where: extension.description,
     frontend: extension.type === 'frontend',
   };
 }

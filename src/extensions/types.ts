@@ -145,6 +145,9 @@ export interface Tool extends ToolTraits {
   modelName: string;
   extension: string;
   ownName: string;
+  /** What people call it, and what its extension says of itself, such as which cluster it reaches. */
+  title?: string;
+  where?: string;
   description: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
@@ -169,6 +172,8 @@ export interface Elicitation {
   message: string;
   schema?: JsonSchema;
   url?: string;
+  /** How long it waits for its answer. */
+  waitsMs: number;
 }
 
 export interface ElicitationAnswer {

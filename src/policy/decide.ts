@@ -2,6 +2,7 @@ import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Args, Requirement, ToolTraits } from '../session/events.ts';
 import { foldCase, glob, match } from './match.ts';
+import { conditionsInWords, doubtInWords } from './words.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
 
@@ -23,9 +24,10 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   granted: boolean;
 }
 
+/** `name` is that of the rule that decided. */
 export type Verdict =
-  | { kind: 'allow'; why: string }
-  | { kind: 'deny'; why: string; reason: string }
+  | { kind: 'allow'; why: string; name?: string }
+  | { kind: 'deny'; why: string; name?: string; reason: string }
   | { kind: 'ask'; needs: Requirement[]; byMode: boolean };
 
 /** Allow, ask or deny. The order of the rules never matters. */
@@ -41,17 +43,17 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
     .map((rule, index) => ({ ...rule, source: describeRule(rule, index) }))
     .filter((rule) => applies(rule, facts));
   const denial = rules.find(({ deny }) => deny);
-  if (denial) {
-    return { kind: 'deny', why: denial.source, reason: denial.deny === true ? 'A rule forbids it.' : `${denial.deny}` };
-  }
+  if (denial) return { kind: 'deny', why: denial.source, name: denial.name, reason: refusalOf(denial, facts.args) };
   if (policy.mode === 'chat') return { kind: 'deny', why: 'mode chat', reason: 'Tools are off in chat mode.' };
-  const requirements = rules.flatMap(({ approve, source }) => (approve ? [toRequirement(approve, source)] : []));
+  const requirements: Requirement[] = rules.flatMap((rule) =>
+    rule.approve ? { ...toRequirement(rule.approve, rule.source, whyItAsks(rule, facts.args)), name: rule.name } : [],
+  );
   const defaultApproval = extension?.default_approve ?? policy.default_approve;
   const { alwaysAsks } = facts;
   if (requirements.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
-    requirements.push(toRequirement(defaultApproval, alwaysAsks.action));
+    requirements.push(toRequirement(defaultApproval, alwaysAsks.action, `${alwaysAsks.action} always needs approval.`));
   if (requirements.length > 0) return ask(requirements, false, facts);
-  if (rules[0]) return { kind: 'allow', why: rules[0].source };
+  if (rules[0]) return { kind: 'allow', why: rules[0].source, name: rules[0].name };
 
   const source = `mode ${policy.mode}`;
   if (policy.mode === 'auto') return { kind: 'allow', why: source };
@@ -59,7 +61,8 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   if (policy.mode === 'smart_approve' && isTrustedReadOnly(policy, facts.extension, isHarmless(facts, facts.args))) {
     return { kind: 'allow', why: `${source}: read-only, or confined to the sandbox` };
   }
-  const requirement = toRequirement(defaultApproval, source);
+  const words = policy.mode === 'approve' ? 'every call needs approval here.' : 'this tool may make changes.';
+  const requirement = toRequirement(defaultApproval, source, words);
   if (facts.granted && !requirement.by) return { kind: 'allow', why: 'allowed for this thread' };
   return ask([requirement], true, facts);
 }
@@ -138,6 +141,21 @@ function describeRule({ tool, when }: Rule, index: number): string {
   return `rule ${index + 1}: ${tool.join(', ')}${when ? ` when ${JSON.stringify(when)}` : ''}`;
 }
 
-function toRequirement({ by, count, requester, expires, break_glass }: ApprovalRule, source: string): Requirement {
-  return { source, by, count, requester, expiresMs: expires, breakGlass: break_glass };
+function refusalOf(rule: Rule, args: Args): string {
+  const { name, deny } = rule;
+  const forbids = name
+    ? `The rule "${name}" forbids it.`
+    : `A rule forbids it${rule.when ? ` ${conditionsInWords(rule)}` : ''}.`;
+  const said = deny === true ? forbids : `${deny}${name ? ` (rule "${name}")` : ''}`;
+  return [said, doubtInWords(rule, args)].filter(Boolean).join(' ');
+}
+
+const whyItAsks = (rule: Rule, args: Args) =>
+  [rule.name ? `the rule "${rule.name}".` : `a rule asks ${conditionsInWords(rule)}.`, doubtInWords(rule, args)]
+    .filter(Boolean)
+    .join(' ');
+
+function toRequirement(rule: ApprovalRule, source: string, words: string): Requirement {
+  const { by, count, requester, expires, break_glass, reason } = rule;
+  return { source, words, by, count, requester, expiresMs: expires, breakGlass: break_glass, reason };
 }

@@ -11,14 +11,24 @@ export function describeVerdict(verdict: Verdict): string {
   return `ask ${verdict.needs.map(describeRequirement).join(', and ')}`;
 }
 
-function describeRequirement({ by, count, requester, expiresMs, breakGlass, source }: Requirement): string {
+function describeRequirement({
+  by,
+  count,
+  requester,
+  expiresMs,
+  breakGlass,
+  source,
+  name,
+  reason,
+}: Requirement): string {
   const terms = [
     by ? `${count} of ${by.join(' or ')}` : 'the requester',
     !requester && 'not the requester',
+    reason && 'with a reason',
     expiresMs && `within ${formatDuration(expiresMs)}`,
     breakGlass && `or ${breakGlass.join(' or ')} alone by breaking the glass`,
   ];
-  return `${terms.filter(Boolean).join(', ')} (${source})`;
+  return `${terms.filter(Boolean).join(', ')} (${name ? `"${name}", ` : ''}${source})`;
 }
 
 /** One way that something unknown may be. */

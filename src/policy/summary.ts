@@ -38,8 +38,8 @@ function decideGiven(policy: Policy, { name, extension, harmless, threadOnly }: 
   const same = met && conditionsOf(met);
   // Every rule keeps its place, and so its number.
   const rules = policy.rules.map((rule): Rule => {
-    const { tool, allow, deny, approve } = rule;
-    return ['', same].includes(conditionsOf(rule)) ? { tool, allow, deny, approve } : { tool: [] };
+    const { name, tool, allow, deny, approve } = rule;
+    return ['', same].includes(conditionsOf(rule)) ? { name, tool, allow, deny, approve } : { tool: [] };
   });
   const { allow: groups = [], channels: [channel = ''] = [] } = policy.extensions[extension]?.access ?? {};
   const call = { tool: name, extension, harmless, threadOnly, args: {} };

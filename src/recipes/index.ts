@@ -4,6 +4,7 @@ export { findRecipeFiles } from './find.ts';
 export { freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
+export { isRequired, normalise, toBoolean } from './parameter.ts';
 export { checkStep, checkTemplate, holds, renderText, stepArguments, stepRuns } from './run.ts';
 export { withValuesInPlace } from './shell.ts';
 export { render, TOO_SLOW } from './template/render.ts';

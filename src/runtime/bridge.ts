@@ -31,6 +31,7 @@ export interface UnreadInputs<Input> {
 export interface OpenSession extends Session {
   /** Gives a slash command's session its thread. */
   bind(place: Pick<Thread, 'thread' | 'private'>): Promise<void>;
+  isReadable: Presenter['isReadable'];
   /** The whole log. */
   events(): Promise<Event[]>;
   /** The worker before this one died, so its last acts may or may not have taken effect. */
@@ -57,6 +58,8 @@ export interface Presenter {
   onLive(live: LiveUpdate): void;
   /** The log has been read up to `state`, so drawing may begin. */
   start(state: State): void;
+  /** Whether all of a call's card can be read in a channel. Nothing while the rest of it is on its way. */
+  isReadable(call: string, revision: number, channel: string): boolean | undefined;
   idle(): boolean;
   snapshot(): string;
   /** Draws no more. Resolves when the call in flight has ended. */

@@ -46,7 +46,7 @@ export async function pruneOldData(
 /** Goes by the disk, since a session may have been pruned by another replica, or just before a crash. */
 async function removeOrphanedFolders(folder: string, { db }: Database, before: number) {
   for (const name of await readdir(folder).catch(() => [])) {
-    const id = name.match(/^([0-9a-f]{12})(\.copied)?$/)?.[1];
+    const id = name.match(/^([0-9a-f]{12})(-\d+)?(\.copied)?$/)?.[1];
     const stats = await lstat(join(folder, name)).catch(() => undefined);
     if (id && stats && stats.mtimeMs < before && !(await readThread(db, id)))
       await rm(join(folder, name), { recursive: true, force: true });

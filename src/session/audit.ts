@@ -1,7 +1,7 @@
-import { type Args, type Event, MAIN } from './events.ts';
+import { type Args, type Event, MAIN, type Requirement } from './events.ts';
 import { unknownWrite } from './execution.ts';
 import { channelOf, type Thread } from './session.ts';
-import { type FailedRun, failedRun, type State } from './state.ts';
+import { type FailedRun, failedRun, mainAgent, type State } from './state.ts';
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {
@@ -23,6 +23,10 @@ export interface AuditRecord {
   rule?: string;
   outcome?: string;
   reason?: string;
+  /** The names of the rules in `rule`, of those that have one. */
+  ruleName?: string;
+  /** Why the run was asked for. */
+  requestReason?: string;
 }
 
 /** What the audit keeps of an event, if anything. `state` is as it was before the event. */
@@ -41,6 +45,7 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
     run: event.run,
     ...(call && { recipe: recipe?.name, recipeHash: recipe?.hash, call: call.id }),
     tool: 'tool' in event ? event.tool : call?.tool,
+    requestReason: call && mainAgent(state).execution.reason,
     ...facts,
   };
 }
@@ -52,7 +57,9 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return { requester: event.from.id, run: undefined, recipe: name, recipeHash: hash, args: values };
     }
     case 'approval_requested':
-      return { args: event.args, revision: event.revision, rule: event.needs.map(({ source }) => source).join('; ') };
+      return { args: event.args, revision: event.revision, ...rulesOf(event.needs) };
+    case 'reason_given':
+      return { reason: event.text, requestReason: event.text };
     case 'vote_cast': {
       const { breakGlass } = event.vote;
       const outcome = breakGlass ? 'break_glass' : event.forThread ? 'approved_for_thread' : 'approved';
@@ -64,9 +71,15 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'call_started':
       return { args: event.args };
     case 'call_permitted':
-      return { args: event.args, rule: event.why };
+      return { args: event.args, rule: event.why, ruleName: event.ruleName };
     case 'call_finished':
-      return { outcome: event.outcome, rule: event.rule, args: event.args, reason: event.reason };
+      return {
+        outcome: event.outcome,
+        rule: event.rule,
+        ruleName: event.ruleName,
+        args: event.args,
+        reason: event.reason,
+      };
     case 'question_answered':
       return { outcome: event.answer.kind };
     case 'account_connected':
@@ -76,6 +89,7 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'outcome_resolved':
       return { ...aboutUnknownWrite(failedRun(state, event.of)), outcome: event.resolution, reason: event.note };
     case 'call_resumed':
+    case 'session_renewed':
     case 'stop_requested':
     case 'requests_withdrawn':
       return {};
@@ -97,3 +111,8 @@ function aboutUnknownWrite(failed: FailedRun | undefined): Partial<AuditRecord> 
     args: call && JSON.parse(call.input),
   };
 }
+
+export const rulesOf = (needs: Requirement[]): { rule: string; ruleName?: string } => ({
+  rule: needs.map(({ source }) => source).join('; '),
+  ruleName: needs.flatMap(({ name }) => name ?? []).join('; ') || undefined,
+});

@@ -71,12 +71,17 @@ export interface ModelCall {
 export interface Requirement {
   /** The rule or the mode that asks for it, in words. */
   source: string;
+  /** The same for a card, and the rule's own name. */
+  words?: string;
+  name?: string;
   /** Absent when the requester approves. */
   by?: string[];
   count: number;
   requester: boolean;
   expiresMs?: number;
   breakGlass?: string[];
+  /** The requester must have given a reason. */
+  reason?: boolean;
 }
 
 /** What the gate needs to know of a tool, so that it never has to know one by name. */
@@ -112,6 +117,8 @@ export interface Vote {
   groups: string[];
   /** The typed reason of someone who goes alone. */
   breakGlass?: string;
+  /** They also allowed the tool for the thread. */
+  forThread?: boolean;
 }
 
 export interface Question {
@@ -123,6 +130,7 @@ export interface Question {
   url?: string;
   /** An MCP server asks it in the middle of a call. */
   fromServer?: boolean;
+  expiresAt?: number;
 }
 
 export type QuestionAnswer =
@@ -180,7 +188,7 @@ export interface ToolSnapshot {
 
 interface EventBodies {
   // What people say. The first three wait in the queue for a run.
-  message: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
+  message: { from: Person; text: string; files?: FileRef[]; bot?: boolean; link?: string };
   recipe_requested: {
     from: Person;
     recipe: RecipeRef;
@@ -198,6 +206,8 @@ interface EventBodies {
   /** `renamed` has the name that a file got, where the folder had its own already. */
   uploads_placed: { names: string[]; renamed?: Record<string, string> };
   muted: { on: boolean };
+  /** The thread goes on as if nothing had been said or run in it. */
+  session_renewed: { by: Person };
   /** Skein's own words: to the thread, or with `to`, to one person alone. */
   notice: {
     text: string;
@@ -253,6 +263,8 @@ interface EventBodies {
     usage: Usage;
     truncated?: boolean;
   };
+  /** What the model had written when it was stopped. */
+  reply_stopped: { text: string };
   /** Once in a run for each model that could not answer. */
   fallback_used: { model: string; fallback: string; reason: string };
   history_summarised: { model: string; summary: string; turns: number; usage: Usage };
@@ -285,6 +297,9 @@ interface EventBodies {
     needs: Requirement[];
     /** The mode asked, and no rule did. */
     byMode: boolean;
+    /** The tool's title, and its extension's description. */
+    title?: string;
+    where?: string;
     /** Both are absent from a card of format 1. */
     traits?: ToolTraits;
     destination?: Destination;
@@ -294,7 +309,10 @@ interface EventBodies {
     remindAt?: number;
   };
   vote_cast: { call: string; revision: number; vote: Vote; forThread?: boolean };
-  vote_refused: { call: string; by: Person; reason: string; where?: Where };
+  /** `typed` is what they had written in the form, which is given back to them. */
+  vote_refused: { call: string; by: Person; reason: string; where?: Where; typed?: string };
+  /** It holds for the rest of the request. */
+  reason_given: { call: string; by: Person; text: string };
   /** The gate looked again, and the votes that still count are too few. */
   approval_pending: { call: string; needs: Requirement[]; votes: Vote[]; destination?: Destination };
   /** It is approved, and could not be sent. It keeps its votes until someone has it tried again. */
@@ -308,7 +326,7 @@ interface EventBodies {
 
   // Permitted, and executed.
   /** `unchecked` names the parts of the tool's schema that could not be read, and were left to its server. */
-  call_permitted: { call: string; tool: string; args: Args; why: string; unchecked?: string[] };
+  call_permitted: { call: string; tool: string; args: Args; why: string; ruleName?: string; unchecked?: string[] };
   call_started: { call: string; tool: string; args: Args; repeatable: boolean };
   call_finished: {
     call: string;
@@ -325,6 +343,7 @@ interface EventBodies {
     reason?: string;
     by?: Person;
     rule?: string;
+    ruleName?: string;
     args?: Args;
   };
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Args, DraftOf, Event, EventOf } from './events.ts';
-import type { Agent, Call, State, StepState, UnknownWrite } from './state.ts';
+import { type Agent, type Call, mainAgent, type State, type StepState, type UnknownWrite } from './state.ts';
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
@@ -20,9 +20,13 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       if (step) step.cardTraits ??= event.traits ?? {};
       break;
     case 'vote_cast':
-      approval?.votes.push(event.vote);
+      approval?.votes.push(event.forThread ? { ...event.vote, forThread: true } : event.vote);
       if (event.forThread)
         state.grants.push({ user: event.vote.by.id, tool: call.tool, destination: approval?.destination });
+      call.phase = 'new';
+      break;
+    case 'reason_given':
+      mainAgent(state).execution.reason = event.text;
       call.phase = 'new';
       break;
     case 'approval_pending':

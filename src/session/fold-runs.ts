@@ -12,14 +12,23 @@ import {
 import { stepOf } from './fold-calls.ts';
 import { describeStep, requesterTurn } from './fold-recipe.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
-import { type Agent, type Execution, failedRun, mainAgent, newAgent, type QueuedRequest, type State } from './state.ts';
+import {
+  type Agent,
+  type Execution,
+  failedRun,
+  mainAgent,
+  newAgent,
+  newState,
+  type QueuedRequest,
+  type State,
+} from './state.ts';
 
 const MAX_FAILED = 10;
 
 const SENT_BEFORE_STOP =
   'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
-export function queueMessage(state: State, { seq, from, at, text, files, bot }: EventOf<'message'>): void {
+export function queueMessage(state: State, { seq, from, at, text, files, bot, link }: EventOf<'message'>): void {
   const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
   enqueue(state, {
     kind: 'message',
@@ -27,7 +36,7 @@ export function queueMessage(state: State, { seq, from, at, text, files, bot }: 
     from,
     unattended: bot,
     turns,
-    execution: newExecution(seq, bot ? [] : [from]),
+    execution: { ...newExecution(seq, bot ? [] : [from]), link },
   });
 }
 
@@ -38,6 +47,7 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   const execution = {
     ...newExecution(seq, distinctPeople(people), recipe),
     approvers: trigger?.by,
+    reason: trigger?.id.replace(':', ' '),
     headless: headless || Boolean(trigger),
   };
   state.trigger ??= trigger;
@@ -172,4 +182,11 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
     earlier ? { ...resumed(unfinished(earlier), requesters), recipe } : newExecution(seq, requesters, recipe),
   );
   state.agents[id] = agent;
+}
+
+/** What guards a write, and what has been spent, stay. */
+export function renewSession(state: State): void {
+  const { seq, unknownWrites, present, talking, muted, trigger, updates, usage, renewals } = state;
+  const kept = { seq, unknownWrites, present, talking, muted, trigger, updates, usage, renewals: renewals + 1 };
+  Object.assign(state, { ...newState(), unanswered: undefined, ...kept });
 }

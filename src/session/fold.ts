@@ -8,6 +8,7 @@ import {
   queueMessage,
   queueRecipe,
   queueRetry,
+  renewSession,
   resolveOutcome,
   startRun,
   startSubagent,
@@ -87,10 +88,17 @@ export function fold(state: State, event: Event): void {
     case 'muted':
       state.muted = event.on;
       break;
+    case 'session_renewed':
+      renewSession(state);
+      break;
+    case 'reply_stopped':
+      agent.history.push({ kind: 'note', text: `You were stopped in the middle of this answer:\n${event.text}` });
+      break;
     case 'run_started':
       startRun(state, event);
       break;
     case 'messages_joined':
+      agent.execution.link = joiningMessages(state).at(-1)?.execution.link ?? agent.execution.link;
       moveToHistory(state, joiningMessages(state));
       agent.execution.position = { at: 'think' };
       break;

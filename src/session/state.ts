@@ -31,6 +31,10 @@ export interface Execution {
   requesters: Person[];
   /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
   approvers?: string[];
+  /** Why it was asked for: a requester's words, or its trigger's name. */
+  reason?: string;
+  /** To the latest message that asked for it. */
+  link?: string;
   /** Nobody is there to write a first message. */
   headless?: boolean;
   /** It was asked for before a Stop, so its requester must confirm each write. */
@@ -210,6 +214,8 @@ export interface State {
   present: string[];
   talking: string[];
   muted: boolean;
+  /** How often the session was begun afresh. */
+  renewals: number;
   /** Messages from bots since the last from a person. */
   botTurns: number;
   /** Tools that a person allowed for this thread. */
@@ -255,6 +261,7 @@ export const newState = (): State => ({
   present: [],
   talking: [],
   muted: false,
+  renewals: 0,
   botTurns: 0,
   grants: [],
   switches: {},

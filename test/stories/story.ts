@@ -112,12 +112,14 @@ function watchChat({ world, told }, pauses, fake) {
     if (index) Object.assign(world.history[index], { refused: shown });
   };
   fake.onDrawn = (message) => {
-    const { buttonIds, card, shown } = message;
+    const { buttonIds, shown } = message;
     const revision = buttonIds.Deny;
     if (!revision || world.history.some((entry) => entry.revision === revision)) return;
-    const args = JSON.parse(card.lines.find((line) => line.block).block);
+    const args = Object.fromEntries(
+      [...shown.matchAll(/^(id|canary): (\S+)$/gm)].map(([, key, json]) => [key, JSON.parse(json)]),
+    );
     const { server, readOnly } = world;
-    const seen = { at: world.now(), expires: shown.includes('Expires at'), server, readOnly };
+    const seen = { at: world.now(), expires: shown.includes('Expires '), server, readOnly };
     world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
     told.push(`  a card shows ${JSON.stringify(args)}`);
   };

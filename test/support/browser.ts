@@ -61,8 +61,7 @@ export async function openPlayground(setup = {}, pageOptions = {}) {
   async function fill(answers) {
     for (const [key, value] of Object.entries(answers)) {
       const type = await field(key).evaluate((control) => control.type);
-      if (type === 'select-one') await field(key).selectOption(value);
-      else if (type === 'checkbox') await field(key).setChecked(value);
+      if (type.startsWith('select')) await field(key).selectOption([value].flat().map(String));
       else if (type === 'file') await field(key).setInputFiles(value);
       else await field(key).fill(value);
     }

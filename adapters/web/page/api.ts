@@ -1,15 +1,16 @@
 import type { Place, Principal } from '../../../src/chat/port.ts';
 import type { Action } from '../actions.ts';
-import type { Completion, DemoWorkspace, FileLink, Inspection, Outcome, Update } from '../wire.ts';
+import type { Completion, DemoWorkspace, FileLink, Inspection, Outcome, Updates } from '../wire.ts';
 
 /** Who acts, and where. */
 export type Viewer = Place & { user: Principal };
 
-export const STOPPED = 'The playground has stopped. Start it again, and open its new link.';
+const POLL_MS = 100;
+const STOPPED = 'The playground has stopped. Start it again, and open its new link.';
 
 const address = (route: string, query: Record<string, string> = {}) => `/api/${route}?${new URLSearchParams(query)}`;
 
-async function request<T>(url: string, body?: string | File): Promise<T> {
+async function request<T>(url: string, body?: string | ArrayBuffer): Promise<T> {
   const response = await fetch(url, { method: body === undefined ? 'GET' : 'POST', body }).catch(() => {
     throw new Error(STOPPED);
   });
@@ -31,13 +32,29 @@ export const completions = (viewer: Viewer) => request<Completion[]>(address('co
 
 export const inspection = (viewer: Viewer) => request<Inspection>(address('inspection', viewer));
 
-export const upload = (file: File) => request<FileLink>(address('file', { name: file.name, type: file.type }), file);
-
 export const fileAddress = ({ id }: FileLink): string => address('file', { id });
 
-/** Starts with every entry that `user` may see, and does so again after each reconnection. */
-export function follow(user: Principal, onUpdate: (update: Update) => void): EventSource {
-  const source = new EventSource(address('updates', { user }));
-  source.onmessage = ({ data }) => onUpdate(JSON.parse(data));
-  return source;
+export async function upload(file: File): Promise<FileLink> {
+  // Read first, since a fetch that cannot read its body fails just as one that finds no server.
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} has changed or moved since you chose it. Choose it again.`);
+  });
+  return request(address('file', { name: file.name, type: file.type }), bytes);
+}
+
+/** Gives every entry that `user` may see, and then each change, until the returned function is called. */
+export function follow(user: Principal, onUpdates: (updates: Updates) => void, onError: (error: unknown) => void) {
+  let isFollowing = true;
+  async function poll(after: number) {
+    const updates = await request<Updates>(address('updates', { user, after: `${after}` })).catch((error) => {
+      if (isFollowing) onError(error);
+    });
+    if (!isFollowing) return;
+    if (updates && updates.version !== after) onUpdates(updates);
+    setTimeout(poll, updates && !document.hidden ? POLL_MS : 10 * POLL_MS, updates?.version ?? after);
+  }
+  void poll(0);
+  return () => {
+    isFollowing = false;
+  };
 }

@@ -2,6 +2,8 @@ import type { Markup } from '../wire.ts';
 
 type Elements = HTMLElementTagNameMap;
 
+const TIME = { dateStyle: 'medium', timeStyle: 'short' } as const;
+
 /** A new element. A string among `children` becomes a text node, whatever it holds. */
 export function h<Name extends keyof Elements>(
   name: Name,
@@ -22,15 +24,20 @@ export function find<Name extends keyof Elements>(name: Name, id: string): Eleme
 
 export function render(markup: Markup): Node | string {
   if (typeof markup === 'string') return markup;
-  const { tag, href, start } = markup;
+  const { tag, href, start, time } = markup;
+  if (time) return h('time', { dateTime: new Date(time).toISOString() }, new Date(time).toLocaleString([], TIME));
   const children = markup.children.map(render);
   if (tag === 'a') return h(tag, { href, title: href, target: '_blank', rel: 'noreferrer' }, ...children);
+  if (tag === 'table') return h('div', { className: 'table', tabIndex: 0 }, h(tag, {}, ...children));
   return tag === 'ol' ? h(tag, { start }, ...children) : h(tag, {}, ...children);
 }
 
+export const isAtEnd = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolean =>
+  scrollHeight - scrollTop - clientHeight < 40;
+
 /** Makes a change, and keeps the end in view if the reader was there. */
 export function keepingEnd(scroller: HTMLElement, change: () => void): void {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+  const atEnd = isAtEnd(scroller);
   change();
   if (atEnd) scroller.scrollTop = scroller.scrollHeight;
 }

@@ -12,18 +12,29 @@ export interface FieldView {
   setError(message: string | undefined): void;
 }
 
-function controlFor({ kind, options = [], value = '' }: Field): Control {
+const option = (value: string, title: string, selected: boolean) => h('option', { value, selected }, title);
+
+function controlFor({
+  kind,
+  options = [],
+  titles = options,
+  value = '',
+}: Pick<Field, 'kind' | 'options' | 'titles' | 'value'>): Control {
+  const chosen = kind === 'multiselect' ? value.split('\n') : [value];
+  const choices = options.map((one, index) => option(one, titles[index] ?? one, chosen.includes(one)));
   switch (kind) {
     case 'multiline':
-      return h('textarea', { value, rows: 3 });
+      return h('textarea', { value, rows: Math.min(12, Math.max(3, value.split('\n').length)) });
     case 'select':
-      return h(
-        'select',
-        {},
-        ...['', ...options].map((one) => h('option', { value: one, selected: one === value }, one)),
-      );
+      return h('select', {}, option('', '', false), ...choices);
+    case 'multiselect': {
+      const list = h('select', { multiple: true, size: Math.min(8, choices.length) });
+      list.append(...choices);
+      return list;
+    }
+    // Unlike a checkbox, this can tell "no" from no answer.
     case 'boolean':
-      return h('input', { type: 'checkbox', checked: value === 'true' });
+      return controlFor({ kind: 'select', options: ['true', 'false'], titles: ['Yes', 'No'], value });
     case 'file':
       return h('input', { type: 'file' });
     case 'date':
@@ -36,8 +47,8 @@ function controlFor({ kind, options = [], value = '' }: Field): Control {
   }
 }
 
-export function createField(field: Field, index: number): FieldView {
-  const id = `field-${index}`;
+export function createField(field: Field): FieldView {
+  const id = `field-${crypto.randomUUID()}`;
   const control = Object.assign(controlFor(field), { id, name: field.key, ariaRequired: String(field.required) });
   const label = h('label', { htmlFor: id }, field.label, ...(field.required ? [] : [h('small', {}, ' optional')]));
   const hint = h('small', { id: `${id}-hint` }, field.hint ?? '');
@@ -49,7 +60,8 @@ export function createField(field: Field, index: number): FieldView {
     control,
     element: h('div', { className: 'field' }, label, hint, control, error),
     read() {
-      if (control instanceof HTMLInputElement && field.kind === 'boolean') return String(control.checked);
+      if (control instanceof HTMLSelectElement)
+        return [...control.selectedOptions].map(({ value }) => value).join('\n') || undefined;
       if (control instanceof HTMLInputElement && field.kind === 'file') return control.files?.[0];
       return control.value.trim() ? control.value : undefined;
     },

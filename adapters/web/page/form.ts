@@ -1,31 +1,76 @@
 import type { Form } from '../../../src/chat/port.ts';
+import type { Action } from '../actions.ts';
 import type { FileLink, Outcome } from '../wire.ts';
-import { act, upload, type Viewer } from './api.ts';
+import { upload, type Viewer } from './api.ts';
 import { h } from './dom.ts';
 import { createField, type FieldView } from './fields.ts';
 
-/** Opens a form as a dialog, which stays until Skein accepts the answers or the person gives up. */
-export function openForm(viewer: Viewer, form: Form): void {
+export interface Forms {
+  /** Does nothing if the thread has a form open, as after a double click. `loose` is that of the command that opened it. */
+  open(viewer: Viewer, form: Form, loose?: boolean): void;
+  /** Puts away the forms of other threads, as they are, and brings back this one's. */
+  switchTo(thread: string): void;
+}
+
+type Submit = (viewer: Viewer, action: Action) => Promise<Outcome>;
+
+/** Each form is a dialog, which stays with its thread until Skein accepts the answers or the person gives up. */
+export function createForms(submit: Submit): Forms {
+  const dialogs = new Map<string, HTMLDialogElement>();
+  let current = '';
+
+  function switchTo(thread: string) {
+    current = thread;
+    for (const [own, dialog] of dialogs) if (own !== thread) dialog.close();
+    dialogs.get(thread)?.showModal();
+  }
+
+  function open(viewer: Viewer, form: Form, loose?: boolean) {
+    if (dialogs.has(viewer.thread)) return;
+    function close(next?: Form) {
+      dialog.remove();
+      dialogs.delete(viewer.thread);
+      if (next) open(viewer, next, loose);
+    }
+    const dialog = createDialog(
+      form,
+      (values) => submit(viewer, { type: 'submit', form: form.id, values, loose }),
+      close,
+    );
+    dialogs.set(viewer.thread, dialog);
+    document.body.append(dialog);
+    if (viewer.thread === current) dialog.showModal();
+  }
+
+  return { open, switchTo };
+}
+
+type Send = (values: Record<string, string | FileLink>) => Promise<Outcome>;
+
+function createDialog(form: Form, sendValues: Send, onEnd: (next?: Form) => void): HTMLDialogElement {
   const views = form.fields.map(createField);
   const problem = h('p', { className: 'error', role: 'alert' });
   const submit = h('button', { className: 'primary' }, form.submit);
-  const cancel = h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel');
+  const cancel = h('button', { type: 'button', onclick: () => end() }, 'Cancel');
   const body = h(
     'form',
     {},
     h('h2', {}, form.title),
-    h('p', {}, form.intro ?? ''),
+    h('p', { className: 'intro' }, form.intro ?? ''),
     ...views.map(({ element }) => element),
     problem,
     h('div', { className: 'buttons' }, submit, cancel),
   );
-  const dialog: HTMLDialogElement = h('dialog', { ariaLabel: form.title, onclose: () => dialog.remove() }, body);
+  const dialog: HTMLDialogElement = h('dialog', { ariaLabel: form.title, oncancel: () => end() }, body);
+
+  function end(next?: Form) {
+    // Closing gives the focus back.
+    dialog.close();
+    onEnd(next);
+  }
 
   function show({ errors, form: next }: Outcome) {
-    if (!errors) {
-      dialog.close();
-      return next && openForm(viewer, next);
-    }
+    if (!errors) return end(next);
     const unplaced = new Map(Object.entries(errors));
     for (const { field, setError } of views) {
       setError(unplaced.get(field.key));
@@ -41,7 +86,7 @@ export function openForm(viewer: Viewer, form: Form): void {
     if (submit.disabled) return;
     submit.disabled = true;
     try {
-      show(await send(viewer, form, views));
+      show(await send(views, sendValues));
     } catch (error) {
       problem.textContent = (error as Error).message;
     }
@@ -51,11 +96,10 @@ export function openForm(viewer: Viewer, form: Form): void {
     if (key === 'Enter' && (ctrlKey || metaKey)) body.requestSubmit();
   };
 
-  document.body.append(dialog);
-  dialog.showModal();
+  return dialog;
 }
 
-async function send(viewer: Viewer, form: Form, views: FieldView[]): Promise<Outcome> {
+async function send(views: FieldView[], sendValues: Send): Promise<Outcome> {
   const blank = views.filter(({ field, read }) => field.required && read() === undefined);
   if (blank.length > 0)
     return { errors: Object.fromEntries(blank.map(({ field }) => [field.key, 'This is required.'])) };
@@ -64,5 +108,5 @@ async function send(viewer: Viewer, form: Form, views: FieldView[]): Promise<Out
     const value = read();
     if (value !== undefined) values[field.key] = typeof value === 'string' ? value : await upload(value);
   }
-  return act(viewer, { type: 'submit', form: form.id, values });
+  return sendValues(values);
 }

@@ -11,7 +11,10 @@ function traceRow(line: string): HTMLElement {
 }
 
 /** The trace and the effective recipe. Returns the function that brings them up to date. */
-export function createInspector(load: () => Promise<Inspection>): () => void {
+export function createInspector(
+  load: () => Promise<Inspection>,
+  onLoaded: (inspection: Inspection) => void,
+): () => void {
   const trace = find('ol', 'trace');
   const recipe = find('pre', 'recipe');
   let loading = false;
@@ -28,6 +31,7 @@ export function createInspector(load: () => Promise<Inspection>): () => void {
         const inspection = await load();
         keepingEnd(trace, () => trace.replaceChildren(...inspection.trace.map(traceRow)));
         recipe.textContent = inspection.recipe ?? '';
+        if (!stale) onLoaded(inspection);
       }
     } finally {
       loading = false;

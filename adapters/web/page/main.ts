@@ -1,10 +1,10 @@
-import type { Place } from '../../../src/chat/port.ts';
+import type { Button, Place } from '../../../src/chat/port.ts';
 import type { Action } from '../actions.ts';
-import type { DemoWorkspace, Entry, Update } from '../wire.ts';
+import type { DemoWorkspace, Entry, Updates } from '../wire.ts';
 import * as api from './api.ts';
 import { createComposer } from './composer.ts';
 import { complain, find, h } from './dom.ts';
-import { openForm } from './form.ts';
+import { createForms } from './form.ts';
 import { createInspector } from './inspector.ts';
 import { createMessages } from './messages.ts';
 import { createThreads } from './threads.ts';
@@ -14,6 +14,15 @@ function placeAt(href: string): Place | undefined {
   const { origin, searchParams } = new URL(href);
   const [channel, thread] = [searchParams.get('channel'), searchParams.get('thread')];
   return origin === location.origin && channel && thread ? { channel, thread } : undefined;
+}
+
+/** A phone shows one pane at a time. */
+function showPane(name: string) {
+  document.body.dataset.pane = name;
+  for (const tab of find('div', 'panes').querySelectorAll('button')) {
+    tab.ariaPressed = String(tab.value === name);
+    tab.onclick = () => showPane(tab.value);
+  }
 }
 
 function start({ people, channels }: DemoWorkspace) {
@@ -28,22 +37,49 @@ function start({ people, channels }: DemoWorkspace) {
   const newPlace = (): Place => ({ channel: channel.value, thread: crypto.randomUUID() });
   const entries = new Map<string, Entry>();
   let place = placeAt(location.href) ?? newPlace();
-  let updates: EventSource | undefined;
-  const viewer = (): api.Viewer => ({ ...place, user: person.value });
+  let unfollow = () => {};
+  /** Set by a slash command, whose run opens a thread that the page then goes to. */
+  let expectsThread = false;
+  const pressing = new Set<string>();
 
+  const viewer = (): api.Viewer => ({ ...place, user: person.value });
   const threads = createThreads(go);
-  const messages = createMessages(({ id }) => perform(viewer(), { type: 'click', button: id }).catch(complain));
-  const inspect = createInspector(() => api.inspection(viewer()));
+  const messages = createMessages(press);
+  const forms = createForms(act);
   const composer = createComposer({
+    viewer,
     completions: () => api.completions(viewer()),
-    send: async (text, files) =>
-      perform(viewer(), { type: 'say', text, files: await Promise.all(files.map(api.upload)) }),
+    async send(from, { text, files }) {
+      await perform(from, { type: 'say', text, files: await Promise.all(files.map(api.upload)) });
+      if (from.thread === place.thread) messages.scrollToEnd();
+    },
   });
+  const inspect = createInspector(
+    () => api.inspection(viewer()),
+    ({ ended = false }) => composer.setEnded(ended),
+  );
+
+  async function act(from: api.Viewer, action: Action) {
+    // Before the answer, which the thread may overtake.
+    expectsThread =
+      action.type === 'say' ? action.text.startsWith('/') : action.type === 'submit' && Boolean(action.loose);
+    const outcome = await api.act(from, action);
+    expectsThread &&= Boolean(outcome.loose);
+    return outcome;
+  }
 
   async function perform(from: api.Viewer, action: Action) {
+    const { form, loose } = await act(from, action);
+    if (form) forms.open(from, form, loose);
+  }
+
+  /** The second half of a double click is no press. */
+  async function press({ id }: Button) {
+    if (pressing.has(id)) return;
+    pressing.add(id);
     complain('');
-    const { form } = await api.act(from, action);
-    if (form) openForm(from, form);
+    await perform(viewer(), { type: 'click', button: id }).catch(complain);
+    pressing.delete(id);
   }
 
   /** A move to another thread is a step that Back undoes. */
@@ -54,34 +90,50 @@ function start({ people, channels }: DemoWorkspace) {
 
   function open(next: Place) {
     place = next;
+    expectsThread = false;
     channel.value = place.channel;
     history.replaceState(null, '', `/?${new URLSearchParams(viewer())}`);
+    showPane('chat');
     threads.mark(place);
     messages.clear();
     for (const entry of entries.values()) if (entry.place.thread === place.thread) messages.draw(entry);
+    composer.setEnded(false);
+    composer.refresh();
+    forms.switchTo(place.thread);
+    showStop();
     inspect();
   }
 
-  function apply(update: Update) {
-    if (update.type === 'traced') return inspect();
-    if (update.type === 'removed') {
-      entries.delete(update.id);
-      return messages.remove(update.id);
+  /** A run's status may have scrolled away, so its Stop stands by the composer too. */
+  function showStop() {
+    const here = [...entries.values()].filter((entry) => entry.place.thread === place.thread);
+    const stop = here.flatMap(({ buttons }) => buttons).findLast(({ label, style }) => label === 'Stop' && style);
+    Object.assign(find('button', 'stop'), { hidden: !stop, onclick: () => stop && press(stop) });
+  }
+
+  function apply({ entries: changed, removed }: Updates) {
+    for (const id of removed) {
+      entries.delete(id);
+      messages.remove(id);
     }
-    const { entry } = update;
-    entries.set(entry.id, entry);
-    threads.notice(entry);
-    if (entry.place.thread === place.thread) messages.draw(entry);
+    for (const entry of changed) {
+      const isOpened = entry.id === entry.place.thread && !threads.has(entry.place.thread);
+      entries.set(entry.id, entry);
+      threads.notice(entry);
+      if (isOpened && expectsThread) go(entry.place);
+      else if (entry.place.thread === place.thread) messages.draw(entry);
+    }
+    threads.markWaiting([...entries.values()]);
+    showStop();
+    inspect();
   }
 
   // The server sends each person only what they may see, so a switch starts from nothing.
   function switchPerson() {
-    updates?.close();
+    unfollow();
     entries.clear();
     open(place);
-    updates = api.follow(person.value, apply);
-    updates.onopen = () => complain('');
-    updates.onerror = () => complain(api.STOPPED);
+    unfollow = api.follow(person.value, apply, complain);
   }
 
   person.onchange = switchPerson;
@@ -108,4 +160,10 @@ const token = location.hash.slice(1);
 history.replaceState(null, '', `/${location.search}`);
 // A new link to the same port differs only in its fragment, which alone would load nothing.
 addEventListener('hashchange', () => location.reload());
-api.enter(token).then(start).catch(complain);
+api
+  .enter(token)
+  .then(start)
+  .catch((error) => {
+    document.body.append(find('p', 'problem'));
+    complain(error);
+  });

@@ -1,19 +1,43 @@
 import type { Button } from '../../../src/chat/port.ts';
-import type { Entry } from '../wire.ts';
+import type { Entry, FileLink } from '../wire.ts';
 import { fileAddress } from './api.ts';
-import { find, h, keepingEnd, render } from './dom.ts';
+import { find, h, isAtEnd, keepingEnd, render } from './dom.ts';
 
 export interface Messages {
   /** Adds an entry at the end, or brings it up to date. */
   draw(entry: Entry): void;
   remove(id: string): void;
   clear(): void;
+  scrollToEnd(): void;
+}
+
+function fileLink(file: FileLink): HTMLElement {
+  const image = file.isImage ? [h('img', { src: fileAddress(file), alt: '' })] : [];
+  return h('p', {}, h('a', { href: fileAddress(file), download: file.name }, file.name, ...image));
 }
 
 /** The messages of the open thread. */
 export function createMessages(press: (button: Button) => void): Messages {
   const list = find('div', 'messages');
   const drawn = new Map<string, { article: HTMLElement; update(entry: Entry): void }>();
+
+  const marker = find('button', 'unread');
+  let followsEnd = true;
+
+  function scrollToEnd() {
+    list.scrollTop = list.scrollHeight;
+    [followsEnd, marker.hidden] = [true, true];
+  }
+
+  marker.onclick = scrollToEnd;
+  list.onscroll = () => {
+    followsEnd = isAtEnd(list);
+    if (followsEnd) marker.hidden = true;
+  };
+  // An image that loads, or a keyboard that opens, would push the end out of view.
+  const keepEnd = () => followsEnd && scrollToEnd();
+  list.addEventListener('load', keepEnd, true);
+  new ResizeObserver(keepEnd).observe(list);
 
   function add({ id, author, onlyFor }: Entry) {
     const note = onlyFor ? [h('small', {}, 'Only you can see this')] : [];
@@ -25,9 +49,7 @@ export function createMessages(press: (button: Button) => void): Messages {
     function update(entry: Entry) {
       article.className = `${entry.kind} ${author ? 'person' : 'skein'}`;
       article.ariaBusy = String(entry.kind === 'streaming');
-      const files = entry.files.map((file) =>
-        h('p', {}, h('a', { href: fileAddress(file), download: file.name }, file.name)),
-      );
+      const files = entry.files.map(fileLink);
       body.replaceChildren(...entry.body.map(render), ...files);
       // A card is redrawn at each tick of progress, which must not take its button from under a finger or the focus.
       if (shownButtons === JSON.stringify(entry.buttons)) return;
@@ -46,7 +68,11 @@ export function createMessages(press: (button: Button) => void): Messages {
   }
 
   return {
-    draw: (entry) => keepingEnd(list, () => (drawn.get(entry.id) ?? add(entry)).update(entry)),
+    scrollToEnd,
+    draw(entry) {
+      if (!isAtEnd(list) && !drawn.has(entry.id)) marker.hidden = false;
+      keepingEnd(list, () => (drawn.get(entry.id) ?? add(entry)).update(entry));
+    },
     remove(id) {
       drawn.get(id)?.article.remove();
       drawn.delete(id);
@@ -54,6 +80,7 @@ export function createMessages(press: (button: Button) => void): Messages {
     clear() {
       list.replaceChildren();
       drawn.clear();
+      scrollToEnd();
     },
   };
 }

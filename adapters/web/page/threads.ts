@@ -5,6 +5,9 @@ import { find, h } from './dom.ts';
 export interface Threads {
   /** Lists the entry's thread, under the entry's words if it is the first there. */
   notice(entry: Entry): void;
+  has(thread: string): boolean;
+  /** Marks the threads in which a card waits for someone. */
+  markWaiting(entries: Entry[]): void;
   /** Marks the open thread. */
   mark(place: Place): void;
 }
@@ -25,10 +28,23 @@ export function createThreads(open: (place: Place) => void): Threads {
     notice({ place, body, files }) {
       if (buttons.has(place.thread)) return;
       const title = body.map(textOf).join(' ') || files.map(({ name }) => name).join(', ');
-      const button = h('button', { onclick: () => open(place) }, h('span', {}, title), h('small', {}, place.channel));
+      const button = h(
+        'button',
+        { onclick: () => open(place) },
+        h('span', {}, title),
+        h('small', {}, place.channel),
+        h('mark', { className: 'waiting' }),
+      );
       buttons.set(place.thread, button);
       list.prepend(h('li', {}, button));
       mark();
+    },
+    has: (thread) => buttons.has(thread),
+    markWaiting(entries) {
+      const waiting = new Set(entries.filter(({ kind }) => kind === 'blocking').map(({ place }) => place.thread));
+      for (const [thread, button] of buttons)
+        (button.lastChild as Node).textContent = waiting.has(thread) ? 'waiting' : '';
+      find('mark', 'waiting').textContent = waiting.size > 0 ? `${waiting.size} waiting` : '';
     },
     mark({ thread }) {
       current = thread;

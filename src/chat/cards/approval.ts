@@ -1,91 +1,167 @@
+import { EXPIRED } from '../../approval/expiry.ts';
 import { type Requesters, requestersOf } from '../../approval/requesters.ts';
-import { approvals, isMet } from '../../approval/tally.ts';
-import { awaitedVoters, type CardVerb, offeredVerbs } from '../../approval/votes.ts';
+import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
+import { type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
-import { formatTime } from '../../config/duration.ts';
-import type { Requirement } from '../../session/events.ts';
+import type { Requirement, Vote } from '../../session/events.ts';
 import { type Approval, awaitsApproval, type Call, mainAgent, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Button, Card, Line, Span } from '../port.ts';
-import { argumentLines, changeLines, hiddenLines } from './arguments.ts';
+import { argumentFields, hiddenLines, isShort } from './arguments.ts';
+import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
-import { outcomeOf } from './status.ts';
+import { type CardParts, layOut } from './layout.ts';
+import { approvers } from './people.ts';
+import { outcomeOf, problemOf } from './status.ts';
+import { escapeHidden, oneLine } from './text.ts';
 
-const MAX_MENTIONS = 20;
+const MAX_EDITS = 3;
+export const MAX_REASON_CHARS = 300;
 
-/** The card of a call that needed approval, at whatever point the log says it is. `call` is masked. */
-export function approvalCard(call: Call, approval: Approval, state: State, context: CardContext): Card {
-  const waiting = awaitsApproval(call);
+/**
+ * The card of a call that needed approval, at whatever point the log says it is. It says what will be done, where, why,
+ * who asked, and who must still agree. `call` is masked. `whole` is for `file`, when the card cannot hold it all.
+ */
+export function approvalCard(
+  call: Call,
+  approval: Approval,
+  state: State,
+  context: CardContext,
+  file: string,
+): { card: Card; whole?: Line[] } {
+  if (!awaitsApproval(call)) return { card: { lines: layOut(decided(call, approval), context.limit).lines } };
+  const { lines, whole } = layOut(waiting(call, approval, state, context), context.limit, file);
+  return { card: { lines, blocking: true, buttons: buttons(state, approval, context.session) }, whole };
+}
+
+function waiting(call: Call, approval: Approval, state: State, context: CardContext): CardParts {
+  const { args, needs, votes, postponed, expiresAt } = approval;
+  const { reason } = mainAgent(state).execution;
   const requesters = requestersOf(state, call);
-  // With no hash it was edited into a call that the rules decided without asking.
-  const requirements = approval.hash ? approval.needs : [];
-  const lines: Line[] = [
-    [
-      { strong: !waiting ? outcomeOf(call) : approval.postponed ? 'Approved, and not sent yet' : 'Approval needed' },
-      ': ',
-      { code: approval.tool },
-    ],
+  const needsReason = awaitsReason(state, approval);
+  const why = needs.map(({ words, source }) => words ?? source).join(' Also, ');
+  const isOpen = needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters));
+  const shortage = needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
+  const fields = argumentFields(args);
+  const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
+  const foot: (Line | undefined | false | '')[] = [
+    ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, args),
+    [`Why it asks: ${clip(why, 400)}`],
+    reason && [`Reason: ${clip(escapeHidden(context.mask(reason)), MAX_REASON_CHARS)}`],
     ...requesterLines(call, approval, state),
-    ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, approval.args),
-    ...argumentLines(approval.args),
-    ...editLines(call, approval),
-    ...requirements.map((requirement) => requirementLine(requirement, approval, requesters)),
-    ...(!approval.hash && call.startedAt ? [['As edited, it needs no approval.']] : []),
-    ...approval.votes.map(
-      ({ by, breakGlass }): Line =>
-        breakGlass ? [{ strong: `Glass broken by ${by.name}` }, `: ${breakGlass}`] : [`Approved by ${by.name}`],
-    ),
+    ...needs.map((requirement) => tallyLine(requirement, approval, requesters)),
+    ...votes.map(voteLine),
+    postponed && [`${clip(postponed, 300)} The approvals still count.`],
+    shortage
+      ? [{ strong: shortage }]
+      : isOpen && [needsReason ? 'Waiting for a reason from' : 'Waiting for', ...approvers(call, state, context)],
+    expiresAt !== undefined && ['Expires ', { time: expiresAt }],
   ];
-  if (!waiting) {
-    const { outcome, reason, text } = call.result ?? {};
-    const detail = outcome === 'ok' ? undefined : (reason ?? (outcome === 'denied' ? undefined : text));
-    return { lines: detail ? [...lines, [clip(detail, 500)]] : lines };
-  }
-  if (approval.postponed) lines.push([`${clip(approval.postponed, 500)} The approvals still count.`]);
-  if (approval.expiresAt) lines.push([`Expires at ${formatTime(approval.expiresAt)}`]);
-  if (requirements.some((requirement) => !isMet(requirement, approval.votes, requesters)))
-    lines.push(['Waiting for', ...approvers(call, state, context)]);
-  return { lines, blocking: true, buttons: buttons(approval, context.session) };
+  return {
+    head: [...headLines(title, approval), ...originLines(call, state, context)],
+    fields,
+    key: fields.map(({ label }) => label).filter((label) => needs.some(({ source }) => source.includes(`"${label}"`))),
+    blocks: editBlocks(call, approval),
+    foot: foot.filter((line): line is Line => Boolean(line)),
+  };
 }
 
-/** Mentions of those who can approve, each after a space. */
-export const approvers = (call: Call, state: State, context: CardContext): Span[] =>
-  mentions(awaitedVoters(state, call, context.members));
-
-/** The requester or, for a trigger's run, its group and its owner. */
-export function responsiblePeople({ run }: State, { members }: CardContext): string[] {
-  if (!run?.unattended) return run ? [run.requester.id] : [];
-  return members([run.trigger?.by ?? [], run.trigger?.owner ?? []].flat());
+function decided(call: Call, approval: Approval): CardParts {
+  const { result, edits, startedAt } = call;
+  const editors = [...new Set(edits.map(({ by }) => by.name))].join(' and ');
+  const problem = result && problemOf(result);
+  const foot: Line[] = [
+    ...(editors
+      ? [[`Edited by ${editors}${!approval.hash && startedAt ? '. As edited, it needs no approval.' : ''}`]]
+      : []),
+    ...approval.votes.map(voteLine),
+    ...(problem ? [[clip(problem === EXPIRED ? 'It was not approved in time, and did not run.' : problem, 500)]] : []),
+  ];
+  return { head: headLines(outcomeOf(call), approval), fields: argumentFields(approval.args).filter(isShort), foot };
 }
 
-export function mentions(ids: string[]): Span[] {
-  if (ids.length === 0) return [' someone, though nobody on this platform is named'];
-  return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
+/** A server chooses its tool's title, so the full name always stands beside it. */
+function headLines(heading: string, { tool, title = '', where = '' }: Approval): Line[] {
+  const name = oneLine(escapeHidden(title), 80);
+  const place = oneLine(where, 200);
+  return [
+    [{ strong: heading }, ': ', { code: tool }, ...(name ? [` · ${name}`] : [])],
+    ...(place ? [[`Where: ${place}`]] : []),
+  ];
 }
 
-function requirementLine(requirement: Requirement, { votes }: Approval, requesters: Requesters): Line {
-  const who = requirement.by
-    ? `${requirement.by.join(' or ')}${requirement.requester ? '' : ', not the requester'}`
+function originLines({ agent, step, attempt }: Call, state: State, { mask }: CardContext): Line[] {
+  const { recipe } = state.agents[agent]?.execution ?? {};
+  if (!step || !recipe) return [];
+  const what: Span[] = attempt ? ['A check'] : ['Step ', { code: clip(step, 80) }];
+  return [
+    [
+      ...what,
+      ' of the recipe ',
+      { code: recipe.name },
+      recipe.title === recipe.name ? '' : ` · ${oneLine(mask(recipe.title), 80)}`,
+    ],
+  ];
+}
+
+/** Everyone who asked for the run, and whose account the call uses. */
+function requesterLines(call: Call, { destination }: Approval, state: State): Line[] {
+  const { requester } = state.run ?? {};
+  const { requesters, link, recipe } = mainAgent(state).execution;
+  const names = [...requesters.filter(({ id }) => id !== requester?.id), requester].map((person) => person?.name);
+  const subagent = state.agents[call.agent]?.title;
+  const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
+  if (link && !call.step) asked.push(' in ', { link, label: 'this message' });
+  else if (recipe && !call.step) asked.push(', under the recipe ', { code: recipe.name });
+  if (subagent) asked.push(`, through the subagent "${subagent}"`);
+  return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
+}
+
+function tallyLine(requirement: Requirement, { votes, needs }: Approval, requesters: Requesters): Line {
+  const { by, count, name, words, source } = requirement;
+  const who = by
+    ? `${clip(by.join(' or '), 150)}${requirement.requester ? '' : ', not the requester'}`
     : 'the requester';
-  const count = approvals(requirement, votes, requesters);
+  const given = approvals(requirement, votes, requesters);
   const tally =
-    count < requirement.count && isMet(requirement, votes, requesters)
-      ? `Glass broken, in place of ${requirement.count}`
-      : `${count} of ${requirement.count}`;
-  return [{ strong: tally }, ` from ${who} (${clip(requirement.source, 200)})`];
+    given < count && isMet(requirement, votes, requesters)
+      ? `Glass broken, in place of ${count}`
+      : `${given} of ${count}`;
+  const which = name ?? (words ?? source).replace(/^a rule asks |\.( .*)?$/g, '');
+  return [{ strong: tally }, ` from ${who}${needs.length > 1 ? ` (${clip(which, 60)})` : ''}`];
 }
 
-function editLines({ edits }: Call, { args }: Approval): Line[] {
-  return edits
-    .slice(-3)
-    .flatMap(({ by, before }, index, shown) => [
-      [`Edited by ${by.name}:`],
-      ...changeLines(before, shown[index + 1]?.before ?? args),
-    ]);
+function voteLine({ by, breakGlass, forThread }: Vote): Line {
+  if (breakGlass) return [{ strong: `Glass broken by ${by.name}` }, `: ${oneLine(breakGlass, 200)}`];
+  return [`Approved by ${by.name}${forThread ? ', who also allowed this tool for the rest of the thread' : ''}`];
 }
+
+/** Says so when edits have left too few who may approve. Only the platform knows how large its own groups are. */
+export function shortageOf(
+  requirement: Requirement,
+  votes: Vote[],
+  requesters: Requesters,
+  { members, isGroup }: Pick<CardContext, 'members' | 'isGroup'>,
+): string | undefined {
+  const named = [...new Set(members(requirement.by ?? []))];
+  const left = named.filter((id) => requirement.requester || !requesters.all.includes(id)).length;
+  if (named.length === 0 || named.some(isGroup) || left >= requirement.count || isMet(requirement, votes, requesters))
+    return undefined;
+  const cause = left < named.length ? ', since those who asked or edited cannot' : '';
+  return `Too few are left to approve: it takes ${requirement.count}, and ${left} can${cause}. Deny it, and ask anew.`;
+}
+
+const editBlocks = ({ edits }: Call, { args }: Approval): CardParts['blocks'] =>
+  edits
+    .slice(-MAX_EDITS)
+    .map(({ by, before }, index, shown) => [
+      [`Edited by ${by.name}:`],
+      { block: describeChanges(before, shown[index + 1]?.before ?? args) },
+    ]);
 
 const BUTTONS: Record<CardVerb, Pick<Button, 'label' | 'style'>> = {
   approve: { label: 'Approve', style: 'primary' },
+  why: { label: 'Give a reason…' },
   deny: { label: 'Deny', style: 'danger' },
   edit: { label: 'Edit' },
   reason: { label: 'Deny with reason…' },
@@ -94,17 +170,9 @@ const BUTTONS: Record<CardVerb, Pick<Button, 'label' | 'style'>> = {
   resend: { label: 'Try again' },
 };
 
-function buttons(approval: Approval, session: string): Button[] {
+function buttons(state: State, approval: Approval, session: string): Button[] {
   const target = { session, subject: approval.call, version: approval.revision, tag: approval.hash };
-  return offeredVerbs(approval).map((verb) => button(BUTTONS[verb].label, { ...target, verb }, BUTTONS[verb].style));
-}
-
-/** Everyone who asked for the run, and whose account the call uses. */
-function requesterLines(call: Call, { destination }: Approval, state: State): Line[] {
-  const { requester } = state.run ?? {};
-  const others = mainAgent(state).execution.requesters.filter(({ id }) => id !== requester?.id);
-  const names = [...others, requester].map((person) => person?.name).join(' and ');
-  const subagent = state.agents[call.agent]?.title;
-  const asked: Line = [`Asked by ${names}${subagent ? `, through the subagent "${subagent}"` : ''}`];
-  return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
+  return offeredVerbs(state, approval).map((verb) =>
+    button(BUTTONS[verb].label, { ...target, verb }, BUTTONS[verb].style),
+  );
 }

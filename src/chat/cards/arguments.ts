@@ -1,34 +1,84 @@
-import { isDeepStrictEqual } from 'node:util';
-import { diffArrays } from 'diff';
 import { isMapping } from '../../common/json.ts';
-import { clip } from '../../common/text.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Args } from '../../session/events.ts';
 import type { Line } from '../port.ts';
-import { escapeHidden, plural, showJson } from './text.ts';
+import { escapeHidden, plural, showJson, toText } from './text.ts';
 
-const BLOCK_LINES = 4;
-const MAX_CHANGES = 12;
-/** Comparing takes time by the square of this. */
-const MAX_DIFF_LINES = 500;
+// A call's arguments as labelled fields. A value is written as JSON, so that "5" and 5 do not look alike.
 
-const childPath = (path: string, key: string) => `${path && `${path}.`}${showJson(key).slice(1, -1)}`;
+const SHORT_CHARS = 120;
+const MAX_LABEL_CHARS = 100;
+/** Each field repeats its path, and indenting repeats its depth, so neither is done for arguments longer than this. */
+const MAX_SPREAD_CHARS = 50_000;
+const MAX_SPREAD_DEPTH = 4;
 
-/** A call's arguments as JSON. Text of many lines, which nobody can read as JSON, follows in blocks of its own. */
-export function argumentLines(args: Args): Line[] {
-  const blocks: Line[] = [];
-  function extractBlocks(value: unknown, path: string): unknown {
-    if (Array.isArray(value)) return value.map((item, index) => extractBlocks(item, childPath(path, `${index}`)));
-    if (isMapping(value))
-      return Object.fromEntries(
-        Object.entries(value).map(([key, item]) => [key, extractBlocks(item, childPath(path, key))]),
-      );
-    if (typeof value !== 'string' || value.split('\n').length < BLOCK_LINES) return value;
-    blocks.push([{ code: path }], { block: escapeHidden(value) });
-    return `(${value.split('\n').length} lines, below)`;
-  }
-  return [{ block: showJson(extractBlocks(args, '')) }, ...blocks];
+export interface ArgumentField {
+  label: string;
+  /** How far inside an argument it lies. */
+  depth: number;
+  /** One line for a short value. A long one has its label, and then a block. */
+  lines: [Line] | [Line, { block: string }];
 }
+
+export const childPath = (path: string, key: string | number): string =>
+  typeof key === 'number' ? `${path}[${key}]` : `${path && `${path}.`}${/^[\w/-]+$/.test(key) ? key : showJson(key)}`;
+
+export const isShort = ({ lines }: ArgumentField): boolean => lines.length === 1;
+
+/** Short ones first, and otherwise in the call's own order. */
+export function argumentFields(args: Args): ArgumentField[] {
+  const spreads = JSON.stringify(args).length <= MAX_SPREAD_CHARS;
+
+  function fieldsOf(label: string, value: unknown, depth: number): ArgumentField[] {
+    const inner = spreads && depth < MAX_SPREAD_DEPTH ? partsOf(label, value) : [];
+    if (inner.length > 0) return inner.flatMap(([path, part]) => fieldsOf(path, part, depth + 1));
+    return [{ label, depth, lines: linesOf(label, value, spreads && depth < MAX_SPREAD_DEPTH) }];
+  }
+
+  const fields = Object.entries(args).flatMap(([key, value]): ArgumentField[] => {
+    const label = childPath('', key);
+    if (label.length <= MAX_LABEL_CHARS) return fieldsOf(label, value, 0);
+    return [{ label, depth: 0, lines: [['An argument with a long name:'], { block: showJson({ [key]: value }, 0) }] }];
+  });
+  return [...fields.filter(isShort), ...fields.filter((field) => !isShort(field))];
+}
+
+/** The parts of a mapping, or of a list that holds more than short plain values. */
+function partsOf(label: string, value: unknown): [string, unknown][] {
+  const isPlain = (item: unknown) => typeof item !== 'object' && !String(item).includes('\n');
+  const list = Array.isArray(value) && !value.every(isPlain) ? [...value.entries()] : [];
+  const entries: [string | number, unknown][] = isMapping(value) ? Object.entries(value) : list;
+  const parts = entries.map(([key, part]): [string, unknown] => [childPath(label, key), part]);
+  return parts.every(([path]) => path.length <= MAX_LABEL_CHARS) ? parts : [];
+}
+
+function linesOf(label: string, value: unknown, indents: boolean): ArgumentField['lines'] {
+  if (typeof value === 'string' && value.trim().includes('\n')) {
+    const lines = value.replace(/\n$/, '').split('\n');
+    // Platforms drop the white space around a block.
+    const edges = [/^\s*/.exec(value)?.[0], value.slice(value.trimEnd().length)].map(
+      (space) => space && showJson(space),
+    );
+    const notes = [edges[0] && `begins with ${edges[0]}`, edges[1] && `ends with ${edges[1]}`].filter(Boolean);
+    const about = ['text', plural(lines.length, 'line'), ...notes.map((note) => `${note}`.slice(0, 60))].join(', ');
+    return [[{ strong: label }, ` (${about}):`], { block: escapeHidden(lines.join('\n')) }];
+  }
+  const json = showJson(value, 0);
+  if (json.length <= SHORT_CHARS) return [[{ strong: label }, ': ', { code: json }]];
+  return [
+    [{ strong: label }, ':'],
+    { block: indents && Array.isArray(value) && value.length <= 50 ? showJson(value, 1) : json },
+  ];
+}
+
+export const argumentLines = (args: Args): Line[] => argumentFields(args).flatMap(({ lines }) => lines);
+
+/** The short ones, on one line. */
+export const argumentSummary = (args: Args): string =>
+  argumentFields(args)
+    .filter(isShort)
+    .map(({ lines }) => toText(lines))
+    .join(', ');
 
 /** Masking hides text from the approver too, so the card says how much. */
 export function hiddenLines(real: Args, masked: Args): Line[] {
@@ -37,29 +87,4 @@ export function hiddenLines(real: Args, masked: Args): Line[] {
   const count = shown.split(MASK).length - whole.split(MASK).length;
   const hidden = `${plural(count, 'value')}, ${whole.length - shown.length + count * MASK.length} characters`;
   return [[{ strong: `${MASK} hides ${hidden}.` }, ' The call gets them. Deny it if you expect no secret there.']];
-}
-
-/** One line for each value that differs and, in text of many lines, for each line that does. */
-export function changeLines(before: Args, after: Args): Line[] {
-  const all = changes(before, after, '');
-  const more = all.length > MAX_CHANGES ? [`and ${all.length - MAX_CHANGES} more`] : [];
-  return [{ block: [...all.slice(0, MAX_CHANGES), ...more].join('\n') || `a value hidden as ${MASK}` }];
-}
-
-function changes(before: unknown, after: unknown, path: string): string[] {
-  if (isDeepStrictEqual(before, after)) return [];
-  if ((isMapping(before) && isMapping(after)) || (Array.isArray(before) && Array.isArray(after))) {
-    const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
-    return [...keys].flatMap((key) => changes((before as Args)[key], (after as Args)[key], childPath(path, key)));
-  }
-  if (typeof before === 'string' && typeof after === 'string' && (before + after).includes('\n')) {
-    const parts = diffArrays(before.split('\n'), after.split('\n'), { maxEditLength: MAX_DIFF_LINES });
-    if (!parts) return [`${path}: over ${MAX_DIFF_LINES} lines differ`];
-    return parts
-      .filter(({ added, removed }) => added || removed)
-      .flatMap(({ added, value }) =>
-        value.map((line) => `${path}: ${added ? '+' : '-'} ${clip(escapeHidden(line), 120)}`),
-      );
-  }
-  return [`${path}: ${clip(showJson(before, 0), 120)} → ${clip(showJson(after, 0), 120)}`];
 }

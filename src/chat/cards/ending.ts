@@ -5,18 +5,19 @@ import { type Agent, failedRun, mainAgent, type Run, type State } from '../../se
 import { button } from '../buttons.ts';
 import type { Card } from '../port.ts';
 import { ENDINGS } from './status.ts';
-import { say } from './text.ts';
+import { forPeople, say, withTimes } from './text.ts';
 
 export const isFailure = (ending: Ending): boolean => ending === 'failed' || ending === 'check_failed';
 
 /** How a run ended. A conversation that was answered gets no such card. */
 export function endingCard(
-  { ending, reason = '' }: EventOf<'run_ended'>,
+  { ending, ...event }: EventOf<'run_ended'>,
   state: State,
   run: Run | undefined,
   session: string,
 ): Card | undefined {
   const agent = mainAgent(state);
+  const reason = forPeople(event.reason ?? '');
   if (ending === 'finished') return finishedCard(agent);
   if (ending === 'stopped') return say(reason);
   const card =
@@ -36,7 +37,7 @@ function finishedCard({ turns, history, output, execution: { recipe } }: Agent):
 }
 
 function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {
-  const { lines } = say(reason);
+  const { lines } = say(...withTimes(reason));
   const { execution } = (run && failedRun(state, run.id)) ?? {};
   if (!run || !execution) return { lines };
   const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });

@@ -3,12 +3,12 @@ import { type Event, MAIN } from '../../session/events.ts';
 import { type Agent, awaitsPerson, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
-import { approvers, mentions, responsiblePeople } from './approval.ts';
 import type { CardContext } from './context.ts';
 import { endingCard, withPause } from './ending.ts';
 import { outputCard } from './output.ts';
+import { approvers, mentions, responsiblePeople } from './people.ts';
 import { attemptCard, openingCard, recipeCard, stepCard } from './recipe.ts';
-import { plural, say } from './text.ts';
+import { forPeople, plural, say } from './text.ts';
 
 const HELD =
   'I am holding this message until the card above is answered. To withdraw the card, mention me with "stop".';
@@ -46,6 +46,12 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     }
     case 'muted':
       return say(event.on ? MUTED : 'Unmuted.');
+    case 'session_renewed':
+      return say(
+        `${event.by.name} began a fresh session. I have forgotten what came before, and have the configured tools.`,
+      );
+    case 'reason_given':
+      return say(tool, ' has its reason, and waits for', ...waitedFor());
     case 'parameters_wanted':
       return { ...say(event.problem), buttons: [press('Fill in…', 'fill', `${event.seq}`)] };
     case 'extension_failed':
@@ -89,10 +95,10 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     }
     case 'call_finished':
       if (event.warning && call?.step) return say(tool, ` succeeded, with a warning. ${event.warning}`);
-      return event.outcome === 'unknown' ? say(tool, `: ${event.text}`) : undefined;
+      return event.outcome === 'unknown' ? say(tool, `: ${forPeople(event.text)}`) : undefined;
 
     case 'recipe_requested':
-      return event.announced ? undefined : recipeCard(event);
+      return event.announced ? undefined : recipeCard(event, Boolean(state.run) || state.queue.length > 1);
     case 'step_ended':
       return isMain ? stepCard(event) : undefined;
     case 'prompted':

@@ -1,24 +1,32 @@
 import { isMapping } from '../../common/json.ts';
 import type { Card, Line } from '../port.ts';
+import { escapeHidden } from './text.ts';
 
 /** A recipe's final output, as an outline that a person can read. */
-export const outputCard = (value: unknown): Card => ({ lines: [[{ strong: 'Result' }], ...outline(value, '')] });
+export const outputCard = (value: unknown): Card => ({
+  lines: [[{ strong: 'Result' }], ...outline(value, (key) => key.replaceAll('_', ' '))],
+});
 
 const isSimple = (value: unknown) => typeof value !== 'object' || value === null || Object.keys(value).length === 0;
-const valueToText = (value: unknown) => (typeof value === 'object' ? 'none' : String(value));
+const valueToText = (value: unknown) => (typeof value === 'object' ? 'none' : escapeHidden(String(value)));
 
 // Platforms drop ordinary spaces at the start of a line.
 const INDENT = '\u2003';
 
-function outline(value: unknown, indent: string): Line[] {
+const MAX_INDENT = 8;
+
+export function outline(value: unknown, nameOf = (key: string) => key, indent = ''): Line[] {
   if (isSimple(value)) return [[`${indent}${valueToText(value)}`]];
+  const deeper = (indent + INDENT).slice(0, MAX_INDENT);
   const entries = Object.entries(value as object);
   return entries.flatMap(([key, inner], index): Line[] => {
     if (!isMapping(value))
       return isSimple(inner)
         ? [[`${indent}• ${valueToText(inner)}`]]
-        : [[`${indent}${index + 1}.`], ...outline(inner, indent + INDENT)];
-    const label = [...(indent ? [indent] : []), { strong: key.replaceAll('_', ' ') || '(no name)' }];
-    return isSimple(inner) ? [[...label, `: ${valueToText(inner)}`]] : [label, ...outline(inner, indent + INDENT)];
+        : [[`${indent}${index + 1}.`], ...outline(inner, nameOf, deeper)];
+    const label = [...(indent ? [indent] : []), { strong: nameOf(key) || '(no name)' }];
+    if (typeof inner === 'string' && inner.trim().includes('\n'))
+      return [label, { block: escapeHidden(inner.trimEnd()) }];
+    return isSimple(inner) ? [[...label, `: ${valueToText(inner)}`]] : [label, ...outline(inner, nameOf, deeper)];
   });
 }

@@ -5,9 +5,10 @@ import type { Question, QuestionAnswer } from '../../session/events.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
-import { mentions, responsiblePeople } from './approval.ts';
+import { argumentLines } from './arguments.ts';
 import type { CardContext } from './context.ts';
-import { showJson } from './text.ts';
+import { mentions, responsiblePeople } from './people.ts';
+import { toText } from './text.ts';
 
 const LABEL_CHARS = 70;
 
@@ -15,7 +16,7 @@ const LABEL_CHARS = 70;
 export function questionCard(call: Call, index: number, state: State, context: CardContext, maxButtons: number): Card {
   const { session } = context;
   const question = call.questions[index] as Call['questions'][number];
-  const { text, args, url, choices = [], answer, by, fromServer } = question;
+  const { text, args, url, choices = [], answer, by, fromServer, expiresAt } = question;
   const lines: Line[] = [];
   if (args || fromServer)
     lines.push([
@@ -26,7 +27,7 @@ export function questionCard(call: Call, index: number, state: State, context: C
   if (text.trim()) lines.push([text]);
   if (url)
     lines.push(['Open this page, and then press Done: ', /^https?:\/\//.test(url) ? { link: url } : { code: url }]);
-  if (args && Object.keys(args).length > 0) lines.push({ block: showJson(args) });
+  if (args) lines.push(...argumentLines(args));
   if (!awaitsAnswer(call, index)) {
     return {
       lines: [
@@ -45,6 +46,7 @@ export function questionCard(call: Call, index: number, state: State, context: C
     lines.push(...choices.map((choice): Line => [`• ${choice}`]));
   }
   lines.push(['Waiting for', ...mentions(responsiblePeople(state, context))]);
+  if (expiresAt) lines.push(['Expires ', { time: expiresAt }]);
   const others = waysToAnswer(question).map(([label, verb]): Button => press(label, verb));
   return { lines, blocking: true, buttons: [...offered, ...others, press('Decline', 'decline')] };
 }
@@ -58,6 +60,7 @@ function waysToAnswer({ schema, choices, fromServer }: Question): [string, Verb]
 }
 
 function answerToText(answer: QuestionAnswer): string {
-  if (answer.kind === 'form') return clip(showJson(answer.values, 0), 500);
+  if (answer.kind === 'form')
+    return Object.keys(answer.values).length > 0 ? toText(argumentLines(answer.values)) : 'sent an empty form';
   return 'text' in answer ? clip(answer.text, 500) : answer.kind;
 }

@@ -1,30 +1,38 @@
 import { recipeOf } from '../../agent/context.ts';
 import { clip } from '../../common/text.ts';
-import { formatTime } from '../../config/duration.ts';
 import type { DraftOf, EventOf } from '../../session/events.ts';
 import type { Agent, State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
-import { plural, say, showJson } from './text.ts';
+import { outline } from './output.ts';
+import { forPeople, plural, say, showJson } from './text.ts';
 
 const MAX_ACTIVITIES = 10;
+const MAX_OUTLINE_CHARS = 100_000;
 
 /** What ran, for whom, with which values and under which hash. */
-export function recipeCard({ from, recipe, warning, trigger }: DraftOf<'recipe_requested'>): Card {
+export function recipeCard({ from, recipe, warning, trigger }: DraftOf<'recipe_requested'>, isQueued = false): Card {
   const { name, title, hash, values } = recipe;
-  const lines: Line[] = [[{ strong: title }, ` · ${from.name} ran `, { code: name }, ` · ${hash.slice(0, 12)}`]];
+  const lines: Line[] = [
+    [{ strong: title }, ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `, { code: name }, ` · ${hash.slice(0, 12)}`],
+  ];
   const given = Object.entries(values).map(([key, value]) => `${key} = ${clip(showJson(value), 200)}`);
   if (given.length > 0) lines.push({ block: given.join('\n') });
   if (trigger && from.id !== trigger.id) lines.push([`Started by the schedule ${trigger.name}.`]);
-  if (trigger?.late) lines.push([`Late: this was due at ${formatTime(trigger.late)}.`]);
+  if (trigger?.late) lines.push(['Late: this was due ', { time: trigger.late }]);
+  if (isQueued) lines.push(['It starts when what came before it in this thread has ended.']);
   if (warning) lines.push([warning]);
   return { lines };
 }
 
-export function stepCard({ step, result: { ok, text }, skipped, goesOn }: EventOf<'step_ended'>): Card | undefined {
+export function stepCard({ step, result, skipped, goesOn }: EventOf<'step_ended'>): Card | undefined {
+  const { ok, data } = result;
+  const text = forPeople(result.text);
   // A failure that ends the run is said with the ending.
   if (skipped || !text.trim() || (!ok && !goesOn)) return undefined;
   const title = { strong: ok ? step : `${step} failed, and the run goes on` };
+  const isJson = typeof data === 'object' && data !== null && /^\s*[[{]/.test(text);
+  if (isJson && JSON.stringify(data).length <= MAX_OUTLINE_CHARS) return { lines: [[title], ...outline(data)] };
   return text.trim().includes('\n') ? { lines: [[title], { block: text }] } : say(title, `: ${text}`);
 }
 
@@ -44,7 +52,7 @@ export function openingCard(agent: Agent, { instructions }: EventOf<'prompted'>,
 }
 
 export function attemptCard({ execution: { attempt } }: Agent, { reason }: EventOf<'attempt_repeated'>): Card {
-  return { lines: [[`A check failed, so this is attempt ${attempt}.`], { block: reason }] };
+  return { lines: [[`A check failed, so this is attempt ${attempt}.`], { block: forPeople(reason) }] };
 }
 
 /** One card for all the later posts to the webhook that started the recipe. */
@@ -52,7 +60,9 @@ export function updateCard({ text, closed, at, problem }: EventOf<'trigger_updat
   const title = `${closed ? 'Closed after ' : ''}${plural(updates, 'update')}`;
   return say(
     { strong: title },
-    `, the last at ${formatTime(at)}${text.trim() && `: ${text}`}`,
+    ', the last ',
+    { time: at },
+    text.trim() && `: ${text}`,
     ...(problem ? [`\nIt could not be read in full. ${problem}`] : []),
   );
 }

@@ -1,11 +1,12 @@
+import { EXPIRED } from '../../approval/expiry.ts';
 import { formatDuration, formatTime } from '../../config/duration.ts';
 import type { Ending, Outcome } from '../../session/events.ts';
 import { currentStep } from '../../session/execution.ts';
 import { awaitsPerson, type Call, openCalls, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
-import type { Card, Line } from '../port.ts';
+import type { Card, Line, Span } from '../port.ts';
 import type { CardContext } from './context.ts';
-import { oneLine, plural } from './text.ts';
+import { forPeople, oneLine, plural, withTimes } from './text.ts';
 
 const MAX_CALLS = 8;
 const BAR_CELLS = 10;
@@ -35,9 +36,16 @@ export const ENDINGS: Record<Ending, string> = {
 };
 
 export function outcomeOf(call: Call): string {
+  if (call.result?.reason === EXPIRED) return 'Expired';
   if (call.result) return OUTCOMES[call.result.outcome] + (call.result.by ? ` by ${call.result.by.name}` : '');
   if (awaitsPerson(call)) return 'Waiting';
   return call.startedAt ? 'Running' : 'Checking';
+}
+
+/** What to tell people of a call that did not succeed. An unknown outcome has a message of its own. */
+export function problemOf({ outcome, by, reason, text }: NonNullable<Call['result']>): string | undefined {
+  if (outcome === 'ok' || outcome === 'unknown') return undefined;
+  return by ? reason && `Reason: ${reason}` : forPeople(reason ?? text);
 }
 
 /** Nothing can happen until a person acts. */
@@ -50,7 +58,7 @@ export function isWaiting(state: State): boolean {
 export function statusCard(
   state: State,
   run: Run,
-  { session, mask }: CardContext,
+  { session, mask, listsCalls }: CardContext,
   activity: Map<string, CallProgress>,
   now: number,
 ): Card {
@@ -60,17 +68,39 @@ export function statusCard(
     .find(Boolean);
   const note =
     activity.get('')?.line ?? (polling && mask(`Polling since ${formatTime(polling.since)}. ${polling.why}`));
+  const notes = note ? [{ id: 'note', line: withTimes(oneLine(note)), state: 'running' as const }] : [];
   return {
-    lines: [[{ strong: title }], ...callLines(state, activity, mask), ...(note ? [[oneLine(note)]] : [])],
+    lines: [[{ strong: title }], ...callLines(state, activity, mask), ...notes.map(({ line }) => line)],
+    ...(listsCalls && { calls: [...listed(state, activity, mask), ...notes] }),
     buttons: [button('Stop', { verb: 'stop', session, subject: run.id }, 'danger')],
   };
 }
 
-export function finalStatusCard(state: State, run: Run, { mask }: CardContext, ending: Ending, now: number): Card {
+export function finalStatusCard(
+  state: State,
+  run: Run,
+  { mask, listsCalls }: CardContext,
+  ending: Ending,
+  now: number,
+): Card {
   const calls = plural(Object.keys(state.calls).length, 'call');
   const title = `${ENDINGS[ending]} · ${calls} · ${formatDuration(now - run.startedAt)}`;
-  return { lines: [[{ strong: title }], ...callLines(state, new Map(), mask)] };
+  return {
+    lines: [[{ strong: title }], ...callLines(state, new Map(), mask)],
+    ...(listsCalls && { calls: listed(state, new Map(), mask) }),
+  };
 }
+
+const listed = (
+  state: State,
+  activity: Map<string, CallProgress>,
+  mask: CardContext['mask'],
+): NonNullable<Card['calls']> =>
+  Object.values(state.calls).map((call) => ({
+    id: call.id,
+    line: callLine(call, state, mask, activity.get(call.id)),
+    state: call.result ? 'ended' : call.startedAt && !awaitsPerson(call) ? 'running' : 'waiting',
+  }));
 
 function callLines(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']): Line[] {
   const calls = Object.values(state.calls).filter((call) => call.phase !== 'new' || call.approval);
@@ -87,12 +117,9 @@ function callLine(
   state: State,
   mask: CardContext['mask'],
   { progress, total, line }: CallProgress = {},
-): Line {
+): Span[] {
   const { result } = call;
-  // An unknown outcome has a message of its own.
-  const problem =
-    result?.outcome === 'ok' || result?.outcome === 'unknown' ? undefined : (result?.reason ?? result?.text);
-  const details = result ? [problem] : [state.agents[call.id]?.title, bar(progress, total), line];
+  const details = result ? [problemOf(result)] : [state.agents[call.id]?.title, bar(progress, total), line];
   const indent = state.calls[call.agent] ? '↳ ' : '';
   const rest = details.flatMap((detail) => (detail?.trim() ? ` · ${oneLine(mask(detail))}` : []));
   return [`${indent}${outcomeOf(call)}: `, { code: call.tool }, ...rest];

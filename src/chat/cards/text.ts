@@ -1,4 +1,5 @@
 import { clip } from '../../common/text.ts';
+import { formatTime } from '../../config/duration.ts';
 import type { Card, Line, Span } from '../port.ts';
 
 // Characters that cannot be seen, or that change how the ones around them are shown.
@@ -25,10 +26,30 @@ export const oneLine = (text: string, max = 160): string => clip(text.trim().spl
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-// A mention is drawn with some marks around its id.
-const spanSize = (span: Span) => (typeof span === 'string' ? span.length : Object.values(span).join('').length + 4);
+export function spanToText(span: Span): string {
+  if (typeof span === 'string') return span;
+  return 'time' in span ? formatTime(span.time) : (Object.values(span)[0] as string);
+}
 
-const lineSize = (line: Line): number =>
+/** Skein's own words, with each time that `formatTime` wrote in them as a span. */
+export const withTimes = (text: string): Span[] =>
+  text.split(/(\d{4}-\d\d-\d\d \d\d:\d\d) UTC/).map((part, index) => {
+    const time = Date.parse(`${part.replace(' ', 'T')}Z`);
+    return index % 2 === 0 ? part : Number.isNaN(time) ? `${part} UTC` : { time };
+  });
+
+/** A result's text, less what Skein added to it for the model. */
+export const forPeople = (text: string): string =>
+  text.replace(
+    / (Page or search them with results__read, id "[^"]*"\.|Do not try it another way\.|Call the tool again\.)/g,
+    '',
+  );
+
+// A span is drawn with some marks around it.
+const spanSize = (span: Span) =>
+  typeof span === 'string' ? span.length : spanToText(span).length + ('label' in span ? `${span.label}`.length : 0) + 4;
+
+export const lineSize = (line: Line): number =>
   1 + ('block' in line ? line.block.length + 8 : line.reduce((sum, span) => sum + spanSize(span), 0));
 
 export const cardSize = ({ lines }: Card): number => lines.reduce((sum, line) => sum + lineSize(line), 0);
@@ -83,10 +104,4 @@ function blockPages(text: string, limit: number): Line[] {
 }
 
 export const toText = (lines: Line[]): string =>
-  lines
-    .map((line) =>
-      'block' in line
-        ? line.block
-        : line.map((span) => (typeof span === 'string' ? span : Object.values(span)[0])).join(''),
-    )
-    .join('\n');
+  lines.map((line) => ('block' in line ? line.block : line.map(spanToText).join(''))).join('\n');

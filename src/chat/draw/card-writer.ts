@@ -1,5 +1,5 @@
 import type { DraftOf } from '../../session/events.ts';
-import { cardSize, fitCard, paginate, toText } from '../cards/text.ts';
+import { cardSize, fitCard, paginate, toText, withTimes } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Card, Line } from '../port.ts';
 import type { ItemOptions, Outbox } from './outbox.ts';
@@ -37,9 +37,9 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
     },
 
     notice(key, { title, text, items = [], block, to, where }) {
-      const lines: Line[] = text.split('\n').flatMap((line) => (line ? [[line]] : []));
+      const lines: Line[] = text.split('\n').flatMap((line) => (line ? [withTimes(line)] : []));
       if (title) lines.unshift([{ strong: title }]);
-      for (const { text, link } of items) lines.push(link ? [`${text}: `, { link }] : [text]);
+      for (const { text, link } of items) lines.push(link ? [...withTimes(text), ': ', { link }] : withTimes(text));
       if (block) lines.push({ block });
       for (const [page, whole] of paginate(secrets.maskData(lines), limits.card).entries()) {
         const card = fitCard(whole, limits.card);

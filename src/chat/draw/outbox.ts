@@ -46,6 +46,10 @@ export interface Item {
   reader?: Principal;
   /** Set on a stand-in for a message that was refused: the forms that its text is tried in next. */
   laterForms?: TextForm[];
+  /** Set on what must be on show before a card takes votes, and on its stand-ins. */
+  needed?: string;
+  /** The `needed` of the file that holds the rest of this card. */
+  file?: string;
   /** The platform does not show `view` yet. */
   dirty: boolean;
   message?: string;
@@ -60,12 +64,14 @@ export interface OutboxState {
   items: Item[];
   /** The message that was posted last. */
   last?: string;
+  /** The `needed` of each item that could be shown in no form. */
+  lost?: string[];
 }
 
 /** What became of a message that could not be drawn. */
 export type FailureOutcome = 'retried' | 'abandoned';
 
-export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside'>;
+export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside' | 'needed'>;
 
 interface Attempts {
   failures: number;
@@ -96,6 +102,8 @@ export interface Outbox {
   set(key: string, view: View | null, options?: ItemOptions): void;
   /** Posts these in the place of an item that was refused, before anything that waited behind it. */
   standIn(item: Item, standIns: (Partial<Item> & { view: View })[]): void;
+  /** How far it has come with what is `needed` under this name. */
+  progressOf(needed: string): 'shown' | 'coming' | 'failing' | 'lost';
   start(): void;
   idle(): boolean;
   stop(): Promise<void>;
@@ -135,14 +143,15 @@ export function createOutbox({
     return attempts.get(item) as Attempts;
   }
 
-  function set(key: string, view: View | null, { open, pace, aside }: ItemOptions = {}) {
+  function set(key: string, view: View | null, { open, pace, aside, needed }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
       item = { key, view: null, dirty: false, reader: currentReader?.() };
       items.push(item);
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
-    Object.assign(item, { view, open, aside, pace });
+    Object.assign(item, { view, open, aside, pace, needed });
+    if (needed) stored.lost = stored.lost?.filter((one) => one !== needed);
     if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
     // After the caller's other changes, so that a burst of them is drawn once.
     queueMicrotask(drawNext);
@@ -183,6 +192,7 @@ export function createOutbox({
     }
     drawing = draw(item).finally(() => {
       drawing = undefined;
+      if (item.needed || items.some(({ needed }) => needed)) deps.changed();
       drawNext();
     });
   }
@@ -261,6 +271,10 @@ export function createOutbox({
     if (kind === 'gone' && item.open) {
       Object.assign(item, { message: undefined, reposts: (item.reposts ?? 0) + 1 });
     } else if (kind === 'gone' || kind === 'refused' || now - tried.failingSince >= GIVE_UP_MS) {
+      const hasStandIn = items.some(
+        (other) => other.needed === item.needed && other.key.startsWith(`for ${item.key} `),
+      );
+      if (item.needed && !hasStandIn) stored.lost = [...(stored.lost ?? []), item.needed];
       finish(item);
       return report(item, error, 'abandoned');
     } else {
@@ -281,6 +295,13 @@ export function createOutbox({
         ...one,
       }));
       items.splice(items.indexOf(item) + 1, 0, ...added);
+    },
+    progressOf(needed) {
+      if (stored.lost?.includes(needed)) return 'lost';
+      if (!items.some((item) => item.needed === needed)) return 'shown';
+      return items.some((item) => item.dirty && isMessage(item.view) && attemptsOf(item).failures > 0)
+        ? 'failing'
+        : 'coming';
     },
     start() {
       started = true;

@@ -1,18 +1,16 @@
 import type { Clock } from '../../common/clock.ts';
-import { platformOf } from '../../config/ids.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
 import { type Event, MAIN, type Trigger } from '../../session/events.ts';
 import {
-  type Approval,
   awaitsAnswer,
   awaitsApproval,
   type Call,
   mainAgent,
+  openCalls,
   type Run,
   type State,
 } from '../../session/state.ts';
-import { approvalCard } from '../cards/approval.ts';
-import type { CardContext } from '../cards/context.ts';
+import { cardContext } from '../cards/context.ts';
 import { isFailure } from '../cards/ending.ts';
 import { eventCard } from '../cards/event.ts';
 import { questionCard } from '../cards/question.ts';
@@ -21,6 +19,7 @@ import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { ChatError } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
+import { createApprovalCards } from './approvals.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
@@ -38,13 +37,13 @@ interface Drawing extends OutboxState {
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
 export function createPresenter(chat: ChatContext, deps: PresenterDeps): Presenter {
-  const { adapter, rateLimiter, secrets, log, directory, settings } = chat;
+  const { adapter, rateLimiter, secrets, log } = chat;
   const clock: Clock = {
     now: chat.clock.now,
     after: (ms, callback, options) => chat.clock.after(ms, () => contained('progress', callback), options),
   };
-  const members: CardContext['members'] = (groups) => directory.members(groups, adapter.platform);
-  const context: CardContext = { session: deps.thread.id, mask: secrets.mask, members };
+  const context = cardContext(chat, deps.thread.id);
+  const { members } = context;
   const drawing: Drawing = deps.drawing ? JSON.parse(deps.drawing) : { seq: 0, items: [] };
   const outbox = createOutbox({
     adapter,
@@ -59,6 +58,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   });
   const cards = createCardWriter(chat, outbox);
   const status = createStatus(context, outbox, cards, clock);
+  const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;
 
@@ -84,8 +84,11 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     const call = 'call' in stored && state.calls[stored.call];
     if (call) drawCall(secrets.maskData(call), event, state);
     else drawRun(event, state);
+    // One reason serves every card that waits for it.
+    if (event.type === 'reason_given')
+      for (const other of openCalls(state)) if (other !== call) drawCall(secrets.maskData(other), event, state);
     if (event.type === 'vote_refused')
-      cards.notice(`${event.seq}`, { text: event.reason, to: event.by.id, where: event.where });
+      cards.notice(`${event.seq}`, { text: event.reason, block: event.typed, to: event.by.id, where: event.where });
 
     const card = eventCard(event, state, drawing.run, context);
     const open = (event.type === 'run_ended' || event.type === 'sign_in_requested') && Boolean(card?.buttons);
@@ -118,6 +121,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         cards.closeItems(ANSWER);
         cards.closeItems('sign_in');
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
+      case 'session_renewed':
+        return cards.closeItems('run_ended');
       case 'sign_in_ended':
         return cards.closeItems('sign_in');
       case 'trigger_updated':
@@ -132,17 +137,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function drawCall(call: Call, event: Event, state: State) {
     const { id, approval, questions } = call;
-    const isRequest = event.type === 'approval_requested';
     // Between an edit and the gate's verdict on it there is nothing true to show.
-    if (approval && (approval.hash || !awaitsApproval(call)) && (isRequest || outbox.get(`approval ${id}`))) {
-      const card = approvalCard(call, approval, state, context);
-      const file = `${approval.tool}-${approval.revision}.txt`;
-      const open = call.phase !== 'done';
-      cards.showWhole(`approval ${id}`, card, { open }, file, isRequest);
-      const copy = `copy ${id}`;
-      const channel = outbox.get(copy)?.aside?.channel ?? approvalsChannel(approval);
-      if (channel) cards.showWhole(copy, card, { open, aside: { channel, under: copy } }, file, isRequest);
-    }
+    if (approval && (approval.hash || !awaitsApproval(call))) approvals.draw(call, approval, event, state);
     for (const index of questions.keys()) {
       const key = `question ${id} ${index}`;
       const isNew = event.type === 'question_asked' && index === questions.length - 1;
@@ -152,15 +148,6 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     }
     if (event.type !== 'call_finished') return;
     for (const [index, upload] of (event.files ?? []).entries()) outbox.set(`file ${id} ${index}`, { upload });
-  }
-
-  /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
-  function approvalsChannel({ needs }: Approval): string | undefined {
-    if (!deps.thread.private || !needs.some(({ by }) => by)) return undefined;
-    const channel = settings.current.approvals_channel
-      .find((one) => platformOf(one) === adapter.platform)
-      ?.split(':')[1];
-    return channel === deps.thread.channel ? undefined : channel;
   }
 
   function tellOwner(trigger: Trigger | undefined, { seq, reason }: { seq: number; reason?: string }, once = false) {
@@ -216,6 +203,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       current = state;
       outbox.start();
     },
+    isReadable: approvals.isReadable,
     idle: outbox.idle,
     snapshot: () => JSON.stringify(drawing),
     stop() {

@@ -31,7 +31,11 @@ export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: s
   const failure =
     'upload' in view && !laterForms ? `upload ${view.upload.name}` : form === 'private' && 'show a message here';
   const notice = failure ? [{ view: { card: say(`I could not ${failure}. ${why}`) }, laterForms: [] }] : [];
-  outbox.standIn(item, [...notice, ...whisper, ...views.map((one) => ({ view: one, laterForms: later }))]);
+  outbox.standIn(item, [
+    ...notice,
+    ...whisper,
+    ...views.map((one) => ({ view: one, laterForms: later, needed: form === 'private' ? undefined : item.needed })),
+  ]);
 }
 
 /** A stream, a status and a card that waits for a press are nothing as text. */

@@ -1,12 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ButtonTarget, Press } from '../../approval/press.ts';
+import type { Press } from '../../approval/press.ts';
+import { requestersOf } from '../../approval/requesters.ts';
 import { clip } from '../../common/text.ts';
+import { formatDuration, formatTime } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import { unknownWrite } from '../../session/execution.ts';
 import { type Call, failedRun, type State } from '../../session/state.ts';
 import { encodeTarget } from '../buttons.ts';
+import { MAX_REASON_CHARS, shortageOf } from '../cards/approval.ts';
+import { cardContext } from '../cards/context.ts';
 import type { ChatContext } from '../context.ts';
 import type { Answers, Field, Form } from '../port.ts';
+import { fitsForm } from './fit.ts';
 import { schemaForm } from './schema.ts';
 
 /** The form behind a button, and how to read it into what a press carries. */
@@ -15,17 +20,20 @@ export interface PressForm {
   read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
 }
 
-export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarget, state: State): PressForm {
+export function pressForm(chat: ChatContext, { target, user }: Press, state: State): PressForm {
+  const { secrets, adapter, clock } = chat;
   const id = encodeTarget(target);
 
   function textForm(
     head: Omit<Form, 'id' | 'fields'>,
     field: Pick<Field, 'key' | 'label' | 'required' | 'hint'>,
+    maxLength = Infinity,
   ): PressForm {
     return {
       form: { id, ...head, fields: [{ ...field, kind: 'multiline' }] },
       async read(answers) {
         const text = `${answers[field.key] ?? ''}`.trim();
+        if (text.length > maxLength) return { errors: { [field.key]: `Keep it to ${maxLength} characters.` } };
         return text || !field.required ? { text } : { errors: { [field.key]: 'Write something here.' } };
       },
     };
@@ -41,7 +49,19 @@ export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarge
 
   const call = state.calls[target.subject] as Call;
   const question = call.questions[target.version];
-  const intro = question && clip(secrets.mask(question.text), 1000);
+  const left =
+    question?.expiresAt &&
+    `\nSend it within ${formatDuration(question.expiresAt - clock.now())}, by ${formatTime(question.expiresAt)}.`;
+  const intro = question && clip(secrets.mask(question.text), 1000) + (left || '');
+  if (target.verb === 'why') {
+    const field = {
+      key: 'reason',
+      label: 'Reason',
+      hint: 'Such as a ticket. It stands on the card and in the audit.',
+      required: true,
+    };
+    return textForm({ title: 'Give a reason', intro: call.tool, submit: 'Ask for approval' }, field, MAX_REASON_CHARS);
+  }
   if (target.verb === 'reason') {
     const field = { key: 'reason', label: 'Reason', hint: 'The thread and the model see it.', required: false };
     return textForm({ title: 'Deny', intro: call.tool, submit: 'Deny' }, field);
@@ -61,14 +81,18 @@ export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarge
 
   const editing = target.verb === 'edit' ? call.approval : undefined;
   const all = schemaForm(editing?.schema ?? question?.schema ?? {}, editing?.args, secrets);
-  const tooLong = all.fields.filter(({ value = '' }) => value.length > adapter.limits.field);
+  const tooLong = all.fields.filter(({ value = '' }) => !fitsForm(value, adapter.limits.field));
   const fields = all.fields.filter((field) => !tooLong.includes(field));
-  const limit = `${tooLong.map(({ label }) => label).join(', ')} is past this platform's limit of ${adapter.limits.field} characters for a field`;
+  const limit = `${tooLong.map(({ label }) => label).join(', ')} is too long for this platform's forms`;
   if (fields.length === 0)
     throw new InputError(`${limit}, so it cannot be edited here. Deny the call, and say what to change.`);
   const kept = tooLong.length > 0 ? ` ${limit}, and stays as it is.` : '';
   const head = editing
-    ? { title: 'Edit the call', intro: `${call.tool}. An edit voids the approvals so far.${kept}`, submit: 'Save' }
+    ? {
+        title: 'Edit the call',
+        intro: `${call.tool}. An edit voids the approvals so far.${editWarning(chat, state, call, user)}${kept}`,
+        submit: 'Save',
+      }
     : { title: 'Answer', intro, submit: 'Send' };
   return {
     form: { id, ...head, fields },
@@ -90,4 +114,19 @@ export function pressForm({ secrets, adapter }: ChatContext, target: ButtonTarge
         : { args: result.values };
     },
   };
+}
+
+function editWarning(chat: ChatContext, state: State, call: Call, editor: string): string {
+  const { needs = [], expiresAt } = call.approval ?? {};
+  const { current, all } = requestersOf(state, call);
+  const after = { current, all: [...all, editor] };
+  const isBarred = !all.includes(editor) && needs.some(({ requester }) => !requester);
+  const leavesTooFew = isBarred && needs.some((one) => shortageOf(one, [], after, cardContext(chat, '')));
+  return [
+    isBarred && ' An editor counts as having asked, so you cannot approve it afterwards.',
+    leavesTooFew && ' Too few would then be left to approve it.',
+    expiresAt && ` The card expires in ${formatDuration(expiresAt - chat.clock.now())}.`,
+  ]
+    .filter(Boolean)
+    .join('');
 }

@@ -1,5 +1,5 @@
 import type { ButtonTarget } from '../../approval/press.ts';
-import type { Parameter, Recipe } from '../../recipes/index.ts';
+import { isRequired, normalise, type Parameter, type Recipe } from '../../recipes/index.ts';
 import { sha256 } from '../../session/session.ts';
 import { encodeTarget } from '../buttons.ts';
 import type { Answers, Field, Form } from '../port.ts';
@@ -17,23 +17,25 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
 export const recipeTag = (name: string): string => sha256(name).slice(0, 16);
 
 export function recipeFields({ parameters }: Recipe, given: Answers = {}): Field[] {
-  return parameters.map(({ key, input_type, description, default: preset, options, pattern }) => {
-    const value = typeof given[key] === 'string' ? given[key] : preset;
+  return parameters.map((parameter) => {
+    const { key, input_type, description, default: preset, options, pattern } = parameter;
+    const typed = given[key];
+    // As the recipe would read it, so that `yes` is the form's own "Yes".
+    const read = normalise(parameter, typeof typed === 'string' ? typed : (preset ?? ''));
+    const value = 'value' in read && (typed ?? preset) !== undefined ? read.value : undefined;
     const kind = input_type === 'string' && pattern ? 'text' : KINDS[input_type];
     return {
       key,
       label: key,
       hint: description || undefined,
       kind: kind === 'select' && !options?.length ? 'text' : kind,
-      required: preset === undefined && !isOptional(parameters, key),
+      // A form cannot start with a file, and one that was given must not be left out unseen.
+      required: isRequired(parameter) || typeof typed === 'object',
       options,
       value: kind === 'file' ? undefined : value,
     };
   });
 }
-
-const isOptional = (parameters: Parameter[], key: string) =>
-  parameters.some((one) => one.key === key && one.requirement === 'optional');
 
 /** `given` holds only values that are right, since a typed field cannot start with a wrong one. `opener` is a `Fill in…`. */
 export function recipeForm(recipe: Recipe, given: Answers, opener?: ButtonTarget): Form {

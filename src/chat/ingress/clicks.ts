@@ -1,5 +1,5 @@
 import { learnSecrets } from '../../agent/index.ts';
-import type { ButtonTarget, Press } from '../../approval/press.ts';
+import { type ButtonTarget, fieldsToText, type Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
 import { MASK } from '../../config/secrets.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
@@ -24,7 +24,9 @@ export async function receiveClick(ingress: IngressContext, click: Click): Promi
 export async function receiveSubmission(ingress: IngressContext, submission: Submission): Promise<Reply> {
   const press = pressOf(submission, submission.form);
   if (press.target.verb === 'run') return submitParameters(ingress, submission, press.target);
-  const read = await (await formFor(ingress, submission, press))?.read(submission.values);
+  const read = await (await formFor(ingress, submission, { ...press, typed: fieldsToText(submission.values) }))?.read(
+    submission.values,
+  );
   return read && ('errors' in read ? read : store(ingress, submission, { ...press, ...read }, press.target.session));
 }
 
@@ -52,7 +54,7 @@ async function formFor(
   learnSecrets(ingress.secrets, state);
   const { decide } = await authorize(ingress, { state, thread: toThread(row) }, press, { fresh: false });
   if (typeof decide(state) === 'string') return store(ingress, interaction, press, row.id);
-  return pressForm(ingress, press.target, state);
+  return pressForm(ingress, press, state);
 }
 
 /** A recipe's form, with those of the values typed after "run" that were right. */

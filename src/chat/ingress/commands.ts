@@ -5,6 +5,7 @@ import type { Database } from '../../store/database.ts';
 import { dueRows, isSeen } from '../../store/inbox.ts';
 import { busyThreads, readState, type StoredThread } from '../../store/threads.ts';
 import { say } from '../cards/text.ts';
+import { fitsForm } from '../forms/fit.ts';
 import { recipeForm } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
@@ -40,6 +41,9 @@ async function runRecipe(ingress: IngressContext, command: Command, name: string
   const { missing, errors } = problemsWith(recipe, values);
   const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
   if (wrong.length > 0) throw new InputError([...wrong, `Usage: /skein ${usage(recipe)}`].join('\n'));
+  const tooLong = Object.keys(values).find((key) => !fitsForm(`${values[key]}`, ingress.adapter.limits.field));
+  if (missing.length > 0 && tooLong)
+    throw new InputError(`${tooLong} is too long for a form. Give ${missing.join(', ')} in the command too.`);
   if (missing.length > 0) return { form: recipeForm(recipe, values) };
   return store(ingress, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
 }

@@ -3,6 +3,7 @@ import type { Runtime } from '../../runtime/index.ts';
 import { findThread } from '../../store/inbox.ts';
 import { fitCard, oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
+import { withFittedForms } from '../forms/fit.ts';
 import { recipeFields } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { recipesFor } from '../interpret/recipes.ts';
@@ -56,7 +57,7 @@ export function createInboundHandler(
     route,
     log,
   };
-  return maskingHandler(handler, secrets);
+  return withFittedForms(maskingHandler(handler, secrets), adapter.limits.field);
 }
 
 async function receiveMessage(ingress: IngressContext, message: Message): Promise<void> {

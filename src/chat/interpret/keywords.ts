@@ -39,7 +39,7 @@ export async function runKeyword(
   { earlier, privately, own }: KeywordOptions,
 ): Promise<Change> {
   const tell = (notice: Notice): Draft[] => [{ type: 'notice', ...notice, ...(privately && { to: by.id }) }];
-  if (!session.thread.thread && ['trace', 'mute', 'unmute'].includes(word)) {
+  if (!session.thread.thread && ['trace', 'new', 'mute', 'unmute'].includes(word)) {
     return tell({ text: `That is about one thread. Mention me there, with "${word}".` });
   }
   switch (word) {
@@ -48,6 +48,11 @@ export async function runKeyword(
         const events = stopEvents(state, by, earlier, own);
         return events.length > 0 ? events : tell({ text: session.thread.thread ? 'Nothing is running here.' : NO_RUN });
       };
+    case 'new':
+      return ({ run, queue }) =>
+        run || queue.length > 0
+          ? tell({ text: 'A run is going here. Wait for it, or say "stop" first.' })
+          : [{ type: 'session_renewed', by }];
     case 'mute':
     case 'unmute':
       return [{ type: 'muted', on: word === 'mute', actor: by.id }];

@@ -26,9 +26,10 @@ export async function interpretMessage(
   const { state } = session;
   const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
   const said = message.bot ? undefined : keywordOf(message.text);
-  // With nothing to stop, "cancel" may be an answer to the model.
+  // With nothing to stop, "cancel" may be an answer to the model. So may "new", unless it comes with a mention.
   const isBusy = said === 'stop' && openRequesters(state, earlier.list()).length > 0;
-  const word = said === 'stop' && !isBusy && !/stop/i.test(message.text) ? undefined : said;
+  const isAnswer = said === 'stop' ? !isBusy && !/stop/i.test(message.text) : said === 'new' && !message.addressed;
+  const word = isAnswer ? undefined : said;
 
   if (message.bot) {
     if (!message.addressed || !settings.current.access.bots.includes(message.user)) return quoted();
@@ -82,6 +83,13 @@ async function messageEvents(
   return [
     ...earlier,
     ...problems.map((problem): Draft => ({ type: 'notice', text: problem })),
-    { type: 'message', from, text: said, ...(files.length > 0 && { files }), ...(message.bot && { bot: true }) },
+    {
+      type: 'message',
+      from,
+      text: said,
+      link: message.link,
+      ...(files.length > 0 && { files }),
+      ...(message.bot && { bot: true }),
+    },
   ];
 }

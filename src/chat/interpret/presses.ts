@@ -1,7 +1,9 @@
 import { type AuthorizedPress, authorizeClick, refusalEvent } from '../../approval/authorize.ts';
 import type { LookUpOptions, SessionView } from '../../approval/context.ts';
 import type { Press } from '../../approval/press.ts';
+import { sleep } from '../../common/clock.ts';
 import { InputError } from '../../config/errors.ts';
+import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
 import { approvalContext, type ChatContext } from '../context.ts';
@@ -25,11 +27,27 @@ export function authorize(
   });
 }
 
+/** How long a vote waits for the file that holds the rest of its card. */
+const FILE_WAIT_MS = 10_000;
+const UNREADABLE =
+  'That did not count. The card does not show all of the call, and the file with the rest has not arrived. Try again once it has, or deny the call.';
+
+async function canBeRead({ clock }: ChatContext, session: OpenSession, { target, where }: Press, hurry: AbortSignal) {
+  const isReadable = () => session.isReadable(target.subject, target.version, where.channel);
+  if (isReadable() !== undefined) return isReadable();
+  const waiting = new AbortController();
+  void sleep(clock, FILE_WAIT_MS, hurry, waiting.signal).then(() => waiting.abort());
+  return session
+    .until(isReadable, waiting.signal)
+    .catch(() => false)
+    .finally(() => waiting.abort());
+}
+
 const startsRun = ({ type }: Draft) => type === 'retry_requested' || type === 'message';
 
 export async function interpretPress(
   chat: ChatContext,
-  session: SessionView,
+  session: OpenSession,
   press: Press,
   earlier: EarlierInputs,
   hurry: AbortSignal,
@@ -42,8 +60,10 @@ export async function interpretPress(
     (await limitRate(chat, by.id).catch((error) =>
       error instanceof InputError ? error.message : Promise.reject(error),
     ));
+  const isVote = Array.isArray(expected) && expected.some(({ type }) => type === 'vote_cast');
+  const unread = isVote && !(await canBeRead(chat, session, press, hurry)) && UNREADABLE;
   return (state) => {
-    const result = tooMany || decide(state);
+    const result = tooMany || unread || decide(state);
     if (typeof result === 'string') return [refusalEvent(press, by, result)];
     return result.some(({ type }) => type === 'stop_requested') ? stopEvents(state, by, earlier) : result;
   };

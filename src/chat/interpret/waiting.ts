@@ -1,18 +1,22 @@
 import { votingGroups } from '../../approval/tally.ts';
 import { voteRefusal } from '../../approval/votes.ts';
+import { clip } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import type { Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import { awaitsApproval } from '../../session/state.ts';
 import { readState, readThread, runningThreads, toThread } from '../../store/threads.ts';
-import { plural } from '../cards/text.ts';
+import { argumentSummary } from '../cards/arguments.ts';
+import { oneLine, plural } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 
 const MAX_LISTED = 20;
+const VERBS = ['approve', 'why', 'glass'] as const;
+const NOTES = { approve: '', why: 'waiting for your reason', glass: 'where you can only break the glass' };
 
-/** The approval cards on this platform that a person could approve now, each with a link to its thread. */
+/** The approval cards on this platform that a person could act on now, each with a link to its thread. */
 export async function waitingFor(
-  { adapter, database: { db }, directory, clock }: ChatContext,
+  { adapter, database: { db }, directory, clock, secrets }: ChatContext,
   here: Session,
   by: Person,
 ) {
@@ -28,9 +32,18 @@ export async function waitingFor(
       const groups = votingGroups(needs);
       if (!lookUps.has(`${groups}`)) lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups));
       const access = await lookUps.get(`${groups}`);
-      const target = { verb: 'approve', session: id, subject: call, version: revision, tag: hash } as const;
-      if (!access || voteRefusal(state, target, access, needs, clock.now()) || ++count > MAX_LISTED) continue;
-      const text = `${tool}, asked by ${state.run?.requester.name}${expiresAt ? `, until ${formatTime(expiresAt)}` : ''}`;
+      const card = { session: id, subject: call, version: revision, tag: hash };
+      const verb = VERBS.find((verb) => access && !voteRefusal(state, { ...card, verb }, access, needs, clock.now()));
+      if (!verb || ++count > MAX_LISTED) continue;
+      const { args, where } = secrets.maskData(approval);
+      const text = [
+        [tool, where && `(${oneLine(where, 60)})`, clip(argumentSummary(args), 300)].filter(Boolean).join(' '),
+        `asked by ${state.run?.requester.name}`,
+        expiresAt && `until ${formatTime(expiresAt)}`,
+        NOTES[verb],
+      ]
+        .filter(Boolean)
+        .join(', ');
       const { channel } = toThread(row);
       items.push({ text, link: await adapter.permalink?.({ channel, thread: row.thread }).catch(() => undefined) });
     }

@@ -1,5 +1,7 @@
 // What the pretend people of a case press. Each press passes the checks that a real one does.
+
 import type { ButtonTarget, Press } from '../../approval/press.ts';
+import { lacksReason } from '../../approval/tally.ts';
 import { glob, match } from '../../policy/match.ts';
 import type { Event, EventOf, Requirement } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
@@ -19,7 +21,7 @@ export interface ScriptedAnswers {
 export function answersTo(event: Event, state: State, declared: WrittenCase): ScriptedAnswers {
   switch (event.type) {
     case 'approval_requested':
-      return vote(event, declared);
+      return vote(event, state, declared);
     case 'question_asked':
       return reply(event, declared, (state.calls[event.call]?.questions.length ?? 1) - 1);
     case 'sign_in_requested':
@@ -32,12 +34,18 @@ export function answersTo(event: Event, state: State, declared: WrittenCase): Sc
   }
 }
 
-function vote(request: EventOf<'approval_requested'>, { approvals }: WrittenCase): ScriptedAnswers {
+function vote(request: EventOf<'approval_requested'>, state: State, { approvals }: WrittenCase): ScriptedAnswers {
   const { call, tool, args, revision, hash, needs } = request;
   const card = { subject: call, version: revision, tag: hash };
   const declared = approvals.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes');
   if (declared?.answer === 'approve') {
-    return { moves: approversFor(needs).map((voter) => ({ ...voter, target: { ...card, verb: 'approve' } })) };
+    const votes = approversFor(needs).map((voter): Move => ({ ...voter, target: { ...card, verb: 'approve' } }));
+    const reason: Move = {
+      user: REQUESTER,
+      target: { ...card, verb: 'why' },
+      text: declared.reason ?? 'An evaluation',
+    };
+    return { moves: lacksReason(state, needs, []) ? [reason, ...votes] : votes };
   }
   return {
     moves: [{ user: REQUESTER, target: { ...card, verb: 'deny' }, text: declared?.reason }],

@@ -133,7 +133,7 @@ async function elicit(
   const { timer, context, elicitMs, notes } = active;
   try {
     return await timer.paused(() =>
-      withDeadline(elicitMs, [timer.ended, ...signals], (signal) => ask(params, context, signal)),
+      withDeadline(elicitMs, [timer.ended, ...signals], (signal) => ask(params, context, elicitMs, signal)),
     );
   } catch (error) {
     notes.add(`The server's question got no answer. ${messageOf(error)}`);

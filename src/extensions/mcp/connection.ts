@@ -179,12 +179,13 @@ async function prepare(
 }
 
 function describe(definition: McpTool): ListedTool {
-  const { name, description, inputSchema, annotations, _meta } = definition;
+  const { name, title, description, inputSchema, annotations, _meta } = definition;
   const visibility = (_meta?.ui as { visibility?: unknown } | undefined)?.visibility;
   const forModel = !Array.isArray(visibility) || visibility.includes('model');
   const hidden = forModel ? whyUnusable(definition) : 'the server offers it to its app only';
   return {
     name,
+    title,
     description,
     inputSchema,
     outputSchema: outputSchemaOf(definition),

@@ -137,13 +137,14 @@ function mendCapabilities(capabilities: unknown): Fields {
 }
 
 function mendTool(tool: unknown): Fields[] {
-  const { name, description, inputSchema, outputSchema, annotations, _meta } = mapping(tool) ?? {};
+  const { name, title, description, inputSchema, outputSchema, annotations, _meta } = mapping(tool) ?? {};
   if (!text(name)) return [];
   const { type, properties, required, $schema, ...rest } = mapping(inputSchema) ?? {};
   const takesObject = type == null || [type].flat().some((one) => /^(object|dict)$/i.test(String(one)));
   return [
     {
       name,
+      title: text(title) ?? text(mapping(annotations)?.title),
       description: text(description),
       inputSchema: {
         ...{ type: 'object', properties: mapping(properties), $schema: text($schema), ...rest },

@@ -62,7 +62,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     if (isBuiltin(extension) || !(extension.isolate || inFolder)) return sharedConnection(serverUse);
     const root = () => prepareFolder(session, options.env);
     return {
-      key: extension.isolate ? undefined : `:${shortHash(extension)}:${session.id}`,
+      key: extension.isolate ? undefined : `:${shortHash(extension)}:${session.folder}`,
       connect: async (signal) =>
         connect({
           extension,

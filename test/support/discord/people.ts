@@ -106,8 +106,9 @@ export async function click(state, seen, label, options = {}) {
 
 function fillInput(state, { label, component }, given, attachments) {
   const { type, custom_id, options, style, required = true, max_length = 4000 } = component;
-  const answer = given ?? component.value ?? options?.find((option) => option.default)?.value ?? '';
-  check(!required || answer !== '', `"${label}" is required`);
+  const answer =
+    given ?? component.value ?? options?.filter((option) => option.default).map(({ value }) => value) ?? '';
+  check(!required || `${answer}` !== '', `"${label}" is required`);
   if (type === 4) {
     const value = String(answer);
     check(value.length <= max_length && (style === 2 || !value.includes('\n')), `"${label}" cannot hold that`);
@@ -119,9 +120,10 @@ function fillInput(state, { label, component }, given, attachments) {
     attachments[file.id] = file;
     return { type, custom_id, values: [file.id] };
   }
-  const option = options.find((option) => [option.value, option.label].includes(String(answer)));
-  check(option, `"${label}" has no option "${answer}"`);
-  return { type, custom_id, values: [option.value] };
+  const chosen = [answer].flat().map((one) => options.find(({ value, label }) => [value, label].includes(String(one))));
+  check(chosen.every(Boolean), `"${label}" has no option "${answer}"`);
+  check(chosen.length <= (component.max_values ?? 1), `"${label}" takes fewer options`);
+  return { type, custom_id, values: chosen.map(({ value }) => value) };
 }
 
 /** `answers` are by field key or label. The modal closes whatever the bot answers. */

@@ -1,7 +1,7 @@
 import { Lexer } from 'marked';
 import { must } from './errors.ts';
 
-const CONTROLS = ['button', 'datepicker', 'static_select', 'radio_buttons', 'checkboxes'];
+const CONTROLS = ['button', 'datepicker', 'static_select', 'multi_static_select', 'radio_buttons', 'checkboxes'];
 const INPUTS = ['plain_text_input', 'number_input', 'file_input', ...CONTROLS.filter((type) => type !== 'button')];
 const RICH_PARTS = ['rich_text_section', 'rich_text_list', 'rich_text_preformatted', 'rich_text_quote'];
 const RICH_LEAF_FIELD = {
@@ -12,6 +12,7 @@ const RICH_LEAF_FIELD = {
   channel: 'channel_id',
   broadcast: 'range',
   emoji: 'name',
+  date: 'format',
 };
 
 export const isDate = (value) => /^\d{4}-\d{2}-\d{2}$/.test(value) && new Date(value).toJSON()?.startsWith(value);
@@ -53,7 +54,7 @@ function plain(object, max, path) {
 }
 
 function choices(element, path) {
-  const isSelect = element.type === 'static_select';
+  const isSelect = element.type.endsWith('static_select');
   const label = isSelect ? plain : text;
   rule(!(element.options && element.option_groups), `${path} has both options and option_groups`);
   for (const group of list(element.option_groups ?? [element], 100, `${path}.option_groups`)) {
@@ -100,6 +101,7 @@ const ELEMENTS = {
     rule(max_files >= 1 && max_files <= 10, `${path}.max_files must be 1 to 10`);
   },
   static_select: choices,
+  multi_static_select: choices,
   radio_buttons: choices,
   checkboxes: choices,
 };
@@ -119,6 +121,7 @@ function richPart(part, path) {
       richPart(child, path);
     } else {
       rule(Object.hasOwn(RICH_LEAF_FIELD, child.type), `${path} holds unsupported type ${child.type}`);
+      rule(child.type !== 'date' || Number.isInteger(child.timestamp), `${path} date needs whole seconds`);
       string(child[RICH_LEAF_FIELD[child.type]], Infinity, `${path} ${child.type} element`);
     }
   }

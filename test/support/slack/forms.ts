@@ -18,6 +18,12 @@ function single(element, label, given = element.initial_option?.value) {
   return { selected_option: isBlank(given) ? null : pick(element, given, label) };
 }
 
+function several(element, label, given = element.initial_options?.map(({ value }) => value)) {
+  if (given === true) return { selected_options: element.options };
+  const wanted = given === false || isBlank(given) ? [] : [given].flat();
+  return { selected_options: wanted.map((item) => pick(element, item, label)) };
+}
+
 const STATES = {
   plain_text_input(element, label, given = element.initial_value) {
     if (isBlank(given)) return { value: null };
@@ -46,11 +52,8 @@ const STATES = {
   },
   static_select: single,
   radio_buttons: single,
-  checkboxes(element, label, given = element.initial_options?.map(({ value }) => value)) {
-    if (given === true) return { selected_options: element.options };
-    const wanted = given === false || isBlank(given) ? [] : [given].flat();
-    return { selected_options: wanted.map((item) => pick(element, item, label)) };
-  },
+  checkboxes: several,
+  multi_static_select: several,
 };
 
 /** The `state.values` that Slack's client would send, after the checks it makes before sending anything. */

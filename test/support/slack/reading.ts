@@ -12,6 +12,7 @@ function richText(node) {
   if (node.type === 'channel') return `<#${node.channel_id}>`;
   if (node.type === 'broadcast') return `<!${node.range}>`;
   if (node.type === 'emoji') return `:${node.name}:`;
+  if (node.type === 'date') return node.fallback;
   return node.text ?? node.url;
 }
 

@@ -1,0 +1,70 @@
+import { clip } from '../../common/text.ts';
+import type { Line } from '../port.ts';
+import { type ArgumentField, isShort } from './arguments.ts';
+import { cardSize, plural } from './text.ts';
+
+/** A block with less room than this is not worth starting. */
+const MIN_BLOCK_CHARS = 60;
+
+/** A card that has parts that must be seen, and parts that may have to be read in a file. */
+export interface CardParts {
+  head: Line[];
+  fields: ArgumentField[];
+  /** The labels of the fields that matter most, should not all of the short ones fit. */
+  key?: string[];
+  /** Each a label and a block. They come before the long fields, and share their room. */
+  blocks?: [Line, { block: string }][];
+  foot: Line[];
+}
+
+export interface FittedLines {
+  lines: Line[];
+  /** Set when `lines` leave something out. */
+  whole?: Line[];
+}
+
+/** The head and the foot always stay. Short fields then get room, each whole or not at all, and blocks share the rest. */
+export function layOut(
+  { head, fields, key = [], blocks = [], foot }: CardParts,
+  limit: number,
+  file?: string,
+): FittedLines {
+  const short = fields.filter(isShort);
+  const long = [...blocks, ...fields.filter((field) => !isShort(field)).map(({ lines }) => lines)] as [
+    Line,
+    { block: string },
+  ][];
+  const whole = [...head, ...short.flatMap(({ lines }) => lines), ...long.flat(), ...foot];
+  if (cardSize({ lines: whole }) <= limit) return { lines: whole };
+
+  const note = (count: number): Line => {
+    const cut = count > 0 ? `${plural(count, 'more value')} not shown.` : 'This is cut short.';
+    return [{ strong: file ? `${cut} The whole of it is in ${file}.` : cut }];
+  };
+  let room = limit - cardSize({ lines: [...head, note(fields.length + blocks.length), ...foot] });
+  const take = (lines: Line[]) => {
+    const fits = cardSize({ lines }) <= room;
+    if (fits) room -= cardSize({ lines });
+    return fits;
+  };
+
+  const rank = ({ label, depth }: ArgumentField) => (key.includes(label) ? -1 : depth);
+  const byRank = short.toSorted((a, b) => rank(a) - rank(b));
+  const kept = new Set(byRank.filter(({ lines }) => take(lines)));
+  const started = long.filter(([label]) => take([label, { block: ' '.repeat(MIN_BLOCK_CHARS) }]));
+  // The shortest first, so that what one does not need goes to the others.
+  const shares = new Map<object, number>();
+  for (const [index, one] of started.toSorted(([, a], [, b]) => a.block.length - b.block.length).entries()) {
+    const share = Math.min(one[1].block.length, MIN_BLOCK_CHARS + Math.floor(room / (started.length - index)));
+    shares.set(one, share);
+    room -= share - MIN_BLOCK_CHARS;
+  }
+  const lines = [
+    ...head,
+    ...short.flatMap((field) => (kept.has(field) ? field.lines : [])),
+    ...started.flatMap((one) => [one[0], { block: clip(one[1].block, shares.get(one) ?? 0) }]),
+    note(short.length - kept.size + long.length - started.length),
+    ...foot,
+  ];
+  return { lines, whole };
+}

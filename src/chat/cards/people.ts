@@ -1,0 +1,21 @@
+import { awaitedVoters } from '../../approval/votes.ts';
+import type { Call, State } from '../../session/state.ts';
+import type { Span } from '../port.ts';
+import type { CardContext } from './context.ts';
+
+const MAX_MENTIONS = 20;
+
+/** Mentions of those who can approve, each after a space. */
+export const approvers = (call: Call, state: State, context: CardContext): Span[] =>
+  mentions(awaitedVoters(state, call, context.members));
+
+/** The requester or, for a trigger's run, its group and its owner. */
+export function responsiblePeople({ run }: State, { members }: CardContext): string[] {
+  if (!run?.unattended) return run ? [run.requester.id] : [];
+  return members([run.trigger?.by ?? [], run.trigger?.owner ?? []].flat());
+}
+
+export function mentions(ids: string[]): Span[] {
+  if (ids.length === 0) return [' someone, though nobody on this platform is named'];
+  return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
+}

@@ -1,0 +1,63 @@
+import { awaitsReason } from '../../approval/tally.ts';
+import { platformOf } from '../../config/ids.ts';
+import type { Event } from '../../session/events.ts';
+import type { Thread } from '../../session/session.ts';
+import type { Approval, Call, State } from '../../session/state.ts';
+import { approvalCard } from '../cards/approval.ts';
+import type { CardContext } from '../cards/context.ts';
+import { toText } from '../cards/text.ts';
+import type { ChatContext } from '../context.ts';
+import type { CardWriter } from './card-writer.ts';
+import type { ItemOptions, Outbox } from './outbox.ts';
+
+/** Keeps each approval card drawn, with its copy for approvers and the file of what it cannot hold. */
+export function createApprovalCards(
+  { adapter, settings }: ChatContext,
+  thread: Thread,
+  context: CardContext,
+  outbox: Outbox,
+  cards: CardWriter,
+) {
+  const fileKey = (card: string, revision: number) => `${card} file ${revision}`;
+
+  /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
+  function approvalsChannel(approval: Approval, state: State): string | undefined {
+    if (!thread.private || !approval.needs.some(({ by }) => by) || awaitsReason(state, approval)) return undefined;
+    const channel = settings.current.approvals_channel
+      .find((one) => platformOf(one) === adapter.platform)
+      ?.split(':')[1];
+    return channel === thread.channel ? undefined : channel;
+  }
+
+  return {
+    /** `call` is masked. */
+    draw(call: Call, approval: Approval, event: Event, state: State): void {
+      const [key, copy] = [`approval ${call.id}`, `copy ${call.id}`];
+      const isRequest = event.type === 'approval_requested';
+      if (!isRequest && !outbox.get(key)) return;
+      const name = `${approval.tool}-${approval.revision}.txt`;
+      const { card, whole } = approvalCard(call, approval, state, context, name);
+      const channel = outbox.get(copy)?.aside?.channel ?? (card.blocking && approvalsChannel(approval, state));
+      const places: [string, ItemOptions['aside']][] = [[key, undefined]];
+      if (channel) places.push([copy, { channel, under: copy }]);
+
+      for (const [item, aside] of places) {
+        const needed = fileKey(item, approval.revision);
+        // A vote adds a line, and can push a card over the limit. A refused one is a reason to try the file again.
+        const isNew =
+          outbox.get(item)?.file !== needed || (event.type === 'vote_refused' && outbox.progressOf(needed) === 'lost');
+        cards.show(item, card, { open: call.phase !== 'done', aside });
+        if (!whole || !isNew) continue;
+        Object.assign(outbox.get(item) ?? {}, { file: needed });
+        outbox.set(needed, { upload: { name, text: toText(whole) } }, { aside, needed });
+      }
+    },
+
+    /** Whether all of a card can be read where it was pressed. Nothing while that is not known yet. */
+    isReadable(call: string, revision: number, channel: string): boolean | undefined {
+      const isCopy = outbox.get(`copy ${call}`)?.aside?.channel === channel;
+      const progress = outbox.progressOf(fileKey(`${isCopy ? 'copy' : 'approval'} ${call}`, revision));
+      return progress === 'coming' ? undefined : progress === 'shown';
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { isMapping } from '../common/json.ts';
+import type { Rule } from '../config/rules.ts';
+import type { Args } from '../session/events.ts';
+import { match, OPERATORS } from './match.ts';
+
+// A rule, for people who have never seen skein.yaml.
+
+const BOUNDS: Record<string, string> = { gt: 'over', gte: 'at least', lt: 'under', lte: 'at most' };
+
+/** When a rule holds, such as `when environment is production`. */
+export function conditionsInWords({ when = {}, channels, recipes, requesters }: Rule): string {
+  const conditions = clauses(when, '');
+  const parts = [
+    conditions.length > 0 && `when ${conditions.join(' and ')}`,
+    channels && 'in this channel',
+    recipes && `under the recipe ${recipes.join(' or ')}`,
+    requesters && `for ${requesters.join(' or ')}`,
+  ];
+  return parts.filter(Boolean).join(', ') || 'for every call to this tool';
+}
+
+function clauses(wanted: unknown, path: string): string[] {
+  if (!isMapping(wanted)) return [`${path} is ${valuesInWords(wanted)}`];
+  return Object.entries(wanted).flatMap(([key, inner]) => {
+    if (key === 'present') return `${path} is ${inner ? 'given' : 'not given'}`;
+    if (Object.hasOwn(BOUNDS, key)) return `${path} is ${BOUNDS[key]} ${inner}`;
+    if (key !== 'not') return clauses(inner, path ? `${path}.${key}` : key);
+    return isMapping(inner)
+      ? `it is not so that ${clauses(inner, path).join(' and ')}`
+      : `${path} is not ${valuesInWords(inner)}`;
+  });
+}
+
+const valuesInWords = (wanted: unknown) =>
+  [wanted]
+    .flat()
+    .map((one) => (typeof one !== 'string' ? JSON.stringify(one) : one.includes('*') ? `like ${one}` : one))
+    .join(' or ');
+
+/** Why a rule that restricts a call holds, when that is only because it cannot be ruled out. */
+export function doubtInWords({ when = {} }: Rule, args: Args): string | undefined {
+  if (match(when, args) !== 'unsure') return undefined;
+  const paths = doubtfulPaths(when, [], args);
+  const missing = paths.filter(({ isMissing }) => isMissing);
+  const names = (missing.length > 0 ? missing : paths).map(({ name }) => name);
+  const subject =
+    names.length > 1 ? `The arguments ${names.join(' and ')} are` : `The argument ${names[0] ?? 'that it names'} is`;
+  return `${subject} ${missing.length > 0 ? 'missing' : 'inexact or chained'}, which counts as a match.`;
+}
+
+function doubtfulPaths(wanted: unknown, path: string[], args: Args): { name: string; isMissing: boolean }[] {
+  const entries = isMapping(wanted) ? Object.entries(wanted) : [];
+  if (entries.length > 0 && entries.every(([key]) => !OPERATORS.includes(key)))
+    return entries.flatMap(([key, inner]) => doubtfulPaths(inner, [...path, key], args));
+  const at = (condition: unknown) =>
+    match(
+      path.reduceRight((inner, key) => ({ [key]: inner }), condition),
+      args,
+    );
+  if (path.length === 0 || at(wanted) !== 'unsure') return [];
+  return [{ name: path.join('.'), isMissing: at({ present: false }) === 'yes' }];
+}
