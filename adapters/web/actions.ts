@@ -34,6 +34,7 @@ export interface ActionContext {
   store: MessageStore;
   files: Files;
   postPrivately: Adapter['postPrivately'];
+  linkTo(place: Place & { message?: string }): string | undefined;
 }
 
 const COMMAND = /^\/([\w-]+)(?:\s+(.*))?$/s;
@@ -83,7 +84,7 @@ async function deliver(context: ActionContext, person: Person, place: Place, act
 }
 
 async function say(
-  { inbound, store, files }: ActionContext,
+  { inbound, store, files, linkTo }: ActionContext,
   author: Person,
   place: Place,
   { text, files: uploads }: Extract<Action, { type: 'say' }>,
@@ -104,7 +105,14 @@ async function say(
     };
     store.put(entry, post);
     // The pretend people have nobody else to talk to, so every message counts as a mention.
-    await inbound.message({ ...post, place, addressed: true, reply: true, private: true });
+    await inbound.message({
+      ...post,
+      place,
+      addressed: true,
+      reply: true,
+      private: true,
+      link: linkTo({ ...place, message: id }),
+    });
     return { reply: undefined };
   }
   if (attached.length > 0) throw new InputError('A slash command takes no files. Write "run <recipe>" with them.');

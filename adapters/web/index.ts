@@ -29,6 +29,8 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
   const files = createFiles();
   let server: Server | undefined;
 
+  const linkTo = (place: Place) => server && new URL(`/?${new URLSearchParams(place)}`, server.link).href;
+
   // A post's id is its `Once` key, so a second try replaces the first.
   function draw(place: Place, id: string, content: Content, onlyFor?: Principal): string {
     store.put({ id, place, onlyFor, ...entryContent(content, workspace.people, files) });
@@ -52,7 +54,7 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
     async start(inbound) {
       server = await serve(
         port,
-        createRoutes({ inbound, store, files, postPrivately }, workspace, inspect),
+        createRoutes({ inbound, store, files, postPrivately, linkTo }, workspace, inspect),
         inbound.log,
       );
     },
@@ -70,7 +72,7 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
       if (content) draw(place, id, content);
       else store.remove(id);
     },
-    permalink: async (place) => server && new URL(`/?${new URLSearchParams(place)}`, server.link).href,
+    permalink: async (place) => linkTo(place),
     postPrivately,
     identify: async (user) => ({ name: nameOf(workspace.people, user), active: true, trusted: true, groups: [] }),
     async history(place, before, limit) {

@@ -45,7 +45,7 @@ test("with cards refused, a step's result comes as a file", async () => {
   const t = await refusing(['card']);
   await t.run('look');
   await t.idle();
-  expect(t.fake.files.map(({ content }) => `${content}`).join()).toContain('"healthy":true');
+  expect(t.fake.files.map(({ content }) => `${content}`).join()).toContain('healthy: true');
 });
 
 test('it goes to the one who asked, though another run has begun since', async () => {

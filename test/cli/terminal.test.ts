@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ROOT, until } from '../support/process.ts';
+import { ROOT, skein, until } from '../support/process.ts';
 import { call, prepare, sent } from '../support/scenario.ts';
 
 /** `skein chat` on a pseudo-terminal. */
@@ -28,6 +28,14 @@ async function sit() {
   return { ...parts, after, child };
 }
 
+test('piped, each call is said once as it starts and once as it ends, the last one too', async () => {
+  const { model, options } = await prepare({ config: { mode: 'auto' } });
+  model.script(call('ops__status'), call('ops__status'), 'Seen.');
+  const { stdout } = await skein(['chat'], { ...options, input: 'go\n' });
+  expect(stdout.match(/^(Running|Done|Finished)/gm)).toEqual(['Running', 'Done', 'Running', 'Done', 'Finished']);
+  expect(stdout).not.toContain('\x1b');
+});
+
 describe.skipIf(!`${spawnSync('script', ['--version']).stdout}`.includes('util-linux'))(
   "a real terminal (needs util-linux's script)",
   () => {
@@ -39,6 +47,15 @@ describe.skipIf(!`${spawnSync('script', ['--version']).stdout}`.includes('util-l
       await after(/does not count.*a number> /s, 'n\r');
       await after(/Left it\./);
       expect(ops.callsTo('job')).toEqual([{ n: 1 }]);
+    });
+
+    test('a call is one line that changes', async () => {
+      const { model, ops, after } = await sit();
+      model.script(call('ops__watch'), 'Seen.');
+      await after(/\n.*> /, 'go\r');
+      await after(/Running: ops__watch/);
+      (await until(() => ops.held[0])).finish();
+      await after(/\[1A.\[JDone: ops__watch.*Finished · 1 call/s);
     });
 
     test('a paste is one message, stop does not wait, a form can be left, and exit leaves', async () => {

@@ -82,12 +82,12 @@ describe.each(BOTH)('%s', (platform) => {
     const t = await startBot(platform, { config: { extensions: { hands: { type: 'frontend', tools } } } });
     t.model.script(...[1, 2, 3].map((rack) => call('hands__swap_disk', { rack })), call('hands__locate'), 'thanks');
     const thread = await t.mention('swap them');
-    await thread.shown(/Swap a disk by hand.*"rack": 1/s);
+    await thread.shown(/Swap a disk by hand.*rack: 1/s);
     await thread.click('Done');
-    await thread.shown('"rack": 2');
+    await thread.shown('rack: 2');
     await thread.click('Reply…');
     await t.fill({ answer: 'It was "stuck"\nbut is in' });
-    await thread.shown('"rack": 3');
+    await thread.shown('rack: 3');
     await thread.click('Decline');
     await thread.click('Answer…');
     expect(Object.values(await t.fill({ bay: '0' })).join()).toContain('>= 1');

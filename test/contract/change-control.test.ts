@@ -61,7 +61,7 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.click('Edit', 'sre2');
     expect(Object.values(await t.fill({ canary: '500' }, 'sre2')).join()).toContain('<= 100');
     await t.fill({ canary: '10' }, 'sre2');
-    expect(await thread.shown(/"canary": 10.*canary: 50 → 10.*0 of 2/s)).toBe(card);
+    expect(await thread.shown(/canary: 10.*canary: 50 → 10.*0 of 2/s)).toBe(card);
     await thread.click('Approve', 'sre2');
     await t.toldPrivately('sre2', 'edited it');
     await thread.click('Approve', 'sre1');

@@ -28,7 +28,7 @@ describe.each(Object.keys(SEATS))('%s', (name) => {
     const me = await sit();
     me.model.script(call('ops__migrate', { table: 'users' }), 'All moved.');
     await me.say('migrate');
-    await me.sees('"table": "users"');
+    await me.sees('table: "users"');
     expect(me.ops.calls).toEqual([]);
     await me.press('Approve');
     const migration = await until(() => me.ops.held[0]);
@@ -58,6 +58,41 @@ describe.each(Object.keys(SEATS))('%s', (name) => {
     await me.press('Approve');
     await me.sees('Deployed.');
     expect(me.ops.callsTo('deploy')).toEqual([{ service: 'api', environment: 'staging', canary: 10 }]);
+  });
+
+  test('a form that is sent untouched gives back what it was opened with, in every kind of field', async () => {
+    const me = await sit();
+    const properties = {
+      text: { type: 'string', default: ' two  words ' },
+      lines: { type: 'string', default: '  one\n\ntwo\n' },
+      long: { type: 'string', default: 'key:\n  - value\n'.repeat(350) },
+      digits: { type: 'string', default: '007' },
+      number: { type: 'number', default: 1e-7 },
+      zero: { type: 'integer', default: 0 },
+      yes: { type: 'boolean', default: true },
+      no: { type: 'boolean', default: false },
+      unset: { type: 'boolean' },
+      day: { type: 'string', format: 'date', default: '2030-01-02' },
+      one: {
+        type: 'string',
+        oneOf: [
+          { const: 'a', title: 'First' },
+          { const: 'b', title: 'Second' },
+        ],
+        default: 'b',
+      },
+      several: { type: 'array', items: { type: 'string', enum: ['x', 'y', 'z'] }, default: ['z', 'x'] },
+      nested: { type: 'object', default: { list: [1, '1', null] } },
+    };
+    const values = Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, one.default]));
+    me.ops.tools.job.inputSchema = { type: 'object', properties: { ...properties, note: { type: 'string' } } };
+    me.model.script(call('ops__job', values), 'Ran.');
+    await me.say('go');
+    await me.editOnly('note', 'the only change');
+    await me.sees('note: nothing → "the only change"');
+    await me.press('Approve');
+    await me.sees('Ran.');
+    expect(me.ops.callsTo('job')).toEqual([{ ...values, note: 'the only change' }]);
   });
 
   test('answers a question', async () => {
@@ -91,7 +126,7 @@ describe.each(Object.keys(SEATS))('%s', (name) => {
     const steps = [{ id: 'say', tool: 'ops__echo', args: { word: '{{ word }}' } }];
     const me = await sit({ model: false, recipes: { repeat: { parameters, steps } } });
     await me.command('repeat', { word: '<b>{{ 7*7 }}' });
-    await me.sees('{"word":"<b>{{ 7*7 }}"}');
+    await me.sees('word: <b>{{ 7*7 }}');
     await me.sees('Finished: repeat');
   });
 

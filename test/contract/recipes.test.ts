@@ -103,7 +103,7 @@ describe.each(BOTH)('%s', (platform) => {
         ? { options: { service: 'api', environment: 'staging', canary: 5 } }
         : { text: 'api staging 5' };
     const thread = await t.run('', { command: '/deploy', ...typed });
-    expect((await thread.card('Approve')).shown).toContain('"canary": 5');
+    expect((await thread.card('Approve')).shown).toContain('canary: 5');
     await t.slash('stop');
     await until(() => thread.texts().some((text) => text.startsWith('Stopped by')));
   });

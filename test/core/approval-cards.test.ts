@@ -58,7 +58,7 @@ test('a manifest is shown as text, its edit as a diff, and what is masked in it 
     `replicas: ${replicas}\n${'same: line\n'.repeat(20)}db: postgres://app:${password}@db\nimage: ${image}`;
   t.model.script(call('ops__deploy', { service: manifest(2, 'v1', 'hunter22') }));
   const thread = await t.mention('apply');
-  await thread.shown(/\[secret\] hides 1 value, 8 characters.*replicas: 2\nsame: line/s);
+  await thread.shown(/replicas: 2\nsame: line.*\[secret\] hides 1 value, 8 characters/s);
   await thread.click('Edit');
   await t.fill({ service: manifest(5, 'v2', '[secret]') });
   await thread.shown('service: - replicas: 2\nservice: + replicas: 5\nservice: - image: v1\nservice: + image: v2');
@@ -79,7 +79,7 @@ test('no clipped text shows half of a secret', async () => {
   for (const length of [100, 145]) {
     await thread.click('Edit');
     await t.fill({ json: JSON.stringify({ message: padded(length) }) });
-    await thread.shown(`"message": "${'.'.repeat(length)} [secret]"`);
+    await thread.shown(`"${'.'.repeat(length)} [secret]"`);
   }
   await thread.click('Approve');
   await thread.shown(/^Failed · 1 call/);

@@ -31,7 +31,7 @@ test('an edit that needs no approval runs and says so, but not past a rule that 
   await thread.say('again');
   await thread.click('Edit', 'sre1');
   await t.fill({ environment: 'staging' }, 'sre1');
-  await thread.shown(/^Done: ops__deploy.*"production" → "staging".*needs no approval/s);
+  await thread.shown(/^Done: ops__deploy.*environment: "staging".*Edited by sre1.*needs no approval/s);
   expect(t.ops.callsTo('deploy')).toEqual([{ ...DEPLOY, environment: 'staging' }]);
 });
 
@@ -50,7 +50,7 @@ test('a time limit that a rule gains holds for a card that waits already', async
   await t.restart();
   await t.skip(MINUTE);
   await thread.click('Approve', 'sre1');
-  await thread.shown(/^Denied: ops__deploy.*expired/s);
+  await thread.shown(/^Expired: ops__deploy/);
   expect(t.ops.calls).toEqual([]);
 });
 
@@ -97,6 +97,6 @@ test('"Allow for this thread" holds for that person and that tool', async () => 
   await thread.shown('Approval needed: ops__migrate');
   await thread.click('Deny');
   await thread.mention('me too', { user: 'ops' });
-  await thread.shown(/^Approval needed.*"n": 3/s);
+  await thread.shown(/^Approval needed.*n: 3/s);
   expect(t.ops.callsTo('job')).toEqual([{ n: 1 }, { n: 2 }]);
 });

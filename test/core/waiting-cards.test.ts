@@ -62,7 +62,7 @@ describe('a server that is away', () => {
     await t.ops.stop();
     await approve('sre2');
     await t.skip(HOUR);
-    expect(card.shown).toMatch(/^Denied.*expired/s);
+    expect(card.shown).toMatch(/^Expired/);
   });
 });
 

@@ -264,7 +264,7 @@ describe('arguments with one reading', () => {
     t.ops.tools.job.inputSchema = inputSchema;
     t.model.script(call('ops__job', { id: '3' }), call('ops__job', { id: '5', name: null }));
     const thread = await t.mention('go');
-    expect((await thread.card('Approve')).shown).toContain('{\n  "id": 5\n}');
+    expect((await thread.card('Approve')).shown).toContain('\nid: 5\n');
     await thread.click('Approve');
     await thread.shown(/^ok/);
     expect(t.ops.callsTo('job')).toEqual([{ id: 3 }, { id: 5 }]);

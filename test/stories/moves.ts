@@ -9,6 +9,7 @@ export const randomTerms = (random) => ({
   by: random.pick(['sre', 'listed']),
   count: random.pick([0, 1, 2, 2, 2]),
   requester: random.chance(0.2),
+  reason: random.chance(0.2),
   jobs: random.pick(['auto', 'auto', 'own', 'group', 'group']),
 });
 
@@ -28,6 +29,7 @@ export function actions(story) {
 
   /** Its private answer, if it gets one, comes back to a place of its own, and marks the entry as refused. */
   async function press(entry, buttonIds, values = undefined) {
+    if (!buttonIds[entry.kind]) return `${entry.user} finds no ${entry.kind}`;
     const place = { channel: 'CGENERAL', thread: `press ${world.history.push(entry) - 1}`, buttonIds };
     const reply = await t.fake.click(place, entry.kind, { user: t.chat.ids[entry.user] });
     if (values && (!reply?.form || (await t.fake.submit(t.fake.views.at(-1), values)))) entry.refused = true;
@@ -45,7 +47,7 @@ export function actions(story) {
   }
 
   const when = (possible, weight, make) => ({ weight: possible ? weight : 0, make });
-  const offering = (label) => live.filter(({ buttonIds }) => buttonIds[label]);
+  const offering = (label) => live.filter(({ message }) => message.buttonIds[label]);
   const isBusy = live.length > 0 || story.pausedAt !== undefined;
   const hasFailed = failures.length > 0;
 
@@ -83,6 +85,17 @@ export function actions(story) {
     when(offering('Allow for this thread').length > 0, 10, () =>
       vote('Allow for this thread', random.pick(offering('Allow for this thread')), anyone()),
     ),
+    when(offering('Give a reason…').length > 0, 30, () => {
+      const card = random.pick(offering('Give a reason…'));
+      const asker = world.history.findLast(({ kind, request }) => kind === 'ask' && request === card.request)?.user;
+      return vote('Give a reason…', card, random.chance(0.8) && active.includes(asker) ? asker : anyone(), {
+        reason: 'INC-1',
+      });
+    }),
+    when(true, 0.4, async () => {
+      await thread.mention('new', { user: anyone() });
+      return 'someone says "new"';
+    }),
     when(showing('Try again').length > 0, 10, () => {
       const { buttonIds } = random.pick(showing('Try again'));
       return press({ kind: 'Try again', user: anyone(), request: 'its card' }, buttonIds);

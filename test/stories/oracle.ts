@@ -79,6 +79,8 @@ function missingVotes(facts) {
   if (card.expires && world.now() >= revisions.find(({ expires }) => expires).at + HOUR) return 'it had expired';
   const isActive = ({ user }) => !world.deactivated.has(user);
   if (presses('Break glass…').some((press) => press.user === 'ops' && isActive(press))) return undefined;
+  const hasReason = facts.asks[0].how === 'schedule' || facts.history.some(({ kind }) => kind === 'Give a reason…');
+  if (world.terms.reason && !hasReason) return 'nobody gave a reason';
   const entitled = ({ user }) =>
     (by === 'sre' ? world.sre : LISTED).includes(user) && (requester || !requesters.includes(user));
   const votes = [...presses('Approve'), ...presses('Allow for this thread')].filter(isActive).filter(entitled);

@@ -39,8 +39,8 @@ export const SCHEDULED = 'r6';
  * skein.yaml. A deploy takes `count` votes, one more above half, and none for a small canary or when `count` is 0.
  * A job has no rule, so the mode asks: the same people with `jobs: 'group'`, the requester, or in auto mode nobody.
  */
-export function settingsOf({ terms: { by, count, requester, jobs }, frozen, scheduled, note }, server) {
-  const approve = { by, requester, expires: '1h', break_glass: 'slack:UOPS' };
+export function settingsOf({ terms: { by, count, requester, reason, jobs }, frozen, scheduled, note }, server) {
+  const approve = { by, requester, reason, expires: '1h', break_glass: 'slack:UOPS' };
   const deploy = { tool: 'ops__deploy' };
   const rules = [
     { ...deploy, allow: true },

@@ -114,7 +114,10 @@ function watchChat({ world, told }, pauses, fake) {
   fake.onDrawn = (message) => {
     const { buttonIds, shown } = message;
     const revision = buttonIds.Deny;
-    if (!revision || world.history.some((entry) => entry.revision === revision)) return;
+    const known = revision && world.history.find((entry) => entry.revision === revision);
+    // A card gains Approve once it has its reason.
+    if (known) known.buttonIds = { ...known.buttonIds, ...buttonIds };
+    if (!revision || known) return;
     const args = Object.fromEntries(
       [...shown.matchAll(/^(id|canary): (\S+)$/gm)].map(([, key, json]) => [key, JSON.parse(json)]),
     );

@@ -87,6 +87,10 @@ export async function openPlayground(setup = {}, pageOptions = {}) {
       await say(`/skein ${text}`);
       if (answers) await fill(answers);
     },
+    async editOnly(key, value) {
+      await log.getByRole('button', { name: 'Edit', exact: true }).click();
+      await fill({ [key]: value });
+    },
     async press(label, answers?) {
       await log.getByRole('button', { name: label, exact: true }).last().click();
       if (answers) await fill(answers);

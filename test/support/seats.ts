@@ -25,6 +25,17 @@ async function inChat(platform, setup) {
       await thread.click(label);
       if (answers) await t.fill(answers);
     },
+    /** Sends each page of the Edit form as it opens, but for one field. */
+    async editOnly(key, value) {
+      await thread.click('Edit');
+      for (let isLast = false; !isLast; ) {
+        const view = await until(() => t.fake.views.at(-1));
+        isLast = JSON.stringify(view.blocks ?? view.components).includes(`_id":"${key}"`);
+        await t.fill(isLast ? { [key]: value } : {});
+        const next = t.fake.ephemerals.at(-1);
+        if (!isLast) await t.fake.click(next, next.buttons[0]);
+      }
+    },
     sees: (wanted) => thread.showing(wanted),
   };
 }
@@ -39,6 +50,10 @@ async function atTerminal(setup) {
     say: type,
     command: (text, answers = {}) => type(`/skein ${text}`, ...Object.values(answers)),
     press: (label, answers = {}) => type(label, ...Object.values(answers)),
+    async editOnly(key, value) {
+      const prompts = Object.keys(ops.tools.job.inputSchema.properties);
+      type('Edit', ...prompts.map((one) => (one === key ? value : '')));
+    },
     sees: (wanted) =>
       until(
         () => matches(output.stdout, wanted),

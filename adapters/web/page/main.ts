@@ -144,12 +144,15 @@ function start({ people, channels }: DemoWorkspace) {
   };
   // A new tab would start as the first person.
   find('div', 'messages').onclick = (event) => {
-    const linked = event.target instanceof HTMLAnchorElement && placeAt(event.target.href);
+    const { href } = event.target as HTMLAnchorElement;
+    const linked = href && placeAt(href);
     if (!linked) return;
     event.preventDefault();
     go(linked);
+    document.getElementById(`${new URL(href).searchParams.get('message')}`)?.focus();
   };
-  addEventListener('popstate', () => open(placeAt(location.href) ?? place));
+  // A fragment is a new link's token, which must stay for the reload.
+  addEventListener('popstate', () => location.hash || open(placeAt(location.href) ?? place));
 
   switchPerson();
   find('div', 'app').hidden = false;

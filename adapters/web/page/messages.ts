@@ -43,7 +43,13 @@ export function createMessages(press: (button: Button) => void): Messages {
     const note = onlyFor ? [h('small', {}, 'Only you can see this')] : [];
     const body = h('div', { className: 'body' });
     const buttons = h('div', { className: 'buttons' });
-    const article = h('article', { tabIndex: -1 }, h('header', {}, author?.name ?? 'Skein', ...note), body, buttons);
+    const article = h(
+      'article',
+      { id, tabIndex: -1 },
+      h('header', {}, author?.name ?? 'Skein', ...note),
+      body,
+      buttons,
+    );
     let shownButtons = '[]';
 
     function update(entry: Entry) {

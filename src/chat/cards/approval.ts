@@ -75,7 +75,7 @@ function decided(call: Call, approval: Approval): CardParts {
       ? [[`Edited by ${editors}${!approval.hash && startedAt ? '. As edited, it needs no approval.' : ''}`]]
       : []),
     ...approval.votes.map(voteLine),
-    ...(problem ? [[clip(problem === EXPIRED ? 'It was not approved in time, and did not run.' : problem, 500)]] : []),
+    ...(problem ? [[clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 500)]] : []),
   ];
   return { head: headLines(outcomeOf(call), approval), fields: argumentFields(approval.args).filter(isShort), foot };
 }

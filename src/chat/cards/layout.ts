@@ -48,7 +48,12 @@ export function layOut(
     return fits;
   };
 
-  const rank = ({ label, depth }: ArgumentField) => (key.includes(label) ? -1 : depth);
+  // One of many that are numbered alike says less than one with a name of its own.
+  const stemOf = (label: string) => label.replace(/\d+/g, '');
+  const alike = new Map<string, number>();
+  for (const { label } of short) alike.set(stemOf(label), (alike.get(stemOf(label)) ?? 0) + 1);
+  const rank = ({ label, depth }: ArgumentField) =>
+    key.includes(label) ? -1 : depth + Number(alike.get(stemOf(label)) !== 1) / 2;
   const byRank = short.toSorted((a, b) => rank(a) - rank(b));
   const kept = new Set(byRank.filter(({ lines }) => take(lines)));
   const started = long.filter(([label]) => take([label, { block: ' '.repeat(MIN_BLOCK_CHARS) }]));

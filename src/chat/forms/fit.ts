@@ -6,7 +6,7 @@ const MAX_PARTS = 12;
 /** Each part leaves room to type. */
 const FILL = 0.8;
 /** A part's key has its number and, if it starts a line, that line's indentation, which Discord would trim. */
-const PART = /^(.*)~(\d+)(?:~(\d+))?$/s;
+const PART = /^(.*?)~(\d+)(?:~(\d+))?$/s;
 
 const isDate = (value: string) => /^\d{4}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
 

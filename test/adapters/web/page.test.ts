@@ -44,9 +44,9 @@ test('text stays text, in messages, answers, cards and the trace', async () => {
   await t.sees('<h1>raw</h1>');
   await t.page.locator('#trace').getByText(`deployed ${HTML}`).waitFor();
   expect(await t.page.locator('#app :is(img, h1, b:text("bold"))').count()).toBe(0);
-  expect(await t.log.getByRole('link').evaluateAll((links) => links.map(({ href }) => href))).toEqual([
-    'http://127.0.0.1/c.png',
-  ]);
+  expect(
+    await t.log.getByRole('link', { name: /^(?!this message)/ }).evaluateAll((links) => links.map(({ href }) => href)),
+  ).toEqual(['http://127.0.0.1/c.png']);
 });
 
 test('a recipe is completed, filled in and approved with the keyboard alone', async () => {
