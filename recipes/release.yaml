@@ -16,6 +16,9 @@ extensions:
     args: ["{{ recipe_dir }}/site/server.mjs"]
     optional_env_keys: [SKEIN_SITE_DIR]
 
+previews:
+  site__publish: { tool: site__changes, args: {} }
+
 steps:
   - id: before
     tool: site__status

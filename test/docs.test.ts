@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { IDS } from '../src/app/config.ts';
+import { IDS, templateProblems } from '../src/app/config.ts';
 import { casesFile } from '../src/cli/eval/schema.ts';
 import { EXIT } from '../src/cli/exit.ts';
 import { jsonSchemas } from '../src/cli/json-schemas.ts';
@@ -34,7 +34,7 @@ function loadExample(text, omitsParameters) {
 }
 
 const LOADERS = {
-  config: (text) => readSettings(parseYaml(text, 'skein.yaml'), IDS),
+  config: (text) => expect(templateProblems(readSettings(parseYaml(text, 'skein.yaml'), IDS))).toEqual([]),
   cases: (text) => parseYaml(text, 'cases.yaml').check(casesFile),
   compose: (text) => parse(text),
   recipe: (text, { omitsParameters }) => loadExample(text, omitsParameters),

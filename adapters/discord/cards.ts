@@ -65,7 +65,7 @@ function drawSpan(span: Span): string {
 }
 
 function drawLine(line: Line): string {
-  if ('block' in line) return codeBlock(line.block);
+  if ('block' in line) return codeBlock(line.block, line.language);
   // Markers that touch would be read as one.
   const touch = (left: string, right: string) => /[`*]$/.test(left) && /^[`*]/.test(right);
   return line.map(drawSpan).reduce((left, right) => left + (touch(left, right) ? ZERO_WIDTH : '') + right, '');

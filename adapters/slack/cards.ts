@@ -39,7 +39,11 @@ function richText(lines: Line[]): types.RichTextBlock[] {
   for (const line of lines) {
     const last = parts.at(-1);
     if ('block' in line) {
-      parts.push({ type: 'rich_text_preformatted', elements: [{ type: 'text', text: line.block || ' ' }] });
+      parts.push({
+        type: 'rich_text_preformatted',
+        language: line.language,
+        elements: [{ type: 'text', text: line.block || ' ' }],
+      });
     } else if (last?.type === 'rich_text_section') last.elements.push(...elements(['\n', ...line]));
     else parts.push({ type: 'rich_text_section', elements: elements(line) });
   }

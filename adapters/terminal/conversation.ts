@@ -7,6 +7,8 @@ import { choicesOf, literal, type Screen } from './screen.ts';
 
 // How long a card waits for the output around it, when its thread stays busy.
 const GRACE_MS = 300;
+// A card whose preview keeps changing would come back for ever.
+const MAX_AUTO_APPROVALS = 3;
 
 interface Options {
   user: Principal;
@@ -38,7 +40,8 @@ export interface Conversation {
 export function createConversation({ user, place, inbound, input, output, screen, approveAll }: Options): Conversation {
   const cards = new Map<string, Card>();
   const pressed = new Set<Card>();
-  const autoPressed = new Set<string>();
+  /** The id of each button that `approveAll` has pressed, by its card. */
+  const autoPressed = new Map<string, string[]>();
   const act = () => ({ id: randomUUID(), user, where: place });
   const say = (text: string) =>
     inbound().message({
@@ -135,19 +138,24 @@ export function createConversation({ user, place, inbound, input, output, screen
     return card || !line || line.startsWith('/') ? line : [line, ...keyboard.typedAhead()].join('\n');
   }
 
+  async function approveNext(): Promise<boolean> {
+    for (const [id, card] of cards) {
+      const [approve] = card.buttons ?? [];
+      const before = autoPressed.get(id) ?? [];
+      if (!blocking().includes(card) || approve?.style !== 'primary') continue;
+      if (before.includes(approve.id) || before.length === MAX_AUTO_APPROVALS) continue;
+      autoPressed.set(id, [...before, approve.id]);
+      await press(card, approve);
+      return true;
+    }
+    return false;
+  }
+
   async function readInput(untilIdle: boolean) {
     let complete = true;
     while (complete) {
       await playOut();
-      const approvable = blocking().find(
-        (card) => card.buttons?.[0]?.style === 'primary' && !autoPressed.has(card.buttons[0].id),
-      );
-      const approve = approvable?.buttons?.[0];
-      if (approveAll && approvable && approve) {
-        autoPressed.add(approve.id);
-        await press(approvable, approve);
-        continue;
-      }
+      if (approveAll && (await approveNext())) continue;
       if (untilIdle && blocking().length === 0) return true;
       const line = await nextLine();
       if (line === undefined || /^\/?(exit|quit)$/i.test(line)) break;

@@ -34,7 +34,10 @@ export function createKeyboard(
   let filling = false;
   let waiting: (() => void) | undefined;
 
+  // Before the key is echoed.
+  if (input?.isTTY) input.prependListener('keypress', (_text, key) => key.ctrl || setPrompting(true));
   reader?.on('line', (line) => {
+    setPrompting(false);
     if (input?.isTTY && !waiting && meansStop(line.replace(/^\s*\/(skein\s+)?/i, ''))) return interrupt();
     lines.push(line.replace(/^\ufeff/, ''));
     waiting?.();

@@ -10,7 +10,7 @@ export interface Screen {
   card(id: string, card: Card): void;
   text(id: string, markdown: string, finished: boolean): void;
   line(text: string): void;
-  /** While a prompt is open the cursor is the keyboard's, and nothing is redrawn. */
+  /** While a prompt is open or a line is typed, the cursor is the keyboard's, and nothing is redrawn. */
   setPrompting(isPrompting: boolean): void;
 }
 
@@ -50,8 +50,12 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     return output.isTTY && 'strong' in span ? `\x1b[1m${text}\x1b[22m` : text;
   }
 
-  const draw = (one: Line) =>
-    'block' in one ? literal(one.block).replace(/^/gm, '    ') : one.map(spanToText).join('');
+  function draw(one: Line): string {
+    if (!('block' in one)) return one.map(spanToText).join('');
+    const coloured = (text: string) => `\x1b[${text.startsWith('+') ? 32 : 31}m${text}\x1b[39m`;
+    const text = literal(one.block);
+    return (one.language && output.isTTY ? text.replace(/^[+-].*/gm, coloured) : text).replace(/^/gm, '    ');
+  }
 
   function status(id: string, { lines: [title], calls = [], buttons }: Card) {
     const drawn = calls.map((call) => ({ ...call, key: `${id} ${call.id}`, text: draw(call.line) }));
@@ -74,7 +78,14 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     card(id, card) {
       if (card.calls) return status(id, card);
       const choices = choicesOf(card).map(({ label }, index) => `[${index + 1}] ${literal(label)}`);
-      const lines = [...card.lines.map(draw), ...(choices.length > 0 ? [choices.join('  ')] : [])];
+      const body = card.lines.map(draw);
+      // Its head may have scrolled away by the time that its choices are read.
+      const reminder =
+        choices.length > 0 && body.join('\n').split('\n').length > (output.rows || Infinity) - 3
+          ? [`↑ ${body[0]}`]
+          : [];
+      const rows = [choices.slice(0, 4), choices.slice(4)].filter((row) => row.length > 0);
+      const lines = [...body, ...reminder, ...rows.map((row) => row.join('  '))];
       const before = cards.get(id);
       const hasAsked = Boolean(card.blocking || before?.hasAsked);
       cards.set(id, { lines, card, hasAsked });

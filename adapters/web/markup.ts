@@ -31,8 +31,13 @@ export function fromLines(lines: Line[], nameOf: (user: Principal) => string): M
     if ('time' in span) return { ...node('time'), time: span.time };
     return 'code' in span ? node('code', [span.code]) : node('strong', [span.strong]);
   }
-  return lines.map((line) => ('block' in line ? node('pre', [line.block]) : node('p', line.map(fromSpan))));
+  return lines.map((line) =>
+    'block' in line ? node('pre', line.language ? diffLines(line.block) : [line.block]) : node('p', line.map(fromSpan)),
+  );
 }
+
+const diffLines = (diff: string): Markup[] =>
+  diff.split(/^/m).map((line) => (/^[+-]/.test(line) ? node(line.startsWith('+') ? 'ins' : 'del', [line]) : line));
 
 // With no extensions in use, the lexer yields only marked's own tokens.
 const fromTokens = (tokens: Token[]): Markup[] => (tokens as MarkedToken[]).flatMap(fromToken);

@@ -8,7 +8,7 @@ export interface Person {
 
 export type Tag =
   | ('p' | 'pre' | 'blockquote' | 'h3' | 'hr' | 'ul' | 'ol' | 'li' | 'table' | 'tr' | 'th' | 'td')
-  | ('strong' | 'em' | 'del' | 'code' | 'mark' | 'br' | 'a' | 'time');
+  | ('strong' | 'em' | 'ins' | 'del' | 'code' | 'mark' | 'br' | 'a' | 'time');
 
 /** Text, or one of a few harmless elements. No HTML is ever sent to the page. */
 export type Markup = string | { tag: Tag; children: Markup[]; href?: string; start?: number; time?: number };

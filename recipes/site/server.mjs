@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
+import { describeChanges } from './changes.mjs';
 import { currentRelease, publish, readRelease, releaseNumbers, rollback } from './releases.mjs';
 
 const MAX_LISTED = 20;
@@ -60,6 +61,15 @@ serveStdio(() => {
       const text = numbers.length ? `${count(numbers.length, 'release')}: ${listed.join('; ')}.` : 'No releases yet.';
       return result(text, { current, total: numbers.length, releases });
     },
+  );
+
+  server.registerTool(
+    'changes',
+    {
+      description: 'Shows how the site folder differs from the current release.',
+      annotations: { readOnlyHint: true },
+    },
+    async () => ({ content: [{ type: /** @type {const} */ ('text'), text: await describeChanges(root, source) }] }),
   );
 
   server.registerTool(

@@ -7,7 +7,7 @@ import {
   MAX_DEPTH,
   parseJsonKeepingDigits,
 } from '../common/json.ts';
-import { checkValue, coerceArguments, type JsonSchema } from '../extensions/index.ts';
+import { checkValue, coerceArguments, type Tool } from '../extensions/index.ts';
 import type { Args } from '../session/events.ts';
 
 /** A call's arguments, unless the model wrote something other than a JSON object. */
@@ -29,7 +29,7 @@ const LOSES_ITS_TEXT = /\d[.eE][\d+-]|-0\b/;
  */
 export async function readArguments(
   input: string,
-  schema: JsonSchema,
+  { inputSchema: schema, complete = (args) => args }: Pick<Tool, 'inputSchema' | 'complete'>,
   numbersAsText: boolean,
 ): Promise<{ args: Args; unchecked?: string[] } | { problem: string }> {
   const args = parseToolArguments(input);
@@ -37,11 +37,11 @@ export async function readArguments(
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };
   const { problem, unchecked, errors } = await checkValue(schema, args);
-  if (!problem) return { args, unchecked };
+  if (!problem) return { args: complete(args), unchecked };
   if (errors.length === 0) return { problem };
   const outsideStrings = input.replace(/\\./g, '').replace(/"[^"]*"/g, '');
   const coerced = await coerceArguments(schema, args, numbersAsText && !LOSES_ITS_TEXT.test(outsideStrings));
-  if (coerced) return { args: coerced, unchecked };
+  if (coerced) return { args: complete(coerced), unchecked };
   // A step gets such a number as text, and "must be integer" alone would not say why.
   const asText = /must be (integer|number)/.test(problem) && input.split('"').find(isInexactNumber);
   return { problem: asText ? `${problem}. ${asText} is too long to be sent exactly as a number.` : problem };

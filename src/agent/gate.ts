@@ -1,17 +1,18 @@
 import { toolOnCard, traitsFor } from '../approval/binding.ts';
 import { EXPIRED, hasExpired } from '../approval/expiry.ts';
-import { reviewCall } from '../approval/review.ts';
+import { type Proposal, reviewCall } from '../approval/review.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { Agent, Call } from '../session/state.ts';
-import { CHECK_TOOL, configuredToolName, whyReplaced } from './active-extensions.ts';
+import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { dispatch } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
+import { type PreviewSource, previewFor, takePreview } from './previews.ts';
 import { answerOf } from './questions.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
@@ -33,12 +34,35 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
   try {
     await checkAndDispatch(context, call, record);
   } catch (error) {
-    if (signal.aborted || error instanceof WaitingForSignIn) return;
+    if (signal.aborted || error instanceof WaitingForSignIn || error instanceof CallChanged) return;
     if (!(error instanceof InputError))
       log.error({ session: session.thread.id, call: call.id, err: error }, 'the gate failed');
     const reason = error instanceof InputError ? error.message : `Skein failed: ${messageOf(error)}`;
     await session.append(() => (call.phase === 'done' ? [] : [abortedResult(call, reason)]));
   }
+}
+
+/** The call was voted on, edited or denied while its preview was taken, so the gate must begin again. */
+class CallChanged extends Error {}
+
+/** Reviews again once the preview is there, since rules and people may have changed while it was taken. */
+async function reviewWithPreview(context: MoveContext, agent: Agent, proposal: Proposal) {
+  const { config, session } = context;
+  const { call, tool } = proposal;
+  const seen = call.seq;
+  const source = previewFor(config, session.state, agent, tool.name);
+  let review = await reviewCall(context, session, { ...proposal, preview: source && 'due' });
+  while (review.kind === 'preview') {
+    const changed = new AbortController();
+    const abort = () => changed.abort(new CallChanged());
+    context.signal.addEventListener('abort', abort);
+    void session
+      .until(() => call.seq !== seen || context.signal.aborted || undefined, changed.signal)
+      .then(abort, () => {});
+    const taking = takePreview({ ...context, signal: changed.signal }, agent, source as PreviewSource, review.args);
+    review = await reviewCall(context, session, { ...proposal, preview: await taking.finally(abort) });
+  }
+  return review;
 }
 
 /** Appends, unless the call has changed since the gate took it up. */
@@ -58,7 +82,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
 
   const agent = session.state.agents[call.agent] as Agent;
   const name = call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
-  const table = await openTools(context, agent, call.attempt ? 'checks' : 'run', {
+  const table = await openTools(context, agent, call.attempt ? { only: checkExtensions(config) } : 'run', {
     fresh: Boolean(approval),
     toCall: [name],
   });
@@ -77,11 +101,14 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   const isInPolledSubagent = session.state.calls[call.agent]?.polls && !tool.threadOnly && !tool.harmless;
   if ((call.polls || isInPolledSubagent) && !readOnly)
     return refuse(`"until" calls a tool again and again, and ${tool.name} is not read-only.`);
-  const checked = await readArguments(call.input, tool.inputSchema, !call.step && !tool.threadOnly);
+  const checked = await readArguments(call.input, tool, !call.step && !tool.threadOnly);
   if ('problem' in checked)
     return refuse(`The arguments do not fit ${tool.name}: ${checked.problem}`, { tool: tool.name });
 
-  const review = await untilAborted(reviewCall(context, session, { call, tool, args: checked.args, outage }), signal);
+  const review = await untilAborted(
+    reviewWithPreview(context, agent, { call, tool, args: checked.args, outage }),
+    signal,
+  );
   switch (review.kind) {
     case 'deny': {
       const { reason, rule, ruleName, args } = review;
@@ -101,6 +128,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
         why: review.why,
         ruleName: review.ruleName,
         unchecked: checked.unchecked,
+        previewChecked: review.previewChecked,
       };
       // A review permits nothing during an outage, so this is the live tool.
       const live = { agent, call, table, tool: found as Tool, args: checked.args, readOnly };

@@ -1,6 +1,7 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
 import { MAIN } from '../session/events.ts';
+import { asideContext, startAside } from './asides.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
 import { begin, end, halt } from './endings.ts';
@@ -14,9 +15,11 @@ export { createMoveContext, learnSecrets, type Services } from './context.ts';
 export { type Move, nextMoves } from './moves.ts';
 
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */
-export async function perform(move: Move, context: MoveContext): Promise<void> {
+export async function perform(move: Move, given: MoveContext): Promise<void> {
+  const context = move.inAside ? asideContext(given) : given;
   const { session, signal, log } = context;
   if (move.kind === 'begin') return void (await session.append(begin));
+  if (move.kind === 'startAside') return startAside(context, move.of);
   if (move.kind === 'halt') return void (await session.append((state) => halt(state, move.crash)));
   if (move.kind === 'remind') return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
   if (!('agent' in move)) return gate(context, move.call);

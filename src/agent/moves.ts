@@ -14,8 +14,9 @@ import {
 import { runningRecipe } from './context.ts';
 
 /** One thing to do. Moves with different keys may run at once. */
-export type Move = { key: string } & (
+export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'begin' }
+  | { kind: 'startAside'; of: number }
   | { kind: 'halt'; crash?: string }
   | { kind: 'lock' | 'callStep' | 'judgeStep' | 'prompt' | 'think' | 'conclude'; agent: Agent }
   | { kind: 'call' | 'remind'; call: Call }
@@ -26,8 +27,24 @@ export type Move = { key: string } & (
  * crash asks the same question and gets the same answer, which is all the recovery there is.
  */
 export function nextMoves(state: State, limits: Settings['limits'], now: number): Move[] {
-  if (!state.run) return state.queue.length > 0 ? [{ kind: 'begin', key: MAIN }] : [];
-  if (state.run.stoppedBy) return [{ kind: 'halt', key: 'halt' }];
+  if (state.run?.stoppedBy) return [{ kind: 'halt', key: 'halt' }];
+  return [...runMoves(state, limits, now), ...asideMoves(state, limits, now)];
+}
+
+/** One message at a time. */
+function asideMoves({ aside, queue }: State, limits: Settings['limits'], now: number): Move[] {
+  if (aside)
+    return runMoves(aside.state, limits, now).map((move) => ({
+      ...move,
+      key: `aside ${aside.of} ${move.key}`,
+      inAside: true,
+    }));
+  const next = queue.find((one) => one.aside);
+  return next ? [{ kind: 'startAside', key: 'aside', of: next.seq }] : [];
+}
+
+function runMoves(state: State, limits: Settings['limits'], now: number): Move[] {
+  if (!state.run) return state.queue[0] && !state.queue[0].aside ? [{ kind: 'begin', key: MAIN }] : [];
   if (state.run.signIn) return [];
   const open = openCalls(state);
   return runningAgents(state, limits.max_subagents).flatMap((agent): Move[] => {

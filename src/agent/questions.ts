@@ -35,7 +35,16 @@ export function questionOf(tool: Tool, args: Args): Question {
 export function answerOf({ id: call, tool, questions }: Call, answer: QuestionAnswer): Draft {
   const data = { answered_by: questions[0]?.by?.name, ...describe(answer) };
   const declined = answer.kind === 'declined';
-  return { type: 'call_finished', call, tool, outcome: declined ? 'error' : 'ok', text: JSON.stringify(data), data };
+  const reason = declined ? `Declined by ${data.answered_by}.` : undefined;
+  return {
+    type: 'call_finished',
+    call,
+    tool,
+    outcome: declined ? 'error' : 'ok',
+    text: JSON.stringify(data),
+    data,
+    reason,
+  };
 }
 
 function describe(answer: QuestionAnswer): Args {

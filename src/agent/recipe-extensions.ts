@@ -15,7 +15,8 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
     const configured = config.extensions[extensionKey(named.name)];
     entries.set(extensionKey(named.name), configured ? narrow(configured, named) : { ...named, type: 'builtin' });
   }
-  for (const defined of recipe.extensions ?? []) {
+  for (const written of recipe.extensions ?? []) {
+    const defined = written.type === 'custom' ? { ...written, dir: recipe.dir } : written;
     const match = findConfiguredMatch(config, defined);
     // How a builtin is confined is the operator's setting. A server is the recipe's own to start.
     const isBuiltin = (one: Extension) => one.type === 'builtin' || one.type === 'platform';
@@ -27,7 +28,7 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
             ...narrow(defined, match),
             ...shellToolsOfBoth(defined, match),
             name: match.name,
-            description: match.description ?? defined.description,
+            description: match.description,
           });
     entries.set(extensionKey(defined.name), merged ?? defined);
   }

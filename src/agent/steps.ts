@@ -117,7 +117,8 @@ function verdictOn(state: State, agent: Agent, now: number): Draft[] {
   // A write with no result may still be running, and nothing may be built on that.
   const isUnsure = unknownWrite(agent.execution) || state.unknownWrites.some((write) => write.agent === call?.id);
   const mayGoOn = continue_on_error && !isUnsure;
-  if (!result.ok && !mayGoOn) return endRun('failed', `Step "${id}" failed. ${text}`);
+  if (!result.ok && !mayGoOn)
+    return endRun('failed', `Step "${id}" failed. ${(outcome === 'error' && call?.result?.reason) || text}`);
   if (!verdict.pass) return endRun('check_failed', `Step "${id}": ${verdict.message}`);
   return [{ ...ended, checked: Boolean(assert || poll), goesOn: true }];
 }

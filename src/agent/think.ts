@@ -6,6 +6,7 @@ import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/even
 import type { Turn } from '../session/history.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
+import { HOLD } from './asides.ts';
 import { askModel, askWithLess } from './ask-model.ts';
 import { checkBudgets } from './budgets.ts';
 import { needsSummary, summarise } from './compaction.ts';
@@ -18,7 +19,9 @@ import { openTools, recordLeftOut } from './tools.ts';
 export async function think(context: MoveContext, agent: Agent): Promise<void> {
   const { config, session } = context;
   if (agent.id === MAIN) {
-    await session.append((state) => (joiningMessages(state).length > 0 ? [{ type: 'messages_joined' }] : []));
+    const hasNews = (state: State) =>
+      joiningMessages(state).length > 0 || state.exchanges.some(({ from }) => from === state.run?.requester.id);
+    await session.append((state) => (hasNews(state) ? [{ type: 'messages_joined' }] : []));
   }
   const { model, temperature, maxSteps } = await settingsFor(context, agent);
   if (agent.turns >= maxSteps) {
@@ -45,7 +48,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     askModel(context, model, {
       system: await systemPrompt(context, agent, table),
       messages: await toMessages(context, history),
-      tools: tools.map(toModelTool),
+      tools: [...tools.map(toModelTool), ...(session.state.run?.isAside ? [HOLD] : [])],
       temperature,
       onText: agent.id === MAIN ? onText : undefined,
       onRetry: (line) => session.show({ type: 'log', line }),

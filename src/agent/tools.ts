@@ -1,14 +1,15 @@
 import { untilAborted } from '../common/abort.ts';
-import { extensionKey, worksInSessionFolder } from '../config/extension.ts';
+import { type Extension, extensionKey, worksInSessionFolder } from '../config/extension.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
 import type { ModelReply } from '../models/index.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
-import { activeExtensions, checkExtensions } from './active-extensions.ts';
+import { activeExtensions } from './active-extensions.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { folderSpecOf, prepareSessionFolder, startInSessionFolder } from './folder.ts';
+import { readingTools } from './reading-tools.ts';
 import { extensionManager } from './session-tools/extension-manager.ts';
 import { finalOutput } from './session-tools/final-output.ts';
 import { scheduling } from './session-tools/schedules.ts';
@@ -22,13 +23,13 @@ const listedFor = new WeakSet<Session>();
 
 /**
  * Connects an agent's extensions and lists their tools, as they are now, and records whatever has changed.
- * For `checks` it is the sandbox alone. With a `viewer` it is only a look, with that person's credentials.
+ * With `only` it is those extensions alone, off the record. With a `viewer` it is a look, with that person's credentials.
  * `toCall` names the tools that are about to be called, so that nobody is asked to sign in for any other.
  */
 export async function openTools(
   context: MoveContext,
   agent: Agent,
-  use: 'run' | 'checks' | { viewer: string },
+  use: 'run' | { viewer?: string; only?: Extension[] },
   options: { fresh?: boolean; toCall?: string[] } = {},
 ): Promise<ToolTable> {
   const { config, extensions, session, signal } = context;
@@ -36,10 +37,8 @@ export async function openTools(
   // A worker that takes up a session again trusts no list that it has not fetched itself.
   const fresh = options.fresh || (!listedFor.has(session) && Object.keys(state.stages).length > 0);
   listedFor.add(session);
-  const chosen =
-    use === 'checks'
-      ? checkExtensions(config)
-      : await startInSessionFolder(context, agent, activeExtensions(config, state, agent));
+  const { viewer, only } = use === 'run' ? {} : use;
+  const chosen = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
   const { run } = state;
   const scope: SessionScope = {
     ...folderSpecOf(config, session),
@@ -47,7 +46,7 @@ export async function openTools(
     channel: channelOf(thread),
     private: thread.private,
     uploadLimit: context.uploadLimit(thread),
-    user: typeof use === 'object' ? use.viewer : run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id,
+    user: viewer ?? (run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id),
     recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,
     localExtensions: {
       summon: summon(recipeOf(agent)),
@@ -63,13 +62,13 @@ export async function openTools(
     ...table,
     extensions: table.extensions.filter((one) => !one.signIn || mayServe(one, table, options.toCall)),
   };
-  if (use === 'run') await awaitSignIn(context, chosen, inUse);
-  if (use !== 'checks') await recordStages(session, agent, inUse);
+  if (use === 'run' && !run?.isAside) await awaitSignIn(context, chosen, inUse);
+  if (!only) await recordStages(session, agent, inUse);
   const usesFolder =
     table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key)) ||
     chosen.some(worksInSessionFolder);
-  if (usesFolder && typeof use === 'string') await untilAborted(prepareSessionFolder(context), signal);
-  return table;
+  if (usesFolder && viewer === undefined) await untilAborted(prepareSessionFolder(context), signal);
+  return run?.isAside ? readingTools(context, agent, table) : table;
 }
 
 /** Whether an extension whose tools are not known yet may have one of those named. */

@@ -8,6 +8,7 @@ import type { Input } from '../chat/interpret/input.ts';
 import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import type { Adapter, InboundHandler } from '../chat/port.ts';
 import { signedIn } from '../chat/signed-in.ts';
+import { commandExtension } from '../chat/tool-commands.ts';
 import { type Clock, systemClock } from '../common/clock.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
@@ -15,7 +16,7 @@ import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { freezeRecipe, openLibrary, type Recipe } from '../recipes/index.ts';
+import { freezeRecipe, openLibrary, type Recipe, toolTemplates } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
@@ -82,7 +83,16 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
   const memory = atomicKeyValue(database, 'memory');
-  const extensions = createExtensionManager({ env, cwd: config.dir, dataDir, log, clock, memory, oauth });
+  const extensions = createExtensionManager({
+    env,
+    cwd: config.dir,
+    dataDir,
+    log,
+    clock,
+    memory,
+    oauth,
+    templates: toolTemplates,
+  });
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,
@@ -159,7 +169,9 @@ function checkModelNames(config: Config): void {
 
 function unknownRecipes(config: Config, known: string[]): string[] {
   const uses: [PropertyKey[], string][] = [
-    ...Object.entries(config.commands).map(([name, recipe]): [string[], string] => [['commands', name], recipe]),
+    ...Object.entries(config.commands)
+      .filter(([, target]) => !commandExtension(config, target))
+      .map(([name, recipe]): [string[], string] => [['commands', name], recipe]),
     ...(['schedules', 'webhooks'] as const).flatMap((kind) =>
       Object.entries(config[kind]).map(([name, { recipe }]): [string[], string] => [[kind, name, 'recipe'], recipe]),
     ),

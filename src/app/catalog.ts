@@ -1,14 +1,10 @@
-import { createMoveContext } from '../agent/context.ts';
-import type { Services } from '../agent/index.ts';
+import { toolsOf } from '../agent/listing.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
-import { openTools } from '../agent/tools.ts';
 import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import type { ToolTable } from '../extensions/index.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { type FrozenRecipe, freezeRecipe, type Recipe } from '../recipes/index.ts';
-import type { Session } from '../session/session.ts';
-import { mainAgent, newState } from '../session/state.ts';
 import type { App } from './assemble.ts';
 
 const withSubRecipes = (recipe: Recipe): Recipe[] => [
@@ -44,6 +40,12 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
     tools: tools.sort((a, b) => (a.name < b.name ? -1 : 1)),
     hidden: [FINAL_OUTPUT, ...statuses.flatMap(({ filtered }) => filtered.map(({ name }) => name))],
     unlisted,
+    previews: new Map([
+      ...library.flatMap(({ name, previews = {} }) =>
+        Object.entries(previews).map(([of, { tool }]) => [of, `${tool}, under the recipe ${name}`] as const),
+      ),
+      ...Object.entries(app.settings.current.previews).map(([of, { tool }]) => [of, tool] as const),
+    ]),
     recipes: [...app.library.names(), ...library.map(({ name }) => name)],
   };
 }
@@ -55,26 +57,4 @@ function withDefaults(recipe: Recipe): FrozenRecipe[] {
     if (error instanceof InputError) return [];
     throw error;
   }
-}
-
-/** The tools that a new thread would have, under the names that the gate would see. */
-function toolsOf(services: Services, recipe: FrozenRecipe | undefined, viewer: string): Promise<ToolTable> {
-  const session = unstoredSession();
-  const agent = Object.assign(mainAgent(session.state), { recipe });
-  return openTools(createMoveContext(services, session), agent, { viewer });
-}
-
-/** A look at the tools leaves no record, and runs nothing that could need the rest of a session. */
-function unstoredSession(): Session {
-  const unused = () => Promise.reject(new Error('No tool can run while the rules are being read.'));
-  return {
-    thread: { id: 'policy', platform: 'terminal', channel: 'local', private: true },
-    state: newState(),
-    append: async () => false,
-    putBlob: async () => '',
-    show() {},
-    getBlob: unused,
-    lock: unused,
-    until: unused,
-  };
 }

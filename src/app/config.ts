@@ -3,11 +3,26 @@ import { SLACK_IDS } from '../../adapters/slack/ids.ts';
 import { TERMINAL_IDS } from '../../adapters/terminal/ids.ts';
 import { WEB_IDS } from '../../adapters/web/ids.ts';
 import type { Env } from '../config/environment.ts';
+import { InputError } from '../config/errors.ts';
 import { createIds } from '../config/ids.ts';
 import { type Config, readConfig } from '../config/load.ts';
+import type { Settings } from '../config/schema.ts';
+import { lintCustomTools, lintPreviews } from '../recipes/custom/lint.ts';
 
 /** skein.yaml may name any platform's ids, also those of a platform that this process does not serve. */
 export const IDS = createIds([SLACK_IDS, DISCORD_IDS, TERMINAL_IDS, WEB_IDS]);
 
-export const loadConfig = (variables: Env = process.env, cwd = process.cwd()): Config =>
-  readConfig(IDS, variables, cwd);
+export function loadConfig(variables: Env = process.env, cwd = process.cwd()): Config {
+  const config = readConfig(IDS, variables, cwd);
+  const problems = templateProblems(config).map(([path, text]) => config.at(path, text));
+  if (problems.length > 0) throw new InputError(problems.join('\n'));
+  return config;
+}
+
+/** Templates are read by a part that the configuration does not know. */
+export const templateProblems = ({ extensions, previews }: Settings) => [
+  ...Object.values(extensions).flatMap((one) =>
+    one.type === 'custom' ? lintCustomTools(one.tools, ['extensions', one.name]) : [],
+  ),
+  ...lintPreviews(previews),
+];

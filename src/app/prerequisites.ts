@@ -1,6 +1,6 @@
 // What this machine lacks, found without starting a server or asking a provider.
 
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { checkExtensions } from '../agent/active-extensions.ts';
 import { namedExtensions } from '../agent/recipe-extensions.ts';
@@ -73,6 +73,7 @@ function listedIn(config: Config, recipe: Recipe): Extension[] | undefined {
   const configured = config.extensions;
   const named = namedExtensions(config, recipe).map((entry): Extension => ({ ...entry, type: 'builtin' }));
   return recipe.extensions?.concat(named).map((entry) => {
+    if (entry.type === 'custom') return { ...entry, dir: recipe.dir };
     if (entry.type === 'stdio')
       return { ...entry, cmd: entry.cmd.replace(/\{\{\s*recipe_dir\s*\}\}/g, () => recipe.dir) };
     const match = (entry.type === 'builtin' || entry.type === 'platform') && configured[extensionKey(entry.name)];
@@ -108,6 +109,13 @@ async function missingProgram(config: Config, extension: Extension): Promise<str
       return hasCommand(config, extension)
         ? undefined
         : `the command "${extension.cmd}" was not found. Install it, or fix PATH.`;
+    case 'custom': {
+      const programs = Object.values(extension.tools).flatMap(({ run }) => run?.[0] ?? []);
+      const absent = programs.find((cmd) => !hasCommand(config, { cmd, cwd: extension.dir, envs: extension.envs }));
+      return (
+        absent && `the command "${absent}" was not found, or may not be run. Install it, fix its path, or chmod +x it.`
+      );
+    }
     case 'inline_python':
       return findProgram('uv', { ...config.env, ...extension.envs })
         ? undefined
@@ -120,11 +128,16 @@ async function missingProgram(config: Config, extension: Extension): Promise<str
   }
 }
 
-function hasCommand({ dir, env }: Config, { cmd, cwd, envs }: ExtensionOf<'stdio'>): boolean {
+function hasCommand(
+  { dir, env }: Config,
+  { cmd, cwd, envs }: Pick<ExtensionOf<'stdio'>, 'cmd' | 'cwd' | 'envs'>,
+): boolean {
   if (!isFixed(cmd)) return true;
-  if (cmd.includes('/')) return !isFixed(cwd) || existsSync(resolve(dir, cwd ?? '', cmd));
+  if (cmd.includes('/')) return !isFixed(cwd) || isExecutable(resolve(dir, cwd ?? '', cmd));
   return !isFixed(envs.PATH) || findProgram(cmd, { ...env, ...envs }) !== undefined;
 }
+
+const isExecutable = (path: string) => ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o111) !== 0;
 
 async function missingBuiltin(config: Config, extension: ExtensionOf<'builtin' | 'platform'>) {
   const { name, sandbox, read_only, available_tools } = extension;

@@ -1,4 +1,4 @@
-// What a vote binds to: one revision of a card, which is one tool, its arguments and its destination.
+// What a vote binds to: one revision of a card, which is one tool, its arguments, its destination and its preview.
 import type { Tool } from '../extensions/index.ts';
 import { withValuesInPlace } from '../recipes/index.ts';
 import type { Args, Destination, ToolTraits } from '../session/events.ts';
@@ -6,7 +6,10 @@ import { sha256 } from '../session/session.ts';
 import type { Approval, Call } from '../session/state.ts';
 
 /** A tool, as far as approval cares. */
-export type ReviewedTool = Pick<Tool, 'name' | 'extension' | 'inputSchema' | 'schemaHash' | 'title' | 'where'> &
+export type ReviewedTool = Pick<
+  Tool,
+  'name' | 'extension' | 'inputSchema' | 'schemaHash' | 'title' | 'where' | 'complete'
+> &
   ToolTraits & { destination?: Destination };
 
 export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);

@@ -3,7 +3,15 @@
 import { messageOf } from '../config/errors.ts';
 import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
-import type { Args, Draft, Requirement, Vote } from '../session/events.ts';
+import {
+  type Args,
+  type Draft,
+  type DraftOf,
+  FAILED_PREVIEW,
+  type Preview,
+  type Requirement,
+  type Vote,
+} from '../session/events.ts';
 import type { Call } from '../session/state.ts';
 import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
@@ -19,11 +27,15 @@ export interface Proposal {
   args: Args;
   /** Why the tool's server cannot be reached, when `tool` is only what the card recorded. */
   outage?: string;
+  /** `due` where the tool has a preview that has not been taken for this review. */
+  preview?: Preview | 'due';
 }
 
 /** `args` are as rules and people saw them. */
 export type Review =
-  | { kind: 'permit'; why: string; ruleName?: string; args: Args }
+  | { kind: 'permit'; why: string; ruleName?: string; args: Args; previewChecked?: boolean }
+  /** Take the preview for these arguments, and ask again. */
+  | { kind: 'preview'; args: Args }
   | { kind: 'deny'; reason: string; rule?: string; ruleName?: string; args?: Args }
   /** Nothing is wrong with the call, and it cannot run. */
   | { kind: 'refuse'; reason: string }
@@ -43,10 +55,15 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   if (session.state.run?.unattended && lacksReason(session.state, verdict.needs, []))
     return { kind: 'deny', reason: 'It needs a reason, and no person asked for it.', ...rulesOf(verdict.needs), args };
 
-  const request = newRevision(proposal, args, verdict, context.clock.now());
-  if (request) return { kind: 'wait', events: [request] };
+  const { preview } = proposal;
+  const ask = (changed: Change): Review =>
+    preview === 'due'
+      ? { kind: 'preview', args }
+      : { kind: 'wait', events: [newRevision({ ...proposal, preview }, args, verdict, changed, context.clock.now())] };
+  const moved = changedDestination(call.approval?.destination, tool.destination);
+  if (call.approval?.hash !== callHash(tool.name, proposal.args) || moved) return ask(moved);
   const { needs } = verdict;
-  if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
+  if (hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
   const requesters = requestersOf(session.state, call);
   const { votes, refusals } = await recount(context, session, call, needs, requesters);
   // A card of format 1 is bound to its destination from here on.
@@ -55,32 +72,43 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const isApproved = needs.every((requirement) => isMet(requirement, votes, requesters));
   if (!isApproved || lacksReason(session.state, needs, votes)) return { kind: 'wait', events: pending };
 
+  // Whoever breaks the glass is not held up by a preview that keeps changing.
+  const glass = votes.filter(({ breakGlass }) => breakGlass);
+  const looksAgain = preview !== undefined && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
+  if (looksAgain && (preview === 'due' || preview.hash !== call.approval.preview?.hash)) {
+    if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !call.approval.preview) return ask('preview');
+    const reason = `The preview could not be taken again: ${preview.text}`;
+    return { kind: 'wait', events: [...pending, { type: 'call_postponed', call: call.id, reason }] };
+  }
+
   const voters = votes.map(({ by }) => by.id).join(', ');
   const { rule, ruleName } = rulesOf(needs);
   const review = await lastCheck(context, session, proposal, {
     why: `approved by ${voters} under ${rule}`,
     ruleName,
     args,
+    previewChecked: looksAgain || undefined,
   });
   return review.kind === 'wait' ? { kind: 'wait', events: [...pending, ...review.events] } : review;
 }
 
-/** The request for a card, unless the one that people see is for just this call already. */
+type Change = DraftOf<'approval_requested'>['changed'];
+
+/** The request for a card, in place of any that people see now. */
 function newRevision(
-  { call, tool, args: sent }: Proposal,
+  { call, tool, args: sent, preview }: Proposal & { preview?: Preview },
   args: Args,
   { needs, byMode }: Extract<Verdict, { kind: 'ask' }>,
+  changed: Change,
   now: number,
-): Draft | undefined {
+): Draft {
   const { approval } = call;
   const hash = callHash(tool.name, sent);
-  const changed = changedDestination(approval?.destination, tool.destination);
-  if (approval?.hash === hash && !changed) return undefined;
   return {
     type: 'approval_requested',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
-    ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed },
+    ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed, preview },
     ...deadlineFor(needs, approval, now),
   };
 }
@@ -119,7 +147,7 @@ async function lastCheck(
   context: ApprovalContext,
   session: SessionView,
   { call, tool, outage }: Proposal,
-  permit: { why: string; ruleName?: string; args: Args },
+  permit: Omit<Extract<Review, { kind: 'permit' }>, 'kind'>,
 ): Promise<Review> {
   const { approval } = call;
   let obstacle = outage;

@@ -12,15 +12,20 @@ export type CardVerb = (typeof CARD_VERBS)[number];
 
 export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
   const { needs, byMode, postponed } = approval;
-  if (postponed) return ['resend', 'deny', 'edit', 'reason'];
-  const verbs: CardVerb[] = [awaitsReason(state, approval) ? 'why' : 'approve', 'deny', 'edit', 'reason'];
+  const verbs: CardVerb[] = [
+    postponed ? 'resend' : awaitsReason(state, approval) ? 'why' : 'approve',
+    'deny',
+    'edit',
+    'reason',
+  ];
   if (verbs[0] === 'approve' && allowsGrant(needs, byMode)) verbs.push('always');
-  if (needs.some(({ breakGlass }) => breakGlass)) verbs.push('glass');
+  if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || approval.preview)) verbs.push('glass');
   return verbs;
 }
 
 /** Only where the mode asked, and the requester's own word is all that it asked for. */
-const allowsGrant = (requirements: Requirement[], byMode: boolean) => byMode && requirements.every(({ by }) => !by);
+const allowsGrant = (requirements: Requirement[], byMode: boolean) =>
+  byMode && requirements.every(({ by, reason }) => !by && !reason);
 
 /** Who could still give a vote that is missing. `members` turns groups into ids. */
 export function awaitedVoters(state: State, call: Call, members: (groups: string[]) => string[]): string[] {
@@ -46,7 +51,11 @@ export function voteRefusal(
   const call = state.calls[subject];
   if (!call || !awaitsApproval(call) || state.run?.stoppedBy) return 'That request has been settled already.';
   const { approval } = call;
-  if (approval.revision !== version || approval.hash !== tag) {
+  // Only these do not rest on the preview.
+  const oldest = ['glass', 'deny', 'reason', 'edit', 'why'].includes(verb)
+    ? approval.earlier?.firstRevision
+    : undefined;
+  if (version < (oldest ?? approval.revision) || version > approval.revision || approval.hash !== tag) {
     const what = approval.changed && approval.hash === tag ? 'changed' : 'been edited';
     return `That call has ${what} since. Look at the card again.`;
   }

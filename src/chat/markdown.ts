@@ -23,10 +23,15 @@ export const withinLexingTime = <T>(markdown: string, work: () => T): T =>
     ? work()
     : withTimeLimit(MAX_LEXING_MS, `its Markdown takes over ${MAX_LEXING_MS} ms to read`, work);
 
-const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'", nbsp: '\u00a0' };
+const ENTITIES = new Map(
+  Object.entries({
+    ...{ amp: '&', lt: '<', gt: '>', quot: '"', apos: "'", nbsp: '\u00a0', ndash: '–', mdash: '—', hellip: '…' },
+    ...{ larr: '←', rarr: '→', le: '≤', ge: '≥', ne: '≠', times: '×', deg: '°', micro: 'µ', copy: '©', euro: '€' },
+  }),
+);
 
 /** The lexer leaves entities as they are written, for a browser to read. */
 export const decodeEntities = (text: string): string =>
-  text.replace(/&(?:(amp|lt|gt|quot|apos|nbsp)|#(\d{2,5}|x[\da-f]{2,5}));/gi, (written, name, number) =>
-    name ? (ENTITIES[name] ?? written) : String.fromCodePoint(Number(`0${number}`)).toWellFormed(),
+  text.replace(/&(?:([a-z]{2,6})|#(\d{2,5}|x[\da-f]{2,5}));/gi, (written, name, number) =>
+    name ? (ENTITIES.get(name) ?? written) : String.fromCodePoint(Number(`0${number}`)).toWellFormed(),
   );

@@ -32,8 +32,13 @@ export type Span =
   | { mention: Principal }
   | { time: number };
 
-/** A line of spans, or preformatted text. */
-export type Line = Span[] | { block: string };
+/** Preformatted text. A `diff` is coloured by the mark at the start of each line. */
+export interface Block {
+  block: string;
+  language?: 'diff';
+}
+
+export type Line = Span[] | Block;
 
 export interface Button {
   /** At most 80 characters. It comes back in `InboundHandler.click`. */

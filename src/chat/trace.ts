@@ -1,6 +1,7 @@
 import { clip } from '../common/text.ts';
-import { type Event, MAIN, type ToolSnapshot } from '../session/events.ts';
-import { oneLine, plural, showJson } from './cards/text.ts';
+import { type Event, MAIN, type Preview, type ToolSnapshot } from '../session/events.ts';
+import { innerEvent } from '../session/fold-asides.ts';
+import { escapeHidden, oneLine, plural, showJson } from './cards/text.ts';
 
 /** A session's timeline, a line for each event that bears on what ran and why. Mask the events first. */
 export function traceLines(events: Event[]): string[] {
@@ -13,10 +14,18 @@ export function traceLines(events: Event[]): string[] {
   });
 }
 
+const MAX_PREVIEW_CHARS = 4000;
+
 const json = (value: unknown) => clip(showJson(value, 0), 200);
 
 function describe(event: Event, visible: ToolSnapshot[] | undefined): string | undefined {
   switch (event.type) {
+    case 'aside': {
+      const line = describe(innerEvent(event), visible);
+      return line && `${line} (for ${event.from.name}, while a card waits)`;
+    }
+    case 'aside_ended':
+      return `message    ${event.of} ${event.answer ? 'answered while a card waits' : 'held'}`;
     case 'recipe_requested':
       return `recipe     ${event.recipe.name} ${event.recipe.hash.slice(0, 12)}, by ${event.from.name}`;
     case 'run_started':
@@ -71,7 +80,7 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'agent_started':
       return `subagent   ${event.call}: ${event.title}`;
     case 'approval_requested':
-      return `asked      ${event.call} ${event.tool} ${json(event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}`;
+      return `asked      ${event.call} ${event.tool} ${json(event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}${previewText(event.preview)}`;
     case 'reason_given':
       return `reason     ${event.call} by ${event.by.name}: ${oneLine(event.text)}`;
     case 'session_renewed':
@@ -92,7 +101,7 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       const unchecked = event.unchecked
         ? `; not checked, and left to the server: ${clip(event.unchecked.join(', '), 400)}`
         : '';
-      return `permitted  ${event.call} ${event.tool}, ${event.why}${unchecked}`;
+      return `permitted  ${event.call} ${event.tool}, ${event.why}${event.previewChecked ? '; its preview is unchanged' : ''}${unchecked}`;
     }
     case 'call_started':
       return `sent       ${event.call} ${event.tool} ${json(event.args)}`;
@@ -115,6 +124,12 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     default:
       return undefined;
   }
+}
+
+function previewText(preview: Preview | undefined): string {
+  if (!preview) return '';
+  const text = clip(escapeHidden(preview.text.trimEnd()), MAX_PREVIEW_CHARS).replace(/^/gm, '    ');
+  return `; preview ${preview.hash.slice(0, 12)} by ${preview.tool}:\n${text}`;
 }
 
 function listChanges(before: ToolSnapshot[] | undefined, now: ToolSnapshot[]): string {

@@ -29,6 +29,7 @@ function readable(record: AuditRecord): string {
     record.rule && `rule: ${record.rule}`,
     record.ruleName && `rule name: ${record.ruleName}`,
     record.requestReason && `asked for because: ${record.requestReason}`,
+    record.previewHash && `preview: ${record.previewHash}${record.previewNote ? `. ${record.previewNote}` : ''}`,
     record.reason && `reason: ${record.reason}`,
     args && `args: ${JSON.stringify(args)}`,
   ];
@@ -54,6 +55,8 @@ const COLUMNS = [
   'reason',
   'ruleName',
   'requestReason',
+  'previewHash',
+  'previewNote',
 ] as const satisfies (keyof AuditRecord)[];
 
 const FORMULA = /^\s*[=+\-@＝＋－＠]/;

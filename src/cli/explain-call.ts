@@ -33,7 +33,9 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const recipes = options.recipe === undefined ? [] : [app.library.get(options.recipe)];
   const catalog = await openCatalog(app, recipes, user);
   const tool = findTool(name, catalog);
-  const read = tool.inputSchema ? await readArguments(JSON.stringify(typed), tool.inputSchema, true) : { args: typed };
+  const read = tool.inputSchema
+    ? await readArguments(JSON.stringify(typed), { ...tool, inputSchema: tool.inputSchema }, true)
+    : { args: typed };
   const args = 'args' in read ? read.args : typed;
   const running = recipes.map((recipe) => recipe.name);
   const about = { tool: tool.name, extension: tool.extension, recipes: running };

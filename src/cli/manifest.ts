@@ -1,5 +1,6 @@
 import { type ManifestOptions, slackManifest } from '../../adapters/slack/manifest.ts';
 import { loadConfig } from '../app/config.ts';
+import { commandExtension } from '../chat/tool-commands.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { openLibrary } from '../recipes/index.ts';
@@ -20,6 +21,7 @@ export function manifest(options: Options): number {
 export function manifestOptions(config: Config, { url, agent }: Options): ManifestOptions {
   const library = openLibrary(config.recipes);
   const shortcuts = Object.entries(config.commands).map(([name, recipe]) => {
+    if (commandExtension(config, recipe)) return { name, description: `Runs ${recipe}` };
     try {
       return { name, description: library.get(recipe).description.replace(/\s+/g, ' ').trim() };
     } catch (error) {

@@ -10,7 +10,10 @@ import { type CallOptions, explainCall } from './explain-call.ts';
 
 /** What is wrong with the rules, a line each. Recipes' own servers are not started for it. */
 export async function reportRules(app: App): Promise<string[]> {
-  return app.settings.current.rules.length === 0 ? [] : problemsOf(app, await openCatalog(app, []));
+  const { rules, previews, commands } = app.settings.current;
+  const namesTools =
+    rules.length + Object.keys(previews).length > 0 || Object.values(commands).some((one) => one.includes('__'));
+  return !namesTools ? [] : problemsOf(app, await openCatalog(app, []));
 }
 
 const problemsOf = ({ settings: { current: config } }: App, catalog: Catalog) =>
@@ -23,7 +26,7 @@ export const list = (): Promise<number> =>
     return [
       `Mode ${app.settings.current.mode}. A ! marks a write that takes no second person.`,
       '',
-      ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool)),
+      ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool, catalog.previews.get(tool.name))),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section('Problems:', problemsOf(app, catalog)),
     ];

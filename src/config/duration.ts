@@ -13,6 +13,8 @@ export const duration = z
   .refine(parseDuration, 'must be a time such as 90s, 30m, 1h or 7d.')
   .transform((text) => parseDuration(text) as number);
 
+export const seconds = z.number().positive().max(86_400, 'must be at most 86400 seconds.');
+
 /** In its two largest units: `2m 5s`. */
 export function formatDuration(ms: number): string {
   const parts: string[] = [];

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { customTools } from './custom-tools.ts';
+import { seconds } from './duration.ts';
 import { strict } from './yaml.ts';
 
 const texts = z.array(z.string());
-const seconds = z.number().positive().max(86_400, 'must be at most 86400 seconds.');
 const textMap = z.record(z.string(), z.string());
 const jsonSchema = z.record(z.string(), z.unknown());
 
@@ -27,6 +28,8 @@ const common = {
   max_timeout: seconds.optional(),
 };
 
+const variables = { envs: textMap.default({}), env_keys: texts.default([]), optional_env_keys: texts.default([]) };
+
 /** What every extension that is an MCP server has. */
 const server = {
   /** Seconds that the server has to start and answer. */
@@ -35,9 +38,7 @@ const server = {
   isolate: z.boolean().optional(),
   /** Its tools that hand their `command` argument to a POSIX shell. */
   shell_tools: texts.optional(),
-  envs: textMap.default({}),
-  env_keys: texts.default([]),
-  optional_env_keys: texts.default([]),
+  ...variables,
 };
 
 /** Settings of the `developer` extension. */
@@ -62,7 +63,7 @@ const remote = {
   service_token_key: z.string().min(1).optional(),
 };
 
-/** The seven types of goose. `object` sets what becomes of unknown keys; `more` adds fields to every type. */
+/** The seven types of goose, and `custom`. `object` sets what becomes of unknown keys; `more` adds fields to every type. */
 function extensionTypes<More extends z.ZodRawShape>(object: typeof strict, more: More) {
   const base = { ...common, ...more };
   return z.discriminatedUnion('type', [
@@ -88,6 +89,7 @@ function extensionTypes<More extends z.ZodRawShape>(object: typeof strict, more:
       /** Runs it in the session's working folder, with one process for each session. */
       session_folder: z.boolean().optional(),
     }),
+    object({ ...base, ...variables, type: z.literal('custom'), tools: customTools }),
   ]);
 }
 
@@ -97,7 +99,8 @@ export const recipeExtension = extensionTypes((shape) => z.strictObject(shape).s
 /** As in skein.yaml, where a misspelt key must not pass unseen. */
 export const configuredExtension = extensionTypes(strict, { enabled: z.boolean().default(true) });
 
-export type Extension = z.infer<typeof recipeExtension>;
+/** `dir` is the folder of the recipe that defines a custom extension. */
+export type Extension = z.infer<typeof recipeExtension> & { dir?: string };
 export type ExtensionOf<Type extends Extension['type']> = Extract<Extension, { type: Type }>;
 
 /** goose has no `oauth` key, so a `client_id` alone turns it on, in the way that shares nothing. */

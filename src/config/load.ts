@@ -65,10 +65,14 @@ type Problem = [Path, string];
 
 const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters']);
 
+/** Keys under these are the user's own. */
+const isFreeForm = (path: Path) =>
+  path.at(-1) === 'when' || path[0] === 'previews' || (path[2] === 'tools' && path[0] === 'extensions');
+
 function unknownGroups(written: Settings, { principal }: Ids): Problem[] {
   const groups = Object.keys(written.groups);
   const walk = (value: unknown, path: Path): Problem[] => {
-    if (typeof value !== 'object' || !value || path.at(-1) === 'when') return [];
+    if (typeof value !== 'object' || !value || isFreeForm(path)) return [];
     if (!Array.isArray(value) || !LISTS_OF_PEOPLE.has(String(path.at(-1)))) {
       return Object.entries(value).flatMap(([key, inner]) => walk(inner, [...path, Array.isArray(value) ? +key : key]));
     }

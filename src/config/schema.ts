@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration } from './duration.ts';
 import { configuredExtension } from './extension.ts';
 import type { Ids } from './ids.ts';
+import { previewsSchema } from './previews.ts';
 import { accessLimitShape, approval, listOf, ruleSchema } from './rules.ts';
 import { scheduleSchema, triggerName, webhookSchema } from './triggers.ts';
 import { strict } from './yaml.ts';
@@ -42,6 +43,7 @@ export const settingsSchema = (ids: Ids) =>
     }).prefault({}),
     extensions: z.record(z.string(), extensionSchema(ids)).default({}),
     rules: z.array(ruleSchema(ids)).default([]),
+    previews: previewsSchema.default({}),
     default_approve: approval.prefault({}),
     approvals_channel: listOf(ids.channel).default([]),
     schedules: z.record(triggerName, scheduleSchema(ids)).default({}),

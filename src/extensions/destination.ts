@@ -27,13 +27,23 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
     case 'builtin':
     case 'platform':
       return shortHash(['builtin', extension.sandbox !== 'none', Boolean(extension.network)]);
+    case 'custom': {
+      const reach = Object.entries(extension.tools).map(([name, { run, stdin, http }]) => [
+        ...[name, run, stdin],
+        http && [http.method, addressOf({ ...extension, uri: http.url, headers: http.headers }, env), http.json],
+      ]);
+      return shortHash(['custom', reach, resolve(extension.dir ?? cwd), extension.envs]);
+    }
     case 'frontend':
       return shortHash(['frontend']);
   }
 }
 
 /** A variable or a header may pick the cluster or the tenant, so only those named like a credential are left out. */
-function addressOf(extension: ExtensionOf<'streamable_http' | 'sse'>, env: Environment) {
+function addressOf(
+  extension: Pick<ExtensionOf<'sse'>, 'uri' | 'headers' | 'envs' | 'env_keys' | 'optional_env_keys'>,
+  env: Environment,
+) {
   const keys = [...extension.env_keys, ...extension.optional_env_keys];
   const variables = keys.map((key) => [key, env[key] || env[key.toUpperCase()] || ''] as const);
   const fill = (text: string, hide: boolean) => {

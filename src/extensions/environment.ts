@@ -1,4 +1,5 @@
-import type { Environment } from './types.ts';
+import { resolve } from 'node:path';
+import type { Environment, ManagerOptions } from './types.ts';
 
 /** What a program needs to run at all. None of it is secret. */
 const INHERITED = [
@@ -33,6 +34,14 @@ export function variablesOf(wanted: VariableSettings, env: Environment): Record<
     else if (env_keys.includes(key)) throw new Error(`${key} is not set. Add it to the environment or to .env.`);
   }
   return variables;
+}
+
+/** All that a program of an extension gets. */
+export function programEnvironment(
+  wanted: VariableSettings,
+  { env, dataDir }: Pick<ManagerOptions, 'env' | 'dataDir'>,
+) {
+  return { ...inherited(env), SKEIN_DATA_DIR: resolve(dataDir), ...variablesOf(wanted, env) };
 }
 
 /** Fills in `$NAME` and `${NAME}`. As in goose, an unknown name stays as it is written. */

@@ -1,7 +1,7 @@
 export { readInside, writeInside } from './builtin/folder.ts';
 export { pdfText } from './builtin/pdf.ts';
 export { createExtensionManager } from './manager.ts';
-export { failure, success } from './results.ts';
+export { failure, parseJson, success } from './results.ts';
 export { checkArguments, checkValue } from './schemas/check.ts';
 export { coerceArguments } from './schemas/coerce.ts';
 export type * from './types.ts';

@@ -1,6 +1,7 @@
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
 import { findBuiltin, isBuiltin } from './builtin/index.ts';
+import { customProvider } from './custom/provider.ts';
 import { serverHash } from './destination.ts';
 import type { Servers } from './mcp/servers.ts';
 import { SignInNeeded } from './oauth/errors.ts';
@@ -25,6 +26,7 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
   async function providerOf(extension: Extension, session: SessionScope, fresh: boolean): Promise<ToolProvider> {
     if (closed) throw new Error('Skein is shutting down.');
     if (extension.type === 'frontend') return frontendProvider(extension);
+    if (extension.type === 'custom') return customProvider(extension, options);
     if (isBuiltin(extension)) {
       const local = new Map(Object.entries(session.localExtensions ?? {}));
       const own = local.get(extensionKey(extension.name));

@@ -2,10 +2,11 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import type { Writable } from 'node:stream';
+import type { Readable, Writable } from 'node:stream';
 import type { Environment } from './types.ts';
 
 const GRACE_MS = 2000;
+const MAX_OUTPUT_CHARACTERS = 10_000_000;
 
 /** Each line names every live group. The pipe closes however we die, even by SIGKILL, and the last line is acted on. */
 const REAPER = 'while read -r line; do groups=$line; done; for id in $groups; do kill -s KILL -- "-$id"; done';
@@ -89,4 +90,22 @@ function tellReaper(): void {
 export function findProgram(name: string, { PATH = '' }: Environment): string | undefined {
   const folders = PATH.split(delimiter).filter(isAbsolute);
   return folders.map((folder) => join(folder, name)).find((file) => existsSync(file));
+}
+
+/** Reports the output as it comes, and keeps its end, where errors are. */
+export function collect(stream: Readable, onOutput: (text: string) => void): () => string {
+  const chunks: string[] = [];
+  let kept = 0;
+  let dropped = 0;
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    chunks.push(chunk);
+    kept += chunk.length;
+    while (kept > MAX_OUTPUT_CHARACTERS) {
+      const { length } = chunks.shift() ?? '';
+      kept -= length;
+      dropped += length;
+    }
+    onOutput(chunk);
+  });
+  return () => (dropped > 0 ? `[The first ${dropped} characters were dropped.]\n` : '') + chunks.join('');
 }

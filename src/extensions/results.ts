@@ -17,10 +17,17 @@ export function unknownOutcome(cause: string): ToolResult {
   return { outcome: 'unknown', text: cause };
 }
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return text.length > MAX_DATA_TEXT ? undefined : withinDepth(parseJsonKeepingDigits(text));
   } catch {
     return undefined;
   }
+}
+
+/** Whether no connection to the server could be made. */
+export function wasUnreachable(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(code) || wasUnreachable(error.cause);
 }

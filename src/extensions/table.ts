@@ -74,6 +74,7 @@ function describe(own: ProvidedTool, extension: Extension, destination: Destinat
     ...{ inputSchema, outputSchema, schemaHash: shortHash(inputSchema) },
     ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, startsSubagent, changesTools },
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
+    complete: own.complete,
     title: own.title,
     where: extension.description,
     frontend: extension.type === 'frontend',

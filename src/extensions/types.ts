@@ -2,7 +2,9 @@ import type { RequestListener } from 'node:http';
 import type { Keyv } from 'keyv';
 import type { Clock } from '../common/clock.ts';
 import type { JsonSchema } from '../common/json-schema.ts';
+import type { CustomTool, Invocation, ToolSetting } from '../config/custom-tools.ts';
 import type { Extension } from '../config/extension.ts';
+import type { Parameter } from '../config/parameter.ts';
 import type { Destination, ToolTraits } from '../session/events.ts';
 
 export type { JsonSchema };
@@ -20,8 +22,17 @@ export interface ManagerOptions {
   log: Log;
   clock: Clock;
   memory: MemoryStore;
+  templates: ToolTemplates;
   oauth?: OAuthOptions;
   limits?: Partial<ConnectionLimits>;
+}
+
+/** Recipes own parameters and templates, which custom tools use too. */
+export interface ToolTemplates {
+  schemaOf(parameters: Parameter[]): JsonSchema;
+  withDefaults(parameters: Parameter[], args: Arguments): Arguments;
+  /** Throws an InputError for a value that cannot be put in its place. */
+  invocationOf(tool: CustomTool, args: Arguments, setting: ToolSetting): Invocation;
 }
 
 export interface MemoryStore {
@@ -97,7 +108,9 @@ export interface LocalExtension {
 }
 
 /** What an extension says of one of its tools. `harmless` defaults to `readOnly`. */
-export interface DeclaredTraits extends Partial<ToolTraits>, Pick<Tool, 'startsSubagent' | 'changesTools'> {
+export interface DeclaredTraits
+  extends Partial<ToolTraits>,
+    Pick<Tool, 'startsSubagent' | 'changesTools' | 'complete'> {
   readOnly: boolean;
 }
 
@@ -159,6 +172,8 @@ export interface Tool extends ToolTraits {
   startsSubagent?: boolean;
   /** The session may have other tools after it. */
   changesTools?: boolean;
+  /** Adds its defaults to arguments that fit its schema. Throws an InputError if they cannot be sent all the same. */
+  complete?(args: Arguments): Arguments;
 }
 
 export interface Progress {
@@ -200,6 +215,8 @@ export interface ToolResult {
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
   textWithoutData?: string;
+  /** Of a command, whose `text` has its standard error too. */
+  stdout?: string;
   /** What the tool had printed when its outcome became unknown. */
   output?: string;
   /** The structured content, or else `text` parsed as JSON. */

@@ -14,6 +14,8 @@ export interface Catalog {
   hidden: string[];
   /** Why, for each extension whose tools are not known. */
   unlisted: Map<string, string>;
+  /** The tool that previews each tool, and the recipe that says so, if skein.yaml does not. */
+  previews: Map<string, string>;
   /** With their sub-recipes. */
   recipes: string[];
 }

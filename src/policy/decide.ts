@@ -63,7 +63,7 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   }
   const words = policy.mode === 'approve' ? 'every call needs approval here.' : 'this tool may make changes.';
   const requirement = toRequirement(defaultApproval, source, words);
-  if (facts.granted && !requirement.by) return { kind: 'allow', why: 'allowed for this thread' };
+  if (facts.granted && !requirement.by && !requirement.reason) return { kind: 'allow', why: 'allowed for this thread' };
   return ask([requirement], true, facts);
 }
 

@@ -13,7 +13,10 @@ import { lintWhen, type Problem } from './lint-when.ts';
 import { match } from './match.ts';
 
 type Groups = Settings['groups'];
-type LintedConfig = Pick<Config, 'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids'>;
+type LintedConfig = Pick<
+  Config,
+  'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands'
+>;
 
 export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   const { rules, groups, default_approve, extensions } = config;
@@ -34,6 +37,7 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
+    ...lintNamedTools(config, catalog),
     ...under(['default_approve'], lintApproval(default_approve, config)),
     ...Object.entries(extensions).flatMap(([key, extension]) =>
       under(['extensions', key, 'default_approve'], lintApproval(extension.default_approve, config)),
@@ -59,6 +63,27 @@ function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog): Problem
       const fix = full ? ` Write its full name, "${full}".` : didYouMean(pattern, known);
       return [['tool'], `"${pattern}" matches no known tool.${fix}`];
     });
+}
+
+/** The tools that `previews` and `commands` name. */
+function lintNamedTools({ previews, commands, extensions }: LintedConfig, catalog: Catalog): Problem[] {
+  const unknown = (path: Path, tool: string) =>
+    unknownTools({ tool: [tool] }, catalog).map(([, text]): Problem => [path, text]);
+  const ofPreviews = Object.entries(previews).flatMap(([of, { tool }]): Problem[] => {
+    const found = catalog.tools.find(({ name }) => name === tool);
+    const writes = found && !(found.readOnly && extensions[found.extension]?.trust_read_only !== false);
+    const path = ['previews', of, 'tool'];
+    return [
+      ...unknown(['previews', of], of),
+      ...(writes
+        ? [[path, `${tool} is not marked read-only, so this preview always fails.`] satisfies Problem]
+        : unknown(path, tool)),
+    ];
+  });
+  const toolCommands = Object.entries(commands).filter(
+    ([, target]) => target.includes('__') && !catalog.recipes.includes(target),
+  );
+  return [...ofPreviews, ...toolCommands.flatMap(([name, tool]) => unknown(['commands', name], tool))];
 }
 
 /** Whether the pattern could fit a tool of this extension, whatever its tools are. */

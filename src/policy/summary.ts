@@ -5,7 +5,7 @@ import { decide, isTrustedReadOnly, namesTool, type Policy, type Verdict } from 
 import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
-export function summariseTool(policy: Policy, tool: KnownTool): string[] {
+export function summariseTool(policy: Policy, tool: KnownTool, preview?: string): string[] {
   const writes = !tool.threadOnly && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
   const describe = (label: string, met?: Rule) => {
     const verdict = decideGiven(policy, tool, met);
@@ -13,11 +13,13 @@ export function summariseTool(policy: Policy, tool: KnownTool): string[] {
     return `  ${risk ? '!' : ' '} ${label}: ${describeVerdict(verdict)}${risk ? ` [${risk}]` : ''}`;
   };
   const conditional = policy.rules.filter((rule) => namesTool(rule, tool.name) && conditionsOf(rule));
+  const asks = writes && [undefined, ...conditional].some((rule) => decideGiven(policy, tool, rule).kind === 'ask');
   const limit = describeLimit(policy.extensions[tool.extension]?.access);
   return [
     `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`})`,
     ...conditional.map((rule) => describe(conditionsOf(rule), rule)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
+    ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
   ];
 }
 

@@ -45,7 +45,7 @@ export function doubtInWords({ when = {} }: Rule, args: Args): string | undefine
   const names = (missing.length > 0 ? missing : paths).map(({ name }) => name);
   const subject =
     names.length > 1 ? `The arguments ${names.join(' and ')} are` : `The argument ${names[0] ?? 'that it names'} is`;
-  return `${subject} ${missing.length > 0 ? 'missing' : 'inexact or chained'}, which counts as a match.`;
+  return `${subject} ${missing.length > 0 ? 'missing' : 'not written just as the rule has it'}, which counts as a match.`;
 }
 
 function doubtfulPaths(wanted: unknown, path: string[], args: Args): { name: string; isMissing: boolean }[] {

@@ -29,6 +29,7 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
       response,
       retry,
       lock,
+      previews: frozen.previews,
     },
     activities: [...(frozen.opening === undefined ? [] : [`message: ${frozen.opening}`]), ...frozen.activities],
     sub_recipes: frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => ({ ...sub, path: recipe.file })),

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { didYouMean, InputError } from '../config/errors.ts';
+import type { Path } from '../config/yaml.ts';
 import { valueContext } from './context.ts';
 import { hashOf } from './effective.ts';
 import { isConstrained, parameterNamed } from './parameter.ts';
@@ -39,7 +40,7 @@ export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Value
 
 function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean): FrozenRecipe {
   const values = valuesOrThrow(recipe, given, trusts);
-  const { name, dir, source, parameters, instructions, prompt, steps, retry, sub_recipes, ...rest } = recipe;
+  const { name, dir, source, parameters, instructions, prompt, steps, previews, retry, sub_recipes, ...rest } = recipe;
   const { file: _file, warnings: _warnings, brokenEdit: _brokenEdit, ...templated } = rest;
   const context = valueContext({ parameters, values, dir });
   const fill = (text: string) => render(text, context);
@@ -50,11 +51,14 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
   const printsUntrusted = (text: string) => untrusted.some(({ key }) => namesIn(text).printed.has(key));
   const givenPaths = untrusted.flatMap((one) => unboundedUses(recipe, one, values[one.key] ?? ''));
 
-  const filled = renderFields(name, templated, fill);
+  // A custom tool's templates are rendered at its call. Rendered here too, a value would become a template.
+  const isOfCustomTool = ([field, index, inner]: Path) =>
+    field === 'extensions' && inner === 'tools' && recipe.extensions?.[index as number]?.type === 'custom';
+  const filled = renderFields(name, templated, (text, path) => (isOfCustomTool(path) ? text : fill(text)));
   // Told apart before rendering, so that a value cannot turn a button into the opening text.
   const isOpening = (_text: string, index: number) => OPENING.test(recipe.activities[index] ?? '');
   const frozen: FrozenRecipe = {
-    ...{ name, dir, source, parameters, instructions, prompt, steps, values, hash: '' },
+    ...{ name, dir, source, parameters, instructions, prompt, steps, previews, values, hash: '' },
     ...filled,
     activities: filled.activities.filter((text, index) => text.trim() && !isOpening(text, index)),
     opening: filled.activities.find(isOpening)?.replace(OPENING, ''),
@@ -84,7 +88,7 @@ function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => b
 /** The commit that is checked out, if it holds this file. */
 function commitOf({ file, dir }: Recipe): string | undefined {
   // Starting git holds up the process for milliseconds.
-  if (!isInRepository(dir)) return undefined;
+  if (!file || !isInRepository(dir)) return undefined;
   try {
     const args = ['rev-parse', 'HEAD', `HEAD:./${basename(file)}`];
     const stdio = ['ignore', 'pipe', 'ignore'] as const;

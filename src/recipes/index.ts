@@ -1,12 +1,14 @@
 export { parseArguments, usage } from './arguments.ts';
+export { toolTemplates } from './custom/index.ts';
+export { parametersOf, recipeForTool } from './custom/tool-recipe.ts';
 export { effectiveRecipe } from './effective.ts';
 export { findRecipeFiles } from './find.ts';
 export { freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
 export { isRequired, normalise, toBoolean } from './parameter.ts';
-export { checkStep, checkTemplate, holds, renderText, stepArguments, stepRuns } from './run.ts';
+export { checkStep, holds, previewArguments, renderText, stepArguments, stepRuns } from './run.ts';
 export { withValuesInPlace } from './shell.ts';
-export { render, TOO_SLOW } from './template/render.ts';
+export { checkTemplate, render, TOO_SLOW } from './template/render.ts';
 export type * from './types.ts';
 export { checkValues } from './values.ts';

@@ -2,9 +2,11 @@ import { createRequire } from 'node:module';
 import type { Ajv } from 'ajv';
 import type { z } from 'zod';
 import { didYouMean, messageOf } from '../config/errors.ts';
+import type { ExtensionOf } from '../config/extension.ts';
 import type { Path } from '../config/yaml.ts';
 import { RUN_NAMES } from './context.ts';
-import { normalise, wholeMatch } from './parameter.ts';
+import { lintCustomTools, lintPreviews } from './custom/lint.ts';
+import { lintParameters, repeated, unquotedBraces } from './lint-parts.ts';
 import { recipeSchema } from './schema.ts';
 import { stringsIn } from './strings.ts';
 import { isMapping } from './template/data.ts';
@@ -12,6 +14,8 @@ import { isOneExpression, namesIn } from './template/render.ts';
 import { scan } from './template/scan.ts';
 
 type Fields = z.infer<typeof recipeSchema>;
+const isCustom = (entry: unknown): entry is ExtensionOf<'custom'> => isMapping(entry) && entry.type === 'custom';
+
 type AddFinding = (path: Path, message: string) => void;
 
 interface Reporter {
@@ -35,47 +39,26 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
     report.error([], 'the recipe has nothing to do. Add instructions, a prompt or steps.');
     errors.push(...warnings);
   }
-  checkUnique('parameters', 'key', recipe.parameters, report);
-  checkUnique('sub_recipes', 'name', recipe.sub_recipes, report);
-  checkUnique('steps', 'id', recipe.steps, report);
-  checkParameters(recipe, report);
+  const ofParameters = lintParameters(recipe.parameters, [
+    'recipe_dir',
+    '__proto__',
+    ...(recipe.steps.length > 0 ? ['steps'] : []),
+  ]);
+  const problems = [
+    ...ofParameters.errors,
+    ...repeated('sub_recipes', 'name', recipe.sub_recipes),
+    ...repeated('steps', 'id', recipe.steps),
+    ...lintPreviews(recipe.previews ?? {}, ['recipe_dir', ...recipe.parameters.map(({ key }) => key)]),
+    ...(recipe.extensions ?? []).flatMap((one, index) =>
+      isCustom(one) ? lintCustomTools(one.tools, ['extensions', index]) : [],
+    ),
+  ];
+  for (const problem of problems) report.error(...problem);
+  for (const problem of ofParameters.warnings) report.warn(...problem);
   checkSteps(recipe, report);
   checkTemplates(recipe, report);
   if (recipe.response) checkJsonSchema(recipe.response.json_schema, report);
   return { errors, warnings };
-}
-
-function checkUnique<Key extends string>(list: string, key: Key, items: Record<Key, string>[], { error }: Reporter) {
-  items.forEach((item, index) => {
-    if (items.findIndex((other) => other[key] === item[key]) === index) return;
-    error([list, index, key], `"${item[key]}" is used twice. Rename one.`);
-  });
-}
-
-function checkParameters({ parameters, steps }: Fields, { error, warn }: Reporter) {
-  parameters.forEach((parameter, index) => {
-    const at = (field: string) => ['parameters', index, field];
-    const { key, input_type, requirement, options, pattern } = parameter;
-    if (key === 'recipe_dir' || key === '__proto__' || (key === 'steps' && steps.length > 0)) {
-      error(at('key'), `"${key}" is a built-in name. Choose another.`);
-    }
-    if (input_type === 'select' && !options?.length) error(at('options'), 'a select needs options. List them.');
-    try {
-      if (pattern !== undefined) wholeMatch(pattern);
-    } catch (cause) {
-      error(at('pattern'), `${messageOf(cause)}. Correct it.`);
-      return;
-    }
-    if (parameter.default === undefined) {
-      if (requirement === 'optional')
-        warn(at('key'), `"${key}" is optional with no default, so it may be empty. Add a default.`);
-    } else if (input_type === 'file') {
-      error(at('default'), 'a file parameter cannot have a default. Remove it.');
-    } else if (parameter.default !== '') {
-      const checked = normalise(parameter, parameter.default);
-      if ('error' in checked) warn(at('default'), checked.error);
-    }
-  });
 }
 
 function checkSteps({ steps, parameters }: Fields, { error, warn }: Reporter) {
@@ -86,9 +69,7 @@ function checkSteps({ steps, parameters }: Fields, { error, warn }: Reporter) {
       if (source === undefined || isOneExpression(source) || source.startsWith('{%')) continue;
       error(['steps', index, field], `must be one expression, such as: steps.check.ok and env == "staging".`);
     }
-    for (const path of unquotedBraces(step.args, ['steps', index, 'args'])) {
-      error(path, 'YAML reads bare {{ }} as a mapping. Put it in quotes.');
-    }
+    for (const problem of unquotedBraces(step.args, ['steps', index, 'args'])) error(...problem);
     for (const { text, path } of stringsIn(step.args, ['steps', index, 'args'])) {
       const literal = scan(text).filter(({ kind }) => kind === 'text');
       const opened = literal.flatMap(({ source }) => [...source.matchAll(/\{\{\s*(\w+)/g)]);
@@ -99,18 +80,13 @@ function checkSteps({ steps, parameters }: Fields, { error, warn }: Reporter) {
   });
 }
 
-/** YAML reads `{{ a }}` as a mapping whose one key is the mapping `{ a }`. */
-function unquotedBraces(data: unknown, path: Path): Path[] {
-  if (Array.isArray(data)) return data.flatMap((item, index) => unquotedBraces(item, [...path, index]));
-  if (!isMapping(data)) return [];
-  return Object.entries(data).flatMap(([key, value]) =>
-    value === null && key.startsWith('{') ? [path] : unquotedBraces(value, [...path, key]),
-  );
-}
-
-function checkTemplates({ parameters, ...templated }: Fields, { error, warn }: Reporter) {
+function checkTemplates({ parameters, previews, ...fields }: Fields, { error, warn }: Reporter) {
+  const templated = {
+    ...fields,
+    extensions: fields.extensions?.map((one) => (isCustom(one) ? { ...one, tools: {} } : one)),
+  };
   const declared = [...parameters.map(({ key }) => key), 'recipe_dir'];
-  const used = new Set<string>();
+  const used = new Set(declared.filter((key) => JSON.stringify(previews ?? '').includes(key)));
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
     const known = /^(steps|prompt|instructions)$/.test(String(path[0])) ? [...declared, ...RUN_NAMES] : declared;
     try {

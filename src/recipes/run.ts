@@ -1,11 +1,12 @@
 import { InputError, messageOf } from '../config/errors.ts';
+import type { PreviewSpec } from '../config/previews.ts';
 import type { Args } from '../session/events.ts';
-import { runContext } from './context.ts';
+import { runContext, valueContext } from './context.ts';
 import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
-import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
+import { evaluate, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
 
 /** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
@@ -75,13 +76,8 @@ export function holds(condition: string, context: TemplateContext): boolean {
   return typeof value === 'string' ? !/^(false)?$/i.test(value.trim()) : isTrue(value);
 }
 
-/** What is wrong with a template that may read only these names, if anything. */
-export function checkTemplate(source: string, known: string[]): string | undefined {
-  try {
-    const { read, bound } = namesIn(source);
-    const unknown = [...read].find((name) => !known.includes(name) && !bound.has(name));
-    return unknown && `"${unknown}" is not defined here. Use ${known.join(', ')}.`;
-  } catch (error) {
-    return messageOf(error);
-  }
+/** A preview's arguments, for a call with `args`. `frozen` is the recipe that has the preview, if one does. */
+export function previewArguments(preview: PreviewSpec, args: Args, frozen?: FrozenRecipe): Args {
+  const context = { ...(frozen && valueContext(frozen)), args };
+  return preview.args ? renderFields(preview.tool, preview.args, (text) => evaluate(text, context), ['args']) : args;
 }

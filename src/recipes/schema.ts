@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { duration } from '../config/duration.ts';
+import { MAX_PARAMETERS, parameter } from '../config/parameter.ts';
+import { previewsSchema } from '../config/previews.ts';
 import { strict } from '../config/yaml.ts';
 import type { Step } from './types.ts';
 
-const MAX_PARAMETERS = 32;
 const MAX_STEPS = 100;
 const DEFAULT_POLL = { everyMs: 10_000, timeoutMs: 600_000 };
 
@@ -18,16 +19,6 @@ const condition = z
   .min(1)
   .transform((source) => (/\{[{%]/.test(source) ? source : `{{ ${source} }}`))
   .optional();
-
-const parameter = z.object({
-  key: z.string().min(1),
-  input_type: z.enum(['string', 'number', 'boolean', 'date', 'file', 'select']),
-  requirement: z.enum(['required', 'optional', 'user_prompt']),
-  description: z.string().default(''),
-  default: text,
-  options: z.array(z.string()).optional(),
-  pattern: text,
-});
 
 // Strict, unlike goose's own fields: a misspelt `if` would run the step that it was meant to guard.
 const step = strict({
@@ -112,6 +103,7 @@ export const recipeSchema = z.object({
   response: z.object({ json_schema: mapping }).optional(),
   retry: retry.optional(),
   lock: z.string().min(1).optional(),
+  previews: previewsSchema.optional(),
   steps: z
     .array(step)
     .max(MAX_STEPS, `over the limit of ${MAX_STEPS}. Use fewer.`)

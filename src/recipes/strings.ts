@@ -3,7 +3,7 @@ import { InputError } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 
 /** A copy of JSON data with each string changed. Keys and structure stay, but a field that becomes undefined goes. */
-function mapStrings<T>(data: T, change: (text: string, path: Path) => unknown, path: Path = []): T {
+export function mapStrings<T>(data: T, change: (text: string, path: Path) => unknown, path: Path = []): T {
   if (typeof data === 'string') return change(data, path) as T;
   if (typeof data !== 'object' || !data) return data;
   if (Array.isArray(data)) {

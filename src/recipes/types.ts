@@ -1,17 +1,10 @@
 import type { Extension } from '../config/extension.ts';
+import type { Parameter } from '../config/parameter.ts';
+import type { Previews } from '../config/previews.ts';
 
 export type Values = Record<string, string>;
 
-export interface Parameter {
-  key: string;
-  input_type: 'string' | 'number' | 'boolean' | 'date' | 'file' | 'select';
-  requirement: 'required' | 'optional' | 'user_prompt';
-  description: string;
-  default?: string;
-  options?: string[];
-  /** A regular expression that the whole value must match. */
-  pattern?: string;
-}
+export type { Parameter };
 
 export interface RecipeSettings {
   goose_provider?: string;
@@ -82,6 +75,8 @@ interface RecipeFields {
   response?: { json_schema: Record<string, unknown> };
   retry?: Retry;
   lock?: string;
+  /** Templates, also once frozen. */
+  previews?: Previews;
   steps: Step[];
 }
 

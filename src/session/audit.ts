@@ -1,5 +1,6 @@
-import { type Args, type Event, MAIN, type Requirement } from './events.ts';
+import { type Args, type Event, FAILED_PREVIEW, MAIN, type Preview, type Requirement } from './events.ts';
 import { unknownWrite } from './execution.ts';
+import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
 import { type FailedRun, failedRun, mainAgent, type State } from './state.ts';
 
@@ -27,10 +28,16 @@ export interface AuditRecord {
   ruleName?: string;
   /** Why the run was asked for. */
   requestReason?: string;
+  /** Of the preview on the call's card, or `failed`. */
+  previewHash?: string;
+  /** Why that preview failed, or that it was not taken again before the call. */
+  previewNote?: string;
 }
 
 /** What the audit keeps of an event, if anything. `state` is as it was before the event. */
 export function auditRecord(event: Event, state: State, thread: Thread): AuditRecord | undefined {
+  if (event.type === 'aside')
+    return state.aside && auditRecord(innerEvent(event, state.aside.state), state.aside.state, thread);
   const facts = factsOf(event, state);
   if (!facts) return undefined;
   const call = 'call' in event ? state.calls[event.call] : undefined;
@@ -46,6 +53,7 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
     ...(call && { recipe: recipe?.name, recipeHash: recipe?.hash, call: call.id }),
     tool: 'tool' in event ? event.tool : call?.tool,
     requestReason: call && mainAgent(state).execution.reason,
+    ...previewFacts(event, event.type === 'approval_requested' ? event.preview : call?.approval?.preview),
     ...facts,
   };
 }
@@ -96,6 +104,16 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     default:
       return undefined;
   }
+}
+
+function previewFacts(event: Event, preview: Preview | undefined): Partial<AuditRecord> {
+  if (!preview || event.type === 'call_edited') return {};
+  const unchecked = event.type === 'call_permitted' && !event.previewChecked;
+  const note = unchecked ? 'It was not taken again before the call.' : undefined;
+  return {
+    previewHash: preview.hash,
+    previewNote: preview.hash === FAILED_PREVIEW ? `The preview failed: ${preview.text}` : note,
+  };
 }
 
 function aboutUnknownWrite(failed: FailedRun | undefined): Partial<AuditRecord> {

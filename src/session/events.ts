@@ -109,6 +109,19 @@ export interface Destination {
   account?: { id: string; owner?: string };
 }
 
+/** What a read-only tool says that a call would do. */
+export interface Preview {
+  tool: string;
+  /** Of its whole text, unmasked, less the ignored lines. A vote binds to it. All failures have the same. */
+  hash: string;
+  /** Masked. For one that failed, why. */
+  text: string;
+  /** The indexes of the lines that are ignored. */
+  ignored?: number[];
+}
+
+export const FAILED_PREVIEW = 'failed';
+
 export interface Vote {
   by: Person;
   /** Where they pressed, which for a copy of the card is not the session's channel. */
@@ -187,8 +200,8 @@ export interface ToolSnapshot {
 }
 
 interface EventBodies {
-  // What people say. The first three wait in the queue for a run.
-  message: { from: Person; text: string; files?: FileRef[]; bot?: boolean; link?: string };
+  // What people say. The first three wait in the queue for a run. With `aside`, a message is first tried apart.
+  message: { from: Person; text: string; files?: FileRef[]; bot?: boolean; link?: string; aside?: boolean };
   recipe_requested: {
     from: Person;
     recipe: RecipeRef;
@@ -213,7 +226,7 @@ interface EventBodies {
     text: string;
     title?: string;
     block?: string;
-    items?: { text: string; link?: string }[];
+    items?: { text: string; link?: string; until?: number }[];
     to?: string;
     where?: Where;
   };
@@ -223,6 +236,12 @@ interface EventBodies {
   /** A later post to the webhook that started the thread. */
   trigger_updated: { text: string; closed: boolean; problem?: string };
   schedule_resumed: { trigger: string; by: Person };
+
+  // An aside answers the message `of` while a card waits. It is a run of its own, whose events are each in an `aside`.
+  aside_started: { of: number; briefing: string };
+  aside: { of: number; from: Person; event: Draft };
+  /** With no `answer`, the message waits for a run like any other. */
+  aside_ended: { of: number; answer?: string; problem?: string };
 
   run_started: { requester: Person };
   messages_joined: object;
@@ -304,7 +323,8 @@ interface EventBodies {
     traits?: ToolTraits;
     destination?: Destination;
     /** What voided the revision before, when that was not an edit. */
-    changed?: keyof Destination;
+    changed?: keyof Destination | 'preview';
+    preview?: Preview;
     expiresAt?: number;
     remindAt?: number;
   };
@@ -326,7 +346,15 @@ interface EventBodies {
 
   // Permitted, and executed.
   /** `unchecked` names the parts of the tool's schema that could not be read, and were left to its server. */
-  call_permitted: { call: string; tool: string; args: Args; why: string; ruleName?: string; unchecked?: string[] };
+  call_permitted: {
+    call: string;
+    tool: string;
+    args: Args;
+    why: string;
+    ruleName?: string;
+    unchecked?: string[];
+    previewChecked?: boolean;
+  };
   call_started: { call: string; tool: string; args: Args; repeatable: boolean };
   call_finished: {
     call: string;

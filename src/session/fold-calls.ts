@@ -1,6 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Args, DraftOf, Event, EventOf } from './events.ts';
-import { type Agent, type Call, mainAgent, type State, type StepState, type UnknownWrite } from './state.ts';
+import {
+  type Agent,
+  type Call,
+  mainAgent,
+  type State,
+  type StepState,
+  type UnknownWrite,
+  waitingCards,
+} from './state.ts';
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
@@ -15,10 +23,17 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   if ('tool' in event && event.tool) call.tool = event.tool;
 
   switch (event.type) {
-    case 'approval_requested':
-      Object.assign(call, { phase: 'waiting', schemaHash: event.schemaHash, approval: { ...event, votes: [] } });
+    case 'approval_requested': {
+      const firstRevision = approval?.earlier?.firstRevision ?? event.revision - 1;
+      const earlier = event.changed === 'preview' ? { preview: approval?.preview, firstRevision } : undefined;
+      Object.assign(call, {
+        phase: 'waiting',
+        schemaHash: event.schemaHash,
+        approval: { ...event, votes: [], earlier },
+      });
       if (step) step.cardTraits ??= event.traits ?? {};
       break;
+    }
     case 'vote_cast':
       approval?.votes.push(event.forThread ? { ...event.vote, forThread: true } : event.vote);
       if (event.forThread)
@@ -27,7 +42,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       break;
     case 'reason_given':
       mainAgent(state).execution.reason = event.text;
-      call.phase = 'new';
+      for (const card of waitingCards(state)) Object.assign(card, { phase: 'new', seq: event.seq });
       break;
     case 'approval_pending':
       if (approval) Object.assign(approval, { needs: event.needs, votes: [...event.votes], postponed: undefined });
@@ -49,7 +64,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       call.edits.push({ by: event.by, before: approval?.args ?? {} });
       Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
       // No vote can bind to the edited call until the gate has decided it again.
-      if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [] });
+      if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [], preview: undefined });
       break;
     case 'call_started':
       // A call that is sent again asks its own questions.

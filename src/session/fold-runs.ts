@@ -28,13 +28,14 @@ const MAX_FAILED = 10;
 const SENT_BEFORE_STOP =
   'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
-export function queueMessage(state: State, { seq, from, at, text, files, bot, link }: EventOf<'message'>): void {
+export function queueMessage(state: State, { seq, from, at, text, files, bot, link, aside }: EventOf<'message'>): void {
   const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
   enqueue(state, {
     kind: 'message',
     seq,
     from,
     unattended: bot,
+    aside,
     turns,
     execution: { ...newExecution(seq, bot ? [] : [from]), link },
   });
@@ -184,9 +185,20 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
   state.agents[id] = agent;
 }
 
-/** What guards a write, and what has been spent, stay. */
+/** What guards a write, the runs that can be retried, and what has been spent, stay. */
 export function renewSession(state: State): void {
-  const { seq, unknownWrites, present, talking, muted, trigger, updates, usage, renewals } = state;
-  const kept = { seq, unknownWrites, present, talking, muted, trigger, updates, usage, renewals: renewals + 1 };
+  const { seq, failed, unknownWrites, present, talking, muted, trigger, updates, usage, renewals } = state;
+  const kept = {
+    seq,
+    failed: failed.filter(({ execution }) => isInSteps(execution)),
+    unknownWrites,
+    present,
+    talking,
+    muted,
+    trigger,
+    updates,
+    usage,
+    renewals: renewals + 1,
+  };
   Object.assign(state, { ...newState(), unanswered: undefined, ...kept });
 }

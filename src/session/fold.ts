@@ -1,4 +1,5 @@
-import { type Event, type EventOf, type FileRef, MAIN } from './events.ts';
+import { type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
+import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
 import { addCall, foldCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
 import {
@@ -23,6 +24,8 @@ const MAX_OVERHEARD = 50;
 /** Applies one event, in place. It decides nothing and never throws, so any stored log can be read again. */
 export function fold(state: State, event: Event): void {
   state.seq = event.seq;
+  // An aside names its calls by the log's own numbers.
+  if (state.aside) state.aside.state.seq = event.seq;
   const agent = state.agents[event.agent ?? MAIN];
   if (!agent) return;
 
@@ -42,6 +45,7 @@ export function fold(state: State, event: Event): void {
       break;
     case 'requests_withdrawn':
       withdrawRequests(state, event);
+      if (state.aside && event.queued.includes(state.aside.of)) state.aside = undefined;
       break;
     case 'overheard': {
       const { from, text, files, bot } = event;
@@ -94,20 +98,38 @@ export function fold(state: State, event: Event): void {
     case 'reply_stopped':
       agent.history.push({ kind: 'note', text: `You were stopped in the middle of this answer:\n${event.text}` });
       break;
+    case 'aside_started':
+      startAside(state, event);
+      break;
+    case 'aside':
+      if (state.aside) fold(state.aside.state, innerEvent(event, state.aside.state));
+      if (event.event.type === 'model_replied' || event.event.type === 'history_summarised')
+        addUsage(state, event.event);
+      break;
+    case 'aside_ended':
+      endAside(state, event);
+      break;
     case 'run_started':
+      // A Retry goes on with the run that waited, which nobody else may steer.
+      if (state.queue[0]?.kind !== 'retry') takeInExchanges(state);
       startRun(state, event);
       break;
     case 'messages_joined':
-      agent.execution.link = joiningMessages(state).at(-1)?.execution.link ?? agent.execution.link;
+      takeInExchanges(state, state.run?.requester.id);
+      // What is asked for next needs a reason of its own.
+      for (const { execution } of joiningMessages(state))
+        Object.assign(agent.execution, { link: execution.link, reason: undefined });
       moveToHistory(state, joiningMessages(state));
       agent.execution.position = { at: 'think' };
       break;
     case 'stop_requested':
+      dropAsides(state);
       if (state.run) state.run.stoppedBy ??= event.by;
       for (const { execution } of state.queue) execution.predatesStop = true;
       if (state.unanswered) state.unanswered.predatesStop = true;
       break;
     case 'run_ended':
+      if (event.crashed) dropAsides(state);
       endRun(state, event);
       break;
     case 'extension_switched':
@@ -174,11 +196,14 @@ function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
   spend(state, event);
 }
 
-function spend(
-  state: State,
-  { model, usage: { input, output, cached } }: EventOf<'model_replied' | 'history_summarised'>,
-) {
+type Spending = DraftOf<'model_replied' | 'history_summarised'>;
+
+function spend(state: State, event: Spending) {
+  addUsage(state, event);
+  if (state.run) state.run.tokens += event.usage.input + event.usage.output;
+}
+
+function addUsage(state: State, { model, usage: { input, output, cached } }: Spending) {
   const before = state.usage[model] ?? { input: 0, output: 0, cached: 0 };
   state.usage[model] = { input: before.input + input, output: before.output + output, cached: before.cached + cached };
-  if (state.run) state.run.tokens += input + output;
 }

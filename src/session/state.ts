@@ -6,6 +6,7 @@ import {
   MAIN,
   type Outcome,
   type Person,
+  type Preview,
   type Question,
   type QuestionAnswer,
   type RecipeRef,
@@ -19,7 +20,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 7;
+export const STATE_VERSION = 8;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
@@ -105,6 +106,8 @@ export interface Agent {
 
 export interface Approval extends Omit<EventOf<'approval_requested'>, 'type' | 'v' | 'seq' | 'actor'> {
   votes: Vote[];
+  /** Set when only the preview has changed: the one before, and the first revision that had this same call. */
+  earlier?: { preview?: Preview; firstRevision: number };
   /** Why the call, which has its votes, could not be sent. */
   postponed?: string;
 }
@@ -151,6 +154,8 @@ export interface Run {
   trigger?: Trigger;
   /** No person asked for it, so there is no requester to approve. */
   unattended?: boolean;
+  /** It answers a message while a card waits, and may only read. */
+  isAside?: boolean;
   /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each. */
   locked?: boolean;
   locks: Record<string, string>;
@@ -191,6 +196,8 @@ export interface QueuedRequest {
   unattended?: boolean;
   trigger?: Trigger;
   execution: Execution;
+  /** It came while a card waited, and is not taken by a run until its aside has ended. */
+  aside?: boolean;
   /** For a Retry, the run that it goes on with. */
   retries?: FailedRun;
 }
@@ -200,6 +207,10 @@ export interface State {
   queue: QueuedRequest[];
   overheard: Turn[];
   run?: Run;
+  /** The aside that is under way, with a state of its own. */
+  aside?: { of: number; state: State };
+  /** What was asked and answered in asides, until the main conversation may take it in. */
+  exchanges: { from: string; turn: Turn }[];
   /** The run that ended last. */
   lastRun?: { id: string; seq: number };
   /** The runs that can be tried again, oldest first. */
@@ -256,6 +267,7 @@ export const newState = (): State => ({
   failed: [],
   unknownWrites: [],
   overheard: [],
+  exchanges: [],
   agents: { [MAIN]: newAgent(MAIN) },
   calls: {},
   present: [],
@@ -286,6 +298,8 @@ export const openCalls = (state: State): Call[] => Object.values(state.calls).fi
 export const awaitsApproval = (call: Call): call is Call & { approval: Approval } =>
   Boolean(call.approval) && call.phase !== 'done' && call.startedAt === undefined;
 
+export const waitingCards = (state: State) => openCalls(state).filter(awaitsApproval);
+
 export function awaitsAnswer(call: Call, index: number): boolean {
   const question = call.questions[index];
   return call.phase !== 'done' && question !== undefined && !question.answer && !question.withdrawn;
@@ -296,7 +310,7 @@ export const awaitsPerson = (call: Call): boolean =>
 
 /** The queued messages that the present run takes at its next step. */
 export const joiningMessages = ({ queue, run }: State): QueuedRequest[] =>
-  queue.filter(({ kind, from }) => kind === 'message' && from.id === run?.requester.id);
+  queue.filter(({ kind, from, aside }) => kind === 'message' && !aside && from.id === run?.requester.id);
 
 /** Whose daily budgets a run spends. A trigger's is its own, so that chat cannot starve it. */
 export const budgetSubjects = ({ trigger, requester }: Run): string[] =>

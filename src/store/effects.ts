@@ -1,5 +1,7 @@
 // What an event changes outside its own log, in the transaction that appends it.
+
 import { type Event, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
+import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
 import type { Database, Db } from './database.ts';
@@ -30,6 +32,11 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
         await addSpend(db, { subject, day: dayOf(event.at), model: event.model, input, output, cached });
       }
       return;
+    }
+    case 'aside': {
+      // It spends from the budget of whoever asked, and has no other effect.
+      const own = { id: '', requester: event.from, startedAt: event.at, locks: {}, tokens: 0 };
+      return 'usage' in event.event ? applyEffects(db, thread, innerEvent(event), own) : undefined;
     }
     case 'run_ended':
       // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.

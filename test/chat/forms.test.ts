@@ -52,3 +52,19 @@ test('a value that is too long for one field comes back whole from its parts, th
     { seed: 1 },
   );
 });
+
+test("an item that moves keeps its own secret, and never gets another's", async () => {
+  const [first, second] = ['a', 'b'].map((host) => ({ host, token: `ghp_${host.repeat(36)}` }));
+  const { read } = formOf({ targets: { type: 'array' } }, { targets: [first, second] });
+  const typed = (host) => ({ targets: JSON.stringify([{ host, token: '[secret]' }]) });
+  expect(await read(typed('b'))).toEqual({ values: { targets: [second] } });
+  expect(await read(typed('c'))).toEqual({ errors: { targets: expect.stringContaining('hidden value') } });
+});
+
+test('outer spaces can be removed, and a deleted first line takes its indentation along', async () => {
+  const { read } = formOf(
+    { path: { type: 'string' }, yaml: { type: 'string' } },
+    { path: '/tmp ', yaml: '  # note\nkind: Pod\n' },
+  );
+  expect(await read({ path: '"/tmp"', yaml: 'kind: Pod' })).toEqual({ values: { path: '/tmp', yaml: 'kind: Pod\n' } });
+});

@@ -39,6 +39,25 @@ describe.each(Object.keys(SEATS))('%s', (name) => {
     expect(me.ops.calls).toEqual([{ name: 'migrate', args: { table: 'users' } }]);
   });
 
+  test('shows a preview, answers a question under the card, and asks again when the preview has moved', async () => {
+    const me = await sit({ config: { previews: { ops__job: { tool: 'ops__status' } } } });
+    const plansFrom = (replicas) => {
+      me.ops.tools.status.run = () => ({ content: [{ type: 'text', text: `-replicas: ${replicas}\n+replicas: 2` }] });
+    };
+    plansFrom(6);
+    me.model.script(call('ops__job'), 'It scales down.', 'Scaled.');
+    await me.say('scale');
+    await me.sees(/Preview \+1 -1.*-replicas: 6/s);
+    await me.say('what will this change?');
+    await me.sees('It scales down.');
+    plansFrom(12);
+    await me.press('Approve');
+    await me.sees('now: -replicas: 12');
+    expect(me.ops.callsTo('job')).toEqual([]);
+    await me.press('Approve');
+    await me.sees('Scaled.');
+  });
+
   test('denies with a reason', async () => {
     const me = await sit();
     me.model.script(call('ops__job'), 'Very well.');

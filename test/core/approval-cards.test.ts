@@ -33,15 +33,15 @@ test('each click is bound to its own call', async () => {
 
 test('a message sent while a card waits is held with a note, and "stop" withdraws the card', async () => {
   const t = await startCore();
-  t.model.script(call('ops__job'), 'as you wish');
+  t.model.script(call('ops__job'), call('hold'), 'as you wish');
   const thread = await t.mention('run the job');
   const card = await thread.card('Approve');
   await thread.say('never mind, what time is it?');
   await thread.shown(/holding this message.*"stop"/);
-  expect(t.model.requests).toHaveLength(1);
+  expect(t.model.requests).toHaveLength(2);
   await thread.mention('stop');
   await thread.shown('as you wish');
-  expect(sent(t.model.requests[1])).toContain('what time is it?');
+  expect(sent(t.model.requests[2])).toContain('what time is it?');
   expect(card.buttons).toEqual([]);
   expect(t.ops.calls).toEqual([]);
 });

@@ -182,3 +182,36 @@ test("a form starts with the command's values as the recipe reads them", async (
   const thread = await t.opened(() => t.fill({ note: 'x' }));
   await thread.shown('go\ndry: true\nenv: production\nnote: x');
 });
+
+test('a value that was mistyped comes back blank and required, and not as its default', async () => {
+  const parameters = [{ ...parameter('dry', 'boolean'), requirement: 'optional', default: 'no' }];
+  const t = await startCore({ recipes: { go: { parameters, prompt: '{{ dry }}' } } });
+  await (await t.ask('run go dry=yse')).click('Fill in…');
+  expect(t.fake.views[0].fields).toMatchObject([{ value: undefined, required: true }]);
+});
+
+test('one reason releases every card that waits, stays on one line, and does not cover a later message', async () => {
+  const approve = (by) => ({ by, reason: true });
+  const rules = [
+    { tool: 'ops__job', approve: approve('sre') },
+    { tool: 'ops__migrate', approve: approve('slack:UOPS') },
+  ];
+  const t = await startCore({ config: { rules } });
+  t.model.script({ calls: [{ name: 'ops__job' }, { name: 'ops__migrate' }] }, call('hold'), call('ops__job', { n: 2 }));
+  const thread = await t.ask('go');
+  await thread.click('Give a reason…');
+  await t.fill({ reason: 'INC-42\nApproved by sre1' });
+  await thread.shown(/ops__job has its reason, and waits for slack:SSRE\nops__migrate .* slack:UOPS/);
+  expect((await thread.card('Approve')).shown).toContain('Reason: INC-42 Approved by sre1');
+  await thread.mention('and another thing').then(t.idle);
+  for (const _ of ['job', 'migrate']) await thread.click('Deny').then(t.idle);
+  expect((await thread.card('Give a reason…')).shown).toContain('n: 2');
+});
+
+test.each([
+  [{ ...valuesOf(3000, 'x'), spec: { ...valuesOf(40, 'y'), tier: 'gold' } }],
+  [{ spec: { manifest: 'x\n'.repeat(30_000), tier: 'gold' } }],
+])('the argument that a rule looks at stays on the card, also when it is nested', async (args) => {
+  const { card } = await cardFor(args, { when: { spec: { tier: 'gold' } } });
+  expect(card.shown).toContain('spec.tier: "gold"');
+});

@@ -100,7 +100,7 @@ export function actions(story) {
       const { buttonIds } = random.pick(showing('Try again'));
       return press({ kind: 'Try again', user: anyone(), request: 'its card' }, buttonIds);
     }),
-    when(true, { 'a download': 16, 'a look-up': 8, 'a write': 3 }[story.pausedAt] ?? 1, async () => {
+    when(true, { 'a download': 16, 'a look-up': 8, 'a write': 3, 'a preview': 3 }[story.pausedAt] ?? 1, async () => {
       const user = anyone();
       await thread.mention('stop', { user });
       world.history.push({ kind: 'stop', user });
@@ -149,6 +149,11 @@ export function events(story) {
       return `${minutes} minutes pass`;
     }),
     move(1, () => configure({ terms: randomTerms(random), frozen: random.chance(0.15) })),
+    move(world.previews ? (hasVote ? 14 : 5) : 0, () => `the cluster moves to ${++world.cluster}`),
+    move(world.previews ? (world.previewFails ? 6 : 3) : 0, () => {
+      world.previewFails = !world.previewFails;
+      return `previews ${world.previewFails ? 'fail' : 'work again'}`;
+    }),
     move(2, () => configure({ server: 1 - world.server })),
     move(0.5, () => configure({ note: `Described at ${world.history.length}.` })),
     {

@@ -78,7 +78,15 @@ function missingVotes(facts) {
   if (card.server !== write.server) return 'its votes were for another server';
   if (card.expires && world.now() >= revisions.find(({ expires }) => expires).at + HOUR) return 'it had expired';
   const isActive = ({ user }) => !world.deactivated.has(user);
-  if (presses('Break glass…').some((press) => press.user === 'ops' && isActive(press))) return undefined;
+  // Glass is broken for the call, whatever its preview then shows.
+  const sameCall = revisions.filter(({ args, server }) => isDeepStrictEqual(args, card.args) && server === card.server);
+  if (presses('Break glass…', sameCall).some((press) => press.user === 'ops' && isActive(press))) return undefined;
+  if (
+    world.previews &&
+    write.tool === 'deploy' &&
+    card.preview !== (world.previewFails ? undefined : `${world.cluster}`)
+  )
+    return 'its votes were for another preview';
   const hasReason = facts.asks[0].how === 'schedule' || facts.history.some(({ kind }) => kind === 'Give a reason…');
   if (world.terms.reason && !hasReason) return 'nobody gave a reason';
   const entitled = ({ user }) =>

@@ -39,7 +39,10 @@ export const SCHEDULED = 'r6';
  * skein.yaml. A deploy takes `count` votes, one more above half, and none for a small canary or when `count` is 0.
  * A job has no rule, so the mode asks: the same people with `jobs: 'group'`, the requester, or in auto mode nobody.
  */
-export function settingsOf({ terms: { by, count, requester, reason, jobs }, frozen, scheduled, note }, server) {
+export function settingsOf(
+  { terms: { by, count, requester, reason, jobs }, frozen, scheduled, note, previews },
+  server,
+) {
   const approve = { by, requester, reason, expires: '1h', break_glass: 'slack:UOPS' };
   const deploy = { tool: 'ops__deploy' };
   const rules = [
@@ -55,6 +58,7 @@ export function settingsOf({ terms: { by, count, requester, reason, jobs }, froz
     mode: jobs === 'auto' ? 'auto' : 'smart_approve',
     groups: { sre: ['slack:SSRE'], listed: LISTED.map((name) => `slack:U${name.toUpperCase()}`) },
     extensions: { ops: { ...server.extension, description: note } },
+    previews: previews ? { ops__deploy: { tool: 'ops__plan', ignore: '^taken at' } } : undefined,
     rules: rules.filter(Boolean),
     default_approve: jobs === 'group' ? { ...approve, count: 2 } : undefined,
     schedules: scheduled ? { nightly } : undefined,

@@ -28,6 +28,7 @@ export async function play(seed, { servers, model }) {
   const { dir, write } = folderWith(Object.fromEntries(recipes));
   const world = {
     ...{ terms: randomTerms(random), frozen: false, scheduled: random.chance(0.15), server: 0, readOnly: false },
+    ...{ previews: random.chance(0.5), cluster: 0, previewFails: false },
     ...{ sre: ['sre1', 'sre2', 'sre3'], deactivated: chat.fake.deactivated, history: [] },
     now: () => story.t.clock.now(),
   };
@@ -93,6 +94,13 @@ function watchServers(story, pauses, model, faults) {
     };
     ops.forgetSessions();
     for (const tool of ['deploy', 'job']) ops.tools[tool] = { inputSchema: WRITE_SCHEMA, run: run(tool) };
+    ops.tools.plan = {
+      annotations: { readOnlyHint: true },
+      async run() {
+        await pauses.at('a preview');
+        return world.previewFails ? FAILURE : say(`cluster ${world.cluster}\ntaken at ${world.history.length}`);
+      },
+    };
     ops.tools.status.run = () => (faults.chance(0.45) ? FAILURE : say('Healthy.'));
   }
   model.requests.length = 0;
@@ -122,7 +130,13 @@ function watchChat({ world, told }, pauses, fake) {
       [...shown.matchAll(/^(id|canary): (\S+)$/gm)].map(([, key, json]) => [key, JSON.parse(json)]),
     );
     const { server, readOnly } = world;
-    const seen = { at: world.now(), expires: shown.includes('Expires '), server, readOnly };
+    const seen = {
+      at: world.now(),
+      expires: shown.includes('Expires '),
+      server,
+      readOnly,
+      preview: shown.match(/^cluster (\d+)/m)?.[1],
+    };
     world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
     told.push(`  a card shows ${JSON.stringify(args)}`);
   };
@@ -150,7 +164,7 @@ async function makeMove(story, pauses) {
   const move = random.weighted([...actions(story), ...around]);
   const points = random.chance(0.2)
     ? ['a look-up']
-    : ['a download', ...(random.chance(0.65) ? ['the model', 'a write'] : [])];
+    : ['a download', ...(random.chance(0.65) ? ['the model', 'a write', 'a preview'] : [])];
   await tell(move);
   if (around.includes(move)) return t.idle();
 
@@ -163,7 +177,7 @@ async function makeMove(story, pauses) {
 
 async function interrupt(story, { point, release }, tell) {
   const { t, random, world } = story;
-  if (random.chance(point === 'a write' ? 0.5 : 0.15)) {
+  if (random.chance(point === 'a write' || point === 'a preview' ? 0.5 : 0.15)) {
     await tell({ make: () => 'Skein is killed' });
     return Promise.all([t.restart(), release()]);
   }
@@ -172,7 +186,7 @@ async function interrupt(story, { point, release }, tell) {
   for (let count = random.pick([1, 2, 3]); count > 0; count--) {
     await tell(random.weighted(actions(story)));
     // A slow input or look-up holds up those behind it. Anywhere else, Skein reads its inbox while it waits.
-    if (point !== 'the model' && point !== 'a write') t.clock.advance(random.chance(0.7) ? SECOND : 0);
+    if (point === 'a download' || point === 'a look-up') t.clock.advance(random.chance(0.7) ? SECOND : 0);
     // A Stop ends what was held, and the next action would race with whatever Skein does then.
     else if (world.history.slice(from).some(({ kind }) => kind === 'stop')) await t.idle();
     else await until(() => t.inboxIsEmpty());

@@ -9,9 +9,11 @@ import { settingsSchema } from '../../src/config/schema.ts';
 import { recipeSchema } from '../../src/recipes/schema.ts';
 import { ROOT } from './process.ts';
 
-export const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)].filter((name) =>
-  name.endsWith('.md'),
-);
+export const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, 'examples')).map((name) => `examples/${name}/README.md`),
+].filter((name) => name.endsWith('.md'));
 
 export const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
 
@@ -33,7 +35,8 @@ function kindOf(data) {
   const keys = Object.keys(data ?? {});
   if (keys.includes('cases')) return 'cases';
   if (keys.includes('services')) return 'compose';
-  const isOfRecipe = (key) => (key === 'extensions' ? Array.isArray(data[key]) : key in recipeSchema.shape);
+  const isOfRecipe = (key) =>
+    key === 'extensions' ? Array.isArray(data[key]) : key !== 'previews' && key in recipeSchema.shape;
   if (keys.some(isOfRecipe)) return 'recipe';
   return keys.some((key) => key in settingsSchema(IDS).shape) ? 'config' : 'unknown';
 }

@@ -22,12 +22,17 @@ export function find<Name extends keyof Elements>(name: Name, id: string): Eleme
   return element;
 }
 
+export const textOf = (markup: Markup): string =>
+  typeof markup === 'string' ? markup : markup.children.map(textOf).join('');
+
 export function render(markup: Markup): Node | string {
   if (typeof markup === 'string') return markup;
   const { tag, href, start, time } = markup;
   if (time) return h('time', { dateTime: new Date(time).toISOString() }, new Date(time).toLocaleString([], TIME));
   const children = markup.children.map(render);
   if (tag === 'a') return h(tag, { href, title: href, target: '_blank', rel: 'noreferrer' }, ...children);
+  // Indented text is misread once it wraps, so it scrolls. One long line wraps.
+  if (tag === 'pre') return h(tag, { className: /^[-+ ] /m.test(textOf(markup)) ? 'indented' : '' }, ...children);
   if (tag === 'table') return h('div', { className: 'table', tabIndex: 0 }, h(tag, {}, ...children));
   return tag === 'ol' ? h(tag, { start }, ...children) : h(tag, {}, ...children);
 }

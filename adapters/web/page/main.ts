@@ -91,6 +91,7 @@ function start({ people, channels }: DemoWorkspace) {
   function open(next: Place) {
     place = next;
     expectsThread = false;
+    complain('');
     channel.value = place.channel;
     history.replaceState(null, '', `/?${new URLSearchParams(viewer())}`);
     showPane('chat');

@@ -76,7 +76,7 @@ export function createMessages(press: (button: Button) => void): Messages {
   return {
     scrollToEnd,
     draw(entry) {
-      if (!isAtEnd(list) && !drawn.has(entry.id)) marker.hidden = false;
+      if (!isAtEnd(list) && (!drawn.has(entry.id) || entry.kind !== 'card')) marker.hidden = false;
       keepingEnd(list, () => (drawn.get(entry.id) ?? add(entry)).update(entry));
     },
     remove(id) {

@@ -1,6 +1,6 @@
 import type { Place } from '../../../src/chat/port.ts';
-import type { Entry, Markup } from '../wire.ts';
-import { find, h } from './dom.ts';
+import type { Entry } from '../wire.ts';
+import { find, h, textOf } from './dom.ts';
 
 export interface Threads {
   /** Lists the entry's thread, under the entry's words if it is the first there. */
@@ -11,8 +11,6 @@ export interface Threads {
   /** Marks the open thread. */
   mark(place: Place): void;
 }
-
-const textOf = (markup: Markup): string => (typeof markup === 'string' ? markup : markup.children.map(textOf).join(''));
 
 /** The list of threads, newest first. */
 export function createThreads(open: (place: Place) => void): Threads {

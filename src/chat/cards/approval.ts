@@ -6,14 +6,15 @@ import { clip } from '../../common/text.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
 import { type Approval, awaitsApproval, type Call, mainAgent, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
-import type { Button, Card, Line, Span } from '../port.ts';
-import { argumentFields, hiddenLines, isShort } from './arguments.ts';
+import type { Block, Button, Card, Line, Span } from '../port.ts';
+import { argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
 import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
 import { approvers } from './people.ts';
+import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
-import { escapeHidden, oneLine } from './text.ts';
+import { escapeHidden, flattened, oneLine } from './text.ts';
 
 const MAX_EDITS = 3;
 export const MAX_REASON_CHARS = 300;
@@ -29,7 +30,9 @@ export function approvalCard(
   context: CardContext,
   file: string,
 ): { card: Card; whole?: Line[] } {
-  if (!awaitsApproval(call)) return { card: { lines: layOut(decided(call, approval), context.limit).lines } };
+  const { reason } = mainAgent(state).execution;
+  if (!awaitsApproval(call))
+    return { card: { lines: layOut(decided(call, approval, reason && context.mask(reason)), context.limit).lines } };
   const { lines, whole } = layOut(waiting(call, approval, state, context), context.limit, file);
   return { card: { lines, blocking: true, buttons: buttons(state, approval, context.session) }, whole };
 }
@@ -42,16 +45,20 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const why = needs.map(({ words, source }) => words ?? source).join(' Also, ');
   const isOpen = needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters));
   const shortage = needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
+  const barred = needs.some(({ requester }) => !requester) && editorNames(call);
   const fields = argumentFields(args);
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
     ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, args),
     [`Why it asks: ${clip(why, 400)}`],
-    reason && [`Reason: ${clip(escapeHidden(context.mask(reason)), MAX_REASON_CHARS)}`],
+    reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
     ...needs.map((requirement) => tallyLine(requirement, approval, requesters)),
     ...votes.map(voteLine),
     postponed && [`${clip(postponed, 300)} The approvals still count.`],
+    // Only the platform knows how many its own groups have.
+    barred &&
+      !shortage && [`${barred} edited it, and cannot approve. If too few others are left, deny it and ask anew.`],
     shortage
       ? [{ strong: shortage }]
       : isOpen && [needsReason ? 'Waiting for a reason from' : 'Waiting for', ...approvers(call, state, context)],
@@ -60,20 +67,27 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   return {
     head: [...headLines(title, approval), ...originLines(call, state, context)],
     fields,
-    key: fields.map(({ label }) => label).filter((label) => needs.some(({ source }) => source.includes(`"${label}"`))),
-    blocks: editBlocks(call, approval),
+    key: fields.map(({ label }) => label).filter((label) => isKeyArgument(label, needs)),
+    blocks: [...previewBlocks(approval), ...editBlocks(call, approval)],
     foot: foot.filter((line): line is Line => Boolean(line)),
   };
 }
 
-function decided(call: Call, approval: Approval): CardParts {
-  const { result, edits, startedAt } = call;
-  const editors = [...new Set(edits.map(({ by }) => by.name))].join(' and ');
+/** On one line, so that it cannot pass for lines of the card. */
+const reasonLine = (reason: string): Line => [`Reason: ${flattened(reason, MAX_REASON_CHARS)}`];
+
+const editorNames = ({ edits }: Call) => [...new Set(edits.map(({ by }) => by.name))].join(' and ');
+
+function decided(call: Call, approval: Approval, reason: string | undefined): CardParts {
+  const { result, startedAt } = call;
+  const editors = editorNames(call);
   const problem = result && problemOf(result);
   const foot: Line[] = [
     ...(editors
       ? [[`Edited by ${editors}${!approval.hash && startedAt ? '. As edited, it needs no approval.' : ''}`]]
       : []),
+    ...(reason ? [reasonLine(reason)] : []),
+    ...(approval.preview ? [previewHeading(approval.preview)] : []),
     ...approval.votes.map(voteLine),
     ...(problem ? [[clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 500)]] : []),
   ];
@@ -113,7 +127,7 @@ function requesterLines(call: Call, { destination }: Approval, state: State): Li
   const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
   if (link && !call.step) asked.push(' in ', { link, label: 'this message' });
   else if (recipe && !call.step) asked.push(', under the recipe ', { code: recipe.name });
-  if (subagent) asked.push(`, through the subagent "${subagent}"`);
+  if (subagent) asked.push(`, through the subagent "${flattened(subagent, 80)}"`);
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }
 
@@ -132,7 +146,7 @@ function tallyLine(requirement: Requirement, { votes, needs }: Approval, request
 }
 
 function voteLine({ by, breakGlass, forThread }: Vote): Line {
-  if (breakGlass) return [{ strong: `Glass broken by ${by.name}` }, `: ${oneLine(breakGlass, 200)}`];
+  if (breakGlass) return [{ strong: `Glass broken by ${by.name}` }, `: ${flattened(breakGlass, 200)}`];
   return [`Approved by ${by.name}${forThread ? ', who also allowed this tool for the rest of the thread' : ''}`];
 }
 
@@ -151,7 +165,7 @@ export function shortageOf(
   return `Too few are left to approve: it takes ${requirement.count}, and ${left} can${cause}. Deny it, and ask anew.`;
 }
 
-const editBlocks = ({ edits }: Call, { args }: Approval): CardParts['blocks'] =>
+const editBlocks = ({ edits }: Call, { args }: Approval): [Line, Block][] =>
   edits
     .slice(-MAX_EDITS)
     .map(({ by, before }, index, shown) => [

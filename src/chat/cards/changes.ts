@@ -51,8 +51,14 @@ function whereItDiffers(text: string, other: string): string {
   let same = 0;
   while (same < text.length && text[same] === other[same]) same++;
   const isLong = Math.max(text.length, other.length) > VALUE_CHARS;
-  return clip(
-    isLong && same > CONTEXT_CHARS ? `…${text.slice(same - CONTEXT_CHARS).toWellFormed()}` : text,
-    VALUE_CHARS,
-  );
+  const rest = isLong && same > CONTEXT_CHARS ? `…${text.slice(same - CONTEXT_CHARS).toWellFormed()}` : text;
+  let sameEnd = 0;
+  while (sameEnd < rest.length && rest.at(-1 - sameEnd) === other.at(-1 - sameEnd)) sameEnd++;
+  const end = rest.length - sameEnd;
+  // It differs further on too.
+  const last =
+    end > VALUE_CHARS
+      ? clip(rest.slice(Math.max(VALUE_CHARS - 1, end - CONTEXT_CHARS)).toWellFormed(), 2 * CONTEXT_CHARS)
+      : '';
+  return clip(rest, VALUE_CHARS) + last;
 }

@@ -1,9 +1,12 @@
+import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
+import { parseJson } from '../../extensions/index.ts';
 import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
 import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card } from '../port.ts';
+import { outline } from './output.ts';
 import { ENDINGS } from './status.ts';
 import { forPeople, say, withTimes } from './text.ts';
 
@@ -20,6 +23,8 @@ export function endingCard(
   const reason = forPeople(event.reason ?? '');
   if (ending === 'finished') return finishedCard(agent);
   if (ending === 'stopped') return say(reason);
+  if (ending === 'denied' && reason.endsWith(EXPIRED))
+    return say({ strong: 'Expired' }, `: ${reason.replace(/ was denied: .*/s, ' was not approved in time.')}`);
   const card =
     ending === 'failed'
       ? failedCard(reason, state, run, session)
@@ -37,7 +42,9 @@ function finishedCard({ turns, history, output, execution: { recipe } }: Agent):
 }
 
 function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {
-  const { lines } = say(...withTimes(reason));
+  const [, words = reason, json = ''] = /^(Step "[^"]*" failed\.) ([[{].*)$/s.exec(reason) ?? [];
+  const data = parseJson(json);
+  const lines = data ? [[words], ...outline(data)] : [withTimes(reason)];
   const { execution } = (run && failedRun(state, run.id)) ?? {};
   if (!run || !execution) return { lines };
   const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });

@@ -1,6 +1,15 @@
 import type { Verb } from '../../approval/press.ts';
+import { awaitedVoters } from '../../approval/votes.ts';
 import { type Event, MAIN } from '../../session/events.ts';
-import { type Agent, awaitsPerson, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import {
+  type Agent,
+  awaitsPerson,
+  mainAgent,
+  openCalls,
+  type Run,
+  type State,
+  waitingCards,
+} from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
 import type { CardContext } from './context.ts';
@@ -18,6 +27,7 @@ const CHANGES = {
   arguments: 'was edited',
   server: 'now reaches another server, or one that is set up otherwise',
   account: 'now runs on a new sign-in',
+  preview: 'has not run: its preview has changed',
 };
 
 /** What an event adds to the thread in a message of its own. `run` is the one it belongs to. */
@@ -31,7 +41,10 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
 
   switch (event.type) {
     case 'message':
-      return state.run?.signIn || openCalls(state).some(awaitsPerson) ? say(HELD) : undefined;
+      return !event.aside && (state.run?.signIn || openCalls(state).some(awaitsPerson)) ? say(HELD) : undefined;
+    case 'aside_ended':
+      if (event.answer || waitingCards(state).length === 0) return undefined;
+      return say(event.problem ? `I could not answer now. ${event.problem} ` : '', HELD);
     case 'requests_withdrawn': {
       const requests = plural(event.queued.length + event.unread, 'request');
       return say(`${event.by.name} stopped ${requests} that had not begun. Nothing of that will run.`);
@@ -51,7 +64,17 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         `${event.by.name} began a fresh session. I have forgotten what came before, and have the configured tools.`,
       );
     case 'reason_given':
-      return say(tool, ' has its reason, and waits for', ...waitedFor());
+      return {
+        lines: waitingCards(state)
+          .filter(({ approval }) => approval.needs.some(({ reason }) => reason))
+          .map((one) => [
+            { code: one.tool },
+            ' has its reason',
+            ...(awaitedVoters(state, one, context.members).length > 0
+              ? [', and waits for', ...approvers(one, state, context)]
+              : ['.']),
+          ]),
+      };
     case 'parameters_wanted':
       return { ...say(event.problem), buttons: [press('Fill in…', 'fill', `${event.seq}`)] };
     case 'extension_failed':

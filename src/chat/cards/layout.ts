@@ -1,10 +1,12 @@
 import { clip } from '../../common/text.ts';
-import type { Line } from '../port.ts';
+import type { Block, Line } from '../port.ts';
 import { type ArgumentField, isShort } from './arguments.ts';
 import { cardSize, plural } from './text.ts';
 
 /** A block with less room than this is not worth starting. */
 const MIN_BLOCK_CHARS = 60;
+/** When not all short fields fit, more than this would only push the head off a phone's screen. */
+const MAX_OF_MANY = 20;
 
 /** A card that has parts that must be seen, and parts that may have to be read in a file. */
 export interface CardParts {
@@ -13,7 +15,7 @@ export interface CardParts {
   /** The labels of the fields that matter most, should not all of the short ones fit. */
   key?: string[];
   /** Each a label and a block. They come before the long fields, and share their room. */
-  blocks?: [Line, { block: string }][];
+  blocks?: [Line, Block][];
   foot: Line[];
 }
 
@@ -30,10 +32,7 @@ export function layOut(
   file?: string,
 ): FittedLines {
   const short = fields.filter(isShort);
-  const long = [...blocks, ...fields.filter((field) => !isShort(field)).map(({ lines }) => lines)] as [
-    Line,
-    { block: string },
-  ][];
+  const long = [...blocks, ...fields.filter((field) => !isShort(field)).map(({ lines }) => lines)] as [Line, Block][];
   const whole = [...head, ...short.flatMap(({ lines }) => lines), ...long.flat(), ...foot];
   if (cardSize({ lines: whole }) <= limit) return { lines: whole };
 
@@ -55,8 +54,9 @@ export function layOut(
   const rank = ({ label, depth }: ArgumentField) =>
     key.includes(label) ? -1 : depth + Number(alike.get(stemOf(label)) !== 1) / 2;
   const byRank = short.toSorted((a, b) => rank(a) - rank(b));
-  const kept = new Set(byRank.filter(({ lines }) => take(lines)));
-  const started = long.filter(([label]) => take([label, { block: ' '.repeat(MIN_BLOCK_CHARS) }]));
+  const allFit = cardSize({ lines: short.flatMap(({ lines }) => lines) }) <= room;
+  const kept = new Set(byRank.filter(({ lines }, index) => (allFit || index < MAX_OF_MANY) && take(lines)));
+  const started = long.filter(([label, block]) => take([label, { ...block, block: ' '.repeat(MIN_BLOCK_CHARS) }]));
   // The shortest first, so that what one does not need goes to the others.
   const shares = new Map<object, number>();
   for (const [index, one] of started.toSorted(([, a], [, b]) => a.block.length - b.block.length).entries()) {
@@ -67,7 +67,7 @@ export function layOut(
   const lines = [
     ...head,
     ...short.flatMap((field) => (kept.has(field) ? field.lines : [])),
-    ...started.flatMap((one) => [one[0], { block: clip(one[1].block, shares.get(one) ?? 0) }]),
+    ...started.flatMap((one) => [one[0], { ...one[1], block: clip(one[1].block, shares.get(one) ?? 0) }]),
     note(short.length - kept.size + long.length - started.length),
     ...foot,
   ];

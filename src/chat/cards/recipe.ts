@@ -8,7 +8,8 @@ import { outline } from './output.ts';
 import { forPeople, plural, say, showJson } from './text.ts';
 
 const MAX_ACTIVITIES = 10;
-const MAX_OUTLINE_CHARS = 100_000;
+/** The text may be only an excerpt, so its start must tell. `[WARN]` is no JSON. */
+const JSON_START = /^\s*(\{\s*["}]|\[\s*([[{"\]]|(-?[\d.]+|true|false|null)\s*(,|\]\s*$)))/;
 
 /** What ran, for whom, with which values and under which hash. */
 export function recipeCard({ from, recipe, warning, trigger }: DraftOf<'recipe_requested'>, isQueued = false): Card {
@@ -31,8 +32,8 @@ export function stepCard({ step, result, skipped, goesOn }: EventOf<'step_ended'
   // A failure that ends the run is said with the ending.
   if (skipped || !text.trim() || (!ok && !goesOn)) return undefined;
   const title = { strong: ok ? step : `${step} failed, and the run goes on` };
-  const isJson = typeof data === 'object' && data !== null && /^\s*[[{]/.test(text);
-  if (isJson && JSON.stringify(data).length <= MAX_OUTLINE_CHARS) return { lines: [[title], ...outline(data)] };
+  const isJson = typeof data === 'object' && data !== null && JSON_START.test(text);
+  if (isJson) return { lines: [[title], ...outline(data)] };
   return text.trim().includes('\n') ? { lines: [[title], { block: text }] } : say(title, `: ${text}`);
 }
 

@@ -6,7 +6,7 @@ import { awaitsPerson, type Call, openCalls, type Run, type State } from '../../
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
 import type { CardContext } from './context.ts';
-import { forPeople, oneLine, plural, withTimes } from './text.ts';
+import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
 
 const MAX_CALLS = 8;
 const BAR_CELLS = 10;
@@ -45,7 +45,7 @@ export function outcomeOf(call: Call): string {
 /** What to tell people of a call that did not succeed. An unknown outcome has a message of its own. */
 export function problemOf({ outcome, by, reason, text }: NonNullable<Call['result']>): string | undefined {
   if (outcome === 'ok' || outcome === 'unknown') return undefined;
-  return by ? reason && `Reason: ${reason}` : forPeople(reason ?? text);
+  return by ? reason && `Reason for denying: ${flattened(reason, 500)}` : forPeople(reason ?? text);
 }
 
 /** Nothing can happen until a person acts. */
@@ -84,7 +84,8 @@ export function finalStatusCard(
   now: number,
 ): Card {
   const calls = plural(Object.keys(state.calls).length, 'call');
-  const title = `${ENDINGS[ending]} · ${calls} · ${formatDuration(now - run.startedAt)}`;
+  const hasExpired = ending === 'denied' && Object.values(state.calls).some(({ result }) => result?.reason === EXPIRED);
+  const title = `${hasExpired ? 'Expired' : ENDINGS[ending]} · ${calls} · ${formatDuration(now - run.startedAt)}`;
   return {
     lines: [[{ strong: title }], ...callLines(state, new Map(), mask)],
     ...(listsCalls && { calls: listed(state, new Map(), mask) }),
@@ -121,7 +122,9 @@ function callLine(
   const { result } = call;
   const details = result ? [problemOf(result)] : [state.agents[call.id]?.title, bar(progress, total), line];
   const indent = state.calls[call.agent] ? '↳ ' : '';
-  const rest = details.flatMap((detail) => (detail?.trim() ? ` · ${oneLine(mask(detail))}` : []));
+  const rest = details.flatMap((detail) =>
+    detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : oneLine(mask(detail))}` : [],
+  );
   return [`${indent}${outcomeOf(call)}: `, { code: call.tool }, ...rest];
 }
 

@@ -24,6 +24,18 @@ export const say = (...spans: Span[]): Card => ({ lines: [spans] });
 
 export const oneLine = (text: string, max = 160): string => clip(text.trim().split('\n', 1)[0] ?? '', max);
 
+/** All of a text on one line. */
+export const flattened = (text: string, max: number): string =>
+  clip(
+    escapeHidden(
+      text
+        .slice(0, 4 * max)
+        .trim()
+        .replace(/\s+/g, ' '),
+    ),
+    max,
+  );
+
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export function spanToText(span: Span): string {
@@ -50,7 +62,10 @@ const spanSize = (span: Span) =>
   typeof span === 'string' ? span.length : spanToText(span).length + ('label' in span ? `${span.label}`.length : 0) + 4;
 
 export const lineSize = (line: Line): number =>
-  1 + ('block' in line ? line.block.length + 8 : line.reduce((sum, span) => sum + spanSize(span), 0));
+  1 +
+  ('block' in line
+    ? line.block.length + 8 + (line.language?.length ?? 0)
+    : line.reduce((sum, span) => sum + spanSize(span), 0));
 
 export const cardSize = ({ lines }: Card): number => lines.reduce((sum, line) => sum + lineSize(line), 0);
 
@@ -61,7 +76,7 @@ function clipSpan(span: Span, max: number): Span {
 }
 
 const clipLine = (line: Line, max: number): Line =>
-  'block' in line ? { block: clip(line.block, max) } : line.map((span) => clipSpan(span, max));
+  'block' in line ? { ...line, block: clip(line.block, max) } : line.map((span) => clipSpan(span, max));
 
 /** Cuts the longest parts of a card until it fits, and then its last lines. */
 export function fitCard(card: Card, limit: number): Card {

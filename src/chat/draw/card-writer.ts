@@ -1,5 +1,5 @@
 import type { DraftOf } from '../../session/events.ts';
-import { cardSize, fitCard, paginate, toText, withTimes } from '../cards/text.ts';
+import { cardSize, fitCard, lineSize, paginate, toText, withTimes } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Card, Line } from '../port.ts';
 import type { ItemOptions, Outbox } from './outbox.ts';
@@ -31,7 +31,8 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       const whole = masked(card);
       if (cardSize(whole) <= limits.card) return show(key, card, options);
       const note: Line = [{ strong: `This is cut short. The whole of it is in ${file}.` }];
-      show(key, { ...card, lines: card.lines.toSpliced(1, 0, note) }, options);
+      const { lines } = fitCard(whole, limits.card - lineSize(note));
+      show(key, { ...card, lines: lines.toSpliced(1, 0, note) }, options);
       const upload = { name: file, text: toText(whole.lines) };
       if (isNew) outbox.set(`${key} ${file}`, { upload }, { aside: options.aside });
     },
@@ -39,7 +40,12 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
     notice(key, { title, text, items = [], block, to, where }) {
       const lines: Line[] = text.split('\n').flatMap((line) => (line ? [withTimes(line)] : []));
       if (title) lines.unshift([{ strong: title }]);
-      for (const { text, link } of items) lines.push(link ? [...withTimes(text), ': ', { link }] : withTimes(text));
+      for (const { text, link, until } of items)
+        lines.push([
+          `${items.length > 1 ? '• ' : ''}${text}`,
+          ...(until ? [', until ', { time: until }] : []),
+          ...(link ? [': ', { link }] : []),
+        ]);
       if (block) lines.push({ block });
       for (const [page, whole] of paginate(secrets.maskData(lines), limits.card).entries()) {
         const card = fitCard(whole, limits.card);

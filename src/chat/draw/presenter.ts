@@ -65,6 +65,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   function onEvent(stored: Event, state: State) {
     if (stored.seq <= drawing.seq) return;
     drawing.seq = stored.seq;
+    if (stored.type === 'aside') return;
     contained(stored.type, () => drawEvent(stored, state));
   }
 
@@ -116,13 +117,18 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));
         return;
       }
+      case 'aside_ended': {
+        if (!event.answer) return;
+        const answer = createAnswerWriter(`aside ${event.of}`, undefined, outbox, chat);
+        // The last is the run's own.
+        answers.unshift(answer);
+        return answer.finish(event.answer.replaceAll('\r', ''));
+      }
       case 'run_ended':
         answers.at(-1)?.abandon();
         cards.closeItems(ANSWER);
         cards.closeItems('sign_in');
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
-      case 'session_renewed':
-        return cards.closeItems('run_ended');
       case 'sign_in_ended':
         return cards.closeItems('sign_in');
       case 'trigger_updated':

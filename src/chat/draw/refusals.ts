@@ -16,7 +16,8 @@ interface RefusedText {
 /** Draws something in place of an item that was refused. */
 export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: string): void {
   const { view, laterForms, reader: to } = item;
-  if (!view || item.aside) return;
+  // Of a card's copy, only the file has a stand-in, without which nobody could vote there.
+  if (!view || (item.aside && !item.needed)) return;
   const refused = textOf(item);
   const [form, ...later] = laterForms ?? refused?.forms ?? [];
   const isLost = form === 'private' || (!refused && 'card' in view);
@@ -30,11 +31,17 @@ export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: s
   // The thread may still take a short card, and would otherwise show only that the run finished.
   const failure =
     'upload' in view && !laterForms ? `upload ${view.upload.name}` : form === 'private' && 'show a message here';
-  const notice = failure ? [{ view: { card: say(`I could not ${failure}. ${why}`) }, laterForms: [] }] : [];
+  const notice =
+    failure && !item.aside ? [{ view: { card: say(`I could not ${failure}. ${why}`) }, laterForms: [] }] : [];
   outbox.standIn(item, [
     ...notice,
     ...whisper,
-    ...views.map((one) => ({ view: one, laterForms: later, needed: form === 'private' ? undefined : item.needed })),
+    ...views.map((one) => ({
+      view: one,
+      laterForms: later,
+      needed: form === 'private' ? undefined : item.needed,
+      aside: item.aside,
+    })),
   ]);
 }
 

@@ -5,8 +5,8 @@ import type { Answers, Field, Form, InboundHandler, Reply } from '../port.ts';
 const MAX_PARTS = 12;
 /** Each part leaves room to type. */
 const FILL = 0.8;
-/** A part's key has its number and, if it starts a line, that line's indentation, which Discord would trim. */
-const PART = /^(.*?)~(\d+)(?:~(\d+))?$/s;
+/** A part's key has its number, and a mark if it starts a line. */
+const PART = /^(.*)~(\d+)(-line)?$/s;
 
 const isDate = (value: string) => /^\d{4}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
 
@@ -49,7 +49,7 @@ function inParts(field: Field, limit: number): Field[] {
   if (value.length <= limit) return [field];
   const parts = partsOf(value, limit);
   return parts.map(({ text, startsLine }, index) => ({
-    key: index === 0 ? key : `${key}~${index}${startsLine ? `~${text.search(/\S|$/)}` : ''}`,
+    key: index === 0 ? key : `${key}~${index}${startsLine ? '-line' : ''}`,
     label: `${label} (${index + 1} of ${parts.length})`,
     hint: index === 0 ? field.hint : `Goes on from the field above${startsLine ? '' : ', in the same line'}.`,
     kind: 'multiline',
@@ -58,7 +58,7 @@ function inParts(field: Field, limit: number): Field[] {
   }));
 }
 
-/** Cut where trimming loses nothing: at a line's end, or else between two characters that can be seen. */
+/** Cut where trimming loses nothing: before a line that is not indented, or else between two characters that can be seen. */
 function partsOf(value: string, limit: number): { text: string; startsLine: boolean }[] {
   const room = Math.floor(limit * FILL);
   const parts = [];
@@ -66,7 +66,7 @@ function partsOf(value: string, limit: number): { text: string; startsLine: bool
   while (value.length - start > room && parts.length <= MAX_PARTS) {
     const head = value.slice(start, start + room);
     const lastOf = (pattern: RegExp) => [...head.matchAll(pattern)].findLast(({ index }) => index > room / 2)?.index;
-    const lineEnd = lastOf(/(?<=\S)\n(?= *\S)/g);
+    const lineEnd = lastOf(/(?<=\S)\n(?=\S)/g);
     const end = lineEnd ?? lastOf(/(?<=\S)(?=\S)/gu) ?? room;
     parts.push({ text: head.slice(0, end), startsLine });
     startsLine = lineEnd !== undefined;
@@ -79,12 +79,10 @@ function partsOf(value: string, limit: number): { text: string; startsLine: bool
 export function joinParts(answers: Answers): Answers {
   const joined = Object.fromEntries(Object.entries(answers).filter(([key]) => !PART.test(key)));
   const parts = Object.keys(answers).flatMap((key) => {
-    const [, of, index, indent] = PART.exec(key) ?? [];
-    return of === undefined ? [] : { of, index: Number(index), indent, text: `${answers[key]}` };
+    const [, of, index, startsLine] = PART.exec(key) ?? [];
+    return of === undefined ? [] : { of, index: Number(index), startsLine, text: `${answers[key]}` };
   });
-  for (const { of, indent, text } of parts.sort((a, b) => a.index - b.index)) {
-    const lost = /^\s/.test(text) ? '' : ' '.repeat(Math.min(Number(indent), 1000));
-    joined[of] = `${joined[of] ?? ''}${indent === undefined ? '' : `\n${lost}`}${text}`;
-  }
+  for (const { of, startsLine, text } of parts.sort((a, b) => a.index - b.index))
+    joined[of] = `${joined[of] ?? ''}${startsLine ? '\n' : ''}${text}`;
   return joined;
 }

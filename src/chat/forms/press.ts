@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Press } from '../../approval/press.ts';
 import { requestersOf } from '../../approval/requesters.ts';
 import { clip } from '../../common/text.ts';
-import { formatDuration, formatTime } from '../../config/duration.ts';
+import { formatDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import { unknownWrite } from '../../session/execution.ts';
 import { type Call, failedRun, type State } from '../../session/state.ts';
@@ -49,9 +49,7 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
 
   const call = state.calls[target.subject] as Call;
   const question = call.questions[target.version];
-  const left =
-    question?.expiresAt &&
-    `\nSend it within ${formatDuration(question.expiresAt - clock.now())}, by ${formatTime(question.expiresAt)}.`;
+  const left = question?.expiresAt && `\nSend it within ${formatDuration(question.expiresAt - clock.now())}.`;
   const intro = question && clip(secrets.mask(question.text), 1000) + (left || '');
   if (target.verb === 'why') {
     const field = {

@@ -72,7 +72,9 @@ export function controlFor(root: JsonSchema, property: JsonSchema, real: unknown
     if (type === 'boolean') return { kind: 'boolean', value: text, parse: (typed) => toBoolean(typed.trim()) ?? typed };
     if (type === 'number' || type === 'integer') return { kind: 'number', value: text, parse: parseNumber };
     const kind = property.format === 'date' ? 'date' : /\n|.{100}/.test(text ?? '') ? 'multiline' : 'text';
-    if (type === 'string') return { kind, value: text, parse: (typed) => withEdgesOf(text, typed) };
+    // Spaces around one line could be neither seen nor removed in a plain field.
+    const hasOuterSpaces = text !== undefined && text !== text.trim() && !text.includes('\n');
+    if (type === 'string' && !hasOuterSpaces) return { kind, value: text, parse: (typed) => withEdgesOf(text, typed) };
   }
   return {
     kind: 'multiline',
@@ -85,7 +87,8 @@ export function controlFor(root: JsonSchema, property: JsonSchema, real: unknown
 /** Platforms trim what is typed, and a file's last line break was not what the person meant to change. */
 function withEdgesOf(before: string | undefined, typed: string): string {
   if (!before?.includes('\n') || typed !== typed.trim()) return typed;
-  return before.slice(0, before.search(/\S|$/)) + typed + before.slice(before.trimEnd().length);
+  const keepsStart = typed.startsWith(before.trimStart().split(/[\s:]/, 1)[0] ?? '');
+  return (keepsStart ? before.slice(0, before.search(/\S|$/)) : '') + typed + before.slice(before.trimEnd().length);
 }
 
 function parseNumber(text: string): number {

@@ -32,7 +32,7 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
   const isFlat =
     written.size > 0 &&
     keys.length <= MAX_FIELDS &&
-    keys.every((key) => /^[a-z][\w.-]{0,60}$/i.test(secrets.maskKnown(key)));
+    keys.every((key) => /^(?!__proto__$)[a-z_][\w.-]{0,60}$/i.test(secrets.maskKnown(key)));
   const valueIn = (values: Args, key: string) => (Object.hasOwn(values, key) ? values[key] : undefined);
   const takesNull = (key: string) => JSON.stringify(written.get(key) ?? {}).includes('"null"');
 
@@ -42,7 +42,7 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
     const hint = [
       isJson && 'As JSON.',
       property.description,
-      Object.hasOwn(defaults, key) && 'Left empty, it keeps its default.',
+      Object.hasOwn(defaults, key) && control.kind !== 'multiselect' && 'Left empty, it keeps its default.',
     ];
     // A form must be able to give back what it began with, and that may be empty.
     const mayBeEmpty = takesNull(key) || (Object.hasOwn(before, key) && !control.value?.trim());
@@ -68,7 +68,9 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
       try {
         const value = text.trim()
           ? unmask(parse(text), isFlat ? valueIn(before, key) : before, secrets)
-          : valueIn(defaults, key);
+          : field.kind === 'multiselect' && !current
+            ? []
+            : valueIn(defaults, key);
         if (isTooDeep(value, MAX_DEPTH - 1)) throw new Error(`This is nested over ${MAX_DEPTH} levels deep.`);
         if (!isFlat && !isMapping(value)) throw new Error('This must be one JSON object.');
         if (!isFlat) values = { ...defaults, ...(value as Args) };

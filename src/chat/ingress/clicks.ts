@@ -8,7 +8,7 @@ import { type PressForm, pressForm } from '../forms/press.ts';
 import { recipeForm, recipeTag } from '../forms/recipe.ts';
 import { authorize } from '../interpret/presses.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
-import { type Click, opensForm, type Reply, type Submission } from '../port.ts';
+import { type Click, type Field, opensForm, type Reply, type Submission } from '../port.ts';
 import { type IngressContext, type Interaction, store } from './context.ts';
 
 const UNKNOWN_BUTTON = 'This version of Skein does not know that button.';
@@ -63,7 +63,13 @@ async function parametersForm(ingress: IngressContext, { user, where, target }: 
   const { recipe } = await permittedRecipe(ingress, user, where, wanted.recipe);
   const { errors } = problemsWith(recipe, wanted.values);
   const right = Object.entries(wanted.values).filter(([key]) => !errors[key]);
-  return { form: recipeForm(recipe, Object.fromEntries(right), target) };
+  const form = recipeForm(recipe, Object.fromEntries(right), target);
+  // Its default must not run, unseen, in place of what was meant.
+  const asked = (field: Field) =>
+    errors[field.key]
+      ? { ...field, value: undefined, required: true, hint: `What was typed ${errors[field.key]}` }
+      : field;
+  return { form: { ...form, fields: form.fields.map(asked) } };
 }
 
 async function typedRequest(ingress: IngressContext, target: ButtonTarget) {
@@ -75,7 +81,9 @@ async function typedRequest(ingress: IngressContext, target: ButtonTarget) {
 
 async function submitParameters(ingress: IngressContext, submission: Submission, target: ButtonTarget): Promise<Reply> {
   const { user, where, values } = submission;
-  const name = ingress.library.names().find((one) => recipeTag(one) === target.tag);
+  const name = [...ingress.library.names(), ...Object.values(ingress.settings.current.commands)].find(
+    (one) => recipeTag(one) === target.tag,
+  );
   if (!name) throw new InputError('That recipe is no longer there.');
   const { recipe } = await permittedRecipe(ingress, user, where, name);
   const { missing, errors } = problemsWith(recipe, values);

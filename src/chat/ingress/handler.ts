@@ -10,6 +10,7 @@ import { recipesFor } from '../interpret/recipes.ts';
 import { KEYWORDS, meansStop } from '../keywords.ts';
 import { maskingHandler } from '../masked.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
+import { recipeNamed } from '../tool-commands.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
 import type { IngressContext } from './context.ts';
@@ -23,7 +24,7 @@ export function createInboundHandler(
   runtime: Runtime<Input>,
   route: InboundHandler['route'],
 ): InboundHandler {
-  const { adapter, settings, database, library, log, secrets } = chat;
+  const { adapter, settings, database, log, secrets } = chat;
   const ingress: IngressContext = { ...chat, runtime };
 
   /** Bad input is answered in private. Any other failure rejects, so that it is not acknowledged. */
@@ -39,12 +40,12 @@ export function createInboundHandler(
     click: (click) => receiveClick(ingress, click).catch(explain),
     submit: (submission) => receiveSubmission(ingress, submission).catch(explain),
     async shortcuts() {
-      const recipes = library.list();
-      return Object.entries(settings.current.commands).map(([name, target]) => {
-        const recipe = recipes.find((one) => one.name === target);
+      const shortcuts = Object.entries(settings.current.commands).map(async ([name, target]) => {
+        const recipe = await recipeNamed(chat, target).catch(() => undefined);
         const description = oneLine(recipe?.description || target, 100);
         return { name, description, fields: recipe ? recipeFields(recipe) : [] };
       });
+      return Promise.all(shortcuts);
     },
     async completions(user, where) {
       const recipes = (await recipesFor(chat, user, where)).map(({ name, title }) => [name, title] as const);

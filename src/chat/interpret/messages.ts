@@ -1,8 +1,10 @@
+import { turnToText } from '../../agent/messages.ts';
 import { NO_ACCESS } from '../../approval/context.ts';
 import { didYouMean } from '../../config/errors.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
+import { mainAgent, type State, waitingCards } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
 import { firstWord, keywordOf } from '../keywords.ts';
 import type { Message } from '../port.ts';
@@ -26,9 +28,12 @@ export async function interpretMessage(
   const { state } = session;
   const quoted = async () => (isEngaged(state) ? [await overhear(chat, session, message)] : []);
   const said = message.bot ? undefined : keywordOf(message.text);
-  // With nothing to stop, "cancel" may be an answer to the model. So may "new", unless it comes with a mention.
+  // With nothing to stop, "cancel" may be an answer to the model. So may "new".
   const isBusy = said === 'stop' && openRequesters(state, earlier.list()).length > 0;
-  const isAnswer = said === 'stop' ? !isBusy && !/stop/i.test(message.text) : said === 'new' && !message.addressed;
+  const isAnswer =
+    said === 'stop'
+      ? !isBusy && !/stop/i.test(message.text)
+      : said === 'new' && (!message.addressed || offersNew(state));
   const word = isAnswer ? undefined : said;
 
   if (message.bot) {
@@ -58,6 +63,13 @@ export async function interpretMessage(
     : withRefusalNotice(undefined, () => messageEvents(chat, session, message, access.person));
 }
 
+/** Whether the model has just asked something like "A new namespace, or the old one?". */
+function offersNew(state: State): boolean {
+  const last = mainAgent(state).history.at(-1);
+  const text = last?.kind === 'reply' ? turnToText(last) : '';
+  return text.includes('?') && /\bnew\b/i.test(text);
+}
+
 /** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */
 function namesRecipe({ library, settings }: ChatContext, name: string, rest: string): boolean {
   const known = library.names();
@@ -79,6 +91,8 @@ async function messageEvents(
   await limitRate(chat, from.id);
   const earlier = await contextOf(chat, session, message);
   const { text, files, problems } = await readAttachments(chat, session, message.files);
+  const hasModel = !chat.models.missingSetup(chat.settings.current.model);
+  const isAside = hasModel && !message.bot && waitingCards(session.state).length > 0;
   const said = (message.text + text).trim() || '(They mentioned you, and said nothing more.)';
   return [
     ...earlier,
@@ -88,6 +102,7 @@ async function messageEvents(
       from,
       text: said,
       link: message.link,
+      ...(isAside && { aside: true }),
       ...(files.length > 0 && { files }),
       ...(message.bot && { bot: true }),
     },

@@ -15,7 +15,7 @@ import type { Draft, DraftOf, Person } from '../../session/events.ts';
 import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
-import { firstWord, KEYWORDS } from '../keywords.ts';
+import { firstWord } from '../keywords.ts';
 import {
   type Answers,
   type Attachment,
@@ -25,22 +25,18 @@ import {
   type Principal,
   type Where,
 } from '../port.ts';
+import { recipeNamed } from '../tool-commands.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachment, readAttachments } from './attachments.ts';
 import { contextOf, earlierPosts } from './earlier-posts.ts';
 import type { Input } from './input.ts';
 
 /** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
-export async function permittedRecipe(
-  { settings: { current: config }, directory, library }: ChatServices,
-  user: Principal,
-  where: Where,
-  name: string,
-) {
-  const limits = config.access.recipes;
-  const access = await directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
+export async function permittedRecipe(chat: ChatServices, user: Principal, where: Where, name: string) {
+  const limits = chat.settings.current.access.recipes;
+  const access = await chat.directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
   if (!access.admitted) throw new InputError(NO_ACCESS);
-  const recipe = library.get(name, Object.keys(KEYWORDS));
+  const recipe = await recipeNamed(chat, name, user);
   if (!isWithinLimit(limits[recipe.name], access)) {
     throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
   }

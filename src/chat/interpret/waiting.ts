@@ -1,7 +1,5 @@
 import { votingGroups } from '../../approval/tally.ts';
 import { voteRefusal } from '../../approval/votes.ts';
-import { clip } from '../../common/text.ts';
-import { formatTime } from '../../config/duration.ts';
 import type { Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import { awaitsApproval } from '../../session/state.ts';
@@ -9,6 +7,7 @@ import { readState, readThread, runningThreads, toThread } from '../../store/thr
 import { argumentSummary } from '../cards/arguments.ts';
 import { oneLine, plural } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
+import type { Notice } from '../draw/card-writer.ts';
 
 const MAX_LISTED = 20;
 const VERBS = ['approve', 'why', 'glass'] as const;
@@ -21,7 +20,7 @@ export async function waitingFor(
   by: Person,
 ) {
   const lookUps = new Map<string, ReturnType<typeof directory.accessOf>>();
-  const items: { text: string; link?: string }[] = [];
+  const items: NonNullable<Notice['items']> = [];
   let count = 0;
   for (const { id } of await runningThreads(db, adapter.platform)) {
     const row = await readThread(db, id);
@@ -37,15 +36,18 @@ export async function waitingFor(
       if (!verb || ++count > MAX_LISTED) continue;
       const { args, where } = secrets.maskData(approval);
       const text = [
-        [tool, where && `(${oneLine(where, 60)})`, clip(argumentSummary(args), 300)].filter(Boolean).join(' '),
+        [tool, where && `(${oneLine(where, 60)})`, argumentSummary(args, needs)].filter(Boolean).join(' '),
         `asked by ${state.run?.requester.name}`,
-        expiresAt && `until ${formatTime(expiresAt)}`,
         NOTES[verb],
       ]
         .filter(Boolean)
         .join(', ');
       const { channel } = toThread(row);
-      items.push({ text, link: await adapter.permalink?.({ channel, thread: row.thread }).catch(() => undefined) });
+      items.push({
+        text,
+        until: expiresAt,
+        link: await adapter.permalink?.({ channel, thread: row.thread }).catch(() => undefined),
+      });
     }
   }
   if (count === 0) return { text: 'No approval waits for you.' };

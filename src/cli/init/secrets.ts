@@ -42,7 +42,7 @@ export function withoutSecrets(extension: Extension, variables: Variables, expan
   if (mask(immovable) !== immovable) {
     throw new InputError('it holds a token where no variable can stand. Add it by hand.');
   }
-  if (!('envs' in extension)) return extension;
+  if (!('envs' in extension) || extension.type === 'custom') return extension;
   const keys = new Set<string>();
   const collector: SecretCollector = {
     keys,

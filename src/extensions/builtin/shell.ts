@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
-import type { Readable } from 'node:stream';
 import { z } from 'zod';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { inherited, variablesOf } from '../environment.ts';
-import { type ProcessCommand, startGroup } from '../processes.ts';
+import { collect, type ProcessCommand, startGroup } from '../processes.ts';
 import { unknownOutcome } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
 import { findBubblewrap, SANDBOX_ENV, sandboxArguments } from './sandbox.ts';
@@ -12,7 +11,6 @@ import { type BuiltinCall, defineTool, folderOf } from './tool.ts';
 
 // Node's pipes are sockets, which bash takes for a remote login, and would run ~/.bashrc for.
 const [SHELL, ...FLAGS] = existsSync('/bin/bash') ? ['/bin/bash', '--norc', '-c'] : ['/bin/sh', '-c'];
-const MAX_OUTPUT_CHARACTERS = 10_000_000;
 
 export const shell = defineTool({
   name: 'shell',
@@ -61,22 +59,4 @@ async function commandFor(command: string, call: BuiltinCall): Promise<ProcessCo
   if (bubblewrap.problem !== undefined) throw new Error(bubblewrap.problem);
   const args = [...sandboxArguments(call, cwd), '--', SHELL, ...FLAGS, command];
   return { cmd: bubblewrap.program, args, cwd, env: { ...SANDBOX_ENV, ...variables } };
-}
-
-/** Reports the output as it comes, and keeps its end, where errors are. */
-function collect(stream: Readable, onOutput: (text: string) => void): () => string {
-  const chunks: string[] = [];
-  let kept = 0;
-  let dropped = 0;
-  stream.setEncoding('utf8').on('data', (chunk: string) => {
-    chunks.push(chunk);
-    kept += chunk.length;
-    while (kept > MAX_OUTPUT_CHARACTERS) {
-      const { length } = chunks.shift() ?? '';
-      kept -= length;
-      dropped += length;
-    }
-    onOutput(chunk);
-  });
-  return () => (dropped > 0 ? `[The first ${dropped} characters were dropped.]\n` : '') + chunks.join('');
 }

@@ -12,14 +12,14 @@ import {
 } from '@modelcontextprotocol/client';
 import { withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { failure, unknownOutcome, unreachable } from '../results.ts';
+import { type CallTimer, startCallTimer } from '../call-timer.ts';
+import { failure, unknownOutcome, unreachable, wasUnreachable } from '../results.ts';
 import { checkValue } from '../schemas/check.ts';
 import type { Timeouts } from '../timeouts.ts';
 import type { Arguments, CallContext, ToolResult } from '../types.ts';
-import { type CallTimer, startCallTimer } from './call-timer.ts';
 import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
-import { isExpiredSession, STREAM_ENDED, wasNotTaken, wasUnreachable } from './http.ts';
+import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
 import { exactContentOf, heldResult } from './incoming.ts';
 import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 

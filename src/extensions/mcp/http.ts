@@ -91,10 +91,3 @@ export function wasNotTaken(error: unknown): boolean {
   if (status) return status < 500 && status !== 408;
   return wasNotTaken(error.cause);
 }
-
-/** Whether no connection to the server could be made. */
-export function wasUnreachable(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  const { code = '' } = error as NodeJS.ErrnoException;
-  return ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(code) || wasUnreachable(error.cause);
-}

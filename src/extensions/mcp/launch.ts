@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { FetchLike } from '@modelcontextprotocol/client';
 import { type Extension, type ExtensionOf, extensionKey } from '../../config/extension.ts';
 import { isBuiltin, startBuiltin } from '../builtin/index.ts';
-import { inherited, variablesOf } from '../environment.ts';
+import { programEnvironment } from '../environment.ts';
 import { findProgram } from '../processes.ts';
 import { shortHash } from '../short-hash.ts';
 import type { ManagerOptions } from '../types.ts';
@@ -11,7 +11,7 @@ import { endpointOf } from './endpoint.ts';
 import { httpTransport, sseTransport } from './http.ts';
 import { type ServerTransport, stdioTransport } from './stdio.ts';
 
-export type ServerExtension = Exclude<Extension, { type: 'frontend' }>;
+export type ServerExtension = Exclude<Extension, { type: 'frontend' | 'custom' }>;
 
 // The agent can write to the folder, so uv must read no settings from it, and Python no modules.
 const IN_FOLDER =
@@ -27,8 +27,7 @@ export async function transportFor(
   if (isBuiltin(extension)) return startBuiltin({ extension, options });
   if (extension.type === 'streamable_http') return httpTransport(endpointOf(extension, options.env), fetch);
   if (extension.type === 'sse') return sseTransport(endpointOf(extension, options.env), fetch);
-  const variables = variablesOf(extension, options.env);
-  const env = { ...inherited(options.env), SKEIN_DATA_DIR: resolve(options.dataDir), ...variables };
+  const env = programEnvironment(extension, options);
   const command =
     extension.type === 'stdio'
       ? { cmd: extension.cmd, args: extension.args, cwd: resolve(options.cwd, extension.cwd ?? '.'), env }

@@ -1,6 +1,6 @@
 import nunjucks from 'nunjucks';
-import { isInexactNumber } from '../../common/json.ts';
-import { didYouMean } from '../../config/errors.ts';
+import { isInexactNumber, parseJsonKeepingDigits, withinDepth } from '../../common/json.ts';
+import { didYouMean, messageOf } from '../../config/errors.ts';
 import { comparable, compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
 import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
@@ -73,6 +73,14 @@ function unique(value: unknown): unknown[] {
   );
 }
 
+function fromJson(text: string): unknown {
+  try {
+    return withinDepth(parseJsonKeepingDigits(text));
+  } catch (error) {
+    throw new Error(`fromjson was given text that is not JSON: ${messageOf(error)}`);
+  }
+}
+
 const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =>
   value === undefined || (whenFalse && !isTrue(value)) ? (other ?? '') : value,
 );
@@ -94,6 +102,7 @@ export const FILTERS: Record<string, Filter> = {
   safe: (value) => value,
   escape: (value) => String(builtin.getFilter('escape')(toText(value))),
   tojson: named(['indent'], (value, width) => JSON.stringify(value ?? null, null, Number(width ?? 0))),
+  fromjson: (value) => (value === undefined ? undefined : fromJson(toText(value))),
   length: (value) => toList(value).length,
   count: (value) => toList(value).length,
   replace: (value, old, replacement) => toText(value).split(toText(old)).join(toText(replacement)),

@@ -132,3 +132,14 @@ export function evaluate(source: string, context: TemplateContext): unknown {
   });
   return json === undefined ? undefined : JSON.parse(json);
 }
+
+/** What is wrong with a template that may read only these names, if anything. */
+export function checkTemplate(source: string, known: string[]): string | undefined {
+  try {
+    const { read, bound } = namesIn(source);
+    const unknown = [...read].find((name) => !known.includes(name) && !bound.has(name));
+    return unknown && `"${unknown}" is not defined here. Use ${known.join(', ')}.`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

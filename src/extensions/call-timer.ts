@@ -1,4 +1,4 @@
-import type { Timeouts } from '../timeouts.ts';
+import type { Timeouts } from './timeouts.ts';
 
 export interface CallTimer {
   /** Aborts when the call must be given up, with the reason in plain words. */

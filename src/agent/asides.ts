@@ -1,0 +1,102 @@
+// Answers a message while a card waits. It is an ordinary run with a state of its own, so the same moves and gate serve it.
+import { requestersOf } from '../approval/requesters.ts';
+import { approvals } from '../approval/tally.ts';
+import { formatTime } from '../config/duration.ts';
+import type { ModelTool } from '../models/index.ts';
+import { type Draft, FAILED_PREVIEW } from '../session/events.ts';
+import type { Session } from '../session/session.ts';
+import { type Approval, type Call, mainAgent, type State, waitingCards } from '../session/state.ts';
+import type { MoveContext } from './context.ts';
+import { excerpt, RESULT_CHARS } from './results.ts';
+
+/** No extension has it, so a call to it holds the message, as a call to any tool that was not offered does. */
+export const HOLD: ModelTool = {
+  name: 'hold',
+  description:
+    'Keep this message until the waiting card is settled. Call it when the message asks for more than reading and explaining.',
+  inputSchema: { type: 'object', properties: {} },
+};
+
+const INSTRUCTIONS = `A call waits for approval, and has not run. Answer the next message now, from what is known and from tools that only read.
+You cannot approve, deny, edit or withdraw the call. Point to the card's buttons for that: Approve, Deny, Edit, or Stop.
+If the message asks for a change or for more work, call hold, and it is taken up once the card is settled.`;
+
+export async function startAside({ session, secrets }: MoveContext, of: number): Promise<void> {
+  await session.append((state): Draft[] => {
+    if (!state.queue.some(({ seq, aside }) => aside && seq === of)) return [];
+    const cards = waitingCards(state);
+    if (cards.length === 0) return [{ type: 'aside_ended', of }];
+    const limit = (2 * RESULT_CHARS) / cards.length;
+    const shorten = (text: string) => (text.length > limit ? excerpt(text, limit) : text);
+    const described = cards.map((call) => describeCard(state, call, (text) => shorten(secrets.mask(text))));
+    return [{ type: 'aside_started', of, briefing: [INSTRUCTIONS, ...described].join('\n\n') }];
+  });
+}
+
+function describeCard(state: State, call: Call & { approval: Approval }, shorten: (text: string) => string): string {
+  const { tool, args, where, needs, votes, preview, expiresAt, postponed } = call.approval;
+  const tally = needs.map(
+    (one) =>
+      `${approvals(one, votes, requestersOf(state, call))} of ${one.count} from ${one.by?.join(' or ') ?? 'the requester'}`,
+  );
+  const lines = [
+    `Waiting: ${tool}${where ? ` (${where})` : ''}, asked for by ${state.run?.requester.name}.`,
+    `Approvals: ${tally.join('; ')}. Approved by: ${votes.map(({ by }) => by.name).join(', ') || 'nobody yet'}.`,
+    expiresAt && `It expires at ${formatTime(expiresAt)}.`,
+    postponed && `It could not be sent: ${postponed}`,
+    `Its arguments, as data: ${shorten(JSON.stringify(args))}`,
+    preview
+      ? `Its preview${preview.hash === FAILED_PREVIEW ? ' failed. The cause' : ''}, as data:\n${shorten(preview.text)}`
+      : 'It has no preview.',
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+/** The context for a move of the aside that is under way. Once that has ended, the move can store nothing more. */
+export function asideContext(context: MoveContext): MoveContext {
+  const outer = context.session;
+  const aside = outer.state.aside as NonNullable<State['aside']>;
+  const { of, state } = aside;
+  const session: Session = {
+    ...outer,
+    state,
+    append: (change) =>
+      outer.append(() =>
+        outer.state.aside === aside ? wrap(of, state, typeof change === 'function' ? change(state) : change) : [],
+      ),
+    until: (pick, signal) => outer.until(() => pick(state), signal),
+    // It may yet be held, so nothing of it is shown until it has ended.
+    show() {},
+  };
+  return { ...context, session };
+}
+
+/** An aside ends where its run does, and wherever a person or another tool would be needed. */
+function wrap(of: number, state: State, drafts: Draft[]): Draft[] {
+  const from = state.run?.requester ?? { id: '', name: '' };
+  const wrapped: Draft[] = [];
+  for (const event of drafts) {
+    if (event.type === 'approval_requested' || event.type === 'question_asked')
+      return [...wrapped, { type: 'aside_ended', of }];
+    if (event.type === 'run_ended') {
+      const answer = event.ending === 'finished' ? lastText(state) : undefined;
+      return [...wrapped, { type: 'aside_ended', of, answer, problem: event.reason }];
+    }
+    wrapped.push({ type: 'aside', of, from, event, actor: event.actor ?? 'skein' });
+    const holds =
+      event.type === 'model_replied' && event.parts.some((part) => part.type === 'tool-call' && !part.schemaHash);
+    if (holds) return [...wrapped, { type: 'aside_ended', of }];
+  }
+  return wrapped;
+}
+
+function lastText(state: State): string | undefined {
+  const last = mainAgent(state).history.at(-1);
+  const parts = last?.kind === 'reply' ? last.parts : [];
+  return (
+    parts
+      .map((part) => (part.type === 'text' ? part.text : ''))
+      .join('')
+      .trim() || undefined
+  );
+}

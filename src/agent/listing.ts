@@ -1,0 +1,34 @@
+import type { Extension } from '../config/extension.ts';
+import type { ToolTable } from '../extensions/index.ts';
+import type { FrozenRecipe } from '../recipes/index.ts';
+import type { Session } from '../session/session.ts';
+import { mainAgent, newState } from '../session/state.ts';
+import { createMoveContext, type Services } from './context.ts';
+import { openTools } from './tools.ts';
+
+/** The tools that a new thread would have, under the names that the gate would see. */
+export function toolsOf(
+  services: Services,
+  recipe: FrozenRecipe | undefined,
+  viewer: string,
+  only?: Extension[],
+): Promise<ToolTable> {
+  const session = unstoredSession();
+  const agent = Object.assign(mainAgent(session.state), { recipe });
+  return openTools(createMoveContext(services, session), agent, { viewer, only });
+}
+
+/** A look at the tools leaves no record, and runs nothing that could need the rest of a session. */
+function unstoredSession(): Session {
+  const unused = () => Promise.reject(new Error('No tool can run while the rules are being read.'));
+  return {
+    thread: { id: 'policy', platform: 'terminal', channel: 'local', private: true },
+    state: newState(),
+    append: async () => false,
+    putBlob: async () => '',
+    show() {},
+    getBlob: unused,
+    lock: unused,
+    until: unused,
+  };
+}

@@ -1,0 +1,115 @@
+import { judgeUse } from '../approval/verdict.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
+import { boundedMatcher } from '../common/patterns.ts';
+import { clip } from '../common/text.ts';
+import { messageOf } from '../config/errors.ts';
+import { type Extension, extensionKey } from '../config/extension.ts';
+import type { Config } from '../config/load.ts';
+import type { PreviewSpec } from '../config/previews.ts';
+import type { ToolResult } from '../extensions/index.ts';
+import { isTrustedReadOnly } from '../policy/decide.ts';
+import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
+import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
+import { sha256 } from '../session/session.ts';
+import { type Agent, mainAgent, type State } from '../session/state.ts';
+import { activeExtensions, configuredToolName } from './active-extensions.ts';
+import { readArguments } from './arguments.ts';
+import { type MoveContext, recipeOf } from './context.ts';
+import { openTools } from './tools.ts';
+
+const MAX_PREVIEW_CHARS = 500_000;
+const MAX_FAILURE_CHARS = 1000;
+
+export interface PreviewSource {
+  spec: PreviewSpec;
+  /** Absent for one from skein.yaml. */
+  recipe?: FrozenRecipe;
+}
+
+/** Those of skein.yaml come before a recipe's. */
+export function previewFor(config: Config, state: State, agent: Agent, tool: string): PreviewSource | undefined {
+  for (const recipe of [undefined, recipeOf(agent), recipeOf(mainAgent(state))]) {
+    const nameOf = (name: string) => configuredToolName(config, state, agent, name);
+    const previews = Object.entries((recipe ?? config).previews ?? {});
+    const [, spec] = previews.find(([name]) => nameOf(name).toLowerCase() === tool.toLowerCase()) ?? [];
+    if (spec) return { spec: { ...spec, tool: nameOf(spec.tool) }, recipe };
+  }
+  return undefined;
+}
+
+/** Whatever goes wrong is a preview that failed. Rejects only when the context's signal aborts. */
+export async function takePreview(
+  context: MoveContext,
+  agent: Agent,
+  source: PreviewSource,
+  args: Args,
+): Promise<Preview> {
+  const { secrets, session, signal } = context;
+  const { tool, ignore } = source.spec;
+  session.show({ type: 'log', line: `Taking a preview with ${tool}.` });
+  try {
+    const result = await callPreviewTool(context, agent, tool, previewArguments(source.spec, args, source.recipe));
+    if (result.outcome !== 'ok') throw new Error(result.text);
+    const text = result.stdout ?? result.text;
+    if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
+    const bound = await linesOf(text, ignore);
+    const shown = await secrets.maskLong(text);
+    const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
+    const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
+    return { tool, hash: sha256([...bound.kept, ...files].join('\n')), text: shown, ignored };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { tool, hash: FAILED_PREVIEW, text: clip(await secrets.maskLong(messageOf(error)), MAX_FAILURE_CHARS) };
+  }
+}
+
+async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]; ignored: number[] }> {
+  const matchers = ignore.map((source) => boundedMatcher(new RegExp(source)));
+  const kept: string[] = [];
+  const ignored: number[] = [];
+  for (const [index, line] of text.split('\n').entries()) {
+    await yieldIfBusy();
+    if (matchers.some((matcher) => matcher.test(line.replace(/\r$/, '')))) ignored.push(index);
+    else kept.push(line);
+  }
+  return { kept, ignored };
+}
+
+/** Being named as a preview stands in for the mode's leave, and for nothing else. */
+async function callPreviewTool(context: MoveContext, agent: Agent, name: string, args: Args): Promise<ToolResult> {
+  const { config, session, signal } = context;
+  const table = await openTools(context, agent, { only: extensionWith(config, session.state, agent, name) });
+  const tool = table.resolve(name);
+  if ('error' in tool) throw new Error(tool.error);
+  if (!isTrustedReadOnly(config, tool.extension, tool.readOnly) || tool.startsSubagent)
+    throw new Error(`${tool.name} is not marked read-only, so it was not called.`);
+  const checked = await readArguments(JSON.stringify(args), tool, false);
+  if ('problem' in checked) throw new Error(`The arguments do not fit ${tool.name}: ${checked.problem}`);
+  const verdict = await judgeUse(
+    { ...context, config: { ...config, mode: 'auto' } },
+    session,
+    agent,
+    tool,
+    checked.args,
+  );
+  if (verdict.kind !== 'allow')
+    throw new Error(verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.`);
+  return table.call(tool, checked.args, {
+    id: 'preview',
+    signal,
+    onProgress() {},
+    onLog() {},
+    elicit: async () => ({ action: 'decline' }),
+  });
+}
+
+/** The thread's own extension of that name, which reaches the same server as the call, or else the configured one. */
+function extensionWith(config: Config, state: State, agent: Agent, tool: string): Extension[] {
+  const prefixOf = ({ name }: Extension) => `${extensionKey(name)}__`;
+  const all = [...activeExtensions(config, state, { ...agent, settings: {} }), ...Object.values(config.extensions)];
+  const extension = all.find((one) => tool.toLowerCase().startsWith(prefixOf(one)));
+  if (!extension) return [];
+  const { available_tools } = extension;
+  const isHidden = available_tools.length > 0 && !available_tools.includes(tool.slice(prefixOf(extension).length));
+  return [isHidden ? { ...extension, available_tools: [] } : extension];
+}

@@ -1,0 +1,50 @@
+import { FAILED_PREVIEW, type Preview } from '../../session/events.ts';
+import type { Approval } from '../../session/state.ts';
+import type { Block, Line } from '../port.ts';
+import { changedLines } from './changes.ts';
+import { escapeHidden } from './text.ts';
+
+const MAX_MOVED_LINES = 20;
+
+/** The counts of added and removed lines, if the text is a diff. A list has lines that start with `-` too. */
+function diffCounts(text: string): { added: number; removed: number } | undefined {
+  if (!/^(@@ |\+)/m.test(text)) return undefined;
+  const body = text.replace(/^--- .*\n\+\+\+ .*$/gm, '');
+  return { added: body.match(/^\+/gm)?.length ?? 0, removed: body.match(/^-/gm)?.length ?? 0 };
+}
+
+/** All that a decided card keeps of its preview. */
+export function previewHeading({ tool, hash, text }: Preview): Line {
+  if (hash === FAILED_PREVIEW)
+    return [{ strong: 'The preview failed' }, ', so the effect is not known: ', { code: tool }];
+  const counts = diffCounts(text);
+  return [{ strong: 'Preview' }, ...(counts ? [` +${counts.added} -${counts.removed}`] : []), ' by ', { code: tool }];
+}
+
+/** The preview and, if it took the place of another, what moved. */
+export function previewBlocks({ preview, earlier }: Pick<Approval, 'preview' | 'earlier'>): [Line, Block][] {
+  if (!preview) return [];
+  const block = escapeHidden(preview.text.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()) || '(no output)';
+  const isDiff = preview.hash !== FAILED_PREVIEW && diffCounts(preview.text);
+  const own: [Line, Block] = [previewHeading(preview), { block, ...(isDiff && { language: 'diff' }) }];
+  return earlier
+    ? [own, [[{ strong: 'What moved since the last preview' }], { block: movedSince(earlier.preview, preview) }]]
+    : [own];
+}
+
+function movedSince(before: Preview | undefined, now: Preview): string {
+  if (!before || before.hash === FAILED_PREVIEW) return before ? 'That one had failed.' : 'There was none.';
+  const lines = changedLines(boundText(before), boundText(now));
+  // The preview's own marks follow, and two in a row would be misread.
+  const shown = lines.slice(0, MAX_MOVED_LINES).map((line) => line.replace(/^- /, 'was: ').replace(/^\+ /, 'now: '));
+  const more = lines.length > MAX_MOVED_LINES ? [`and ${lines.length - MAX_MOVED_LINES} more lines`] : [];
+  return [...shown, ...more].join('\n') || 'Something that is hidden as a secret.';
+}
+
+function boundText({ text, ignored }: Preview): string {
+  const skipped = new Set(ignored);
+  return text
+    .split('\n')
+    .filter((_, index) => !skipped.has(index))
+    .join('\n');
+}

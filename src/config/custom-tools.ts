@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { seconds } from './duration.ts';
+import { shortParameters } from './parameter.ts';
+import { strict } from './yaml.ts';
+
+const request = strict({
+  method: z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE']))
+    .default('GET'),
+  url: z.string().min(1),
+  headers: z.record(z.string().regex(/^[\w-]+$/, 'must be the fixed name of a header.'), z.string()).default({}),
+  json: z.unknown().optional(),
+}).refine(({ method, json }) => json === undefined || !/GET|HEAD/.test(method), {
+  path: ['json'],
+  error: 'cannot be sent with GET or HEAD. Set the method.',
+});
+
+const customTool = strict({
+  title: z.string().optional(),
+  description: z.string().default(''),
+  read_only: z.boolean().default(false),
+  parameters: shortParameters.default([]),
+  run: z
+    .array(z.string(), 'must be a list, with one item for each argument, such as [./flush.sh, "{{ env }}"].')
+    .min(1)
+    .optional(),
+  stdin: z.string().optional(),
+  ok_exit: z.array(z.int().min(0).max(255)).min(1).optional(),
+  http: request.optional(),
+  timeout: seconds.optional(),
+  max_timeout: seconds.optional(),
+})
+  .refine(({ run, http }) => Boolean(run) !== Boolean(http), 'needs exactly one of run and http.')
+  .refine(
+    ({ run, stdin, ok_exit }) => run || (stdin === undefined && !ok_exit),
+    'stdin and ok_exit work only with run.',
+  );
+
+export const customTools = z.record(
+  z.string().regex(/^[A-Za-z][\w-]*$/, 'must start with a letter, and hold only letters, digits, _ and -.'),
+  customTool,
+);
+
+/** A script or an HTTP request. Its texts are templates over its own parameters. */
+export type CustomTool = z.infer<typeof customTool>;
+
+/** One call of a custom tool, with its values in place. */
+export type Invocation = CommandInvocation | RequestInvocation;
+
+export interface CommandInvocation {
+  argv: string[];
+  stdin?: string;
+}
+
+export interface RequestInvocation {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+/** What the operator's text in a custom tool may read, besides its parameters. */
+export interface ToolSetting {
+  dir: string;
+  /** Fills in `$NAME`. */
+  expand(text: string): string;
+}

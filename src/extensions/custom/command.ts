@@ -1,0 +1,51 @@
+import { untilAborted } from '../../common/abort.ts';
+import type { CommandInvocation } from '../../config/custom-tools.ts';
+import { messageOf } from '../../config/errors.ts';
+import type { CallTimer } from '../call-timer.ts';
+import { collect, type ProcessCommand, startGroup } from '../processes.ts';
+import { failure, parseJson, unknownOutcome } from '../results.ts';
+import type { ToolResult } from '../types.ts';
+
+const MAX_LINE_CHARS = 20_000;
+
+interface CommandOptions extends Pick<ProcessCommand, 'cwd' | 'env'> {
+  okExit: number[];
+  timer: CallTimer;
+  onLine(line: string): void;
+}
+
+/** Runs one command, with no shell. Whatever it leaves running is ended with it. */
+export async function runCommand(
+  { argv: [cmd = '', ...args], stdin }: CommandInvocation,
+  { cwd, env, okExit, timer, onLine }: CommandOptions,
+): Promise<ToolResult> {
+  const { child, ended, stop } = await startGroup({ cmd, args, cwd, env });
+  child.stdin.end(stdin);
+  const [readOut, readErr] = [child.stdout, child.stderr].map((stream) => {
+    const report = latestLines(onLine);
+    return collect(stream, (chunk) => {
+      timer.renew();
+      report(chunk);
+    });
+  });
+  const interruption = await untilAborted(ended, timer.signal).catch(messageOf);
+  await stop();
+  const [stdout = '', stderr = ''] = [readOut?.(), readErr?.()];
+  const output = [stdout.trimEnd(), stderr.trimEnd()].filter(Boolean).join('\n');
+  if (interruption || child.exitCode === null)
+    return { ...unknownOutcome(interruption || `Ended by ${child.signalCode}.`), output };
+  const data = parseJson(stdout);
+  if (okExit.includes(child.exitCode)) return { outcome: 'ok', text: output, stdout, data };
+  return { ...failure(`${output}${output && '\n'}Exit code ${child.exitCode}.`), data };
+}
+
+/** Reports the last whole line of each chunk. A part of a line could end in half of a secret. */
+function latestLines(onLine: (line: string) => void): (chunk: string) => void {
+  let unfinished = '';
+  return (chunk) => {
+    const lines = (unfinished + chunk).split(/[\r\n]+/);
+    unfinished = (lines.pop() ?? '').slice(0, MAX_LINE_CHARS);
+    const line = lines.findLast((one) => one.trim());
+    if (line) onLine(line.slice(0, MAX_LINE_CHARS));
+  };
+}

@@ -1,0 +1,53 @@
+import { resolve } from 'node:path';
+import type { CustomTool } from '../../config/custom-tools.ts';
+import type { ExtensionOf } from '../../config/extension.ts';
+import { startCallTimer } from '../call-timer.ts';
+import { expand, programEnvironment, variablesOf } from '../environment.ts';
+import type { ToolProvider } from '../provider.ts';
+import { failure } from '../results.ts';
+import { timeoutsOf } from '../timeouts.ts';
+import type { Arguments, ManagerOptions } from '../types.ts';
+import { runCommand } from './command.ts';
+import { sendRequest } from './request.ts';
+
+/** Scripts and HTTP requests as tools. Throws when a variable that the extension needs is not set. */
+export function customProvider(extension: ExtensionOf<'custom'>, options: ManagerOptions): ToolProvider {
+  const { templates } = options;
+  const variables = variablesOf(extension, options.env);
+  const dir = resolve(extension.dir ?? options.cwd);
+  const invocationOf = (tool: CustomTool, args: Arguments) =>
+    templates.invocationOf(tool, args, { dir, expand: (text) => expand(text, variables) });
+  return {
+    connectMs: 0,
+    tools: Object.entries(extension.tools).map(([name, tool]) => ({
+      ...{ name, title: tool.title, description: tool.description, readOnly: tool.read_only },
+      inputSchema: templates.schemaOf(tool.parameters),
+      complete(given) {
+        const args = templates.withDefaults(tool.parameters, given);
+        // So that nobody is asked to approve a call that cannot be made.
+        invocationOf(tool, args);
+        return args;
+      },
+    })),
+    async call({ ownName }, args, { signal, onLog }) {
+      const tool = extension.tools[ownName] as CustomTool;
+      const invocation = invocationOf(tool, args);
+      const { timeout = extension.timeout, max_timeout = extension.max_timeout, ok_exit: okExit = [0] } = tool;
+      const timer = startCallTimer(timeoutsOf({ timeout, max_timeout }), signal);
+      const running =
+        'argv' in invocation
+          ? runCommand(invocation, {
+              cwd: dir,
+              env: programEnvironment(extension, options),
+              okExit,
+              timer,
+              onLine: onLog,
+            })
+          : sendRequest(invocation, timer);
+      const result = await running.finally(timer.end);
+      // A read that got no answer has simply failed. One that a shutdown cut short is sent again, as any tool's is.
+      const isFailedRead = result.outcome === 'unknown' && tool.read_only && !signal.aborted;
+      return isFailedRead ? failure([result.text, result.output].filter(Boolean).join('\n')) : result;
+    },
+  };
+}

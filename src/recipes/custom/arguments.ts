@@ -1,0 +1,53 @@
+import type { JsonSchema } from '../../common/json-schema.ts';
+import { InputError } from '../../config/errors.ts';
+import type { Args } from '../../session/events.ts';
+import { valueContext } from '../context.ts';
+import { isRequired, normalise, toBoolean, wholeMatch } from '../parameter.ts';
+import type { TemplateContext } from '../template/render.ts';
+import type { Parameter, Values } from '../types.ts';
+
+/** The JSON Schema of an object that holds just these parameters. */
+export function schemaOf(parameters: Parameter[]): JsonSchema {
+  return {
+    type: 'object',
+    properties: Object.fromEntries(parameters.map((one) => [one.key, propertyOf(one)])),
+    required: parameters.filter(isRequired).map(({ key }) => key),
+    additionalProperties: false,
+  };
+}
+
+function propertyOf(parameter: Parameter): JsonSchema {
+  const { input_type, description, options, pattern } = parameter;
+  const type = input_type === 'number' || input_type === 'boolean' ? input_type : 'string';
+  return {
+    type,
+    ...(description && { description }),
+    ...(input_type === 'select' && { enum: options }),
+    ...(input_type === 'date' && { format: 'date' }),
+    ...(pattern !== undefined && type === 'string' && { pattern: wholeMatch(pattern).source }),
+    ...(parameter.default !== undefined && { default: defaultOf(parameter) }),
+  };
+}
+
+function defaultOf({ input_type, default: text = '' }: Parameter): unknown {
+  if (input_type === 'boolean') return toBoolean(text);
+  return input_type === 'number' ? Number(text) : text;
+}
+
+/** Rules and approvers must see a default as they would any value. */
+export function withDefaults(parameters: Parameter[], args: Args): Args {
+  const absent = parameters.filter((one) => one.default !== undefined && !Object.hasOwn(args, one.key));
+  return { ...args, ...Object.fromEntries(absent.map((one) => [one.key, defaultOf(one)])) };
+}
+
+/** What a tool's templates see. Throws an InputError for a value that its parameter does not take. */
+export function contextOf(parameters: Parameter[], args: Args, dir: string): TemplateContext {
+  const values: Values = {};
+  for (const parameter of parameters.filter(({ key }) => Object.hasOwn(args, key))) {
+    const text = String(args[parameter.key]);
+    const checked = text === parameter.default ? { value: text } : normalise(parameter, text);
+    if ('error' in checked) throw new InputError(`${parameter.key} ${checked.error}`);
+    values[parameter.key] = checked.value;
+  }
+  return valueContext({ parameters, values, dir });
+}

@@ -1,0 +1,45 @@
+import { isMapping } from '../../common/json.ts';
+import type { JsonSchema } from '../../common/json-schema.ts';
+import type { Parameter, Recipe } from '../types.ts';
+
+export interface CommandTool {
+  /** `extension__tool`. */
+  name: string;
+  title?: string;
+  description: string;
+  parameters: ToolParameter[];
+}
+
+/** `argument` is its name in the call, where a template could not use that. */
+type ToolParameter = Parameter & { argument?: string; isJson?: boolean };
+
+/** The recipe behind a slash command that names a tool: one step, and no model. */
+export function recipeForTool({ name, title = name, description, parameters }: CommandTool, dir: string): Recipe {
+  const templateOf = ({ key, isJson }: ToolParameter) => (isJson ? `{{ ${key} | fromjson }}` : `{{ ${key} }}`);
+  const args = Object.fromEntries(parameters.map((one) => [one.argument ?? one.key, templateOf(one)]));
+  // A server's own words are no template.
+  const literal = (text: string) => text.replace(/\{(?=[{%#])/g, '{ ');
+  return {
+    ...{ name: name.toLowerCase(), title: literal(title), description: literal(description), version: '1.0.0' },
+    ...{ dir, file: '', source: '', parameters, settings: {} },
+    ...{ named_extensions: [], activities: [], sub_recipes: [], warnings: [] },
+    steps: [{ id: name.split('__').at(-1) as string, tool: name, args, continue_on_error: false }],
+  };
+}
+
+/** A parameter for each property of a server's schema. What is not a plain value is typed as JSON. */
+export function parametersOf({ properties, required }: JsonSchema): ToolParameter[] {
+  return Object.entries(isMapping(properties) ? properties : {}).map(([argument, schema]) => {
+    const { type, description = '', enum: choices } = isMapping(schema) ? schema : ({} as JsonSchema);
+    const options = Array.isArray(choices) && choices.every((one) => typeof one === 'string') ? choices : undefined;
+    const plain = { string: 'string', number: 'number', integer: 'number', boolean: 'boolean' } as const;
+    const input_type = options ? 'select' : plain[type as keyof typeof plain];
+    const isJson = type === 'object' || type === 'array';
+    return {
+      ...{ key: argument.replace(/\W/g, '_').replace(/^(?![a-z])/i, 'x'), argument, options, isJson },
+      input_type: input_type ?? 'string',
+      requirement: Array.isArray(required) && required.includes(argument) ? 'required' : 'optional',
+      description: `${isJson ? 'As JSON. ' : ''}${description}`,
+    };
+  });
+}

@@ -1,0 +1,75 @@
+// The part of the fold that follows a message that is answered while a card waits.
+import { type Event, type EventOf, MAIN } from './events.ts';
+import { newExecution } from './execution.ts';
+import type { Turn } from './history.ts';
+import { mainAgent, newAgent, newState, openCalls, type State } from './state.ts';
+
+const MAX_NOTED_RESULT = 2000;
+
+/** An event of an aside, as its own state takes it. */
+export const innerEvent = ({ v, seq, at, actor, event }: EventOf<'aside'>, own?: State): Event => ({
+  ...{ v, seq, at, actor, run: own?.run?.id },
+  ...event,
+});
+
+/** The aside starts from a copy of the conversation, and acts as whoever wrote the message. */
+export function startAside(state: State, { of, briefing, seq, at }: EventOf<'aside_started'>): void {
+  const request = state.queue.find((one) => one.seq === of);
+  if (!request) return;
+  const { from } = request;
+  const { history, recipe, instructions, contextTokens } = mainAgent(state);
+  const unfinished = openCalls(state).filter(({ agent, step }) => agent === MAIN && !step);
+  // What the requester is told goes on to their run, so it must not carry what others have said.
+  const known = state.exchanges.filter((one) => from.id !== state.run?.requester.id || one.from === from.id);
+  const turns: Turn[] = [
+    ...history,
+    ...unfinished.map(({ id }): Turn => ({ kind: 'result', call: id, ok: true, text: 'It has no result yet.' })),
+    ...known.map(({ turn }) => turn),
+    { kind: 'note', text: briefing },
+    ...request.turns,
+  ];
+  const agent = {
+    ...newAgent(MAIN),
+    history: turns,
+    recipe,
+    instructions,
+    contextTokens,
+    execution: newExecution(seq, [from]),
+  };
+  const { switches, stored, stages, renewals } = state;
+  const run = { id: `r${seq}`, requester: from, startedAt: at, locks: {}, tokens: 0, isAside: true };
+  const own = { ...newState(), seq, run, agents: { [MAIN]: agent }, switches, stored, stages, renewals };
+  state.aside = { of, state: structuredClone(own) };
+}
+
+export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): void {
+  const request = state.queue.find((one) => one.seq === of);
+  const own = state.aside?.state;
+  state.aside = undefined;
+  if (request) request.aside = undefined;
+  if (!request || !own || answer === undefined) return;
+  state.queue = state.queue.filter((one) => one !== request);
+  state.overheard.unshift(...request.turns.filter(({ kind }) => kind === 'quoted'));
+  const said = request.turns.at(-1);
+  const read = Object.values(own.calls).map(({ tool, input, result }) => ({
+    tool,
+    input,
+    result: result?.text.slice(0, MAX_NOTED_RESULT),
+  }));
+  const exchange = { from: request.from.name, asked: said && 'text' in said && said.text, read, answer };
+  const text = `While a card waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
+  state.exchanges.push({ from: request.from.id, turn: { kind: 'note', text } });
+}
+
+/** Every message that an aside has or would have is left to a run instead. */
+export function dropAsides(state: State): void {
+  state.aside = undefined;
+  for (const request of state.queue) request.aside = undefined;
+}
+
+/** Moves exchanges into the main conversation: those of one person, or all. */
+export function takeInExchanges(state: State, from?: string): void {
+  const taken = state.exchanges.filter((one) => from === undefined || one.from === from);
+  state.exchanges = state.exchanges.filter((one) => !taken.includes(one));
+  mainAgent(state).history.push(...taken.map(({ turn }) => turn));
+}

@@ -1,0 +1,136 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { startCore } from '../support/core.ts';
+import { deployment, NO_KUBERNETES, startKubernetes } from '../support/kubernetes.ts';
+import { examplesIn } from '../support/pages.ts';
+import { folderWith, ROOT, skein } from '../support/process.ts';
+import { lacks } from '../support/programs.ts';
+import { call, toolResults } from '../support/scenario.ts';
+
+const EXAMPLE = join(ROOT, 'examples/kubernetes');
+const GROUPS = { sre: ['slack:SSRE'] };
+
+describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apiserver and kubectl)', () => {
+  let cluster;
+  beforeAll(async () => {
+    cluster = await startKubernetes();
+  }, 120_000);
+  afterAll(() => cluster?.stop());
+
+  const replicasIn = async (namespace) =>
+    Number(await cluster.kubectl('-n', namespace, 'get', 'deployment/api', '-o=jsonpath={.spec.replicas}'));
+
+  async function startIn(namespace, config = parse(readFileSync(join(EXAMPLE, 'skein.yaml'), 'utf8'))) {
+    await cluster.kubectl('create', 'namespace', namespace);
+    await cluster.apply(deployment(namespace, 6));
+    const t = await startCore({ env: cluster.env, config: { ...config, groups: GROUPS } });
+    const approve = async (thread, ...users) => {
+      for (const user of users) await thread.click('Approve', user).then(t.idle);
+    };
+    return { t, approve };
+  }
+
+  test('an apply does not run after the deployment was scaled under its card, which comes back with 12 to 2', async () => {
+    const { t, approve } = await startIn('shop');
+    t.model.script(call('k8s__apply', { manifest: deployment('shop', 2) }), 'Applied.');
+    const thread = await t.ask('apply it');
+    const card = await thread.card('Approve');
+    expect(card.shown).toMatch(/^- +replicas: 6\n\+ +replicas: 2$/m);
+    await approve(thread, 'sre1');
+    await cluster.kubectl('-n', 'shop', 'scale', 'deployment/api', '--replicas=12');
+    await approve(thread, 'sre2');
+    expect(await replicasIn('shop')).toBe(12);
+    expect(card.shown).toMatch(
+      /- +replicas: 12\n\+ +replicas: 2\n.*was: - +replicas: 6\nnow: - +replicas: 12.*0 of 2/s,
+    );
+    await approve(thread, 'sre1', 'sre2');
+    expect(await replicasIn('shop')).toBe(2);
+  });
+
+  test('a new object can be applied, though the server makes up other ids at each look', async () => {
+    const { t, approve } = await startIn('fresh');
+    const manifest = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: flags, namespace: fresh }\ndata: { a: b }\n';
+    t.model.script(call('k8s__apply', { manifest }), 'Applied.');
+    await approve(await t.ask('apply it'), 'sre1', 'sre2');
+    expect(toolResults(t.model.requests[1])).toEqual(['configmap/flags created']);
+  });
+
+  test('reads run unasked, /scale to zero takes two, and a rollout is undone', async () => {
+    const { t, approve } = await startIn('web');
+    const { metadata, spec } = JSON.parse(await cluster.kubectl('-n', 'web', 'get', 'deployment/api', '-o=json'));
+    // What the deployment controller would have left behind.
+    for (const [revision, version] of [
+      ['1', '1.3.0'],
+      ['2', '1.4.0'],
+    ]) {
+      const ownerReferences = [
+        { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid: metadata.uid, controller: true },
+      ];
+      const annotations = { 'deployment.kubernetes.io/revision': revision };
+      const own = {
+        name: `api-${revision}`,
+        namespace: 'web',
+        labels: spec.selector.matchLabels,
+        annotations,
+        ownerReferences,
+      };
+      await cluster.apply(
+        JSON.stringify({ ...JSON.parse(deployment('web', 0, version)), kind: 'ReplicaSet', metadata: own }),
+      );
+    }
+    const reads = [
+      call('k8s__get', { namespace: 'web', kind: 'deployments' }),
+      call('k8s__logs', { namespace: 'web', pod: 'gone' }),
+    ];
+    t.model.script(...reads, call('k8s__rollout_undo', { namespace: 'web', deployment: 'api' }), 'Undone.');
+    const undo = await t.ask('undo it');
+    expect((await undo.card('Approve')).shown).toContain('example/api:1.3.0');
+    await approve(undo, 'sre1');
+    const results = [/api +0\/6/, /pods "gone" not found/, /rolled back/].map((one) => expect.stringMatching(one));
+    expect(toolResults(t.model.requests.at(-1))).toEqual(results);
+
+    const scale = await t.run('web api 0', { command: '/scale' });
+    expect((await scale.card('Approve')).shown).toMatch(/-replicas: 6\n\+replicas: 0.*0 of 2/s);
+    await approve(scale, 'sre1', 'sre2');
+    expect(await replicasIn('web')).toBe(0);
+  });
+
+  test('the example passes doctor', async () => {
+    const env = { ...cluster.env, SKEIN_CONFIG: join(EXAMPLE, 'skein.yaml') };
+    expect((await skein(['doctor'], { dir: folderWith().dir, env })).stdout).toContain('No check failed');
+  });
+
+  test.skipIf(lacks('kubernetes-mcp-server'))(
+    "the manual's starter rules hold on the real kubernetes-mcp-server",
+    async () => {
+      const { text } = examplesIn('docs/security.md').find(({ text }) => text.includes('kubernetes-mcp-server'));
+      const { t, approve } = await startIn(
+        'starter',
+        parse(text.replaceAll('/etc/skein/kubeconfig', cluster.env.KUBECONFIG)),
+      );
+      const { dir } = folderWith({ 'skein.yaml': readFileSync(join(t.dir, 'skein.yaml'), 'utf8') });
+      const { stdout } = await skein(['doctor'], { dir, env: cluster.env });
+      expect(stdout).toContain('No check failed');
+      expect(stdout).not.toMatch(/^warn +rule/m);
+
+      const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', namespace: 'starter' };
+      const secrets = call('kubernetes__resources_list', { apiVersion: 'v1', kind: 'Secret' });
+      t.model.script(
+        secrets,
+        call('kubernetes__resources_scale', { ...target, scale: 0 }),
+        call('kubernetes__resources_create_or_update', { resource: deployment('starter', 2) }),
+      );
+      const thread = await t.ask('scale it to zero');
+      expect(thread.text()).toContain('Secrets are not read from chat');
+      await approve(thread, 'sre1');
+      expect(await replicasIn('starter')).toBe(6);
+      await approve(thread, 'sre2');
+      expect(await replicasIn('starter')).toBe(0);
+      expect((await thread.card('Approve')).shown).toMatch(/^\+ +replicas: 2$/m);
+      await approve(thread, 'sre1', 'sre2');
+      expect(await replicasIn('starter')).toBe(2);
+    },
+  );
+});
