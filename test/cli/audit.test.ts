@@ -80,7 +80,7 @@ test('CSV cells stay text in a spreadsheet', async () => {
   const reasons = [...guarded, 'a, "b"\n=c'];
   const audit = await auditOf(reasons.map((reason) => ({ reason, revision: 2, args: { n: 1 } })));
   const [header, ...rows] = (await audit('--csv')).stdout.trimEnd().split('\r\n');
-  expect(header).toMatch(/^time,event,actor,requester,.*,tool,revision,args,rule,outcome,reason$/);
+  expect(header).toMatch(/^time,event,actor,requester,.*,tool,revision,args,rule,outcome,reason,ruleName,/);
   expect(rows.map((row) => row.split('"ops__deploy",2,"{""n"":1}",,,')[1])).toEqual([
     ...guarded.map((reason) => `"'${reason}"`),
     '"a, ""b""\\n=c"',

@@ -18,6 +18,7 @@ function startWith(tools, config = {}) {
 /** The event that ends one call by the model. */
 async function finished(t, tool, args = {}) {
   t.model.script(call(`svc__${tool}`, args), 'over');
+  t.clock.advance(1);
   await t.ask('go');
   return (await t.events()).findLast(({ type }) => type === 'call_finished');
 }

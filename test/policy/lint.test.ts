@@ -116,7 +116,9 @@ test.each(['rules', 'security'])('every example in docs/%s.md loads, and has no 
   expect(examples.length).toBeGreaterThan(2);
   for (const [, example] of examples) {
     const settings = { ...readSettings(parseYaml(example, page), IDS), ids: IDS };
-    const unlisted = new Map(['ops', 'github', 'kubernetes', 'grafana'].map((key) => [key, 'it is an example.']));
+    const unlisted = new Map(
+      ['ops', 'github', 'kubernetes', 'kubectl', 'grafana'].map((key) => [key, 'it is an example.']),
+    );
     expect(lint(settings, { tools: [], hidden: [], unlisted, recipes: ['release'] })).toEqual([]);
   }
 });

@@ -76,7 +76,7 @@ test.each(['auto', 'legacy'] as const)('publishes the sample with progress and l
 test('the recipes call tools that exist, and only the reading tools are marked read-only', async () => {
   const { tools } = await (await connect()).client.listTools();
   const readOnly = tools.filter((tool) => tool.annotations?.readOnlyHint).map((tool) => tool.name);
-  expect(readOnly).toEqual(['status', 'list_releases']);
+  expect(readOnly).toEqual(['status', 'list_releases', 'changes']);
   for (const file of ['release.yaml', 'rollback.yaml']) {
     for (const step of parse(readFileSync(join(RECIPES, file), 'utf8')).steps) {
       const tool = tools.find(({ name }) => `site__${name}` === step.tool);

@@ -30,7 +30,10 @@ export function findScript(run: string[], hasValue: (item: string) => boolean): 
     const mayRun = isProgram || previous === '--';
     const rest = run.slice(index + 1);
     let found: number | 'stdin' | undefined;
-    if (SHELL.test(name) || (INTERPRETER.test(name) && (mayRun || CODE_FLAG.test(rest[0] ?? ''))))
+    // After `-c SCRIPT`, the word is only the script's `$0`.
+    const isShell =
+      SHELL.test(name) && (mayRun || !/^-[a-z]*c$/.test(run[index - 2] ?? '') || CODE_FLAG.test(rest[0] ?? ''));
+    if (isShell || (INTERPRETER.test(name) && (mayRun || CODE_FLAG.test(rest[0] ?? ''))))
       found = scriptOf(rest, hasValue, /^(perl|ruby|node|su$|runuser)/.test(name));
     else if (mayRun && JOINS_AFTER.has(name)) found = joinedOperand(rest, hasValue, JOINS_AFTER.get(name) ?? 0);
     if (typeof found === 'number') return index + 1 + found;
