@@ -7,6 +7,7 @@ import { choicesOf, literal, type Screen } from './screen.ts';
 
 // How long a card waits for the output around it, when its thread stays busy.
 const GRACE_MS = 300;
+const LEAVE = 'leave as is';
 // A card whose preview keeps changing would come back for ever.
 const MAX_AUTO_APPROVALS = 3;
 
@@ -164,9 +165,12 @@ export function createConversation({ user, place, inbound, input, output, screen
     // Each held message may raise a card of its own.
     while (blocking().length > 0) {
       complete = false;
-      for (const card of blocking()) pressed.add(card);
-      screen.line('Nobody is here to answer, so this is withdrawn.');
-      await say('stop');
+      const [card] = blocking();
+      // Another Stop would skip a runbook's clean-up too.
+      const leave = card && buttonFor(card, LEAVE);
+      screen.line(`Nobody is here to answer, so this is ${leave ? 'left as it is' : 'withdrawn'}.`);
+      if (!leave) for (const one of blocking()) pressed.add(one);
+      await (leave ? press(card, leave) : say('stop'));
       await playOut();
     }
     return complete;
@@ -180,9 +184,9 @@ function buttonFor(card: Card, line: string): Button | undefined {
   const plain = (text: string) => text.toLowerCase().replace(/[.…!]+$/, '');
   const typed = plain(line);
   const meant = /^y(es)?$/.test(typed)
-    ? ['yes', 'approve', 'done']
+    ? ['yes', 'approve', 'done', 'continue', 'undo']
     : /^no?$/.test(typed)
-      ? ['no', 'deny', 'decline']
+      ? ['no', 'deny', 'decline', 'cancel', LEAVE]
       : [typed];
   return (
     buttons.find(({ label }) => meant.includes(plain(label))) ??

@@ -1,3 +1,5 @@
+recipes: [recipes]
+
 groups:
   sre: [slack:S0456]
 
@@ -7,6 +9,8 @@ extensions:
     description: The cluster of the current kubeconfig
     optional_env_keys: [KUBECONFIG]
     timeout: 60
+    # The others serve only as previews.
+    available_tools: [get, logs, apply, scale, set_image, rollout_undo]
     tools:
       get:
         description: Lists the objects of a kind, or shows one of them.
@@ -31,7 +35,8 @@ extensions:
         description: Shows what applying a manifest would change.
         read_only: true
         parameters: [&manifest { key: manifest, description: "As YAML, with its namespace in it" }]
-        run: [kubectl, diff, --filename, "-"]
+        # The last applied configuration would show a Secret's values, which kubectl otherwise masks.
+        run: [bash, -o, pipefail, -c, "kubectl diff --filename - | sed '/^. *{.apiVersion.:/d'"]
         stdin: "{{ manifest }}"
         ok_exit: [0, 1]
       apply:
@@ -47,7 +52,7 @@ extensions:
         parameters: &scaling
           - *namespace
           - &deployment { key: deployment, pattern: "[a-z0-9][a-z0-9.-]*" }
-          - { key: replicas, input_type: number }
+          - { key: replicas, input_type: number, pattern: "[0-9]+" }
         run:
           - kubectl
           - get
@@ -59,6 +64,30 @@ extensions:
         description: Sets how many replicas a deployment has.
         parameters: *scaling
         run: [kubectl, scale, "--namespace={{ namespace }}", "deployment/{{ deployment }}", "--replicas={{ replicas }}"]
+
+      image_diff:
+        description: Shows the image that a deployment has, beside the one that it would have.
+        read_only: true
+        parameters: &imaging [*namespace, *deployment, { key: image, pattern: "[a-z0-9][A-Za-z0-9./:@_-]*" }]
+        run:
+          - kubectl
+          - get
+          - --namespace={{ namespace }}
+          - deployment/{{ deployment }}
+          - '--output=jsonpath=-image: {.spec.template.spec.containers[0].image}{"\n"}+image: {{ image }}'
+      set_image:
+        title: Set an image
+        description: Gives a new image to the container that has its deployment's name.
+        parameters: *imaging
+        run:
+          [
+            kubectl,
+            set,
+            image,
+            "--namespace={{ namespace }}",
+            "deployment/{{ deployment }}",
+            "{{ deployment }}={{ image }}",
+          ]
 
       undo_target:
         description: Shows the pod template that undoing a rollout would bring back.
@@ -74,7 +103,15 @@ extensions:
 previews:
   k8s__apply:
     tool: k8s__diff
-    ignore: ["^diff -u", "^[+-]{3} ", "^@@", "^[ +-] +(generation|resourceVersion|creationTimestamp|uid):"]
+    ignore:
+      [
+        "^diff -u",
+        "^[+-]{3} /",
+        "^@@",
+        "^.  (generation: [0-9]|resourceVersion:|creationTimestamp:)",
+        "uid: [0-9a-f-]{36}$",
+      ]
+  k8s__set_image: { tool: k8s__image_diff }
   k8s__scale: { tool: k8s__scale_diff }
   k8s__rollout_undo: { tool: k8s__undo_target }
 
@@ -83,8 +120,8 @@ commands:
 
 default_approve: { by: [sre], requester: false, expires: 1h }
 rules:
-  - name: a manifest takes two
-    tool: k8s__apply
+  - name: new code takes two
+    tool: [k8s__apply, k8s__set_image]
     approve: &two { by: [sre], count: 2, requester: false, expires: 1h }
   - name: scaling to zero takes two
     tool: k8s__scale

@@ -22,7 +22,9 @@ const DEFAULTS: Record<string, Extension> = {
 
 /** A subagent whose own recipe has no list takes its parent's. */
 function listedFor(config: Config, state: State, agent: Agent) {
-  const [own, parents] = [agent, mainAgent(state)].map(recipeOf);
+  const [own, parents] = [agent, mainAgent(state)].map((one) =>
+    recipeOf(one)?.afterwards ? runningRecipe(state, one) : recipeOf(one),
+  );
   return (own && recipeExtensions(config, own)) ?? (parents && recipeExtensions(config, parents));
 }
 

@@ -17,6 +17,8 @@ export const HOLD: ModelTool = {
   inputSchema: { type: 'object', properties: {} },
 };
 
+const MAX_CALL_MS = 20_000;
+
 const INSTRUCTIONS = `A call waits for approval, and has not run. Answer the next message now, from what is known and from tools that only read.
 You cannot approve, deny, edit or withdraw the call. Point to the card's buttons for that: Approve, Deny, Edit, or Stop.
 If the message asks for a change or for more work, call hold, and it is taken up once the card is settled.`;
@@ -34,7 +36,7 @@ export async function startAside({ session, secrets }: MoveContext, of: number):
 }
 
 function describeCard(state: State, call: Call & { approval: Approval }, shorten: (text: string) => string): string {
-  const { tool, args, where, needs, votes, preview, expiresAt, postponed } = call.approval;
+  const { tool, args, where, needs, votes, preview, expiresAt, postponed, plan } = call.approval;
   const tally = needs.map(
     (one) =>
       `${approvals(one, votes, requestersOf(state, call))} of ${one.count} from ${one.by?.join(' or ') ?? 'the requester'}`,
@@ -44,16 +46,37 @@ function describeCard(state: State, call: Call & { approval: Approval }, shorten
     `Approvals: ${tally.join('; ')}. Approved by: ${votes.map(({ by }) => by.name).join(', ') || 'nobody yet'}.`,
     expiresAt && `It expires at ${formatTime(expiresAt)}.`,
     postponed && `It could not be sent: ${postponed}`,
-    `Its arguments, as data: ${shorten(JSON.stringify(args))}`,
+    `Its arguments, as data: ${shorten(JSON.stringify(plan?.map(({ tool, args, undo, preview }) => ({ tool, args, undo, preview: preview?.text })) ?? args))}`,
     preview
       ? `Its preview${preview.hash === FAILED_PREVIEW ? ' failed. The cause' : ''}, as data:\n${shorten(preview.text)}`
-      : 'It has no preview.',
+      : !plan && 'It has no preview.',
   ];
   return lines.filter(Boolean).join('\n');
 }
 
-/** The context for a move of the aside that is under way. Once that has ended, the move can store nothing more. */
-export function asideContext(context: MoveContext): MoveContext {
+/** Does a move of the aside that is under way, and cancels it when that ends. Others wait behind it, so a call gets little time. */
+export async function inAside(
+  context: MoveContext,
+  isCall: boolean,
+  move: (context: MoveContext) => Promise<void>,
+): Promise<void> {
+  const { session, clock, signal } = context;
+  const { aside } = session.state;
+  const cancel = new AbortController();
+  const abort = () => cancel.abort();
+  const cancelTimer = isCall ? clock.after(MAX_CALL_MS, abort) : undefined;
+  signal.addEventListener('abort', abort);
+  void session.until(() => session.state.aside !== aside || undefined, cancel.signal).then(abort, abort);
+  try {
+    await move({ ...asideContext(context), signal: cancel.signal });
+  } finally {
+    cancelTimer?.();
+    abort();
+  }
+}
+
+/** Once the aside has ended, its moves can store nothing more. */
+function asideContext(context: MoveContext): MoveContext {
   const outer = context.session;
   const aside = outer.state.aside as NonNullable<State['aside']>;
   const { of, state } = aside;
@@ -91,12 +114,12 @@ function wrap(of: number, state: State, drafts: Draft[]): Draft[] {
 }
 
 function lastText(state: State): string | undefined {
-  const last = mainAgent(state).history.at(-1);
+  const { history, truncated } = mainAgent(state);
+  const last = history.at(-1);
   const parts = last?.kind === 'reply' ? last.parts : [];
-  return (
-    parts
-      .map((part) => (part.type === 'text' ? part.text : ''))
-      .join('')
-      .trim() || undefined
-  );
+  const text = parts
+    .map((part) => (part.type === 'text' ? part.text : ''))
+    .join('')
+    .trim();
+  return text ? `${text}${truncated ? "…\n\nThat was cut off at the model's limit on output." : ''}` : undefined;
 }

@@ -4,7 +4,7 @@ import { endedOnCheck } from '../session/execution.ts';
 import type { Agent, Call, State } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
-import { end } from './endings.ts';
+import { beginClosing, end } from './endings.ts';
 import { storeResult } from './results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
 
@@ -12,7 +12,7 @@ const MAX_NUDGES = 3;
 
 /** An agent has no more to do. It ends, unless its recipe wants a final output or has checks to pass. */
 export async function conclude(context: MoveContext, agent: Agent): Promise<void> {
-  const { session, secrets } = context;
+  const { session } = context;
   const { state } = session;
   const recipe = runningRecipe(state, agent);
   const worked = agent.turns > 0 || agent.execution.steps.length > 0;
@@ -22,6 +22,14 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
   if (Array.isArray(outcome)) return void (await session.append(outcome));
 
   const ending = outcome ?? (endedOnCheck(agent.execution) && agent.turns === 0 ? 'passed' : 'finished');
+  const closing = beginClosing(state, agent, ending);
+  await (closing ? session.append(closing) : succeed(context, agent, ending));
+}
+
+/** Ends the run, or gives a subagent's answer to its caller. */
+export async function succeed(context: MoveContext, agent: Agent, ending: Ending): Promise<void> {
+  const { session, secrets } = context;
+  const { state } = session;
   if (agent.id === MAIN) return void (await session.append(end(state, agent, ending)));
   const call = state.calls[agent.id] as Call;
   const data = agent.output?.value;
@@ -84,8 +92,10 @@ function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): 
 }
 
 /** The model's last text or, for a recipe of steps alone, what they returned. */
-function finalText({ history, turns }: Agent): string {
+function finalText({ history, turns, execution }: Agent): string {
   const last = history.at(-1);
-  if (turns === 0) return history.map((turn) => (turn.kind === 'note' ? turn.text : '')).join('\n\n');
+  const notes = history.map((turn) => (turn.kind === 'note' ? turn.text : '')).join('\n\n');
+  if (turns === 0)
+    return notes || (execution.steps.some(({ status }) => status === 'done') ? 'Its steps are done.' : '');
   return last?.kind === 'reply' ? last.parts.map((part) => (part.type === 'text' ? part.text : '')).join('') : '';
 }

@@ -1,5 +1,6 @@
 import { toolOnCard, traitsFor } from '../approval/binding.ts';
-import { EXPIRED, hasExpired } from '../approval/expiry.ts';
+import { EXPIRED, hasExpired, hasUnansweredQuestion } from '../approval/expiry.ts';
+import { editorsOf } from '../approval/requesters.ts';
 import { type Proposal, reviewCall } from '../approval/review.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
@@ -12,8 +13,9 @@ import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { dispatch } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
+import { gatePlan } from './plan.ts';
 import { type PreviewSource, previewFor, takePreview } from './previews.ts';
-import { answerOf } from './questions.ts';
+import { answerOf, UNANSWERED } from './questions.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
 
@@ -50,7 +52,7 @@ async function reviewWithPreview(context: MoveContext, agent: Agent, proposal: P
   const { config, session } = context;
   const { call, tool } = proposal;
   const seen = call.seq;
-  const source = previewFor(config, session.state, agent, tool.name);
+  const source = call.undo ? undefined : previewFor(config, session.state, agent, tool.name);
   let review = await reviewCall(context, session, { ...proposal, preview: source && 'due' });
   while (review.kind === 'preview') {
     const changed = new AbortController();
@@ -59,7 +61,13 @@ async function reviewWithPreview(context: MoveContext, agent: Agent, proposal: P
     void session
       .until(() => call.seq !== seen || context.signal.aborted || undefined, changed.signal)
       .then(abort, () => {});
-    const taking = takePreview({ ...context, signal: changed.signal }, agent, source as PreviewSource, review.args);
+    const taking = takePreview(
+      { ...context, signal: changed.signal },
+      agent,
+      source as PreviewSource,
+      review.args,
+      editorsOf(session.state, call).map(({ id }) => id),
+    );
     review = await reviewCall(context, session, { ...proposal, preview: await taking.finally(abort) });
   }
   return review;
@@ -78,9 +86,11 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   if (resent && !call.repeatable) return refuse(INTERRUPTED);
   const answer = call.phase === 'new' && call.questions[0]?.answer;
   if (answer) return record(answerOf(call, answer));
+  if (hasUnansweredQuestion(call, clock.now())) return refuse(UNANSWERED, { outcome: 'denied', text: UNANSWERED });
   if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
 
   const agent = session.state.agents[call.agent] as Agent;
+  if (call.own === 'plan') return record(...(await untilAborted(gatePlan(context, agent, call), signal)));
   const name = call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
   const table = await openTools(context, agent, call.attempt ? { only: checkExtensions(config) } : 'run', {
     fresh: Boolean(approval),
@@ -111,9 +121,17 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   );
   switch (review.kind) {
     case 'deny': {
-      const { reason, rule, ruleName, args } = review;
+      const { reason, rule, ruleName, frozen, args } = review;
       const text = rule && `Denied by policy: ${reason} Do not try it another way.`;
-      return refuse(reason, { outcome: 'denied', tool: tool.name, rule, ruleName, args, ...(text && { text }) });
+      return refuse(reason, {
+        outcome: 'denied',
+        tool: tool.name,
+        rule,
+        ruleName,
+        frozen,
+        args,
+        ...(text && { text }),
+      });
     }
     case 'refuse':
       return refuse(review.reason);
@@ -129,6 +147,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
         ruleName: review.ruleName,
         unchecked: checked.unchecked,
         previewChecked: review.previewChecked,
+        planned: review.planned,
       };
       // A review permits nothing during an outage, so this is the live tool.
       const live = { agent, call, table, tool: found as Tool, args: checked.args, readOnly };

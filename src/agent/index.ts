@@ -1,22 +1,25 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
-import { MAIN } from '../session/events.ts';
-import { asideContext, startAside } from './asides.ts';
+import { inAside, startAside } from './asides.ts';
+import { close } from './closing.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
 import { begin, end, halt } from './endings.ts';
 import { gate } from './gate.ts';
+import { lock } from './lock.ts';
 import type { Move } from './moves.ts';
+import { planBlock } from './plan.ts';
 import { WaitingForSignIn } from './sign-in.ts';
-import { callStep, judgeStep, lock, prompt } from './steps.ts';
+import { judgeStep } from './step-verdict.ts';
+import { prompt, startStep } from './steps.ts';
 import { think } from './think.ts';
 
 export { createMoveContext, learnSecrets, type Services } from './context.ts';
 export { type Move, nextMoves } from './moves.ts';
 
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */
-export async function perform(move: Move, given: MoveContext): Promise<void> {
-  const context = move.inAside ? asideContext(given) : given;
+export async function perform(move: Move, context: MoveContext): Promise<void> {
+  if (move.inAside) return inAside(context, move.kind === 'call', (own) => perform({ ...move, inAside: false }, own));
   const { session, signal, log } = context;
   if (move.kind === 'begin') return void (await session.append(begin));
   if (move.kind === 'startAside') return startAside(context, move.of);
@@ -24,7 +27,8 @@ export async function perform(move: Move, given: MoveContext): Promise<void> {
   if (move.kind === 'remind') return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
   if (!('agent' in move)) return gate(context, move.call);
   try {
-    await { lock, callStep, judgeStep, prompt, think, conclude }[move.kind](context, move.agent);
+    if ('address' in move) await { startStep, judgeStep, planBlock }[move.kind](context, move.agent, move.address);
+    else await { lock, prompt, think, conclude, close }[move.kind](context, move.agent);
   } catch (error) {
     if (signal.aborted || error instanceof WaitingForSignIn) return;
     const expected = error instanceof InputError || error instanceof ModelError;
@@ -32,8 +36,7 @@ export async function perform(move: Move, given: MoveContext): Promise<void> {
     // Without the message, in which a provider may quote the request.
     if (error instanceof ModelError) log.warn({ session: session.thread.id, kind: error.kind }, 'the model failed');
     const reason = expected ? error.message : `Skein hit an error of its own: ${messageOf(error)}`;
-    if (error instanceof ModelError && error.kind === 'refusal' && move.agent.id === MAIN)
-      await session.append([{ type: 'run_ended', ending: 'failed', reason, filtered: true }]);
-    else await session.append((state) => end(state, move.agent, 'failed', reason));
+    const filtered = (error instanceof ModelError && error.kind === 'refusal') || undefined;
+    await session.append((state) => end(state, move.agent, 'failed', reason, { filtered }));
   }
 }

@@ -14,7 +14,7 @@ export function toolsOf(
   only?: Extension[],
 ): Promise<ToolTable> {
   const session = unstoredSession();
-  const agent = Object.assign(mainAgent(session.state), { recipe });
+  const agent = Object.assign(mainAgent(session.state), { recipe: recipe && { ...recipe, afterwards: undefined } });
   return openTools(createMoveContext(services, session), agent, { viewer, only });
 }
 

@@ -1,7 +1,7 @@
-import { hasExpired, needsReminder } from '../approval/expiry.ts';
+import { hasExpired, hasUnansweredQuestion, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
 import { MAIN } from '../session/events.ts';
-import { nextAction } from '../session/execution.ts';
+import { type StepAction, stepActions } from '../session/execution.ts';
 import {
   type Agent,
   awaitsApproval,
@@ -11,14 +11,17 @@ import {
   openCalls,
   type State,
 } from '../session/state.ts';
+import { addressKey, isPast } from '../session/step-tree.ts';
 import { runningRecipe } from './context.ts';
+import { withdrawCalls } from './endings.ts';
 
 /** One thing to do. Moves with different keys may run at once. */
 export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'begin' }
   | { kind: 'startAside'; of: number }
   | { kind: 'halt'; crash?: string }
-  | { kind: 'lock' | 'callStep' | 'judgeStep' | 'prompt' | 'think' | 'conclude'; agent: Agent }
+  | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close'; agent: Agent }
+  | (StepAction & { agent: Agent })
   | { kind: 'call' | 'remind'; call: Call }
 );
 
@@ -49,22 +52,43 @@ function runMoves(state: State, limits: Settings['limits'], now: number): Move[]
   const open = openCalls(state);
   return runningAgents(state, limits.max_subagents).flatMap((agent): Move[] => {
     const calls = open.filter((call) => call.agent === agent.id);
-    if (calls.length > 0) return calls.flatMap((call) => callMove(call, now) ?? []);
-    const lock = runningRecipe(state, agent)?.lock;
-    const holder = lock && lockHolder(state, lock);
-    // Its parent's lock is its own. For a sibling's, it waits.
-    if (lock && holder !== agent.id && holder !== MAIN) return holder ? [] : [{ kind: 'lock', key: agent.id, agent }];
-    const { kind } = nextAction(agent.execution, now);
-    const interrupted =
-      agent.id === MAIN && kind === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
-    return kind === 'wait' ? [] : [{ kind: interrupted ? 'think' : kind, key: agent.id, agent }];
+    return [...calls.flatMap((call) => callMove(call, now) ?? []), ...agentMoves(state, agent, calls, now)];
   });
+}
+
+/** `calls` are the agent's open ones. */
+function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Move[] {
+  const { execution } = agent;
+  const { position, closing, queued } = execution;
+  const own = { key: agent.id, agent };
+  const steps = () =>
+    stepActions(execution, now).map((action) => ({
+      ...action,
+      key: `${agent.id} ${addressKey(action.address)}`,
+      agent,
+    }));
+  if (execution.finally && !isPast(execution.finally)) return steps();
+  if (closing) {
+    const canGoOn = calls.length === 0 || (closing.phase === 'settle' && withdrawCalls(state, agent).length > 0);
+    return canGoOn ? [{ kind: 'close', ...own }] : [];
+  }
+  const lock = runningRecipe(state, agent)?.lock;
+  const holder = lock && lockHolder(state, lock);
+  // Its parent's lock is its own. For a sibling's, it waits.
+  if (lock && holder !== agent.id && holder !== MAIN)
+    return holder || calls.length > 0 || (queued && !queued.freed && now < queued.until)
+      ? []
+      : [{ kind: 'lock', ...own }];
+  if (position.at === 'step') return steps();
+  const interrupted =
+    agent.id === MAIN && position.at === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
+  return calls.length > 0 ? [] : [{ kind: interrupted ? 'think' : position.at, ...own }];
 }
 
 function callMove(call: Call, now: number): Move | undefined {
   const key = `call ${call.id}`;
   if (call.phase !== 'waiting') return { kind: 'call', key, call };
-  if (!awaitsApproval(call)) return undefined;
+  if (!awaitsApproval(call)) return hasUnansweredQuestion(call, now) ? { kind: 'call', key, call } : undefined;
   if (hasExpired(call.approval, now)) return { kind: 'call', key, call };
   return needsReminder(call.approval, now) ? { kind: 'remind', key, call } : undefined;
 }

@@ -19,6 +19,7 @@ import { openTools } from './tools.ts';
 
 const MAX_PREVIEW_CHARS = 500_000;
 const MAX_FAILURE_CHARS = 1000;
+const COLOUR = /\p{Cc}\[[\d;]{0,20}m/gu;
 
 export interface PreviewSource {
   spec: PreviewSpec;
@@ -43,18 +44,27 @@ export async function takePreview(
   agent: Agent,
   source: PreviewSource,
   args: Args,
+  editors: string[] = [],
 ): Promise<Preview> {
   const { secrets, session, signal } = context;
   const { tool, ignore } = source.spec;
   session.show({ type: 'log', line: `Taking a preview with ${tool}.` });
   try {
-    const result = await callPreviewTool(context, agent, tool, previewArguments(source.spec, args, source.recipe));
+    const result = await callPreviewTool(
+      context,
+      agent,
+      tool,
+      previewArguments(source.spec, args, source.recipe),
+      editors,
+    );
     if (result.outcome !== 'ok') throw new Error(result.text);
     const text = result.stdout ?? result.text;
     if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
     const bound = await linesOf(text, ignore);
-    const shown = await secrets.maskLong(text);
-    const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
+    // With no output, a command's errors are all there is to read. Votes do not bind to them.
+    const isSilent = text.trim() === '';
+    const shown = await secrets.maskLong((isSilent ? result.text.slice(-MAX_PREVIEW_CHARS) : text).replace(COLOUR, ''));
+    const { ignored } = shown === text ? bound : await linesOf(shown, isSilent ? ['^'] : ignore);
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
     return { tool, hash: sha256([...bound.kept, ...files].join('\n')), text: shown, ignored };
   } catch (error) {
@@ -76,7 +86,13 @@ async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]
 }
 
 /** Being named as a preview stands in for the mode's leave, and for nothing else. */
-async function callPreviewTool(context: MoveContext, agent: Agent, name: string, args: Args): Promise<ToolResult> {
+async function callPreviewTool(
+  context: MoveContext,
+  agent: Agent,
+  name: string,
+  args: Args,
+  editors: string[],
+): Promise<ToolResult> {
   const { config, session, signal } = context;
   const table = await openTools(context, agent, { only: extensionWith(config, session.state, agent, name) });
   const tool = table.resolve(name);
@@ -91,6 +107,7 @@ async function callPreviewTool(context: MoveContext, agent: Agent, name: string,
     agent,
     tool,
     checked.args,
+    editors,
   );
   if (verdict.kind !== 'allow')
     throw new Error(verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.`);

@@ -31,8 +31,24 @@ export function questionOf(tool: Tool, args: Args): Question {
   return { text: tool.description, args, choices, schema: tool.outputSchema };
 }
 
-/** A frontend tool's result. */
-export function answerOf({ id: call, tool, questions }: Call, answer: QuestionAnswer): Draft {
+/** The result of an offer that is taken up. */
+export const UNDO = 'Undo';
+export const UNANSWERED = 'Nobody answered in time.';
+
+/** The result of a call that is nothing but its question. */
+export function answerOf({ id: call, tool, own, questions }: Call, answer: QuestionAnswer): Draft {
+  const finished = { type: 'call_finished', call, tool } as const;
+  const by = questions[0]?.by;
+  if (own === 'offer') return { ...finished, outcome: 'ok', text: answer.kind === 'declined' ? 'Left as is' : UNDO };
+  if (own && answer.kind === 'declined')
+    return { ...finished, outcome: 'denied', by, text: `Cancelled by ${by?.name}.` };
+  if (own)
+    return {
+      ...finished,
+      outcome: 'ok',
+      text: `${by?.name} went on.`,
+      data: answer.kind === 'form' ? answer.values : {},
+    };
   const data = { answered_by: questions[0]?.by?.name, ...describe(answer) };
   const declined = answer.kind === 'declined';
   const reason = declined ? `Declined by ${data.answered_by}.` : undefined;

@@ -1,148 +1,196 @@
-// The moves that take a recipe's execution from one step to the next.
-import { formatDuration, formatTime } from '../config/duration.ts';
+// The move that begins a step, whatever its kind.
+import { parseDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
-import type { Tool, ToolTable } from '../extensions/index.ts';
+import type { Tool } from '../extensions/index.ts';
 import {
   checkStep,
-  type FrozenRecipe,
+  filtersItems,
+  itemsOf,
   type RunVariables,
   renderText,
   type Step,
   stepArguments,
   stepRuns,
+  stepText,
+  toolTemplates,
 } from '../recipes/index.ts';
-import type { Draft, Ending } from '../session/events.ts';
-import { currentStep, fixedArguments, innermostStep, stepResults, unknownWrite } from '../session/execution.ts';
-import { type Agent, lockHolder, type State, type StepState } from '../session/state.ts';
+import type { Draft, StepAddress } from '../session/events.ts';
+import { fixedArguments } from '../session/execution.ts';
+import { type Agent, mainAgent, type State, type StepState } from '../session/state.ts';
+import { blocksAround, isBlock, isInFinally, labelOf, stepAt } from '../session/step-tree.ts';
 import { configuredToolName } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
-import { end, notRun } from './endings.ts';
+import { notRun } from './endings.ts';
+import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
+import { failStep } from './step-verdict.ts';
 import { openTools } from './tools.ts';
 
-const recipeIn = ({ execution }: Agent) => execution.recipe as FrozenRecipe;
+/** Of a loop and the loops around it together. */
+const MAX_TURNS = 10_000;
+const NO_RESULT = { ok: true, text: '', data: null };
 
-function stepAt(agent: Agent): Step {
-  const { position } = agent.execution;
-  const step = recipeIn(agent).steps.find(({ id }) => position.at === 'step' && id === position.step);
-  if (!step) throw new InputError('This run is at a step that its recipe does not have. Run the recipe anew.');
-  return step;
+/** A step that is about to begin. `about` goes in each of its events. */
+interface Beginning {
+  agent: Agent;
+  step: Step;
+  begun?: StepState;
+  variables: RunVariables;
+  about: StepAddress & { agent: string; title?: string };
 }
 
-function runVariablesOf({ run }: State, { execution }: Agent): RunVariables {
-  return { steps: stepResults(execution), requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
-}
+type Events = (state: State) => Draft[];
 
-/** Skips the step, or makes its call. */
-export async function callStep(context: MoveContext, agent: Agent): Promise<void> {
+export async function startStep(context: MoveContext, agent: Agent, address: StepAddress): Promise<void> {
   const { session } = context;
-  const [recipe, step, variables] = [recipeIn(agent), stepAt(agent), runVariablesOf(session.state, agent)];
-  const about = { agent: agent.id, step: step.id };
-  const begun = currentStep(agent.execution);
-  const fixed = begun && fixedArguments(begun);
-  const runs = Boolean(fixed) || stepRuns(recipe, step, variables);
-  const isStart = step === recipe.steps[0] && !begun?.polling && !fixed;
-  const nameOf = (tool: string) => configuredToolName(context.config, session.state, agent, tool);
-  const toCall = [...(runs ? [step] : []), ...(isStart ? recipe.steps.filter(mustRun) : [])].map(({ tool }) =>
-    nameOf(tool),
-  );
-  const table = await openTools(context, agent, 'run', { toCall });
-  const resolve = (name: string) => table.resolve(nameOf(name));
-  if (isStart) checkLaterTools(recipe, resolve);
-
-  if (!runs) {
-    const result = { ok: false, text: '', data: null };
-    return void (await session.append([{ type: 'step_ended', ...about, skipped: true, result }]));
-  }
-  const tool = resolve(step.tool);
-  const args = fixed ?? stepArguments(recipe, step, variables, 'error' in tool ? undefined : tool.shellArgument);
-  await session.append(({ seq }): Draft[] => {
-    const call = `c${seq + 1}`;
-    const called: Draft = { type: 'step_called', ...about, call, tool: step.tool, args, polls: Boolean(step.poll) };
-    // Arguments that were rendered without knowing their tool must not reach it, should it come back.
-    return 'error' in tool ? [called, notRun(call, step.tool, tool.error)] : [called];
+  const { execution } = agent;
+  const events = await eventsOf(context, agent, address).catch((error): Events => {
+    // At the top, the run ends with nothing begun.
+    if (!(error instanceof InputError) || !address.within?.length) throw error;
+    const result = { ok: false, text: error.message, data: null };
+    return (state) => failStep(state, agent, address, result, 'failed', error.message);
   });
+  // Another turn may have failed meanwhile.
+  await session.append((state) =>
+    agent.execution === execution && (!execution.closing || isInFinally(address)) ? events(state) : [],
+  );
 }
 
-const mustRun = (step: Step) => step.if === undefined && !step.continue_on_error;
+async function eventsOf(context: MoveContext, agent: Agent, address: StepAddress): Promise<Events> {
+  const recipe = recipeIn(agent);
+  const step = definitionAt(agent, address);
+  const variables = variablesAt(context.session.state, agent, address);
+  const begun = stepAt(agent.execution, address);
+  const isUnderWay = begun && (fixedArguments(begun) || (step.wait && begun.polling));
+  const runs = Boolean(isUnderWay) || filtersItems(step) || stepRuns(recipe, step, variables);
+  if (step === recipe.steps[0] && !isUnderWay && !begun?.polling) await checkLaterTools(context, agent);
+  if (!runs)
+    return () => [
+      { type: 'step_ended', ...address, agent: agent.id, skipped: true, result: { ...NO_RESULT, ok: false } },
+    ];
+  const title =
+    step.title &&
+    context.secrets
+      .mask(stepText(recipe, step, 'title', variables))
+      .trim()
+      .slice(0, 200);
+  const beginning = {
+    agent,
+    step,
+    begun,
+    variables,
+    about: { ...address, agent: agent.id, title: title || undefined },
+  };
+  if (isBlock(step)) return startBlock(beginning);
+  if (step.tool) return callTool(context, beginning, step.tool);
+  if (step.wait) return wait(beginning, context.clock.now());
+  return step.ask ? ask(beginning, context.clock.now()) : check(beginning);
+}
+
+function startBlock({ agent, step, variables, about }: Beginning): Events {
+  const items = itemsOf(recipeIn(agent), step, variables);
+  const sizes = blocksAround(about).map((block) => stepAt(agent.execution, block)?.block?.items.length ?? 1);
+  if (sizes.reduce((product, size) => product * size, items.length) > MAX_TURNS)
+    throw new InputError(
+      `Step "${step.id}" and the loops around it are over the limit of ${MAX_TURNS} turns together.`,
+    );
+  return () => [{ type: 'block_started', ...about, items }];
+}
+
+async function callTool(
+  context: MoveContext,
+  { agent, step, begun, variables, about }: Beginning,
+  name: string,
+): Promise<Events> {
+  const tool = (await resolveTools(context, agent, [name]))(name);
+  const args =
+    (begun && fixedArguments(begun)) ??
+    stepArguments(recipeIn(agent), step, variables, 'error' in tool ? undefined : tool.shellArgument);
+  return ({ seq }) => {
+    const call = `c${seq + 1}`;
+    const called: Draft = { type: 'step_called', ...about, call, tool: name, args, polls: Boolean(step.poll) };
+    // Arguments that were rendered without knowing their tool must not reach it, should it come back.
+    return 'error' in tool ? [called, notRun(call, name, tool.error)] : [called];
+  };
+}
+
+/** Connects what `names` need, and gives the means to look them up as a recipe writes them. */
+export async function resolveTools(context: MoveContext, agent: Agent, names: string[]) {
+  const nameOf = (tool: string) => configuredToolName(context.config, context.session.state, agent, tool);
+  const table = await openTools(context, agent, 'run', { toCall: names.map(nameOf) });
+  return (name: string) => table.resolve(nameOf(name));
+}
+
+function wait({ agent, step, begun, variables, about }: Beginning, now: number): Events {
+  if (begun?.polling && now >= begun.polling.until)
+    return () => [{ type: 'step_ended', ...about, result: NO_RESULT, goesOn: true }];
+  const written = stepText(recipeIn(agent), step, 'wait', variables);
+  const ms = parseDuration(written);
+  if (!ms) throw new InputError(`Step "${step.id}" cannot wait for "${written}". It must be a time such as 90s or 5m.`);
+  return () => [{ type: 'step_waiting', ...about, until: now + ms, why: '' }];
+}
+
+/** Whom a run asks when nothing names anyone. */
+export const responsibleFor = (state: State): string[] =>
+  state.run?.unattended ? (mainAgent(state).execution.approvers ?? []) : [state.run?.requester.id ?? ''];
+
+function ask({ agent, step, variables, about }: Beginning, now: number): Events {
+  const text = stepText(recipeIn(agent), step, 'ask', variables);
+  const schema = step.parameters && toolTemplates.schemaOf(step.parameters);
+  const expiresAt = step.expires === undefined ? undefined : now + (parseDuration(step.expires) ?? 0);
+  return (state) => {
+    const call = `c${state.seq + 1}`;
+    const askedOf = step.by ?? responsibleFor(state);
+    const nobody = {
+      ...notRun(call, 'ask', 'This unattended run has no "by" group to ask.'),
+      outcome: 'denied',
+    } as const;
+    return [
+      { type: 'step_called', ...about, call, tool: 'ask', args: {}, own: 'ask' },
+      askedOf.length > 0 ? { type: 'question_asked', call, question: { text, schema, askedOf, expiresAt } } : nobody,
+    ];
+  };
+}
+
+function check({ agent, step, variables, about }: Beginning): Events {
+  const verdict = checkStep(recipeIn(agent), step, variables);
+  if (verdict.pass) return () => [{ type: 'step_ended', ...about, result: NO_RESULT, checked: true, goesOn: true }];
+  const why = `Step "${about.title ?? labelOf(agent.execution, about)}": ${verdict.message}`;
+  return (state) =>
+    failStep(state, agent, about, { ok: false, text: verdict.message, data: null }, 'check_failed', why);
+}
+
+/** The tools that are called, or that undo, whatever the steps before them return. */
+const certainCalls = (steps: Step[]): { id: string; tool: string }[] =>
+  steps
+    .filter((step) => step.if === undefined && !step.continue_on_error)
+    .flatMap(({ id, tool, undo, steps: inner = [] }) => [
+      ...[tool ?? [], undo?.tool ?? []].flat().map((one) => ({ id, tool: one })),
+      ...certainCalls(inner),
+    ]);
 
 /** A runbook must not stop halfway for a tool that was never there. */
-function checkLaterTools({ steps }: FrozenRecipe, resolve: ToolTable['resolve']): void {
-  const found = steps.map(({ tool }) => resolve(tool));
-  if (found.some((tool) => (tool as Partial<Tool>).changesTools)) return;
-  for (const [index, step] of steps.entries()) {
-    const tool = found[index];
-    if (index > 0 && mustRun(step) && tool && 'error' in tool)
-      throw new InputError(`Nothing has run, because step "${step.id}" could not. ${tool.error}`);
+async function checkLaterTools(context: MoveContext, agent: Agent): Promise<void> {
+  const { steps, finally: last = [] } = recipeIn(agent);
+  const calls = certainCalls([...steps, ...last]);
+  const resolve = await resolveTools(
+    context,
+    agent,
+    calls.map(({ tool }) => tool),
+  );
+  if (steps.some(({ tool }) => tool && (resolve(tool) as Partial<Tool>).changesTools)) return;
+  for (const { id, tool } of calls) {
+    const found = resolve(tool);
+    // The first call fails by itself, and can then be retried.
+    const isFirst = id === steps[0]?.id && tool === steps[0].tool;
+    if ('error' in found && !isFirst)
+      throw new InputError(`Nothing has run, because step "${id}" could not. ${found.error}`);
   }
-}
-
-/** Decides what the result of the step's call means: go on, poll again, or end. */
-export async function judgeStep({ session, clock }: MoveContext, agent: Agent): Promise<void> {
-  await session.append((state) => verdictOn(state, agent, clock.now()));
-}
-
-function verdictOn(state: State, agent: Agent, now: number): Draft[] {
-  const step = stepAt(agent);
-  const { id, poll, assert, continue_on_error } = step;
-  const { call, polling, resolved } = currentStep(agent.execution) as StepState;
-  const { outcome, text = '', data } = call?.result ?? {};
-  const result = { ok: outcome === 'ok', text, data };
-  const ended = { type: 'step_ended', agent: agent.id, step: id, result } as const;
-  const endRun = (ending: Ending, why: string) => [ended, ...end(state, agent, ending, why)];
-
-  // Its result never came, so there is nothing for its `assert` to read.
-  if (resolved?.resolution === 'took_effect') {
-    const said = `Its result never came. ${resolved.by.name} confirmed that it took effect.`;
-    return [{ ...ended, result: { ok: true, text: said, data: undefined }, goesOn: true }];
-  }
-  // A denial inside the step's subagent is a denial of the step.
-  const denial = [call, innermostStep(agent.execution)?.call].find((one) => one?.result?.outcome === 'denied')?.result;
-  if (denial) {
-    const { by, reason } = denial;
-    // When no person said no, a trigger that is denied is a trigger that does not work.
-    const ending = state.run?.trigger && !by ? 'failed' : 'denied';
-    return endRun(ending, `Step "${id}" was denied${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`);
-  }
-
-  const variables = runVariablesOf(state, agent);
-  const verdict = checkStep(recipeIn(agent), step, { ...variables, steps: { ...variables.steps, [id]: result } });
-  if (poll && (result.ok ? !verdict.pass && verdict.kind === 'until' : polling || outcome !== 'not_run')) {
-    const deadline = (polling?.since ?? now) + poll.timeoutMs;
-    const until = Math.min(now + poll.everyMs, deadline);
-    const last = result.ok && !verdict.pass ? verdict.message : text;
-    if (now < deadline) return [{ type: 'step_waiting', agent: agent.id, step: id, until, why: last }];
-    if (continue_on_error) return [{ ...ended, result: { ...result, ok: false }, goesOn: true }];
-    return endRun('check_failed', `Step "${id}" gave up after ${formatDuration(poll.timeoutMs)}. ${last}`);
-  }
-  // A write with no result may still be running, and nothing may be built on that.
-  const isUnsure = unknownWrite(agent.execution) || state.unknownWrites.some((write) => write.agent === call?.id);
-  const mayGoOn = continue_on_error && !isUnsure;
-  if (!result.ok && !mayGoOn)
-    return endRun('failed', `Step "${id}" failed. ${(outcome === 'error' && call?.result?.reason) || text}`);
-  if (!verdict.pass) return endRun('check_failed', `Step "${id}": ${verdict.message}`);
-  return [{ ...ended, checked: Boolean(assert || poll), goesOn: true }];
 }
 
 /** The steps are done, so the recipe's text can be rendered with their results. */
 export async function prompt({ session, secrets }: MoveContext, agent: Agent): Promise<void> {
   // Masked first, since a filter could leave a secret in a form that is no longer found.
   await session.append((state) => [
-    {
-      type: 'prompted',
-      agent: agent.id,
-      ...renderText(recipeIn(agent), secrets.maskKnown(runVariablesOf(state, agent))),
-    },
+    { type: 'prompted', agent: agent.id, ...renderText(recipeIn(agent), secrets.maskKnown(variablesAt(state, agent))) },
   ]);
-}
-
-/** Holds the recipe's lock until the run ends. */
-export async function lock({ session, clock }: MoveContext, agent: Agent): Promise<void> {
-  const { lock: key = '', name: recipe } = recipeIn(agent);
-  const { run } = session.state;
-  // First, so that however the run ends it knows to let go.
-  await session.append([{ type: 'lock_wanted', key }]);
-  const note = `${run?.requester.name}, who has been running ${recipe} since ${formatTime(clock.now())} (session ${session.thread.id})`;
-  const holder = await session.lock(key, note);
-  if (holder) throw new InputError(`The lock "${key}" is held by ${holder}.`);
-  await session.append((state) => (lockHolder(state, key) ? [] : [{ type: 'lock_taken', agent: agent.id, key }]));
 }

@@ -14,7 +14,7 @@ import { didYouMean, InputError } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
-import { createExtensionManager } from '../extensions/index.ts';
+import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
 import { freezeRecipe, openLibrary, type Recipe, toolTemplates } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
@@ -29,6 +29,7 @@ export interface AssembleOptions {
   clock?: Clock;
   route?: InboundHandler['route'];
   onStored?: OnStored;
+  standIn?: ManagerOptions['standIn'];
   onDrawFailure?: ChatServices['onDrawFailure'];
   onSetAside?: ChatServices['onSetAside'];
   /** On Postgres, shares the work with other replicas. Otherwise this process works its threads itself. */
@@ -91,6 +92,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     clock,
     memory,
     oauth,
+    standIn: options.standIn,
     templates: toolTemplates,
   });
   const { groupsOf } = directory;

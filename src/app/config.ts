@@ -22,7 +22,7 @@ export function loadConfig(variables: Env = process.env, cwd = process.cwd()): C
 /** Templates are read by a part that the configuration does not know. */
 export const templateProblems = ({ extensions, previews }: Settings) => [
   ...Object.values(extensions).flatMap((one) =>
-    one.type === 'custom' ? lintCustomTools(one.tools, ['extensions', one.name]) : [],
+    one.type === 'custom' ? lintCustomTools(one, ['extensions', one.name]) : [],
   ),
   ...lintPreviews(previews),
 ];

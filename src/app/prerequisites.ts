@@ -12,6 +12,7 @@ import { variablesOf } from '../extensions/environment.ts';
 import { findProgram } from '../extensions/processes.ts';
 import { createModels } from '../models/index.ts';
 import type { Recipe } from '../recipes/index.ts';
+import { allSteps } from '../session/step-tree.ts';
 
 /** The extensions that need no definition. */
 export const BUILT_IN = [
@@ -43,7 +44,9 @@ async function collectMissing(config: Config, recipe: Recipe, inherited: Extensi
   const own = listedIn(config, recipe);
   const listed = own ?? inherited;
   const available = listed ?? Object.values(config.extensions).filter(({ enabled }) => enabled);
-  const called = recipe.steps.flatMap(({ tool }) => /^(.+?)__/.exec(tool)?.[1] ?? []);
+  const called = allSteps(recipe).flatMap(({ tool, undo }) =>
+    [tool, undo?.tool].flatMap((name = '') => /^(.+?)__/.exec(name)?.[1] ?? []),
+  );
   const used = own ?? available.filter(({ name }) => called.includes(extensionKey(name)));
   const checks = recipe.retry?.checks.length ? checkExtensions(config) : [];
   const absent = called.filter(

@@ -1,4 +1,5 @@
 // Who may press what. Chat passes every press down to here, and draws the events that come back.
+
 import { isWithinLimit } from '../policy/decide.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
 import { unknownWrite } from '../session/execution.ts';
@@ -12,7 +13,8 @@ import {
   type SessionView,
   type UserAccess,
 } from './context.ts';
-import { CARD_VERBS, fieldsToText, isAmong, type Press, RETRY_VERBS } from './press.ts';
+import { hasUnansweredQuestion } from './expiry.ts';
+import { type ButtonTarget, CARD_VERBS, fieldsToText, isAmong, type Press, RETRY_VERBS } from './press.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
 import { voteEvents, voteRefusal } from './votes.ts';
@@ -43,14 +45,16 @@ export async function authorizeClick(
   const { verb, subject } = press.target;
   const requirements = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
   const recipe = failedRun(state, subject)?.execution.recipe ?? mainAgent(state).recipe;
-  const limit = isAmong(RETRY_VERBS, verb) ? config.access.recipes[recipe?.name ?? ''] : undefined;
+  const limit =
+    isAmong(RETRY_VERBS, verb) && !state.calls[subject] ? config.access.recipes[recipe?.name ?? ''] : undefined;
   const groups = [
     ...votingGroups(requirements),
     ...groupsIn([limit]),
+    ...(askedOf(state, press.target) ?? []),
     ...(verb === 'resume' ? scheduleOwners(state) : []),
   ];
   const found = await directory.accessOf(press.user, session.thread, groups, {
-    fresh: fresh && isAmong(CARD_VERBS, verb),
+    fresh: fresh && (isAmong(CARD_VERBS, verb) || Boolean(askedOf(state, press.target))),
     hurry,
   });
   const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found) };
@@ -70,6 +74,8 @@ async function currentRequirements(context: ApprovalContext, session: SessionVie
   const call = session.state.calls[id];
   if (!call || !awaitsApproval(call)) return [];
   const { approval } = call;
+  // The gate decides all of a plan's calls again after each vote.
+  if (approval.plan) return approval.needs;
   const verdict = await judgeCall(context, session, call, toolOnCard(approval), approval.args);
   return verdict.kind === 'ask' ? verdict.needs : approval.needs;
 }
@@ -87,6 +93,14 @@ function decidePress(
     const refusal = voteRefusal(state, press.target, access, requirements, now);
     return refusal ?? voteEvents(state.calls[subject] as Call, press, access);
   }
+  // Being asked is enough to answer, as being named is to vote.
+  const asked = askedOf(state, press.target);
+  if (asked && !(access.active && asked.some((one) => access.groups.includes(one))))
+    return 'That question is not for you to answer.';
+  if (asked)
+    return isAmong(RETRY_VERBS, verb)
+      ? resolveUnderOffer(state, press, person)
+      : answerQuestion(state, press, person, now);
   if (!access.admitted) return NO_ACCESS;
   if (isAmong(RETRY_VERBS, verb)) return retry(state, press, person);
   switch (verb) {
@@ -102,8 +116,34 @@ function decidePress(
     case 'activity':
       return sendActivity(state, press, person);
     default:
-      return answerQuestion(state, press, person);
+      return answerQuestion(state, press, person, now);
   }
+}
+
+const askedOf = ({ calls }: State, { subject, version }: ButtonTarget) => calls[subject]?.questions[version]?.askedOf;
+
+/** The unknown write's own buttons, on the offer to undo. A run that was stopped does not go on for them. */
+function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
+  const call = state.calls[subject];
+  const { execution } = state.agents[call?.agent ?? ''] ?? {};
+  if (call?.own !== 'offer' || !awaitsAnswer(call, 0) || !execution || !unknownWrite(execution)) return MOVED_ON;
+  if (verb !== 'effect' && (text === undefined || execution.closing?.stopped)) return [];
+  const { id, tool, agent } = call;
+  const resolution = verb === 'effect' ? 'took_effect' : 'run_again';
+  const resolved: Draft = {
+    type: 'outcome_resolved',
+    agent,
+    of: state.run?.id ?? '',
+    by,
+    resolution,
+    note: text || undefined,
+  };
+  if (execution.closing?.stopped) return [resolved];
+  return [
+    resolved,
+    { type: 'call_finished', call: id, tool, outcome: 'ok', text: 'The run goes on.' },
+    { type: 'closing_cancelled', agent, by },
+  ];
 }
 
 const scheduleOwners = ({ trigger }: State): string[] => [trigger?.owner ?? [], trigger?.by ?? []].flat();
@@ -145,10 +185,11 @@ function sendActivity(state: State, { target: { tag, version } }: Press, from: P
   ];
 }
 
-function answerQuestion(state: State, press: Press, by: Person): PressResult {
+function answerQuestion(state: State, press: Press, by: Person, now: number): PressResult {
   const { subject, version: index } = press.target;
   const call = state.calls[subject];
   if (!call || !awaitsAnswer(call, index)) return 'That question has been settled already.';
+  if (hasUnansweredQuestion(call, now)) return 'That question has expired.';
   const answer = answerOf(press, call.questions[index]?.choices);
   return answer ? [{ type: 'question_answered', call: call.id, index, by, answer }] : [];
 }

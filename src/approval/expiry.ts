@@ -1,5 +1,5 @@
 import type { Requirement } from '../session/events.ts';
-import type { Approval } from '../session/state.ts';
+import type { Approval, Call } from '../session/state.ts';
 
 export const EXPIRED = 'The request for approval expired.';
 
@@ -28,3 +28,7 @@ export const hasExpired = (
 
 export const needsReminder = ({ remindAt = Infinity, postponed }: Approval, now: number): boolean =>
   now >= remindAt && !postponed;
+
+/** Of a step's own question. A server's has its own timer. */
+export const hasUnansweredQuestion = ({ own, questions: [question] }: Call, now: number): boolean =>
+  Boolean(own) && !question?.answer && now >= (question?.expiresAt ?? Infinity);

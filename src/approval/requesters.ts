@@ -1,7 +1,9 @@
 // Who counts as having asked for a call.
+
 import type { Person } from '../session/events.ts';
 import { distinctPeople } from '../session/execution.ts';
 import { type Call, mainAgent, type State } from '../session/state.ts';
+import { allSteps } from '../session/step-tree.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 
 export interface Requesters {
@@ -29,8 +31,12 @@ function earlierRequesters({ failed }: State, call: Call | undefined): Person[] 
   if (!call || call.step) return [];
   const ownName = (tool: string) => tool.split('__').at(-1);
   return failed.flatMap(({ execution: { recipe, steps, requesters } }) => {
-    const left = recipe?.steps.filter(({ id }) => !steps.some((step) => step.id === id && step.result));
-    return left?.some(({ tool }) => ownName(tool) === ownName(call.tool)) ? requesters : [];
+    const left = recipe?.steps.filter(
+      ({ id }) => !steps.some((step) => step.id === id && step.result && !step.undo && !step.block),
+    );
+    return allSteps({ steps: left ?? [] }).some(({ tool = '' }) => ownName(tool) === ownName(call.tool))
+      ? requesters
+      : [];
   });
 }
 

@@ -5,19 +5,25 @@ import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
 import {
   type Args,
+  type Destination,
   type Draft,
   type DraftOf,
   FAILED_PREVIEW,
+  type PlannedCall,
+  type PlanVotes,
   type Preview,
   type Requirement,
   type Vote,
 } from '../session/events.ts';
-import type { Call } from '../session/state.ts';
+import { plansAround } from '../session/fold-calls.ts';
+import type { Call, State } from '../session/state.ts';
+import { planKey } from '../session/step-tree.ts';
 import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
-import { type Requesters, requesterProblem, requestersOf } from './requesters.ts';
-import { counts, isMet, lacksReason, votingGroups } from './tally.ts';
+import { recount } from './recount.ts';
+import { requesterProblem, requestersOf } from './requesters.ts';
+import { isMet, lacksReason } from './tally.ts';
 import { isWrite, judgeCall } from './verdict.ts';
 
 export interface Proposal {
@@ -33,10 +39,10 @@ export interface Proposal {
 
 /** `args` are as rules and people saw them. */
 export type Review =
-  | { kind: 'permit'; why: string; ruleName?: string; args: Args; previewChecked?: boolean }
+  | { kind: 'permit'; why: string; ruleName?: string; args: Args; previewChecked?: boolean; planned?: PlanVotes }
   /** Take the preview for these arguments, and ask again. */
   | { kind: 'preview'; args: Args }
-  | { kind: 'deny'; reason: string; rule?: string; ruleName?: string; args?: Args }
+  | { kind: 'deny'; reason: string; rule?: string; ruleName?: string; frozen?: boolean; args?: Args }
   /** Nothing is wrong with the call, and it cannot run. */
   | { kind: 'refuse'; reason: string }
   | { kind: 'wait'; events: Draft[] };
@@ -46,9 +52,18 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const proposal = { ...given, tool: { ...given.tool, ...traitsFor(call, given.tool) } };
   const { tool } = proposal;
   const args = shownArguments(call, tool, proposal.args);
-  const verdict = await judgeCall(context, session, call, tool, args);
+  // "Allow for this thread" on a card with a preview is a vote for that preview like any other.
+  const state = call.approval?.preview ? { ...session.state, grants: [] } : session.state;
+  const verdict = await judgeCall(context, { ...session, state }, call, tool, args);
   if (verdict.kind === 'deny')
-    return { kind: 'deny', reason: verdict.reason, rule: verdict.why, ruleName: verdict.name, args };
+    return {
+      kind: 'deny',
+      reason: verdict.reason,
+      rule: verdict.why,
+      ruleName: verdict.name,
+      frozen: verdict.frozen,
+      args,
+    };
   if (verdict.kind === 'allow')
     return lastCheck(context, session, proposal, { why: verdict.why, ruleName: verdict.name, args });
 
@@ -56,40 +71,71 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
     return { kind: 'deny', reason: 'It needs a reason, and no person asked for it.', ...rulesOf(verdict.needs), args };
 
   const { preview } = proposal;
+  const { needs } = verdict;
   const ask = (changed: Change): Review =>
     preview === 'due'
       ? { kind: 'preview', args }
       : { kind: 'wait', events: [newRevision({ ...proposal, preview }, args, verdict, changed, context.clock.now())] };
-  const moved = changedDestination(call.approval?.destination, tool.destination);
-  if (call.approval?.hash !== callHash(tool.name, proposal.args) || moved) return ask(moved);
-  const { needs } = verdict;
-  if (hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
-  const requesters = requestersOf(session.state, call);
-  const { votes, refusals } = await recount(context, session, call, needs, requesters);
+
+  const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash);
+  const moved = changedDestination(card?.destination, tool.destination);
+  if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(call.approval && moved);
+  if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
   // A card of format 1 is bound to its destination from here on.
-  const { destination } = tool;
-  const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
-  const isApproved = needs.every((requirement) => isMet(requirement, votes, requesters));
-  if (!isApproved || lacksReason(session.state, needs, votes)) return { kind: 'wait', events: pending };
+  const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, needs, tool.destination);
+  // A plan's votes that no longer do leave the call to ask for itself.
+  if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask(undefined);
+
+  if (card.preview && !preview) return ask(call.approval && 'preview');
 
   // Whoever breaks the glass is not held up by a preview that keeps changing.
   const glass = votes.filter(({ breakGlass }) => breakGlass);
+  const requesters = requestersOf(session.state, call);
   const looksAgain = preview !== undefined && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
-  if (looksAgain && (preview === 'due' || preview.hash !== call.approval.preview?.hash)) {
-    if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !call.approval.preview) return ask('preview');
+  if (looksAgain && (preview === 'due' || preview.hash !== card.preview?.hash)) {
+    if (!call.approval) return ask(undefined);
+    if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !card.preview) return ask('preview');
     const reason = `The preview could not be taken again: ${preview.text}`;
     return { kind: 'wait', events: [...pending, { type: 'call_postponed', call: call.id, reason }] };
   }
 
-  const voters = votes.map(({ by }) => by.id).join(', ');
-  const { rule, ruleName } = rulesOf(needs);
+  const shown = card.preview && {
+    hash: card.preview.hash,
+    text: card.preview.hash === FAILED_PREVIEW ? card.preview.text : '',
+  };
+  const planned = call.approval ? undefined : { votes, preview: shown };
   const review = await lastCheck(context, session, proposal, {
-    why: `approved by ${voters} under ${rule}`,
-    ruleName,
+    ...permit,
     args,
     previewChecked: looksAgain || undefined,
+    planned,
   });
   return review.kind === 'wait' ? { kind: 'wait', events: [...pending, ...review.events] } : review;
+}
+
+/** The entry for this step's call on a plan that was approved, with that plan's votes, unless it has been used. */
+function plannedAs(state: State, call: Call, schemaHash: string) {
+  const key = planKey({ ...call, step: call.step ?? '' });
+  const plan = plansAround(state, call).findLast(({ calls }) => calls[key]?.schemaHash === schemaHash);
+  return plan && { ...(plan.calls[key] as PlannedCall), votes: plan.votes };
+}
+
+/** `permit` is set if those of `cast` that still count are enough. `pending` records which those are. */
+export async function weighVotes(
+  context: ApprovalContext,
+  session: SessionView,
+  call: Call,
+  cast: Vote[],
+  needs: Requirement[],
+  destination?: Destination,
+) {
+  const requesters = requestersOf(session.state, call);
+  const { votes, refusals } = await recount(context, session, call, cast, needs, requesters);
+  const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
+  const isApproved = needs.every((one) => isMet(one, votes, requesters)) && !lacksReason(session.state, needs, votes);
+  const { rule, ruleName } = rulesOf(needs);
+  const why = `approved by ${votes.map(({ by }) => by.id).join(', ')}${call.approval ? '' : ' as part of a plan'} under ${rule}`;
+  return { votes, pending, permit: isApproved ? { why, ruleName } : undefined };
 }
 
 type Change = DraftOf<'approval_requested'>['changed'];
@@ -113,35 +159,6 @@ function newRevision(
   };
 }
 
-/** Looks each voter up again: a vote counts only while its voter is still entitled, and can be shown to be. */
-async function recount(
-  { directory }: ApprovalContext,
-  { thread }: SessionView,
-  call: Call,
-  requirements: Requirement[],
-  requesters: Requesters,
-) {
-  const votes: Vote[] = [];
-  const refusals: Draft[] = [];
-  for (const vote of [...(call.approval?.votes ?? [])]) {
-    const where = { channel: vote.channel ?? thread.channel };
-    const found = await directory
-      .accessOf(vote.by.id, where, votingGroups(requirements), { fresh: true })
-      .catch(() => {});
-    const now = { ...vote, groups: found?.groups ?? [] };
-    if (found?.active && requirements.some((requirement) => counts(requirement, now, requesters))) {
-      votes.push(now);
-      continue;
-    }
-    const cause = found?.active ? 'you are not among those who may approve it now' : 'your account is not active';
-    const reason = found
-      ? `Your approval of ${call.tool} no longer counts: ${cause}.`
-      : `Your approval of ${call.tool} was set aside, because your groups could not be looked up. Approve it again.`;
-    refusals.push({ type: 'vote_refused', call: call.id, by: vote.by, reason });
-  }
-  return { votes, refusals };
-}
-
 /** The rules are met. The people who asked must still be there, and so must the server. */
 async function lastCheck(
   context: ApprovalContext,
@@ -153,7 +170,8 @@ async function lastCheck(
   let obstacle = outage;
   try {
     const problem =
-      (approval || isWrite(context, tool, permit.args)) && (await requesterProblem(context, session, call));
+      (approval || permit.planned || isWrite(context, tool, permit.args)) &&
+      (await requesterProblem(context, session, call));
     if (problem) return { kind: 'deny', reason: problem, rule: 'access', args: permit.args };
   } catch (error) {
     obstacle = `Those who asked for it could not be looked up: ${messageOf(error)}`;

@@ -20,7 +20,7 @@ export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
   ];
   if (verbs[0] === 'approve' && allowsGrant(needs, byMode)) verbs.push('always');
   if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || approval.preview)) verbs.push('glass');
-  return verbs;
+  return verbs.filter((verb) => verb !== 'edit' || !approval.plan);
 }
 
 /** Only where the mode asked, and the requester's own word is all that it asked for. */
@@ -59,6 +59,7 @@ export function voteRefusal(
     const what = approval.changed && approval.hash === tag ? 'changed' : 'been edited';
     return `That call has ${what} since. Look at the card again.`;
   }
+  if (verb === 'edit' && approval.plan) return 'A plan cannot be edited. Deny it, and run it with other values.';
   if (hasExpired(approval, now)) return 'That request has expired.';
 
   const voter = { by: access.person, groups: access.groups };

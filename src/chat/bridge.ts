@@ -76,6 +76,8 @@ async function interpret(
         ...(run?.signIn === extension ? [{ type: 'sign_in_ended', extension, how: 'signed_in' } as const] : []),
       ];
     }
+    case 'lock_freed':
+      return [{ type: 'lock_freed' }];
     case 'frozen':
       return [{ type: 'recipe_requested', from: input.from, recipe: input.recipe, headless: true }];
     case 'word': {

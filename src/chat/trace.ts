@@ -1,6 +1,7 @@
 import { clip } from '../common/text.ts';
 import { type Event, MAIN, type Preview, type ToolSnapshot } from '../session/events.ts';
 import { innerEvent } from '../session/fold-asides.ts';
+import { addressKey } from '../session/step-tree.ts';
 import { escapeHidden, oneLine, plural, showJson } from './cards/text.ts';
 
 /** A session's timeline, a line for each event that bears on what ran and why. Mask the events first. */
@@ -66,7 +67,13 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'history_summarised':
       return `model      summarised ${plural(event.turns, 'turn')}`;
     case 'step_called':
-      return `step       ${event.step} calls ${event.tool} as ${event.call}`;
+      return `step       ${addressKey(event)} ${event.undo ? 'is undone by' : 'calls'} ${event.tool} as ${event.call}`;
+    case 'block_started':
+      return `step       ${addressKey(event)} begins, with ${plural(event.items.length, 'turn')}`;
+    case 'closing_started':
+      return `closing    ${event.ending}${event.reason ? `: ${oneLine(event.reason)}` : ''}`;
+    case 'lock_queued':
+      return `lock       ${event.key} waits for ${event.holder}`;
     case 'check_called':
       return `check      ${event.call} ${json(event.args.command)}`;
     case 'attempt_repeated':
@@ -80,7 +87,7 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'agent_started':
       return `subagent   ${event.call}: ${event.title}`;
     case 'approval_requested':
-      return `asked      ${event.call} ${event.tool} ${json(event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}${previewText(event.preview)}`;
+      return `asked      ${event.call} ${event.tool} ${json(event.plan?.map(({ tool, args }) => [tool, args]) ?? event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}${previewText(event.preview)}`;
     case 'reason_given':
       return `reason     ${event.call} by ${event.by.name}: ${oneLine(event.text)}`;
     case 'session_renewed':

@@ -1,7 +1,7 @@
 import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { systemClock } from '../common/clock.ts';
-import { parseDuration } from '../config/duration.ts';
+import { parseDuration, parseTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { glob } from '../policy/match.ts';
 import type { AuditRecord } from '../session/audit.ts';
@@ -22,7 +22,7 @@ export async function audit(options: Options): Promise<number> {
   const { json, csv } = options;
   if (json && csv) throw new InputError('Give --json or --csv, not both.');
   const format = FORMATS[json ? 'json' : csv ? 'csv' : 'text'];
-  const since = options.since === undefined ? 0 : readSince(options.since);
+  const since = options.since === undefined ? 0 : readTime('--since', options.since);
   const wanted = filterOf(options);
   const config = loadConfig();
   const secrets = secretsOf(config);
@@ -46,17 +46,11 @@ export async function audit(options: Options): Promise<number> {
 const print = (text: string) =>
   new Promise<boolean>((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 
-const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]\d\d:\d\d))?)?$/i;
-
-/** A time with no zone is in UTC, as the records are. */
-function readSince(text: string): number {
+function readTime(flag: string, text: string): number {
   const span = parseDuration(text);
-  if (span) return systemClock.now() - span;
-  const [, day = '', time = '00:00', zone = 'Z'] = text.trim().match(DATE_AND_TIME) ?? [];
-  const at = Date.parse(`${day}T${time}${zone}`);
-  // Date reads 30 February as a day in March.
-  if (day && !Number.isNaN(at) && new Date(day).toISOString().startsWith(day)) return at;
-  throw new InputError(`--since: "${text}" is not a time. Write it as 7d, 2026-03-01 or 2026-03-01T09:30.`);
+  const at = span ? systemClock.now() - span : parseTime(text);
+  if (at !== undefined) return at;
+  throw new InputError(`${flag}: "${text}" is not a time. Write it as 7d, 2026-03-01 or 2026-03-01T09:30.`);
 }
 
 function filterOf({ user, tool }: Options): (record: AuditRecord) => boolean {

@@ -3,10 +3,11 @@ import { assemble, secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
-import { checkExtensions, checkRules } from './doctor/extensions.ts';
+import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
 import { checkRecipes, checkTriggers } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
+import { checkSteps } from './doctor/steps.ts';
 import { EXIT } from './exit.ts';
 
 type Report = (results: Result[]) => void;
@@ -76,6 +77,7 @@ async function checkAssembled(config: Config): Promise<Result[]> {
         .flatMap((text) => failure('configuration', text)),
       ...(await checkExtensions(app)),
       ...(await checkRules(app)),
+      ...(await checkSteps(app, VIEWER)),
     ];
     // A token from a sign-in is known only to the app.
     return app.secrets.maskData(results);

@@ -24,11 +24,17 @@ function configSchema(): Schema {
 
 function recipeFileSchema(): Schema {
   const extensions = z.array(z.union([z.string(), namedExtension, recipeExtension])).optional();
-  const { $schema, ...recipe } = loosen(convert(recipeSchema.extend({ extensions })));
+  const { $schema, definitions, ...recipe } = loosen(convert(recipeSchema.extend({ extensions })));
+  const inner = Object.entries((definitions ?? {}) as Record<string, Schema>).map(([name, one]) => [name, loosen(one)]);
   const $ref = '#/definitions/recipe';
   // goose's desktop app saves a recipe under this key.
   const wrapped: Schema = { type: 'object', required: ['recipe'], properties: { recipe: { $ref } } };
-  return { title: 'A Skein recipe', $schema, anyOf: [{ $ref }, wrapped], definitions: { recipe } };
+  return {
+    title: 'A Skein recipe',
+    $schema,
+    anyOf: [{ $ref }, wrapped],
+    definitions: { recipe, ...Object.fromEntries(inner) },
+  };
 }
 
 function convert(schema: z.ZodType): Schema {

@@ -113,12 +113,20 @@ program
   .option('--csv', 'CSV, safe to open in a spreadsheet')
   .action(exitWith(async (options) => (await import('./audit.ts')).audit(options)));
 
+program
+  .command('test')
+  .description('check rules and runbooks against cases, with no chat, model, server or waiting')
+  .argument('<path...>', 'files of cases, or folders with *.test.yaml')
+  .option('--junit [file]', 'write a JUnit report, by default to junit.xml')
+  .action(exitWith(async (paths, options) => (await import('./test.ts')).test(paths, options)));
+
 const policy = program.command('policy').description('see what the rules decide');
 
 policy
   .command('list')
   .description('show who can approve each known tool')
-  .action(exitWith(async () => (await import('./policy.ts')).list()));
+  .option('--strict', 'exit with 1 if a rule has a fault')
+  .action(exitWith(async (options) => (await import('./policy.ts')).list(options)));
 
 policy
   .command('explain')

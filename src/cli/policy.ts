@@ -19,18 +19,22 @@ export async function reportRules(app: App): Promise<string[]> {
 const problemsOf = ({ settings: { current: config } }: App, catalog: Catalog) =>
   lint(config, catalog).map(([path, text]) => config.at(path, text));
 
-export const list = (): Promise<number> =>
-  print(async (app) => {
+export async function list({ strict }: { strict?: boolean }): Promise<number> {
+  let problems: string[] = [];
+  await print(async (app) => {
     const catalog = await openCatalog(app, allRecipes(app));
+    problems = problemsOf(app, catalog);
     const unlisted = [...catalog.unlisted].map(([key, reason]) => `${key}: ${reason}`);
     return [
       `Mode ${app.settings.current.mode}. A ! marks a write that takes no second person.`,
       '',
       ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool, catalog.previews.get(tool.name))),
       ...section('Extensions whose tools could not be listed:', unlisted),
-      ...section('Problems:', problemsOf(app, catalog)),
+      ...section('Problems:', problems),
     ];
   });
+  return strict && problems.length > 0 ? EXIT.failed : EXIT.done;
+}
 
 export const explain = (tool: string, options: CallOptions): Promise<number> =>
   print((app) => explainCall(app, tool, options));

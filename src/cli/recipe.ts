@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { loadConfig } from '../app/config.ts';
 import { missingForRecipe } from '../app/prerequisites.ts';
+import { customToolFinder, stepProblems } from '../app/step-checks.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
@@ -17,6 +18,11 @@ export async function check(paths: string[]): Promise<number> {
   for (const file of files) {
     try {
       const recipe = loadRecipe(file);
+      const wrong = stepProblems(
+        recipe,
+        customToolFinder([...(recipe.extensions ?? []), ...Object.values(config?.extensions ?? {})]),
+      );
+      if (wrong.length > 0) throw new InputError(wrong.map((text) => `${file}: ${text}`).join('\n'));
       const needs = config ? await missingForRecipe(config, recipe) : [];
       const notes = [...recipe.warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];
       console.log([`ok    ${file}`, ...notes].join(NEXT_LINE));

@@ -8,10 +8,10 @@ export function parseDuration(text: string): number | undefined {
   return (unit && Math.round(Number(amount) * UNITS[unit.toLowerCase() as keyof typeof UNITS])) || undefined;
 }
 
-export const duration = z
-  .string()
-  .refine(parseDuration, 'must be a time such as 90s, 30m, 1h or 7d.')
-  .transform((text) => parseDuration(text) as number);
+/** Checked, and kept as it is written. */
+export const writtenDuration = z.string().refine(parseDuration, 'must be a time such as 90s, 30m, 1h or 7d.');
+
+export const duration = writtenDuration.transform((text) => parseDuration(text) as number);
 
 export const seconds = z.number().positive().max(86_400, 'must be at most 86400 seconds.');
 
@@ -28,3 +28,13 @@ export function formatDuration(ms: number): string {
 
 /** To the minute, in UTC, so that everyone in a thread reads the same time. */
 export const formatTime = (at: number): string => `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+
+const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|([+-]\d\d:\d\d))?)?$/i;
+
+/** A date, or a date and a time. With no zone it is in UTC. */
+export function parseTime(text: string): number | undefined {
+  const [, day = '', time = '00:00', zone = 'Z'] = text.trim().match(DATE_AND_TIME) ?? [];
+  const at = Date.parse(`${day}T${time}${zone}`);
+  // Date reads 30 February as a day in March.
+  return day && !Number.isNaN(at) && new Date(day).toISOString().startsWith(day) ? at : undefined;
+}

@@ -1,5 +1,6 @@
 import {
   type Document,
+  isAlias,
   isMap,
   isNode,
   isPair,
@@ -107,12 +108,17 @@ function pairIn(map: YAMLMap, key: PropertyKey | undefined): Pair | undefined {
   return pairsByKey.get(map)?.get(String(key));
 }
 
-/** As `document.getIn`, which searches a mapping anew for each key. */
-const nodeAt = (document: Document, path: Path) =>
-  path.reduce<unknown>(
-    (node, key) => (isMap(node) ? pairIn(node, key)?.value : isSeq(node) ? node.items[key as number] : undefined),
-    document.contents,
-  );
+/** As `document.getIn`, which searches a mapping anew for each key, and follows neither aliases nor `<<`. */
+function nodeAt(document: Document, path: Path): unknown {
+  const follow = (node: unknown) => (isAlias(node) ? node.resolve(document) : node);
+  function child(node: unknown, key: PropertyKey): unknown {
+    if (!isMap(node)) return isSeq(node) ? follow(node.items[key as number]) : undefined;
+    const own = pairIn(node, key);
+    const merged = own ? undefined : node.items.find((pair) => isScalar(pair.key) && pair.key.source === '<<');
+    return merged ? child(follow(merged.value), key) : follow(own?.value);
+  }
+  return path.reduce(child, document.contents);
+}
 
 function toData(document: Document, file: string): unknown {
   try {

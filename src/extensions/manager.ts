@@ -26,14 +26,12 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
   async function providerOf(extension: Extension, session: SessionScope, fresh: boolean): Promise<ToolProvider> {
     if (closed) throw new Error('Skein is shutting down.');
     if (extension.type === 'frontend') return frontendProvider(extension);
+    const local = new Map(Object.entries(session.localExtensions ?? {}));
+    const own = (isBuiltin(extension) && local.get(extensionKey(extension.name))) || options.standIn?.(extension);
+    if (own) return localProvider(own);
     if (extension.type === 'custom') return customProvider(extension, options);
-    if (isBuiltin(extension)) {
-      const local = new Map(Object.entries(session.localExtensions ?? {}));
-      const own = local.get(extensionKey(extension.name));
-      if (own) return localProvider(own);
-      // A wrong name is refused here, where the agent's own can be suggested too.
-      findBuiltin(extension.name, [...local.keys()]);
-    }
+    // A wrong name is refused here, where the agent's own can be suggested too.
+    if (isBuiltin(extension)) findBuiltin(extension.name, [...local.keys()]);
     return (await loadServers()).open(extension, session, fresh);
   }
 

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import type { Environment } from './types.ts';
 
@@ -9,7 +9,8 @@ const GRACE_MS = 2000;
 const MAX_OUTPUT_CHARACTERS = 10_000_000;
 
 /** Each line names every live group. The pipe closes however we die, even by SIGKILL, and the last line is acted on. */
-const REAPER = 'while read -r line; do groups=$line; done; for id in $groups; do kill -s KILL -- "-$id"; done';
+const REAPER =
+  'while read -r line; do groups=$line; done; for id in $groups; do kill -s KILL -- "-$id"; pkill -KILL -s "$id"; done';
 
 const groups = new Set<number>();
 let reaper: Writable | undefined;
@@ -28,14 +29,21 @@ export interface ProcessGroup {
   stop(): Promise<void>;
 }
 
-/** Starts a command in a process group of its own, so that a server behind `sh -c` or `npx` ends with it. */
-export async function startGroup({ cmd, args, cwd, env }: ProcessCommand): Promise<ProcessGroup> {
+/** Starts a command in a process group of its own, so that a server behind `sh -c` or `npx` ends with it. What it leaves running has `drainMs` to finish its output. */
+export async function startGroup({ cmd, args, cwd, env }: ProcessCommand, drainMs = 0): Promise<ProcessGroup> {
   if (!existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist.`);
   const child = spawn(cmd, args, { cwd, env, detached: true });
   const id = child.pid;
   if (id === undefined) {
     const [error] = await once(child, 'error');
-    throw error.code === 'ENOENT' ? new Error(`the command "${cmd}" was not found. Install it, or fix PATH.`) : error;
+    if (error.code === 'EACCES') throw new Error(`the command "${cmd}" may not be run. Try chmod +x.`);
+    if (error.code !== 'ENOENT') throw error;
+    const isThere = cmd.includes('/') && existsSync(resolve(cwd, cmd));
+    throw new Error(
+      isThere
+        ? `the interpreter on the first line of "${cmd}" was not found. Check it, and the file's line endings.`
+        : `the command "${cmd}" was not found. Install it, or fix PATH.`,
+    );
   }
   groups.add(id);
   tellReaper();
@@ -62,7 +70,10 @@ export async function startGroup({ cmd, args, cwd, env }: ProcessCommand): Promi
     }, GRACE_MS);
     return ended;
   };
-  child.once('exit', stop);
+  child.once('exit', () => {
+    const drained = setTimeout(stop, drainMs);
+    void ended.then(() => clearTimeout(drained));
+  });
   return { child, ended, stop };
 }
 

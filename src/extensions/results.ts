@@ -29,5 +29,9 @@ export function parseJson(text: string): unknown {
 export function wasUnreachable(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   const { code = '' } = error as NodeJS.ErrnoException;
-  return ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(code) || wasUnreachable(error.cause);
+  return (
+    /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|LEAF_SIGNATURE|WRONG_VERSION_NUMBER/.test(
+      code,
+    ) || wasUnreachable(error.cause)
+  );
 }

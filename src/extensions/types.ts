@@ -25,6 +25,8 @@ export interface ManagerOptions {
   templates: ToolTemplates;
   oauth?: OAuthOptions;
   limits?: Partial<ConnectionLimits>;
+  /** Takes the place of every extension that reaches outside the thread. */
+  standIn?(extension: Extension): LocalExtension;
 }
 
 /** Recipes own parameters and templates, which custom tools use too. */

@@ -27,7 +27,7 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
 /** `name` is that of the rule that decided. */
 export type Verdict =
   | { kind: 'allow'; why: string; name?: string }
-  | { kind: 'deny'; why: string; name?: string; reason: string }
+  | { kind: 'deny'; why: string; name?: string; reason: string; frozen?: boolean }
   | { kind: 'ask'; needs: Requirement[]; byMode: boolean };
 
 /** Allow, ask or deny. The order of the rules never matters. */

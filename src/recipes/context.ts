@@ -17,9 +17,9 @@ export function valueContext({ parameters, values, dir }: RecipeWithValues): Tem
   return { ...Object.fromEntries(entries), recipe_dir: dir };
 }
 
-export function runContext(frozen: RecipeWithValues, { steps, requester, now }: RunVariables): TemplateContext {
+export function runContext(frozen: RecipeWithValues, { steps, requester, now, locals }: RunVariables): TemplateContext {
   // Parameters come last, as a goose recipe is free to call one `now`.
-  return { steps, requester: requester ?? UNSET, now: now ?? UNSET, ...valueContext(frozen) };
+  return { steps, requester: requester ?? UNSET, now: now ?? UNSET, ...valueContext(frozen), ...locals };
 }
 
 /** A default may be of the wrong type, and then stays text. */

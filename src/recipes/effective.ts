@@ -4,7 +4,7 @@ import { valueContext } from './context.ts';
 import { renderFields } from './strings.ts';
 import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
 import { scan } from './template/scan.ts';
-import type { FrozenRecipe, Recipe } from './types.ts';
+import type { FrozenRecipe, Recipe, Step } from './types.ts';
 
 /** The recipe as it will run, under goose's field names. What only a run can know is left in its braces. */
 export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
@@ -15,6 +15,15 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
     { instructions: frozen.instructions, prompt: frozen.prompt },
     (text) => (isKnown(text, context) ? render(text, context) : renderKnownParts(text, context)),
   );
+  function effectiveStep({ poll, ...step }: Step): unknown {
+    if (!step.tool)
+      return { ...step, args: undefined, continue_on_error: undefined, steps: step.steps?.map(effectiveStep) };
+    return {
+      ...step,
+      args: renderFields(name, step.args, (text) => previewArgument(text, context)),
+      ...(poll && { every: formatDuration(poll.everyMs), timeout: formatDuration(poll.timeoutMs) }),
+    };
+  }
   const fields = {
     ...{
       version,
@@ -29,15 +38,14 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
       response,
       retry,
       lock,
+      lock_wait: frozen.lock_wait,
+      afterwards: frozen.afterwards,
       previews: frozen.previews,
     },
     activities: [...(frozen.opening === undefined ? [] : [`message: ${frozen.opening}`]), ...frozen.activities],
     sub_recipes: frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => ({ ...sub, path: recipe.file })),
-    steps: frozen.steps.map(({ poll, ...step }) => ({
-      ...step,
-      args: renderFields(name, step.args, (text) => previewArgument(text, context)),
-      ...(poll && { every: formatDuration(poll.everyMs), timeout: formatDuration(poll.timeoutMs) }),
-    })),
+    steps: frozen.steps.map(effectiveStep),
+    finally: frozen.finally?.map(effectiveStep),
   };
   const isEmpty = (value: unknown) =>
     value === undefined || (typeof value === 'object' && !Object.keys(value ?? {}).length);

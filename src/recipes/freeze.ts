@@ -40,7 +40,20 @@ export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Value
 
 function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean): FrozenRecipe {
   const values = valuesOrThrow(recipe, given, trusts);
-  const { name, dir, source, parameters, instructions, prompt, steps, previews, retry, sub_recipes, ...rest } = recipe;
+  const {
+    name,
+    dir,
+    source,
+    parameters,
+    instructions,
+    prompt,
+    steps,
+    finally: last,
+    previews,
+    retry,
+    sub_recipes,
+    ...rest
+  } = recipe;
   const { file: _file, warnings: _warnings, brokenEdit: _brokenEdit, ...templated } = rest;
   const context = valueContext({ parameters, values, dir });
   const fill = (text: string) => render(text, context);
@@ -58,7 +71,7 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
   // Told apart before rendering, so that a value cannot turn a button into the opening text.
   const isOpening = (_text: string, index: number) => OPENING.test(recipe.activities[index] ?? '');
   const frozen: FrozenRecipe = {
-    ...{ name, dir, source, parameters, instructions, prompt, steps, previews, values, hash: '' },
+    ...{ name, dir, source, parameters, instructions, prompt, steps, finally: last, previews, values, hash: '' },
     ...filled,
     activities: filled.activities.filter((text, index) => text.trim() && !isOpening(text, index)),
     opening: filled.activities.find(isOpening)?.replace(OPENING, ''),

@@ -7,7 +7,18 @@ export { freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
 export { isRequired, normalise, toBoolean } from './parameter.ts';
-export { checkStep, holds, previewArguments, renderText, stepArguments, stepRuns } from './run.ts';
+export {
+  checkStep,
+  filtersItems,
+  holds,
+  itemName,
+  itemsOf,
+  previewArguments,
+  renderText,
+  stepArguments,
+  stepRuns,
+  stepText,
+} from './run.ts';
 export { withValuesInPlace } from './shell.ts';
 export { checkTemplate, render, TOO_SLOW } from './template/render.ts';
 export type * from './types.ts';

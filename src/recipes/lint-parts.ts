@@ -1,8 +1,10 @@
 // Checks that recipes and custom tools share.
+
 import { messageOf } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { normalise, wholeMatch } from './parameter.ts';
 import { isMapping } from './template/data.ts';
+import { scan } from './template/scan.ts';
 import type { Parameter } from './types.ts';
 
 export type Problem = [Path, string];
@@ -52,3 +54,10 @@ export function unquotedBraces(data: unknown, path: Path): Problem[] {
       : unquotedBraces(value, [...path, key]),
   );
 }
+
+/** Whether braces open on one of `names`, and yet are read as plain text. */
+export const hasBrokenExpression = (template: string, names: string[]): boolean =>
+  scan(template).some(
+    ({ kind, source }) =>
+      kind === 'text' && [...source.matchAll(/\{\{\s*(\w+)/g)].some(([, name = '']) => names.includes(name)),
+  );

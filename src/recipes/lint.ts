@@ -6,12 +6,12 @@ import type { ExtensionOf } from '../config/extension.ts';
 import type { Path } from '../config/yaml.ts';
 import { RUN_NAMES } from './context.ts';
 import { lintCustomTools, lintPreviews } from './custom/lint.ts';
-import { lintParameters, repeated, unquotedBraces } from './lint-parts.ts';
+import { lintParameters, repeated } from './lint-parts.ts';
+import { lintSteps, placeSteps } from './lint-steps.ts';
 import { recipeSchema } from './schema.ts';
 import { stringsIn } from './strings.ts';
 import { isMapping } from './template/data.ts';
-import { isOneExpression, namesIn } from './template/render.ts';
-import { scan } from './template/scan.ts';
+import { namesIn } from './template/render.ts';
 
 type Fields = z.infer<typeof recipeSchema>;
 const isCustom = (entry: unknown): entry is ExtensionOf<'custom'> => isMapping(entry) && entry.type === 'custom';
@@ -44,40 +44,26 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
     '__proto__',
     ...(recipe.steps.length > 0 ? ['steps'] : []),
   ]);
+  const ofSteps = lintSteps(
+    placeSteps(recipe),
+    recipe.parameters.map(({ key }) => key),
+  );
+  if (recipe.lock_wait && !recipe.lock)
+    report.error(['lock_wait'], 'works only with "lock". Add that, or remove this.');
   const problems = [
     ...ofParameters.errors,
     ...repeated('sub_recipes', 'name', recipe.sub_recipes),
-    ...repeated('steps', 'id', recipe.steps),
+    ...ofSteps.errors,
     ...lintPreviews(recipe.previews ?? {}, ['recipe_dir', ...recipe.parameters.map(({ key }) => key)]),
     ...(recipe.extensions ?? []).flatMap((one, index) =>
-      isCustom(one) ? lintCustomTools(one.tools, ['extensions', index]) : [],
+      isCustom(one) ? lintCustomTools(one, ['extensions', index]) : [],
     ),
   ];
   for (const problem of problems) report.error(...problem);
-  for (const problem of ofParameters.warnings) report.warn(...problem);
-  checkSteps(recipe, report);
+  for (const problem of [...ofParameters.warnings, ...ofSteps.warnings]) report.warn(...problem);
   checkTemplates(recipe, report);
   if (recipe.response) checkJsonSchema(recipe.response.json_schema, report);
   return { errors, warnings };
-}
-
-function checkSteps({ steps, parameters }: Fields, { error, warn }: Reporter) {
-  const names = [...RUN_NAMES, ...parameters.map(({ key }) => key)];
-  steps.forEach((step, index) => {
-    for (const field of ['if', 'until', 'assert'] as const) {
-      const source = step[field];
-      if (source === undefined || isOneExpression(source) || source.startsWith('{%')) continue;
-      error(['steps', index, field], `must be one expression, such as: steps.check.ok and env == "staging".`);
-    }
-    for (const problem of unquotedBraces(step.args, ['steps', index, 'args'])) error(...problem);
-    for (const { text, path } of stringsIn(step.args, ['steps', index, 'args'])) {
-      const literal = scan(text).filter(({ kind }) => kind === 'text');
-      const opened = literal.flatMap(({ source }) => [...source.matchAll(/\{\{\s*(\w+)/g)]);
-      if (opened.some(([, name = '']) => names.includes(name))) {
-        warn(path, 'the braces hold no valid expression, so they are sent as text. Correct the expression.');
-      }
-    }
-  });
 }
 
 function checkTemplates({ parameters, previews, ...fields }: Fields, { error, warn }: Reporter) {
@@ -85,10 +71,14 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
     ...fields,
     extensions: fields.extensions?.map((one) => (isCustom(one) ? { ...one, tools: {} } : one)),
   };
+  const placed = placeSteps(fields);
   const declared = [...parameters.map(({ key }) => key), 'recipe_dir'];
   const used = new Set(declared.filter((key) => JSON.stringify(previews ?? '').includes(key)));
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
-    const known = /^(steps|prompt|instructions)$/.test(String(path[0])) ? [...declared, ...RUN_NAMES] : declared;
+    const { locals = [] } = placed.findLast((one) => one.path.every((key, at) => key === path[at])) ?? {};
+    const known = /^(steps|finally|prompt|instructions)$/.test(String(path[0]))
+      ? [...declared, ...RUN_NAMES, ...locals]
+      : declared;
     try {
       const { read, bound } = namesIn(text);
       for (const name of read) {

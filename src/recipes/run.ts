@@ -4,9 +4,10 @@ import type { Args } from '../session/events.ts';
 import { runContext, valueContext } from './context.ts';
 import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
+import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
-import { evaluate, render, type TemplateContext } from './template/render.ts';
+import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
 
 /** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
@@ -14,7 +15,12 @@ export const stepRuns = (frozen: FrozenRecipe, step: Step, variables: RunVariabl
   stepHolds(frozen, step, 'if', runContext(frozen, variables));
 
 /** Throws an InputError when they read an undefined name. `shellArgument` is the one that the tool hands to a shell. */
-export function stepArguments(frozen: FrozenRecipe, step: Step, variables: RunVariables, shellArgument?: string): Args {
+export function stepArguments(
+  frozen: FrozenRecipe,
+  step: Pick<Step, 'id' | 'args'>,
+  variables: RunVariables,
+  shellArgument?: string,
+): Args {
   const context = runContext(frozen, variables);
   const args = renderFields(frozen.name, step.args, (text) => evaluate(text, context), ['steps', step.id, 'args']);
   const command = shellArgument && step.args[shellArgument];
@@ -22,7 +28,44 @@ export function stepArguments(frozen: FrozenRecipe, step: Step, variables: RunVa
   // A value from outside is never handed to a shell as code.
   const fixed = new Set(['now', 'recipe_dir', ...frozen.parameters.map(({ key }) => key)]);
   for (const one of frozen.parameters) if (!isConstrained(one, frozen.values[one.key] ?? '')) fixed.delete(one.key);
+  for (const name of Object.keys(variables.locals ?? {})) fixed.delete(name);
   return { ...args, [shellArgument]: renderCommand(command, context, fixed) };
+}
+
+/** One of a step's texts, such as its title. */
+export const stepText = (
+  frozen: FrozenRecipe,
+  step: Step,
+  field: 'title' | 'show' | 'wait' | 'ask',
+  variables: RunVariables,
+): string =>
+  renderFields(frozen.name, `${step[field]}`, (text) => render(text, runContext(frozen, variables)), [
+    'steps',
+    step.id,
+    field,
+  ]);
+
+export const itemName = (step: Step): string => step.as ?? 'item';
+
+/** Whether a loop's `if` is about each item, and not about the loop as a whole. */
+export const filtersItems = (step: Step): boolean =>
+  step.for_each !== undefined && step.if !== undefined && namesIn(step.if).read.has(itemName(step));
+
+/** The items of a loop. A block that is no loop has one turn. */
+export function itemsOf(frozen: FrozenRecipe, step: Step, variables: RunVariables): unknown[] {
+  if (step.for_each === undefined) return [null];
+  const context = runContext(frozen, variables);
+  const items = renderFields(frozen.name, step.for_each as unknown, (text) => evaluate(text, context), [
+    'steps',
+    step.id,
+    'for_each',
+  ]);
+  const fail = (problem: string) => new InputError(`${frozen.name}: steps.${step.id}.for_each: ${problem}`);
+  if (!Array.isArray(items)) throw fail('this is not a list. For text, add | split(",") or | fromjson.');
+  if (items.length > MAX_ITEMS) throw fail(`its ${items.length} items are over the limit of ${MAX_ITEMS}.`);
+  return filtersItems(step)
+    ? items.filter((item) => stepHolds(frozen, step, 'if', { ...context, [itemName(step)]: item }))
+    : items;
 }
 
 /** Judges a step whose result is in `variables`. A condition that cannot be evaluated does not hold, and says why. */

@@ -1,56 +1,13 @@
 import { z } from 'zod';
-import { duration } from '../config/duration.ts';
+import { writtenDuration } from '../config/duration.ts';
 import { MAX_PARAMETERS, parameter } from '../config/parameter.ts';
 import { previewsSchema } from '../config/previews.ts';
 import { strict } from '../config/yaml.ts';
-import type { Step } from './types.ts';
-
-const MAX_STEPS = 100;
-const DEFAULT_POLL = { everyMs: 10_000, timeoutMs: 600_000 };
+import { stepList, toSteps } from './step-schema.ts';
 
 const text = z.string().optional();
 const mapping = z.record(z.string(), z.unknown());
 const seconds = z.number().positive();
-
-/** Takes a bare expression, as well as one in braces. */
-const condition = z
-  .string()
-  .trim()
-  .min(1)
-  .transform((source) => (/\{[{%]/.test(source) ? source : `{{ ${source} }}`))
-  .optional();
-
-// Strict, unlike goose's own fields: a misspelt `if` would run the step that it was meant to guard.
-const step = strict({
-  id: z
-    .string()
-    .regex(/^[A-Za-z][\w-]*$/, 'must start with a letter, and hold only letters, digits, _ and -.')
-    .optional(),
-  description: text,
-  tool: z.string().regex(/^[^\s{}]+$/, 'must be the fixed name of a tool, such as ops__deploy.'),
-  args: mapping.default({}),
-  if: condition,
-  until: condition,
-  every: duration.optional(),
-  timeout: duration.optional(),
-  assert: condition,
-  message: text,
-  continue_on_error: z.boolean().default(false),
-}).superRefine((fields, context) => {
-  for (const [key, needs] of [
-    ['every', 'until'],
-    ['timeout', 'until'],
-    ['message', 'assert'],
-  ] as const) {
-    if (fields[key] === undefined || fields[needs]) continue;
-    context.addIssue({ code: 'custom', path: [key], message: `works only with "${needs}". Add that, or remove this.` });
-  }
-});
-
-function toStep({ id, every, timeout, ...fields }: z.infer<typeof step>, index: number): Step {
-  const poll = { everyMs: every ?? DEFAULT_POLL.everyMs, timeoutMs: timeout ?? DEFAULT_POLL.timeoutMs };
-  return { id: id ?? `step${index + 1}`, ...fields, ...(fields.until ? { poll } : {}) };
-}
 
 const retry = z.object({
   max_retries: z.int().positive(),
@@ -103,12 +60,11 @@ export const recipeSchema = z.object({
   response: z.object({ json_schema: mapping }).optional(),
   retry: retry.optional(),
   lock: z.string().min(1).optional(),
+  lock_wait: writtenDuration.optional(),
+  afterwards: z.literal('configured').optional(),
   previews: previewsSchema.optional(),
-  steps: z
-    .array(step)
-    .max(MAX_STEPS, `over the limit of ${MAX_STEPS}. Use fewer.`)
-    .default([])
-    .transform((steps) => steps.map(toStep)),
+  steps: stepList.default([]).transform((steps) => toSteps(steps, 'step')),
+  finally: stepList.transform((steps) => toSteps(steps, 'finally')).optional(),
 });
 
 export const readOnly = z.object({ read_only: z.boolean().optional() });

@@ -1,6 +1,7 @@
 import type { Extension } from '../config/extension.ts';
 import type { Parameter } from '../config/parameter.ts';
 import type { Previews } from '../config/previews.ts';
+import type { StepOutline, StepResult } from '../session/events.ts';
 
 export type Values = Record<string, string>;
 
@@ -21,10 +22,9 @@ export interface Retry {
   on_failure_timeout_seconds: number;
 }
 
-/** `args`, the conditions and `message` stay templates until the step runs. */
-export interface Step {
-  id: string;
-  tool: string;
+/** A call, a block, a wait, an ask or a bare assert. Its texts stay templates until it runs. */
+export interface Step extends StepOutline {
+  title?: string;
   args: Record<string, unknown>;
   if?: string;
   until?: string;
@@ -33,6 +33,16 @@ export interface Step {
   message?: string;
   continue_on_error: boolean;
   poll?: { everyMs: number; timeoutMs: number };
+  show?: boolean | string;
+  undo?: { tool: string; args: Record<string, unknown>; on_error?: boolean };
+  steps?: Step[];
+  /** The name of a loop's item. */
+  as?: string;
+  wait?: string;
+  ask?: string;
+  by?: string[];
+  expires?: string;
+  parameters?: Parameter[];
 }
 
 export type RecipeExtension = Extension & { read_only?: boolean };
@@ -78,6 +88,9 @@ interface RecipeFields {
   /** Templates, also once frozen. */
   previews?: Previews;
   steps: Step[];
+  finally?: Step[];
+  lock_wait?: string;
+  afterwards?: 'configured';
 }
 
 /** A checked recipe, with no values in it yet. */
@@ -106,17 +119,13 @@ export interface FrozenRecipe extends RecipeFields {
   sub_recipes: FrozenSubRecipe[];
 }
 
-export interface StepResult {
-  ok: boolean;
-  text: string;
-  data: unknown;
-}
-
 /** What templates see of a run, beside the values. */
 export interface RunVariables {
   steps: Record<string, StepResult>;
   requester?: { id: string; name: string };
   now?: string;
+  /** The item of each loop around a step, by its name, and in `finally` the run's `ending`. */
+  locals?: Record<string, unknown>;
 }
 
 export interface Trust {

@@ -1,6 +1,7 @@
 import type { Services } from '../agent/index.ts';
 import { every } from '../common/clock.ts';
-import { currentStep } from '../session/execution.ts';
+import { pausedSteps } from '../session/execution.ts';
+import type { Agent } from '../session/state.ts';
 import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
 import { enqueue, type ThreadAddress, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
@@ -77,9 +78,9 @@ export function createRuntime<Input>(
     const row = await readThread(database.db, id);
     if (!row?.requester) return false;
     const { state } = await readState(database.db, row);
-    return Object.values(state.agents)
-      .map(({ execution }) => currentStep(execution))
-      .some((step) => step?.polling && step.status === 'pending');
+    const waitsForTime = ({ execution }: Agent) =>
+      execution.queued || pausedSteps(execution).some(({ status }) => status === 'pending');
+    return Object.values(state.agents).some(waitsForTime);
   }
 
   const hasWork = async (id: string) =>

@@ -121,7 +121,8 @@ export async function openSession<Input>(
     show: presenter.onLive,
     isReadable: presenter.isReadable,
     // Nothing takes up a terminal's thread after its process has died.
-    lock: (key, note) => persist(() => threads.takeLock(database, row, key, note, thread.platform === 'terminal')),
+    lock: (key, note, queues) =>
+      persist(() => threads.takeLock(database, row, { key, note, queues, expires: thread.platform === 'terminal' })),
     putBlob: (bytes) => persist(() => putBlob(database, row.id, bytes)),
     getBlob,
     events: () => threads.readEvents(database.db, row.id),

@@ -1,8 +1,8 @@
-import { type Args, type Event, FAILED_PREVIEW, MAIN, type Preview, type Requirement } from './events.ts';
+import { type Args, type Event, FAILED_PREVIEW, MAIN, type PlanVotes, type Requirement } from './events.ts';
 import { unknownWrite } from './execution.ts';
 import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
-import { type FailedRun, failedRun, mainAgent, type State } from './state.ts';
+import { type Approval, type Execution, executionOf, mainAgent, type State } from './state.ts';
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {
@@ -53,7 +53,12 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
     ...(call && { recipe: recipe?.name, recipeHash: recipe?.hash, call: call.id }),
     tool: 'tool' in event ? event.tool : call?.tool,
     requestReason: call && mainAgent(state).execution.reason,
-    ...previewFacts(event, event.type === 'approval_requested' ? event.preview : call?.approval?.preview),
+    ...previewFacts(
+      event,
+      event.type === 'approval_requested'
+        ? event.preview
+        : (call?.approval ?? ('planned' in event ? event.planned : call?.planned))?.preview,
+    ),
     ...facts,
   };
 }
@@ -65,13 +70,18 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return { requester: event.from.id, run: undefined, recipe: name, recipeHash: hash, args: values };
     }
     case 'approval_requested':
-      return { args: event.args, revision: event.revision, ...rulesOf(event.needs) };
+      return { args: argumentsOnCard(event), revision: event.revision, ...rulesOf(event.needs) };
     case 'reason_given':
       return { reason: event.text, requestReason: event.text };
     case 'vote_cast': {
       const { breakGlass } = event.vote;
       const outcome = breakGlass ? 'break_glass' : event.forThread ? 'approved_for_thread' : 'approved';
-      return { args: state.calls[event.call]?.approval?.args, revision: event.revision, outcome, reason: breakGlass };
+      return {
+        args: argumentsOnCard(state.calls[event.call]?.approval),
+        revision: event.revision,
+        outcome,
+        reason: breakGlass,
+      };
     }
     case 'vote_refused':
       return { outcome: 'refused', reason: event.reason };
@@ -95,7 +105,12 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'call_postponed':
       return { outcome: 'not_sent', reason: event.reason };
     case 'outcome_resolved':
-      return { ...aboutUnknownWrite(failedRun(state, event.of)), outcome: event.resolution, reason: event.note };
+      return {
+        ...aboutUnknownWrite(executionOf(state, event.of, event.agent)),
+        run: event.of,
+        outcome: event.resolution,
+        reason: event.note,
+      };
     case 'call_resumed':
     case 'session_renewed':
     case 'stop_requested':
@@ -106,7 +121,12 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
   }
 }
 
-function previewFacts(event: Event, preview: Preview | undefined): Partial<AuditRecord> {
+const argumentsOnCard = ({ args, plan }: Partial<Pick<Approval, 'args' | 'plan'>> = {}) =>
+  plan
+    ? { calls: plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, previewHash: preview?.hash })) }
+    : args;
+
+function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<AuditRecord> {
   if (!preview || event.type === 'call_edited') return {};
   const unchecked = event.type === 'call_permitted' && !event.previewChecked;
   const note = unchecked ? 'It was not taken again before the call.' : undefined;
@@ -116,12 +136,11 @@ function previewFacts(event: Event, preview: Preview | undefined): Partial<Audit
   };
 }
 
-function aboutUnknownWrite(failed: FailedRun | undefined): Partial<AuditRecord> {
-  const { recipe, requesters = [] } = failed?.execution ?? {};
-  const call = failed && unknownWrite(failed.execution)?.call;
+function aboutUnknownWrite(execution: Execution | undefined): Partial<AuditRecord> {
+  const { recipe, requesters = [] } = execution ?? {};
+  const call = execution && unknownWrite(execution)?.call;
   return {
     requester: requesters.at(-1)?.id,
-    run: failed?.run,
     recipe: recipe?.name,
     recipeHash: recipe?.hash,
     call: call?.id,

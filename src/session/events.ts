@@ -36,13 +36,50 @@ export interface Usage {
   cached: number;
 }
 
+/** A step of a recipe, as far as the order of steps depends on it. */
+export interface StepOutline {
+  id: string;
+  tool?: string;
+  steps?: StepOutline[];
+  for_each?: unknown[] | string;
+  at_once?: number;
+  approve?: 'together';
+  undo?: { tool: string; on_error?: boolean };
+}
+
+/** One step of a run. `within` has each block around it, outermost first, with the turn that it is in. */
+export interface StepAddress {
+  step: string;
+  within?: [string, number][];
+}
+
+/** A call that a step makes to people, and to no tool: its `ask`, a block's plan, or the offer to undo. */
+export type OwnCall = 'ask' | 'plan' | 'offer';
+
+/** A call that a block will make, and that needs approval. */
+export interface PlannedCall extends StepAddress {
+  undo?: boolean;
+  /** Its step and its items, for people. */
+  label: string;
+  tool: string;
+  where?: string;
+  /** As people and rules see them. */
+  args: Args;
+  /** Of the tool and the arguments that it would be sent. */
+  hash: string;
+  schemaHash: string;
+  destination?: Destination;
+  preview?: Preview;
+}
+
 /** A frozen recipe. The log knows only this much of it, and keeps the rest for the agent. */
 export interface RecipeRef {
   name: string;
   title: string;
   hash: string;
   values: Record<string, string>;
-  steps: { id: string; tool: string }[];
+  steps: StepOutline[];
+  finally?: StepOutline[];
   activities: string[];
   lock?: string;
 }
@@ -134,6 +171,12 @@ export interface Vote {
   forThread?: boolean;
 }
 
+/** What a call that ran on a plan's votes takes from that plan. */
+export interface PlanVotes {
+  votes: Vote[];
+  preview?: Pick<Preview, 'hash' | 'text'>;
+}
+
 export interface Question {
   text: string;
   args?: Args;
@@ -144,6 +187,8 @@ export interface Question {
   /** An MCP server asks it in the middle of a call. */
   fromServer?: boolean;
   expiresAt?: number;
+  /** The groups and ids that may answer. Without it, anyone with access may. */
+  askedOf?: string[];
 }
 
 export type QuestionAnswer =
@@ -153,6 +198,8 @@ export interface StepResult {
   ok: boolean;
   text: string;
   data: unknown;
+  /** Of a loop: each turn's result or, for a block, its steps' results by id. */
+  items?: unknown[];
 }
 
 /** `unknown`: it was sent, and no result came back. `denied` and `not_run`: it was never sent. */
@@ -247,6 +294,10 @@ interface EventBodies {
   messages_joined: object;
   lock_wanted: { key: string };
   lock_taken: { key: string };
+  /** `holder` says whom it waits for. */
+  lock_queued: { key: string; holder: string; until: number };
+  /** A lock that the run waits for has been let go. */
+  lock_freed: object;
   account_connected: { extension: string };
   sign_in_requested: { extension: string };
   /** After `again`, the run looks once more, and so sends a new link. */
@@ -292,9 +343,32 @@ interface EventBodies {
   /** The same, for the reasoning and the signatures of earlier replies. */
   reasoning_refused: object;
   prompted: { instructions?: string; prompt?: string };
-  step_called: { call: string; step: string; tool: string; args: Args; polls?: boolean };
-  step_waiting: { step: string; until: number; why: string };
-  step_ended: { step: string; result: StepResult; skipped?: boolean; checked?: boolean; goesOn?: boolean };
+  /** With `undo`, the call undoes the step. */
+  step_called: StepAddress & {
+    call: string;
+    tool: string;
+    args: Args;
+    polls?: boolean;
+    title?: string;
+    undo?: boolean;
+    own?: OwnCall;
+  };
+  step_waiting: StepAddress & { until: number; why: string; title?: string };
+  block_started: StepAddress & { items: unknown[]; title?: string };
+  /** `shown` is what to post in place of the result's text, and empty for nothing. */
+  step_ended: StepAddress & {
+    result: StepResult;
+    skipped?: boolean;
+    checked?: boolean;
+    goesOn?: boolean;
+    title?: string;
+    shown?: string;
+  };
+  /** The agent has its ending, and undoes and cleans up first. With `asks`, it undoes nothing unasked. */
+  closing_started: { ending: Ending; reason?: string; filtered?: boolean; asks?: boolean; stopped?: boolean };
+  undo_started: object;
+  /** Someone has said what became of the write that it was closing for, so the steps go on. */
+  closing_cancelled: { by: Person };
   nudged: { text: string };
   output_given: { value: unknown };
   /** One of a recipe's `retry` commands. */
@@ -325,6 +399,8 @@ interface EventBodies {
     /** What voided the revision before, when that was not an edit. */
     changed?: keyof Destination | 'preview';
     preview?: Preview;
+    /** Set on a block's card, whose `tool` and `args` stand for nothing. */
+    plan?: PlannedCall[];
     expiresAt?: number;
     remindAt?: number;
   };
@@ -354,6 +430,7 @@ interface EventBodies {
     ruleName?: string;
     unchecked?: string[];
     previewChecked?: boolean;
+    planned?: PlanVotes;
   };
   call_started: { call: string; tool: string; args: Args; repeatable: boolean };
   call_finished: {
@@ -372,6 +449,8 @@ interface EventBodies {
     by?: Person;
     rule?: string;
     ruleName?: string;
+    /** The rule that denied it holds only during a freeze. */
+    frozen?: boolean;
     args?: Args;
   };
 }

@@ -1,81 +1,143 @@
-// Pure functions of an execution. Only `positionAfter` knows the order in which a recipe's steps come.
-import type { Args, Person, RecipeRef, StepResult } from './events.ts';
+// Pure functions of an execution: which steps are at hand, and how it goes on after a failure.
+import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline } from './events.ts';
 import type { Execution, Position, StepState } from './state.ts';
+import { bodyOf, FINALLY, inside, isPast, nextIn, outlineAt, stepAt } from './step-tree.ts';
 
-export type Action =
-  | { kind: 'callStep' | 'judgeStep'; step: string }
-  | { kind: 'prompt' | 'think' | 'conclude' }
-  /** For an open call, or for the time of the next poll. */
-  | { kind: 'wait' };
-
-/** What comes next. */
-export function nextAction(execution: Execution, now: number): Action {
-  const { position } = execution;
-  if (position.at !== 'step') return { kind: position.at };
-  const { status, polling } = currentStep(execution) ?? {};
-  if (status === 'returned') return { kind: 'judgeStep', step: position.step };
-  // A poll that seems to begin in the future began while the clock was wrong.
-  const isPausing = polling && now < polling.until && now > polling.since - 60_000;
-  if (status === 'calling' || isPausing) return { kind: 'wait' };
-  return { kind: 'callStep', step: position.step };
+export interface StepAction {
+  kind: 'startStep' | 'judgeStep' | 'planBlock';
+  address: StepAddress;
 }
+
+/** A step that is at hand. It has no `state` until it has begun. */
+export interface CurrentStep {
+  address: StepAddress;
+  state?: StepState;
+}
+
+/** One for each turn that is under way. A block that has no plan yet stands for its steps, unless `pastPlans`. */
+export function currentSteps(execution: Execution, root = rootOf(execution), pastPlans = false): CurrentStep[] {
+  if (!root) return [];
+  const [outline, state] = [outlineAt(execution.recipe, root), stepAt(execution, root)];
+  if (!outline || !state?.block || state.status !== 'running' || (outline.approve && !state.plan && !pastPlans))
+    return [{ address: root, state }];
+  const { open, turns } = state.block;
+  return open.flatMap((turn) => {
+    const next = nextIn(bodyOf(outline), turns[turn]);
+    return next ? currentSteps(execution, inside(root, turn, next.id), pastPlans) : [];
+  });
+}
+
+const rootOf = ({ position }: Execution): StepAddress | undefined =>
+  position.at === 'step' ? { step: position.step } : undefined;
+
+/** What can be done now, in the recipe's steps or, once that has begun, in its `finally`. */
+export function stepActions(execution: Execution, now: number): StepAction[] {
+  return currentSteps(execution, execution.finally && { step: FINALLY }).flatMap(({ address, state }): StepAction[] => {
+    const { status, polling } = state ?? {};
+    if (status === 'returned' || status === 'running')
+      return [{ kind: status === 'running' ? 'planBlock' : 'judgeStep', address }];
+    // A pause that seems to begin in the future began while the clock was wrong.
+    const isPausing = polling && now < polling.until && now > polling.since - 60_000;
+    return status === 'calling' || isPausing || isPast(state) ? [] : [{ kind: 'startStep', address }];
+  });
+}
+
+/** The steps that wait for the time of their next poll, or for their `wait` to pass. */
+export const pausedSteps = (execution: Execution): StepState[] =>
+  execution.closing && !execution.finally
+    ? []
+    : currentSteps(execution, execution.finally && { step: FINALLY }).flatMap(({ state }) =>
+        state?.polling ? state : [],
+      );
 
 export function newExecution(seq: number, requesters: Person[], recipe?: RecipeRef): Execution {
   const position: Position = recipe ? positionAt(recipe.steps[0]) : { at: 'think' };
-  return { seq, recipe, requesters, attempt: 1, position, steps: [] };
+  return { seq, recipe, requesters, attempt: 1, position, steps: [], changes: [] };
 }
 
-export function positionAfter({ recipe, position }: Execution, step: string): Position {
-  const index = recipe?.steps.findIndex(({ id }) => id === step) ?? -1;
-  return index < 0 ? position : positionAt(recipe?.steps[index + 1]);
-}
-
-const positionAt = (step: { id: string } | undefined): Position =>
+export const positionAt = (step: StepOutline | undefined): Position =>
   step ? { at: 'step', step: step.id } : { at: 'prompt' };
 
-/** The step that it is at, once that has begun. */
-export const currentStep = ({ position, steps }: Execution): StepState | undefined =>
-  position.at === 'step' ? steps.find(({ id }) => id === position.step) : undefined;
+/** Ends the turns that are done, and begins as many as may run. Returns whether the whole block is done. */
+export function advanceTurns(outline: StepOutline, block: NonNullable<StepState['block']>): boolean {
+  const isOpen = (turn: number) => nextIn(bodyOf(outline), block.turns[turn]) !== undefined;
+  block.open = block.open.filter(isOpen);
+  for (; block.open.length < (outline.at_once ?? 1) && block.next < block.items.length; block.next++) {
+    block.turns[block.next] ??= [];
+    if (isOpen(block.next)) block.open.push(block.next);
+  }
+  return block.open.length === 0;
+}
 
 /** Whether it has yet to get past its recipe's steps. */
 export const isInSteps = ({ position }: Execution): boolean => position.at === 'step' || position.at === 'prompt';
 
-/** What templates read under `steps`. */
-export const stepResults = ({ steps }: Execution): Record<string, StepResult> =>
-  Object.fromEntries(steps.flatMap(({ id, result }) => (result ? [[id, result]] : [])));
-
 /** Whether the last step that ran had a check, and passed it. */
-export const endedOnCheck = ({ steps }: Execution): boolean =>
+export const endedOnCheck = ({ steps }: Pick<Execution, 'steps'>): boolean =>
   Boolean(steps.findLast(({ status }) => status !== 'skipped')?.checked);
 
-/** The step that it stopped at or, if that step's subagent stopped at one of its own, that one. */
-export function innermostStep(execution: Execution): StepState | undefined {
-  const step = currentStep(execution);
-  return (step?.subagent && innermostStep(step.subagent.execution)) || step;
-}
+/** The steps that it stopped at, with those that their subagents stopped at after them. */
+export const stoppedSteps = (execution: Execution): StepState[] =>
+  currentSteps(execution).flatMap(({ state }) =>
+    state ? [state, ...(state.subagent ? stoppedSteps(state.subagent.execution) : [])] : [],
+  );
 
-/** The write that it stopped at, while nobody has said whether that took effect. */
-export function unknownWrite(execution: Execution): StepState | undefined {
-  const step = innermostStep(execution);
-  return step?.call?.result?.outcome === 'unknown' && !step.call.readOnly && !step.resolved ? step : undefined;
-}
+/** What became of a step's call, also by a person's word. */
+export const effectOf = ({ call, resolved }: StepState): Outcome | undefined =>
+  resolved?.resolution === 'took_effect' ? 'ok' : call?.result?.outcome;
+
+const isUnknownWrite = ({ call, resolved }: StepState) =>
+  call?.result?.outcome === 'unknown' && !call.readOnly && !resolved;
+
+/** A write that it stopped at, while nobody has said whether that took effect. */
+export const unknownWrite = (execution: Execution): StepState | undefined =>
+  stoppedSteps(execution).find(isUnknownWrite);
 
 /** The arguments that a step must be called with again, where rendering them afresh would make it another call. */
 export function fixedArguments({ call, resolved, repeated, subagent }: StepState): Args | undefined {
   return call && (call.edits.length > 0 || resolved || repeated || subagent) ? JSON.parse(call.input) : undefined;
 }
 
-/** A failed execution, ready to go on. No write is made again that took effect, or may have. */
-export function resumed(failed: Execution, requesters: Person[]): Execution {
-  const current = currentStep(failed);
-  const reopen = (step: StepState): StepState => {
-    const { call, resolved } = step;
-    const tookEffect = resolved?.resolution === 'took_effect' || (call?.result?.outcome === 'ok' && !call.readOnly);
-    return { ...step, polling: undefined, status: tookEffect || unknownWrite(failed) ? 'returned' : 'pending' };
-  };
-  const steps = failed.steps.map((step) => (step === current ? reopen(step) : step));
+/**
+ * A failed execution, ready to go on: from the first step that was undone, or else from where it stopped. No write is
+ * made again that took effect, or may have, unless it was undone. A plan's votes hold only `inSameRun`.
+ */
+export function resumed(failed: Execution, requesters: Person[], inSameRun = false): Execution {
   const everyone = distinctPeople([...failed.requesters, ...requesters]);
-  return structuredClone({ ...failed, steps, requesters: everyone, predatesStop: undefined });
+  const cleared = { predatesStop: undefined, closing: undefined, finally: undefined, queued: undefined };
+  const execution = structuredClone({ ...failed, ...cleared, requesters: everyone });
+  const undone = execution.changes
+    .flatMap((address) => stepAt(execution, address) ?? [])
+    .filter(({ undo }) => undo === 'ok');
+  const from = undone.reduce((first, { seq = 0 }) => Math.min(first, seq), Infinity);
+
+  function reopen(step: StepState, outline: StepOutline | undefined) {
+    const wrote = effectOf(step) === 'ok' && !step.call?.readOnly && !step.call?.own;
+    if (step.block && outline) {
+      for (const turn of step.block.turns)
+        for (const [index, inner] of turn.entries()) reopen(inner, bodyOf(outline)[index]);
+      Object.assign(step.block, { open: [], next: 0 });
+      if (!advanceTurns(outline, step.block))
+        Object.assign(step, { status: 'running', result: undefined, plan: inSameRun ? step.plan : undefined });
+    } else if (step.undo === 'ok') {
+      const call = step.call && { ...step.call, result: undefined };
+      Object.assign(step, { status: 'pending', call, result: undefined, resolved: undefined, isChange: undefined });
+    } else if (!isPast(step) || ((step.seq ?? 0) > from && !wrote)) {
+      const isUnsure = isUnknownWrite(step) || (step.subagent && unknownWrite(step.subagent.execution));
+      Object.assign(step, {
+        status: wrote || isUnsure ? 'returned' : 'pending',
+        polling: undefined,
+        result: undefined,
+      });
+    }
+    step.undo = undefined;
+  }
+
+  const { recipe, steps, changes } = execution;
+  for (const [index, step] of steps.entries()) reopen(step, recipe?.steps[index]);
+  execution.changes = changes.filter((address) => stepAt(execution, address)?.isChange);
+  if (recipe && undone.length > 0) execution.position = positionAt(nextIn(recipe.steps, steps));
+  return execution;
 }
 
 export const distinctPeople = (people: Person[]): Person[] => [

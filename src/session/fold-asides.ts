@@ -2,7 +2,7 @@
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import type { Turn } from './history.ts';
-import { mainAgent, newAgent, newState, openCalls, type State } from './state.ts';
+import { mainAgent, newAgent, newState, openCalls, type QueuedRequest, type State } from './state.ts';
 
 const MAX_NOTED_RESULT = 2000;
 
@@ -20,13 +20,20 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   const { history, recipe, instructions, contextTokens } = mainAgent(state);
   const unfinished = openCalls(state).filter(({ agent, step }) => agent === MAIN && !step);
   // What the requester is told goes on to their run, so it must not carry what others have said.
-  const known = state.exchanges.filter((one) => from.id !== state.run?.requester.id || one.from === from.id);
+  const isRequester = from.id === state.run?.requester.id;
+  const known = state.exchanges.filter((one) => !isRequester || one.from === from.id);
+  const held = heldBefore(state, request).flatMap(({ turns }) => turns);
   const turns: Turn[] = [
     ...history,
     ...unfinished.map(({ id }): Turn => ({ kind: 'result', call: id, ok: true, text: 'It has no result yet.' })),
-    ...known.map(({ turn }) => turn),
+    ...known.flatMap(({ turns }) => turns),
+    ...held.flatMap((turn): Turn[] =>
+      turn.kind === 'said'
+        ? [{ kind: 'note', text: `This is held until the card is settled: ${JSON.stringify(turn.text)}` }]
+        : [],
+    ),
     { kind: 'note', text: briefing },
-    ...request.turns,
+    ...request.turns.filter(({ kind }) => !isRequester || kind !== 'quoted'),
   ];
   const agent = {
     ...newAgent(MAIN),
@@ -58,8 +65,19 @@ export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): 
   }));
   const exchange = { from: request.from.name, asked: said && 'text' in said && said.text, read, answer };
   const text = `While a card waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
-  state.exchanges.push({ from: request.from.id, turn: { kind: 'note', text } });
+  const files = said && 'files' in said ? said.files : undefined;
+  const turns: Turn[] = [
+    { kind: 'note', text },
+    ...(files ? [{ kind: 'quoted', from: request.from, text: 'Sent with that.', files } as const] : []),
+  ];
+  // It may take back what they said before, so it must come after that.
+  const earlier = heldBefore(state, request).at(-1);
+  if (earlier) earlier.turns.push(...turns);
+  else state.exchanges.push({ from: request.from.id, turns });
 }
+
+const heldBefore = ({ queue }: State, { seq, from }: QueuedRequest) =>
+  queue.filter((one) => one.kind === 'message' && one.from.id === from.id && one.seq < seq);
 
 /** Every message that an aside has or would have is left to a run instead. */
 export function dropAsides(state: State): void {
@@ -71,5 +89,5 @@ export function dropAsides(state: State): void {
 export function takeInExchanges(state: State, from?: string): void {
   const taken = state.exchanges.filter((one) => from === undefined || one.from === from);
   state.exchanges = state.exchanges.filter((one) => !taken.includes(one));
-  mainAgent(state).history.push(...taken.map(({ turn }) => turn));
+  mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
 }

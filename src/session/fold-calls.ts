@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Args, DraftOf, Event, EventOf } from './events.ts';
+import type { Args, DraftOf, Event, EventOf, Requirement } from './events.ts';
 import {
   type Agent,
   type Call,
@@ -9,6 +9,7 @@ import {
   type UnknownWrite,
   waitingCards,
 } from './state.ts';
+import { addressKey, blocksAround, labelOf, outlineAt, planKey, stepAt } from './step-tree.ts';
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
@@ -31,6 +32,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
         schemaHash: event.schemaHash,
         approval: { ...event, votes: [], earlier },
       });
+      noteAsked(state, event.needs);
       if (step) step.cardTraits ??= event.traits ?? {};
       break;
     }
@@ -66,6 +68,11 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       // No vote can bind to the edited call until the gate has decided it again.
       if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [], preview: undefined });
       break;
+    case 'call_permitted':
+      call.planned = event.planned;
+      // A plan's votes count for each of its calls once.
+      for (const { calls } of plansAround(state, call)) delete calls[planKey({ ...call, step: call.step ?? '' })];
+      break;
     case 'call_started':
       // A call that is sent again asks its own questions.
       for (const question of call.questions) question.withdrawn = true;
@@ -97,10 +104,10 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
 function finish(
   state: State,
   call: Call,
-  { outcome, text, blob, data, files, by, reason, warning, at, seq }: EventOf<'call_finished'>,
+  { outcome, text, blob, data, files, by, reason, frozen, warning, at, seq }: EventOf<'call_finished'>,
 ) {
   call.phase = 'done';
-  call.result = { outcome, at, by, reason, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
+  call.result = { outcome, at, by, reason, frozen, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
   if (outcome === 'unknown' && call.sent && !call.readOnly) {
     const write = { call: call.id, tool: call.tool, args: call.sent, agent: call.agent, seq };
     state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
@@ -110,11 +117,14 @@ function finish(
   delete state.agents[call.id];
   const step = stepOf(state, call);
   if (step) {
-    const { id, tool, input, edits, readOnly, result } = call;
-    Object.assign(step, { status: 'returned', call: { id, tool, input, edits, readOnly, result } });
+    const { id, tool, input, edits, readOnly, own, result } = call;
+    Object.assign(step, { status: 'returned', call: { id, tool, input, edits, readOnly, own, result } });
+    if (own === 'plan' && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call) });
+    if (call.sent || subagent) noteChange(state, call, step);
     // A call that never started its subagent leaves that of an earlier try in place.
     if (subagent) step.subagent = outcome === 'ok' ? undefined : subagent;
   }
+  if (call.undo) finishUndo(state, call);
   if (call.step) return;
   const modelText = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
   state.agents[call.agent]?.history.push({
@@ -126,12 +136,48 @@ function finish(
   });
 }
 
+function noteAsked(state: State, needs: Requirement[]) {
+  const { execution } = mainAgent(state);
+  execution.asked = [...new Set([...(execution.asked ?? []), ...needs.flatMap(({ by = [] }) => by)])];
+}
+
+function planOf({ approval }: Call): StepState['plan'] {
+  const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one), one]));
+  return { calls, votes: approval?.votes ?? [] };
+}
+
+/** The plans of the blocks that a step's call is in. */
+export function plansAround({ agents }: State, { agent, step = '', within }: Pick<Call, 'agent' | 'step' | 'within'>) {
+  const { execution } = agents[agent] ?? {};
+  return blocksAround({ step, within }).flatMap((block) => (execution && stepAt(execution, block)?.plan) ?? []);
+}
+
+function noteChange({ agents }: State, { agent, step: id = '', within, readOnly }: Call, step: StepState) {
+  const { execution } = agents[agent] as Agent;
+  const address = { step: id, within };
+  if (readOnly && !outlineAt(execution.recipe, address)?.undo) return;
+  if (step.isChange) execution.changes = execution.changes.filter((one) => addressKey(one) !== addressKey(address));
+  step.isChange = true;
+  execution.changes.push(address);
+}
+
+function finishUndo({ agents }: State, { agent, step = '', within, result }: Call) {
+  const { execution } = agents[agent] as Agent;
+  const { closing } = execution;
+  Object.assign(stepAt(execution, { step, within }) ?? {}, { undo: result?.outcome });
+  if (!closing || !result) return;
+  const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text).slice(0, 300);
+  if (result.outcome === 'ok') closing.undos.pop();
+  else closing.problem = `The undo stopped at ${labelOf(execution, { step, within })}. ${why}`;
+}
+
 export const isSameCall = (write: UnknownWrite, tool: string, args: Args): boolean =>
   write.tool === tool && isDeepStrictEqual(write.args, args);
 
-/** The step that made a call. A `retry` check is no step. */
-export function stepOf(state: State, { agent, step, attempt }: Call): StepState | undefined {
-  return attempt ? undefined : state.agents[agent]?.execution.steps.find(({ id }) => id === step);
+/** The step whose own call this is. An undo, an offer to undo and a `retry` check have none. */
+export function stepOf({ agents }: State, { agent, step, within, attempt, undo, own }: Call): StepState | undefined {
+  const { execution } = agents[agent] ?? {};
+  return execution && step && !attempt && !undo && own !== 'offer' ? stepAt(execution, { step, within }) : undefined;
 }
 
 /** For the model, which would otherwise believe that the call ran as it was first written. */
@@ -163,7 +209,10 @@ export function stageOf(event: StageEvent): { key: string; value: string } {
 export function addCall(
   state: State,
   agent: Agent,
-  call: Pick<Call, 'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'polls' | 'attempt' | 'cardTraits'> &
+  call: Pick<
+    Call,
+    'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'within' | 'undo' | 'own' | 'polls' | 'attempt' | 'cardTraits'
+  > &
     Partial<Pick<Call, 'edits'>>,
 ) {
   const { seq } = state;

@@ -1,40 +1,34 @@
 import { type Event, type EventOf, MAIN } from './events.ts';
-import { currentStep, newExecution, positionAfter } from './execution.ts';
-import { addCall, describeEdit } from './fold-calls.ts';
+import { newExecution } from './execution.ts';
+import { addCall } from './fold-calls.ts';
+import { callStep, cancelClosing, endStep, pauseStep, startBlock, startClosing, startUndo } from './fold-steps.ts';
 import type { Turn } from './history.ts';
-import type { Agent, State, StepState } from './state.ts';
-
-const MAX_NOTED_DATA = 8000;
+import type { Agent, State } from './state.ts';
 
 /** The part of the fold that follows a recipe: its steps, its prompt, its final output and its attempts. */
 export function foldRecipe(state: State, agent: Agent, event: Event): void {
   const { execution } = agent;
   switch (event.type) {
-    case 'step_called': {
-      const { call: id, tool, args, polls } = event;
-      const step = enterStep(agent, event.step);
-      const input = JSON.stringify(args);
-      // Only the latest call of a poll is kept, however long it goes on.
-      if (polls && step.call) delete state.calls[step.call.id];
-      const edits = input === step.call?.input ? [...step.call.edits] : [];
-      addCall(state, agent, { id, tool, input, step: step.id, polls, edits, cardTraits: step.cardTraits });
-      // Someone has said that this write is to be made again.
-      if (step.resolved) state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);
-      Object.assign(step, {
-        status: 'calling',
-        resolved: undefined,
-        repeated: step.repeated || Boolean(step.resolved),
-      });
+    case 'step_called':
+      callStep(state, agent, event);
       break;
-    }
-    case 'step_waiting': {
-      const step = enterStep(agent, event.step);
-      step.status = 'pending';
-      step.polling = { since: Math.min(step.polling?.since ?? event.at, event.at), until: event.until, why: event.why };
+    case 'step_waiting':
+      pauseStep(agent, event);
       break;
-    }
+    case 'block_started':
+      startBlock(agent, event);
+      break;
     case 'step_ended':
-      endStep(agent, event);
+      endStep(state, agent, event);
+      break;
+    case 'closing_started':
+      startClosing(state, agent, event);
+      break;
+    case 'undo_started':
+      startUndo(agent);
+      break;
+    case 'closing_cancelled':
+      cancelClosing(agent, event);
       break;
     case 'prompted': {
       // Where nobody will write a first message, instructions or a subagent's task are enough to begin.
@@ -72,21 +66,6 @@ export function requesterTurn(state: State, at: number, text: string): Turn {
   return { kind: 'said', from: state.run?.requester ?? { id: 'skein', name: 'Skein' }, at, text };
 }
 
-function enterStep({ execution }: Agent, id: string): StepState {
-  execution.position = { at: 'step', step: id };
-  if (!currentStep(execution)) execution.steps.push({ id, status: 'pending' });
-  return currentStep(execution) as StepState;
-}
-
-function endStep(agent: Agent, { step: id, result, skipped, checked, goesOn }: EventOf<'step_ended'>) {
-  const step = enterStep(agent, id);
-  Object.assign(step, { status: skipped ? 'skipped' : goesOn ? 'done' : 'failed', checked, polling: undefined });
-  if (!skipped) agent.history.push({ kind: 'note', text: describeStep(agent, step, result) });
-  if (step.status === 'failed') return;
-  Object.assign(step, { result, subagent: undefined });
-  agent.execution.position = positionAfter(agent.execution, id);
-}
-
 function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeated'>) {
   // What people said meanwhile stays. The attempt's own work goes.
   const said = agent.history.splice(agent.promptEnd).filter(({ kind }) => kind === 'said' || kind === 'quoted');
@@ -98,15 +77,4 @@ function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeate
   const { seq, requesters, recipe, attempt } = agent.execution;
   const start = steps ? newExecution(seq, requesters, recipe) : { position: { at: 'think' } };
   Object.assign(agent.execution, start, { attempt: attempt + 1 });
-}
-
-/** What the model is told of a step. */
-export function describeStep({ execution: { recipe } }: Agent, { id, call }: StepState, result: StepState['result']) {
-  const { ok, text = '', data: value } = result ?? {};
-  const data = JSON.stringify(value ?? '');
-  const more = value && data.length <= MAX_NOTED_DATA && !text.startsWith(data.charAt(0)) ? `\n${data}` : '';
-  const tool = recipe?.steps.find((step) => step.id === id)?.tool;
-  const summary = `Step "${id}" of the recipe ${recipe?.name} called ${tool}, and ${ok ? 'succeeded' : 'failed'}.`;
-  const edit = call && describeEdit(call);
-  return `${summary}${edit ? ` ${edit}\n` : ' '}Its output, as data:\n${text}${more}`;
 }

@@ -1,20 +1,23 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
+import { describeChanges, hasUndone, hasWrittenInFinally, isRunbook } from './changes.ts';
 import { type EventOf, MAIN, type Person } from './events.ts';
 import {
-  currentStep,
+  currentSteps,
   distinctPeople,
-  innermostStep,
   isInSteps,
   newExecution,
   resumed,
+  stoppedSteps,
   unknownWrite,
 } from './execution.ts';
 import { stepOf } from './fold-calls.ts';
-import { describeStep, requesterTurn } from './fold-recipe.ts';
+import { requesterTurn } from './fold-recipe.ts';
+import { describeStep } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
 import {
   type Agent,
   type Execution,
+  executionOf,
   failedRun,
   mainAgent,
   newAgent,
@@ -62,9 +65,9 @@ export function queueRetry(state: State, { seq, from, of }: EventOf<'retry_reque
   enqueue(state, { kind: 'retry', seq, from, turns: [], execution, retries });
 }
 
-export function resolveOutcome(state: State, { of, by, resolution }: EventOf<'outcome_resolved'>): void {
-  const failed = failedRun(state, of);
-  const step = failed && unknownWrite(failed.execution);
+export function resolveOutcome(state: State, { of, agent, by, resolution }: EventOf<'outcome_resolved'>): void {
+  const execution = executionOf(state, of, agent);
+  const step = execution && unknownWrite(execution);
   if (step) step.resolved = { by, resolution };
 }
 
@@ -72,7 +75,7 @@ export function resolveOutcome(state: State, { of, by, resolution }: EventOf<'ou
 export function withdrawRequests(state: State, { queued }: EventOf<'requests_withdrawn'>): void {
   for (const { seq, retries, execution } of state.queue) {
     if (!retries || !queued.includes(seq)) continue;
-    delete innermostStep(retries.execution)?.resolved;
+    for (const step of stoppedSteps(retries.execution)) delete step.resolved;
     retries.execution.requesters = execution.requesters;
     state.failed.push(retries);
   }
@@ -137,15 +140,19 @@ const unfinished = ({ execution, turns }: Agent): Execution =>
 
 export function endRun(state: State, { seq, ending, reason, crashed, filtered }: EventOf<'run_ended'>): void {
   const agent = mainAgent(state);
-  if (state.run && ending === 'failed') state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
-  state.lastRun = state.run && { id: state.run.id, seq };
+  const { execution } = agent;
+  const canRetry =
+    (ending === 'failed' || (ending === 'check_failed' && hasUndone(execution))) && !hasWrittenInFinally(execution);
+  if (state.run && canRetry) state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
+  state.lastRun = state.run && { id: state.run.id, droppedCalls: state.run.droppedCalls, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
-  const step = currentStep(agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
-  if (step?.status === 'returned' && step.call?.result) {
+  for (const { address, state: step } of currentSteps(execution)) {
+    if (step?.status !== 'returned' || !step.call?.result) continue;
     const { outcome, text, data } = step.call.result;
-    agent.history.push({ kind: 'note', text: describeStep(agent, step, { ok: outcome === 'ok', text, data }) });
+    agent.history.push({ kind: 'note', text: describeStep(agent, address, { ok: outcome === 'ok', text, data }) });
   }
+  if (reason && isRunbook(execution)) agent.history.push({ kind: 'note', text: describeChanges(execution).join(' ') });
   if (ending === 'stopped' || (reason && isInSteps(agent.execution))) {
     const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
     agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });

@@ -70,7 +70,15 @@ export function fold(state: State, event: Event): void {
     case 'lock_wanted':
       if (state.run) state.run.locked = true;
       break;
+    case 'lock_queued':
+      agent.execution.queued = { holder: event.holder, until: event.until };
+      break;
+    case 'lock_freed':
+      if (state.run) state.run.lockOffers = (state.run.lockOffers ?? 0) + 1;
+      for (const { execution } of Object.values(state.agents)) if (execution.queued) execution.queued.freed = true;
+      break;
     case 'lock_taken':
+      agent.execution.queued = undefined;
       if (state.run) state.run.locks[event.key] = agent.id;
       break;
     case 'sign_in_requested':

@@ -29,8 +29,8 @@ export interface Session {
   /** Resolves with the first value that `pick` finds in the state. */
   until<T>(pick: (state: State) => T | undefined, signal: AbortSignal): Promise<T>;
   show(live: LiveUpdate): void;
-  /** Takes a lock until the run ends. If another session has it, resolves with the note that it left. */
-  lock(key: string, note: string): Promise<string | undefined>;
+  /** Takes a lock until the run ends. If it is another session's, resolves with that one's note, and may join its queue. */
+  lock(key: string, note: string, queues: boolean): Promise<string | undefined>;
   putBlob(bytes: Uint8Array | string): Promise<string>;
   getBlob(id: string): Promise<Buffer>;
 }

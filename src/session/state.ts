@@ -2,15 +2,20 @@ import {
   type AgentSettings,
   type Args,
   type Destination,
+  type DraftOf,
   type EventOf,
   MAIN,
   type Outcome,
+  type OwnCall,
   type Person,
+  type PlannedCall,
+  type PlanVotes,
   type Preview,
   type Question,
   type QuestionAnswer,
   type RecipeRef,
   type Resolution,
+  type StepAddress,
   type StepResult,
   type ToolTraits,
   type Trigger,
@@ -45,8 +50,29 @@ export interface Execution {
   position: Position;
   /** The steps that have begun, in the order that they began. */
   steps: StepState[];
+  /** The steps that have sent a write or have an undo, in the order that their calls ended. */
+  changes: StepAddress[];
+  /** The groups that its cards have asked. */
+  asked?: string[];
+  /** Set while it waits for its recipe's lock. `freed`: it may be its turn. */
+  queued?: { holder: string; until: number; freed?: boolean };
+  closing?: Closing;
+  /** The recipe's `finally`, as a block. */
+  finally?: StepState;
   /** The recipe's, as they were rendered after its steps. */
   instructions?: string;
+}
+
+/** What is done between an execution's ending and its end. */
+export interface Closing extends Omit<DraftOf<'closing_started'>, 'type' | 'agent' | 'actor'> {
+  /** `settle`: running calls finish, and then it is decided what is undone. */
+  phase: 'settle' | 'undo' | 'finally';
+  /** The call that asked whether to undo. Empty once a Stop has overruled its answer. */
+  offer?: string;
+  /** What is still to be undone, the next one last. */
+  undos: StepAddress[];
+  /** Why the undo stopped. */
+  problem?: string;
 }
 
 /** `prompt`: the steps are done, and the recipe's text is still to be rendered. */
@@ -58,12 +84,24 @@ export interface StepState {
    * - `pending`: its call is to be made again.
    * - `calling`: its call is open.
    * - `returned`: its call has ended, and the result is still to be judged.
+   * - `running`: it is a block, and its steps are under way.
    * - `done`, `skipped`: the execution has gone past it.
    * - `failed`: it ended the run.
    */
-  status: 'pending' | 'calling' | 'returned' | 'done' | 'skipped' | 'failed';
+  status: 'pending' | 'calling' | 'returned' | 'running' | 'done' | 'skipped' | 'failed';
+  title?: string;
+  /** Of the event that began it. */
+  seq?: number;
+  /** Of a block: its items, the steps of each turn that has begun, the turns under way, and the next to begin. */
+  block?: { items: unknown[]; turns: StepState[][]; open: number[]; next: number };
+  /** Of a block that was approved together: the calls that have not been made yet, by `planKey`. */
+  plan?: { calls: Record<string, PlannedCall>; votes: Vote[] };
+  /** It is among the execution's `changes`. */
+  isChange?: boolean;
+  /** How far its undo has come. */
+  undo?: 'calling' | Outcome;
   /** Its latest call that has ended. */
-  call?: Pick<Call, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'result'>;
+  call?: Pick<Call, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'own' | 'result'>;
   /** What later steps read of it. */
   result?: StepResult;
   /** It had a check, and passed it. */
@@ -121,6 +159,12 @@ export interface Call {
   input: string;
   schemaHash?: string;
   step?: string;
+  within?: StepAddress['within'];
+  /** It undoes its step. */
+  undo?: boolean;
+  own?: OwnCall;
+  /** Set when it ran on a plan's votes. */
+  planned?: PlanVotes;
   polls?: boolean;
   /** From an earlier try of its step. */
   cardTraits?: Partial<ToolTraits>;
@@ -142,7 +186,15 @@ export interface Call {
   readOnly?: boolean;
   /** It may be sent once more, if its worker dies. */
   repeatable?: boolean;
-  result?: { outcome: Outcome; text: string; at: number; data?: unknown; by?: Person; reason?: string };
+  result?: {
+    outcome: Outcome;
+    text: string;
+    at: number;
+    data?: unknown;
+    by?: Person;
+    reason?: string;
+    frozen?: boolean;
+  };
 }
 
 export interface Run {
@@ -154,6 +206,10 @@ export interface Run {
   trigger?: Trigger;
   /** No person asked for it, so there is no requester to approve. */
   unattended?: boolean;
+  /** How many calls of blocks have ended and are no longer kept. */
+  droppedCalls?: number;
+  /** How often it was told that a lock is free. */
+  lockOffers?: number;
   /** It answers a message while a card waits, and may only read. */
   isAside?: boolean;
   /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each. */
@@ -210,9 +266,9 @@ export interface State {
   /** The aside that is under way, with a state of its own. */
   aside?: { of: number; state: State };
   /** What was asked and answered in asides, until the main conversation may take it in. */
-  exchanges: { from: string; turn: Turn }[];
+  exchanges: { from: string; turns: Turn[] }[];
   /** The run that ended last. */
-  lastRun?: { id: string; seq: number };
+  lastRun?: Pick<Run, 'id' | 'droppedCalls'> & { seq: number };
   /** The runs that can be tried again, oldest first. */
   failed: FailedRun[];
   unknownWrites: UnknownWrite[];
@@ -254,7 +310,7 @@ export const newAgent = (id: string): Agent => ({
   id,
   settings: {},
   history: [],
-  execution: { seq: 0, attempt: 1, requesters: [], position: { at: 'think' }, steps: [] },
+  execution: { seq: 0, attempt: 1, requesters: [], position: { at: 'think' }, steps: [], changes: [] },
   promptEnd: 0,
   nudges: 0,
   turns: 0,
@@ -291,6 +347,10 @@ export const mainAgent = (state: State): Agent => state.agents[MAIN] as Agent;
 /** An event of format 1 names no run. */
 export const failedRun = ({ failed }: State, run: string | undefined): FailedRun | undefined =>
   run ? failed.find((one) => one.run === run) : failed.find(({ overtaken }) => !overtaken);
+
+/** Of the run that is going, or of one that has failed. */
+export const executionOf = (state: State, run: string, agent = MAIN): Execution | undefined =>
+  (state.run?.id === run ? state.agents[agent] : failedRun(state, run))?.execution;
 
 export const openCalls = (state: State): Call[] => Object.values(state.calls).filter(({ phase }) => phase !== 'done');
 

@@ -5,6 +5,7 @@ import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
 import type { Database, Db } from './database.ts';
+import { freeLocks } from './locks.ts';
 import { addSpend } from './meters.ts';
 import { updateTrigger } from './triggers.ts';
 
@@ -23,6 +24,9 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'call_finished':
       await db.deleteFrom('approvals').where('thread_id', '=', thread).where('call', '=', event.call).execute();
       return;
+    case 'question_asked':
+      return setTimers(db, thread, event.question.fromServer ? [] : [event.question.expiresAt]);
+    case 'lock_queued':
     case 'step_waiting':
       return setTimers(db, thread, [event.until]);
     case 'model_replied':
@@ -47,7 +51,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
         .where('due_at', '>', 0)
         .where('body', 'is', null)
         .execute();
-      if (run?.locked) await dropClaims(db, thread, 'lock');
+      if (run?.locked) await freeLocks(db, thread);
       if (run?.trigger) await recordOutcome(db, run.trigger, event.ending, event.at);
       return;
     case 'trigger_failed':

@@ -86,6 +86,18 @@ export async function dueRows<Input>({ db, clock }: Database, thread: string): P
   return rows.map(({ id, body }) => ({ id, input: body ? JSON.parse(body) : undefined }));
 }
 
+/** When the thread's next timer falls due, if it has one. */
+export async function nextTimer({ db, clock }: Database, thread: string): Promise<number | undefined> {
+  const row = await db
+    .selectFrom('inbox')
+    .select('due_at')
+    .where('thread_id', '=', thread)
+    .where('due_at', '>', clock.now())
+    .orderBy('due_at')
+    .executeTakeFirst();
+  return row?.due_at ?? undefined;
+}
+
 /** The threads in scope that have a row `due`, and those that have a worker, which may have died. One can be both. */
 export async function threadsToWake({ db, clock }: Database, { platforms, ids }: ThreadSelection) {
   const rows = await db

@@ -4,9 +4,10 @@ import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
 import { sha256, type Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
-import { CLAIM_TTL_MS, takeClaim } from './claims.ts';
+import { CLAIM_TTL_MS } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
+import { type LockRequest, takeInTurn } from './locks.ts';
 import type { ThreadRow } from './tables.ts';
 
 /** Another worker has taken the thread. This one may do nothing more. */
@@ -160,8 +161,8 @@ export function append(
   });
 }
 
-/** See `Session.lock`. With `lapses`, the lock lasts only while this process renews it. */
-export function takeLock({ write, clock }: Database, lease: Lease, key: string, note: string, expires: boolean) {
+/** See `Session.lock`. With `expires`, the claim lapses unless its process keeps renewing it. */
+export function takeLock({ write, clock }: Database, lease: Lease, { key, note, queues, expires }: LockRequest) {
   const claim = {
     key: `lock ${sha256(key)}`,
     thread_id: lease.id,
@@ -170,7 +171,7 @@ export function takeLock({ write, clock }: Database, lease: Lease, key: string, 
   };
   return write(async (db) => {
     await fence(db, lease, { active: 1 });
-    return (await takeClaim(db, claim, clock.now()))?.note;
+    return takeInTurn(db, claim, queues, clock.now());
   });
 }
 

@@ -99,3 +99,23 @@ test('with no model, a message is held', async () => {
   await thread.mention('why?');
   await thread.shown(/^I am holding/);
 });
+
+test('what takes back a held message reaches the run after that message', async () => {
+  const { t, tell, approve, latest } = await waiting();
+  t.model.script(call('hold'), 'Understood.', 'Deployed.');
+  await tell('then restart web');
+  await tell('no, leave web alone');
+  expect(sent(latest())).toMatch(/is held.*restart web/);
+  await approve();
+  expect(sent(latest())).toMatch(/restart web.*leave web alone/s);
+});
+
+test('a read that hangs is cut off, and the next question gets its turn', async () => {
+  const { t, thread } = await waiting();
+  t.model.script(call('ops__watch'), 'It did not answer.', 'Six to two.');
+  await thread.mention('watch it', { user: 'ops' });
+  await thread.mention('what changes?', { user: 'sre1' });
+  await until(
+    () => (t.ops.held.at(-1)?.cancelled === false && t.clock.advance(20_000)) || thread.text().includes('Six to two.'),
+  );
+});

@@ -142,3 +142,13 @@ test("a long preview is attached whole, and skein.yaml's is taken though the rec
   expect((await thread.card('Approve')).shown).toMatch(/Preview \+5001 -0 by ops__plan.*0 of 1/s);
   expect(`${t.fake.files[0].content}`).toContain('+last');
 });
+
+test('"Allow for this thread" is a vote for the preview on its card', async () => {
+  const t = await startCore({ config: { previews: { ops__job: { tool: 'ops__status' } } } });
+  t.model.script(call('ops__job'));
+  const thread = await t.ask('go');
+  t.ops.tools.status.run = () => say('It has moved.');
+  await thread.click('Allow for this thread').then(t.idle);
+  expect((await thread.card('Approve')).shown).toContain('It has moved.');
+  expect(t.ops.callsTo('job')).toEqual([]);
+});

@@ -94,7 +94,7 @@ test('exit codes, standard input and timeouts', async () => {
 });
 
 test.runIf(process.platform === 'linux')('its latest line is its progress, and Stop leaves no process', async () => {
-  const t = await startWith({ slow: script('sleep 60 & echo "child $!"; wait') });
+  const t = await startWith({ slow: script('setsid sleep 60 & echo "child $!"; wait') });
   t.model.script(call('svc__slow'));
   const thread = await t.mention('go');
   const [, pid] = (await thread.showing(/Running: svc__slow · child/)).shown.match(/child (\d+)/);

@@ -83,6 +83,14 @@ test("no value changes a request's origin, the shape of its path or its headers,
   });
 });
 
+test.each(['\n', ' ', '#top'])('a value cannot leave its segment where the url ends in %j', (end) => {
+  expect(() => invoke({ http: { url: `http://h/v1/{{ a }}${end}` } }, { a: '..' })).toThrow('cannot be a part');
+});
+
+test('a flag under a condition is left out when that does not hold', () => {
+  expect(invoke({ run: ['x', '{% if b %}--name={{ b }}{% endif %}', ''] }, { a: '' }).argv).toEqual(['x', '']);
+});
+
 test('what is only an absent value is left out, and a line break cannot enter a header', () => {
   expect(invoke({ run: ['x', '{{ b }}', '{{ a }}'] }, { a: '' }).argv).toEqual(['x', '']);
   const http = {
@@ -118,6 +126,14 @@ test.each([
   'awk A',
   'ssh -p 22 host restart A',
   'su app -c A',
+  'su - app -c A',
+  'flock l.lock -c A',
+  'sshpass -e ssh host A',
+  'gcloud compute ssh vm --command=A',
+  'timeout -s KILL 30 A',
+  'uv run python -u -c A',
+  'php -d x=1 -r A',
+  'kubectl exec api -- A',
   'env A',
   'timeout 5 A',
   'pwsh -Command A',
@@ -135,6 +151,8 @@ test.each([
   'ssh A uptime',
   'timeout 5 ./x.sh A',
   'grep -e A',
+  'awk -v a=A {print}',
+  './x.sh -- A',
 ])('a value in `%s` is an argument', (line) => {
   const run = line.split(' ').map((item) => item.replace(/A$/, '{{ a }}'));
   expect(load({ run }).extensions.svc.tools.one.run).toEqual(run);
@@ -148,6 +166,10 @@ test.each([
   [{ run: ['x'], http: { url: 'http://h' } }, 'exactly one of run and http'],
   [{ http: { url: 'https://{{ a }}.example.com/' } }, 'fixed host'],
   [{ http: { url: 'https://example.com{{ a }}' } }, 'fixed host'],
+  [{ run: ['x', '{{ a }'] }, 'no valid expression'],
+  [{ run: ['ssh', 'host', 'bash -s'], stdin: '{{ a }}' }, 'stdin: a value here'],
+  [{ http: { url: 'http://h/{{ a | urlencode }}' } }, 'encoded already'],
+  [{ http: { url: 'http://h/', headers: { A: 'Bearer $TOKN' } } }, 'TOKN is not under'],
   [{ run: ['x'], readonly: true }, 'Did you mean "read_only"'],
 ])('%j is refused: %s', (tool, message) => {
   expect(() => load(tool)).toThrow(message);

@@ -3,8 +3,10 @@ import { type Requesters, requestersOf } from '../../approval/requesters.ts';
 import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
 import { type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
+import type { FrozenRecipe } from '../../recipes/index.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
 import { type Approval, awaitsApproval, type Call, mainAgent, type State } from '../../session/state.ts';
+import { isInFinally, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Block, Button, Card, Line, Span } from '../port.ts';
 import { argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
@@ -12,9 +14,10 @@ import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
 import { approvers } from './people.ts';
+import { planParts } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
-import { escapeHidden, flattened, oneLine } from './text.ts';
+import { escapeHidden, flattened, oneLine, plural } from './text.ts';
 
 const MAX_EDITS = 3;
 export const MAX_REASON_CHARS = 300;
@@ -49,7 +52,7 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const fields = argumentFields(args);
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
-    ...hiddenLines(state.calls[call.id]?.approval?.args ?? {}, args),
+    ...hiddenLines(allArguments(state.calls[call.id]?.approval), allArguments(approval)),
     [`Why it asks: ${clip(why, 400)}`],
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
@@ -69,12 +72,16 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
     fields,
     key: fields.map(({ label }) => label).filter((label) => isKeyArgument(label, needs)),
     blocks: [...previewBlocks(approval), ...editBlocks(call, approval)],
+    ...(approval.plan && planParts(approval.plan)),
     foot: foot.filter((line): line is Line => Boolean(line)),
   };
 }
 
 /** On one line, so that it cannot pass for lines of the card. */
 const reasonLine = (reason: string): Line => [`Reason: ${flattened(reason, MAX_REASON_CHARS)}`];
+
+const allArguments = (approval?: Approval) =>
+  approval?.plan ? { all: approval.plan.map(({ args }) => args) } : (approval?.args ?? {});
 
 const editorNames = ({ edits }: Call) => [...new Set(edits.map(({ by }) => by.name))].join(' and ');
 
@@ -91,11 +98,23 @@ function decided(call: Call, approval: Approval, reason: string | undefined): Ca
     ...approval.votes.map(voteLine),
     ...(problem ? [[clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 500)]] : []),
   ];
-  return { head: headLines(outcomeOf(call), approval), fields: argumentFields(approval.args).filter(isShort), foot };
+  const heading =
+    approval.plan && result?.outcome === 'ok' ? 'Approved' : `${outcomeOf(call)}${call.undo ? ', as an undo' : ''}`;
+  const fields = approval.plan ? planParts(approval.plan).fields : argumentFields(approval.args).filter(isShort);
+  return { head: headLines(heading, approval), fields, foot };
 }
 
 /** A server chooses its tool's title, so the full name always stands beside it. */
-function headLines(heading: string, { tool, title = '', where = '' }: Approval): Line[] {
+function headLines(heading: string, { tool, title = '', where = '', plan }: Approval): Line[] {
+  if (plan) {
+    const undos = plan.filter(({ undo }) => undo).length;
+    return [
+      [
+        { strong: heading },
+        `: ${plural(plan.length - undos, 'call')}${undos > 0 ? ` and ${plural(undos, 'undo')}` : ''}, together`,
+      ],
+    ];
+  }
   const name = oneLine(escapeHidden(title), 80);
   const place = oneLine(where, 200);
   return [
@@ -104,10 +123,19 @@ function headLines(heading: string, { tool, title = '', where = '' }: Approval):
   ];
 }
 
-function originLines({ agent, step, attempt }: Call, state: State, { mask }: CardContext): Line[] {
-  const { recipe } = state.agents[agent]?.execution ?? {};
-  if (!step || !recipe) return [];
-  const what: Span[] = attempt ? ['A check'] : ['Step ', { code: clip(step, 80) }];
+function originLines({ agent, step, within, attempt, undo }: Call, state: State, { mask }: CardContext): Line[] {
+  const { execution } = state.agents[agent] ?? {};
+  const recipe = execution?.recipe;
+  // A command that names a tool has no file.
+  if (!step || !recipe || (recipe as FrozenRecipe).source === '') return [];
+  const kind: Span = undo
+    ? { strong: 'Undo of step' }
+    : isInFinally({ step, within })
+      ? { strong: 'Finally, step' }
+      : 'Step';
+  const what: Span[] = attempt
+    ? ['A check']
+    : [kind, ' ', { code: flattened(mask(labelOf(execution, { step, within })), 120) }];
   return [
     [
       ...what,

@@ -1,9 +1,12 @@
+import { isSuccess } from '../../agent/endings.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
 import { parseJson } from '../../extensions/index.ts';
+import { describeChanges, isRunbook } from '../../session/changes.ts';
 import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
-import { unknownWrite } from '../../session/execution.ts';
+import { currentSteps, resumed, unknownWrite } from '../../session/execution.ts';
 import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
+import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card } from '../port.ts';
 import { outline } from './output.ts';
@@ -19,17 +22,28 @@ export function endingCard(
   run: Run | undefined,
   session: string,
 ): Card | undefined {
-  const agent = mainAgent(state);
   const reason = forPeople(event.reason ?? '');
-  if (ending === 'finished') return finishedCard(agent);
+  const card = outcomeCard(ending, reason, state);
+  if (!card) return undefined;
+  const { execution } = mainAgent(state);
+  const changes = isRunbook(execution)
+    ? describeChanges(execution, isSuccess(ending)).map((text) => [forPeople(text)])
+    : [];
+  const { lines = [], buttons } = retryOffer(state, run, session) ?? {};
+  const whole = { lines: [...card.lines, ...changes, ...lines], ...(buttons && { buttons }) };
+  return run?.trigger && isFailure(ending) ? withPause(whole, run.trigger, session) : whole;
+}
+
+function outcomeCard(ending: Ending, reason: string, state: State): Card | undefined {
+  if (ending === 'finished')
+    return reason ? say({ strong: ENDINGS.finished }, `. ${reason}`) : finishedCard(mainAgent(state));
   if (ending === 'stopped') return say(reason);
   if (ending === 'denied' && reason.endsWith(EXPIRED))
     return say({ strong: 'Expired' }, `: ${reason.replace(/ was denied: .*/s, ' was not approved in time.')}`);
-  const card =
-    ending === 'failed'
-      ? failedCard(reason, state, run, session)
-      : say({ strong: ENDINGS[ending] }, reason ? `: ${reason}` : '.');
-  return run?.trigger && isFailure(ending) ? withPause(card, run.trigger, session) : card;
+  if (ending !== 'failed') return say({ strong: ENDINGS[ending] }, reason ? `: ${reason}` : '.');
+  const [, words = reason, json = ''] = /^(Step "[^"]*" failed\.) ([[{].*)$/s.exec(reason) ?? [];
+  const data = parseJson(json);
+  return { lines: data ? [[words], ...outline(data)] : [withTimes(reason)] };
 }
 
 function finishedCard({ turns, history, output, execution: { recipe } }: Agent): Card | undefined {
@@ -41,22 +55,23 @@ function finishedCard({ turns, history, output, execution: { recipe } }: Agent):
   return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.${silence ? ` ${silence}` : ''}`) : undefined;
 }
 
-function failedCard(reason: string, state: State, run: Run | undefined, session: string): Card {
-  const [, words = reason, json = ''] = /^(Step "[^"]*" failed\.) ([[{].*)$/s.exec(reason) ?? [];
-  const data = parseJson(json);
-  const lines = data ? [[words], ...outline(data)] : [withTimes(reason)];
+function retryOffer(state: State, run: Run | undefined, session: string): Card | undefined {
   const { execution } = (run && failedRun(state, run.id)) ?? {};
-  if (!run || !execution) return { lines };
+  if (!run || !execution) return undefined;
   const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });
   const unknown = unknownWrite(execution);
   if (unknown) {
     const advice = `. If it took effect, the run goes on after step "${unknown.id}". If not, it can be run again.`;
-    lines.push(['Find out what became of ', { code: unknown.call?.tool ?? '' }, advice]);
+    const lines = [['Find out what became of ', { code: unknown.call?.tool ?? '' }, advice]];
     return { lines, buttons: [press('It took effect', 'effect'), press('Run again…', 'again')] };
   }
-  const { position, recipe } = execution;
-  if (position.at === 'step' && position.step !== recipe?.steps[0]?.id)
-    lines.push([`Retry goes on from step "${position.step}". Those before it do not run again.`]);
+  const again = resumed(execution, []);
+  const [next] = currentSteps(again, undefined, true);
+  const isFirst = next && !next.address.within && next.address.step === again.recipe?.steps[0]?.id;
+  const lines =
+    next && !isFirst
+      ? [[`Retry goes on from step "${labelOf(again, next.address)}". Those before it do not run again.`]]
+      : [];
   return { lines, buttons: [press('Retry', 'retry')] };
 }
 

@@ -10,6 +10,7 @@ import {
   type State,
   waitingCards,
 } from '../../session/state.ts';
+import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
 import type { CardContext } from './context.ts';
@@ -98,7 +99,16 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       return say('The model refused an image, so I went on without the images of this thread.');
 
     case 'approval_requested':
-      if (event.revision === 1) return undefined;
+      // It came while the card's preview was being taken.
+      if (event.revision === 1)
+        return event.preview && state.queue.some(({ kind, aside }) => kind === 'message' && !aside)
+          ? say(HELD)
+          : undefined;
+      if (event.plan)
+        return say(
+          'The calls that need approval have changed, so earlier approvals are void. Look again,',
+          ...waitedFor(),
+        );
       return say(
         tool,
         ` ${CHANGES[event.changed ?? 'arguments']}, so earlier approvals are void. Look again,`,
@@ -123,7 +133,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     case 'recipe_requested':
       return event.announced ? undefined : recipeCard(event, Boolean(state.run) || state.queue.length > 1);
     case 'step_ended':
-      return isMain ? stepCard(event) : undefined;
+      return isMain ? stepCard(event, context.mask(labelOf(mainAgent(state).execution, event))) : undefined;
     case 'prompted':
       return isMain ? openingCard(mainAgent(state), event, session) : undefined;
     case 'output_given':

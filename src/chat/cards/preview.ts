@@ -7,17 +7,22 @@ import { escapeHidden } from './text.ts';
 const MAX_MOVED_LINES = 20;
 
 /** The counts of added and removed lines, if the text is a diff. A list has lines that start with `-` too. */
-function diffCounts(text: string): { added: number; removed: number } | undefined {
-  if (!/^(@@ |\+)/m.test(text)) return undefined;
-  const body = text.replace(/^--- .*\n\+\+\+ .*$/gm, '');
-  return { added: body.match(/^\+/gm)?.length ?? 0, removed: body.match(/^-/gm)?.length ?? 0 };
+function diffCounts({ text, ignored }: Preview): { added: number; removed: number } | undefined {
+  if (!/^(@@ |\+|-[^- \n])/m.test(text)) return undefined;
+  const skipped = new Set(ignored);
+  const lines = text.split('\n');
+  const startsFile = (index: number) => /^--- .*\n\+\+\+ .*\n@@/.test(lines.slice(index, index + 3).join('\n'));
+  const body = lines.filter((_, index) => !skipped.has(index) && !startsFile(index) && !startsFile(index - 1));
+  const count = (mark: string) => body.filter((line) => line.startsWith(mark)).length;
+  return { added: count('+'), removed: count('-') };
 }
 
 /** All that a decided card keeps of its preview. */
-export function previewHeading({ tool, hash, text }: Preview): Line {
+export function previewHeading(preview: Preview): Line {
+  const { tool, hash } = preview;
   if (hash === FAILED_PREVIEW)
     return [{ strong: 'The preview failed' }, ', so the effect is not known: ', { code: tool }];
-  const counts = diffCounts(text);
+  const counts = diffCounts(preview);
   return [{ strong: 'Preview' }, ...(counts ? [` +${counts.added} -${counts.removed}`] : []), ' by ', { code: tool }];
 }
 
@@ -25,7 +30,7 @@ export function previewHeading({ tool, hash, text }: Preview): Line {
 export function previewBlocks({ preview, earlier }: Pick<Approval, 'preview' | 'earlier'>): [Line, Block][] {
   if (!preview) return [];
   const block = escapeHidden(preview.text.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()) || '(no output)';
-  const isDiff = preview.hash !== FAILED_PREVIEW && diffCounts(preview.text);
+  const isDiff = preview.hash !== FAILED_PREVIEW && diffCounts(preview);
   const own: [Line, Block] = [previewHeading(preview), { block, ...(isDiff && { language: 'diff' }) }];
   return earlier
     ? [own, [[{ strong: 'What moved since the last preview' }], { block: movedSince(earlier.preview, preview) }]]

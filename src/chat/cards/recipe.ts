@@ -1,5 +1,6 @@
 import { recipeOf } from '../../agent/context.ts';
 import { clip } from '../../common/text.ts';
+import { parseJson } from '../../extensions/index.ts';
 import type { DraftOf, EventOf } from '../../session/events.ts';
 import type { Agent, State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
@@ -26,13 +27,18 @@ export function recipeCard({ from, recipe, warning, trigger }: DraftOf<'recipe_r
   return { lines };
 }
 
-export function stepCard({ step, result, skipped, goesOn }: EventOf<'step_ended'>): Card | undefined {
+export function stepCard({ result, skipped, goesOn, shown }: EventOf<'step_ended'>, step: string): Card | undefined {
   const { ok, data } = result;
-  const text = forPeople(result.text);
+  const text = shown ?? forPeople(result.text);
   // A failure that ends the run is said with the ending.
   if (skipped || !text.trim() || (!ok && !goesOn)) return undefined;
   const title = { strong: ok ? step : `${step} failed, and the run goes on` };
-  const isJson = typeof data === 'object' && data !== null && JSON_START.test(text);
+  const isJson =
+    typeof data === 'object' &&
+    data !== null &&
+    shown === undefined &&
+    JSON_START.test(text) &&
+    (parseJson(text) !== undefined || text.includes(' characters are left out here'));
   if (isJson) return { lines: [[title], ...outline(data)] };
   return text.trim().includes('\n') ? { lines: [[title], { block: text }] } : say(title, `: ${text}`);
 }

@@ -1,10 +1,12 @@
 import { EXPIRED } from '../../approval/expiry.ts';
 import { formatDuration, formatTime } from '../../config/duration.ts';
 import type { Ending, Outcome } from '../../session/events.ts';
-import { currentStep } from '../../session/execution.ts';
-import { awaitsPerson, type Call, openCalls, type Run, type State } from '../../session/state.ts';
+import { pausedSteps } from '../../session/execution.ts';
+import { awaitsPerson, type Call, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { hasBlock } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
+import { type ChecklistRow, checklist } from './checklist.ts';
 import type { CardContext } from './context.ts';
 import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
 
@@ -62,16 +64,31 @@ export function statusCard(
   activity: Map<string, CallProgress>,
   now: number,
 ): Card {
-  const title = isWaiting(state) ? 'Waiting for a person' : `Working · ${formatDuration(now - run.startedAt)}`;
-  const polling = Object.values(state.agents)
-    .map(({ execution }) => currentStep(execution)?.polling)
-    .find(Boolean);
-  const note =
-    activity.get('')?.line ?? (polling && mask(`Polling since ${formatTime(polling.since)}. ${polling.why}`));
-  const notes = note ? [{ id: 'note', line: withTimes(oneLine(note)), state: 'running' as const }] : [];
+  const executions = Object.values(state.agents).map(({ execution }) => execution);
+  const queued = executions.find((one) => one.queued)?.queued;
+  const title = queued
+    ? 'Queued'
+    : isWaiting(state)
+      ? 'Waiting for a person'
+      : `Working · ${formatDuration(now - run.startedAt)}`;
+  // A checklist has these in its rows.
+  const { polling } =
+    executions.flatMap((one) =>
+      one === mainAgent(state).execution && hasBlock(one.recipe) ? [] : pausedSteps(one),
+    )[0] ?? {};
+  const pause =
+    polling &&
+    (polling.why
+      ? `Polling since ${formatTime(polling.since)}. ${polling.why}`
+      : `Waiting until ${formatTime(polling.until)}.`);
+  const note = queued
+    ? `Waiting for ${queued.holder}, until ${formatTime(queued.until)}.`
+    : (activity.get('')?.line ?? pause);
+  const notes = note ? [{ id: 'note', line: withTimes(oneLine(mask(note), 240)), state: 'running' as const }] : [];
+  const { lines, calls } = progressOf(state, activity, mask);
   return {
-    lines: [[{ strong: title }], ...callLines(state, activity, mask), ...notes.map(({ line }) => line)],
-    ...(listsCalls && { calls: [...listed(state, activity, mask), ...notes] }),
+    lines: [[{ strong: title }], ...lines, ...notes.map(({ line }) => line)],
+    ...(listsCalls && { calls: [...calls(), ...notes] }),
     buttons: [button('Stop', { verb: 'stop', session, subject: run.id }, 'danger')],
   };
 }
@@ -83,28 +100,52 @@ export function finalStatusCard(
   ending: Ending,
   now: number,
 ): Card {
-  const calls = plural(Object.keys(state.calls).length, 'call');
+  const calls = plural(
+    Object.values(state.calls).filter(({ own }) => !own).length + (state.lastRun?.droppedCalls ?? 0),
+    'call',
+  );
   const hasExpired = ending === 'denied' && Object.values(state.calls).some(({ result }) => result?.reason === EXPIRED);
   const title = `${hasExpired ? 'Expired' : ENDINGS[ending]} · ${calls} · ${formatDuration(now - run.startedAt)}`;
+  const progress = progressOf(state, new Map(), mask);
+  return { lines: [[{ strong: title }], ...progress.lines], ...(listsCalls && { calls: progress.calls() }) };
+}
+
+/** The run's calls or, for a runbook with a block, its checklist and then the calls that are none of its steps. */
+function progressOf(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']) {
+  const main = mainAgent(state);
+  const detailOf = (call: string) => {
+    const { progress, total, line } = activity.get(call) ?? {};
+    return mask([bar(progress, total), line].filter(Boolean).join(' · '));
+  };
+  const rows = hasBlock(main.execution.recipe) ? checklist(state, main, detailOf) : undefined;
+  const others = Object.values(state.calls).filter(
+    ({ agent, step, own }) => !own && !(rows && step && agent === main.id),
+  );
+  const stateOf = ({ mark }: ChecklistRow) =>
+    mark === 'to do' ? 'waiting' : ['running', 'undoing', 'waiting'].includes(mark) ? 'running' : 'ended';
   return {
-    lines: [[{ strong: title }], ...callLines(state, new Map(), mask)],
-    ...(listsCalls && { calls: listed(state, new Map(), mask) }),
+    lines: [...(rows ?? []).map(({ line }) => line), ...callLines(state, others, activity, mask)],
+    calls: (): NonNullable<Card['calls']> => [
+      ...(rows ?? []).map((row) => ({ id: row.id, line: row.line, state: stateOf(row) }) as const),
+      ...listed(state, others, activity, mask),
+    ],
   };
 }
 
 const listed = (
   state: State,
+  calls: Call[],
   activity: Map<string, CallProgress>,
   mask: CardContext['mask'],
 ): NonNullable<Card['calls']> =>
-  Object.values(state.calls).map((call) => ({
+  calls.map((call) => ({
     id: call.id,
     line: callLine(call, state, mask, activity.get(call.id)),
     state: call.result ? 'ended' : call.startedAt && !awaitsPerson(call) ? 'running' : 'waiting',
   }));
 
-function callLines(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']): Line[] {
-  const calls = Object.values(state.calls).filter((call) => call.phase !== 'new' || call.approval);
+function callLines(state: State, all: Call[], activity: Map<string, CallProgress>, mask: CardContext['mask']): Line[] {
+  const calls = all.filter((call) => call.phase !== 'new' || call.approval);
   // Those that still run matter more than those that ended later.
   const shown = new Set(calls.toSorted((a, b) => Number(!a.result) - Number(!b.result)).slice(-MAX_CALLS));
   const lines = calls
@@ -125,7 +166,7 @@ function callLine(
   const rest = details.flatMap((detail) =>
     detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : oneLine(mask(detail))}` : [],
   );
-  return [`${indent}${outcomeOf(call)}: `, { code: call.tool }, ...rest];
+  return [`${indent}${outcomeOf(call)}: `, { code: call.tool }, call.undo ? ` · undo of ${call.step}` : '', ...rest];
 }
 
 function bar(progress: number | undefined, total: number | undefined): string | undefined {

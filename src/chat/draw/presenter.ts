@@ -15,6 +15,7 @@ import { isFailure } from '../cards/ending.ts';
 import { eventCard } from '../cards/event.ts';
 import { questionCard } from '../cards/question.ts';
 import { updateCard } from '../cards/recipe.ts';
+import { stepQuestionCard } from '../cards/step-question.ts';
 import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { ChatError } from '../port.ts';
@@ -85,8 +86,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     const call = 'call' in stored && state.calls[stored.call];
     if (call) drawCall(secrets.maskData(call), event, state);
     else drawRun(event, state);
-    // One reason serves every card that waits for it.
-    if (event.type === 'reason_given')
+    // One reason serves every card that waits for it, and a word on a write changes the offer to undo it.
+    if (event.type === 'reason_given' || event.type === 'outcome_resolved')
       for (const other of openCalls(state)) if (other !== call) drawCall(secrets.maskData(other), event, state);
     if (event.type === 'vote_refused')
       cards.notice(`${event.seq}`, { text: event.reason, block: event.typed, to: event.by.id, where: event.where });
@@ -149,7 +150,9 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       const key = `question ${id} ${index}`;
       const isNew = event.type === 'question_asked' && index === questions.length - 1;
       if (!isNew && !outbox.get(key)) continue;
-      const card = questionCard(call, index, state, context, adapter.limits.buttons);
+      const card = call.own
+        ? stepQuestionCard(call, state, context)
+        : questionCard(call, index, state, context, adapter.limits.buttons);
       cards.showWhole(key, card, { open: awaitsAnswer(call, index) }, 'question.txt', isNew);
     }
     if (event.type !== 'call_finished') return;

@@ -1,7 +1,9 @@
 import type { Clock } from '../../common/clock.ts';
 import type { Ending } from '../../session/events.ts';
+import { pausedSteps } from '../../session/execution.ts';
 import type { LiveUpdate } from '../../session/session.ts';
-import type { Run, State } from '../../session/state.ts';
+import { mainAgent, type Run, type State } from '../../session/state.ts';
+import { hasBlock } from '../../session/step-tree.ts';
 import type { CardContext } from '../cards/context.ts';
 import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
@@ -21,7 +23,10 @@ export interface Status {
 export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter, clock: Clock): Status {
   const activity = new Map<string, CallProgress>();
   const keyOf = (run: Run) => `status ${run.id}`;
+  const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
+    hasChecklist(state) ||
+    Object.values(state.agents).some(({ execution }) => execution.queued || pausedSteps(execution).length > 0) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
 
@@ -62,7 +67,7 @@ export function createStatus(context: CardContext, outbox: Outbox, { show }: Car
       activity.clear();
       if (!outbox.get(keyOf(run))) return;
       outbox.set('activity', { activity: 'idle' });
-      if (Object.keys(state.calls).length === 0) outbox.set(keyOf(run), null);
+      if (Object.values(state.calls).every(({ own }) => own) && !hasChecklist(state)) outbox.set(keyOf(run), null);
       else show(keyOf(run), finalStatusCard(state, run, context, ending, at), { pace: 'spare' });
     },
     stop,

@@ -40,8 +40,9 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
   }
 
   if (target.verb === 'again') {
-    const failed = failedRun(state, target.subject);
-    const { tool } = (failed && unknownWrite(failed.execution)?.call) ?? {};
+    const { execution } =
+      state.agents[state.calls[target.subject]?.agent ?? ''] ?? failedRun(state, target.subject) ?? {};
+    const { tool } = (execution && unknownWrite(execution)?.call) ?? {};
     const intro = `${tool} may have taken effect already. If it did, this does it a second time.`;
     const field = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
     return textForm({ title: 'Run again?', intro, submit: 'Run again' }, field);

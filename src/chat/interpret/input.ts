@@ -17,4 +17,5 @@ export type Input =
   /** A later post to the webhook that started the thread. */
   | { kind: 'update'; text: string; closed: boolean; problem?: string }
   | { kind: 'signed_in'; extension: string; by?: Principal }
+  | { kind: 'lock_freed' }
   | Press;

@@ -114,11 +114,15 @@ async function help(chat: ChatContext, session: OpenSession, by: Person): Promis
       : 'No recipe is open to you here.',
     'In a thread, mention me with any word below, or with "run <recipe> [arguments]".',
   ];
+  const commands = Object.entries(chat.settings.current.commands).map(([name, target]) => [
+    `/${name}`,
+    `Run ${target}`,
+  ]);
   const words = Object.entries(KEYWORDS).map(([word, description]) => [`/skein ${word}`, description]);
   return {
     title: 'Skein',
     text: text.join('\n'),
-    block: table([['/skein <recipe> [arguments]', 'Run a recipe'], ...words]),
+    block: table([['/skein <recipe> [arguments]', 'Run a recipe'], ...commands, ...words]),
   };
 }
 

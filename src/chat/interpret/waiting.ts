@@ -34,9 +34,16 @@ export async function waitingFor(
       const card = { session: id, subject: call, version: revision, tag: hash };
       const verb = VERBS.find((verb) => access && !voteRefusal(state, { ...card, verb }, access, needs, clock.now()));
       if (!verb || ++count > MAX_LISTED) continue;
-      const { args, where } = secrets.maskData(approval);
+      const { args, where } = secrets.maskData({ args: approval.args, where: approval.where });
+      const { title } = state.agents[state.calls[call]?.agent ?? '']?.execution.recipe ?? {};
       const text = [
-        [tool, where && `(${oneLine(where, 60)})`, argumentSummary(args, needs)].filter(Boolean).join(' '),
+        [
+          approval.plan ? `${plural(approval.plan.length, 'call')} of ${title}` : tool,
+          where && `(${oneLine(where, 60)})`,
+          argumentSummary(args, needs),
+        ]
+          .filter(Boolean)
+          .join(' '),
         `asked by ${state.run?.requester.name}`,
         NOTES[verb],
       ]

@@ -11,7 +11,7 @@ import { reportRules } from '../policy.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
 /** Has signed in to nothing, so no person's account is used. */
-const VIEWER = 'doctor';
+export const VIEWER = 'doctor';
 
 export async function checkExtensions(app: App): Promise<Result[]> {
   const catalog = await openCatalog(app, [], VIEWER);

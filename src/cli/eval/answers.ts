@@ -4,10 +4,12 @@ import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { lacksReason } from '../../approval/tally.ts';
 import { glob, match } from '../../policy/match.ts';
 import type { Event, EventOf, Requirement } from '../../session/events.ts';
-import type { State } from '../../session/state.ts';
-import type { WrittenCase } from './schema.ts';
+import type { Approval, State } from '../../session/state.ts';
+import type { CallPattern, WrittenCase } from './schema.ts';
 
 export const REQUESTER = 'terminal:requester';
+/** Stands for whoever a step asks, so that the requester joins no group for it. */
+export const ANSWERER = 'terminal:answerer';
 
 /** A press, less its session and place. `groups` are those that its user must be in for it to count. */
 export type Move = Pick<Press, 'user' | 'text' | 'args'> & { target: Omit<ButtonTarget, 'session'>; groups?: string[] };
@@ -34,10 +36,19 @@ export function answersTo(event: Event, state: State, declared: WrittenCase): Sc
   }
 }
 
-function vote(request: EventOf<'approval_requested'>, state: State, { approvals }: WrittenCase): ScriptedAnswers {
+export type CardFacts = Pick<Approval, 'call' | 'tool' | 'args' | 'revision' | 'hash' | 'needs' | 'plan'>;
+
+/** The entry for each call on a card. A plan has many. */
+export const entriesFor = <Entry extends CallPattern>(card: CardFacts, entries: Entry[]): (Entry | undefined)[] =>
+  (card.plan?.filter(({ undo }) => !undo) ?? [card]).map(({ tool, args }) =>
+    entries.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes'),
+  );
+
+export function vote(request: CardFacts, state: State, { approvals }: Pick<WrittenCase, 'approvals'>): ScriptedAnswers {
   const { call, tool, args, revision, hash, needs } = request;
   const card = { subject: call, version: revision, tag: hash };
-  const declared = approvals.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes');
+  const entries = entriesFor(request, approvals);
+  const declared = entries.at(entries.findIndex((one) => one?.answer !== 'approve'));
   if (declared?.answer === 'approve') {
     const votes = approversFor(needs).map((voter): Move => ({ ...voter, target: { ...card, verb: 'approve' } }));
     const reason: Move = {
@@ -71,7 +82,12 @@ function reply(
   const asked = question.args ? `${question.text} ${JSON.stringify(question.args)}` : question.text;
   const { answer } = questions.find(({ contains }) => asked.toLowerCase().includes(contains.toLowerCase())) ?? {};
   const press = (verb: ButtonTarget['verb'], given?: Pick<Move, 'text' | 'args'>): Move[] => [
-    { user: REQUESTER, target: { verb, subject: call, version: index, tag: '' }, ...given },
+    {
+      user: question.askedOf ? ANSWERER : REQUESTER,
+      groups: question.askedOf,
+      target: { verb, subject: call, version: index, tag: '' },
+      ...given,
+    },
   ];
   if (answer === undefined) {
     return { moves: press('decline'), note: `Declined "${asked}": the case has no answer to it under questions.` };

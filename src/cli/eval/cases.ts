@@ -70,7 +70,7 @@ function checkSchema({ $schema, ...schema }: Record<string, unknown>): void {
   }
 }
 
-function checkGroups(names: string[], { groups }: Config): void {
+export function checkGroups(names: string[], { groups }: Config): void {
   const unknown = names.find((name) => !Object.hasOwn(groups, name));
   if (!unknown) return;
   const fix = didYouMean(unknown, Object.keys(groups)) || ' Define it under groups in skein.yaml.';
@@ -86,7 +86,7 @@ function findWorkspace(source: string, dir: string): string {
 }
 
 /** A spare key is refused, unlike on the command line: the case would not test what it seems to. */
-function valuesFor({ name, parameters }: Recipe, one: WrittenCase, dir: string): Values {
+export function valuesFor({ name, parameters }: Recipe, one: Pick<WrittenCase, 'parameters'>, dir: string): Values {
   const keys = parameters.map(({ key }) => key);
   const entries = Object.entries(one.parameters).map(([key, value]) => {
     const parameter = parameters.find((known) => known.key === key);

@@ -9,10 +9,13 @@ const SHARE = 'must be a number from 0 to 1, such as 0.9.';
 
 const text = z.string().min(1);
 const mapping = z.record(z.string(), z.unknown());
-const calls = { tool: text, when: mapping.default({}) };
+export const calls = { tool: text, when: mapping.default({}) };
 
 /** A tool's name alone stands for every call to it. */
-const callPattern = z.preprocess((value) => (typeof value === 'string' ? { tool: value } : value), strict(calls));
+export const callPattern = z.preprocess(
+  (value) => (typeof value === 'string' ? { tool: value } : value),
+  strict(calls),
+);
 
 const pathInside = z
   .string()

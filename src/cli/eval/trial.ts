@@ -1,20 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { Writable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
-import { createTerminal } from '../../../adapters/terminal/index.ts';
 import { sessionFolder } from '../../agent/folder.ts';
 import { assemble } from '../../app/assemble.ts';
 import type { Input } from '../../chat/interpret/input.ts';
-import type { Adapter } from '../../chat/port.ts';
 import { formatDuration } from '../../config/duration.ts';
 import type { Config } from '../../config/load.ts';
 import { prepareFolder, writeInside } from '../../extensions/index.ts';
 import type { Event } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
 import { enqueue } from '../../store/inbox.ts';
+import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
 import { answersTo, type Move, REQUESTER } from './answers.ts';
 import type { Case } from './cases.ts';
 import { scoreFiles } from './commands.ts';
@@ -32,42 +27,8 @@ export interface Trial {
 }
 
 /** Runs a case in a data folder of its own, scores it, and removes the folder. */
-export async function runTrial(config: Config, one: Case, interrupt: AbortSignal): Promise<Trial> {
-  const dataDir = await mkdtemp(join(tmpdir(), 'skein-eval-'));
-  try {
-    return await play(throwAway(config, dataDir, one), one, interrupt);
-  } finally {
-    // The agent may have left something that cannot be removed, which must not cost the score.
-    await rm(dataDir, { recursive: true, force: true }).catch(() => console.error(`Could not remove ${dataDir}.`));
-  }
-}
-
-/** The real rules and servers, with nothing that leads to the real data, so a pretend vote is never on its record. */
-function throwAway(config: Config, dataDir: string, { workspace }: Case): Config {
-  return {
-    ...config,
-    dataDir,
-    env: { ...config.env, DATABASE_URL: undefined, SKEIN_DATA_DIR: dataDir },
-    groups: { ...config.groups },
-    workspaces: workspace ? {} : config.workspaces,
-    approvals_channel: [],
-    audit_log: false,
-  };
-}
-
-/** A rule may name an id where a group belongs. That id then stands for the pretend user too. */
-function enrol({ groups }: Config, user: string, names: string[] = []): void {
-  for (const name of names) groups[name] = [...new Set([...(groups[name] ?? [name]), user])];
-}
-
-/** A terminal that nobody sees, where each pretend person has their own name. */
-function unseenTerminal({ dataDir }: Config): Adapter {
-  const output = new Writable({ write: (_chunk, _encoding, done) => done() });
-  return {
-    ...createTerminal({ output, downloads: join(dataDir, 'files') }),
-    identify: async (user) => ({ name: user.replace('terminal:', ''), active: true, trusted: true, groups: [] }),
-  };
-}
+export const runTrial = (config: Config, one: Case, interrupt: AbortSignal): Promise<Trial> =>
+  withOwnData({ ...config, workspaces: one.workspace ? {} : config.workspaces }, (own) => play(own, one, interrupt));
 
 async function play(config: Config, one: Case, interrupt: AbortSignal): Promise<Trial> {
   const events: Event[] = [];

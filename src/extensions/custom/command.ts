@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../../common/abort.ts';
 import type { CommandInvocation } from '../../config/custom-tools.ts';
 import { messageOf } from '../../config/errors.ts';
@@ -5,7 +6,9 @@ import type { CallTimer } from '../call-timer.ts';
 import { collect, type ProcessCommand, startGroup } from '../processes.ts';
 import { failure, parseJson, unknownOutcome } from '../results.ts';
 import type { ToolResult } from '../types.ts';
+import { CALL_VARIABLE, killStrays } from './strays.ts';
 
+const DRAIN_MS = 1000;
 const MAX_LINE_CHARS = 20_000;
 
 interface CommandOptions extends Pick<ProcessCommand, 'cwd' | 'env'> {
@@ -19,7 +22,12 @@ export async function runCommand(
   { argv: [cmd = '', ...args], stdin }: CommandInvocation,
   { cwd, env, okExit, timer, onLine }: CommandOptions,
 ): Promise<ToolResult> {
-  const { child, ended, stop } = await startGroup({ cmd, args, cwd, env });
+  const id = randomUUID();
+  // Node's pipes are sockets, which bash takes for a remote login, and would run ~/.bashrc for, unless it has a parent shell.
+  const { child, ended, stop } = await startGroup(
+    { cmd, args, cwd, env: { SHLVL: '1', ...env, [CALL_VARIABLE]: id } },
+    DRAIN_MS,
+  );
   child.stdin.end(stdin);
   const [readOut, readErr] = [child.stdout, child.stderr].map((stream) => {
     const report = latestLines(onLine);
@@ -30,6 +38,7 @@ export async function runCommand(
   });
   const interruption = await untilAborted(ended, timer.signal).catch(messageOf);
   await stop();
+  await killStrays(id);
   const [stdout = '', stderr = ''] = [readOut?.(), readErr?.()];
   const output = [stdout.trimEnd(), stderr.trimEnd()].filter(Boolean).join('\n');
   if (interruption || child.exitCode === null)

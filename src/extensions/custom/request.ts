@@ -17,6 +17,9 @@ export async function sendRequest(first: RequestInvocation, timer: CallTimer): P
       const { url, ...init } = request;
       const response = await fetch(url, { ...init, redirect: 'manual', signal: timer.signal });
       const location = response.status >= 300 && response.status < 400 && response.headers.get('location');
+      // The 303 before it has said that the write was done.
+      if (!location && !response.ok && request.method !== first.method)
+        return success(`HTTP 303, and then HTTP ${response.status} from where it pointed.`);
       if (!location) return await resultOf(response, timer);
       await response.body?.cancel();
       const next = redirects < MAX_REDIRECTS && redirected(request, response.status, new URL(location, url));

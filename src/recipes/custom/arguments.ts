@@ -45,7 +45,10 @@ export function contextOf(parameters: Parameter[], args: Args, dir: string): Tem
   const values: Values = {};
   for (const parameter of parameters.filter(({ key }) => Object.hasOwn(args, key))) {
     const text = String(args[parameter.key]);
-    const checked = text === parameter.default ? { value: text } : normalise(parameter, text);
+    const checked =
+      parameter.default !== undefined && args[parameter.key] === defaultOf(parameter)
+        ? { value: parameter.default }
+        : normalise(parameter, text);
     if ('error' in checked) throw new InputError(`${parameter.key} ${checked.error}`);
     values[parameter.key] = checked.value;
   }

@@ -1,9 +1,13 @@
+import { isInexactNumber } from '../../common/json.ts';
 import type { CustomTool } from '../../config/custom-tools.ts';
+import { didYouMean } from '../../config/errors.ts';
+import type { ExtensionOf } from '../../config/extension.ts';
 import type { Previews } from '../../config/previews.ts';
 import type { Path } from '../../config/yaml.ts';
-import { lintParameters, type Problem, unquotedBraces } from '../lint-parts.ts';
+import { hasBrokenExpression, lintParameters, type Problem, unquotedBraces } from '../lint-parts.ts';
 import { stringsIn } from '../strings.ts';
 import { checkTemplate, namesIn } from '../template/render.ts';
+import type { Parameter } from '../types.ts';
 import { findScript } from './scripts.ts';
 
 const SCRIPT_FIX =
@@ -11,16 +15,36 @@ const SCRIPT_FIX =
 const FIXED_ORIGIN = /^(https?:\/\/(\$\{\w+\}|[^/\\?#{])+|\$\w+|\$\{\w+\})([/?]|$)/i;
 
 /** What a schema cannot check of an extension's tools. The paths start under `root`. */
-export function lintCustomTools(tools: Record<string, CustomTool>, root: Path): Problem[] {
+export function lintCustomTools(
+  { tools, envs, env_keys, optional_env_keys }: ExtensionOf<'custom'>,
+  root: Path,
+): Problem[] {
+  const variables = [...Object.keys(envs), ...env_keys, ...optional_env_keys];
   return Object.entries(tools).flatMap(([name, tool]) =>
-    lintTool(tool).map(([path, text]): Problem => [[...root, 'tools', name, ...path], text]),
+    [...lintTool(tool), ...lintRequest(tool.http, variables)].map(
+      ([path, text]): Problem => [[...root, 'tools', name, ...path], text],
+    ),
   );
 }
 
 function lintTool({ parameters, run, stdin, http }: CustomTool): Problem[] {
   const keys = parameters.map(({ key }) => key);
   const { errors, warnings } = lintParameters(parameters, ['recipe_dir']);
-  const wrongDefaults = warnings.filter(([path]) => path.at(-1) === 'default');
+  const isUnusable = ({ input_type: type, default: text }: Parameter) =>
+    (text === '' && type !== 'string') || (type === 'number' && isInexactNumber(text ?? ''));
+  const wrongDefaults = [
+    ...warnings.filter(([path]) => path.at(-1) === 'default'),
+    ...parameters.flatMap((one, index): Problem[] =>
+      isUnusable(one)
+        ? [
+            [
+              ['parameters', index, 'default'],
+              `cannot be sent as a ${one.input_type}. Remove it, or make the parameter a string.`,
+            ],
+          ]
+        : [],
+    ),
+  ];
   const malformed = [...errors, ...wrongDefaults, ...lintTemplates({ run, stdin, http }, [...keys, 'recipe_dir'])];
   if (malformed.length > 0) return malformed;
   const hasValue = (text = '') => keys.some((key) => namesIn(text).read.has(key));
@@ -37,6 +61,24 @@ function lintTool({ parameters, run, stdin, http }: CustomTool): Problem[] {
   return script === undefined ? [] : [[['run', script], SCRIPT_FIX]];
 }
 
+function lintRequest(http: CustomTool['http'], variables: string[]): Problem[] {
+  const problems = stringsIn(http, ['http']).flatMap(({ text, path }): Problem[] => {
+    const named = [...text.matchAll(/\$\{\s*(\w+)\s*\}|\$([A-Z][A-Z\d_]+)\b/g)].map(
+      ([, braced, bare]) => braced ?? bare ?? '',
+    );
+    const unknown = named.find((name) => !variables.includes(name));
+    return unknown
+      ? [[path, `${unknown} is not under this extension's envs or env_keys.${didYouMean(unknown, variables)}`]]
+      : [];
+  });
+  if (/\|\s*urlencode/.test(http?.url ?? ''))
+    problems.push([['http', 'url'], 'values are encoded already. Remove urlencode.']);
+  const isText = typeof http?.json === 'string' && /^\s*(\[|\{\s*")/.test(http.json);
+  if (isText || /[{,]"[^"]*\{\{[^"]*":/.test(JSON.stringify(http?.json ?? null)))
+    problems.push([['http', 'json'], 'write it as YAML with fixed keys, such as { enabled: "{{ enabled }}" }.']);
+  return problems;
+}
+
 /** `known` are the names that their templates may read, besides `args`. */
 export function lintPreviews(previews: Previews, known: string[] = []): Problem[] {
   const templates = Object.entries(previews).map(([tool, { args }]) => [tool, { args }]);
@@ -44,6 +86,12 @@ export function lintPreviews(previews: Previews, known: string[] = []): Problem[
 }
 
 function lintTemplates(data: unknown, known: string[]): Problem[] {
-  const wrong = stringsIn(data).map(({ text, path }): Problem => [path, checkTemplate(text, known) ?? '']);
+  const wrong = stringsIn(data).map(
+    ({ text, path }): Problem => [
+      path,
+      checkTemplate(text, known) ??
+        (hasBrokenExpression(text, known) ? 'the braces hold no valid expression. Correct it.' : ''),
+    ],
+  );
   return [...unquotedBraces(data, []), ...wrong.filter(([, problem]) => problem)];
 }

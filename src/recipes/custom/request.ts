@@ -47,11 +47,15 @@ function headerOf(name: string, value: string): string {
   return value;
 }
 
-function urlOf({ text, values }: Outline): string {
+function urlOf({ text: written, values }: Outline): string {
+  // As a URL parser will read it, so that the segments that are checked are those that are sent.
+  const text = written.replace(/[\t\r\n]|#.*/gs, '').trim();
+  if (/^[^/]*\/\/[^/]*@/.test(text))
+    throw new InputError('The url cannot hold a password. Use an Authorization header.');
   if (!WHOLE_ORIGIN.test(text)) throw new InputError('The url must begin with http:// or https:// and a fixed host.');
   const encoded = (part: string) => filled(part, values, (value) => encodeURIComponent(value.toWellFormed()));
   const [path = '', ...query] = text.split('?');
-  const segments = path.split('/').map((segment) => {
+  const segments = path.split(/[/\\]/).map((segment) => {
     if (segment.includes('\0') && /^(\.|%2e){0,2}$/i.test(encoded(segment)))
       throw new InputError(`"${encoded(segment)}" cannot be a part of the url's path.`);
     return encoded(segment);

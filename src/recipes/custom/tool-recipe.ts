@@ -27,16 +27,24 @@ export function recipeForTool({ name, title = name, description, parameters }: C
   };
 }
 
+const RESERVED = /^(not|and|or|in|is|if|else|none|null|true|false|recipe_dir)$/i;
+
+/** A name that a template can read, and that no other argument has. */
+function keyFor(argument: string, index: number, all: string[]): string {
+  const key = argument.replace(/\W/g, '_').replace(/^(?![a-z])/i, 'x');
+  return RESERVED.test(key) || (key !== argument && all.includes(key)) ? `${key}_${index + 1}` : key;
+}
+
 /** A parameter for each property of a server's schema. What is not a plain value is typed as JSON. */
 export function parametersOf({ properties, required }: JsonSchema): ToolParameter[] {
-  return Object.entries(isMapping(properties) ? properties : {}).map(([argument, schema]) => {
+  return Object.entries(isMapping(properties) ? properties : {}).map(([argument, schema], index) => {
     const { type, description = '', enum: choices } = isMapping(schema) ? schema : ({} as JsonSchema);
     const options = Array.isArray(choices) && choices.every((one) => typeof one === 'string') ? choices : undefined;
     const plain = { string: 'string', number: 'number', integer: 'number', boolean: 'boolean' } as const;
     const input_type = options ? 'select' : plain[type as keyof typeof plain];
     const isJson = type === 'object' || type === 'array';
     return {
-      ...{ key: argument.replace(/\W/g, '_').replace(/^(?![a-z])/i, 'x'), argument, options, isJson },
+      ...{ key: keyFor(argument, index, Object.keys(properties as object)), argument, options, isJson },
       input_type: input_type ?? 'string',
       requirement: Array.isArray(required) && required.includes(argument) ? 'required' : 'optional',
       description: `${isJson ? 'As JSON. ' : ''}${description}`,

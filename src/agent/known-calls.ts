@@ -1,0 +1,79 @@
+// Which calls a block will make, as far as that can be known before it starts.
+import { InputError } from '../config/errors.ts';
+import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns } from '../recipes/index.ts';
+import type { Args, StepAddress } from '../session/events.ts';
+import { fixedArguments } from '../session/execution.ts';
+import { resultsOf } from '../session/fold-steps.ts';
+import type { Agent, State } from '../session/state.ts';
+import { allSteps, bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../session/step-tree.ts';
+import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
+
+const MAX_PLANNED_CALLS = 5000;
+
+export interface KnownCall extends StepAddress {
+  undo?: boolean;
+  label: string;
+  tool: string;
+  templates: Args;
+  /** In place of `templates`, for a step that keeps the arguments of an earlier try. */
+  fixed?: Args;
+  variables: RunVariables;
+  /** The run goes on without it, or may never come to it. */
+  isOptional: boolean;
+}
+
+/** Undos included, in the order that their steps run. Throws an InputError when they are too many. */
+export function knownCalls(state: State, agent: Agent, root: StepAddress): KnownCall[] {
+  const recipe = recipeIn(agent);
+  const ids = allSteps(recipe).map(({ id }) => id);
+  const calls: KnownCall[] = [];
+
+  /** With `| default`, a template over a later step would render now, and differently then. */
+  function isKnown(templates: unknown, { steps }: RunVariables): boolean {
+    const read = [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)];
+    return read.every(([, id = '']) => Object.hasOwn(steps, id) || !ids.includes(id));
+  }
+
+  function ifKnown<T>(templates: unknown, variables: RunVariables, read: () => T): T | undefined {
+    try {
+      return isKnown(templates, variables) ? read() : undefined;
+    } catch (error) {
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
+  }
+
+  function visit(step: Step, address: StepAddress, variables: RunVariables, items: string[], isOptional: boolean) {
+    const begun = stepAt(agent.execution, address);
+    const runs =
+      begun?.block || filtersItems(step) || ifKnown(step.if, variables, () => stepRuns(recipe, step, variables));
+    if (runs === false || begun?.status === 'skipped') return;
+    const mayNotRun = isOptional || !runs;
+    if (isBlock(step)) {
+      const all =
+        begun?.block?.items ??
+        ifKnown([step.for_each, filtersItems(step) && step.if], variables, () => itemsOf(recipe, step, variables));
+      for (const [turn, item] of (all ?? []).entries()) {
+        const isLoop = step.for_each !== undefined;
+        const steps = { ...variables.steps, ...resultsOf(begun?.block?.turns[turn] ?? []) };
+        const own = { ...variables, steps, locals: { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) } };
+        for (const inner of bodyOf(step))
+          visit(inner, inside(address, turn, inner.id), own, isLoop ? [...items, itemLabel(item)] : items, mayNotRun);
+      }
+      return;
+    }
+    const label = `${step.id}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
+    const about = { ...address, label, variables, isOptional: mayNotRun || step.continue_on_error };
+    const fixed = begun && fixedArguments(begun);
+    const hasRun = isPast(begun) || begun?.status === 'returned';
+    if (step.tool && !hasRun && (fixed || isKnown(step.args, variables)))
+      calls.push({ ...about, tool: step.tool, templates: step.args, fixed });
+    if (step.undo && isKnown(step.undo.args, variables))
+      calls.push({ ...about, undo: true, tool: step.undo.tool, templates: step.undo.args });
+    if (calls.length > MAX_PLANNED_CALLS)
+      throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
+  }
+
+  visit(definitionAt(agent, root), root, variablesAt(state, agent, root), [], false);
+  return calls;
+}

@@ -1,0 +1,48 @@
+import type { Verb } from '../../approval/press.ts';
+import { describeChanges } from '../../session/changes.ts';
+import { unknownWrite } from '../../session/execution.ts';
+import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
+import { button } from '../buttons.ts';
+import type { Card, Line } from '../port.ts';
+import { argumentLines } from './arguments.ts';
+import type { CardContext } from './context.ts';
+import { mentions } from './people.ts';
+import { forPeople } from './text.ts';
+
+/** A step's `ask`, or the offer to undo what a runbook has done. */
+export function stepQuestionCard(call: Call, state: State, { session, members }: CardContext): Card {
+  const { text, schema, askedOf = [], expiresAt, answer, by } = call.questions[0] as Call['questions'][number];
+  const isOffer = call.own === 'offer';
+  const head: Line = isOffer ? [{ strong: 'Undo what was done?' }] : [text];
+  if (!awaitsAnswer(call, 0)) {
+    const [yes, no] = isOffer ? ['Undo', 'Leave as is'] : ['Continue', 'Cancel'];
+    const said: Line = answer
+      ? [{ strong: `${by?.name}` }, `: ${answer.kind === 'declined' ? no : yes}`]
+      : [call.result?.reason ?? call.result?.text ?? ''];
+    return { lines: [head, said, ...(answer?.kind === 'form' ? argumentLines(answer.values) : [])] };
+  }
+  const press = (label: string, verb: Verb) => button(label, { verb, session, subject: call.id });
+  const foot: Line[] = [['Waiting for', ...mentions(members(askedOf))]];
+  if (expiresAt) foot.push([isOffer ? 'It is left as it is after ' : 'Expires ', { time: expiresAt }]);
+  const { execution } = state.agents[call.agent] ?? {};
+  if (!isOffer || !execution)
+    return {
+      lines: [head, ...foot],
+      blocking: true,
+      buttons: [press('Continue', schema ? 'answer' : 'done'), press('Cancel', 'decline')],
+    };
+
+  const { reason = '', stopped } = execution.closing ?? {};
+  const own = unknownWrite(execution)
+    ? [press('It took effect', 'effect'), ...(stopped ? [] : [press('Run again…', 'again')])]
+    : [];
+  const advice = stopped
+    ? 'If the unknown write took effect, say so, and it is undone too.'
+    : 'Say what became of the unknown write, and the run goes on in place of an undo.';
+  const facts = [reason, ...describeChanges(execution, true), ...(own.length > 0 ? [advice] : [])];
+  return {
+    lines: [head, ...facts.map((fact) => [forPeople(fact)]), ...foot],
+    blocking: true,
+    buttons: [press('Undo', 'done'), press('Leave as is', 'decline'), ...own],
+  };
+}

@@ -1,0 +1,64 @@
+import { configuredToolName } from '../../agent/active-extensions.ts';
+import { toolsOf } from '../../agent/listing.ts';
+import type { App } from '../../app/assemble.ts';
+import { allRecipes } from '../../app/catalog.ts';
+import { customToolFinder, type FindTool, previewProblems, stepProblems } from '../../app/step-checks.ts';
+import { InputError } from '../../config/errors.ts';
+import { extensionKey } from '../../config/extension.ts';
+import { type FrozenRecipe, freezeRecipe, type Recipe } from '../../recipes/index.ts';
+import { mainAgent, newState } from '../../session/state.ts';
+import { isReliedOn } from './recipes.ts';
+import { failure, type Result } from './result.ts';
+
+/** Connects what each recipe's steps would call, and looks for their tools and arguments there. */
+export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
+  const config = app.settings.current;
+  const previews =
+    Object.keys(config.previews).length > 0
+      ? previewProblems(config.previews, await finderFor(app, undefined, viewer))
+      : [];
+  // The rules' own check names tools that are missing or that write.
+  const results = previews
+    .filter(([, text]) => text.includes('argument'))
+    .flatMap(([path, text]) => failure('preview', config.at(path, text)));
+  const library = app.library.list();
+  for (const recipe of allRecipes(app).filter((one) => one.steps.length > 0 && isReliedOn(config, one))) {
+    // A sub-recipe with no list of its own has its parent's tools.
+    const frozen = (library.includes(recipe) || recipe.extensions) && withoutValues(recipe);
+    const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
+    results.push(...problems.flatMap((text) => failure(`recipe ${recipe.name}`, text)));
+  }
+  return results;
+}
+
+/** Nothing if its servers cannot be started until it has its values. */
+function withoutValues(recipe: Recipe): FrozenRecipe | undefined {
+  const servers = JSON.stringify(recipe.extensions?.filter(({ type }) => type !== 'custom') ?? []);
+  const open = recipe.parameters.filter((one) => one.default === undefined);
+  if (open.some(({ key }) => servers.match(/\{[{%].*?[%}]\}/g)?.some((template) => template.includes(key))))
+    return undefined;
+  try {
+    const parameters = recipe.parameters.map((one) => ({ ...one, requirement: 'optional' as const }));
+    return freezeRecipe({ ...recipe, parameters }, {}, { trusted: true });
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+async function finderFor(app: App, recipe: FrozenRecipe | undefined, viewer: string): Promise<FindTool> {
+  const config = app.settings.current;
+  const table = await toolsOf(app, recipe, viewer);
+  const state = newState();
+  const agent = Object.assign(mainAgent(state), { recipe: recipe && { ...recipe, afterwards: undefined } });
+  const findCustom = customToolFinder([...(recipe?.extensions ?? []), ...Object.values(config.extensions)]);
+  return (written) => {
+    const name = configuredToolName(config, state, agent, written);
+    const found = table.resolve(name);
+    if (!('error' in found)) return found;
+    const owner = table.extensions.find(({ key }) => extensionKey(name).startsWith(`${key}__`));
+    const isKnowable = name.includes('__') ? owner && !owner.error : table.extensions.every(({ error }) => !error);
+    // A preview may name a tool that is hidden from the model.
+    return findCustom(name) ?? (isKnowable && !owner?.filtered.some((one) => one.name === name) ? found : undefined);
+  };
+}

@@ -1,0 +1,42 @@
+// What `skein eval` and `skein test` share: a Skein with data of its own, among pretend people.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Writable } from 'node:stream';
+import { createTerminal } from '../../adapters/terminal/index.ts';
+import type { Adapter } from '../chat/port.ts';
+import type { Config } from '../config/load.ts';
+
+/** Gives `work` the real rules with nothing that leads to the real data, so a pretend vote is never on its record. */
+export async function withOwnData<T>(config: Config, work: (config: Config) => Promise<T>): Promise<T> {
+  const dataDir = await mkdtemp(join(tmpdir(), 'skein-rehearsal-'));
+  const env = { ...config.env, DATABASE_URL: undefined, SKEIN_DATA_DIR: dataDir };
+  try {
+    return await work({
+      ...config,
+      dataDir,
+      env,
+      groups: { ...config.groups },
+      approvals_channel: [],
+      audit_log: false,
+    });
+  } finally {
+    // The agent may have left something that cannot be removed, which must not cost the result.
+    await rm(dataDir, { recursive: true, force: true }).catch(() => console.error(`Could not remove ${dataDir}.`));
+  }
+}
+
+/** A rule may name an id where a group belongs. That id then stands for the pretend user too. */
+export function enrol({ groups }: Config, user: string, names: string[] = []): void {
+  for (const name of names) groups[name] = [...new Set([...(groups[name] ?? [name]), user])];
+}
+
+/** A terminal that nobody sees, where each pretend person has their own name. It can pass for another platform. */
+export function unseenTerminal({ dataDir }: Config, platform = 'terminal'): Adapter {
+  const output = new Writable({ write: (_chunk, _encoding, done) => done() });
+  return {
+    ...createTerminal({ output, downloads: join(dataDir, 'files') }),
+    platform,
+    identify: async (user) => ({ name: user.replace(/^\w+:/, ''), active: true, trusted: true, groups: [] }),
+  };
+}

@@ -1,0 +1,86 @@
+import { readdirSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { InputError, messageOf } from '../../config/errors.ts';
+import { readText } from '../../config/files.ts';
+import { platformOf } from '../../config/ids.ts';
+import type { Config } from '../../config/load.ts';
+import { parseYaml } from '../../config/yaml.ts';
+import { type FrozenRecipe, freezeRecipe, recipeForTool } from '../../recipes/index.ts';
+import { allSteps } from '../../session/step-tree.ts';
+import { checkGroups, valuesFor } from '../eval/cases.ts';
+import { findRecipe } from '../recipe-arguments.ts';
+import { testFile, type WrittenTest } from './schema.ts';
+
+export interface TestCase extends Omit<WrittenTest, 'recipe'> {
+  file: string;
+  /** For a call, a recipe of that one step. */
+  recipe: FrozenRecipe;
+}
+
+export function findTestFiles(path: string): string[] {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  const all = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter(
+    (file) => !/(^|\/)(\.|node_modules)/.test(file),
+  );
+  const files = all.filter((file) =>
+    /[._]test\.ya?ml$|(^|\/)tests?\/.*\.ya?ml$/.test(join(resolve(path).split('/').at(-1) ?? '', file)),
+  );
+  if (files.length === 0) throw new InputError(`${path}: there is no *.test.yaml here, and no folder named tests.`);
+  return files.sort().map((file) => join(path, file));
+}
+
+/** Checks every case before any runs. */
+export function readCases(file: string, config: Config): TestCase[] {
+  const yaml = parseYaml(readText(file), file);
+  return yaml.check(testFile).map((written, index) => {
+    const { tool: _tool, args: _args, recipe: _recipe, ...setting } = written.call ?? {};
+    const one = { ...written, ...setting };
+    try {
+      checkGroups(one.groups ?? [], config);
+      if (one.user && one.channel && platformOf(one.user) !== platformOf(one.channel))
+        throw new InputError('its user and its channel must be on the same platform.');
+      return { ...one, file, recipe: recipeOf(written, dirname(file), config) };
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(yaml.at([index], messageOf(error))) : error;
+    }
+  });
+}
+
+function recipeOf(
+  { call, recipe: name = '', values, answers }: WrittenTest,
+  dir: string,
+  config: Config,
+): FrozenRecipe {
+  if (call) {
+    const recipe = freezeRecipe(
+      recipeForTool({ name: call.tool, description: '', parameters: [] }, dir),
+      {},
+      { trusted: true },
+    );
+    // As JSON in a value, so that braces in an argument are not taken for a template.
+    const parameters = [{ key: 'given', input_type: 'string', requirement: 'required', description: '' } as const];
+    const args = Object.fromEntries(
+      Object.keys(call.args).map((key, index) => [key, `{{ (given | fromjson)[${index}] }}`]),
+    );
+    const given = JSON.stringify(Object.values(call.args));
+    return {
+      ...recipe,
+      name: call.recipe ?? '',
+      parameters,
+      values: { given },
+      steps: recipe.steps.map((step) => ({ ...step, args })),
+    };
+  }
+  const recipe = findRecipe(/[\\/.]/.test(name) ? resolve(dir, name) : name, () => config.recipes);
+  const asks = allSteps(recipe)
+    .filter(({ ask }) => ask)
+    .map(({ id }) => id);
+  const unknown = Object.keys(answers).find((id) => !asks.includes(id));
+  if (unknown)
+    throw new InputError(`${recipe.name} has no ask with the id "${unknown}". It has ${asks.join(', ') || 'none'}.`);
+  if (recipe.steps.length === 0)
+    throw new InputError(`${recipe.name} has no steps. To try it with a model, use skein eval.`);
+  // No model is asked, so it ends with its steps.
+  const frozen = freezeRecipe(recipe, valuesFor(recipe, { parameters: values }, dir), { trusted: true });
+  return { ...frozen, prompt: undefined, instructions: undefined, response: undefined };
+}

@@ -1,0 +1,123 @@
+// Runs one case through the real gate and execution. People answer at once, and the clock jumps to whatever is next.
+import { randomUUID } from 'node:crypto';
+import { type App, assemble } from '../../app/assemble.ts';
+import type { Input } from '../../chat/interpret/input.ts';
+import { systemClock } from '../../common/clock.ts';
+import { createManualClock } from '../../common/manual-clock.ts';
+import { parseTime } from '../../config/duration.ts';
+import { platformOf } from '../../config/ids.ts';
+import type { Config } from '../../config/load.ts';
+import type { ConfiguredExtension } from '../../config/schema.ts';
+import type { Event } from '../../session/events.ts';
+import { awaitsAnswer, awaitsApproval, type Call, openCalls, type State } from '../../session/state.ts';
+import { nextTimer } from '../../store/inbox.ts';
+import { ANSWERER, entriesFor, type Move, REQUESTER, vote } from '../eval/answers.ts';
+import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
+import type { TestCase } from './cases.ts';
+import { createStandIn, namedTools } from './stand-ins.ts';
+
+/** So that a poll of a year, every second, still ends. */
+const MAX_ROUNDS = 20_000;
+
+/** The log of the case's run. It has no `run_ended` if it came to wait for ever. */
+export const play = (config: Config, one: TestCase): Promise<Event[]> =>
+  withOwnData(configFor(config, one), async (own) => {
+    const platform = platformOf(one.user ?? one.channel ?? REQUESTER);
+    const clock = createManualClock(parseTime(one.at ?? '') ?? systemClock.now());
+    const events: Event[] = [];
+    let state: State | undefined;
+    function onStored(event: Event, after: State) {
+      events.push(event);
+      state = after;
+    }
+    const app = await assemble(own, [unseenTerminal(own, platform)], {
+      logLevel: 'error',
+      clock,
+      onStored,
+      standIn: createStandIn(one, own),
+    });
+    const where = { channel: one.channel?.slice(platform.length + 1) ?? 'local', thread: 'test' };
+    const idOf = (user: string) => (user === REQUESTER && one.user) || user.replace('terminal', platform);
+    const submit = (input: Input) => app.runtime.submit({ platform, ...where, private: true }, randomUUID(), input);
+    try {
+      enrol(own, idOf(REQUESTER), one.groups);
+      const id = (await submit({
+        kind: 'frozen',
+        from: { id: idOf(REQUESTER), name: 'requester' },
+        recipe: one.recipe,
+      })) as string;
+      const answered = new Set<string>();
+      for (let round = 0; round < MAX_ROUNDS; round++) {
+        await settle(app, platform, id);
+        if (!state?.run || one.call) break;
+        const waiting = openCalls(state).find((call) => !answered.has(`${call.id} ${call.approval?.revision}`));
+        if (waiting) answered.add(`${waiting.id} ${waiting.approval?.revision}`);
+        for (const { groups, target, user, ...move } of waiting ? movesFor(waiting, state, one) : []) {
+          enrol(own, idOf(user), groups);
+          await submit({ kind: 'press', ...move, user: idOf(user), where, target: { ...target, session: '' } });
+        }
+        const next = waiting ? clock.now() : await nextTimer(app.database, id);
+        if (next === undefined) break;
+        clock.advance(next - clock.now());
+      }
+      return app.secrets.maskData(events);
+    } finally {
+      await app.close(0);
+    }
+  });
+
+async function settle({ runtime }: App, platform: string, thread: string) {
+  runtime.serve(platform);
+  await runtime.idle(thread);
+}
+
+/** `access` holds only for a user or a channel that the case names. An extension that it names need not be configured. */
+function configFor(config: Config, one: TestCase): Config {
+  const named = [
+    ...(one.call ? [one.call.tool] : namedTools(one, config).all),
+    ...Object.keys(one.results),
+    ...one.read_only,
+  ];
+  const added = named
+    .flatMap((tool) => /^(.+?)__/.exec(tool)?.[1] ?? [])
+    .filter((key) => !['summon', 'user', 'results', 'platform'].includes(key));
+  const placeholder = (name: string): ConfiguredExtension => ({
+    type: 'builtin',
+    name,
+    enabled: true,
+    available_tools: [],
+    trust_read_only: true,
+  });
+  const { allow, channels } = config.access;
+  return {
+    ...config,
+    ...{ model: undefined, fallback_model: undefined, workspaces: {} },
+    access: { ...config.access, allow: one.user && allow, channels: one.channel && channels } as Config['access'],
+    extensions: { ...Object.fromEntries(added.map((key) => [key, placeholder(key)])), ...config.extensions },
+  };
+}
+
+/** A card is approved, and an ask is continued, unless the case says otherwise. */
+function movesFor(call: Call, state: State, { votes, answers, undo }: TestCase): Move[] {
+  if (awaitsApproval(call)) {
+    const all = [...votes, { tool: '*', when: {}, answer: 'approve' } as const];
+    if (entriesFor(call.approval, all).some((entry) => entry?.answer === 'expire')) return [];
+    return vote(call.approval, state, {
+      approvals: all.flatMap(({ answer, ...rest }) => (answer === 'expire' ? [] : { ...rest, answer })),
+    }).moves;
+  }
+  const answer = call.own === 'offer' ? (undo ? 'continue' : 'cancel') : (answers[call.step ?? ''] ?? 'continue');
+  if (!awaitsAnswer(call, 0) || answer === 'expire') return [];
+  const { askedOf, schema } = call.questions[0] ?? {};
+  const defaults = Object.entries(schema?.properties ?? {}).map(([key, property]) => [key, property.default]);
+  const args = schema && { ...Object.fromEntries(defaults), ...(typeof answer === 'object' && answer) };
+  const verb = answer === 'cancel' ? 'decline' : args ? 'answer' : 'done';
+  return [
+    {
+      user: askedOf ? ANSWERER : REQUESTER,
+      groups: askedOf,
+      target: { verb, subject: call.id, version: 0, tag: '' },
+      args,
+    },
+  ];
+}

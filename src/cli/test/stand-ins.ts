@@ -1,0 +1,59 @@
+// The tools of a case. None of them does anything but return what the case has written down.
+import { type Extension, extensionKey } from '../../config/extension.ts';
+import type { Config } from '../../config/load.ts';
+import { failure, type LocalExtension, type LocalTool, success, type ToolResult } from '../../extensions/index.ts';
+import { type FrozenRecipe, type Recipe, toolTemplates } from '../../recipes/index.ts';
+import { allSteps } from '../../session/step-tree.ts';
+import type { TestCase } from './cases.ts';
+import type { ScriptedResult } from './schema.ts';
+
+const withSubRecipes = (recipe: Recipe | FrozenRecipe): (Recipe | FrozenRecipe)[] => [
+  recipe,
+  ...recipe.sub_recipes.flatMap((sub) => withSubRecipes(sub.recipe)),
+];
+
+/** The tools that the case's steps, previews and checks name. */
+export function namedTools({ recipe }: TestCase, config: Config): { all: string[]; previews: string[] } {
+  const recipes = withSubRecipes(recipe);
+  const previews = [config, ...recipes].flatMap((one) => Object.values(one.previews ?? {}).map(({ tool }) => tool));
+  const called = recipes
+    .flatMap((one) => allSteps(one))
+    .flatMap(({ tool, undo }) => [tool ?? [], undo?.tool ?? []].flat());
+  return { all: [...new Set([...called, ...previews, ...(recipe.retry ? ['developer__shell'] : [])])], previews };
+}
+
+function toResult({ text, data, error, unknown }: ScriptedResult = {}): ToolResult {
+  if (unknown) return { outcome: 'unknown', text: unknown === true ? 'No result came.' : unknown };
+  return error ? { ...failure(error), data } : success(text ?? JSON.stringify(data) ?? 'ok', data);
+}
+
+/** A custom tool keeps its schema and its mark. A server's takes any arguments, and only reads if the case says so. */
+export function createStandIn(one: TestCase, config: Config): (extension: Extension) => LocalExtension {
+  const { all, previews } = namedTools(one, config);
+  const counts = new Map<string, number>();
+  return (extension) => {
+    const prefix = `${extensionKey(extension.name)}__`;
+    function standIn(name: string, traits: Partial<LocalTool>): LocalTool {
+      const full = prefix + name;
+      async function run() {
+        const count = counts.get(full) ?? 0;
+        counts.set(full, count + 1);
+        return toResult(one.results[full]?.[count] ?? one.results[full]?.at(-1));
+      }
+      const readOnly = one.read_only.includes(full) || previews.includes(full);
+      return { name, description: '', inputSchema: { type: 'object' }, readOnly, run, ...traits };
+    }
+    if (extension.type !== 'custom')
+      return {
+        tools: all.filter((name) => name.startsWith(prefix)).map((name) => standIn(name.slice(prefix.length), {})),
+      };
+    const tools = Object.entries(extension.tools).map(([name, { parameters, read_only }]) =>
+      standIn(name, {
+        readOnly: read_only,
+        inputSchema: toolTemplates.schemaOf(parameters),
+        complete: (args) => toolTemplates.withDefaults(parameters, args),
+      }),
+    );
+    return { tools };
+  };
+}

@@ -1,0 +1,109 @@
+import { z } from 'zod';
+import { duration, parseDuration, writtenDuration } from '../config/duration.ts';
+import { shortParameters } from '../config/parameter.ts';
+import { people } from '../config/rules.ts';
+import { strict } from '../config/yaml.ts';
+import type { Step } from './types.ts';
+
+export const MAX_STEPS = 100;
+export const MAX_ITEMS = 1000;
+const MAX_AT_ONCE = 20;
+const DEFAULT_POLL = { everyMs: 10_000, timeoutMs: 600_000 };
+
+const text = z.string().optional();
+const args = z.record(z.string(), z.unknown());
+const tool = z.string().regex(/^[^\s{}]+$/, 'must be the fixed name of a tool, such as ops__deploy.');
+const isTemplate = (source: string) => /\{[{%]/.test(source);
+
+/** Takes a bare expression, as well as one in braces. */
+const expression = z
+  .string()
+  .trim()
+  .min(1)
+  .transform((source) => (isTemplate(source) ? source : `{{ ${source} }}`));
+
+// The order of these keys is part of a recipe's hash.
+const fields = {
+  id: z
+    .string()
+    .regex(/^[A-Za-z][\w-]*$/, 'must start with a letter, and hold only letters, digits, _ and -.')
+    .optional(),
+  description: text,
+  tool: tool.optional(),
+  args: args.default({}),
+  if: expression.optional(),
+  until: expression.optional(),
+  every: duration.optional(),
+  timeout: duration.optional(),
+  assert: expression.optional(),
+  message: text,
+  continue_on_error: z.boolean().default(false),
+  title: text,
+  show: z.union([z.boolean(), z.string()], 'must be true, false or a template.').optional(),
+  undo: strict({ tool, args: args.default({}), on_error: z.boolean().optional() }).optional(),
+  for_each: z
+    .union(
+      [z.array(z.unknown()).max(MAX_ITEMS, `over the limit of ${MAX_ITEMS} items.`), expression],
+      'must be a list, or an expression in quotes.',
+    )
+    .optional(),
+  as: z
+    .string()
+    .regex(/^[A-Za-z]\w*$/, 'must be a name, such as region.')
+    .optional(),
+  at_once: z.int().min(1).max(MAX_AT_ONCE, `must be at most ${MAX_AT_ONCE}.`).optional(),
+  approve: z.literal('together').optional(),
+  wait: z
+    .string()
+    .refine((time) => isTemplate(time) || parseDuration(time), 'must be a time such as 90s, 30m, 1h or 7d.')
+    .optional(),
+  ask: z.string().min(1).optional(),
+  by: people.optional(),
+  expires: writtenDuration.optional(),
+  parameters: shortParameters.optional(),
+};
+
+type WrittenStep = z.infer<z.ZodObject<typeof fields>> & { steps?: WrittenStep[] };
+
+const KINDS = ['tool', 'steps', 'wait', 'ask'] as const;
+
+/** Each key, and those of which it needs one beside it. */
+const NEEDS: { [Key in keyof WrittenStep]?: (keyof WrittenStep)[] } = {
+  ...{ every: ['until'], timeout: ['until'], message: ['assert'] },
+  ...{ args: ['tool'], until: ['tool'], continue_on_error: ['tool'], show: ['tool'], undo: ['tool'] },
+  ...{ for_each: ['tool', 'steps'], as: ['for_each'], at_once: ['for_each'], approve: ['steps', 'for_each'] },
+  ...{ by: ['ask'], expires: ['ask'], parameters: ['ask'] },
+};
+
+// Strict, unlike goose's own fields: a misspelt `if` would run the step that it was meant to guard.
+const step: z.ZodType<WrittenStep> = strict({ ...fields, steps: z.lazy(() => stepList.min(1)).optional() }).superRefine(
+  (written: WrittenStep, context) => {
+    const problem = (path: string, message: string) => context.addIssue({ code: 'custom', path: [path], message });
+    const has = (key: keyof WrittenStep) =>
+      key === 'args'
+        ? Object.keys(written.args).length > 0
+        : key === 'continue_on_error'
+          ? written[key]
+          : written[key] !== undefined;
+    const [kind, other] = KINDS.filter(has);
+    if (!kind && !written.assert) return problem('tool', 'is missing. Add it, or one of steps, wait, ask and assert.');
+    if (other) return problem(other, `cannot be in one step with "${kind}". Make it a step of its own.`);
+    if (written.assert && (kind === 'steps' || kind === 'wait'))
+      problem('assert', `cannot be in one step with "${kind}". Make it a step of its own.`);
+    for (const [key, needs] of Object.entries(NEEDS)) {
+      if (has(key as keyof WrittenStep) && !needs.some(has))
+        problem(key, `works only with "${needs.join('" or "')}". Add that, or remove this.`);
+    }
+  },
+);
+
+export const stepList = z.array(step).max(MAX_STEPS, `over the limit of ${MAX_STEPS}. Use fewer.`);
+
+/** A step with no id is numbered: `step2`, and inside that `step2_1`. */
+export function toSteps(written: WrittenStep[], prefix: string): Step[] {
+  return written.map(({ id, every, timeout, steps, ...rest }, index): Step => {
+    const own = id ?? `${prefix}${index + 1}`;
+    const poll = { everyMs: every ?? DEFAULT_POLL.everyMs, timeoutMs: timeout ?? DEFAULT_POLL.timeoutMs };
+    return { id: own, ...rest, ...(rest.until && { poll }), ...(steps && { steps: toSteps(steps, `${own}_`) }) };
+  });
+}

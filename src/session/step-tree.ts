@@ -1,0 +1,84 @@
+// Finding a step in a recipe and in its execution. The states of a list of steps stand in the order of that list.
+import { clip } from '../common/text.ts';
+import type { RecipeRef, StepAddress, StepOutline } from './events.ts';
+import type { Execution, StepState } from './state.ts';
+
+/** The id of the block that holds a recipe's `finally`. No step can have it. */
+export const FINALLY = '(finally)';
+
+type Outlined<Step> = { steps: Step[]; finally?: Step[] };
+
+export const isBlock = ({ steps, for_each }: StepOutline): boolean => Boolean(steps) || for_each !== undefined;
+
+/** The steps of each turn. A call with `for_each` is a block of just that call. */
+export function bodyOf<Step extends StepOutline>(block: Step): Step[] {
+  const once = { for_each: undefined, if: undefined, title: undefined, approve: undefined };
+  return (block.steps as Step[] | undefined) ?? [{ ...block, ...once }];
+}
+
+export const finallyBlock = <Step extends StepOutline>(recipe: Outlined<Step>): Step =>
+  ({ id: FINALLY, steps: recipe.finally ?? [] }) as StepOutline as Step;
+
+/** Every step as it is written, at any depth, with those of `finally`. */
+export function allSteps<Step extends StepOutline>({ steps, finally: last = [] }: Outlined<Step>): Step[] {
+  return [...steps, ...last].flatMap((step) => [step, ...allSteps({ steps: (step.steps ?? []) as Step[] })]);
+}
+
+/** Whether it is drawn as a checklist. */
+export const hasBlock = (recipe: RecipeRef | undefined): boolean => Boolean(recipe?.steps.some(isBlock));
+
+export const idsOf = ({ step, within = [] }: StepAddress): string[] => [...within.map(([id]) => id), step];
+
+export const isInFinally = (address: StepAddress): boolean => idsOf(address)[0] === FINALLY;
+
+export const inside = ({ step, within = [] }: StepAddress, turn: number, inner: string): StepAddress => ({
+  step: inner,
+  within: [...within, [step, turn]],
+});
+
+/** The blocks around a step, outermost first. */
+export const blocksAround = ({ within = [] }: StepAddress): StepAddress[] =>
+  within.map(([step], depth) => ({ step, within: within.slice(0, depth) }));
+
+export const addressKey = ({ step, within = [] }: StepAddress): string => [...within.flat(), step].join('/');
+
+export const planKey = (call: StepAddress & { undo?: boolean }): string =>
+  `${call.undo ? 'undo' : 'call'} ${addressKey(call)}`;
+
+export function outlineAt<Step extends StepOutline>(
+  recipe: Outlined<Step> | undefined,
+  address: StepAddress,
+): Step | undefined {
+  const [first, ...rest] = idsOf(address);
+  const root = recipe && (first === FINALLY ? finallyBlock(recipe) : recipe.steps.find(({ id }) => id === first));
+  return rest.reduce((block, inner) => block && bodyOf(block).find(({ id }) => id === inner), root);
+}
+
+/** The states of the step's own list. */
+export function siblingsOf(execution: Execution, { step, within = [] }: StepAddress): StepState[] | undefined {
+  const root = (within[0]?.[0] ?? step) === FINALLY ? [execution.finally ?? []].flat() : execution.steps;
+  return within.reduce<StepState[] | undefined>(
+    (states, [block, turn]) => states?.find(({ id }) => id === block)?.block?.turns[turn],
+    root,
+  );
+}
+
+export const stepAt = (execution: Execution, address: StepAddress): StepState | undefined =>
+  siblingsOf(execution, address)?.find(({ id }) => id === address.step);
+
+export const isPast = (step: StepState | undefined): boolean => step?.status === 'done' || step?.status === 'skipped';
+
+/** The first step of a list that the run has not got past. */
+export const nextIn = <Step extends StepOutline>(steps: Step[], states: StepState[] = []): Step | undefined =>
+  steps.find((_, index) => !isPast(states[index]));
+
+export const itemLabel = (item: unknown): string => clip(typeof item === 'string' ? item : JSON.stringify(item), 60);
+
+/** For people: its title or id, and the items that it is for. */
+export function labelOf(execution: Execution, address: StepAddress): string {
+  const items = blocksAround(address).flatMap((block, depth) => {
+    const item = stepAt(execution, block)?.block?.items[address.within?.[depth]?.[1] ?? 0];
+    return outlineAt(execution.recipe, block)?.for_each === undefined ? [] : itemLabel(item);
+  });
+  return `${stepAt(execution, address)?.title ?? address.step}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
+}
