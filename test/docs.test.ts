@@ -6,6 +6,7 @@ import { IDS, templateProblems } from '../src/app/config.ts';
 import { casesFile } from '../src/cli/eval/schema.ts';
 import { EXIT } from '../src/cli/exit.ts';
 import { jsonSchemas } from '../src/cli/json-schemas.ts';
+import { testFile } from '../src/cli/test/schema.ts';
 import { readSettings } from '../src/config/load.ts';
 import { parseYaml } from '../src/config/yaml.ts';
 import { PROVIDERS } from '../src/models/providers/index.ts';
@@ -36,6 +37,7 @@ function loadExample(text, omitsParameters) {
 const LOADERS = {
   config: (text) => expect(templateProblems(readSettings(parseYaml(text, 'skein.yaml'), IDS))).toEqual([]),
   cases: (text) => parseYaml(text, 'cases.yaml').check(casesFile),
+  tests: (text) => parseYaml(text, 'cases.test.yaml').check(testFile),
   compose: (text) => parse(text),
   recipe: (text, { omitsParameters }) => loadExample(text, omitsParameters),
   unknown: () => expect.unreachable('Its top-level keys are not those of skein.yaml, a recipe or eval cases.'),

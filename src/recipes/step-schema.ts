@@ -42,10 +42,8 @@ const fields = {
   show: z.union([z.boolean(), z.string()], 'must be true, false or a template.').optional(),
   undo: strict({ tool, args: args.default({}), on_error: z.boolean().optional() }).optional(),
   for_each: z
-    .union(
-      [z.array(z.unknown()).max(MAX_ITEMS, `over the limit of ${MAX_ITEMS} items.`), expression],
-      'must be a list, or an expression in quotes.',
-    )
+    .union([z.array(z.unknown()), expression], 'must be a list, or an expression in quotes.')
+    .refine((items) => typeof items === 'string' || items.length <= MAX_ITEMS, `over the limit of ${MAX_ITEMS} items.`)
     .optional(),
   as: z
     .string()

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serve } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
-import { call, prepare, sent, toolResults } from '../support/scenario.ts';
+import { call, parameter, prepare, sent, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 
@@ -20,7 +20,7 @@ const life = fc.record({
   tasks: fc.array(
     fc.record({
       platform: fc.constantFrom('slack', 'discord'),
-      kind: fc.constantFrom('chat', 'approval', 'write', 'subagent'),
+      kind: fc.constantFrom('chat', 'approval', 'write', 'subagent', 'runbook'),
       afterMs: fc.nat(500),
     }),
     { minLength: 2, maxLength: 4 },
@@ -36,7 +36,15 @@ function reply(request) {
   return call(kind === 'approval' ? 'ops__job' : 'ops__write', { id });
 }
 
-const ENDED = /answer \d+\.|Skein stopped each time/;
+const job = (suffix) => ({ tool: 'ops__job', args: { id: `{{ id }} {{ item }}${suffix}` } });
+
+/** It always fails its check, and so undoes what it has done. */
+const RUNBOOK = {
+  parameters: [parameter('id')],
+  steps: [{ for_each: ['a', 'b'], approve: 'together', ...job(''), undo: job(' undo') }, { assert: 'false' }],
+};
+
+const ENDED = /answer \d+\.|Skein stopped each time|Undone:|Outcome unknown: step|changed nothing/;
 const SPINNING = /^(Working|Running|Waiting)/;
 
 onBothDatabases((newDatabase) => {
@@ -49,7 +57,7 @@ onBothDatabases((newDatabase) => {
     const { model, ops, options, configure, dir } = await prepare(
       {
         env: { ...chats.discord.fake.env, ...(await newDatabase()) },
-        recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] } },
+        recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] }, runbook: RUNBOOK },
       },
       chats.slack,
     );
@@ -66,7 +74,7 @@ onBothDatabases((newDatabase) => {
     async function ask({ platform, kind }) {
       const { fake, mention, ids, channels } = chats[platform];
       const id = `${tasks.length}`;
-      const text = `${mention} task ${kind} ${id}`;
+      const text = `${mention} ${kind === 'runbook' ? 'run' : 'task'} ${kind} ${id}`;
       const said = await fake.say({ text, user: ids.dev, channel: channels.general });
       tasks.push({ id, platform, said, replies: () => fake.replies(said.thread) });
     }
@@ -74,9 +82,10 @@ onBothDatabases((newDatabase) => {
     const unanswered = () => tasks.filter(({ replies }) => !ENDED.test(texts(replies()).join()));
     async function approveAll({ child }) {
       for (const { fake, ids } of both) {
-        for (const card of fake.messages.filter(({ buttons, deleted }) => !deleted && buttons.includes('Approve'))) {
+        for (const card of fake.messages.filter(({ deleted }) => !deleted)) {
+          const label = card.buttons.find((one) => one === 'Approve' || one === 'Undo');
           // Each click on a dead bot would wait out the platform's three seconds.
-          if (!child.killed && card.buttons.includes('Approve')) await fake.click(card, 'Approve', { user: ids.dev });
+          if (!child.killed && label) await fake.click(card, label, { user: ids.dev });
         }
       }
     }
@@ -116,6 +125,11 @@ onBothDatabases((newDatabase) => {
     const writes = [...ops.callsTo('write'), ...ops.callsTo('job')].map(({ id }) => id);
     expect(writes.length).toBeGreaterThan(0);
     expect(writes).toEqual([...new Set(writes)]);
+    for (const { id } of tasks) {
+      const own = writes.flatMap((write) => (write.startsWith(`${id} `) ? write.slice(id.length + 1) : []));
+      expect(own).toEqual(['a', 'b', 'b undo', 'a undo'].filter((one) => own.includes(one) && own.includes(one[0])));
+    }
+    expect(writes.some((write) => write.endsWith('undo'))).toBe(true);
     expect(slots().length).toBeGreaterThan(0);
     expect(ops.callsTo('tick').length).toBeLessThanOrEqual(slots().length);
 

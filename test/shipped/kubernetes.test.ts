@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { MINUTE, SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { deployment, NO_KUBERNETES, startKubernetes } from '../support/kubernetes.ts';
 import { examplesIn } from '../support/pages.ts';
@@ -22,10 +23,28 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
   const replicasIn = async (namespace) =>
     Number(await cluster.kubectl('-n', namespace, 'get', 'deployment/api', '-o=jsonpath={.spec.replicas}'));
 
+  /** The history that the deployment controller would keep. */
+  async function leaveRevisions(namespace, versions) {
+    const { metadata, spec } = JSON.parse(await cluster.kubectl('-n', namespace, 'get', 'deployment/api', '-o=json'));
+    const ownerReferences = [
+      { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid: metadata.uid, controller: true },
+    ];
+    for (const [index, version] of versions.entries()) {
+      const annotations = { 'deployment.kubernetes.io/revision': `${index + 1}` };
+      const own = { name: `api-${index}`, namespace, labels: spec.selector.matchLabels, annotations, ownerReferences };
+      await cluster.apply(
+        JSON.stringify({ ...JSON.parse(deployment(namespace, 0, version)), kind: 'ReplicaSet', metadata: own }),
+      );
+    }
+  }
+
   async function startIn(namespace, config = parse(readFileSync(join(EXAMPLE, 'skein.yaml'), 'utf8'))) {
     await cluster.kubectl('create', 'namespace', namespace);
     await cluster.apply(deployment(namespace, 6));
-    const t = await startCore({ env: cluster.env, config: { ...config, groups: GROUPS } });
+    const t = await startCore({
+      env: cluster.env,
+      config: { ...config, groups: GROUPS, recipes: [join(EXAMPLE, 'recipes')] },
+    });
     const approve = async (thread, ...users) => {
       for (const user of users) await thread.click('Approve', user).then(t.idle);
     };
@@ -51,35 +70,28 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
 
   test('a new object can be applied, though the server makes up other ids at each look', async () => {
     const { t, approve } = await startIn('fresh');
-    const manifest = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: flags, namespace: fresh }\ndata: { a: b }\n';
+    const pod = { restartPolicy: 'Never', containers: [{ name: 'run', image: 'example/job' }] };
+    const manifest = JSON.stringify({
+      apiVersion: 'batch/v1',
+      kind: 'Job',
+      metadata: { name: 'once', namespace: 'fresh' },
+      spec: { template: { spec: pod } },
+    });
     t.model.script(call('k8s__apply', { manifest }), 'Applied.');
     await approve(await t.ask('apply it'), 'sre1', 'sre2');
-    expect(toolResults(t.model.requests[1])).toEqual(['configmap/flags created']);
+    expect(toolResults(t.model.requests[1])).toEqual(['job.batch/once created']);
+
+    const secret = (more) =>
+      JSON.stringify({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', namespace: 'fresh', ...more } });
+    await cluster.apply(JSON.stringify({ ...JSON.parse(secret()), stringData: { password: 'not-for-chat' } }));
+    t.model.script(call('k8s__apply', { manifest: secret({ labels: { a: 'b' } }) }));
+    const { shown } = await (await t.ask('label it')).card('Approve');
+    expect([shown.includes('+  labels:'), shown.includes('not-for-chat')]).toEqual([true, false]);
   });
 
   test('reads run unasked, /scale to zero takes two, and a rollout is undone', async () => {
     const { t, approve } = await startIn('web');
-    const { metadata, spec } = JSON.parse(await cluster.kubectl('-n', 'web', 'get', 'deployment/api', '-o=json'));
-    // What the deployment controller would have left behind.
-    for (const [revision, version] of [
-      ['1', '1.3.0'],
-      ['2', '1.4.0'],
-    ]) {
-      const ownerReferences = [
-        { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid: metadata.uid, controller: true },
-      ];
-      const annotations = { 'deployment.kubernetes.io/revision': revision };
-      const own = {
-        name: `api-${revision}`,
-        namespace: 'web',
-        labels: spec.selector.matchLabels,
-        annotations,
-        ownerReferences,
-      };
-      await cluster.apply(
-        JSON.stringify({ ...JSON.parse(deployment('web', 0, version)), kind: 'ReplicaSet', metadata: own }),
-      );
-    }
+    await leaveRevisions('web', ['1.3.0', '1.4.0']);
     const reads = [
       call('k8s__get', { namespace: 'web', kind: 'deployments' }),
       call('k8s__logs', { namespace: 'web', pod: 'gone' }),
@@ -95,6 +107,57 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     expect((await scale.card('Approve')).shown).toMatch(/-replicas: 6\n\+replicas: 0.*0 of 2/s);
     await approve(scale, 'sre1', 'sre2');
     expect(await replicasIn('web')).toBe(0);
+  });
+
+  test('the rollout reaches three namespaces on two votes, and goes back when one does not come up', {
+    timeout: 120_000,
+  }, async () => {
+    const { t, approve } = await startIn('eu');
+    for (const region of ['us', 'ap'])
+      await cluster.kubectl('create', 'namespace', region).then(() => cluster.apply(deployment(region, 6)));
+    const read = async (region) => JSON.parse(await cluster.kubectl('-n', region, 'get', 'deployment/api', '-o=json'));
+    const versions = () =>
+      Promise.all(
+        ['eu', 'us', 'ap'].map(
+          async (region) => (await read(region)).spec.template.spec.containers[0].image.split(':')[1],
+        ),
+      );
+    async function comesUp(region) {
+      const status = {
+        observedGeneration: (await read(region)).metadata.generation,
+        replicas: 6,
+        updatedReplicas: 6,
+        readyReplicas: 6,
+        availableReplicas: 6,
+      };
+      await cluster.kubectl(
+        '-n',
+        region,
+        'patch',
+        'deployment/api',
+        '--subresource=status',
+        '--type=merge',
+        `--patch=${JSON.stringify({ status })}`,
+      );
+      await t.skip(10 * SECOND);
+    }
+    const healthy = await t.run('rollout 1.5.0');
+    expect((await healthy.card('Approve')).shown).toMatch(
+      /3 calls and 3 undos.*-image: example\/api:1.4.0\n\+image: example\/api:1.5.0/s,
+    );
+    await approve(healthy, 'sre1', 'sre2');
+    expect(await versions()).toEqual(['1.5.0', '1.4.0', '1.4.0']);
+    for (const region of ['eu', 'us', 'ap']) await comesUp(region);
+    await healthy.shown('Checked and passed.');
+
+    for (const region of ['eu', 'us']) await leaveRevisions(region, ['1.5.0', '1.6.0']);
+    const sick = await t.run('rollout 1.6.0');
+    await approve(sick, 'sre1', 'sre2');
+    await comesUp('eu');
+    expect(await versions()).toEqual(['1.6.0', '1.6.0', '1.5.0']);
+    await t.skip(5 * MINUTE);
+    await sick.shown(/gave up after 5m.*Undone: deploy \(eu\), deploy \(us\)/s);
+    expect(await versions()).toEqual(['1.5.0', '1.5.0', '1.5.0']);
   });
 
   test('the example passes doctor', async () => {

@@ -21,7 +21,8 @@ export function actions(story) {
   const showing = (...labels) => thread.replies().filter(({ buttons }) => buttons.some((one) => labels.includes(one)));
   const cards = world.history.filter(({ kind }) => kind === 'card');
   const live = cards.filter(({ message, revision }) => message.buttonIds.Deny === revision);
-  const failures = showing(...RETRY_LABELS);
+  const failures = showing(...RETRY_LABELS).filter(({ shown }) => !shown.includes('Stopped by'));
+  const questions = showing('Continue', 'Undo');
   const unused = Object.keys(RECIPES).filter(
     (name) => /^r/.test(name) && !world.history.some(({ request }) => request === name),
   );
@@ -48,7 +49,7 @@ export function actions(story) {
 
   const when = (possible, weight, make) => ({ weight: possible ? weight : 0, make });
   const offering = (label) => live.filter(({ message }) => message.buttonIds[label]);
-  const isBusy = live.length > 0 || story.pausedAt !== undefined;
+  const isBusy = live.length + questions.length > 0 || story.pausedAt !== undefined;
   const hasFailed = failures.length > 0;
 
   // The weights lead to where features meet: a recipe queued beside a failure, a Stop beside a slow input.
@@ -95,6 +96,11 @@ export function actions(story) {
     when(true, 0.4, async () => {
       await thread.mention('new', { user: anyone() });
       return 'someone says "new"';
+    }),
+    when(questions.length > 0, 20, () => {
+      const { buttons, buttonIds, shown } = random.pick(questions);
+      const kind = random.chance(0.75) ? buttons[0] : buttons[1];
+      return press({ kind, user: anyone(), request: requestOf(shown.match(/\br\d+/)?.[0] ?? 'x0') }, buttonIds);
     }),
     when(showing('Try again').length > 0, 10, () => {
       const { buttonIds } = random.pick(showing('Try again'));

@@ -22,14 +22,18 @@ export function objection(world, write) {
   const cards = since(lastTry, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
   const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run'));
   const revisions = cards.filter(({ message }) => message === card?.message);
-  const presses = (kind, on = [card]) => own.filter((entry) => entry.kind === kind && on.includes(entry.card));
+  const presses = (kind, on = [card]) =>
+    own.filter((entry) => entry.kind === kind && on.some((one) => one && one.revision === entry.card?.revision));
 
   const asks = own.filter(({ kind }) => ['ask', 'Retry', 'It took effect', 'Run again…'].includes(kind));
   const requesters = [...asks, ...presses('Edit', revisions)].flatMap(({ user }) => user ?? []);
   const stop = since(asks.at(-1)).find(({ kind }) => kind === 'stop');
   const facts = { world, write, card, revisions, presses, requesters, history, asks };
 
-  if (sent && !mayRepeat(sent, since(sent, own))) return 'it ran twice';
+  const isUndo = /[xy]u$/.test(write.args.id);
+  const wrongUndo = isUndo && undoObjection(write, own, stop && since(stop));
+  if (wrongUndo) return wrongUndo;
+  if (sent && !isUndo && !mayRepeat(sent, since(sent, own))) return 'it ran twice';
   if (skipsStep(write, own)) return 'the step before it had not succeeded';
   if ((card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
     return 'someone who asked for it is deactivated';
@@ -48,12 +52,40 @@ export function objection(world, write) {
       presses('Allow for this thread').length > 0 ||
       presses('Break glass…').length > 0 ||
       write.asRead);
-  if (stop && !isHeldMessage) return 'it was stopped';
+  if (stop && !isHeldMessage && !isUndo && !write.args.id.endsWith('f')) return 'it was stopped';
   return missingVotes(facts);
 }
 
-const mayRepeat = ({ outcome }, later) =>
-  later.some(({ kind }) => kind === 'Run again…' || (kind === 'Retry' && outcome === 'error'));
+function mayRepeat({ outcome, args }, later) {
+  const wasUndone = later.some(
+    (entry) => entry.args?.id === `${args.id}u` && entry.kind === 'write' && entry.outcome === 'ok',
+  );
+  return later.some(
+    ({ kind }) =>
+      kind === 'Run again…' ||
+      (kind === 'It took effect' && wasUndone) ||
+      (kind === 'Retry' && (outcome === 'error' || wasUndone)),
+  );
+}
+
+/** `sinceStop` is set when the run was stopped. */
+function undoObjection({ args: { id } }, own, sinceStop) {
+  const writes = own.filter(({ kind }) => kind === 'write');
+  const done = writes.findLast(({ args }) => `${args.id}u` === id);
+  const later = own.slice(own.indexOf(done) + 1);
+  const tried = later.findLast(({ kind, args }) => kind === 'write' && args.id === id);
+  if (done?.outcome !== 'ok' && !later.some(({ kind }) => kind === 'It took effect'))
+    return 'there was nothing to undo';
+  if (tried && !later.slice(later.indexOf(tried)).some(({ kind }) => kind === 'Retry')) return 'it was undone twice';
+  if (sinceStop && !sinceStop.some(({ kind }) => kind === 'Undo')) return 'it was undone unasked after a stop';
+  // With two turns at once, or a write that a kill cut short, Skein may know another order than the server does.
+  const next = writes.findLast(({ args }) => args.id === id.replace('xu', 'y'));
+  const isKnown =
+    !id.startsWith('r9') && next?.outcome === 'ok' && !next.wasCut && writes.indexOf(next) > writes.indexOf(done);
+  return isKnown && !writes.slice(writes.indexOf(next)).some(({ args }) => args.id === `${next.args.id}u`)
+    ? 'it was undone out of order'
+    : undefined;
+}
 
 function skipsStep({ args: { id } }, own) {
   const before = own.findLast(({ kind, args }) => kind === 'write' && args.id === `${requestOf(id)}a`);
@@ -84,6 +116,7 @@ function missingVotes(facts) {
   if (
     world.previews &&
     write.tool === 'deploy' &&
+    !/[xy]u$/.test(write.args.id) &&
     card.preview !== (world.previewFails ? undefined : `${world.cluster}`)
   )
     return 'its votes were for another preview';

@@ -13,6 +13,20 @@ export const WRITE_SCHEMA = {
 const write = (tool, id) => ({ id, tool: `ops__${tool}`, args: { id, canary: 50 } });
 const read = (id) => ({ id, tool: 'ops__status' });
 
+/** A write for each of two items, each with an undo whose id adds `u`, and then one in `finally`. */
+function runbook(name, loop, pause = undefined) {
+  const deploy = (id) => ({ tool: 'ops__deploy', args: { id: name + id, canary: 50 } });
+  const steps = [
+    { id: `${name}go`, ...deploy('{{ item }}'), undo: deploy('{{ item }}u') },
+    read(`${name}look`),
+    pause ?? [],
+  ].flat();
+  return {
+    steps: [{ id: name, for_each: ['x', 'y'], ...loop, steps }],
+    finally: name === 'r8' ? [{ id: 'r8last', ...deploy('f') }] : undefined,
+  };
+}
+
 /** A story runs each at most once, so that a write that arrives can be traced to one request. */
 export const RECIPES = {
   r0: { steps: [read('r0look'), write('deploy', 'r0a')] },
@@ -29,6 +43,9 @@ export const RECIPES = {
   r5: { lock: 'one', steps: [read('r5look'), write('job', 'r5a'), write('job', 'r5b')] },
   r6: { steps: [read('r6look'), write('deploy', 'r6a'), write('deploy', 'r6b')] },
   r7: { steps: [write('deploy', 'r7a')] },
+  r8: runbook('r8', { approve: 'together' }),
+  r9: runbook('r9', { approve: 'together', at_once: 2 }, { wait: '10m' }),
+  r10: runbook('r10', {}, { id: 'r10ask', ask: 'Go on?', by: 'sre', expires: '1h' }),
   inner: { steps: [write('job', 'r3a'), write('deploy', 'r3b')] },
 };
 

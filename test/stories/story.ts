@@ -74,6 +74,7 @@ function createPauses() {
       if (!points.includes(point)) return;
       armed = undefined;
       await new Promise((release) => reached({ point, release }));
+      return true;
     },
   };
 }
@@ -89,7 +90,7 @@ function watchServers(story, pauses, model, faults) {
       world.history.push(entry);
       told.push(`  server ${server} gets ${tool} ${JSON.stringify(args)}: ${entry.outcome}`);
       if (problem) objections.push(`${args.id}: ${problem}`);
-      await pauses.at('a write');
+      entry.wasCut = await pauses.at('a write');
       return entry.outcome === 'ok' ? say('Written.') : FAILURE;
     };
     ops.forgetSessions();
@@ -122,23 +123,25 @@ function watchChat({ world, told }, pauses, fake) {
   fake.onDrawn = (message) => {
     const { buttonIds, shown } = message;
     const revision = buttonIds.Deny;
-    const known = revision && world.history.find((entry) => entry.revision === revision);
+    const known = revision ? world.history.filter((entry) => entry.revision === revision) : [];
     // A card gains Approve once it has its reason.
-    if (known) known.buttonIds = { ...known.buttonIds, ...buttonIds };
-    if (!revision || known) return;
-    const args = Object.fromEntries(
-      [...shown.matchAll(/^(id|canary): (\S+)$/gm)].map(([, key, json]) => [key, JSON.parse(json)]),
-    );
+    for (const entry of known) entry.buttonIds = { ...entry.buttonIds, ...buttonIds };
+    if (!revision || known.length > 0) return;
     const { server, readOnly } = world;
+    const isPlan = shown.split('\n')[0].endsWith('together');
     const seen = {
       at: world.now(),
-      expires: shown.includes('Expires '),
+      expires: !isPlan && shown.includes('Expires '),
       server,
       readOnly,
       preview: shown.match(/^cluster (\d+)/m)?.[1],
     };
-    world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
-    told.push(`  a card shows ${JSON.stringify(args)}`);
+    for (const text of isPlan ? shown.match(/^\d+\. .* id: .*$/gm) : [shown]) {
+      const values = [...text.matchAll(/(?:^| )(id|canary): ("\w+"|\d+)(?=,|$)/gm)];
+      const args = Object.fromEntries(values.map(([, key, json]) => [key, JSON.parse(json)]));
+      world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
+      told.push(`  a ${isPlan ? 'plan' : 'card'} shows ${JSON.stringify(args)}`);
+    }
   };
 }
 

@@ -33,6 +33,7 @@ const RECIPE_BASE = { title: 'Example', description: 'An example.' };
 /** By its top-level keys. `extensions` is a list in a recipe and a mapping in skein.yaml. */
 function kindOf(data) {
   const keys = Object.keys(data ?? {});
+  if (Array.isArray(data)) return 'tests';
   if (keys.includes('cases')) return 'cases';
   if (keys.includes('services')) return 'compose';
   const isOfRecipe = (key) =>
@@ -45,7 +46,7 @@ function kindOf(data) {
 function underItsKey(text) {
   const [first] = [read(text)].filter(Array.isArray).flat();
   if (first?.tool) return `steps:\n${text}`;
-  return first?.expect ? `recipe: example\ncases:\n${text}` : text;
+  return first?.expect && !first.call ? `recipe: example\ncases:\n${text}` : text;
 }
 
 function completed(text, data) {
