@@ -38,12 +38,17 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     }
   }
 
-  async function startIn(namespace, config = parse(readFileSync(join(EXAMPLE, 'skein.yaml'), 'utf8'))) {
+  const example = () => ({
+    ...parse(readFileSync(join(EXAMPLE, 'skein.yaml'), 'utf8')),
+    recipes: [join(EXAMPLE, 'recipes')],
+  });
+
+  async function startIn(namespace, config = example()) {
     await cluster.kubectl('create', 'namespace', namespace);
     await cluster.apply(deployment(namespace, 6));
     const t = await startCore({
       env: cluster.env,
-      config: { ...config, groups: GROUPS, recipes: [join(EXAMPLE, 'recipes')] },
+      config: { ...config, groups: GROUPS },
     });
     const approve = async (thread, ...users) => {
       for (const user of users) await thread.click('Approve', user).then(t.idle);
