@@ -19,6 +19,9 @@ extensions:
 previews:
   site__publish: { tool: site__changes, args: {} }
 
+# Once it has run, the thread has the configured extensions again.
+afterwards: configured
+
 steps:
   - id: before
     tool: site__status

@@ -16,6 +16,9 @@ extensions:
     args: ["{{ recipe_dir }}/site/server.mjs"]
     optional_env_keys: [SKEIN_SITE_DIR]
 
+# Once it has run, the thread has the configured extensions again.
+afterwards: configured
+
 steps:
   - id: releases
     tool: site__list_releases

@@ -1,6 +1,8 @@
 import {
   type APIApplication,
+  type APIChannel,
   ApplicationFlags,
+  ChannelType,
   DiscordAPIError,
   PermissionsBitField,
   type RESTAPIPartialCurrentUserGuild,
@@ -17,7 +19,7 @@ const PORTAL = 'https://discord.com/developers/applications';
 
 /** Uses only the REST API: a second gateway session would hear all that a running Skein does. */
 export async function checkDiscord(settings: DiscordSettings): Promise<Finding[]> {
-  const api = createApi({ ...settings, token: settings.token.trim().replace(/^Bot\s+/i, '') });
+  const api = apiFor(settings);
   try {
     const application = await api.get<APIApplication>(Routes.currentApplication());
     const guilds = await api.get<RESTAPIPartialCurrentUserGuild[]>(Routes.userGuilds());
@@ -26,6 +28,20 @@ export async function checkDiscord(settings: DiscordSettings): Promise<Finding[]
     const refused = error instanceof DiscordAPIError && error.status === 401;
     const unreachable = `Discord did not answer (${messageOf(error)}). Check the network, and DISCORD_API_URL if it is set.`;
     return [{ subject: 'Discord token', problem: refused ? BAD_TOKEN : unreachable }];
+  }
+}
+
+const apiFor = (settings: DiscordSettings) =>
+  createApi({ ...settings, token: settings.token.trim().replace(/^Bot\s+/i, '') });
+
+/** Why Skein could not open a thread there. Rejects when Discord cannot say. */
+export async function discordChannelProblem(settings: DiscordSettings, id: string): Promise<string | undefined> {
+  try {
+    const { type } = await apiFor(settings).get<APIChannel>(Routes.channel(id));
+    return type === ChannelType.GuildCategory ? 'that is a category. Name a channel in it.' : undefined;
+  } catch (error) {
+    if (!(error instanceof DiscordAPIError) || ![400, 403, 404].includes(error.status)) throw error;
+    return error.status === 403 ? 'the bot may not view it.' : 'there is no such channel.';
   }
 }
 

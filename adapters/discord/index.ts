@@ -2,7 +2,7 @@ import { channelLink } from 'discord.js';
 import { type Adapter, ChatError, type PlatformLimits } from '../../src/chat/port.ts';
 import { createApi, type DiscordSettings } from './api.ts';
 import { CARD_LIMIT, CONTENT_LIMIT, drawCard } from './cards.ts';
-import { findChannel } from './channels.ts';
+import { type ChannelInfo, findChannel } from './channels.ts';
 import { download } from './download.ts';
 import { translateError } from './errors.ts';
 import { format } from './format.ts';
@@ -10,7 +10,7 @@ import { history } from './history.ts';
 import { identify } from './identity.ts';
 import { userIdOf } from './ids.ts';
 import { FIELD_LIMIT } from './modals.ts';
-import { edit, open, post } from './posting.ts';
+import { edit, open, post, sendDirect } from './posting.ts';
 import { type Session, startSession } from './session.ts';
 
 export { inviteLink } from './permissions.ts';
@@ -61,14 +61,15 @@ export function createDiscord(given: DiscordSettings): Adapter {
     open: translated(async (channel, title, card, once) => {
       const client = await started().online;
       const info = await findChannel(client, channel);
-      return { ...(await open(api, client.user.id, info, title, card, once)), private: info.private };
+      const place = await open(api, client.user.id, info, title, card, once);
+      return { ...place, private: info.private, link: linkTo(place.thread, info) };
     }),
+    openDirect: translated((user, card) => sendDirect(api, userIdOf(user) ?? '', drawCard(card))),
     post: translated(async (place, content, once) => post(api, (await started().online).user.id, place, content, once)),
     edit: translated(async (place, message, content) => edit(api, await started().online, place, message, content)),
-    permalink: translated(async ({ channel, thread }) => {
-      const { guild } = await findChannel(await started().online, channel);
-      return guild ? channelLink(thread, guild.id) : channelLink(thread);
-    }),
+    permalink: translated(async ({ channel, thread }) =>
+      linkTo(thread, await findChannel(await started().online, channel)),
+    ),
     postPrivately: translated(async (where, user, card) => {
       const userId = userIdOf(user);
       if (!userId) throw new ChatError('refused', `${user} is not a Discord user.`);
@@ -81,3 +82,6 @@ export function createDiscord(given: DiscordSettings): Adapter {
     download: (file, maxBytes) => download(file, maxBytes, settings.apiUrl),
   };
 }
+
+const linkTo = (thread: string, { guild }: ChannelInfo) =>
+  guild ? channelLink(thread, guild.id) : channelLink(thread);

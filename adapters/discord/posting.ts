@@ -131,7 +131,8 @@ export async function open(
   return place;
 }
 
-export async function sendDirect(api: Api, userId: string, body: Body): Promise<void> {
+export async function sendDirect(api: Api, userId: string, body: Body): Promise<Place> {
   const { id } = await api.post<APIChannel>(Routes.userChannels(), { body: { recipient_id: userId } });
   await api.post(Routes.channelMessages(id), { body });
+  return { channel: id, thread: id };
 }

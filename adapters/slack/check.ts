@@ -38,6 +38,19 @@ async function checkAppToken(appToken: string, settings: SlackSettings): Promise
   return [{ subject: 'Slack app token' }];
 }
 
+/** Why Skein could not open a thread there. Rejects when Slack cannot say. */
+export async function slackChannelProblem(settings: SlackSettings, id: string): Promise<string | undefined> {
+  const client = new WebClient(settings.botToken, clientOptions(settings, SILENT));
+  try {
+    const { is_archived, is_member, is_im } = (await client.conversations.info({ channel: id })).channel ?? {};
+    if (is_archived) return 'it is archived.';
+    return is_member || is_im ? undefined : 'Skein is not in it. Invite it there.';
+  } catch (error) {
+    if (!messageOf(error).includes('channel_not_found')) throw error;
+    return 'there is no such channel, or it is private and Skein has not been invited.';
+  }
+}
+
 const failureOf = (subject: string) => (error: unknown) => {
   const unreachable = `Slack did not answer (${messageOf(error)}). Check the network, and SLACK_API_URL if it is set.`;
   return [{ subject, problem: error instanceof InputError ? error.message : unreachable }];

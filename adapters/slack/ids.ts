@@ -1,5 +1,9 @@
 import type { IdSyntax, Principal } from '../../src/chat/port.ts';
 
+/** With no workspace, Slack finds the reader's. */
+export const threadLink = (channel: string, thread: string, workspace = 'https://slack.com/'): string =>
+  `${workspace}archives/${channel}/p${thread.replace('.', '')}`;
+
 export const SLACK_IDS: IdSyntax = {
   platform: 'slack',
   hosted: true,
@@ -7,6 +11,7 @@ export const SLACK_IDS: IdSyntax = {
   group: { pattern: /S[A-Z0-9]+/, example: 'S0456' },
   bot: { pattern: /B[A-Z0-9]+/ },
   channel: { pattern: /[CGD][A-Z0-9]+/, example: 'C0123' },
+  threadLink,
 };
 
 export const principal = (id: string): Principal => `slack:${id}`;

@@ -101,6 +101,7 @@ export function createSlack(settings: SlackSettings): Adapter {
       use(
         async ({ workspace }) => (await workspace.client.chat.getPermalink({ channel, message_ts: thread })).permalink,
       ),
+    openDirect: (user, card) => use(({ privateMessages }) => privateMessages.openDirect(user, card)),
     postPrivately: (where, user, card) => use(({ privateMessages }) => privateMessages.send(where, user, card)),
     identify: (user, _where, groups, fresh) => use(({ people }) => people.identify(user, groups, fresh)),
     history: (place, before, limit) => use(({ workspace }) => history(workspace, place, before, limit)),

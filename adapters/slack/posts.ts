@@ -3,6 +3,7 @@ import { drawCard } from './cards.ts';
 import type { Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
 import { upload } from './files.ts';
+import { threadLink } from './ids.ts';
 import { findInChannel, findInThread, stamp } from './once.ts';
 import type { People } from './people.ts';
 import type { ThreadStatus } from './status.ts';
@@ -75,7 +76,7 @@ export function createPosts(workspace: Workspace, people: People, status: Thread
       const found = unsure ? await findInChannel(workspace, channel, key) : undefined;
       if (found) await rewrite({ channel, ts: found }, { card });
       const thread = found ?? (await send(channel, undefined, { card }, key));
-      return { channel, thread, private: await isPrivate(channel) };
+      return { channel, thread, private: await isPrivate(channel), link: threadLink(channel, thread, workspace.url) };
     },
 
     async post(place: Place, content: Content, once: Idempotency): Promise<string> {

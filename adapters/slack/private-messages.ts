@@ -1,4 +1,4 @@
-import { type Card, createRecent, messageOf, type Principal, type Where } from '../../src/chat/port.ts';
+import { type Card, createRecent, messageOf, type Place, type Principal, type Where } from '../../src/chat/port.ts';
 import { drawCard } from './cards.ts';
 import { MINUTE, REQUEST_TIMEOUT_MS, type Workspace } from './client.ts';
 import { refusalOf } from './errors.ts';
@@ -51,11 +51,21 @@ export function createPrivateMessages({ client, log }: Workspace) {
 
   async function send(where: Where, user: Principal, card: Card): Promise<void> {
     if ((await inChannel(where, user, card)) || (await underCommand(where, user, card))) return;
-    await client.chat.postMessage({ channel: idOf(user), ...drawCard(card), ...NO_PREVIEWS });
+    await openDirect(user, card);
+  }
+
+  async function openDirect(user: Principal, card: Card): Promise<Place> {
+    const { channel = '', ts = '' } = await client.chat.postMessage({
+      channel: idOf(user),
+      ...drawCard(card),
+      ...NO_PREVIEWS,
+    });
+    return { channel, thread: ts };
   }
 
   return {
     send,
+    openDirect,
 
     remember(where: Where, user: Principal, url: string): void {
       commands.set(keyOf(where, user), { url, usesLeft: URL_USES });

@@ -1,4 +1,5 @@
 // Between a runbook's ending and its end: running calls finish, steps are undone, and `finally` runs.
+import { responsibleFor } from '../approval/requesters.ts';
 import { InputError } from '../config/errors.ts';
 import { stepArguments } from '../recipes/index.ts';
 import { hasDoubtfulUndo, undoableSteps } from '../session/changes.ts';
@@ -11,7 +12,7 @@ import type { MoveContext } from './context.ts';
 import { end, isSuccess, notRun, withdrawCalls } from './endings.ts';
 import { UNDO } from './questions.ts';
 import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
-import { resolveTools, responsibleFor } from './steps.ts';
+import { resolveTools } from './steps.ts';
 
 const OFFER_MS = 3_600_000;
 

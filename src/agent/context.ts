@@ -12,7 +12,7 @@ import type { Agent, Call, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 
 export interface ScheduleRequest {
-  action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now';
+  action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now' | 'take' | 'trial';
   job_id?: string;
   recipe?: string;
   parameters?: Record<string, unknown>;
@@ -24,6 +24,8 @@ export interface ScheduleRequest {
 export interface Askers {
   by: Person;
   requesters: Person[];
+  /** Being its owner is not enough. */
+  adminsOnly?: boolean;
 }
 
 /** Returns what to tell the model. Throws an InputError when the request is wrong, or not this person's to make. */

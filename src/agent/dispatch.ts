@@ -1,9 +1,10 @@
 import { postponement } from '../approval/review.ts';
+import { isWrite } from '../approval/verdict.ts';
 import { InputError } from '../config/errors.ts';
 import type { Draft } from '../session/events.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
-import { elicit, questionOf } from './questions.ts';
+import { answerers, elicit, questionOf } from './questions.ts';
 import { storeResult } from './results.ts';
 import { startSubagent } from './subagents.ts';
 
@@ -14,7 +15,12 @@ export async function dispatch(
   start: (draft: Draft) => Promise<boolean>,
 ) {
   const { call, tool, args } = permitted;
-  if (tool.frontend) return start({ type: 'question_asked', call: call.id, question: questionOf(tool, args) });
+  if (tool.frontend)
+    return start({
+      type: 'question_asked',
+      call: call.id,
+      question: { ...questionOf(tool, args), askedOf: answerers(context, permitted) },
+    });
   if (!tool.startsSubagent) return execute(context, permitted, start);
   try {
     return await start(await startSubagent(context, permitted));
@@ -29,14 +35,15 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   const { call, table, tool, args, readOnly } = permitted;
   // Only once, in case the call is what brings the process down.
   const repeatable = call.phase !== 'started' && readOnly;
-  if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable }))) return;
+  const write = isWrite(context, tool, args);
+  if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable, write }))) return;
 
   const result = await table.call(tool, args, {
     id: call.id,
     signal,
     onProgress: (progress) => session.show({ type: 'progress', call: call.id, ...progress }),
     onLog: (line) => session.show({ type: 'log', call: call.id, line }),
-    elicit: (request, cancelled) => elicit(context, call, request, cancelled),
+    elicit: (request, cancelled) => elicit(context, permitted, request, cancelled),
   });
   const { outcome } = result;
   const postponed = result.unreachable && postponement(call, result.text);
@@ -47,5 +54,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;
   const stored = await storeResult(context, call, { ...result, text });
-  await session.append([{ type: 'call_finished', call: call.id, tool: tool.name, outcome, ...stored }]);
+  await session.append([
+    { type: 'call_finished', call: call.id, tool: tool.name, outcome, sources: result.sources, ...stored },
+  ]);
 }

@@ -1,6 +1,5 @@
 import { toolOnCard, traitsFor } from '../approval/binding.ts';
 import { EXPIRED, hasExpired, hasUnansweredQuestion } from '../approval/expiry.ts';
-import { editorsOf } from '../approval/requesters.ts';
 import { type Proposal, reviewCall } from '../approval/review.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
@@ -32,7 +31,7 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
   const isCurrent = () =>
     call.seq === seen && settings.current === config && !signal.aborted && !context.hasUnreadVeto();
   const record = (...drafts: Draft[]) =>
-    session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
+    session.append((state) => (isCurrent() && !state.run?.stoppedBy ? unlessUnpressed(call, drafts) : []));
   try {
     await checkAndDispatch(context, call, record);
   } catch (error) {
@@ -42,6 +41,12 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
     const reason = error instanceof InputError ? error.message : `Skein failed: ${messageOf(error)}`;
     await session.append(() => (call.phase === 'done' ? [] : [abortedResult(call, reason)]));
   }
+}
+
+/** New rules never start a call that was waiting. */
+function unlessUnpressed({ id, approval, needsPress }: Call, drafts: Draft[]): Draft[] {
+  if (!needsPress || !approval || !drafts.some(({ type }) => type === 'call_permitted')) return drafts;
+  return [{ type: 'approval_pending', call: id, needs: approval.needs, votes: approval.votes, ready: true }];
 }
 
 /** The call was voted on, edited or denied while its preview was taken, so the gate must begin again. */
@@ -66,7 +71,7 @@ async function reviewWithPreview(context: MoveContext, agent: Agent, proposal: P
       agent,
       source as PreviewSource,
       review.args,
-      editorsOf(session.state, call).map(({ id }) => id),
+      call,
     );
     review = await reviewCall(context, session, { ...proposal, preview: await taking.finally(abort) });
   }

@@ -1,7 +1,9 @@
 // `approve: together`: one card for all the calls of a block that need approval. Each still passes the gate at its turn.
+
 import { callHash, shownArguments } from '../approval/binding.ts';
 import type { Directory } from '../approval/context.ts';
 import { reviewPlan } from '../approval/plan.ts';
+import type { Demands } from '../approval/review.ts';
 import { judgeCall } from '../approval/verdict.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { InputError } from '../config/errors.ts';
@@ -37,13 +39,14 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: Call): Pr
   const resolve = await resolveTools(context, agent, [...new Set(known.map(({ tool }) => tool))]);
   const plan: PlannedCall[] = [];
   const needs = new Map<string, Requirement>();
+  const freezes = new Set<string>();
   for (const one of known) {
     await yieldIfBusy();
     const { step, within, undo, label } = one;
     const name = `${undo ? 'the undo of ' : ''}${label}`;
     const tool = resolve(one.tool);
     // While a server is away its calls stand as they are on the card, and each is decided again at its turn.
-    if ('error' in tool && call.approval) return reviewed(given, call, call.approval.plan ?? [], call.approval.needs);
+    if ('error' in tool && call.approval) return reviewed(given, call, call.approval.plan ?? [], call.approval);
     const written = 'error' in tool ? {} : argumentsOf(agent, one, tool.shellArgument);
     if (!written) continue;
     const checked =
@@ -84,14 +87,15 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: Call): Pr
     const isCovered = plansAround(state, call).some(({ calls }) => calls[planKey(one)]?.hash === hash);
     if (verdict.kind === 'allow' || isCovered) continue;
     for (const need of verdict.needs) needs.set(need.source, need);
+    for (const name of verdict.freezes ?? []) freezes.add(name);
     const { schemaHash, destination, where } = tool;
     plan.push({ step, within, undo, label, tool: tool.name, where, args, hash, schemaHash, destination });
   }
-  return reviewed(given, call, plan, [...needs.values()]);
+  return reviewed(given, call, plan, { needs: [...needs.values()], freezes: [...freezes] });
 }
 
-async function reviewed(context: MoveContext, call: Call, plan: PlannedCall[], needs: Requirement[]): Promise<Draft[]> {
-  const review = await reviewPlan(context, context.session, call, plan, needs);
+async function reviewed(context: MoveContext, call: Call, plan: PlannedCall[], demands: Demands): Promise<Draft[]> {
+  const review = await reviewPlan(context, context.session, call, plan, demands);
   if (review.kind === 'permit') {
     const permitted: Draft = {
       type: 'call_permitted',

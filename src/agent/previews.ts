@@ -11,7 +11,7 @@ import { isTrustedReadOnly } from '../policy/decide.ts';
 import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
 import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
-import { type Agent, mainAgent, type State } from '../session/state.ts';
+import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
 import { type MoveContext, recipeOf } from './context.ts';
@@ -44,7 +44,7 @@ export async function takePreview(
   agent: Agent,
   source: PreviewSource,
   args: Args,
-  editors: string[] = [],
+  call?: Call,
 ): Promise<Preview> {
   const { secrets, session, signal } = context;
   const { tool, ignore } = source.spec;
@@ -55,7 +55,7 @@ export async function takePreview(
       agent,
       tool,
       previewArguments(source.spec, args, source.recipe),
-      editors,
+      call,
     );
     if (result.outcome !== 'ok') throw new Error(result.text);
     const text = result.stdout ?? result.text;
@@ -91,7 +91,7 @@ async function callPreviewTool(
   agent: Agent,
   name: string,
   args: Args,
-  editors: string[],
+  call: Call | undefined,
 ): Promise<ToolResult> {
   const { config, session, signal } = context;
   const table = await openTools(context, agent, { only: extensionWith(config, session.state, agent, name) });
@@ -107,7 +107,7 @@ async function callPreviewTool(
     agent,
     tool,
     checked.args,
-    editors,
+    call,
   );
   if (verdict.kind !== 'allow')
     throw new Error(verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.`);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import nunjucks from 'nunjucks';
 import { InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
+import type { Config } from '../config/load.ts';
 import type { ToolTable } from '../extensions/index.ts';
 import { MAIN } from '../session/events.ts';
 import type { Agent } from '../session/state.ts';
@@ -54,11 +55,12 @@ The extension {{ name }} is not connected, so its tools are missing.
 {% endif %}`;
 
 const environment = new nunjucks.Environment([], { autoescape: false, trimBlocks: true });
-const templates = new Map<string | undefined, nunjucks.Template>();
+const templates = new WeakMap<Config, nunjucks.Template>();
 
 /** The operator's template, or Skein's own. Throws an InputError when it cannot be read or compiled. */
-export function promptTemplate(file: string | undefined): nunjucks.Template {
-  let template = templates.get(file);
+export function promptTemplate(config: Config): nunjucks.Template {
+  const file = config.system_prompt;
+  let template = templates.get(config);
   if (!template) {
     const source = file ? readText(file) : DEFAULT_TEMPLATE;
     try {
@@ -66,7 +68,7 @@ export function promptTemplate(file: string | undefined): nunjucks.Template {
     } catch (error) {
       throw new InputError(`system_prompt: ${messageOf(error).replace(/\s+/g, ' ')}`);
     }
-    templates.set(file, template);
+    templates.set(config, template);
   }
   return template;
 }
@@ -75,7 +77,7 @@ export async function systemPrompt({ config, session }: MoveContext, agent: Agen
   const extensions = table?.extensions ?? [];
   const connected = extensions.filter(({ error }) => !error);
   const hasFolder = connected.some(({ key }) => key === 'developer');
-  return promptTemplate(config.system_prompt).render({
+  return promptTemplate(config).render({
     mode: config.mode,
     subagent: agent.id !== MAIN,
     subagents: table?.tools.some(({ startsSubagent }) => startsSubagent),

@@ -1,8 +1,9 @@
+import { responsibleFor } from '../approval/requesters.ts';
 import type { ExtensionOf } from '../config/extension.ts';
 import type { Elicitation, ElicitationAnswer, Tool } from '../extensions/index.ts';
 import type { Args, Draft, Question, QuestionAnswer } from '../session/events.ts';
 import type { Call } from '../session/state.ts';
-import type { MoveContext } from './context.ts';
+import type { MoveContext, PermittedCall } from './context.ts';
 
 /** Asking a multiple-choice question is a frontend tool like any other. */
 export const USER_TOOLS: ExtensionOf<'frontend'>['tools'] = [
@@ -68,17 +69,32 @@ function describe(answer: QuestionAnswer): Args {
   return 'text' in answer ? { status: 'answered', answer: answer.text } : { status: answer.kind };
 }
 
+/** Who may answer a call's questions. Nothing, when anyone with access may. The operator's word comes before a recipe's. */
+export function answerers(
+  { config, session: { state } }: MoveContext,
+  { call, tool }: PermittedCall,
+): string[] | undefined {
+  const voters = (call.approval ?? call.planned)?.votes.map(({ by }) => by.id) ?? [];
+  const named = config.extensions[tool.extension]?.answered_by ?? tool.answeredBy;
+  const ids = named?.flatMap((name) => (name === 'requester' ? [...responsibleFor(state), ...voters] : name));
+  return ids && [...new Set(ids)];
+}
+
 /** Puts a server's question to the thread, while its call waits. */
 export async function elicit(
-  { session, clock }: MoveContext,
-  call: Call,
+  context: MoveContext,
+  permitted: PermittedCall,
   { message, schema, url, waitsMs }: Elicitation,
   signal: AbortSignal,
 ): Promise<ElicitationAnswer> {
+  const { session, clock } = context;
+  const { call } = permitted;
+  const askedOf = answerers(context, permitted);
+  if (askedOf?.length === 0) return { action: 'decline' };
   let index = 0;
   await session.append(() => {
     index = call.questions.length;
-    const question = { text: message, schema, url, fromServer: true, expiresAt: clock.now() + waitsMs };
+    const question = { text: message, schema, url, fromServer: true, askedOf, expiresAt: clock.now() + waitsMs };
     return [{ type: 'question_asked', call: call.id, question }];
   });
   const answer = await session.until(() => call.questions[index]?.answer, signal).catch(() => undefined);

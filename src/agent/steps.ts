@@ -1,4 +1,5 @@
 // The move that begins a step, whatever its kind.
+import { responsibleFor } from '../approval/requesters.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
@@ -16,7 +17,7 @@ import {
 } from '../recipes/index.ts';
 import type { Draft, StepAddress } from '../session/events.ts';
 import { fixedArguments } from '../session/execution.ts';
-import { type Agent, mainAgent, type State, type StepState } from '../session/state.ts';
+import type { Agent, State, StepState } from '../session/state.ts';
 import { blocksAround, isBlock, isInFinally, labelOf, stepAt } from '../session/step-tree.ts';
 import { configuredToolName } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
@@ -128,10 +129,6 @@ function wait({ agent, step, begun, variables, about }: Beginning, now: number):
   if (!ms) throw new InputError(`Step "${step.id}" cannot wait for "${written}". It must be a time such as 90s or 5m.`);
   return () => [{ type: 'step_waiting', ...about, until: now + ms, why: '' }];
 }
-
-/** Whom a run asks when nothing names anyone. */
-export const responsibleFor = (state: State): string[] =>
-  state.run?.unattended ? (mainAgent(state).execution.approvers ?? []) : [state.run?.requester.id ?? ''];
 
 function ask({ agent, step, variables, about }: Beginning, now: number): Events {
   const text = stepText(recipeIn(agent), step, 'ask', variables);

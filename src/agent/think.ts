@@ -4,6 +4,7 @@ import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
+import { isUpdate } from '../session/sources.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
 import { HOLD } from './asides.ts';
@@ -22,6 +23,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     const hasNews = (state: State) =>
       joiningMessages(state).length > 0 || state.exchanges.some(({ from }) => from === state.run?.requester.id);
     await session.append((state) => (hasNews(state) ? [{ type: 'messages_joined' }] : []));
+    await session.append(({ overheard }) => (overheard.some(isUpdate) ? [{ type: 'update_joined' }] : []));
   }
   const { model, temperature, maxSteps } = await settingsFor(context, agent);
   if (agent.turns >= maxSteps) {
@@ -34,7 +36,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
       `I stopped because the model made the same call to ${repeated} ${times}. Reply to have me go on.`,
     );
   }
-  await checkBudgets(context);
+  await checkBudgets(context, model);
   if (needsSummary(agent, config.limits.context_tokens)) await summarise(context, agent, model);
 
   const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');

@@ -45,6 +45,7 @@ export async function openTools(
     id: thread.id,
     channel: channelOf(thread),
     private: thread.private,
+    sources: state.sources,
     uploadLimit: context.uploadLimit(thread),
     user: viewer ?? (run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id),
     recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,

@@ -9,8 +9,10 @@ import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import type { Adapter, InboundHandler } from '../chat/port.ts';
 import { signedIn } from '../chat/signed-in.ts';
 import { commandExtension } from '../chat/tool-commands.ts';
+import { startTrial } from '../chat/trial.ts';
 import { type Clock, systemClock } from '../common/clock.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
+import { platformOf } from '../config/ids.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
@@ -42,7 +44,8 @@ export interface App extends ChatServices {
   inboundHandlerFor(adapter: Adapter): InboundHandler;
   /** What is wrong and need not stop the rest. This reads every recipe, so each then has a good version to keep. */
   warnings(): string[];
-  close(graceMs: number): Promise<void>;
+  /** Inputs are stored until `onDrained`. */
+  close(graceMs: number, onDrained?: () => void): Promise<void>;
 }
 
 /** For a command that only reads stored data. */
@@ -59,22 +62,28 @@ function learnRecipe(secrets: Secrets, { extensions, sub_recipes }: Recipe): voi
 
 function configuredSecrets(config: Config): Secrets {
   const secrets = createSecrets(config.env);
+  learnConfigured(secrets, config);
+  return secrets;
+}
+
+export function learnConfigured(secrets: Secrets, config: Config): void {
   secrets.learn(Object.values(config.extensions));
   for (const hook of Object.values(config.webhooks)) secrets.add(config.env[hook.token_env ?? hook.hmac_env ?? '']);
-  return secrets;
 }
 
 /** Wires the parts of Skein together, for these adapters. Nothing is connected until an adapter is started. */
 export async function assemble(config: Config, adapters: Adapter[], options: AssembleOptions): Promise<App> {
   const { env, dataDir } = config;
-  checkModelNames(config);
-  if (config.system_prompt) promptTemplate(config.system_prompt);
+  checkSettings(config);
 
   const { clock = systemClock } = options;
   const settings: ConfigHolder = { current: config };
   const secrets = configuredSecrets(config);
   const log = createLog(env, secrets, options.logLevel);
-  const library = openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe));
+  const library = openLibrary(
+    () => settings.current.recipes,
+    (recipe) => learnRecipe(secrets, recipe),
+  );
   const database = await openDatabase(config, clock);
   const directory = createDirectory(settings, adapters, clock);
   const oauth = {
@@ -98,8 +107,12 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   const { groupsOf } = directory;
   const manageSchedules = createScheduleManager({
     database,
-    ids: config.ids,
+    settings,
     groupsOf,
+    async runPrivately(user, name, schedule) {
+      const on = [...chatContexts.values()].find(({ adapter }) => adapter.platform === platformOf(user));
+      if (on) await startTrial(on, runtime, user, name, schedule);
+    },
     async checkRecipe(user, thread, name, values) {
       freezeRecipe((await permittedRecipe(chat, user, thread, name)).recipe, values, { trusted: false });
     },
@@ -153,20 +166,29 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
         options.route ?? (() => {}),
       ),
     warnings: () => [...library.problems(), ...unknownRecipes(settings.current, library.names())],
-    async close(graceMs) {
+    async close(graceMs, onDrained) {
       await runtime.stop(graceMs);
+      onDrained?.();
       await Promise.allSettled([extensions.close(), ...adapters.map((adapter) => adapter.stop())]);
       await database.close();
     },
   };
 }
 
-function checkModelNames(config: Config): void {
+/** What only the parts that use a setting can judge. Throws an InputError. */
+export function checkSettings(config: Config): void {
+  const { budgets, schedules, webhooks, prices } = config;
+  const usesDollars =
+    Object.values(budgets).some((budget) => typeof budget === 'string') ||
+    [...Object.values(schedules), ...Object.values(webhooks)].some((one) => one.dollars_per_day);
   for (const key of ['model', 'fallback_model'] as const) {
     const variable = `SKEIN_${key.toUpperCase()}`;
     const problem = config[key] && checkModelName(config[key]);
     if (problem) throw new InputError(config.env[variable] ? `${variable}: ${problem}` : config.at([key], problem));
+    if (usesDollars && config[key] && !prices[config[key]])
+      throw new InputError(config.at(['prices'], `a budget is in dollars, so ${config[key]} needs a price.`));
   }
+  if (config.system_prompt) promptTemplate(config);
 }
 
 function unknownRecipes(config: Config, known: string[]): string[] {

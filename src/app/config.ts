@@ -12,8 +12,10 @@ import { lintCustomTools, lintPreviews } from '../recipes/custom/lint.ts';
 /** skein.yaml may name any platform's ids, also those of a platform that this process does not serve. */
 export const IDS = createIds([SLACK_IDS, DISCORD_IDS, TERMINAL_IDS, WEB_IDS]);
 
-export function loadConfig(variables: Env = process.env, cwd = process.cwd()): Config {
-  const config = readConfig(IDS, variables, cwd);
+export const loadConfig = (variables: Env = process.env, cwd = process.cwd()): Config =>
+  checked(readConfig(IDS, variables, cwd));
+
+export function checked(config: Config): Config {
   const problems = templateProblems(config).map(([path, text]) => config.at(path, text));
   if (problems.length > 0) throw new InputError(problems.join('\n'));
   return config;

@@ -18,6 +18,7 @@ export interface Metrics {
   onStored: OnStored;
   onDrawFailure(platform: string, outcome: string): void;
   onSetAside(platform: string): void;
+  onReload(succeeded: boolean): void;
   route(database: Database): RequestListener;
 }
 
@@ -42,7 +43,10 @@ export function createMetrics(platforms: string[]): Metrics {
     record(({ setAside }) => setAside.inc({ platform }, 0));
   }
 
+  record(({ lastReload }) => lastReload.set(1));
+
   return {
+    onReload: (succeeded) => record(({ lastReload }) => lastReload.set(Number(succeeded))),
     onStored(event, _state, _audit, { thread, run }) {
       if (event.type === 'run_ended')
         record(runEnded(thread.platform, event.ending, event.at - (run?.startedAt ?? event.at)));
@@ -79,7 +83,7 @@ function tokensSpent(model: string, usage: Usage): Measurement {
 }
 
 async function createMeters() {
-  const { Counter, Histogram, Registry } = await import('prom-client');
+  const { Counter, Gauge, Histogram, Registry } = await import('prom-client');
   const registry = new Registry();
   const counter = (name: string, help: string, labelNames: string[]) =>
     new Counter({ name, help, labelNames, registers: [registry] });
@@ -90,6 +94,11 @@ async function createMeters() {
     tokens: counter('skein_tokens_total', 'Tokens that models reported.', ['model', 'kind']),
     drawFailures: counter('skein_message_failures_total', 'Failed tries at a post or an edit.', ['platform', 'fate']),
     setAside: counter('skein_inputs_set_aside_total', 'Inputs that were given up.', ['platform']),
+    lastReload: new Gauge({
+      name: 'skein_config_last_reload_successful',
+      help: 'Whether skein.yaml was taken when it was last read.',
+      registers: [registry],
+    }),
     durations: new Histogram({
       name: 'skein_run_duration_seconds',
       help: 'From the start of a run to its end, with its waits for people.',

@@ -3,11 +3,13 @@ import type { Config } from '../config/load.ts';
 import type { AccessLimit } from '../config/rules.ts';
 import type { Person, Where } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
+import type { Database } from '../store/database.ts';
 
 export interface ApprovalContext {
   config: Config;
   clock: Clock;
   directory: Directory;
+  database: Database;
 }
 
 export type SessionView = Pick<Session, 'state' | 'thread'>;

@@ -1,11 +1,11 @@
 import { rulesOf } from '../session/audit.ts';
-import type { Draft, PlannedCall, Requirement } from '../session/events.ts';
+import type { Draft, PlannedCall } from '../session/events.ts';
 import type { Call } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
 import { callHash } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
-import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
-import { type Review, weighVotes } from './review.ts';
+import { EXPIRED, hasExpired } from './expiry.ts';
+import { type Demands, type Review, timesOnCard, weighVotes } from './review.ts';
 import { lacksReason } from './tally.ts';
 
 /** Whether a block may begin. Its votes bind to its list: each call's step, tool, arguments and destination. */
@@ -14,9 +14,10 @@ export async function reviewPlan(
   session: SessionView,
   call: Call,
   plan: PlannedCall[],
-  needs: Requirement[],
+  demands: Demands,
 ): Promise<Exclude<Review, { kind: 'preview' }>> {
   const { approval } = call;
+  const { needs } = demands;
   const now = context.clock.now();
   if (plan.length === 0) return { kind: 'permit', why: 'none of its calls needs approval', args: {} };
   if (session.state.run?.unattended && lacksReason(session.state, needs, []))
@@ -36,11 +37,11 @@ export async function reviewPlan(
         schemaHash: '',
       },
       ...{ hash, revision: (approval?.revision ?? 0) + 1, needs, byMode: false, plan },
-      ...deadlineFor(needs, approval, now),
+      ...timesOnCard(context, demands, approval),
     };
     return { kind: 'wait', events: [request] };
   }
   if (hasExpired(approval, now, needs)) return { kind: 'deny', reason: EXPIRED };
-  const { pending, permit } = await weighVotes(context, session, call, approval.votes, needs);
+  const { pending, permit } = await weighVotes(context, session, call, approval.votes, demands);
   return permit ? { kind: 'permit', ...permit, args: {} } : { kind: 'wait', events: pending };
 }

@@ -19,6 +19,10 @@ export function requestersOf(state: State, call?: Call): Requesters {
   return { current, all: [...new Set([current, ...people.map(({ id }) => id)])] };
 }
 
+/** The requester or, with none, the trigger's `by`. */
+export const responsibleFor = (state: State): string[] =>
+  state.run?.unattended ? (mainAgent(state).execution.approvers ?? []) : [state.run?.requester.id ?? ''];
+
 /** Oldest first. Whoever edited a subagent's task has had a hand in each of its calls. */
 export const editorsOf = (state: State, call: Call): Person[] =>
   [...(state.calls[call.agent]?.edits ?? []), ...call.edits].map(({ by }) => by);

@@ -12,19 +12,21 @@ import {
   type PlannedCall,
   type PlanVotes,
   type Preview,
-  type Requirement,
   type Vote,
 } from '../session/events.ts';
 import { plansAround } from '../session/fold-calls.ts';
-import type { Call, State } from '../session/state.ts';
+import type { Approval, Call, State } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
 import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
+import { comingFreeze, freezesOn } from './freezes.ts';
 import { recount } from './recount.ts';
 import { requesterProblem, requestersOf } from './requesters.ts';
 import { isMet, lacksReason } from './tally.ts';
 import { isWrite, judgeCall } from './verdict.ts';
+
+export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
 
 export interface Proposal {
   call: Call;
@@ -47,7 +49,15 @@ export type Review =
   | { kind: 'refuse'; reason: string }
   | { kind: 'wait'; events: Draft[] };
 
-export async function reviewCall(context: ApprovalContext, session: SessionView, given: Proposal): Promise<Review> {
+export async function reviewCall(context: ApprovalContext, session: SessionView, proposal: Proposal): Promise<Review> {
+  const freezes = async () => `${await freezesOn(context, session.state, proposal.call)}`;
+  const before = await freezes();
+  const review = await reviewOnce(context, session, proposal);
+  // Looking people up takes time, and the freezes that count are those of the moment that it is sent.
+  return review.kind === 'permit' && before !== (await freezes()) ? reviewCall(context, session, proposal) : review;
+}
+
+async function reviewOnce(context: ApprovalContext, session: SessionView, given: Proposal): Promise<Review> {
   const { call } = given;
   const proposal = { ...given, tool: { ...given.tool, ...traitsFor(call, given.tool) } };
   const { tool } = proposal;
@@ -75,14 +85,14 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const ask = (changed: Change): Review =>
     preview === 'due'
       ? { kind: 'preview', args }
-      : { kind: 'wait', events: [newRevision({ ...proposal, preview }, args, verdict, changed, context.clock.now())] };
+      : { kind: 'wait', events: [newRevision(context, { ...proposal, preview }, args, verdict, changed)] };
 
   const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash);
   const moved = changedDestination(card?.destination, tool.destination);
   if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(call.approval && moved);
   if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
   // A card of format 1 is bound to its destination from here on.
-  const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, needs, tool.destination);
+  const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, verdict, tool.destination);
   // A plan's votes that no longer do leave the call to ask for itself.
   if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask(undefined);
 
@@ -126,12 +136,16 @@ export async function weighVotes(
   session: SessionView,
   call: Call,
   cast: Vote[],
-  needs: Requirement[],
+  { needs, freezes }: Demands,
   destination?: Destination,
 ) {
   const requesters = requestersOf(session.state, call);
   const { votes, refusals } = await recount(context, session, call, cast, needs, requesters);
-  const pending: Draft[] = [...refusals, { type: 'approval_pending', call: call.id, needs, votes, destination }];
+  const freeze = comingFreeze(context, freezes, context.clock.now(), call.approval?.expiresAt);
+  const pending: Draft[] = [
+    ...refusals,
+    { type: 'approval_pending', call: call.id, needs, votes, destination, freeze },
+  ];
   const isApproved = needs.every((one) => isMet(one, votes, requesters)) && !lacksReason(session.state, needs, votes);
   const { rule, ruleName } = rulesOf(needs);
   const why = `approved by ${votes.map(({ by }) => by.id).join(', ')}${call.approval ? '' : ' as part of a plan'} under ${rule}`;
@@ -142,21 +156,28 @@ type Change = DraftOf<'approval_requested'>['changed'];
 
 /** The request for a card, in place of any that people see now. */
 function newRevision(
+  context: ApprovalContext,
   { call, tool, args: sent, preview }: Proposal & { preview?: Preview },
   args: Args,
-  { needs, byMode }: Extract<Verdict, { kind: 'ask' }>,
+  verdict: Extract<Verdict, { kind: 'ask' }>,
   changed: Change,
-  now: number,
 ): Draft {
   const { approval } = call;
+  const { needs, byMode } = verdict;
   const hash = callHash(tool.name, sent);
   return {
     type: 'approval_requested',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
     ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed, preview },
-    ...deadlineFor(needs, approval, now),
+    ...timesOnCard(context, verdict, approval),
   };
+}
+
+export function timesOnCard(context: ApprovalContext, { needs, freezes }: Demands, before: Approval | undefined) {
+  const now = context.clock.now();
+  const deadline = deadlineFor(needs, before, now);
+  return { ...deadline, freeze: comingFreeze(context, freezes, now, deadline.expiresAt) };
 }
 
 /** The rules are met. The people who asked must still be there, and so must the server. */

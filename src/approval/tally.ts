@@ -41,4 +41,5 @@ export const lacksReason = (state: State, requirements: Requirement[], votes: Vo
   requirements.some((one) => one.reason && !votes.some((vote) => vote.breakGlass && mayBreakGlass(one, vote)));
 
 /** Whether a card can take no vote yet. */
-export const awaitsReason = (state: State, { needs, votes }: Approval): boolean => lacksReason(state, needs, votes);
+export const awaitsReason = (state: State, { needs, votes, ready }: Approval): boolean =>
+  !ready && lacksReason(state, needs, votes);

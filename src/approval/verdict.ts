@@ -1,4 +1,5 @@
 // What the rules say of a call in a session, for everyone who asked for it.
+
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
 import type { Args, Destination, ToolTraits } from '../session/events.ts';
 import { isSameCall } from '../session/fold-calls.ts';
@@ -6,6 +7,7 @@ import { channelOf } from '../session/session.ts';
 import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
 import { changedDestination } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
+import { freezesOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
 
 type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
@@ -19,8 +21,7 @@ export async function judgeCall(
   args: Args,
 ): Promise<Verdict> {
   const { state } = session;
-  const editors = editorsOf(state, call).map(({ id }) => id);
-  const verdict = await judgeUse(context, session, state.agents[call.agent] as Agent, tool, args, editors);
+  const verdict = await judgeUse(context, session, state.agents[call.agent] as Agent, tool, args, call);
   const reasons = verdict.kind === 'deny' ? [] : reasonsToConfirm(context, state, call, tool, args, verdict);
   if (reasons.length === 0) return verdict;
   const by = state.run?.unattended ? mainAgent(state).execution.approvers : undefined;
@@ -32,35 +33,38 @@ export async function judgeCall(
   return strictest([verdict, { kind: 'ask', needs, byMode: false }]);
 }
 
-/** The same, for a use of an extension that has no call of its own. */
+/** The same, for a use of an extension that has no call of its own, or that only serves `call`. */
 export async function judgeUse(
   context: ApprovalContext,
   session: SessionView,
   agent: Agent,
   tool: JudgedTool,
   args: Args,
-  editors: string[] = [],
+  call?: Call,
 ): Promise<Verdict> {
   const { run } = session.state;
   const { current, all } = requestersOf(session.state);
+  const editors = call ? editorsOf(session.state, call).map(({ id }) => id) : [];
   // A trigger acts with the operator's rights, also when a person has set it off by hand.
   const users = new Set([...(current === run?.trigger?.id ? [current] : all), ...editors]);
   const fresh = isWrite(context, tool, args);
   return strictest(
-    await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args, fresh))),
+    await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args, fresh, call))),
   );
 }
 
 /** What the rules say to one person, at this moment. */
 export async function judgeFor(
   user: string,
-  { config, directory }: ApprovalContext,
+  context: ApprovalContext,
   { state, thread }: SessionView,
   agent: Agent,
   tool: JudgedTool,
   args: Args,
   fresh = false,
+  call?: Call,
 ): Promise<Verdict> {
+  const { config, directory } = context;
   const { run } = state;
   const agents = [agent, mainAgent(state)];
   const approvers = run && mainAgent(state).execution.approvers;
@@ -73,6 +77,8 @@ export async function judgeFor(
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await directory.groupsOf(user, thread, relevantGroups(config, about), { fresh }),
     granted: isGranted(state, run?.requester.id ?? user, tool),
+    freezes: await freezesOn(context, state, call),
+    sources: state.sources,
   });
 }
 
@@ -89,7 +95,8 @@ function strictest(verdicts: Verdict[]): Verdict {
   const requirements = new Map(
     asks.flatMap((ask) => ask.needs).map((requirement) => [requirement.source, requirement]),
   );
-  return { kind: 'ask', needs: [...requirements.values()], byMode: asks.every(({ byMode }) => byMode) };
+  const freezes = asks.flatMap((ask) => ask.freezes ?? []);
+  return { kind: 'ask', needs: [...requirements.values()], byMode: asks.every(({ byMode }) => byMode), freezes };
 }
 
 /** Why the run's requester must agree to a call themselves, whatever the rules say. */

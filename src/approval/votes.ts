@@ -18,7 +18,7 @@ export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
     'edit',
     'reason',
   ];
-  if (verbs[0] === 'approve' && allowsGrant(needs, byMode)) verbs.push('always');
+  if (verbs[0] === 'approve' && !approval.ready && allowsGrant(needs, byMode)) verbs.push('always');
   if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || approval.preview)) verbs.push('glass');
   return verbs.filter((verb) => verb !== 'edit' || !approval.plan);
 }
@@ -79,7 +79,7 @@ export function voteRefusal(
     return hasAsked ? undefined : `The reason is for ${state.run?.requester.name} to give.`;
   }
   const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
-  if (verb !== 'approve' && verb !== 'always') {
+  if ((verb !== 'approve' && verb !== 'always') || approval.ready) {
     const isOwn = access.admitted && requesters.all.includes(voter.by.id);
     if (!named && !isOwn && !(verb === 'resend' && hasVoted)) return `Only ${who} can decide this call.`;
     if (verb === 'resend' && !approval.postponed) return 'That call is being tried already, or waits for a vote.';
@@ -104,7 +104,8 @@ export function voteEvents(
 ): Draft[] {
   const event = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
   const vote = { by, groups, channel: where.channel };
-  switch (target.verb) {
+  // A card that new rules have satisfied takes no more votes.
+  switch (call.approval?.ready && ['approve', 'always'].includes(target.verb) ? 'resend' : target.verb) {
     case 'approve':
       return [{ ...event, vote }];
     case 'always':

@@ -67,8 +67,10 @@ async function interpret(
       return recipeFromCommand(chat, session, input, signal);
     case 'trigger':
       return interpretFiring(chat, session, input);
-    case 'update':
-      return [{ type: 'trigger_updated', text: input.text, closed: input.closed, problem: input.problem }];
+    case 'update': {
+      const { kind: _kind, ...update } = input;
+      return [{ type: 'trigger_updated', ...update }];
+    }
     case 'signed_in': {
       const { extension, by } = input;
       return ({ run }) => [
@@ -77,13 +79,16 @@ async function interpret(
       ];
     }
     case 'lock_freed':
-      return [{ type: 'lock_freed' }];
+    case 'rules_changed':
+      return [{ type: input.kind }];
     case 'frozen':
-      return [{ type: 'recipe_requested', from: input.from, recipe: input.recipe, headless: true }];
+      return [
+        { type: 'recipe_requested', from: input.from, recipe: input.recipe, sources: input.sources, headless: true },
+      ];
     case 'word': {
       const { admitted, person } = await chat.directory.accessOf(input.user, session.thread);
       return admitted
-        ? runKeyword(chat, session, person, input.word, { earlier, privately: true, own: input.own })
+        ? runKeyword(chat, session, person, input.word, { earlier, privately: true, own: input.own, text: input.text })
         : [{ type: 'notice', text: NO_ACCESS, to: input.user }];
     }
   }

@@ -20,8 +20,9 @@ export interface ChatContext extends ChatServices {
   rateLimiter: RateLimiter;
 }
 
-export const approvalContext = ({ settings, clock, directory }: ChatServices): ApprovalContext => ({
+export const approvalContext = ({ settings, clock, directory, database }: ChatServices): ApprovalContext => ({
   config: settings.current,
   clock,
   directory,
+  database,
 });

@@ -5,13 +5,16 @@ export const KEYWORDS = {
   recipes: 'The recipes that you can run',
   tools: 'Each tool, and how far it has come',
   trace: 'The timeline of a thread',
+  timeline: "A thread's story as Markdown, for a post-mortem",
   stop: 'Stop the run, and withdraw its cards',
   new: 'Begin a fresh session in this thread',
   mute: 'In this thread, answer only when mentioned',
   unmute: 'Follow this thread again',
   usage: 'Tokens spent',
   approvals: 'The cards that wait for you',
-  schedules: 'Each schedule, its last outcome and its next run',
+  schedules: 'Each schedule, its spend and its next run. Add trial, pause, resume, delete or take, and its name',
+  freeze: 'The freezes that are on, and the next. To start one: freeze NAME 4h REASON',
+  unfreeze: 'Lift a freeze: unfreeze NAME',
   disconnect: 'Forget the accounts that you signed in with',
 };
 

@@ -22,11 +22,13 @@ async function maskContent(secrets: Secrets, content: Content): Promise<Content>
 
 /** `adapter`, with all that it is given to show masked. */
 export function maskingAdapter(adapter: Adapter, secrets: Secrets): Adapter {
+  const { openDirect } = adapter;
   return {
     ...adapter,
     open: (channel, title, card, once) => adapter.open(channel, secrets.mask(title), maskCard(secrets, card), once),
     post: async (place, content, once) => adapter.post(place, await maskContent(secrets, content), once),
     edit: async (place, id, content) => adapter.edit(place, id, content && (await maskContent(secrets, content))),
+    ...(openDirect && { openDirect: (user, card) => openDirect(user, maskCard(secrets, card)) }),
     postPrivately: (where, user, card) => adapter.postPrivately(where, user, maskCard(secrets, card)),
   };
 }

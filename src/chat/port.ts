@@ -231,8 +231,13 @@ export interface Adapter {
   /** Whether the platform can reach us now. */
   ready(): boolean;
   stop(): Promise<void>;
-  /** Posts a card in a channel, and starts a thread under it. */
-  open(channel: string, title: string, card: Card, idempotency: Idempotency): Promise<Place & { private: boolean }>;
+  /** Posts a card in a channel, and starts a thread under it. `link` opens that thread. */
+  open(
+    channel: string,
+    title: string,
+    card: Card,
+    idempotency: Idempotency,
+  ): Promise<Place & { private: boolean; link?: string }>;
   /** Returns the message's id. */
   post(place: Place, content: Content, idempotency: Idempotency): Promise<string>;
   /** `null` removes the message. The card that `open` posted has the id of its thread. */
@@ -241,6 +246,8 @@ export interface Adapter {
   signal?(place: Place, activity: ThreadActivity): Promise<void>;
   /** A URL that opens the thread, on a platform that has them. */
   permalink?(place: Place): Promise<string | undefined>;
+  /** Posts a card as a direct message, and returns the thread that goes on from it. */
+  openDirect?(user: Principal, card: Card): Promise<Place>;
   /** Shows a card to one person alone. */
   postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
   /** Unless `fresh`, a profile may be minutes old, and a group's members 30 s. Rejects when the platform cannot say. */

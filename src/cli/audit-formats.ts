@@ -1,10 +1,11 @@
 import { showJson } from '../chat/cards/text.ts';
 import type { AuditRecord } from '../session/audit.ts';
+import type { ChangeRow } from './audit-changes.ts';
 
-export interface Format {
+export interface Format<Row> {
   header?: string;
   /** One record, with its line ending. */
-  line(record: AuditRecord): string;
+  line(row: Row): string;
 }
 
 /** Text on one line, with whatever could move the cursor or hide from the reader spelt out. */
@@ -18,8 +19,9 @@ function readable(record: AuditRecord): string {
   const head = [`${time.slice(0, 19)}Z`, event, record.tool, record.outcome, `by ${actor}`];
   const context = [
     requester && `asked by ${requester}`,
-    `in ${channel}`,
-    `session ${session}`,
+    channel && `in ${channel}`,
+    session && `session ${session}`,
+    record.configHash && `hash ${record.configHash}`,
     recipe && `recipe ${recipe} (${recipeHash?.slice(0, 12)})`,
     revision && `revision ${revision}`,
   ];
@@ -33,7 +35,26 @@ function readable(record: AuditRecord): string {
     record.reason && `reason: ${record.reason}`,
     args && `args: ${JSON.stringify(args)}`,
   ];
-  return `${lines.flatMap((line) => (line ? visible(line) : [])).join('\n    ')}\n`;
+  return indented(lines);
+}
+
+const indented = (lines: (string | false | undefined)[]) =>
+  `${lines.flatMap((line) => (line ? visible(line) : [])).join('\n    ')}\n`;
+
+function readableChange(row: ChangeRow): string {
+  const { time, tool, outcome, resolution, requester, requestReason, approvers, recipe, recipeCommit, link } = row;
+  const person = (id = '', name?: string) => (name ? `${name} (${id})` : id);
+  return indented([
+    `${time.slice(0, 19)}Z  ${tool}  ${outcome}${resolution ? ` (${resolution})` : ''}`,
+    `asked by: ${person(requester, row.requesterName)}${requestReason ? `, because: ${requestReason}` : ''}`,
+    `approved by: ${approvers.map((id, index) => person(id, row.approverNames[index])).join(', ') || 'nobody was asked'}`,
+    row.brokenGlass && `glass broken by ${row.brokenGlass}`,
+    `rule: ${row.ruleName ? `"${row.ruleName}", ` : ''}${row.rule}`,
+    `args: ${JSON.stringify(row.args)}`,
+    row.previewHash && `preview: ${row.previewHash}`,
+    recipe && `recipe: ${recipe} (${row.recipeHash?.slice(0, 12)})${recipeCommit ? `, commit ${recipeCommit}` : ''}`,
+    `thread: ${link ?? `in ${row.channel}`}, session ${row.session}`,
+  ]);
 }
 
 const COLUMNS = [
@@ -57,25 +78,59 @@ const COLUMNS = [
   'requestReason',
   'previewHash',
   'previewNote',
+  'configHash',
 ] as const satisfies (keyof AuditRecord)[];
+
+const CHANGE_COLUMNS = [
+  'time',
+  'tool',
+  'requester',
+  'requesterName',
+  'requestReason',
+  'approvers',
+  'approverNames',
+  'rule',
+  'ruleName',
+  'args',
+  'previewHash',
+  'recipe',
+  'recipeHash',
+  'recipeCommit',
+  'brokenGlass',
+  'outcome',
+  'resolution',
+  'channel',
+  'session',
+  'call',
+  'link',
+] as const satisfies (keyof ChangeRow)[];
 
 const FORMULA = /^\s*[=+\-@＝＋－＠]/;
 // A spreadsheet rounds an id such as 123456789012345678, and reads 12e345 as a power of ten and 3/4 as a date.
 const NUMBER_OR_DATE = /^[\s.$(]*\d[\d\s.,:/%)e+-]*$/i;
 
 /** Quotes alone do not keep a cell from being evaluated. A leading apostrophe does. */
-function cell(value: AuditRecord[keyof AuditRecord] = ''): string {
+function cell(value: unknown = ''): string {
+  if (Array.isArray(value)) return cell(value.some(Boolean) ? value.join('; ') : '');
   if (typeof value === 'number') return `${value}`;
   const text = visible(typeof value === 'string' ? value : JSON.stringify(value));
   const guard = FORMULA.test(text) || NUMBER_OR_DATE.test(text) ? "'" : '';
   return text && `"${guard}${text.replaceAll('"', '""')}"`;
 }
 
-export const FORMATS: Record<'text' | 'json' | 'csv', Format> = {
-  text: { line: readable },
-  json: { line: (record) => `${showJson(record, 0)}\n` },
-  csv: {
-    header: `${COLUMNS.join(',')}\r\n`,
-    line: (record) => `${COLUMNS.map((column) => cell(record[column])).join(',')}\r\n`,
-  },
-};
+function formatsFor<Row>(
+  text: (row: Row) => string,
+  columns: readonly (keyof Row)[],
+): Record<'text' | 'json' | 'csv', Format<Row>> {
+  return {
+    text: { line: text },
+    json: { line: (row) => `${showJson(row, 0)}\n` },
+    csv: {
+      header: `${columns.join(',')}\r\n`,
+      line: (row) => `${columns.map((column) => cell(row[column])).join(',')}\r\n`,
+    },
+  };
+}
+
+export const FORMATS = formatsFor<AuditRecord>(readable, COLUMNS);
+export const CHANGE_FORMATS = formatsFor<ChangeRow>(readableChange, CHANGE_COLUMNS);

@@ -1,41 +1,60 @@
 import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { systemClock } from '../common/clock.ts';
-import { parseDuration, parseTime } from '../config/duration.ts';
+import { DAY_MS, parseDuration, parseTime } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { glob } from '../policy/match.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import { auditPages } from '../store/audit.ts';
 import { openDatabase } from '../store/open.ts';
-import { FORMATS } from './audit-formats.ts';
+import { readChanges } from './audit-changes.ts';
+import { CHANGE_FORMATS, FORMATS, type Format } from './audit-formats.ts';
 import { EXIT } from './exit.ts';
 
 interface Options {
   since?: string;
+  until?: string;
+  changes?: boolean;
   user?: string;
   tool?: string;
   json?: boolean;
   csv?: boolean;
 }
 
+type Filtered = Pick<AuditRecord, 'time' | 'requester' | 'tool'> & { actor?: string; approvers?: unknown[] };
+
 export async function audit(options: Options): Promise<number> {
   const { json, csv } = options;
   if (json && csv) throw new InputError('Give --json or --csv, not both.');
-  const format = FORMATS[json ? 'json' : csv ? 'csv' : 'text'];
+  const kind = json ? 'json' : csv ? 'csv' : 'text';
   const since = options.since === undefined ? 0 : readTime('--since', options.since);
+  const until =
+    options.until === undefined ? Infinity : readTime('--until', options.until) + (isDate(options.until) ? DAY_MS : 0);
+  if (until <= since) throw new InputError('--until must come after --since.');
+  const isInTime = (time: string) => Date.parse(time) >= since && Date.parse(time) < until;
   const wanted = filterOf(options);
   const config = loadConfig();
   const secrets = secretsOf(config);
   const { db, close } = await openDatabase(config);
-  try {
+
+  async function printAll<Row extends Filtered>(format: Format<Row>, pages: AsyncIterable<Row[]> | Row[][]) {
     let found = 0;
     await print(format.header ?? '');
-    for await (const page of auditPages(db, since)) {
-      const records = secrets.maskData(page.filter(wanted));
-      found += records.length;
-      if (!(await print(records.map(format.line).join('')))) break;
+    for await (const page of pages) {
+      const rows = secrets.maskData(page.filter((row) => isInTime(row.time) && wanted(row)));
+      found += rows.length;
+      if (!(await print(rows.map(format.line).join('')))) break;
     }
-    if (found === 0 && format === FORMATS.text) console.error('No audit record matches.');
+    if (found === 0 && kind === 'text') console.error('No audit record matches.');
+  }
+
+  try {
+    if (options.changes)
+      await printAll(
+        CHANGE_FORMATS[kind],
+        (await readChanges(db, isInTime)).map((row) => [row]),
+      );
+    else await printAll(FORMATS[kind], auditPages(db, since));
     return EXIT.done;
   } finally {
     await close();
@@ -46,6 +65,8 @@ export async function audit(options: Options): Promise<number> {
 const print = (text: string) =>
   new Promise<boolean>((resolve) => process.stdout.write(text, (error) => resolve(!error)));
 
+const isDate = (text: string) => /^\d{4}-\d\d-\d\d$/.test(text.trim());
+
 function readTime(flag: string, text: string): number {
   const span = parseDuration(text);
   const at = span ? systemClock.now() - span : parseTime(text);
@@ -53,12 +74,12 @@ function readTime(flag: string, text: string): number {
   throw new InputError(`${flag}: "${text}" is not a time. Write it as 7d, 2026-03-01 or 2026-03-01T09:30.`);
 }
 
-function filterOf({ user, tool }: Options): (record: AuditRecord) => boolean {
+function filterOf({ user, tool }: Options): (record: Filtered) => boolean {
   if (user !== undefined && !/^\w+:\S/.test(user)) {
     throw new InputError(`--user: "${user}" is not an id. Write it as slack:U0123, discord:42 or terminal:LOGIN.`);
   }
   if (tool === '') throw new InputError('--tool: is empty. Give a name such as ops__deploy, or "ops__*".');
   return (record) =>
-    (!user || record.actor === user || record.requester === user) &&
+    (!user || [record.actor, record.requester, ...(record.actor ? [] : (record.approvers ?? []))].includes(user)) &&
     (!tool || (record.tool !== undefined && glob(tool.toLowerCase(), record.tool.toLowerCase())));
 }

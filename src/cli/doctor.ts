@@ -4,10 +4,11 @@ import { loadConfig } from '../app/config.ts';
 import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
-import { checkRecipes, checkTriggers } from './doctor/recipes.ts';
+import { checkRecipes } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
 import { checkSteps } from './doctor/steps.ts';
+import { checkTriggers } from './doctor/triggers.ts';
 import { EXIT } from './exit.ts';
 
 type Report = (results: Result[]) => void;

@@ -1,3 +1,4 @@
+import { createQueue } from '../common/queue.ts';
 import type { Log } from '../config/log.ts';
 
 export const EXIT = { done: 0, failed: 1, badInput: 2, personNeeded: 3 };
@@ -12,6 +13,17 @@ export function signalled(): Promise<void> {
     };
     for (const signal of signals) process.on(signal, handle);
   });
+}
+
+/** Takes SIGHUP from now on. Returns a function that sets its handler, which then runs for each signal in turn, early ones too. */
+export function hangUps(): (handler: () => Promise<void>) => void {
+  let setHandler: (handler: () => Promise<void>) => void = () => {};
+  const handler = new Promise<() => Promise<void>>((resolve) => {
+    setHandler = resolve;
+  });
+  const queue = createQueue();
+  process.on('SIGHUP', () => queue.run('', async () => (await handler)()));
+  return setHandler;
 }
 
 /** A promise that nobody awaits must not end every thread. Node's own report of a crash would not be masked. */

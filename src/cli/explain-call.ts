@@ -2,9 +2,12 @@ import { parseToolArguments, readArguments } from '../agent/arguments.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
 import { IDS } from '../app/config.ts';
+import { readPeriods } from '../approval/freezes.ts';
 import { findInexactNumber, inexactProblem } from '../common/json.ts';
+import { parseTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
+import { findFreeze } from '../config/freezes.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
@@ -17,6 +20,9 @@ export interface CallOptions {
   user?: string;
   channel?: string;
   recipe?: string;
+  at?: string;
+  after?: string[];
+  during?: string[];
 }
 
 const READ_ONLY_OR_NOT: Assumption[] = [
@@ -41,7 +47,16 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const about = { tool: tool.name, extension: tool.extension, recipes: running };
   const { groups, unsure } = membership(app, user, relevantGroups(config, about));
   const traits = { ...tool, harmless: tool.harmless ?? false };
-  const facts: CallFacts = { ...traits, ...about, args, channel, groups, running, granted: false };
+  const facts: CallFacts = {
+    ...traits,
+    ...about,
+    args,
+    channel,
+    groups,
+    running,
+    granted: false,
+    ...(await circumstancesOf(app, options)),
+  };
 
   const unlisted = catalog.unlisted.get(tool.extension);
   const notes = [
@@ -52,6 +67,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     !channel &&
       namesChannels(config, facts) &&
       'With no --channel, this is for a channel that skein.yaml does not name.',
+    Boolean(facts.freezes?.length) && `The freeze ${facts.freezes?.join(' and ')} is on${options.at ? ' then' : ''}.`,
     accessNote(app, user, channel),
   ];
   return [
@@ -61,6 +77,18 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     ...ruleLines(config, facts, unsure),
     ...notes.flatMap((note) => (note ? `Note: ${note}` : [])),
   ];
+}
+
+async function circumstancesOf({ settings, database, clock }: App, { at, after = [], during = [] }: CallOptions) {
+  const config = settings.current;
+  const now = at === undefined ? clock.now() : parseTime(at);
+  if (now === undefined)
+    throw new InputError(`--at: "${at}" is not a time. Write it as 2026-03-01T09:30, in UTC or with an offset.`);
+  const listed = (values: string[]) => values.flatMap((value) => value.split(',')).map((one) => one.trim());
+  for (const name of listed(during)) findFreeze(config, name);
+  const periods = await readPeriods({ config, database, clock: { ...clock, now: () => now } });
+  const on = periods.filter(({ since }) => since <= now).map(({ name }) => name);
+  return { freezes: [...new Set([...on, ...listed(during)])], sources: listed(after).map((name) => ({ name })) };
 }
 
 function readOptions({ args: json = '{}', user = '', channel = '' }: CallOptions) {

@@ -7,6 +7,7 @@ import { addToEnvFile, ENV_FILE, envLines, openVariables } from './init/env-file
 import { importExtensions } from './init/import.ts';
 import { nextSteps } from './init/next-steps.ts';
 import {
+  afterRuleText,
   CONFIG_FILE,
   configText,
   extensionsText,
@@ -34,7 +35,8 @@ export async function init(options: Options): Promise<number> {
 
   for (const note of notes) console.log(note);
   if (!wroteConfig && answers.model) console.log(`\nSet this in ${CONFIG_FILE}:\n\nmodel: ${answers.model}`);
-  if (!wroteConfig && hasImports) console.log(`\nAdd these to ${CONFIG_FILE}:\n\n${extensionsText(extensions)}`);
+  if (!wroteConfig && hasImports)
+    console.log(`\nAdd these to ${CONFIG_FILE}:\n\n${extensionsText(extensions)}${afterRuleText(extensions)}`);
   const blank = [...variables.added].flatMap(([name, value]) => (value ? [] : name));
   console.log(`\n${(await nextSteps(answers, blank)).join('\n\n')}`);
   return EXIT.done;

@@ -107,6 +107,8 @@ program
   .command('audit')
   .description('print who asked for what, who approved it, and what ran')
   .option('--since <time>', 'a date, a time, or a span such as 7d')
+  .option('--until <time>', 'the same; a date includes its whole day')
+  .option('--changes', 'one row for each write that was sent')
   .option('--user <id>', 'only what this person asked for or did')
   .option('--tool <name>', 'only this tool; * stands for any text')
   .option('--json', 'one JSON record a line')
@@ -136,6 +138,9 @@ policy
   .option('--user <id>', 'who asks, such as slack:U0123')
   .option('--channel <id>', 'where, such as slack:C0123')
   .option('--recipe <name>', 'the recipe that makes the call')
+  .option('--at <time>', 'when, such as 2026-03-01T09:30; by default now')
+  .option('--during <freeze>', 'a freeze to take as on; may be given again', collect)
+  .option('--after <source>', 'a tool whose result the thread has read, or outside; may be given again', collect)
   .action(exitWith(async (tool, options) => (await import('./policy.ts')).explain(tool, options)));
 
 program

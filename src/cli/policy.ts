@@ -4,7 +4,7 @@ import { allRecipes, openCatalog } from '../app/catalog.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { lint } from '../policy/lint.ts';
-import { summariseTool } from '../policy/summary.ts';
+import { isOpenToInjection, summariseTool } from '../policy/summary.ts';
 import { EXIT } from './exit.ts';
 import { type CallOptions, explainCall } from './explain-call.ts';
 
@@ -30,10 +30,22 @@ export async function list({ strict }: { strict?: boolean }): Promise<number> {
       '',
       ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool, catalog.previews.get(tool.name))),
       ...section('Extensions whose tools could not be listed:', unlisted),
+      ...section(
+        'Text that a thread reads could steer a tool that reaches the open world. This rule makes it ask:',
+        suggestedRule(app, catalog),
+      ),
       ...section('Problems:', problems),
     ];
   });
   return strict && problems.length > 0 ? EXIT.failed : EXIT.done;
+}
+
+function suggestedRule({ settings }: App, { tools }: Catalog): string[] {
+  const names = tools
+    .filter((tool) => isOpenToInjection(settings.current, tool))
+    .map(({ name }) => name)
+    .join(', ');
+  return names ? [`- { tool: [${names}], after: [outside, ${names}], approve: true }`] : [];
 }
 
 export const explain = (tool: string, options: CallOptions): Promise<number> =>

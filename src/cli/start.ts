@@ -1,3 +1,4 @@
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
 import { type App, assemble } from '../app/assemble.ts';
@@ -5,16 +6,17 @@ import { loadConfig } from '../app/config.ts';
 import { listen, type Routes, respond } from '../app/http.ts';
 import { createMetrics } from '../app/metrics.ts';
 import { modelWarnings } from '../app/model-warnings.ts';
+import { recordLoad, reload } from '../app/reload.ts';
 import type { Adapter } from '../chat/port.ts';
 import { backoff } from '../common/backoff.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
-import { InputError } from '../config/errors.ts';
+import { InputError, messageOf } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
-import { startScheduler, syncTriggers } from '../triggers/schedules.ts';
+import { startScheduler } from '../triggers/schedules.ts';
 import { webhookRoutes } from '../triggers/webhooks.ts';
-import { EXIT, logStrayErrors, signalled } from './exit.ts';
+import { EXIT, hangUps, logStrayErrors, signalled } from './exit.ts';
 import { releaseYoungHeap } from './heap.ts';
 
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
@@ -31,6 +33,7 @@ export async function start(): Promise<number> {
   if (!connections.slack && !connections.discord) return (await import('./chat.ts')).chat(NO_PLATFORM);
 
   const stopped = signalled();
+  const onHangUp = hangUps();
   const adapters = await loadAdapters(connections);
   const platforms = adapters.map(({ platform }) => platform);
   const unlock = config.env.DATABASE_URL ? undefined : (await import('../store/sqlite.ts')).lockFolder(config.dataDir);
@@ -61,16 +64,24 @@ export async function start(): Promise<number> {
 
   const stopHousekeeping = startHousekeeping(app);
   let stopScheduler = () => {};
+  let server: Server | undefined;
   try {
-    for (const [path, listener] of [...webhookRoutes(app), ...Object.entries(app.extensions.routes)])
-      routes.set(path, listener);
-    for (const [name, { channel }] of [...Object.entries(config.schedules), ...Object.entries(config.webhooks)]) {
-      if (!platforms.includes(platformOf(channel)))
-        app.log.warn(`The trigger ${name} posts to ${channel}, and this process does not serve that platform.`);
-    }
-    await syncTriggers(config, app.database);
+    for (const [path, listener] of Object.entries(app.extensions.routes)) routes.set(path, listener);
+    serveTriggers(app, routes, platforms);
+    await recordLoad(app, config);
+    onHangUp(async () => {
+      if (stopping) return;
+      const changes = await reload(app).catch((error) =>
+        app.log.error(`skein.yaml was not reloaded, and the settings stay as they were. ${messageOf(error)}`),
+      );
+      metrics.onReload(Boolean(changes));
+      if (!changes) return;
+      serveTriggers(app, routes, platforms);
+      app.log.info({ hash: app.settings.current.hash, changes }, 'reloaded');
+      void review(app);
+    });
     stopScheduler = startScheduler(app.database, platforms, app.log);
-    const server = await listen(connections.http, routes);
+    server = await listen(connections.http, routes);
     app.log.info({ host: connections.http.host, port: (server.address() as AddressInfo).port }, 'listening');
     // One platform that is set up wrongly does not stop another. With none left there is nothing to serve.
     const allFailed = Promise.any(adapters.map((adapter) => connect(app, adapter))).then(
@@ -83,13 +94,22 @@ export async function start(): Promise<number> {
     await Promise.race([stopped, allFailed]);
     stopping = true;
     app.log.info('stopping');
-    server.close();
     return EXIT.done;
   } finally {
     stopScheduler();
     stopHousekeeping();
-    await app.close(app.settings.current.limits.shutdown_grace);
+    await app.close(app.settings.current.limits.shutdown_grace, () => server?.close());
     unlock?.();
+  }
+}
+
+function serveTriggers(app: App, routes: Routes, platforms: string[]) {
+  const { schedules, webhooks } = app.settings.current;
+  for (const path of routes.keys()) if (path.startsWith('/hooks/')) routes.delete(path);
+  for (const [path, listener] of webhookRoutes(app)) routes.set(path, listener);
+  for (const [name, { channel }] of [...Object.entries(schedules), ...Object.entries(webhooks)]) {
+    if (!platforms.includes(platformOf(channel)))
+      app.log.warn(`The trigger ${name} posts to ${channel}, and this process does not serve that platform.`);
   }
 }
 

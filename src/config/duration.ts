@@ -1,6 +1,8 @@
 import { z } from 'zod';
 
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+export const DAY_MS = 86_400_000;
+
+const UNITS = { d: DAY_MS, h: 3_600_000, m: 60_000, s: 1000 };
 
 /** `90s`, `30m`, `1h` or `7d`, in milliseconds. */
 export function parseDuration(text: string): number | undefined {

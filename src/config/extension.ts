@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { customTools } from './custom-tools.ts';
 import { seconds } from './duration.ts';
+import { people } from './rules.ts';
 import { strict } from './yaml.ts';
 
 const texts = z.array(z.string());
@@ -65,7 +66,8 @@ const remote = {
 
 /** The seven types of goose, and `custom`. `object` sets what becomes of unknown keys; `more` adds fields to every type. */
 function extensionTypes<More extends z.ZodRawShape>(object: typeof strict, more: More) {
-  const base = { ...common, ...more };
+  /** `answered_by` says who may answer its questions: `requester`, or groups. */
+  const base = { ...common, answered_by: people.optional(), ...more };
   return z.discriminatedUnion('type', [
     object({
       ...base,

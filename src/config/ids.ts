@@ -17,6 +17,8 @@ export interface IdSyntax {
   group?: IdKind;
   bot?: IdKind;
   channel: IdKind;
+  /** Where the ids alone are enough for a URL. */
+  threadLink?(channel: string, thread: string): string;
 }
 
 type KindName = 'person' | 'group' | 'bot' | 'channel';
@@ -36,6 +38,8 @@ export function createIds(all: IdSyntax[]) {
     hostedPerson: schema('one person,', select(hosted, ['person'])),
     hostedChannel: schema('a channel id', select(hosted, ['channel'])),
     hostedPlatforms: hosted.map(({ platform }) => platform),
+    threadLink: (platform: string, channel: string, thread: string): string | undefined =>
+      all.find((syntax) => syntax.platform === platform)?.threadLink?.(channel, thread),
     isPlatformGroup: (id: string): boolean => groups.test(id),
   };
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { type Env, readEnv } from './environment.ts';
@@ -18,6 +19,10 @@ export interface Config extends Settings {
   recipes: string[];
   /** Formats a problem with a field as `file:line: field: message`. */
   at: YamlFile['at'];
+  /** Of the file's text. */
+  hash: string;
+  /** Reads the file as it is now, with the same environment. */
+  reread(): Config;
 }
 
 /** The one place that the running parts read their settings from, so that all of them can be swapped at once. */
@@ -25,11 +30,16 @@ export interface ConfigHolder {
   current: Config;
 }
 
-export function readConfig(ids: Ids, variables: Env, cwd: string): Config {
-  const env = readEnv(join(cwd, '.env'), variables);
+export const readConfig = (ids: Ids, variables: Env, cwd: string): Config =>
+  readFile(ids, readEnv(join(cwd, '.env'), variables), cwd, false);
+
+function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';
   const path = resolve(cwd, name);
-  const file = parseYaml(env.SKEIN_CONFIG || existsSync(path) ? readText(path) : '', name);
+  const text = env.SKEIN_CONFIG || again || existsSync(path) ? readText(path) : '';
+  const file = parseYaml(text, name);
+  // An editor empties a file before it writes it, and an empty one has no rules.
+  if (again && Object.keys(file.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const dir = dirname(path);
   const written = readSettings(file, ids);
   const recipes = written.recipes?.map((folder) => resolve(dir, folder)) ?? [join(PACKAGE_ROOT, 'recipes')];
@@ -48,6 +58,8 @@ export function readConfig(ids: Ids, variables: Env, cwd: string): Config {
     system_prompt: written.system_prompt && resolve(dir, written.system_prompt),
     extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),
     at: file.at,
+    hash: createHash('sha256').update(text).digest('hex'),
+    reread: () => readFile(ids, env, cwd, true),
   };
 }
 
@@ -56,14 +68,19 @@ export function readSettings(file: YamlFile, ids: Ids): Settings {
   const entries = (file.data as Partial<Settings> | null)?.extensions ?? {};
   for (const [key, entry] of Object.entries(entries)) if (entry?.constructor === Object) entry.name ??= key;
   const written = file.check(settingsSchema(ids));
-  const problems = [...unknownGroups(written, ids), ...clashingExtensions(written), ...clashingRules(written)];
+  const problems = [
+    ...unknownGroups(written, ids),
+    ...unknownFreezes(written),
+    ...clashingExtensions(written),
+    ...clashingRules(written),
+  ];
   if (problems.length > 0) throw new InputError(problems.map(([path, text]) => file.at(path, text)).join('\n'));
   return written;
 }
 
 type Problem = [Path, string];
 
-const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters']);
+const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters', 'admins', 'answered_by']);
 
 /** Keys under these are the user's own. */
 const isFreeForm = (path: Path) =>
@@ -77,10 +94,25 @@ function unknownGroups(written: Settings, { principal }: Ids): Problem[] {
       return Object.entries(value).flatMap(([key, inner]) => walk(inner, [...path, Array.isArray(value) ? +key : key]));
     }
     return value
+      .filter((name) => !(name === 'requester' && path.at(-1) === 'answered_by'))
       .filter((name) => !groups.includes(name) && !principal.safeParse(name).success)
       .map((name) => [path, `there is no group "${name}".${didYouMean(name, groups) || ' Define it under groups.'}`]);
   };
   return walk(written, []);
+}
+
+function unknownFreezes({ rules, freezes }: Settings): Problem[] {
+  const known = Object.keys(freezes);
+  return rules.flatMap(({ during = [] }, index) =>
+    during
+      .filter((name) => !known.includes(name))
+      .map(
+        (name): Problem => [
+          ['rules', index, 'during'],
+          `there is no freeze "${name}".${didYouMean(name, known) || ' Define it under freezes.'}`,
+        ],
+      ),
+  );
 }
 
 function clashingExtensions({ extensions }: Settings): Problem[] {

@@ -34,13 +34,22 @@ export const ruleSchema = ({ channel }: Ids) =>
     channels: listOf(channel).optional(),
     recipes: listOf(z.string().toLowerCase()).optional(),
     requesters: people.optional(),
+    /** Names under `freezes`. */
+    during: listOf(z.string()).optional(),
+    /** Tools whose results the session has taken in, or `outside`. */
+    after: listOf(z.string().min(1)).optional(),
     allow: z.literal(true, 'must be true. To refuse a call, write deny: REASON.').optional(),
     deny: z.union([z.string().min(1), z.literal(true)], 'must be true, or the reason as text.').optional(),
     approve: z.preprocess((value) => (value === true ? {} : value), approval).optional(),
-  }).refine(
-    ({ allow, deny, approve }) => [allow, deny, approve].filter(Boolean).length === 1,
-    'needs exactly one of allow, deny and approve.',
-  );
+  })
+    .refine(
+      ({ allow, deny, approve }) => [allow, deny, approve].filter(Boolean).length === 1,
+      'needs exactly one of allow, deny and approve.',
+    )
+    .refine(({ allow, after }) => !(allow && after), {
+      path: ['after'],
+      error: 'is for deny and approve rules only: what a session has read never earns it a right.',
+    });
 
 /** Who may use something, and where. An absent list limits nothing. */
 export const accessLimitShape = ({ channel }: Ids) => ({

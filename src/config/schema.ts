@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration } from './duration.ts';
 import { configuredExtension } from './extension.ts';
+import { freezeSchema } from './freezes.ts';
 import type { Ids } from './ids.ts';
 import { previewsSchema } from './previews.ts';
 import { accessLimitShape, approval, listOf, ruleSchema } from './rules.ts';
@@ -24,6 +25,12 @@ const commandName = z.string().regex(/^[a-z0-9_-]{1,32}$/, 'must be 1 to 32 of a
 
 const count = z.int().min(1);
 
+/** Tokens, or dollars. */
+const budget = z.union(
+  [count, z.string().regex(/^\$\d+(\.\d+)?$/)],
+  'must be a number of tokens, or dollars such as $2.50.',
+);
+
 /** In dollars for a million tokens. */
 const price = z.number().min(0);
 
@@ -42,17 +49,19 @@ export const settingsSchema = (ids: Ids) =>
       recipes: z.record(z.string().toLowerCase(), strict(accessLimitShape(ids))).default({}),
     }).prefault({}),
     extensions: z.record(z.string(), extensionSchema(ids)).default({}),
+    freezes: z.record(triggerName, freezeSchema).default({}),
     rules: z.array(ruleSchema(ids)).default([]),
     previews: previewsSchema.default({}),
     default_approve: approval.prefault({}),
     approvals_channel: listOf(ids.channel).default([]),
+    admins: listOf(z.string().min(1)).default([]),
     schedules: z.record(triggerName, scheduleSchema(ids)).default({}),
     webhooks: z.record(triggerName, webhookSchema(ids)).default({}),
     budgets: strict({
-      run: count.optional(),
-      person_per_day: count.optional(),
-      chat_per_day: count.optional(),
-      trigger_per_day: count.optional(),
+      run: budget.optional(),
+      person_per_day: budget.optional(),
+      chat_per_day: budget.optional(),
+      trigger_per_day: budget.optional(),
       requests_per_minute: count.optional(),
     }).prefault({}),
     prices: z.record(z.string(), strict({ input: price, output: price, cached: price.optional() })).default({}),

@@ -25,6 +25,8 @@ export function isTimeZone(timeZone: string): boolean {
   }
 }
 
+export const timeZone = z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.');
+
 const triggerShape = (ids: Ids) => ({
   recipe: z.string().toLowerCase(),
   channel: ids.hostedChannel,
@@ -33,13 +35,15 @@ const triggerShape = (ids: Ids) => ({
   by: people.optional(),
   owner: ids.hostedPerson.optional(),
   tokens_per_day: z.int().min(1).optional(),
+  dollars_per_day: z.number().positive().optional(),
+  afterwards: z.literal('configured').optional(),
 });
 
 export const scheduleSchema = (ids: Ids) =>
   strict({
     ...triggerShape(ids),
     cron: z.string(),
-    timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.').default('UTC'),
+    timezone: timeZone.default('UTC'),
   }).superRefine(({ cron, timezone }, context) => {
     const message = isTimeZone(timezone) && cronProblem(cron, timezone);
     if (message) context.addIssue({ code: 'custom', path: ['cron'], message });
@@ -55,7 +59,8 @@ export const webhookSchema = (ids: Ids) =>
     thread_by: z.string().optional(),
     close_when: z.string().optional(),
     idle: duration.prefault('6h'),
-    update: z.string().default('{{ body.status | default("") }}'),
+    title: z.string().optional(),
+    update: z.string().optional(),
     max_bytes: z.int().min(1).max(10_000_000).default(1_000_000),
     per_minute: z.int().min(1).default(120),
   })

@@ -7,6 +7,7 @@ import type { Servers } from './mcp/servers.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
 import { frontendProvider, localProvider, type ToolProvider } from './provider.ts';
+import { shortHash } from './short-hash.ts';
 import { buildTable, type LoadedExtension } from './table.ts';
 import type { ConnectionLimits, ExtensionManager, ManagerOptions, SessionScope } from './types.ts';
 
@@ -59,6 +60,8 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
       if (!('uri' in extension) || !oauthMode(extension)) return false;
       return (await loadServers()).disconnect(extension, user);
     },
+
+    retire: async (extensions) => (await servers)?.retire(extensions.map(shortHash)),
 
     routes: {
       [START_PATH]: async (request, response) => (await loadServers()).signIn.start(request, response),

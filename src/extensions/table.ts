@@ -76,6 +76,8 @@ function describe(own: ProvidedTool, extension: Extension, destination: Destinat
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
     complete: own.complete,
     title: own.title,
+    openWorld: own.openWorld,
+    answeredBy: extension.answered_by,
     where: extension.description,
     frontend: extension.type === 'frontend',
   };

@@ -5,7 +5,7 @@ import type { JsonSchema } from '../common/json-schema.ts';
 import type { CustomTool, Invocation, ToolSetting } from '../config/custom-tools.ts';
 import type { Extension } from '../config/extension.ts';
 import type { Parameter } from '../config/parameter.ts';
-import type { Destination, ToolTraits } from '../session/events.ts';
+import type { Destination, Source, ToolTraits } from '../session/events.ts';
 
 export type { JsonSchema };
 export type Arguments = Record<string, unknown>;
@@ -75,6 +75,8 @@ export interface ExtensionManager {
   signInLink(extension: Extension, user: string, resume: string): Promise<SignInLink>;
   /** Forgets and revokes the tokens that `user` would use, which may be the shared ones. False if there were none. */
   disconnect(extension: Extension, user: string): Promise<boolean>;
+  /** Closes the connections of entries that are gone, once their running calls have ended. */
+  retire(extensions: Extension[]): Promise<void>;
   /** The pages of a sign-in, by exact path. */
   routes: Record<string, RequestListener>;
   close(): Promise<void>;
@@ -94,6 +96,8 @@ export interface SessionScope {
   private: boolean;
   /** Bytes in the biggest file that the thread takes. */
   uploadLimit?: number;
+  /** What the session has read, which whatever it saves passes on. */
+  sources?: Source[];
   /** The session's own working folder, created by whoever needs it first. */
   folder: string;
   recipeDir?: string;
@@ -163,6 +167,8 @@ export interface Tool extends ToolTraits {
   /** What people call it, and what its extension says of itself, such as which cluster it reaches. */
   title?: string;
   where?: string;
+  /** Its extension's `answered_by`. */
+  answeredBy?: string[];
   description: string;
   inputSchema: JsonSchema;
   outputSchema?: JsonSchema;
@@ -224,6 +230,8 @@ export interface ToolResult {
   /** The structured content, or else `text` parsed as JSON. */
   data?: unknown;
   files?: ResultFile[];
+  /** What its text came from, besides its own tool. Only Skein's own extensions can say. */
+  sources?: Source[];
 }
 
 export interface ResultFile {

@@ -1,8 +1,8 @@
 import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Args, Requirement, ToolTraits } from '../session/events.ts';
+import type { Args, Requirement, Source, ToolTraits } from '../session/events.ts';
 import { foldCase, glob, match } from './match.ts';
-import { conditionsInWords, doubtInWords } from './words.ts';
+import { conditionsInWords, doubtInWords, sourcesInWords } from './words.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
 
@@ -22,13 +22,18 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   groups: string[];
   /** The requester allowed this tool for the thread. */
   granted: boolean;
+  /** The freezes that hold for this call. */
+  freezes?: string[];
+  /** What the session has taken in. */
+  sources?: Source[];
 }
 
 /** `name` is that of the rule that decided. */
 export type Verdict =
   | { kind: 'allow'; why: string; name?: string }
   | { kind: 'deny'; why: string; name?: string; reason: string; frozen?: boolean }
-  | { kind: 'ask'; needs: Requirement[]; byMode: boolean };
+  /** `freezes` are those that would tighten the verdict. */
+  | { kind: 'ask'; needs: Requirement[]; byMode: boolean; freezes?: string[] };
 
 /** Allow, ask or deny. The order of the rules never matters. */
 export function decide(policy: Policy, facts: CallFacts): Verdict {
@@ -39,20 +44,27 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   if (closed)
     return { kind: 'deny', why: closed.source, reason: `${closed.what} is not open to this person in this channel.` };
 
-  const rules = policy.rules
+  const fitting = policy.rules
     .map((rule, index) => ({ ...rule, source: describeRule(rule, index) }))
-    .filter((rule) => applies(rule, facts));
-  const denial = rules.find(({ deny }) => deny);
-  if (denial) return { kind: 'deny', why: denial.source, name: denial.name, reason: refusalOf(denial, facts.args) };
+    .filter((rule) => fits(rule, facts));
+  const rules = fitting.filter(({ during }) => overlaps(during, facts.freezes ?? []));
+  const denials = rules.filter(({ deny }) => deny);
+  const denial = denials.find(({ during }) => during) ?? denials[0];
+  if (denial) {
+    const frozen = denial.during && { frozen: true };
+    return { kind: 'deny', why: denial.source, name: denial.name, reason: refusalOf(denial, facts), ...frozen };
+  }
+  const freezes = fitting.flatMap(({ allow, during = [] }) => (allow ? [] : during));
+  const ask = (needs: Requirement[], byMode: boolean) => askVerdict(needs, byMode, facts, freezes);
   if (policy.mode === 'chat') return { kind: 'deny', why: 'mode chat', reason: 'Tools are off in chat mode.' };
   const requirements: Requirement[] = rules.flatMap((rule) =>
-    rule.approve ? { ...toRequirement(rule.approve, rule.source, whyItAsks(rule, facts.args)), name: rule.name } : [],
+    rule.approve ? { ...toRequirement(rule.approve, rule.source, whyItAsks(rule, facts)), name: rule.name } : [],
   );
   const defaultApproval = extension?.default_approve ?? policy.default_approve;
   const { alwaysAsks } = facts;
   if (requirements.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
     requirements.push(toRequirement(defaultApproval, alwaysAsks.action, `${alwaysAsks.action} always needs approval.`));
-  if (requirements.length > 0) return ask(requirements, false, facts);
+  if (requirements.length > 0) return ask(withoutLoosening(policy, facts, requirements), false);
   if (rules[0]) return { kind: 'allow', why: rules[0].source, name: rules[0].name };
 
   const source = `mode ${policy.mode}`;
@@ -64,7 +76,18 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   const words = policy.mode === 'approve' ? 'every call needs approval here.' : 'this tool may make changes.';
   const requirement = toRequirement(defaultApproval, source, words);
   if (facts.granted && !requirement.by && !requirement.reason) return { kind: 'allow', why: 'allowed for this thread' };
-  return ask([requirement], true, facts);
+  return ask([requirement], true);
+}
+
+/** A rule takes the place of `default_approve`. One with `after` must not, or reading a page would lower the bar. */
+function withoutLoosening(policy: Policy, facts: CallFacts, requirements: Requirement[]): Requirement[] {
+  if (!facts.sources?.length) return requirements;
+  const unread = decide(policy, { ...facts, sources: [], unattended: undefined });
+  const lost = (unread.kind === 'ask' ? unread.needs : []).filter(
+    ({ source, by, reason, expiresMs }) =>
+      (by || reason || expiresMs) && !requirements.some((one) => one.source === source),
+  );
+  return [...requirements, ...lost];
 }
 
 export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnly'>, args: Args): boolean =>
@@ -72,14 +95,19 @@ export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnl
 
 const hasAll = (wanted: Args, args: Args) => Object.entries(wanted).every(([key, value]) => args[key] === value);
 
-function ask(requirements: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
-  if (!unattended) return { kind: 'ask', needs: requirements, byMode };
+function askVerdict(
+  requirements: Requirement[],
+  byMode: boolean,
+  { unattended }: CallFacts,
+  freezes: string[],
+): Verdict {
+  const verdict = { kind: 'ask', byMode, ...(freezes.length > 0 && { freezes }) } as const;
+  if (!unattended) return { ...verdict, needs: requirements };
   const withoutApprovers = !unattended.by && requirements.find(({ by }) => !by);
   if (!withoutApprovers)
     return {
-      kind: 'ask',
+      ...verdict,
       needs: requirements.map((requirement) => ({ ...requirement, by: requirement.by ?? unattended.by })),
-      byMode,
     };
   return {
     kind: 'deny',
@@ -130,28 +158,48 @@ export function namesTool(rule: Rule, tool: string): boolean {
   return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
 }
 
-function applies(rule: Rule, facts: CallFacts): boolean {
+/** Whether all of a rule's conditions hold, but for `during`. */
+function fits(rule: Rule, facts: CallFacts): boolean {
+  if (rule.after && sourcesNamed(rule, facts.sources).length === 0) return false;
   if (!namesTool(rule, facts.tool) || !overlaps(rule.recipes, rule.allow ? facts.running : facts.recipes)) return false;
   if (!isWithinLimit({ allow: rule.requesters, channels: rule.channels }, facts)) return false;
   const matched = match(rule.when ?? {}, facts.args);
   return rule.allow ? matched === 'yes' : matched !== 'no';
 }
 
-function describeRule({ tool, when }: Rule, index: number): string {
-  return `rule ${index + 1}: ${tool.join(', ')}${when ? ` when ${JSON.stringify(when)}` : ''}`;
+function describeRule({ tool, when, during, after }: Rule, index: number): string {
+  const conditions = [
+    when && `when ${JSON.stringify(when)}`,
+    during && `during ${during.join(', ')}`,
+    after && `after ${after.join(', ')}`,
+  ];
+  return [`rule ${index + 1}: ${tool.join(', ')}`, ...conditions].filter(Boolean).join(' ');
 }
 
-function refusalOf(rule: Rule, args: Args): string {
+function refusalOf(rule: Rule, facts: CallFacts): string {
   const { name, deny } = rule;
   const forbids = name
     ? `The rule "${name}" forbids it.`
     : `A rule forbids it${rule.when ? ` ${conditionsInWords(rule)}` : ''}.`;
   const said = deny === true ? forbids : `${deny}${name ? ` (rule "${name}")` : ''}`;
-  return [said, doubtInWords(rule, args)].filter(Boolean).join(' ');
+  return [said, ...circumstances(rule, facts)].filter(Boolean).join(' ');
 }
 
-const whyItAsks = (rule: Rule, args: Args) =>
-  [rule.name ? `the rule "${rule.name}".` : `a rule asks ${conditionsInWords(rule)}.`, doubtInWords(rule, args)]
+/** The freezes that are on and the sources that were read, of those that a rule names, and any doubt. */
+function circumstances(rule: Rule, { args, freezes = [], sources }: CallFacts) {
+  const on = freezes.filter((name) => rule.during?.includes(name));
+  return [
+    on.length > 0 && `The freeze ${on.join(' and ')} is on.`,
+    sourcesInWords(sourcesNamed(rule, sources)),
+    doubtInWords(rule, args),
+  ];
+}
+
+export const sourcesNamed = ({ after = [] }: Rule, sources: Source[] = []): Source[] =>
+  sources.filter(({ name }) => namesTool({ tool: after }, name));
+
+const whyItAsks = (rule: Rule, facts: CallFacts) =>
+  [rule.name ? `the rule "${rule.name}".` : `a rule asks ${conditionsInWords(rule)}.`, ...circumstances(rule, facts)]
     .filter(Boolean)
     .join(' ');
 

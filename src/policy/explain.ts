@@ -2,7 +2,7 @@
 import { formatDuration } from '../config/duration.ts';
 import type { Rule } from '../config/rules.ts';
 import type { Requirement } from '../session/events.ts';
-import { type CallFacts, decide, isWithinLimit, type Policy, type Verdict } from './decide.ts';
+import { type CallFacts, decide, isWithinLimit, type Policy, sourcesNamed, type Verdict } from './decide.ts';
 import { match } from './match.ts';
 
 export function describeVerdict(verdict: Verdict): string {
@@ -54,13 +54,17 @@ export function describeCases(policy: Policy, facts: CallFacts, unknowns: Assump
 
 /** Whether a rule that names the tool matches this call, and why not. The requester may be in `unsureGroups` too. */
 export function describeMatch(rule: Rule, facts: CallFacts, unsureGroups: string[]): string {
-  const { channels, recipes, requesters } = rule;
+  const { channels, recipes, requesters, during, after } = rule;
   const inGroups = (groups: string[]) => isWithinLimit({ allow: requesters }, { ...facts, groups });
   if (!isWithinLimit({ channels }, facts)) return `does not match: it is for the channels ${channels?.join(', ')}`;
   if (recipes && !recipes.some((name) => facts.running.includes(name))) {
     return `does not match: it is for the recipes ${recipes.join(', ')}`;
   }
   if (!inGroups([...facts.groups, ...unsureGroups])) return `does not match: it is for ${requesters?.join(', ')}`;
+  if (during && !during.some((name) => facts.freezes?.includes(name)))
+    return `does not match: it is for during ${during.join(', ')}`;
+  if (after && sourcesNamed(rule, facts.sources).length === 0)
+    return `does not match: it is for after ${after.join(', ')}`;
 
   const fit = match(rule.when ?? {}, facts.args);
   if (fit === 'no') return `does not match: it is for ${JSON.stringify(rule.when)}`;

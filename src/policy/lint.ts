@@ -7,6 +7,7 @@ import type { Config } from '../config/load.ts';
 import type { ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
+import { OUTSIDE } from '../session/events.ts';
 import type { Catalog } from './catalog.ts';
 import { namesTool } from './decide.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
@@ -18,11 +19,14 @@ type LintedConfig = Pick<
   'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands'
 >;
 
+const LIST_CONDITIONS = ['channels', 'recipes', 'requesters', 'during', 'after'] as const;
+
 export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   const { rules, groups, default_approve, extensions } = config;
   const lintRule = (rule: Rule): Problem[] => [
     ...emptyLists(rule),
     ...unknownTools(rule, catalog),
+    ...unknownTools({ tool: rule.after?.filter((name) => name !== OUTSIDE) ?? [] }, catalog, 'after'),
     ...unknownRecipes(rule, catalog),
     ...under(
       ['when'],
@@ -49,11 +53,11 @@ const under = (root: Path, problems: Problem[]): Problem[] =>
   problems.map(([path, text]) => [[...root, ...path], text]);
 
 const emptyLists = (rule: Rule): Problem[] =>
-  (['tool', 'channels', 'recipes', 'requesters'] as const)
+  (['tool', ...LIST_CONDITIONS] as const)
     .filter((key) => rule[key]?.length === 0)
     .map((key) => [[key], 'is empty, so the rule never applies.']);
 
-function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog): Problem[] {
+function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog, key = 'tool'): Problem[] {
   const known = [...tools.map(({ name }) => name), ...hidden];
   return rule.tool
     .filter((pattern) => !known.some((name) => namesTool({ ...rule, tool: [pattern] }, name)))
@@ -61,7 +65,7 @@ function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog): Problem
     .map((pattern) => {
       const full = known.find((name) => name.endsWith(`__${pattern}`));
       const fix = full ? ` Write its full name, "${full}".` : didYouMean(pattern, known);
-      return [['tool'], `"${pattern}" matches no known tool.${fix}`];
+      return [[key], `"${pattern}" matches no known tool.${fix}`];
     });
 }
 
@@ -145,11 +149,11 @@ function overriddenRule(rule: Rule, rules: Rule[]): Problem[] {
 
 /** Whether `wide` is sure to match every call that `narrow` does. */
 function covers(wide: Rule, narrow: Rule): boolean {
-  const holdsAll = (key: 'channels' | 'recipes' | 'requesters') =>
+  const holdsAll = (key: (typeof LIST_CONDITIONS)[number]) =>
     !wide[key] || narrow[key]?.every((one) => wide[key]?.includes(one));
   return (
     narrow.tool.every((pattern) => namesTool(wide, pattern)) &&
-    (['channels', 'recipes', 'requesters'] as const).every(holdsAll) &&
+    LIST_CONDITIONS.every(holdsAll) &&
     Object.entries(wide.when ?? {}).every(([key, wanted]) => implies(narrow.when?.[key], wanted))
   );
 }

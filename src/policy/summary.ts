@@ -20,17 +20,27 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
     ...conditional.map((rule) => describe(conditionsOf(rule), rule)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
     ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
+    ...(isOpenToInjection(policy, tool) ? ['    open world: it runs unasked, whatever the thread has read'] : []),
   ];
+}
+
+/** Its server says that it reaches the open world, some call to it runs unasked, and no `after` rule names it. */
+export function isOpenToInjection(policy: Policy, tool: KnownTool): boolean {
+  const rules = policy.rules.filter((rule) => namesTool(rule, tool.name));
+  const runsUnasked = () => [undefined, ...rules].some((rule) => decideGiven(policy, tool, rule).kind === 'allow');
+  return Boolean(tool.openWorld) && !rules.some(({ after }) => after) && runsUnasked();
 }
 
 export const describeLimit = ({ allow, channels }: AccessLimit = {}): string =>
   [allow && `for ${allow.join(' or ')}`, channels && `in ${channels.join(' or ')}`].filter(Boolean).join(' ');
 
-const conditionsOf = ({ when, recipes, requesters, channels }: Rule): string =>
+const conditionsOf = ({ when, recipes, requesters, channels, during, after }: Rule): string =>
   [
     when && `when ${JSON.stringify(when)}`,
     recipes && `under the recipe ${recipes.join(' or ')}`,
     describeLimit({ allow: requesters, channels }),
+    during && `during ${during.join(' or ')}`,
+    after && `after ${after.join(' or ')}`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -1,6 +1,6 @@
 import { isMapping } from '../common/json.ts';
 import type { Rule } from '../config/rules.ts';
-import type { Args } from '../session/events.ts';
+import { type Args, OUTSIDE, type Source } from '../session/events.ts';
 import { match, OPERATORS } from './match.ts';
 
 // A rule, for people who have never seen skein.yaml.
@@ -8,15 +8,28 @@ import { match, OPERATORS } from './match.ts';
 const BOUNDS: Record<string, string> = { gt: 'over', gte: 'at least', lt: 'under', lte: 'at most' };
 
 /** When a rule holds, such as `when environment is production`. */
-export function conditionsInWords({ when = {}, channels, recipes, requesters }: Rule): string {
+export function conditionsInWords({ when = {}, channels, recipes, requesters, during, after }: Rule): string {
   const conditions = clauses(when, '');
   const parts = [
     conditions.length > 0 && `when ${conditions.join(' and ')}`,
     channels && 'in this channel',
     recipes && `under the recipe ${recipes.join(' or ')}`,
     requesters && `for ${requesters.join(' or ')}`,
+    during && 'during a freeze',
+    after && 'because of what was read',
   ];
   return parts.filter(Boolean).join(', ') || 'for every call to this tool';
+}
+
+const MAX_SOURCES = 3;
+
+export function sourcesInWords(sources: Source[]): string | undefined {
+  const names = sources.slice(0, MAX_SOURCES).map(({ name, detail }) => {
+    const what = name === OUTSIDE ? 'outside text' : name;
+    return detail ? `${what} (${detail})` : what;
+  });
+  const more = sources.length > MAX_SOURCES ? ` and ${sources.length - MAX_SOURCES} more` : '';
+  return sources.length > 0 ? `This thread has read ${names.join(', ')}${more}.` : undefined;
 }
 
 function clauses(wanted: unknown, path: string): string[] {

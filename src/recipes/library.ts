@@ -26,12 +26,15 @@ interface LibraryEntry {
 }
 
 /** The recipes of some folders. Every use looks at the files again, so an edit needs no restart. */
-export function openLibrary(folders: string[], onLoaded: (recipe: Recipe) => void = () => {}): Library {
+export function openLibrary(
+  folders: string[] | (() => string[]),
+  onLoaded: (recipe: Recipe) => void = () => {},
+): Library {
   let entries = new Map<string, LibraryEntry>();
 
   function refresh() {
     const problems: string[] = [];
-    const files = folders.flatMap((folder) => {
+    const files = (Array.isArray(folders) ? folders : folders()).flatMap((folder) => {
       try {
         return commandFiles(folder);
       } catch (error) {

@@ -1,4 +1,12 @@
-import { type Args, type Event, FAILED_PREVIEW, MAIN, type PlanVotes, type Requirement } from './events.ts';
+import {
+  type Args,
+  type Event,
+  FAILED_PREVIEW,
+  MAIN,
+  type Person,
+  type PlanVotes,
+  type Requirement,
+} from './events.ts';
 import { unknownWrite } from './execution.ts';
 import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
@@ -32,6 +40,15 @@ export interface AuditRecord {
   previewHash?: string;
   /** Why that preview failed, or that it was not taken again before the call. */
   previewNote?: string;
+  /** Of skein.yaml, when it was loaded. */
+  configHash?: string;
+  /** On `call_permitted`: whose votes counted. */
+  approvers?: (Person & { breakGlass?: string })[];
+  /** The rest are on `call_started`. `write`: it may change something outside its thread and its sandbox. */
+  write?: boolean;
+  requesterName?: string;
+  recipeCommit?: string;
+  link?: string;
 }
 
 /** What the audit keeps of an event, if anything. `state` is as it was before the event. */
@@ -86,10 +103,36 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'vote_refused':
       return { outcome: 'refused', reason: event.reason };
     case 'call_edited':
-    case 'call_started':
       return { args: event.args };
-    case 'call_permitted':
-      return { args: event.args, rule: event.why, ruleName: event.ruleName };
+    case 'call_started': {
+      const call = state.calls[event.call];
+      return {
+        args: event.args,
+        write: event.write ?? (event.repeatable || call?.readOnly ? false : undefined),
+        requesterName: state.run?.requester.name,
+        recipeCommit: (state.agents[call?.agent ?? MAIN]?.recipe ?? mainAgent(state).recipe)?.commit,
+        link: mainAgent(state).execution.link ?? state.link,
+      };
+    }
+    case 'call_permitted': {
+      const { votes = [] } = event.planned ?? state.calls[event.call]?.approval ?? {};
+      const approvers = approverIds(event.why).flatMap((id) => {
+        const vote = votes.findLast(({ by }) => by.id === id);
+        return vote ? { ...vote.by, breakGlass: vote.breakGlass } : [];
+      });
+      return {
+        args: event.args,
+        rule: event.why,
+        ruleName: event.ruleName,
+        ...(approvers.length > 0 && { approvers }),
+      };
+    }
+    case 'freeze_started':
+      return { args: { freeze: event.name, until: new Date(event.until).toISOString() }, reason: event.reason };
+    case 'freeze_lifted':
+      return { args: { freeze: event.name }, reason: event.reason };
+    case 'schedule_changed':
+      return { args: { schedule: event.name }, outcome: event.action };
     case 'call_finished':
       return {
         outcome: event.outcome,
@@ -120,6 +163,11 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return undefined;
   }
 }
+
+/** From the words that a call was permitted in, which every format of the audit has. */
+export const approverIds = (why = ''): string[] => [
+  ...new Set(/^approved by (.+?)(?: as part of a plan)? under /.exec(why)?.[1]?.split(', ')),
+];
 
 const argumentsOnCard = ({ args, plan }: Partial<Pick<Approval, 'args' | 'plan'>> = {}) =>
   plan

@@ -78,6 +78,9 @@ export interface RecipeRef {
   title: string;
   hash: string;
   values: Record<string, string>;
+  parameters?: { key: string; input_type: string }[];
+  /** Of the repository that held its file. */
+  commit?: string;
   steps: StepOutline[];
   finally?: StepOutline[];
   activities: string[];
@@ -102,6 +105,32 @@ export interface ModelCall {
   providerOptions?: unknown;
   /** Of the schema that the model saw. */
   schemaHash?: string;
+}
+
+/** The name of the source that stands for all text that no person with access typed. */
+export const OUTSIDE = 'outside';
+
+/** Something that a session has taken in: a tool's result, or outside text. */
+export interface Source {
+  name: string;
+  /** How it came in, for people. */
+  detail?: string;
+}
+
+/** A time for which a freeze is on. `by` and `reason` are for one that a person started. */
+export interface FreezePeriod {
+  name: string;
+  since: number;
+  until: number;
+  by?: Person;
+  reason?: string;
+}
+
+/** What people are shown of a post to a webhook. */
+export interface Headline {
+  title: string;
+  summary?: string;
+  links: { label: string; link: string }[];
 }
 
 /** One approval that a call must have. */
@@ -134,6 +163,8 @@ export interface ToolTraits {
   threadOnly?: boolean;
   /** It sets up something that later acts with the requester's rights and accounts. */
   actsAsRequester?: boolean;
+  /** Its server says that it reaches the open world. */
+  openWorld?: boolean;
   /** The argument that it hands to a shell. */
   shellArgument?: string;
 }
@@ -221,6 +252,8 @@ export interface Trigger {
   by?: string[];
   owner?: string;
   tokensPerDay?: number;
+  dollarsPerDay?: number;
+  afterwards?: 'configured';
   /** The slot that was missed, for a run that is late. */
   late?: number;
   /** Who had the schedule run by hand, or had a hand in what it runs. */
@@ -235,6 +268,7 @@ export interface Firing {
   trigger: Trigger;
   recipe: string;
   values: Record<string, string>;
+  headline?: Headline;
   /** Who made the schedule in chat. */
   creator?: Person;
   /** Why it cannot start, when that is known already. */
@@ -259,6 +293,11 @@ interface EventBodies {
     headless?: boolean;
     warning?: string;
     announced?: boolean;
+    headline?: Headline;
+    /** To the request or its thread. */
+    link?: string;
+    /** What a test takes the session to have read. */
+    sources?: Source[];
   };
   /** `run` is that of any event, so the run that failed is `of`. */
   retry_requested: { from: Person; of?: string };
@@ -276,12 +315,20 @@ interface EventBodies {
     items?: { text: string; link?: string; until?: number }[];
     to?: string;
     where?: Where;
+    file?: FileRef;
   };
   parameters_wanted: { from: Person; recipe: string; values: Record<string, string>; problem: string };
 
   trigger_failed: { trigger: Trigger; reason: string };
-  /** A later post to the webhook that started the thread. */
-  trigger_updated: { text: string; closed: boolean; problem?: string };
+  /** A later post to the webhook that started the thread. The model gets `text` and `values`, and never `headline`. */
+  trigger_updated: { text: string; closed: boolean; problem?: string; values?: string; headline?: Headline };
+  /** The run that is going takes in the latest of those. */
+  update_joined: object;
+  schedule_changed: { name: string; action: string; by: Person };
+  freeze_started: { name: string; by: Person; until: number; reason: string };
+  freeze_lifted: { name: string; by: Person; reason?: string };
+  /** skein.yaml was loaded anew, so the cards that wait are decided again. */
+  rules_changed: object;
   schedule_resumed: { trigger: string; by: Person };
 
   // An aside answers the message `of` while a card waits. It is a run of its own, whose events are each in an `aside`.
@@ -403,14 +450,23 @@ interface EventBodies {
     plan?: PlannedCall[];
     expiresAt?: number;
     remindAt?: number;
+    /** One that bears on the call, and begins before the card expires. */
+    freeze?: FreezePeriod;
   };
   vote_cast: { call: string; revision: number; vote: Vote; forThread?: boolean };
   /** `typed` is what they had written in the form, which is given back to them. */
   vote_refused: { call: string; by: Person; reason: string; where?: Where; typed?: string };
   /** It holds for the rest of the request. */
   reason_given: { call: string; by: Person; text: string };
-  /** The gate looked again, and the votes that still count are too few. */
-  approval_pending: { call: string; needs: Requirement[]; votes: Vote[]; destination?: Destination };
+  /** The gate looked again, and the votes that still count are too few. With `ready`, new rules want no more. */
+  approval_pending: {
+    call: string;
+    needs: Requirement[];
+    votes: Vote[];
+    destination?: Destination;
+    freeze?: FreezePeriod;
+    ready?: boolean;
+  };
   /** It is approved, and could not be sent. It keeps its votes until someone has it tried again. */
   call_postponed: { call: string; reason: string };
   call_resumed: { call: string; by: Person };
@@ -432,7 +488,8 @@ interface EventBodies {
     previewChecked?: boolean;
     planned?: PlanVotes;
   };
-  call_started: { call: string; tool: string; args: Args; repeatable: boolean };
+  /** `write`: it may change something outside its thread and its sandbox. */
+  call_started: { call: string; tool: string; args: Args; repeatable: boolean; write?: boolean };
   call_finished: {
     call: string;
     tool: string;
@@ -442,6 +499,8 @@ interface EventBodies {
     blob?: string;
     data?: unknown;
     files?: FileRef[];
+    /** What its text came from, besides its own tool. */
+    sources?: Source[];
     /** What was amiss with a call that succeeded. */
     warning?: string;
     /** For a call that was never sent: why, and the person or the rule that denied it. */

@@ -136,6 +136,7 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
   const { recipe, steps, changes } = execution;
   for (const [index, step] of steps.entries()) reopen(step, recipe?.steps[index]);
   execution.changes = changes.filter((address) => stepAt(execution, address)?.isChange);
+  if (execution.changes.length === 0) execution.firstWriteAt = undefined;
   if (recipe && undone.length > 0) execution.position = positionAt(nextIn(recipe.steps, steps));
   return execution;
 }

@@ -1,8 +1,10 @@
 // The part of the fold that follows a message that is answered while a card waits.
+
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import type { Turn } from './history.ts';
-import { mainAgent, newAgent, newState, openCalls, type QueuedRequest, type State } from './state.ts';
+import { noteSources, sourcesOfTurn, takeIn } from './sources.ts';
+import { mainAgent, newAgent, newState, openCalls, type QueuedRequest, type State, waitingCards } from './state.ts';
 
 const MAX_NOTED_RESULT = 2000;
 
@@ -43,10 +45,16 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     contextTokens,
     execution: newExecution(seq, [from]),
   };
-  const { switches, stored, stages, renewals } = state;
-  const run = { id: `r${seq}`, requester: from, startedAt: at, locks: {}, tokens: 0, isAside: true };
-  const own = { ...newState(), seq, run, agents: { [MAIN]: agent }, switches, stored, stages, renewals };
+  const { switches, stored, stages, renewals, sources } = state;
+  const run = { id: `r${seq}`, requester: from, startedAt: at, locks: {}, usage: {}, isAside: true };
+  const own = { ...newState(), seq, run, agents: { [MAIN]: agent }, switches, stored, stages, renewals, sources };
   state.aside = { of, state: structuredClone(own) };
+  // The briefing holds each card's previews.
+  const previews = waitingCards(state).flatMap(({ approval }) => [approval, ...(approval.plan ?? [])]);
+  noteSources(state.aside.state, [
+    ...turns.flatMap(sourcesOfTurn),
+    ...previews.flatMap(({ preview }) => (preview ? { name: preview.tool } : [])),
+  ]);
 }
 
 export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): void {
@@ -67,7 +75,7 @@ export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): 
   const text = `While a card waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
   const files = said && 'files' in said ? said.files : undefined;
   const turns: Turn[] = [
-    { kind: 'note', text },
+    { kind: 'note', text, sources: own.sources },
     ...(files ? [{ kind: 'quoted', from: request.from, text: 'Sent with that.', files } as const] : []),
   ];
   // It may take back what they said before, so it must come after that.
@@ -89,5 +97,8 @@ export function dropAsides(state: State): void {
 export function takeInExchanges(state: State, from?: string): void {
   const taken = state.exchanges.filter((one) => from === undefined || one.from === from);
   state.exchanges = state.exchanges.filter((one) => !taken.includes(one));
-  mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
+  takeIn(
+    state,
+    taken.flatMap(({ turns }) => turns),
+  );
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Args, DraftOf, Event, EventOf, Requirement } from './events.ts';
+import { noteSources } from './sources.ts';
 import {
   type Agent,
   type Call,
@@ -22,6 +23,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   const step = stepOf(state, call);
   call.seq = event.seq;
   if ('tool' in event && event.tool) call.tool = event.tool;
+  if (['vote_cast', 'call_resumed', 'call_edited'].includes(event.type)) call.needsPress = undefined;
 
   switch (event.type) {
     case 'approval_requested': {
@@ -47,16 +49,23 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       for (const card of waitingCards(state)) Object.assign(card, { phase: 'new', seq: event.seq });
       break;
     case 'approval_pending':
-      if (approval) Object.assign(approval, { needs: event.needs, votes: [...event.votes], postponed: undefined });
+      if (approval)
+        Object.assign(approval, {
+          needs: event.needs,
+          votes: [...event.votes],
+          postponed: undefined,
+          freeze: event.freeze,
+          ready: event.ready,
+        });
       if (approval) approval.destination ??= event.destination;
       call.phase = 'waiting';
       break;
     case 'call_postponed':
-      if (approval) approval.postponed = event.reason;
+      if (approval) Object.assign(approval, { postponed: event.reason, ready: undefined });
       Object.assign(call, { phase: 'waiting', startedAt: undefined, repeatable: undefined });
       break;
     case 'call_resumed':
-      if (approval) approval.postponed = undefined;
+      if (approval) Object.assign(approval, { postponed: undefined, ready: undefined });
       call.phase = 'new';
       break;
     case 'approval_reminded':
@@ -79,6 +88,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       Object.assign(call, { phase: 'started', startedAt: event.at, sent: event.args, repeatable: event.repeatable });
       state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
       call.readOnly ||= event.repeatable;
+      call.write = event.write ?? !call.readOnly;
       break;
     case 'agent_started':
       Object.assign(call, { phase: 'waiting', startedAt: event.at });
@@ -104,7 +114,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
 function finish(
   state: State,
   call: Call,
-  { outcome, text, blob, data, files, by, reason, frozen, warning, at, seq }: EventOf<'call_finished'>,
+  { outcome, text, blob, data, files, by, reason, frozen, warning, sources = [], at, seq }: EventOf<'call_finished'>,
 ) {
   call.phase = 'done';
   call.result = { outcome, at, by, reason, frozen, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
@@ -113,6 +123,8 @@ function finish(
     state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
   }
   if (blob) state.stored[call.id] = blob;
+  if (call.startedAt !== undefined && !call.own) noteSources(state, [{ name: call.tool }, ...sources]);
+  if (call.write) noteWrite(state, call);
   const subagent = state.agents[call.id];
   delete state.agents[call.id];
   const step = stepOf(state, call);
@@ -134,6 +146,11 @@ function finish(
     text: modelText,
     files,
   });
+}
+
+function noteWrite(state: State, { agent, startedAt }: Call) {
+  for (const { execution } of [state.agents[agent] ?? [], mainAgent(state)].flat())
+    execution.firstWriteAt ??= startedAt;
 }
 
 function noteAsked(state: State, needs: Requirement[]) {

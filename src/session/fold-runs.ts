@@ -1,4 +1,5 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
+
 import { describeChanges, hasUndone, hasWrittenInFinally, isRunbook } from './changes.ts';
 import { type EventOf, MAIN, type Person } from './events.ts';
 import {
@@ -14,6 +15,7 @@ import { stepOf } from './fold-calls.ts';
 import { requesterTurn } from './fold-recipe.ts';
 import { describeStep } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
+import { noteSources, sourcesOfRequest, takeIn } from './sources.ts';
 import {
   type Agent,
   type Execution,
@@ -33,6 +35,7 @@ const SENT_BEFORE_STOP =
 
 export function queueMessage(state: State, { seq, from, at, text, files, bot, link, aside }: EventOf<'message'>): void {
   const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
+  state.link ??= link;
   enqueue(state, {
     kind: 'message',
     seq,
@@ -55,6 +58,8 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
     headless: headless || Boolean(trigger),
   };
   state.trigger ??= trigger;
+  state.link ??= event.link;
+  noteSources(state, event.sources);
   enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns: [], execution });
 }
 
@@ -97,7 +102,11 @@ export function addPerson(ids: string[], { id }: Person): void {
 /** Moves requests from the queue into the history. */
 export function moveToHistory(state: State, taken: QueuedRequest[]): void {
   state.queue = state.queue.filter((queued) => !taken.includes(queued));
-  mainAgent(state).history.push(...taken.flatMap(({ turns }) => turns));
+  noteSources(state, taken.flatMap(sourcesOfRequest));
+  takeIn(
+    state,
+    taken.flatMap(({ turns }) => turns),
+  );
 }
 
 export function startRun(state: State, { run: id = '', seq, requester, at }: EventOf<'run_started'>): void {
@@ -119,7 +128,7 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
     .slice(-MAX_FAILED);
 
   begin(agent, execution);
-  state.run = { id, requester, requestSeq, startedAt: at, unattended, trigger, locks: {}, tokens: 0 };
+  state.run = { id, requester, requestSeq, startedAt: at, unattended, trigger, locks: {}, usage: {} };
   state.calls = {};
 }
 
@@ -192,9 +201,10 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
   state.agents[id] = agent;
 }
 
-/** What guards a write, the runs that can be retried, and what has been spent, stay. */
+/** What guards a write, the runs that can be retried, and what has been read and spent, stay. */
 export function renewSession(state: State): void {
-  const { seq, failed, unknownWrites, present, talking, muted, trigger, updates, usage, renewals } = state;
+  const { seq, failed, unknownWrites, present, talking, muted, trigger, updates, usage, renewals, sources, link } =
+    state;
   const kept = {
     seq,
     failed: failed.filter(({ execution }) => isInSteps(execution)),
@@ -205,6 +215,8 @@ export function renewSession(state: State): void {
     trigger,
     updates,
     usage,
+    sources,
+    link,
     renewals: renewals + 1,
   };
   Object.assign(state, { ...newState(), unanswered: undefined, ...kept });

@@ -17,7 +17,8 @@ import {
   withdrawRequests,
 } from './fold-runs.ts';
 import { withoutImages, withoutReasoning } from './history.ts';
-import { type Agent, joiningMessages, type State } from './state.ts';
+import { isUpdate, noteSources, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
+import { type Agent, addUsage, joiningMessages, type State, waitingCards } from './state.ts';
 
 const MAX_OVERHEARD = 50;
 
@@ -57,16 +58,18 @@ export function fold(state: State, event: Event): void {
     case 'trigger_failed':
       state.trigger ??= event.trigger;
       break;
-    case 'trigger_updated': {
-      const from = { id: 'webhook', name: 'the webhook' };
-      state.updates++;
-      const text = `Update ${state.updates}${event.closed ? ', the last' : ''}: ${event.text}`;
-      state.overheard = [
-        ...state.overheard.filter((turn) => !('from' in turn) || turn.from.id !== from.id),
-        { kind: 'quoted', from, text },
-      ];
+    case 'trigger_updated':
+      replaceUpdate(state, event);
       break;
-    }
+    case 'update_joined':
+      takeIn(state, state.overheard.filter(isUpdate));
+      state.overheard = state.overheard.filter((turn) => !isUpdate(turn));
+      break;
+    case 'rules_changed':
+      // A card that is `new` has been pressed, and the gate is looking at it already.
+      for (const call of waitingCards(state))
+        if (call.phase === 'waiting') Object.assign(call, { phase: 'new', seq: event.seq, needsPress: true });
+      break;
     case 'lock_wanted':
       if (state.run) state.run.locked = true;
       break;
@@ -90,6 +93,7 @@ export function fold(state: State, event: Event): void {
       break;
     case 'uploads_placed':
       state.placed.push(...event.names);
+      if (event.names.length > 0) noteSources(state, [UPLOAD]);
       for (const [name, placedAs] of Object.entries(event.renamed ?? {})) {
         agent.history.push({
           kind: 'note',
@@ -112,7 +116,7 @@ export function fold(state: State, event: Event): void {
     case 'aside':
       if (state.aside) fold(state.aside.state, innerEvent(event, state.aside.state));
       if (event.event.type === 'model_replied' || event.event.type === 'history_summarised')
-        addUsage(state, event.event);
+        addUsage(state.usage, event.event.model, event.event.usage);
       break;
     case 'aside_ended':
       endAside(state, event);
@@ -183,6 +187,18 @@ export function fold(state: State, event: Event): void {
   }
 }
 
+/** Of the posts that the model has not seen yet, only the latest is kept. */
+function replaceUpdate(state: State, { text, closed, values }: EventOf<'trigger_updated'>) {
+  state.updates++;
+  const latest = values ? `\nThe recipe's values, from this post:\n${values}` : '';
+  const said = `Update ${state.updates}${closed ? ', the last' : ''}: ${text}${latest}`;
+  for (const request of state.queue) request.turns = request.turns.filter((turn) => !isUpdate(turn));
+  state.overheard = [
+    ...state.overheard.filter((turn) => !isUpdate(turn)),
+    { kind: 'quoted', from: WEBHOOK, text: said },
+  ];
+}
+
 function keepFiles(state: State, files: FileRef[] = []) {
   for (const { name, blob, textBlob } of files) {
     state.uploads[name] = blob;
@@ -207,11 +223,7 @@ function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
 type Spending = DraftOf<'model_replied' | 'history_summarised'>;
 
 function spend(state: State, event: Spending) {
-  addUsage(state, event);
-  if (state.run) state.run.tokens += event.usage.input + event.usage.output;
-}
-
-function addUsage(state: State, { model, usage: { input, output, cached } }: Spending) {
-  const before = state.usage[model] ?? { input: 0, output: 0, cached: 0 };
-  state.usage[model] = { input: before.input + input, output: before.output + output, cached: before.cached + cached };
+  addUsage(state.usage, event.model, event.usage);
+  if (!state.run) return;
+  addUsage(state.run.usage, event.model, event.usage);
 }

@@ -1,9 +1,9 @@
-import type { FileRef, ModelCall, Person, TextPart } from './events.ts';
+import type { FileRef, ModelCall, Person, Source, TextPart } from './events.ts';
 
 export type Turn =
   | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
   | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
-  | { kind: 'note'; text: string }
+  | { kind: 'note'; text: string; sources?: Source[] }
   | { kind: 'reply'; parts: (TextPart | ModelCall)[]; origin?: { model: string; prefix?: string } }
   | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
 

@@ -15,6 +15,7 @@ import {
   type QuestionAnswer,
   type RecipeRef,
   type Resolution,
+  type Source,
   type StepAddress,
   type StepResult,
   type ToolTraits,
@@ -25,7 +26,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 8;
+export const STATE_VERSION = 9;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
@@ -52,6 +53,8 @@ export interface Execution {
   steps: StepState[];
   /** The steps that have sent a write or have an undo, in the order that their calls ended. */
   changes: StepAddress[];
+  /** When its first write was sent, by it or a subagent. */
+  firstWriteAt?: number;
   /** The groups that its cards have asked. */
   asked?: string[];
   /** Set while it waits for its recipe's lock. `freed`: it may be its turn. */
@@ -148,6 +151,8 @@ export interface Approval extends Omit<EventOf<'approval_requested'>, 'type' | '
   earlier?: { preview?: Preview; firstRevision: number };
   /** Why the call, which has its votes, could not be sent. */
   postponed?: string;
+  /** New rules want no more votes, and it waits only for a press. */
+  ready?: boolean;
 }
 
 export interface Call {
@@ -177,6 +182,8 @@ export interface Call {
   /** The last event that changed it. */
   seq: number;
   approval?: Approval;
+  /** The rules have changed since anyone pressed a button on its card. */
+  needsPress?: boolean;
   edits: { by: Person; before: Args }[];
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;
@@ -184,6 +191,8 @@ export interface Call {
   sent?: Args;
   /** It was sent as a call that only reads. */
   readOnly?: boolean;
+  /** It was sent as a call that may change something outside. */
+  write?: boolean;
   /** It may be sent once more, if its worker dies. */
   repeatable?: boolean;
   result?: {
@@ -220,7 +229,8 @@ export interface Run {
   /** The models for which the fallback has had to take over. */
   failedModels?: string[];
   stoppedBy?: Person;
-  tokens: number;
+  /** By model. */
+  usage: Record<string, Usage>;
 }
 
 export interface FailedRun {
@@ -298,6 +308,10 @@ export interface State {
   stages: Record<string, string>;
   /** A person and an extension, for each sign-in that was passed over. */
   withoutSignIn: string[];
+  /** All that the thread's agents have taken in, for `after` rules. It never shrinks. */
+  sources: Source[];
+  /** To the thread, or to the first request in it. */
+  link?: string;
   /** The trigger that started the thread. */
   trigger?: Trigger;
   /** Later posts to the webhook that started the thread. */
@@ -338,6 +352,7 @@ export const newState = (): State => ({
   placed: [],
   stages: {},
   withoutSignIn: [],
+  sources: [],
   updates: 0,
   usage: {},
 });
@@ -377,6 +392,11 @@ export const budgetSubjects = ({ trigger, requester }: Run): string[] =>
   trigger ? [trigger.id] : [requester.id, 'chat'];
 
 export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);
+
+export function addUsage(byModel: Record<string, Usage>, model: string, { input, output, cached }: Usage): void {
+  const before = byModel[model] ?? { input: 0, output: 0, cached: 0 };
+  byModel[model] = { input: before.input + input, output: before.output + output, cached: before.cached + cached };
+}
 
 export const tokensIn = (usage: Record<string, Usage>): number =>
   Object.values(usage).reduce((sum, { input, output }) => sum + input + output, 0);

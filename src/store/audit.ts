@@ -20,3 +20,10 @@ export async function* auditPages(db: Db, since: number): AsyncGenerator<AuditRe
     after = last.id;
   }
 }
+
+export async function insertAudit(db: Db, record: AuditRecord): Promise<void> {
+  await db
+    .insertInto('audit')
+    .values({ at: Date.parse(record.time), body: JSON.stringify(record) })
+    .execute();
+}

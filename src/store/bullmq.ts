@@ -123,6 +123,8 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
         });
       },
       wake(thread, platform) {
+        // Another replica's sweep finds what is stored from here on.
+        if (closing) return;
         unsent.set(thread, platform);
         if (senders < WAKES_AT_ONCE) void sendWakes();
       },

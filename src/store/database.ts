@@ -26,3 +26,7 @@ export const storable = (value: unknown): unknown =>
 export class UnstorableError extends Error {
   override name = 'UnstorableError';
 }
+
+/** Gives `work` a database whose reads and writes are all part of one transaction. */
+export const inTransaction = <T>(database: Database, work: (tx: Database) => Promise<T>): Promise<T> =>
+  database.write((db) => work({ ...database, db, write: (inner) => inner(db) }));

@@ -5,6 +5,7 @@ import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
 import type { Database, Db } from './database.ts';
+import { liftFreeze, startFreeze } from './freezes.ts';
 import { freeLocks } from './locks.ts';
 import { addSpend } from './meters.ts';
 import { updateTrigger } from './triggers.ts';
@@ -39,7 +40,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     }
     case 'aside': {
       // It spends from the budget of whoever asked, and has no other effect.
-      const own = { id: '', requester: event.from, startedAt: event.at, locks: {}, tokens: 0 };
+      const own = { id: '', requester: event.from, startedAt: event.at, locks: {}, usage: {} };
       return 'usage' in event.event ? applyEffects(db, thread, innerEvent(event), own) : undefined;
     }
     case 'run_ended':
@@ -58,6 +59,12 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       // So that the next post to its webhook tries afresh.
       await dropClaims(db, thread, 'hook');
       return recordOutcome(db, event.trigger, 'failed', event.at);
+    case 'freeze_started': {
+      const { name, at: since, until, by, reason } = event;
+      return startFreeze(db, { name, since, until, by, reason });
+    }
+    case 'freeze_lifted':
+      return liftFreeze(db, event.name);
     case 'schedule_resumed':
       await updateTrigger(db, event.trigger, { failures: 0, paused: 0 });
   }

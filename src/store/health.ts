@@ -40,3 +40,14 @@ export async function countUnknownOutcomes(db: Db, since: number): Promise<numbe
   // The same text may stand in a call's arguments.
   return rows.filter(({ body }) => JSON.parse(body).outcome === 'unknown').length;
 }
+
+export async function threadsWithCards(db: Db, platforms: string[]): Promise<string[]> {
+  const rows = await db
+    .selectFrom('approvals')
+    .innerJoin('threads', 'threads.id', 'thread_id')
+    .select('thread_id')
+    .distinct()
+    .where('platform', 'in', platforms)
+    .execute();
+  return rows.map(({ thread_id }) => thread_id);
+}

@@ -1,5 +1,5 @@
 import Keyv from 'keyv';
-import type { Database } from './database.ts';
+import { type Database, inTransaction } from './database.ts';
 
 /** Keyv on the `kv` table. It has nothing atomic, so it holds no claims or locks. */
 export function keyValue({ db, write, clock }: Pick<Database, 'db' | 'write' | 'clock'>, namespace: string): Keyv {
@@ -29,8 +29,8 @@ export function atomicKeyValue(database: Database, namespace: string) {
   return {
     get: <T>(key: string) => committed.get<T>(key),
     change: <T>(key: string, next: (before: T | undefined) => T) =>
-      database.write(async (tx) => {
-        const values = keyValue({ ...database, db: tx, write: (work) => work(tx) }, namespace);
+      inTransaction(database, async (tx) => {
+        const values = keyValue(tx, namespace);
         // A row that is written stays locked until the commit. The value's own row may not exist yet.
         await values.set(`turn:${key}`, true);
         const before = await values.get<T>(key);

@@ -1,4 +1,6 @@
+import { DAY_MS } from '../config/duration.ts';
 import type { Usage } from '../session/events.ts';
+import { addUsage, dayOf } from '../session/state.ts';
 import type { Database, Db } from './database.ts';
 
 export interface Spend extends Usage {
@@ -23,10 +25,19 @@ export async function addSpend(db: Db, spend: Spend): Promise<void> {
     .execute();
 }
 
-/** By model. */
-export async function readSpend(db: Db, subject: string, day: string): Promise<Record<string, Usage>> {
-  const rows = await db.selectFrom('spend').selectAll().where('subject', '=', subject).where('day', '=', day).execute();
-  return Object.fromEntries(rows.map(({ model, input, output, cached }) => [model, { input, output, cached }]));
+/** By model, over the last `days`, today included. */
+export async function readSpend({ db, clock }: Database, subject: string, days = 1): Promise<Record<string, Usage>> {
+  const now = clock.now();
+  const rows = await db
+    .selectFrom('spend')
+    .selectAll()
+    .where('subject', '=', subject)
+    .where('day', '>', dayOf(now - days * DAY_MS))
+    .where('day', '<=', dayOf(now))
+    .execute();
+  const byModel: Record<string, Usage> = {};
+  for (const row of rows) addUsage(byModel, row.model, row);
+  return byModel;
 }
 
 /** Counts one more act of `subject`'s in this minute. Returns when the count starts again, if that was one too many. */

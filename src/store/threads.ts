@@ -4,6 +4,7 @@ import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
 import { sha256, type Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
+import { insertAudit } from './audit.ts';
 import { CLAIM_TTL_MS } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
@@ -150,12 +151,7 @@ export function append(
         .execute();
       await applyEffects(db, thread_id, event, run);
     }
-    for (const record of audit) {
-      await db
-        .insertInto('audit')
-        .values({ at: Date.parse(record.time), body: JSON.stringify(record) })
-        .execute();
-    }
+    for (const record of audit) await insertAudit(db, record);
     for (const id of consume)
       await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
   });

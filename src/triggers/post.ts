@@ -1,21 +1,27 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { excerpt } from '../agent/results.ts';
 import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
+import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
+import { alertHeadline, toTitle } from './alerts.ts';
 import { describeTrigger, newThreadIn } from './firing.ts';
 
 // With no `thread_by` and no delivery id, the same body within this time is taken for a repeat.
 const REPEAT_MS = 600_000;
 
+const DEFAULT_UPDATE = '{{ body.status | default("") }}';
+const MAX_UPDATE_CHARS = 48_000;
+
 const DELIVERY_HEADERS = ['idempotency-key', 'webhook-id', 'x-webhook-id', 'x-github-delivery', 'x-gitlab-event-uuid'];
 
 /** What a post means. One that cannot be read is stored all the same, so that the hook's owner hears of it. */
 export function planDelivery(
-  library: Library,
+  { library, secrets }: { library: Library; secrets: Secrets },
   name: string,
   hook: Webhook,
   body: unknown,
@@ -45,7 +51,13 @@ export function planDelivery(
   const closed = Boolean(
     group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, variables)),
   );
-  const later = group && { kind: 'update', text: clip(fill('update', hook.update), 1000), closed, problem };
+  const text = group && clip(secrets.mask(fill('update', hook.update ?? DEFAULT_UPDATE)), 1000);
+  const laterProblem = problem;
+  const alert = alertHeadline(secrets.maskData(body));
+  // A title that cannot be filled must not cost the alert its run.
+  const title = hook.title && toTitle(secrets.mask(fill('title', hook.title)));
+  if (!problem?.endsWith(TOO_SLOW)) problem = laterProblem;
+  const headline = title ? { links: [], ...alert, title } : alert;
   const templated = Object.entries(hook.parameters).map(([key, template]) => [
     key,
     fill(`parameters.${key}`, template),
@@ -54,12 +66,18 @@ export function planDelivery(
     templated.length > 0
       ? Object.fromEntries(templated)
       : (attempt('recipe', () => valuesFrom(body, library, hook.recipe)) ?? {});
+  const later = group && {
+    ...{ kind: 'update', text, closed, problem: laterProblem },
+    headline: hook.update === undefined ? headline : undefined,
+    values: problem ? undefined : valuesForModel(secrets.maskData(values)),
+  };
 
   const first: Firing = {
     kind: 'trigger',
     trigger: describeTrigger('webhook', name, hook),
     recipe: hook.recipe,
     values,
+    headline,
     problem,
   };
   const delivery: Delivery = {
@@ -67,7 +85,13 @@ export function planDelivery(
     group: `hook ${name} ${group ? sha256(group) : (id ?? hash)}`,
     idleMs: group ? hook.idle : REPEAT_MS,
   };
-  return { delivery, problem: first.problem, laterProblem: later ? later.problem : undefined };
+  return { delivery, problem: first.problem, laterProblem };
+}
+
+function valuesForModel(values: Record<string, string>): string {
+  const entries = Object.entries(values);
+  const limit = Math.floor(MAX_UPDATE_CHARS / entries.length);
+  return entries.map(([key, value]) => `${key}: ${value.length > limit ? excerpt(value, limit) : value}`).join('\n');
 }
 
 /** With no `parameters`, each takes the body's field of its name, and a lone required one that is left, the whole body. */

@@ -4,6 +4,7 @@ import { isTooDeep, MAX_DEPTH, parseJsonKeepingDigits } from '../common/json.ts'
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
+import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
 import { sha256 } from '../session/session.ts';
@@ -17,6 +18,7 @@ interface WebhookDeps {
   database: Database;
   library: Library;
   log: Log;
+  secrets: Secrets;
 }
 
 type HttpResponse = { status: number; body: object; headers?: Record<string, string> };
@@ -50,9 +52,9 @@ export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
 
 /** The hook's secret, once its templates are known to compile. */
 export function validateWebhook({ env, at }: Config, name: string, hook: Webhook): string {
-  const { token_env, hmac_env, thread_by, close_when, update, parameters } = hook;
+  const { token_env, hmac_env, thread_by, close_when, title, update, parameters } = hook;
   const templates = [
-    ...Object.entries({ if: hook.if, thread_by, close_when, update }),
+    ...Object.entries({ if: hook.if, thread_by, close_when, title, update }),
     ...Object.entries(parameters).map(([key, text]) => [`parameters.${key}`, text]),
   ];
   for (const [field = '', template] of templates) {
@@ -101,7 +103,7 @@ async function receive(
     return refuse(400, `The body is not JSON: ${messageOf(error)}`);
   }
   if (isTooDeep(body)) return refuse(400, `The body is nested over ${MAX_DEPTH} levels deep.`);
-  const { delivery, problem, laterProblem } = planDelivery(deps.library, name, hook, body, headers);
+  const { delivery, problem, laterProblem } = planDelivery(deps, name, hook, body, headers);
   if (!delivery) return { status: 202, body: { status: 'ignored' } };
   const receipt = await deliver(deps.database, delivery);
   const wrong = receipt.status === 'updated' ? laterProblem : problem;

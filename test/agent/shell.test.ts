@@ -24,7 +24,7 @@ test("a server's tool takes a shell command only where the operator says so", as
   t.ops.tools.shell = t.ops.tools.job;
   await (await t.run('go "a; b"')).shown('Finished: go');
   t.configure({ extensions: { ops: { ...t.ops.extension, shell_tools: ['shell'] } } });
-  t.reload();
+  await t.reload();
   await (await t.run('go "a; b"')).shown('Finished: go');
   expect(t.ops.callsTo('shell').map(({ command }) => command)).toEqual([
     'echo a; b',

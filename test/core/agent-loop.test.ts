@@ -25,7 +25,7 @@ test('a deny rule holds in auto mode, and chat mode offers no tools', async () =
   t.model.script(call('job'), 'ok', call('ops__status'));
   expect((await t.ask('go')).text()).toContain('Denied: ops__job · Use a pull request.');
   t.configure({ mode: 'chat' });
-  t.reload();
+  await t.reload();
   await t.ask('go');
   expect(toolNames(t.model.requests[2])).toEqual([]);
   expect(t.ops.calls).toEqual([]);

@@ -100,7 +100,7 @@ describe('the extension', () => {
     await thread.shown('Finished: go');
     const other = await startOps();
     t.configure({ extensions: { ops: other.extension } });
-    t.reload();
+    await t.reload();
     await thread.mention('run go');
     await thread.card('Approve');
     expect(other.calls).toEqual([]);
@@ -170,7 +170,7 @@ describe('a person who is deactivated', () => {
 test('a requester who has lost access loses their call', async () => {
   const { t, thread, approve } = await waiting(rules(), 'sre1');
   t.configure({ access: { allow: 'sre' } });
-  t.reload();
+  await t.reload();
   await approve('sre2');
   await thread.shown('no longer has access');
   expect(t.ops.calls).toEqual([]);

@@ -1,8 +1,10 @@
 // The real runtime, agent, gate and store, from source and in this process, on a fake clock.
+
 import { sql } from 'kysely';
 import { expect, onTestFinished } from 'vitest';
 import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/app/config.ts';
+import { reload } from '../../src/app/reload.ts';
 import { latestThreads, readEvents } from '../../src/store/threads.ts';
 import { fireDue, syncTriggers } from '../../src/triggers/schedules.ts';
 import { webhookRoutes } from '../../src/triggers/webhooks.ts';
@@ -67,9 +69,7 @@ export async function runCore(parts, chat) {
       adapter = await start();
     },
     /** Swaps in skein.yaml as it is now, with no restart. */
-    reload() {
-      t.app.settings.current = load();
-    },
+    reload: () => reload(t.app),
 
     /** Resolves when no thread has anything to do until a person acts or time passes. */
     async idle() {

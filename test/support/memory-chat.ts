@@ -117,6 +117,11 @@ export function createMemoryChat() {
         draw({ id: key, channel, thread: key }, { card });
         return { channel, thread: key, private: !channel.startsWith('C') };
       },
+      async openDirect(_user, card) {
+        const id = randomUUID();
+        draw({ id, channel: CHANNELS.dm, thread: id }, { card });
+        return { channel: CHANNELS.dm, thread: id };
+      },
       async post(place, content, { key }) {
         await fake.before.post(content);
         draw({ id: key, ...place }, content);

@@ -16,7 +16,8 @@ export function extensionManager(context: MoveContext, agent: Agent, table: () =
   async function guarded(extension: string, args: Args, read: () => Promise<ToolResult>): Promise<ToolResult> {
     const tool = { name: `${extension}__read_resource`, extension, readOnly: true, harmless: true };
     const verdict = await judgeUse(context, session, agent, tool, args);
-    if (verdict.kind === 'allow' || (verdict.kind === 'ask' && verdict.byMode)) return read();
+    if (verdict.kind === 'allow' || (verdict.kind === 'ask' && verdict.byMode))
+      return { ...(await read()), sources: [{ name: tool.name }] };
     return failure(
       `The resources of ${extension} are closed. ${verdict.kind === 'deny' ? verdict.reason : 'A rule wants approval for it.'}`,
     );
@@ -28,7 +29,11 @@ export function extensionManager(context: MoveContext, agent: Agent, table: () =
     const lists = await Promise.all(keys.map((key) => guarded(key, {}, () => table().listResources(key))));
     return lists.length === 1 && lists[0]
       ? lists[0]
-      : { outcome: 'ok', text: lists.map(({ text }) => text).join('\n') || 'There are none.' };
+      : {
+          outcome: 'ok',
+          text: lists.map(({ text }) => text).join('\n') || 'There are none.',
+          sources: lists.flatMap(({ sources = [] }) => sources),
+        };
   }
 
   const isOn = (key: string) => table().extensions.some((extension) => extension.key === key);

@@ -19,6 +19,8 @@ import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
 import { escapeHidden, flattened, oneLine, plural } from './text.ts';
 
+const READY = 'The rules have changed, and ask for no more approvals. It runs when Approve is pressed.';
+
 const MAX_EDITS = 3;
 export const MAX_REASON_CHARS = 300;
 
@@ -41,22 +43,22 @@ export function approvalCard(
 }
 
 function waiting(call: Call, approval: Approval, state: State, context: CardContext): CardParts {
-  const { args, needs, votes, postponed, expiresAt } = approval;
+  const { args, needs, votes, postponed, expiresAt, freeze, ready } = approval;
   const { reason } = mainAgent(state).execution;
   const requesters = requestersOf(state, call);
   const needsReason = awaitsReason(state, approval);
   const why = needs.map(({ words, source }) => words ?? source).join(' Also, ');
-  const isOpen = needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters));
-  const shortage = needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
+  const isOpen = !ready && (needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters)));
+  const shortage = !ready && needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
   const barred = needs.some(({ requester }) => !requester) && editorNames(call);
   const fields = argumentFields(args);
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
     ...hiddenLines(allArguments(state.calls[call.id]?.approval), allArguments(approval)),
-    [`Why it asks: ${clip(why, 400)}`],
+    ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 400)}`],
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
-    ...needs.map((requirement) => tallyLine(requirement, approval, requesters)),
+    ...(ready ? [] : needs).map((requirement) => tallyLine(requirement, approval, requesters)),
     ...votes.map(voteLine),
     postponed && [`${clip(postponed, 300)} The approvals still count.`],
     // Only the platform knows how many its own groups have.
@@ -66,6 +68,11 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       ? [{ strong: shortage }]
       : isOpen && [needsReason ? 'Waiting for a reason from' : 'Waiting for', ...approvers(call, state, context)],
     expiresAt !== undefined && ['Expires ', { time: expiresAt }],
+    freeze && [
+      { strong: `The freeze ${freeze.name} begins ` },
+      { time: freeze.since },
+      ', and its rules hold for this call from then.',
+    ],
   ];
   return {
     head: [...headLines(title, approval), ...originLines(call, state, context)],

@@ -120,6 +120,14 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         ' is approved, and could not be sent. Press Try again on its card,',
         ...mentions(responsiblePeople(state, context)),
       );
+    case 'approval_pending':
+      return event.ready
+        ? say(
+            tool,
+            ' needs no more approvals under the new rules, and has not run. To run it, press Approve,',
+            ...mentions(responsiblePeople(state, context)),
+          )
+        : undefined;
     case 'approval_reminded':
       return say(tool, ' expires soon, and still waits for', ...waitedFor());
     case 'vote_cast': {

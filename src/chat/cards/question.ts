@@ -16,7 +16,7 @@ const LABEL_CHARS = 70;
 export function questionCard(call: Call, index: number, state: State, context: CardContext, maxButtons: number): Card {
   const { session } = context;
   const question = call.questions[index] as Call['questions'][number];
-  const { text, args, url, choices = [], answer, by, fromServer, expiresAt } = question;
+  const { text, args, url, choices = [], answer, by, fromServer, expiresAt, askedOf } = question;
   const lines: Line[] = [];
   if (args || fromServer)
     lines.push([
@@ -45,7 +45,12 @@ export function questionCard(call: Call, index: number, state: State, context: C
   if (offered.some(({ label }, at) => label !== choices[at]) || offered.length < choices.length) {
     lines.push(...choices.map((choice): Line => [`• ${choice}`]));
   }
-  lines.push(['Waiting for', ...mentions(responsiblePeople(state, context))]);
+  const responsible = responsiblePeople(state, context);
+  lines.push(
+    askedOf
+      ? ['Waiting for', ...mentions(context.members(askedOf))]
+      : ['Anyone with access can answer', ...(responsible.length > 0 ? [',', ...mentions(responsible)] : [])],
+  );
   if (expiresAt) lines.push(['Expires ', { time: expiresAt }]);
   const others = waysToAnswer(question).map(([label, verb]): Button => press(label, verb));
   return { lines, blocking: true, buttons: [...offered, ...others, press('Decline', 'decline')] };

@@ -1,30 +1,47 @@
 import { recipeOf } from '../../agent/context.ts';
 import { clip } from '../../common/text.ts';
 import { parseJson } from '../../extensions/index.ts';
-import type { DraftOf, EventOf } from '../../session/events.ts';
+import type { DraftOf, EventOf, Headline } from '../../session/events.ts';
 import type { Agent, State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { outline } from './output.ts';
-import { forPeople, plural, say, showJson } from './text.ts';
+import { escapeHidden, forPeople, plural, say, showJson } from './text.ts';
 
 const MAX_ACTIVITIES = 10;
 /** The text may be only an excerpt, so its start must tell. `[WARN]` is no JSON. */
 const JSON_START = /^\s*(\{\s*["}]|\[\s*([[{"\]]|(-?[\d.]+|true|false|null)\s*(,|\]\s*$)))/;
 
 /** What ran, for whom, with which values and under which hash. */
-export function recipeCard({ from, recipe, warning, trigger }: DraftOf<'recipe_requested'>, isQueued = false): Card {
+export function recipeCard(
+  { from, recipe, warning, trigger, headline }: DraftOf<'recipe_requested'>,
+  isQueued = false,
+): Card {
   const { name, title, hash, values } = recipe;
   const lines: Line[] = [
     [{ strong: title }, ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `, { code: name }, ` · ${hash.slice(0, 12)}`],
   ];
-  const given = Object.entries(values).map(([key, value]) => `${key} = ${clip(showJson(value), 200)}`);
+  if (headline) lines.unshift(...headlineLines(headline));
+  // A body is no reading for people, and a headline says what there is to say.
+  const isBody = (value: string) => trigger?.id.startsWith('webhook:') && JSON_START.test(value);
+  const given = Object.entries(headline ? {} : values).map(
+    ([key, value]) => `${key} = ${isBody(value) ? `JSON, ${value.length} characters` : clip(showJson(value), 200)}`,
+  );
   if (given.length > 0) lines.push({ block: given.join('\n') });
   if (trigger && from.id !== trigger.id) lines.push([`Started by the schedule ${trigger.name}.`]);
   if (trigger?.late) lines.push(['Late: this was due ', { time: trigger.late }]);
   if (isQueued) lines.push(['It starts when what came before it in this thread has ended.']);
   if (warning) lines.push([warning]);
   return { lines };
+}
+
+function headlineLines({ title, summary, links }: Headline): Line[] {
+  const spans = links.flatMap((link) => [' · ', link]).slice(1);
+  return [
+    [{ strong: escapeHidden(title) }],
+    ...(summary ? [[escapeHidden(summary)]] : []),
+    ...(spans.length > 0 ? [spans] : []),
+  ];
 }
 
 export function stepCard({ result, skipped, goesOn, shown }: EventOf<'step_ended'>, step: string): Card | undefined {
@@ -63,13 +80,17 @@ export function attemptCard({ execution: { attempt } }: Agent, { reason }: Event
 }
 
 /** One card for all the later posts to the webhook that started the recipe. */
-export function updateCard({ text, closed, at, problem }: EventOf<'trigger_updated'>, { updates }: State): Card {
+export function updateCard(
+  { text, closed, at, problem, headline }: EventOf<'trigger_updated'>,
+  { updates }: State,
+): Card {
   const title = `${closed ? 'Closed after ' : ''}${plural(updates, 'update')}`;
-  return say(
+  const { lines } = say(
     { strong: title },
     ', the last ',
     { time: at },
-    text.trim() && `: ${text}`,
+    !headline && text.trim() ? `: ${text}` : '',
     ...(problem ? [`\nIt could not be read in full. ${problem}`] : []),
   );
+  return { lines: [...lines, ...(headline ? headlineLines(headline) : [])] };
 }

@@ -10,9 +10,12 @@ import type { ChatContext } from '../context.ts';
 import type { CardWriter } from './card-writer.ts';
 import type { ItemOptions, Outbox } from './outbox.ts';
 
+export const approvalsChannelOf = ({ adapter, settings }: ChatContext): string | undefined =>
+  settings.current.approvals_channel.find((one) => platformOf(one) === adapter.platform)?.split(':')[1];
+
 /** Keeps each approval card drawn, with its copy for approvers and the file of what it cannot hold. */
 export function createApprovalCards(
-  { adapter, settings }: ChatContext,
+  chat: ChatContext,
   thread: Thread,
   context: CardContext,
   outbox: Outbox,
@@ -23,9 +26,7 @@ export function createApprovalCards(
   /** Approvers may not be able to see a private channel, so its cards get a live copy where they can. */
   function approvalsChannel(approval: Approval, state: State): string | undefined {
     if (!thread.private || !approval.needs.some(({ by }) => by) || awaitsReason(state, approval)) return undefined;
-    const channel = settings.current.approvals_channel
-      .find((one) => platformOf(one) === adapter.platform)
-      ?.split(':')[1];
+    const channel = approvalsChannelOf(chat);
     return channel === thread.channel ? undefined : channel;
   }
 

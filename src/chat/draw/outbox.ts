@@ -41,7 +41,7 @@ export interface Item {
   /** Set when this change can wait. */
   pace?: Priority;
   /** It is not in the session's thread but in this channel: as the item `under`, or in the thread beneath that. */
-  aside?: { channel: string; under: string };
+  aside?: { channel: string; under: string; title?: string };
   /** Who gets its text in private, if the thread will not take it: the one whose run drew it. */
   reader?: Principal;
   /** Set on a stand-in for a message that was refused: the forms that its text is tried in next. */
@@ -238,7 +238,7 @@ export function createOutbox({
       return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);
     }
     if (!thread && item.aside && view && 'card' in view) {
-      item.message = (await adapter.open(channel, 'Approval', view.card, idempotency)).thread;
+      item.message = (await adapter.open(channel, item.aside.title ?? 'Approval', view.card, idempotency)).thread;
       return;
     }
     // A slash command that needed no thread is answered in private, and has nowhere to say more.

@@ -1,6 +1,6 @@
 import type { Clock } from '../../common/clock.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
-import { type Event, MAIN, type Trigger } from '../../session/events.ts';
+import { type Event, type EventOf, MAIN, type Trigger } from '../../session/events.ts';
 import {
   awaitsAnswer,
   awaitsApproval,
@@ -13,6 +13,7 @@ import {
 import { cardContext } from '../cards/context.ts';
 import { isFailure } from '../cards/ending.ts';
 import { eventCard } from '../cards/event.ts';
+import { freezeCard } from '../cards/freeze.ts';
 import { questionCard } from '../cards/question.ts';
 import { updateCard } from '../cards/recipe.ts';
 import { stepQuestionCard } from '../cards/step-question.ts';
@@ -20,7 +21,7 @@ import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { ChatError } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
-import { createApprovalCards } from './approvals.ts';
+import { approvalsChannelOf, createApprovalCards } from './approvals.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
@@ -137,8 +138,25 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
           open: true,
           pace: event.closed ? undefined : 'progress',
         });
+      case 'freeze_started':
+      case 'freeze_lifted':
+        return announceFreeze(event);
       case 'notice':
-        return cards.notice(`${event.seq}`, event);
+        return event.file
+          ? outbox.set(`file ${event.seq}`, { upload: event.file })
+          : cards.notice(`${event.seq}`, event);
+    }
+  }
+
+  /** Where it was typed, and in the channel for approvals. */
+  function announceFreeze(event: EventOf<'freeze_started' | 'freeze_lifted'>) {
+    const { channel: here, thread } = deps.thread;
+    const card = freezeCard(event);
+    if (thread) cards.show(`freeze ${event.seq}`, card);
+    else outbox.set(`freeze ${event.seq}`, { whisper: card, to: event.by.id });
+    for (const channel of new Set([thread ? undefined : here, approvalsChannelOf(chat)])) {
+      const key = `freeze ${event.seq} ${channel}`;
+      if (channel) cards.show(key, card, { aside: { channel, under: key, title: `Freeze ${event.name}` } });
     }
   }
 

@@ -30,7 +30,7 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
   const [topic] = firstWord(rest);
   if (word === 'help' && topic && !keywordOf(topic)) return runRecipe(ingress, command, topic, '--help');
   const count = word === 'stop' && !command.where.thread ? await stopAll(ingress, command, keyOf(ingress, command)) : 0;
-  if (count === 0) return store(ingress, command, { kind: 'word', user: command.user, word });
+  if (count === 0) return store(ingress, command, { kind: 'word', user: command.user, word, text: rest });
   return { card: say(`Stopping your ${count === 1 ? 'run' : 'runs'} in this channel.`) };
 }
 

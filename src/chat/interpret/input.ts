@@ -1,6 +1,6 @@
 import type { Press } from '../../approval/press.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
-import type { Firing, Person } from '../../session/events.ts';
+import type { DraftOf, Firing, Person, Source } from '../../session/events.ts';
 import type { Keyword } from '../keywords.ts';
 import type { Answers, Message, Principal } from '../port.ts';
 
@@ -8,14 +8,22 @@ import type { Answers, Message, Principal } from '../port.ts';
 export type Input =
   | { kind: 'message'; message: Message }
   /** `own`: a Stop from outside the thread, which covers only that person's requests. */
-  | { kind: 'word'; user: Principal; word: Keyword; own?: boolean }
+  | { kind: 'word'; user: Principal; word: Keyword; text?: string; own?: boolean }
   /** `loose`: it was asked for outside any thread. */
-  | { kind: 'recipe'; user: Principal; begunBy?: Person; name: string; values: Answers; loose?: boolean }
+  | {
+      kind: 'recipe';
+      user: Principal;
+      begunBy?: Person;
+      name: string;
+      values: Answers;
+      loose?: boolean;
+      headless?: boolean;
+    }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
-  | { kind: 'frozen'; from: Person; recipe: FrozenRecipe }
+  | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sources?: Source[] }
   | Firing
   /** A later post to the webhook that started the thread. */
-  | { kind: 'update'; text: string; closed: boolean; problem?: string }
+  | ({ kind: 'update' } & Omit<DraftOf<'trigger_updated'>, 'type'>)
   | { kind: 'signed_in'; extension: string; by?: Principal }
-  | { kind: 'lock_freed' }
+  | { kind: 'lock_freed' | 'rules_changed' }
   | Press;

@@ -12,10 +12,13 @@ import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
 import { KEYWORDS, type Keyword } from '../keywords.ts';
 import { describeStages } from '../stages.ts';
+import { timeline } from '../timeline.ts';
 import { traceLines } from '../trace.ts';
 import { describeUsage } from '../usage.ts';
 import { isEngaged } from './earlier-posts.ts';
+import { freezeCommand, listFreezes, unfreezeCommand } from './freezes.ts';
 import { recipesFor, withRefusalNotice } from './recipes.ts';
+import { schedulesCommand } from './schedules.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
 
@@ -28,6 +31,8 @@ interface KeywordOptions {
   privately?: boolean;
   /** A Stop covers only that person's requests. */
   own?: boolean;
+  /** What follows the word. */
+  text?: string;
 }
 
 /** Carries out one of Skein's own commands. */
@@ -36,10 +41,11 @@ export async function runKeyword(
   session: OpenSession,
   by: Person,
   word: Keyword,
-  { earlier, privately, own }: KeywordOptions,
+  { earlier, privately, own, text: rest = '' }: KeywordOptions,
 ): Promise<Change> {
   const tell = (notice: Notice): Draft[] => [{ type: 'notice', ...notice, ...(privately && { to: by.id }) }];
-  if (!session.thread.thread && ['trace', 'new', 'mute', 'unmute'].includes(word)) {
+  const refusalTo = privately ? by.id : undefined;
+  if (!session.thread.thread && ['trace', 'timeline', 'new', 'mute', 'unmute'].includes(word)) {
     return tell({ text: `That is about one thread. Mention me there, with "${word}".` });
   }
   switch (word) {
@@ -61,15 +67,21 @@ export async function runKeyword(
     case 'recipes':
       return tell(await recipes(chat, session, by));
     case 'tools':
-      return withRefusalNotice(privately ? by.id : undefined, async () => tell(await tools(chat, session, by)));
+      return withRefusalNotice(refusalTo, async () => tell(await tools(chat, session, by)));
     case 'usage':
       return tell({ text: await describeUsage(chat, session, by.id) });
     case 'schedules':
-      return tell({
-        title: 'Schedules',
-        text: '',
-        block: await chat.manageSchedules({ action: 'list' }, { by, requesters: [by] }, session.thread),
-      });
+      return withRefusalNotice(refusalTo, () => schedulesCommand(chat, session, by, rest, tell));
+    case 'freeze':
+      return withRefusalNotice(refusalTo, async () =>
+        rest ? freezeCommand(chat, session, by, rest) : tell(await listFreezes(chat)),
+      );
+    case 'unfreeze':
+      return withRefusalNotice(refusalTo, () => unfreezeCommand(chat, session, by, rest));
+    case 'timeline': {
+      const blob = await session.putBlob(timeline(chat.secrets.maskData(await session.events()), session.state.link));
+      return [{ type: 'notice', text: '', file: { name: 'timeline.md', mediaType: 'text/markdown', blob } }];
+    }
     case 'approvals':
       // Always in private, since it may name calls of other channels. A thread with no replies shows nothing private.
       return [
@@ -81,9 +93,7 @@ export async function runKeyword(
         },
       ];
     case 'disconnect':
-      return withRefusalNotice(privately ? by.id : undefined, async () =>
-        tell({ text: await disconnect(chat, session, by) }),
-      );
+      return withRefusalNotice(refusalTo, async () => tell({ text: await disconnect(chat, session, by) }));
     case 'trace': {
       const lines = traceLines(chat.secrets.maskData(await session.events()));
       const cut = lines.length > MAX_TRACE_LINES ? `The last ${MAX_TRACE_LINES} of ${lines.length} lines. ` : '';

@@ -1,18 +1,20 @@
 import { turnToText } from '../../agent/messages.ts';
 import { NO_ACCESS } from '../../approval/context.ts';
 import { didYouMean } from '../../config/errors.ts';
+import type { Config } from '../../config/load.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
 import { mainAgent, type State, waitingCards } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
-import { firstWord, keywordOf } from '../keywords.ts';
+import { firstWord, type Keyword, keywordOf } from '../keywords.ts';
 import type { Message } from '../port.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachments } from './attachments.ts';
 import { contextOf, isEngaged, overhear } from './earlier-posts.ts';
 import { runKeyword } from './keywords.ts';
 import { recipeFromMessage, withRefusalNotice } from './recipes.ts';
+import { scheduleActionOf } from './schedules.ts';
 import { type EarlierInputs, followsUser, openRequesters } from './stop.ts';
 
 const MAX_MESSAGE_CHARS = 100_000;
@@ -57,10 +59,22 @@ export async function interpretMessage(
   }
   if (word) return runKeyword(chat, session, access.person, word, { earlier });
   const [verb, rest] = firstWord(message.text);
+  const command = commandWithArguments(settings.current, message.text);
+  if (command) return runKeyword(chat, session, access.person, command.word, { earlier, text: command.text });
   const named = /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest));
   return named
     ? recipeFromMessage(chat, session, message, rest)
     : withRefusalNotice(undefined, () => messageEvents(chat, session, message, access.person));
+}
+
+/** "freeze incident 4h …" is a command, and "freeze the deploys" is for the model. */
+function commandWithArguments({ freezes }: Config, said: string): { word: Keyword; text: string } | undefined {
+  const [first, text] = firstWord(said.replace(/^\s*\/skein\s/i, ''));
+  const [word, [second, rest]] = [keywordOf(first), firstWord(text)];
+  const known = Object.keys(freezes);
+  const namesFreeze = known.includes(second) || didYouMean(second, known) !== '';
+  if ((word === 'freeze' || word === 'unfreeze') && namesFreeze) return { word, text };
+  return word === 'schedules' && scheduleActionOf(second) && !/\s/.test(rest) ? { word, text } : undefined;
 }
 
 /** Whether the model has just asked something like "A new namespace, or the old one?". */

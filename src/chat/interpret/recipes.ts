@@ -85,7 +85,10 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
       return [
         ...earlier,
         ...others,
-        await announce(chat, session, await request(chat, session, message.user, name, answers)),
+        await announce(chat, session, {
+          ...(await request(chat, session, message.user, name, answers)),
+          link: message.link,
+        }),
       ];
     }
     const missingLines = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
@@ -112,13 +115,13 @@ export function recipeFromCommand(
   input: Extract<Input, { kind: 'recipe' }>,
   signal: AbortSignal,
 ) {
-  const { user, begunBy, name, values, loose } = input;
+  const { user, begunBy, name, values, loose, headless } = input;
   return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
     const requested = await request(chat, session, user, name, values);
     // A request that was stopped while its files were read gets no thread.
     signal.throwIfAborted();
-    return [...earlier, await announce(chat, session, { ...requested, begunBy, announced: loose })];
+    return [...earlier, await announce(chat, session, { ...requested, begunBy, headless, announced: loose })];
   });
 }
 
@@ -156,31 +159,31 @@ export async function announce(
 ): Promise<Draft> {
   chat.secrets.learn((request.recipe as FrozenRecipe).extensions);
   const card = recipeCard(chat.secrets.maskData(request));
-  const opened = await openThread(chat, session, request.recipe.title, card);
+  const opened = await openThread(chat, session, request.headline?.title ?? request.recipe.title, card);
   // A worker that died may have opened it, so a caller that knows that there was none says so.
-  return { ...request, announced: opened || Boolean(request.announced) };
+  return { ...request, link: opened?.link ?? request.link, announced: Boolean(opened || request.announced) };
 }
 
 /** Gives a run that could not start a thread to say so in: the one that an earlier try opened, if there is one. */
-export function openFailure(chat: ChatContext, session: OpenSession, name: string): Promise<boolean> {
+export function openFailure(chat: ChatContext, session: OpenSession, name: string): Promise<unknown> {
   const title = `${name} could not start`;
   return openThread(chat, session, title, { lines: [[{ strong: title }]] });
 }
 
-/** Returns whether it had to. */
+/** Returns nothing if the session has one already. */
 async function openThread(
   { adapter, secrets }: ChatContext,
   session: OpenSession,
   title: string,
   card: Card,
-): Promise<boolean> {
-  if (session.thread.thread) return false;
+): Promise<{ link?: string } | undefined> {
+  if (session.thread.thread) return undefined;
   const idempotency = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
   opening.add(session);
   const fitted = fitCard(secrets.maskData(card), adapter.limits.card);
-  const { thread, private: isPrivate } = await adapter.open(session.thread.channel, title, fitted, idempotency);
+  const { thread, private: isPrivate, link } = await adapter.open(session.thread.channel, title, fitted, idempotency);
   await session.bind({ thread, private: isPrivate });
-  return true;
+  return { link };
 }
 
 /** Sessions for which a try at opening a thread has been made. */

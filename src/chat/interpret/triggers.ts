@@ -7,20 +7,23 @@ import { announce, isRefusal, openFailure, permittedRecipe } from './recipes.ts'
 
 /** Starts a schedule's or a webhook's run, in a new thread. If it cannot start, that is said there and to its owner. */
 export async function interpretFiring(chat: ChatContext, session: OpenSession, firing: Firing): Promise<Draft[]> {
-  const { trigger, creator, values, problem } = firing;
+  const { trigger, creator, values, headline, problem } = firing;
   const name = trigger.id.replace(':', ' ');
   try {
     if (problem) throw new InputError(problem);
     const { recipe: unfrozen, person: from } = creator
       ? await permittedRecipe(chat, creator.id, session.thread, firing.recipe)
       : { recipe: chat.library.get(firing.recipe), person: { id: trigger.id, name } };
-    const recipe = freezeRecipe(unfrozen, values, { trusted: false });
+    const recipe = freezeRecipe({ ...unfrozen, afterwards: trigger.afterwards ?? unfrozen.afterwards }, values, {
+      trusted: false,
+    });
     return [
       await announce(chat, session, {
         type: 'recipe_requested',
         from,
         recipe,
         trigger,
+        headline,
         announced: true,
         warning: unfrozen.brokenEdit,
       }),

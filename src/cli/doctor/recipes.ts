@@ -1,14 +1,10 @@
-// Recipes, and the triggers that start them.
-
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { missingForRecipe } from '../../app/prerequisites.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
-import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { openLibrary, type Recipe } from '../../recipes/index.ts';
-import { validateWebhook } from '../../triggers/webhooks.ts';
-import { attempt, failure, ok, type Result, warning } from './result.ts';
+import { failure, ok, type Result, warning } from './result.ts';
 
 export async function checkRecipes(config: Config): Promise<Result[]> {
   const library = openLibrary(config.recipes);
@@ -29,23 +25,4 @@ export function isReliedOn({ commands, schedules, webhooks }: Config, { name, di
   const isShipped = (dir + sep).startsWith(join(realpathSync(PACKAGE_ROOT), 'recipes', sep));
   const triggered = [...Object.values(schedules), ...Object.values(webhooks)].map(({ recipe }) => recipe);
   return !isShipped || [...Object.values(commands), ...triggered].includes(name);
-}
-
-export async function checkTriggers(config: Config): Promise<Result[]> {
-  const results = await Promise.all([
-    ...Object.entries(config.schedules).map(([name, { channel }]) => checkChannel(config, `schedule ${name}`, channel)),
-    ...Object.entries(config.webhooks).map(([name, hook]) =>
-      attempt(`webhook ${name}`, () => {
-        validateWebhook(config, name, hook);
-        return checkChannel(config, `webhook ${name}`, hook.channel);
-      }),
-    ),
-  ]);
-  return results.flat();
-}
-
-/** Only a warning, because another replica may serve the platform. */
-function checkChannel({ env }: Config, subject: string, channel: string): Result[] {
-  const token = platformOf(channel) === 'slack' ? 'SLACK_BOT_TOKEN' : 'DISCORD_TOKEN';
-  return env[token] ? ok(subject) : warning(subject, `it posts to ${channel}. Set ${token} to run it here.`);
 }

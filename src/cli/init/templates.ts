@@ -30,6 +30,15 @@ function recipesText(): string {
 
 export const extensionsText = (extensions: Entries): string => stringify({ extensions }, { lineWidth: 0 });
 
+export const afterRuleText = (extensions: Entries): string => `rules:
+  # Once a thread has read text that strangers can write, these tools ask first. Add to "after" each tool that
+  # fetches such text. "skein policy list" marks those that reach the open world.
+  - name: after outside text
+    tool: ${JSON.stringify(Object.keys(extensions).map((key) => `${key}__*`)).replaceAll(',', ', ')}
+    after: [outside]
+    approve: true
+`;
+
 const EXAMPLE_EXTENSION = `# extensions:
 #   ops: { type: stdio, cmd: node, args: [ops-server.js], env_keys: [OPS_TOKEN] }
 `;
@@ -46,8 +55,7 @@ ${recipesText()}
 ${Object.keys(extensions).length > 0 ? extensionsText(extensions) : EXAMPLE_EXTENSION}
 # groups:
 #   sre: [slack:S0456, discord:role:789]
-# rules:
-#   - tool: ops__deploy
+${Object.keys(extensions).length > 0 ? afterRuleText(extensions) : '# rules:\n'}#   - tool: ops__deploy
 #     approve: { by: [sre], count: 2, requester: false }
 `;
 

@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../../config/errors.ts';
 import { readText } from '../../config/files.ts';
+import { findFreeze } from '../../config/freezes.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { parseYaml } from '../../config/yaml.ts';
@@ -37,6 +38,7 @@ export function readCases(file: string, config: Config): TestCase[] {
     const one = { ...written, ...setting };
     try {
       checkGroups(one.groups ?? [], config);
+      for (const name of one.during ?? []) findFreeze(config, name);
       if (one.user && one.channel && platformOf(one.user) !== platformOf(one.channel))
         throw new InputError('its user and its channel must be on the same platform.');
       return { ...one, file, recipe: recipeOf(written, dirname(file), config) };

@@ -19,6 +19,8 @@ import { createStandIn, namedTools } from './stand-ins.ts';
 /** So that a poll of a year, every second, still ends. */
 const MAX_ROUNDS = 20_000;
 
+const ALWAYS = { from: '1970-01-02', to: '9999-01-01' };
+
 /** The log of the case's run. It has no `run_ended` if it came to wait for ever. */
 export const play = (config: Config, one: TestCase): Promise<Event[]> =>
   withOwnData(configFor(config, one), async (own) => {
@@ -45,6 +47,7 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
         kind: 'frozen',
         from: { id: idOf(REQUESTER), name: 'requester' },
         recipe: one.recipe,
+        sources: one.after?.map((name) => ({ name })),
       })) as string;
       const answered = new Set<string>();
       for (let round = 0; round < MAX_ROUNDS; round++) {
@@ -92,6 +95,7 @@ function configFor(config: Config, one: TestCase): Config {
   return {
     ...config,
     ...{ model: undefined, fallback_model: undefined, workspaces: {} },
+    freezes: { ...config.freezes, ...Object.fromEntries((one.during ?? []).map((name) => [name, ALWAYS])) },
     access: { ...config.access, allow: one.user && allow, channels: one.channel && channels } as Config['access'],
     extensions: { ...Object.fromEntries(added.map((key) => [key, placeholder(key)])), ...config.extensions },
   };

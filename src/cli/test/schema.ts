@@ -8,11 +8,13 @@ import { calls } from '../eval/schema.ts';
 const text = z.string().min(1);
 const mapping = z.record(z.string(), z.unknown());
 
-/** Who asks, where and when. */
+/** Who asks, where, when, and after reading what. */
 const setting = {
   user: IDS.person.optional(),
   groups: listOf(text).optional(),
   channel: IDS.channel.optional(),
+  during: listOf(text).optional(),
+  after: listOf(text).optional(),
   at: z
     .string()
     .refine(

@@ -17,6 +17,7 @@ const webScrape = defineTool({
   input: { url: z.string(), save_as: z.enum(['text', 'json', 'binary']).default('text') },
   // A URL can carry what the model has read to anyone, so smart_approve must ask.
   readOnly: false,
+  openWorld: true,
   async run({ url, save_as }, call, context) {
     const ms = (call.extension.timeout ?? DOWNLOAD_SECONDS) * 1000;
     const page = await withDeadline(ms, [context.signal], (signal) => download(url, isPublicAddress, signal));

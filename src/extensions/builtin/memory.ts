@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Source } from '../../session/events.ts';
 import { failure, success } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { type Builtin, type BuiltinCall, defineTool } from './tool.ts';
@@ -10,6 +11,8 @@ interface Memory {
   category: string;
   data: string;
   tags: string[];
+  /** What the session that saved it had read. */
+  sources?: Source[];
 }
 
 const category = z.string().min(1).max(100);
@@ -46,7 +49,10 @@ const remember = defineTool({
   readOnly: false,
   async run({ is_global, ...memory }, call) {
     const isOther = ({ category, data }: Memory) => category !== memory.category || data !== memory.data;
-    await update(call, is_global, (memories) => [...memories.filter(isOther), memory]);
+    await update(call, is_global, (memories) => [
+      ...memories.filter(isOther),
+      { ...memory, sources: call.session.sources },
+    ]);
     return success(`Saved under "${memory.category}", for ${is_global ? 'every channel' : 'this channel'}.`);
   },
 });
@@ -59,7 +65,10 @@ const retrieve = defineTool({
   async run({ category, is_global }, call) {
     const found = (await load(call, is_global)).filter((memory) => isIn(category, memory));
     const lines = found.map(({ category, data, tags }) => [`${category}: ${data}`, ...tags].join(' #'));
-    return success(lines.join('\n') || 'Nothing is saved there.', found);
+    const names = new Set(found.flatMap(({ sources = [] }) => sources.map(({ name }) => name)));
+    const data = found.map(({ sources: _sources, ...memory }) => memory);
+    const sources = [...names].map((name) => ({ name, detail: 'through a memory' }));
+    return { ...success(lines.join('\n') || 'Nothing is saved there.', data), sources };
   },
 });
 

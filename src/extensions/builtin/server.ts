@@ -11,11 +11,11 @@ import type { Builtin, BuiltinSetup } from './tool.ts';
 /** Starts an MCP server in this process, and returns the client's end of its transport. Closing that ends its calls. */
 export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetup): Promise<Transport> {
   const server = new McpServer({ name: extensionKey(setup.extension.name), version: VERSION }, { instructions });
-  for (const { name, description, input, readOnly, harmless, shellArgument, hidden, run } of tools) {
+  for (const { name, description, input, readOnly, openWorld, harmless, shellArgument, hidden, run } of tools) {
     const about = {
       description,
       inputSchema: z.object(input),
-      annotations: { readOnlyHint: readOnly },
+      annotations: { readOnlyHint: readOnly, openWorldHint: openWorld },
       _meta: { [META]: { harmless, shellArgument, hidden } satisfies ToolMeta },
     };
     server.registerTool(name, about, async (args, { mcpReq: { _meta, signal, notify } }) => {
@@ -34,7 +34,7 @@ export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetu
   return clientEnd;
 }
 
-function toMcp({ outcome, text, data, files = [] }: ToolResult): CallToolResult {
+function toMcp({ outcome, text, data, sources, files = [] }: ToolResult): CallToolResult {
   const resources = files.map(({ name, mediaType, bytes }) => ({
     type: 'resource' as const,
     resource: {
@@ -43,7 +43,7 @@ function toMcp({ outcome, text, data, files = [] }: ToolResult): CallToolResult 
       blob: Buffer.from(bytes).toString('base64'),
     },
   }));
-  const meta: ResultMeta = { outcome, data, files: files.map(({ bytes: _bytes, ...about }) => about) };
+  const meta: ResultMeta = { outcome, data, sources, files: files.map(({ bytes: _bytes, ...about }) => about) };
   return {
     content: [{ type: 'text', text }, ...resources],
     isError: outcome !== 'ok',

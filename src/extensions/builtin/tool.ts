@@ -23,6 +23,7 @@ export interface Builtin {
 export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extends ToolMeta {
   name: string;
   description: string;
+  openWorld?: boolean;
   input: Shape;
   readOnly: boolean;
   run(

@@ -190,6 +190,7 @@ function describe(definition: McpTool): ListedTool {
     inputSchema,
     outputSchema: outputSchemaOf(definition),
     readOnly: annotations?.readOnlyHint === true,
+    openWorld: annotations?.openWorldHint || undefined,
     hidden,
     definition,
   };

@@ -150,7 +150,10 @@ function mendTool(tool: unknown): Fields[] {
         ...{ type: 'object', properties: mapping(properties), $schema: text($schema), ...rest },
         required: Array.isArray(required) ? required.filter(text) : undefined,
       },
-      annotations: { readOnlyHint: mapping(annotations)?.readOnlyHint === true },
+      annotations: {
+        readOnlyHint: mapping(annotations)?.readOnlyHint === true,
+        openWorldHint: mapping(annotations)?.openWorldHint === true,
+      },
       _meta: {
         ...mapping(_meta),
         [OUTPUT_SCHEMA]: mapping(outputSchema),

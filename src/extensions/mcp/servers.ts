@@ -177,7 +177,9 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     return true;
   }
 
-  return { open, disconnect, signIn: createSignIn(options, grants), close: pool.close };
+  const retire = (hashes: string[]) => pool.retire((key) => hashes.some((hash) => key.includes(`:${hash}`)));
+
+  return { open, disconnect, retire, signIn: createSignIn(options, grants), close: pool.close };
 }
 
 /** The arguments were checked, and the call permitted, for the tool as it was seen. */

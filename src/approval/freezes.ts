@@ -1,0 +1,37 @@
+// The freezes that hold for a call.
+import { WEEK_MS } from '../config/freezes.ts';
+import { freezePeriods, isOn } from '../policy/freezes.ts';
+import type { FreezePeriod } from '../session/events.ts';
+import type { Call, State } from '../session/state.ts';
+import { isInFinally } from '../session/step-tree.ts';
+import { readFreezes } from '../store/freezes.ts';
+import type { ApprovalContext } from './context.ts';
+
+type FreezeContext = Pick<ApprovalContext, 'config' | 'database' | 'clock'>;
+
+/** Read afresh each time, since another replica may have started one. */
+export async function readPeriods({ config: { freezes }, database, clock }: FreezeContext): Promise<FreezePeriod[]> {
+  const byHand = Object.keys(freezes).filter((name) => freezes[name]?.by);
+  return freezePeriods(freezes, await readFreezes(database.db, byHand), clock.now());
+}
+
+/** A run that had written before a freeze began may still undo, and run its `finally`. */
+export async function freezesOn(context: FreezeContext, state: State, call?: Call): Promise<string[]> {
+  const periods = await readPeriods(context);
+  const wroteAt = firstWriteBeforeCleanUp(state, call) ?? Infinity;
+  return periods.filter((one) => isOn(one, context.clock.now()) && one.since <= wroteAt).map(({ name }) => name);
+}
+
+function firstWriteBeforeCleanUp({ agents, calls }: State, call: Call | undefined): number | undefined {
+  const cleanUp = [call, call && calls[call.agent]].find(
+    (one) => one?.step && (one.undo || isInFinally({ step: one.step, within: one.within })),
+  );
+  return cleanUp && agents[cleanUp.agent]?.execution.firstWriteAt;
+}
+
+/** The first of these freezes to begin before a card expires, or within a week if it never does. */
+export function comingFreeze({ config }: FreezeContext, names: string[] = [], now: number, expiresAt = now + WEEK_MS) {
+  return freezePeriods(config.freezes, [], now).find(
+    ({ name, since }) => names.includes(name) && since > now && since < expiresAt,
+  );
+}

@@ -1,0 +1,70 @@
+// `/skein freeze` and `/skein unfreeze`. Each throws an InputError that says why not.
+import { readPeriods } from '../../approval/freezes.ts';
+import { DAY_MS, formatTime, parseDuration } from '../../config/duration.ts';
+import { InputError } from '../../config/errors.ts';
+import { findFreeze } from '../../config/freezes.ts';
+import { isOn } from '../../policy/freezes.ts';
+import type { Draft, FreezePeriod, Person } from '../../session/events.ts';
+import type { Session } from '../../session/session.ts';
+import { flattened } from '../cards/text.ts';
+import { approvalContext, type ChatContext } from '../context.ts';
+import type { Notice } from '../draw/card-writer.ts';
+import { firstWord } from '../keywords.ts';
+
+const MAX_DAYS = 90;
+const MAX_REASON_CHARS = 500;
+
+export async function listFreezes(chat: ChatContext): Promise<Notice> {
+  const { freezes } = chat.settings.current;
+  if (Object.keys(freezes).length === 0) return { text: 'skein.yaml has no freezes.' };
+  const periods = await readPeriods(approvalContext(chat));
+  const on = periods.filter((one) => isOn(one, chat.clock.now()));
+  const origin = ({ by, reason = '' }: FreezePeriod) => (by ? `, by ${by.name}: ${flattened(reason, 200)}` : '');
+  const lines = [
+    ...(on.length > 0 ? [] : ['No freeze is on.']),
+    ...on.map((one) => `On: ${one.name}, until ${formatTime(one.until)}${origin(one)}`),
+    ...periods
+      .filter((one) => !on.includes(one))
+      .map(({ name, since, until }) => `Next: ${name}, from ${formatTime(since)} to ${formatTime(until)}`),
+    ...Object.entries(freezes).flatMap(([name, { by }]) =>
+      by && !on.some((one) => one.name === name)
+        ? `${by.join(' or ')} can start ${name}: /skein freeze ${name} 4h REASON`
+        : [],
+    ),
+  ];
+  return { title: 'Freezes', text: lines.join('\n') };
+}
+
+export async function freezeCommand(chat: ChatContext, session: Session, by: Person, text: string): Promise<Draft[]> {
+  const [name, rest] = firstWord(text);
+  await checkMayChange(chat, session, by, name);
+  const [, amount = '', unit = '', reason = ''] =
+    /^(?:for )?([\d.]{1,9}) ?(s|m|mins?|minutes?|h|hrs?|hours?|d|days?)[,:]?\s+(.+)$/is.exec(rest) ?? [];
+  const length = parseDuration(`${amount}${unit[0]}`);
+  if (!length) throw new InputError(`Say for how long, and why: /skein freeze ${name} 4h REASON`);
+  if (length > MAX_DAYS * DAY_MS)
+    throw new InputError(`That is over the limit of ${MAX_DAYS} days. Give it dates in skein.yaml.`);
+  return [{ type: 'freeze_started', name, by, until: chat.clock.now() + length, reason: checkedReason(reason) }];
+}
+
+export async function unfreezeCommand(chat: ChatContext, session: Session, by: Person, text: string): Promise<Draft[]> {
+  const [name, reason] = firstWord(text);
+  if (!name) throw new InputError('Say which: /skein unfreeze NAME. "/skein freeze" lists them.');
+  await checkMayChange(chat, session, by, name);
+  if (!(await readPeriods(approvalContext(chat))).some((one) => one.name === name))
+    throw new InputError(`The freeze ${name} is not on.`);
+  return [{ type: 'freeze_lifted', name, by, reason: checkedReason(reason) || undefined }];
+}
+
+function checkedReason(reason: string): string {
+  if (reason.length <= MAX_REASON_CHARS) return reason.trim();
+  throw new InputError(`The reason is over the limit of ${MAX_REASON_CHARS} characters, so nothing has changed.`);
+}
+
+async function checkMayChange({ settings, directory }: ChatContext, { thread }: Session, person: Person, name: string) {
+  const { by } = findFreeze(settings.current, name);
+  if (!by) throw new InputError(`The freeze ${name} follows its times in skein.yaml, and changes only there.`);
+  const { active, groups } = await directory.accessOf(person.id, thread, by, { fresh: true });
+  if (!active || !by.some((group) => groups.includes(group)))
+    throw new InputError(`Only ${by.join(' or ')} can start or lift the freeze ${name}.`);
+}

@@ -1,0 +1,131 @@
+// Joins the audit's records into one row for each write that was sent.
+import { IDS } from '../app/config.ts';
+import { type AuditRecord, approverIds, auditRecord } from '../session/audit.ts';
+import type { Args } from '../session/events.ts';
+import { fold } from '../session/fold.ts';
+import { newState } from '../session/state.ts';
+import { auditPages } from '../store/audit.ts';
+import type { Db } from '../store/database.ts';
+import { readEvents, readThread, toThread } from '../store/threads.ts';
+
+export interface ChangeRow
+  extends Pick<
+    AuditRecord,
+    | 'time'
+    | 'tool'
+    | 'requester'
+    | 'requesterName'
+    | 'requestReason'
+    | 'rule'
+    | 'ruleName'
+    | 'previewHash'
+    | 'recipe'
+    | 'recipeHash'
+    | 'recipeCommit'
+    | 'channel'
+    | 'session'
+    | 'call'
+    | 'link'
+  > {
+  approvers: string[];
+  /** In the same order, and empty where a name is no longer known. */
+  approverNames: string[];
+  args?: Args;
+  /** Each reason that was given for it. */
+  brokenGlass?: string;
+  /** `unknown` until a result is on record. */
+  outcome: string;
+  /** What a person said of an unknown outcome. */
+  resolution?: string;
+}
+
+/** How format 1 permitted a call that changes nothing outside. */
+const HARMLESS = /^mode \w+: (read-only|it reaches nothing)/;
+
+/** From the start of the audit, since a vote can be days older than its call. */
+export async function readChanges(db: Db, isWanted: (time: string) => boolean): Promise<ChangeRow[]> {
+  const open = new Map<string, AuditRecord[]>();
+  const latest = new Map<string, ChangeRow>();
+  const rows = new Set<ChangeRow>();
+  const restore = restorer(db);
+  for await (const page of auditPages(db, 0)) {
+    for (const record of page.filter(({ call }) => call)) {
+      const key = `${record.session} ${record.call}`;
+      const earlier = open.get(key) ?? [];
+      const row = latest.get(key);
+      open.set(key, [...earlier, record]);
+      if (record.event === 'call_started' && isWanted(record.time)) {
+        const known = [...earlier, record];
+        const change = toRow(record.write === undefined ? await restore(known) : known);
+        if (change) rows.add(change);
+        if (change) latest.set(key, change);
+      }
+      // It provably did not arrive, and has another row if it is tried again.
+      if (record.event === 'call_postponed' && row) rows.delete(row);
+      if (record.event === 'call_finished' && row) row.outcome = record.outcome ?? 'unknown';
+      if (record.event === 'outcome_resolved' && row) row.resolution = `${record.outcome}, said ${record.actor}`;
+      if (record.event === 'call_finished' || record.event === 'outcome_resolved') open.delete(key);
+    }
+  }
+  return [...rows];
+}
+
+/** `records` are those of one call, up to its start. Where it is not known whether a call wrote, it is listed. */
+function toRow(records: AuditRecord[]): ChangeRow | undefined {
+  const started = records.at(-1) as AuditRecord;
+  const permitted = records.findLast(({ event }) => event === 'call_permitted');
+  const { rule = '', ruleName, approvers: named = [], previewHash, args = started.args } = permitted ?? {};
+  if (!(started.write ?? !HARMLESS.test(rule))) return undefined;
+  const approvers = approverIds(rule);
+  const glass = approvers.flatMap((id) => {
+    const vote = records.findLast(({ event, actor }) => event === 'vote_cast' && actor === id);
+    const reason = named.find((one) => one.id === id)?.breakGlass ?? (vote?.outcome === 'break_glass' && vote.reason);
+    return reason ? `${id}: ${reason}` : [];
+  });
+  const {
+    time,
+    tool,
+    requester,
+    requesterName,
+    requestReason,
+    recipe,
+    recipeHash,
+    recipeCommit,
+    channel,
+    session,
+    call,
+    link,
+  } = started;
+  return {
+    ...{ time, tool, requester, requesterName, requestReason, approvers },
+    approverNames: approvers.map((id) => named.find((one) => one.id === id)?.name ?? ''),
+    rule: approvers.length > 0 ? rule.slice(rule.indexOf(' under ') + ' under '.length) : rule,
+    ...{ ruleName, args, previewHash, recipe, recipeHash, recipeCommit, brokenGlass: glass.join('; ') || undefined },
+    ...{ outcome: 'unknown', channel, session, call, link },
+  };
+}
+
+/** Adds to records of format 1 what their session's log still knows. Their arguments stay, as those were masked then. */
+function restorer(db: Db) {
+  let last: { session: string; records: Map<string, AuditRecord> } | undefined;
+  const keyOf = ({ event, call, time }: AuditRecord) => `${event} ${call} ${time}`;
+
+  async function replay(session: string) {
+    const row = await readThread(db, session);
+    const records = new Map<string, AuditRecord>();
+    const state = newState();
+    state.link = row?.thread ? IDS.threadLink(row.platform, row.channel, row.thread) : undefined;
+    for (const event of row ? await readEvents(db, session) : []) {
+      const record = row && auditRecord(event, state, toThread(row));
+      if (record) records.set(keyOf(record), record);
+      fold(state, event);
+    }
+    return { session, records };
+  }
+
+  return async (stored: AuditRecord[]): Promise<AuditRecord[]> => {
+    const session = stored[0]?.session ?? '';
+    if (last?.session !== session) last = await replay(session);
+    return stored.map((record) => ({ ...last?.records.get(keyOf(record)), ...record }));
+  };
+}

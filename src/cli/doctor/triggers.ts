@@ -1,0 +1,59 @@
+import { readDiscord, readSlack } from '../../config/environment.ts';
+import { platformOf } from '../../config/ids.ts';
+import type { Config } from '../../config/load.ts';
+import type { Schedule, Webhook } from '../../config/triggers.ts';
+import { checkValues, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { validateWebhook } from '../../triggers/webhooks.ts';
+import { attempt, failure, ok, type Result, warning } from './result.ts';
+
+export async function checkTriggers(config: Config): Promise<Result[]> {
+  const recipes = openLibrary(config.recipes).list();
+  const check = (kind: 'schedule' | 'webhook', name: string, trigger: Schedule | Webhook) =>
+    attempt(`${kind} ${name}`, async () => {
+      const subject = `${kind} ${name}`;
+      if ('idle' in trigger) validateWebhook(config, name, trigger);
+      // A recipe that is missing or broken has a line of its own.
+      const recipe = recipes.find((one) => one.name === trigger.recipe);
+      const wrong = (recipe ? parameterProblems(recipe, trigger) : []).flatMap((problem) =>
+        failure(subject, config.at([`${kind}s`, name, 'parameters'], problem)),
+      );
+      const results = [...wrong, ...(await checkChannel(config, subject, trigger.channel))];
+      return results.length > 0 ? results : ok(subject);
+    });
+  const results = await Promise.all([
+    ...Object.entries(config.schedules).map(([name, one]) => check('schedule', name, one)),
+    ...Object.entries(config.webhooks).map(([name, one]) => check('webhook', name, one)),
+  ]);
+  return results.flat();
+}
+
+/** A webhook's templates have no value until a body comes, and with no `parameters` the body gives them all. */
+function parameterProblems(recipe: Recipe, trigger: Schedule | Webhook): string[] {
+  const isWebhook = 'idle' in trigger;
+  if (isWebhook && Object.keys(trigger.parameters).length === 0) return [];
+  const known = recipe.parameters.map(({ key }) => key);
+  const isTemplate = (key: string) => isWebhook && known.includes(key) && /\{[{%]/.test(trigger.parameters[key] ?? '');
+  const { missing, errors } = checkValues(recipe, trigger.parameters, { trusted: false });
+  return [
+    ...Object.entries(errors).flatMap(([key, error]) => (isTemplate(key) ? [] : `${key}: ${error}`)),
+    ...missing.flatMap(({ key }) => (isTemplate(key) ? [] : `${recipe.name} needs ${key}.`)),
+  ];
+}
+
+/** With no token it is only a warning, because another replica may serve the platform. */
+async function checkChannel({ env }: Config, subject: string, channel: string): Promise<Result[]> {
+  const isSlack = platformOf(channel) === 'slack';
+  const id = channel.slice(channel.indexOf(':') + 1);
+  const token = isSlack ? 'SLACK_BOT_TOKEN' : 'DISCORD_TOKEN';
+  if (!env[token]) return warning(subject, `it posts to ${channel}. Set ${token} to run it here.`);
+  const ask = async () => {
+    const [slack, discord] = [isSlack && readSlack(env), !isSlack && readDiscord(env)];
+    if (slack) return (await import('../../../adapters/slack/check.ts')).slackChannelProblem(slack, id);
+    return discord && (await import('../../../adapters/discord/check.ts')).discordChannelProblem(discord, id);
+  };
+  // A platform that does not answer has failed on its own line.
+  return ask().then(
+    (problem) => (problem ? failure(subject, `it cannot post to ${channel}: ${problem}`) : []),
+    () => warning(subject, `${channel} could not be checked.`),
+  );
+}
