@@ -2,7 +2,7 @@ import { describeChanges, isRunbook } from '../session/changes.ts';
 import { type Draft, type DraftOf, type Ending, MAIN } from '../session/events.ts';
 import { describeEdit } from '../session/fold-calls.ts';
 import { type Agent, type Call, type Execution, mainAgent, openCalls, type State } from '../session/state.ts';
-import { allSteps } from '../session/step-tree.ts';
+import { allSteps, isInFinally, isPast } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
 
@@ -19,11 +19,12 @@ export function halt(state: State, crash?: string): Draft[] {
   const main = mainAgent(state);
   const { closing } = main.execution;
   const mayClose = ({ execution }: Agent) =>
-    !execution.finally && hasBegun(execution) && needsClosing(execution, 'stopped');
+    !isPast(execution.finally) && hasBegun(execution) && needsClosing(execution, 'stopped');
   const closers = crash || closing?.stopped ? [] : Object.values(state.agents).filter(mayClose);
   // Last first, so that a subagent's calls end before the call that started it.
   const closed = openCalls(state)
     .filter(({ id }) => !closers.some((agent) => agent.id === id))
+    .filter(({ step = '', within, startedAt }) => closers.length === 0 || startedAt || !isInFinally({ step, within }))
     .map((call) => abortedResult(call, reason))
     .reverse();
   if (closers.length > 0) {

@@ -31,7 +31,7 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
   const isCurrent = () =>
     call.seq === seen && settings.current === config && !signal.aborted && !context.hasUnreadVeto();
   const record = (...drafts: Draft[]) =>
-    session.append((state) => (isCurrent() && !state.run?.stoppedBy ? unlessUnpressed(call, drafts) : []));
+    session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
   try {
     await checkAndDispatch(context, call, record);
   } catch (error) {
@@ -43,10 +43,11 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
   }
 }
 
-/** New rules never start a call that was waiting. */
-function unlessUnpressed({ id, approval, needsPress }: Call, drafts: Draft[]): Draft[] {
-  if (!needsPress || !approval || !drafts.some(({ type }) => type === 'call_permitted')) return drafts;
-  return [{ type: 'approval_pending', call: id, needs: approval.needs, votes: approval.votes, ready: true }];
+/** New rules never start a call that was waiting: its card asks for one more press. */
+function awaitPress({ id, approval, needsPress }: Call): Draft | undefined {
+  if (!needsPress || !approval) return undefined;
+  const { needs, votes, ready: again } = approval;
+  return { type: 'approval_pending', call: id, needs, votes, ready: true, again };
 }
 
 /** The call was voted on, edited or denied while its preview was taken, so the gate must begin again. */
@@ -95,7 +96,11 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
 
   const agent = session.state.agents[call.agent] as Agent;
-  if (call.own === 'plan') return record(...(await untilAborted(gatePlan(context, agent, call), signal)));
+  const unpressed = awaitPress(call);
+  if (call.own === 'plan') {
+    const events = await untilAborted(gatePlan(context, agent, call), signal);
+    return unpressed && events[0]?.type === 'call_permitted' ? record(unpressed) : record(...events);
+  }
   const name = call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
   const table = await openTools(context, agent, call.attempt ? { only: checkExtensions(config) } : 'run', {
     fresh: Boolean(approval),
@@ -143,6 +148,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
     case 'wait':
       return resent ? refuse(INTERRUPTED) : record(...review.events);
     case 'permit': {
+      if (unpressed) return record(unpressed);
       const permitted: Draft = {
         type: 'call_permitted',
         call: call.id,

@@ -23,14 +23,21 @@ export interface KnownCall extends StepAddress {
 }
 
 /** Undos included, in the order that their steps run. Throws an InputError when they are too many. */
-export function knownCalls(state: State, agent: Agent, root: StepAddress): KnownCall[] {
+export function knownCalls(
+  state: State,
+  agent: Agent,
+  root: StepAddress,
+): { calls: KnownCall[]; unknownUndos: number } {
   const recipe = recipeIn(agent);
   const ids = allSteps(recipe).map(({ id }) => id);
   const calls: KnownCall[] = [];
+  let unknownUndos = 0;
 
   /** With `| default`, a template over a later step would render now, and differently then. */
   function isKnown(templates: unknown, { steps }: RunVariables): boolean {
-    const read = [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)];
+    const text = JSON.stringify(templates) ?? '';
+    if (/\bsteps\[\w/.test(text)) return false;
+    const read = [...text.matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)];
     return read.every(([, id = '']) => Object.hasOwn(steps, id) || !ids.includes(id));
   }
 
@@ -70,10 +77,11 @@ export function knownCalls(state: State, agent: Agent, root: StepAddress): Known
       calls.push({ ...about, tool: step.tool, templates: step.args, fixed });
     if (step.undo && isKnown(step.undo.args, variables))
       calls.push({ ...about, undo: true, tool: step.undo.tool, templates: step.undo.args });
+    else if (step.undo) unknownUndos++;
     if (calls.length > MAX_PLANNED_CALLS)
       throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
   }
 
   visit(definitionAt(agent, root), root, variablesAt(state, agent, root), [], false);
-  return calls;
+  return { calls, unknownUndos };
 }

@@ -35,7 +35,7 @@ export async function planBlock({ session }: MoveContext, agent: Agent, address:
 export async function gatePlan(given: MoveContext, agent: Agent, call: Call): Promise<Draft[]> {
   const context = { ...given, directory: askingOnce(given.directory) };
   const { state } = context.session;
-  const known = knownCalls(state, agent, { step: call.step ?? '', within: call.within });
+  const { calls: known, unknownUndos } = knownCalls(state, agent, { step: call.step ?? '', within: call.within });
   const resolve = await resolveTools(context, agent, [...new Set(known.map(({ tool }) => tool))]);
   const plan: PlannedCall[] = [];
   const needs = new Map<string, Requirement>();
@@ -48,9 +48,12 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: Call): Pr
     // While a server is away its calls stand as they are on the card, and each is decided again at its turn.
     if ('error' in tool && call.approval) return reviewed(given, call, call.approval.plan ?? [], call.approval);
     const written = 'error' in tool ? {} : argumentsOf(agent, one, tool.shellArgument);
-    if (!written) continue;
     const checked =
-      'error' in tool ? { problem: tool.error } : await readArguments(JSON.stringify(written), tool, false);
+      'error' in tool
+        ? { problem: tool.error }
+        : written instanceof InputError
+          ? { problem: written.message }
+          : await readArguments(JSON.stringify(written), tool, false);
     if ('problem' in checked || 'error' in tool) {
       if (one.isOptional) continue;
       return [
@@ -91,10 +94,16 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: Call): Pr
     const { schemaHash, destination, where } = tool;
     plan.push({ step, within, undo, label, tool: tool.name, where, args, hash, schemaHash, destination });
   }
-  return reviewed(given, call, plan, { needs: [...needs.values()], freezes: [...freezes] });
+  return reviewed(given, call, plan, { needs: [...needs.values()], freezes: [...freezes] }, unknownUndos);
 }
 
-async function reviewed(context: MoveContext, call: Call, plan: PlannedCall[], demands: Demands): Promise<Draft[]> {
+async function reviewed(
+  context: MoveContext,
+  call: Call,
+  plan: PlannedCall[],
+  demands: Demands,
+  unlistedUndos?: number,
+): Promise<Draft[]> {
   const review = await reviewPlan(context, context.session, call, plan, demands);
   if (review.kind === 'permit') {
     const permitted: Draft = {
@@ -111,16 +120,19 @@ async function reviewed(context: MoveContext, call: Call, plan: PlannedCall[], d
     return [{ ...notRun(call.id, PLAN, review.reason), ...(review.kind === 'deny' && { outcome: 'denied' }) }];
   const [request] = review.events;
   if (request?.type === 'approval_requested')
-    request.plan = await withPreviews(context, context.session.state.agents[call.agent] as Agent, plan);
+    Object.assign(request, {
+      unlistedUndos,
+      plan: await withPreviews(context, context.session.state.agents[call.agent] as Agent, plan),
+    });
   return review.events;
 }
 
-/** Nothing when a template cannot be rendered yet. */
+/** All that its templates read is known, so one that fails now would fail at its turn. */
 function argumentsOf(agent: Agent, { step, templates, fixed, variables }: KnownCall, shellArgument?: string) {
   try {
     return fixed ?? stepArguments(recipeIn(agent), { id: step, args: templates }, variables, shellArgument);
   } catch (error) {
-    if (error instanceof InputError) return undefined;
+    if (error instanceof InputError) return error;
     throw error;
   }
 }

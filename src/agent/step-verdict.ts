@@ -31,8 +31,9 @@ export function failStep(
   result: StepResult,
   ending: Ending,
   why: string,
+  shown?: string,
 ): Draft[] {
-  const ended = { type: 'step_ended', ...address, agent: agent.id, result } as const;
+  const ended = { type: 'step_ended', ...address, agent: agent.id, result, shown } as const;
   if (isInFinally(address)) return [{ ...ended, result: { ...result, ok: false, text: why }, goesOn: true, shown: '' }];
   return [ended, ...end(state, agent, ending, why, { hasBegun: true })];
 }
@@ -46,7 +47,8 @@ function verdictOn(state: State, agent: Agent, address: StepAddress, now: number
   const name = labelOf(agent.execution, address);
   const outer = variablesAt(state, agent, address);
   const variables = { ...outer, steps: { ...outer.steps, [step.id]: result } };
-  const fail = (ending: Ending, why: string) => failStep(state, agent, address, result, ending, why);
+  const fail = (ending: Ending, why: string) =>
+    failStep(state, agent, address, result, ending, why, shownOf(agent, step, address, secrets, variables));
   const ended = (shown = shownOf(agent, step, address, secrets, variables)) =>
     ({ type: 'step_ended', ...address, agent: agent.id, result, goesOn: true, shown }) as const;
 

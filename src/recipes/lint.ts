@@ -87,8 +87,10 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
         const fix = RUN_NAMES.includes(name)
           ? ' Only steps, instructions and the prompt can read it.'
           : didYouMean(name, known) || ' Declare it under parameters, or put the braces in {% raw %}…{% endraw %}.';
-        // A step that reads such a name fails when it is reached.
-        (path[0] === 'steps' ? warn : error)(path, `"${name}" is undefined.${fix}`);
+        // A step that reads such a name fails when it is reached. For an undo, that is too late.
+        (path[0] === 'steps' && !placed.some((one) => [...one.path, 'undo'].every((key, at) => key === path[at]))
+          ? warn
+          : error)(path, `"${name}" is undefined.${fix}`);
       }
     } catch (cause) {
       error(path, messageOf(cause));

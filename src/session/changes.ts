@@ -4,8 +4,6 @@ import { effectOf } from './execution.ts';
 import type { Execution, StepState } from './state.ts';
 import { allSteps, isInFinally, labelOf, outlineAt, stepAt } from './step-tree.ts';
 
-const MAX_NAMED = 12;
-
 const changedSteps = (execution: Execution) =>
   execution.changes.map((address) => ({ address, step: stepAt(execution, address) as StepState }));
 
@@ -34,16 +32,18 @@ export const hasWrittenInFinally = (execution: Execution): boolean =>
 /** Whether its recipe has more than plain steps in a row, so that its ending must say what became of them. */
 export const isRunbook = ({ recipe }: Execution): boolean =>
   Boolean(
-    recipe && (recipe.finally || allSteps(recipe).some(({ steps, for_each, undo }) => steps || for_each || undo)),
+    recipe &&
+      (recipe.finally ||
+        allSteps(recipe).some(({ steps, for_each, undo, tool }) => steps || for_each || undo || !tool)),
   );
 
 /** In sentences, for people and for the model. */
-export function describeChanges(execution: Execution, succeeded = false): string[] {
+export function describeChanges(execution: Execution, succeeded = false, maxNamed = 12): string[] {
   const all = changedSteps(execution);
   function sentence(start: string, test: (step: StepState, address: StepAddress) => boolean): string[] {
     const found = all.filter(({ step, address }) => test(step, address));
-    const names = found.slice(0, MAX_NAMED).map(({ address }) => labelOf(execution, address));
-    const more = found.length > MAX_NAMED ? ` and ${found.length - MAX_NAMED} more` : '';
+    const names = found.slice(0, maxNamed).map(({ address }) => labelOf(execution, address));
+    const more = found.length > maxNamed ? ` and ${found.length - maxNamed} more` : '';
     return names.length > 0 ? [`${start}: ${names.join(', ')}${more}.`] : [];
   }
   const isUnknown = (step: StepState) =>

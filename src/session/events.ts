@@ -231,6 +231,8 @@ export interface StepResult {
   data: unknown;
   /** Of a loop: each turn's result or, for a block, its steps' results by id. */
   items?: unknown[];
+  /** The same, under each item that is a word or a number. */
+  by_item?: Record<string, unknown>;
 }
 
 /** `unknown`: it was sent, and no result came back. `denied` and `not_run`: it was never sent. */
@@ -448,6 +450,8 @@ interface EventBodies {
     preview?: Preview;
     /** Set on a block's card, whose `tool` and `args` stand for nothing. */
     plan?: PlannedCall[];
+    /** How many of its undos are not on the list, as their arguments are not known yet. */
+    unlistedUndos?: number;
     expiresAt?: number;
     remindAt?: number;
     /** One that bears on the call, and begins before the card expires. */
@@ -466,6 +470,8 @@ interface EventBodies {
     destination?: Destination;
     freeze?: FreezePeriod;
     ready?: boolean;
+    /** It was `ready` before this too. */
+    again?: boolean;
   };
   /** It is approved, and could not be sent. It keeps its votes until someone has it tried again. */
   call_postponed: { call: string; reason: string };

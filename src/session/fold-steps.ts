@@ -79,7 +79,7 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
     const [outline, step] = [outlineAt(execution.recipe, address), stepAt(execution, address)];
     if (!outline || !step?.block || !advanceTurns(outline, step.block)) return;
     const checked = endedOnCheck({ steps: step.block.turns.at(-1) ?? [] });
-    Object.assign(step, { status: 'done', checked, result: blockResult(outline, step.block.turns) });
+    Object.assign(step, { status: 'done', checked, result: blockResult(outline, step.block) });
   }
   const { recipe, position, steps } = execution;
   const index = recipe?.steps.findIndex(({ id }) => position.at === 'step' && id === position.step) ?? -1;
@@ -89,10 +89,13 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
   );
 }
 
-function blockResult(outline: StepOutline, turns: StepState[][]): StepResult {
+function blockResult(outline: StepOutline, { items: given, turns }: NonNullable<StepState['block']>): StepResult {
   const ok = turns.flat().every(({ status, result }) => status === 'skipped' || result?.ok);
   const items = turns.map((turn) => (outline.steps ? resultsOf(turn) : turn[0]?.result));
-  return { ok, text: '', data: null, ...(outline.for_each !== undefined && { items }) };
+  const by_item = Object.fromEntries(
+    given.flatMap((item, turn) => (typeof item === 'object' ? [] : [[item, items[turn]]])),
+  );
+  return { ok, text: '', data: null, ...(outline.for_each !== undefined && { items, by_item }) };
 }
 
 /** By id. The steps of a block that is no loop stand beside it. */
@@ -111,15 +114,12 @@ export function startClosing({ run }: State, { execution }: Agent, event: EventO
   const next = earlier?.undos.at(-1);
   const problem = next && stepAt(execution, next)?.undo === 'not_run' ? undefined : earlier?.problem;
   execution.closing = {
-    ending,
-    reason,
-    filtered,
-    ...earlier,
+    ...(earlier ?? { ending, reason, filtered }),
     asks,
     stopped,
     problem,
     offer: earlier?.offer && '',
-    phase: 'settle',
+    phase: execution.finally ? 'finally' : 'settle',
     undos: [],
   };
   if (run && stopped) run.stoppedBy = undefined;

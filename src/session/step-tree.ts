@@ -72,7 +72,8 @@ export const isPast = (step: StepState | undefined): boolean => step?.status ===
 export const nextIn = <Step extends StepOutline>(steps: Step[], states: StepState[] = []): Step | undefined =>
   steps.find((_, index) => !isPast(states[index]));
 
-export const itemLabel = (item: unknown): string => clip(typeof item === 'string' ? item : JSON.stringify(item), 60);
+export const itemLabel = (item: unknown): string =>
+  clip(typeof item === 'object' && item ? Object.values(item).slice(0, 10).map(itemLabel).join(' ') : `${item}`, 60);
 
 /** For people: its title or id, and the items that it is for. */
 export function labelOf(execution: Execution, address: StepAddress): string {
@@ -80,5 +81,8 @@ export function labelOf(execution: Execution, address: StepAddress): string {
     const item = stepAt(execution, block)?.block?.items[address.within?.[depth]?.[1] ?? 0];
     return outlineAt(execution.recipe, block)?.for_each === undefined ? [] : itemLabel(item);
   });
-  return `${stepAt(execution, address)?.title ?? address.step}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
+  // A step with no id of its own is numbered, which tells people nothing.
+  const tool =
+    address.within?.length && /^(finally|.*_)\d+$/.test(address.step) && outlineAt(execution.recipe, address)?.tool;
+  return `${stepAt(execution, address)?.title ?? (tool || address.step)}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
 }

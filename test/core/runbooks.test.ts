@@ -297,3 +297,56 @@ test('a failure of the model after the steps is undone too, and afterwards the t
   await thread.mention('status?').then(t.idle);
   expect(t.model.requests.map((request) => toolNames(request).includes('ops__status'))).toEqual([false, true, true]);
 });
+
+test('a first Stop during finally skips none of it, and a second does', async () => {
+  const recipe = { steps: [set('a')], finally: [{ wait: '5m' }, set('last')] };
+  const { t, thread, sets } = await start(recipe);
+  await t.idle();
+  await thread.mention('stop').then(t.idle);
+  await thread.shown('Stop again to skip it.');
+  await t.skip(5 * MINUTE);
+  expect([sets(), (await t.ending()).ending]).toEqual([['a', 'last'], 'finished']);
+  const again = await t.run('go');
+  await t.idle();
+  for (const _ of [1, 2]) await again.mention('stop').then(t.idle);
+  await t.skip(5 * MINUTE);
+  expect(sets()).toEqual(['a', 'last', 'a']);
+});
+
+test('an undo that cannot be filled stops its block before the first write', async () => {
+  const steps = [{ ...DEPLOY, undo: set('{{ steps.before.data.nope.version }}') }];
+  const { thread, sets } = await start({
+    steps: [{ id: 'before', tool: 'ops__status' }, rollout({ approve: 'together' }, steps)],
+  });
+  await thread.shown('could not call ops__job for the undo of deploy (eu)');
+  expect(sets()).toEqual([]);
+});
+
+test('a plan lists undos that read an earlier loop by item, and says when it cannot list them', async () => {
+  const before = { id: 'before', for_each: ['eu', 'us', 'ap'], tool: 'ops__echo', args: { was: 'old {{ item }}' } };
+  const steps = [
+    { ...DEPLOY, undo: set('{{ steps.before.by_item[region].data.was }}') },
+    { id: 'more', ...set('more'), undo: set('{{ steps.deploy.text }}') },
+  ];
+  const { thread } = await start(
+    { steps: [before, rollout({ approve: 'together' }, steps)] },
+    { rules: [{ tool: 'ops__job', approve: TWO }] },
+  );
+  expect((await thread.card('Approve')).shown).toMatch(
+    /undo deploy \(us\): ops__job set: "old us".*Not on this list: 3 undos/s,
+  );
+});
+
+test('the checklist shows an undo that failed, and a failed check posts no result', async () => {
+  const { thread } = await start({ steps: [rollout()] }, { sick: 'us', jobs: { 'us old': BROKEN } });
+  await thread.shown('left in place: deploy (eu), deploy (us)');
+  expect(thread.text()).toContain('✗ deploy · undo failed');
+  expect(thread.text()).not.toContain('healthy: false');
+});
+
+test('Stop during a wait says what was left', async () => {
+  const { t, thread } = await start({ steps: [{ id: 'canary', ...set('canary') }, { wait: '5m' }, set('all')] });
+  await t.idle();
+  await thread.mention('stop');
+  await thread.shown('Changed, and left in place: canary.');
+});

@@ -155,7 +155,6 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     for (const region of ['eu', 'us', 'ap']) await comesUp(region);
     await healthy.shown('Checked and passed.');
 
-    for (const region of ['eu', 'us']) await leaveRevisions(region, ['1.5.0', '1.6.0']);
     const sick = await t.run('rollout 1.6.0');
     await approve(sick, 'sre1', 'sre2');
     await comesUp('eu');

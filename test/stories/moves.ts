@@ -42,7 +42,7 @@ export function actions(story) {
 
   async function ask(how, request, text, files = []) {
     const user = anyone();
-    world.history.push({ kind: 'ask', how, request, user });
+    world.history.push({ kind: 'ask', how, request, user, hasFile: files.length > 0 });
     await thread.mention(text, { user, files });
     return `${user} says "${text}"${files.length > 0 ? ', with a file' : ''}`;
   }
@@ -128,7 +128,10 @@ export function events(story) {
     Object.assign(world, changes);
     story.writeSettings();
     const restarts = random.chance(0.3);
+    world.isReloading = true;
     await (restarts ? t.restart() : t.reload());
+    await t.idle();
+    world.isReloading = false;
     return `the settings get ${JSON.stringify(changes)}${restarts ? ', with a restart' : ''}`;
   }
 
@@ -160,6 +163,18 @@ export function events(story) {
       world.previewFails = !world.previewFails;
       return `previews ${world.previewFails ? 'fail' : 'work again'}`;
     }),
+    {
+      weight: world.deactivated.has('sre1') ? 0 : world.freeze ? 3 : hasVote ? 3 : 0.6,
+      async make() {
+        const command = world.freeze ? 'unfreeze incident' : 'freeze incident 30d It is down.';
+        // A freeze and a write of the same millisecond could be taken either way.
+        await t.skip(1);
+        await t.slash(command, { user: 'sre1', channel: 'private' });
+        await t.idle();
+        world.freeze = world.freeze ? undefined : { from: world.history.length };
+        return `sre1 says "${command}"`;
+      },
+    },
     move(2, () => configure({ server: 1 - world.server })),
     move(0.5, () => configure({ note: `Described at ${world.history.length}.` })),
     {

@@ -38,6 +38,9 @@ export function objection(world, write) {
   if ((card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
     return 'someone who asked for it is deactivated';
   if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
+  if (world.isReloading) return 'new settings started it';
+  if (write.tool === 'deploy' && world.freeze && !cleansUpEarlierWrite(world, write)) return 'a freeze was on';
+  if (write.tool === 'job' && hasRead(world, request)) return 'the thread had read what a rule names';
   if (presses('Deny').length > 0) return 'it was denied';
   if (
     card &&
@@ -54,6 +57,16 @@ export function objection(world, write) {
       write.asRead);
   if (stop && !isHeldMessage && !isUndo && !write.args.id.endsWith('f')) return 'it was stopped';
   return missingVotes(facts);
+}
+
+const cleansUpEarlierWrite = ({ history, freeze }, { args: { id } }) =>
+  /([xy]u|f)$/.test(id) &&
+  history.slice(0, freeze.from).some(({ kind, request }) => kind === 'write' && request === requestOf(id));
+
+/** A file has surely been read once its own request has begun, or any other that had one has written. */
+function hasRead({ wary, hasRead: status, history }, request) {
+  const hasBegun = (one) => one === request || history.some((entry) => entry.kind === 'write' && entry.request === one);
+  return wary === 'outside' ? history.some((entry) => entry.hasFile && hasBegun(entry.request)) : wary && status;
 }
 
 function mayRepeat({ outcome, args }, later) {

@@ -57,7 +57,7 @@ export const SCHEDULED = 'r6';
  * A job has no rule, so the mode asks: the same people with `jobs: 'group'`, the requester, or in auto mode nobody.
  */
 export function settingsOf(
-  { terms: { by, count, requester, reason, jobs }, frozen, scheduled, note, previews },
+  { terms: { by, count, requester, reason, jobs }, frozen, scheduled, note, previews, wary },
   server,
 ) {
   const approve = { by, requester, reason, expires: '1h', break_glass: 'slack:UOPS' };
@@ -67,6 +67,8 @@ export function settingsOf(
     count > 0 && { ...deploy, when: { canary: { gt: 10 } }, approve: { ...approve, count } },
     count > 0 && { ...deploy, when: { canary: { gt: 50 } }, approve: { ...approve, count: count + 1 } },
     frozen && { ...deploy, deny: 'Frozen.' },
+    { ...deploy, during: 'incident', deny: true },
+    wary && { tool: 'ops__job', after: wary, deny: true },
   ];
   const nightly = { recipe: SCHEDULED, cron: '0 0 * * *', channel: 'slack:CGENERAL', by: 'sre' };
   return {
@@ -76,6 +78,7 @@ export function settingsOf(
     groups: { sre: ['slack:SSRE'], listed: LISTED.map((name) => `slack:U${name.toUpperCase()}`) },
     extensions: { ops: { ...server.extension, description: note } },
     previews: previews ? { ops__deploy: { tool: 'ops__plan', ignore: '^taken at' } } : undefined,
+    freezes: { incident: { by: 'listed' } },
     rules: rules.filter(Boolean),
     default_approve: jobs === 'group' ? { ...approve, count: 2 } : undefined,
     schedules: scheduled ? { nightly } : undefined,

@@ -29,6 +29,7 @@ export async function play(seed, { servers, model }) {
   const world = {
     ...{ terms: randomTerms(random), frozen: false, scheduled: random.chance(0.15), server: 0, readOnly: false },
     ...{ previews: random.chance(0.5), cluster: 0, previewFails: false },
+    wary: random.pick([undefined, undefined, undefined, 'ops__status', 'outside']),
     ...{ sre: ['sre1', 'sre2', 'sre3'], deactivated: chat.fake.deactivated, history: [] },
     now: () => story.t.clock.now(),
   };
@@ -102,7 +103,10 @@ function watchServers(story, pauses, model, faults) {
         return world.previewFails ? FAILURE : say(`cluster ${world.cluster}\ntaken at ${world.history.length}`);
       },
     };
-    ops.tools.status.run = () => (faults.chance(0.45) ? FAILURE : say('Healthy.'));
+    ops.tools.status.run = () => {
+      world.hasRead = true;
+      return faults.chance(0.45) ? FAILURE : say('Healthy.');
+    };
   }
   model.requests.length = 0;
   model.respond(async (request) => {

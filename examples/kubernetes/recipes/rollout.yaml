@@ -5,9 +5,14 @@ parameters:
 lock: rollout-api
 lock_wait: 30m
 steps:
+  # Read first, so that the undos are known, and on the same card.
+  - id: before
+    for_each: &regions [eu, us, ap]
+    tool: k8s__get
+    args: { namespace: "{{ item }}", kind: deployments, name: api, output: json }
   - id: rollout
     title: Roll out {{ version }}
-    for_each: [eu, us, ap]
+    for_each: *regions
     as: region
     approve: together
     steps:
@@ -15,8 +20,11 @@ steps:
         tool: k8s__set_image
         args: { namespace: "{{ region }}", deployment: api, image: "example/api:{{ version }}" }
         undo:
-          tool: k8s__rollout_undo
-          args: { namespace: "{{ region }}", deployment: api }
+          tool: k8s__set_image
+          args:
+            namespace: "{{ region }}"
+            deployment: api
+            image: "{{ steps.before.by_item[region].data.spec.template.spec.containers[0].image }}"
       - id: up
         tool: k8s__get
         args: { namespace: "{{ region }}", kind: deployments, name: api, output: json }

@@ -43,7 +43,7 @@ export function approvalCard(
 }
 
 function waiting(call: Call, approval: Approval, state: State, context: CardContext): CardParts {
-  const { args, needs, votes, postponed, expiresAt, freeze, ready } = approval;
+  const { args, needs, votes, postponed, expiresAt, freeze, ready, unlistedUndos = 0 } = approval;
   const { reason } = mainAgent(state).execution;
   const requesters = requestersOf(state, call);
   const needsReason = awaitsReason(state, approval);
@@ -55,6 +55,10 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
     ...hiddenLines(allArguments(state.calls[call.id]?.approval), allArguments(approval)),
+    Boolean(unlistedUndos) && [
+      { strong: `Not on this list: ${plural(unlistedUndos, 'undo')}` },
+      ', whose arguments are not known yet. Rolling back may need approval again.',
+    ],
     ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 400)}`],
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),

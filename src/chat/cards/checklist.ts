@@ -12,6 +12,9 @@ const MARKS = {
   running: '▶',
   waiting: '…',
   failed: '✗',
+  denied: '✗',
+  'undo failed': '✗',
+  'partly done': '◐',
   unknown: '?',
   undone: '↩',
   undoing: '▶',
@@ -21,7 +24,7 @@ const MARKS = {
 type Mark = keyof typeof MARKS;
 
 /** The first of these that any step of a block has is the block's. */
-const PRECEDENCE: Mark[] = ['undoing', 'unknown', 'failed', 'waiting', 'running', 'undone'];
+const PRECEDENCE: Mark[] = ['undoing', 'unknown', 'undo failed', 'failed', 'denied', 'waiting', 'running', 'undone'];
 const MAX_TURNS_SHOWN = 8;
 const MAX_LINES = 30;
 // Platforms drop ordinary spaces at the start of a line.
@@ -52,19 +55,34 @@ export function checklist(
     if (!step) return 'to do';
     const call = calls.get(addressKey(address));
     if (call) return awaitsPerson(call) ? 'waiting' : call.undo ? 'undoing' : 'running';
-    if (step.undo) return step.undo === 'ok' ? 'undone' : step.undo === 'unknown' ? 'unknown' : 'done';
+    if (step.undo)
+      return step.undo === 'ok'
+        ? 'undone'
+        : step.undo === 'unknown'
+          ? 'unknown'
+          : step.undo === 'not_run'
+            ? 'done'
+            : 'undo failed';
     if (step.status === 'skipped') return 'skipped';
     if (effectOf(step) === 'unknown' && !step.call?.readOnly) return 'unknown';
+    if (effectOf(step) === 'denied') return 'denied';
     if (step.status === 'done') return step.result?.ok ? 'done' : 'failed';
     if (step.status === 'returned' && isOver)
       return effectOf(step) === 'ok' ? 'done' : effectOf(step) === 'not_run' ? 'to do' : 'failed';
     if (step.status === 'failed') return 'failed';
-    return step.polling && (!isOver || address.within?.[0]?.[0] === FINALLY) ? 'waiting' : isOver ? 'to do' : 'running';
+    return step.polling && (!isOver || address.within?.[0]?.[0] === FINALLY)
+      ? 'waiting'
+      : isOver || step.status === 'pending'
+        ? 'to do'
+        : 'running';
   }
 
   function combined(rows: ChecklistRow[], isDone: boolean): Mark {
     const has = (mark: Mark) => rows.some((one) => one.mark === mark);
-    return PRECEDENCE.find(has) ?? (isDone ? 'done' : has('done') && !isOver ? 'running' : 'to do');
+    return (
+      PRECEDENCE.find(has) ??
+      (isDone ? 'done' : has('done') || has('partly done') ? (isOver ? 'partly done' : 'running') : 'to do')
+    );
   }
 
   const row = (

@@ -27,7 +27,9 @@ export function endingCard(
   if (!card) return undefined;
   const { execution } = mainAgent(state);
   const changes = isRunbook(execution)
-    ? describeChanges(execution, isSuccess(ending)).map((text) => [forPeople(text)])
+    ? describeChanges(execution, isSuccess(ending), isSuccess(ending) ? undefined : Infinity).map((text) => [
+        forPeople(text),
+      ])
     : [];
   const { lines = [], buttons } = retryOffer(state, run, session) ?? {};
   const whole = { lines: [...card.lines, ...changes, ...lines], ...(buttons && { buttons }) };

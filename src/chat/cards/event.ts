@@ -58,6 +58,10 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       const said = event.resolution === 'took_effect' ? 'says that the write took effect' : 'has the write run again';
       return say(`${event.by.name} ${said}${event.note ? `: ${event.note}` : '.'}`);
     }
+    case 'closing_started':
+      return isMain && event.stopped && mainAgent(state).execution.finally
+        ? say('Only its clean-up is left, and that goes on. Stop again to skip it.')
+        : undefined;
     case 'muted':
       return say(event.on ? MUTED : 'Unmuted.');
     case 'session_renewed':
@@ -121,7 +125,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         ...mentions(responsiblePeople(state, context)),
       );
     case 'approval_pending':
-      return event.ready
+      return event.ready && !event.again
         ? say(
             tool,
             ' needs no more approvals under the new rules, and has not run. To run it, press Approve,',

@@ -3,10 +3,12 @@ import { toolsOf } from '../../agent/listing.ts';
 import type { App } from '../../app/assemble.ts';
 import { allRecipes } from '../../app/catalog.ts';
 import { customToolFinder, type FindTool, previewProblems, stepProblems } from '../../app/step-checks.ts';
-import { InputError } from '../../config/errors.ts';
+import { didYouMean, InputError } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
+import type { Config } from '../../config/load.ts';
 import { type FrozenRecipe, freezeRecipe, type Recipe } from '../../recipes/index.ts';
 import { mainAgent, newState } from '../../session/state.ts';
+import { allSteps } from '../../session/step-tree.ts';
 import { isReliedOn } from './recipes.ts';
 import { failure, type Result } from './result.ts';
 
@@ -26,10 +28,21 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
     // A sub-recipe with no list of its own has its parent's tools.
     const frozen = (library.includes(recipe) || recipe.extensions) && withoutValues(recipe);
     const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
-    results.push(...problems.flatMap((text) => failure(`recipe ${recipe.name}`, text)));
+    results.push(
+      ...[...problems, ...unknownGroups(config, recipe)].flatMap((text) => failure(`recipe ${recipe.name}`, text)),
+    );
   }
   return results;
 }
+
+const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
+  allSteps(recipe).flatMap(({ id, by = [] }) =>
+    by
+      .filter((name) => !Object.hasOwn(groups, name) && !ids.principal.safeParse(name).success)
+      .map(
+        (name) => `step "${id}" asks "${name}", and there is no such group.${didYouMean(name, Object.keys(groups))}`,
+      ),
+  );
 
 /** Nothing if its servers cannot be started until it has its values. */
 function withoutValues(recipe: Recipe): FrozenRecipe | undefined {

@@ -1,22 +1,19 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { InputError, messageOf } from '../../config/errors.ts';
+import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { readText } from '../../config/files.ts';
 import { findFreeze } from '../../config/freezes.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { parseYaml } from '../../config/yaml.ts';
+import { namesTool } from '../../policy/decide.ts';
+import { glob } from '../../policy/match.ts';
 import { type FrozenRecipe, freezeRecipe, recipeForTool } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { checkGroups, valuesFor } from '../eval/cases.ts';
 import { findRecipe } from '../recipe-arguments.ts';
-import { testFile, type WrittenTest } from './schema.ts';
-
-export interface TestCase extends Omit<WrittenTest, 'recipe'> {
-  file: string;
-  /** For a call, a recipe of that one step. */
-  recipe: FrozenRecipe;
-}
+import { type TestCase, testFile, type WrittenTest } from './schema.ts';
+import { namedTools } from './stand-ins.ts';
 
 export function findTestFiles(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
@@ -41,11 +38,28 @@ export function readCases(file: string, config: Config): TestCase[] {
       for (const name of one.during ?? []) findFreeze(config, name);
       if (one.user && one.channel && platformOf(one.user) !== platformOf(one.channel))
         throw new InputError('its user and its channel must be on the same platform.');
-      return { ...one, file, recipe: recipeOf(written, dirname(file), config) };
+      const ready = { ...one, file, recipe: recipeOf(written, dirname(file), config) };
+      checkNames(ready, config);
+      return ready;
     } catch (error) {
       throw error instanceof InputError ? new InputError(yaml.at([index], messageOf(error))) : error;
     }
   });
+}
+
+/** A misspelt name would leave a case that passes for the wrong reason. */
+function checkNames(one: TestCase, config: Config): void {
+  const { all } = namedTools(one, config);
+  const unused = [...Object.keys(one.results), ...one.votes.map(({ tool }) => tool)].find(
+    (pattern) => !all.some((tool) => glob(pattern, tool) || pattern.endsWith(`__${tool}`)) && pattern !== '*',
+  );
+  if (unused) throw new InputError(`nothing in this case calls ${unused}.${didYouMean(unused, all)}`);
+  const { tool = '' } = one.call ?? {};
+  const [extension = ''] = tool.split('__');
+  const known = Object.keys(config.extensions);
+  const meant =
+    !known.includes(extension) && !config.rules.some((rule) => namesTool(rule, tool)) && didYouMean(extension, known);
+  if (one.call && meant) throw new InputError(`there is no extension "${extension}".${meant}`);
 }
 
 function recipeOf(

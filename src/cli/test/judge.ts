@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import type { Args, Event } from '../../session/events.ts';
 import { eventsOf } from '../eval/score.ts';
-import type { TestCase } from './cases.ts';
+import type { TestCase } from './schema.ts';
 
 /** How what happened differs from what the case expects, a line each. */
 export const differences = (one: TestCase, events: Event[]): string[] =>
@@ -36,12 +36,14 @@ function ofRun({ expect }: TestCase, events: Event[]): string[] {
   const [ended] = eventsOf(events, 'run_ended');
   if (!ended)
     return ['The run never ends: it waits for an answer that the case does not give, and that has no expiry.'];
-  const cards = new Set(eventsOf(events, 'approval_requested').map(({ call }) => call));
+  const cards = new Map(eventsOf(events, 'approval_requested').map(({ call, tool }) => [call, tool]));
   const wrong = [
-    ...compare('cards', expect.cards, cards.size),
+    ...compare('cards', expect.cards, cards.size, [...cards.values()].join(', ')),
     ...(expect.calls ? callsDiff(expect.calls, events) : []),
   ];
-  const ending = compare('ending', expect.ending, ended.ending, ended.reason);
+  // A check that fails is one way to fail.
+  const actual = expect.ending === 'failed' && ended.ending === 'check_failed' ? 'failed' : ended.ending;
+  const ending = compare('ending', expect.ending, actual, ended.reason);
   return [
     ...ending,
     ...wrong,

@@ -1,4 +1,5 @@
 // Runs one case through the real gate and execution. People answer at once, and the clock jumps to whatever is next.
+
 import { randomUUID } from 'node:crypto';
 import { type App, assemble } from '../../app/assemble.ts';
 import type { Input } from '../../chat/interpret/input.ts';
@@ -13,7 +14,7 @@ import { awaitsAnswer, awaitsApproval, type Call, openCalls, type State } from '
 import { nextTimer } from '../../store/inbox.ts';
 import { ANSWERER, entriesFor, type Move, REQUESTER, vote } from '../eval/answers.ts';
 import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
-import type { TestCase } from './cases.ts';
+import type { TestCase } from './schema.ts';
 import { createStandIn, namedTools } from './stand-ins.ts';
 
 /** So that a poll of a year, every second, still ends. */

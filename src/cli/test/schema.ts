@@ -3,6 +3,7 @@ import { IDS } from '../../app/config.ts';
 import { parseTime } from '../../config/duration.ts';
 import { listOf } from '../../config/rules.ts';
 import { strict } from '../../config/yaml.ts';
+import type { FrozenRecipe } from '../../recipes/index.ts';
 import { calls } from '../eval/schema.ts';
 
 const text = z.string().min(1);
@@ -80,3 +81,9 @@ export const testFile = z.array(oneCase, 'must be a list of cases, each with a n
 
 export type WrittenTest = z.infer<typeof oneCase>;
 export type ScriptedResult = z.infer<typeof result>;
+
+export interface TestCase extends Omit<WrittenTest, 'recipe'> {
+  file: string;
+  /** For a call, a recipe of that one step. */
+  recipe: FrozenRecipe;
+}

@@ -4,8 +4,7 @@ import type { Config } from '../../config/load.ts';
 import { failure, type LocalExtension, type LocalTool, success, type ToolResult } from '../../extensions/index.ts';
 import { type FrozenRecipe, type Recipe, toolTemplates } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
-import type { TestCase } from './cases.ts';
-import type { ScriptedResult } from './schema.ts';
+import type { ScriptedResult, TestCase } from './schema.ts';
 
 const withSubRecipes = (recipe: Recipe | FrozenRecipe): (Recipe | FrozenRecipe)[] => [
   recipe,
