@@ -1,7 +1,15 @@
 import { describeChanges, isRunbook } from '../session/changes.ts';
 import { type Draft, type DraftOf, type Ending, MAIN } from '../session/events.ts';
 import { describeEdit } from '../session/fold-calls.ts';
-import { type Agent, type Call, type Execution, mainAgent, openCalls, type State } from '../session/state.ts';
+import {
+  type Agent,
+  type Call,
+  type Execution,
+  lockHolder,
+  mainAgent,
+  openCalls,
+  type State,
+} from '../session/state.ts';
 import { allSteps, isInFinally, isPast } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
@@ -18,8 +26,8 @@ export function halt(state: State, crash?: string): Draft[] {
   const reason = crash ?? `Stopped by ${state.run?.stoppedBy?.name}.`;
   const main = mainAgent(state);
   const { closing } = main.execution;
-  const mayClose = ({ execution }: Agent) =>
-    !isPast(execution.finally) && hasBegun(execution) && needsClosing(execution, 'stopped');
+  const mayClose = (agent: Agent) =>
+    !isPast(agent.execution.finally) && hasBegun(agent.execution) && needsClosing(state, agent, 'stopped');
   const closers = crash || closing?.stopped ? [] : Object.values(state.agents).filter(mayClose);
   // Last first, so that a subagent's calls end before the call that started it.
   const closed = openCalls(state)
@@ -43,7 +51,9 @@ const hasBegun = ({ steps, position }: Execution) =>
 
 export const isSuccess = (ending: Ending): boolean => ending === 'finished' || ending === 'passed';
 
-function needsClosing({ recipe }: Execution, ending: Ending): boolean {
+function needsClosing(state: State, { id, execution: { recipe } }: Agent, ending: Ending): boolean {
+  // A Retry has steps behind it before it has its lock, and may touch nothing until then.
+  if (recipe?.lock && ![id, MAIN].includes(lockHolder(state, recipe.lock) ?? '')) return false;
   if (!recipe || recipe.finally?.length) return Boolean(recipe);
   return !isSuccess(ending) && allSteps(recipe).some(({ undo, at_once = 1 }) => undo || at_once > 1);
 }
@@ -84,7 +94,7 @@ export function beginClosing(
   options: EndOptions = {},
 ): Draft[] | undefined {
   const { execution } = agent;
-  if (execution.closing || !(options.hasBegun || hasBegun(execution)) || !needsClosing(execution, ending))
+  if (execution.closing || !(options.hasBegun || hasBegun(execution)) || !needsClosing(state, agent, ending))
     return undefined;
   return [
     ...withdrawCalls(state, agent),

@@ -6,7 +6,7 @@ import { fixedArguments } from '../session/execution.ts';
 import { resultsOf } from '../session/fold-steps.ts';
 import type { Agent, State } from '../session/state.ts';
 import { allSteps, bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../session/step-tree.ts';
-import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
+import { definitionAt, MAX_TURNS, recipeIn, variablesAt } from './step-variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
@@ -32,6 +32,7 @@ export function knownCalls(
   const ids = allSteps(recipe).map(({ id }) => id);
   const calls: KnownCall[] = [];
   let unknownUndos = 0;
+  let turns = 0;
 
   /** With `| default`, a template over a later step would render now, and differently then. */
   function isKnown(templates: unknown, { steps }: RunVariables): boolean {
@@ -61,6 +62,9 @@ export function knownCalls(
         begun?.block?.items ??
         ifKnown([step.for_each, filtersItems(step) && step.if], variables, () => itemsOf(recipe, step, variables));
       for (const [turn, item] of (all ?? []).entries()) {
+        // The turns of outer loops are counted here too.
+        if (++turns > 2 * MAX_TURNS)
+          throw new InputError(`Its loops are over the limit of ${MAX_TURNS} turns together.`);
         const isLoop = step.for_each !== undefined;
         const steps = { ...variables.steps, ...resultsOf(begun?.block?.turns[turn] ?? []) };
         const own = { ...variables, steps, locals: { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) } };

@@ -27,3 +27,6 @@ export function variablesAt({ run }: State, agent: Agent, address?: StepAddress)
   }
   return { steps, locals, requester: run?.requester, now: new Date(run?.startedAt ?? 0).toISOString() };
 }
+
+/** Of a loop and the loops around it. */
+export const MAX_TURNS = 10_000;

@@ -22,12 +22,11 @@ import { blocksAround, isBlock, isInFinally, labelOf, stepAt } from '../session/
 import { configuredToolName } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import { notRun } from './endings.ts';
-import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
+import { definitionAt, MAX_TURNS, recipeIn, variablesAt } from './step-variables.ts';
 import { failStep } from './step-verdict.ts';
 import { openTools } from './tools.ts';
 
 /** Of a loop and the loops around it together. */
-const MAX_TURNS = 10_000;
 const NO_RESULT = { ok: true, text: '', data: null };
 
 /** A step that is about to begin. `about` goes in each of its events. */

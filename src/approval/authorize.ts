@@ -2,7 +2,7 @@
 
 import { isWithinLimit } from '../policy/decide.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
-import { unknownWrite } from '../session/execution.ts';
+import { goesOnOnceResolved, unknownWrite } from '../session/execution.ts';
 import { awaitsAnswer, awaitsApproval, type Call, failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
 import {
@@ -122,12 +122,13 @@ function decidePress(
 
 const askedOf = ({ calls }: State, { subject, version }: ButtonTarget) => calls[subject]?.questions[version]?.askedOf;
 
-/** The unknown write's own buttons, on the offer to undo. A run that was stopped does not go on for them. */
+/** The unknown write's own buttons, on the offer to undo. */
 function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
   const call = state.calls[subject];
   const { execution } = state.agents[call?.agent ?? ''] ?? {};
   if (call?.own !== 'offer' || !awaitsAnswer(call, 0) || !execution || !unknownWrite(execution)) return MOVED_ON;
-  if (verb !== 'effect' && (text === undefined || execution.closing?.stopped)) return [];
+  const goesOn = goesOnOnceResolved(execution);
+  if (verb !== 'effect' && (text === undefined || !goesOn)) return [];
   const { id, tool, agent } = call;
   const resolution = verb === 'effect' ? 'took_effect' : 'run_again';
   const resolved: Draft = {
@@ -138,7 +139,7 @@ function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Pr
     resolution,
     note: text || undefined,
   };
-  if (execution.closing?.stopped) return [resolved];
+  if (!goesOn) return [resolved];
   return [
     resolved,
     { type: 'call_finished', call: id, tool, outcome: 'ok', text: 'The run goes on.' },

@@ -5,6 +5,7 @@ import type { Args, Destination, ToolTraits } from '../session/events.ts';
 import { isSameCall } from '../session/fold-calls.ts';
 import { channelOf } from '../session/session.ts';
 import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
+import { stepAt } from '../session/step-tree.ts';
 import { changedDestination } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { freezesOn } from './freezes.ts';
@@ -118,9 +119,18 @@ function reasonsToConfirm(
   const reasons = [
     owner && editor && editor.id !== owner && 'someone else edited a call on their account',
     runsUnasked && execution.predatesStop && 'it was asked for before a stop',
+    call.undo && editOfUndoneStep(state, call),
     isRepeat && 'the same call was sent before, and may have taken effect',
   ];
   return reasons.filter((reason): reason is string => Boolean(reason));
+}
+
+/** An undo is written for its step as the recipe has it, and may aim at what the edited call never touched. */
+function editOfUndoneStep({ agents }: State, { agent, step = '', within }: Call): string | undefined {
+  const { edits = [], input = '' } = stepAt((agents[agent] as Agent).execution, { step, within })?.call ?? {};
+  return edits.length > 0
+    ? `its step was edited, and this undo was not. Check it against what ran: ${input}`
+    : undefined;
 }
 
 /** Whether a call may change something outside its thread and its sandbox. */

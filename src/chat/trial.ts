@@ -19,6 +19,10 @@ export async function startTrial(
   const { recipe, parameters: values } = schedule;
   if (!openDirect) throw new InputError('A trial needs Slack or Discord. Here, run its recipe by name.');
   const place = await openDirect(user, say({ strong: 'Trial' }, ' of the schedule ', { code: name }));
+  if (!(await chat.directory.accessOf(user, place)).admitted)
+    throw new InputError(
+      'A trial runs in a direct message, and "access" in skein.yaml does not let you use Skein there.',
+    );
   await permittedRecipe(chat, user, place, recipe);
   await runtime.submit({ platform, ...place, private: true }, `trial ${randomUUID()}`, {
     kind: 'recipe',

@@ -48,6 +48,16 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
     placeSteps(recipe),
     recipe.parameters.map(({ key }) => key),
   );
+  if (
+    recipe.retry?.max_retries &&
+    !recipe.prompt &&
+    !recipe.instructions &&
+    placeSteps(recipe).some(({ step }) => step.undo)
+  )
+    report.error(
+      ['retry'],
+      'would repeat the steps and undo only the last attempt. Check with a step that has "until".',
+    );
   if (recipe.lock_wait && !recipe.lock)
     report.error(['lock_wait'], 'works only with "lock". Add that, or remove this.');
   const problems = [

@@ -1,6 +1,6 @@
 // What an execution has changed, and what of that can be undone.
 import type { StepAddress } from './events.ts';
-import { effectOf } from './execution.ts';
+import { effectOf, stoppedSteps } from './execution.ts';
 import type { Execution, StepState } from './state.ts';
 import { allSteps, isInFinally, labelOf, outlineAt, stepAt } from './step-tree.ts';
 
@@ -26,8 +26,21 @@ export const hasDoubtfulUndo = (execution: Execution): boolean =>
 export const hasUndone = (execution: Execution): boolean =>
   changedSteps(execution).some(({ step }) => step.undo === 'ok');
 
-export const hasWrittenInFinally = (execution: Execution): boolean =>
-  changedSteps(execution).some(({ address, step }) => isInFinally(address) && effectOf(step) !== 'error');
+/** The executions of the subagents that it stopped in. */
+const innerExecutions = (execution: Execution): Execution[] =>
+  stoppedSteps(execution).flatMap(({ subagent }) => subagent?.execution ?? []);
+
+/** Not once `finally` has written, or while nobody knows whether a step was undone. */
+export const canGoOn = (execution: Execution): boolean =>
+  ![execution, ...innerExecutions(execution)]
+    .flatMap(changedSteps)
+    .some(({ address, step }) => step.undo === 'unknown' || (isInFinally(address) && effectOf(step) !== 'error'));
+
+/** What became of the runbooks of the subagents that it stopped in. */
+export const describeInnerChanges = (execution: Execution): string[] =>
+  innerExecutions(execution)
+    .filter(isRunbook)
+    .map((inner) => `In ${inner.recipe?.name}: ${describeChanges(inner).join(' ')}`);
 
 /** Whether its recipe has more than plain steps in a row, so that its ending must say what became of them. */
 export const isRunbook = ({ recipe }: Execution): boolean =>

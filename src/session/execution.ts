@@ -93,10 +93,25 @@ const isUnknownWrite = ({ call, resolved }: StepState) =>
 export const unknownWrite = (execution: Execution): StepState | undefined =>
   stoppedSteps(execution).find(isUnknownWrite);
 
+/** Whether a word on its unknown writes lets a closing run go on: nobody stopped it, and nothing else has failed. */
+export const goesOnOnceResolved = (execution: Execution): boolean =>
+  !execution.closing?.stopped &&
+  !stoppedSteps(execution).some(
+    (step) =>
+      !step.subagent &&
+      step.call?.result?.outcome !== 'unknown' &&
+      (step.status === 'failed' || ['error', 'denied'].includes(effectOf(step) ?? '')),
+  );
+
 /** The arguments that a step must be called with again, where rendering them afresh would make it another call. */
 export function fixedArguments({ call, resolved, repeated, subagent }: StepState): Args | undefined {
   return call && (call.edits.length > 0 || resolved || repeated || subagent) ? JSON.parse(call.input) : undefined;
 }
+
+const holdsWrite = (step: StepState): boolean =>
+  step.block
+    ? step.block.turns.flat().some(holdsWrite)
+    : Boolean(step.subagent) || (Boolean(step.isChange) && step.undo !== 'ok' && effectOf(step) !== 'error');
 
 /**
  * A failed execution, ready to go on: from the first step that was undone, or else from where it stopped. No write is
@@ -113,7 +128,10 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
 
   function reopen(step: StepState, outline: StepOutline | undefined) {
     const wrote = effectOf(step) === 'ok' && !step.call?.readOnly && !step.call?.own;
-    if (step.block && outline) {
+    if (step.block && (step.seq ?? 0) > from && !holdsWrite(step)) {
+      // Its items may have come from what was undone.
+      Object.assign(step, { status: 'pending', block: undefined, result: undefined, plan: undefined });
+    } else if (step.block && outline) {
       for (const turn of step.block.turns)
         for (const [index, inner] of turn.entries()) reopen(inner, bodyOf(outline)[index]);
       Object.assign(step.block, { open: [], next: 0 });

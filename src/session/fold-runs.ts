@@ -1,6 +1,6 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
 
-import { describeChanges, hasUndone, hasWrittenInFinally, isRunbook } from './changes.ts';
+import { canGoOn, describeChanges, hasUndone, isRunbook } from './changes.ts';
 import { type EventOf, MAIN, type Person } from './events.ts';
 import {
   currentSteps,
@@ -150,8 +150,7 @@ const unfinished = ({ execution, turns }: Agent): Execution =>
 export function endRun(state: State, { seq, ending, reason, crashed, filtered }: EventOf<'run_ended'>): void {
   const agent = mainAgent(state);
   const { execution } = agent;
-  const canRetry =
-    (ending === 'failed' || (ending === 'check_failed' && hasUndone(execution))) && !hasWrittenInFinally(execution);
+  const canRetry = (ending === 'failed' || (ending === 'check_failed' && hasUndone(execution))) && canGoOn(execution);
   if (state.run && canRetry) state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
   state.lastRun = state.run && { id: state.run.id, droppedCalls: state.run.droppedCalls, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);

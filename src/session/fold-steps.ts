@@ -122,7 +122,7 @@ export function startClosing({ run }: State, { execution }: Agent, event: EventO
     phase: execution.finally ? 'finally' : 'settle',
     undos: [],
   };
-  if (run && stopped) run.stoppedBy = undefined;
+  if (run && stopped) Object.assign(run, { stoppedBy: undefined, signIn: undefined });
 }
 
 export function startUndo({ execution }: Agent): void {

@@ -43,6 +43,8 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       const own = { id: '', requester: event.from, startedAt: event.at, locks: {}, usage: {} };
       return 'usage' in event.event ? applyEffects(db, thread, innerEvent(event), own) : undefined;
     }
+    case 'closing_started':
+      return event.stopped && run?.locked ? freeLocks(db, thread, true) : undefined;
     case 'run_ended':
       // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.
       await db

@@ -42,15 +42,16 @@ export async function takeInTurn(
   return before?.note;
 }
 
-/** Lets go of a thread's locks and its places in queues, and tells those who wait. */
-export async function freeLocks(db: Db, thread: string): Promise<void> {
+/** Lets go of a thread's places in queues and, unless `keepsHeld`, its locks, and tells those who wait. */
+export async function freeLocks(db: Db, thread: string, keepsHeld = false): Promise<void> {
+  const prefix = keepsHeld ? 'lock % ' : 'lock';
   const own = await db
     .selectFrom('claims')
     .select('key')
     .where('thread_id', '=', thread)
-    .where('key', 'like', 'lock%')
+    .where('key', 'like', `${prefix}%`)
     .execute();
-  await dropClaims(db, thread, 'lock');
+  await dropClaims(db, thread, prefix);
   for (const key of new Set(own.map((claim) => claim.key.split(' ', 2).join(' ')))) {
     for (const { thread_id } of await queueFor(db, key)) {
       const body = JSON.stringify({ kind: 'lock_freed' });

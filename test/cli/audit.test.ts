@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/common/clock.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
-import { folderWith, jsonLines, skein } from '../support/process.ts';
-import { prepare } from '../support/scenario.ts';
+import { startCore } from '../support/core.ts';
+import { folderWith, jsonLines, skein, until } from '../support/process.ts';
+import { prepare, stepsOf } from '../support/scenario.ts';
 
 const RECORD = {
   time: '2020-03-01T09:30:00.000Z',
@@ -81,7 +82,7 @@ test('CSV cells stay text in a spreadsheet', async () => {
   const audit = await auditOf(reasons.map((reason) => ({ reason, revision: 2, args: { n: 1 } })));
   const [header, ...rows] = (await audit('--csv')).stdout.trimEnd().split('\r\n');
   expect(header).toMatch(/^time,event,actor,requester,.*,tool,revision,args,rule,outcome,reason,ruleName,/);
-  expect(rows.map((row) => row.split('"ops__deploy",2,"{""n"":1}",,,')[1])).toEqual([
+  expect(rows.map((row) => row.split('"ops__deploy",2,"{""n"":1}",,,')[1].replace(/,+$/, ''))).toEqual([
     ...guarded.map((reason) => `"'${reason}"`),
     '"a, ""b""\\n=c"',
   ]);
@@ -95,4 +96,86 @@ test.each([
 ])('%j is refused, with the fix', async (flags, fix) => {
   const result = await skein(['audit', ...flags], folderWith());
   expect(result).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(fix) });
+});
+
+test('--changes has one row for each write that was sent, with all who had a hand in it', async () => {
+  const approve = { by: 'sre', count: 2, reason: true, break_glass: 'slack:UOPS' };
+  const t = await startCore({
+    config: {
+      rules: [{ name: 'two', tool: ['ops__job', 'ops__migrate'], approve }],
+      previews: { ops__job: { tool: 'ops__echo' } },
+    },
+    recipes: {
+      ship: {
+        steps: [
+          ...stepsOf('status'),
+          { approve: 'together', steps: [{ tool: 'ops__job', args: { to: '=1+1' } }] },
+          ...stepsOf('migrate'),
+        ],
+      },
+    },
+  });
+  const thread = await t.run('ship');
+  const press = (label, user, values) => thread.click(label, user).then(() => values && t.fill(values, user));
+  await press('Give a reason…', 'dev', { reason: 'INC-1' });
+  for (const user of ['sre1', 'sre2']) await press('Approve', user).then(t.idle);
+  await press('Break glass…', 'ops', { reason: 'It is down.' });
+  await until(() => t.ops.held[0]);
+  await t.restart();
+  await press('It took effect', 'dev').then(t.idle);
+
+  const audit = async (...flags) => (await skein(['audit', '--changes', ...flags], t.options)).stdout;
+  const common = {
+    requester: 'slack:UDEV',
+    requesterName: 'dev',
+    requestReason: 'INC-1',
+    ruleName: 'two',
+    recipe: 'ship',
+  };
+  expect(jsonLines(await audit('--json'))).toMatchObject([
+    {
+      ...common,
+      tool: 'ops__job',
+      approvers: ['slack:USRE1', 'slack:USRE2'],
+      approverNames: ['sre1', 'sre2'],
+      previewHash: expect.any(String),
+      outcome: 'ok',
+    },
+    {
+      ...common,
+      brokenGlass: 'slack:UOPS: It is down.',
+      outcome: 'unknown',
+      resolution: 'took_effect, said slack:UDEV',
+    },
+  ]);
+  expect(await audit('--user', 'slack:USRE2')).toMatch(
+    /^\S+ {2}ops__job {2}ok\n.*approved by: sre1 \(slack:USRE1\), sre2[^Z]*$/s,
+  );
+  expect((await audit('--csv', '--until', new Date().toISOString().slice(0, 10))).split('\r\n')[1]).toContain(
+    '"slack:USRE1; slack:USRE2","sre1; sre2"',
+  );
+  expect(await audit('--until', '1h')).toBe('');
+});
+
+test('--changes lists the writes of format 1 whose sessions are gone, with blanks', async () => {
+  const story = (call, rule, ...events) => [
+    { call, event: 'call_permitted', rule },
+    ...events.map((event) => ({ call, event, outcome: 'ok' })),
+  ];
+  const audit = await auditOf([
+    { call: 'c1', outcome: 'break_glass', reason: 'Down.', time: '2020-01-01T00:00:00.000Z' },
+    ...story('c1', 'approved by slack:UA under rule 1: ops__deploy', 'call_started', 'call_finished'),
+    ...story('c2', 'mode smart_approve: read-only, or confined to the sandbox', 'call_started', 'call_finished'),
+    ...story('c3', 'mode auto', 'call_started', 'call_postponed'),
+  ]);
+  expect(jsonLines((await audit('--changes', '--json', '--since', '2020-03-01')).stdout)).toMatchObject([
+    {
+      call: 'c1',
+      approvers: ['slack:UA'],
+      approverNames: [''],
+      rule: 'rule 1: ops__deploy',
+      brokenGlass: 'slack:UA: Down.',
+      outcome: 'ok',
+    },
+  ]);
 });

@@ -4,7 +4,7 @@ import { startBot } from '../support/bot.ts';
 import { ID, startDiscord } from '../support/discord/index.ts';
 import { SLACK } from '../support/drivers.ts';
 import { folderWith, skein } from '../support/process.ts';
-import { prepare } from '../support/scenario.ts';
+import { parameter, prepare } from '../support/scenario.ts';
 import { listen } from '../support/servers/index.ts';
 import { startSlack } from '../support/slack/index.ts';
 
@@ -148,5 +148,33 @@ test("doctor and start say when Ollama's window is smaller than what Skein sends
   expect((await doctor(env)).stdout).toMatch(warning);
   expect((await doctor(env, { 'skein.yaml': { limits: { context_tokens: 4096 } } })).stdout).toContain(
     'ok    model ollama',
+  );
+});
+
+test("a trigger's wrong parameters and channel fail", async () => {
+  const { env } = await platforms();
+  const [channel, cron] = [`discord:${ID.general}`, '0 9 * * *'];
+  const hook = { recipe: 'look', channel, token_env: 'HOOK' };
+  const t = await prepare({
+    model: false,
+    env: { ...env, HOOK: 'a-long-hook-token' },
+    recipes: {
+      look: { parameters: [parameter('days', 'number')], steps: [{ tool: 'ops__echo', args: { days: '{{ days }}' } }] },
+    },
+    config: {
+      schedules: {
+        good: { recipe: 'look', cron, channel, parameters: { days: '7' } },
+        typed: { recipe: 'look', cron, channel, parameters: { days: 'seven' } },
+        lost: { recipe: 'look', cron, channel: 'slack:CNOWHERE', parameters: { days: '7' } },
+        astray: { recipe: 'look', cron, channel: 'discord:999', parameters: { days: '7' } },
+      },
+      webhooks: {
+        fine: { ...hook, parameters: { days: '{{ body.days }}' } },
+        typo: { ...hook, parameters: { dasy: '{{ body.days }}' } },
+      },
+    },
+  });
+  expect(lines((await t.cli('doctor')).stdout, 'FAIL')).toEqual(
+    like(/typed.*days: .*number/, /lost.*no such channel/, /astray.*no such channel/, /typo.*dasy/, /typo.*needs days/),
   );
 });

@@ -107,3 +107,46 @@ test('with no rules, the report connects nothing', async () => {
   expect(await reportFor({ config: { extensions: { idle: { type: 'streamable_http', uri: url } } } })).toEqual([]);
   expect(requests).toEqual([]);
 });
+
+test('explain and test take a time and what was read, and list marks what reaches the open world', async () => {
+  const t = await prepare({
+    config: {
+      mode: 'auto',
+      freezes: {
+        weekend: { from: 'Fri 15:00', to: 'Mon 06:00', timezone: 'Europe/Berlin' },
+        incident: { by: 'slack:ULEAD' },
+      },
+      rules: [
+        { tool: 'ops__job', during: ['weekend', 'incident'], deny: true },
+        { tool: 'ops__job', after: 'outside', approve: true },
+      ],
+    },
+  });
+  const [before, within] = ['2026-07-03T12:59', '2026-07-03T15:00+02:00'];
+  const cases = [
+    [{ at: before }, 'allow'],
+    [{ at: within }, 'deny'],
+    [{ at: before, during: 'incident' }, 'deny'],
+    [{ at: before, after: 'outside' }, 'ask'],
+  ];
+  for (const [given, decision] of cases) {
+    const flags = Object.entries(given).flatMap(([flag, value]) => [`--${flag}`, value]);
+    expect((await t.cli('policy', 'explain', 'ops__job', ...flags)).stdout).toContain(`Decision: ${decision}`);
+  }
+  t.write(
+    'a.test.yaml',
+    JSON.stringify(
+      cases.map(([given, decision]) => ({
+        name: decision,
+        call: { tool: 'ops__job', ...given },
+        expect: { decision },
+      })),
+    ),
+  );
+  expect(await t.cli('test', 'a.test.yaml')).toMatchObject({ code: 0 });
+
+  for (const tool of ['job', 'echo']) t.ops.tools[tool].annotations = { openWorldHint: true };
+  const { stdout } = await t.cli('policy', 'list');
+  expect(stdout.match(/open world: it runs unasked/g)).toHaveLength(1);
+  expect(stdout).toContain('- { tool: [ops__echo], after: [outside, ops__echo], approve: true }');
+});

@@ -350,3 +350,64 @@ test('Stop during a wait says what was left', async () => {
   await thread.mention('stop');
   await thread.shown('Changed, and left in place: canary.');
 });
+
+const undoable = (name) => ({ id: name, ...set(`${name} new`), undo: set(`${name} old`) });
+
+test('the undo of an edited step asks first', async () => {
+  const rules = [{ tool: 'ops__job', when: { set: 'a new' }, approve: true }];
+  const { t, thread, sets } = await start({ steps: [undoable('a'), set('z')] }, { rules, jobs: { z: BROKEN } });
+  await thread.click('Edit');
+  await t.fill({ [t.fake.views.at(-1).fields[0].key]: t.fake.views.at(-1).fields[0].value.replace('a new', 'b new') });
+  await t.idle();
+  expect((await thread.card('Approve')).shown).toMatch(/a old.*its step was edited.*b new/s);
+  expect(sets()).toEqual(['b new', 'z']);
+});
+
+test('a Retry that does not get the lock undoes nothing', async () => {
+  const steps = [undoable('a'), set('z')];
+  const { t, thread, world, sets } = await start({ lock: 'api', steps }, { jobs: { z: BROKEN, 'a old': BROKEN } });
+  await thread.card('Retry');
+  world.jobs['a new'] = 'hangs';
+  await t.run('go');
+  await until(() => t.ops.held[0]);
+  await thread.click('Retry');
+  await thread.shown('is held by');
+  expect(sets()).toEqual(['a new', 'z', 'a old', 'a new']);
+});
+
+test('Retry takes the items of a loop afresh, when what gave them was undone', async () => {
+  const steps = [
+    { id: 'make', ...set('make'), undo: set('remove') },
+    { for_each: '[steps.make.text]', ...set('use {{ item }}') },
+  ];
+  const { thread, world, press, sets } = await start({ steps }, { jobs: { make: say('vm1'), 'use vm1': BROKEN } });
+  await thread.card('Retry');
+  world.jobs.make = say('vm2');
+  await press('Retry');
+  expect(sets()).toEqual(['make', 'use vm1', 'remove', 'make', 'use vm2']);
+});
+
+test('Retry is not offered while nobody knows whether a step was undone', async () => {
+  const { t, thread } = await start({ steps: [undoable('a'), set('z')] }, { jobs: { z: BROKEN, 'a old': 'hangs' } });
+  await until(() => t.ops.held[0]);
+  await t.restart();
+  expect((await thread.shown('Outcome unknown: a.')).buttons).toEqual([]);
+});
+
+test("a word on an unknown write does not repeat another turn's failure", async () => {
+  const { t, press, sets } = await start(
+    { steps: [rollout({ at_once: 2 }, [DEPLOY])] },
+    { jobs: { 'eu new': 'hangs', 'us new': BROKEN } },
+  );
+  await until(async () => (await t.events()).some(({ type }) => type === 'closing_started'));
+  await t.restart();
+  await press('It took effect');
+  await press('Undo');
+  expect(sets().sort()).toEqual(['eu new', 'eu old', 'us new']);
+});
+
+test('a plan over too many turns is refused before they are all looked at', async () => {
+  const inner = { for_each: 'range(1000)', as: 'inner', steps: [{ wait: '1s' }] };
+  const { thread } = await start({ steps: [rollout({ for_each: 'range(1000)', approve: 'together' }, [inner])] });
+  await thread.shown('Its loops are over the limit');
+});

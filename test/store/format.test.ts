@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { serve, startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
-import { ROOT, until } from '../support/process.ts';
+import { jsonLines, ROOT, until } from '../support/process.ts';
 import { toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
 
@@ -67,4 +67,17 @@ test('format 1: recipes that are half-way go on, with their votes and their butt
   await unknown.click('It took effect');
   await unknown.shown('Finished: move');
   expect(newCalls()).toEqual([['job', { id: 'moved' }]]);
+});
+
+test('format 1: its writes are in the list of changes, with what their logs still know', async () => {
+  const { t } = await upgrade('format-1-recipes');
+  const rows = jsonLines((await t.cli('audit', '--changes', '--json')).stdout);
+  expect(rows.map(({ tool }) => tool)).not.toContain('ops__status');
+  expect(rows).toContainEqual(
+    expect.objectContaining({
+      outcome: 'unknown',
+      requesterName: expect.any(String),
+      link: expect.stringContaining('/archives/'),
+    }),
+  );
 });

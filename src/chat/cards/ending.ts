@@ -2,7 +2,7 @@ import { isSuccess } from '../../agent/endings.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
 import { parseJson } from '../../extensions/index.ts';
-import { describeChanges, isRunbook } from '../../session/changes.ts';
+import { describeChanges, describeInnerChanges, isRunbook } from '../../session/changes.ts';
 import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
 import { currentSteps, resumed, unknownWrite } from '../../session/execution.ts';
 import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
@@ -31,8 +31,10 @@ export function endingCard(
         forPeople(text),
       ])
     : [];
+  // A subagent that fails says this itself, as its result.
+  const inner = ending === 'failed' ? [] : describeInnerChanges(execution).map((text) => [forPeople(text)]);
   const { lines = [], buttons } = retryOffer(state, run, session) ?? {};
-  const whole = { lines: [...card.lines, ...changes, ...lines], ...(buttons && { buttons }) };
+  const whole = { lines: [...card.lines, ...changes, ...inner, ...lines], ...(buttons && { buttons }) };
   return run?.trigger && isFailure(ending) ? withPause(whole, run.trigger, session) : whole;
 }
 

@@ -1,6 +1,6 @@
 import type { Verb } from '../../approval/press.ts';
 import { describeChanges } from '../../session/changes.ts';
-import { unknownWrite } from '../../session/execution.ts';
+import { goesOnOnceResolved, unknownWrite } from '../../session/execution.ts';
 import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
@@ -32,11 +32,12 @@ export function stepQuestionCard(call: Call, state: State, { session, members }:
       buttons: [press('Continue', schema ? 'answer' : 'done'), press('Cancel', 'decline')],
     };
 
-  const { reason = '', stopped } = execution.closing ?? {};
+  const { reason = '' } = execution.closing ?? {};
+  const goesOn = goesOnOnceResolved(execution);
   const own = unknownWrite(execution)
-    ? [press('It took effect', 'effect'), ...(stopped ? [] : [press('Run again…', 'again')])]
+    ? [press('It took effect', 'effect'), ...(goesOn ? [press('Run again…', 'again')] : [])]
     : [];
-  const advice = stopped
+  const advice = !goesOn
     ? 'If the unknown write took effect, say so, and it is undone too.'
     : 'Say what became of the unknown write, and the run goes on in place of an undo.';
   const facts = [reason, ...describeChanges(execution, true), ...(own.length > 0 ? [advice] : [])];
