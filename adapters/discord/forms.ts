@@ -59,7 +59,11 @@ function listErrors(errors: Record<string, string>, form?: Form): Line[] {
   const nameOf = (key: string) => form?.fields.find((field) => field.key === key)?.label ?? key;
   return Object.entries(errors)
     .slice(0, 10)
-    .map(([key, error]) => [{ strong: label(nameOf(key), 45) }, `: ${label(error, 200)}`]);
+    .map(([key, error]) =>
+      error.startsWith(nameOf(key))
+        ? [label(error, 250)]
+        : [{ strong: label(nameOf(key), 45) }, `: ${label(error, 200)}`],
+    );
 }
 
 function correct(draft: Draft, errors: Record<string, string>): Body {

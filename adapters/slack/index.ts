@@ -29,6 +29,7 @@ const LIMITS: PlatformLimits = {
   buttons: 25,
   field: 3000,
   upload: 50 * 1024 * 1024,
+  channelPosts: 60,
   stream: { everyMs: 700, perMinute: 80 },
   progress: { everyMs: 1500, perMinute: 30 },
 };

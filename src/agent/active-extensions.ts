@@ -18,6 +18,7 @@ const DEFAULTS: Record<string, Extension> = {
   results: platform('results'),
   summon: platform('summon'),
   platform: platform('platform'),
+  skills: platform('skills'),
 };
 
 /** A subagent whose own recipe has no list takes its parent's. */

@@ -55,6 +55,14 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;
   const stored = await storeResult(context, call, { ...result, text });
   await session.append([
-    { type: 'call_finished', call: call.id, tool: tool.name, outcome, sources: result.sources, ...stored },
+    {
+      type: 'call_finished',
+      call: call.id,
+      tool: tool.name,
+      outcome,
+      sources: result.sources,
+      found: result.found,
+      ...stored,
+    },
   ]);
 }

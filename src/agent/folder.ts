@@ -16,21 +16,23 @@ export const sessionFolder = ({ dataDir }: Config, session: string, renewals = 0
 /** The session's working folder, and what it starts as a copy of. */
 export const folderSpecOf = (config: Config, session: Session) => ({
   folder: sessionFolder(config, session.thread.id, session.state.renewals),
-  workspace: workspaceFor(config, session),
+  workspace: sourceOf(config, workspaceFor(config, session)?.source),
 });
 
+/** A git address has a colon before any slash. */
+const sourceOf = ({ dir }: Config, source?: string) =>
+  source && (/^[^/]+:/.test(source) ? source : resolve(dir, source));
+
 /** A recipe's workspace comes before a channel's. */
-function workspaceFor({ workspaces, dir }: Config, { state, thread }: Session): string | undefined {
+export function workspaceFor({ workspaces }: Config, { state, thread }: Session) {
   const all = Object.values(workspaces);
   const recipe = recipeOf(mainAgent(state));
   // Subagents share the folder, so a sub-recipe's workspace is its parent's too.
   const names = recipe ? [recipe.name, ...recipe.sub_recipes.map((sub) => sub.recipe.name)] : [];
-  const { source } =
+  return (
     names.map((name) => all.find(({ recipes }) => recipes.includes(name))).find(Boolean) ??
-    all.find(({ channels }) => channels.includes(channelOf(thread))) ??
-    {};
-  // A git address has a colon before any slash.
-  return source && (/^[^/]+:/.test(source) ? source : resolve(dir, source));
+    all.find(({ channels }) => channels.includes(channelOf(thread)))
+  );
 }
 
 /** Makes the folder, with its workspace and the thread's uploads in it, of which none replaces a file. Returns its real path. */

@@ -5,11 +5,11 @@ import nunjucks from 'nunjucks';
 import { InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
 import type { Config } from '../config/load.ts';
-import type { ToolTable } from '../extensions/index.ts';
 import { MAIN } from '../session/events.ts';
 import type { Agent } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
 import { sessionFolder } from './folder.ts';
+import type { AgentTools } from './session-tools/tool-search.ts';
 
 const HINT_FILES = ['.goosehints', 'AGENTS.md'];
 const MAX_HINT_BYTES = 20_000;
@@ -73,7 +73,11 @@ export function promptTemplate(config: Config): nunjucks.Template {
   return template;
 }
 
-export async function systemPrompt({ config, session }: MoveContext, agent: Agent, table?: ToolTable): Promise<string> {
+export async function systemPrompt(
+  { config, session }: MoveContext,
+  agent: Agent,
+  table?: AgentTools,
+): Promise<string> {
   const extensions = table?.extensions ?? [];
   const connected = extensions.filter(({ error }) => !error);
   const hasFolder = connected.some(({ key }) => key === 'developer');
@@ -83,7 +87,7 @@ export async function systemPrompt({ config, session }: MoveContext, agent: Agen
     subagents: table?.tools.some(({ startsSubagent }) => startsSubagent),
     extensions: connected.map(({ key, instructions }) => ({ name: key, instructions })),
     unavailable: extensions.filter(({ error }) => error).map(({ key }) => key),
-    tool_count: table?.tools.length ?? 0,
+    tool_count: table?.offered.length ?? 0,
     hints: hasFolder ? await readHints(sessionFolder(config, session.thread.id, session.state.renewals)) : [],
     instructions: agent.instructions,
   });

@@ -1,6 +1,7 @@
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
+import { sha256 } from '../session/session.ts';
 import type { Agent } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
 
@@ -22,5 +23,5 @@ export async function readingTools(context: MoveContext, agent: Agent, table: To
       ? found
       : { error: `${found.name} cannot be used while a card waits.` };
   }
-  return { ...table, tools, resolve };
+  return { ...table, tools, resolve, version: sha256(`${table.version} ${tools.map(({ name }) => name)}`) };
 }

@@ -40,7 +40,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
   if (needsSummary(agent, config.limits.context_tokens)) await summarise(context, agent, model);
 
   const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');
-  const tools = table?.tools ?? [];
+  const tools = table?.offered ?? [];
   let streamed = '';
   function onText(delta: string) {
     streamed += delta;

@@ -2,7 +2,7 @@ import { untilAborted } from '../common/abort.ts';
 import { type Extension, extensionKey, worksInSessionFolder } from '../config/extension.ts';
 import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/index.ts';
 import type { ModelReply } from '../models/index.ts';
-import type { Draft, DraftOf } from '../session/events.ts';
+import { type Draft, type DraftOf, OUTSIDE } from '../session/events.ts';
 import { stageOf } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { type Agent, mainAgent } from '../session/state.ts';
@@ -13,7 +13,9 @@ import { readingTools } from './reading-tools.ts';
 import { extensionManager } from './session-tools/extension-manager.ts';
 import { finalOutput } from './session-tools/final-output.ts';
 import { scheduling } from './session-tools/schedules.ts';
+import { skillsOf, skillTools, WORKSPACE_SKILLS } from './session-tools/skills.ts';
 import { storedResults } from './session-tools/stored-results.ts';
+import { type AgentTools, offerTools } from './session-tools/tool-search.ts';
 import { awaitSignIn } from './sign-in.ts';
 import { summon } from './subagents.ts';
 
@@ -31,14 +33,16 @@ export async function openTools(
   agent: Agent,
   use: 'run' | { viewer?: string; only?: Extension[] },
   options: { fresh?: boolean; toCall?: string[] } = {},
-): Promise<ToolTable> {
+): Promise<AgentTools> {
   const { config, extensions, session, signal } = context;
   const { state, thread } = session;
   // A worker that takes up a session again trusts no list that it has not fetched itself.
   const fresh = options.fresh || (!listedFor.has(session) && Object.keys(state.stages).length > 0);
   listedFor.add(session);
   const { viewer, only } = use === 'run' ? {} : use;
-  const chosen = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
+  const active = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
+  const { skills = [] } = active.some(isSkills) ? await untilAborted(skillsOf(context), signal) : {};
+  const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
   const { run } = state;
   const scope: SessionScope = {
     ...folderSpecOf(config, session),
@@ -49,7 +53,9 @@ export async function openTools(
     uploadLimit: context.uploadLimit(thread),
     user: viewer ?? (run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id),
     recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,
+    skillDirs: skills.flatMap(({ dir, hasFiles, within }) => (hasFiles && !within ? dir : [])),
     localExtensions: {
+      skills: skillTools(skills),
       summon: summon(recipeOf(agent)),
       results: storedResults(context),
       recipe: finalOutput(context, agent),
@@ -64,13 +70,23 @@ export async function openTools(
     extensions: table.extensions.filter((one) => !one.signIn || mayServe(one, table, options.toCall)),
   };
   if (use === 'run' && !run?.isAside) await awaitSignIn(context, chosen, inUse);
-  if (!only) await recordStages(session, agent, inUse);
+  const usable = run?.isAside ? await readingTools(context, agent, table) : table;
+  const result = only ? { ...usable, offered: usable.tools } : offerTools(context, usable, table.tools.length);
+  if (!only) await recordStages(session, agent, inUse.extensions, result);
+  // Their descriptions are in the prompt.
+  if (use === 'run' && skills.some(({ within }) => within))
+    await session.append(({ sources }) =>
+      sources.some(({ name }) => name === OUTSIDE) ? [] : [{ type: 'source_read', source: WORKSPACE_SKILLS }],
+    );
   const usesFolder =
     table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key)) ||
     chosen.some(worksInSessionFolder);
   if (usesFolder && viewer === undefined) await untilAborted(prepareSessionFolder(context), signal);
-  return run?.isAside ? readingTools(context, agent, table) : table;
+  return result;
 }
+
+const isSkills = ({ type, name }: Extension) =>
+  (type === 'platform' || type === 'builtin') && extensionKey(name) === 'skills';
 
 /** Whether an extension whose tools are not known yet may have one of those named. */
 function mayServe({ key }: ExtensionStatus, table: ToolTable, names: string[] | undefined): boolean {
@@ -78,18 +94,35 @@ function mayServe({ key }: ExtensionStatus, table: ToolTable, names: string[] | 
   return names?.some((name) => isItsOwn(name) && 'error' in table.resolve(name)) ?? true;
 }
 
-async function recordStages(session: Session, agent: Agent, { extensions, tools }: ToolTable): Promise<void> {
-  const schemas = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+async function recordStages(
+  session: Session,
+  agent: Agent,
+  extensions: ExtensionStatus[],
+  { offered: tools, tools: all }: AgentTools,
+): Promise<void> {
   const filtered = extensions.flatMap((extension) => extension.filtered);
   const snapshots = tools.map(({ name, schemaHash }) => ({ name, schemaHash }));
-  const version = sha256(JSON.stringify([snapshots, filtered])).slice(0, 16);
+  const unlisted = all.length - tools.length || undefined;
+  const version = sha256(JSON.stringify([snapshots, filtered, ...(unlisted ? [unlisted] : [])])).slice(0, 16);
   const stages = [
     ...extensions.flatMap(stagesOf),
-    { type: 'tools_visible', agent: agent.id, version, tools: snapshots, filtered } as DraftOf<'tools_visible'>,
+    {
+      type: 'tools_visible',
+      agent: agent.id,
+      version,
+      tools: snapshots,
+      filtered,
+      unlisted,
+    } as DraftOf<'tools_visible'>,
   ];
   const changes = () => stages.filter((stage) => session.state.stages[stageOf(stage).key] !== stageOf(stage).value);
   const visible = changes().find((stage) => stage.type === 'tools_visible');
-  if (visible) visible.schemas = await session.putBlob(JSON.stringify(schemas));
+  if (visible) {
+    const schemas = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+    // What one thread has found is its own, and goes when the thread is pruned.
+    visible.shared = !unlisted || session.state.found.length === 0;
+    visible.schemas = await session.putBlob(JSON.stringify(schemas), visible.shared);
+  }
   await session.append((): Draft[] => changes());
 }
 

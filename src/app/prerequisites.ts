@@ -22,6 +22,7 @@ export const BUILT_IN = [
   'memory',
   'platform',
   'results',
+  'skills',
   'summon',
 ];
 

@@ -3,6 +3,7 @@ import { withoutCodeMarks } from '../recipes/words.ts';
 export const KEYWORDS = {
   help: 'What you can do here',
   recipes: 'The recipes that you can run',
+  skills: 'The skills that the agent can load',
   tools: 'Each tool, and how far it has come',
   trace: 'The timeline of a thread',
   timeline: "A thread's story as Markdown, for a post-mortem",

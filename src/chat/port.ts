@@ -204,6 +204,8 @@ export interface PlatformLimits {
   field: number;
   /** Bytes in one uploaded file. */
   upload: number;
+  /** Posts a minute in one channel, where its threads share a limit. */
+  channelPosts?: number;
   stream: EditRate;
   progress: EditRate;
 }

@@ -1,31 +1,37 @@
 import type { MoveContext } from '../agent/context.ts';
 import { toModelTool } from '../agent/messages.ts';
+import type { AgentTools } from '../agent/session-tools/tool-search.ts';
 import { judgeFor } from '../approval/verdict.ts';
-import type { Tool, ToolTable } from '../extensions/index.ts';
+import type { Tool } from '../extensions/index.ts';
 import { namesTool } from '../policy/decide.ts';
 import type { Event } from '../session/events.ts';
 import { mainAgent } from '../session/state.ts';
-import { oneLine } from './cards/text.ts';
+import { oneLine, plural } from './cards/text.ts';
 
 /** Each extension and tool at the stage that it has reached, and why it got no further. */
 export async function describeStages(
   context: MoveContext,
-  table: ToolTable,
+  table: AgentTools,
   events: Event[],
   user: string,
 ): Promise<string> {
   const lines: string[] = [];
-  const leftOut = context.models.leftOut(context.config.model, table.tools.map(toModelTool));
+  const offered = new Set(table.offered);
+  const leftOut = context.models.leftOut(context.config.model, table.offered.map(toModelTool));
   for (const { key, type, error, server, filtered } of table.extensions) {
     lines.push(
       `${key} (${type}): ${error ? `configured, not connected: ${error}` : `connected${server ? ` to ${server}` : ''}`}`,
     );
-    for (const tool of table.tools.filter(({ extension }) => extension === key)) {
+    const own = table.tools.filter(({ extension }) => extension === key);
+    const listed = own.filter((tool) => offered.has(tool) || lastCall(events, tool.name));
+    for (const tool of listed) {
       const refused = leftOut.find(({ name }) => name === tool.modelName);
       const stage =
         lastCall(events, tool.name) ?? (refused && `connected, not offered to the model: ${refused.reason}`);
       lines.push(`  ${tool.name}: ${stage ?? (await predictVerdict(context, tool, user))}`);
     }
+    if (own.length > listed.length)
+      lines.push(`  ${plural(own.length - listed.length, 'tool')}: connected, and visible once searched for or called`);
     for (const { name, reason } of filtered) lines.push(`  ${name}: connected, not visible: ${reason}`);
   }
   const off = Object.keys(context.config.extensions).filter((key) => !table.extensions.some((one) => one.key === key));

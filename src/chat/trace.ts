@@ -46,7 +46,7 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'tools_visible': {
       const filtered = event.filtered.map(({ name, reason }) => `${name} (${reason})`).join(', ');
       const found = `${plural(event.tools.length, 'tool')}: ${clip(listChanges(visible, event.tools), 400)}`;
-      return `visible    ${found}${filtered && `; filtered: ${clip(filtered, 400)}`}`;
+      return `visible    ${found}${event.unlisted ? `; ${event.unlisted} more by search` : ''}${filtered && `; filtered: ${clip(filtered, 400)}`}`;
     }
     case 'model_replied': {
       const calls = event.parts.flatMap((part) =>

@@ -7,6 +7,7 @@ import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
 import { checkRecipes } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
+import { checkSkills } from './doctor/skills.ts';
 import { checkSteps } from './doctor/steps.ts';
 import { checkTriggers } from './doctor/triggers.ts';
 import { EXIT } from './exit.ts';
@@ -55,6 +56,7 @@ async function examine(config: Config, report: Report): Promise<void> {
     database,
     attempt('sandbox', () => checkSandbox(config)),
     attempt('recipes', () => checkRecipes(config)),
+    attempt('skills', () => checkSkills(config)),
     attempt('triggers', () => checkTriggers(config)),
   ];
   report(ok('configuration'));

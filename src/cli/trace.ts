@@ -4,7 +4,7 @@ import { loadConfig } from '../app/config.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
-import { getBlob } from '../store/blobs.ts';
+import { getBlob, SHARED } from '../store/blobs.ts';
 import { openDatabase } from '../store/open.ts';
 import { latestThreads, readEvents } from '../store/threads.ts';
 import { EXIT } from './exit.ts';
@@ -32,7 +32,9 @@ export async function trace(prefix: string | undefined, { json }: { json?: boole
       return EXIT.done;
     }
     for (const event of events) {
-      const schemas = event.type === 'tools_visible' && JSON.parse(`${await getBlob(db, thread.id, event.schemas)}`);
+      const schemas =
+        event.type === 'tools_visible' &&
+        JSON.parse(`${await getBlob(db, event.shared ? SHARED : thread.id, event.schemas)}`);
       console.log(JSON.stringify(secrets.maskData({ session: thread.id, ...event, ...(schemas && { schemas }) })));
     }
     return EXIT.done;

@@ -55,6 +55,7 @@ function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
     model: env.SKEIN_MODEL ?? written.model,
     fallback_model: env.SKEIN_FALLBACK_MODEL ?? written.fallback_model,
     recipes,
+    skills: written.skills.map((folder) => resolve(dir, folder)),
     system_prompt: written.system_prompt && resolve(dir, written.system_prompt),
     extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),
     at: file.at,

@@ -41,6 +41,7 @@ export const settingsSchema = (ids: Ids) =>
     fallback_model: z.string().optional(),
     mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
     recipes: listOf(z.string()).optional(),
+    skills: listOf(z.string().min(1)).default([]),
     commands: z.record(commandName, z.string().toLowerCase()).default({}),
     groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
     access: strict({
@@ -75,6 +76,7 @@ export const settingsSchema = (ids: Ids) =>
           source: z.string().min(1),
           recipes: listOf(z.string().toLowerCase()).default([]),
           channels: listOf(ids.channel).default([]),
+          skills: z.boolean().optional(),
         }),
       )
       .default({}),
@@ -82,6 +84,7 @@ export const settingsSchema = (ids: Ids) =>
       max_steps: count.default(50),
       max_repeats: z.int().min(2).default(5),
       max_subagents: count.default(4),
+      max_tools: count.default(128),
       max_bot_turns: count.default(3),
       context_tokens: z.int().min(2000).default(128_000),
       shutdown_grace: duration.prefault('25s'),

@@ -101,6 +101,8 @@ export interface SessionScope {
   /** The session's own working folder, created by whoever needs it first. */
   folder: string;
   recipeDir?: string;
+  /** The folders of the operator's skills that have files, which the sandbox shows read-only. */
+  skillDirs?: string[];
   /** A folder or git repository, copied into `folder` on first use. */
   workspace?: string;
   /** The agent's own extensions, by key, for the types `platform` and `builtin`. */
@@ -131,6 +133,8 @@ export interface ToolTable {
   extensions: ExtensionStatus[];
   /** What the model may see, sorted by name. */
   tools: Tool[];
+  /** The same for two tables with the same tools and descriptions. */
+  version: string;
   resolve(name: string): Tool | { error: string };
   /** Never throws, and never sends a call twice. */
   call(tool: Tool, args: Arguments, context: CallContext): Promise<ToolResult>;
@@ -232,6 +236,8 @@ export interface ToolResult {
   files?: ResultFile[];
   /** What its text came from, besides its own tool. Only Skein's own extensions can say. */
   sources?: Source[];
+  /** Tools that the session is offered from now on. */
+  found?: string[];
 }
 
 export interface ResultFile {

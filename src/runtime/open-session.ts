@@ -9,7 +9,7 @@ import { type Draft, EVENT_VERSION, type Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
 import type { Change } from '../session/session.ts';
 import type { State } from '../session/state.ts';
-import { getBlob as getStoredBlob, putBlob } from '../store/blobs.ts';
+import { getBlob as getStoredBlob, putBlob, putSharedBlob } from '../store/blobs.ts';
 import type { Database } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
@@ -123,7 +123,8 @@ export async function openSession<Input>(
     // Nothing takes up a terminal's thread after its process has died.
     lock: (key, note, queues) =>
       persist(() => threads.takeLock(database, row, { key, note, queues, expires: thread.platform === 'terminal' })),
-    putBlob: (bytes) => persist(() => putBlob(database, row.id, bytes)),
+    putBlob: (bytes, shared) =>
+      persist(() => (shared ? putSharedBlob(database, bytes) : putBlob(database, row.id, bytes))),
     getBlob,
     events: () => threads.readEvents(database.db, row.id),
     async bind(place) {

@@ -306,6 +306,8 @@ interface EventBodies {
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
   /** `renamed` has the name that a file got, where the folder had its own already. */
   uploads_placed: { names: string[]; renamed?: Record<string, string> };
+  /** Something entered the prompt that no other event shows. */
+  source_read: { source: Source };
   muted: { on: boolean };
   /** The thread goes on as if nothing had been said or run in it. */
   session_renewed: { by: Person };
@@ -369,6 +371,10 @@ interface EventBodies {
     filtered: { name: string; reason: string }[];
     /** The blob that holds each tool's description and schema. */
     schemas: string;
+    /** That blob is stored once, for all threads. */
+    shared?: boolean;
+    /** How many more tools can be searched for. */
+    unlisted?: number;
   };
   extension_switched: { extension: string; on: boolean };
   /** Visible tools that the provider of this model would refuse. */
@@ -507,6 +513,8 @@ interface EventBodies {
     files?: FileRef[];
     /** What its text came from, besides its own tool. */
     sources?: Source[];
+    /** The tools that a search found. */
+    found?: string[];
     /** What was amiss with a call that succeeded. */
     warning?: string;
     /** For a call that was never sent: why, and the person or the rule that denied it. */

@@ -45,9 +45,20 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     contextTokens,
     execution: newExecution(seq, [from]),
   };
-  const { switches, stored, stages, renewals, sources } = state;
+  const { switches, stored, stages, renewals, sources, found } = state;
   const run = { id: `r${seq}`, requester: from, startedAt: at, locks: {}, usage: {}, isAside: true };
-  const own = { ...newState(), seq, run, agents: { [MAIN]: agent }, switches, stored, stages, renewals, sources };
+  const own = {
+    ...newState(),
+    seq,
+    run,
+    agents: { [MAIN]: agent },
+    switches,
+    stored,
+    stages,
+    renewals,
+    sources,
+    found,
+  };
   state.aside = { of, state: structuredClone(own) };
   // The briefing holds each card's previews.
   const previews = waitingCards(state).flatMap(({ approval }) => [approval, ...(approval.plan ?? [])]);

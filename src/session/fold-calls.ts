@@ -14,6 +14,7 @@ import { addressKey, blocksAround, labelOf, outlineAt, planKey, stepAt } from '.
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
+const MAX_FOUND = 40;
 
 /** The part of the fold that follows one tool call, from the gate to its result. */
 export function foldCall(state: State, event: Extract<Event, { call: string }>): void {
@@ -114,7 +115,21 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
 function finish(
   state: State,
   call: Call,
-  { outcome, text, blob, data, files, by, reason, frozen, warning, sources = [], at, seq }: EventOf<'call_finished'>,
+  {
+    outcome,
+    text,
+    blob,
+    data,
+    files,
+    by,
+    reason,
+    frozen,
+    warning,
+    sources = [],
+    found = [],
+    at,
+    seq,
+  }: EventOf<'call_finished'>,
 ) {
   call.phase = 'done';
   call.result = { outcome, at, by, reason, frozen, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
@@ -138,6 +153,8 @@ function finish(
   }
   if (call.undo) finishUndo(state, call);
   if (call.step) return;
+  const used = [call.tool, ...found.toReversed()];
+  state.found = [...state.found.filter((name) => !used.includes(name)), ...used].slice(-MAX_FOUND);
   const modelText = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
   state.agents[call.agent]?.history.push({
     kind: 'result',

@@ -101,6 +101,9 @@ export function fold(state: State, event: Event): void {
         });
       }
       break;
+    case 'source_read':
+      noteSources(state, [event.source]);
+      break;
     case 'muted':
       state.muted = event.on;
       break;

@@ -31,7 +31,8 @@ export interface Session {
   show(live: LiveUpdate): void;
   /** Takes a lock until the run ends. If it is another session's, resolves with that one's note, and may join its queue. */
   lock(key: string, note: string, queues: boolean): Promise<string | undefined>;
-  putBlob(bytes: Uint8Array | string): Promise<string>;
+  /** A `shared` one is stored once for all threads, and is never pruned. */
+  putBlob(bytes: Uint8Array | string, shared?: boolean): Promise<string>;
   getBlob(id: string): Promise<Buffer>;
 }
 

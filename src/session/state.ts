@@ -298,6 +298,8 @@ export interface State {
   /** Tools that a person allowed for this thread. */
   grants: { user: string; tool: string; destination?: Destination }[];
   switches: Record<string, boolean>;
+  /** The tools that the model has searched out or called, the latest last. With many tools, only these are offered. */
+  found: string[];
   /** Results and uploads that were too big for the model, which it may page through. */
   stored: Record<string, string>;
   /** Files that people attached, by the name that each has in the session's folder. */
@@ -347,6 +349,7 @@ export const newState = (): State => ({
   botTurns: 0,
   grants: [],
   switches: {},
+  found: [],
   stored: {},
   uploads: {},
   placed: [],

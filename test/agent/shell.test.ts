@@ -53,7 +53,7 @@ test('the card shows the values in place, and an edit of another argument leaves
     recipes: { go: recipe('shell', 'cat <<END\n{{ name }}\nEND') },
   });
   const thread = await t.run('go $(echo>&2)x');
-  expect((await thread.card('Approve')).shown).toContain(String.raw`"cat <<END\n\\$(echo>&2)x\nEND"`);
+  expect((await thread.card('Approve')).shown).toContain('cat <<END\n\\$(echo>&2)x\nEND');
   await thread.click('Edit');
   await t.fill({ timeout_secs: '5' });
   await t.idle();

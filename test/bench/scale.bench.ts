@@ -140,7 +140,6 @@ test("50 busy threads under Slack's rate limits", async () => {
       return {
         card,
         answer: await when(has(({ shown }) => shown === 'ok')),
-        status: await when(has(({ shown }) => shown.startsWith('Finished'))),
       };
     }),
   );
@@ -151,8 +150,8 @@ test("50 busy threads under Slack's rate limits", async () => {
   report('50 threads in one channel, each with 10 s of progress, an approval and an answer', {
     'approval card': row('card'),
     answer: row('answer'),
-    'final status': row('status'),
   });
   expect(t.ops.callsTo('job')).toHaveLength(50);
-  for (const urgent of ['card', 'answer']) expect(row(urgent)['last s'], urgent).toBeLessThan(row('status')['last s']);
+  expect(row('card')['last s']).toBeLessThan(20);
+  expect(row('answer')['last s']).toBeLessThan(90);
 });

@@ -38,6 +38,6 @@ onPostgres(() => {
 
   // When the last of these answers depends on how much CPU the surviving replica has.
   test('takeover, with 200 busy', async () => {
-    expect((await takeOver(200)).first).toBeLessThan(10);
+    expect((await takeOver(200)).last).toBeLessThan(12);
   });
 });

@@ -14,7 +14,7 @@ describe.each(BOTH)('%s', (platform) => {
     const thread = await t.mention('run the job');
     const card = await thread.card('Approve');
     expect(card.shown).toContain('ops__job');
-    expect(card.shown).toContain(JSON.stringify(JOB, null, 2));
+    expect(card.shown).toContain('job: "api"\nparams.env: "prod"');
     expect(card.shown).toMatch(/Asked by dev/i);
     expect(card.buttons.slice(0, 3)).toEqual(['Approve', 'Deny', 'Edit']);
     expect(t.fake.pings.map(({ target }) => target)).toEqual([t.chat.sreGroup.split(':').at(-1)]);
@@ -65,7 +65,7 @@ describe.each(BOTH)('%s', (platform) => {
     t.model.script(call('ops__job', args));
     const thread = await t.mention('apply');
     expect((await thread.card('Approve')).shown).toContain('ops__job-1.txt');
-    expect(`${(await until(() => t.fake.files[0])).content}`).toContain(JSON.stringify(args, null, 2));
+    expect(`${(await until(() => t.fake.files[0])).content}`).toContain(JSON.stringify(args.manifest, null, 2));
 
     if (platform === 'Discord') t.fake.deny(t.chat.channels.general, 'AttachFiles');
     else t.fake.fail('files.getUploadURLExternal', { error: 'missing_scope' });
@@ -90,7 +90,7 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.shown('rack: 3');
     await thread.click('Decline');
     await thread.click('Answer…');
-    expect(Object.values(await t.fill({ bay: '0' })).join()).toContain('>= 1');
+    expect(Object.values(await t.fill({ bay: '0' })).join()).toBe('bay must be at least 1.');
     await t.fill({ bay: '4' });
     await thread.shown('thanks');
     expect(toolResults(t.model.requests.at(-1)).map((text) => JSON.parse(text))).toMatchObject([

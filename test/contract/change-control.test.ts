@@ -43,7 +43,7 @@ describe.each(BOTH)('%s', (platform) => {
     const card = await thread.card('Approve');
     expect(t.ops.calls.map(({ name }) => name)).toEqual(['status']);
     expect(card.shown).toMatch(
-      /"canary": 50.*0 of 2 from sre, not the requester \(rule 1: ops__deploy when .*production.*Expires at 20/s,
+      /canary: 50.*when environment is production.*0 of 2 from sre, not the requester.*Expires /s,
     );
     expect(card.buttons).not.toContain('Allow for this thread');
 
@@ -59,7 +59,7 @@ describe.each(BOTH)('%s', (platform) => {
     expect(card.shown).toContain('1 of 2');
 
     await thread.click('Edit', 'sre2');
-    expect(Object.values(await t.fill({ canary: '500' }, 'sre2')).join()).toContain('<= 100');
+    expect(Object.values(await t.fill({ canary: '500' }, 'sre2')).join()).toContain('at most 100');
     await t.fill({ canary: '10' }, 'sre2');
     expect(await thread.shown(/canary: 10.*canary: 50 → 10.*0 of 2/s)).toBe(card);
     await thread.click('Approve', 'sre2');
@@ -146,7 +146,10 @@ test('what has no simple fields is edited as JSON, a masked secret survives it, 
   await thread.shown('cut short');
   expect(t.ops.callsTo('job')).toEqual([{ inputs: { ref: 'v2', token } }]);
   await thread.click('Edit');
-  await t.toldPrivately('dev', 'limit of 3000 characters');
+  await t.fill({});
+  await t.caughtUp(thread);
+  await thread.click('Approve');
+  await until(() => t.ops.callsTo('job')[1]?.manifest.length === 4000);
   expect(JSON.stringify(t.fake.calls) + (await t.cli('audit', '--json')).stdout).not.toContain(token);
 });
 

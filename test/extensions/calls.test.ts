@@ -33,7 +33,10 @@ describe.each(Object.entries(LEGACY))('a 2025 server over %s', (_type, serve) =>
       action: 'accept',
       content: { name: 'Ada', size: 3 },
     });
-    expect(elicit).toHaveBeenCalledWith({ message: 'Who?', schema: expect.any(Object) }, expect.any(AbortSignal));
+    expect(elicit).toHaveBeenCalledWith(
+      { message: 'Who?', schema: expect.any(Object), waitsMs: 300_000 },
+      expect.any(AbortSignal),
+    );
   });
 });
 

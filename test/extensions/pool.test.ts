@@ -4,6 +4,9 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createPool, StartupTimeout } from '../../src/extensions/mcp/pool.ts';
+import { createFakeClock, HOUR, MINUTE } from '../support/clock.ts';
+import { deferred } from '../support/scenario.ts';
 import { STDIO_SERVER, stdioServer } from '../support/servers/index.ts';
 import { isAlive, processes, startHost } from './harness.ts';
 
@@ -180,4 +183,19 @@ describe('a shared connection leaks nothing', () => {
     const { pid } = await whoami(b);
     await expect.poll(() => isAlive(pid)).toBe(false);
   });
+});
+
+test('after a start that hung, the next is tried with nobody waiting', async () => {
+  const clock = createFakeClock();
+  const pool = createPool({ connections: 4, idleMs: HOUR, retryMs: 1000 }, clock);
+  const second = deferred();
+  const starts = [() => Promise.reject(new StartupTimeout('no answer')), () => second.promise];
+  const use = () => pool.use({ key: 'a', connect: () => starts.shift()() }, async () => 'used');
+  await expect(use()).rejects.toThrow('no answer');
+  clock.advance(MINUTE);
+  for (const _ of [1, 2]) await expect(use()).rejects.toThrow('no answer');
+  expect(starts).toEqual([]);
+  second.resolve({ broken: false, close: async () => {} });
+  await second.promise;
+  expect(await use()).toBe('used');
 });

@@ -56,7 +56,7 @@ describe.each(BOTH)('the API of %s', (platform) => {
     const thread = await t.mention('run the job');
     await thread.click('Approve');
     await thread.shown('it ran');
-    expect(count(thread, 'Asked by')).toBe(1);
+    expect(count(thread, 'Approved by')).toBe(1);
     expect(t.ops.calls).toHaveLength(1);
   });
 

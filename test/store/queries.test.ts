@@ -1,8 +1,10 @@
 // Two handles on one database stand for two processes.
+
 import { existsSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { pruneOldData } from '../../src/runtime/housekeeping.ts';
+import { getBlob, putBlob } from '../../src/store/blobs.ts';
 import { applyEffects } from '../../src/store/effects.ts';
 import { dueRows, enqueue, findThread } from '../../src/store/inbox.ts';
 import { keyValue } from '../../src/store/key-value.ts';
@@ -51,7 +53,9 @@ onBothDatabases((newDatabase) => {
     await threads.claim(two, old.id);
     const appended = { events: [notice(1)], audit: [], requester: null };
     await expect(threads.append(one, old, appended)).rejects.toThrow(threads.Fenced);
-    await expect(threads.takeLock(one, old, 'key', 'note', false)).rejects.toThrow(threads.Fenced);
+    await expect(threads.takeLock(one, old, { key: 'key', note: 'note', expires: false })).rejects.toThrow(
+      threads.Fenced,
+    );
     await expect(threads.assertHeld(one.db, old)).rejects.toThrow(threads.Fenced);
     expect(await rows('events')).toEqual([]);
   });
@@ -71,7 +75,9 @@ onBothDatabases((newDatabase) => {
   test('a lock has one holder', async () => {
     const { race, claimed } = await open();
     const leases = await race((_, index) => claimed(`t${index}`));
-    const notes = await race((database, index) => threads.takeLock(database, leases[index], 'key', `${index}`, false));
+    const notes = await race((database, index) =>
+      threads.takeLock(database, leases[index], { key: 'key', note: `${index}`, expires: false }),
+    );
     expect(notes.filter((note) => note !== `${notes.indexOf(undefined)}`)).toEqual([undefined]);
   });
 
@@ -97,9 +103,16 @@ onBothDatabases((newDatabase) => {
     const failure = { type: 'trigger_failed', trigger: { id: 'webhook:a' }, at: 2 ** 42 };
     await race(({ write }) => write((db) => applyEffects(db, 't', failure)));
     expect(await readTriggers(one.db)).toMatchObject([{ failures: 8, last_at: 2 ** 42, paused: 0 }]);
-    const spend = { subject: 'chat', day: 'd', model: 'm', input: 2 ** 32, output: 1, cached: 0 };
+    const spend = {
+      subject: 'chat',
+      day: new Date().toISOString().slice(0, 10),
+      model: 'm',
+      input: 2 ** 32,
+      output: 1,
+      cached: 0,
+    };
     await race(({ write }) => write((db) => addSpend(db, spend)));
-    expect(await readSpend(one.db, 'chat', 'd')).toEqual({ m: { input: 2 ** 35, output: 8, cached: 0 } });
+    expect(await readSpend(one, 'chat')).toEqual({ m: { input: 2 ** 35, output: 8, cached: 0 } });
     expect((await race((database) => overRate(database, 'a', 5))).filter(Boolean)).toHaveLength(3);
   });
 
@@ -121,7 +134,7 @@ onBothDatabases((newDatabase) => {
     await threads.append(one, lease, { events, audit: [], requester: null });
     expect(await threads.readEvents(one.db, lease.id)).toEqual(events);
     const bytes = Buffer.from([0, 255, 0]);
-    expect(await threads.getBlob(one.db, lease.id, await threads.putBlob(one, lease.id, bytes))).toEqual(bytes);
+    expect(await getBlob(one.db, lease.id, await putBlob(one, lease.id, bytes))).toEqual(bytes);
   });
 
   test('a newer format is refused', async () => {
@@ -137,8 +150,8 @@ onBothDatabases((newDatabase) => {
       const consume = (await dueRows(one, lease.id)).slice(0, 1).map(({ id }) => id);
       const audit = [{ time: new Date(0).toISOString() }];
       await threads.append(one, lease, { events: [notice(1)], audit, consume, requester: null });
-      await threads.putBlob(one, lease.id, 'bytes');
-      await threads.takeLock(one, lease, name, '', false);
+      await putBlob(one, lease.id, 'bytes');
+      await threads.takeLock(one, lease, { key: name, note: '', expires: false });
       if (name === 'unread') await enqueue(one, lease.id, 'more', {});
       await threads.updateThread(one, lease, { active: 0, updated_at: 0, ...changes });
       write(`sessions/${lease.id}/file`, '');
@@ -170,7 +183,7 @@ onBothDatabases((newDatabase) => {
     const { one, dir, rows, claimed } = await open();
     const store = keyValue(one, 'test');
     await Promise.all([store.set('brief', 1, 1000), store.set('lasting', 2), overRate(one, 'a', 1)]);
-    await threads.takeLock(one, await claimed('t'), 'key', '', true);
+    await threads.takeLock(one, await claimed('t'), { key: 'key', note: '', expires: true });
     await pruneOldData({ dataDir: dir }, one, Date.now() + DAY);
     expect([...(await rows('rates')), ...(await rows('claims')), ...(await rows('kv'))]).toMatchObject([
       { key: 'test:lasting' },

@@ -59,7 +59,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     report,
   });
   const cards = createCardWriter(chat, outbox);
-  const status = createStatus(context, outbox, cards, clock);
+  const status = createStatus(context, outbox, cards, clock, rateLimiter, deps.thread.channel);
   const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;

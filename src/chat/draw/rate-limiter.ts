@@ -1,4 +1,5 @@
 import type { EditRate, PlatformLimits } from '../port.ts';
+import { createPostReserve, type PostReserve } from './post-reserve.ts';
 
 const MINUTE = 60_000;
 
@@ -11,7 +12,7 @@ const HEAD_START_MS = 3000;
 export type Priority = 'stream' | 'progress' | 'spare';
 
 /** Shares one platform's rate limits among its threads, so that approvals and answers go ahead of what can wait. */
-export interface RateLimiter {
+export interface RateLimiter extends PostReserve {
   /** How long a change must wait. With 0, it has been counted. `drawnAt` is absent for a new message. */
   delay(priority: Priority, now: number, drawnAt: number | undefined): number;
   /** The platform has told someone to wait. */
@@ -22,6 +23,7 @@ export function createRateLimiter(limits: PlatformLimits): RateLimiter {
   const budgets = { stream: createBudget(limits.stream), progress: createBudget(limits.progress) };
   let clearAt = 0;
   return {
+    ...createPostReserve(limits.channelPosts),
     delay(priority, now, drawnAt) {
       // Streams have rate limits of their own.
       if (priority !== 'stream' && now < clearAt && clearAt - now < LONGEST_MS) return clearAt - now;

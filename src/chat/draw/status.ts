@@ -8,6 +8,7 @@ import type { CardContext } from '../cards/context.ts';
 import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
 import type { Outbox } from './outbox.ts';
+import type { PostReserve } from './post-reserve.ts';
 
 /** A run with no tools gets a status, and with it a Stop button, once it has taken this long. */
 const TICK_MS = 4000;
@@ -20,7 +21,14 @@ export interface Status {
 }
 
 /** Keeps a run's one status message up to date. */
-export function createStatus(context: CardContext, outbox: Outbox, { show }: CardWriter, clock: Clock): Status {
+export function createStatus(
+  context: CardContext,
+  outbox: Outbox,
+  { show }: CardWriter,
+  clock: Clock,
+  reserve: PostReserve,
+  channel: string,
+): Status {
   const activity = new Map<string, CallProgress>();
   const keyOf = (run: Run) => `status ${run.id}`;
   const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
@@ -29,8 +37,11 @@ export function createStatus(context: CardContext, outbox: Outbox, { show }: Car
     Object.values(state.agents).some(({ execution }) => execution.queued || pausedSteps(execution).length > 0) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
+  let leave: (() => void) | undefined;
 
   function stop() {
+    leave?.();
+    leave = undefined;
     cancelTick?.();
     cancelTick = undefined;
   }
@@ -39,7 +50,11 @@ export function createStatus(context: CardContext, outbox: Outbox, { show }: Car
     const { run } = state;
     if (!run) return;
     const waiting = isWaiting(state);
-    if (outbox.get(keyOf(run)) || hasWorked(state) || (slow && !waiting)) {
+    leave ??= reserve.enter(channel, clock.now());
+    const isDue = () =>
+      (hasWorked(state) || (slow && !waiting)) &&
+      (hasChecklist(state) || reserve.hasRoomForStatus(channel, clock.now()));
+    if (outbox.get(keyOf(run)) || isDue()) {
       const card = statusCard(state, run, context, activity, clock.now());
       outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
       show(keyOf(run), card, { open: true, pace: waiting ? 'spare' : 'progress' });

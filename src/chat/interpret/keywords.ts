@@ -1,5 +1,6 @@
 import { activeExtensions } from '../../agent/active-extensions.ts';
 import { createMoveContext } from '../../agent/context.ts';
+import { skillsOf } from '../../agent/session-tools/skills.ts';
 import { openTools } from '../../agent/tools.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { usage } from '../../recipes/index.ts';
@@ -23,6 +24,7 @@ import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
 
 const MAX_TRACE_LINES = 60;
+const MAX_PROBLEMS = 20;
 const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
 interface KeywordOptions {
@@ -66,6 +68,8 @@ export async function runKeyword(
       return tell(await help(chat, session, by));
     case 'recipes':
       return tell(await recipes(chat, session, by));
+    case 'skills':
+      return withRefusalNotice(refusalTo, async () => tell(await skills(chat, session)));
     case 'tools':
       return withRefusalNotice(refusalTo, async () => tell(await tools(chat, session, by)));
     case 'usage':
@@ -143,6 +147,17 @@ async function recipes(chat: ChatContext, session: OpenSession, by: Person): Pro
   return {
     title: 'Recipes',
     text: [...(block ? [] : ['No recipe is open to you here.']), ...problems].join('\n'),
+    block,
+  };
+}
+
+async function skills({ settings, secrets }: ChatContext, session: OpenSession): Promise<Notice> {
+  const found = secrets.maskData(await skillsOf({ config: settings.current, session }));
+  const block = found.skills.map(({ name, description }) => `${name}\n    ${oneLine(description)}`).join('\n');
+  const problems = found.problems.slice(0, MAX_PROBLEMS).map((problem) => `Not loaded: ${problem}`);
+  return {
+    title: 'Skills',
+    text: [...(block ? [] : ['There are none. "skills" in skein.yaml names their folders.']), ...problems].join('\n'),
     block,
   };
 }

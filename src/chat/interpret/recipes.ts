@@ -172,7 +172,7 @@ export function openFailure(chat: ChatContext, session: OpenSession, name: strin
 
 /** Returns nothing if the session has one already. */
 async function openThread(
-  { adapter, secrets }: ChatContext,
+  { adapter, secrets, rateLimiter, clock }: ChatContext,
   session: OpenSession,
   title: string,
   card: Card,
@@ -180,6 +180,7 @@ async function openThread(
   if (session.thread.thread) return undefined;
   const idempotency = { key: session.thread.id, unsure: session.recovered || opening.has(session) };
   opening.add(session);
+  rateLimiter.posted(session.thread.channel, clock.now());
   const fitted = fitCard(secrets.maskData(card), adapter.limits.card);
   const { thread, private: isPrivate, link } = await adapter.open(session.thread.channel, title, fitted, idempotency);
   await session.bind({ thread, private: isPrivate });

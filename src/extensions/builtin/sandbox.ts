@@ -50,8 +50,9 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
 
 /** The arguments that confine a command to `folder`. */
 export function sandboxArguments(call: BuiltinCall, folder: string): string[] {
-  const { recipeDir } = call.session;
-  const visible = recipeDir && existsSync(recipeDir) ? [...SYSTEM, resolve(recipeDir)] : SYSTEM;
+  const { recipeDir, skillDirs = [] } = call.session;
+  const own = [recipeDir ?? [], skillDirs].flat().filter((path) => existsSync(path));
+  const visible = [...SYSTEM, ...own.map((path) => resolve(path))];
   const secrets = secretsOf(call);
   return [
     ...ISOLATION,
@@ -74,7 +75,9 @@ function expose(path: string, secrets: string[]): string[] {
 }
 
 function secretsOf({ options, session }: BuiltinCall): string[] {
-  const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd].filter((folder) => existsSync(folder));
+  const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd, ...(session.skillDirs ?? [])].filter(
+    (folder) => existsSync(folder),
+  );
   const envFiles = folders.flatMap((folder) =>
     readdirSync(folder)
       .filter(isEnvFile)

@@ -8,11 +8,13 @@ import { VERSION } from '../../config/files.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import { describeBuiltin } from '../builtin/meta.ts';
 import type { ProvidedTool } from '../provider.ts';
+import { shortHash } from '../short-hash.ts';
 import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
 import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
 import { outputSchemaOf, whyUnusable } from './incoming.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
+import { StartupTimeout } from './pool.ts';
 import type { ServerTransport } from './stdio.ts';
 import { withoutValidatorDump } from './validator-text.ts';
 
@@ -67,7 +69,8 @@ export function connect(params: ConnectParams): Promise<Connection> {
       } catch (error) {
         await connection.close();
         if (params.signal.aborted) throw new Error('cancelled while connecting.');
-        if (signal.aborted) throw new Error(`the server did not answer within ${seconds} s (startup_timeout).`);
+        if (signal.aborted)
+          throw new StartupTimeout(`the server did not answer within ${seconds} s (startup_timeout).`);
         problem = describeConnectionError(error, connection.transport);
       }
     }
@@ -117,6 +120,7 @@ async function prepare(
   const timeout = startupSeconds(extension) * 1000;
   const transport = await transportFor(extension, options, fetch, folder);
   const callers = createCallers();
+  let last: { hash: string; tools: ListedTool[] } | undefined;
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 
   const client = new Client(
@@ -151,7 +155,14 @@ async function prepare(
   async function listTools(): Promise<ListedTool[]> {
     try {
       const { tools } = await client.listTools(undefined, { timeout, cacheMode: 'bypass' });
-      return tools.map((tool) => ({ ...describe(tool), ...(isBuiltin(extension) && describeBuiltin(tool)) }));
+      // The same list stays the same array, by which all that is worked out from it is remembered.
+      const hash = shortHash(JSON.stringify(tools));
+      if (last?.hash !== hash)
+        last = {
+          hash,
+          tools: tools.map((tool) => ({ ...describe(tool), ...(isBuiltin(extension) && describeBuiltin(tool)) })),
+        };
+      return last.tools;
     } catch (error) {
       connection.broken = true;
       throw error;

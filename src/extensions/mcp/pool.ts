@@ -5,6 +5,9 @@ import type { ConnectionLimits } from '../types.ts';
 /** A server that took long to fail is left alone this many times as long, so that it cannot stall every step. */
 const PAUSE_FACTOR = 4;
 
+/** The server neither answered nor failed, so the next try may take as long. */
+export class StartupTimeout extends Error {}
+
 export interface Pooled {
   broken: boolean;
   close(): Promise<void>;
@@ -34,6 +37,8 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
   const entries = new Set<PoolEntry<Connection>>();
   const shared = new Map<string, PoolEntry<Connection>>();
   const failures = new Map<string, unknown>();
+  /** Those whose last try hung. They are tried again with nobody waiting. */
+  const hung = new Map<string, StartupTimeout>();
   const closing = new Set<Promise<void>>();
   let closed = false;
 
@@ -67,6 +72,7 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     entry.ready.then(
       (connection) => {
         entry.connection = connection;
+        hung.delete(key ?? '');
       },
       (error) => {
         if (key && !connecting.signal.aborted) pause(key, error, performance.now() - started);
@@ -80,7 +86,11 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
 
   function pause(key: string, error: unknown, tookMs: number): void {
     failures.set(key, error);
-    clock.after(Math.max(limits.retryMs, tookMs * PAUSE_FACTOR), () => failures.delete(key), { background: true });
+    if (error instanceof StartupTimeout) hung.set(key, error);
+    else hung.delete(key);
+    clock.after(Math.max(limits.retryMs, hung.has(key) ? tookMs : tookMs * PAUSE_FACTOR), () => failures.delete(key), {
+      background: true,
+    });
   }
 
   function acquire(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
@@ -108,6 +118,11 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     /** Runs `work` on a connection that is neither evicted nor idled out meanwhile. */
     async use<T>(request: ConnectionRequest<Connection>, work: (connection: Connection) => Promise<T>): Promise<T> {
       const entry = acquire(request);
+      const lastTry = hung.get(request.key ?? '');
+      if (lastTry) {
+        void entry.ready.catch(() => {}).then(() => release(entry, true));
+        throw lastTry;
+      }
       try {
         return await work(await (request.signal ? untilAborted(entry.ready, request.signal) : entry.ready));
       } finally {

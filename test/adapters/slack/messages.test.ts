@@ -9,7 +9,14 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
     const { ts } = await slack.say({ text: '<@UBOT> hello' });
     const place = { channel: 'CGENERAL', thread: ts };
     const post = { id: ts, user: 'slack:UDEV', bot: false, text: 'hello', files: [] };
-    const message = { ...post, place, addressed: true, reply: false, private: false };
+    const message = {
+      ...post,
+      place,
+      addressed: true,
+      reply: false,
+      private: false,
+      link: expect.stringContaining('/archives/CGENERAL/p'),
+    };
     expect(received(host.message).slice(1)).toEqual([message, message]);
     expect(slack.calls).toHaveLength(calls);
   });

@@ -1,0 +1,94 @@
+import { join, relative } from 'node:path';
+import { clip } from '../../common/text.ts';
+import { didYouMean } from '../../config/errors.ts';
+import {
+  failure,
+  filesOf,
+  findSkills,
+  type LocalExtension,
+  parseSkill,
+  prepareFolder,
+  readSkillFile,
+  type Skill,
+  type Skills,
+  skillNamed,
+  success,
+} from '../../extensions/index.ts';
+import { outside } from '../../session/sources.ts';
+import type { MoveContext } from '../context.ts';
+import { folderSpecOf, workspaceFor } from '../folder.ts';
+
+/** Of all names and descriptions in the prompt. */
+const BUDGET_CHARS = 8000;
+const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 80, 0];
+
+export const WORKSPACE_SKILLS = outside("a workspace's skills");
+
+/** The operator's come first, so a workspace cannot take one's name. */
+export async function skillsOf({ config, session }: Pick<MoveContext, 'config' | 'session'>): Promise<Skills> {
+  const own = config.skills.map((path) => ({ path }));
+  // A command outside any thread has no folder to look in.
+  if (!session.thread.thread || !workspaceFor(config, session)?.skills) return findSkills(own);
+  const within = await prepareFolder(folderSpecOf(config, session), config.env);
+  return findSkills([...own, { path: join(within, '.agents/skills'), within }]);
+}
+
+/** Descriptions are cut, all alike, and then the last names are left out. */
+export function skillIndex(skills: Skill[]): string {
+  const linesOf = (max: number) =>
+    skills.map(({ name, description }) => `- ${name}${max > 0 ? `: ${clip(description, max)}` : ''}`).join('\n');
+  const max = DESCRIPTION_CHARS.find((one) => linesOf(one).length <= BUDGET_CHARS);
+  if (max !== undefined) return linesOf(max);
+  const shown = linesOf(0)
+    .slice(0, BUDGET_CHARS - 40)
+    .split('\n')
+    .slice(0, -1);
+  return [...shown, `And ${skills.length - shown.length} more.`].join('\n');
+}
+
+export function skillTools(skills: Skill[]): LocalExtension {
+  async function load(skill: Skill): Promise<string> {
+    const { body } = parseSkill(await readSkillFile(skill, skill.file));
+    const files = filesOf(skill);
+    if (files.length === 0) return body;
+    const folder = skill.within ? relative(skill.within, skill.dir) : skill.dir;
+    // Before the body, of which a long one loses its middle.
+    return `Its files, which this tool reads as "file": ${files.join(', ')}\nFor the shell, its folder is ${folder}\n\n${body}`;
+  }
+
+  return {
+    instructions: `Before a task that one of these skills fits, load it.\n${skillIndex(skills)}`,
+    tools: [
+      {
+        name: 'load_skill',
+        description: "Read a skill's instructions, or one of its files.",
+        inputSchema: {
+          type: 'object',
+          properties: {
+            name: { type: 'string' },
+            file: { type: 'string', description: "A path in the skill's folder." },
+          },
+          required: ['name'],
+        },
+        readOnly: true,
+        threadOnly: true,
+        async run(args) {
+          const given = String(args.name).trim();
+          // goose asks for a file as `skill/path`.
+          const [name = '', ...path] = skillNamed(skills, given) ? [given] : given.split('/');
+          const skill = skillNamed(skills, name);
+          if (!skill)
+            return failure(
+              `There is no skill "${name}".${didYouMean(
+                name,
+                skills.map((one) => one.name),
+              )}`,
+            );
+          const file = String(args.file ?? '') || path.join('/');
+          const text = await (file ? readSkillFile(skill, file) : load(skill));
+          return { ...success(text), sources: skill.within ? [WORKSPACE_SKILLS] : undefined };
+        },
+      },
+    ],
+  };
+}

@@ -1,0 +1,60 @@
+import { expect, test } from 'vitest';
+import { startCore } from '../support/core.ts';
+import { call, toolNames, toolResults } from '../support/scenario.ts';
+import { say } from '../support/servers/ops.ts';
+
+async function start(config = {}) {
+  const t = await startCore({ config });
+  for (let index = 0; index < 1000; index++)
+    t.ops.tools[`widget_${index}`] = {
+      description: `Polishes widget number ${index}. ${'More words. '.repeat(30)}`,
+      run: () => say('done'),
+    };
+  t.ops.tools.rotateCertificates = { description: 'Renews the TLS keys of an ingress.', run: () => say('rotated') };
+  return t;
+}
+const search = (query) => call('tools__search', { query });
+
+test('a search runs unasked and adds what it finds, which then passes the gate', async () => {
+  const t = await start({ mode: 'approve' });
+  t.model.script(search('rotating a certificate'), call('ops__rotateCertificates'), 'Rotated.');
+  const thread = await t.ask('renew it');
+  await t.restart();
+  await thread.click('Approve');
+  await thread.shown('Rotated.');
+  const [first, , last] = t.model.requests;
+  expect(JSON.stringify(first).length).toBeLessThan(30_000);
+  expect(toolNames(first)).toEqual([
+    'platform__manage_schedule',
+    'results__read',
+    'summon__delegate',
+    'tools__search',
+    'user__ask',
+  ]);
+  expect(toolNames(last)).toContain('ops__rotateCertificates');
+  expect(toolResults(last)).toEqual(['ops__rotateCertificates: Renews the TLS keys of an ingress.', 'rotated']);
+  await thread.mention('tools');
+  await thread.shown(/ops__rotateCertificates: executed\n +1007 tools: connected, and visible once/);
+});
+
+test('a tool that is called by its name needs no search, and a rule still denies it', async () => {
+  const t = await start({ mode: 'auto', rules: [{ tool: 'ops__widget_8', deny: true }] });
+  t.model.script(call('ops__widget_7'), call('ops__widget_8'), 'Done.');
+  await t.ask('go');
+  expect(t.ops.calls.map(({ name }) => name)).toEqual(['widget_7']);
+});
+
+test('a search while a card waits finds only what may be used then', async () => {
+  const t = await start();
+  t.model.script(call('ops__job'), search('status or widget'), 'Found.');
+  const thread = await t.ask('go');
+  await thread.mention('what can you see?').then(t.idle);
+  expect(toolResults(t.model.requests.at(-1)).at(-1)).toMatch(/^ops__status: *$/);
+});
+
+test('a table of tools is stored once, however many threads have it', async () => {
+  const t = await start({ limits: { max_tools: 2000 } });
+  for (const text of ['one', 'two', 'three']) await t.ask(text);
+  expect(await t.app.database.db.selectFrom('blobs').select('thread_id').execute()).toEqual([{ thread_id: 'shared' }]);
+  expect(toolNames(t.model.requests[0])).not.toContain('tools__search');
+});

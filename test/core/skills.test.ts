@@ -1,0 +1,107 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { skillIndex } from '../../src/agent/session-tools/skills.ts';
+import { findSkills } from '../../src/extensions/index.ts';
+import { parseSkill } from '../../src/extensions/skills/parse.ts';
+import { startCore } from '../support/core.ts';
+import { ROOT } from '../support/process.ts';
+import { lacks } from '../support/programs.ts';
+import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
+
+const PUBLIC = join(ROOT, '../shared/data/skills');
+const skill = (name, body = 'The body.', more = '') =>
+  `---\nname: ${name}\ndescription: About ${name}.\n${more}---\n${body}`;
+const load = (name, file = undefined) => call('skills__load_skill', { name, file });
+
+test.each([
+  ['---\r\nname: a\r\ndescription: One.\r\nversion: 1.0\r\n---\r\nBody\r\n---\r\nMore', 'One.'],
+  ['\n---\nname: a\ndescription: Use when: it burns\n  or smokes\n---\n', 'Use when: it burns or smokes'],
+  ['---\nname: a\ndescription: >\n  Two\n  lines\ndescription2: [x\n---', 'Two lines'],
+  ['--- \nname: a\nname: a\ndescription: 42\n--- \n', '42'],
+])('%j is read', (text, description) => {
+  expect(parseSkill(text)).toMatchObject({ name: 'a', description });
+});
+
+test.skipIf(!existsSync(PUBLIC))('public skills with extra keys all load (needs ../shared/data)', async () => {
+  const { skills, problems } = await findSkills([{ path: PUBLIC }]);
+  expect([skills.length, problems]).toEqual([7, []]);
+});
+
+test('the prompt has names and descriptions, a skill loads unasked, and a broken one costs only itself', async () => {
+  const t = await startCore({
+    config: { mode: 'approve', skills: './skills' },
+    files: {
+      'skills/db-failover/SKILL.md': skill('failover', 'Promote the replica.', 'allowed-tools: ops__job\n'),
+      'skills/db-failover/notes/steps.md': 'Step one.',
+      'skills/db-failover/.env': 'KEY=1',
+      'skills/broken/SKILL.md': 'No front matter.',
+    },
+  });
+  symlinkSync(join(t.dir, 'skein.yaml'), join(t.dir, 'skills/db-failover/link'));
+  const reads = [load('failover'), load('DB-failover', 'notes/steps.md'), load('failover/notes/steps.md')];
+  const escapes = ['link', '../../skein.yaml', join(t.dir, 'skein.yaml'), '../broken/SKILL.md', '.env'];
+  t.model.script(...reads, ...escapes.map((path) => load('failover', path)), load('failovr'), call('ops__job'));
+  await (await t.ask('fail over')).card('Approve');
+  expect(sent(t.model.requests[0])).toContain('- failover: About failover.');
+  expect(sent(t.model.requests[0])).not.toMatch(/Promote|broken/);
+  expect(toolResults(t.model.requests.at(-1))).toEqual([
+    expect.stringMatching(/link, notes\/steps.md\n.*\n\nPromote the replica.$/),
+    'Step one.',
+    'Step one.',
+    ...escapes.map((path) => `${path} is not one of this skill's files.`),
+    expect.stringContaining('Did you mean "failover"?'),
+  ]);
+
+  t.write('skills/broken/SKILL.md', skill('mended'));
+  t.write('skills/other/SKILL.md', '---\nname: other\n---');
+  await t.slash('skills');
+  await t.toldPrivately('dev', /Not loaded: .*other: its front matter has no description.*mended\n +About mended/s);
+});
+
+test('with no skill there is no tool and no word of them, also for a recipe that names the extension', async () => {
+  const t = await startCore({
+    config: { skills: 'recipes' },
+    recipes: { go: { prompt: 'Go.', extensions: [{ type: 'platform', name: 'skills' }] } },
+  });
+  await t.ask('hello');
+  expect((await t.ask('run go')).text()).not.toContain('could not connect');
+  expect(JSON.stringify(t.model.requests)).not.toMatch(/skill/i);
+});
+
+test.each([true, false])("a workspace's skills with skills: %s", async (skills) => {
+  const t = await startCore({
+    config: {
+      mode: 'auto',
+      workspaces: { repo: { source: 'repo', channels: 'slack:CGENERAL', skills } },
+      rules: [{ tool: 'ops__job', after: 'outside', deny: true }],
+    },
+    files: { 'repo/.agents/skills/build/SKILL.md': skill('build'), 'elsewhere/SKILL.md': skill('stolen') },
+  });
+  symlinkSync(join(t.dir, 'elsewhere'), join(t.dir, 'repo/.agents/skills/link'));
+  t.model.script(call('ops__job'), 'Done.');
+  await t.ask('go');
+  expect(toolNames(t.model.requests[0]).includes('skills__load_skill')).toBe(skills);
+  expect(sent(t.model.requests[0])).not.toContain('stolen');
+  expect(t.ops.calls).toHaveLength(skills ? 0 : 1);
+});
+
+test.skipIf(lacks('bwrap'))("a skill's script runs in the sandbox, which cannot change it", async () => {
+  const t = await startCore({
+    config: { skills: 'skills', extensions: { developer: { type: 'builtin' } } },
+    env: { PATH: process.env.PATH },
+    files: { 'skills/a/SKILL.md': skill('a'), 'skills/a/run.sh': 'echo ran' },
+  });
+  const script = join(t.dir, 'skills/a/run.sh');
+  t.model.script(call('developer__shell', { command: `sh ${script}; echo x > ${script}` }), 'Done.');
+  await t.ask('go');
+  expect(toolResults(t.model.requests[1])[0]).toMatch(/^ran\n.*Read-only/);
+});
+
+test.each([3, 60, 2000])('the index of %i skills keeps to its budget', (count) => {
+  const index = skillIndex(
+    Array.from({ length: count }, (_, at) => ({ name: `skill-${at}`, description: 'word '.repeat(300) })),
+  );
+  expect(index.length).toBeLessThanOrEqual(8000);
+  expect(index).toMatch(count < 2000 ? `skill-${count - 1}: word` : /And \d+ more.$/);
+});
