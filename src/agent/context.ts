@@ -6,7 +6,7 @@ import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
-import type { Args, Person } from '../session/events.ts';
+import type { Args, Person, Source } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
 import type { Agent, Call, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
@@ -24,6 +24,8 @@ export interface ScheduleRequest {
 export interface Askers {
   by: Person;
   requesters: Person[];
+  /** What their thread has read, which a schedule's values may carry on. */
+  sources?: Source[];
   /** Being its owner is not enough. */
   adminsOnly?: boolean;
 }

@@ -6,7 +6,7 @@ import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
-import type { Agent, Call } from '../session/state.ts';
+import { type Agent, awaitsApproval, type Call } from '../session/state.ts';
 import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
@@ -44,9 +44,10 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
 }
 
 /** New rules never start a call that was waiting: its card asks for one more press. */
-function awaitPress({ id, approval, needsPress }: Call): Draft | undefined {
-  if (!needsPress || !approval) return undefined;
-  const { needs, votes, ready: again } = approval;
+function awaitPress(call: Call, configHash: string): Draft | undefined {
+  const { id, needsPress, pressedUnder = configHash } = call;
+  if (!awaitsApproval(call) || !call.approval.hash || (!needsPress && pressedUnder === configHash)) return undefined;
+  const { needs, votes, ready: again } = call.approval;
   return { type: 'approval_pending', call: id, needs, votes, ready: true, again };
 }
 
@@ -96,7 +97,7 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
   if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
 
   const agent = session.state.agents[call.agent] as Agent;
-  const unpressed = awaitPress(call);
+  const unpressed = awaitPress(call, config.hash);
   if (call.own === 'plan') {
     const events = await untilAborted(gatePlan(context, agent, call), signal);
     return unpressed && events[0]?.type === 'call_permitted' ? record(unpressed) : record(...events);

@@ -61,9 +61,9 @@ function verdictOn(state: State, agent: Agent, address: StepAddress, now: number
   const inner = subagent ? stoppedSteps(subagent.execution).map((one) => one.call) : [];
   const denial = [call, ...inner].find((one) => one?.result?.outcome === 'denied')?.result;
   if (denial) {
-    const { by, reason } = denial;
-    // When no person said no, a trigger that is denied is a trigger that does not work.
-    const ending = state.run?.trigger && !by ? 'failed' : 'denied';
+    const { by, reason, frozen } = denial;
+    // When no person and no freeze said no, a trigger that is denied is a trigger that does not work.
+    const ending = state.run?.trigger && !by && !frozen ? 'failed' : 'denied';
     return fail(
       ending,
       `Step "${name}" was ${call?.own === 'ask' && by ? 'cancelled' : 'denied'}${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`,

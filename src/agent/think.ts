@@ -4,7 +4,7 @@ import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
-import { isUpdate } from '../session/sources.ts';
+import { pendingUpdate } from '../session/sources.ts';
 import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
 import { HOLD } from './asides.ts';
@@ -23,7 +23,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     const hasNews = (state: State) =>
       joiningMessages(state).length > 0 || state.exchanges.some(({ from }) => from === state.run?.requester.id);
     await session.append((state) => (hasNews(state) ? [{ type: 'messages_joined' }] : []));
-    await session.append(({ overheard }) => (overheard.some(isUpdate) ? [{ type: 'update_joined' }] : []));
+    await session.append((state) => (pendingUpdate(state) ? [{ type: 'update_joined' }] : []));
   }
   const { model, temperature, maxSteps } = await settingsFor(context, agent);
   if (agent.turns >= maxSteps) {

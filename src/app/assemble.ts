@@ -191,7 +191,7 @@ export function checkSettings(config: Config): void {
   if (config.system_prompt) promptTemplate(config);
 }
 
-function unknownRecipes(config: Config, known: string[]): string[] {
+export function unknownRecipes(config: Config, known: string[]): string[] {
   const uses: [PropertyKey[], string][] = [
     ...Object.entries(config.commands)
       .filter(([, target]) => !commandExtension(config, target))

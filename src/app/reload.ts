@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
+import { openLibrary } from '../recipes/index.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import { insertAudit } from '../store/audit.ts';
 import { inTransaction } from '../store/database.ts';
@@ -8,7 +10,7 @@ import { threadsWithCards } from '../store/health.ts';
 import { atomicKeyValue } from '../store/key-value.ts';
 import { syncTriggers } from '../triggers/schedules.ts';
 import { validateWebhook } from '../triggers/webhooks.ts';
-import { type App, checkSettings, learnConfigured } from './assemble.ts';
+import { type App, checkSettings, learnConfigured, unknownRecipes } from './assemble.ts';
 import { checked } from './config.ts';
 import { describeChanges, type Entries, entriesOf } from './config-changes.ts';
 
@@ -42,6 +44,7 @@ export async function reload(app: App): Promise<string> {
   const config = checked(before.reread());
   for (const [name, hook] of Object.entries(config.webhooks)) validateWebhook(config, name, hook);
   checkSettings(config);
+  checkRecipeNames(before, config);
   learnConfigured(app.secrets, config);
   const changes = await recordLoad(app, config);
   settings.current = config;
@@ -54,6 +57,15 @@ export async function reload(app: App): Promise<string> {
     log.error({ err: error }, 'could not bring every card and connection up to date'),
   );
   return changes;
+}
+
+/** A start only warns of these. A reload can do better, and keep the entry that works. */
+function checkRecipeNames(before: Config, config: Config): void {
+  const missing = (one: Config) => unknownRecipes(one, openLibrary(one.recipes).names());
+  const withoutLine = (problem: string) => problem.replace(/:\d+:/, '');
+  const known = missing(before).map(withoutLine);
+  const added = missing(config).filter((problem) => !known.includes(withoutLine(problem)));
+  if (added.length > 0) throw new InputError(added.join('\n'));
 }
 
 async function decideCardsAgain({ database, runtime, settings }: App): Promise<void> {

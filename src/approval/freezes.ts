@@ -1,4 +1,5 @@
 // The freezes that hold for a call.
+
 import { WEEK_MS } from '../config/freezes.ts';
 import { freezePeriods, isOn } from '../policy/freezes.ts';
 import type { FreezePeriod } from '../session/events.ts';
@@ -6,6 +7,7 @@ import type { Call, State } from '../session/state.ts';
 import { isInFinally } from '../session/step-tree.ts';
 import { readFreezes } from '../store/freezes.ts';
 import type { ApprovalContext } from './context.ts';
+import { editorsOf } from './requesters.ts';
 
 type FreezeContext = Pick<ApprovalContext, 'config' | 'database' | 'clock'>;
 
@@ -22,10 +24,13 @@ export async function freezesOn(context: FreezeContext, state: State, call?: Cal
   return periods.filter((one) => isOn(one, context.clock.now()) && one.since <= wroteAt).map(({ name }) => name);
 }
 
-function firstWriteBeforeCleanUp({ agents, calls }: State, call: Call | undefined): number | undefined {
+function firstWriteBeforeCleanUp(state: State, call: Call | undefined): number | undefined {
+  const { agents, calls } = state;
   const cleanUp = [call, call && calls[call.agent]].find(
     (one) => one?.step && (one.undo || isInFinally({ step: one.step, within: one.within })),
   );
+  // An edit makes it a call of someone's own choosing.
+  if (call && editorsOf(state, call).length > 0) return undefined;
   return cleanUp && agents[cleanUp.agent]?.execution.firstWriteAt;
 }
 

@@ -71,16 +71,17 @@ export async function judgeFor(
   const approvers = run && mainAgent(state).execution.approvers;
   const { name, extension, harmless, harmlessWhen, alwaysAsks, threadOnly } = tool;
   const about = { tool: name, extension, recipes: agents.flatMap(({ recipe }) => recipe?.name ?? []) };
-  return decide(config, {
+  const facts = {
     ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
-    channel: channelOf(thread),
     running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await directory.groupsOf(user, thread, relevantGroups(config, about), { fresh }),
     granted: isGranted(state, run?.requester.id ?? user, tool),
     freezes: await freezesOn(context, state, call),
     sources: state.sources,
-  });
+  };
+  const channels = [channelOf(thread), (run && mainAgent(state).execution.trialFor) ?? []].flat();
+  return strictest(channels.map((channel) => decide(config, { ...facts, channel })));
 }
 
 /** "Allow for this thread" was a vote, and binds to the tool's destination as any vote does. */

@@ -68,7 +68,7 @@ function describe(event: Event, tool: string): string | undefined {
       return headline ? `${plain(headline.title)}. ${ran}` : `${ran}${withArguments(recipe.values)}`;
     }
     case 'trigger_updated':
-      return `${event.closed ? 'Last update' : 'Update'}${because(event.headline?.title ?? event.text)}`;
+      return `${event.closed ? 'Last update' : 'Update'}${because(event.headline ? [event.headline.title, event.headline.summary ?? []].flat().join('. ') : event.text)}`;
     case 'trigger_failed':
       return `The trigger could not start${because(event.reason)}`;
     case 'model_replied': {

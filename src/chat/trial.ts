@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { InputError } from '../config/errors.ts';
 import type { Schedule } from '../config/triggers.ts';
 import type { Runtime } from '../runtime/index.ts';
+import type { Source } from '../session/events.ts';
 import { say } from './cards/text.ts';
 import type { ChatContext } from './context.ts';
 import type { Input } from './interpret/input.ts';
@@ -13,10 +14,10 @@ export async function startTrial(
   runtime: Runtime<Input>,
   user: string,
   name: string,
-  schedule: Schedule,
+  schedule: Schedule & { sources?: Source[] },
 ) {
   const { platform, openDirect } = chat.adapter;
-  const { recipe, parameters: values } = schedule;
+  const { recipe, parameters: values, channel, sources } = schedule;
   if (!openDirect) throw new InputError('A trial needs Slack or Discord. Here, run its recipe by name.');
   const place = await openDirect(user, say({ strong: 'Trial' }, ' of the schedule ', { code: name }));
   if (!(await chat.directory.accessOf(user, place)).admitted)
@@ -29,6 +30,6 @@ export async function startTrial(
     user,
     name: recipe,
     values,
-    headless: true,
+    trial: { channel, sources },
   });
 }

@@ -10,6 +10,7 @@ import { extensionKey } from '../config/extension.ts';
 import { findFreeze } from '../config/freezes.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
+import { sourceName } from '../config/rules.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
 import { type CallFacts, namesTool, relevantGroups } from '../policy/decide.ts';
 import { type Assumption, describeCases, describeMatch } from '../policy/explain.ts';
@@ -86,6 +87,8 @@ async function circumstancesOf({ settings, database, clock }: App, { at, after =
     throw new InputError(`--at: "${at}" is not a time. Write it as 2026-03-01T09:30, in UTC or with an offset.`);
   const listed = (values: string[]) => values.flatMap((value) => value.split(',')).map((one) => one.trim());
   for (const name of listed(during)) findFreeze(config, name);
+  const [wrong] = listed(after).flatMap((name) => sourceName.safeParse(name).error?.issues ?? []);
+  if (wrong) throw new InputError(`--after: ${wrong.message}`);
   const periods = await readPeriods({ config, database, clock: { ...clock, now: () => now } });
   const on = periods.filter(({ since }) => since <= now).map(({ name }) => name);
   return { freezes: [...new Set([...on, ...listed(during)])], sources: listed(after).map((name) => ({ name })) };

@@ -10,9 +10,10 @@ import { type CallOptions, explainCall } from './explain-call.ts';
 
 /** What is wrong with the rules, a line each. Recipes' own servers are not started for it. */
 export async function reportRules(app: App): Promise<string[]> {
-  const { rules, previews, commands } = app.settings.current;
+  const { rules, previews, commands, freezes } = app.settings.current;
   const namesTools =
-    rules.length + Object.keys(previews).length > 0 || Object.values(commands).some((one) => one.includes('__'));
+    rules.length + Object.keys({ ...previews, ...freezes }).length > 0 ||
+    Object.values(commands).some((one) => one.includes('__'));
   return !namesTools ? [] : problemsOf(app, await openCatalog(app, []));
 }
 
@@ -31,7 +32,7 @@ export async function list({ strict }: { strict?: boolean }): Promise<number> {
       ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool, catalog.previews.get(tool.name))),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section(
-        'Text that a thread reads could steer a tool that reaches the open world. This rule makes it ask:',
+        'Text that a thread reads could steer a tool that reaches the open world. This rule makes it ask. Add to its "after" each tool that reads what strangers write:',
         suggestedRule(app, catalog),
       ),
       ...section('Problems:', problems),

@@ -41,7 +41,8 @@ export const freezeSchema = strict({
   const [start, end] = [parseBoundary(from ?? '', false), parseBoundary(to ?? '', true)];
   if (!start || !end) return;
   if (start.weekly !== end.weekly) problem('must be of the same kind as from: both weekly, or both dates.', 'to');
-  else if (start.weekly ? start.wall === end.wall : end.wall <= start.wall) problem('must come after from.', 'to');
+  else if (start.weekly ? start.wall === end.wall && /:/.test(to ?? '') : end.wall <= start.wall)
+    problem('must come after from.', 'to');
 });
 
 export type Freeze = z.infer<typeof freezeSchema>;

@@ -13,6 +13,8 @@ export const listOf = <T extends z.ZodType>(item: T) =>
 /** Names under `groups:`, or ids. */
 export const people = listOf(z.string().min(1));
 
+export const sourceName = z.string().regex(/^outside$|__/, 'must be outside, or the full name of a tool.');
+
 export const approval = strict({
   by: people.refine((list) => list.length > 0, 'must name at least one group.').optional(),
   count: z.int().min(1).default(1),

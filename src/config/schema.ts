@@ -27,7 +27,7 @@ const count = z.int().min(1);
 
 /** Tokens, or dollars. */
 const budget = z.union(
-  [count, z.string().regex(/^\$\d+(\.\d+)?$/)],
+  [count, z.string().regex(/^\$\d+(\.\d+)?$/, 'must be a number of tokens, or dollars such as $2.50.')],
   'must be a number of tokens, or dollars such as $2.50.',
 );
 

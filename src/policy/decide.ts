@@ -85,7 +85,7 @@ function withoutLoosening(policy: Policy, facts: CallFacts, requirements: Requir
   const unread = decide(policy, { ...facts, sources: [], unattended: undefined });
   const lost = (unread.kind === 'ask' ? unread.needs : []).filter(
     ({ source, by, reason, expiresMs }) =>
-      (by || reason || expiresMs) && !requirements.some((one) => one.source === source),
+      (by || reason || expiresMs || facts.unattended) && !requirements.some((one) => one.source === source),
   );
   return [...requirements, ...lost];
 }

@@ -16,7 +16,7 @@ import { match } from './match.ts';
 type Groups = Settings['groups'];
 type LintedConfig = Pick<
   Config,
-  'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands'
+  'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands' | 'freezes'
 >;
 
 const LIST_CONDITIONS = ['channels', 'recipes', 'requesters', 'during', 'after'] as const;
@@ -41,6 +41,9 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
+    ...Object.keys(config.freezes)
+      .filter((name) => !rules.some(({ during }) => during?.includes(name)))
+      .map((name): Problem => [['freezes', name], 'no rule holds "during" it, so it stops nothing.']),
     ...lintNamedTools(config, catalog),
     ...under(['default_approve'], lintApproval(default_approve, config)),
     ...Object.entries(extensions).flatMap(([key, extension]) =>

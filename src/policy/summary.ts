@@ -1,7 +1,7 @@
 // What can become of a call to a tool, before anyone knows its arguments, channel or requester.
 import type { AccessLimit, Rule } from '../config/rules.ts';
 import type { KnownTool } from './catalog.ts';
-import { decide, isTrustedReadOnly, namesTool, type Policy, type Verdict } from './decide.ts';
+import { decide, isTrustedReadOnly, namesTool, type Policy, sourcesNamed, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
@@ -20,15 +20,17 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
     ...conditional.map((rule) => describe(conditionsOf(rule), rule)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
     ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
-    ...(isOpenToInjection(policy, tool) ? ['    open world: it runs unasked, whatever the thread has read'] : []),
+    ...(isOpenToInjection(policy, tool)
+      ? ["    open world: it runs unasked, also after it has brought in strangers' text"]
+      : []),
   ];
 }
 
-/** Its server says that it reaches the open world, some call to it runs unasked, and no `after` rule names it. */
+/** Its server says that it reaches the open world, some call to it runs unasked, and no rule guards it against its own results. */
 export function isOpenToInjection(policy: Policy, tool: KnownTool): boolean {
   const rules = policy.rules.filter((rule) => namesTool(rule, tool.name));
   const runsUnasked = () => [undefined, ...rules].some((rule) => decideGiven(policy, tool, rule).kind === 'allow');
-  return Boolean(tool.openWorld) && !rules.some(({ after }) => after) && runsUnasked();
+  return Boolean(tool.openWorld) && !rules.some((rule) => sourcesNamed(rule, [tool]).length > 0) && runsUnasked();
 }
 
 export const describeLimit = ({ allow, channels }: AccessLimit = {}): string =>

@@ -58,7 +58,7 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
   const facts = factsOf(event, state);
   if (!facts) return undefined;
   const call = 'call' in event ? state.calls[event.call] : undefined;
-  const recipe = state.agents[call?.agent ?? MAIN]?.recipe;
+  const recipe = state.agents[call?.agent ?? MAIN]?.recipe ?? mainAgent(state).recipe;
   return {
     time: new Date(event.at).toISOString(),
     event: event.type,

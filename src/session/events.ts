@@ -271,6 +271,7 @@ export interface Firing {
   recipe: string;
   values: Record<string, string>;
   headline?: Headline;
+  sources?: Source[];
   /** Who made the schedule in chat. */
   creator?: Person;
   /** Why it cannot start, when that is known already. */
@@ -295,10 +296,11 @@ interface EventBodies {
     headless?: boolean;
     warning?: string;
     announced?: boolean;
+    trialFor?: string;
     headline?: Headline;
     /** To the request or its thread. */
     link?: string;
-    /** What a test takes the session to have read. */
+    /** What its values may have come from. */
     sources?: Source[];
   };
   /** `run` is that of any event, so the run that failed is `of`. */
@@ -329,7 +331,7 @@ interface EventBodies {
   /** The run that is going takes in the latest of those. */
   update_joined: object;
   schedule_changed: { name: string; action: string; by: Person };
-  freeze_started: { name: string; by: Person; until: number; reason: string };
+  freeze_started: { name: string; by: Person; until: number; reason: string; wasUntil?: number };
   freeze_lifted: { name: string; by: Person; reason?: string };
   /** skein.yaml was loaded anew, so the cards that wait are decided again. */
   rules_changed: object;
@@ -542,6 +544,8 @@ export interface AgentSettings {
 export type Draft = { [Type in keyof EventBodies]: { type: Type } & EventBodies[Type] }[keyof EventBodies] & {
   agent?: string;
   actor?: string;
+  /** On a press: the hash of skein.yaml at the time. */
+  configHash?: string;
 };
 
 export type Event = Draft & { v: number; seq: number; at: number; actor: string; run?: string };

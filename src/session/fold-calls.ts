@@ -24,7 +24,8 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   const step = stepOf(state, call);
   call.seq = event.seq;
   if ('tool' in event && event.tool) call.tool = event.tool;
-  if (['vote_cast', 'call_resumed', 'call_edited'].includes(event.type)) call.needsPress = undefined;
+  if (['vote_cast', 'call_resumed', 'call_edited'].includes(event.type))
+    Object.assign(call, { needsPress: undefined, pressedUnder: event.configHash });
 
   switch (event.type) {
     case 'approval_requested': {

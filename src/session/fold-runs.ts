@@ -54,6 +54,7 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   const execution = {
     ...newExecution(seq, distinctPeople(people), recipe),
     approvers: trigger?.by,
+    trialFor: event.trialFor,
     reason: trigger?.id.replace(':', ' '),
     headless: headless || Boolean(trigger),
   };

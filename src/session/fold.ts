@@ -17,7 +17,7 @@ import {
   withdrawRequests,
 } from './fold-runs.ts';
 import { withoutImages, withoutReasoning } from './history.ts';
-import { isUpdate, noteSources, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
+import { dropUpdate, noteSources, pendingUpdate, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
 import { type Agent, addUsage, joiningMessages, type State, waitingCards } from './state.ts';
 
 const MAX_OVERHEARD = 50;
@@ -62,8 +62,8 @@ export function fold(state: State, event: Event): void {
       replaceUpdate(state, event);
       break;
     case 'update_joined':
-      takeIn(state, state.overheard.filter(isUpdate));
-      state.overheard = state.overheard.filter((turn) => !isUpdate(turn));
+      takeIn(state, [pendingUpdate(state) ?? []].flat());
+      dropUpdate(state);
       break;
     case 'rules_changed':
       // A card that is `new` has been pressed, and the gate is looking at it already.
@@ -195,11 +195,8 @@ function replaceUpdate(state: State, { text, closed, values }: EventOf<'trigger_
   state.updates++;
   const latest = values ? `\nThe recipe's values, from this post:\n${values}` : '';
   const said = `Update ${state.updates}${closed ? ', the last' : ''}: ${text}${latest}`;
-  for (const request of state.queue) request.turns = request.turns.filter((turn) => !isUpdate(turn));
-  state.overheard = [
-    ...state.overheard.filter((turn) => !isUpdate(turn)),
-    { kind: 'quoted', from: WEBHOOK, text: said },
-  ];
+  dropUpdate(state);
+  state.overheard.push({ kind: 'quoted', from: WEBHOOK, text: said });
 }
 
 function keepFiles(state: State, files: FileRef[] = []) {

@@ -6,7 +6,16 @@ import { mainAgent, type QueuedRequest, type State } from './state.ts';
 /** The speaker of a webhook's later posts. */
 export const WEBHOOK = { id: 'webhook', name: 'the webhook' };
 
-export const isUpdate = (turn: Turn): boolean => 'from' in turn && turn.from.id === WEBHOOK.id;
+const isUpdate = (turn: Turn): boolean => 'from' in turn && turn.from.id === WEBHOOK.id;
+
+/** The latest post that the model has not seen. A request that waits for its run may have picked it up. */
+export const pendingUpdate = ({ overheard, queue }: State): Turn | undefined =>
+  [...overheard, ...queue.flatMap(({ turns }) => turns)].find(isUpdate);
+
+export function dropUpdate(state: State): void {
+  for (const request of state.queue) request.turns = request.turns.filter((turn) => !isUpdate(turn));
+  state.overheard = state.overheard.filter((turn) => !isUpdate(turn));
+}
 
 export const outside = (detail: string): Source => ({ name: OUTSIDE, detail });
 

@@ -44,6 +44,8 @@ export interface Execution {
   link?: string;
   /** Nobody is there to write a first message. */
   headless?: boolean;
+  /** On a schedule's trial: that schedule's channel, whose rules hold too. */
+  trialFor?: string;
   /** It was asked for before a Stop, so its requester must confirm each write. */
   predatesStop?: boolean;
   /** Counted by a recipe's `retry` checks. */
@@ -184,6 +186,8 @@ export interface Call {
   approval?: Approval;
   /** The rules have changed since anyone pressed a button on its card. */
   needsPress?: boolean;
+  /** The hash of skein.yaml at that press. */
+  pressedUnder?: string;
   edits: { by: Person; before: Args }[];
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;

@@ -1,4 +1,5 @@
-import type { Selectable, Updateable } from 'kysely';
+import { type Selectable, sql, type Updateable } from 'kysely';
+import { MAX_TRIGGER_FAILURES } from '../session/events.ts';
 import type { Thread } from '../session/session.ts';
 import { dropClaims, takeClaim } from './claims.ts';
 import type { Database, Db } from './database.ts';
@@ -14,7 +15,7 @@ export const readTriggers = (db: Db): Promise<StoredTrigger[]> =>
 export const dueTriggers = (db: Db, now: number): Promise<StoredTrigger[]> =>
   db.selectFrom('triggers').selectAll().where('next_at', '<=', now).execute();
 
-/** Adds a trigger. A known one starts afresh only if its definition has changed. */
+/** Adds a trigger. A known one starts afresh only if its definition has changed, and a person's pause stays. */
 export function putTrigger(
   { write }: Database,
   row: Pick<StoredTrigger, 'id' | 'definition' | 'next_at'>,
@@ -26,7 +27,11 @@ export function putTrigger(
       .onConflict((conflict) =>
         conflict
           .column('id')
-          .doUpdateSet({ ...row, failures: 0, paused: 0 })
+          .doUpdateSet({
+            ...row,
+            failures: 0,
+            paused: sql`case when triggers.failures >= ${sql.lit(MAX_TRIGGER_FAILURES)} then 0 else triggers.paused end`,
+          })
           .where('triggers.definition', '!=', row.definition),
       )
       .execute(),

@@ -48,7 +48,7 @@ export function createScheduleManager({
 
   async function create(
     request: ScheduleRequest,
-    { by, requesters }: Askers,
+    { by, requesters, sources = [] }: Askers,
     thread: Thread,
     all: StoredTrigger[],
   ): Promise<string> {
@@ -75,6 +75,7 @@ export function createScheduleManager({
       ...scheduleSchema(ids).parse({ recipe, cron, timezone, parameters, channel: channelOf(thread), owner: by.id }),
       creator: by,
       requesters,
+      sources: given.length > 0 ? sources.map(({ name }) => ({ name, detail: "through the schedule's values" })) : [],
     };
     const next_at = nextSlot(definition, database.clock.now());
     await putTrigger(database, { id: `schedule:${name}`, definition: JSON.stringify(definition), next_at });

@@ -57,7 +57,9 @@ export function planDelivery(
   // A title that cannot be filled must not cost the alert its run.
   const title = hook.title && toTitle(secrets.mask(fill('title', hook.title)));
   if (!problem?.endsWith(TOO_SLOW)) problem = laterProblem;
-  const headline = title ? { links: [], ...alert, title } : alert;
+  const headline = title
+    ? { title, summary: alert && [alert.title, alert.summary ?? []].flat().join('. '), links: alert?.links ?? [] }
+    : alert;
   const templated = Object.entries(hook.parameters).map(([key, template]) => [
     key,
     fill(`parameters.${key}`, template),

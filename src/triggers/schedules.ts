@@ -3,7 +3,7 @@ import { every } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Schedule } from '../config/triggers.ts';
-import { type Firing, MAX_TRIGGER_FAILURES, type Person, type Trigger } from '../session/events.ts';
+import { type Firing, MAX_TRIGGER_FAILURES, type Person, type Source, type Trigger } from '../session/events.ts';
 import type { Database } from '../store/database.ts';
 import { wakeDistantTimers } from '../store/effects.ts';
 import {
@@ -22,7 +22,7 @@ const CLOCK_JUMP_MS = 60_000;
 const LATE_MS = 60_000;
 
 /** One made in chat has a creator, whose rights it runs with, and the requesters of the call that made it. */
-export type ScheduleDefinition = Schedule & { creator?: Person; requesters?: Person[] };
+export type ScheduleDefinition = Schedule & { creator?: Person; requesters?: Person[]; sources?: Source[] };
 
 export const definitionOf = (row: StoredTrigger): ScheduleDefinition => JSON.parse(row.definition);
 export const nameOf = ({ id }: StoredTrigger): string => id.slice(id.indexOf(':') + 1);
@@ -55,11 +55,11 @@ export async function syncTriggers({ schedules, webhooks }: Config, database: Da
 /** The input that runs a schedule once. */
 export function runOf(row: StoredTrigger, key: string, more: Pick<Trigger, 'late' | 'requesters'>) {
   const definition = definitionOf(row);
-  const { recipe, parameters: values, creator, channel } = definition;
+  const { recipe, parameters: values, creator, channel, sources } = definition;
   const lastChance = row.failures + 1 >= MAX_TRIGGER_FAILURES;
   const requesters = [...(definition.requesters ?? []), ...(more.requesters ?? [])];
   const trigger = { ...describeTrigger('schedule', nameOf(row), definition), ...more, requesters, lastChance };
-  const firing: Firing = { kind: 'trigger', trigger, recipe, values, creator };
+  const firing: Firing = { kind: 'trigger', trigger, recipe, values, creator, sources };
   return { to: newThreadIn(channel), key: `${row.id} ${key}`, input: firing };
 }
 

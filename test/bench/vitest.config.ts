@@ -7,6 +7,7 @@ export default defineConfig({
     globalSetup: 'test/support/build.ts',
     fileParallelism: false,
     testTimeout: 1_800_000,
+    hookTimeout: 120_000,
     disableConsoleIntercept: true,
   },
 });

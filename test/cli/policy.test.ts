@@ -118,7 +118,7 @@ test('explain and test take a time and what was read, and list marks what reache
       },
       rules: [
         { tool: 'ops__job', during: ['weekend', 'incident'], deny: true },
-        { tool: 'ops__job', after: 'outside', approve: true },
+        { tool: 'ops__job', after: ['outside', 'ops__job'], approve: true },
       ],
     },
   });

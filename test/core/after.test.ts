@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { HOUR } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
-import { call, parameter } from '../support/scenario.ts';
+import { call, parameter, stepsOf } from '../support/scenario.ts';
 
 const RULE = { tool: 'ops__job', after: ['ops__echo', 'outside'], approve: true };
 const start = (config = {}, recipes = undefined) =>
@@ -94,4 +95,27 @@ test.each([
   [{ tool: 'ops__job', during: 'weekend', deny: true }, 'there is no freeze "weekend"'],
 ])('the rule %j is refused', async (rule, problem) => {
   await expect(start({ rules: [rule] })).rejects.toThrow(problem);
+});
+
+test.each([
+  ['sre', '0 of 1 from sre'],
+  [undefined, 'no "by" group to ask'],
+])('nor in the run of a schedule whose by is %s', async (by, said) => {
+  const t = await start(
+    {
+      mode: 'smart_approve',
+      rules: [{ ...RULE, approve: { by: 'slack:UOPS' } }],
+      schedules: { one: { recipe: 'go', cron: '0 0 * * *', channel: 'slack:CGENERAL', by } },
+    },
+    { go: { steps: stepsOf('echo', 'job') } },
+  );
+  await (await t.opened(() => t.skip(24 * HOUR))).shown(said);
+});
+
+test("the mark passes through a schedule's values", async () => {
+  const t = await start({}, { go: { parameters: [parameter('topic')], prompt: 'Do {{ topic }}' } });
+  const request = { action: 'create', recipe: 'go', parameters: { topic: 'the job' }, cron_expression: '0 0 * * *' };
+  t.model.script(call('ops__echo'), call('platform__manage_schedule', request), 'Made.', call('ops__job'));
+  await (await t.ask('schedule it')).click('Approve');
+  expect(await asks(await t.opened(() => t.skip(24 * HOUR)))).toContain("through the schedule's values");
 });

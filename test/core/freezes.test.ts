@@ -22,7 +22,7 @@ test('a freeze is started by its group, announced, audited, kept over a restart 
   await t.toldPrivately('sre1', 'Say for how long');
   await command('unfreeze soon');
   await t.toldPrivately('sre1', 'follows its times');
-  await command('freeze incident 10 minutes db down');
+  await command('freeze incident 9 minutes 60s db down');
   const announced = t.chat
     .roots()
     .filter(({ root }) => /The freeze incident is on until .* sre1 started it: db down/.test(root.shown));
@@ -39,7 +39,12 @@ test('a freeze is started by its group, announced, audited, kept over a restart 
   await (await t.run('go')).shown('Finished');
   expect(sets()).toEqual(['a']);
   expect((await t.audit()).filter(({ event }) => event.startsWith('freeze'))).toMatchObject([
-    { event: 'freeze_started', actor: 'slack:USRE1', args: { freeze: 'incident' }, reason: 'db down' },
+    {
+      event: 'freeze_started',
+      actor: 'slack:USRE1',
+      args: { freeze: 'incident', until: new Date(t.clock.now() + 10 * MINUTE).toISOString() },
+      reason: 'db down',
+    },
     { event: 'freeze_lifted', actor: 'slack:USRE2' },
   ]);
 });
@@ -82,4 +87,23 @@ test('a recipe named freeze keeps its name, and other talk of freezing is for th
   expect(sets()).toEqual(['own']);
   t.model.script('Which ones?');
   expect((await t.ask('freeze the deploys')).text()).toBe('Which ones?');
+});
+
+test('an undo that someone edits is frozen like any call, and a question lifts nothing', async () => {
+  const go = { steps: [{ ...job('a'), undo: job('undo a') }, { wait: '1m' }, job('b')] };
+  const { t, command, sets } = await start(
+    { rules: [{ tool: 'ops__job', when: { set: 'undo a' }, approve: true }] },
+    { go },
+  );
+  const thread = await t.run('go');
+  await t.skip(1);
+  await command('freeze incident 4h db down');
+  await t.ask('unfreeze incident or wait?', { user: 'sre1' });
+  await t.skip(MINUTE);
+  await thread.click('Undo');
+  await thread.click('Edit');
+  const [{ key, value }] = t.fake.views.at(-1).fields;
+  await t.fill({ [key]: value.replace('undo a', 'something else') });
+  await thread.shown('The undo stopped at step1. No changes now.');
+  expect(sets()).toEqual(['a']);
 });

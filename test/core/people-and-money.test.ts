@@ -106,3 +106,28 @@ test('budgets in dollars stop a person and a schedule, and each shows its spend'
   await t.slash('usage');
   await t.toldPrivately('dev', '4000 tokens, $1.50 of $1');
 });
+
+test("a freeze in a schedule's channel holds for its trial, and pauses nothing; a person's pause outlasts a reload", async () => {
+  const hourly = {
+    recipe: 'report',
+    cron: '0 * * * *',
+    channel: 'slack:CGENERAL',
+    parameters: { topic: 'a' },
+    by: 'sre',
+  };
+  const rules = [{ tool: 'ops__job', during: 'incident', channels: 'slack:CGENERAL', deny: true }];
+  const t = await startCore({
+    recipes,
+    config: { mode: 'auto', freezes: { incident: { by: 'sre' } }, rules, schedules: { hourly } },
+  });
+  const command = (text) => t.slash(text, { user: 'sre1' }).then(t.idle).then(t.idle);
+  await command('freeze incident 4h down');
+  await (await t.opened(() => command('schedules trial hourly'))).shown('The freeze incident is on.');
+  for (const _ of [1, 2, 3, 4]) await t.skip(HOUR);
+  expect(t.ops.calls).toHaveLength(1);
+  await command('schedules pause hourly');
+  t.configure({ schedules: { hourly: { ...hourly, owner: 'slack:UOPS' } } });
+  await t.reload();
+  await t.skip(HOUR);
+  expect(t.ops.calls).toHaveLength(1);
+});

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
-import { stepsOf } from '../support/scenario.ts';
+import { deferred, stepsOf } from '../support/scenario.ts';
 
 const taking = (count) => ({ rules: [{ tool: 'ops__job', approve: { by: 'sre', count } }] });
 const recipes = {
@@ -63,6 +63,7 @@ test.each([
   ['', 'is empty'],
   ['fallback_model: nope', 'fallback_model'],
   ['budgets: { run: $1 }', 'needs a price'],
+  ['commands: { go: nope }', 'no recipe "nope"'],
   ['system_prompt: gone.md', 'gone.md'],
   ['webhooks: { a: { recipe: one, channel: "slack:C1", token_env: UNSET } }', 'UNSET is not set'],
 ])('the file %j changes nothing', async (text, problem) => {
@@ -81,4 +82,19 @@ test('a running call finishes, also when its server is changed under it', async 
   await t.reload();
   running.finish();
   await thread.shown('Finished');
+});
+
+test('a vote that is being weighed when the rules loosen starts nothing', async () => {
+  const { t, thread } = await start();
+  await thread.card('Approve');
+  const [reached, released] = [deferred(), deferred()];
+  t.fake.before.identify = () => reached.resolve() ?? released.promise;
+  const click = thread.click('Approve', 'sre1');
+  await reached.promise;
+  t.configure(taking(1));
+  await t.reload();
+  released.resolve();
+  await click.then(t.idle);
+  await thread.shown('It runs when Approve is pressed.');
+  expect(t.ops.calls).toEqual([]);
 });

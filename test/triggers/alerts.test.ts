@@ -100,6 +100,8 @@ test('a run that is going gets the latest values at its next turn, and nothing t
   await post(firing(7));
   await post(firing(40));
   await thread.shown('40 firing');
+  await thread.mention('hello', { user: 'ops' });
+  await until(t.inboxIsEmpty);
   released.resolve(say('ok'));
   await thread.shown('Bad.');
   expect(sent(t.model.requests[1])).toContain('alert: 40 pods');
@@ -107,7 +109,11 @@ test('a run that is going gets the latest values at its next turn, and nothing t
 });
 
 test.each([
-  [{ title: '{{ body.alerts[0].labels.pod }}\nis down' }, firing(1), /^api-0 is down\nPods keep/],
+  [
+    { title: '{{ body.alerts[0].labels.pod }}\nis down' },
+    firing(1),
+    /^api-0 is down\nPodCrashLooping \(critical\): 1 firing. Pods keep/,
+  ],
   [{ title: '{{ body.nope.nope }}' }, firing(2), /^PodCrashLooping \(critical\): 2 firing/],
   [
     {},

@@ -28,10 +28,10 @@ export function scheduling({ manageSchedules, session }: MoveContext): LocalExte
         alwaysAsks: { when: { action: 'create' }, action: 'creating a schedule' },
         actsAsRequester: true,
         async run(args, { id }) {
-          const { run, calls } = session.state;
+          const { run, calls, sources } = session.state;
           if (!run || (run.unattended && args.action !== 'list'))
             return failure('Only a person can change a schedule.');
-          const asked = { by: run.requester, requesters: requestersAndEditors(session.state, calls[id]) };
+          const asked = { by: run.requester, requesters: requestersAndEditors(session.state, calls[id]), sources };
           try {
             return success(await manageSchedules(args as unknown as ScheduleRequest, asked, session.thread));
           } catch (error) {

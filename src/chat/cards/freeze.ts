@@ -6,6 +6,12 @@ export function freezeCard(event: EventOf<'freeze_started' | 'freeze_lifted'>): 
   const { name, by, reason } = event;
   const why = reason ? `: ${flattened(reason, 500)}` : '.';
   return event.type === 'freeze_started'
-    ? say({ strong: `The freeze ${name} is on` }, ' until ', { time: event.until }, `. ${by.name} started it${why}`)
+    ? say(
+        { strong: `The freeze ${name} is on` },
+        ' until ',
+        { time: event.until },
+        ...(event.wasUntil ? [', in place of ', { time: event.wasUntil }] : []),
+        `. ${by.name} ${event.wasUntil ? 'changed' : 'started'} it${why}`,
+      )
     : say({ strong: `The freeze ${name} is lifted` }, ` by ${by.name}${why}`);
 }

@@ -38,13 +38,14 @@ export async function listFreezes(chat: ChatContext): Promise<Notice> {
 export async function freezeCommand(chat: ChatContext, session: Session, by: Person, text: string): Promise<Draft[]> {
   const [name, rest] = firstWord(text);
   await checkMayChange(chat, session, by, name);
-  const [, amount = '', unit = '', reason = ''] =
-    /^(?:for )?([\d.]{1,9}) ?(s|m|mins?|minutes?|h|hrs?|hours?|d|days?)[,:]?\s+(.+)$/is.exec(rest) ?? [];
-  const length = parseDuration(`${amount}${unit[0]}`);
-  if (!length) throw new InputError(`Say for how long, and why: /skein freeze ${name} 4h REASON`);
+  const { length, reason } = readLength(rest);
+  if (!length || !reason) throw new InputError(`Say for how long, and why: /skein freeze ${name} 4h REASON`);
   if (length > MAX_DAYS * DAY_MS)
     throw new InputError(`That is over the limit of ${MAX_DAYS} days. Give it dates in skein.yaml.`);
-  return [{ type: 'freeze_started', name, by, until: chat.clock.now() + length, reason: checkedReason(reason) }];
+  const wasUntil = (await readPeriods(approvalContext(chat))).find((one) => one.name === name)?.until;
+  return [
+    { type: 'freeze_started', name, by, wasUntil, until: chat.clock.now() + length, reason: checkedReason(reason) },
+  ];
 }
 
 export async function unfreezeCommand(chat: ChatContext, session: Session, by: Person, text: string): Promise<Draft[]> {
@@ -54,6 +55,20 @@ export async function unfreezeCommand(chat: ChatContext, session: Session, by: P
   if (!(await readPeriods(approvalContext(chat))).some((one) => one.name === name))
     throw new InputError(`The freeze ${name} is not on.`);
   return [{ type: 'freeze_lifted', name, by, reason: checkedReason(reason) || undefined }];
+}
+
+const SPAN =
+  /^(?:for |and )?([\d.]{1,9}) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z])[,:]?\s*/i;
+
+/** `4h`, `1h 30m` or `2 days`, and what follows. */
+function readLength(text: string): { length: number; reason: string } {
+  let [length, reason] = [0, text];
+  for (let match = SPAN.exec(reason); match; match = SPAN.exec(reason)) {
+    const [whole, amount, [unit = ''] = ''] = match;
+    length += /w/i.test(unit) ? 7 * (parseDuration(`${amount}d`) ?? 0) : (parseDuration(`${amount}${unit}`) ?? 0);
+    reason = reason.slice(whole.length);
+  }
+  return { length, reason };
 }
 
 function checkedReason(reason: string): string {

@@ -17,7 +17,7 @@ export type Input =
       name: string;
       values: Answers;
       loose?: boolean;
-      headless?: boolean;
+      trial?: { channel: string; sources?: Source[] };
     }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
   | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sources?: Source[] }

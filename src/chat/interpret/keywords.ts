@@ -78,7 +78,9 @@ export async function runKeyword(
       return withRefusalNotice(refusalTo, () => schedulesCommand(chat, session, by, rest, tell));
     case 'freeze':
       return withRefusalNotice(refusalTo, async () =>
-        rest ? freezeCommand(chat, session, by, rest) : tell(await listFreezes(chat)),
+        rest && (!/^(list|status)$/i.test(rest) || rest in chat.settings.current.freezes)
+          ? freezeCommand(chat, session, by, rest)
+          : tell(await listFreezes(chat)),
       );
     case 'unfreeze':
       return withRefusalNotice(refusalTo, () => unfreezeCommand(chat, session, by, rest));

@@ -67,10 +67,11 @@ export async function interpretMessage(
     : withRefusalNotice(undefined, () => messageEvents(chat, session, message, access.person));
 }
 
-/** "freeze incident 4h …" is a command, and "freeze the deploys" is for the model. */
+/** "freeze incident 4h …" is a command, and "freeze the deploys" or a question is for the model. */
 function commandWithArguments({ freezes }: Config, said: string): { word: Keyword; text: string } | undefined {
   const [first, text] = firstWord(said.replace(/^\s*\/skein\s/i, ''));
   const [word, [second, rest]] = [keywordOf(first), firstWord(text)];
+  if (text.trimEnd().endsWith('?')) return undefined;
   const known = Object.keys(freezes);
   const namesFreeze = known.includes(second) || didYouMean(second, known) !== '';
   if ((word === 'freeze' || word === 'unfreeze') && namesFreeze) return { word, text };

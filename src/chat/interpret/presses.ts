@@ -52,6 +52,7 @@ export async function interpretPress(
   earlier: EarlierInputs,
   hurry: AbortSignal,
 ): Promise<Change> {
+  const { hash: configHash } = chat.settings.current;
   const { by, decide } = await authorize(chat, session, press, { fresh: true, hurry });
   const expected = decide(session.state);
   const tooMany =
@@ -65,6 +66,8 @@ export async function interpretPress(
   return (state) => {
     const result = tooMany || unread || decide(state);
     if (typeof result === 'string') return [refusalEvent(press, by, result)];
-    return result.some(({ type }) => type === 'stop_requested') ? stopEvents(state, by, earlier) : result;
+    return result.some(({ type }) => type === 'stop_requested')
+      ? stopEvents(state, by, earlier)
+      : result.map((event) => ({ ...event, configHash }));
   };
 }

@@ -115,13 +115,21 @@ export function recipeFromCommand(
   input: Extract<Input, { kind: 'recipe' }>,
   signal: AbortSignal,
 ) {
-  const { user, begunBy, name, values, loose, headless } = input;
+  const { user, begunBy, name, values, loose, trial } = input;
   return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
     const requested = await request(chat, session, user, name, values);
     // A request that was stopped while its files were read gets no thread.
     signal.throwIfAborted();
-    return [...earlier, await announce(chat, session, { ...requested, begunBy, headless, announced: loose })];
+    return [
+      ...earlier,
+      await announce(chat, session, {
+        ...requested,
+        begunBy,
+        ...(trial && { headless: true, trialFor: trial.channel, sources: trial.sources }),
+        announced: loose,
+      }),
+    ];
   });
 }
 

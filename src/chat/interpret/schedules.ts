@@ -31,6 +31,7 @@ export async function schedulesCommand(
   const [name] = firstWord(rest.replace(/^over\s+(?=\S)/i, ''));
   const action = scheduleActionOf(word);
   const asked = { by, requesters: [by] };
+  if (!action && name) throw new InputError(`"${word}" is none of trial, pause, resume, delete and take.`);
   if (!action)
     return tell({ title: 'Schedules', text: '', block: await manageSchedules({ action: 'list' }, asked, thread) });
   if (!name) throw new InputError(`Say which: /skein schedules ${word} NAME`);

@@ -7,7 +7,7 @@ import { announce, isRefusal, openFailure, permittedRecipe } from './recipes.ts'
 
 /** Starts a schedule's or a webhook's run, in a new thread. If it cannot start, that is said there and to its owner. */
 export async function interpretFiring(chat: ChatContext, session: OpenSession, firing: Firing): Promise<Draft[]> {
-  const { trigger, creator, values, headline, problem } = firing;
+  const { trigger, creator, values, headline, sources, problem } = firing;
   const name = trigger.id.replace(':', ' ');
   try {
     if (problem) throw new InputError(problem);
@@ -24,6 +24,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
         recipe,
         trigger,
         headline,
+        sources,
         announced: true,
         warning: unfrozen.brokenEdit,
       }),

@@ -3,6 +3,7 @@ import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { Schedule, Webhook } from '../../config/triggers.ts';
 import { checkValues, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { parameterNamed } from '../../recipes/parameter.ts';
 import { validateWebhook } from '../../triggers/webhooks.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
 
@@ -36,6 +37,9 @@ function parameterProblems(recipe: Recipe, trigger: Schedule | Webhook): string[
   const { missing, errors } = checkValues(recipe, trigger.parameters, { trusted: false });
   return [
     ...Object.entries(errors).flatMap(([key, error]) => (isTemplate(key) ? [] : `${key}: ${error}`)),
+    ...Object.keys(trigger.parameters)
+      .filter((key) => !Object.hasOwn(errors, key) && !parameterNamed(recipe.parameters, key))
+      .map((key) => `${recipe.name} has no parameter ${key}. It has ${known.join(', ') || 'none'}.`),
     ...missing.flatMap(({ key }) => (isTemplate(key) ? [] : `${recipe.name} needs ${key}.`)),
   ];
 }

@@ -20,7 +20,11 @@ import { createStandIn, namedTools } from './stand-ins.ts';
 /** So that a poll of a year, every second, still ends. */
 const MAX_ROUNDS = 20_000;
 
-const ALWAYS = { from: '1970-01-02', to: '9999-01-01' };
+/** With no `at` none is on but those that the case names, so that its result does not turn on today's date. */
+function freezesFor({ freezes }: Config, { at, during = [] }: TestCase): Config['freezes'] {
+  const always = Object.fromEntries(during.map((name) => [name, { from: '1970-01-02', to: '9999-01-01' }]));
+  return { ...(at && freezes), ...always };
+}
 
 /** The log of the case's run. It has no `run_ended` if it came to wait for ever. */
 export const play = (config: Config, one: TestCase): Promise<Event[]> =>
@@ -96,7 +100,7 @@ function configFor(config: Config, one: TestCase): Config {
   return {
     ...config,
     ...{ model: undefined, fallback_model: undefined, workspaces: {} },
-    freezes: { ...config.freezes, ...Object.fromEntries((one.during ?? []).map((name) => [name, ALWAYS])) },
+    freezes: freezesFor(config, one),
     access: { ...config.access, allow: one.user && allow, channels: one.channel && channels } as Config['access'],
     extensions: { ...Object.fromEntries(added.map((key) => [key, placeholder(key)])), ...config.extensions },
   };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { IDS } from '../../app/config.ts';
 import { parseTime } from '../../config/duration.ts';
-import { listOf } from '../../config/rules.ts';
+import { listOf, sourceName } from '../../config/rules.ts';
 import { strict } from '../../config/yaml.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
 import { calls } from '../eval/schema.ts';
@@ -15,7 +15,7 @@ const setting = {
   groups: listOf(text).optional(),
   channel: IDS.channel.optional(),
   during: listOf(text).optional(),
-  after: listOf(text).optional(),
+  after: listOf(sourceName).optional(),
   at: z
     .string()
     .refine(
