@@ -27,6 +27,39 @@ function stemOf(word: string): string | undefined {
     : lower.replace(/(?<=..)ies$/, 'y').replace(/(?<=...)(ing|ed|es|e|(?<!s)s)$/, '');
 }
 
+/** Tools' authors and their users have different words for the commonest acts. Each group also counts as its first. */
+const SYNONYMS = new Map(
+  [
+    'create make new add open start',
+    'delete remove drop destroy erase',
+    'get read show view fetch retrieve describe see',
+    'search find look lookup query',
+    'update edit change modify patch set',
+    'write save store',
+    'directory folder',
+    'repository repo',
+    'issue ticket bug',
+  ].flatMap((line) => {
+    const stems = line.split(' ').map(stemOf);
+    return stems.map((stem) => [stem, `=${stems[0]}`]);
+  }),
+);
+
+const ABBREVIATIONS: Record<string, string> = {
+  pr: 'pull request',
+  mr: 'merge request',
+  k8s: 'kubernetes',
+  db: 'database',
+};
+
+function termsOf(word: string): string[] {
+  const lower = word.toLowerCase();
+  const stems = (Object.hasOwn(ABBREVIATIONS, lower) ? (ABBREVIATIONS[lower] as string) : word)
+    .split(' ')
+    .flatMap((one) => stemOf(one) ?? []);
+  return [...stems, ...stems.flatMap((stem) => SYNONYMS.get(stem) ?? [])];
+}
+
 /** By the table's version, the one used last at the end. */
 const indexes = new Map<string, Promise<MiniSearch>>();
 
@@ -35,7 +68,7 @@ async function buildIndex(tools: Tool[]): Promise<MiniSearch> {
   const index = new Index({
     fields: ['name', 'extension', 'description', 'arguments'],
     tokenize: wordsOf,
-    processTerm: stemOf,
+    processTerm: termsOf,
   });
   for (const { name, ownName, title = '', extension, where = '', description, inputSchema } of tools) {
     await yieldIfBusy();

@@ -42,17 +42,16 @@ test('the right tool is among the first five', async () => {
   expect(table.extensions.filter(({ error }) => error)).toEqual([]);
   const tools = table.tools.filter(({ extension }) => extension in SERVERS);
 
-  const { questions } = JSON.parse(readFileSync(join(ROOT, 'test/bench/tool-questions.json'), 'utf8'));
-  expect(Object.values(questions).filter((name) => !tools.some((tool) => tool.name === name))).toEqual([]);
-  const ranks = [];
-  for (const [question, right] of Object.entries(questions)) {
-    const rank = (await searchTools({ tools, version: 'public' }, question)).findIndex(({ name }) => name === right);
-    ranks.push(rank < 0 ? Infinity : rank + 1);
-    if (ranks.at(-1) > 5) console.log(`Missed: "${question}" has ${right} at ${ranks.at(-1)}.`);
+  async function score(questions) {
+    expect(Object.values(questions).filter((name) => !tools.some((tool) => tool.name === name))).toEqual([]);
+    const ranks = [];
+    for (const [question, right] of Object.entries(questions))
+      ranks.push((await searchTools({ tools, version: 'public' }, question)).findIndex(({ name }) => name === right));
+    const within = (count) => ranks.filter((rank) => rank >= 0 && rank < count).length;
+    return { questions: ranks.length, first: within(1), 'first five': within(5), 'first eight': within(8) };
   }
-  const within = (count) => ranks.filter((rank) => rank <= count).length;
-  report(`${ranks.length} model-labelled questions over ${tools.length} tools`, {
-    found: { first: within(1), 'first five': within(5), 'first eight': within(8) },
-  });
-  expect(within(5) / ranks.length).toBeGreaterThan(0.75);
+  const sets = JSON.parse(readFileSync(join(ROOT, 'test/bench/tool-questions.json'), 'utf8'));
+  const unseen = await score(sets.unseen);
+  report(`Model-labelled questions over ${tools.length} tools`, { tuning: await score(sets.tuning), unseen });
+  expect(unseen['first five'] / unseen.questions).toBeGreaterThan(0.7);
 });
