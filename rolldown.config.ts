@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { defineConfig } from 'rolldown';
 
 const readPackage = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-const installed = Object.keys(readPackage('.').dependencies).filter((name) => name !== 'kysely');
+/** Every start loads these. */
+const JOINED = /^(kysely|zod|yaml|nunjucks|marked|diff|keyv|croner|commander|dotenv|magic-bytes\.js|@slack\/.*)$/;
+const installed = Object.keys(readPackage('.').dependencies).filter((name) => !JOINED.test(name));
 const packageOf = (specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0];
 
 /** The licences of the packages that are joined in, which must travel with their code. */
@@ -21,14 +23,14 @@ const licences = {
   },
 };
 
-// Node takes about a millisecond to load a module, so Skein's own and Kysely's, some 450, are joined into a few files.
+// Node takes about a millisecond to load a module, so Skein's own, and those that every start loads, are joined into a few files.
 // So is whatever Skein imports from devDependencies: installed whole, the cloud providers would add some 95 MiB.
 export default defineConfig({
   input: { skein: 'dist/src/cli/main.js' },
   platform: 'node',
-  // A joined package keeps its own versions of what it imports, but for zod, of which any will do.
+  // A joined package keeps its own versions of what it imports. Nunjucks would watch files with chokidar, which Skein never asks for.
   external: (name, importer) =>
-    importer?.includes('/node_modules/') ? packageOf(name) === 'zod' : installed.includes(packageOf(name)),
+    importer?.includes('/node_modules/') ? name === 'chokidar' : installed.includes(packageOf(name)),
   plugins: [licences],
   output: { dir: 'dist/bin', cleanDir: true },
 });
