@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findRecipeFiles, loadRecipe, openLibrary } from '../../src/recipes/index.ts';
@@ -149,4 +150,22 @@ test('report runs from a schedule with no values, and its sections read the conf
   });
   await (await t.opened(() => {})).shown('Sections with findings: 3');
   expect(t.model.requests.map(sent).join()).toMatch(/Which incidents.*the 7 days up to 20\d\d-/s);
+});
+
+test("the manual's first page works as it is written", async () => {
+  const [, script, settings] = /```sh\n(#!.*?)```.*```yaml\n(.*?)```/s.exec(
+    readFileSync(join(ROOT, 'docs/start.md'), 'utf8'),
+  );
+  const t = await startBot(SLACK, { model: false });
+  t.write('skein.yaml', settings.replace('U0123', t.chat.ids.sre1));
+  t.write('limit.txt', '100\n');
+  writeFileSync(join(t.dir, 'limit.sh'), script, { mode: 0o755 });
+  expect((await t.cli('init', '--platform', 'slack', '--yes')).stdout).toContain(encodeURIComponent('"/limit"'));
+  expect(await t.cli('doctor')).toMatchObject({ code: 0 });
+  await t.restart();
+  const thread = await t.run('250', { command: '/limit' });
+  expect((await thread.card('Approve')).shown).toContain('-100\n+250');
+  await thread.click('Approve', 'sre1');
+  await thread.shown('The limit is 250.');
+  expect((await t.cli('audit', '--changes', '--json')).stdout.trim().split('\n')).toHaveLength(1);
 });

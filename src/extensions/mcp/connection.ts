@@ -120,6 +120,8 @@ async function prepare(
   const timeout = startupSeconds(extension) * 1000;
   const transport = await transportFor(extension, options, fetch, folder);
   const callers = createCallers();
+  let listing: Promise<void> | undefined;
+  let nextListing: Promise<ListedTool[]> | undefined;
   let last: { hash: string; tools: ListedTool[] } | undefined;
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 
@@ -169,6 +171,17 @@ async function prepare(
     }
   }
 
+  function startListing(): Promise<ListedTool[]> {
+    const tools = listTools();
+    const done = () => {
+      if (listing === ended) listing = undefined;
+    };
+    const ended: Promise<void> = tools.then(done, done);
+    listing = ended;
+    list = { tools, expires: remote ? performance.now() + REMOTE_LIST_MS : Infinity };
+    return tools;
+  }
+
   const connection: Connection = {
     client,
     transport,
@@ -176,10 +189,14 @@ async function prepare(
     connectMs: 0,
     broken: false,
     tools(fresh = false) {
-      if (fresh || !list || list.expires < performance.now()) {
-        list = { tools: listTools(), expires: remote ? performance.now() + REMOTE_LIST_MS : Infinity };
-      }
-      return list.tools;
+      if (list && !fresh && list.expires >= performance.now()) return list.tools;
+      if (!listing) return startListing();
+      // The listing under way may be older than the question. All who ask meanwhile share the one after it.
+      nextListing ??= listing.then(() => {
+        nextListing = undefined;
+        return connection.broken && list ? list.tools : startListing();
+      });
+      return nextListing;
     },
     async close() {
       await endSession(transport);
