@@ -61,11 +61,17 @@ function anchorsOf(page) {
   });
 }
 
-test.each(PAGES)('the links of %s lead somewhere', (page) => {
+test.each(PAGES)('the links of %s lead somewhere, in the installed package too', (page) => {
+  const { files } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   const resolves = (href) => {
     const [path, anchor] = href.split('#').map(decodeURIComponent);
     const target = path ? join(dirname(page), path) : page;
-    return existsSync(join(ROOT, target)) && (!anchor || !target.endsWith('.md') || anchorsOf(target).includes(anchor));
+    const isShipped = [...files, 'README.md', 'LICENSE'].some((entry) => target.startsWith(entry.split('*')[0]));
+    return (
+      isShipped &&
+      existsSync(join(ROOT, target)) &&
+      (!anchor || !target.endsWith('.md') || anchorsOf(target).includes(anchor))
+    );
   };
   const relative = tokensOf(page, 'link', 'image')
     .map(({ href }) => href)
