@@ -41,8 +41,14 @@ function readPort(text: string): number {
 
 /** A copy of the configuration in which pretend people and channels count as the real ones, over data of its own. */
 function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace } {
-  const { env, at, ids: _, ...settings } = real;
-  const config: Config = { ...structuredClone(settings), at, ids: real.ids, env: { ...env, DATABASE_URL: undefined } };
+  const { env, at, reread, ids: _, ...settings } = real;
+  const config: Config = {
+    ...structuredClone(settings),
+    at,
+    reread,
+    ids: real.ids,
+    env: { ...env, DATABASE_URL: undefined },
+  };
   config.dataDir = join(real.dataDir, 'playground');
   const { access, rules } = config;
   const extensions = Object.values(config.extensions);
@@ -57,6 +63,8 @@ function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace
   const ids = [
     ...limits.flatMap(({ allow = [] }) => allow),
     ...rules.flatMap(({ requesters = [] }) => requesters),
+    ...Object.values(config.freezes).flatMap(({ by = [] }) => by),
+    ...extensions.flatMap(({ answered_by = [] }) => answered_by.filter((name) => name !== 'requester')),
     ...approvals.flatMap((approval) => [...(approval?.by ?? []), ...(approval?.break_glass ?? [])]),
   ].filter((name) => !Object.hasOwn(real.groups, name));
   const { people, groups } = demoUsersFor(real.groups, ids, real.ids.isPlatformGroup);
