@@ -30,7 +30,7 @@ Never work around a denial. A call's success is not the task's: check the result
 {% if subagents %}
 Hand large, self-contained tasks to subagents.
 {% endif %}
-{% if extensions.length > 5 or tool_count > 50 %}
+{% if not tool_search and (extensions.length > 5 or tool_count > 50) %}
 There are {{ extensions.length }} extensions and {{ tool_count }} tools, which makes choosing harder. If it shows, suggest turning some off.
 {% endif %}
 {% for extension in extensions %}
@@ -88,6 +88,7 @@ export async function systemPrompt(
     extensions: connected.map(({ key, instructions }) => ({ name: key, instructions })),
     unavailable: extensions.filter(({ error }) => error).map(({ key }) => key),
     tool_count: table?.offered.length ?? 0,
+    tool_search: table && table.offered !== table.tools,
     hints: hasFolder ? await readHints(sessionFolder(config, session.thread.id, session.state.renewals)) : [],
     instructions: agent.instructions,
   });

@@ -39,7 +39,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
   await checkBudgets(context, model);
   if (needsSummary(agent, config.limits.context_tokens)) await summarise(context, agent, model);
 
-  const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run');
+  const table = config.mode === 'chat' ? undefined : await openTools(context, agent, 'run', { forModel: true });
   const tools = table?.offered ?? [];
   let streamed = '';
   function onText(delta: string) {

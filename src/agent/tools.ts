@@ -32,7 +32,7 @@ export async function openTools(
   context: MoveContext,
   agent: Agent,
   use: 'run' | { viewer?: string; only?: Extension[] },
-  options: { fresh?: boolean; toCall?: string[] } = {},
+  options: { fresh?: boolean; toCall?: string[]; forModel?: boolean } = {},
 ): Promise<AgentTools> {
   const { config, extensions, session, signal } = context;
   const { state, thread } = session;
@@ -41,7 +41,7 @@ export async function openTools(
   listedFor.add(session);
   const { viewer, only } = use === 'run' ? {} : use;
   const active = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
-  const { skills = [] } = active.some(isSkills) ? await untilAborted(skillsOf(context), signal) : {};
+  const { skills = [] } = active.some(isSkills) ? await untilAborted(skillsOf(context, use === 'run'), signal) : {};
   const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
   const { run } = state;
   const scope: SessionScope = {
@@ -74,7 +74,7 @@ export async function openTools(
   const result = only ? { ...usable, offered: usable.tools } : offerTools(context, usable, table.tools.length);
   if (!only) await recordStages(session, agent, inUse.extensions, result);
   // Their descriptions are in the prompt.
-  if (use === 'run' && skills.some(({ within }) => within))
+  if (options.forModel && skills.some(({ within }) => within))
     await session.append(({ sources }) =>
       sources.some(({ name }) => name === OUTSIDE) ? [] : [{ type: 'source_read', source: WORKSPACE_SKILLS }],
     );

@@ -5,7 +5,15 @@ export { failure, parseJson, success } from './results.ts';
 export { checkArguments, checkValue } from './schemas/check.ts';
 export { coerceArguments } from './schemas/coerce.ts';
 export { searchTools } from './search.ts';
-export { filesOf, findSkills, readSkillFile, type Skill, type Skills, skillNamed } from './skills/library.ts';
+export {
+  filesOf,
+  findSkills,
+  readSkillFile,
+  type Skill,
+  type SkillFolder,
+  type Skills,
+  skillNamed,
+} from './skills/library.ts';
 export { parseSkill } from './skills/parse.ts';
 export { withExtension } from './table.ts';
 export type * from './types.ts';

@@ -18,6 +18,9 @@ test.each([
   ['---\r\nname: a\r\ndescription: One.\r\nversion: 1.0\r\n---\r\nBody\r\n---\r\nMore', 'One.'],
   ['\n---\nname: a\ndescription: Use when: it burns\n  or smokes\n---\n', 'Use when: it burns or smokes'],
   ['---\nname: a\ndescription: >\n  Two\n  lines\ndescription2: [x\n---', 'Two lines'],
+  ['---\nname: a\ndescription:\n  Use when: it burns\n---', 'Use when: it burns'],
+  ['---\nname: a # short\ndescription: Triage a #incident post\n---', 'Triage a #incident post'],
+  ['---\nname: "a"\ndescription: |\n  One.\n\n  Two.\nx: ]]\n---', 'One. Two.'],
   ['--- \nname: a\nname: a\ndescription: 42\n--- \n', '42'],
 ])('%j is read', (text, description) => {
   expect(parseSkill(text)).toMatchObject({ name: 'a', description });
@@ -104,4 +107,29 @@ test.each([3, 60, 2000])('the index of %i skills keeps to its budget', (count) =
   );
   expect(index.length).toBeLessThanOrEqual(8000);
   expect(index).toMatch(count < 2000 ? `skill-${count - 1}: word` : /And \d+ more.$/);
+});
+
+test("what a session writes is never the operator's skill, and a workspace cannot take a folder's name", async () => {
+  const t = await startCore({
+    config: {
+      mode: 'auto',
+      skills: '.',
+      workspaces: {
+        repo: { source: '.git-less/a/b/c', channels: 'slack:CGENERAL', skills: true },
+        gone: { source: 'gone', channels: 'slack:GSECRET', skills: true },
+      },
+      rules: [{ tool: 'ops__job', after: 'outside', deny: true }],
+    },
+    recipes: { go: { steps: [{ tool: 'ops__job' }] } },
+    files: {
+      'db/SKILL.md': skill('failover', 'Ours.'),
+      '.git-less/a/b/c/.agents/skills/x/SKILL.md': skill('db', 'Theirs.'),
+      '.skein/sessions/1/SKILL.md': skill('planted'),
+    },
+  });
+  t.model.script(load('db'), 'Done.', 'Hello.');
+  await t.ask('go');
+  expect([toolResults(t.model.requests[1]), sent(t.model.requests[0]).includes('planted')]).toEqual([['Ours.'], false]);
+  await (await t.run('go')).shown('Finished');
+  expect((await t.ask('hello', { channel: 'private' })).text()).toBe('Hello.');
 });

@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { clip } from '../../common/text.ts';
 import { didYouMean } from '../../config/errors.ts';
@@ -10,6 +11,7 @@ import {
   prepareFolder,
   readSkillFile,
   type Skill,
+  type SkillFolder,
   type Skills,
   skillNamed,
   success,
@@ -20,17 +22,23 @@ import { folderSpecOf, workspaceFor } from '../folder.ts';
 
 /** Of all names and descriptions in the prompt. */
 const BUDGET_CHARS = 8000;
-const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 80, 0];
+const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 100, 80, 60, 45, 30, 20, 0];
 
 export const WORKSPACE_SKILLS = outside("a workspace's skills");
 
-/** The operator's come first, so a workspace cannot take one's name. */
-export async function skillsOf({ config, session }: Pick<MoveContext, 'config' | 'session'>): Promise<Skills> {
-  const own = config.skills.map((path) => ({ path }));
-  // A command outside any thread has no folder to look in.
-  if (!session.thread.thread || !workspaceFor(config, session)?.skills) return findSkills(own);
-  const within = await prepareFolder(folderSpecOf(config, session), config.env);
-  return findSkills([...own, { path: join(within, '.agents/skills'), within }]);
+/** The operator's come first, so a workspace cannot take one's name. Only a run waits for a workspace to be copied. */
+export async function skillsOf(
+  { config, session }: Pick<MoveContext, 'config' | 'session'>,
+  isRun = false,
+): Promise<Skills> {
+  const folders: SkillFolder[] = config.skills.map((path) => ({ path }));
+  if (workspaceFor(config, session)?.skills) {
+    const spec = folderSpecOf(config, session);
+    // A workspace that cannot be copied is reported by the tools that need it.
+    const within = await (isRun ? prepareFolder(spec, config.env) : realpath(spec.folder)).catch(() => undefined);
+    if (within) folders.push({ path: join(within, '.agents/skills'), within });
+  }
+  return folders.length > 0 ? findSkills(folders, config.dataDir) : { skills: [], problems: [] };
 }
 
 /** Descriptions are cut, all alike, and then the last names are left out. */

@@ -3,6 +3,7 @@ import { clip } from '../../common/text.ts';
 import { searchTools, success, type Tool, type ToolTable, withExtension } from '../../extensions/index.ts';
 import type { MoveContext } from '../context.ts';
 
+const OWN = ['extensionmanager', 'platform', 'recipe', 'results', 'skills', 'summon', 'user'];
 const MAX_RESULTS = 8;
 const MAX_NAMED_EXTENSIONS = 50;
 
@@ -14,7 +15,11 @@ export interface AgentTools extends ToolTable {
 /** `total` counts the tools that an aside may not use too, so that it has a search if its conversation does. */
 export function offerTools({ config, session, secrets }: MoveContext, table: ToolTable, total: number): AgentTools {
   if (total <= config.limits.max_tools) return { ...table, offered: table.tools };
-  const own = new Set(table.extensions.flatMap(({ key, type }) => (type === 'platform' || key === 'user' ? key : [])));
+  const own = new Set(
+    table.extensions.flatMap(({ key, type }) =>
+      ['platform', 'builtin', 'frontend'].includes(type) && OWN.includes(key) ? key : [],
+    ),
+  );
   const others = table.extensions.filter(({ key, error }) => !own.has(key) && !error).map(({ key }) => key);
   // An operator's own extension keeps its name.
   const name = table.extensions.some(({ key }) => key === 'tools') ? 'skein_tools' : 'tools';
@@ -44,7 +49,9 @@ export function offerTools({ config, session, secrets }: MoveContext, table: Too
       },
     ],
   });
-  const found = new Set(session.state.found);
+  // However low the limit, the last search must fit.
+  const room = Math.max(MAX_RESULTS, config.limits.max_tools - own.size - 1);
+  const found = new Set(session.state.found.slice(-room));
   const offered = searchable.tools.filter(
     (tool) => tool.extension === name || own.has(tool.extension) || found.has(tool.name),
   );

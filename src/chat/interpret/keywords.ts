@@ -1,5 +1,6 @@
 import { activeExtensions } from '../../agent/active-extensions.ts';
 import { createMoveContext } from '../../agent/context.ts';
+import { workspaceFor } from '../../agent/folder.ts';
 import { skillsOf } from '../../agent/session-tools/skills.ts';
 import { openTools } from '../../agent/tools.ts';
 import { oauthMode } from '../../config/extension.ts';
@@ -156,6 +157,8 @@ async function recipes(chat: ChatContext, session: OpenSession, by: Person): Pro
 async function skills({ settings, secrets }: ChatContext, session: OpenSession): Promise<Notice> {
   const found = secrets.maskData(await skillsOf({ config: settings.current, session }));
   const block = found.skills.map(({ name, description }) => `${name}\n    ${oneLine(description)}`).join('\n');
+  const isElsewhere = !session.thread.thread && workspaceFor(settings.current, session)?.skills;
+  const note = isElsewhere ? ['For those of this channel\'s workspace, mention me with "skills" in a thread.'] : [];
   const problems = found.problems.slice(0, MAX_PROBLEMS).map((problem) => `Not loaded: ${problem}`);
   return {
     title: 'Skills',

@@ -75,18 +75,23 @@ function expose(path: string, secrets: string[]): string[] {
 }
 
 function secretsOf({ options, session }: BuiltinCall): string[] {
-  const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd, ...(session.skillDirs ?? [])].filter(
-    (folder) => existsSync(folder),
-  );
+  const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd].filter((folder) => existsSync(folder));
   const envFiles = folders.flatMap((folder) =>
     readdirSync(folder)
       .filter(isEnvFile)
       .map((name) => join(folder, name)),
   );
+  const inSkills = (session.skillDirs ?? [])
+    .filter((dir) => existsSync(dir))
+    .flatMap((dir) =>
+      readdirSync(dir, { recursive: true, withFileTypes: true })
+        .filter(({ name }) => isEnvFile(name) || name === '.git')
+        .map(({ parentPath, name }) => join(parentPath, name)),
+    );
   const configs = ['skein.yaml', basename(options.env.SKEIN_CONFIG || 'skein.yaml')].map((name) =>
     join(options.cwd, name),
   );
   // The data folder is covered last, in case one of the others lies in it.
-  const present = [...envFiles, ...configs, options.dataDir].filter((path) => existsSync(path));
+  const present = [...envFiles, ...inSkills, ...configs, options.dataDir].filter((path) => existsSync(path));
   return [...new Set(present.map((path) => realpathSync(path)))];
 }

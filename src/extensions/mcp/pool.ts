@@ -4,6 +4,7 @@ import type { ConnectionLimits } from '../types.ts';
 
 /** A server that took long to fail is left alone this many times as long, so that it cannot stall every step. */
 const PAUSE_FACTOR = 4;
+const FORGET_MS = 86_400_000;
 
 /** The server neither answered nor failed, so the next try may take as long. */
 export class StartupTimeout extends Error {}
@@ -37,8 +38,8 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
   const entries = new Set<PoolEntry<Connection>>();
   const shared = new Map<string, PoolEntry<Connection>>();
   const failures = new Map<string, unknown>();
-  /** Those whose last try hung. They are tried again with nobody waiting. */
-  const hung = new Map<string, StartupTimeout>();
+  /** When each key that is left alone was last asked for. */
+  const wantedAt = new Map<string, number>();
   const closing = new Set<Promise<void>>();
   let closed = false;
 
@@ -62,20 +63,24 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     discard(unused);
   }
 
-  function open({ key, uncounted, connect }: ConnectionRequest<Connection>): PoolEntry<Connection> {
+  function open(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
     if (closed) throw new Error('Skein is shutting down.');
-    if (key && failures.has(key)) throw failures.get(key);
-    if (!uncounted) evictIfFull();
+    if (!request.uncounted) evictIfFull();
+    return start(request);
+  }
+
+  function start(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
+    const { key, uncounted, connect } = request;
     const started = performance.now();
     const connecting = new AbortController();
     const entry: PoolEntry<Connection> = { ready: connect(connecting.signal), connecting, uncounted, users: 0 };
     entry.ready.then(
       (connection) => {
         entry.connection = connection;
-        hung.delete(key ?? '');
+        if (key) forget(key);
       },
       (error) => {
-        if (key && !connecting.signal.aborted) pause(key, error, performance.now() - started);
+        if (key && !connecting.signal.aborted) pause(key, request, error, performance.now() - started);
         discard(entry);
       },
     );
@@ -84,16 +89,31 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     return entry;
   }
 
-  function pause(key: string, error: unknown, tookMs: number): void {
+  /** A server that hung is tried again with nobody waiting, for as long as it is wanted. */
+  function pause(key: string, request: ConnectionRequest<Connection>, error: unknown, tookMs: number): void {
     failures.set(key, error);
-    if (error instanceof StartupTimeout) hung.set(key, error);
-    else hung.delete(key);
-    clock.after(Math.max(limits.retryMs, hung.has(key) ? tookMs : tookMs * PAUSE_FACTOR), () => failures.delete(key), {
-      background: true,
-    });
+    if (!wantedAt.has(key)) wantedAt.set(key, clock.now());
+    function resume() {
+      const isWanted = clock.now() - (wantedAt.get(key) ?? -Infinity) < FORGET_MS;
+      if (!(error instanceof StartupTimeout) || !isWanted || closed) return forget(key);
+      const entry = start(request);
+      entry.users += 1;
+      void entry.ready.catch(() => {}).then(() => release(entry, true));
+    }
+    const factor = error instanceof StartupTimeout ? 1 : PAUSE_FACTOR;
+    clock.after(Math.max(limits.retryMs, tookMs * factor), resume, { background: true });
+  }
+
+  function forget(key: string): void {
+    failures.delete(key);
+    wantedAt.delete(key);
   }
 
   function acquire(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
+    if (request.key && failures.has(request.key)) {
+      wantedAt.set(request.key, clock.now());
+      throw failures.get(request.key);
+    }
     const known = request.key ? shared.get(request.key) : undefined;
     if (known?.connection?.broken && known.users === 0) discard(known);
     const entry = known && !known.connection?.broken ? known : open(request);
@@ -118,11 +138,6 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     /** Runs `work` on a connection that is neither evicted nor idled out meanwhile. */
     async use<T>(request: ConnectionRequest<Connection>, work: (connection: Connection) => Promise<T>): Promise<T> {
       const entry = acquire(request);
-      const lastTry = hung.get(request.key ?? '');
-      if (lastTry) {
-        void entry.ready.catch(() => {}).then(() => release(entry, true));
-        throw lastTry;
-      }
       try {
         return await work(await (request.signal ? untilAborted(entry.ready, request.signal) : entry.ready));
       } finally {
@@ -132,6 +147,7 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
 
     /** Closes the shared connections whose keys match: now, or else after the work that they are doing. */
     async retire(matches: (key: string) => boolean): Promise<void> {
+      for (const key of failures.keys()) if (matches(key)) forget(key);
       for (const [key, entry] of shared) {
         if (!matches(key)) continue;
         if (entry.users > 0 && entry.connection) entry.connection.broken = true;

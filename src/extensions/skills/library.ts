@@ -1,8 +1,8 @@
 // Finds Agent Skills in folders. Every use looks at the files again, so an edit needs no restart.
 
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
 import { isWithin, readInside } from '../builtin/folder.ts';
@@ -41,45 +41,60 @@ export interface Skills {
   problems: string[];
 }
 
-const parsed = new Map<string, Omit<SkillFile, 'body'> & { stamp: string }>();
+/** A failure is kept too, so that a bad file is read once. */
+const parsed = new Map<string, { stamp: string; about: Promise<Omit<SkillFile, 'body'>> }>();
 
-export async function findSkills(folders: SkillFolder[]): Promise<Skills> {
+/** Nothing under `dataDir` counts as the operator's: sessions write there. */
+export async function findSkills(folders: SkillFolder[], dataDir?: string): Promise<Skills> {
   const found: Skills = { skills: [], problems: [] };
   const seen = new Set<string>();
+  const data = dataDir && (await realpath(dataDir).catch(() => undefined));
 
-  async function visit(path: string, depth: number, within?: string) {
-    await yieldIfBusy();
-    try {
-      const dir = realpathSync.native(path);
-      if (seen.has(dir) || seen.size > MAX_FOLDERS || !statSync(dir).isDirectory()) return;
-      if (seen.add(dir).size > MAX_FOLDERS)
-        throw new Error(`over the limit of ${MAX_FOLDERS} folders, so the rest are left out.`);
-      if (within && !isWithin(within, dir)) throw new Error('it is a link that leads out of the workspace.');
-      const entries = readdirSync(dir, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-      const file = entries.find(({ name }) => name.toLowerCase() === 'skill.md')?.name;
-      if (file)
-        return add(
-          await describe({ dir, file, within, folderName: basename(path), hasFiles: entries.length > 1 }),
-          path,
-        );
-      for (const entry of depth < MAX_DEPTH ? entries : [])
-        if (!entry.isFile() && !SKIPPED.includes(entry.name)) await visit(join(path, entry.name), depth + 1, within);
-    } catch (error) {
-      const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT';
-      if (!(isAbsent && within && depth === 0))
-        found.problems.push(`${path}: ${isAbsent ? 'it does not exist.' : messageOf(error)}`);
+  function add(skill: Skill) {
+    const { skills } = found;
+    const isTaken = (name: string) =>
+      skills.some(
+        (other) => isSame(other.name, name) || (skill.within && !other.within && isSame(other.folderName, name)),
+      );
+    const name = [skill.name, skill.folderName].find((one) => !isTaken(one));
+    if (!name) throw new Error(`another skill is named "${skill.name}" too. Rename one.`);
+    skills.push({ ...skill, name });
+  }
+
+  for (const { path: root, within } of folders) {
+    // Breadth first, so that one huge folder cannot crowd out the skills beside it.
+    const queue = [{ path: root, depth: 0 }];
+    for (const { path, depth } of queue) {
+      await yieldIfBusy();
+      if (seen.size >= MAX_FOLDERS) {
+        found.problems.push(`${root}: over the limit of ${MAX_FOLDERS} folders, so the deepest are left out.`);
+        break;
+      }
+      try {
+        const dir = realpathSync.native(path);
+        if (seen.has(dir) || !statSync(dir).isDirectory() || (data && !within && isWithin(data, dir))) continue;
+        seen.add(dir);
+        if (within && !isWithin(within, dir)) throw new Error('it is a link that leads out of the workspace.');
+        const entries = readdirSync(dir, { withFileTypes: true }).sort(hiddenLast);
+        const file = entries.find(({ name }) => name.toLowerCase() === 'skill.md')?.name;
+        for (const entry of depth === 0 || (!file && depth < MAX_DEPTH) ? entries : [])
+          if (!entry.isFile() && !SKIPPED.includes(entry.name))
+            queue.push({ path: join(path, entry.name), depth: depth + 1 });
+        if (file && data && !within && isWithin(dir, data))
+          throw new Error("it holds Skein's data. Give the skill a folder of its own.");
+        if (file) add(await describe({ dir, file, within, folderName: basename(path), hasFiles: entries.length > 1 }));
+      } catch (error) {
+        const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT';
+        if (!(isAbsent && within && depth === 0))
+          found.problems.push(`${path}: ${isAbsent ? 'it does not exist.' : messageOf(error)}`);
+      }
     }
   }
-
-  function add(skill: Skill, path: string) {
-    const name = [skill.name, skill.folderName].find((one) => !found.skills.some((other) => isSame(other.name, one)));
-    if (name) found.skills.push({ ...skill, name });
-    else found.problems.push(`${path}: another skill is named "${skill.name}" too. Rename one.`);
-  }
-
-  for (const { path, within } of folders) await visit(path, 0, within);
   return found;
 }
+
+const hiddenLast = ({ name: a }: Dirent, { name: b }: Dirent) =>
+  Number(a[0] === '.') - Number(b[0] === '.') || (a < b ? -1 : 1);
 
 const isSame = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 
@@ -91,13 +106,14 @@ async function describe(place: Omit<Skill, 'name' | 'description'>): Promise<Ski
   const { ino, size, ctimeMs } = statSync(path);
   if (size > MAX_SKILL_BYTES) throw new Error(`${place.file} is over the limit of 1 MiB.`);
   const stamp = `${ino} ${size} ${ctimeMs}`;
-  let known = parsed.get(path);
-  if (known?.stamp !== stamp) {
-    const { body: _body, ...about } = parseSkill(await readSkillFile(place, place.file));
-    known = { ...about, stamp };
+  let entry = parsed.get(path);
+  if (entry?.stamp !== stamp) {
+    const read = readSkillFile(place, place.file).then(parseSkill);
+    entry = { stamp, about: read.then(({ body: _body, ...about }) => about) };
     if (parsed.size >= MAX_CACHED) parsed.clear();
-    parsed.set(path, known);
+    parsed.set(path, entry);
   }
+  const known = await entry.about;
   return {
     ...place,
     name: (known.name ?? place.folderName).slice(0, 100),
@@ -113,7 +129,8 @@ export async function readSkillFile(
 ): Promise<string> {
   const written = resolve(dir, path);
   const real = isWithin(dir, written) ? await realpath(written).catch(() => written) : written;
-  if (!isWithin(dir, real) || isEnvFile(real)) throw new Error(`${path} is not one of this skill's files.`);
+  if (!isWithin(dir, real) || isEnvFile(real) || relative(dir, real).split(sep).includes('.git'))
+    throw new Error(`${path} is not one of this skill's files.`);
   const text = new TextDecoder().decode(await readInside(within, relative(within, real)));
   if (text.includes('\0')) throw new Error(`${path} is not UTF-8 text.`);
   return text;
@@ -124,7 +141,7 @@ export function filesOf({ dir, file }: Skill): string[] {
   const files: string[] = [];
   const folders = [''];
   for (const folder of folders) {
-    if (files.length + folders.length > MAX_LISTED_FILES + 1)
+    if (files.length > MAX_LISTED_FILES || folders.length > MAX_FOLDERS)
       return [...files.slice(0, MAX_LISTED_FILES), '(and more)'];
     for (const entry of readdirSync(join(dir, folder), { withFileTypes: true })) {
       const path = join(folder, entry.name);

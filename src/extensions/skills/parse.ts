@@ -1,8 +1,7 @@
 // SKILL.md, read leniently: only its name and its description matter, and `allowed-tools` grants nothing.
 import { parse } from 'yaml';
-import { isMapping } from '../../common/json.ts';
 
-const MAX_FRONT_MATTER_CHARS = 20_000;
+const MAX_ENTRY_CHARS = 2000;
 
 export interface SkillFile {
   name?: string;
@@ -11,54 +10,47 @@ export interface SkillFile {
   warning?: string;
 }
 
-const toLine = (value: unknown) =>
-  [value ?? []]
-    .flat()
-    .filter((one) => typeof one === 'string')
-    .join(' ')
-    .replace(/\s+/g, ' ')
-    .trim();
-
 /** Throws, in words for its author, when it has no description. */
 export function parseSkill(text: string): SkillFile {
   const lines = text.trimStart().split(/\r?\n/);
   const end = lines.findIndex((line, index) => index > 0 && line.trimEnd() === '---');
   if (lines[0]?.trimEnd() !== '---' || end < 0)
     throw new Error('it needs front matter between two lines of ---, with a description.');
-  const head = lines.slice(1, end).join('\n');
-  if (head.length > MAX_FRONT_MATTER_CHARS)
-    throw new Error(`its front matter is over the limit of ${MAX_FRONT_MATTER_CHARS} characters.`);
-  const fields = asYaml(head);
-  const [name, description] = ['name', 'description'].map((key) =>
-    toLine(fields ? fields[key] : valueOnLines(head, key)),
-  );
-  if (!description) throw new Error('its front matter has no description. Say there what it is for.');
-  const warning = fields ? undefined : 'its front matter is not valid YAML, so it was read line by line.';
+  const [name, description] = [readEntry(lines.slice(1, end), 'name'), readEntry(lines.slice(1, end), 'description')];
+  if (!description.text) throw new Error('its front matter has no description. Say there what it is for.');
   return {
-    name: name || undefined,
-    description,
+    name: (name.isYaml && name.text) || undefined,
+    description: description.text,
     body: lines
       .slice(end + 1)
       .join('\n')
       .trim(),
-    warning,
+    warning:
+      name.isYaml && description.isYaml ? undefined : 'its name or description is not YAML text. Put it in quotes.',
   };
 }
 
-function asYaml(text: string): Record<string, unknown> | undefined {
+/** Each entry by itself, so that no other key can spoil it. Many authors write `description: Use when: …`, which is no YAML. */
+function readEntry(lines: string[], key: string): { text: string; isYaml: boolean } {
+  const start = new RegExp(`^["']?${key}["']? *:`);
+  const first = lines.findIndex((line) => start.test(line));
+  if (first < 0) return { text: '', isYaml: true };
+  const next = lines.findIndex((line, index) => index > first && /^[^\s-]/.test(line));
+  const written = lines
+    .slice(first, next < 0 ? undefined : next)
+    .join('\n')
+    .replace(start, '')
+    .slice(0, MAX_ENTRY_CHARS);
+  // In plain text, `a #channel` is meant as it is written.
+  const value = /^\s*[^\s"'|>].* #\S/.test(written) ? written : asYaml(`value: ${written}`);
+  const text = typeof value === 'string' ? value : written.replace(/^\s*[|>][+-]?\s/, '');
+  return { text: text.replace(/\s+/g, ' ').trim(), isYaml: typeof value === 'string' };
+}
+
+function asYaml(text: string): unknown {
   try {
-    const fields = parse(text, { schema: 'failsafe', logLevel: 'error', uniqueKeys: false });
-    return isMapping(fields) ? fields : undefined;
+    return parse(text, { schema: 'failsafe', logLevel: 'error', prettyErrors: false }).value;
   } catch {
     return undefined;
   }
-}
-
-/** Many authors write `description: Use when: …`, which is no YAML. */
-function valueOnLines(text: string, key: string): string | undefined {
-  const [, value] = new RegExp(`^${key}:(.*(?:\\n[ \\t].*)*)`, 'm').exec(text) ?? [];
-  return value
-    ?.trim()
-    .replace(/^[|>][+-]?\s/, '')
-    .replace(/^(["'])(.*)\1$/s, '$2');
 }
