@@ -162,7 +162,11 @@ async function skills({ settings, secrets }: ChatContext, session: OpenSession):
   const problems = found.problems.slice(0, MAX_PROBLEMS).map((problem) => `Not loaded: ${problem}`);
   return {
     title: 'Skills',
-    text: [...(block ? [] : ['There are none. "skills" in skein.yaml names their folders.']), ...problems].join('\n'),
+    text: [
+      ...(block ? [] : ['There are none. "skills" in skein.yaml names their folders.']),
+      ...problems,
+      ...note,
+    ].join('\n'),
     block,
   };
 }
