@@ -58,7 +58,11 @@ test("a sub-recipe's needs are named, unless its parent has them too", async () 
 });
 
 test('each extension that is taken for built in does connect', async () => {
-  const { cli, events } = await prepare({ recipes: { all: { prompt: 'Go.', extensions: BUILT_IN } } });
+  const { cli, events } = await prepare({
+    config: { skills: 'skills' },
+    files: { 'skills/a/SKILL.md': '---\ndescription: One.\n---' },
+    recipes: { all: { prompt: 'Go.', extensions: BUILT_IN } },
+  });
   await cli('run', 'all');
   const connected = (await events()).filter(({ type }) => type === 'extension_connected');
   expect(connected.map(({ extension }) => extension)).toEqual(expect.arrayContaining(BUILT_IN));

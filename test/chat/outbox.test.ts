@@ -20,7 +20,7 @@ function start(fails, options = {}) {
       },
     },
     deps: { thread: { id: 's', thread: 't' }, confirm: async () => {}, save: async () => {}, changed() {} },
-    rateLimiter: { delay: () => 0 },
+    rateLimiter: { delay: () => 0, posted() {} },
     stored: { items: [] },
     onError: () => false,
     onDrawn() {},

@@ -65,7 +65,7 @@ describe.each(BOTH)('%s', (platform) => {
     t.model.script(call('ops__job', args));
     const thread = await t.mention('apply');
     expect((await thread.card('Approve')).shown).toContain('ops__job-1.txt');
-    expect(`${(await until(() => t.fake.files[0])).content}`).toContain(JSON.stringify(args.manifest, null, 2));
+    expect(`${(await until(() => t.fake.files[0])).content}`).toContain(JSON.stringify(args.manifest));
 
     if (platform === 'Discord') t.fake.deny(t.chat.channels.general, 'AttachFiles');
     else t.fake.fail('files.getUploadURLExternal', { error: 'missing_scope' });
