@@ -63,7 +63,7 @@ export function actions(story) {
       const text = `${random.pick(['deploy', 'job', 'job', 'delegate'])} ${request}m`;
       return ask('message', request, text, random.chance(0.3) ? notes() : []);
     }),
-    when(hasFailed, !isBusy ? 12 : world.history.at(-1).how === 'recipe' ? 60 : 2, () => {
+    when(hasFailed, !isBusy ? 12 : world.history.at(-1)?.how === 'recipe' ? 60 : 2, () => {
       const { buttons, buttonIds, shown } = random.pick(failures);
       const kind = random.pick(buttons.filter((label) => RETRY_LABELS.includes(label)));
       const request = requestOf(shown.match(/\b[rm]\d+/)?.[0] ?? 'x0');
@@ -109,7 +109,7 @@ export function actions(story) {
     when(true, { 'a download': 16, 'a look-up': 8, 'a write': 3, 'a preview': 3 }[story.pausedAt] ?? 1, async () => {
       const user = anyone();
       await thread.mention('stop', { user });
-      world.history.push({ kind: 'stop', user });
+      world.history.push({ kind: 'stop', user, during: story.pausedAt });
       return `${user} says "stop"`;
     }),
   ];

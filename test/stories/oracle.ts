@@ -55,7 +55,9 @@ export function objection(world, write) {
       presses('Allow for this thread').length > 0 ||
       presses('Break glass…').length > 0 ||
       write.asRead);
-  if (stop && !isHeldMessage && !isUndo && !write.args.id.endsWith('f')) return 'it was stopped';
+  // With two turns at once, one write may be on its way while the other turn is held.
+  const wasOnItsWay = request === 'r9' && stop?.during && !since(stop).some(({ kind }) => kind === 'write');
+  if (stop && !isHeldMessage && !wasOnItsWay && !isUndo && !write.args.id.endsWith('f')) return 'it was stopped';
   return missingVotes(facts);
 }
 
