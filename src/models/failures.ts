@@ -1,8 +1,8 @@
 import { STATUS_CODES } from 'node:http';
 import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
+import { UnfinishedError } from './reply.ts';
 import type { ModelTarget } from './setup.ts';
-import { UnfinishedError } from './stream.ts';
 import type { ModelErrorKind } from './types.ts';
 
 export interface Failure {

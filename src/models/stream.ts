@@ -1,25 +1,13 @@
-import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart, SharedV3ProviderOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { untilAborted } from '../common/abort.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
-import { withMarkedNumbers } from './providers/gemini-numbers.ts';
 import type { StreamingModel } from './providers/types.ts';
-import { createThinkFilter, withoutUnopenedThinking } from './think-tags.ts';
-import { ModelError, type ModelRequest, type ReplyPart, type StreamedReply } from './types.ts';
+import { createReplyBuilder } from './reply.ts';
+import { ModelError, type ModelRequest, type StreamedReply } from './types.ts';
 
 type Listener = Required<Pick<ModelRequest, 'signal' | 'onText'>>;
-type Finish = Extract<LanguageModelV3StreamPart, { type: 'finish' }>;
-type TextBlock = Extract<ReplyPart, { text: string }>;
 
 const SILENCE_CHECKS = 10;
-/** Several times what any model writes in one reply. */
-const MAX_REPLY_CHARS = 2_000_000;
-const MAX_CALLS = 200;
-
-/** Some models write a tool's name with the markup of their own prompt around it. */
-const NAME_DEBRIS = /^\s*(functions|default_api)[./:]|<\|.*$/gs;
-
-/** The stream ended without the provider saying that the reply was complete. */
-export class UnfinishedError extends Error {}
 
 /** Makes one attempt. Errors of the provider's package pass through as they are. */
 export async function streamReply(
@@ -45,9 +33,15 @@ export async function streamReply(
     // A cloud's credential chain takes no signal, and can be slow.
     const opening = model.doStream({ ...options, abortSignal: connection.signal });
     const { stream } = await untilAborted(Promise.resolve(opening), connection.signal);
-    return await collect(stream, onText, () => {
+    const reply = createReplyBuilder(onText);
+    const correct = model.createCorrector?.() ?? ((part) => [part]);
+    const reader = stream.getReader();
+    for (let next = await reader.read(); !next.done; next = await reader.read()) {
       quietChecks = 0;
-    });
+      correct(next.value).forEach(reply.add);
+      await yieldIfBusy();
+    }
+    return reply.finish();
   } catch (error) {
     connection.signal.throwIfAborted();
     // Hang up, or the provider goes on writing and billing.
@@ -57,115 +51,4 @@ export async function streamReply(
     clearInterval(watchdog);
     signal.removeEventListener('abort', abort);
   }
-}
-
-async function collect(
-  stream: ReadableStream<LanguageModelV3StreamPart>,
-  onText: Listener['onText'],
-  onActivity: () => void,
-): Promise<StreamedReply> {
-  const parts: ReplyPart[] = [];
-  const open = { text: new Map<string, TextBlock>(), reasoning: new Map<string, TextBlock>() };
-  const answer = createThinkFilter();
-  let finish: Finish | undefined;
-
-  function block(
-    type: TextBlock['type'],
-    event: { id: string; providerMetadata?: SharedV3ProviderOptions },
-  ): TextBlock {
-    let part = open[type].get(event.id);
-    if (!part) {
-      part = { type, text: '' };
-      open[type].set(event.id, part);
-      parts.push(part);
-    }
-    if (event.providerMetadata) part.providerOptions = event.providerMetadata;
-    return part;
-  }
-
-  function addText(event: Parameters<typeof block>[1], text: string) {
-    block('text', event).text += text;
-    if (text) onText(text);
-  }
-
-  const size = { text: 0, arguments: 0, calls: 0 };
-  /** Some providers stream a call's arguments before they give the call, and others do not. */
-  function measure(event: LanguageModelV3StreamPart) {
-    if ('delta' in event) size.text += event.delta.length;
-    if (event.type === 'tool-call')
-      Object.assign(size, { arguments: size.arguments + event.input.length, calls: size.calls + 1 });
-    if (Math.max(size.text, size.arguments) <= MAX_REPLY_CHARS && size.calls <= MAX_CALLS) return;
-    const limit = size.calls > MAX_CALLS ? `${MAX_CALLS} calls` : `${MAX_REPLY_CHARS} characters`;
-    throw new ModelError('cut', `The model’s reply is over the limit of ${limit}.`, 'Ask for less at a time.');
-  }
-
-  const reader = stream.getReader();
-  for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    const event = next.value;
-    onActivity();
-    measure(event);
-    await yieldIfBusy();
-    switch (event.type) {
-      case 'text-start':
-        block('text', event);
-        break;
-      case 'text-delta':
-        addText(event, answer.push(event.delta));
-        break;
-      case 'text-end':
-        block('text', event);
-        open.text.delete(event.id);
-        break;
-      case 'reasoning-start':
-        block('reasoning', event);
-        break;
-      case 'reasoning-delta':
-        block('reasoning', event).text += event.delta;
-        break;
-      case 'reasoning-end':
-        block('reasoning', event);
-        open.reasoning.delete(event.id);
-        break;
-      case 'tool-call': {
-        const { type, toolCallId, toolName, input, providerMetadata } = event;
-        parts.push({
-          type,
-          toolCallId,
-          toolName: toolName.replace(NAME_DEBRIS, ''),
-          input: withMarkedNumbers(input),
-          ...(providerMetadata && { providerOptions: providerMetadata }),
-        });
-        break;
-      }
-      case 'finish':
-        finish = event;
-        break;
-      case 'error':
-        throw event.error;
-    }
-  }
-  addText({ id: '' }, answer.flush());
-  return toReply(parts, finish);
-}
-
-function toReply(parts: ReplyPart[], finish: Finish | undefined): StreamedReply {
-  if (!finish) throw new UnfinishedError();
-  const { unified, raw } = finish.finishReason;
-  // Some packages make up a finish when the connection closes; only a real one has a reason behind it.
-  if (unified === 'error' || (unified === 'other' && raw === undefined)) throw new UnfinishedError(raw);
-  if (unified === 'content-filter' || raw === 'content_filter') {
-    throw new ModelError('refusal', 'The model refused to answer, or its content filter stopped it. Try other words.');
-  }
-  const first = parts.find((part): part is TextBlock => part.type === 'text');
-  if (first) first.text = withoutUnopenedThinking(first.text);
-  // A call that was cut off before its arguments would pass for one that needs none.
-  const last = parts.findLast((part) => part.type === 'tool-call');
-  if (unified === 'length' && last && /^\s*(\{\})?$/.test(last.input)) last.input = '{';
-  const { inputTokens, outputTokens } = finish.usage;
-  return {
-    // Anthropic rejects a history that holds a blank text block.
-    parts: parts.filter((part) => part.type !== 'text' || /\S/.test(part.text)),
-    usage: { input: inputTokens.total ?? 0, output: outputTokens.total ?? 0, cached: inputTokens.cacheRead ?? 0 },
-    truncated: unified === 'length',
-  };
 }

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Kysely, type KyselyPlugin, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from 'kysely';
 import Libsql from 'libsql';
 import type { Clock } from '../common/clock.ts';
@@ -34,7 +35,8 @@ export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db
 export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
   const file = connect(dataDir);
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: file }), plugins: [GIVE_WAY] });
-  let pending: PendingWrite[] = [];
+  const pending: PendingWrite[] = [];
+  let committing = false;
 
   /** `immediate` waits for another process's write, where a deferred transaction would fail halfway. */
   const transaction = <T>(work: (db: Db) => Promise<T>) =>
@@ -51,7 +53,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
       }
     });
 
-  /** Writes that arrive in one turn of the event loop share one sync. If one fails, each is tried alone. */
+  /** The writes of a batch share one sync. If one fails, each is tried alone. */
   async function commit(batch: PendingWrite[]) {
     try {
       const results = await transaction(async (connection) => {
@@ -66,13 +68,18 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
     }
   }
 
+  /** A batch is all that arrived in one turn of the event loop, or while the batch before it was written. */
+  async function commitPending() {
+    committing = true;
+    do {
+      await nextTurn();
+      await commit(pending.splice(0));
+    } while (pending.length > 0);
+    committing = false;
+  }
+
   function write<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    if (pending.length === 0) {
-      setImmediate(() => {
-        void commit(pending);
-        pending = [];
-      });
-    }
+    if (!committing) void commitPending();
     return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as PendingWrite));
   }
 

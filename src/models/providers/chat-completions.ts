@@ -19,16 +19,14 @@ interface Corrector {
 
 function corrected(model: StreamingModel, createCorrector: () => Corrector): StreamingModel {
   return {
-    async doStream(options) {
-      const { stream } = await model.doStream({ ...options, includeRawChunks: true });
+    doStream: (options) => model.doStream({ ...options, includeRawChunks: true }),
+    createCorrector() {
       const { see, correct } = createCorrector();
-      const corrections = new TransformStream<StreamPart, StreamPart>({
-        transform(part, output) {
-          if (part.type === 'raw') see((part.rawValue as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {});
-          for (const one of correct(part)) output.enqueue(one);
-        },
-      });
-      return { stream: stream.pipeThrough(corrections) };
+      return (part) => {
+        if (part.type !== 'raw') return correct(part);
+        see((part.rawValue as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {});
+        return [];
+      };
     },
   };
 }

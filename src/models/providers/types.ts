@@ -1,11 +1,14 @@
-import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { LanguageModelV3, LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
 import type { Env } from '../../config/environment.ts';
 import type { Dialect } from '../dialect.ts';
 
 /** The first of them that is set counts. */
 export type Variables = [string, ...string[]];
 
-export type StreamingModel = Pick<LanguageModelV3, 'doStream'>;
+export interface StreamingModel extends Pick<LanguageModelV3, 'doStream'> {
+  /** Called for each stream. Its parts are put right as they are read, which costs far less than another stream. */
+  createCorrector?(): (part: StreamPart) => StreamPart[];
+}
 
 export interface Connection {
   /** Absent where the package works it out from the other settings. */
