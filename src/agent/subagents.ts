@@ -22,6 +22,20 @@ interface Delegation {
   context?: string;
 }
 
+const DELEGATE_ARGUMENTS = {
+  type: 'object',
+  properties: {
+    instructions: { type: 'string', description: 'The whole task. The subagent sees nothing else.' },
+    source: { type: 'string', description: 'A sub-recipe to run.' },
+    parameters: { type: 'object', description: 'Values for the sub-recipe.' },
+    extensions: { type: 'array', items: { type: 'string' }, description: 'Give it only these.' },
+    provider: { type: 'string' },
+    model: { type: 'string' },
+    temperature: { type: 'number' },
+    max_turns: { type: 'integer', minimum: 1 },
+  },
+};
+
 export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
   const subRecipes = recipe?.sub_recipes.map(describeSubRecipe) ?? [];
   return {
@@ -32,19 +46,7 @@ export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
         name: 'delegate',
         description:
           'Run a subagent with a fresh context on a self-contained task, and get its answer. Calls in one turn run in parallel.',
-        inputSchema: {
-          type: 'object',
-          properties: {
-            instructions: { type: 'string', description: 'The whole task. The subagent sees nothing else.' },
-            source: { type: 'string', description: 'A sub-recipe to run.' },
-            parameters: { type: 'object', description: 'Values for the sub-recipe.' },
-            extensions: { type: 'array', items: { type: 'string' }, description: 'Give it only these.' },
-            provider: { type: 'string' },
-            model: { type: 'string' },
-            temperature: { type: 'number' },
-            max_turns: { type: 'integer', minimum: 1 },
-          },
-        },
+        inputSchema: DELEGATE_ARGUMENTS,
         // Each call that the subagent makes passes the gate by itself.
         readOnly: true,
         startsSubagent: true,

@@ -46,7 +46,7 @@ export interface PresenterDeps {
   getBlob: Session['getBlob'];
   /** Call before each act on the platform. Rejects if the thread may have passed to another replica. */
   confirm(): Promise<void>;
-  /** Stores the snapshot. */
+  /** Stores the snapshot, and confirms as `confirm` does. */
   save(): Promise<void>;
   /** Call when `Presenter.idle` may have changed. */
   changed(): void;

@@ -65,7 +65,7 @@ export function createRuntime<Input>(
           if (due) workers.get(id)?.checkInbox();
         } else if (!stopping && (due || thorough || !database.shared)) {
           // Among replicas, a thread that is merely active is nearly always another's, and the queue sees to the dead.
-          dispatcher.wake(id, platform);
+          dispatcher.wake(id, platform, { ifAbandoned: !due });
         }
       }
     } catch (error) {

@@ -14,6 +14,7 @@ import type { Database } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
 import type { ChangeSignal } from './change-signal.ts';
+import type { LeaseWatch } from './lease.ts';
 import { type EventOrigin, logEvent } from './log-event.ts';
 import { createPersist } from './persist.ts';
 
@@ -49,13 +50,13 @@ export async function openSession<Input>(
   row: threads.StoredThread,
   changes: ChangeSignal,
   signal: AbortSignal,
-  confirm: () => Promise<void>,
+  { confirm, confirmBy }: LeaseWatch,
 ): Promise<ClaimedSession> {
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
   const persist = createPersist({ database, log, clock }, row.id, signal);
   const getBlob = (id: string) => persist(() => getStoredBlob(database.db, row.id, id));
-  const save = () => threads.updateThread(database, row, { drawing: presenter.snapshot() });
+  const save = () => confirmBy(() => threads.updateThread(database, row, { drawing: presenter.snapshot() }));
   const presenter = bridge.present({
     thread,
     recovered,

@@ -4,7 +4,7 @@ import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
 import { createChangeSignal } from './change-signal.ts';
 import { createInboxReader } from './inbox-reader.ts';
-import { watchLease } from './lease.ts';
+import { type LeaseWatch, watchLease } from './lease.ts';
 import { type ClaimedSession, openSession, type RuntimeDeps } from './open-session.ts';
 
 const MAX_CRASHES = 5;
@@ -121,12 +121,12 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   async function work() {
     const row = await claim(database, id);
     if (!row) return;
-    const { confirm, stop } = watchLease(database, row, fail);
-    await runClaimed(row, confirm).finally(stop);
+    const lease = watchLease(database, row, fail);
+    await runClaimed(row, lease).finally(lease.stop);
   }
 
-  async function runClaimed(row: StoredThread, confirm: () => Promise<void>) {
-    const claimed = await openSession(deps, row, changes, lifetime.signal, confirm);
+  async function runClaimed(row: StoredThread, lease: LeaseWatch) {
+    const claimed = await openSession(deps, row, changes, lifetime.signal, lease);
     lifetime.signal.addEventListener('abort', () => failure instanceof Fenced && void claimed.presenter.stop());
     try {
       claimed.presenter.start(claimed.session.state);

@@ -17,7 +17,7 @@ const WORKERS = {
   // A replica that is silent for this long loses its threads.
   lockDuration: 5000,
   lockRenewTime: 1000,
-  stalledInterval: 1000,
+  stalledInterval: 250,
   runRetryDelay: 1000,
   // The thread counts its own crashes, and says so when it gives up.
   maxStalledCount: 1_000_000,
@@ -60,8 +60,7 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
     const queues = new Map<string, Pick<Queue, 'add'>>();
     const workers = new Map<string, Pick<Worker, 'close'>>();
     const working = new Set<Promise<void>>();
-    /** Each thread's platform. */
-    const unsent = new Map<string, string>();
+    const unsent = new Map<string, { platform: string; keepLastIfActive: boolean }>();
     let senders = 0;
     let closing = false;
 
@@ -77,10 +76,10 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
 
     async function sendWakes() {
       senders++;
-      for (const [thread, platform] of unsent) {
+      for (const [thread, { platform, keepLastIfActive }] of unsent) {
         unsent.delete(thread);
         // One active job and at most one waiting. A delayed one under this id would swallow the wakes.
-        const deduplication = { id: thread, keepLastIfActive: true };
+        const deduplication = { id: thread, keepLastIfActive };
         const options = { deduplication, removeOnComplete: true, removeOnFail: true };
         await queues.get(platform)?.add(thread, {}, options).catch(report);
       }
@@ -122,10 +121,11 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
           return worker;
         });
       },
-      wake(thread, platform) {
+      wake(thread, platform, options) {
         // Another replica's sweep finds what is stored from here on.
         if (closing) return;
-        unsent.set(thread, platform);
+        const keepLastIfActive = unsent.get(thread)?.keepLastIfActive || !options?.ifAbandoned;
+        unsent.set(thread, { platform, keepLastIfActive });
         if (senders < WAKES_AT_ONCE) void sendWakes();
       },
       async close() {

@@ -1,7 +1,10 @@
 /** Sees that each woken thread gets one worker at a time. */
 export interface Dispatcher {
-  /** A hint that the thread has work. Losing one costs time, and nothing else. */
-  wake(thread: string, platform: string): void;
+  /**
+   * A hint that the thread has work. Losing one costs time, and nothing else. With `ifAbandoned` there is no new input,
+   * so a worker that has the thread already need not be followed by another.
+   */
+  wake(thread: string, platform: string, options?: { ifAbandoned: boolean }): void;
   /** This process can now work that platform's threads. */
   serve(platform: string): void;
   /** Starts no more workers, and resolves when the last has ended. */

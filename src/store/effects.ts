@@ -33,10 +33,9 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'model_replied':
     case 'history_summarised': {
       const { input, output, cached } = event.usage;
-      for (const subject of run ? budgetSubjects(run) : []) {
-        await addSpend(db, { subject, day: dayOf(event.at), model: event.model, input, output, cached });
-      }
-      return;
+      return (
+        run && addSpend(db, budgetSubjects(run), { day: dayOf(event.at), model: event.model, input, output, cached })
+      );
     }
     case 'aside': {
       // It spends from the budget of whoever asked, and has no other effect.

@@ -11,10 +11,11 @@ export interface Spend extends Usage {
   model: string;
 }
 
-export async function addSpend(db: Db, spend: Spend): Promise<void> {
+/** Adds the same use to each of `subjects`. */
+export async function addSpend(db: Db, subjects: string[], spend: Omit<Spend, 'subject'>): Promise<void> {
   await db
     .insertInto('spend')
-    .values(spend)
+    .values(subjects.map((subject) => ({ subject, ...spend })))
     .onConflict((conflict) =>
       conflict.columns(['subject', 'day', 'model']).doUpdateSet((old) => ({
         input: old('spend.input', '+', spend.input),

@@ -11,6 +11,9 @@ import { applyEffects } from './effects.ts';
 import { type LockRequest, takeInTurn } from './locks.ts';
 import type { ThreadRow } from './tables.ts';
 
+/** SQLite keeps a statement for each count. */
+const ROWS_AT_ONCE = 32;
+
 /** Another worker has taken the thread. This one may do nothing more. */
 export class Fenced extends Error {
   override name = 'Fenced';
@@ -86,13 +89,15 @@ export const staleRuns = (db: Db, platform: string, since: number) =>
 
 /** Takes the thread from whoever had it. `crashes` counts the workers before that died without progress. */
 export function claim({ write }: Database, id: string): Promise<StoredThread | undefined> {
-  return write((db) =>
-    db
-      .updateTable('threads')
-      .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
-      .where('id', '=', id)
-      .returningAll()
-      .executeTakeFirst(),
+  return write(
+    (db) =>
+      db
+        .updateTable('threads')
+        .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
+        .where('id', '=', id)
+        .returningAll()
+        .executeTakeFirst(),
+    { oneStatement: true },
   );
 }
 
@@ -112,7 +117,7 @@ export async function assertHeld(db: Db, { id, epoch }: Lease): Promise<void> {
 }
 
 export const updateThread = ({ write }: Database, lease: Lease, changes: Updateable<ThreadRow>): Promise<void> =>
-  write((db) => fence(db, lease, changes));
+  write((db) => fence(db, lease, changes), { oneStatement: true });
 
 /** Gives a thread its place. An event from there may have come first and made a second thread, which gives way. */
 export function bind({ write }: Database, lease: Lease, { platform, channel, thread, private: isPrivate }: Thread) {
@@ -144,13 +149,13 @@ export function append(
   return write(async (db) => {
     const progressed = consume.length > 0 || events.some(isProgress);
     await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
-    for (const event of events) {
+    const rows = events.map((event) => ({ thread_id, seq: event.seq, body: JSON.stringify(event) }));
+    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
       await db
         .insertInto('events')
-        .values({ thread_id, seq: event.seq, body: JSON.stringify(event) })
+        .values(rows.slice(start, start + ROWS_AT_ONCE))
         .execute();
-      await applyEffects(db, thread_id, event, run);
-    }
+    for (const event of events) await applyEffects(db, thread_id, event, run);
     for (const record of audit) await insertAudit(db, record);
     for (const id of consume)
       await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();

@@ -104,14 +104,13 @@ onBothDatabases((newDatabase) => {
     await race(({ write }) => write((db) => applyEffects(db, 't', failure)));
     expect(await readTriggers(one.db)).toMatchObject([{ failures: 8, last_at: 2 ** 42, paused: 0 }]);
     const spend = {
-      subject: 'chat',
       day: new Date().toISOString().slice(0, 10),
       model: 'm',
       input: 2 ** 32,
       output: 1,
       cached: 0,
     };
-    await race(({ write }) => write((db) => addSpend(db, spend)));
+    await race(({ write }) => write((db) => addSpend(db, ['chat'], spend)));
     expect(await readSpend(one, 'chat')).toEqual({ m: { input: 2 ** 35, output: 8, cached: 0 } });
     expect((await race((database) => overRate(database, 'a', 5))).filter(Boolean)).toHaveLength(3);
   });

@@ -3,25 +3,28 @@ import { InputError } from '../../config/errors.ts';
 import { failure, type LocalExtension, success } from '../../extensions/index.ts';
 import type { MoveContext, ScheduleRequest } from '../context.ts';
 
+const text = { type: 'string' };
+
+const SCHEDULE_ARGUMENTS = {
+  type: 'object',
+  properties: {
+    action: { ...text, enum: ['list', 'create', 'pause', 'unpause', 'delete', 'run_now'] },
+    job_id: text,
+    recipe: text,
+    parameters: { type: 'object' },
+    cron_expression: text,
+    timezone: text,
+  },
+  required: ['action'],
+};
+
 export function scheduling({ manageSchedules, session }: MoveContext): LocalExtension {
-  const text = { type: 'string' };
   return {
     tools: [
       {
         name: 'manage_schedule',
         description: 'List schedules, or run a recipe in this channel on one. job_id is the name of the schedule.',
-        inputSchema: {
-          type: 'object',
-          properties: {
-            action: { ...text, enum: ['list', 'create', 'pause', 'unpause', 'delete', 'run_now'] },
-            job_id: text,
-            recipe: text,
-            parameters: { type: 'object' },
-            cron_expression: text,
-            timezone: text,
-          },
-          required: ['action'],
-        },
+        inputSchema: SCHEDULE_ARGUMENTS,
         readOnly: false,
         harmlessWhen: { action: 'list' },
         // A schedule goes on acting long after the thread that made it.

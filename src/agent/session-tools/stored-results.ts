@@ -8,6 +8,17 @@ const MAX_PAGE_CHARS = 12_000;
 const MAX_MATCHES = 30;
 const SEARCH_CHARS = 2 ** 18;
 
+const READ_ARGUMENTS = {
+  type: 'object',
+  properties: {
+    id: { type: 'string' },
+    offset: { type: 'integer', minimum: 0, description: 'In characters.' },
+    length: { type: 'integer', minimum: 1, maximum: MAX_PAGE_CHARS },
+    search: { type: 'string', description: 'Plain text to find, in any letter case.' },
+  },
+  required: ['id'],
+};
+
 /** Lets the model page and search what was too big to hand it whole. */
 export function storedResults({ session, secrets }: MoveContext): LocalExtension {
   return {
@@ -15,16 +26,7 @@ export function storedResults({ session, secrets }: MoveContext): LocalExtension
       {
         name: 'read',
         description: 'Read or search a result or a file that was cut short.',
-        inputSchema: {
-          type: 'object',
-          properties: {
-            id: { type: 'string' },
-            offset: { type: 'integer', minimum: 0, description: 'In characters.' },
-            length: { type: 'integer', minimum: 1, maximum: MAX_PAGE_CHARS },
-            search: { type: 'string', description: 'Plain text to find, in any letter case.' },
-          },
-          required: ['id'],
-        },
+        inputSchema: READ_ARGUMENTS,
         readOnly: true,
         threadOnly: true,
         async run(args) {

@@ -93,6 +93,8 @@ export interface OutboxOptions {
   onDrawn(key: string, view: View | null): void;
   /** See `Item.reader`. */
   currentReader?(): Principal | undefined;
+  /** Whether no earlier worker can have posted what is now first set under this key. */
+  isNew?(key: string): boolean;
   report(item: Item, error: unknown, outcome: FailureOutcome): void;
 }
 
@@ -127,13 +129,12 @@ export function createOutbox({
   onError,
   onDrawn,
   currentReader,
+  isNew,
   report,
 }: OutboxOptions): Outbox {
   const { items } = stored;
   const attempts = new WeakMap<Item, Attempts>();
   const get = (key: string) => items.find((item) => item.key === key);
-  // People still get their answers while the store is failing.
-  const save = () => deps.save().catch(() => {});
   let started = false;
   let drawing: Promise<void> | undefined;
   let cancelTimer = () => {};
@@ -148,6 +149,7 @@ export function createOutbox({
     if (!item) {
       item = { key, view: null, dirty: false, reader: currentReader?.() };
       items.push(item);
+      if (isNew?.(key)) attemptsOf(item).unsure = false;
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
     Object.assign(item, { view, open, aside, pace, needed });
@@ -202,12 +204,11 @@ export function createOutbox({
     const inDoubt = item.sent;
     const view = inDoubt?.view ?? item.view;
     const isPost = !item.message && isMessage(view);
-    if (isPost && !inDoubt) {
-      item.sent = { view: withoutStreaming(view), after: stored.last };
-      await save();
-    }
+    const isFirstTry = isPost && !inDoubt;
+    if (isFirstTry) item.sent = { view: withoutStreaming(view), after: stored.last };
     try {
-      await deps.confirm();
+      // A save confirms the lease too. People still get their answers while the store takes no writes.
+      await (isFirstTry ? deps.save().catch(deps.confirm) : deps.confirm());
       await send(item, view, tried.unsure);
     } catch (thrown) {
       const error = isProgramFault(thrown) ? asRefusal(thrown) : thrown;
@@ -220,7 +221,7 @@ export function createOutbox({
     if (isDeepStrictEqual(item.view, view)) finish(item);
     onDrawn(item.key, view);
     // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
-    if (isPost && items.includes(item)) await save();
+    if (isPost && items.includes(item)) await deps.save().catch(() => {});
   }
 
   function finish(item: Item) {

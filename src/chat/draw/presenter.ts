@@ -25,7 +25,7 @@ import { approvalsChannelOf, createApprovalCards } from './approvals.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
-import { createStatus } from './status.ts';
+import { createStatus, STATUS } from './status.ts';
 
 const UNDRAWN =
   'Skein failed to draw a message here, and its log says why. If the run now waits, mention me with "stop".';
@@ -56,6 +56,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     onError,
     onDrawn,
     currentReader,
+    isNew,
     report,
   });
   const cards = createCardWriter(chat, outbox);
@@ -63,11 +64,13 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;
+  let hasEndedCall = false;
 
   function onEvent(stored: Event, state: State) {
     if (stored.seq <= drawing.seq) return;
     drawing.seq = stored.seq;
     if (stored.type === 'aside') return;
+    hasEndedCall ||= Boolean(current) && stored.type === 'call_finished';
     contained(stored.type, () => drawEvent(stored, state));
   }
 
@@ -204,6 +207,14 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     if (error instanceof ChatError && error.kind === 'refused')
       contained(item.key, () => standInFor(chat, outbox, item, error.message));
     return false;
+  }
+
+  /**
+   * Looking for a post is slow and rate-limited. A worker that died in a call cannot have posted what follows from the
+   * call's end, unlike a status, which it draws at any time.
+   */
+  function isNew(key: string) {
+    return hasEndedCall && !key.startsWith(STATUS);
   }
 
   function currentReader() {

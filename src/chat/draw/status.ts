@@ -13,6 +13,8 @@ import type { PostReserve } from './post-reserve.ts';
 /** A run with no tools gets a status, and with it a Stop button, once it has taken this long. */
 const TICK_MS = 4000;
 
+export const STATUS = 'status';
+
 export interface Status {
   refresh(state: State): void;
   onLive(live: Exclude<LiveUpdate, { type: 'text' }>, state: State): void;
@@ -30,7 +32,7 @@ export function createStatus(
   channel: string,
 ): Status {
   const activity = new Map<string, CallProgress>();
-  const keyOf = (run: Run) => `status ${run.id}`;
+  const keyOf = (run: Run) => `${STATUS} ${run.id}`;
   const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
     hasChecklist(state) ||
