@@ -47,7 +47,8 @@ export default defineConfig({
           exclude: FAST,
           globalSetup: 'test/support/build.ts',
           // Most of these wait on a child process, so more files than cores can run at once.
-          maxWorkers: 3,
+          isolate: false,
+          maxWorkers: 4,
           sequence: { groupOrder: 1 },
         },
       },

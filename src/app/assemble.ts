@@ -1,3 +1,4 @@
+import type { DestinationStream } from 'pino';
 import { maskingModels } from '../agent/masked-request.ts';
 import { promptTemplate } from '../agent/prompt.ts';
 import { createChatBridge, createChatContext } from '../chat/bridge.ts';
@@ -28,6 +29,7 @@ import { createScheduleManager } from '../triggers/manage.ts';
 
 export interface AssembleOptions {
   logLevel: string;
+  logTo?: DestinationStream;
   clock?: Clock;
   route?: InboundHandler['route'];
   onStored?: OnStored;
@@ -79,7 +81,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   const { clock = systemClock } = options;
   const settings: ConfigHolder = { current: config };
   const secrets = configuredSecrets(config);
-  const log = createLog(env, secrets, options.logLevel);
+  const log = createLog(env, secrets, options.logLevel, options.logTo);
   const library = openLibrary(
     () => settings.current.recipes,
     (recipe) => learnRecipe(secrets, recipe),

@@ -1,175 +1,33 @@
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { setTimeout as pause } from 'node:timers/promises';
-import { type App, assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
-import { listen, type Routes, respond } from '../app/http.ts';
-import { createMetrics } from '../app/metrics.ts';
-import { modelWarnings } from '../app/model-warnings.ts';
-import { recordLoad, reload } from '../app/reload.ts';
 import type { Adapter } from '../chat/port.ts';
-import { backoff } from '../common/backoff.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
-import { InputError, messageOf } from '../config/errors.ts';
-import { platformOf } from '../config/ids.ts';
-import { startHousekeeping } from '../runtime/housekeeping.ts';
-import { probe } from '../store/health.ts';
-import { startScheduler } from '../triggers/schedules.ts';
-import { webhookRoutes } from '../triggers/webhooks.ts';
 import { EXIT, hangUps, logStrayErrors, signalled } from './exit.ts';
 import { releaseYoungHeap } from './heap.ts';
+import { type Host, runService } from './service.ts';
 
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
 To connect one, run "skein init", or put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, in .env.`;
-
-// Loading the provider, reading recipes and checking rules can wait until the first requests after a restart have been answered.
-const SETTLE_MS = 500;
-
-const PROBE_MS = 3000;
 
 export async function start(): Promise<number> {
   const config = loadConfig();
   const connections = readConnections(config.env);
   if (!connections.slack && !connections.discord) return (await import('./chat.ts')).chat(NO_PLATFORM);
 
-  const stopped = signalled();
-  const onHangUp = hangUps();
-  const adapters = await loadAdapters(connections);
-  const platforms = adapters.map(({ platform }) => platform);
-  const unlock = config.env.DATABASE_URL ? undefined : (await import('../store/sqlite.ts')).lockFolder(config.dataDir);
-  const routes: Routes = new Map();
-  const metrics = createMetrics(platforms);
-  const assembling = assemble(config, adapters, {
-    logLevel: 'info',
-    replica: true,
-    onStored: metrics.onStored,
-    onDrawFailure: metrics.onDrawFailure,
-    onSetAside: metrics.onSetAside,
-    route: (path, listener) => routes.set(path, listener),
-  });
-  // The database may keep a start waiting, and nothing is under way yet that must be finished.
-  const app = await Promise.race([assembling, stopped]);
-  if (!app) return EXIT.done;
-  logStrayErrors(app.log);
-  let stopping = false;
-  routes.set('/healthz', (_request, response) => respond(response, 200, { ok: true }));
-  const databaseWorks = databaseCheck(app);
-  routes.set('/readyz', async (_request, response) => {
-    const database = await databaseWorks();
-    const ready = Object.fromEntries(adapters.map((adapter) => [adapter.platform, adapter.ready()]));
-    const ok = !stopping && database && Object.values(ready).every(Boolean);
-    respond(response, ok ? 200 : 503, { ok, database, platforms: ready });
-  });
-  routes.set('/metrics', metrics.route(app.database));
-
-  const stopHousekeeping = startHousekeeping(app);
-  let stopScheduler = () => {};
-  let server: Server | undefined;
-  try {
-    for (const [path, listener] of Object.entries(app.extensions.routes)) routes.set(path, listener);
-    serveTriggers(app, routes, platforms);
-    await recordLoad(app, config);
-    onHangUp(async () => {
-      if (stopping) return;
-      const changes = await reload(app).catch((error) =>
-        app.log.error(`skein.yaml was not reloaded, and the settings stay as they were. ${messageOf(error)}`),
-      );
-      metrics.onReload(Boolean(changes));
-      if (!changes) return;
-      serveTriggers(app, routes, platforms);
-      app.log.info({ hash: app.settings.current.hash, changes }, 'reloaded');
-      void review(app);
-    });
-    stopScheduler = startScheduler(app.database, platforms, app.log);
-    server = await listen(connections.http, routes);
-    app.log.info({ host: connections.http.host, port: (server.address() as AddressInfo).port }, 'listening');
-    // One platform that is set up wrongly does not stop another. With none left there is nothing to serve.
-    const allFailed = Promise.any(adapters.map((adapter) => connect(app, adapter))).then(
-      () => {
-        void pause(SETTLE_MS).then(() => review(app));
-        return stopped;
-      },
-      ({ errors }: AggregateError) => Promise.reject(new InputError(errors.map(({ message }) => message).join('\n'))),
-    );
-    await Promise.race([stopped, allFailed]);
-    stopping = true;
-    app.log.info('stopping');
-    return EXIT.done;
-  } finally {
-    stopScheduler();
-    stopHousekeeping();
-    await app.close(app.settings.current.limits.shutdown_grace, () => server?.close());
-    unlock?.();
-  }
-}
-
-function serveTriggers(app: App, routes: Routes, platforms: string[]) {
-  const { schedules, webhooks } = app.settings.current;
-  for (const path of routes.keys()) if (path.startsWith('/hooks/')) routes.delete(path);
-  for (const [path, listener] of webhookRoutes(app)) routes.set(path, listener);
-  for (const [name, { channel }] of [...Object.entries(schedules), ...Object.entries(webhooks)]) {
-    if (!platforms.includes(platformOf(channel)))
-      app.log.warn(`The trigger ${name} posts to ${channel}, and this process does not serve that platform.`);
-  }
-}
-
-/** Requests share the probe that is under way, so that a database that hangs does not collect them. */
-function databaseCheck({ database }: App): () => Promise<boolean> {
-  let probing: Promise<boolean> | undefined;
-  return () => {
-    probing ??= probe(database)
-      .then(
-        () => true,
-        () => false,
-      )
-      .finally(() => {
-        probing = undefined;
-      });
-    return Promise.race([probing, pause(PROBE_MS, false, { ref: false })]);
+  const host: Host = {
+    stopped: signalled(),
+    onHangUp: hangUps(),
+    onAssembled: ({ log }) => logStrayErrors(log),
+    onLoaded: releaseYoungHeap,
   };
-}
-
-/** Loads the provider, and logs what is wrong with the recipes and the rules. Checking rules connects every extension. */
-async function review(app: App): Promise<void> {
-  await app.models.warm(app.settings.current.model);
-  for (const warning of app.warnings()) app.log.warn(warning);
-  releaseYoungHeap();
-  for (const warning of await modelWarnings(app)) app.log.warn(warning);
-  if (app.settings.current.rules.length === 0) return;
-  try {
-    const { reportRules } = await import('./policy.ts');
-    for (const line of await reportRules(app)) app.log.warn(line);
-  } catch (error) {
-    app.log.warn({ err: error }, 'could not check the rules');
-  }
+  await runService(config, await loadAdapters(connections), host);
+  return EXIT.done;
 }
 
 /** Each SDK is loaded only if its platform is set up. */
-async function loadAdapters({ slack, discord }: Connections): Promise<Adapter[]> {
+export async function loadAdapters({ slack, discord }: Connections): Promise<Adapter[]> {
   const adapters = await Promise.all([
     slack && import('../../adapters/slack/index.ts').then(({ createSlack }) => createSlack(slack)),
     discord && import('../../adapters/discord/index.ts').then(({ createDiscord }) => createDiscord(discord)),
   ]);
   return adapters.filter((adapter) => adapter !== undefined);
-}
-
-/** Keeps trying while the platform is out of reach. Rejects only for a wrong set-up. */
-async function connect({ inboundHandlerFor, runtime, log }: App, adapter: Adapter): Promise<void> {
-  const { platform } = adapter;
-  const inbound = inboundHandlerFor(adapter);
-  for (let failures = 1; ; failures++) {
-    try {
-      await adapter.start(inbound);
-      break;
-    } catch (error) {
-      if (error instanceof InputError) {
-        log.error({ platform }, error.message);
-        throw error;
-      }
-      log.warn({ platform, err: error }, 'could not connect, and will try again');
-      await pause(backoff(failures, 30_000));
-    }
-  }
-  runtime.serve(platform);
-  log.info({ platform }, 'connected');
 }

@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs';
-import { destination, type Logger, pino } from 'pino';
+import { type DestinationStream, destination, type Logger, pino } from 'pino';
 import type { Env } from './environment.ts';
 import { InputError, messageOf } from './errors.ts';
 import type { Secrets } from './secrets.ts';
@@ -8,14 +8,14 @@ export type Log = Logger;
 
 const LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
-/** JSON lines on stderr, so that stdout belongs to the command. */
-export function createLog(env: Env, secrets: Secrets, defaultLevel: string): Log {
+/** JSON lines, by default on stderr, so that stdout belongs to the command. */
+export function createLog(env: Env, secrets: Secrets, defaultLevel: string, to?: DestinationStream): Log {
   const level = env.LOG_LEVEL?.toLowerCase() ?? defaultLevel;
   if (!LEVELS.includes(level)) throw new InputError(`LOG_LEVEL: must be one of ${LEVELS.join(', ')}.`);
   const formatters = { level: (name: string) => ({ level: name }) };
   return pino(
     { level, base: null, formatters, serializers: { err: describeError }, hooks: { streamWrite: secrets.mask } },
-    stderr(),
+    to ?? stderr(),
   );
 }
 

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
+import { startProcess } from '../support/bot.ts';
 import { ROOT, until } from '../support/process.ts';
 import { inflatingPdf } from '../support/samples.ts';
 import { call, parameter, stepsOf, toolResults } from '../support/scenario.ts';
@@ -44,7 +44,7 @@ function measure(name, sizes, setup, prepare) {
     async (size, column) => {
       const { platform = 'Slack over HTTP', parses, ...rest } = typeof setup === 'function' ? setup(size) : setup;
       const env = { NODE_OPTIONS: `--import ${join(ROOT, 'test/bench/stalls.mjs')}`, HOOK: TOKEN, X_API_KEY: NAME };
-      const t = await startBot(platform, { config: { mode: 'auto' }, ...rest, env });
+      const t = await startProcess(platform, { config: { mode: 'auto' }, ...rest, env });
       async function stall() {
         await pause(50);
         t.bot.output.stderr = '';

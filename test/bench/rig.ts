@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { startBot } from '../support/bot.ts';
+import { startProcess } from '../support/bot.ts';
 import { ROOT, until } from '../support/process.ts';
 
 export const report = (title, rows) => {
@@ -22,7 +22,7 @@ export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(va
 /** The real bot on Slack's HTTP transport, with a probe inside it. */
 export async function startRig(setup = {}) {
   const env = { NODE_OPTIONS: `--import ${join(ROOT, 'test/bench/probe.mjs')}`, LOG_LEVEL: 'info' };
-  const t = await startBot('Slack over HTTP', { ...setup, env });
+  const t = await startProcess('Slack over HTTP', { ...setup, env });
 
   async function probe() {
     const { output, child } = t.bot;

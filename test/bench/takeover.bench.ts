@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { serve, startBot } from '../support/bot.ts';
+import { serve, startProcess } from '../support/bot.ts';
 import { newPostgres, onPostgres } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
@@ -8,7 +8,7 @@ import { report } from './rig.ts';
 
 /** Kills a replica that has `count` threads in the middle of a write, and times their answers from the other. */
 async function takeOver(count) {
-  const t = await startBot('Slack over HTTP', { config: { mode: 'auto' }, env: await newPostgres() });
+  const t = await startProcess('Slack over HTTP', { config: { mode: 'auto' }, env: await newPostgres() });
   t.model.respond((request) => (toolResults(request).length ? 'ok' : call('ops__migrate')));
   const threads = [];
   while (threads.length < count) {

@@ -35,7 +35,7 @@ test('a run is on record, masked, and audit_log copies each record to the log', 
     config: { audit_log: true },
     recipes: { ship: { steps: [{ id: 'go', tool: 'ops__job', args: { token } }] } },
   });
-  const { stderr } = await t.cli('run', 'ship', '--yes');
+  const { stderr } = await skein(['run', 'ship', '--yes'], { ...t.options, ownProcess: true });
   const records = jsonLines((await t.cli('audit', '--json')).stdout);
   expect(records.map(({ event }) => event).join(' ')).toBe(
     'recipe_requested approval_requested vote_cast call_permitted call_started call_finished',

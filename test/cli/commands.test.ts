@@ -40,7 +40,8 @@ describe('skein run', () => {
   };
 
   test('exits 3 when a person is needed, and 0 with --yes, printing events with --json', async () => {
-    const { cli, ops } = await prepare({ recipes });
+    const { cli, ops, options } = await prepare({ recipes });
+    options.ownProcess = true;
     expect((await cli('run', 'go')).code).toBe(3);
     expect(ops.calls).toEqual([]);
     const { code, stdout } = await cli('run', 'recipes/go.yaml', '--yes', '--json');
@@ -107,7 +108,7 @@ test.each([
   [['chat'], { 'skein.yaml': 'modle: x' }, 'skein.yaml:1: modle: unknown key'],
   [['chat'], { '.env': 'SKEIN_MODEL=antropic/x' }, 'Did you mean "anthropic"?'],
 ])('%j with %j exits 2 with the fix and no stack', async (args, files, message) => {
-  const { code, stderr } = await skein(args, folderWith(files));
+  const { code, stderr } = await skein(args, { ...folderWith(files), ownProcess: true });
   expect(stderr).toContain(message);
   expect(stderr).not.toMatch(/^\s+at /m);
   expect(code).toBe(2);

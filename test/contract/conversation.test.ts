@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
+import { startBot, startProcess } from '../support/bot.ts';
 import { BOTH, DRIVERS } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
 import { call, sent, toolResults } from '../support/scenario.ts';
 
 describe.each(Object.keys(DRIVERS))('%s', (platform) => {
-  test('a mention starts a session, and replies continue it across a restart', async () => {
-    const t = await startBot(platform);
+  test('with the built command, a mention starts a session, and replies continue it across a restart', async () => {
+    const t = await startProcess(platform);
     t.model.script('It is **fine**.', 'Still fine.');
     const thread = await t.mention('how is the api?');
     await thread.shown('fine');

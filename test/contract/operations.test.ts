@@ -1,6 +1,6 @@
 // Freezes, reloads and trials, where they cross a process and each platform's wire.
 import { describe, expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
+import { startBot, startProcess } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { jsonLines, until } from '../support/process.ts';
 import { stepsOf } from '../support/scenario.ts';
@@ -44,7 +44,7 @@ describe.each(Object.keys(DRIVERS))('%s', (platform) => {
 });
 
 test('SIGHUP swaps rules and webhooks, a bad file changes nothing, and a drain still stores posts', async () => {
-  const t = await startBot(SLACK, { recipes, env: { HOOK: 'a-long-hook-token' } });
+  const t = await startProcess(SLACK, { recipes, env: { HOOK: 'a-long-hook-token' } });
   const post = () =>
     fetch(`${t.bot.url}/hooks/new`, {
       method: 'POST',

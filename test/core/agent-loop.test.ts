@@ -59,3 +59,16 @@ test('an extension that cannot connect is said once and left out', async () => {
   await thread.shown(/^healthy/);
   expect(thread.texts().filter((text) => /broken could not connect.*no-such-program/.test(text))).toHaveLength(1);
 });
+
+test('what follows from a call that a crash cut short is posted without a look at the thread', async () => {
+  const t = await startCore({ config: { mode: 'auto' } });
+  t.model.script(call('ops__migrate'), 'I cannot tell.');
+  const thread = await t.mention('Migrate');
+  await expect.poll(() => t.ops.held).toHaveLength(1);
+  const posts = [];
+  t.fake.before.post = async ({ card, markdown }, { unsure }) => posts.push([markdown ?? JSON.stringify(card), unsure]);
+  await t.restart();
+  await thread.shown('I cannot tell.');
+  expect(posts).toContainEqual([expect.stringContaining('Check before trying it again'), false]);
+  expect(posts).toContainEqual(['I cannot tell.', false]);
+});

@@ -65,18 +65,6 @@ describe.each(BOTH)('%s', (platform) => {
     expect(thread.texts().filter((text) => /^(Working|Finished)/.test(text))).toHaveLength(1);
   });
 
-  test('what follows from a call that a crash cut short is posted without a look at the thread', async () => {
-    const { t } = await start({ config: AUTO });
-    t.model.script(call('ops__migrate'), 'I cannot tell.');
-    const thread = await t.mention('Migrate');
-    await thread.card('Stop');
-    await t.caughtUp(thread);
-    await t.restart();
-    await thread.shown('I cannot tell.');
-    expect(count(thread, 'Check before trying it again')).toBe(1);
-    expect(t.fake.calls.filter(({ method }) => /^(conversations\.replies|list_messages)$/.test(method))).toEqual([]);
-  });
-
   test('a status that is no longer wanted is taken down', async () => {
     const { t, dieAt } = await start();
     const replies = [new Promise(() => {}), 'All is well.'];

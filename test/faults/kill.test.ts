@@ -1,4 +1,4 @@
-// KILLS=500 is the long run, and SEED picks other work and other moments.
+// CI sets KILLS=25, and 500 is the long run. SEED picks other work and other moments.
 
 import { execFileSync } from 'node:child_process';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -11,7 +11,7 @@ import { call, parameter, prepare, sent, toolResults } from '../support/scenario
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 
-const KILLS = Number(process.env.KILLS ?? 25);
+const KILLS = Number(process.env.KILLS ?? 3);
 // Skein lives too briefly to keep up, so a long run leaves a backlog.
 const SETTLING = { timeout: 120_000 + KILLS * 1000, interval: 250 };
 
@@ -61,6 +61,7 @@ onBothDatabases((newDatabase) => {
       },
       chats.slack,
     );
+    options.ownProcess = true;
     const { cmd, args } = stdioServer();
     // The folder in its arguments is how its processes are found again.
     const local = { type: 'stdio', cmd: 'sh', args: ['-c', '"$@"; :', 'sh', cmd, ...args, dir] };
@@ -101,6 +102,9 @@ onBothDatabases((newDatabase) => {
     }
     configure(config);
     const bot = await serve(options, both);
+
+    // However few the kills, there is a runbook to undo.
+    await ask({ platform: 'slack', kind: 'runbook' });
 
     // Discord has no acknowledgement, so all of its messages come again. One that was stored and then dropped would
     // be known as a repeat, and stay unanswered.

@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { serve, startBot } from '../support/bot.ts';
+import { serve, startBot, startProcess } from '../support/bot.ts';
 import { BOTH, DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, startProxy } from '../support/postgres.ts';
 import { folderWith, ROOT, until } from '../support/process.ts';
@@ -149,7 +149,7 @@ async function expectNothingLost(t, fail, mend) {
 }
 
 test.runIf(process.platform === 'linux')('a full disk acknowledges nothing and loses nothing', outage, async () => {
-  const t = await startBot(SLACK);
+  const t = await startProcess(SLACK);
   const limit = (bytes) => () => execFileSync('prlimit', [`--pid=${t.bot.child.pid}`, `--fsize=${bytes}:`]);
   await expectNothingLost(t, limit(0), limit('unlimited'));
 });
@@ -183,7 +183,10 @@ onPostgres(() => {
 
   test('SIGTERM exits 0 with the database away', async () => {
     const proxy = await startProxy((await newPostgres()).DATABASE_URL);
-    const t = await startBot(SLACK, { env: { DATABASE_URL: proxy.url }, config: { limits: { shutdown_grace: '1s' } } });
+    const t = await startProcess(SLACK, {
+      env: { DATABASE_URL: proxy.url },
+      config: { limits: { shutdown_grace: '1s' } },
+    });
     t.model.script(call('ops__watch'));
     await t.mention('watch');
     await until(() => t.ops.held[0]);

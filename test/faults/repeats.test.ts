@@ -42,7 +42,7 @@ describe.each([true, false])('a stop that found a run: %s', (hadRun) => {
   onPostgres(() => {
     test('a frozen replica that hears the command late spares a later run', async () => {
       const t = await startBot('Discord', { config: AUTO, env: await newPostgres() });
-      const frozen = await serve(t.options, [t.chat]);
+      const frozen = await serve({ ...t.options, ownProcess: true }, [t.chat]);
       frozen.child.kill('SIGSTOP');
       async function wake() {
         frozen.child.kill('SIGCONT');

@@ -20,7 +20,7 @@ onPostgres(() => {
   async function startReplica(platform, setup = {}) {
     const t = await startBot(platform, { ...setup, env: await newPostgres() });
     return Object.assign(t, {
-      join: () => serve(t.options, [t.chat]),
+      join: () => serve({ ...t.options, ownProcess: false }, [t.chat]),
       sql: (text) => query(t.options.env.DATABASE_URL, text),
     });
   }
@@ -128,7 +128,7 @@ onPostgres(() => {
   });
 
   test("a dead replica's thread goes on in another", async () => {
-    const t = await startReplica(HTTP, { config: AUTO });
+    const t = await startReplica(HTTP, { config: AUTO, ownProcess: true });
     t.model.script(call('ops__migrate'), 'I will check');
     const thread = await t.mention('migrate');
     await until(() => t.ops.held[0]);
@@ -151,7 +151,7 @@ onPostgres(() => {
   }
 
   test('a frozen replica that wakes to a reply from the model does not draw it, store it or call its tool', async () => {
-    const t = await startReplica(HTTP, { config: AUTO });
+    const t = await startReplica(HTTP, { config: AUTO, ownProcess: true });
     let reply;
     t.model.script(new Promise((resolve) => (reply = resolve)), 'from the second');
     const thread = await t.mention('run the job');
@@ -165,7 +165,7 @@ onPostgres(() => {
   });
 
   test('a replica frozen inside a transaction gives up its locks, and its call ends as unknown', async () => {
-    const t = await startReplica(HTTP, { config: AUTO });
+    const t = await startReplica(HTTP, { config: AUTO, ownProcess: true });
     t.model.script(call('ops__migrate'), 'I will check');
     const thread = await t.mention('migrate');
     const migration = await until(() => t.ops.held[0]);

@@ -4,7 +4,7 @@ import { loadConfig } from '../../src/app/config.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { endOrphanedRuns } from '../../src/runtime/orphans.ts';
 import { openDatabase } from '../../src/store/open.ts';
-import { startBot } from '../support/bot.ts';
+import { launchBot, startBot, startProcess } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
 import { launch, until } from '../support/process.ts';
@@ -13,7 +13,7 @@ import { AUTO, logged } from './support.ts';
 
 onBothDatabases((newDatabase) => {
   test('SIGTERM lets a tool finish and starts nothing, and the rest resumes after a restart', async () => {
-    const t = await startBot(SLACK, { config: AUTO, env: await newDatabase() });
+    const t = await startProcess(SLACK, { config: AUTO, env: await newDatabase() });
     t.model.script(call('ops__migrate'));
     const thread = await t.mention('migrate');
     const migration = await until(() => t.ops.held[0]);
@@ -104,7 +104,7 @@ onBothDatabases((newDatabase) => {
   });
 });
 
-test('clean restarts are not crashes', { timeout: 120_000 }, async () => {
+test('clean restarts are not crashes', async () => {
   const t = await startBot(SLACK);
   t.model.script(...Array(6).fill({ chunks: [new Promise(() => {})] }));
   const thread = await t.mention('think');
@@ -116,7 +116,7 @@ test('clean restarts are not crashes', { timeout: 120_000 }, async () => {
 });
 
 test('a download that hangs does not outlast the grace, and is read after a restart', async () => {
-  const t = await startBot('Discord', { config: { limits: { shutdown_grace: '0.1s' } } });
+  const t = await startProcess('Discord', { config: { limits: { shutdown_grace: '0.1s' } } });
   const onDownload = vi.fn().mockReturnValueOnce(new Promise(() => {}));
   const file = t.fake.hostFile({ name: 'app.log', content: 'disk full', onDownload });
   const thread = await t.mention('why?', { files: [file] });
@@ -139,7 +139,7 @@ test("a platform's error is logged without the message that it refused", async (
 test.each([
   ['a message', 'poison'],
   ['a recipe', 'run look poison'],
-])('%s that kills each worker is set aside, and its thread goes on', { timeout: 120_000 }, async (_, text) => {
+])('%s that kills each worker is set aside, and its thread goes on', async (_, text) => {
   const parameters = [{ key: 'x', input_type: 'string', requirement: 'required', description: 'What to look at' }];
   const t = await startBot(SLACK, {
     recipes: { look: { parameters, instructions: 'Mind {{ x }}.', prompt: 'Look.' } },
@@ -154,7 +154,7 @@ test.each([
     return 'never seen';
   });
   await thread.mention(text);
-  for (await t.bot.exited; crashes < 5; await t.bot.exited) t.bot = launch(['start'], t.options);
+  for (await t.bot.exited; crashes < 5; await t.bot.exited) t.bot = launchBot(t.options);
   await t.restart();
   await thread.shown('Skein stopped each time that it worked on this');
   await thread.say('something else');
@@ -162,7 +162,7 @@ test.each([
   expect(sent(t.model.requests.at(-1))).toMatch(/hello.*A message is left out.*something else/s);
 });
 
-test('a slot that is set aside says so, under the card that it had posted', { timeout: 120_000 }, async () => {
+test('a slot that is set aside says so, under the card that it had posted', async () => {
   const t = await startBot(SLACK, { recipes: { tick: { steps: [{ id: 'go', tool: 'ops__status' }] } } });
   await t.bot.kill();
   // The card arrives, and Skein dies before it hears of that.
@@ -171,7 +171,7 @@ test('a slot that is set aside says so, under the card that it had posted', { ti
   );
   t.configure({ schedules: { tick: { recipe: 'tick', cron: '* * * * * *', channel: 'slack:CGENERAL' } } });
   for (let crashes = 0; crashes < 5; crashes++) {
-    t.bot = launch(['start'], t.options);
+    t.bot = launchBot(t.options);
     await t.bot.exited;
   }
   t.configure();
@@ -182,14 +182,14 @@ test('a slot that is set aside says so, under the card that it had posted', { ti
   expect(others).toEqual([]);
 });
 
-test('a command that is set aside says so, on the card that it had posted', { timeout: 120_000 }, async () => {
+test('a command that is set aside says so, on the card that it had posted', async () => {
   const t = await startBot('Discord', { recipes: { tick: { steps: [{ id: 'go', tool: 'ops__status' }] } } });
   t.fake.limits.nonceMs = 0;
   const mend = t.fake.fail('create_thread_from_message', { when: () => void t.bot.kill() });
   await t.slash('tick');
   await t.bot.exited;
   for (let crashes = 1; crashes < 5; crashes++) {
-    t.bot = launch(['start'], t.options);
+    t.bot = launchBot(t.options);
     await t.bot.exited;
   }
   mend();

@@ -1,7 +1,7 @@
 // Plants secrets in every field that a server, a model or a person can fill, and looks for them in all that leaves.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
+import { startProcess } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { parameter } from '../support/scenario.ts';
 
@@ -30,7 +30,7 @@ const texts = fc
 test.each(Array.from({ length: ROUNDS }, (_, round) => SEED + round))('seed %i', async (seed) => {
   const samples = fc.sample(texts, { seed, numRuns: 200 });
   const planted = () => samples.pop();
-  const t = await startBot(SLACK, {
+  const t = await startProcess(SLACK, {
     env: { A_API_KEY: WORD, B_API_KEY: PHRASE, HOOK: 'a-long-hook-token', LOG_LEVEL: 'debug' },
     config: {
       audit_log: true,

@@ -27,6 +27,8 @@ const mock = new LLMock({ host: '127.0.0.1', port: 0, chunkSize: 4, auth: { apiK
 const fetched = vi.spyOn(globalThis, 'fetch');
 const printed = (['log', 'info', 'warn'] as const).map((level) => vi.spyOn(console, level));
 
+afterAll(() => void vi.restoreAllMocks());
+
 // aimock's journal holds its own translation of a request, not what was on the wire.
 const lastBody = () => JSON.parse(fetched.mock.lastCall?.[1]?.body as string);
 

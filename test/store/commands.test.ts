@@ -67,7 +67,7 @@ test.each([
   [['trace'], { DATABASE_URL: 'mysql://skein:hunter2@127.0.0.1/skein' }, 'must look like postgres://'],
   [['trace'], { DATABASE_URL: 'postgres://skein:hunter2/x@127.0.0.1/skein' }, 'percent-encoded'],
 ])('%s with %o says "%s"', async (args, env, message) => {
-  const { code, stderr } = await skein(args, { dir: folderWith().dir, env });
+  const { code, stderr } = await skein(args, { dir: folderWith().dir, env, ownProcess: true });
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
   expect(stderr).not.toContain('hunter2');
 });

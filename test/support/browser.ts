@@ -27,18 +27,25 @@ export async function startPlayground(setup = {}, args = []) {
   return { ...parts, bot, link };
 }
 
-/** A page in a browser of its own. The test fails if a script there throws or breaks the content security policy. */
-export async function newPage(options = {}) {
+let browser;
+
+/** Playwright ends it when this process exits. */
+async function launchBrowser() {
   const { chromium } = await import('playwright-core');
   // The browser, like the bot, can reach nothing but loopback.
   const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-  const browser = await chromium.launch({ executablePath, args });
-  const page = await browser.newPage(options);
+  return chromium.launch({ executablePath, args });
+}
+
+/** A page that shares no cookies or storage. The test fails if a script there throws or breaks the content security policy. */
+export async function newPage(options = {}) {
+  browser ??= launchBrowser();
+  const page = await (await (await browser).newContext(options)).newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('console', (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
   onTestFinished(async () => {
-    await browser.close();
+    await page.context().close();
     expect(faults).toEqual([]);
   });
   return page;

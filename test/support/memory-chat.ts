@@ -55,7 +55,7 @@ export function createMemoryChat() {
     /** Names of the people whose accounts are closed. */
     deactivated: new Set(),
     /** Awaited before each look-up, download and post, so that a test can delay or fail it. */
-    before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content) => {} },
+    before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content, _how) => {} },
     /** Told of each message that is posted or edited. */
     onDrawn: (_message) => {},
     onPrivate: (_message) => {},
@@ -122,8 +122,8 @@ export function createMemoryChat() {
         draw({ id, channel: CHANNELS.dm, thread: id }, { card });
         return { channel: CHANNELS.dm, thread: id };
       },
-      async post(place, content, { key }) {
-        await fake.before.post(content);
+      async post(place, content, { key, unsure }) {
+        await fake.before.post(content, { unsure });
         draw({ id: key, ...place }, content);
         return key;
       },

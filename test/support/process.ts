@@ -8,6 +8,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { inject, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { runHere } from './command.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -38,12 +39,22 @@ export function folderWith(files = {}) {
   return { dir, write };
 }
 
+/** All that Skein gets of this process's environment. */
+export const variablesWith = (env) => ({ PATH: process.env.PATH, HOME: process.env.HOME, ...env });
+
+export const logsIn = (stderr) =>
+  stderr
+    .split('\n')
+    .slice(0, -1)
+    .filter((line) => line.startsWith('{'))
+    .map((line) => JSON.parse(line));
+
 export function launch(args, { dir, env = {} }) {
   if (!inject('built')) throw new Error('This project does not build Skein. Move the test, or use `startCore`.');
   const guard = join(ROOT, 'test/support/loopback-only.mjs');
   const child = spawn(process.execPath, ['--import', guard, join(ROOT, 'dist/bin/skein.js'), ...args], {
     cwd: dir,
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+    env: variablesWith(env),
   });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
@@ -58,17 +69,16 @@ export function launch(args, { dir, env = {} }) {
     return exited;
   };
   onTestFinished(() => kill().then(() => {}));
-  const logs = () =>
-    output.stderr
-      .split('\n')
-      .slice(0, -1)
-      .filter((line) => line.startsWith('{'))
-      .map((line) => JSON.parse(line));
-  return { child, output, exited, kill, logs };
+  return { child, output, exited, kill, logs: () => logsIn(output.stderr) };
 }
 
-/** Runs a command to its end. */
+/** These read the terminal, or serve until they are stopped. */
+const NEED_A_PROCESS = ['start', 'chat', 'playground'];
+
+/** Runs a command to its end. Only with `ownProcess` is it sure to be the built one, and its log part of `stderr`. */
 export function skein(args, { input = '', ...options }) {
+  if (!options.ownProcess && !NEED_A_PROCESS.includes(args[0]))
+    return runHere(args, options.dir, variablesWith(options.env));
   const { child, exited } = launch(args, options);
   child.stdin.end(input);
   return exited;
