@@ -6,9 +6,10 @@ import { expect, onTestFinished } from 'vitest';
 import { launch, until } from './process.ts';
 import { matches, prepare } from './scenario.ts';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+// The shell has no user interface to draw, and takes a third less time.
+const NAMES = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
 
-const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
+const onPath = NAMES.flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)));
 const executablePath = (process.env.CHROMIUM ? [process.env.CHROMIUM] : onPath).find((path) => existsSync(path));
 
 /** Why tests that need a browser are skipped, if they are. */
