@@ -1,31 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { App, ReceiverEvent } from '@slack/bolt';
-import { SocketModeClient } from '@slack/socket-mode';
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import { messageOf } from '../../src/chat/port.ts';
 import { clientOptions, type Log, REQUEST_TIMEOUT_MS, type SlackSettings, sdkLogger } from './client.ts';
+import type { Connection } from './connection.ts';
 import { blameToken } from './errors.ts';
 import type { Transport } from './transport.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
-const REFRESH = /"reason":\s*"(warning|refresh_requested)"/;
 
 type Envelope = Pick<ReceiverEvent, 'body' | 'ack'>;
-
-/**
- * One socket. The SDK pings it and closes it when it stops answering, but is not left to reconnect: it waits five
- * seconds first, and turns a failed attempt into an unhandled rejection.
- */
-class Connection extends SocketModeClient {
-  protected override async onWebSocketMessage(...frame: Parameters<SocketModeClient['onWebSocketMessage']>) {
-    const [data] = frame;
-    // Slack gives notice before it closes a socket. The SDK would hang up at once, and leave a gap.
-    const isNotice = typeof data === 'string' && REFRESH.test(data) && JSON.parse(data).type === 'disconnect';
-    if (isNotice) this.emit('retiring');
-    else await super.onWebSocketMessage(...frame);
-  }
-}
 
 export function socketTransport(appToken: string, settings: SlackSettings, log: Log): Transport {
   const stopping = new AbortController();
@@ -53,6 +38,9 @@ export function socketTransport(appToken: string, settings: SlackSettings, log: 
 
   /** Resolves once Slack has greeted a new socket, which from then on sees to its own replacement. */
   async function connect() {
+    // The SDK brings a second copy of undici, which the HTTP transport should not pay for.
+    const { Connection } = await import('./connection.ts');
+    if (stopping.signal.aborted) return;
     const connection = new Connection({
       appToken,
       autoReconnectEnabled: false,
@@ -99,7 +87,6 @@ export function socketTransport(appToken: string, settings: SlackSettings, log: 
       app = bolt;
     },
     async start() {
-      if (stopping.signal.aborted) return;
       await connect().catch((error) => {
         const fix = 'Create an App-Level Token (xapp-…) with connections:write under Basic Information.';
         throw blameToken(error, 'SLACK_APP_TOKEN', fix);
