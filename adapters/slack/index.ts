@@ -72,6 +72,7 @@ export function createSlack(settings: SlackSettings): Adapter {
     platform: 'slack',
     limits: LIMITS,
     format: (markdown) => defuse(withoutDeepNesting(markdown)),
+    hasLinearFormat: true,
 
     async start(inbound) {
       const receiver = transportFor(settings, inbound);

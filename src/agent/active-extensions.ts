@@ -67,7 +67,7 @@ export function activeExtensions(config: Config, state: State, agent: Agent): Ex
     if (!on) chosen.delete(key);
     else if (extension && !chosen.has(key)) chosen.set(key, extension);
   }
-  if (chosen.delete('results')) chosen.set('results', platform('results'));
+  if (chosen.delete('results')) chosen.set('results', DEFAULTS.results as Extension);
   if (runningRecipe(state, agent)?.response) chosen.set('recipe', platform('recipe'));
   else chosen.delete('recipe');
   if (agent.id !== MAIN) chosen.delete('summon');

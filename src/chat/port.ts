@@ -228,6 +228,8 @@ export interface Adapter {
    * must start the result for any longer text, on a platform whose streams can only append.
    */
   format(markdown: string): string;
+  /** `format` runs no Markdown lexer, and so needs no time limit. */
+  hasLinearFormat?: boolean;
   /** Resolves once started, and from then on reconnects by itself. Rejects with an InputError for a wrong set-up. */
   start(inbound: InboundHandler): Promise<void>;
   /** Whether the platform can reach us now. */

@@ -28,6 +28,14 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
   const limits = { ...LIMITS, ...overrides };
   const loaded = new Map<string, Promise<StreamingModel>>();
 
+  const targets = new Map<string | undefined, ModelTarget>();
+
+  function targetOf(spec: string | undefined): ModelTarget | string {
+    const target = targets.get(spec) ?? resolveTarget(spec, env);
+    if (typeof target !== 'string') targets.set(spec, target);
+    return target;
+  }
+
   function load({ spec, provider, baseURL, apiKey, modelId }: ModelTarget): Promise<StreamingModel> {
     const model = loaded.get(spec) ?? provider.load({ baseURL, apiKey }, modelId, env);
     loaded.set(spec, model);
@@ -36,24 +44,24 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
 
   return {
     missingSetup(spec) {
-      const target = resolveTarget(spec, env);
+      const target = targetOf(spec);
       return typeof target === 'string' ? target : undefined;
     },
     async ask(spec, request) {
-      const target = resolveTarget(spec, env);
+      const target = targetOf(spec);
       if (typeof target === 'string') throw new ModelError('setup', target);
       return askWithRetries(await load(target), target, request, limits, clock);
     },
     leftOut(spec, tools) {
-      const target = resolveTarget(spec, env);
+      const target = targetOf(spec);
       return typeof target === 'string' ? [] : offerTools(target.dialect, tools).leftOut;
     },
     async windowProblem(spec, tokens) {
-      const target = resolveTarget(spec, env);
+      const target = targetOf(spec);
       return typeof target !== 'string' && spec.startsWith('ollama/') ? ollamaWindowProblem(target, tokens) : undefined;
     },
     async warm(spec) {
-      const target = resolveTarget(spec, env);
+      const target = targetOf(spec);
       if (typeof target !== 'string') await load(target);
     },
   };

@@ -1,13 +1,15 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { untilAborted } from '../common/abort.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
-import type { StreamingModel } from './providers/types.ts';
+import type { Corrector, StreamingModel } from './providers/types.ts';
 import { createReplyBuilder } from './reply.ts';
 import { ModelError, type ModelRequest, type StreamedReply } from './types.ts';
 
 type Listener = Required<Pick<ModelRequest, 'signal' | 'onText'>>;
 
 const SILENCE_CHECKS = 10;
+
+const asItIs: Corrector = (part) => [part];
 
 /** Makes one attempt. Errors of the provider's package pass through as they are. */
 export async function streamReply(
@@ -32,9 +34,8 @@ export async function streamReply(
   try {
     // A cloud's credential chain takes no signal, and can be slow.
     const opening = model.doStream({ ...options, abortSignal: connection.signal });
-    const { stream } = await untilAborted(Promise.resolve(opening), connection.signal);
+    const { stream, correct = asItIs } = await untilAborted(Promise.resolve(opening), connection.signal);
     const reply = createReplyBuilder(onText);
-    const correct = model.createCorrector?.() ?? ((part) => [part]);
     const reader = stream.getReader();
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
       quietChecks = 0;

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { Thread } from '../session/session.ts';
 import type { Database, Db } from './database.ts';
 
@@ -17,7 +17,8 @@ export interface ThreadSelection {
 /** A thread by its id, or by a place, where it is created if there is none. */
 export type ThreadAddress = string | Omit<Thread, 'id'>;
 
-export const newThreadId = (): string => randomBytes(6).toString('hex');
+/** The end of a UUID is all random, and Node draws those in batches. */
+export const newThreadId = (): string => randomUUID().slice(-12);
 
 /** Stores an input. Returns its thread's id, or nothing when `key` was seen before or the thread is gone. */
 export const enqueue = ({ write, clock }: Database, to: ThreadAddress, key: string, input: unknown) =>

@@ -72,6 +72,7 @@ export function createAnswerWriter(
       limit: adapter.limits.text,
       blocks: adapter.limits.blocks,
       format: adapter.format,
+      hasLinearFormat: adapter.hasLinearFormat,
       breaks,
       shown,
     };

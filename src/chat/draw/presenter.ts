@@ -27,6 +27,9 @@ import { createOutbox, type FailureOutcome, type Item, type OutboxState, type Vi
 import { standInFor } from './refusals.ts';
 import { createStatus, STATUS } from './status.ts';
 
+/** Masking comes before drawing, and a list of tools is long. */
+const NOT_DRAWN: Event['type'][] = ['aside', 'extension_configured', 'extension_connected', 'tools_visible'];
+
 const UNDRAWN =
   'Skein failed to draw a message here, and its log says why. If the run now waits, mention me with "stop".';
 
@@ -69,7 +72,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   function onEvent(stored: Event, state: State) {
     if (stored.seq <= drawing.seq) return;
     drawing.seq = stored.seq;
-    if (stored.type === 'aside') return;
+    if (NOT_DRAWN.includes(stored.type)) return;
     hasEndedCall ||= Boolean(current) && stored.type === 'call_finished';
     contained(stored.type, () => drawEvent(stored, state));
   }

@@ -1,6 +1,8 @@
 import { Lexer, type Token } from 'marked';
 import { isTooComplex, withinLexingTime } from '../markdown.ts';
 
+const FENCE_OR_TABLE = /```|~~~|\|/;
+
 /** A fenced code block, by its offsets in the text. */
 interface Fence {
   /** Where its opening line starts, where its content starts and ends, and where its closing line ends. */
@@ -35,6 +37,7 @@ export interface SplitOptions {
   blocks?: number;
   /** What the limit applies to. */
   format(markdown: string): string;
+  hasLinearFormat?: boolean;
   /** Offsets at which a piece must end. */
   breaks?: number[];
   /** Text up to here is on show in one piece, so no cut should come before it. */
@@ -45,12 +48,15 @@ export interface SplitOptions {
 export function split(text: string, options: SplitOptions): MessagePiece[] {
   if (options.limit === Infinity && !options.breaks?.length)
     return [{ markdown: text, growing: text, start: 0, end: text.length }];
-  return withinLexingTime(text, () => piecesOf(text, options));
+  // A time limit starts a thread, which costs more than all the rest of laying out a usual answer.
+  const needsNoLexer =
+    options.hasLinearFormat && !FENCE_OR_TABLE.test(text) && mostBlocks(text) <= (options.blocks ?? Infinity);
+  return needsNoLexer ? piecesOf(text, options) : withinLexingTime(text, () => piecesOf(text, options));
 }
 
 function piecesOf(text: string, options: SplitOptions): MessagePiece[] {
   const { limit, blocks, format, breaks = [], shown = 0 } = options;
-  const tokens = /```|~~~|\|/.test(text) && !isTooComplex(text) ? new Lexer().blockTokens(`${text}\n`) : [];
+  const tokens = FENCE_OR_TABLE.test(text) && !isTooComplex(text) ? new Lexer().blockTokens(`${text}\n`) : [];
   const fences = findFences(text, tokens);
   const tables = findTables(text, tokens).filter(({ header }) => header.length < limit / 4);
   const pieces: MessagePiece[] = [];
@@ -78,12 +84,15 @@ function piecesOf(text: string, options: SplitOptions): MessagePiece[] {
   }
 }
 
-/** Exact only when it may be over `limit`. An image counts as a block, and so does the text after it. */
+/** An image counts as a block, and so does the text after it. */
+const imageBlocks = (markdown: string) => 2 * (markdown.split('![').length - 1);
+const mostBlocks = (markdown: string) => imageBlocks(markdown) + markdown.split('\n').length;
+
+/** Exact only when it may be over `limit`. */
 function countBlocks(markdown: string, limit: number): number {
-  const images = 2 * (markdown.split('![').length - 1);
-  const most = images + markdown.split('\n').length;
+  const most = mostBlocks(markdown);
   if (most <= limit || isTooComplex(markdown)) return most;
-  return images + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length;
+  return imageBlocks(markdown) + new Lexer().blockTokens(markdown).filter(({ type }) => type !== 'space').length;
 }
 
 function cut(text: string, fences: Fence[], tables: Table[], start: number, end: number): MessagePiece {

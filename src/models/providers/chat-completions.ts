@@ -1,7 +1,7 @@
 // Two packages tell less than the Chat Completions stream under them did. These read its raw chunks to make up for it.
 import type { LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
 import { rewritingJson } from '../../common/json-responses.ts';
-import type { Provider, StreamingModel } from './types.ts';
+import type { Corrector, Provider } from './types.ts';
 
 interface RawChoice {
   finish_reason?: string | null;
@@ -11,73 +11,57 @@ interface RawChoice {
   };
 }
 
-/** Made anew for each stream. It sees each raw choice before the parts that were made of it. */
-interface Corrector {
-  see(choice: RawChoice): void;
-  correct(part: StreamPart): StreamPart[];
-}
-
-function corrected(model: StreamingModel, createCorrector: () => Corrector): StreamingModel {
-  return {
-    doStream: (options) => model.doStream({ ...options, includeRawChunks: true }),
-    createCorrector() {
-      const { see, correct } = createCorrector();
-      return (part) => {
-        if (part.type !== 'raw') return correct(part);
-        see((part.rawValue as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {});
-        return [];
-      };
-    },
-  };
-}
-
-/** The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it. */
-function keepOnlyReasoningContent(): Corrector {
-  let usesField = false;
-  return {
-    see({ delta }) {
-      usesField ||= Boolean(delta?.reasoning_content);
-    },
-    correct: (part) => (part.type.startsWith('reasoning-') && !usesField ? [] : [part]),
-  };
-}
+const choiceOf = (chunk: unknown) => (chunk as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {};
 
 /** The package turns broken arguments into `{}`, and a stream that broke into a finished one. Either could run a call. */
 function keepCallsAsWritten(): Corrector {
   const calls: { toolCallId: string; toolName: string; input: string }[] = [];
   const byIndex = new Map<number | undefined, (typeof calls)[number]>();
   let finished = false;
-  return {
-    see({ finish_reason, delta }) {
-      finished ||= Boolean(finish_reason);
-      for (const { index, id, function: piece } of delta?.tool_calls ?? []) {
-        let call = byIndex.get(index);
-        // Some upstreams give every call the same index.
-        if (!call || (id && piece?.name && id !== call.toolCallId)) {
-          call = { toolCallId: id ?? '', toolName: piece?.name ?? '', input: '' };
-          byIndex.set(index, call);
-          calls.push(call);
-        }
-        call.input += piece?.arguments ?? '';
+
+  function see({ finish_reason, delta }: RawChoice) {
+    finished ||= Boolean(finish_reason);
+    for (const { index, id, function: piece } of delta?.tool_calls ?? []) {
+      let call = byIndex.get(index);
+      // Some upstreams give every call the same index.
+      if (!call || (id && piece?.name && id !== call.toolCallId)) {
+        call = { toolCallId: id ?? '', toolName: piece?.name ?? '', input: '' };
+        byIndex.set(index, call);
+        calls.push(call);
       }
-    },
-    correct(part) {
-      if (part.type === 'tool-call') return [];
-      if (part.type !== 'finish') return [part];
-      if (!finished) return [];
-      const details = part.providerMetadata?.openrouter?.reasoning_details;
-      const signed = details && { providerMetadata: { openrouter: { reasoning_details: details } } };
-      const made = calls.map((call, index) => ({ ...call, ...(index === 0 && signed) }));
-      return [...made.map((call) => ({ type: 'tool-call', ...call }) as StreamPart), part];
-    },
+      call.input += piece?.arguments ?? '';
+    }
+  }
+
+  return (part) => {
+    if (part.type === 'raw') see(choiceOf(part.rawValue));
+    if (part.type === 'raw' || part.type === 'tool-call') return [];
+    if (part.type !== 'finish') return [part];
+    if (!finished) return [];
+    const details = part.providerMetadata?.openrouter?.reasoning_details;
+    const signed = details && { providerMetadata: { openrouter: { reasoning_details: details } } };
+    const made = calls.map((call, index) => ({ ...call, ...(index === 0 && signed) }));
+    return [...made.map((call) => ({ type: 'tool-call', ...call }) as StreamPart), part];
   };
 }
 
 export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey }, modelId) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+  // The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it.
+  // So it is kept only from a model that writes that field itself. Asking for raw chunks would double a reply's parts.
+  let usesField = false;
+  const processChunk = (chunk: unknown) => {
+    usesField ||= Boolean(choiceOf(chunk).delta?.reasoning_content);
+  };
+  const correct: Corrector = (part) => (!usesField && part.type.startsWith('reasoning-') ? [] : [part]);
+  const metadataExtractor = {
+    extractMetadata: async () => undefined,
+    createStreamExtractor: () => ({ processChunk, buildMetadata: () => undefined }),
+  };
   // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
-  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true });
-  return corrected(server.chatModel(modelId), keepOnlyReasoningContent);
+  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true, metadataExtractor });
+  const model = server.chatModel(modelId);
+  return { doStream: async (options) => ({ ...(await model.doStream(options)), correct }) };
 };
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
@@ -86,5 +70,11 @@ export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
   const withTotal = (json: string) => json.replace(/"usage":\s*\{(?=\s*")/, '$&"total_tokens":0,');
   const settings = { ...connection, fetch: rewritingJson(withTotal) };
   // Only in strict mode does it ask for usage.
-  return corrected(createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
+  const model = createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId);
+  return {
+    async doStream(options) {
+      const { stream } = await model.doStream({ ...options, includeRawChunks: true });
+      return { stream, correct: keepCallsAsWritten() };
+    },
+  };
 };

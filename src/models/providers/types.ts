@@ -1,13 +1,17 @@
-import type { LanguageModelV3, LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
+import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
 import type { Env } from '../../config/environment.ts';
 import type { Dialect } from '../dialect.ts';
 
 /** The first of them that is set counts. */
 export type Variables = [string, ...string[]];
 
-export interface StreamingModel extends Pick<LanguageModelV3, 'doStream'> {
-  /** Called for each stream. Its parts are put right as they are read, which costs far less than another stream. */
-  createCorrector?(): (part: StreamPart) => StreamPart[];
+/** Puts a stream's parts right as they are read, which costs far less than another stream. */
+export type Corrector = (part: StreamPart) => StreamPart[];
+
+export interface StreamingModel {
+  doStream(
+    options: LanguageModelV3CallOptions,
+  ): PromiseLike<{ stream: ReadableStream<StreamPart>; correct?: Corrector }>;
 }
 
 export interface Connection {
