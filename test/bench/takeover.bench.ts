@@ -4,7 +4,7 @@ import { serve, startProcess } from '../support/bot.ts';
 import { newPostgres, onPostgres } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
-import { report } from './rig.ts';
+import { median, report } from './rig.ts';
 
 /** Kills a replica that has `count` threads in the middle of a write, and times their answers from the other. */
 async function takeOver(count) {
@@ -15,7 +15,7 @@ async function takeOver(count) {
     threads.push(await t.mention('migrate'));
     await until(() => t.ops.held.length === threads.length);
   }
-  await serve(t.options, [t.chat]);
+  const survivor = await serve(t.options, [t.chat]);
 
   const killed = performance.now();
   await t.bot.kill();
@@ -23,11 +23,13 @@ async function takeOver(count) {
     while (!isDone()) await pause(50);
     return (performance.now() - killed) / 1000;
   };
-  const isAnswered = (thread) => thread.texts().includes('ok');
-  const first = await secondsUntil(() => threads.some(isAnswered));
-  const last = await secondsUntil(() => threads.every(isAnswered));
+  const answers = () => t.fake.messages.filter(({ shown }) => shown === 'ok').length;
+  const first = await secondsUntil(() => answers() > 0);
+  const last = await secondsUntil(() => answers() === count);
   report("A dead replica's threads answer from another", { [count]: { 'first s': first, 'last s': last } });
+  expect(threads.filter((thread) => !thread.texts().includes('ok'))).toEqual([]);
   expect(t.ops.calls).toHaveLength(count);
+  await survivor.kill();
   return { first, last };
 }
 
@@ -38,6 +40,7 @@ onPostgres(() => {
 
   // When the last of these answers depends on how much CPU the surviving replica has.
   test('takeover, with 200 busy', async () => {
-    expect((await takeOver(200)).last).toBeLessThan(12);
+    const runs = [await takeOver(200), await takeOver(200), await takeOver(200)];
+    expect(median(runs.map(({ last }) => last))).toBeLessThan(12);
   });
 });
