@@ -13,9 +13,14 @@ const STOP_WORDS = new Set(
   ),
 );
 
+/** Chinese and Japanese have no spaces, so each two neighbouring characters count as a word. */
+const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}ー]{2,}/gu;
+const pairsOf = (run: string) => [...run].flatMap((one, index, all) => (index > 0 ? all[index - 1] + one : []));
+
 const wordsOf = (text: string) =>
   text
     .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+    .replace(UNSPACED, (run) => ` ${pairsOf(run).join(' ')} `)
     .split(/[^\p{L}\p{N}]+/u)
     .filter(Boolean);
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { searchTools } from '../../src/extensions/index.ts';
 import { startCore } from '../support/core.ts';
 import { call, toolNames, toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
@@ -57,4 +58,19 @@ test('a table of tools is stored once, however many threads have it', async () =
   for (const text of ['one', 'two', 'three']) await t.ask(text);
   expect(await t.app.database.db.selectFrom('blobs').select('thread_id').execute()).toEqual([{ thread_id: 'shared' }]);
   expect(toolNames(t.model.requests[0])).not.toContain('tools__search');
+});
+
+test.each([
+  ['请帮我重启服务', 'ops__restart'],
+  ['ログを検索して', 'ops__logs'],
+])('"%s" finds a tool that is described without spaces', async (query, name) => {
+  const described = { restart: '重启指定的服务实例', logs: 'アプリのログを検索します', other: 'Lists pods' };
+  const tools = Object.entries(described).map(([ownName, description]) => ({
+    name: `ops__${ownName}`,
+    ownName,
+    extension: 'ops',
+    description,
+    inputSchema: {},
+  }));
+  expect((await searchTools({ tools, version: 'unspaced' }, query)).map((tool) => tool.name)).toEqual([name]);
 });
