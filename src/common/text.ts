@@ -5,6 +5,13 @@ export const clip = (text: string, max: number): string =>
 export const clipAtWord = (text: string, max: number): string =>
   text.length <= max ? text : `${text.slice(0, Math.max(0, text.lastIndexOf(' ', max)))}…`;
 
+/** Only so much of a long text is read as is likely to fill `max` characters. */
+export const onOneLine = (text: string, max: number): string =>
+  text
+    .slice(0, 4 * max)
+    .trim()
+    .replace(/\s+/g, ' ');
+
 const MAX_LINE = 20_000;
 
 /** Takes text in chunks, and reports the lines that each completes. A secret that two chunks share then stays whole. */

@@ -1,6 +1,6 @@
 // What people are shown of a body from Alertmanager, or from Grafana, whose format extends it.
 import { isMapping } from '../common/json.ts';
-import { clip } from '../common/text.ts';
+import { clip, onOneLine } from '../common/text.ts';
 import type { Headline } from '../session/events.ts';
 
 type Fields = Record<string, unknown>;
@@ -13,14 +13,7 @@ const distinct = (values: unknown[]) => [
   ...new Set(values.filter((one): one is string => typeof one === 'string' && one !== '')),
 ];
 
-export const toTitle = (text: string, max = 200): string =>
-  clip(
-    text
-      .slice(0, 4 * max)
-      .trim()
-      .replace(/\s+/g, ' '),
-    max,
-  );
+export const toTitle = (text: string, max = 200): string => clip(onOneLine(text, max), max);
 
 /** Nothing for any other body. Mask it first. */
 export function alertHeadline(body: unknown): Headline | undefined {

@@ -1,4 +1,4 @@
-import { clip } from '../../common/text.ts';
+import { clip, onOneLine } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import type { Card, Line, Span } from '../port.ts';
 
@@ -25,16 +25,7 @@ export const say = (...spans: Span[]): Card => ({ lines: [spans] });
 export const oneLine = (text: string, max = 160): string => clip(text.trim().split('\n', 1)[0] ?? '', max);
 
 /** All of a text on one line. */
-export const flattened = (text: string, max: number): string =>
-  clip(
-    escapeHidden(
-      text
-        .slice(0, 4 * max)
-        .trim()
-        .replace(/\s+/g, ' '),
-    ),
-    max,
-  );
+export const flattened = (text: string, max: number): string => clip(escapeHidden(onOneLine(text, max)), max);
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
