@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { InputError, messageOf } from './errors.ts';
 
@@ -25,3 +26,5 @@ export function readText(file: string): string {
     throw new InputError(`${file}: ${FIXES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)}`);
   }
 }
+
+export const expandHome = (path: string): string => path.replace(/^~(?=\/)/, () => homedir());

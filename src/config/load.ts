@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { type Env, readEnv } from './environment.ts';
 import { didYouMean, InputError } from './errors.ts';
 import { extensionKey } from './extension.ts';
-import { PACKAGE_ROOT, readText } from './files.ts';
+import { expandHome, PACKAGE_ROOT, readText } from './files.ts';
 import type { Ids } from './ids.ts';
 import { type Settings, settingsSchema } from './schema.ts';
 import { type Path, parseYaml, type YamlFile } from './yaml.ts';
@@ -42,7 +42,8 @@ function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
   if (again && Object.keys(file.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const dir = dirname(path);
   const written = readSettings(file, ids);
-  const recipes = written.recipes?.map((folder) => resolve(dir, folder)) ?? [join(PACKAGE_ROOT, 'recipes')];
+  const pathOf = (given: string) => resolve(dir, expandHome(given));
+  const recipes = written.recipes?.map(pathOf) ?? [join(PACKAGE_ROOT, 'recipes')];
   const missing = recipes.findIndex((folder) => !existsSync(folder));
   if (missing >= 0) throw new InputError(file.at(['recipes', missing], `${recipes[missing]} does not exist.`));
 
@@ -55,8 +56,8 @@ function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
     model: env.SKEIN_MODEL ?? written.model,
     fallback_model: env.SKEIN_FALLBACK_MODEL ?? written.fallback_model,
     recipes,
-    skills: written.skills.map((folder) => resolve(dir, folder)),
-    system_prompt: written.system_prompt && resolve(dir, written.system_prompt),
+    skills: written.skills.map(pathOf),
+    system_prompt: written.system_prompt && pathOf(written.system_prompt),
     extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),
     at: file.at,
     hash: createHash('sha256').update(text).digest('hex'),

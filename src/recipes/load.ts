@@ -1,9 +1,8 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, extname, resolve } from 'node:path';
 import { InputError } from '../config/errors.ts';
 import { recipeExtension } from '../config/extension.ts';
-import { readText } from '../config/files.ts';
+import { expandHome, readText } from '../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../config/yaml.ts';
 import { discountIndents, expand, type FileReader } from './expand.ts';
 import { lint } from './lint.ts';
@@ -20,8 +19,6 @@ export function recipeName(file: string): string {
   const stem = basename(file, extname(file)).toLowerCase();
   return (stem === 'recipe' ? basename(dirname(resolve(file))).toLowerCase() : stem).normalize();
 }
-
-export const expandHome = (path: string): string => path.replace(/^~(?=\/)/, () => homedir());
 
 /** Reads and checks a recipe with its sub-recipes. Throws an InputError that names the line, the field and the fix. */
 export const loadRecipe = (file: string): Recipe => loadWith(file, readText);

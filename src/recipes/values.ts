@@ -1,6 +1,5 @@
 import { didYouMean, messageOf } from '../config/errors.ts';
-import { readText } from '../config/files.ts';
-import { expandHome } from './load.ts';
+import { expandHome, readText } from '../config/files.ts';
 import { isRequired, type Normalised, normalise, parameterNamed } from './parameter.ts';
 import type { CheckedValues, Parameter, Recipe, Trust, Values } from './types.ts';
 import { untrustedValueProblem } from './untrusted-values.ts';

@@ -1,11 +1,13 @@
 import { existsSync, symlinkSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { skillIndex } from '../../src/agent/session-tools/skills.ts';
+import { loadConfig } from '../../src/app/config.ts';
 import { findSkills } from '../../src/extensions/index.ts';
 import { parseSkill } from '../../src/extensions/skills/parse.ts';
 import { startCore } from '../support/core.ts';
-import { ROOT } from '../support/process.ts';
+import { folderWith, ROOT } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
 
@@ -132,4 +134,25 @@ test("what a session writes is never the operator's skill, and a workspace canno
   expect([toolResults(t.model.requests[1]), sent(t.model.requests[0]).includes('planted')]).toEqual([['Ours.'], false]);
   await (await t.run('go')).shown('Finished');
   expect((await t.ask('hello', { channel: 'private' })).text()).toBe('Hello.');
+});
+
+test('a skill that lies too deep, or whose SKILL.md is a link to elsewhere, is named with the cause', async () => {
+  const { dir } = folderWith({
+    'skills/a/b/c/deep/SKILL.md': skill('deep'),
+    'skills/a/b/c/d/deeper/SKILL.md': skill('deeper'),
+    'skills/linked/notes.md': '',
+    'elsewhere.md': skill('linked'),
+  });
+  symlinkSync(join(dir, 'elsewhere.md'), join(dir, 'skills/linked/SKILL.md'));
+  const { skills, problems } = await findSkills([{ path: join(dir, 'skills') }]);
+  expect(skills.map(({ name }) => name)).toEqual(['deep']);
+  expect(problems).toEqual([
+    expect.stringMatching(/linked: SKILL.md is a link.*Link the whole folder/),
+    expect.stringMatching(/deeper: it is over the limit of 4 folders deep/),
+  ]);
+});
+
+test('a folder of skills may start with ~', () => {
+  const { dir } = folderWith({ 'skein.yaml': 'skills: [~/.agents/skills]' });
+  expect(loadConfig({}, dir).skills).toEqual([join(homedir(), '.agents/skills')]);
 });

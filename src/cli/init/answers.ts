@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { isCancel, select, text } from '@clack/prompts';
 import { didYouMean, InputError } from '../../config/errors.ts';
+import { expandHome } from '../../config/files.ts';
 import { checkModelName, SUGGESTED_MODEL } from '../../models/index.ts';
-import { expandHome } from '../../recipes/load.ts';
 
 export interface Options {
   model?: string;

@@ -77,9 +77,10 @@ export async function findSkills(folders: SkillFolder[], dataDir?: string): Prom
         if (within && !isWithin(within, dir)) throw new Error('it is a link that leads out of the workspace.');
         const entries = readdirSync(dir, { withFileTypes: true }).sort(hiddenLast);
         const file = entries.find(({ name }) => name.toLowerCase() === 'skill.md')?.name;
-        for (const entry of depth === 0 || (!file && depth < MAX_DEPTH) ? entries : [])
+        for (const entry of depth === 0 || (!file && depth <= MAX_DEPTH) ? entries : [])
           if (!entry.isFile() && !SKIPPED.includes(entry.name))
             queue.push({ path: join(path, entry.name), depth: depth + 1 });
+        if (file && depth > MAX_DEPTH) throw new Error(`it is over the limit of ${MAX_DEPTH} folders deep.`);
         if (file && data && !within && isWithin(dir, data))
           throw new Error("it holds Skein's data. Give the skill a folder of its own.");
         if (file) add(await describe({ dir, file, within, folderName: basename(path), hasFiles: entries.length > 1 }));
@@ -103,6 +104,8 @@ export const skillNamed = (skills: Skill[], name: string): Skill | undefined =>
 
 async function describe(place: Omit<Skill, 'name' | 'description'>): Promise<Skill> {
   const path = join(place.dir, place.file);
+  if (!isWithin(place.dir, realpathSync.native(path)))
+    throw new Error(`${place.file} is a link that leads out of its folder. Link the whole folder instead.`);
   const { ino, size, ctimeMs } = statSync(path);
   if (size > MAX_SKILL_BYTES) throw new Error(`${place.file} is over the limit of 1 MiB.`);
   const stamp = `${ino} ${size} ${ctimeMs}`;
