@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-/** These run Skein's source in the test's own process. */
+/** These need no build, and no fake chat server. */
 const FAST = [
   'test/architecture.test.ts',
   'test/{common,config,core,policy,session,stories}/**/*.test.ts',
@@ -10,6 +10,8 @@ const FAST = [
 
 const shared = {
   setupFiles: ['test/support/loopback-only.mjs', 'test/support/setup.ts'],
+  // Files share a worker, so that the source is loaded once for each.
+  isolate: false,
   testTimeout: 60_000,
   hookTimeout: 60_000,
   expect: { poll: { timeout: 20_000, interval: 20 } },
@@ -27,14 +29,11 @@ export default defineConfig({
   test: {
     sequence: { sequencer: StoriesFirst },
     projects: [
-      // Files share a worker, so that the source is loaded once for each core.
       {
         test: {
           ...shared,
           name: 'fast',
           include: FAST,
-          isolate: false,
-
           maxWorkers: 2,
           sequence: { groupOrder: 0 },
         },
@@ -46,8 +45,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: FAST,
           globalSetup: 'test/support/build.ts',
-          // Most of these wait on a child process, so more files than cores can run at once.
-          isolate: false,
+          // These often wait on a socket or a child process, so more files than cores can run at once.
           maxWorkers: 4,
           sequence: { groupOrder: 1 },
         },
