@@ -104,6 +104,6 @@ describe('PDFs', () => {
     const bytes = Buffer.from(PDF);
     expect(await pdfText(bytes)).toBe('Quarterly plan');
     expect(String(bytes)).toBe(PDF);
-    await expect(pdfText(Buffer.from('plain text'))).rejects.toThrow('Invalid PDF');
+    await expect(pdfText(Buffer.from('plain text'))).rejects.toThrow(/^Invalid PDF structure.$/);
   });
 });

@@ -16,7 +16,7 @@ const PROGRAM = `
   const answer = (fields) => process.stdout.write(JSON.stringify(fields), () => process.kill(process.pid, 'SIGKILL'));
   const { source, ...workerData } = require('node:v8').deserialize(require('node:fs').readFileSync(0));
   new Worker(source, { eval: true, workerData, stdout: true })
-    .on('message', (text) => answer({ text }))
+    .on('message', answer)
     .on('error', (error) => answer({ problem: error.message }));
   setInterval(() => {
     if (process.memoryUsage.rss() > ${MAX_MEMORY_MB} * 2 ** 20) process.kill(process.pid, 'SIGKILL');
@@ -32,7 +32,9 @@ let documents = 0;
 export function parseApart(packageName: string, parse: string, input: unknown, signal?: AbortSignal): Promise<string> {
   const source = `
     const { parentPort, workerData: { library, input } } = require('node:worker_threads');
-    Promise.resolve((${parse})(require(library), input)).then((text) => parentPort.postMessage(text));`;
+    Promise.resolve((${parse})(require(library), input))
+      .then((text) => ({ text }), (error) => ({ problem: String(error.message) }))
+      .then((fields) => parentPort.postMessage(fields));`;
   const library = createRequire(import.meta.url).resolve(packageName);
   const result = lanes.run(`${documents++ % AT_ONCE}`, () =>
     withDeadline(MAX_MS, signal ? [signal] : [], (deadline) => run(serialize({ source, library, input }), deadline)),
