@@ -13,6 +13,7 @@ import type { AgentTools } from './session-tools/tool-search.ts';
 
 const HINT_FILES = ['.goosehints', 'AGENTS.md'];
 const MAX_HINT_BYTES = 20_000;
+const SEARCH_INSTRUCTION_CHARS = 12_000;
 
 // Nothing here may vary by session, speaker or time, or the provider's prompt cache would miss.
 const DEFAULT_TEMPLATE = `{% if subagent %}
@@ -81,11 +82,18 @@ export async function systemPrompt(
   const extensions = table?.extensions ?? [];
   const connected = extensions.filter(({ error }) => !error);
   const hasFolder = connected.some(({ key }) => key === 'developer');
+  // With many tools, the instructions of all their servers could outweigh the schemas that a search saves.
+  const chars = connected.reduce((sum, { instructions = '' }) => sum + instructions.length, 0);
+  const showsAll = !table || table.offered === table.tools || chars <= SEARCH_INSTRUCTION_CHARS;
+  const isDue = (key: string) => showsAll || table.offered.some(({ extension }) => extension === key);
   return promptTemplate(config).render({
     mode: config.mode,
     subagent: agent.id !== MAIN,
     subagents: table?.tools.some(({ startsSubagent }) => startsSubagent),
-    extensions: connected.map(({ key, instructions }) => ({ name: key, instructions })),
+    extensions: connected.map(({ key, instructions }) => ({
+      name: key,
+      instructions: isDue(key) ? instructions : undefined,
+    })),
     unavailable: extensions.filter(({ error }) => error).map(({ key }) => key),
     tool_count: table?.offered.length ?? 0,
     tool_search: table && table.offered !== table.tools,

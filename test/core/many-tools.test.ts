@@ -74,3 +74,18 @@ test.each([
   }));
   expect((await searchTools({ tools, version: 'unspaced' }, query)).map((tool) => tool.name)).toEqual([name]);
 });
+
+test("long instructions of many extensions wait until one of an extension's tools is found", async () => {
+  const extensionOf = (name) => ({
+    type: 'frontend',
+    instructions: `Manual of ${name}. ${'More words. '.repeat(140)}`,
+    tools: [{ name: 'go', description: `Handles ${name}.`, inputSchema: { type: 'object' } }],
+  });
+  const names = ['billing', ...Array.from({ length: 24 }, (_, index) => `service${index}`)];
+  const t = await start({ extensions: Object.fromEntries(names.map((name) => [name, extensionOf(name)])) });
+  t.model.script(search('billing'));
+  await t.ask('go');
+  const [first, second] = t.model.requests.map((request) => JSON.stringify(request));
+  expect(first.length).toBeLessThan(30_000);
+  expect(second.match(/Manual of \w+/g)).toEqual(['Manual of billing']);
+});
