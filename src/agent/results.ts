@@ -9,6 +9,8 @@ import type { MoveContext } from './context.ts';
 export const RESULT_CHARS = 16_000;
 const TURN_CHARS = 48_000;
 const MIN_CHARS = 2000;
+/** Instructions with no middle would be followed all the same, so they get this many times the room. */
+const INSTRUCTIONS_FACTOR = 4;
 
 /** Of a step's structured result, which later steps read from the log. */
 const MAX_DATA_CHARS = 1_000_000;
@@ -48,7 +50,7 @@ export async function storeResult(
       return undefined;
     });
 
-  const limit = charsFor(session.state, call);
+  const limit = charsFor(session.state, call) * (result.isInstructions ? INSTRUCTIONS_FACTOR : 1);
   // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
   const staysReal = call.step && !call.attempt && result.text.length <= limit;
   const text = staysReal ? secrets.maskSignIns(result.text) : await secrets.maskLong(result.text);

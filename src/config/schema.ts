@@ -41,7 +41,7 @@ export const settingsSchema = (ids: Ids) =>
     fallback_model: z.string().optional(),
     mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
     recipes: listOf(z.string()).optional(),
-    skills: listOf(z.string().min(1)).default([]),
+    skills: listOf(z.string({ error: 'must be a folder, such as ./skills.' }).min(1)).default([]),
     commands: z.record(commandName, z.string().toLowerCase()).default({}),
     groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
     access: strict({

@@ -238,6 +238,8 @@ export interface ToolResult {
   sources?: Source[];
   /** Tools that the session is offered from now on. */
   found?: string[];
+  /** The model is to follow the text, so it is cut later than other results. */
+  isInstructions?: boolean;
 }
 
 export interface ResultFile {

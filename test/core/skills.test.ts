@@ -23,6 +23,10 @@ test.each([
   ['---\nname: a\ndescription:\n  Use when: it burns\n---', 'Use when: it burns'],
   ['---\nname: a # short\ndescription: Triage a #incident post\n---', 'Triage a #incident post'],
   ['---\nname: "a"\ndescription: |\n  One.\n\n  Two.\nx: ]]\n---', 'One. Two.'],
+  ['---\ndescription: One, and\nthen two: more\nname: a\n---', 'One, and then two: more'],
+  ['---\nname: a\ndescription: "One\ntwo"\n# A comment\n---', 'One two'],
+  ['---\n  name: a\n  description: One.\n  metadata:\n    name: b\n---', 'One.'],
+  ['<!-- SPDX-License-Identifier: MIT\n-->\n\n---\nname: a\ndescription: One.\n---', 'One.'],
   ['--- \nname: a\nname: a\ndescription: 42\n--- \n', '42'],
 ])('%j is read', (text, description) => {
   expect(parseSkill(text)).toMatchObject({ name: 'a', description });
@@ -138,8 +142,8 @@ test("what a session writes is never the operator's skill, and a workspace canno
 
 test('a skill that lies too deep, or whose SKILL.md is a link to elsewhere, is named with the cause', async () => {
   const { dir } = folderWith({
-    'skills/a/b/c/deep/SKILL.md': skill('deep'),
-    'skills/a/b/c/d/deeper/SKILL.md': skill('deeper'),
+    'skills/a/b/c/d/e/deep/SKILL.md': skill('deep'),
+    'skills/a/b/c/d/e/f/deeper/SKILL.md': skill('deeper'),
     'skills/linked/notes.md': '',
     'elsewhere.md': skill('linked'),
   });
@@ -148,8 +152,33 @@ test('a skill that lies too deep, or whose SKILL.md is a link to elsewhere, is n
   expect(skills.map(({ name }) => name)).toEqual(['deep']);
   expect(problems).toEqual([
     expect.stringMatching(/linked: SKILL.md is a link.*Link the whole folder/),
-    expect.stringMatching(/deeper: it is over the limit of 4 folders deep/),
+    expect.stringMatching(/deeper: it is over the limit of 6 folders deep/),
   ]);
+});
+
+test('a long description is cut, and is no fault', () => {
+  const { description, warning } = parseSkill(`---\ndescription: "${'x'.repeat(3000)}"\n---`);
+  expect([description, warning]).toEqual(['x'.repeat(2000), undefined]);
+});
+
+test('a copy that was not renamed goes by its folder, and a long body comes whole', async () => {
+  const body = 'A long step.\n'.repeat(2000).trim();
+  const files = { 'skills/a/SKILL.md': skill('b', 'The copy.'), 'skills/b/SKILL.md': skill('b', body) };
+  const t = await startCore({ config: { skills: 'skills' }, files });
+  t.model.script(load('a'), load('b'));
+  await t.ask('go');
+  expect(toolResults(t.model.requests.at(-1))).toEqual(['The copy.', body]);
+});
+
+test('hundreds of skills are listed by name alone', async () => {
+  const files = Array.from({ length: 400 }, (_, index) => [`skills/s${index}/SKILL.md`, skill(`s${index}`)]);
+  const t = await startCore({ config: { skills: 'skills' }, files: Object.fromEntries(files) });
+  await t.slash('skills');
+  await t.toldPrivately('dev', /400 skills: s0, s1, s10,.*s99\b/s);
+});
+
+test('skills: true is for a workspace, and elsewhere says what is wanted', () => {
+  expect(() => loadConfig({}, folderWith({ 'skein.yaml': 'skills: true' }).dir)).toThrow('must be a folder, such as');
 });
 
 test('a folder of skills may start with ~', () => {

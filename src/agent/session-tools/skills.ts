@@ -94,7 +94,7 @@ export function skillTools(skills: Skill[]): LocalExtension {
             );
           const file = String(args.file ?? '') || path.join('/');
           const text = await (file ? readSkillFile(skill, file) : load(skill));
-          return { ...success(text), sources: skill.within ? [WORKSPACE_SKILLS] : undefined };
+          return { ...success(text), isInstructions: !file, sources: skill.within ? [WORKSPACE_SKILLS] : undefined };
         },
       },
     ],

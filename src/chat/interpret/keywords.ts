@@ -3,6 +3,7 @@ import { createMoveContext } from '../../agent/context.ts';
 import { workspaceFor } from '../../agent/folder.ts';
 import { skillsOf } from '../../agent/session-tools/skills.ts';
 import { openTools } from '../../agent/tools.ts';
+import { clip } from '../../common/text.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { usage } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
@@ -25,6 +26,7 @@ import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
 
 const MAX_TRACE_LINES = 60;
+const MAX_SKILL_CHARS = 7500;
 const MAX_PROBLEMS = 20;
 const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
@@ -156,7 +158,10 @@ async function recipes(chat: ChatContext, session: OpenSession, by: Person): Pro
 
 async function skills({ settings, secrets }: ChatContext, session: OpenSession): Promise<Notice> {
   const found = secrets.maskData(await skillsOf({ config: settings.current, session }));
-  const block = found.skills.map(({ name, description }) => `${name}\n    ${oneLine(description)}`).join('\n');
+  const described = found.skills.map(({ name, description }) => `${name}\n    ${oneLine(description)}`).join('\n');
+  const names = found.skills.map(({ name }) => name).join(', ');
+  const block =
+    described.length <= MAX_SKILL_CHARS ? described : `${found.skills.length} skills: ${clip(names, MAX_SKILL_CHARS)}`;
   const isElsewhere = !session.thread.thread && workspaceFor(settings.current, session)?.skills;
   const note = isElsewhere ? ['For those of this channel\'s workspace, mention me with "skills" in a thread.'] : [];
   const problems = found.problems.slice(0, MAX_PROBLEMS).map((problem) => `Not loaded: ${problem}`);

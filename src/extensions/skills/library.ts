@@ -9,7 +9,7 @@ import { isWithin, readInside } from '../builtin/folder.ts';
 import { isEnvFile } from '../workspace.ts';
 import { parseSkill, type SkillFile } from './parse.ts';
 
-const MAX_DEPTH = 4;
+const MAX_DEPTH = 6;
 const MAX_FOLDERS = 5000;
 const MAX_SKILL_BYTES = 2 ** 20;
 const MAX_LISTED_FILES = 200;
@@ -50,24 +50,29 @@ export async function findSkills(folders: SkillFolder[], dataDir?: string): Prom
   const seen = new Set<string>();
   const data = dataDir && (await realpath(dataDir).catch(() => undefined));
 
-  function add(skill: Skill) {
+  function report(path: string, within: string | undefined, problem: string) {
+    found.problems.push(`${within ? relative(within, path) : path}: ${problem}`);
+  }
+
+  function add(path: string, skill: Skill) {
     const { skills } = found;
     const isTaken = (name: string) =>
       skills.some(
         (other) => isSame(other.name, name) || (skill.within && !other.within && isSame(other.folderName, name)),
       );
     const name = [skill.name, skill.folderName].find((one) => !isTaken(one));
-    if (!name) throw new Error(`another skill is named "${skill.name}" too. Rename one.`);
-    skills.push({ ...skill, name });
+    if (name) skills.push({ ...skill, name });
+    else report(path, skill.within, `another skill is named "${skill.name}" too. Rename one.`);
   }
 
   for (const { path: root, within } of folders) {
     // Breadth first, so that one huge folder cannot crowd out the skills beside it.
     const queue = [{ path: root, depth: 0 }];
+    const read: [string, Skill][] = [];
     for (const { path, depth } of queue) {
       await yieldIfBusy();
       if (seen.size >= MAX_FOLDERS) {
-        found.problems.push(`${root}: over the limit of ${MAX_FOLDERS} folders, so the deepest are left out.`);
+        report(root, within, `over the limit of ${MAX_FOLDERS} folders, so the deepest are left out.`);
         break;
       }
       try {
@@ -83,13 +88,17 @@ export async function findSkills(folders: SkillFolder[], dataDir?: string): Prom
         if (file && depth > MAX_DEPTH) throw new Error(`it is over the limit of ${MAX_DEPTH} folders deep.`);
         if (file && data && !within && isWithin(dir, data))
           throw new Error("it holds Skein's data. Give the skill a folder of its own.");
-        if (file) add(await describe({ dir, file, within, folderName: basename(path), hasFiles: entries.length > 1 }));
+        const place = { dir, within, folderName: basename(path), hasFiles: entries.length > 1 };
+        if (file) read.push([path, await describe({ ...place, file })]);
       } catch (error) {
         const isAbsent = (error as NodeJS.ErrnoException).code === 'ENOENT';
         if (!(isAbsent && within && depth === 0))
-          found.problems.push(`${path}: ${isAbsent ? 'it does not exist.' : messageOf(error)}`);
+          report(path, within, isAbsent ? 'it does not exist.' : messageOf(error));
       }
     }
+    // A copy that still has its original's name must not take that name.
+    const isRenamed = ([, { name, folderName }]: [string, Skill]) => Number(!isSame(name, folderName));
+    for (const [path, skill] of read.sort((a, b) => isRenamed(a) - isRenamed(b))) add(path, skill);
   }
   return found;
 }

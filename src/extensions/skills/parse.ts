@@ -1,7 +1,9 @@
 // SKILL.md, read leniently: only its name and its description matter, and `allowed-tools` grants nothing.
 import { parse } from 'yaml';
 
-const MAX_ENTRY_CHARS = 2000;
+const MAX_ENTRY_CHARS = 10_000;
+const MAX_TEXT_CHARS = 2000;
+const NEXT_ENTRY = /^(#|["']?[\w.-]+["']? *:(\s|$))/;
 
 export interface SkillFile {
   name?: string;
@@ -12,11 +14,16 @@ export interface SkillFile {
 
 /** Throws, in words for its author, when it has no description. */
 export function parseSkill(text: string): SkillFile {
-  const lines = text.trimStart().split(/\r?\n/);
+  // A licence is often put first, in a comment.
+  const lines = text
+    .trimStart()
+    .replace(/^<!--.*?-->\s*/s, '')
+    .split(/\r?\n/);
   const end = lines.findIndex((line, index) => index > 0 && line.trimEnd() === '---');
   if (lines[0]?.trimEnd() !== '---' || end < 0)
     throw new Error('it needs front matter between two lines of ---, with a description.');
-  const [name, description] = [readEntry(lines.slice(1, end), 'name'), readEntry(lines.slice(1, end), 'description')];
+  const entries = withoutIndent(lines.slice(1, end));
+  const [name, description] = [readEntry(entries, 'name'), readEntry(entries, 'description')];
   if (!description.text) throw new Error('its front matter has no description. Say there what it is for.');
   return {
     name: (name.isYaml && name.text) || undefined,
@@ -30,21 +37,27 @@ export function parseSkill(text: string): SkillFile {
   };
 }
 
+function withoutIndent(lines: string[]): string[] {
+  const indent = lines.find((line) => line.trim())?.search(/\S/) ?? 0;
+  return lines.map((line) => line.slice(Math.min(indent, line.length - line.trimStart().length)));
+}
+
 /** Each entry by itself, so that no other key can spoil it. Many authors write `description: Use when: …`, which is no YAML. */
 function readEntry(lines: string[], key: string): { text: string; isYaml: boolean } {
   const start = new RegExp(`^["']?${key}["']? *:`);
   const first = lines.findIndex((line) => start.test(line));
   if (first < 0) return { text: '', isYaml: true };
-  const next = lines.findIndex((line, index) => index > first && /^[^\s-]/.test(line));
+  const next = lines.findIndex((line, index) => index > first && NEXT_ENTRY.test(line));
   const written = lines
     .slice(first, next < 0 ? undefined : next)
-    .join('\n')
+    // Authors also wrap a line without indenting the rest.
+    .join('\n ')
     .replace(start, '')
     .slice(0, MAX_ENTRY_CHARS);
   // In plain text, `a #channel` is meant as it is written.
   const value = /^\s*[^\s"'|>].* #\S/.test(written) ? written : asYaml(`value: ${written}`);
   const text = typeof value === 'string' ? value : written.replace(/^\s*[|>][+-]?\s/, '');
-  return { text: text.replace(/\s+/g, ' ').trim(), isYaml: typeof value === 'string' };
+  return { text: text.replace(/\s+/g, ' ').trim().slice(0, MAX_TEXT_CHARS), isYaml: typeof value === 'string' };
 }
 
 function asYaml(text: string): unknown {
