@@ -11,11 +11,8 @@ export interface Database {
   clock: Clock;
   /** For reads, which see only what is committed. */
   db: Db;
-  /**
-   * Runs `work` atomically, and resolves once it is durable. `work` may be run more than once.
-   * One statement is atomic by itself, and saying that it is only one saves two trips to a server.
-   */
-  write<T>(work: (db: Db) => Promise<T>, options?: { oneStatement: true }): Promise<T>;
+  /** Runs `work` atomically, and resolves once it is durable. `work` may be run more than once. */
+  write<T>(work: (db: Db) => Promise<T>): Promise<T>;
   /** The room on its disk, where that can be known. */
   freeBytes?(): Promise<number>;
   close(): Promise<void>;

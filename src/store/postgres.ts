@@ -60,10 +60,11 @@ export async function openPostgres(url: string, clock: Clock): Promise<Database>
     dialect: new PostgresDialect({ pool: { connect: () => borrow(pool), end: () => pool.end() } }),
   });
 
-  async function write<T>(work: (db: Db) => Promise<T>, options?: { oneStatement: true }): Promise<T> {
+  /** Even one statement gets a transaction. Otherwise one that was given up on would take effect if it arrived late. */
+  async function write<T>(work: (db: Db) => Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
-        return await (options?.oneStatement ? work(db) : db.transaction().execute(work));
+        return await db.transaction().execute(work);
       } catch (error) {
         const lostRace = error instanceof pg.DatabaseError && LOST_RACE.includes(error.code ?? '');
         if (!lostRace || tries === MAX_TRIES) throw error;

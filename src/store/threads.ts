@@ -89,15 +89,13 @@ export const staleRuns = (db: Db, platform: string, since: number) =>
 
 /** Takes the thread from whoever had it. `crashes` counts the workers before that died without progress. */
 export function claim({ write }: Database, id: string): Promise<StoredThread | undefined> {
-  return write(
-    (db) =>
-      db
-        .updateTable('threads')
-        .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
-        .where('id', '=', id)
-        .returningAll()
-        .executeTakeFirst(),
-    { oneStatement: true },
+  return write((db) =>
+    db
+      .updateTable('threads')
+      .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
+      .where('id', '=', id)
+      .returningAll()
+      .executeTakeFirst(),
   );
 }
 
@@ -117,7 +115,7 @@ export async function assertHeld(db: Db, { id, epoch }: Lease): Promise<void> {
 }
 
 export const updateThread = ({ write }: Database, lease: Lease, changes: Updateable<ThreadRow>): Promise<void> =>
-  write((db) => fence(db, lease, changes), { oneStatement: true });
+  write((db) => fence(db, lease, changes));
 
 /** Gives a thread its place. An event from there may have come first and made a second thread, which gives way. */
 export function bind({ write }: Database, lease: Lease, { platform, channel, thread, private: isPrivate }: Thread) {

@@ -1,11 +1,13 @@
 // The ways that companies put something between Skein and Postgres.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/common/clock.ts';
+import { enqueue } from '../../src/store/inbox.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
+import { claim, readThread, updateThread } from '../../src/store/threads.ts';
 import { startBot } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { hasPgBouncer, startPgBouncer } from '../support/pgbouncer.ts';
-import { newPostgres, onPostgres, query } from '../support/postgres.ts';
+import { newPostgres, onPostgres, query, startProxy } from '../support/postgres.ts';
 import { call } from '../support/scenario.ts';
 
 const opens = (url) =>
@@ -24,6 +26,21 @@ async function approveOneCall(DATABASE_URL) {
 }
 
 onPostgres(() => {
+  test.each([
+    ['claim', (database, { id }) => claim(database, id)],
+    ['save', (database, lease) => updateThread(database, lease, { drawing: '{}' })],
+  ])('a %s that was given up on has no effect when it arrives late', async (_, write) => {
+    const proxy = await startProxy((await newPostgres()).DATABASE_URL);
+    const database = await openPostgres(proxy.url, systemClock);
+    onTestFinished(database.close);
+    const id = await enqueue(database, { platform: 'slack', channel: 'C1', private: false }, 'key', {});
+    const before = await claim(database, id);
+    const held = proxy.holdBack(/update "threads"/);
+    await expect(write(database, before)).rejects.toThrow();
+    await (await held)();
+    expect(await readThread(database.db, id)).toEqual(before);
+  });
+
   describe.skipIf(!hasPgBouncer)('behind PgBouncer', () => {
     test('a call is approved and run', async () => {
       await approveOneCall((await startPgBouncer((await newPostgres()).DATABASE_URL)).url);

@@ -40,6 +40,7 @@ export async function startProxy(url) {
   const { hostname, port } = new URL(url);
   const sockets = new Set();
   let state = 'up';
+  let delay;
 
   const server = createServer((near) => {
     if (state === 'away') return near.resetAndDestroy();
@@ -49,7 +50,15 @@ export async function startProxy(url) {
       [far, near],
     ]) {
       sockets.add(from.setNoDelay());
-      from.on('data', (bytes) => to.write(bytes)).on('error', () => {});
+      from
+        .on('error', () => {})
+        .on('data', (bytes) => {
+          if (from !== near || !delay?.pattern.test(bytes.toString())) return to.write(bytes);
+          sockets.delete(near);
+          near.resetAndDestroy();
+          delay.resolve(() => once(far.end(bytes), 'close'));
+          delay = undefined;
+        });
       from.on('close', () => sockets.delete(from) && to.end());
       if (state === 'silent') from.pause();
     }
@@ -67,6 +76,8 @@ export async function startProxy(url) {
   });
   return {
     url: Object.assign(new URL(url), { port: server.address().port }).href,
+    /** Cuts Skein off as it sends a statement that matches. Resolves with a function that delivers it after all. */
+    holdBack: (pattern) => new Promise((resolve) => (delay = { pattern, resolve })),
     away: () => become('away', 'destroy'),
     silent: () => become('silent', 'pause'),
     back: () => become('up', 'resume'),
