@@ -81,6 +81,16 @@ describe('reasoning goes back in the form that its server has', () => {
     expect(rest).toEqual(replayed);
   });
 
+  test('and is judged for each reply, since a gateway may have several upstreams', async () => {
+    const t = await startCore();
+    t.model.script({ deltas: [{ reasoning_content: 'Hm.' }], text: 'One.' });
+    await t.ask('one');
+    t.model.script({ deltas: [{ reasoning: 'Elsewhere.' }], ...call('ops__status') }, 'Two.');
+    await t.ask('two');
+    expect(t.model.requests).toHaveLength(3);
+    expect(JSON.stringify(t.model.requests[2])).not.toContain('Elsewhere.');
+  });
+
   test('and is given up for good once it is refused', async () => {
     const t = await startCore();
     t.model.script({ deltas: [{ reasoning_content: 'Hm.' }], text: 'One.' });

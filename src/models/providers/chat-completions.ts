@@ -1,7 +1,7 @@
 // Two packages tell less than the Chat Completions stream under them did. These read its raw chunks to make up for it.
 import type { LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
 import { rewritingJson } from '../../common/json-responses.ts';
-import type { Corrector, Provider } from './types.ts';
+import type { Corrector, Provider, StreamingModel } from './types.ts';
 
 interface RawChoice {
   finish_reason?: string | null;
@@ -12,6 +12,27 @@ interface RawChoice {
 }
 
 const choiceOf = (chunk: unknown) => (chunk as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {};
+
+/**
+ * Each stream gets a corrector of its own, which sees a raw chunk before the parts that were made of it. Raw chunks also
+ * show that a model is still at work, where the package makes no part of them.
+ */
+const corrected = (model: StreamingModel, createCorrector: () => Corrector): StreamingModel => ({
+  async doStream(options) {
+    const { stream } = await model.doStream({ ...options, includeRawChunks: true });
+    return { stream, correct: createCorrector() };
+  },
+});
+
+/** The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it. */
+function keepOnlyReasoningContent(): Corrector {
+  let usesField = false;
+  return (part) => {
+    if (part.type !== 'raw') return usesField || !part.type.startsWith('reasoning-') ? [part] : [];
+    usesField ||= Boolean(choiceOf(part.rawValue).delta?.reasoning_content);
+    return [];
+  };
+}
 
 /** The package turns broken arguments into `{}`, and a stream that broke into a finished one. Either could run a call. */
 function keepCallsAsWritten(): Corrector {
@@ -47,21 +68,9 @@ function keepCallsAsWritten(): Corrector {
 
 export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey }, modelId) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  // The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it.
-  // So it is kept only from a model that writes that field itself. Asking for raw chunks would double a reply's parts.
-  let usesField = false;
-  const processChunk = (chunk: unknown) => {
-    usesField ||= Boolean(choiceOf(chunk).delta?.reasoning_content);
-  };
-  const correct: Corrector = (part) => (!usesField && part.type.startsWith('reasoning-') ? [] : [part]);
-  const metadataExtractor = {
-    extractMetadata: async () => undefined,
-    createStreamExtractor: () => ({ processChunk, buildMetadata: () => undefined }),
-  };
   // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
-  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true, metadataExtractor });
-  const model = server.chatModel(modelId);
-  return { doStream: async (options) => ({ ...(await model.doStream(options)), correct }) };
+  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true });
+  return corrected(server.chatModel(modelId), keepOnlyReasoningContent);
 };
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
@@ -70,11 +79,5 @@ export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
   const withTotal = (json: string) => json.replace(/"usage":\s*\{(?=\s*")/, '$&"total_tokens":0,');
   const settings = { ...connection, fetch: rewritingJson(withTotal) };
   // Only in strict mode does it ask for usage.
-  const model = createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId);
-  return {
-    async doStream(options) {
-      const { stream } = await model.doStream({ ...options, includeRawChunks: true });
-      return { stream, correct: keepCallsAsWritten() };
-    },
-  };
+  return corrected(createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
 };
