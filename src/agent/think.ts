@@ -66,7 +66,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
   });
 
   await recordLeftOut(session, agent, reply);
-  await session.append((state) => [replied(state, agent, reply, tools)]);
+  await session.append((state) => [replied(state, agent, reply, table?.tools ?? [])]);
 }
 
 async function settingsFor({ config, models, session }: MoveContext, agent: Agent) {

@@ -89,3 +89,12 @@ test("long instructions of many extensions wait until one of an extension's tool
   expect(first.length).toBeLessThan(30_000);
   expect(second.match(/Manual of \w+/g)).toEqual(['Manual of billing']);
 });
+
+test('while a card waits, a tool that only reads needs no search either', async () => {
+  const t = await start();
+  t.model.script(call('ops__job'), call('ops__status'), 'It is healthy.');
+  const thread = await t.ask('go');
+  await thread.mention('is it healthy?');
+  await thread.shown('It is healthy.');
+  expect(t.ops.calls.map(({ name }) => name)).toEqual(['status']);
+});
