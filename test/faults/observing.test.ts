@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { startBot } from '../support/bot.ts';
+import { startBot, startProcess } from '../support/bot.ts';
 import { SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
 import { until } from '../support/process.ts';
@@ -8,7 +8,7 @@ import { AUTO, logged, readiness } from './support.ts';
 
 onBothDatabases((newDatabase) => {
   test('metrics and logs follow a run, and hold none of its text', async () => {
-    const t = await startBot(SLACK, {
+    const t = await startProcess(SLACK, {
       recipes: { look: { steps: [{ id: 'a', tool: 'ops__status' }] } },
       config: { webhooks: { alerts: { recipe: 'look', channel: 'slack:CGENERAL', token_env: 'HOOK_TOKEN' } } },
       env: { ...(await newDatabase()), HOOK_TOKEN: 'a-long-token-for-the-hook' },
@@ -62,7 +62,7 @@ onBothDatabases((newDatabase) => {
 });
 
 test("a model's failure is logged by its kind, without what the provider said", async () => {
-  const t = await startBot(SLACK);
+  const t = await startProcess(SLACK);
   t.model.script({ status: 400, error: 'cannot read "marmalade"' });
   await t.mention('marmalade');
   const { session } = await logged(t.bot, 'run ended');

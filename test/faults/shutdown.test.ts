@@ -30,7 +30,7 @@ onBothDatabases((newDatabase) => {
   });
 
   test('Stop is heard while a tool is being waited for', async () => {
-    const t = await startBot(SLACK, {
+    const t = await startProcess(SLACK, {
       config: { ...AUTO, limits: { shutdown_grace: '1h' } },
       env: await newDatabase(),
     });
@@ -62,7 +62,7 @@ onBothDatabases((newDatabase) => {
 
   test('a tool that outlasts the grace is cancelled, and ends as unknown', async () => {
     const config = { ...AUTO, limits: { shutdown_grace: '0.1s' } };
-    const t = await startBot(SLACK, { config, env: await newDatabase() });
+    const t = await startProcess(SLACK, { config, env: await newDatabase() });
     t.model.script(call('ops__migrate'), 'I will check');
     const thread = await t.mention('migrate');
     await until(() => t.ops.held[0]);
@@ -88,7 +88,7 @@ onBothDatabases((newDatabase) => {
   });
 
   test('requests that keep failing do not hold up SIGTERM, and are taken in order after it', async () => {
-    const t = await startBot(SLACK, { config: { limits: { shutdown_grace: '1h' } }, env: await newDatabase() });
+    const t = await startProcess(SLACK, { config: { limits: { shutdown_grace: '1h' } }, env: await newDatabase() });
     const mend = t.fake.fail('users.info', {
       status: 500,
       times: Infinity,
@@ -128,7 +128,7 @@ test('a download that hangs does not outlast the grace, and is read after a rest
 });
 
 test("a platform's error is logged without the message that it refused", async () => {
-  const t = await startBot('Discord');
+  const t = await startProcess('Discord');
   t.fake.fail('create_message', { status: 500, times: 5 });
   t.model.script('a private matter');
   await (await t.mention('hello')).shown('a private matter');
