@@ -1,8 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { createPostgresBackend, type PostgresQueueBackend, Queue, runMigrations, Worker } from 'bullmq';
 import { sql } from 'kysely';
+import { every, systemClock } from '../common/clock.ts';
 import type { Log } from '../config/log.ts';
 import type { Database } from './database.ts';
+import { shortenLocksOfDead } from './dead-replicas.ts';
 import type { CreateDispatcher } from './dispatcher.ts';
 import { connectionError, createPool } from './postgres.ts';
 
@@ -23,6 +26,8 @@ const WORKERS = {
   maxStalledCount: 1_000_000,
 };
 
+const DEATH_CHECK_MS = 500;
+
 /** Each sweep wakes a whole backlog again. Sent all at once, those wakes would leave no connection to fetch a job with. */
 const WAKES_AT_ONCE = 2;
 
@@ -31,7 +36,9 @@ const CLOSE_MS = 2000;
 
 /** For replicas. Each platform has a queue, so that a thread goes only to a replica that can draw it. */
 export async function bullDispatcher(url: string, { db }: Database, log: Log): Promise<CreateDispatcher> {
-  const connection = createPool(url, { max: 6, query_timeout: 15_000 }, { search_path: 'bullmq' });
+  const replica = `skein ${randomUUID()}`;
+  const settings = { search_path: 'bullmq', application_name: replica };
+  const connection = createPool(url, { max: 6, query_timeout: 15_000 }, settings);
   const client = await connection.connect();
   // Replicas that start together wait here for the first.
   await client.query('set lock_timeout = 0');
@@ -63,6 +70,14 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
     const unsent = new Map<string, { platform: string; keepLastIfActive: boolean }>();
     let senders = 0;
     let closing = false;
+    let checking = false;
+    // If it fails, locks only run their full length, and the sweep reports a database that is away.
+    const stopChecks = every(systemClock, DEATH_CHECK_MS, async () => {
+      if (checking) return;
+      checking = true;
+      await shortenLocksOfDead(db, Date.now()).catch(() => {});
+      checking = false;
+    });
 
     /** BullMQ remembers for good that its first connection failed, so such a queue or worker is replaced. */
     function startUntilReady(start: () => { waitUntilReady(): Promise<unknown>; close(): Promise<void> }) {
@@ -88,7 +103,12 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
 
     function startWorker(platform: string) {
       let jobs = 0;
-      const worker = new PacedWorker(platform, process, { connection, ...WORKERS }, createPostgresBackend);
+      const worker = new PacedWorker(
+        platform,
+        process,
+        { connection, name: replica, ...WORKERS },
+        createPostgresBackend,
+      );
 
       function count(change: number) {
         jobs += change;
@@ -130,6 +150,7 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
       },
       async close() {
         closing = true;
+        stopChecks();
         unsent.clear();
         const closed = Promise.allSettled([...workers.values()].map((worker) => worker.close())).then(() =>
           connection.end(),

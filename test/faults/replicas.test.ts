@@ -1,5 +1,8 @@
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { systemClock } from '../../src/common/clock.ts';
+import { shortenLocksOfDead } from '../../src/store/dead-replicas.ts';
+import { openPostgres } from '../../src/store/postgres.ts';
 import { serve, startBot } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
@@ -137,6 +140,44 @@ onPostgres(() => {
     await thread.shown('I will check');
     expect(toolResults(t.model.requests.at(-1))[0]).toContain('Outcome unknown');
     expect(t.ops.calls).toHaveLength(1);
+  });
+
+  test("a dead replica's lock is cut short, and a silent one's is not", async () => {
+    const t = await startReplica(HTTP, { config: AUTO, ownProcess: true });
+    t.model.script(call('ops__migrate'), 'I will check');
+    const thread = await t.mention('migrate');
+    await until(() => t.ops.held[0]);
+    t.bot.child.kill('SIGSTOP');
+    const inAnHour = Date.now() + 3_600_000;
+    const database = await openPostgres(t.options.env.DATABASE_URL, systemClock);
+    onTestFinished(database.close);
+    // A last renewal may have been on its way.
+    await expect
+      .poll(async () => {
+        await t.sql(`update bullmq.job set locked_until_ms = ${inAnHour} where state = 'active'`);
+        await shortenLocksOfDead(database.db, Date.now());
+        return t.sql("select locked_until_ms from bullmq.job where state = 'active'");
+      })
+      .toEqual([{ locked_until_ms: String(inAnHour) }]);
+    await t.join();
+    await t.bot.kill();
+    await thread.shown('I will check');
+  });
+
+  test('a replica that only loses its connections keeps its thread', async () => {
+    const t = await startReplica(HTTP, { config: AUTO });
+    t.model.script(call('ops__migrate'), 'It is done');
+    const thread = await t.mention('migrate');
+    const migration = await until(() => t.ops.held[0]);
+    const [{ processed_by: name }] = await t.sql("select processed_by from bullmq.job where state = 'active'");
+    await t.join();
+    await t.sql(`select pg_terminate_backend(pid) from pg_stat_activity where application_name = '${name}'`);
+    const cutAt = Date.now();
+    const renewed = `select id from bullmq.job where processed_by = '${name}' and locked_until_ms > ${cutAt + 8000}`;
+    await until(async () => (await t.sql(renewed)).length === 1);
+    migration.finish('migrated');
+    await thread.shown('It is done');
+    expect(toolResults(t.model.requests.at(-1))).toEqual(['migrated']);
   });
 
   /** Wakes the first replica, and expects it to leave no mark on the log, the chat or the tools. */
