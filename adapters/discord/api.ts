@@ -26,7 +26,13 @@ function isCallersToRetry({ method, route, retryAfter, global }: RateLimitData):
 }
 
 export function restOptions({ apiUrl }: DiscordSettings): Partial<RESTOptions> {
-  return { retries: 0, rejectOnRateLimit: isCallersToRetry, ...(apiUrl && { api: apiUrl.replace(/\/+$/, '') }) };
+  return {
+    retries: 0,
+    rejectOnRateLimit: isCallersToRetry,
+    // The first undici to load serves the whole process. Slack's newer one cannot read an upload from discord.js's own.
+    makeRequest: fetch as RESTOptions['makeRequest'],
+    ...(apiUrl && { api: apiUrl.replace(/\/+$/, '') }),
+  };
 }
 
 /** Discord's REST API with typed results. It works whether or not the gateway is up. */

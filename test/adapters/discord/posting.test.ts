@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { createRequire } from 'node:module';
+import { expect, onTestFinished, test } from 'vitest';
 import { ChatError } from '../../../src/chat/port.ts';
 import { ID } from '../../support/discord/index.ts';
 import { card, fresh, MENTION, running } from './harness.ts';
@@ -91,7 +92,12 @@ test('an archived thread is reopened, and a locked one is explained', async () =
   await expect(adapter.post(place, HELLO, fresh())).rejects.toThrow('locked');
 });
 
-test('a file is uploaded', async () => {
+test("a file is uploaded, even if Slack's newer undici has set the process's dispatcher", async () => {
+  const undici = createRequire(createRequire(import.meta.url).resolve('@slack/socket-mode'))('undici');
+  const before = undici.getGlobalDispatcher();
+  undici.setGlobalDispatcher(new undici.Agent());
+  onTestFinished(() => undici.setGlobalDispatcher(before));
+
   const { discord, adapter, placeUnder } = await running();
   const place = placeUnder();
   await adapter.post(place, { file: { name: 'a.txt', bytes: Buffer.from('text') } }, fresh());
