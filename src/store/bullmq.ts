@@ -75,7 +75,7 @@ export async function bullDispatcher(url: string, { db }: Database, log: Log): P
     const stopChecks = every(systemClock, DEATH_CHECK_MS, async () => {
       if (checking) return;
       checking = true;
-      await shortenLocksOfDead(db, Date.now()).catch(() => {});
+      await shortenLocksOfDead(db, systemClock.now()).catch(() => {});
       checking = false;
     });
 
