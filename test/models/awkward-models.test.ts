@@ -50,6 +50,14 @@ test('wrong names, repeated ids and empty replies leave the thread usable', asyn
   expect(thread.texts().slice(-3)).toEqual([...Array(2).fill('The model ended its turn with no answer.'), 'Here.']);
 });
 
+test('a reply with a chunk of the wrong shape runs none of its calls', async () => {
+  const t = await startCore({ config: AUTO });
+  t.model.respond(() => ({ deltas: [{ tool_calls: 'ops__status' }], ...call('ops__status') }));
+  const thread = await t.ask('go');
+  expect(t.ops.calls).toEqual([]);
+  expect(thread.texts().join()).toContain('its answer was not in the form of its API');
+});
+
 test.each([
   [['<think>Secret', ' plan.</think>\n\nThe answer.'], 'The answer.'],
   [['\n<th', 'ink>a</th', 'ink>', '<thinking>b</thinking>The', ' answer.'], 'The answer.'],

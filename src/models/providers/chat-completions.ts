@@ -1,5 +1,6 @@
 // Two packages tell less than the Chat Completions stream under them did. These read its raw chunks to make up for it.
 import type { LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
+import type { ZodType } from 'zod';
 import { rewritingJson } from '../../common/json-responses.ts';
 import type { Corrector, Provider, StreamingModel } from './types.ts';
 
@@ -66,11 +67,26 @@ function keepCallsAsWritten(): Corrector {
   };
 }
 
+/**
+ * For each token, the package wraps its private schema anew and runs it asynchronously, which zod cannot compile.
+ * This is the same check, as the lazy schema that the SDK takes in the place of a bare one.
+ */
+function checkChunksInPlace<Model extends object>(model: Model): Model {
+  const { chunkSchema } = model as { chunkSchema: ZodType };
+  const schema = {
+    validate(chunk: unknown) {
+      const { success, data, error } = chunkSchema.safeParse(chunk);
+      return { success, value: data, error };
+    },
+  };
+  return Object.assign(model, { chunkSchema: () => schema });
+}
+
 export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey }, modelId) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
   const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true });
-  return corrected(server.chatModel(modelId), keepOnlyReasoningContent);
+  return corrected(checkChunksInPlace(server.chatModel(modelId)), keepOnlyReasoningContent);
 };
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
