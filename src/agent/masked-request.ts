@@ -20,6 +20,19 @@ export function maskingModels(models: Models, secrets: Secrets): Models {
     };
   }
 
+  /** The same tools go in request after request, and are most of its text. */
+  const remembered = new WeakMap<object, ModelTool & { secretCount: number; masked: ModelTool }>();
+
+  function maskToolOnce(tool: ModelTool): ModelTool {
+    const secretCount = secrets.count();
+    const last = remembered.get(tool.inputSchema);
+    if (last?.secretCount === secretCount && last.name === tool.name && last.description === tool.description)
+      return last.masked;
+    const masked = maskTool(tool);
+    remembered.set(tool.inputSchema, { ...tool, secretCount, masked });
+    return masked;
+  }
+
   /** Its names and choices must come back as they are, so only what describes them is masked like any text. */
   const maskSchema = (schema: ModelTool['inputSchema']) =>
     JSON.parse(JSON.stringify(secrets.maskKnown(schema)), (key, value) =>
@@ -43,7 +56,7 @@ export function maskingModels(models: Models, secrets: Secrets): Models {
       const content = await Promise.all(message.content.map((part) => maskPart(part, message.role)));
       messages.push({ ...message, content } as Message);
     }
-    const tools = request.tools.map(maskTool);
+    const tools = request.tools.map(maskToolOnce);
     const reply = await models.ask(spec, { ...request, system: secrets.mask(request.system), messages, tools });
     const realName = (name: string) => request.tools[tools.findIndex((tool) => tool.name === name)]?.name ?? name;
     const parts = reply.parts.map((part) =>

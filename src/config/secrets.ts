@@ -43,6 +43,8 @@ export interface Secrets {
   learn(extensions: Extension[] | undefined): void;
   add(value: string | undefined): void;
   addSignIn(token: string): void;
+  /** How many are known. None is ever forgotten, so a text is masked the same way until this changes. */
+  count(): number;
 }
 
 export function createSecrets(env: Env): Secrets {
@@ -140,6 +142,7 @@ export function createSecrets(env: Env): Secrets {
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
   return {
     ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add, addSignIn },
+    count: () => values.size,
     maskData: (data) => mapText(data, mask, maskKey),
     maskKnown: (data) => mapText(data, masking(known.find)),
     maskSignIns: (data) => mapText(data, masking(signIns.find)),

@@ -35,6 +35,18 @@ test("a tool's description, its schema and its file of text are masked", async (
   expect(JSON.stringify(t.model.requests)).not.toContain(SECRET);
 });
 
+test('a tool that was already offered is masked for a secret that is learnt later', async () => {
+  const t = await startCore();
+  Object.assign(t.ops.tools.status, {
+    description: `Uses ${SECRET}`,
+    inputSchema: { type: 'object', properties: { key: { default: SECRET } } },
+  });
+  await t.ask('one');
+  t.app.secrets.add(SECRET);
+  await t.ask('two');
+  expect(t.model.requests.map((request) => JSON.stringify(request).split(SECRET).length - 1)).toEqual([2, 0]);
+});
+
 const LONG = 'Zq8vN2kLw5Rt7YxB4mHc9JdF3sGa6PeU1oTiVb0XnQzKy2WrEl5MhCg8ADfS7uIj4pO';
 
 test.each([
