@@ -7,7 +7,7 @@ import { folderWith, ROOT } from '../support/process.ts';
 import { median, report } from './rig.ts';
 
 const DRIVER = join(ROOT, '../shared/bench');
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 const faults = (run) =>
   Object.values(run).reduce(
