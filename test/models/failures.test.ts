@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { createModels } from '../../src/models/index.ts';
 import { type FakeModel, startModel } from '../support/model.ts';
@@ -84,6 +85,13 @@ test.each([
   model.script(reply);
   await expect(ask(request(), { silenceMs: 500 })).rejects.toThrow('sent nothing for 0.5 s');
   await expect.poll(() => model.aborted).toBe(1);
+});
+
+test('chunks with no text in them are not silence', async () => {
+  const chunks = [];
+  while (chunks.length < 25) chunks.push(Promise.resolve(chunks.at(-1)).then(() => pause(50, '')));
+  model.script({ chunks: [...chunks, 'Done.'] });
+  expect((await ask(request(), { silenceMs: 500 })).parts).toEqual([{ type: 'text', text: 'Done.' }]);
 });
 
 test('an abort hangs up', async () => {
