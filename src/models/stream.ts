@@ -25,9 +25,6 @@ export async function streamReply(
 
   // A token only resets a counter, which is far cheaper than resetting a timer.
   let quietChecks = 0;
-  const onChunk = () => {
-    quietChecks = 0;
-  };
   const watchdog = setInterval(() => {
     if (++quietChecks <= SILENCE_CHECKS) return;
     const reason = `The model sent nothing for ${silenceMs / 1000} s, so I stopped waiting.`;
@@ -36,12 +33,12 @@ export async function streamReply(
 
   try {
     // A cloud's credential chain takes no signal, and can be slow.
-    const opening = model.doStream({ ...options, abortSignal: connection.signal }, onChunk);
+    const opening = model.doStream({ ...options, abortSignal: connection.signal });
     const { stream, correct = asItIs } = await untilAborted(Promise.resolve(opening), connection.signal);
     const reply = createReplyBuilder(onText);
     const reader = stream.getReader();
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
-      onChunk();
+      quietChecks = 0;
       correct(next.value).forEach(reply.add);
       await yieldIfBusy();
     }

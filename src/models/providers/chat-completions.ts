@@ -1,8 +1,8 @@
 // Two packages tell less than the Chat Completions stream under them did. These read its raw chunks to make up for it.
-import type { LanguageModelV3, LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
+import type { LanguageModelV3StreamPart as StreamPart } from '@ai-sdk/provider';
 import type { ZodType } from 'zod';
 import { rewritingJson } from '../../common/json-responses.ts';
-import type { Corrector, Provider } from './types.ts';
+import type { Corrector, Provider, StreamingModel } from './types.ts';
 
 interface RawChoice {
   finish_reason?: string | null;
@@ -13,6 +13,27 @@ interface RawChoice {
 }
 
 const choiceOf = (chunk: unknown) => (chunk as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {};
+
+/**
+ * Each stream gets a corrector of its own, which sees a raw chunk before the parts that were made of it. Raw chunks also
+ * show that a model is still at work, where the package makes no part of them.
+ */
+const corrected = (model: StreamingModel, createCorrector: () => Corrector): StreamingModel => ({
+  async doStream(options) {
+    const { stream } = await model.doStream({ ...options, includeRawChunks: true });
+    return { stream, correct: createCorrector() };
+  },
+});
+
+/** The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it. */
+function keepOnlyReasoningContent(): Corrector {
+  let usesField = false;
+  return (part) => {
+    if (part.type !== 'raw') return usesField || !part.type.startsWith('reasoning-') ? [part] : [];
+    usesField ||= Boolean(choiceOf(part.rawValue).delta?.reasoning_content);
+    return [];
+  };
+}
 
 /** The package turns broken arguments into `{}`, and a stream that broke into a finished one. Either could run a call. */
 function keepCallsAsWritten(): Corrector {
@@ -47,38 +68,25 @@ function keepCallsAsWritten(): Corrector {
 }
 
 /**
- * `model` for one reply, with `see` called for each chunk. The package's private schema is replaced with the same
- * check in the SDK's lazy form. That spares a raw part for every token, and lets zod run compiled, which it cannot
- * when it is called asynchronously.
+ * The package checks each chunk with an asynchronous parse, which skips zod's compiled code. This replaces its private
+ * `chunkSchema` with the same check, made synchronously.
  */
-function seeingChunks(model: LanguageModelV3, see: (chunk: unknown) => void): LanguageModelV3 {
-  const { chunkSchema } = model as LanguageModelV3 & { chunkSchema: ZodType };
+function withSynchronousCheck<Model extends object>(model: Model): Model {
+  const { chunkSchema } = model as { chunkSchema: ZodType };
   const schema = {
     validate(chunk: unknown) {
-      see(chunk);
       const { success, data, error } = chunkSchema.safeParse(chunk);
       return { success, value: data, error };
     },
   };
-  return Object.assign(Object.create(model), { chunkSchema: () => schema });
+  return Object.assign(model, { chunkSchema: () => schema });
 }
 
 export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey }, modelId) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
-  const model = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true }).chatModel(modelId);
-  return {
-    async doStream(options, onChunk) {
-      // The package sends all reasoning back as `reasoning_content`. DeepSeek demands that, and Groq refuses it.
-      // So it is kept only from a reply that has that field itself.
-      let usesField = false;
-      const { stream } = await seeingChunks(model, (chunk) => {
-        onChunk();
-        usesField ||= Boolean(choiceOf(chunk).delta?.reasoning_content);
-      }).doStream(options);
-      return { stream, correct: (part) => (usesField || !part.type.startsWith('reasoning-') ? [part] : []) };
-    },
-  };
+  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true });
+  return corrected(withSynchronousCheck(server.chatModel(modelId)), keepOnlyReasoningContent);
 };
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
@@ -87,12 +95,5 @@ export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
   const withTotal = (json: string) => json.replace(/"usage":\s*\{(?=\s*")/, '$&"total_tokens":0,');
   const settings = { ...connection, fetch: rewritingJson(withTotal) };
   // Only in strict mode does it ask for usage.
-  const model = createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId);
-  return {
-    async doStream(options) {
-      // A raw chunk comes before the parts that were made of it.
-      const { stream } = await model.doStream({ ...options, includeRawChunks: true });
-      return { stream, correct: keepCallsAsWritten() };
-    },
-  };
+  return corrected(createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
 };

@@ -9,10 +9,8 @@ export type Variables = [string, ...string[]];
 export type Corrector = (part: StreamPart) => StreamPart[];
 
 export interface StreamingModel {
-  /** `onChunk` says that the model is still at work, where the package makes no part of what it sent. */
   doStream(
     options: LanguageModelV3CallOptions,
-    onChunk: () => void,
   ): PromiseLike<{ stream: ReadableStream<StreamPart>; correct?: Corrector }>;
 }
 
