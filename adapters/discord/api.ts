@@ -25,12 +25,15 @@ function isCallersToRetry({ method, route, retryAfter, global }: RateLimitData):
   return retryAfter > LONGEST_WAIT_MS || (drawing && !global);
 }
 
+/** A redirect could lead anywhere, and may turn a post into a read that seems to succeed. */
+const fetchWithoutRedirects = (url: string, init: RequestInit) => fetch(url, { ...init, redirect: 'error' });
+
 export function restOptions({ apiUrl }: DiscordSettings): Partial<RESTOptions> {
   return {
     retries: 0,
     rejectOnRateLimit: isCallersToRetry,
     // The first undici to load serves the whole process. Slack's newer one cannot read an upload from discord.js's own.
-    makeRequest: fetch as RESTOptions['makeRequest'],
+    makeRequest: fetchWithoutRedirects as RESTOptions['makeRequest'],
     ...(apiUrl && { api: apiUrl.replace(/\/+$/, '') }),
   };
 }

@@ -6,7 +6,7 @@ const V8_DEFAULT = 2;
 export function limitStartupMemory(): void {
   // Loading modules would grow the young generation by some 25 MiB.
   setFlagsFromString('--semi-space-growth-factor=1');
-  // The only WebAssembly here is the HTTP parser of `fetch`, and optimising it leaves some 7 MiB behind.
+  // The only WebAssembly here is undici's HTTP parser, and optimising it leaves some 7 MiB behind.
   setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
 }
 
