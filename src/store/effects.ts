@@ -4,6 +4,7 @@ import { type Event, MAX_TRIGGER_FAILURES, type Trigger } from '../session/event
 import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
+import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { liftFreeze, startFreeze } from './freezes.ts';
 import { freeLocks } from './locks.ts';
@@ -33,9 +34,9 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'model_replied':
     case 'history_summarised': {
       const { input, output, cached } = event.usage;
-      return (
-        run && addSpend(db, budgetSubjects(run), { day: dayOf(event.at), model: event.model, input, output, cached })
-      );
+      if (run)
+        await addSpend(db, budgetSubjects(run), { day: dayOf(event.at), model: event.model, input, output, cached });
+      return;
     }
     case 'aside': {
       // It spends from the budget of whoever asked, and has no other effect.
@@ -46,13 +47,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return event.stopped && run?.locked ? freeLocks(db, thread, true) : undefined;
     case 'run_ended':
       // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.
-      await db
-        .updateTable('inbox')
-        .set({ due_at: null })
-        .where('thread_id', '=', thread)
-        .where('due_at', '>', 0)
-        .where('body', 'is', null)
-        .execute();
+      await clearTimers(db, thread);
       if (run?.locked) await freeLocks(db, thread);
       if (run?.trigger) await recordOutcome(db, run.trigger, event.ending, event.at);
       return;
@@ -80,6 +75,15 @@ async function setTimers(db: Db, thread_id: string, times: (number | undefined)[
       .execute();
   }
 }
+
+const clearTimers = compileOnce((db, thread: string) =>
+  db
+    .updateTable('inbox')
+    .set({ due_at: null })
+    .where('thread_id', '=', thread)
+    .where('due_at', '>', 0)
+    .where('body', 'is', null),
+);
 
 async function recordOutcome(db: Db, { id }: Trigger, last_outcome: string, last_at: number) {
   // Written before it is read, so that two runs that end at once each count.

@@ -1,7 +1,8 @@
 import { DAY_MS } from '../config/duration.ts';
 import type { Usage } from '../session/events.ts';
 import { addUsage, dayOf } from '../session/state.ts';
-import type { Database, Db } from './database.ts';
+import { compileOnce } from './compile-once.ts';
+import type { Database } from './database.ts';
 
 export interface Spend extends Usage {
   /** A person, a trigger, or `chat` for all people together. */
@@ -12,8 +13,8 @@ export interface Spend extends Usage {
 }
 
 /** Adds the same use to each of `subjects`. */
-export async function addSpend(db: Db, subjects: string[], spend: Omit<Spend, 'subject'>): Promise<void> {
-  await db
+export const addSpend = compileOnce((db, subjects: string[], spend: Omit<Spend, 'subject'>) =>
+  db
     .insertInto('spend')
     .values(subjects.map((subject) => ({ subject, ...spend })))
     .onConflict((conflict) =>
@@ -22,9 +23,8 @@ export async function addSpend(db: Db, subjects: string[], spend: Omit<Spend, 's
         output: old('spend.output', '+', spend.output),
         cached: old('spend.cached', '+', spend.cached),
       })),
-    )
-    .execute();
-}
+    ),
+);
 
 /** By model, over the last `days`, today included. */
 export async function readSpend({ db, clock }: Database, subject: string, days = 1): Promise<Record<string, Usage>> {

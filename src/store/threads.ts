@@ -1,4 +1,4 @@
-import type { Selectable, Updateable } from 'kysely';
+import type { Insertable, Selectable, Updateable } from 'kysely';
 import type { AuditRecord } from '../session/audit.ts';
 import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
@@ -6,12 +6,13 @@ import { sha256, type Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
 import { insertAudit } from './audit.ts';
 import { CLAIM_TTL_MS } from './claims.ts';
+import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
 import { type LockRequest, takeInTurn } from './locks.ts';
-import type { ThreadRow } from './tables.ts';
+import type { Tables, ThreadRow } from './tables.ts';
 
-/** SQLite keeps a statement for each count. */
+/** A statement is kept for each count. */
 const ROWS_AT_ONCE = 32;
 
 /** Another worker has taken the thread. This one may do nothing more. */
@@ -87,26 +88,25 @@ export const staleRuns = (db: Db, platform: string, since: number) =>
     .where('updated_at', '<', since)
     .execute();
 
+const raiseEpoch = compileOnce((db, id: string) =>
+  db
+    .updateTable('threads')
+    .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
+    .where('id', '=', id)
+    .returningAll(),
+);
+
 /** Takes the thread from whoever had it. `crashes` counts the workers before that died without progress. */
-export function claim({ write }: Database, id: string): Promise<StoredThread | undefined> {
-  return write((db) =>
-    db
-      .updateTable('threads')
-      .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
-      .where('id', '=', id)
-      .returningAll()
-      .executeTakeFirst(),
-  );
-}
+export const claim = ({ write }: Database, id: string): Promise<StoredThread | undefined> =>
+  write(async (db) => (await raiseEpoch(db, id)).rows[0]);
+
+const updateIfHeld = compileOnce((db, id: string, epoch: number, changes: Updateable<ThreadRow>) =>
+  db.updateTable('threads').set(changes).where('id', '=', id).where('epoch', '=', epoch),
+);
 
 async function fence(db: Db, { id, epoch }: Lease, changes: Updateable<ThreadRow>) {
-  const { numUpdatedRows } = await db
-    .updateTable('threads')
-    .set(changes)
-    .where('id', '=', id)
-    .where('epoch', '=', epoch)
-    .executeTakeFirstOrThrow();
-  if (!numUpdatedRows) throw new Fenced(`thread ${id} has a newer worker`);
+  const { numAffectedRows } = await updateIfHeld(db, id, epoch, changes);
+  if (!numAffectedRows) throw new Fenced(`thread ${id} has a newer worker`);
 }
 
 export async function assertHeld(db: Db, { id, epoch }: Lease): Promise<void> {
@@ -138,6 +138,12 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
 /** A new worker records its extensions afresh, however little else it lives to do. */
 const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|failed)|tools_visible)$/.test(type);
 
+const insertEvents = compileOnce((db, rows: Insertable<Tables['events']>[]) => db.insertInto('events').values(rows));
+
+const consumeInput = compileOnce((db, id: number) =>
+  db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id),
+);
+
 export function append(
   { write, clock }: Database,
   lease: Lease,
@@ -149,14 +155,10 @@ export function append(
     await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
     const rows = events.map((event) => ({ thread_id, seq: event.seq, body: JSON.stringify(event) }));
     for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
-      await db
-        .insertInto('events')
-        .values(rows.slice(start, start + ROWS_AT_ONCE))
-        .execute();
+      await insertEvents(db, rows.slice(start, start + ROWS_AT_ONCE));
     for (const event of events) await applyEffects(db, thread_id, event, run);
     for (const record of audit) await insertAudit(db, record);
-    for (const id of consume)
-      await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
+    for (const id of consume) await consumeInput(db, id);
   });
 }
 
@@ -174,14 +176,12 @@ export function takeLock({ write, clock }: Database, lease: Lease, { key, note, 
   });
 }
 
+const selectEvents = compileOnce((db, thread: string, after: number) =>
+  db.selectFrom('events').select('body').where('thread_id', '=', thread).where('seq', '>', after).orderBy('seq'),
+);
+
 export async function readEvents(db: Db, thread: string, after = 0): Promise<Event[]> {
-  const rows = await db
-    .selectFrom('events')
-    .select('body')
-    .where('thread_id', '=', thread)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .execute();
+  const { rows } = await selectEvents(db, thread, after);
   return rows.map(({ body }) => JSON.parse(body));
 }
 
