@@ -79,6 +79,10 @@ test.each(PAGES)('the links of %s lead somewhere, in the installed package too',
   expect(relative.filter((href) => !resolves(href))).toEqual([]);
 });
 
+test.each(PAGES)('no table of %s has run together into a paragraph', (page) => {
+  expect(tokensOf(page, 'paragraph').filter(({ text }) => /^\||\|---/m.test(text))).toEqual([]);
+});
+
 describe('docs/configuration.md', () => {
   const page = 'docs/configuration.md';
   const spans = tokensOf(page, 'codespan').map(({ text }) => text);
