@@ -199,3 +199,44 @@ test('after a start that hung, the next is tried with nobody waiting', async () 
   await second.promise;
   expect(await use()).toBe('used');
 });
+
+describe('tries in the background', () => {
+  /** Each key's first start times out at once, and later ones hang until they are given up. */
+  function hungPool(connections) {
+    const clock = createFakeClock();
+    const pool = createPool({ connections, idleMs: HOUR, retryMs: MINUTE }, clock);
+    onTestFinished(pool.close);
+    const trying = [];
+    async function fail(key) {
+      const hang = (signal) =>
+        new Promise((_, reject) => {
+          trying.push(key);
+          signal.addEventListener('abort', () => reject(trying.splice(trying.indexOf(key), 1)));
+        });
+      const connect = vi.fn(hang).mockRejectedValueOnce(new StartupTimeout('no answer'));
+      await expect(pool.use({ key, connect }, async () => {})).rejects.toThrow('no answer');
+    }
+    return { clock, pool, trying, fail };
+  }
+
+  test('keep to the limit, give way to a server that is wanted, and are made up for', async () => {
+    const { clock, pool, trying, fail } = hungPool(2);
+    for (const key of ['a', 'b', 'c']) await fail(key);
+    clock.advance(MINUTE);
+    expect(trying).toEqual(['a', 'b']);
+    const connect = async () => ({ broken: false, close: async () => {} });
+    expect(await pool.use({ connect }, async () => [...trying])).toEqual(['b']);
+    await pool.retire((key) => key === 'c');
+    clock.advance(MINUTE);
+    expect(trying).toEqual(['b', 'a']);
+  });
+
+  test('are one at a time for a key that was retired and used again', async () => {
+    const { clock, pool, trying, fail } = hungPool(4);
+    await fail('a');
+    await pool.retire(() => true);
+    await fail('a');
+    clock.advance(MINUTE);
+    expect(trying).toEqual(['a']);
+  });
+});

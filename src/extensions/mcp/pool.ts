@@ -33,13 +33,19 @@ interface PoolEntry<Connection> {
   cancelIdleTimer?(): void;
 }
 
+/** A key that is left alone after a failed start. */
+interface Pause {
+  error: unknown;
+  /** When it was last asked for. */
+  wantedAt: number;
+  cancelTimer(): void;
+}
+
 export function createPool<Connection extends Pooled>(limits: ConnectionLimits, clock: Clock) {
   /** Every connection that is open or opening, the least recently used first. */
   const entries = new Set<PoolEntry<Connection>>();
   const shared = new Map<string, PoolEntry<Connection>>();
-  const failures = new Map<string, unknown>();
-  /** When each key that is left alone was last asked for. */
-  const wantedAt = new Map<string, number>();
+  const pauses = new Map<string, Pause>();
   const closing = new Set<Promise<void>>();
   let closed = false;
 
@@ -55,10 +61,12 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     closing.add(done);
   }
 
+  const counted = () => [...entries].filter(({ uncounted }) => !uncounted);
+  const isFull = () => counted().length >= limits.connections;
+
   function evictIfFull(): void {
-    const counted = [...entries].filter(({ uncounted }) => !uncounted);
-    if (counted.length < limits.connections) return;
-    const unused = counted.find(({ users }) => users === 0);
+    if (!isFull()) return;
+    const unused = counted().find(({ users }) => users === 0);
     if (!unused) throw new Error(`all ${limits.connections} connections to servers are busy. Try again shortly.`);
     discard(unused);
   }
@@ -89,30 +97,34 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     return entry;
   }
 
-  /** A server that hung is tried again with nobody waiting, for as long as it is wanted. */
+  /** A server that hung is tried again with nobody waiting, for as long as it is wanted and the pool has room. */
   function pause(key: string, request: ConnectionRequest<Connection>, error: unknown, tookMs: number): void {
-    failures.set(key, error);
-    if (!wantedAt.has(key)) wantedAt.set(key, clock.now());
-    function resume() {
-      const isWanted = clock.now() - (wantedAt.get(key) ?? -Infinity) < FORGET_MS;
-      if (!(error instanceof StartupTimeout) || !isWanted || closed) return forget(key);
-      const entry = start(request);
-      entry.users += 1;
-      void entry.ready.catch(() => {}).then(() => release(entry, true));
-    }
     const factor = error instanceof StartupTimeout ? 1 : PAUSE_FACTOR;
-    clock.after(Math.max(limits.retryMs, tookMs * factor), resume, { background: true });
+    const cancelTimer = clock.after(Math.max(limits.retryMs, tookMs * factor), resume, { background: true });
+    const paused = { error, wantedAt: pauses.get(key)?.wantedAt ?? clock.now(), cancelTimer };
+    pauses.set(key, paused);
+
+    function resume() {
+      const isWanted = clock.now() - paused.wantedAt < FORGET_MS;
+      if (!(error instanceof StartupTimeout) || !isWanted || closed) return forget(key);
+      const tryLater = () => pauses.get(key) === paused && pause(key, request, error, tookMs);
+      if (isFull()) return void tryLater();
+      // It has no user, and so can be evicted.
+      const entry = start(request);
+      entry.ready.then(() => keepIdle(entry), tryLater);
+    }
   }
 
   function forget(key: string): void {
-    failures.delete(key);
-    wantedAt.delete(key);
+    pauses.get(key)?.cancelTimer();
+    pauses.delete(key);
   }
 
   function acquire(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
-    if (request.key && failures.has(request.key)) {
-      wantedAt.set(request.key, clock.now());
-      throw failures.get(request.key);
+    const paused = request.key && pauses.get(request.key);
+    if (paused) {
+      paused.wantedAt = clock.now();
+      throw paused.error;
     }
     const known = request.key ? shared.get(request.key) : undefined;
     if (known?.connection?.broken && known.users === 0) discard(known);
@@ -124,12 +136,13 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
 
   function release(entry: PoolEntry<Connection>, keep: boolean): void {
     entry.users -= 1;
-    if (entry.users > 0 || !entries.has(entry)) return;
-    if (!keep || entry.connection?.broken) {
-      discard(entry);
-      return;
-    }
-    entries.delete(entry);
+    if (entry.users > 0) return;
+    if (keep && !entry.connection?.broken) keepIdle(entry);
+    else discard(entry);
+  }
+
+  function keepIdle(entry: PoolEntry<Connection>): void {
+    if (!entries.delete(entry)) return;
     entries.add(entry);
     entry.cancelIdleTimer = clock.after(limits.idleMs, () => discard(entry), { background: true });
   }
@@ -147,7 +160,7 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
 
     /** Closes the shared connections whose keys match: now, or else after the work that they are doing. */
     async retire(matches: (key: string) => boolean): Promise<void> {
-      for (const key of failures.keys()) if (matches(key)) forget(key);
+      for (const key of pauses.keys()) if (matches(key)) forget(key);
       for (const [key, entry] of shared) {
         if (!matches(key)) continue;
         if (entry.users > 0 && entry.connection) entry.connection.broken = true;
