@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { readText } from '../../config/files.ts';
@@ -8,6 +8,7 @@ import type { Config } from '../../config/load.ts';
 import { parseYaml } from '../../config/yaml.ts';
 import { namesTool } from '../../policy/decide.ts';
 import { glob } from '../../policy/match.ts';
+import { statOf } from '../../recipes/find.ts';
 import { type FrozenRecipe, freezeRecipe, recipeForTool } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { checkGroups, valuesFor } from '../eval/cases.ts';
@@ -17,14 +18,25 @@ import { namedTools } from './stand-ins.ts';
 
 export function findTestFiles(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
-  const all = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter(
-    (file) => !/(^|\/)(\.|node_modules)/.test(file),
-  );
+  const all = filesUnder(path);
   const files = all.filter((file) =>
     /[._]test\.ya?ml$|(^|\/)tests?\/.*\.ya?ml$/.test(join(resolve(path).split('/').at(-1) ?? '', file)),
   );
   if (files.length === 0) throw new InputError(`${path}: there is no *.test.yaml here, and no folder named tests.`);
   return files.sort().map((file) => join(path, file));
+}
+
+/** Through links too, and each folder once. */
+function filesUnder(folder: string, seen = new Set<string>()): string[] {
+  const real = realpathSync(folder);
+  if (seen.has(real)) return [];
+  seen.add(real);
+  return readdirSync(folder)
+    .filter((name) => !/^(\.|node_modules)/.test(name))
+    .flatMap((name) => {
+      const path = join(folder, name);
+      return statOf(path)?.isDirectory() ? filesUnder(path, seen).map((file) => join(name, file)) : name;
+    });
 }
 
 /** Checks every case before any runs. */
