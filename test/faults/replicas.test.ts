@@ -7,7 +7,7 @@ import { serve, startBot } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
 import { launch, until } from '../support/process.ts';
-import { call, prepare, toolResults } from '../support/scenario.ts';
+import { call, prepare, stepsOf, toolResults } from '../support/scenario.ts';
 import { AUTO, logged, readiness } from './support.ts';
 
 const HTTP = 'Slack over HTTP';
@@ -52,6 +52,43 @@ onPostgres(() => {
       return thread.said.acked && thread;
     });
     await thread.shown('ok');
+  });
+
+  test('a freeze that is started or lifted on one replica holds for a press on the other', async () => {
+    const rules = [
+      { tool: 'ops__job', during: 'incident', deny: 'Frozen now.' },
+      { tool: 'ops__job', approve: { by: 'sre' } },
+    ];
+    const t = await startReplica(HTTP, {
+      config: { freezes: { incident: { by: 'sre' } }, rules },
+      recipes: { go: { steps: stepsOf('job') } },
+    });
+    const other = await t.join();
+    const [first, second] = [await t.run('go'), await t.run('go')];
+    await Promise.all([first.card('Approve'), second.card('Approve')]);
+    async function commandThenPress(command, said, thread) {
+      await t.chat.attach(t.bot.url);
+      await t.slash(command, { user: 'sre1' });
+      await until(() => t.chat.roots().some(({ root }) => root.shown.includes(said)));
+      await t.chat.attach(other.url);
+      await thread.click('Approve', 'sre1');
+    }
+    await commandThenPress('freeze incident 1h an outage', 'is on until', first);
+    await first.shown('Frozen now.');
+    await commandThenPress('unfreeze incident', 'lifted', second);
+    await second.shown('Finished');
+    expect(t.ops.calls).toHaveLength(1);
+  });
+
+  test('a denial that both replicas reload at once ends every waiting card', async () => {
+    const t = await startReplica(HTTP, { recipes: { go: { steps: stepsOf('job') } } });
+    const other = await t.join();
+    const threads = await Promise.all([1, 2, 3, 4].map(() => t.run('go')));
+    for (const thread of threads) await thread.card('Approve');
+    t.configure({ rules: [{ tool: 'ops__job', deny: 'Not today.' }] });
+    await Promise.all([t.bot, other].map((bot) => bot.kill('SIGHUP')));
+    for (const thread of threads) await thread.shown('Not today.');
+    expect(t.ops.calls).toEqual([]);
   });
 
   test('SIGTERM ends a start that waits for the database', async () => {
