@@ -1,4 +1,6 @@
+import { freezesOn } from '../approval/freezes.ts';
 import { judgeFor } from '../approval/verdict.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import { sha256 } from '../session/session.ts';
@@ -11,10 +13,13 @@ export async function readingTools(context: MoveContext, agent: Agent, table: To
   // A rule that looks at arguments is left to the gate, which has them.
   const rules = config.rules.flatMap((rule) => (rule.allow ? { ...rule, when: undefined } : rule.when ? [] : rule));
   const user = session.state.run?.requester.id ?? '';
+  const lenient = { ...context, config: { ...config, rules } };
+  const freezes = await freezesOn(context, session.state);
   const tools: Tool[] = [];
   for (const tool of table.tools) {
     if (tool.startsSubagent || !isTrustedReadOnly(config, tool.extension, tool.readOnly)) continue;
-    const { kind } = await judgeFor(user, { ...context, config: { ...config, rules } }, session, agent, tool, {});
+    await yieldIfBusy();
+    const { kind } = await judgeFor(user, lenient, session, agent, tool, {}, { freezes });
     if (kind === 'allow') tools.push(tool);
   }
   function resolve(name: string) {

@@ -50,11 +50,11 @@ export async function judgeUse(
   const users = new Set([...(current === run?.trigger?.id ? [current] : all), ...editors]);
   const fresh = isWrite(context, tool, args);
   return strictest(
-    await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args, fresh, call))),
+    await Promise.all([...users].map((user) => judgeFor(user, context, session, agent, tool, args, { fresh, call }))),
   );
 }
 
-/** What the rules say to one person, at this moment. */
+/** What the rules say to one person, at this moment. Whoever sorts many tools hands in the `freezes`, read once. */
 export async function judgeFor(
   user: string,
   context: ApprovalContext,
@@ -62,8 +62,7 @@ export async function judgeFor(
   agent: Agent,
   tool: JudgedTool,
   args: Args,
-  fresh = false,
-  call?: Call,
+  { fresh = false, call, freezes }: { fresh?: boolean; call?: Call; freezes?: string[] } = {},
 ): Promise<Verdict> {
   const { config, directory } = context;
   const { run } = state;
@@ -77,7 +76,7 @@ export async function judgeFor(
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await directory.groupsOf(user, thread, relevantGroups(config, about), { fresh }),
     granted: isGranted(state, run?.requester.id ?? user, tool),
-    freezes: await freezesOn(context, state, call),
+    freezes: freezes ?? (await freezesOn(context, state, call)),
     sources: state.sources,
   };
   const channels = [channelOf(thread), (run && mainAgent(state).execution.trialFor) ?? []].flat();
