@@ -13,7 +13,7 @@ import { readingTools } from './reading-tools.ts';
 import { extensionManager } from './session-tools/extension-manager.ts';
 import { finalOutput } from './session-tools/final-output.ts';
 import { scheduling } from './session-tools/schedules.ts';
-import { skillsOf, skillTools, WORKSPACE_SKILLS } from './session-tools/skills.ts';
+import { copyWorkspaceSkills, skillsOf, skillTools, WORKSPACE_SKILLS } from './session-tools/skills.ts';
 import { storedResults } from './session-tools/stored-results.ts';
 import { type AgentTools, offerTools } from './session-tools/tool-search.ts';
 import { awaitSignIn } from './sign-in.ts';
@@ -41,7 +41,10 @@ export async function openTools(
   listedFor.add(session);
   const { viewer, only } = use === 'run' ? {} : use;
   const active = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
-  const { skills = [] } = active.some(isSkills) ? await untilAborted(skillsOf(context, use === 'run'), signal) : {};
+  const hasSkills = active.some(isSkills);
+  if (hasSkills && (options.forModel || options.toCall?.some((name) => name.endsWith('load_skill'))))
+    await untilAborted(copyWorkspaceSkills(context), signal);
+  const { skills = [] } = hasSkills ? await untilAborted(skillsOf(context), signal) : {};
   const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
   const { run } = state;
   const scope: SessionScope = {
@@ -119,12 +122,19 @@ async function recordStages(
   const visible = changes().find((stage) => stage.type === 'tools_visible');
   if (visible) {
     const schemas = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-    // What one thread has found is its own, and goes when the thread is pruned.
-    visible.shared = !unlisted || session.state.found.length === 0;
+    // What one thread has found or typed is its own, and goes when the thread is pruned.
+    visible.shared = (!unlisted || session.state.found.length === 0) && !mayHoldValues(session, agent);
     visible.schemas = await session.putBlob(JSON.stringify(schemas), visible.shared);
   }
   await session.append((): Draft[] => changes());
 }
+
+/** Whether tools may have been written from the values of a recipe's parameters. */
+const mayHoldValues = ({ state }: Session, agent: Agent) =>
+  [recipeOf(agent), recipeOf(mainAgent(state))].some(
+    (recipe) =>
+      recipe?.parameters.length && (recipe.response || recipe.extensions?.some(({ type }) => type === 'frontend')),
+  );
 
 export async function recordLeftOut(session: Session, agent: Agent, { model, leftOut }: ModelReply): Promise<void> {
   const stage: Draft = { type: 'tools_left_out', agent: agent.id, model, tools: leftOut };

@@ -17,4 +17,4 @@ export {
 export { parseSkill } from './skills/parse.ts';
 export { withExtension } from './table.ts';
 export type * from './types.ts';
-export { prepareFolder } from './workspace.ts';
+export { copiedFolder, prepareFolder } from './workspace.ts';

@@ -29,12 +29,20 @@ export async function prepareFolder(session: FolderSpec, env: Environment): Prom
   return realpath(folder);
 }
 
+/** Beside the folder, where the session's own commands can neither see nor remove it. */
+const markerOf = (folder: string) => `${resolve(folder)}.copied`;
+
+const readMarker = (folder: string) => readFile(markerOf(folder), 'utf8').catch(() => undefined);
+
+/** The real path of a session's folder, if that holds a copy of this very workspace. */
+export async function copiedFolder({ folder, workspace = '' }: FolderSpec): Promise<string | undefined> {
+  return (await readMarker(folder)) === shortHash(workspace) ? realpath(folder).catch(() => undefined) : undefined;
+}
+
 async function copyOnce(workspace: string, folder: string, env: Environment): Promise<void> {
-  // Beside the folder, where the session's own commands can neither see nor remove it.
-  const marker = `${folder}.copied`;
   // A hash, since a git address may hold a password.
   const source = shortHash(workspace);
-  const copied = await readFile(marker, 'utf8').catch(() => undefined);
+  const copied = await readMarker(folder);
   if (copied === source) return;
   if (copied) throw new InputError("This thread's folder holds another workspace already. Start a new thread.");
   const staging = `${folder}.staging`;
@@ -44,7 +52,7 @@ async function copyOnce(workspace: string, folder: string, env: Environment): Pr
     else await copyFolder(await realpath(workspace), staging);
     // Uploads may be there already, and they stay.
     await cp(staging, folder, { recursive: true, force: false, verbatimSymlinks: true });
-    await writeFile(marker, source);
+    await writeFile(markerOf(folder), source);
   } catch (error) {
     throw new InputError(`The workspace could not be copied: ${messageOf(error).replace(URL_CREDENTIALS, '')}`);
   } finally {

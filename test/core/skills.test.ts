@@ -1,15 +1,18 @@
-import { existsSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { skillIndex } from '../../src/agent/session-tools/skills.ts';
 import { loadConfig } from '../../src/app/config.ts';
-import { findSkills } from '../../src/extensions/index.ts';
+import { sandboxArguments } from '../../src/extensions/builtin/sandbox.ts';
+import { filesOf, findSkills } from '../../src/extensions/index.ts';
 import { parseSkill } from '../../src/extensions/skills/parse.ts';
+import { walk } from '../../src/extensions/walk.ts';
 import { startCore } from '../support/core.ts';
 import { folderWith, ROOT } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
-import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
+import { call, sent, stepsOf, toolNames, toolResults } from '../support/scenario.ts';
+import { listen } from '../support/servers/index.ts';
 
 const PUBLIC = join(ROOT, '../shared/data/skills');
 const skill = (name, body = 'The body.', more = '') =>
@@ -137,7 +140,7 @@ test("what a session writes is never the operator's skill, and a workspace canno
   await t.ask('go');
   expect([toolResults(t.model.requests[1]), sent(t.model.requests[0]).includes('planted')]).toEqual([['Ours.'], false]);
   await (await t.run('go')).shown('Finished');
-  expect((await t.ask('hello', { channel: 'private' })).text()).toBe('Hello.');
+  expect((await t.ask('hello', { channel: 'private' })).text()).toMatch(/could not be copied.*\nHello.$/);
 });
 
 test('a skill that lies too deep, or whose SKILL.md is a link to elsewhere, is named with the cause', async () => {
@@ -184,4 +187,93 @@ test('skills: true is for a workspace, and elsewhere says what is wanted', () =>
 test('a folder of skills may start with ~', () => {
   const { dir } = folderWith({ 'skein.yaml': 'skills: [~/.agents/skills]' });
   expect(loadConfig({}, dir).skills).toEqual([join(homedir(), '.agents/skills')]);
+});
+
+test('a walk follows no link, and enters only the folders that it may', () => {
+  const { dir } = folderWith({ 'a/b/file': '', 'shut/file': '' });
+  symlinkSync('..', join(dir, 'a/all'));
+  expect([...walk(dir, (path) => path !== 'shut')].map(({ path, kind }) => `${kind} ${path}`).sort()).toEqual([
+    'closed shut',
+    'file a/all',
+    'file a/b/file',
+    'folder ',
+    'folder a',
+    'folder a/b',
+  ]);
+});
+
+test.skipIf(lacks('bwrap'))("the sandbox hides a skill's secrets at any depth, beside links that loop", async () => {
+  const secrets = ['skills/a/deep/er/.env', 'skills/a/.git/config', 'skills/b/.env/.git/config'];
+  const t = await startCore({
+    config: { skills: 'skills', extensions: { developer: { type: 'builtin' } } },
+    env: { PATH: process.env.PATH },
+    files: {
+      ...Object.fromEntries(secrets.map((path) => [path, 'hidden'])),
+      ...{ 'skills/a/SKILL.md': skill('a'), 'skills/b/SKILL.md': skill('b'), 'skills/b/notes': 'shown' },
+    },
+  });
+  for (const name of ['a', 'b']) symlinkSync('..', join(t.dir, 'skills', name, 'all'));
+  const paths = [...secrets, 'skills/b/notes'].map((path) => join(t.dir, path));
+  t.model.script(call('developer__shell', { command: `cat ${paths.join(' ')} 2>/dev/null; true` }));
+  await t.ask('go');
+  expect(toolResults(t.model.requests.at(-1))).toEqual(['shown']);
+});
+
+test("a skill's folder that cannot be listed is covered in the sandbox, and costs nothing else", async () => {
+  const { dir } = folderWith({ 'a/SKILL.md': skill('a'), 'a/notes': '', 'a/private/.env': '' });
+  const [own, closed] = [join(dir, 'a'), join(dir, 'a/private')];
+  chmodSync(dir, 0o755);
+  chmodSync(closed, 0o111);
+  onTestFinished(() => chmodSync(closed, 0o755));
+  // Root can list any folder.
+  if (process.geteuid() === 0) {
+    process.seteuid(65534);
+    onTestFinished(() => process.seteuid(0));
+  }
+  const options = { cwd: dir, env: {}, dataDir: join(dir, '.skein') };
+  const args = await sandboxArguments({ options, extension: {}, session: { skillDirs: [own] } }, dir);
+  expect(args.join(' ')).toContain(`--tmpfs ${closed}`);
+  expect(filesOf({ dir: own, file: 'SKILL.md' })).toEqual(['notes']);
+});
+
+test('a workspace that cannot be cloned is tried once in a run, and not for a runbook that reads no skill', async () => {
+  let clones = 0;
+  const git = await listen((_request, response) => {
+    clones++;
+    response.writeHead(503).end();
+  });
+  const workspaces = { repo: { source: `${git.url}/repo.git`, channels: 'slack:CGENERAL', skills: true } };
+  const t = await startCore({
+    config: { mode: 'auto', workspaces },
+    env: { PATH: process.env.PATH },
+    recipes: { go: { steps: stepsOf('status', 'job') } },
+  });
+  t.model.script(call('ops__status'), call('ops__job'), 'Done.');
+  const thread = await t.ask('go');
+  await (await t.run('go')).shown('Finished');
+  expect([clones, thread.text().match(/without the workspace's skills.*could not be copied/g).length]).toEqual([1, 1]);
+});
+
+test("a step can load a workspace's skill, but not from the copy of another workspace", async () => {
+  const t = await startCore({
+    config: {
+      mode: 'auto',
+      extensions: { developer: { type: 'builtin', sandbox: 'none' } },
+      workspaces: {
+        plain: { source: 'plain', channels: 'slack:GSECRET' },
+        repo: { source: 'repo', recipes: ['go'], skills: true },
+      },
+    },
+    recipes: { go: { steps: [{ tool: 'skills__load_skill', args: { name: 'build' } }], prompt: 'Go.' } },
+    files: {
+      'repo/.agents/skills/build/SKILL.md': skill('build', 'Wanted.'),
+      'plain/.agents/skills/build/SKILL.md': skill('build', 'Unwanted.'),
+    },
+  });
+  await t.ask('run go');
+  expect(sent(t.model.requests.at(-1))).toContain('Wanted.');
+  const thread = await t.ask('hello', { channel: 'private' });
+  await thread.mention('run go');
+  await thread.shown('holds another workspace');
+  expect(JSON.stringify(t.model.requests)).not.toContain('Unwanted.');
 });

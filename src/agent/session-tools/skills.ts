@@ -1,8 +1,8 @@
-import { realpath } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { clip } from '../../common/text.ts';
-import { didYouMean } from '../../config/errors.ts';
+import { didYouMean, messageOf } from '../../config/errors.ts';
 import {
+  copiedFolder,
   failure,
   filesOf,
   findSkills,
@@ -17,6 +17,7 @@ import {
   success,
 } from '../../extensions/index.ts';
 import { outside } from '../../session/sources.ts';
+import type { Run } from '../../session/state.ts';
 import type { MoveContext } from '../context.ts';
 import { folderSpecOf, workspaceFor } from '../folder.ts';
 
@@ -26,19 +27,32 @@ const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 100, 80, 60, 45, 30, 20, 0]
 
 export const WORKSPACE_SKILLS = outside("a workspace's skills");
 
-/** The operator's come first, so a workspace cannot take one's name. Only a run waits for a workspace to be copied. */
-export async function skillsOf(
-  { config, session }: Pick<MoveContext, 'config' | 'session'>,
-  isRun = false,
-): Promise<Skills> {
+/** The operator's come first, so a workspace cannot take one's name. A workspace has none until it is copied. */
+export async function skillsOf({ config, session }: Pick<MoveContext, 'config' | 'session'>): Promise<Skills> {
   const folders: SkillFolder[] = config.skills.map((path) => ({ path }));
   if (workspaceFor(config, session)?.skills) {
-    const spec = folderSpecOf(config, session);
-    // A workspace that cannot be copied is reported by the tools that need it.
-    const within = await (isRun ? prepareFolder(spec, config.env) : realpath(spec.folder)).catch(() => undefined);
+    const within = await copiedFolder(folderSpecOf(config, session));
     if (within) folders.push({ path: join(within, '.agents/skills'), within });
   }
   return folders.length > 0 ? findSkills(folders, config.dataDir) : { skills: [], problems: [] };
+}
+
+const uncopied = new WeakSet<Run>();
+
+/** A copy can take minutes to fail, so a run that has seen it fail goes on without those skills. */
+export async function copyWorkspaceSkills({ config, session }: MoveContext): Promise<void> {
+  const { run } = session.state;
+  if (!run || uncopied.has(run) || !workspaceFor(config, session)?.skills) return;
+  try {
+    await prepareFolder(folderSpecOf(config, session), config.env);
+  } catch (error) {
+    uncopied.add(run);
+    await session.append((state) =>
+      state.run === run
+        ? [{ type: 'notice', text: `I go on without the workspace's skills. ${messageOf(error)}` }]
+        : [],
+    );
+  }
 }
 
 /** Descriptions are cut, all alike, and then the last names are left out. */

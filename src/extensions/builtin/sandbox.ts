@@ -2,9 +2,11 @@ import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
 import { findProgram } from '../processes.ts';
 import type { Environment } from '../types.ts';
+import { walk } from '../walk.ts';
 import { isEnvFile } from '../workspace.ts';
 import { isWithin, MOUNT_POINT } from './folder.ts';
 import type { BuiltinCall } from './tool.ts';
@@ -49,11 +51,11 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
 }
 
 /** The arguments that confine a command to `folder`. */
-export function sandboxArguments(call: BuiltinCall, folder: string): string[] {
+export async function sandboxArguments(call: BuiltinCall, folder: string): Promise<string[]> {
   const { recipeDir, skillDirs = [] } = call.session;
   const own = [recipeDir ?? [], skillDirs].flat().filter((path) => existsSync(path));
   const visible = [...SYSTEM, ...own.map((path) => resolve(path))];
-  const secrets = secretsOf(call);
+  const secrets = await secretsOf(call);
   return [
     ...ISOLATION,
     ...(call.extension.network ? ['--share-net'] : []),
@@ -74,24 +76,31 @@ function expose(path: string, secrets: string[]): string[] {
   return ['--ro-bind', real, path, ...covers];
 }
 
-function secretsOf({ options, session }: BuiltinCall): string[] {
+async function secretsOf({ options, session }: BuiltinCall): Promise<string[]> {
   const folders = [options.cwd, process.cwd(), session.recipeDir ?? options.cwd].filter((folder) => existsSync(folder));
   const envFiles = folders.flatMap((folder) =>
     readdirSync(folder)
       .filter(isEnvFile)
       .map((name) => join(folder, name)),
   );
-  const inSkills = (session.skillDirs ?? [])
-    .filter((dir) => existsSync(dir))
-    .flatMap((dir) =>
-      readdirSync(dir, { recursive: true, withFileTypes: true })
-        .filter(({ name }) => isEnvFile(name) || name === '.git')
-        .map(({ parentPath, name }) => join(parentPath, name)),
-    );
+  const inSkills = await secretsUnder(session.skillDirs ?? []);
   const configs = ['skein.yaml', basename(options.env.SKEIN_CONFIG || 'skein.yaml')].map((name) =>
     join(options.cwd, name),
   );
   // The data folder is covered last, in case one of the others lies in it.
   const present = [...envFiles, ...inSkills, ...configs, options.dataDir].filter((path) => existsSync(path));
   return [...new Set(present.map((path) => realpathSync(path)))];
+}
+
+/** A folder that cannot be listed counts too, since a file in it may still be opened by name. */
+async function secretsUnder(roots: string[]): Promise<string[]> {
+  const isSecret = (path: string) => isEnvFile(path) || basename(path) === '.git';
+  const found: string[] = [];
+  for (const root of roots) {
+    for (const { path, kind } of walk(root, (folder) => !isSecret(folder))) {
+      if (kind === 'closed' || isSecret(path)) found.push(join(root, path));
+      if (kind === 'folder') await yieldIfBusy();
+    }
+  }
+  return found;
 }

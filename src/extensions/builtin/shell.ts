@@ -57,6 +57,6 @@ async function commandFor(command: string, call: BuiltinCall): Promise<ProcessCo
   }
   const bubblewrap = await findBubblewrap(options.env);
   if (bubblewrap.problem !== undefined) throw new Error(bubblewrap.problem);
-  const args = [...sandboxArguments(call, cwd), '--', SHELL, ...FLAGS, command];
+  const args = [...(await sandboxArguments(call, cwd)), '--', SHELL, ...FLAGS, command];
   return { cmd: bubblewrap.program, args, cwd, env: { ...SANDBOX_ENV, ...variables } };
 }

@@ -6,6 +6,7 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
 import { isWithin, readInside } from '../builtin/folder.ts';
+import { walk } from '../walk.ts';
 import { isEnvFile } from '../workspace.ts';
 import { parseSkill, type SkillFile } from './parse.ts';
 
@@ -151,15 +152,13 @@ export async function readSkillFile(
 /** Its other files, nearest first. No link is followed. */
 export function filesOf({ dir, file }: Skill): string[] {
   const files: string[] = [];
-  const folders = [''];
-  for (const folder of folders) {
-    if (files.length > MAX_LISTED_FILES || folders.length > MAX_FOLDERS)
+  const isListed = (path: string) => path !== file && !SKIPPED.includes(basename(path)) && !isEnvFile(path);
+  let folders = 0;
+  for (const { path, kind } of walk(dir, isListed)) {
+    if (kind === 'folder') folders++;
+    if (kind === 'file' && isListed(path)) files.push(path);
+    if (files.length > MAX_LISTED_FILES || folders > MAX_FOLDERS)
       return [...files.slice(0, MAX_LISTED_FILES), '(and more)'];
-    for (const entry of readdirSync(join(dir, folder), { withFileTypes: true })) {
-      const path = join(folder, entry.name);
-      if (path !== file && !SKIPPED.includes(entry.name) && !isEnvFile(path))
-        (entry.isDirectory() ? folders : files).push(path);
-    }
   }
-  return files.length > MAX_LISTED_FILES ? [...files.slice(0, MAX_LISTED_FILES), '(and more)'] : files;
+  return files;
 }
