@@ -54,7 +54,9 @@ function buildPart(provided: ProvidedTool[], extension: Extension, destination: 
   }
   const tools = [...visible.values()].sort(byName);
   const version = shortHash(
-    JSON.stringify(tools.map(({ name, description, schemaHash }) => [name, description, schemaHash])),
+    JSON.stringify(
+      tools.map(({ name, title, description, where, schemaHash }) => [name, title, description, where, schemaHash]),
+    ),
   );
   return { tools, filtered, version };
 }

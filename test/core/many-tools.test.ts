@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { searchTools } from '../../src/extensions/index.ts';
+import { pruneSessions } from '../../src/store/retention.ts';
+import { HOUR } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
-import { call, toolNames, toolResults } from '../support/scenario.ts';
+import { call, parameter, toolNames, toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
 
 async function start(config = {}) {
@@ -97,4 +99,57 @@ test('while a card waits, a tool that only reads needs no search either', async 
   await thread.mention('is it healthy?');
   await thread.shown('It is healthy.');
   expect(t.ops.calls.map(({ name }) => name)).toEqual(['status']);
+});
+
+test('what is found fills max_tools and no more, whatever else was called', async () => {
+  const extensions = { extensionmanager: { type: 'platform' } };
+  const t = await start({ mode: 'auto', limits: { max_tools: 20 }, extensions });
+  t.model.script(search('widget'), search('deploy status job certificate'), search('500'), call('ops__absent'));
+  await t.ask('go');
+  expect(toolNames(t.model.requests.at(-1))).toHaveLength(20);
+});
+
+test("a search knows an extension's new description after a reload", async () => {
+  const t = await start({ mode: 'auto' });
+  t.model.script(search('frankfurt'), 'None.', search('frankfurt'));
+  const lastResult = () => t.ask('go').then(() => toolResults(t.model.requests.at(-1))[0]);
+  expect(await lastResult()).toContain('No tool matches');
+  t.configure({ extensions: { ops: { ...t.ops.extension, description: 'The Frankfurt cluster' } } });
+  await t.reload();
+  expect(await lastResult()).toContain('ops__');
+});
+
+test('an extension named tools that is off has no say over the search', async () => {
+  const tools = { type: 'stdio', cmd: 'true', enabled: false, access: { allow: ['sre'] } };
+  const t = await start({ extensions: { tools } });
+  t.model.script(call('skein_tools__search', { query: 'certificate' }));
+  await t.ask('go');
+  expect(toolResults(t.model.requests.at(-1))[0]).toContain('ops__rotateCertificates');
+});
+
+test('an aside does not read the freezes once for each tool', async () => {
+  const t = await start({ freezes: { incident: { by: 'sre' } } });
+  for (const [name, tool] of Object.entries(t.ops.tools))
+    if (name.startsWith('widget')) tool.annotations = { readOnlyHint: true };
+  t.model.script(call('ops__job'), call('ops__status'), 'Fine.');
+  const thread = await t.ask('go');
+  const reads = vi.spyOn(t.app.database.db, 'selectFrom');
+  await thread.mention('is it well?');
+  await thread.shown('Fine.');
+  expect(reads.mock.calls.filter(([table]) => table === 'kv').length).toBeLessThan(100);
+});
+
+test("a tool that was written from a recipe's values goes when its session is pruned", async () => {
+  const json_schema = { type: 'object', properties: { a: { type: 'string', description: 'About {{ who }}' } } };
+  const recipes = { go: { prompt: 'Go', parameters: [parameter('who')], response: { json_schema } } };
+  const t = await startCore({ recipes });
+  t.model.respond(call('recipe__final_output', { a: 'x' }));
+  await t.ask('run go who=payroll');
+  const { database } = t.app;
+  const stored = async () =>
+    `${(await database.db.selectFrom('blobs').select('bytes').execute()).map(({ bytes }) => Buffer.from(bytes))}`;
+  expect(await stored()).toContain('About payroll');
+  await t.skip(2 * HOUR);
+  for await (const _ of pruneSessions(database, t.clock.now() - HOUR));
+  expect(await stored()).not.toContain('payroll');
 });

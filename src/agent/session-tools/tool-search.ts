@@ -21,8 +21,9 @@ export function offerTools({ config, session, secrets }: MoveContext, table: Too
     ),
   );
   const others = table.extensions.filter(({ key, error }) => !own.has(key) && !error).map(({ key }) => key);
-  // An operator's own extension keeps its name.
-  const name = table.extensions.some(({ key }) => key === 'tools') ? 'skein_tools' : 'tools';
+  // An operator's own extension keeps its name, and its rules, also while it is off.
+  const isTaken = Object.hasOwn(config.extensions, 'tools') || table.extensions.some(({ key }) => key === 'tools');
+  const name = isTaken ? 'skein_tools' : 'tools';
   const searchable = withExtension(table, name, {
     tools: [
       {
@@ -49,11 +50,11 @@ export function offerTools({ config, session, secrets }: MoveContext, table: Too
       },
     ],
   });
+  const isOwn = ({ extension }: Tool) => extension === name || own.has(extension);
+  const found = new Set(session.state.found);
+  const used = searchable.tools.filter((tool) => isOwn(tool) || found.has(tool.name));
   // However low the limit, the last search must fit.
-  const room = Math.max(MAX_RESULTS, config.limits.max_tools - own.size - 1);
-  const found = new Set(session.state.found.slice(-room));
-  const offered = searchable.tools.filter(
-    (tool) => tool.extension === name || own.has(tool.extension) || found.has(tool.name),
-  );
-  return { ...searchable, offered };
+  const room = Math.max(MAX_RESULTS, config.limits.max_tools - used.filter(isOwn).length);
+  const kept = [...found].filter((one) => used.some((tool) => tool.name === one && !isOwn(tool))).slice(-room);
+  return { ...searchable, offered: used.filter((tool) => isOwn(tool) || kept.includes(tool.name)) };
 }
