@@ -12,6 +12,7 @@ export {
   type Skill,
   type SkillFolder,
   type Skills,
+  skillBeside,
   skillNamed,
 } from './skills/library.ts';
 export { parseSkill } from './skills/parse.ts';

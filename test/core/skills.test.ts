@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -30,6 +30,11 @@ test.each([
   ['---\nname: a\ndescription: "One\ntwo"\n# A comment\n---', 'One two'],
   ['---\n  name: a\n  description: One.\n  metadata:\n    name: b\n---', 'One.'],
   ['<!-- SPDX-License-Identifier: MIT\n-->\n\n---\nname: a\ndescription: One.\n---', 'One.'],
+  ['<!-- One -->\n<!-- Two -->\n---\rname: a\rDescription: One.\r...\rBody', 'One.'],
+  ...['#incident manners', '!important notes', '&co deploys', 'Mends issue # 12'].map((text) => [
+    `---\nname: a\ndescription: ${text}\n---`,
+    text,
+  ]),
   ['--- \nname: a\nname: a\ndescription: 42\n--- \n', '42'],
 ])('%j is read', (text, description) => {
   expect(parseSkill(text)).toMatchObject({ name: 'a', description });
@@ -276,4 +281,50 @@ test("a step can load a workspace's skill, but not from the copy of another work
   await thread.mention('run go');
   await thread.shown('holds another workspace');
   expect(JSON.stringify(t.model.requests)).not.toContain('Unwanted.');
+});
+
+test('UTF-16 is read by its mark, and an encoding with none is named', async () => {
+  const { dir } = folderWith({ 'latin/SKILL.md': '', 'wide/SKILL.md': '' });
+  writeFileSync(join(dir, 'latin/SKILL.md'), skill('café'), 'latin1');
+  writeFileSync(join(dir, 'wide/SKILL.md'), `\uFEFF${skill('für')}`, 'utf16le');
+  expect((await findSkills([{ path: dir }])).skills).toMatchObject([
+    { warning: expect.stringContaining('Save it as UTF-8') },
+    { name: 'für', description: 'About für.', warning: undefined },
+  ]);
+});
+
+test('the skills of a collection find each other, and one that is only for asking says so', async () => {
+  const t = await startCore({
+    config: { skills: 'skills' },
+    files: {
+      'skills/kit/SKILL.md': skill('kit'),
+      'skills/kit/templates/SKILL.md': skill('template'),
+      'skills/kit/skills/plan/SKILL.md': skill('plan', 'Plan it.'),
+      'skills/kit/skills/ship/SKILL.md': skill('ship', 'Ship it.', 'disable-model-invocation: true\n'),
+    },
+  });
+  t.model.script(load('kit:plan'), load('/ship'), load('ship', '../plan/SKILL.md'));
+  await t.ask('go');
+  expect(sent(t.model.requests[0]).match(/- (kit|plan|ship|template)\b[^:]*/g)).toEqual([
+    '- kit',
+    '- plan',
+    '- ship (only if a person asks for it)',
+  ]);
+  expect(toolResults(t.model.requests.at(-1))).toEqual([
+    'Plan it.',
+    'Ship it.',
+    expect.stringContaining('Ask the skill "plan" for it.'),
+  ]);
+});
+
+test("the list says where a workspace's skills are, until the thread has its copy", async () => {
+  const t = await startCore({
+    config: { workspaces: { repo: { source: 'repo', channels: 'slack:CGENERAL', skills: true } } },
+    files: { 'repo/.agents/skills/build/SKILL.md': skill('build') },
+  });
+  const thread = await t.ask('skills');
+  expect(thread.text()).toContain('in a thread where I have answered');
+  await thread.mention('hello').then(t.idle);
+  await thread.mention('skills');
+  await thread.shown('About build.');
 });

@@ -13,6 +13,7 @@ import {
   type Skill,
   type SkillFolder,
   type Skills,
+  skillBeside,
   skillNamed,
   success,
 } from '../../extensions/index.ts';
@@ -28,13 +29,16 @@ const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 100, 80, 60, 45, 30, 20, 0]
 export const WORKSPACE_SKILLS = outside("a workspace's skills");
 
 /** The operator's come first, so a workspace cannot take one's name. A workspace has none until it is copied. */
-export async function skillsOf({ config, session }: Pick<MoveContext, 'config' | 'session'>): Promise<Skills> {
+export async function skillsOf({
+  config,
+  session,
+}: Pick<MoveContext, 'config' | 'session'>): Promise<Skills & { awaitsCopy: boolean }> {
   const folders: SkillFolder[] = config.skills.map((path) => ({ path }));
-  if (workspaceFor(config, session)?.skills) {
-    const within = await copiedFolder(folderSpecOf(config, session));
-    if (within) folders.push({ path: join(within, '.agents/skills'), within });
-  }
-  return folders.length > 0 ? findSkills(folders, config.dataDir) : { skills: [], problems: [] };
+  const isWanted = Boolean(workspaceFor(config, session)?.skills);
+  const within = isWanted && (await copiedFolder(folderSpecOf(config, session)));
+  if (within) folders.push({ path: join(within, '.agents/skills'), within });
+  const found = folders.length > 0 ? await findSkills(folders, config.dataDir) : { skills: [], problems: [] };
+  return { ...found, awaitsCopy: isWanted && !within };
 }
 
 const uncopied = new WeakSet<Run>();
@@ -58,7 +62,12 @@ export async function copyWorkspaceSkills({ config, session }: MoveContext): Pro
 /** Descriptions are cut, all alike, and then the last names are left out. */
 export function skillIndex(skills: Skill[]): string {
   const linesOf = (max: number) =>
-    skills.map(({ name, description }) => `- ${name}${max > 0 ? `: ${clip(description, max)}` : ''}`).join('\n');
+    skills
+      .map(
+        ({ name, description, onRequest }) =>
+          `- ${name}${onRequest ? ' (only if a person asks for it)' : ''}${max > 0 ? `: ${clip(description, max)}` : ''}`,
+      )
+      .join('\n');
   const max = DESCRIPTION_CHARS.find((one) => linesOf(one).length <= BUDGET_CHARS);
   if (max !== undefined) return linesOf(max);
   const shown = linesOf(0)
@@ -95,7 +104,7 @@ export function skillTools(skills: Skill[]): LocalExtension {
         readOnly: true,
         threadOnly: true,
         async run(args) {
-          const given = String(args.name).trim();
+          const given = String(args.name).trim().replace(/^\//, '');
           // goose asks for a file as `skill/path`.
           const [name = '', ...path] = skillNamed(skills, given) ? [given] : given.split('/');
           const skill = skillNamed(skills, name);
@@ -107,6 +116,8 @@ export function skillTools(skills: Skill[]): LocalExtension {
               )}`,
             );
           const file = String(args.file ?? '') || path.join('/');
+          const owner = skillBeside(skills, skill, file);
+          if (owner) return failure(`${file} is not one of this skill's files. Ask the skill "${owner.name}" for it.`);
           const text = await (file ? readSkillFile(skill, file) : load(skill));
           return { ...success(text), isInstructions: !file, sources: skill.within ? [WORKSPACE_SKILLS] : undefined };
         },

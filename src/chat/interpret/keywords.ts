@@ -1,6 +1,5 @@
 import { activeExtensions } from '../../agent/active-extensions.ts';
 import { createMoveContext } from '../../agent/context.ts';
-import { workspaceFor } from '../../agent/folder.ts';
 import { skillsOf } from '../../agent/session-tools/skills.ts';
 import { openTools } from '../../agent/tools.ts';
 import { clip } from '../../common/text.ts';
@@ -162,13 +161,14 @@ async function skills({ settings, secrets }: ChatContext, session: OpenSession):
   const names = found.skills.map(({ name }) => name).join(', ');
   const block =
     described.length <= MAX_SKILL_CHARS ? described : `${found.skills.length} skills: ${clip(names, MAX_SKILL_CHARS)}`;
-  const isElsewhere = !session.thread.thread && workspaceFor(settings.current, session)?.skills;
-  const note = isElsewhere ? ['For those of this channel\'s workspace, mention me with "skills" in a thread.'] : [];
+  const note = found.awaitsCopy
+    ? ['For those of this channel\'s workspace, mention me with "skills" in a thread where I have answered.']
+    : [];
   const problems = found.problems.slice(0, MAX_PROBLEMS).map((problem) => `Not loaded: ${problem}`);
   return {
     title: 'Skills',
     text: [
-      ...(block ? [] : ['There are none. "skills" in skein.yaml names their folders.']),
+      ...(block || found.awaitsCopy ? [] : ['There are none. "skills" in skein.yaml names their folders.']),
       ...problems,
       ...note,
     ].join('\n'),

@@ -27,6 +27,7 @@ export interface Skill {
   name: string;
   folderName: string;
   description: string;
+  onRequest: boolean;
   /** Its real path. */
   dir: string;
   file: string;
@@ -83,8 +84,10 @@ export async function findSkills(folders: SkillFolder[], dataDir?: string): Prom
         if (within && !isWithin(within, dir)) throw new Error('it is a link that leads out of the workspace.');
         const entries = readdirSync(dir, { withFileTypes: true }).sort(hiddenLast);
         const file = entries.find(({ name }) => name.toLowerCase() === 'skill.md')?.name;
-        for (const entry of depth === 0 || (!file && depth <= MAX_DEPTH) ? entries : [])
-          if (!entry.isFile() && !SKIPPED.includes(entry.name))
+        // A collection may be a skill itself, with the others under `skills`.
+        const mayHoldSkills = ({ name }: Dirent) => depth === 0 || !file || name === 'skills';
+        for (const entry of depth <= MAX_DEPTH ? entries : [])
+          if (!entry.isFile() && !SKIPPED.includes(entry.name) && mayHoldSkills(entry))
             queue.push({ path: join(path, entry.name), depth: depth + 1 });
         if (file && depth > MAX_DEPTH) throw new Error(`it is over the limit of ${MAX_DEPTH} folders deep.`);
         if (file && data && !within && isWithin(dir, data))
@@ -109,10 +112,20 @@ const hiddenLast = ({ name: a }: Dirent, { name: b }: Dirent) =>
 
 const isSame = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 
-export const skillNamed = (skills: Skill[], name: string): Skill | undefined =>
-  skills.find((skill) => isSame(skill.name, name)) ?? skills.find((skill) => isSame(skill.folderName, name));
+/** Skills name each other as `collection:name` too. */
+export function skillNamed(skills: Skill[], given: string): Skill | undefined {
+  const find = (name: string) =>
+    skills.find((skill) => isSame(skill.name, name)) ?? skills.find((skill) => isSame(skill.folderName, name));
+  return find(given) ?? find(given.slice(given.lastIndexOf(':') + 1));
+}
 
-async function describe(place: Omit<Skill, 'name' | 'description'>): Promise<Skill> {
+/** The other skill that a path from this one leads to. */
+export function skillBeside(skills: Skill[], { dir }: Skill, path: string): Skill | undefined {
+  const target = resolve(dir, path);
+  return isWithin(dir, target) ? undefined : skills.findLast((other) => isWithin(other.dir, target));
+}
+
+async function describe(place: Omit<Skill, 'name' | 'description' | 'onRequest'>): Promise<Skill> {
   const path = join(place.dir, place.file);
   if (!isWithin(place.dir, realpathSync.native(path)))
     throw new Error(`${place.file} is a link that leads out of its folder. Link the whole folder instead.`);
@@ -126,13 +139,8 @@ async function describe(place: Omit<Skill, 'name' | 'description'>): Promise<Ski
     if (parsed.size >= MAX_CACHED) parsed.clear();
     parsed.set(path, entry);
   }
-  const known = await entry.about;
-  return {
-    ...place,
-    name: (known.name ?? place.folderName).slice(0, 100),
-    description: known.description,
-    warning: known.warning,
-  };
+  const { name = place.folderName, ...about } = await entry.about;
+  return { ...place, ...about, name: name.slice(0, 100) };
 }
 
 /** Throws for a path that leaves the skill's folder, by a link too. */
@@ -144,7 +152,8 @@ export async function readSkillFile(
   const real = isWithin(dir, written) ? await realpath(written).catch(() => written) : written;
   if (!isWithin(dir, real) || isEnvFile(real) || relative(dir, real).split(sep).includes('.git'))
     throw new Error(`${path} is not one of this skill's files.`);
-  const text = new TextDecoder().decode(await readInside(within, relative(within, real)));
+  const { legacyHookDecode } = await import('@exodus/bytes/encoding-lite.js');
+  const text = legacyHookDecode(await readInside(within, relative(within, real)));
   if (text.includes('\0')) throw new Error(`${path} is not UTF-8 text.`);
   return text;
 }
