@@ -12,22 +12,28 @@ const many = (count) => ({
   args: [join(ROOT, 'test/bench/many-tools.mjs'), `${count}`],
 });
 
+const ROUNDS = 7;
+
 test('100 and 1,000 tools', async () => {
-  const rows = {};
+  const bots = [];
   for (const count of [100, 1000]) {
-    const { t, turn, cpuPer } = await startRig({ config: { extensions: { ops: many(count) } } });
-    let bytes;
-    t.model.respond((request) => {
-      bytes ??= JSON.stringify(request).length;
+    const bot = { count, ...(await startRig({ config: { extensions: { ops: many(count) } } })), cpuMs: [] };
+    bot.t.model.respond((request) => {
+      bot.bytes ??= JSON.stringify(request).length;
       return 'ok';
     });
-    await cpuPer(300, 10, turn);
+    await bot.cpuPer(300, 10, bot.turn);
+    bots.push(bot);
+  }
+  // They take turns, since the machine's speed drifts by more than they differ.
+  for (let round = 0; round < ROUNDS; round++)
+    for (const { cpuMs, cpuPer, turn } of bots) cpuMs.push((await cpuPer(200, 10, turn)).cpuMs);
+  const rows = {};
+  for (const { count, bytes, cpuMs, cpuPer, turn } of bots) {
     // A new thread uses the list that its server gave before. A thread that is taken up again asks for it afresh.
-    const first = await cpuPer(500, 10, turn);
     const thread = await turn();
     const later = await cpuPer(50, 1, () => pause(30).then(() => turn(undefined, thread)));
-    rows[count] = { 'first request, bytes': bytes, 'CPU ms a turn': first.cpuMs, 'with listing': later.cpuMs };
-    await t.bot.kill();
+    rows[count] = { 'first request, bytes': bytes, 'CPU ms a turn': median(cpuMs), 'with listing': later.cpuMs };
   }
   report('Tools of one stdio server', rows);
   expect(rows[1000]['first request, bytes']).toBeLessThan(30_000);
