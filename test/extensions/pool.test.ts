@@ -231,6 +231,14 @@ describe('tries in the background', () => {
     expect(trying).toEqual(['b', 'a']);
   });
 
+  test('take the place of an idle connection, so that a full pool does not keep a server out for good', async () => {
+    const { clock, pool, trying, fail } = hungPool(1);
+    await fail('a');
+    await pool.use({ key: 'idle', connect: async () => ({ broken: false, close: async () => {} }) }, async () => {});
+    clock.advance(MINUTE);
+    expect(trying).toEqual(['a']);
+  });
+
   test('are one at a time for a key that was retired and used again', async () => {
     const { clock, pool, trying, fail } = hungPool(4);
     await fail('a');

@@ -108,6 +108,9 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
       const isWanted = clock.now() - paused.wantedAt < FORGET_MS;
       if (!(error instanceof StartupTimeout) || !isWanted || closed) return forget(key);
       const tryLater = () => pauses.get(key) === paused && pause(key, request, error, tookMs);
+      // It may evict an idle connection, but not another try, or tries would only evict each other.
+      const idle = counted().find(({ users, connection }) => users === 0 && connection);
+      if (idle && isFull()) discard(idle);
       if (isFull()) return void tryLater();
       // It has no user, and so can be evicted.
       const entry = start(request);
