@@ -26,16 +26,15 @@ export function findTestFiles(path: string): string[] {
   return files.sort().map((file) => join(path, file));
 }
 
-/** Through links too, and each folder once. */
-function filesUnder(folder: string, seen = new Set<string>()): string[] {
+/** Through links too, but for one that leads back to a folder `above` it. */
+function filesUnder(folder: string, above: string[] = []): string[] {
   const real = realpathSync(folder);
-  if (seen.has(real)) return [];
-  seen.add(real);
+  if (above.includes(real)) return [];
   return readdirSync(folder)
     .filter((name) => !/^(\.|node_modules)/.test(name))
     .flatMap((name) => {
       const path = join(folder, name);
-      return statOf(path)?.isDirectory() ? filesUnder(path, seen).map((file) => join(name, file)) : name;
+      return statOf(path)?.isDirectory() ? filesUnder(path, [...above, real]).map((file) => join(name, file)) : name;
     });
 }
 
