@@ -42,8 +42,9 @@ export async function openTools(
   const { viewer, only } = use === 'run' ? {} : use;
   const active = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
   const hasSkills = active.some(isSkills);
+  // Only what reads a skill waits for a workspace to be copied.
   if (hasSkills && (options.forModel || options.toCall?.some((name) => name.endsWith('load_skill'))))
-    await untilAborted(copyWorkspaceSkills(context), signal);
+    await copyWorkspaceSkills(context);
   const { skills = [] } = hasSkills ? await untilAborted(skillsOf(context), signal) : {};
   const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
   const { run } = state;

@@ -60,6 +60,8 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     }
     case 'fallback_used':
       return `model      ${event.fallback} takes over from ${event.model}: ${oneLine(event.reason)}`;
+    case 'workspace_skills_failed':
+      return `skills     none from the workspace: ${oneLine(event.reason)}`;
     case 'reasoning_refused':
       return 'model      refused the reasoning of earlier replies, which is left out from here on';
     case 'images_refused':

@@ -394,6 +394,8 @@ interface EventBodies {
   reply_stopped: { text: string };
   /** Once in a run for each model that could not answer. */
   fallback_used: { model: string; fallback: string; reason: string };
+  /** Once in a run whose workspace has skills, and could not be copied. */
+  workspace_skills_failed: { reason: string };
   history_summarised: { model: string; summary: string; turns: number; usage: Usage };
   /** The provider rejected a request, and took the same one without its images. */
   images_refused: object;

@@ -172,6 +172,9 @@ export function fold(state: State, event: Event): void {
     case 'fallback_used':
       if (state.run) state.run.failedModels = [...(state.run.failedModels ?? []), event.model];
       break;
+    case 'workspace_skills_failed':
+      if (state.run) state.run.lacksWorkspaceSkills = true;
+      break;
     case 'history_summarised':
       agent.history.splice(0, event.turns, {
         kind: 'note',

@@ -26,7 +26,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 9;
+export const STATE_VERSION = 10;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
@@ -232,6 +232,8 @@ export interface Run {
   signIn?: string;
   /** The models for which the fallback has had to take over. */
   failedModels?: string[];
+  /** Its workspace could not be copied. */
+  lacksWorkspaceSkills?: true;
   stoppedBy?: Person;
   /** By model. */
   usage: Record<string, Usage>;

@@ -259,6 +259,24 @@ test('a workspace that cannot be cloned is tried once in a run, and not for a ru
   expect([clones, thread.text().match(/without the workspace's skills.*could not be copied/g).length]).toEqual([1, 1]);
 });
 
+test("a workspace's failed copy is not tried or told again after a restart, or by a subagent", async () => {
+  let clones = 0;
+  const git = await listen((_request, response) => {
+    clones++;
+    response.writeHead(503).end();
+  });
+  const workspaces = { repo: { source: `${git.url}/repo.git`, channels: 'slack:CGENERAL', skills: true } };
+  const t = await startCore({ config: { workspaces }, env: { PATH: process.env.PATH } });
+  t.model.script(call('ops__job'), call('summon__delegate', { instructions: 'Look.' }), 'Looked.', 'All done.');
+  const thread = await t.ask('go');
+  await t.restart();
+  await thread.click('Approve');
+  await thread.shown('All done.');
+  expect([clones, thread.text().match(/without the workspace's skills/g).length]).toEqual([1, 1]);
+  await thread.mention('and now?').then(t.idle);
+  expect(clones).toBe(2);
+});
+
 test("a step can load a workspace's skill, but not from the copy of another workspace", async () => {
   const t = await startCore({
     config: {

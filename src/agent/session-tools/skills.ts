@@ -1,4 +1,5 @@
 import { join, relative } from 'node:path';
+import { untilAborted } from '../../common/abort.ts';
 import { clip } from '../../common/text.ts';
 import { didYouMean, messageOf } from '../../config/errors.ts';
 import {
@@ -18,7 +19,6 @@ import {
   success,
 } from '../../extensions/index.ts';
 import { outside } from '../../session/sources.ts';
-import type { Run } from '../../session/state.ts';
 import type { MoveContext } from '../context.ts';
 import { folderSpecOf, workspaceFor } from '../folder.ts';
 
@@ -28,7 +28,7 @@ const DESCRIPTION_CHARS = [1024, 600, 400, 250, 150, 100, 80, 60, 45, 30, 20, 0]
 
 export const WORKSPACE_SKILLS = outside("a workspace's skills");
 
-/** The operator's come first, so a workspace cannot take one's name. A workspace has none until it is copied. */
+/** The operator's come first, so a workspace cannot take one's name. A workspace has none while it `awaitsCopy`. */
 export async function skillsOf({
   config,
   session,
@@ -41,21 +41,15 @@ export async function skillsOf({
   return { ...found, awaitsCopy: isWanted && !within };
 }
 
-const uncopied = new WeakSet<Run>();
-
 /** A copy can take minutes to fail, so a run that has seen it fail goes on without those skills. */
-export async function copyWorkspaceSkills({ config, session }: MoveContext): Promise<void> {
-  const { run } = session.state;
-  if (!run || uncopied.has(run) || !workspaceFor(config, session)?.skills) return;
+export async function copyWorkspaceSkills({ config, session, signal }: MoveContext): Promise<void> {
+  const hasFailed = () => session.state.run?.lacksWorkspaceSkills;
+  if (hasFailed() || !workspaceFor(config, session)?.skills) return;
   try {
-    await prepareFolder(folderSpecOf(config, session), config.env);
+    await untilAborted(prepareFolder(folderSpecOf(config, session), config.env), signal);
   } catch (error) {
-    uncopied.add(run);
-    await session.append((state) =>
-      state.run === run
-        ? [{ type: 'notice', text: `I go on without the workspace's skills. ${messageOf(error)}` }]
-        : [],
-    );
+    signal.throwIfAborted();
+    await session.append(() => (hasFailed() ? [] : [{ type: 'workspace_skills_failed', reason: messageOf(error) }]));
   }
 }
 
@@ -64,8 +58,8 @@ export function skillIndex(skills: Skill[]): string {
   const linesOf = (max: number) =>
     skills
       .map(
-        ({ name, description, onRequest }) =>
-          `- ${name}${onRequest ? ' (only if a person asks for it)' : ''}${max > 0 ? `: ${clip(description, max)}` : ''}`,
+        ({ name, description, onlyWhenAsked }) =>
+          `- ${name}${onlyWhenAsked ? ' (only if a person asks for it)' : ''}${max > 0 ? `: ${clip(description, max)}` : ''}`,
       )
       .join('\n');
   const max = DESCRIPTION_CHARS.find((one) => linesOf(one).length <= BUDGET_CHARS);

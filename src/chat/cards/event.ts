@@ -99,6 +99,8 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       return event.truncated && isMain ? say("That was cut off at the model's limit on output.") : undefined;
     case 'fallback_used':
       return say(`${event.reason} `, { code: event.fallback }, ' answers in place of ', { code: event.model }, '.');
+    case 'workspace_skills_failed':
+      return say(`I go on without the workspace's skills. ${event.reason}`);
     case 'images_refused':
       return say('The model refused an image, so I went on without the images of this thread.');
 

@@ -27,7 +27,7 @@ export interface Skill {
   name: string;
   folderName: string;
   description: string;
-  onRequest: boolean;
+  onlyWhenAsked: boolean;
   /** Its real path. */
   dir: string;
   file: string;
@@ -125,7 +125,7 @@ export function skillBeside(skills: Skill[], { dir }: Skill, path: string): Skil
   return isWithin(dir, target) ? undefined : skills.findLast((other) => isWithin(other.dir, target));
 }
 
-async function describe(place: Omit<Skill, 'name' | 'description' | 'onRequest'>): Promise<Skill> {
+async function describe(place: Omit<Skill, 'name' | 'description' | 'onlyWhenAsked'>): Promise<Skill> {
   const path = join(place.dir, place.file);
   if (!isWithin(place.dir, realpathSync.native(path)))
     throw new Error(`${place.file} is a link that leads out of its folder. Link the whole folder instead.`);

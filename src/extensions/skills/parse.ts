@@ -9,7 +9,7 @@ export interface SkillFile {
   name?: string;
   description: string;
   /** Its author wants it loaded only when a person asks for it. */
-  onRequest: boolean;
+  onlyWhenAsked: boolean;
   body: string;
   warning?: string;
 }
@@ -30,7 +30,7 @@ export function parseSkill(text: string): SkillFile {
   return {
     name: (name.isYaml && name.text) || undefined,
     description: description.text,
-    onRequest: /^(true|yes)$/i.test(readEntry(entries, 'disable-model-invocation').text),
+    onlyWhenAsked: /^(true|yes)$/i.test(readEntry(entries, 'disable-model-invocation').text),
     body: lines
       .slice(end + 1)
       .join('\n')
