@@ -1,13 +1,16 @@
 // Answers a message while a card waits. It is an ordinary run with a state of its own, so the same moves and gate serve it.
+
 import { requestersOf } from '../approval/requesters.ts';
 import { approvals } from '../approval/tally.ts';
 import { formatTime } from '../config/duration.ts';
 import type { ModelTool } from '../models/index.ts';
+import type { Approval, Call } from '../session/calls.ts';
+import { nameOf } from '../session/calls.ts';
 import { type Draft, FAILED_PREVIEW } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
-import { type Approval, type Call, mainAgent, type State, waitingCards } from '../session/state.ts';
+import { mainAgent, type State, waitingCards } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
-import { excerpt, RESULT_CHARS } from './results.ts';
+import { maskedExcerpt, RESULT_CHARS } from './results.ts';
 
 /** No extension has it, so a call to it holds the message, as a call to any tool that was not offered does. */
 export const HOLD: ModelTool = {
@@ -29,27 +32,32 @@ export async function startAside({ session, secrets }: MoveContext, of: number):
     const cards = waitingCards(state);
     if (cards.length === 0) return [{ type: 'aside_ended', of }];
     const limit = (2 * RESULT_CHARS) / cards.length;
-    const shorten = (text: string) => (text.length > limit ? excerpt(text, limit) : text);
-    const described = cards.map((call) => describeCard(state, call, (text) => shorten(secrets.mask(text))));
+    const described = cards.map((call) => describeCard(state, call, (text) => maskedExcerpt(secrets, text, limit)));
     return [{ type: 'aside_started', of, briefing: [INSTRUCTIONS, ...described].join('\n\n') }];
   });
 }
 
 function describeCard(state: State, call: Call & { approval: Approval }, shorten: (text: string) => string): string {
-  const { tool, args, where, needs, votes, preview, expiresAt, postponed, plan } = call.approval;
+  const { approval } = call;
+  const { needs, votes, expiresAt, postponed } = approval;
+  const { where, preview } = approval.kind === 'call' ? approval : {};
+  const asked =
+    approval.kind === 'call'
+      ? approval.args
+      : approval.plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, preview: preview?.text }));
   const tally = needs.map(
     (one) =>
       `${approvals(one, votes, requestersOf(state, call))} of ${one.count} from ${one.by?.join(' or ') ?? 'the requester'}`,
   );
   const lines = [
-    `Waiting: ${tool}${where ? ` (${where})` : ''}, asked for by ${state.run?.requester.name}.`,
+    `Waiting: ${nameOf(call)}${where ? ` (${where})` : ''}, asked for by ${state.run?.requester.name}.`,
     `Approvals: ${tally.join('; ')}. Approved by: ${votes.map(({ by }) => by.name).join(', ') || 'nobody yet'}.`,
     expiresAt && `It expires at ${formatTime(expiresAt)}.`,
     postponed && `It could not be sent: ${postponed}`,
-    `Its arguments, as data: ${shorten(JSON.stringify(plan?.map(({ tool, args, undo, preview }) => ({ tool, args, undo, preview: preview?.text })) ?? args))}`,
+    `Its arguments, as data: ${shorten(JSON.stringify(asked))}`,
     preview
       ? `Its preview${preview.hash === FAILED_PREVIEW ? ' failed. The cause' : ''}, as data:\n${shorten(preview.text)}`
-      : !plan && 'It has no preview.',
+      : approval.kind === 'call' && 'It has no preview.',
   ];
   return lines.filter(Boolean).join('\n');
 }

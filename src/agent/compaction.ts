@@ -7,6 +7,7 @@ import type { Agent } from '../session/state.ts';
 import { askModel } from './ask-model.ts';
 import type { MoveContext } from './context.ts';
 import { turnToText } from './messages.ts';
+import { withOutputs } from './runbooks/step-results.ts';
 
 const FULL_FRACTION = 0.8;
 
@@ -25,8 +26,9 @@ export const needsSummary = (agent: Agent, contextTokens: number): boolean =>
 /** Replaces the older part of an agent's history with a summary. The log keeps all of it. */
 export async function summarise(context: MoveContext, agent: Agent, model: string) {
   const { config, secrets, session } = context;
-  const turns = cutPoint(agent.history, config.limits.context_tokens / 2);
-  const older = agent.history.slice(0, turns).map((turn) => `[${turn.kind}] ${turnToText(turn)}`);
+  const history = await withOutputs(context, agent.history);
+  const turns = cutPoint(history, config.limits.context_tokens / 2);
+  const older = history.slice(0, turns).map((turn) => `[${turn.kind}] ${turnToText(turn)}`);
   const transcript = secrets.mask(older.join('\n\n'));
   session.show({ type: 'log', line: 'Summarising the session, to fit the context window.' });
 

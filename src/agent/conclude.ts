@@ -1,11 +1,14 @@
 import type { FrozenRecipe, Retry } from '../recipes/index.ts';
+import type { Call, ToolCall } from '../session/calls.ts';
 import { type Draft, type Ending, MAIN } from '../session/events.ts';
 import { endedOnCheck } from '../session/execution.ts';
-import type { Agent, Call, State } from '../session/state.ts';
+import type { Agent, State } from '../session/state.ts';
+import { nextCallId } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
 import { beginClosing, end } from './endings.ts';
 import { storeResult } from './results.ts';
+import { withOutputs } from './runbooks/step-results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
 
 const MAX_NUDGES = 3;
@@ -31,15 +34,15 @@ export async function succeed(context: MoveContext, agent: Agent, ending: Ending
   const { session, secrets } = context;
   const { state } = session;
   if (agent.id === MAIN) return void (await session.append(end(state, agent, ending)));
-  const call = state.calls[agent.id] as Call;
+  const call = state.calls[agent.id] as ToolCall;
   const data = agent.output?.value;
-  const text = agent.output ? JSON.stringify(data) : finalText(agent);
+  const text = agent.output ? JSON.stringify(data) : await finalText(context, agent);
   const problem = !text.trim()
     ? 'It gave no answer.'
     : agent.truncated && `Its answer was cut off after: ${secrets.mask(text).slice(-2000)}`;
   if (problem) return void (await session.append(end(state, agent, 'failed', problem)));
-  const result = await storeResult(context, call, { text });
-  await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', ...result, data }]);
+  const result = await storeResult(context, call, { text, data });
+  await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', ...result }]);
 }
 
 function nudge(state: State, agent: Agent): Draft[] | undefined {
@@ -54,14 +57,14 @@ function nudge(state: State, agent: Agent): Draft[] | undefined {
 /** The checks of one attempt run in order, then `on_failure` if one failed and another attempt is left. */
 function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): Draft[] | Ending {
   const made = Object.values(state.calls).filter(
-    (call) => call.agent === agent.id && call.attempt === agent.execution.attempt,
+    (call) => call.kind === 'check' && call.agent === agent.id && call.attempt === agent.execution.attempt,
   );
   const failed = made.find(({ result }) => result?.outcome !== 'ok');
   const run = (command: string, timeout_secs: number): Draft[] => [
     {
       type: 'check_called',
       agent: agent.id,
-      call: `c${state.seq + 1}`,
+      call: nextCallId(state),
       tool: CHECK_TOOL,
       args: { command, timeout_secs },
     },
@@ -92,10 +95,13 @@ function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): 
 }
 
 /** The model's last text or, for a recipe of steps alone, what they returned. */
-function finalText({ history, turns, execution }: Agent): string {
+async function finalText(context: MoveContext, { history, turns, execution }: Agent): Promise<string> {
   const last = history.at(-1);
-  const notes = history.map((turn) => (turn.kind === 'note' ? turn.text : '')).join('\n\n');
-  if (turns === 0)
+  if (turns === 0) {
+    const notes = (await withOutputs(context, history))
+      .map((turn) => (turn.kind === 'note' ? turn.text : ''))
+      .join('\n\n');
     return notes || (execution.steps.some(({ status }) => status === 'done') ? 'Its steps are done.' : '');
+  }
   return last?.kind === 'reply' ? last.parts.map((part) => (part.type === 'text' ? part.text : '')).join('') : '';
 }

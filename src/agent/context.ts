@@ -6,9 +6,10 @@ import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
+import type { ToolCall } from '../session/calls.ts';
 import type { Args, Person, Source } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
-import type { Agent, Call, State } from '../session/state.ts';
+import type { Agent, State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 
 export interface ScheduleRequest {
@@ -74,7 +75,7 @@ export const createMoveContext = (
 /** A call that the gate has let through. */
 export interface PermittedCall {
   agent: Agent;
-  call: Call;
+  call: ToolCall;
   table: ToolTable;
   tool: Tool;
   args: Args;

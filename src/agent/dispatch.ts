@@ -50,10 +50,10 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   if (postponed) return void (await session.append([postponed]));
   // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
   if (repeatable && outcome === 'unknown' && signal.aborted && !session.state.run?.stoppedBy) return;
-  const said = (call.step && result.textWithoutData) || result.text;
+  const said = (call.kind !== 'model' && result.textWithoutData) || result.text;
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;
-  const stored = await storeResult(context, call, { ...result, text });
+  const stored = await storeResult(context, call, { ...result, text }, outcome !== 'ok');
   await session.append([
     {
       type: 'call_finished',

@@ -1,15 +1,9 @@
+import type { Call, ToolCall } from '../session/calls.ts';
+import { isToolCall, nameOf } from '../session/calls.ts';
 import { describeChanges, isRunbook } from '../session/changes.ts';
 import { type Draft, type DraftOf, type Ending, MAIN } from '../session/events.ts';
 import { describeEdit } from '../session/fold-calls.ts';
-import {
-  type Agent,
-  type Call,
-  type Execution,
-  lockHolder,
-  mainAgent,
-  openCalls,
-  type State,
-} from '../session/state.ts';
+import { type Agent, type Execution, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
 import { allSteps, isInFinally, isPast } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
@@ -32,7 +26,7 @@ export function halt(state: State, crash?: string): Draft[] {
   // Last first, so that a subagent's calls end before the call that started it.
   const closed = openCalls(state)
     .filter(({ id }) => !closers.some((agent) => agent.id === id))
-    .filter(({ step = '', within, startedAt }) => closers.length === 0 || startedAt || !isInFinally({ step, within }))
+    .filter((call) => closers.length === 0 || call.startedAt || !('address' in call && isInFinally(call.address)))
     .map((call) => abortedResult(call, reason))
     .reverse();
   if (closers.length > 0) {
@@ -61,11 +55,13 @@ function needsClosing(state: State, { id, execution: { recipe } }: Agent, ending
 /** Calls that have not begun never will, once their agent has its ending. */
 export const withdrawCalls = (state: State, agent: Agent): Draft[] =>
   openCalls(state)
-    .filter((call) => call.agent === agent.id && call.own !== 'offer' && (call.own || !call.startedAt))
-    .map(({ id, tool }) => notRun(id, tool, 'Another step has failed.'));
+    .filter((call) => call.agent === agent.id && call.kind !== 'offer' && (!isToolCall(call) || !call.startedAt))
+    .map((call) => notRun(call.id, nameOf(call), 'Another step has failed.'));
 
 /** The result of a call that can go no further. */
-export function abortedResult({ id: call, tool, phase, startedAt }: Call, reason: string): DraftOf<'call_finished'> {
+export function abortedResult(open: Call, reason: string): DraftOf<'call_finished'> {
+  const { id: call, phase, startedAt } = open;
+  const tool = nameOf(open);
   if (phase === 'started') {
     const text = `Outcome unknown. ${reason} ${UNKNOWN_ADVICE}`;
     return { type: 'call_finished', call, tool, outcome: 'unknown', text };
@@ -107,7 +103,7 @@ export function end(state: State, agent: Agent, ending: Ending, reason?: string,
   const closing = beginClosing(state, agent, ending, reason, options);
   if (closing) return closing;
   if (agent.id === MAIN) return [{ type: 'run_ended', ending, reason, filtered: options.filtered }];
-  const { id: call, tool } = state.calls[agent.id] as Call;
+  const { id: call, tool } = state.calls[agent.id] as ToolCall;
   const changes = isRunbook(agent.execution) ? describeChanges(agent.execution) : writesOf(state, agent);
   return [
     {
@@ -122,7 +118,9 @@ export function end(state: State, agent: Agent, ending: Ending, reason?: string,
 
 /** Its caller sees nothing else of its work, and would otherwise ask for all of it again. */
 function writesOf({ calls }: State, agent: Agent): string[] {
-  const made = Object.values(calls).filter((call) => call.agent === agent.id && !call.readOnly && call.sent);
+  const made = Object.values(calls)
+    .filter(isToolCall)
+    .filter((call) => call.agent === agent.id && !call.readOnly && call.sent);
   return made.flatMap((call) => {
     const { outcome } = call.result ?? {};
     if (outcome !== 'ok' && outcome !== 'unknown') return [];

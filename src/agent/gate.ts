@@ -1,20 +1,24 @@
-import { toolOnCard, traitsFor } from '../approval/binding.ts';
+import type { ReviewedTool } from '../approval/binding.ts';
+import { toolOnCard } from '../approval/binding.ts';
 import { EXPIRED, hasExpired, hasUnansweredQuestion } from '../approval/expiry.ts';
+import { freezesOn } from '../approval/freezes.ts';
+import type { Review } from '../approval/review.ts';
 import { type Proposal, reviewCall } from '../approval/review.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
-import { isTrustedReadOnly } from '../policy/decide.ts';
+import type { Call, ToolCall } from '../session/calls.ts';
+import { awaitsApproval } from '../session/calls.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
-import { type Agent, awaitsApproval, type Call } from '../session/state.ts';
+import type { Agent } from '../session/state.ts';
 import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
-import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { dispatch } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
-import { gatePlan } from './plan.ts';
+import { examine } from './examine.ts';
 import { type PreviewSource, previewFor, takePreview } from './previews.ts';
 import { answerOf, UNANSWERED } from './questions.ts';
+import { gatePlan } from './runbooks/plan.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
 
@@ -33,7 +37,7 @@ export async function gate(context: MoveContext, call: Call): Promise<void> {
   const record = (...drafts: Draft[]) =>
     session.append((state) => (isCurrent() && !state.run?.stoppedBy ? drafts : []));
   try {
-    await checkAndDispatch(context, call, record);
+    await advance(context, call, record);
   } catch (error) {
     if (signal.aborted || error instanceof WaitingForSignIn || error instanceof CallChanged) return;
     if (!(error instanceof InputError))
@@ -51,92 +55,88 @@ function awaitPress(call: Call, configHash: string): Draft | undefined {
   return { type: 'approval_pending', call: id, needs, votes, ready: true, again };
 }
 
-/** The call was voted on, edited or denied while its preview was taken, so the gate must begin again. */
+/** The call was voted on, edited or denied while Skein looked at its target, so the gate must begin again. */
 class CallChanged extends Error {}
 
-/** Reviews again once the preview is there, since rules and people may have changed while it was taken. */
-async function reviewWithPreview(context: MoveContext, agent: Agent, proposal: Proposal) {
-  const { config, session } = context;
-  const { call, tool } = proposal;
+/** Runs slow work for a call, and cancels it once the call has changed. */
+async function whileUnchanged<T>(
+  context: MoveContext,
+  call: Call,
+  work: (context: MoveContext) => Promise<T>,
+): Promise<T> {
   const seen = call.seq;
-  const source = call.undo ? undefined : previewFor(config, session.state, agent, tool.name);
-  let review = await reviewCall(context, session, { ...proposal, preview: source && 'due' });
-  while (review.kind === 'preview') {
-    const changed = new AbortController();
-    const abort = () => changed.abort(new CallChanged());
-    context.signal.addEventListener('abort', abort);
-    void session
-      .until(() => call.seq !== seen || context.signal.aborted || undefined, changed.signal)
-      .then(abort, () => {});
-    const taking = takePreview(
-      { ...context, signal: changed.signal },
-      agent,
-      source as PreviewSource,
-      review.args,
-      call,
-    );
-    review = await reviewCall(context, session, { ...proposal, preview: await taking.finally(abort) });
-  }
-  return review;
+  const changed = new AbortController();
+  const abort = () => changed.abort(new CallChanged());
+  context.signal.addEventListener('abort', abort);
+  void context.session
+    .until(() => call.seq !== seen || context.signal.aborted || undefined, changed.signal)
+    .then(abort, () => {});
+  return work({ ...context, signal: changed.signal }).finally(abort);
 }
 
 /** Appends, unless the call has changed since the gate took it up. */
 type Recorder = (...drafts: Draft[]) => Promise<boolean>;
 
-async function checkAndDispatch(context: MoveContext, call: Call, record: Recorder): Promise<unknown> {
+async function advance(context: MoveContext, call: Call, record: Recorder): Promise<unknown> {
   const { config, session, clock, signal } = context;
-  const { approval } = call;
-  const resent = call.phase === 'started';
-  const refuse = (reason: string, more?: Partial<DraftOf<'call_finished'>>) =>
-    record({ ...abortedResult(call, reason), ...(!resent && more) });
-
-  if (resent && !call.repeatable) return refuse(INTERRUPTED);
   const answer = call.phase === 'new' && call.questions[0]?.answer;
-  if (answer) return record(answerOf(call, answer));
-  if (hasUnansweredQuestion(call, clock.now())) return refuse(UNANSWERED, { outcome: 'denied', text: UNANSWERED });
-  if (!resent && approval && hasExpired(approval, clock.now())) return refuse(EXPIRED, { outcome: 'denied' });
+  const expire = (reason: string) => record({ ...abortedResult(call, reason), outcome: 'denied' });
+  if (answer) return record(...answerOf(call, answer));
+  if (hasUnansweredQuestion(call, clock.now()))
+    return record({ ...abortedResult(call, UNANSWERED), outcome: 'denied', text: UNANSWERED });
+  if (awaitsApproval(call) && hasExpired(call.approval, clock.now())) return expire(EXPIRED);
 
   const agent = session.state.agents[call.agent] as Agent;
-  const unpressed = awaitPress(call, config.hash);
-  if (call.own === 'plan') {
-    const events = await untilAborted(gatePlan(context, agent, call), signal);
-    return unpressed && events[0]?.type === 'call_permitted' ? record(unpressed) : record(...events);
+  switch (call.kind) {
+    case 'model':
+    case 'step':
+    case 'undo':
+    case 'check':
+      return gateToolCall(context, agent, call, record);
+    case 'plan': {
+      const events = await untilAborted(gatePlan(context, agent, call), signal);
+      const unpressed = events[0]?.type === 'call_permitted' && awaitPress(call, config.hash);
+      return unpressed ? record(unpressed) : record(...events);
+    }
+    case 'ask':
+    case 'offer':
+      throw new Error(`the question of ${call.id} has no answer, and has not expired`);
+    default:
+      return call satisfies never;
   }
-  const name = call.attempt ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
-  const table = await openTools(context, agent, call.attempt ? { only: checkExtensions(config) } : 'run', {
+}
+
+async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, record: Recorder): Promise<unknown> {
+  const { config, session, signal } = context;
+  const { approval } = call;
+  const isResent = call.phase === 'started';
+  const refuse = (reason: string, more?: Partial<DraftOf<'call_finished'>>) =>
+    record({ ...abortedResult(call, reason), ...(!isResent && more) });
+  if (isResent && !call.repeatable) return refuse(INTERRUPTED);
+
+  const name = call.kind === 'check' ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
+  const table = await openTools(context, agent, call.kind === 'check' ? { only: checkExtensions(config) } : 'run', {
     fresh: Boolean(approval),
     toCall: [name],
   });
-  const found = table.resolve(name);
+  const live = table.resolve(name);
   // While its server is away, a card goes on taking votes for the tool as it was.
   const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;
-  const tool = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : found;
-  if ('error' in tool) return refuse(whyReplaced(config, session.state, agent, name) ?? tool.error);
-  if (call.schemaHash && call.schemaHash !== tool.schemaHash) {
-    const since = approval ? 'approval was asked for' : 'the model saw it';
-    return refuse(`The schema of ${tool.name} changed after ${since}, so the old arguments were not sent.`);
-  }
-  const readOnly = isTrustedReadOnly(config, tool.extension, traitsFor(call, tool).readOnly);
-  if (resent && !readOnly) return refuse(INTERRUPTED);
-  const isInPolledSubagent = session.state.calls[call.agent]?.polls && !tool.threadOnly && !tool.harmless;
-  if ((call.polls || isInPolledSubagent) && !readOnly)
-    return refuse(`"until" calls a tool again and again, and ${tool.name} is not read-only.`);
-  const checked = await readArguments(call.input, tool, !call.step && !tool.threadOnly);
-  if ('problem' in checked)
-    return refuse(`The arguments do not fit ${tool.name}: ${checked.problem}`, { tool: tool.name });
+  const found = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : live;
+  if ('error' in found) return refuse(whyReplaced(config, session.state, agent, name) ?? found.error);
 
-  const review = await untilAborted(
-    reviewWithPreview(context, agent, { call, tool, args: checked.args, outage }),
-    signal,
-  );
+  const decision = await untilAborted(decide(context, agent, call, found, outage), signal);
+  if ('problem' in decision) return refuse(decision.problem, { tool: found.name });
+  const { review, examined } = decision;
+  if (isResent && (!examined.readOnly || review.kind === 'wait')) return refuse(INTERRUPTED);
   switch (review.kind) {
     case 'deny': {
       const { reason, rule, ruleName, frozen, args } = review;
       const text = rule && `Denied by policy: ${reason} Do not try it another way.`;
       return refuse(reason, {
         outcome: 'denied',
-        tool: tool.name,
+        tool: found.name,
         rule,
         ruleName,
         frozen,
@@ -147,23 +147,41 @@ async function checkAndDispatch(context: MoveContext, call: Call, record: Record
     case 'refuse':
       return refuse(review.reason);
     case 'wait':
-      return resent ? refuse(INTERRUPTED) : record(...review.events);
+      return record(...review.events);
     case 'permit': {
+      const unpressed = awaitPress(call, config.hash);
       if (unpressed) return record(unpressed);
-      const permitted: Draft = {
-        type: 'call_permitted',
-        call: call.id,
-        tool: tool.name,
-        args: review.args,
-        why: review.why,
-        ruleName: review.ruleName,
-        unchecked: checked.unchecked,
-        previewChecked: review.previewChecked,
-        planned: review.planned,
-      };
+      const { kind: _kind, ...permit } = review;
+      const { args, readOnly, unchecked } = examined;
+      const permitted: Draft = { type: 'call_permitted', call: call.id, tool: found.name, ...permit, unchecked };
       // A review permits nothing during an outage, so this is the live tool.
-      const live = { agent, call, table, tool: found as Tool, args: checked.args, readOnly };
-      return dispatch(context, live, (draft) => record(permitted, draft));
+      const sent = { agent, call, table, tool: live as Tool, args, readOnly };
+      return dispatch(context, sent, (draft) => record(permitted, draft));
     }
+  }
+}
+
+/** Examines and reviews a call, and does both afresh after anything that took time: a preview, or looking people up. */
+async function decide(
+  context: MoveContext,
+  agent: Agent,
+  call: ToolCall,
+  tool: ReviewedTool,
+  outage: string | undefined,
+) {
+  const { config, session } = context;
+  const source = call.kind === 'undo' ? undefined : previewFor(config, session.state, agent, tool.name);
+  const freezes = async () => `${await freezesOn(context, session.state, call)}`;
+  let preview: Proposal['preview'] = source && 'due';
+  for (;;) {
+    const before = await freezes();
+    const examined = await examine(context, call, tool);
+    if ('problem' in examined) return examined;
+    const review: Review = await reviewCall(context, session, { ...examined, call, outage, preview });
+    if (review.kind === 'preview')
+      preview = await whileUnchanged(context, call, (own) =>
+        takePreview(own, agent, source as PreviewSource, examined.shown, call),
+      );
+    else if (review.kind !== 'permit' || before === (await freezes())) return { review, examined };
   }
 }

@@ -1,17 +1,19 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
+import type { Agent } from '../session/state.ts';
 import { inAside, startAside } from './asides.ts';
-import { close } from './closing.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
 import { begin, end, halt } from './endings.ts';
 import { gate } from './gate.ts';
-import { lock } from './lock.ts';
 import type { Move } from './moves.ts';
-import { planBlock } from './plan.ts';
+import { close } from './runbooks/closing.ts';
+import { lock } from './runbooks/lock.ts';
+import { planBlock } from './runbooks/plan.ts';
+import { prompt } from './runbooks/prompt.ts';
+import { startStep } from './runbooks/start-step.ts';
+import { judgeStep } from './runbooks/verdict.ts';
 import { WaitingForSignIn } from './sign-in.ts';
-import { judgeStep } from './step-verdict.ts';
-import { prompt, startStep } from './steps.ts';
 import { think } from './think.ts';
 
 export { createMoveContext, learnSecrets, type Services } from './context.ts';
@@ -20,12 +22,26 @@ export { type Move, nextMoves } from './moves.ts';
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */
 export async function perform(move: Move, context: MoveContext): Promise<void> {
   if (move.inAside) return inAside(context, move.kind === 'call', (own) => perform({ ...move, inAside: false }, own));
+  const { session } = context;
+  switch (move.kind) {
+    case 'begin':
+      return void (await session.append(begin));
+    case 'startAside':
+      return startAside(context, move.of);
+    case 'halt':
+      return void (await session.append((state) => halt(state, move.crash)));
+    case 'remind':
+      return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
+    case 'call':
+      return gate(context, move.call);
+    default:
+      return performForAgent(move, context);
+  }
+}
+
+/** What goes wrong here ends the agent. */
+async function performForAgent(move: Extract<Move, { agent: Agent }>, context: MoveContext): Promise<void> {
   const { session, signal, log } = context;
-  if (move.kind === 'begin') return void (await session.append(begin));
-  if (move.kind === 'startAside') return startAside(context, move.of);
-  if (move.kind === 'halt') return void (await session.append((state) => halt(state, move.crash)));
-  if (move.kind === 'remind') return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
-  if (!('agent' in move)) return gate(context, move.call);
   try {
     if ('address' in move) await { startStep, judgeStep, planBlock }[move.kind](context, move.agent, move.address);
     else await { lock, prompt, think, conclude, close }[move.kind](context, move.agent);

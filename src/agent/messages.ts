@@ -6,6 +6,7 @@ import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
 import { parseToolArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
+import { withOutputs } from './runbooks/step-results.ts';
 
 /** The latest images go to the model. Earlier ones are only named. */
 const MAX_IMAGES = 8;
@@ -35,7 +36,9 @@ export const toModelTool = ({ modelName, description, inputSchema }: Tool): Mode
   inputSchema,
 });
 
-export async function toMessages({ session }: MoveContext, history: Turn[]): Promise<Message[]> {
+export async function toMessages(context: MoveContext, stored: Turn[]): Promise<Message[]> {
+  const { session } = context;
+  const history = await withOutputs(context, stored);
   const shown = new Set(history.flatMap(imagesOf).slice(-MAX_IMAGES));
   const results = new Map(history.flatMap((turn) => (turn.kind === 'result' ? [[turn.call, turn]] : [])));
   const messages: Message[] = [];

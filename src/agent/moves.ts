@@ -1,16 +1,10 @@
 import { hasExpired, hasUnansweredQuestion, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
+import type { Call } from '../session/calls.ts';
+import { awaitsApproval } from '../session/calls.ts';
 import { MAIN } from '../session/events.ts';
 import { type StepAction, stepActions } from '../session/execution.ts';
-import {
-  type Agent,
-  awaitsApproval,
-  type Call,
-  joiningMessages,
-  lockHolder,
-  openCalls,
-  type State,
-} from '../session/state.ts';
+import { type Agent, joiningMessages, lockHolder, openCalls, type State } from '../session/state.ts';
 import { addressKey, isPast } from '../session/step-tree.ts';
 import { runningRecipe } from './context.ts';
 import { withdrawCalls } from './endings.ts';
@@ -22,7 +16,8 @@ export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'halt'; crash?: string }
   | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close'; agent: Agent }
   | (StepAction & { agent: Agent })
-  | { kind: 'call' | 'remind'; call: Call }
+  | { kind: 'call'; call: Call }
+  | { kind: 'remind'; call: Call }
 );
 
 /**

@@ -1,4 +1,3 @@
-import { judgeUse } from '../approval/verdict.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { boundedMatcher } from '../common/patterns.ts';
 import { clip } from '../common/text.ts';
@@ -7,14 +6,14 @@ import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { PreviewSpec } from '../config/previews.ts';
 import type { ToolResult } from '../extensions/index.ts';
-import { isTrustedReadOnly } from '../policy/decide.ts';
 import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
+import type { ToolCall } from '../session/calls.ts';
 import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
-import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
+import { type Agent, mainAgent, type State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
-import { readArguments } from './arguments.ts';
 import { type MoveContext, recipeOf } from './context.ts';
+import { look } from './examine.ts';
 import { openTools } from './tools.ts';
 
 const MAX_PREVIEW_CHARS = 500_000;
@@ -44,7 +43,7 @@ export async function takePreview(
   agent: Agent,
   source: PreviewSource,
   args: Args,
-  call?: Call,
+  call?: ToolCall,
 ): Promise<Preview> {
   const { secrets, session, signal } = context;
   const { tool, ignore } = source.spec;
@@ -85,39 +84,23 @@ async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]
   return { kept, ignored };
 }
 
-/** Being named as a preview stands in for the mode's leave, and for nothing else. */
 async function callPreviewTool(
   context: MoveContext,
   agent: Agent,
   name: string,
   args: Args,
-  call: Call | undefined,
+  call: ToolCall | undefined,
 ): Promise<ToolResult> {
-  const { config, session, signal } = context;
+  const { config, session } = context;
   const table = await openTools(context, agent, { only: extensionWith(config, session.state, agent, name) });
-  const tool = table.resolve(name);
-  if ('error' in tool) throw new Error(tool.error);
-  if (!isTrustedReadOnly(config, tool.extension, tool.readOnly) || tool.startsSubagent)
-    throw new Error(`${tool.name} is not marked read-only, so it was not called.`);
-  const checked = await readArguments(JSON.stringify(args), tool, false);
-  if ('problem' in checked) throw new Error(`The arguments do not fit ${tool.name}: ${checked.problem}`);
-  const verdict = await judgeUse(
-    { ...context, config: { ...config, mode: 'auto' } },
-    session,
-    agent,
-    tool,
-    checked.args,
-    call,
-  );
-  if (verdict.kind !== 'allow')
-    throw new Error(verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.`);
-  return table.call(tool, checked.args, {
-    id: 'preview',
-    signal,
-    onProgress() {},
-    onLog() {},
-    elicit: async () => ({ action: 'decline' }),
+  const result = await look(context, table, name, {
+    kind: 'look',
+    agent: agent.id,
+    input: JSON.stringify(args),
+    serves: call,
   });
+  if ('problem' in result) throw new Error(result.problem);
+  return result;
 }
 
 /** The thread's own extension of that name, which reaches the same server as the call, or else the configured one. */

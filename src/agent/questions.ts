@@ -1,8 +1,9 @@
 import { responsibleFor } from '../approval/requesters.ts';
 import type { ExtensionOf } from '../config/extension.ts';
 import type { Elicitation, ElicitationAnswer, Tool } from '../extensions/index.ts';
+import type { Call } from '../session/calls.ts';
+import { nameOf } from '../session/calls.ts';
 import type { Args, Draft, Question, QuestionAnswer } from '../session/events.ts';
-import type { Call } from '../session/state.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 
 /** Asking a multiple-choice question is a frontend tool like any other. */
@@ -32,36 +33,23 @@ export function questionOf(tool: Tool, args: Args): Question {
   return { text: tool.description, args, choices, schema: tool.outputSchema };
 }
 
-/** The result of an offer that is taken up. */
-export const UNDO = 'Undo';
 export const UNANSWERED = 'Nobody answered in time.';
 
 /** The result of a call that is nothing but its question. */
-export function answerOf({ id: call, tool, own, questions }: Call, answer: QuestionAnswer): Draft {
-  const finished = { type: 'call_finished', call, tool } as const;
-  const by = questions[0]?.by;
-  if (own === 'offer') return { ...finished, outcome: 'ok', text: answer.kind === 'declined' ? 'Left as is' : UNDO };
-  if (own && answer.kind === 'declined')
-    return { ...finished, outcome: 'denied', by, text: `Cancelled by ${by?.name}.` };
-  if (own)
-    return {
-      ...finished,
-      outcome: 'ok',
-      text: `${by?.name} went on.`,
-      data: answer.kind === 'form' ? answer.values : {},
-    };
-  const data = { answered_by: questions[0]?.by?.name, ...describe(answer) };
-  const declined = answer.kind === 'declined';
-  const reason = declined ? `Declined by ${data.answered_by}.` : undefined;
-  return {
-    type: 'call_finished',
-    call,
-    tool,
-    outcome: declined ? 'error' : 'ok',
-    text: JSON.stringify(data),
-    data,
-    reason,
-  };
+export function answerOf(call: Call, answer: QuestionAnswer): Draft[] {
+  const finished = { type: 'call_finished', call: call.id, tool: nameOf(call) } as const;
+  const by = call.questions[0]?.by;
+  const isDeclined = answer.kind === 'declined';
+  if (call.kind === 'offer') return [{ ...finished, outcome: 'ok', text: isDeclined ? 'Left as is' : 'Undo' }];
+  if (call.kind === 'ask') {
+    const data = answer.kind === 'form' ? answer.values : {};
+    return isDeclined
+      ? [{ ...finished, outcome: 'denied', by, text: `Cancelled by ${by?.name}.` }]
+      : [{ ...finished, outcome: 'ok', text: `${by?.name} went on.`, data }];
+  }
+  const data = { answered_by: by?.name, ...describe(answer) };
+  const reason = isDeclined ? `Declined by ${by?.name}.` : undefined;
+  return [{ ...finished, outcome: isDeclined ? 'error' : 'ok', text: JSON.stringify(data), data, reason }];
 }
 
 function describe(answer: QuestionAnswer): Args {

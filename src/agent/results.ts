@@ -1,7 +1,11 @@
 import { yieldIfBusy } from '../common/event-loop.ts';
+import { MAX_DATA_TEXT } from '../common/json.ts';
+import type { Secrets } from '../config/secrets.ts';
 import type { ToolResult } from '../extensions/index.ts';
-import type { DraftOf, FileRef } from '../session/events.ts';
-import type { Call, State } from '../session/state.ts';
+import { parseJson } from '../extensions/index.ts';
+import type { ToolCall } from '../session/calls.ts';
+import type { DraftOf, FileRef, StoredResult } from '../session/events.ts';
+import type { State } from '../session/state.ts';
 import { UnstorableError } from '../store/database.ts';
 import type { MoveContext } from './context.ts';
 
@@ -12,37 +16,52 @@ const MIN_CHARS = 2000;
 /** Instructions with no middle would be followed all the same, so they get this many times the room. */
 const INSTRUCTIONS_FACTOR = 4;
 
-/** Of a step's structured result, which later steps read from the log. */
-const MAX_DATA_CHARS = 1_000_000;
+/** A step's result that is longer is kept as a blob, so that neither the log nor the state grows with it. */
+const INLINE_CHARS = 1000;
 
-type StoredResult = Pick<DraftOf<'call_finished'>, 'text' | 'blob' | 'data' | 'files' | 'warning'>;
+type Stored = Pick<DraftOf<'call_finished'>, keyof StoredResult | 'files' | 'warning'>;
+
+type Returned = Omit<ToolResult, 'outcome'>;
+
+/** Resolves with a blob's id, or with nothing when it cannot be stored. */
+type Store = (what: string, content: Uint8Array | string) => Promise<string | undefined>;
 
 /** The start and the end of a long text, and how to read the rest, if that is kept under an `id`. */
-export function excerpt(text: string, limit: number, id?: string): string {
+export const excerpt = (text: string, limit: number, id?: string): string =>
+  cutMiddle(text, limit, id, (start, end) => text.slice(start, end));
+
+/** The same, masked as it is cut, since half of a secret could no longer be found. */
+export const maskedExcerpt = ({ maskSlice }: Secrets, text: string, limit: number, id?: string): string =>
+  cutMiddle(text, limit, id, (start, end) => maskSlice(text, start, end));
+
+function cutMiddle(text: string, limit: number, id: string | undefined, slice: (start: number, end: number) => string) {
   // Through a buffer, since a slice would keep the whole text in memory.
-  const copy = (part: string) => Buffer.from(part).toString();
-  const head = copy(text.slice(0, Math.floor(limit * 0.75)));
-  const tail = copy(text.slice(-Math.floor(limit * 0.25)));
-  const gap = `${text.length - head.length - tail.length} of ${text.length} characters are left out here`;
-  return `${head}\n\n[${gap}.${id ? ` Page or search them with results__read, id "${id}".` : ''}]\n\n${tail}`;
+  const part = (start: number, end: number) => Buffer.from(slice(start, end)).toString();
+  if (text.length <= limit) return part(0, text.length);
+  const [head, tail] = [Math.floor(limit * 0.75), Math.floor(limit * 0.25)];
+  const gap = `${text.length - head - tail} of ${text.length} characters are left out here`;
+  const advice = id ? ` Page or search them with results__read, id "${id}".` : '';
+  return `${part(0, head)}\n\n[${gap}.${advice}]\n\n${part(text.length - tail, text.length)}`;
 }
 
-function charsFor({ calls }: State, call: Call): number {
-  if (call.step) return RESULT_CHARS;
+function charsFor({ calls }: State, call: ToolCall): number {
+  if (call.kind !== 'model') return RESULT_CHARS;
   const siblings = Object.values(calls).filter(
-    ({ agent, turn, step }) => agent === call.agent && turn === call.turn && !step,
+    (one) => one.kind === 'model' && one.agent === call.agent && one.turn === call.turn,
   );
   return Math.min(RESULT_CHARS, Math.max(MIN_CHARS, TURN_CHARS / siblings.length));
 }
 
 /** Moves what is big or binary in a result to the blob table. What cannot be stored is left out, with a warning. */
 export async function storeResult(
-  { session, secrets, log }: MoveContext,
-  call: Call,
-  result: Omit<ToolResult, 'outcome'>,
-): Promise<StoredResult> {
+  context: MoveContext,
+  call: ToolCall,
+  result: Returned,
+  isError = false,
+): Promise<Stored> {
+  const { session, log } = context;
   const warnings = result.warning ? [result.warning] : [];
-  const store = (what: string, content: Uint8Array | string) =>
+  const store: Store = (what, content) =>
     session.putBlob(content).catch((error) => {
       if (!(error instanceof UnstorableError)) throw error;
       log.error({ session: session.thread.id, call: call.id, err: error }, 'could not store a result');
@@ -50,26 +69,57 @@ export async function storeResult(
       return undefined;
     });
 
-  const limit = charsFor(session.state, call) * (result.isInstructions ? INSTRUCTIONS_FACTOR : 1);
-  // Masked before any cut, which could leave half of a secret. A step's short result stays real, for the next step.
-  const staysReal = call.step && !call.attempt && result.text.length <= limit;
-  const text = staysReal ? secrets.maskSignIns(result.text) : await secrets.maskLong(result.text);
-  await yieldIfBusy();
-  const blob = text.length > limit ? await store('The whole result', text) : undefined;
+  const stored = await (call.kind === 'step'
+    ? storeForSteps(context, call, result, store, isError ? RESULT_CHARS : INLINE_CHARS)
+    : storeMasked(context, call, result, store));
   const files: FileRef[] = [];
   for (const { bytes, ...file } of result.files ?? []) {
-    const stored = await store(`The file ${file.name}`, bytes);
-    if (stored) files.push({ ...file, blob: stored });
+    const blob = await store(`The file ${file.name}`, bytes);
+    if (blob) files.push({ ...file, blob });
   }
-  const { data } = result;
-  return {
-    text: text.length > limit ? excerpt(text, limit, blob && call.id) : text,
-    blob,
-    data:
-      call.step && data !== undefined && JSON.stringify(data).length <= MAX_DATA_CHARS
-        ? secrets.maskSignIns(data)
-        : undefined,
-    files: files.length > 0 ? files : undefined,
-    warning: warnings.join(' ') || undefined,
-  };
+  return { ...stored, files: files.length > 0 ? files : undefined, warning: warnings.join(' ') || undefined };
+}
+
+/** Only the model and people read it. */
+async function storeMasked(
+  { session, secrets }: MoveContext,
+  call: ToolCall,
+  result: Returned,
+  store: Store,
+): Promise<StoredResult> {
+  const limit = charsFor(session.state, call) * (result.isInstructions ? INSTRUCTIONS_FACTOR : 1);
+  const text = await secrets.maskLong(result.text);
+  if (text.length <= limit) return { text };
+  await yieldIfBusy();
+  const blob = await store('The whole result', text);
+  return { text: excerpt(text, limit, blob && call.id), blob, blobIsMasked: true };
+}
+
+/** A later step may send it on, so it is kept whole and real. */
+async function storeForSteps(
+  { secrets }: MoveContext,
+  call: ToolCall,
+  result: Returned,
+  store: Store,
+  limit: number,
+): Promise<StoredResult> {
+  const { text, data } = secrets.maskSignIns({ text: result.text, data: result.data });
+  const stored: StoredResult = { text, data };
+  const missing = { text: result.overLimit, data: result.overLimit };
+  if (text.length > limit) {
+    await yieldIfBusy();
+    stored.blob = await store('The whole result', text);
+    stored.text = maskedExcerpt(secrets, text, limit, stored.blob && call.id);
+    if (!stored.blob) missing.text ??= 'it could not be stored';
+  }
+  const json = JSON.stringify(data) ?? '';
+  if (json.length > INLINE_CHARS) {
+    const isText = stored.blob && (json === text || json === JSON.stringify(parseJson(text)));
+    stored.dataBlob = isText ? stored.blob : await store("The result's data", json);
+    stored.data = undefined;
+    if (!stored.dataBlob) missing.data ??= 'it could not be stored';
+  }
+  if (data === undefined && text.length > MAX_DATA_TEXT)
+    missing.data ??= `its text is over the limit of ${MAX_DATA_TEXT} characters for reading it as JSON`;
+  return missing.text || missing.data ? { ...stored, missing } : stored;
 }

@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import { ModelError, type ModelReply } from '../models/index.ts';
+import type { ModelsCall } from '../session/calls.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
 import type { Turn } from '../session/history.ts';
 import { pendingUpdate } from '../session/sources.ts';
-import { type Agent, type Call, joiningMessages, mainAgent, type State } from '../session/state.ts';
+import { type Agent, joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
 import { HOLD } from './asides.ts';
 import { askModel, askWithLess } from './ask-model.ts';
@@ -97,9 +98,9 @@ async function settingsFor({ config, models, session }: MoveContext, agent: Agen
 /** The tool of a call that the model has made, with the same arguments, in each of its last `limit` turns. */
 function repeatedCall({ calls }: State, agent: Agent, limit: number): string | undefined {
   const recent = Object.values(calls).filter(
-    (call) => call.agent === agent.id && !call.step && call.turn > agent.turns - limit,
+    (call): call is ModelsCall => call.kind === 'model' && call.agent === agent.id && call.turn > agent.turns - limit,
   );
-  const turnsOf = ({ tool, input }: Call) =>
+  const turnsOf = ({ tool, input }: ModelsCall) =>
     new Set(recent.filter((other) => other.tool === tool && sameInput(other.input, input)).map(({ turn }) => turn));
   return recent.find((call) => turnsOf(call).size >= limit)?.tool;
 }

@@ -1,9 +1,11 @@
 // Who may press what. Chat passes every press down to here, and draws the events that come back.
 
 import { isWithinLimit } from '../policy/decide.ts';
+import type { Call } from '../session/calls.ts';
+import { awaitsAnswer, awaitsApproval, isToolCall, nameOf } from '../session/calls.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
 import { goesOnOnceResolved, unknownWrite } from '../session/execution.ts';
-import { awaitsAnswer, awaitsApproval, type Call, failedRun, mainAgent, type State } from '../session/state.ts';
+import { failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
 import {
   type ApprovalContext,
@@ -14,6 +16,7 @@ import {
   type UserAccess,
 } from './context.ts';
 import { hasUnansweredQuestion } from './expiry.ts';
+import { planDemands } from './plan.ts';
 import { type ButtonTarget, CARD_VERBS, fieldsToText, isAmong, type Press, RETRY_VERBS } from './press.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
@@ -73,9 +76,9 @@ export function refusalEvent({ target, where, text, args, ...press }: Press, by:
 async function currentRequirements(context: ApprovalContext, session: SessionView, id: string): Promise<Requirement[]> {
   const call = session.state.calls[id];
   if (!call || !awaitsApproval(call)) return [];
+  if (call.kind === 'plan') return (await planDemands(context, session, call, call.approval)).needs;
+  if (!isToolCall(call)) return [];
   const { approval } = call;
-  // The gate decides all of a plan's calls again after each vote.
-  if (approval.plan) return approval.needs;
   const verdict = await judgeCall(context, session, call, toolOnCard(approval), approval.args);
   return verdict.kind === 'ask' ? verdict.needs : approval.needs;
 }
@@ -126,10 +129,10 @@ const askedOf = ({ calls }: State, { subject, version }: ButtonTarget) => calls[
 function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
   const call = state.calls[subject];
   const { execution } = state.agents[call?.agent ?? ''] ?? {};
-  if (call?.own !== 'offer' || !awaitsAnswer(call, 0) || !execution || !unknownWrite(execution)) return MOVED_ON;
+  if (call?.kind !== 'offer' || !awaitsAnswer(call, 0) || !execution || !unknownWrite(execution)) return MOVED_ON;
   const goesOn = goesOnOnceResolved(execution);
   if (verb !== 'effect' && (text === undefined || !goesOn)) return [];
-  const { id, tool, agent } = call;
+  const { id, agent } = call;
   const resolution = verb === 'effect' ? 'took_effect' : 'run_again';
   const resolved: Draft = {
     type: 'outcome_resolved',
@@ -142,7 +145,7 @@ function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Pr
   if (!goesOn) return [resolved];
   return [
     resolved,
-    { type: 'call_finished', call: id, tool, outcome: 'ok', text: 'The run goes on.' },
+    { type: 'call_finished', call: id, tool: nameOf(call), outcome: 'ok', text: 'The run goes on.' },
     { type: 'closing_cancelled', agent, by },
   ];
 }

@@ -1,5 +1,5 @@
+import type { Approval, Call } from '../session/calls.ts';
 import type { Requirement } from '../session/events.ts';
-import type { Approval, Call } from '../session/state.ts';
 
 export const EXPIRED = 'The request for approval expired.';
 
@@ -30,5 +30,5 @@ export const needsReminder = ({ remindAt = Infinity, postponed }: Approval, now:
   now >= remindAt && !postponed;
 
 /** Of a step's own question. A server's has its own timer. */
-export const hasUnansweredQuestion = ({ own, questions: [question] }: Call, now: number): boolean =>
-  Boolean(own) && !question?.answer && now >= (question?.expiresAt ?? Infinity);
+export const hasUnansweredQuestion = ({ kind, questions: [question] }: Call, now: number): boolean =>
+  (kind === 'ask' || kind === 'offer') && !question?.answer && now >= (question?.expiresAt ?? Infinity);

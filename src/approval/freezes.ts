@@ -2,8 +2,9 @@
 
 import { WEEK_MS } from '../config/freezes.ts';
 import { freezePeriods, isOn } from '../policy/freezes.ts';
+import type { Call } from '../session/calls.ts';
 import type { FreezePeriod } from '../session/events.ts';
-import type { Call, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { isInFinally } from '../session/step-tree.ts';
 import { readFreezes } from '../store/freezes.ts';
 import type { ApprovalContext } from './context.ts';
@@ -27,7 +28,7 @@ export async function freezesOn(context: FreezeContext, state: State, call?: Cal
 function firstWriteBeforeCleanUp(state: State, call: Call | undefined): number | undefined {
   const { agents, calls } = state;
   const cleanUp = [call, call && calls[call.agent]].find(
-    (one) => one?.step && (one.undo || isInFinally({ step: one.step, within: one.within })),
+    (one) => one && 'address' in one && (one.kind === 'undo' || isInFinally(one.address)),
   );
   // An edit makes it a call of someone's own choosing.
   if (call && editorsOf(state, call).length > 0) return undefined;

@@ -1,5 +1,6 @@
+import type { Call } from '../session/calls.ts';
+import { nameOf } from '../session/calls.ts';
 import type { Draft, Requirement, Vote } from '../session/events.ts';
-import type { Call } from '../session/state.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import type { Requesters } from './requesters.ts';
 import { counts, votingGroups } from './tally.ts';
@@ -27,8 +28,8 @@ export async function recount(
     }
     const cause = found?.active ? 'you are not among those who may approve it now' : 'your account is not active';
     const reason = found
-      ? `Your approval of ${call.tool} no longer counts: ${cause}.`
-      : `Your approval of ${call.tool} was set aside, because your groups could not be looked up. Approve it again.`;
+      ? `Your approval of ${nameOf(call)} no longer counts: ${cause}.`
+      : `Your approval of ${nameOf(call)} was set aside, because your groups could not be looked up. Approve it again.`;
     refusals.push({ type: 'vote_refused', call: call.id, by: vote.by, reason });
   }
   return { votes, refusals };

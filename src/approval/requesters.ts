@@ -1,9 +1,11 @@
 // Who counts as having asked for a call.
 
+import type { Call } from '../session/calls.ts';
+import { editsOf } from '../session/calls.ts';
 import type { Person } from '../session/events.ts';
 import { distinctPeople } from '../session/execution.ts';
-import { type Call, mainAgent, type State } from '../session/state.ts';
-import { allSteps } from '../session/step-tree.ts';
+import { mainAgent, type State } from '../session/state.ts';
+import { allSteps, isPast } from '../session/step-tree.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 
 export interface Requesters {
@@ -25,18 +27,18 @@ export const responsibleFor = (state: State): string[] =>
 
 /** Oldest first. Whoever edited a subagent's task has had a hand in each of its calls. */
 export const editorsOf = (state: State, call: Call): Person[] =>
-  [...(state.calls[call.agent]?.edits ?? []), ...call.edits].map(({ by }) => by);
+  [...editsOf(state.calls[call.agent]), ...editsOf(call)].map(({ by }) => by);
 
 export const requestersAndEditors = (state: State, call?: Call): Person[] =>
   distinctPeople([...mainAgent(state).execution.requesters, ...(call ? editorsOf(state, call) : [])]);
 
 /** "Try again", after a recipe has failed, has the model make that recipe's calls. Who asked for those still did. */
 function earlierRequesters({ failed }: State, call: Call | undefined): Person[] {
-  if (!call || call.step) return [];
+  if (call?.kind !== 'model') return [];
   const ownName = (tool: string) => tool.split('__').at(-1);
   return failed.flatMap(({ execution: { recipe, steps, requesters } }) => {
     const left = recipe?.steps.filter(
-      ({ id }) => !steps.some((step) => step.id === id && step.result && !step.undo && !step.block),
+      ({ id }) => !steps.some((step) => step.id === id && isPast(step) && !step.undo && !step.block),
     );
     return allSteps({ steps: left ?? [] }).some(({ tool = '' }) => ownName(tool) === ownName(call.tool))
       ? requesters

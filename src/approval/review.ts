@@ -3,11 +3,12 @@
 import { messageOf } from '../config/errors.ts';
 import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
+import type { Approval, Call, ToolCall } from '../session/calls.ts';
+import type { CallCard } from '../session/events.ts';
 import {
   type Args,
   type Destination,
   type Draft,
-  type DraftOf,
   FAILED_PREVIEW,
   type PlannedCall,
   type PlanVotes,
@@ -15,24 +16,34 @@ import {
   type Vote,
 } from '../session/events.ts';
 import { plansAround } from '../session/fold-calls.ts';
-import type { Approval, Call, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
-import { callHash, changedDestination, type ReviewedTool, shownArguments, traitsFor } from './binding.ts';
+import { callHash, changedDestination, type ReviewedTool, traitsOf } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
-import { comingFreeze, freezesOn } from './freezes.ts';
+import { comingFreeze } from './freezes.ts';
 import { recount } from './recount.ts';
 import { requesterProblem, requestersOf } from './requesters.ts';
 import { isMet, lacksReason } from './tally.ts';
-import { isWrite, judgeCall } from './verdict.ts';
+import type { Demands } from './verdict.ts';
+import { isWrite } from './verdict.ts';
 
-export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
-
-export interface Proposal {
-  call: Call;
-  tool: ReviewedTool;
+/** A use of a tool that was found, with arguments that fit it, and what the rules say of it. */
+export interface Examined<Found extends ReviewedTool = ReviewedTool> {
+  tool: Found;
   /** As they would be sent. */
   args: Args;
+  /** As rules and people see them. */
+  shown: Args;
+  /** It counts as a call that only reads. */
+  readOnly: boolean;
+  /** The parts of the tool's schema that could not be read, and are left to its server. */
+  unchecked?: string[];
+  verdict: Verdict;
+}
+
+export interface Proposal extends Examined {
+  call: ToolCall;
   /** Why the tool's server cannot be reached, when `tool` is only what the card recorded. */
   outage?: string;
   /** `due` where the tool has a preview that has not been taken for this review. */
@@ -42,29 +53,15 @@ export interface Proposal {
 /** `args` are as rules and people saw them. */
 export type Review =
   | { kind: 'permit'; why: string; ruleName?: string; args: Args; previewChecked?: boolean; planned?: PlanVotes }
-  /** Take the preview for these arguments, and ask again. */
-  | { kind: 'preview'; args: Args }
+  /** Take the preview, and ask again. */
+  | { kind: 'preview' }
   | { kind: 'deny'; reason: string; rule?: string; ruleName?: string; frozen?: boolean; args?: Args }
   /** Nothing is wrong with the call, and it cannot run. */
   | { kind: 'refuse'; reason: string }
   | { kind: 'wait'; events: Draft[] };
 
 export async function reviewCall(context: ApprovalContext, session: SessionView, proposal: Proposal): Promise<Review> {
-  const freezes = async () => `${await freezesOn(context, session.state, proposal.call)}`;
-  const before = await freezes();
-  const review = await reviewOnce(context, session, proposal);
-  // Looking people up takes time, and the freezes that count are those of the moment that it is sent.
-  return review.kind === 'permit' && before !== (await freezes()) ? reviewCall(context, session, proposal) : review;
-}
-
-async function reviewOnce(context: ApprovalContext, session: SessionView, given: Proposal): Promise<Review> {
-  const { call } = given;
-  const proposal = { ...given, tool: { ...given.tool, ...traitsFor(call, given.tool) } };
-  const { tool } = proposal;
-  const args = shownArguments(call, tool, proposal.args);
-  // "Allow for this thread" on a card with a preview is a vote for that preview like any other.
-  const state = call.approval?.preview ? { ...session.state, grants: [] } : session.state;
-  const verdict = await judgeCall(context, { ...session, state }, call, tool, args);
+  const { call, tool, shown: args, verdict } = proposal;
   if (verdict.kind === 'deny')
     return {
       kind: 'deny',
@@ -84,14 +81,13 @@ async function reviewOnce(context: ApprovalContext, session: SessionView, given:
   const { needs } = verdict;
   const ask = (changed: Change): Review =>
     preview === 'due'
-      ? { kind: 'preview', args }
+      ? { kind: 'preview' }
       : { kind: 'wait', events: [newRevision(context, { ...proposal, preview }, args, verdict, changed)] };
 
   const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash);
   const moved = changedDestination(card?.destination, tool.destination);
   if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(call.approval && moved);
   if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
-  // A card of format 1 is bound to its destination from here on.
   const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, verdict, tool.destination);
   // A plan's votes that no longer do leave the call to ask for itself.
   if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask(undefined);
@@ -124,8 +120,8 @@ async function reviewOnce(context: ApprovalContext, session: SessionView, given:
 }
 
 /** The entry for this step's call on a plan that was approved, with that plan's votes, unless it has been used. */
-function plannedAs(state: State, call: Call, schemaHash: string) {
-  const key = planKey({ ...call, step: call.step ?? '' });
+function plannedAs(state: State, call: ToolCall, schemaHash: string) {
+  const key = 'address' in call ? planKey(call.address, call.kind === 'undo') : '';
   const plan = plansAround(state, call).findLast(({ calls }) => calls[key]?.schemaHash === schemaHash);
   return plan && { ...(plan.calls[key] as PlannedCall), votes: plan.votes };
 }
@@ -152,7 +148,7 @@ export async function weighVotes(
   return { votes, pending, permit: isApproved ? { why, ruleName } : undefined };
 }
 
-type Change = DraftOf<'approval_requested'>['changed'];
+type Change = CallCard['changed'];
 
 /** The request for a card, in place of any that people see now. */
 function newRevision(
@@ -167,9 +163,10 @@ function newRevision(
   const hash = callHash(tool.name, sent);
   return {
     type: 'approval_requested',
+    kind: 'call',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
-    ...{ needs, byMode, traits: traitsFor(call, tool), destination: tool.destination, changed, preview },
+    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview },
     ...timesOnCard(context, verdict, approval),
   };
 }

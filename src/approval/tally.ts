@@ -1,5 +1,6 @@
+import type { Approval } from '../session/calls.ts';
 import type { Requirement, Vote } from '../session/events.ts';
-import { type Approval, mainAgent, type State } from '../session/state.ts';
+import { mainAgent, type State } from '../session/state.ts';
 import type { Requesters } from './requesters.ts';
 
 type Voter = Pick<Vote, 'by' | 'groups'>;

@@ -1,15 +1,18 @@
 // What the rules say of a call in a session, for everyone who asked for it.
 
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
-import type { Args, Destination, ToolTraits } from '../session/events.ts';
+import type { Call, ToolCall, UndoCall } from '../session/calls.ts';
+import type { Args, Destination, Requirement, ToolTraits } from '../session/events.ts';
 import { isSameCall } from '../session/fold-calls.ts';
 import { channelOf } from '../session/session.ts';
-import { type Agent, type Call, mainAgent, type State } from '../session/state.ts';
+import { type Agent, mainAgent, type State } from '../session/state.ts';
 import { stepAt } from '../session/step-tree.ts';
 import { changedDestination } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { freezesOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
+
+export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
 
 type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
 
@@ -17,12 +20,13 @@ type JudgedTool = ToolTraits & { name: string; extension: string; destination?: 
 export async function judgeCall(
   context: ApprovalContext,
   session: SessionView,
-  call: Call,
+  call: ToolCall,
   tool: JudgedTool,
   args: Args,
 ): Promise<Verdict> {
-  const { state } = session;
-  const verdict = await judgeUse(context, session, state.agents[call.agent] as Agent, tool, args, call);
+  // "Allow for this thread" on a card with a preview is a vote for that preview like any other.
+  const state = call.approval?.preview ? { ...session.state, grants: [] } : session.state;
+  const verdict = await judgeUse(context, { ...session, state }, state.agents[call.agent] as Agent, tool, args, call);
   const reasons = verdict.kind === 'deny' ? [] : reasonsToConfirm(context, state, call, tool, args, verdict);
   if (reasons.length === 0) return verdict;
   const by = state.run?.unattended ? mainAgent(state).execution.approvers : undefined;
@@ -93,18 +97,23 @@ function strictest(verdicts: Verdict[]): Verdict {
   const denial = verdicts.find(({ kind }) => kind === 'deny');
   const asks = verdicts.filter((verdict) => verdict.kind === 'ask');
   if (denial || asks.length === 0) return denial ?? (verdicts[0] as Verdict);
-  const requirements = new Map(
-    asks.flatMap((ask) => ask.needs).map((requirement) => [requirement.source, requirement]),
-  );
-  const freezes = asks.flatMap((ask) => ask.freezes ?? []);
-  return { kind: 'ask', needs: [...requirements.values()], byMode: asks.every(({ byMode }) => byMode), freezes };
+  return { kind: 'ask', ...mergeDemands(asks), byMode: asks.every(({ byMode }) => byMode) };
+}
+
+/** Every requirement that any of the verdicts has. Two are one only if they come from one rule and ask the same. */
+export function mergeDemands(verdicts: Verdict[]): Demands {
+  const asks = verdicts.filter((verdict) => verdict.kind === 'ask');
+  const keyOf = ({ source, by, count, requester, expiresMs, breakGlass, reason }: Requirement) =>
+    JSON.stringify([source, by, count, requester, expiresMs, breakGlass, reason]);
+  const needs = new Map(asks.flatMap((ask) => ask.needs).map((need) => [keyOf(need), need]));
+  return { needs: [...needs.values()], freezes: [...new Set(asks.flatMap((ask) => ask.freezes ?? []))] };
 }
 
 /** Why the run's requester must agree to a call themselves, whatever the rules say. */
 function reasonsToConfirm(
   context: ApprovalContext,
   state: State,
-  call: Call,
+  call: ToolCall,
   tool: JudgedTool,
   args: Args,
   verdict: Verdict,
@@ -112,22 +121,22 @@ function reasonsToConfirm(
   const { execution } = mainAgent(state);
   const owner = tool.actsAsRequester ? state.run?.requester.id : tool.destination?.account?.owner;
   const editor = editorsOf(state, call).at(-1);
-  const sent = call.step && tool.shellArgument ? JSON.parse(call.input) : args;
+  const sent = call.kind !== 'model' && tool.shellArgument ? JSON.parse(call.input) : args;
   const runsUnasked = verdict.kind === 'allow' && isWrite(context, tool, args);
   // Whoever asked after hearing of the unknown outcome has given their word already.
   const isRepeat = state.unknownWrites.some((write) => write.seq > execution.seq && isSameCall(write, tool.name, sent));
   const reasons = [
     owner && editor && editor.id !== owner && 'someone else edited a call on their account',
     runsUnasked && execution.predatesStop && 'it was asked for before a stop',
-    call.undo && editOfUndoneStep(state, call),
+    call.kind === 'undo' && editOfUndoneStep(state, call),
     isRepeat && 'the same call was sent before, and may have taken effect',
   ];
   return reasons.filter((reason): reason is string => Boolean(reason));
 }
 
 /** An undo is written for its step as the recipe has it, and may aim at what the edited call never touched. */
-function editOfUndoneStep({ agents }: State, { agent, step = '', within }: Call): string | undefined {
-  const { edits = [], input = '' } = stepAt((agents[agent] as Agent).execution, { step, within })?.call ?? {};
+function editOfUndoneStep({ agents }: State, { agent, address }: UndoCall): string | undefined {
+  const { edits = [], input = '' } = stepAt((agents[agent] as Agent).execution, address)?.call ?? {};
   return edits.length > 0
     ? `its step was edited, and this undo was not. Check it against what ran: ${input}`
     : undefined;

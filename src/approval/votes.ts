@@ -1,6 +1,10 @@
 // The buttons of an approval card: which there are, who may press each, and what a press means.
+
+import { argumentsOnCard } from '../session/audit.ts';
+import type { Approval, Call } from '../session/calls.ts';
+import { awaitsApproval, isToolCall, nameOf, previewsOn } from '../session/calls.ts';
 import type { Draft, Requirement } from '../session/events.ts';
-import { type Approval, awaitsApproval, type Call, type State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { editedArguments } from './binding.ts';
 import { NO_ACCESS, type UserAccess } from './context.ts';
 import { hasExpired } from './expiry.ts';
@@ -11,21 +15,22 @@ import { awaitsReason, isMet, isNamed, mayApprove, mayBreakGlass } from './tally
 export type CardVerb = (typeof CARD_VERBS)[number];
 
 export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
-  const { needs, byMode, postponed } = approval;
+  const { needs, postponed } = approval;
   const verbs: CardVerb[] = [
     postponed ? 'resend' : awaitsReason(state, approval) ? 'why' : 'approve',
     'deny',
     'edit',
     'reason',
   ];
-  if (verbs[0] === 'approve' && !approval.ready && allowsGrant(needs, byMode)) verbs.push('always');
-  if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || approval.preview)) verbs.push('glass');
-  return verbs.filter((verb) => verb !== 'edit' || !approval.plan);
+  if (verbs[0] === 'approve' && !approval.ready && allowsGrant(needs, approval)) verbs.push('always');
+  if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0))
+    verbs.push('glass');
+  return verbs.filter((verb) => verb !== 'edit' || approval.kind === 'call');
 }
 
 /** Only where the mode asked, and the requester's own word is all that it asked for. */
-const allowsGrant = (requirements: Requirement[], byMode: boolean) =>
-  byMode && requirements.every(({ by, reason }) => !by && !reason);
+const allowsGrant = (requirements: Requirement[], approval: Approval) =>
+  approval.kind === 'call' && approval.byMode && requirements.every(({ by, reason }) => !by && !reason);
 
 /** Who could still give a vote that is missing. `members` turns groups into ids. */
 export function awaitedVoters(state: State, call: Call, members: (groups: string[]) => string[]): string[] {
@@ -51,15 +56,15 @@ export function voteRefusal(
   const call = state.calls[subject];
   if (!call || !awaitsApproval(call) || state.run?.stoppedBy) return 'That request has been settled already.';
   const { approval } = call;
+  const { earlier, changed } = approval.kind === 'call' ? approval : {};
   // Only these do not rest on the preview.
-  const oldest = ['glass', 'deny', 'reason', 'edit', 'why'].includes(verb)
-    ? approval.earlier?.firstRevision
-    : undefined;
+  const oldest = ['glass', 'deny', 'reason', 'edit', 'why'].includes(verb) ? earlier?.firstRevision : undefined;
   if (version < (oldest ?? approval.revision) || version > approval.revision || approval.hash !== tag) {
-    const what = approval.changed && approval.hash === tag ? 'changed' : 'been edited';
+    const what = changed && approval.hash === tag ? 'changed' : 'been edited';
     return `That call has ${what} since. Look at the card again.`;
   }
-  if (verb === 'edit' && approval.plan) return 'A plan cannot be edited. Deny it, and run it with other values.';
+  if (verb === 'edit' && approval.kind === 'plan')
+    return 'A plan cannot be edited. Deny it, and run it with other values.';
   if (hasExpired(approval, now)) return 'That request has expired.';
 
   const voter = { by: access.person, groups: access.groups };
@@ -92,7 +97,7 @@ export function voteRefusal(
       ? 'You asked for this call or edited it, so someone else must approve it.'
       : `Only ${who} can approve this call.`;
   }
-  if (verb === 'always' && !allowsGrant(requirements, approval.byMode)) return 'A rule asks for each such call.';
+  if (verb === 'always' && !allowsGrant(requirements, approval)) return 'A rule asks for each such call.';
   return hasVoted ? 'You have approved this already. It counts once.' : undefined;
 }
 
@@ -113,7 +118,9 @@ export function voteEvents(
     case 'glass':
       return text ? [{ ...event, vote: { ...vote, breakGlass: text } }] : [];
     case 'edit':
-      return args ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }] : [];
+      return args && isToolCall(call)
+        ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }]
+        : [];
     case 'why':
       return text ? [{ type: 'reason_given', call: call.id, by, text }] : [];
     case 'resend':
@@ -122,7 +129,9 @@ export function voteEvents(
       if (target.verb === 'reason' && text === undefined) return [];
       const said = `Denied by ${by.name}${text ? `, who said: ${JSON.stringify(text)}` : '.'} It did not run. Do not try it another way.`;
       const denied = { outcome: 'denied', by, reason: text || undefined, text: said } as const;
-      return [{ type: 'call_finished', call: call.id, tool: call.tool, args: call.approval?.args, ...denied }];
+      return [
+        { type: 'call_finished', call: call.id, tool: nameOf(call), args: argumentsOnCard(call.approval), ...denied },
+      ];
     }
   }
 }

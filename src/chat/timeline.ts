@@ -80,10 +80,12 @@ function describe(event: Event, tool: string): string | undefined {
     case 'agent_started':
       return `A subagent began${because(event.title)}`;
     case 'approval_requested': {
-      const { plan, args, preview, changed } = event;
-      const what = plan
-        ? `a plan${block(plan.map((one) => `${one.undo ? 'undo: ' : ''}${one.tool} ${showJson(one.args, 0)}`).join('\n'))}`
-        : `${tool}${withArguments(args)}`;
+      if (event.kind === 'plan') {
+        const calls = event.plan.map((one) => `${one.undo ? 'undo: ' : ''}${one.tool} ${showJson(one.args, 0)}`);
+        return `Approval was asked for a plan${block(calls.join('\n'))}`;
+      }
+      const { args, preview, changed } = event;
+      const what = `${tool}${withArguments(args)}`;
       return `${changed ? `The ${changed} had changed. ` : ''}Approval was asked for ${what}${preview ? `\n  Its preview:${block(preview.text)}` : ''}`;
     }
     case 'reason_given':
@@ -94,8 +96,8 @@ function describe(event: Event, tool: string): string | undefined {
     }
     case 'call_edited':
       return `${who} edited ${tool}${withArguments(event.args)}`;
-    case 'step_called':
-      return event.undo ? `The step ${plain(event.step)} is being undone` : undefined;
+    case 'undo_called':
+      return `The step ${plain(event.step)} is being undone`;
     case 'call_started':
       return `${tool} was sent${withArguments(event.args)}`;
     case 'call_postponed':

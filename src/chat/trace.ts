@@ -69,7 +69,9 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'history_summarised':
       return `model      summarised ${plural(event.turns, 'turn')}`;
     case 'step_called':
-      return `step       ${addressKey(event)} ${event.undo ? 'is undone by' : 'calls'} ${event.tool} as ${event.call}`;
+      return `step       ${addressKey(event)} calls ${event.tool} as ${event.call}`;
+    case 'undo_called':
+      return `step       ${addressKey(event)} is undone by ${event.tool} as ${event.call}`;
     case 'block_started':
       return `step       ${addressKey(event)} begins, with ${plural(event.items.length, 'turn')}`;
     case 'closing_started':
@@ -85,11 +87,15 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'sign_in_requested':
       return `unreachable ${event.extension}: it waits for a sign-in`;
     case 'step_ended':
-      return event.skipped ? `step       ${event.step} skipped` : undefined;
+      return event.status === 'skipped' ? `step       ${event.step} skipped` : undefined;
     case 'agent_started':
       return `subagent   ${event.call}: ${event.title}`;
-    case 'approval_requested':
-      return `asked      ${event.call} ${event.tool} ${json(event.plan?.map(({ tool, args }) => [tool, args]) ?? event.args)}, under ${event.needs.map(({ source }) => source).join('; ')}${previewText(event.preview)}`;
+    case 'approval_requested': {
+      const under = `under ${event.needs.map(({ source }) => source).join('; ')}`;
+      return event.kind === 'plan'
+        ? `asked      ${event.call} plan ${json(event.plan.map(({ tool, args }) => [tool, args]))}, ${under}`
+        : `asked      ${event.call} ${event.tool} ${json(event.args)}, ${under}${previewText(event.preview)}`;
+    }
     case 'reason_given':
       return `reason     ${event.call} by ${event.by.name}: ${oneLine(event.text)}`;
     case 'session_renewed':

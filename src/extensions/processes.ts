@@ -103,6 +103,14 @@ export function findProgram(name: string, { PATH = '' }: Environment): string | 
   return folders.map((folder) => join(folder, name)).find((file) => existsSync(file));
 }
 
+const DROPPED = /^\[The first \d+ characters were dropped\.\]\n/;
+
+/** For a result, from the texts that `collect` gave. */
+export const overLimit = (...outputs: string[]): { overLimit?: string } =>
+  outputs.some((output) => DROPPED.test(output))
+    ? { overLimit: `it is over the limit of ${MAX_OUTPUT_CHARACTERS} characters for a command's output` }
+    : {};
+
 /** Reports the output as it comes, and keeps its end, where errors are. */
 export function collect(stream: Readable, onOutput: (text: string) => void): () => string {
   const chunks: string[] = [];

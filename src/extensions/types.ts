@@ -229,6 +229,8 @@ export interface ToolResult {
   textWithoutData?: string;
   /** Of a command, whose `text` has its standard error too. */
   stdout?: string;
+  /** Says which limit its output was over, where only a part of that was kept. */
+  overLimit?: string;
   /** What the tool had printed when its outcome became unknown. */
   output?: string;
   /** The structured content, or else `text` parsed as JSON. */

@@ -15,7 +15,7 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
     { instructions: frozen.instructions, prompt: frozen.prompt },
     (text) => (isKnown(text, context) ? render(text, context) : renderKnownParts(text, context)),
   );
-  function effectiveStep({ poll, ...step }: Step): unknown {
+  function effectiveStep({ kind: _kind, poll, ...step }: Step): unknown {
     if (!step.tool)
       return { ...step, args: undefined, continue_on_error: undefined, steps: step.steps?.map(effectiveStep) };
     return {

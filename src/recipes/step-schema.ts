@@ -3,6 +3,7 @@ import { duration, parseDuration, writtenDuration } from '../config/duration.ts'
 import { shortParameters } from '../config/parameter.ts';
 import { people } from '../config/rules.ts';
 import { strict } from '../config/yaml.ts';
+import { kindOf } from '../session/step-tree.ts';
 import type { Step } from './types.ts';
 
 export const MAX_STEPS = 100;
@@ -102,6 +103,13 @@ export function toSteps(written: WrittenStep[], prefix: string): Step[] {
   return written.map(({ id, every, timeout, steps, ...rest }, index): Step => {
     const own = id ?? `${prefix}${index + 1}`;
     const poll = { everyMs: every ?? DEFAULT_POLL.everyMs, timeoutMs: timeout ?? DEFAULT_POLL.timeoutMs };
-    return { id: own, ...rest, ...(rest.until && { poll }), ...(steps && { steps: toSteps(steps, `${own}_`) }) };
+    const fields = {
+      id: own,
+      ...rest,
+      ...(rest.until && { poll }),
+      ...(steps && { steps: toSteps(steps, `${own}_`) }),
+    };
+    // The schema has refused each field that does not go with the kind.
+    return { kind: kindOf(fields), ...fields } as Step;
   });
 }

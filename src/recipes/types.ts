@@ -1,7 +1,7 @@
 import type { Extension } from '../config/extension.ts';
 import type { Parameter } from '../config/parameter.ts';
 import type { Previews } from '../config/previews.ts';
-import type { StepOutline, StepResult } from '../session/events.ts';
+import type { StepKind, StepOutline } from '../session/events.ts';
 
 export type Values = Record<string, string>;
 
@@ -22,13 +22,11 @@ export interface Retry {
   on_failure_timeout_seconds: number;
 }
 
-/** A call, a block, a wait, an ask or a bare assert. Its texts stay templates until it runs. */
-export interface Step extends StepOutline {
+/** Every field that a step can be written with. Its texts stay templates until it runs. */
+export interface StepFields extends StepOutline {
   title?: string;
-  args: Record<string, unknown>;
   if?: string;
-  until?: string;
-  assert?: string;
+  args: Record<string, unknown>;
   /** What to say when `assert` does not hold. */
   message?: string;
   continue_on_error: boolean;
@@ -43,6 +41,37 @@ export interface Step extends StepOutline {
   by?: string[];
   expires?: string;
   parameters?: Parameter[];
+}
+
+type Always = 'id' | 'title' | 'if' | 'args' | 'continue_on_error';
+type Checking = 'assert' | 'message';
+type Calling = Checking | 'until' | 'poll' | 'show' | 'undo';
+type Looping = 'as' | 'at_once' | 'approve';
+
+/** A step that has the fields `Has`, may have the fields `May`, and has no others. */
+type Kind<Name extends StepKind, Has extends keyof StepFields, May extends keyof StepFields = never> = {
+  kind: Name;
+} & Required<Pick<StepFields, Has>> &
+  Pick<StepFields, Always | May> & { [Field in Exclude<keyof StepFields, 'kind' | Always | Has | May>]?: undefined };
+
+export type CallStep = Kind<'call', 'tool', Calling>;
+export type CallLoopStep = Kind<'callLoop', 'tool' | 'for_each', Calling | Looping>;
+export interface BlockStep extends Kind<'block', 'steps', 'for_each' | Looping> {}
+export type WaitStep = Kind<'wait', 'wait'>;
+export type AskStep = Kind<'ask', 'ask', Checking | 'by' | 'expires' | 'parameters'>;
+export type CheckStep = Kind<'check', 'assert', 'message'>;
+
+export type Step = CallStep | CallLoopStep | BlockStep | WaitStep | AskStep | CheckStep;
+
+/** What templates see of a step. */
+export interface StepResult {
+  ok: boolean;
+  text: string;
+  data: unknown;
+  /** Of a loop: each iteration's result or, for a block, its steps' results by id. */
+  items?: unknown[];
+  /** The same, under each item that is a word or a number. */
+  by_item?: Record<string, unknown>;
 }
 
 export type RecipeExtension = Extension & { read_only?: boolean };

@@ -11,6 +11,7 @@ import type { Change } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import { getBlob as getStoredBlob, putBlob, putSharedBlob } from '../store/blobs.ts';
 import type { Database } from '../store/database.ts';
+import { UnstorableError } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
 import type { ChangeSignal } from './change-signal.ts';
@@ -137,12 +138,25 @@ export async function openSession<Input>(
   async function release(finished: boolean) {
     await commits.drained();
     // Saved together, so that the drawing is never behind the checkpoint, from which it could not catch up.
-    const checkpoint = state.seq - checkpointSeq >= CHECKPOINT_EVERY && { checkpoint: threads.toCheckpoint(state) };
+    const checkpoint = state.seq - checkpointSeq >= CHECKPOINT_EVERY && tryCheckpoint();
     // A handover at shutdown is no crash.
     const freed = { active: Number(!finished), crashes: 0 };
-    await persist(() =>
-      threads.updateThread(database, row, { drawing: presenter.snapshot(), ...checkpoint, ...freed }),
+    const update = (more?: { checkpoint: string }) =>
+      persist(() => threads.updateThread(database, row, { drawing: presenter.snapshot(), ...more, ...freed }));
+    if (!checkpoint) return update();
+    await update({ checkpoint }).catch((error) =>
+      error instanceof UnstorableError ? update() : Promise.reject(error),
     );
+  }
+
+  /** A checkpoint only saves time, so a thread goes on without one that cannot be made. */
+  function tryCheckpoint(): string | undefined {
+    try {
+      return threads.toCheckpoint(state);
+    } catch (error) {
+      log.warn({ session: thread.id, err: error }, 'skipped a checkpoint');
+      return undefined;
+    }
   }
 
   return { session, presenter, release, consumeRows: (rows, change) => append(change, rows) };

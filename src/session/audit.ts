@@ -1,3 +1,6 @@
+import type { Call } from './calls.ts';
+import { isToolCall, nameOf, previewsOn } from './calls.ts';
+import type { CallCard, PlanCard } from './events.ts';
 import {
   type Args,
   type Event,
@@ -10,7 +13,7 @@ import {
 import { unknownWrite } from './execution.ts';
 import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
-import { type Approval, type Execution, executionOf, mainAgent, type State } from './state.ts';
+import { type Execution, executionOf, mainAgent, type State } from './state.ts';
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {
@@ -68,14 +71,9 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
     session: thread.id,
     run: event.run,
     ...(call && { recipe: recipe?.name, recipeHash: recipe?.hash, call: call.id }),
-    tool: 'tool' in event ? event.tool : call?.tool,
+    tool: 'tool' in event ? event.tool : call && nameOf(call),
     requestReason: call && mainAgent(state).execution.reason,
-    ...previewFacts(
-      event,
-      event.type === 'approval_requested'
-        ? event.preview
-        : (call?.approval ?? ('planned' in event ? event.planned : call?.planned))?.preview,
-    ),
+    ...previewFacts(event, previewOf(event, call)),
     ...facts,
   };
 }
@@ -108,7 +106,7 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       const call = state.calls[event.call];
       return {
         args: event.args,
-        write: event.write ?? (event.repeatable || call?.readOnly ? false : undefined),
+        write: event.write,
         requesterName: state.run?.requester.name,
         recipeCommit: (state.agents[call?.agent ?? MAIN]?.recipe ?? mainAgent(state).recipe)?.commit,
         link: mainAgent(state).execution.link ?? state.link,
@@ -169,10 +167,16 @@ export const approverIds = (why = ''): string[] => [
   ...new Set(/^approved by (.+?)(?: as part of a plan)? under /.exec(why)?.[1]?.split(', ')),
 ];
 
-const argumentsOnCard = ({ args, plan }: Partial<Pick<Approval, 'args' | 'plan'>> = {}) =>
-  plan
-    ? { calls: plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, previewHash: preview?.hash })) }
-    : args;
+export const argumentsOnCard = (card: CallCard | PlanCard | undefined): Args | undefined =>
+  card?.kind === 'plan'
+    ? { calls: card.plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, previewHash: preview?.hash })) }
+    : card?.args;
+
+function previewOf(event: Event, call: Call | undefined): PlanVotes['preview'] {
+  if (!call || !isToolCall(call)) return undefined;
+  if (event.type === 'approval_requested') return previewsOn(event)[0];
+  return (call.approval ?? ('planned' in event ? event.planned : call.planned))?.preview;
+}
 
 function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<AuditRecord> {
   if (!preview || event.type === 'call_edited') return {};

@@ -44,11 +44,7 @@ export const describeInnerChanges = (execution: Execution): string[] =>
 
 /** Whether its recipe has more than plain steps in a row, so that its ending must say what became of them. */
 export const isRunbook = ({ recipe }: Execution): boolean =>
-  Boolean(
-    recipe &&
-      (recipe.finally ||
-        allSteps(recipe).some(({ steps, for_each, undo, tool }) => steps || for_each || undo || !tool)),
-  );
+  Boolean(recipe && (recipe.finally || allSteps(recipe).some(({ kind, undo }) => kind !== 'call' || undo)));
 
 /** In sentences, for people and for the model. */
 export function describeChanges(execution: Execution, succeeded = false, maxNamed = 12): string[] {
@@ -75,13 +71,11 @@ export function describeChanges(execution: Execution, succeeded = false, maxName
     ),
   ];
   const { closing, finally: last } = execution;
-  const failedLast = last?.block?.turns[0]?.filter(({ status, result }) => status === 'done' && !result?.ok) ?? [];
+  const failedLast = last?.block?.turns[0]?.filter(({ problem }) => problem !== undefined) ?? [];
   return [
     ...(closing?.problem ? [closing.problem] : []),
     ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
     ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
-    ...failedLast.map(
-      ({ id, title = id, result }) => `Finally, ${title} did not succeed. ${result?.text.slice(0, 300)}`,
-    ),
+    ...failedLast.map(({ id, title = id, problem }) => `Finally, ${title} did not succeed. ${problem}`),
   ];
 }

@@ -1,6 +1,6 @@
-// The stored format. A released event keeps its meaning: add types and optional fields, and change nothing.
+// The stored format. To change what a released event holds or means, raise the version and add to `upgrade.ts`.
 
-export const EVENT_VERSION = 1;
+export const EVENT_VERSION = 2;
 
 /** The id of a thread's own agent. A subagent has the id of the call that started it. */
 export const MAIN = 'main';
@@ -36,9 +36,16 @@ export interface Usage {
   cached: number;
 }
 
-/** A step of a recipe, as far as the order of steps depends on it. */
+/** `callLoop` is a call with `for_each`. A `block` may be a loop too. */
+export type StepKind = 'call' | 'callLoop' | 'block' | 'wait' | 'ask' | 'check';
+
+/** A step of a recipe, as far as the order of steps and their endings depend on it. */
 export interface StepOutline {
+  kind: StepKind;
   id: string;
+  until?: string;
+  assert?: string;
+  continue_on_error?: boolean;
   tool?: string;
   steps?: StepOutline[];
   for_each?: unknown[] | string;
@@ -53,15 +60,14 @@ export interface StepAddress {
   within?: [string, number][];
 }
 
-/** A call that a step makes to people, and to no tool: its `ask`, a block's plan, or the offer to undo. */
-export type OwnCall = 'ask' | 'plan' | 'offer';
-
 /** A call that a block will make, and that needs approval. */
 export interface PlannedCall extends StepAddress {
   undo?: boolean;
   /** Its step and its items, for people. */
   label: string;
   tool: string;
+  extension: string;
+  traits: ToolTraits;
   where?: string;
   /** As people and rules see them. */
   args: Args;
@@ -225,14 +231,17 @@ export interface Question {
 export type QuestionAnswer =
   { kind: 'done' } | { kind: 'declined' } | { kind: 'choice' | 'text'; text: string } | { kind: 'form'; values: Args };
 
-export interface StepResult {
-  ok: boolean;
+/** What a call returned. A long result is kept once, as a blob, and `text` is then only a masked excerpt. */
+export interface StoredResult {
   text: string;
-  data: unknown;
-  /** Of a loop: each turn's result or, for a block, its steps' results by id. */
-  items?: unknown[];
-  /** The same, under each item that is a word or a number. */
-  by_item?: Record<string, unknown>;
+  blob?: string;
+  /** Secrets are masked in `blob`, so no step may send it on. */
+  blobIsMasked?: boolean;
+  data?: unknown;
+  /** In place of `data`. It is the same as `blob` where the text is the data's JSON. */
+  dataBlob?: string;
+  /** Why the whole of its text or its data is not there. */
+  missing?: { text?: string; data?: string };
 }
 
 /** `unknown`: it was sent, and no result came back. `denied` and `not_run`: it was never sent. */
@@ -283,6 +292,47 @@ export interface ToolSnapshot {
   schemaHash: string;
 }
 
+/** What every request for approval has. */
+interface Card {
+  call: string;
+  /** Of what would be sent. A vote counts for this hash and revision alone. */
+  hash: string;
+  revision: number;
+  needs: Requirement[];
+  expiresAt?: number;
+  remindAt?: number;
+  /** One that bears on the call, and begins before the card expires. */
+  freeze?: FreezePeriod;
+}
+
+/** The request to approve one call. */
+export interface CallCard extends Card {
+  kind: 'call';
+  tool: string;
+  extension: string;
+  args: Args;
+  schema: Args;
+  schemaHash: string;
+  /** The mode asked, and no rule did. */
+  byMode: boolean;
+  /** The tool's title, and its extension's description. */
+  title?: string;
+  where?: string;
+  traits: ToolTraits;
+  destination?: Destination;
+  /** What voided the revision before, when that was not an edit. */
+  changed?: keyof Destination | 'preview';
+  preview?: Preview;
+}
+
+/** The request to approve a block's calls together. */
+export interface PlanCard extends Card {
+  kind: 'plan';
+  plan: PlannedCall[];
+  /** How many of its undos are not on the list, as their arguments are not known yet. */
+  unlistedUndos?: number;
+}
+
 interface EventBodies {
   // What people say. The first three wait in the queue for a run. With `aside`, a message is first tried apart.
   message: { from: Person; text: string; files?: FileRef[]; bot?: boolean; link?: string; aside?: boolean };
@@ -304,7 +354,7 @@ interface EventBodies {
     sources?: Source[];
   };
   /** `run` is that of any event, so the run that failed is `of`. */
-  retry_requested: { from: Person; of?: string };
+  retry_requested: { from: Person; of: string };
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
   /** `renamed` has the name that a file got, where the folder had its own already. */
   uploads_placed: { names: string[]; renamed?: Record<string, string> };
@@ -402,71 +452,37 @@ interface EventBodies {
   /** The same, for the reasoning and the signatures of earlier replies. */
   reasoning_refused: object;
   prompted: { instructions?: string; prompt?: string };
-  /** With `undo`, the call undoes the step. */
-  step_called: StepAddress & {
-    call: string;
-    tool: string;
-    args: Args;
-    polls?: boolean;
-    title?: string;
-    undo?: boolean;
-    own?: OwnCall;
-  };
+  step_called: StepAddress & { call: string; tool: string; args: Args; polls?: boolean; title?: string };
+  step_asked: StepAddress & { call: string; title?: string };
+  plan_started: StepAddress & { call: string };
   step_waiting: StepAddress & { until: number; why: string; title?: string };
   block_started: StepAddress & { items: unknown[]; title?: string };
-  /** `shown` is what to post in place of the result's text, and empty for nothing. */
   step_ended: StepAddress & {
-    result: StepResult;
-    skipped?: boolean;
+    /** `failed` ends the run. A step that is `done` and has a `problem` has failed too, and the run goes on. */
+    status: 'done' | 'skipped' | 'failed';
+    problem?: string;
+    /** It had a check, which held. */
     checked?: boolean;
-    goesOn?: boolean;
     title?: string;
-    shown?: string;
+    /** What to post of it. */
+    shown?: { text: string; data?: unknown };
   };
   /** The agent has its ending, and undoes and cleans up first. With `asks`, it undoes nothing unasked. */
   closing_started: { ending: Ending; reason?: string; filtered?: boolean; asks?: boolean; stopped?: boolean };
+  undo_offered: { call: string };
   undo_started: object;
+  undo_called: StepAddress & { call: string; tool: string; args: Args };
   /** Someone has said what became of the write that it was closing for, so the steps go on. */
   closing_cancelled: { by: Person };
   nudged: { text: string };
   output_given: { value: unknown };
   /** One of a recipe's `retry` commands. */
-  check_called: { call: string; tool?: string; args: Args };
+  check_called: { call: string; tool: string; args: Args };
   /** With `steps`, from the first step. Otherwise from the prompt. */
   attempt_repeated: { reason: string; steps: boolean };
   agent_started: { call: string; title: string; task?: string; recipe?: RecipeRef; settings: AgentSettings };
 
-  approval_requested: {
-    call: string;
-    tool: string;
-    extension: string;
-    args: Args;
-    /** Of the tool and the arguments that it would be sent. A vote counts for this hash and revision alone. */
-    hash: string;
-    revision: number;
-    schema: Args;
-    schemaHash: string;
-    needs: Requirement[];
-    /** The mode asked, and no rule did. */
-    byMode: boolean;
-    /** The tool's title, and its extension's description. */
-    title?: string;
-    where?: string;
-    /** Both are absent from a card of format 1. */
-    traits?: ToolTraits;
-    destination?: Destination;
-    /** What voided the revision before, when that was not an edit. */
-    changed?: keyof Destination | 'preview';
-    preview?: Preview;
-    /** Set on a block's card, whose `tool` and `args` stand for nothing. */
-    plan?: PlannedCall[];
-    /** How many of its undos are not on the list, as their arguments are not known yet. */
-    unlistedUndos?: number;
-    expiresAt?: number;
-    remindAt?: number;
-    /** One that bears on the call, and begins before the card expires. */
-    freeze?: FreezePeriod;
-  };
+  approval_requested: CallCard | PlanCard;
   vote_cast: { call: string; revision: number; vote: Vote; forThread?: boolean };
   /** `typed` is what they had written in the form, which is given back to them. */
   vote_refused: { call: string; by: Person; reason: string; where?: Where; typed?: string };
@@ -505,15 +521,11 @@ interface EventBodies {
     planned?: PlanVotes;
   };
   /** `write`: it may change something outside its thread and its sandbox. */
-  call_started: { call: string; tool: string; args: Args; repeatable: boolean; write?: boolean };
-  call_finished: {
+  call_started: { call: string; tool: string; args: Args; repeatable: boolean; write: boolean };
+  call_finished: StoredResult & {
     call: string;
     tool: string;
     outcome: Outcome;
-    /** What the model is told. When that is only a part, `blob` has the whole. */
-    text: string;
-    blob?: string;
-    data?: unknown;
     files?: FileRef[];
     /** What its text came from, besides its own tool. */
     sources?: Source[];

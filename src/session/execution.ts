@@ -1,5 +1,5 @@
 // Pure functions of an execution: which steps are at hand, and how it goes on after a failure.
-import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline } from './events.ts';
+import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline, StoredResult } from './events.ts';
 import type { Execution, Position, StepState } from './state.ts';
 import { bodyOf, FINALLY, inside, isPast, nextIn, outlineAt, stepAt } from './step-tree.ts';
 
@@ -83,11 +83,11 @@ export const stoppedSteps = (execution: Execution): StepState[] =>
   );
 
 /** What became of a step's call, also by a person's word. */
-export const effectOf = ({ call, resolved }: StepState): Outcome | undefined =>
-  resolved?.resolution === 'took_effect' ? 'ok' : call?.result?.outcome;
+export const effectOf = ({ result, resolved }: StepState): Outcome | undefined =>
+  resolved?.resolution === 'took_effect' ? 'ok' : result?.outcome;
 
-const isUnknownWrite = ({ call, resolved }: StepState) =>
-  call?.result?.outcome === 'unknown' && !call.readOnly && !resolved;
+const isUnknownWrite = ({ call, result, resolved }: StepState) =>
+  result?.outcome === 'unknown' && !call?.readOnly && !resolved;
 
 /** A write that it stopped at, while nobody has said whether that took effect. */
 export const unknownWrite = (execution: Execution): StepState | undefined =>
@@ -99,7 +99,7 @@ export const goesOnOnceResolved = (execution: Execution): boolean =>
   !stoppedSteps(execution).some(
     (step) =>
       !step.subagent &&
-      step.call?.result?.outcome !== 'unknown' &&
+      step.result?.outcome !== 'unknown' &&
       (step.status === 'failed' || ['error', 'denied'].includes(effectOf(step) ?? '')),
   );
 
@@ -127,25 +127,30 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
   const from = undone.reduce((first, { seq = 0 }) => Math.min(first, seq), Infinity);
 
   function reopen(step: StepState, outline: StepOutline | undefined) {
-    const wrote = effectOf(step) === 'ok' && !step.call?.readOnly && !step.call?.own;
+    const wrote = effectOf(step) === 'ok' && step.call && !step.call.readOnly;
     if (step.block && (step.seq ?? 0) > from && !holdsWrite(step)) {
       // Its items may have come from what was undone.
-      Object.assign(step, { status: 'pending', block: undefined, result: undefined, plan: undefined });
+      Object.assign(step, { status: 'pending', block: undefined, plan: undefined });
     } else if (step.block && outline) {
       for (const turn of step.block.turns)
         for (const [index, inner] of turn.entries()) reopen(inner, bodyOf(outline)[index]);
       Object.assign(step.block, { open: [], next: 0 });
       if (!advanceTurns(outline, step.block))
-        Object.assign(step, { status: 'running', result: undefined, plan: inSameRun ? step.plan : undefined });
+        Object.assign(step, { status: 'running', plan: inSameRun ? step.plan : undefined });
     } else if (step.undo === 'ok') {
-      const call = step.call && { ...step.call, result: undefined };
-      Object.assign(step, { status: 'pending', call, result: undefined, resolved: undefined, isChange: undefined });
+      Object.assign(step, {
+        status: 'pending',
+        problem: undefined,
+        result: undefined,
+        resolved: undefined,
+        isChange: undefined,
+      });
     } else if (!isPast(step) || ((step.seq ?? 0) > from && !wrote)) {
       const isUnsure = isUnknownWrite(step) || (step.subagent && unknownWrite(step.subagent.execution));
       Object.assign(step, {
         status: wrote || isUnsure ? 'returned' : 'pending',
         polling: undefined,
-        result: undefined,
+        problem: undefined,
       });
     }
     step.undo = undefined;
@@ -162,3 +167,9 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
 export const distinctPeople = (people: Person[]): Person[] => [
   ...new Map(people.map((person) => [person.id, person])).values(),
 ];
+
+/** What a step returned. Where that never came, it is what a person has said of the step. */
+export function resultOf({ result, resolved }: StepState): StoredResult {
+  if (resolved?.resolution !== 'took_effect') return result ?? { text: '', data: null };
+  return { text: `Its result never came. ${resolved.by.name} confirmed that it took effect.` };
+}

@@ -1,5 +1,6 @@
 // The part of the fold that follows a message that is answered while a card waits.
 
+import { isToolCall, previewsOn } from './calls.ts';
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import type { Turn } from './history.ts';
@@ -20,7 +21,7 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   if (!request) return;
   const { from } = request;
   const { history, recipe, instructions, contextTokens } = mainAgent(state);
-  const unfinished = openCalls(state).filter(({ agent, step }) => agent === MAIN && !step);
+  const unfinished = openCalls(state).filter(({ agent, kind }) => agent === MAIN && kind === 'model');
   // What the requester is told goes on to their run, so it must not carry what others have said.
   const isRequester = from.id === state.run?.requester.id;
   const known = state.exchanges.filter((one) => !isRequester || one.from === from.id);
@@ -61,11 +62,8 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   };
   state.aside = { of, state: structuredClone(own) };
   // The briefing holds each card's previews.
-  const previews = waitingCards(state).flatMap(({ approval }) => [approval, ...(approval.plan ?? [])]);
-  noteSources(state.aside.state, [
-    ...turns.flatMap(sourcesOfTurn),
-    ...previews.flatMap(({ preview }) => (preview ? { name: preview.tool } : [])),
-  ]);
+  const previews = waitingCards(state).flatMap(({ approval }) => previewsOn(approval));
+  noteSources(state.aside.state, [...turns.flatMap(sourcesOfTurn), ...previews.map(({ tool }) => ({ name: tool }))]);
 }
 
 export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): void {
@@ -77,11 +75,13 @@ export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): 
   state.queue = state.queue.filter((one) => one !== request);
   state.overheard.unshift(...request.turns.filter(({ kind }) => kind === 'quoted'));
   const said = request.turns.at(-1);
-  const read = Object.values(own.calls).map(({ tool, input, result }) => ({
-    tool,
-    input,
-    result: result?.text.slice(0, MAX_NOTED_RESULT),
-  }));
+  const read = Object.values(own.calls)
+    .filter(isToolCall)
+    .map(({ tool, input, result }) => ({
+      tool,
+      input,
+      result: result?.text.slice(0, MAX_NOTED_RESULT),
+    }));
   const exchange = { from: request.from.name, asked: said && 'text' in said && said.text, read, answer };
   const text = `While a card waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
   const files = said && 'files' in said ? said.files : undefined;

@@ -1,15 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Args, DraftOf, Event, EventOf, Requirement } from './events.ts';
+import type { Call, ModelsCall, PlanCall, StepCall, ToolCall, UndoCall } from './calls.ts';
+import { isToolCall } from './calls.ts';
+import type { Args, CallCard, DraftOf, Event, EventOf, Requirement } from './events.ts';
 import { noteSources } from './sources.ts';
-import {
-  type Agent,
-  type Call,
-  mainAgent,
-  type State,
-  type StepState,
-  type UnknownWrite,
-  waitingCards,
-} from './state.ts';
+import { type Agent, mainAgent, type State, type StepState, type UnknownWrite, waitingCards } from './state.ts';
 import { addressKey, blocksAround, labelOf, outlineAt, planKey, stepAt } from './step-tree.ts';
 
 const KEPT_CHARS = 1000;
@@ -23,27 +17,21 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   const { approval } = call;
   const step = stepOf(state, call);
   call.seq = event.seq;
-  if ('tool' in event && event.tool) call.tool = event.tool;
+  if ('tool' in event && event.tool && isToolCall(call)) call.tool = event.tool;
   if (['vote_cast', 'call_resumed', 'call_edited'].includes(event.type))
     Object.assign(call, { needsPress: undefined, pressedUnder: event.configHash });
 
   switch (event.type) {
-    case 'approval_requested': {
-      const firstRevision = approval?.earlier?.firstRevision ?? event.revision - 1;
-      const earlier = event.changed === 'preview' ? { preview: approval?.preview, firstRevision } : undefined;
-      Object.assign(call, {
-        phase: 'waiting',
-        schemaHash: event.schemaHash,
-        approval: { ...event, votes: [], earlier },
-      });
+    case 'approval_requested':
+      call.phase = 'waiting';
       noteAsked(state, event.needs);
-      if (step) step.cardTraits ??= event.traits ?? {};
+      if (event.kind === 'plan') call.approval = { ...event, votes: [] };
+      else if (isToolCall(call)) putOnCard(call, event, step);
       break;
-    }
     case 'vote_cast':
       approval?.votes.push(event.forThread ? { ...event.vote, forThread: true } : event.vote);
-      if (event.forThread)
-        state.grants.push({ user: event.vote.by.id, tool: call.tool, destination: approval?.destination });
+      if (event.forThread && approval?.kind === 'call')
+        state.grants.push({ user: event.vote.by.id, tool: approval.tool, destination: approval.destination });
       call.phase = 'new';
       break;
     case 'reason_given':
@@ -59,7 +47,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
           freeze: event.freeze,
           ready: event.ready,
         });
-      if (approval) approval.destination ??= event.destination;
+      if (approval?.kind === 'call') approval.destination ??= event.destination;
       call.phase = 'waiting';
       break;
     case 'call_postponed':
@@ -74,23 +62,9 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       if (approval) approval.remindAt = undefined;
       break;
     case 'call_edited':
-      call.edits.push({ by: event.by, before: approval?.args ?? {} });
-      Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
-      // No vote can bind to the edited call until the gate has decided it again.
-      if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [], preview: undefined });
-      break;
     case 'call_permitted':
-      call.planned = event.planned;
-      // A plan's votes count for each of its calls once.
-      for (const { calls } of plansAround(state, call)) delete calls[planKey({ ...call, step: call.step ?? '' })];
-      break;
     case 'call_started':
-      // A call that is sent again asks its own questions.
-      for (const question of call.questions) question.withdrawn = true;
-      Object.assign(call, { phase: 'started', startedAt: event.at, sent: event.args, repeatable: event.repeatable });
-      state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
-      call.readOnly ||= event.repeatable;
-      call.write = event.write ?? !call.readOnly;
+      if (isToolCall(call)) foldToolCall(state, call, event);
       break;
     case 'agent_started':
       Object.assign(call, { phase: 'waiting', startedAt: event.at });
@@ -113,57 +87,98 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   }
 }
 
-function finish(
-  state: State,
-  call: Call,
-  {
-    outcome,
-    text,
-    blob,
-    data,
-    files,
-    by,
-    reason,
-    frozen,
-    warning,
-    sources = [],
-    found = [],
-    at,
-    seq,
-  }: EventOf<'call_finished'>,
-) {
-  call.phase = 'done';
-  call.result = { outcome, at, by, reason, frozen, data, text: call.step ? text : text.slice(0, KEPT_CHARS) };
+function putOnCard(call: ToolCall, card: CallCard & { at: number }, step: StepState | undefined) {
+  const { approval } = call;
+  const firstRevision = approval?.earlier?.firstRevision ?? card.revision - 1;
+  const earlier = card.changed === 'preview' ? { preview: approval?.preview, firstRevision } : undefined;
+  call.schemaHash = card.schemaHash;
+  call.approval = { ...card, votes: [], earlier };
+  if (step) step.cardTraits ??= card.traits;
+}
+
+function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited' | 'call_permitted' | 'call_started'>) {
+  const { approval } = call;
+  switch (event.type) {
+    case 'call_edited':
+      call.edits.push({ by: event.by, before: approval?.args ?? {} });
+      Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
+      // No vote can bind to the edited call until the gate has decided it again.
+      if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [], preview: undefined });
+      break;
+    case 'call_permitted':
+      call.planned = event.planned;
+      // A plan's votes count for each of its calls once.
+      if ('address' in call)
+        for (const { calls } of plansAround(state, call)) delete calls[planKey(call.address, call.kind === 'undo')];
+      break;
+    case 'call_started':
+      // A call that is sent again asks its own questions.
+      for (const question of call.questions) question.withdrawn = true;
+      Object.assign(call, { phase: 'started', startedAt: event.at, sent: event.args, repeatable: event.repeatable });
+      state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
+      call.readOnly ||= event.repeatable;
+      call.write = event.write;
+      break;
+  }
+}
+
+function finish(state: State, call: Call, event: EventOf<'call_finished'>) {
+  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing } = event;
+  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing };
+  Object.assign(call, { phase: 'done', result });
+  if (blob) state.stored[call.id] = blob;
+  if (isToolCall(call)) noteEffects(state, call, event);
+  const subagent = state.agents[call.id];
+  delete state.agents[call.id];
+  const step = stepOf(state, call);
+  if (step) Object.assign(step, { status: 'returned', result });
+
+  switch (call.kind) {
+    case 'model':
+      result.text = text.slice(0, KEPT_CHARS);
+      return tellModel(state, call, event);
+    case 'step':
+      return step && finishStep(state, call, step, subagent);
+    case 'plan':
+      if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
+      return;
+    case 'undo':
+      return finishUndo(state, call);
+    case 'ask':
+    case 'check':
+    case 'offer':
+      return;
+    default:
+      call satisfies never;
+  }
+}
+
+function noteEffects(state: State, call: ToolCall, { outcome, seq, sources = [] }: EventOf<'call_finished'>) {
   if (outcome === 'unknown' && call.sent && !call.readOnly) {
     const write = { call: call.id, tool: call.tool, args: call.sent, agent: call.agent, seq };
     state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
   }
-  if (blob) state.stored[call.id] = blob;
-  if (call.startedAt !== undefined && !call.own) noteSources(state, [{ name: call.tool }, ...sources]);
+  if (call.startedAt !== undefined) noteSources(state, [{ name: call.tool }, ...sources]);
   if (call.write) noteWrite(state, call);
-  const subagent = state.agents[call.id];
-  delete state.agents[call.id];
-  const step = stepOf(state, call);
-  if (step) {
-    const { id, tool, input, edits, readOnly, own, result } = call;
-    Object.assign(step, { status: 'returned', call: { id, tool, input, edits, readOnly, own, result } });
-    if (own === 'plan' && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call) });
-    if (call.sent || subagent) noteChange(state, call, step);
-    // A call that never started its subagent leaves that of an earlier try in place.
-    if (subagent) step.subagent = outcome === 'ok' ? undefined : subagent;
-  }
-  if (call.undo) finishUndo(state, call);
-  if (call.step) return;
+}
+
+function tellModel(
+  state: State,
+  call: ModelsCall,
+  { outcome, text, warning, files, found = [] }: EventOf<'call_finished'>,
+) {
   const used = [call.tool, ...found.toReversed()];
   state.found = [...state.found.filter((name) => !used.includes(name)), ...used].slice(-MAX_FOUND);
-  const modelText = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
-  state.agents[call.agent]?.history.push({
-    kind: 'result',
-    call: call.id,
-    ok: outcome === 'ok',
-    text: modelText,
-    files,
-  });
+  const told = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
+  state.agents[call.agent]?.history.push({ kind: 'result', call: call.id, ok: outcome === 'ok', text: told, files });
+}
+
+function finishStep(state: State, call: StepCall, step: StepState, subagent: Agent | undefined) {
+  const { id, tool, input, edits, readOnly } = call;
+  step.call = { id, tool, input, edits, readOnly };
+  if (call.sent || subagent) noteChange(state, call, step);
+  // A call that never started its subagent leaves that of an earlier try in place.
+  if (subagent) step.subagent = call.result?.outcome === 'ok' ? undefined : subagent;
 }
 
 function noteWrite(state: State, { agent, startedAt }: Call) {
@@ -176,47 +191,47 @@ function noteAsked(state: State, needs: Requirement[]) {
   execution.asked = [...new Set([...(execution.asked ?? []), ...needs.flatMap(({ by = [] }) => by)])];
 }
 
-function planOf({ approval }: Call): StepState['plan'] {
-  const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one), one]));
+function planOf({ approval }: PlanCall): StepState['plan'] {
+  const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one, one.undo), one]));
   return { calls, votes: approval?.votes ?? [] };
 }
 
 /** The plans of the blocks that a step's call is in. */
-export function plansAround({ agents }: State, { agent, step = '', within }: Pick<Call, 'agent' | 'step' | 'within'>) {
-  const { execution } = agents[agent] ?? {};
-  return blocksAround({ step, within }).flatMap((block) => (execution && stepAt(execution, block)?.plan) ?? []);
+export function plansAround({ agents }: State, call: Call) {
+  const { execution } = agents[call.agent] ?? {};
+  const blocks = 'address' in call ? blocksAround(call.address) : [];
+  return blocks.flatMap((block) => (execution && stepAt(execution, block)?.plan) ?? []);
 }
 
-function noteChange({ agents }: State, { agent, step: id = '', within, readOnly }: Call, step: StepState) {
+function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {
   const { execution } = agents[agent] as Agent;
-  const address = { step: id, within };
   if (readOnly && !outlineAt(execution.recipe, address)?.undo) return;
   if (step.isChange) execution.changes = execution.changes.filter((one) => addressKey(one) !== addressKey(address));
   step.isChange = true;
   execution.changes.push(address);
 }
 
-function finishUndo({ agents }: State, { agent, step = '', within, result }: Call) {
+function finishUndo({ agents }: State, { agent, address, result }: UndoCall) {
   const { execution } = agents[agent] as Agent;
   const { closing } = execution;
-  Object.assign(stepAt(execution, { step, within }) ?? {}, { undo: result?.outcome });
+  Object.assign(stepAt(execution, address) ?? {}, { undo: result?.outcome });
   if (!closing || !result) return;
   const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text).slice(0, 300);
   if (result.outcome === 'ok') closing.undos.pop();
-  else closing.problem = `The undo stopped at ${labelOf(execution, { step, within })}. ${why}`;
+  else closing.problem = `The undo stopped at ${labelOf(execution, address)}. ${why}`;
 }
 
 export const isSameCall = (write: UnknownWrite, tool: string, args: Args): boolean =>
   write.tool === tool && isDeepStrictEqual(write.args, args);
 
 /** The step whose own call this is. An undo, an offer to undo and a `retry` check have none. */
-export function stepOf({ agents }: State, { agent, step, within, attempt, undo, own }: Call): StepState | undefined {
-  const { execution } = agents[agent] ?? {};
-  return execution && step && !attempt && !undo && own !== 'offer' ? stepAt(execution, { step, within }) : undefined;
+export function stepOf({ agents }: State, call: Call): StepState | undefined {
+  const { execution } = agents[call.agent] ?? {};
+  return execution && 'address' in call && call.kind !== 'undo' ? stepAt(execution, call.address) : undefined;
 }
 
 /** For the model, which would otherwise believe that the call ran as it was first written. */
-export function describeEdit({ edits, input }: Pick<Call, 'edits' | 'input'>): string | undefined {
+export function describeEdit({ edits, input }: Pick<ToolCall, 'edits' | 'input'>): string | undefined {
   const editor = edits.at(-1)?.by.name;
   return editor && `${editor} edited this call's arguments to ${input}`;
 }
@@ -241,15 +256,10 @@ export function stageOf(event: StageEvent): { key: string; value: string } {
   }
 }
 
-export function addCall(
-  state: State,
-  agent: Agent,
-  call: Pick<
-    Call,
-    'id' | 'tool' | 'input' | 'schemaHash' | 'step' | 'within' | 'undo' | 'own' | 'polls' | 'attempt' | 'cardTraits'
-  > &
-    Partial<Pick<Call, 'edits'>>,
-) {
-  const { seq } = state;
-  state.calls[call.id] = { edits: [], ...call, agent: agent.id, turn: agent.turns, phase: 'new', seq, questions: [] };
+/** What every call begins with. */
+export const newCall = ({ seq }: State, agent: Agent, id: string) =>
+  ({ id, agent: agent.id, phase: 'new', seq, questions: [] }) satisfies Partial<Call>;
+
+export function addCall(state: State, call: Call): void {
+  state.calls[call.id] = call;
 }

@@ -1,7 +1,18 @@
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
-import { addCall } from './fold-calls.ts';
-import { callStep, cancelClosing, endStep, pauseStep, startBlock, startClosing, startUndo } from './fold-steps.ts';
+import { addCall, newCall } from './fold-calls.ts';
+import {
+  askAtStep,
+  callStep,
+  callUndo,
+  cancelClosing,
+  endStep,
+  offerUndo,
+  pauseStep,
+  startBlock,
+  startClosing,
+  startUndo,
+} from './fold-steps.ts';
 import type { Turn } from './history.ts';
 import type { Agent, State } from './state.ts';
 
@@ -11,6 +22,16 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
   switch (event.type) {
     case 'step_called':
       callStep(state, agent, event);
+      break;
+    case 'step_asked':
+    case 'plan_started':
+      askAtStep(state, agent, event);
+      break;
+    case 'undo_offered':
+      offerUndo(state, agent, event);
+      break;
+    case 'undo_called':
+      callUndo(state, agent, event);
       break;
     case 'step_waiting':
       pauseStep(agent, event);
@@ -51,8 +72,8 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       execution.position = { at: 'conclude' };
       break;
     case 'check_called': {
-      const { call: id, tool = 'check', args } = event;
-      addCall(state, agent, { id, tool, input: JSON.stringify(args), step: 'check', attempt: execution.attempt });
+      const made = { tool: event.tool, input: JSON.stringify(event.args), edits: [], attempt: execution.attempt };
+      addCall(state, { ...newCall(state, agent, event.call), kind: 'check', ...made });
       break;
     }
     case 'attempt_repeated':

@@ -13,7 +13,7 @@ import {
 } from './execution.ts';
 import { stepOf } from './fold-calls.ts';
 import { requesterTurn } from './fold-recipe.ts';
-import { describeStep } from './fold-steps.ts';
+import { noteOn } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
 import { noteSources, sourcesOfRequest, takeIn } from './sources.ts';
 import {
@@ -122,12 +122,12 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
   if (agent.stuckOn && kind !== 'retry') leaveOutUnanswered(agent);
   moveToHistory(state, state.queue.slice(0, 1));
 
-  // Finding out why a step failed must not cost the means to go on from it. Running its recipe anew does.
+  // A failed run can still be retried after more messages, but not once its recipe has been run anew.
   state.failed = state.failed
     .filter((one) => isInSteps(one.execution) && one.execution.recipe?.name !== execution.recipe?.name)
-    .map((one) => (kind === 'message' ? one : { ...one, overtaken: true }))
     .slice(-MAX_FAILED);
 
+  execution.started ??= { at, by: requester };
   begin(agent, execution);
   state.run = { id, requester, requestSeq, startedAt: at, unattended, trigger, locks: {}, usage: {} };
   state.calls = {};
@@ -156,11 +156,8 @@ export function endRun(state: State, { seq, ending, reason, crashed, filtered }:
   state.lastRun = state.run && { id: state.run.id, droppedCalls: state.run.droppedCalls, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
-  for (const { address, state: step } of currentSteps(execution)) {
-    if (step?.status !== 'returned' || !step.call?.result) continue;
-    const { outcome, text, data } = step.call.result;
-    agent.history.push({ kind: 'note', text: describeStep(agent, address, { ok: outcome === 'ok', text, data }) });
-  }
+  for (const { address, state: step } of currentSteps(execution))
+    if (step?.status === 'returned' && !step.block) agent.history.push(noteOn(agent, address, step));
   if (reason && isRunbook(execution)) agent.history.push({ kind: 'note', text: describeChanges(execution).join(' ') });
   if (ending === 'stopped' || (reason && isInSteps(agent.execution))) {
     const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
@@ -190,7 +187,7 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
   const kept = call && stepOf(state, call)?.subagent;
   // An edit may give it other values or another task, which then hold for what it has still to do.
   const earlier = kept?.execution.recipe?.name === recipe?.name ? kept : undefined;
-  const { seq, requesters } = mainAgent(state).execution;
+  const { seq, requesters, started } = mainAgent(state).execution;
   const agent: Agent = { ...structuredClone(earlier ?? newAgent(id)), id, title, settings };
   if (task && !agent.history.some((turn) => turn.kind === 'said' && turn.text === task))
     agent.history.push(requesterTurn(state, at, task));
@@ -198,6 +195,7 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
     agent,
     earlier ? { ...resumed(unfinished(earlier), requesters), recipe } : newExecution(seq, requesters, recipe),
   );
+  agent.execution.started = started;
   state.agents[id] = agent;
 }
 

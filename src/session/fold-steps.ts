@@ -1,12 +1,25 @@
 // The part of the fold that follows a recipe's steps: into blocks and out of them, and through their undo.
-import { undoableSteps } from './changes.ts';
-import type { EventOf, StepAddress, StepOutline, StepResult } from './events.ts';
-import { advanceTurns, endedOnCheck, positionAt, resumed } from './execution.ts';
-import { addCall, describeEdit } from './fold-calls.ts';
-import type { Agent, Execution, State, StepState } from './state.ts';
-import { blocksAround, FINALLY, isInFinally, isPast, labelOf, outlineAt, siblingsOf, stepAt } from './step-tree.ts';
 
-const MAX_NOTED_DATA = 8000;
+import { isToolCall } from './calls.ts';
+import { undoableSteps } from './changes.ts';
+import type { EventOf, StepAddress } from './events.ts';
+import { advanceTurns, effectOf, endedOnCheck, positionAt, resultOf, resumed } from './execution.ts';
+import { addCall, describeEdit, newCall } from './fold-calls.ts';
+import type { Turn } from './history.ts';
+import { outputText } from './history.ts';
+import type { Agent, Execution, State, StepState } from './state.ts';
+import {
+  addressIn,
+  addressKey,
+  blocksAround,
+  FINALLY,
+  isInFinally,
+  isPast,
+  labelOf,
+  outlineAt,
+  siblingsOf,
+  stepAt,
+} from './step-tree.ts';
 
 function enterStep({ execution }: Agent, event: StepAddress & { seq: number; title?: string }): StepState {
   const { step: id, within, seq, title } = event;
@@ -18,25 +31,37 @@ function enterStep({ execution }: Agent, event: StepAddress & { seq: number; tit
 }
 
 export function callStep(state: State, agent: Agent, event: EventOf<'step_called'>): void {
-  const { call: id, tool, polls, within, undo, own } = event;
+  const { tool, polls } = event;
   const input = JSON.stringify(event.args);
-  const { closing } = agent.execution;
-  if (own === 'offer' || undo) {
-    // The undo before it has ended, and been drawn.
-    for (const call of Object.values(state.calls)) if (call.undo && call.result) dropCall(state, call.id);
-    if (own && closing) closing.offer = id;
-    else Object.assign(stepAt(agent.execution, event) ?? {}, { undo: 'calling' });
-    addCall(state, agent, { id, tool, input, step: event.step, within, undo, own });
-    return;
-  }
   const step = enterStep(agent, event);
   // Only the latest call of a poll is kept, however long it goes on.
   if (polls && step.call) delete state.calls[step.call.id];
   const edits = input === step.call?.input ? [...step.call.edits] : [];
-  addCall(state, agent, { id, tool, input, step: step.id, within, own, polls, edits, cardTraits: step.cardTraits });
+  const made = { address: addressIn(event), tool, input, edits, polls, cardTraits: step.cardTraits };
+  addCall(state, { ...newCall(state, agent, event.call), kind: 'step', ...made });
   // Someone has said that this write is to be made again.
   if (step.resolved) state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);
   Object.assign(step, { status: 'calling', resolved: undefined, repeated: step.repeated || Boolean(step.resolved) });
+}
+
+/** A step asks people: its own question, or for the votes on its plan. */
+export function askAtStep(state: State, agent: Agent, event: EventOf<'step_asked' | 'plan_started'>): void {
+  const call = { ...newCall(state, agent, event.call), address: addressIn(event) };
+  enterStep(agent, event).status = 'calling';
+  addCall(state, event.type === 'step_asked' ? { ...call, kind: 'ask' } : { ...call, kind: 'plan' });
+}
+
+export function offerUndo(state: State, agent: Agent, { call }: EventOf<'undo_offered'>): void {
+  Object.assign(agent.execution.closing ?? {}, { offer: call });
+  addCall(state, { ...newCall(state, agent, call), kind: 'offer' });
+}
+
+export function callUndo(state: State, agent: Agent, event: EventOf<'undo_called'>): void {
+  // The undo before it has ended, and been drawn.
+  for (const call of Object.values(state.calls)) if (call.kind === 'undo' && call.result) dropCall(state, call.id);
+  Object.assign(stepAt(agent.execution, event) ?? {}, { undo: 'calling' });
+  const made = { address: addressIn(event), tool: event.tool, input: JSON.stringify(event.args), edits: [] };
+  addCall(state, { ...newCall(state, agent, event.call), kind: 'undo', ...made });
 }
 
 export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
@@ -54,22 +79,27 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
 }
 
 export function endStep(state: State, agent: Agent, event: EventOf<'step_ended'>): void {
-  const { result, skipped, checked, goesOn } = event;
+  const { status, problem, checked } = event;
   const step = enterStep(agent, event);
-  Object.assign(step, { status: skipped ? 'skipped' : goesOn ? 'done' : 'failed', checked, polling: undefined });
+  Object.assign(step, { status, problem, checked, polling: undefined });
   // A note would take the place of the model's answer as the last turn.
-  if (!skipped && step.call && !isInFinally(event))
-    agent.history.push({ kind: 'note', text: describeStep(agent, event, result) });
-  if (step.status === 'failed') return;
-  Object.assign(step, { result, subagent: undefined });
-  if (event.within?.length) dropCall(state, step.call?.id);
+  if (status !== 'skipped' && step.result && !isInFinally(event)) agent.history.push(noteOn(agent, event, step));
+  if (status === 'failed') return;
+  step.subagent = undefined;
+  if (event.within?.length) dropCallsAt(state, agent, event);
   goOn(agent.execution, blocksAround(event));
 }
 
+function dropCallsAt(state: State, agent: Agent, address: StepAddress) {
+  const key = addressKey(address);
+  for (const call of Object.values(state.calls))
+    if (call.agent === agent.id && 'address' in call && addressKey(call.address) === key) dropCall(state, call.id);
+}
+
 /** So that a turn of a long loop costs no more than the first. */
-export function dropCall({ calls, run }: State, id = ''): void {
+function dropCall({ calls, run }: State, id: string): void {
   if (!calls[id] || !run) return;
-  run.droppedCalls = (run.droppedCalls ?? 0) + Number(!calls[id].own);
+  run.droppedCalls = (run.droppedCalls ?? 0) + Number(isToolCall(calls[id]));
   delete calls[id];
 }
 
@@ -79,7 +109,7 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
     const [outline, step] = [outlineAt(execution.recipe, address), stepAt(execution, address)];
     if (!outline || !step?.block || !advanceTurns(outline, step.block)) return;
     const checked = endedOnCheck({ steps: step.block.turns.at(-1) ?? [] });
-    Object.assign(step, { status: 'done', checked, result: blockResult(outline, step.block) });
+    Object.assign(step, { status: 'done', checked });
   }
   const { recipe, position, steps } = execution;
   const index = recipe?.steps.findIndex(({ id }) => position.at === 'step' && id === position.step) ?? -1;
@@ -87,24 +117,6 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
   execution.position = positionAt(
     recipe?.steps.slice(index).find(({ id }) => !isPast(steps.find((step) => step.id === id))),
   );
-}
-
-function blockResult(outline: StepOutline, { items: given, turns }: NonNullable<StepState['block']>): StepResult {
-  const ok = turns.flat().every(({ status, result }) => status === 'skipped' || result?.ok);
-  const items = turns.map((turn) => (outline.steps ? resultsOf(turn) : turn[0]?.result));
-  const by_item = Object.fromEntries(
-    given.flatMap((item, turn) => (typeof item === 'object' ? [] : [[item, items[turn]]])),
-  );
-  return { ok, text: '', data: null, ...(outline.for_each !== undefined && { items, by_item }) };
-}
-
-/** By id. The steps of a block that is no loop stand beside it. */
-export function resultsOf(steps: StepState[]): Record<string, StepResult> {
-  const entries = steps.flatMap(({ id, result, block }) => {
-    const inner = result && !result.items ? Object.entries(resultsOf(block?.turns[0] ?? [])) : [];
-    return result ? [...inner, [id, result] as const] : [];
-  });
-  return Object.fromEntries(entries);
 }
 
 export function startClosing({ run }: State, { execution }: Agent, event: EventOf<'closing_started'>): void {
@@ -134,14 +146,14 @@ export function cancelClosing(agent: Agent, { by }: EventOf<'closing_cancelled'>
 }
 
 /** What the model is told of a step. */
-export function describeStep({ execution }: Agent, address: StepAddress, result: StepState['result']): string {
-  const { recipe } = execution;
-  const { call } = stepAt(execution, address) ?? {};
-  const { ok, text = '', data: value } = result ?? {};
-  const data = JSON.stringify(value ?? '');
-  const more = value && data.length <= MAX_NOTED_DATA && !text.startsWith(data.charAt(0)) ? `\n${data}` : '';
-  const tool = outlineAt(recipe, address)?.tool;
-  const summary = `Step "${labelOf(execution, address)}" of the recipe ${recipe?.name} ${tool ? `called ${tool}` : 'asked people'}, and ${ok ? 'succeeded' : 'failed'}.`;
+export function noteOn({ execution }: Agent, address: StepAddress, step: StepState): Turn {
+  const { call } = step;
+  const { text, blob, data, dataBlob } = resultOf(step);
+  const did = call ? `called ${outlineAt(execution.recipe, address)?.tool}` : 'asked people';
+  const went = effectOf(step) === 'ok' && !(step.status === 'done' && step.problem) ? 'succeeded' : 'failed';
+  const summary = `Step "${labelOf(execution, address)}" of the recipe ${execution.recipe?.name} ${did}, and ${went}.`;
   const edit = call && describeEdit(call);
-  return `${summary}${edit ? ` ${edit}\n` : ' '}Its output, as data:\n${text}${more}`;
+  const start = `${summary}${edit ? ` ${edit}\n` : ' '}Its output, as data:\n`;
+  if (!blob && !dataBlob) return { kind: 'note', text: start + outputText(text, data) };
+  return { kind: 'note', text: blob ? start : start + text, output: { call: call?.id, blob, data, dataBlob } };
 }

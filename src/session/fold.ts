@@ -1,6 +1,6 @@
 import { type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
 import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
-import { addCall, foldCall, stageOf } from './fold-calls.ts';
+import { addCall, foldCall, newCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
 import {
   addPerson,
@@ -218,7 +218,8 @@ function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
   agent.contextTokens = usage.input + usage.output;
   agent.execution.position = { at: calls.length > 0 ? 'think' : 'conclude' };
   for (const { call, toolName, input, schemaHash } of calls) {
-    addCall(state, agent, { id: call, tool: toolName, input, schemaHash });
+    const made = { tool: toolName, input, schemaHash, edits: [], turn: agent.turns };
+    addCall(state, { ...newCall(state, agent, call), kind: 'model', ...made });
   }
   spend(state, event);
 }

@@ -1,9 +1,12 @@
-import type { FileRef, ModelCall, Person, Source, TextPart } from './events.ts';
+import type { FileRef, ModelCall, Person, Source, StoredResult, TextPart } from './events.ts';
+
+export type StepOutput = { call?: string } & Pick<StoredResult, 'blob' | 'data' | 'dataBlob'>;
 
 export type Turn =
   | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
   | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
-  | { kind: 'note'; text: string; sources?: Source[] }
+  /** `output` is a step's long result, which is read in after the text when the model is asked. */
+  | { kind: 'note'; text: string; sources?: Source[]; output?: StepOutput }
   | { kind: 'reply'; parts: (TextPart | ModelCall)[]; origin?: { model: string; prefix?: string } }
   | { kind: 'result'; call: string; ok: boolean; text: string; files?: FileRef[] };
 
@@ -36,3 +39,11 @@ export function withoutUnanswered(history: Turn[], cause: 'crash' | 'filter' = '
 }
 
 export const lastReplyIndex = (history: Turn[]): number => history.findLastIndex(({ kind }) => kind === 'reply');
+
+const MAX_NOTED_DATA = 8000;
+
+/** A step's result for the model: its text, and its data where that says more. */
+export function outputText(text: string, data: unknown): string {
+  const json = JSON.stringify(data ?? '');
+  return data && json.length <= MAX_NOTED_DATA && !text.startsWith(json.charAt(0)) ? `${text}\n${json}` : text;
+}

@@ -1,23 +1,18 @@
+import type { Call, CallResult, StepCall } from './calls.ts';
+import { awaitsApproval } from './calls.ts';
 import {
   type AgentSettings,
   type Args,
   type Destination,
   type DraftOf,
-  type EventOf,
   MAIN,
   type Outcome,
-  type OwnCall,
   type Person,
   type PlannedCall,
-  type PlanVotes,
-  type Preview,
-  type Question,
-  type QuestionAnswer,
   type RecipeRef,
   type Resolution,
   type Source,
   type StepAddress,
-  type StepResult,
   type ToolTraits,
   type Trigger,
   type Usage,
@@ -26,7 +21,7 @@ import {
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 10;
+export const STATE_VERSION = 11;
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
 export interface Execution {
@@ -34,6 +29,8 @@ export interface Execution {
   recipe?: RecipeRef;
   /** Of the event that asked for it. */
   seq: number;
+  /** When it first ran, and for whom: `now` and `requester` in its templates, also after a Retry. */
+  started?: { at: number; by: Person };
   /** Every person who asked for it or retried it. */
   requesters: Person[];
   /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
@@ -105,10 +102,12 @@ export interface StepState {
   isChange?: boolean;
   /** How far its undo has come. */
   undo?: 'calling' | Outcome;
-  /** Its latest call that has ended. */
-  call?: Pick<Call, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'own' | 'result'>;
-  /** What later steps read of it. */
-  result?: StepResult;
+  /** Its latest call to its tool that has ended. */
+  call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly'>;
+  /** Of that call, of its question, or of its plan. */
+  result?: CallResult;
+  /** Why it failed, whether or not the run went on. */
+  problem?: string;
   /** It had a check, and passed it. */
   checked?: boolean;
   /** Set while it polls: since when, and when it next calls. */
@@ -118,7 +117,7 @@ export interface StepState {
   /** Someone had its call run again, so each further try is that same call. */
   repeated?: boolean;
   /** Its tool as its first card showed it, which no later try can make more harmless. */
-  cardTraits?: Partial<ToolTraits>;
+  cardTraits?: ToolTraits;
   /** The subagent that its call started, if that did not finish. */
   subagent?: Agent;
 }
@@ -145,69 +144,6 @@ export interface Agent {
   turns: number;
   /** How big the model last found its context. */
   contextTokens: number;
-}
-
-export interface Approval extends Omit<EventOf<'approval_requested'>, 'type' | 'v' | 'seq' | 'actor'> {
-  votes: Vote[];
-  /** Set when only the preview has changed: the one before, and the first revision that had this same call. */
-  earlier?: { preview?: Preview; firstRevision: number };
-  /** Why the call, which has its votes, could not be sent. */
-  postponed?: string;
-  /** New rules want no more votes, and it waits only for a press. */
-  ready?: boolean;
-}
-
-export interface Call {
-  id: string;
-  agent: string;
-  /** As the model or the step wrote it, until the gate resolves it. */
-  tool: string;
-  /** JSON text. */
-  input: string;
-  schemaHash?: string;
-  step?: string;
-  within?: StepAddress['within'];
-  /** It undoes its step. */
-  undo?: boolean;
-  own?: OwnCall;
-  /** Set when it ran on a plan's votes. */
-  planned?: PlanVotes;
-  polls?: boolean;
-  /** From an earlier try of its step. */
-  cardTraits?: Partial<ToolTraits>;
-  /** Set for a `retry` command: the attempt that it checks. */
-  attempt?: number;
-  /** The model turn that made it. */
-  turn: number;
-  /** `new`: the gate must look at it, for the first time or again. `waiting`: on a person or a subagent. */
-  phase: 'new' | 'waiting' | 'started' | 'done';
-  /** The last event that changed it. */
-  seq: number;
-  approval?: Approval;
-  /** The rules have changed since anyone pressed a button on its card. */
-  needsPress?: boolean;
-  /** The hash of skein.yaml at that press. */
-  pressedUnder?: string;
-  edits: { by: Person; before: Args }[];
-  questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
-  startedAt?: number;
-  /** The arguments that it was sent with. */
-  sent?: Args;
-  /** It was sent as a call that only reads. */
-  readOnly?: boolean;
-  /** It was sent as a call that may change something outside. */
-  write?: boolean;
-  /** It may be sent once more, if its worker dies. */
-  repeatable?: boolean;
-  result?: {
-    outcome: Outcome;
-    text: string;
-    at: number;
-    data?: unknown;
-    by?: Person;
-    reason?: string;
-    frozen?: boolean;
-  };
 }
 
 export interface Run {
@@ -244,8 +180,6 @@ export interface FailedRun {
   /** Of the event that ended it. */
   seq: number;
   execution: Execution;
-  /** Another recipe has begun since. A Retry of format 1, which names no run, cannot have meant this one. */
-  overtaken?: boolean;
 }
 
 /** A write that was sent, and of which nobody has said since what became. */
@@ -368,29 +302,19 @@ export const newState = (): State => ({
 
 export const mainAgent = (state: State): Agent => state.agents[MAIN] as Agent;
 
-/** An event of format 1 names no run. */
-export const failedRun = ({ failed }: State, run: string | undefined): FailedRun | undefined =>
-  run ? failed.find((one) => one.run === run) : failed.find(({ overtaken }) => !overtaken);
+export const failedRun = ({ failed }: State, run: string): FailedRun | undefined =>
+  failed.find((one) => one.run === run);
 
 /** Of the run that is going, or of one that has failed. */
 export const executionOf = (state: State, run: string, agent = MAIN): Execution | undefined =>
   (state.run?.id === run ? state.agents[agent] : failedRun(state, run))?.execution;
 
+/** For a call whose first event is the next in the log. */
+export const nextCallId = ({ seq }: State): string => `c${seq + 1}`;
+
 export const openCalls = (state: State): Call[] => Object.values(state.calls).filter(({ phase }) => phase !== 'done');
 
-/** Whether its card can still be approved, denied or edited. */
-export const awaitsApproval = (call: Call): call is Call & { approval: Approval } =>
-  Boolean(call.approval) && call.phase !== 'done' && call.startedAt === undefined;
-
 export const waitingCards = (state: State) => openCalls(state).filter(awaitsApproval);
-
-export function awaitsAnswer(call: Call, index: number): boolean {
-  const question = call.questions[index];
-  return call.phase !== 'done' && question !== undefined && !question.answer && !question.withdrawn;
-}
-
-export const awaitsPerson = (call: Call): boolean =>
-  (call.phase === 'waiting' && awaitsApproval(call)) || call.questions.some((_, index) => awaitsAnswer(call, index));
 
 /** The queued messages that the present run takes at its next step. */
 export const joiningMessages = ({ queue, run }: State): QueuedRequest[] =>

@@ -1,6 +1,7 @@
 // Finding a step in a recipe and in its execution. The states of a list of steps stand in the order of that list.
+
 import { clip } from '../common/text.ts';
-import type { RecipeRef, StepAddress, StepOutline } from './events.ts';
+import type { RecipeRef, StepAddress, StepKind, StepOutline } from './events.ts';
 import type { Execution, StepState } from './state.ts';
 
 /** The id of the block that holds a recipe's `finally`. No step can have it. */
@@ -8,16 +9,24 @@ export const FINALLY = '(finally)';
 
 type Outlined<Step> = { steps: Step[]; finally?: Step[] };
 
-export const isBlock = ({ steps, for_each }: StepOutline): boolean => Boolean(steps) || for_each !== undefined;
+/** From the keys that a step is written with. */
+export function kindOf(step: { [Key in 'tool' | 'for_each' | 'steps' | 'wait' | 'ask']?: unknown }): StepKind {
+  if (step.steps) return 'block';
+  if (step.tool) return step.for_each === undefined ? 'call' : 'callLoop';
+  if (step.wait) return 'wait';
+  return step.ask ? 'ask' : 'check';
+}
 
-/** The steps of each turn. A call with `for_each` is a block of just that call. */
+export const isBlock = ({ kind }: StepOutline): boolean => kind === 'block' || kind === 'callLoop';
+
+/** The steps of each iteration. A call with `for_each` is a block of just that call. */
 export function bodyOf<Step extends StepOutline>(block: Step): Step[] {
-  const once = { for_each: undefined, if: undefined, title: undefined, approve: undefined };
+  const once = { kind: 'call', for_each: undefined, if: undefined, title: undefined, approve: undefined };
   return (block.steps as Step[] | undefined) ?? [{ ...block, ...once }];
 }
 
 export const finallyBlock = <Step extends StepOutline>(recipe: Outlined<Step>): Step =>
-  ({ id: FINALLY, steps: recipe.finally ?? [] }) as StepOutline as Step;
+  ({ kind: 'block', id: FINALLY, steps: recipe.finally ?? [] }) as StepOutline as Step;
 
 /** Every step as it is written, at any depth, with those of `finally`. */
 export function allSteps<Step extends StepOutline>({ steps, finally: last = [] }: Outlined<Step>): Step[] {
@@ -42,8 +51,11 @@ export const blocksAround = ({ within = [] }: StepAddress): StepAddress[] =>
 
 export const addressKey = ({ step, within = [] }: StepAddress): string => [...within.flat(), step].join('/');
 
-export const planKey = (call: StepAddress & { undo?: boolean }): string =>
-  `${call.undo ? 'undo' : 'call'} ${addressKey(call)}`;
+/** The address alone, of an event or a plan's entry that has one. */
+export const addressIn = ({ step, within }: StepAddress): StepAddress => ({ step, within });
+
+export const planKey = (address: StepAddress, isUndo = false): string =>
+  `${isUndo ? 'undo' : 'call'} ${addressKey(address)}`;
 
 export function outlineAt<Step extends StepOutline>(
   recipe: Outlined<Step> | undefined,
@@ -65,6 +77,18 @@ export function siblingsOf(execution: Execution, { step, within = [] }: StepAddr
 
 export const stepAt = (execution: Execution, address: StepAddress): StepState | undefined =>
   siblingsOf(execution, address)?.find(({ id }) => id === address.step);
+
+/** Every step that has begun, at any depth, each block before its steps. */
+export function* begunSteps(
+  steps: StepState[],
+  within: StepAddress['within'] = [],
+): Generator<{ step: StepState; address: StepAddress }> {
+  for (const step of steps) {
+    yield { step, address: { step: step.id, within } };
+    for (const [turn, inner] of step.block?.turns.entries() ?? [])
+      yield* begunSteps(inner, [...within, [step.id, turn]]);
+  }
+}
 
 export const isPast = (step: StepState | undefined): boolean => step?.status === 'done' || step?.status === 'skipped';
 

@@ -1,9 +1,11 @@
 import type { Insertable, Selectable, Updateable } from 'kysely';
+import { yieldIfBusy } from '../common/event-loop.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
 import { sha256, type Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
+import { createUpgrade } from '../session/upgrade.ts';
 import { insertAudit } from './audit.ts';
 import { CLAIM_TTL_MS } from './claims.ts';
 import { compileOnce } from './compile-once.ts';
@@ -182,7 +184,8 @@ const selectEvents = compileOnce((db, thread: string, after: number) =>
 
 export async function readEvents(db: Db, thread: string, after = 0): Promise<Event[]> {
   const { rows } = await selectEvents(db, thread, after);
-  return rows.map(({ body }) => JSON.parse(body));
+  const upgrade = createUpgrade();
+  return rows.map(({ body }) => upgrade(JSON.parse(body)));
 }
 
 export const toCheckpoint = (state: State): string => JSON.stringify({ version: STATE_VERSION, state });
@@ -193,6 +196,7 @@ export async function readState(db: Db, row: StoredThread, onEvent?: (event: Eve
   const state: State = saved?.version === STATE_VERSION ? saved.state : newState();
   const checkpointSeq = state.seq;
   for (const event of await readEvents(db, row.id, state.seq)) {
+    await yieldIfBusy();
     fold(state, event);
     onEvent?.(event, state);
   }

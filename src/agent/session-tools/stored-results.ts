@@ -34,7 +34,7 @@ export function storedResults({ session, secrets }: MoveContext): LocalExtension
           const { stored } = session.state;
           if (!Object.hasOwn(stored, id)) return { outcome: 'error', text: `Nothing is stored under the id "${id}".` };
           const text = await textOf(session, stored[id] as string);
-          // It was masked when it was stored, but for the secrets that have become known since.
+          // A step's result is stored unmasked, and more secrets may have become known since.
           const slice: Slice = (start, end) => secrets.maskSlice(text, start, end);
           const found = search ? await find(text, slice, search, offset) : page(text, slice, offset, length);
           return { outcome: 'ok', text: found.toWellFormed() };

@@ -4,8 +4,10 @@ import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
 import { type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
+import type { Approval, Call, CallApproval, ToolCall } from '../../session/calls.ts';
+import { addressOf, awaitsApproval, editsOf } from '../../session/calls.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
-import { type Approval, awaitsApproval, type Call, mainAgent, type State } from '../../session/state.ts';
+import { mainAgent, type State } from '../../session/state.ts';
 import { isInFinally, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Block, Button, Card, Line, Span } from '../port.ts';
@@ -43,7 +45,8 @@ export function approvalCard(
 }
 
 function waiting(call: Call, approval: Approval, state: State, context: CardContext): CardParts {
-  const { args, needs, votes, postponed, expiresAt, freeze, ready, unlistedUndos = 0 } = approval;
+  const { needs, votes, postponed, expiresAt, freeze, ready } = approval;
+  const { unlistedUndos = 0 } = approval.kind === 'plan' ? approval : {};
   const { reason } = mainAgent(state).execution;
   const requesters = requestersOf(state, call);
   const needsReason = awaitsReason(state, approval);
@@ -51,7 +54,6 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const isOpen = !ready && (needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters)));
   const shortage = !ready && needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
   const barred = needs.some(({ requester }) => !requester) && editorNames(call);
-  const fields = argumentFields(args);
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
     ...hiddenLines(allArguments(state.calls[call.id]?.approval), allArguments(approval)),
@@ -80,11 +82,17 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   ];
   return {
     head: [...headLines(title, approval), ...originLines(call, state, context)],
-    fields,
-    key: fields.map(({ label }) => label).filter((label) => isKeyArgument(label, needs)),
-    blocks: [...previewBlocks(approval), ...editBlocks(call, approval)],
-    ...(approval.plan && planParts(approval.plan)),
+    ...(approval.kind === 'plan' ? planParts(approval.plan) : callParts(call, approval)),
     foot: foot.filter((line): line is Line => Boolean(line)),
+  };
+}
+
+function callParts(call: Call, approval: CallApproval): Pick<CardParts, 'fields' | 'key' | 'blocks'> {
+  const fields = argumentFields(approval.args);
+  return {
+    fields,
+    key: fields.map(({ label }) => label).filter((label) => isKeyArgument(label, approval.needs)),
+    blocks: [...previewBlocks(approval), ...editBlocks(editsOf(call), approval)],
   };
 }
 
@@ -92,9 +100,9 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
 const reasonLine = (reason: string): Line => [`Reason: ${flattened(reason, MAX_REASON_CHARS)}`];
 
 const allArguments = (approval?: Approval) =>
-  approval?.plan ? { all: approval.plan.map(({ args }) => args) } : (approval?.args ?? {});
+  approval?.kind === 'plan' ? { all: approval.plan.map(({ args }) => args) } : (approval?.args ?? {});
 
-const editorNames = ({ edits }: Call) => [...new Set(edits.map(({ by }) => by.name))].join(' and ');
+const editorNames = (call: Call) => [...new Set(editsOf(call).map(({ by }) => by.name))].join(' and ');
 
 function decided(call: Call, approval: Approval, reason: string | undefined): CardParts {
   const { result, startedAt } = call;
@@ -105,19 +113,23 @@ function decided(call: Call, approval: Approval, reason: string | undefined): Ca
       ? [[`Edited by ${editors}${!approval.hash && startedAt ? '. As edited, it needs no approval.' : ''}`]]
       : []),
     ...(reason ? [reasonLine(reason)] : []),
-    ...(approval.preview ? [previewHeading(approval.preview)] : []),
+    ...(approval.kind === 'call' && approval.preview ? [previewHeading(approval.preview)] : []),
     ...approval.votes.map(voteLine),
     ...(problem ? [[clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 500)]] : []),
   ];
   const heading =
-    approval.plan && result?.outcome === 'ok' ? 'Approved' : `${outcomeOf(call)}${call.undo ? ', as an undo' : ''}`;
-  const fields = approval.plan ? planParts(approval.plan).fields : argumentFields(approval.args).filter(isShort);
+    approval.kind === 'plan' && result?.outcome === 'ok'
+      ? 'Approved'
+      : `${outcomeOf(call)}${call.kind === 'undo' ? ', as an undo' : ''}`;
+  const fields =
+    approval.kind === 'plan' ? planParts(approval.plan).fields : argumentFields(approval.args).filter(isShort);
   return { head: headLines(heading, approval), fields, foot };
 }
 
 /** A server chooses its tool's title, so the full name always stands beside it. */
-function headLines(heading: string, { tool, title = '', where = '', plan }: Approval): Line[] {
-  if (plan) {
+function headLines(heading: string, approval: Approval): Line[] {
+  if (approval.kind === 'plan') {
+    const { plan } = approval;
     const undos = plan.filter(({ undo }) => undo).length;
     return [
       [
@@ -126,6 +138,7 @@ function headLines(heading: string, { tool, title = '', where = '', plan }: Appr
       ],
     ];
   }
+  const { tool, title = '', where = '' } = approval;
   const name = oneLine(escapeHidden(title), 80);
   const place = oneLine(where, 200);
   return [
@@ -134,19 +147,19 @@ function headLines(heading: string, { tool, title = '', where = '', plan }: Appr
   ];
 }
 
-function originLines({ agent, step, within, attempt, undo }: Call, state: State, { mask }: CardContext): Line[] {
-  const { execution } = state.agents[agent] ?? {};
+function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
+  const { execution } = state.agents[call.agent] ?? {};
   const recipe = execution?.recipe;
   // A command that names a tool has no file.
-  if (!step || !recipe || (recipe as FrozenRecipe).source === '') return [];
-  const kind: Span = undo
-    ? { strong: 'Undo of step' }
-    : isInFinally({ step, within })
-      ? { strong: 'Finally, step' }
-      : 'Step';
-  const what: Span[] = attempt
-    ? ['A check']
-    : [kind, ' ', { code: flattened(mask(labelOf(execution, { step, within })), 120) }];
+  if (call.kind === 'model' || !recipe || (recipe as FrozenRecipe).source === '') return [];
+  const address = addressOf(call);
+  const kind: Span =
+    call.kind === 'undo'
+      ? { strong: 'Undo of step' }
+      : address && isInFinally(address)
+        ? { strong: 'Finally, step' }
+        : 'Step';
+  const what: Span[] = address ? [kind, ' ', { code: flattened(mask(labelOf(execution, address)), 120) }] : ['A check'];
   return [
     [
       ...what,
@@ -158,14 +171,15 @@ function originLines({ agent, step, within, attempt, undo }: Call, state: State,
 }
 
 /** Everyone who asked for the run, and whose account the call uses. */
-function requesterLines(call: Call, { destination }: Approval, state: State): Line[] {
+function requesterLines(call: Call, approval: Approval, state: State): Line[] {
+  const { destination } = approval.kind === 'call' ? approval : {};
   const { requester } = state.run ?? {};
   const { requesters, link, recipe } = mainAgent(state).execution;
   const names = [...requesters.filter(({ id }) => id !== requester?.id), requester].map((person) => person?.name);
   const subagent = state.agents[call.agent]?.title;
   const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
-  if (link && !call.step) asked.push(' in ', { link, label: 'this message' });
-  else if (recipe && !call.step) asked.push(', under the recipe ', { code: recipe.name });
+  if (link && call.kind === 'model') asked.push(' in ', { link, label: 'this message' });
+  else if (recipe && call.kind === 'model') asked.push(', under the recipe ', { code: recipe.name });
   if (subagent) asked.push(`, through the subagent "${flattened(subagent, 80)}"`);
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }
@@ -204,7 +218,7 @@ export function shortageOf(
   return `Too few are left to approve: it takes ${requirement.count}, and ${left} can${cause}. Deny it, and ask anew.`;
 }
 
-const editBlocks = ({ edits }: Call, { args }: Approval): [Line, Block][] =>
+const editBlocks = (edits: ToolCall['edits'], { args }: CallApproval): [Line, Block][] =>
   edits
     .slice(-MAX_EDITS)
     .map(({ by, before }, index, shown) => [

@@ -1,8 +1,10 @@
 // A runbook as one list that changes in place. However long a loop is, only a few of its turns are drawn.
+
 import type { Step } from '../../recipes/index.ts';
+import { awaitsPerson } from '../../session/calls.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { effectOf } from '../../session/execution.ts';
-import { type Agent, awaitsPerson, openCalls, type State, type StepState } from '../../session/state.ts';
+import { type Agent, openCalls, type State, type StepState } from '../../session/state.ts';
 import { addressKey, bodyOf, FINALLY, finallyBlock, inside, isBlock, itemLabel } from '../../session/step-tree.ts';
 import type { Span } from '../port.ts';
 import { flattened } from './text.ts';
@@ -46,7 +48,7 @@ export function checklist(
 ): ChecklistRow[] {
   const calls = new Map(
     openCalls(state).flatMap((call) =>
-      call.agent === agent && call.step ? [[addressKey({ step: call.step, within: call.within }), call]] : [],
+      call.agent === agent && 'address' in call ? [[addressKey(call.address), call]] : [],
     ),
   );
   const isOver = Boolean(execution.closing) || !state.run;
@@ -54,7 +56,7 @@ export function checklist(
   function markOf(step: StepState | undefined, address: StepAddress): Mark {
     if (!step) return 'to do';
     const call = calls.get(addressKey(address));
-    if (call) return awaitsPerson(call) ? 'waiting' : call.undo ? 'undoing' : 'running';
+    if (call) return awaitsPerson(call) ? 'waiting' : call.kind === 'undo' ? 'undoing' : 'running';
     if (step.undo)
       return step.undo === 'ok'
         ? 'undone'
@@ -66,7 +68,7 @@ export function checklist(
     if (step.status === 'skipped') return 'skipped';
     if (effectOf(step) === 'unknown' && !step.call?.readOnly) return 'unknown';
     if (effectOf(step) === 'denied') return 'denied';
-    if (step.status === 'done') return step.result?.ok ? 'done' : 'failed';
+    if (step.status === 'done') return step.problem === undefined ? 'done' : 'failed';
     if (step.status === 'returned' && isOver)
       return effectOf(step) === 'ok' ? 'done' : effectOf(step) === 'not_run' ? 'to do' : 'failed';
     if (step.status === 'failed') return 'failed';
@@ -128,11 +130,10 @@ export function checklist(
     }
     const { items, turns, open, next } = step.block;
     const isLoop = definition.for_each !== undefined;
-    const undoing = [...calls.values()].flatMap(({ undo, within }) =>
-      undo && within?.[address.within?.length ?? 0]?.[0] === step.id
-        ? (within[address.within?.length ?? 0]?.[1] ?? [])
-        : [],
-    );
+    const undoing = [...calls.values()].flatMap((call) => {
+      const [block, turn] = (call.kind === 'undo' && call.address.within?.[address.within?.length ?? 0]) || [];
+      return block === step.id && turn !== undefined ? turn : [];
+    });
     const shown =
       items.length <= MAX_TURNS_SHOWN
         ? [...items.keys()]

@@ -1,15 +1,8 @@
 import type { Verb } from '../../approval/press.ts';
 import { awaitedVoters } from '../../approval/votes.ts';
+import { awaitsPerson, nameOf, previewsOn } from '../../session/calls.ts';
 import { type Event, MAIN } from '../../session/events.ts';
-import {
-  type Agent,
-  awaitsPerson,
-  mainAgent,
-  openCalls,
-  type Run,
-  type State,
-  waitingCards,
-} from '../../session/state.ts';
+import { type Agent, mainAgent, openCalls, type Run, type State, waitingCards } from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
@@ -35,7 +28,7 @@ const CHANGES = {
 export function eventCard(event: Event, state: State, run: Run | undefined, context: CardContext): Card | undefined {
   const { session } = context;
   const call = 'call' in event ? state.calls[event.call] : undefined;
-  const tool: Span = { code: call?.tool ?? '' };
+  const tool: Span = { code: call ? nameOf(call) : '' };
   const waitedFor = () => (call ? approvers(call, state, context) : []);
   const press = (label: string, verb: Verb, subject = run?.id) => button(label, { verb, session, subject });
   const isMain = (event.agent ?? MAIN) === MAIN;
@@ -73,7 +66,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         lines: waitingCards(state)
           .filter(({ approval }) => approval.needs.some(({ reason }) => reason))
           .map((one) => [
-            { code: one.tool },
+            { code: nameOf(one) },
             ' has its reason',
             ...(awaitedVoters(state, one, context.members).length > 0
               ? [', and waits for', ...approvers(one, state, context)]
@@ -107,10 +100,10 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     case 'approval_requested':
       // It came while the card's preview was being taken.
       if (event.revision === 1)
-        return event.preview && state.queue.some(({ kind, aside }) => kind === 'message' && !aside)
+        return previewsOn(event).length > 0 && state.queue.some(({ kind, aside }) => kind === 'message' && !aside)
           ? say(HELD)
           : undefined;
-      if (event.plan)
+      if (event.kind === 'plan')
         return say(
           'The calls that need approval have changed, so earlier approvals are void. Look again,',
           ...waitedFor(),
@@ -141,7 +134,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       return breakGlass ? say({ strong: `${by.name} broke the glass` }, ' for ', tool, `: ${breakGlass}`) : undefined;
     }
     case 'call_finished':
-      if (event.warning && call?.step) return say(tool, ` succeeded, with a warning. ${event.warning}`);
+      if (event.warning && call?.kind !== 'model') return say(tool, ` succeeded, with a warning. ${event.warning}`);
       return event.outcome === 'unknown' ? say(tool, `: ${forPeople(event.text)}`) : undefined;
 
     case 'recipe_requested':

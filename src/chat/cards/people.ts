@@ -1,5 +1,6 @@
 import { awaitedVoters } from '../../approval/votes.ts';
-import type { Call, State } from '../../session/state.ts';
+import type { Call } from '../../session/calls.ts';
+import type { State } from '../../session/state.ts';
 import type { Span } from '../port.ts';
 import type { CardContext } from './context.ts';
 

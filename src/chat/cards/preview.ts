@@ -1,5 +1,5 @@
+import type { CallApproval } from '../../session/calls.ts';
 import { FAILED_PREVIEW, type Preview } from '../../session/events.ts';
-import type { Approval } from '../../session/state.ts';
 import type { Block, Line } from '../port.ts';
 import { changedLines } from './changes.ts';
 import { escapeHidden } from './text.ts';
@@ -27,7 +27,7 @@ export function previewHeading(preview: Preview): Line {
 }
 
 /** The preview and, if it took the place of another, what moved. */
-export function previewBlocks({ preview, earlier }: Pick<Approval, 'preview' | 'earlier'>): [Line, Block][] {
+export function previewBlocks({ preview, earlier }: Pick<CallApproval, 'preview' | 'earlier'>): [Line, Block][] {
   if (!preview) return [];
   const block = escapeHidden(preview.text.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()) || '(no output)';
   const isDiff = preview.hash !== FAILED_PREVIEW && diffCounts(preview);

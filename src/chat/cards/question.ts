@@ -1,8 +1,10 @@
 import type { Verb } from '../../approval/press.ts';
 import { isMapping } from '../../common/json.ts';
 import { clip } from '../../common/text.ts';
+import type { Call, ToolCall } from '../../session/calls.ts';
+import { awaitsAnswer } from '../../session/calls.ts';
 import type { Question, QuestionAnswer } from '../../session/events.ts';
-import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
 import { argumentLines } from './arguments.ts';
@@ -13,7 +15,13 @@ import { toText } from './text.ts';
 const LABEL_CHARS = 70;
 
 /** A frontend tool's call, or a server's question in the middle of one. */
-export function questionCard(call: Call, index: number, state: State, context: CardContext, maxButtons: number): Card {
+export function questionCard(
+  call: ToolCall,
+  index: number,
+  state: State,
+  context: CardContext,
+  maxButtons: number,
+): Card {
   const { session } = context;
   const question = call.questions[index] as Call['questions'][number];
   const { text, args, url, choices = [], answer, by, fromServer, expiresAt, askedOf } = question;

@@ -44,16 +44,14 @@ function headlineLines({ title, summary, links }: Headline): Line[] {
   ];
 }
 
-export function stepCard({ result, skipped, goesOn, shown }: EventOf<'step_ended'>, step: string): Card | undefined {
-  const { ok, data } = result;
-  const text = shown ?? forPeople(result.text);
-  // A failure that ends the run is said with the ending.
-  if (skipped || !text.trim() || (!ok && !goesOn)) return undefined;
-  const title = { strong: ok ? step : `${step} failed, and the run goes on` };
+export function stepCard({ status, problem, shown }: EventOf<'step_ended'>, step: string): Card | undefined {
+  const text = forPeople(shown?.text ?? '');
+  const data = shown?.data;
+  if (!text.trim()) return undefined;
+  const title = { strong: status === 'done' && problem !== undefined ? `${step} failed, and the run goes on` : step };
   const isJson =
     typeof data === 'object' &&
     data !== null &&
-    shown === undefined &&
     JSON_START.test(text) &&
     (parseJson(text) !== undefined || text.includes(' characters are left out here'));
   if (isJson) return { lines: [[title], ...outline(data)] };

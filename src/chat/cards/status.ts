@@ -1,8 +1,10 @@
 import { EXPIRED } from '../../approval/expiry.ts';
 import { formatDuration, formatTime } from '../../config/duration.ts';
+import type { Call, ToolCall } from '../../session/calls.ts';
+import { awaitsPerson, isToolCall } from '../../session/calls.ts';
 import type { Ending, Outcome } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
-import { awaitsPerson, type Call, mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
 import { hasBlock } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
@@ -101,7 +103,7 @@ export function finalStatusCard(
   now: number,
 ): Card {
   const calls = plural(
-    Object.values(state.calls).filter(({ own }) => !own).length + (state.lastRun?.droppedCalls ?? 0),
+    Object.values(state.calls).filter(isToolCall).length + (state.lastRun?.droppedCalls ?? 0),
     'call',
   );
   const hasExpired = ending === 'denied' && Object.values(state.calls).some(({ result }) => result?.reason === EXPIRED);
@@ -118,9 +120,9 @@ function progressOf(state: State, activity: Map<string, CallProgress>, mask: Car
     return mask([bar(progress, total), line].filter(Boolean).join(' · '));
   };
   const rows = hasBlock(main.execution.recipe) ? checklist(state, main, detailOf) : undefined;
-  const others = Object.values(state.calls).filter(
-    ({ agent, step, own }) => !own && !(rows && step && agent === main.id),
-  );
+  const others = Object.values(state.calls)
+    .filter(isToolCall)
+    .filter((call) => !(rows && 'address' in call && call.agent === main.id));
   const stateOf = ({ mark }: ChecklistRow) =>
     mark === 'to do' ? 'waiting' : ['running', 'undoing', 'waiting'].includes(mark) ? 'running' : 'ended';
   return {
@@ -134,7 +136,7 @@ function progressOf(state: State, activity: Map<string, CallProgress>, mask: Car
 
 const listed = (
   state: State,
-  calls: Call[],
+  calls: ToolCall[],
   activity: Map<string, CallProgress>,
   mask: CardContext['mask'],
 ): NonNullable<Card['calls']> =>
@@ -144,7 +146,12 @@ const listed = (
     state: call.result ? 'ended' : call.startedAt && !awaitsPerson(call) ? 'running' : 'waiting',
   }));
 
-function callLines(state: State, all: Call[], activity: Map<string, CallProgress>, mask: CardContext['mask']): Line[] {
+function callLines(
+  state: State,
+  all: ToolCall[],
+  activity: Map<string, CallProgress>,
+  mask: CardContext['mask'],
+): Line[] {
   const calls = all.filter((call) => call.phase !== 'new' || call.approval);
   // Those that still run matter more than those that ended later.
   const shown = new Set(calls.toSorted((a, b) => Number(!a.result) - Number(!b.result)).slice(-MAX_CALLS));
@@ -155,7 +162,7 @@ function callLines(state: State, all: Call[], activity: Map<string, CallProgress
 }
 
 function callLine(
-  call: Call,
+  call: ToolCall,
   state: State,
   mask: CardContext['mask'],
   { progress, total, line }: CallProgress = {},
@@ -166,7 +173,12 @@ function callLine(
   const rest = details.flatMap((detail) =>
     detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : oneLine(mask(detail))}` : [],
   );
-  return [`${indent}${outcomeOf(call)}: `, { code: call.tool }, call.undo ? ` · undo of ${call.step}` : '', ...rest];
+  return [
+    `${indent}${outcomeOf(call)}: `,
+    { code: call.tool },
+    call.kind === 'undo' ? ` · undo of ${call.address.step}` : '',
+    ...rest,
+  ];
 }
 
 function bar(progress: number | undefined, total: number | undefined): string | undefined {

@@ -1,7 +1,9 @@
 import type { Verb } from '../../approval/press.ts';
+import type { Call } from '../../session/calls.ts';
+import { awaitsAnswer } from '../../session/calls.ts';
 import { describeChanges } from '../../session/changes.ts';
 import { goesOnOnceResolved, unknownWrite } from '../../session/execution.ts';
-import { awaitsAnswer, type Call, type State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { argumentLines } from './arguments.ts';
@@ -12,7 +14,7 @@ import { forPeople } from './text.ts';
 /** A step's `ask`, or the offer to undo what a runbook has done. */
 export function stepQuestionCard(call: Call, state: State, { session, members }: CardContext): Card {
   const { text, schema, askedOf = [], expiresAt, answer, by } = call.questions[0] as Call['questions'][number];
-  const isOffer = call.own === 'offer';
+  const isOffer = call.kind === 'offer';
   const head: Line = isOffer ? [{ strong: 'Undo what was done?' }] : [text];
   if (!awaitsAnswer(call, 0)) {
     const [yes, no] = isOffer ? ['Undo', 'Leave as is'] : ['Continue', 'Cancel'];

@@ -1,8 +1,10 @@
 import { awaitsReason } from '../../approval/tally.ts';
 import { platformOf } from '../../config/ids.ts';
+import type { Approval, Call } from '../../session/calls.ts';
+import { nameOf } from '../../session/calls.ts';
 import type { Event } from '../../session/events.ts';
 import type { Thread } from '../../session/session.ts';
-import type { Approval, Call, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { approvalCard } from '../cards/approval.ts';
 import type { CardContext } from '../cards/context.ts';
 import { toText } from '../cards/text.ts';
@@ -36,7 +38,7 @@ export function createApprovalCards(
       const [key, copy] = [`approval ${call.id}`, `copy ${call.id}`];
       const isRequest = event.type === 'approval_requested';
       if (!isRequest && !outbox.get(key)) return;
-      const name = `${approval.tool}-${approval.revision}.txt`;
+      const name = `${nameOf(call)}-${approval.revision}.txt`;
       const { card, whole } = approvalCard(call, approval, state, context, name);
       const channel = outbox.get(copy)?.aside?.channel ?? (card.blocking && approvalsChannel(approval, state));
       const places: [string, ItemOptions['aside']][] = [[key, undefined]];

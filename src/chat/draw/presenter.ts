@@ -1,15 +1,9 @@
 import type { Clock } from '../../common/clock.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
+import type { Call } from '../../session/calls.ts';
+import { awaitsAnswer, awaitsApproval, isToolCall } from '../../session/calls.ts';
 import { type Event, type EventOf, MAIN, type Trigger } from '../../session/events.ts';
-import {
-  awaitsAnswer,
-  awaitsApproval,
-  type Call,
-  mainAgent,
-  openCalls,
-  type Run,
-  type State,
-} from '../../session/state.ts';
+import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
 import { cardContext } from '../cards/context.ts';
 import { isFailure } from '../cards/ending.ts';
 import { eventCard } from '../cards/event.ts';
@@ -174,7 +168,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       const key = `question ${id} ${index}`;
       const isNew = event.type === 'question_asked' && index === questions.length - 1;
       if (!isNew && !outbox.get(key)) continue;
-      const card = call.own
+      const card = !isToolCall(call)
         ? stepQuestionCard(call, state, context)
         : questionCard(call, index, state, context, adapter.limits.buttons);
       cards.showWhole(key, card, { open: awaitsAnswer(call, index) }, 'question.txt', isNew);

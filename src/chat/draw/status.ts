@@ -1,4 +1,5 @@
 import type { Clock } from '../../common/clock.ts';
+import { isToolCall } from '../../session/calls.ts';
 import type { Ending } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
 import type { LiveUpdate } from '../../session/session.ts';
@@ -84,7 +85,7 @@ export function createStatus(
       activity.clear();
       if (!outbox.get(keyOf(run))) return;
       outbox.set('activity', { activity: 'idle' });
-      if (Object.values(state.calls).every(({ own }) => own) && !hasChecklist(state)) outbox.set(keyOf(run), null);
+      if (!Object.values(state.calls).some(isToolCall) && !hasChecklist(state)) outbox.set(keyOf(run), null);
       else show(keyOf(run), finalStatusCard(state, run, context, ending, at), { pace: 'spare' });
     },
     stop,

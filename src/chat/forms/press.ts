@@ -4,8 +4,10 @@ import { requestersOf } from '../../approval/requesters.ts';
 import { clip } from '../../common/text.ts';
 import { formatDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
+import type { Call } from '../../session/calls.ts';
+import { isToolCall, nameOf } from '../../session/calls.ts';
 import { unknownWrite } from '../../session/execution.ts';
-import { type Call, failedRun, type State } from '../../session/state.ts';
+import { failedRun, type State } from '../../session/state.ts';
 import { encodeTarget } from '../buttons.ts';
 import { MAX_REASON_CHARS, shortageOf } from '../cards/approval.ts';
 import { cardContext } from '../cards/context.ts';
@@ -59,11 +61,15 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
       hint: 'Such as a ticket. It stands on the card and in the audit.',
       required: true,
     };
-    return textForm({ title: 'Give a reason', intro: call.tool, submit: 'Ask for approval' }, field, MAX_REASON_CHARS);
+    return textForm(
+      { title: 'Give a reason', intro: nameOf(call), submit: 'Ask for approval' },
+      field,
+      MAX_REASON_CHARS,
+    );
   }
   if (target.verb === 'reason') {
     const field = { key: 'reason', label: 'Reason', hint: 'The thread and the model see it.', required: false };
-    return textForm({ title: 'Deny', intro: call.tool, submit: 'Deny' }, field);
+    return textForm({ title: 'Deny', intro: nameOf(call), submit: 'Deny' }, field);
   }
   if (target.verb === 'glass') {
     const field = {
@@ -72,13 +78,16 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
       hint: 'It is flagged in the thread and in the audit.',
       required: true,
     };
-    return textForm({ title: 'Break glass', intro: `Run ${call.tool} on your word alone.`, submit: 'Run it' }, field);
+    return textForm(
+      { title: 'Break glass', intro: `Run ${nameOf(call)} on your word alone.`, submit: 'Run it' },
+      field,
+    );
   }
   if (target.verb === 'reply') {
     return textForm({ title: 'Reply', intro, submit: 'Send' }, { key: 'answer', label: 'Answer', required: true });
   }
 
-  const editing = target.verb === 'edit' ? call.approval : undefined;
+  const editing = target.verb === 'edit' && isToolCall(call) ? call.approval : undefined;
   const all = schemaForm(editing?.schema ?? question?.schema ?? {}, editing?.args, secrets);
   const tooLong = all.fields.filter(({ value = '' }) => !fitsForm(value, adapter.limits.field));
   const fields = all.fields.filter((field) => !tooLong.includes(field));
@@ -89,7 +98,7 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
   const head = editing
     ? {
         title: 'Edit the call',
-        intro: `${call.tool}. An edit voids the approvals so far.${editWarning(chat, state, call, user)}${kept}`,
+        intro: `${nameOf(call)}. An edit voids the approvals so far.${editWarning(chat, state, call, user)}${kept}`,
         submit: 'Save',
       }
     : { title: 'Answer', intro, submit: 'Send' };

@@ -1,8 +1,8 @@
 import { votingGroups } from '../../approval/tally.ts';
 import { voteRefusal } from '../../approval/votes.ts';
+import { awaitsApproval } from '../../session/calls.ts';
 import type { Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
-import { awaitsApproval } from '../../session/state.ts';
 import { readState, readThread, runningThreads, toThread } from '../../store/threads.ts';
 import { argumentSummary } from '../cards/arguments.ts';
 import { oneLine, plural } from '../cards/text.ts';
@@ -27,18 +27,19 @@ export async function waitingFor(
     if (!row?.thread) continue;
     const { state } = await readState(db, row);
     for (const { approval } of Object.values(state.calls).filter(awaitsApproval)) {
-      const { call, tool, revision, hash, needs, expiresAt } = approval;
+      const { call, revision, hash, needs, expiresAt } = approval;
       const groups = votingGroups(needs);
       if (!lookUps.has(`${groups}`)) lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups));
       const access = await lookUps.get(`${groups}`);
       const card = { session: id, subject: call, version: revision, tag: hash };
       const verb = VERBS.find((verb) => access && !voteRefusal(state, { ...card, verb }, access, needs, clock.now()));
       if (!verb || ++count > MAX_LISTED) continue;
-      const { args, where } = secrets.maskData({ args: approval.args, where: approval.where });
+      const { args = {}, where } =
+        approval.kind === 'call' ? secrets.maskData({ args: approval.args, where: approval.where }) : {};
       const { title } = state.agents[state.calls[call]?.agent ?? '']?.execution.recipe ?? {};
       const text = [
         [
-          approval.plan ? `${plural(approval.plan.length, 'call')} of ${title}` : tool,
+          approval.kind === 'plan' ? `${plural(approval.plan.length, 'call')} of ${title}` : approval.tool,
           where && `(${oneLine(where, 60)})`,
           argumentSummary(args, needs),
         ]

@@ -3,8 +3,8 @@
 import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { lacksReason } from '../../approval/tally.ts';
 import { glob, match } from '../../policy/match.ts';
-import type { Event, EventOf, Requirement } from '../../session/events.ts';
-import type { Approval, State } from '../../session/state.ts';
+import type { CallCard, Event, EventOf, PlanCard, Requirement } from '../../session/events.ts';
+import type { State } from '../../session/state.ts';
 import type { CallPattern, WrittenCase } from './schema.ts';
 
 export const REQUESTER = 'terminal:requester';
@@ -36,19 +36,21 @@ export function answersTo(event: Event, state: State, declared: WrittenCase): Sc
   }
 }
 
-export type CardFacts = Pick<Approval, 'call' | 'tool' | 'args' | 'revision' | 'hash' | 'needs' | 'plan'>;
+export type CardFacts = CallCard | PlanCard;
+
+const callsOn = (card: CardFacts) => (card.kind === 'plan' ? card.plan.filter(({ undo }) => !undo) : [card]);
 
 /** The entry for each call on a card. A plan has many. */
 export const entriesFor = <Entry extends CallPattern>(card: CardFacts, entries: Entry[]): (Entry | undefined)[] =>
-  (card.plan?.filter(({ undo }) => !undo) ?? [card]).map(({ tool, args }) =>
-    entries.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes'),
-  );
+  callsOn(card).map(({ tool, args }) => entries.find((one) => glob(one.tool, tool) && match(one.when, args) === 'yes'));
 
 export function vote(request: CardFacts, state: State, { approvals }: Pick<WrittenCase, 'approvals'>): ScriptedAnswers {
-  const { call, tool, args, revision, hash, needs } = request;
+  const { call, revision, hash, needs } = request;
   const card = { subject: call, version: revision, tag: hash };
   const entries = entriesFor(request, approvals);
-  const declared = entries.at(entries.findIndex((one) => one?.answer !== 'approve'));
+  const decisive = entries.findIndex((one) => one?.answer !== 'approve');
+  const declared = entries.at(decisive);
+  const { tool, args } = callsOn(request).at(decisive) ?? {};
   if (declared?.answer === 'approve') {
     const votes = approversFor(needs).map((voter): Move => ({ ...voter, target: { ...card, verb: 'approve' } }));
     const reason: Move = {

@@ -36,7 +36,9 @@ function ofRun({ expect }: TestCase, events: Event[]): string[] {
   const [ended] = eventsOf(events, 'run_ended');
   if (!ended)
     return ['The run never ends: it waits for an answer that the case does not give, and that has no expiry.'];
-  const cards = new Map(eventsOf(events, 'approval_requested').map(({ call, tool }) => [call, tool]));
+  const cards = new Map(
+    eventsOf(events, 'approval_requested').map((card) => [card.call, card.kind === 'plan' ? 'plan' : card.tool]),
+  );
   const wrong = [
     ...compare('cards', expect.cards, cards.size, [...cards.values()].join(', ')),
     ...(expect.calls ? callsDiff(expect.calls, events) : []),

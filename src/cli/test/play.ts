@@ -9,8 +9,10 @@ import { parseTime } from '../../config/duration.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { ConfiguredExtension } from '../../config/schema.ts';
+import type { Call } from '../../session/calls.ts';
+import { addressOf, awaitsAnswer, awaitsApproval } from '../../session/calls.ts';
 import type { Event } from '../../session/events.ts';
-import { awaitsAnswer, awaitsApproval, type Call, openCalls, type State } from '../../session/state.ts';
+import { openCalls, type State } from '../../session/state.ts';
 import { nextTimer } from '../../store/inbox.ts';
 import { ANSWERER, entriesFor, type Move, REQUESTER, vote } from '../eval/answers.ts';
 import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
@@ -115,7 +117,8 @@ function movesFor(call: Call, state: State, { votes, answers, undo }: TestCase):
       approvals: all.flatMap(({ answer, ...rest }) => (answer === 'expire' ? [] : { ...rest, answer })),
     }).moves;
   }
-  const answer = call.own === 'offer' ? (undo ? 'continue' : 'cancel') : (answers[call.step ?? ''] ?? 'continue');
+  const answer =
+    call.kind === 'offer' ? (undo ? 'continue' : 'cancel') : (answers[addressOf(call)?.step ?? ''] ?? 'continue');
   if (!awaitsAnswer(call, 0) || answer === 'expire') return [];
   const { askedOf, schema } = call.questions[0] ?? {};
   const defaults = Object.entries(schema?.properties ?? {}).map(([key, property]) => [key, property.default]);

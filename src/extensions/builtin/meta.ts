@@ -16,7 +16,7 @@ export interface ToolMeta {
 export type CallMeta = Omit<SessionScope, 'localExtensions'>;
 
 /** `data` is for a recipe's steps. As `structuredContent`, the model would read a command's output twice. */
-export interface ResultMeta extends Pick<ToolResult, 'outcome' | 'data' | 'sources'> {
+export interface ResultMeta extends Pick<ToolResult, 'outcome' | 'data' | 'sources' | 'overLimit'> {
   /** One for each resource in the content. */
   files: Omit<ResultFile, 'bytes'>[];
 }

@@ -34,7 +34,7 @@ export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetu
   return clientEnd;
 }
 
-function toMcp({ outcome, text, data, sources, files = [] }: ToolResult): CallToolResult {
+function toMcp({ outcome, text, data, sources, files = [], overLimit }: ToolResult): CallToolResult {
   const resources = files.map(({ name, mediaType, bytes }) => ({
     type: 'resource' as const,
     resource: {
@@ -43,7 +43,13 @@ function toMcp({ outcome, text, data, sources, files = [] }: ToolResult): CallTo
       blob: Buffer.from(bytes).toString('base64'),
     },
   }));
-  const meta: ResultMeta = { outcome, data, sources, files: files.map(({ bytes: _bytes, ...about }) => about) };
+  const meta: ResultMeta = {
+    outcome,
+    data,
+    sources,
+    overLimit,
+    files: files.map(({ bytes: _bytes, ...about }) => about),
+  };
   return {
     content: [{ type: 'text', text }, ...resources],
     isError: outcome !== 'ok',

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { inherited, variablesOf } from '../environment.ts';
-import { collect, type ProcessCommand, startGroup } from '../processes.ts';
+import { collect, overLimit, type ProcessCommand, startGroup } from '../processes.ts';
 import { unknownOutcome } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
 import { findBubblewrap, SANDBOX_ENV, sandboxArguments } from './sandbox.ts';
@@ -36,15 +36,16 @@ export const shell = defineTool({
     await stop();
 
     const data = { stdout: readOut(), stderr: readErr(), exit_code: child.exitCode };
+    const kept = { data, ...overLimit(data.stdout, data.stderr) };
     const report = (ending: string) =>
       [data.stdout, data.stderr, ending]
         .map((part) => part.trimEnd())
         .filter(Boolean)
         .join('\n');
-    if (interruption) return { ...unknownOutcome(interruption), data };
-    if (data.exit_code === 0) return { outcome: 'ok', text: report('') || '(no output)', data };
+    if (interruption) return { ...unknownOutcome(interruption), ...kept };
+    if (data.exit_code === 0) return { outcome: 'ok', text: report('') || '(no output)', ...kept };
     const ending = child.signalCode ? `Ended by ${child.signalCode}.` : `Exit code ${data.exit_code}.`;
-    return { outcome: 'error', text: report(ending), data };
+    return { outcome: 'error', text: report(ending), ...kept };
   },
 });
 

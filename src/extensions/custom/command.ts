@@ -3,7 +3,7 @@ import { untilAborted } from '../../common/abort.ts';
 import type { CommandInvocation } from '../../config/custom-tools.ts';
 import { messageOf } from '../../config/errors.ts';
 import type { CallTimer } from '../call-timer.ts';
-import { collect, type ProcessCommand, startGroup } from '../processes.ts';
+import { collect, overLimit, type ProcessCommand, startGroup } from '../processes.ts';
 import { failure, parseJson, unknownOutcome } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { CALL_VARIABLE, killStrays } from './strays.ts';
@@ -43,9 +43,9 @@ export async function runCommand(
   const output = [stdout.trimEnd(), stderr.trimEnd()].filter(Boolean).join('\n');
   if (interruption || child.exitCode === null)
     return { ...unknownOutcome(interruption || `Ended by ${child.signalCode}.`), output };
-  const data = parseJson(stdout);
-  if (okExit.includes(child.exitCode)) return { outcome: 'ok', text: output, stdout, data };
-  return { ...failure(`${output}${output && '\n'}Exit code ${child.exitCode}.`), data };
+  const kept = { data: parseJson(stdout), ...overLimit(stdout, stderr) };
+  if (okExit.includes(child.exitCode)) return { outcome: 'ok', text: output, stdout, ...kept };
+  return { ...failure(`${output}${output && '\n'}Exit code ${child.exitCode}.`), ...kept };
 }
 
 /** Reports the last whole line of each chunk. A part of a line could end in half of a secret. */

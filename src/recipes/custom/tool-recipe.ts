@@ -23,7 +23,7 @@ export function recipeForTool({ name, title = name, description, parameters }: C
     ...{ name: name.toLowerCase(), title: literal(title), description: literal(description), version: '1.0.0' },
     ...{ dir, file: '', source: '', parameters, settings: {} },
     ...{ named_extensions: [], activities: [], sub_recipes: [], warnings: [] },
-    steps: [{ id: name.split('__').at(-1) as string, tool: name, args, continue_on_error: false }],
+    steps: [{ kind: 'call', id: name.split('__').at(-1) as string, tool: name, args, continue_on_error: false }],
   };
 }
 

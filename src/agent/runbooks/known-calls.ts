@@ -1,12 +1,13 @@
 // Which calls a block will make, as far as that can be known before it starts.
-import { InputError } from '../config/errors.ts';
-import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns } from '../recipes/index.ts';
-import type { Args, StepAddress } from '../session/events.ts';
-import { fixedArguments } from '../session/execution.ts';
-import { resultsOf } from '../session/fold-steps.ts';
-import type { Agent, State } from '../session/state.ts';
-import { allSteps, bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../session/step-tree.ts';
-import { definitionAt, MAX_TURNS, recipeIn, variablesAt } from './step-variables.ts';
+
+import { InputError } from '../../config/errors.ts';
+import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns } from '../../recipes/index.ts';
+import type { Args, StepAddress } from '../../session/events.ts';
+import { fixedArguments } from '../../session/execution.ts';
+import type { Agent } from '../../session/state.ts';
+import { allSteps, bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../../session/step-tree.ts';
+import type { ReadStep } from './variables.ts';
+import { definitionAt, MAX_TURNS, recipeIn, variablesAt } from './variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
@@ -17,16 +18,17 @@ export interface KnownCall extends StepAddress {
   templates: Args;
   /** In place of `templates`, for a step that keeps the arguments of an earlier try. */
   fixed?: Args;
-  variables: RunVariables;
+  /** The item of each loop around it. */
+  locals: RunVariables['locals'];
   /** The run goes on without it, or may never come to it. */
   isOptional: boolean;
 }
 
 /** Undos included, in the order that their steps run. Throws an InputError when they are too many. */
 export function knownCalls(
-  state: State,
   agent: Agent,
   root: StepAddress,
+  read: ReadStep,
 ): { calls: KnownCall[]; unknownUndos: number } {
   const recipe = recipeIn(agent);
   const ids = allSteps(recipe).map(({ id }) => id);
@@ -66,7 +68,7 @@ export function knownCalls(
         if (++turns > 2 * MAX_TURNS)
           throw new InputError(`Its loops are over the limit of ${MAX_TURNS} turns together.`);
         const isLoop = step.for_each !== undefined;
-        const steps = { ...variables.steps, ...resultsOf(begun?.block?.turns[turn] ?? []) };
+        const { steps } = begun?.block?.turns[turn] ? variablesAt(agent, read, inside(address, turn, '')) : variables;
         const own = { ...variables, steps, locals: { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) } };
         for (const inner of bodyOf(step))
           visit(inner, inside(address, turn, inner.id), own, isLoop ? [...items, itemLabel(item)] : items, mayNotRun);
@@ -74,7 +76,7 @@ export function knownCalls(
       return;
     }
     const label = `${step.id}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
-    const about = { ...address, label, variables, isOptional: mayNotRun || step.continue_on_error };
+    const about = { ...address, label, locals: variables.locals, isOptional: mayNotRun || step.continue_on_error };
     const fixed = begun && fixedArguments(begun);
     const hasRun = isPast(begun) || begun?.status === 'returned';
     if (step.tool && !hasRun && (fixed || isKnown(step.args, variables)))
@@ -86,6 +88,6 @@ export function knownCalls(
       throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
   }
 
-  visit(definitionAt(agent, root), root, variablesAt(state, agent, root), [], false);
+  visit(definitionAt(agent, root), root, variablesAt(agent, read, root), [], false);
   return { calls, unknownUndos };
 }

@@ -1,8 +1,8 @@
-import { formatTime, parseDuration } from '../config/duration.ts';
-import { InputError } from '../config/errors.ts';
-import { type Agent, lockHolder } from '../session/state.ts';
-import type { MoveContext } from './context.ts';
-import { recipeIn } from './step-variables.ts';
+import { formatTime, parseDuration } from '../../config/duration.ts';
+import { InputError } from '../../config/errors.ts';
+import { type Agent, lockHolder } from '../../session/state.ts';
+import type { MoveContext } from '../context.ts';
+import { recipeIn } from './variables.ts';
 
 /** Holds the recipe's lock until the run ends. With `lock_wait` it queues, and is woken when the lock is let go. */
 export async function lock({ session, clock }: MoveContext, agent: Agent): Promise<void> {

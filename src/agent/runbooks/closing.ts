@@ -1,18 +1,18 @@
 // Between a runbook's ending and its end: running calls finish, steps are undone, and `finally` runs.
-import { responsibleFor } from '../approval/requesters.ts';
-import { InputError } from '../config/errors.ts';
-import { stepArguments } from '../recipes/index.ts';
-import { hasDoubtfulUndo, undoableSteps } from '../session/changes.ts';
-import type { Draft, StepAddress } from '../session/events.ts';
-import { stoppedSteps, unknownWrite } from '../session/execution.ts';
-import { type Agent, type Closing, mainAgent, type State } from '../session/state.ts';
-import { FINALLY, stepAt } from '../session/step-tree.ts';
-import { succeed } from './conclude.ts';
-import type { MoveContext } from './context.ts';
-import { end, isSuccess, notRun, withdrawCalls } from './endings.ts';
-import { UNDO } from './questions.ts';
-import { definitionAt, recipeIn, variablesAt } from './step-variables.ts';
-import { resolveTools } from './steps.ts';
+
+import { responsibleFor } from '../../approval/requesters.ts';
+import { InputError } from '../../config/errors.ts';
+import { stepArguments } from '../../recipes/index.ts';
+import { hasDoubtfulUndo, undoableSteps } from '../../session/changes.ts';
+import type { Draft, StepAddress } from '../../session/events.ts';
+import { stoppedSteps, unknownWrite } from '../../session/execution.ts';
+import { type Agent, type Closing, mainAgent, type State } from '../../session/state.ts';
+import { FINALLY } from '../../session/step-tree.ts';
+import { succeed } from '../conclude.ts';
+import type { MoveContext } from '../context.ts';
+import { end, isSuccess, notRun, withdrawCalls } from '../endings.ts';
+import { resolveTools } from './tools.ts';
+import { definitionAt, recipeIn, withVariables } from './variables.ts';
 
 const OFFER_MS = 3_600_000;
 
@@ -43,13 +43,13 @@ function settle(state: State, agent: Agent, { ending, asks, offer, problem }: Cl
   const withdrawn = withdrawCalls(state, agent);
   if (withdrawn.length > 0) return withdrawn;
   const started: Draft[] = [{ type: 'undo_started', agent: agent.id }];
-  if (offer !== undefined) return state.calls[offer]?.result?.text === UNDO ? started : [];
+  if (offer !== undefined) return state.calls[offer]?.questions[0]?.answer?.kind === 'done' ? started : [];
   if (isSuccess(ending) || problem || (undoableSteps(execution).length === 0 && !hasDoubtfulUndo(execution))) return [];
-  const isFrozen = stoppedSteps(execution).some(({ call }) => call?.result?.frozen);
+  const isFrozen = stoppedSteps(execution).some(({ result }) => result?.frozen);
   const isUnsure =
     unknownWrite(execution) ||
     Object.values(state.calls).some(
-      ({ step, readOnly, result }) => !step && !readOnly && result?.outcome === 'unknown',
+      (call) => call.kind === 'model' && !call.readOnly && call.result?.outcome === 'unknown',
     );
   if (!asks && !isFrozen && !isUnsure) return started;
   const { asked = [], requesters } = mainAgent(state).execution;
@@ -58,7 +58,7 @@ function settle(state: State, agent: Agent, { ending, asks, offer, problem }: Cl
   return askedOf.length === 0
     ? []
     : [
-        { type: 'step_called', agent: agent.id, call, step: 'undo', tool: 'undo', args: {}, own: 'offer' },
+        { type: 'undo_offered', agent: agent.id, call },
         { type: 'question_asked', call, question: { text: '', askedOf, expiresAt: now + OFFER_MS } },
       ];
 }
@@ -66,21 +66,20 @@ function settle(state: State, agent: Agent, { ending, asks, offer, problem }: Cl
 async function undo(context: MoveContext, agent: Agent, address: StepAddress): Promise<void> {
   const { session } = context;
   const { id, undo: { tool: name, args: templates } = { tool: '', args: {} } } = definitionAt(agent, address);
-  const { outcome, text = '', data } = stepAt(agent.execution, address)?.call?.result ?? {};
-  const outer = variablesAt(session.state, agent, address);
-  const variables = { ...outer, steps: { ...outer.steps, [id]: { ok: outcome === 'ok', text, data } } };
   let [args, problem] = [{}, ''];
   try {
     const tool = (await resolveTools(context, agent, [name]))(name);
     if ('error' in tool) throw new InputError(tool.error);
-    args = stepArguments(recipeIn(agent), { id: `${id}.undo`, args: templates }, variables, tool.shellArgument);
+    args = await withVariables(context, agent, address, (variables) =>
+      stepArguments(recipeIn(agent), { id: `${id}.undo`, args: templates }, variables, tool.shellArgument),
+    );
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     problem = error.message;
   }
   await session.append(({ seq }) => {
     const call = `c${seq + 1}`;
-    const called: Draft = { type: 'step_called', ...address, agent: agent.id, call, tool: name, args, undo: true };
+    const called: Draft = { type: 'undo_called', ...address, agent: agent.id, call, tool: name, args };
     return problem ? [called, notRun(call, name, problem)] : [called];
   });
 }

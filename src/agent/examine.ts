@@ -1,0 +1,92 @@
+// Resolve, check and judge. The gate, a plan and a look beside a call all ask this one function about a use of a tool.
+
+import type { ReviewedTool } from '../approval/binding.ts';
+import { shownArguments, traitsFor } from '../approval/binding.ts';
+import type { Examined } from '../approval/review.ts';
+import { judgeCall, judgeUse } from '../approval/verdict.ts';
+import type { ToolResult, ToolTable } from '../extensions/index.ts';
+import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
+import type { Call, ToolCall } from '../session/calls.ts';
+import type { Args } from '../session/events.ts';
+import type { Agent, State } from '../session/state.ts';
+import { readArguments } from './arguments.ts';
+import type { MoveContext } from './context.ts';
+
+/** A read that Skein makes for a call, such as its preview. It is no call of its own, and nobody is asked about it. */
+export interface Look {
+  kind: 'look';
+  agent: string;
+  /** JSON text. */
+  input: string;
+  serves?: ToolCall;
+}
+
+/** Why a use cannot be put to the rules. */
+export interface Unfit {
+  problem: string;
+}
+
+/** `found` is what the tool's name resolved to. */
+export async function examine<Found extends ReviewedTool>(
+  context: MoveContext,
+  use: ToolCall | Look,
+  found: Found | { error: string },
+): Promise<Examined<Found> | Unfit> {
+  const { config, session } = context;
+  if ('error' in found) return { problem: found.error };
+  const call = use.kind === 'look' ? undefined : use;
+  if (call?.schemaHash && call.schemaHash !== found.schemaHash) {
+    const since = call.approval ? 'approval was asked for' : 'the model saw it';
+    return { problem: `The schema of ${found.name} changed after ${since}, so the old arguments were not sent.` };
+  }
+  const tool = call ? { ...found, ...traitsFor(call, found) } : found;
+  const readOnly = isTrustedReadOnly(config, tool.extension, tool.readOnly);
+  const mustRead = readOnly ? undefined : whyItMustOnlyRead(session.state, use, tool);
+  if (mustRead) return { problem: mustRead };
+  const checked = await readArguments(use.input, tool, use.kind === 'model' && !tool.threadOnly);
+  if ('problem' in checked) return { problem: `The arguments do not fit ${tool.name}: ${checked.problem}` };
+
+  const { args, unchecked } = checked;
+  const shown = call ? shownArguments(call, tool, args) : args;
+  return { tool, args, shown, readOnly, unchecked, verdict: await judge(context, use, tool, shown) };
+}
+
+function whyItMustOnlyRead({ calls }: State, use: ToolCall | Look, tool: ReviewedTool): string | undefined {
+  if (use.kind === 'look') return `${tool.name} is not marked read-only, so it was not called.`;
+  const polls = (call: Call | undefined) => call?.kind === 'step' && call.polls;
+  const isInPolledSubagent = polls(calls[use.agent]) && !tool.threadOnly && !tool.harmless;
+  return polls(use) || isInPolledSubagent
+    ? `"until" calls a tool again and again, and ${tool.name} is not read-only.`
+    : undefined;
+}
+
+function judge(context: MoveContext, use: ToolCall | Look, tool: ReviewedTool, args: Args): Promise<Verdict> {
+  const { config, session } = context;
+  if (use.kind !== 'look') return judgeCall(context, session, use, tool, args);
+  // A look skips the mode's approval. Rules and access still apply.
+  const unasked = { ...context, config: { ...config, mode: 'auto' as const } };
+  return judgeUse(unasked, session, session.state.agents[use.agent] as Agent, tool, args, use.serves);
+}
+
+/** Makes a look, or says why it may not be made. */
+export async function look(
+  context: MoveContext,
+  table: ToolTable,
+  name: string,
+  use: Look,
+): Promise<ToolResult | Unfit> {
+  const found = table.resolve(name);
+  const examined = await examine(context, use, found);
+  if ('problem' in examined) return examined;
+  const { tool, args, verdict } = examined;
+  if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };
+  if (verdict.kind !== 'allow')
+    return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
+  return table.call(tool, args, {
+    id: 'preview',
+    signal: context.signal,
+    onProgress() {},
+    onLog() {},
+    elicit: async () => ({ action: 'decline' }),
+  });
+}

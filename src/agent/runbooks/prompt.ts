@@ -1,0 +1,12 @@
+import { renderText } from '../../recipes/index.ts';
+import type { Agent } from '../../session/state.ts';
+import type { MoveContext } from '../context.ts';
+import { recipeIn, withMaskedVariables } from './variables.ts';
+
+/** The steps are done, so the recipe's text can be rendered with their results. */
+export async function prompt(context: MoveContext, agent: Agent): Promise<void> {
+  const texts = await withMaskedVariables(context, agent, undefined, (variables) =>
+    renderText(recipeIn(agent), variables),
+  );
+  await context.session.append([{ type: 'prompted', agent: agent.id, ...texts }]);
+}

@@ -1,0 +1,128 @@
+// What a recipe's templates see of its run.
+
+import { InputError } from '../../config/errors.ts';
+import type { FrozenRecipe, RunVariables, Step, StepResult } from '../../recipes/index.ts';
+import { itemName } from '../../recipes/index.ts';
+import type { StepAddress } from '../../session/events.ts';
+import { effectOf, resultOf } from '../../session/execution.ts';
+import type { Agent, StepState } from '../../session/state.ts';
+import { blocksAround, inside, isInFinally, isPast, outlineAt, stepAt } from '../../session/step-tree.ts';
+import type { MoveContext } from '../context.ts';
+import type { ReadResult } from './step-results.ts';
+import { withResults } from './step-results.ts';
+
+/** Of a loop and the loops around it. */
+export const MAX_TURNS = 10_000;
+
+export const recipeIn = ({ execution }: Agent) => execution.recipe as FrozenRecipe;
+
+export function definitionAt(agent: Agent, address: StepAddress): Step {
+  const step = outlineAt(recipeIn(agent), address);
+  if (!step) throw new InputError('This run is at a step that its recipe does not have. Run the recipe anew.');
+  return step;
+}
+
+/** Gives a field of a step that is no block. It is called only for the fields that a template reads. */
+export type ReadStep = (step: StepState, address: StepAddress, field: 'ok' | 'text' | 'data') => unknown;
+
+export const readingStored =
+  (read: ReadResult): ReadStep =>
+  (step, _address, field) =>
+    field === 'ok' ? hasSucceeded(step) : read(step.status === 'skipped' ? NOTHING : resultOf(step), field);
+
+const NOTHING = { text: '', data: null };
+
+function hasSucceeded(step: StepState): boolean {
+  if (step.status === 'skipped') return false;
+  if (step.block) return step.block.turns.flat().every((inner) => inner.status === 'skipped' || hasSucceeded(inner));
+  return step.problem === undefined && (effectOf(step) ?? 'ok') === 'ok';
+}
+
+/** Renders something with the variables at a step or, with no `address`, with those after the steps. */
+export function withVariables<T>(
+  { session }: MoveContext,
+  agent: Agent,
+  address: StepAddress | undefined,
+  use: (variables: RunVariables) => T,
+): Promise<T> {
+  return withResults(session, agent.execution, (read) => use(variablesAt(agent, readingStored(read), address)));
+}
+
+/** The same, for people or the model. Secrets are masked first, since a filter could hide one from the search. */
+export function withMaskedVariables<T>(
+  { session, secrets }: MoveContext,
+  agent: Agent,
+  address: StepAddress | undefined,
+  use: (variables: RunVariables) => T,
+): Promise<T> {
+  return withResults(session, agent.execution, (read) => {
+    const masked = readingStored((result, part) => secrets.maskKnown(read({ ...result, blobIsMasked: false }, part)));
+    const variables = variablesAt(agent, masked, address);
+    return use({ ...variables, locals: secrets.maskKnown(variables.locals) });
+  });
+}
+
+/** In a loop, the steps are those of the iteration that `address` is in. */
+export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress): RunVariables {
+  const { execution } = agent;
+  const own = address && stepAt(execution, address);
+
+  /** Clean-up must know of what was made, also by a step that then failed its check or was stopped. */
+  function isReadable(step: StepState): boolean {
+    if (isPast(step) || (step === own && !step.block && step.result && step.status !== 'pending')) return true;
+    return Boolean(execution.closing) && (Boolean(step.block) || effectOf(step) === 'ok');
+  }
+
+  /** By id. The steps of a block that is no loop stand beside it. */
+  function resultsOf(steps: StepState[], within: StepAddress['within']): Record<string, StepResult> {
+    const entries = steps.filter(isReadable).flatMap((step) => {
+      const at = { step: step.id, within };
+      if (!step.block) return [[step.id, callResult(step, at)] as const];
+      const inner = (turn: number) => resultsOf(step.block?.turns[turn] ?? [], inside(at, turn, '').within);
+      const definition = definitionAt(agent, at);
+      const beside = definition.for_each === undefined ? Object.entries(inner(0)) : [];
+      return [...beside, [step.id, blockResult(definition, step, inner)] as const];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  const callResult = (step: StepState, at: StepAddress) =>
+    lazily({ ok: () => read(step, at, 'ok'), text: () => read(step, at, 'text'), data: () => read(step, at, 'data') });
+
+  const steps = resultsOf(execution.steps, undefined);
+  const isLast = address && isInFinally(address) && !Object.hasOwn(recipeIn(agent).values, 'ending');
+  const locals: Record<string, unknown> = isLast ? { ending: execution.closing?.ending } : {};
+  for (const [depth, around] of (address ? blocksAround(address) : []).entries()) {
+    const [definition, { block } = {}] = [definitionAt(agent, around), stepAt(execution, around)];
+    const turn = address?.within?.[depth]?.[1] ?? 0;
+    if (definition.for_each !== undefined) locals[itemName(definition)] = block?.items[turn];
+    Object.assign(steps, resultsOf(block?.turns[turn] ?? [], inside(around, turn, '').within));
+  }
+  const { by: requester, at = 0 } = execution.started ?? {};
+  return { steps, locals, requester, now: new Date(at).toISOString() };
+}
+
+function blockResult(definition: Step, step: StepState, resultsIn: (turn: number) => Record<string, StepResult>) {
+  const fields = { ok: () => isPast(step) && hasSucceeded(step), text: () => '', data: () => null };
+  if (definition.for_each === undefined) return lazily(fields);
+  const { items = [], turns = [] } = step.block ?? {};
+  const itemAt = (turn: number) => (definition.kind === 'block' ? resultsIn(turn) : resultsIn(turn)[definition.id]);
+  const begun = () => [...turns.keys()].filter((turn) => definition.kind === 'block' || itemAt(turn));
+  const named = () =>
+    begun().flatMap((turn) => (typeof items[turn] === 'object' ? [] : [[items[turn], () => itemAt(turn)]]));
+  return lazily({ ...fields, items: () => begun().map(itemAt), by_item: () => lazily(Object.fromEntries(named())) });
+}
+
+/** An object whose fields are worked out when they are first read, since a template reads few of them. */
+function lazily(fields: Record<string, () => unknown>): StepResult {
+  const object = {};
+  for (const [key, compute] of Object.entries(fields)) {
+    let known: { value: unknown } | undefined;
+    function get() {
+      known ??= { value: compute() };
+      return known.value;
+    }
+    Object.defineProperty(object, key, { get, enumerable: true });
+  }
+  return object as StepResult;
+}
