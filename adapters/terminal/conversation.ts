@@ -8,6 +8,8 @@ import { choicesOf, literal, type Screen } from './screen.ts';
 // How long a card waits for the output around it, when its thread stays busy.
 const GRACE_MS = 300;
 const LEAVE = 'leave as is';
+const SKIP = 'Skip clean-up…';
+const INTERRUPTED = 'Interrupted twice in the terminal.';
 // A card whose preview keeps changing would come back for ever.
 const MAX_AUTO_APPROVALS = 3;
 
@@ -30,7 +32,7 @@ export interface Conversation {
    * Resolves false if something was left unanswered, which is then withdrawn.
    */
   readInput(untilIdle: boolean): Promise<boolean>;
-  /** Stops the run, if there is one. */
+  /** Stops the run, if there is one. A second time, it skips that run's clean-up. */
   interrupt(): void;
   /** Told of each message as it is drawn. */
   track(id: string, card: Card | undefined): void;
@@ -56,7 +58,21 @@ export function createConversation({ user, place, inbound, input, output, screen
       reply: true,
       private: true,
     });
-  const interrupt = () => void say('stop').catch(() => {});
+  /** The button that skips the clean-up under way, by the card that has it. */
+  const skips = new Map<string, Button>();
+  /** Since the thread was last at rest. */
+  let interruptions = 0;
+
+  async function skipCleanUp(reason: string) {
+    const [button] = skips.values();
+    skips.clear();
+    if (button) await inbound().submit({ ...act(), form: button.id, values: { reason } });
+  }
+
+  function interrupt() {
+    void (++interruptions === 1 ? say('stop') : skipCleanUp(INTERRUPTED)).catch(() => {});
+  }
+
   const keyboard = createKeyboard(input, output, interrupt, screen.setPrompting);
   const blocking = () => [...cards.values()].filter((card) => card.blocking && !pressed.has(card));
   let onBlocked = () => {};
@@ -64,6 +80,11 @@ export function createConversation({ user, place, inbound, input, output, screen
   function track(id: string, card: Card | undefined) {
     if (card && choicesOf(card).length > 0) cards.set(id, card);
     else cards.delete(id);
+    const skip = card?.buttons?.find(({ label }) => label === SKIP);
+    if (skip) skips.set(id, skip);
+    else skips.delete(id);
+    // The second interruption may have come before its button.
+    if (skip && interruptions === 2) interrupt();
     if (card?.blocking) onBlocked();
   }
 
@@ -83,6 +104,7 @@ export function createConversation({ user, place, inbound, input, output, screen
       });
     }
     pressed.clear();
+    interruptions = 0;
   }
 
   /** Resolves false if the input ended in the middle of a form. */
@@ -163,14 +185,17 @@ export function createConversation({ user, place, inbound, input, output, screen
       if (line) complete = await handle(line);
     }
     // Each held message may raise a card of its own.
-    while (blocking().length > 0) {
+    const stopped = new Set<string>();
+    for (let [card] = blocking(); card; [card] = blocking()) {
       complete = false;
-      const [card] = blocking();
-      // Another Stop would skip a runbook's clean-up too.
-      const leave = card && buttonFor(card, LEAVE);
-      screen.line(`Nobody is here to answer, so this is ${leave ? 'left as it is' : 'withdrawn'}.`);
-      if (!leave) for (const one of blocking()) pressed.add(one);
-      await (leave ? press(card, leave) : say('stop'));
+      const [id = ''] = [...cards].find(([, one]) => one === card) ?? [];
+      // A Stop leaves the offer to undo and the cards of a clean-up standing.
+      const button = buttonFor(card, LEAVE) ?? (stopped.has(id) ? buttonFor(card, 'no') : undefined);
+      if (!stopped.has(id))
+        screen.line(`Nobody is here to answer, so this is ${button ? 'left as it is' : 'withdrawn'}.`);
+      if (!button) for (const one of blocking()) pressed.add(one);
+      await (button ? press(card, button) : stopped.has(id) ? skipCleanUp('Nobody is at the terminal.') : say('stop'));
+      stopped.add(id);
       await playOut();
     }
     return complete;

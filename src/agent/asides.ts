@@ -65,18 +65,28 @@ function describeCard(state: State, call: Call & { approval: Approval }, shorten
 /** Does a move of the aside that is under way, and cancels it when that ends. Others wait behind it, so a call gets little time. */
 export async function inAside(
   context: MoveContext,
-  isCall: boolean,
+  call: Call | undefined,
   move: (context: MoveContext) => Promise<void>,
 ): Promise<void> {
   const { session, clock, signal } = context;
   const { aside } = session.state;
   const cancel = new AbortController();
   const abort = () => cancel.abort();
-  const cancelTimer = isCall ? clock.after(MAX_CALL_MS, abort) : undefined;
+  let isLate = false;
+  function giveUp() {
+    isLate = true;
+    abort();
+  }
+  const cancelTimer = call && clock.after(MAX_CALL_MS, giveUp);
   signal.addEventListener('abort', abort);
   void session.until(() => session.state.aside !== aside || undefined, cancel.signal).then(abort, abort);
   try {
-    await move({ ...asideContext(context), signal: cancel.signal });
+    const own = asideContext(context);
+    await move({ ...own, signal: cancel.signal });
+    if (!call || !isLate) return;
+    const text = `It was cut off at the limit of ${MAX_CALL_MS / 1000} s for a call while a card waits.`;
+    const late = { type: 'call_finished', call: call.id, tool: nameOf(call), outcome: 'error', text } as const;
+    await own.session.append(() => (call.phase === 'done' ? [] : [late]));
   } finally {
     cancelTimer?.();
     abort();
@@ -107,7 +117,7 @@ function wrap(of: number, state: State, drafts: Draft[]): Draft[] {
   const from = state.run?.requester ?? { id: '', name: '' };
   const wrapped: Draft[] = [];
   for (const event of drafts) {
-    if (event.type === 'approval_requested' || event.type === 'question_asked')
+    if (['approval_requested', 'question_asked', 'call_stalled'].includes(event.type))
       return [...wrapped, { type: 'aside_ended', of }];
     if (event.type === 'run_ended') {
       const answer = event.ending === 'finished' ? lastText(state) : undefined;

@@ -1,12 +1,12 @@
 import type { FrozenRecipe, Retry } from '../recipes/index.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
+import { hasPassed } from '../session/changes.ts';
 import { type Draft, type Ending, MAIN } from '../session/events.ts';
-import { endedOnCheck } from '../session/execution.ts';
 import type { Agent, State } from '../session/state.ts';
 import { nextCallId } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
-import { beginClosing, end } from './endings.ts';
+import { beginClosing, end, finish } from './endings.ts';
 import { storeResult } from './results.ts';
 import { withOutputs } from './runbooks/step-results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
@@ -24,7 +24,7 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
     (worked && recipe?.retry ? check(state, agent, recipe, recipe.retry) : undefined);
   if (Array.isArray(outcome)) return void (await session.append(outcome));
 
-  const ending = outcome ?? (endedOnCheck(agent.execution) && agent.turns === 0 ? 'passed' : 'finished');
+  const ending = outcome ?? (hasPassed(agent.execution) && agent.turns === 0 ? 'passed' : 'finished');
   const closing = beginClosing(state, agent, ending);
   await (closing ? session.append(closing) : succeed(context, agent, ending));
 }
@@ -33,14 +33,14 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
 export async function succeed(context: MoveContext, agent: Agent, ending: Ending): Promise<void> {
   const { session, secrets } = context;
   const { state } = session;
-  if (agent.id === MAIN) return void (await session.append(end(state, agent, ending)));
+  if (agent.id === MAIN) return void (await session.append((now) => finish(now, agent, { ending })));
   const call = state.calls[agent.id] as ToolCall;
   const data = agent.output?.value;
   const text = agent.output ? JSON.stringify(data) : await finalText(context, agent);
   const problem = !text.trim()
     ? 'It gave no answer.'
     : agent.truncated && `Its answer was cut off after: ${secrets.mask(text).slice(-2000)}`;
-  if (problem) return void (await session.append(end(state, agent, 'failed', problem)));
+  if (problem) return void (await session.append(finish(state, agent, { ending: 'failed', reason: problem })));
   const result = await storeResult(context, call, { text, data });
   await session.append([{ type: 'call_finished', call: call.id, tool: call.tool, outcome: 'ok', ...result }]);
 }

@@ -57,6 +57,8 @@ export interface MoveContext extends Services {
   signal: AbortSignal;
   /** A Stop, a denial or an edit has come in, and whether it counts is still being looked up. */
   hasUnreadVeto(): boolean;
+  /** Aborts when Skein begins to shut down. A call that has not been sent by then is left to the next process. */
+  draining: AbortSignal;
 }
 
 export const createMoveContext = (
@@ -64,12 +66,14 @@ export const createMoveContext = (
   session: Session,
   signal = new AbortController().signal,
   hasUnreadVeto = () => false,
+  draining = signal,
 ): MoveContext => ({
   ...services,
   config: services.settings.current,
   session,
   signal,
   hasUnreadVeto,
+  draining,
 });
 
 /** A call that the gate has let through. */

@@ -36,7 +36,9 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   // Only once, in case the call is what brings the process down.
   const repeatable = call.phase !== 'started' && readOnly;
   const write = isWrite(context, tool, args);
-  if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable, write }))) return;
+  const reached = write && tool.destination ? { ...tool.destination, extension: tool.extension } : undefined;
+  if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable, write, reached })))
+    return;
 
   const result = await table.call(tool, args, {
     id: call.id,

@@ -1,53 +1,30 @@
-import type { Call, ToolCall } from '../session/calls.ts';
+import type { Call } from '../session/calls.ts';
 import { isToolCall, nameOf } from '../session/calls.ts';
-import { describeChanges, isRunbook } from '../session/changes.ts';
-import { type Draft, type DraftOf, type Ending, MAIN } from '../session/events.ts';
+import { isRunbook } from '../session/changes.ts';
+import { cleanUpOf, hasCleanUpLeft } from '../session/clean-up.ts';
+import { type Draft, type DraftOf, type Ending, EVENT_VERSION, isSuccess, MAIN } from '../session/events.ts';
+import { stoppedSteps, unknownWrite } from '../session/execution.ts';
+import { fold } from '../session/fold.ts';
 import { describeEdit } from '../session/fold-calls.ts';
-import { type Agent, type Execution, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
-import { allSteps, isInFinally, isPast } from '../session/step-tree.ts';
+import { describeChanges, describeLeft } from '../session/report.ts';
+import { type Agent, type Execution, holdsLock, mainAgent, openCalls, type State } from '../session/state.ts';
+import { allSteps } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
+
+const ANOTHER_FAILED = 'Another step has failed.';
 
 export function begin({ queue: [first], run }: State): Draft[] {
   return first && !run ? [{ type: 'run_started', requester: first.from, actor: first.from.id }] : [];
 }
 
-/**
- * Ends the run early. Every open call gets a result, so that the model's history still pairs them. After a first Stop,
- * a runbook still offers its undo and runs its `finally`.
- */
-export function halt(state: State, crash?: string): Draft[] {
-  const reason = crash ?? `Stopped by ${state.run?.stoppedBy?.name}.`;
-  const main = mainAgent(state);
-  const { closing } = main.execution;
-  const mayClose = (agent: Agent) =>
-    !isPast(agent.execution.finally) && hasBegun(agent.execution) && needsClosing(state, agent, 'stopped');
-  const closers = crash || closing?.stopped ? [] : Object.values(state.agents).filter(mayClose);
-  // Last first, so that a subagent's calls end before the call that started it.
-  const closed = openCalls(state)
-    .filter(({ id }) => !closers.some((agent) => agent.id === id))
-    .filter((call) => closers.length === 0 || call.startedAt || !('address' in call && isInFinally(call.address)))
-    .map((call) => abortedResult(call, reason))
-    .reverse();
-  if (closers.length > 0) {
-    const started = { type: 'closing_started', ending: 'stopped', reason, asks: true, stopped: true } as const;
-    return [...closed, ...[...new Set([main, ...closers])].map(({ id }) => ({ ...started, agent: id }))];
-  }
-  const ended = crash ? ({ ending: 'failed', crashed: true } as const) : { ending: closing?.ending ?? 'stopped' };
-  const skipped =
-    closing &&
-    `${closing.reason ?? ''} ${crash ?? `${state.run?.stoppedBy?.name} stopped the rest of its undo and clean-up.`}`.trim();
-  return [...begin(state), ...closed, { type: 'run_ended', ...ended, reason: skipped ?? reason }];
-}
-
-const hasBegun = ({ steps, position }: Execution) =>
+export const hasBegun = ({ steps, position }: Execution) =>
   steps.length > 0 || position.at === 'think' || position.at === 'conclude';
 
-export const isSuccess = (ending: Ending): boolean => ending === 'finished' || ending === 'passed';
-
-function needsClosing(state: State, { id, execution: { recipe } }: Agent, ending: Ending): boolean {
+export function needsClosing(state: State, agent: Agent, ending: Ending): boolean {
+  const { recipe } = agent.execution;
   // A Retry has steps behind it before it has its lock, and may touch nothing until then.
-  if (recipe?.lock && ![id, MAIN].includes(lockHolder(state, recipe.lock) ?? '')) return false;
+  if (recipe?.lock && !holdsLock(state, agent, recipe.lock)) return false;
   if (!recipe || recipe.finally?.length) return Boolean(recipe);
   return !isSuccess(ending) && allSteps(recipe).some(({ undo, at_once = 1 }) => undo || at_once > 1);
 }
@@ -55,8 +32,9 @@ function needsClosing(state: State, { id, execution: { recipe } }: Agent, ending
 /** Calls that have not begun never will, once their agent has its ending. */
 export const withdrawCalls = (state: State, agent: Agent): Draft[] =>
   openCalls(state)
-    .filter((call) => call.agent === agent.id && call.kind !== 'offer' && (!isToolCall(call) || !call.startedAt))
-    .map((call) => notRun(call.id, nameOf(call), 'Another step has failed.'));
+    .filter((call) => call.agent === agent.id && !cleanUpOf(state, call))
+    .filter((call) => (isToolCall(call) ? !call.startedAt : call.kind === 'ask' || call.kind === 'plan'))
+    .map((call) => notRun(call.id, nameOf(call), ANOTHER_FAILED));
 
 /** The result of a call that can go no further. */
 export function abortedResult(open: Call, reason: string): DraftOf<'call_finished'> {
@@ -98,22 +76,68 @@ export function beginClosing(
   ];
 }
 
-/** The end of the thread's own agent ends the run. A subagent's is the result of the call that started it. */
+/** An agent has its ending. It closes first if it has to, and one that is closing already keeps the ending that it has. */
 export function end(state: State, agent: Agent, ending: Ending, reason?: string, options: EndOptions = {}): Draft[] {
-  const closing = beginClosing(state, agent, ending, reason, options);
-  if (closing) return closing;
-  if (agent.id === MAIN) return [{ type: 'run_ended', ending, reason, filtered: options.filtered }];
-  const { id: call, tool } = state.calls[agent.id] as ToolCall;
-  const changes = isRunbook(agent.execution) ? describeChanges(agent.execution) : writesOf(state, agent);
+  if (agent.execution.closing) return [];
+  return (
+    beginClosing(state, agent, ending, reason, options) ??
+    finish(state, agent, { ending, reason, filtered: options.filtered })
+  );
+}
+
+type Finish = Pick<DraftOf<'run_ended'>, 'reason' | 'filtered' | 'crashed'> & { ending: Ending };
+
+/** The end of the thread's own agent ends the run. A subagent's is the result of the call that started it. */
+export function finish(state: State, agent: Agent, how: Finish): Draft[] {
+  if (agent.id === MAIN) return finishRun(state, [], how, how.reason ?? 'The run has ended.');
+  const call = state.calls[agent.id] as Call;
+  const { execution } = agent;
+  const changes = isRunbook(execution)
+    ? [...describeChanges(execution), ...describeLeft(execution)]
+    : writesOf(state, agent);
+  const text = [`The subagent did not finish. ${how.reason}`, ...changes].join('\n');
+  const isClean = call.kind === 'revisit' && !hasCleanUpLeft(execution);
+  const result = isClean
+    ? ({ outcome: 'ok', text: 'Its clean-up is done.' } as const)
+    : ({ outcome: 'error', text } as const);
+  return [{ type: 'call_finished', call: call.id, tool: nameOf(call), ...result }];
+}
+
+/** Ends the run after the events `before`. Every open call gets a result, so that the model's history still pairs them. */
+export function finishRun(state: State, before: Draft[], { ending, ...how }: Finish, whyCut: string): Draft[] {
+  // Last first, so that a subagent's calls end before the call that started it.
+  const cut = openCalls(state)
+    .map((call) => abortedResult(call, whyCut))
+    .reverse();
+  const events = [...before, ...cut];
+  const after = events.length > 0 ? structuredClone(state) : state;
+  for (const event of events) fold(after, { ...event, v: EVENT_VERSION, seq: after.seq + 1, at: 0, actor: 'skein' });
+  const isUnclean = hasCleanUpLeft(mainAgent(after).execution) || Boolean(after.run?.unclean?.length);
   return [
-    {
-      type: 'call_finished',
-      call,
-      tool,
-      outcome: 'error',
-      text: [`The subagent did not finish. ${reason}`, ...changes].join('\n'),
-    },
+    ...events,
+    { type: 'run_ended', ...(isUnclean ? { ending: 'needs_attention', otherwise: ending } : { ending }), ...how },
   ];
+}
+
+/** Whether it stopped at a freeze, or at a write whose outcome is unknown. Nothing is then undone unasked. */
+export function isInDoubt({ calls }: State, execution: Execution): boolean {
+  const isUnknown = (call: Call) => call.kind === 'model' && !call.readOnly && call.result?.outcome === 'unknown';
+  const isFrozen = stoppedSteps(execution).some(({ result }) => result?.frozen);
+  return isFrozen || Boolean(unknownWrite(execution)) || Object.values(calls).some(isUnknown);
+}
+
+/** A subagent gives up between two of its steps, since the run that it works for has failed. */
+export function abandon(state: State, agent: Agent): Draft[] {
+  const { execution } = mainAgent(state);
+  const isBusy = openCalls(state).some((call) => call.agent === agent.id && call.phase === 'started');
+  if (!execution.closing || agent.execution.closing || !state.agents[agent.id] || isBusy) return [];
+  const how = { ending: 'failed', reason: ANOTHER_FAILED } as const;
+  const withdrawn = openCalls(state).flatMap((call) =>
+    call.agent === agent.id ? notRun(call.id, nameOf(call), ANOTHER_FAILED) : [],
+  );
+  if (!hasBegun(agent.execution) || !needsClosing(state, agent, 'failed'))
+    return [...withdrawn, ...finish(state, agent, how)];
+  return [...withdrawn, { type: 'closing_started', agent: agent.id, ...how, asks: isInDoubt(state, execution) }];
 }
 
 /** Its caller sees nothing else of its work, and would otherwise ask for all of it again. */

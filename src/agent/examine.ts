@@ -7,7 +7,7 @@ import { judgeCall, judgeUse } from '../approval/verdict.ts';
 import type { ToolResult, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
-import type { Args } from '../session/events.ts';
+import type { Args, Preview } from '../session/events.ts';
 import type { Agent, State } from '../session/state.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
@@ -31,6 +31,7 @@ export async function examine<Found extends ReviewedTool>(
   context: MoveContext,
   use: ToolCall | Look,
   found: Found | { error: string },
+  preview?: Preview,
 ): Promise<Examined<Found> | Unfit> {
   const { config, session } = context;
   if ('error' in found) return { problem: found.error };
@@ -48,7 +49,7 @@ export async function examine<Found extends ReviewedTool>(
 
   const { args, unchecked } = checked;
   const shown = call ? shownArguments(call, tool, args) : args;
-  return { tool, args, shown, readOnly, unchecked, verdict: await judge(context, use, tool, shown) };
+  return { tool, args, shown, readOnly, unchecked, verdict: await judge(context, use, tool, shown, preview) };
 }
 
 function whyItMustOnlyRead({ calls }: State, use: ToolCall | Look, tool: ReviewedTool): string | undefined {
@@ -60,9 +61,15 @@ function whyItMustOnlyRead({ calls }: State, use: ToolCall | Look, tool: Reviewe
     : undefined;
 }
 
-function judge(context: MoveContext, use: ToolCall | Look, tool: ReviewedTool, args: Args): Promise<Verdict> {
+function judge(
+  context: MoveContext,
+  use: ToolCall | Look,
+  tool: ReviewedTool,
+  args: Args,
+  preview?: Preview,
+): Promise<Verdict> {
   const { config, session } = context;
-  if (use.kind !== 'look') return judgeCall(context, session, use, tool, args);
+  if (use.kind !== 'look') return judgeCall(context, session, use, tool, args, preview);
   // A look skips the mode's approval. Rules and access still apply.
   const unasked = { ...context, config: { ...config, mode: 'auto' as const } };
   return judgeUse(unasked, session, session.state.agents[use.agent] as Agent, tool, args, use.serves);
@@ -75,8 +82,7 @@ export async function look(
   name: string,
   use: Look,
 ): Promise<ToolResult | Unfit> {
-  const found = table.resolve(name);
-  const examined = await examine(context, use, found);
+  const examined = await examine(context, use, table.resolve(name));
   if ('problem' in examined) return examined;
   const { tool, args, verdict } = examined;
   if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };

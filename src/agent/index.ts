@@ -1,11 +1,13 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
 import type { Agent } from '../session/state.ts';
+import { isInFinally } from '../session/step-tree.ts';
 import { inAside, startAside } from './asides.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
-import { begin, end, halt } from './endings.ts';
+import { abandon, begin, end, finish } from './endings.ts';
 import { gate } from './gate.ts';
+import { halt } from './halt.ts';
 import type { Move } from './moves.ts';
 import { close } from './runbooks/closing.ts';
 import { lock } from './runbooks/lock.ts';
@@ -17,11 +19,14 @@ import { WaitingForSignIn } from './sign-in.ts';
 import { think } from './think.ts';
 
 export { createMoveContext, learnSecrets, type Services } from './context.ts';
-export { type Move, nextMoves } from './moves.ts';
+export { isSparedByStop, type Move, nextMoves } from './moves.ts';
 
 /** Does one move, which always changes the log unless it is cancelled. Rejects only when the log cannot be written. */
 export async function perform(move: Move, context: MoveContext): Promise<void> {
-  if (move.inAside) return inAside(context, move.kind === 'call', (own) => perform({ ...move, inAside: false }, own));
+  if (move.inAside)
+    return inAside(context, move.kind === 'call' ? move.call : undefined, (own) =>
+      perform({ ...move, inAside: false }, own),
+    );
   const { session } = context;
   switch (move.kind) {
     case 'begin':
@@ -32,6 +37,8 @@ export async function perform(move: Move, context: MoveContext): Promise<void> {
       return void (await session.append((state) => halt(state, move.crash)));
     case 'remind':
       return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
+    case 'unlock':
+      return void (await session.append([{ type: 'lock_released', key: move.lock }]));
     case 'call':
       return gate(context, move.call);
     default:
@@ -44,6 +51,7 @@ async function performForAgent(move: Extract<Move, { agent: Agent }>, context: M
   const { session, signal, log } = context;
   try {
     if ('address' in move) await { startStep, judgeStep, planBlock }[move.kind](context, move.agent, move.address);
+    else if (move.kind === 'abandon') await session.append((state) => abandon(state, move.agent));
     else await { lock, prompt, think, conclude, close }[move.kind](context, move.agent);
   } catch (error) {
     if (signal.aborted || error instanceof WaitingForSignIn) return;
@@ -53,6 +61,13 @@ async function performForAgent(move: Extract<Move, { agent: Agent }>, context: M
     if (error instanceof ModelError) log.warn({ session: session.thread.id, kind: error.kind }, 'the model failed');
     const reason = expected ? error.message : `Skein hit an error of its own: ${messageOf(error)}`;
     const filtered = (error instanceof ModelError && error.kind === 'refusal') || undefined;
-    await session.append((state) => end(state, move.agent, 'failed', reason, { filtered }));
+    await session.append((state) => {
+      const { agent } = move;
+      const { closing } = agent.execution;
+      const isCleanUp =
+        move.kind === 'close' || move.kind === 'lock' || ('address' in move && isInFinally(move.address));
+      if (!closing || !isCleanUp) return end(state, agent, 'failed', reason, { filtered });
+      return finish(state, agent, { ending: closing.ending, reason: [closing.reason ?? [], reason].flat().join(' ') });
+    });
   }
 }

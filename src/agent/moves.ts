@@ -4,17 +4,20 @@ import type { Call } from '../session/calls.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import { MAIN } from '../session/events.ts';
 import { type StepAction, stepActions } from '../session/execution.ts';
-import { type Agent, joiningMessages, lockHolder, openCalls, type State } from '../session/state.ts';
+import { type Agent, joiningMessages, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
 import { addressKey, isPast } from '../session/step-tree.ts';
-import { runningRecipe } from './context.ts';
 import { withdrawCalls } from './endings.ts';
+import { outlastsStop } from './halt.ts';
+import { isHeld, mayMove } from './runbooks/holds.ts';
+import { missingLock } from './runbooks/lock.ts';
 
 /** One thing to do. Moves with different keys may run at once. */
 export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'begin' }
   | { kind: 'startAside'; of: number }
   | { kind: 'halt'; crash?: string }
-  | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close'; agent: Agent }
+  | { kind: 'unlock'; lock: string }
+  | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close' | 'abandon'; agent: Agent }
   | (StepAction & { agent: Agent })
   | { kind: 'call'; call: Call }
   | { kind: 'remind'; call: Call }
@@ -26,6 +29,7 @@ export type Move = { key: string; inAside?: boolean } & (
  */
 export function nextMoves(state: State, limits: Settings['limits'], now: number): Move[] {
   if (state.run?.stoppedBy) return [{ kind: 'halt', key: 'halt' }];
+  if (state.restored) return [];
   return [...runMoves(state, limits, now), ...asideMoves(state, limits, now)];
 }
 
@@ -44,11 +48,20 @@ function asideMoves({ aside, queue }: State, limits: Settings['limits'], now: nu
 function runMoves(state: State, limits: Settings['limits'], now: number): Move[] {
   if (!state.run) return state.queue[0] && !state.queue[0].aside ? [{ kind: 'begin', key: MAIN }] : [];
   if (state.run.signIn) return [];
+  const { run, agents } = state;
   const open = openCalls(state);
-  return runningAgents(state, limits.max_subagents).flatMap((agent): Move[] => {
+  const unlocks = run.locks.flatMap(({ key, agent }): Move[] =>
+    agents[agent] ? [] : [{ kind: 'unlock', key: `unlock ${key}`, lock: key }],
+  );
+  // Its subagents share its lock, and so wait for it.
+  const { lock } = mainAgent(state).execution.recipe ?? {};
+  const running = lock && !lockHolder(state, lock) ? [mainAgent(state)] : runningAgents(state, limits.max_subagents);
+  const moves = running.flatMap((agent): Move[] => {
     const calls = open.filter((call) => call.agent === agent.id);
-    return [...calls.flatMap((call) => callMove(call, now) ?? []), ...agentMoves(state, agent, calls, now)];
+    const own = isHeld(state, agent) ? heldMoves(state, agent, calls, now) : agentMoves(state, agent, calls, now);
+    return [...calls.flatMap((call) => (mayMove(state, call) && callMove(call, now)) || []), ...own];
   });
+  return [...unlocks, ...moves];
 }
 
 /** `calls` are the agent's open ones. */
@@ -62,31 +75,40 @@ function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Mov
       key: `${agent.id} ${addressKey(action.address)}`,
       agent,
     }));
-  if (execution.finally && !isPast(execution.finally)) return steps();
-  if (closing) {
-    const canGoOn = calls.length === 0 || (closing.phase === 'settle' && withdrawCalls(state, agent).length > 0);
-    return canGoOn ? [{ kind: 'close', ...own }] : [];
+  const lock = missingLock(state, agent);
+  if (lock) {
+    // Another agent of the run may hold it.
+    const mustWait = lockHolder(state, lock) || (queued && !queued.freed && now < queued.until);
+    return mustWait ? [] : [{ kind: 'lock', ...own }];
   }
-  const lock = runningRecipe(state, agent)?.lock;
-  const holder = lock && lockHolder(state, lock);
-  // Its parent's lock is its own. For a sibling's, it waits.
-  if (lock && holder !== agent.id && holder !== MAIN)
-    return holder || calls.length > 0 || (queued && !queued.freed && now < queued.until)
-      ? []
-      : [{ kind: 'lock', ...own }];
+  if (closing?.phase === 'finally' && !isPast(execution.finally)) return steps();
+  if (closing) return calls.length === 0 || withdrawCalls(state, agent).length > 0 ? [{ kind: 'close', ...own }] : [];
   if (position.at === 'step') return steps();
   const interrupted =
     agent.id === MAIN && position.at === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
   return calls.length > 0 ? [] : [{ kind: interrupted ? 'think' : position.at, ...own }];
 }
 
+/** An agent that is held takes in what it has done. Once the run is closing, it gives up the rest. */
+function heldMoves(state: State, agent: Agent, calls: Call[], now: number): Move[] {
+  const moves = agentMoves(state, agent, calls, now).filter(({ kind }) =>
+    ['judgeStep', 'prompt', 'conclude'].includes(kind),
+  );
+  const isIdle = moves.length === 0 && !calls.some(({ phase }) => phase === 'started');
+  return isIdle && mainAgent(state).execution.closing ? [{ kind: 'abandon', key: agent.id, agent }] : moves;
+}
+
 function callMove(call: Call, now: number): Move | undefined {
   const key = `call ${call.id}`;
-  if (call.phase !== 'waiting') return { kind: 'call', key, call };
+  if (call.phase !== 'waiting' || now >= (call.stalled?.expiresAt ?? Infinity)) return { kind: 'call', key, call };
   if (!awaitsApproval(call)) return hasUnansweredQuestion(call, now) ? { kind: 'call', key, call } : undefined;
   if (hasExpired(call.approval, now)) return { kind: 'call', key, call };
   return needsReminder(call.approval, now) ? { kind: 'remind', key, call } : undefined;
 }
+
+/** Whether a move that is under way goes on through a Stop. */
+export const isSparedByStop = (state: State, move: Move): boolean =>
+  move.kind === 'call' && !move.inAside && outlastsStop(state, move.call);
 
 /** The thread's own agent, and as many subagents as may run, oldest first. */
 function runningAgents(state: State, maxSubagents: number): Agent[] {

@@ -46,7 +46,7 @@ export async function takePreview(
   call?: ToolCall,
 ): Promise<Preview> {
   const { secrets, session, signal } = context;
-  const { tool, ignore } = source.spec;
+  const { tool, ignore, stderr, required } = source.spec;
   session.show({ type: 'log', line: `Taking a preview with ${tool}.` });
   try {
     const result = await callPreviewTool(
@@ -57,18 +57,25 @@ export async function takePreview(
       call,
     );
     if (result.outcome !== 'ok') throw new Error(result.text);
-    const text = result.stdout ?? result.text;
+    const { stdout = result.text, stderr: errors = '' } = result.streams ?? {};
+    const hasErrors = stderr !== 'ignore' && errors.trim() !== '';
+    const text = hasErrors ? [stdout.trimEnd(), errors].filter(Boolean).join('\n') : stdout;
     if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
     const bound = await linesOf(text, ignore);
-    // With no output, a command's errors are all there is to read. Votes do not bind to them.
-    const isSilent = text.trim() === '';
-    const shown = await secrets.maskLong((isSilent ? result.text.slice(-MAX_PREVIEW_CHARS) : text).replace(COLOUR, ''));
-    const { ignored } = shown === text ? bound : await linesOf(shown, isSilent ? ['^'] : ignore);
+    const shown = await secrets.maskLong(text.replace(COLOUR, ''));
+    const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
-    return { tool, hash: sha256([...bound.kept, ...files].join('\n')), text: shown, ignored };
+    const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));
+    const stdoutHash = hasErrors ? hashOf(await linesOf(stdout, ignore)) : undefined;
+    return { tool, hash: hashOf(bound), text: shown, ignored, stdoutHash };
   } catch (error) {
     signal.throwIfAborted();
-    return { tool, hash: FAILED_PREVIEW, text: clip(await secrets.maskLong(messageOf(error)), MAX_FAILURE_CHARS) };
+    return {
+      tool,
+      hash: FAILED_PREVIEW,
+      text: clip(await secrets.maskLong(messageOf(error)), MAX_FAILURE_CHARS),
+      required,
+    };
   }
 }
 

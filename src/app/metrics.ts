@@ -5,7 +5,7 @@ import { toolOf } from '../runtime/log-event.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { Usage } from '../session/events.ts';
 import type { Database } from '../store/database.ts';
-import { countDueInputs, countUnknownOutcomes, countWaitingApprovals } from '../store/health.ts';
+import { countDueInputs, countRows, countUnknownOutcomes } from '../store/health.ts';
 import { readTriggers } from '../store/triggers.ts';
 
 /** prom-client is slow to load, so samples wait for the first scrape, or until there are this many. */
@@ -120,7 +120,8 @@ async function readGauges({ db, clock }: Database): Promise<Registry> {
   const gauge = (name: string, help: string, labelNames: string[] = []) =>
     new Gauge({ name, help, labelNames, registers: [registry] });
   const reading = Promise.all([
-    countWaitingApprovals(db),
+    countRows(db, 'approvals'),
+    countRows(db, 'attention'),
     countDueInputs(db, clock.now()),
     countUnknownOutcomes(db, clock.now() - RECENT_MS),
     readTriggers(db),
@@ -129,8 +130,9 @@ async function readGauges({ db, clock }: Database): Promise<Registry> {
   gauge('skein_database_up', 'Whether the database answered this scrape.').set(read ? 1 : 0);
   if (!read) return registry;
 
-  const [approvals, inputs, unknown, triggers] = read;
+  const [approvals, attention, inputs, unknown, triggers] = read;
   gauge('skein_approvals_waiting', 'Calls that wait for approval.').set(approvals);
+  gauge('skein_runs_needing_attention', 'Runs that ended with some of their clean-up left.').set(attention);
   gauge('skein_queue_depth', 'Inputs and timers that are due and not yet acted on.').set(inputs);
   // Most come from a process that is ending or has just begun, whose counters no scrape sees change.
   gauge('skein_recent_unknown_outcomes', 'Calls that ended as outcome unknown in the last 15 minutes.').set(unknown);

@@ -2,11 +2,12 @@
 
 import { isWithinLimit } from '../policy/decide.ts';
 import type { Call } from '../session/calls.ts';
-import { awaitsAnswer, awaitsApproval, isToolCall, nameOf } from '../session/calls.ts';
+import { awaitsAnswer, awaitsApproval, isToolCall } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
-import { goesOnOnceResolved, unknownWrite } from '../session/execution.ts';
 import { failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
+import { answeringGroups, answersFor } from './clean-up.ts';
 import {
   type ApprovalContext,
   groupsIn,
@@ -17,21 +18,26 @@ import {
 } from './context.ts';
 import { hasUnansweredQuestion } from './expiry.ts';
 import { planDemands } from './plan.ts';
-import { type ButtonTarget, CARD_VERBS, fieldsToText, isAmong, type Press, RETRY_VERBS } from './press.ts';
+import type { PressResult } from './press.ts';
+import {
+  type ButtonTarget,
+  CARD_VERBS,
+  CLEAN_UP_VERBS,
+  fieldsToText,
+  isAmong,
+  type Press,
+  RETRY_VERBS,
+} from './press.ts';
+import { MOVED_ON, pressCleanUp, resolveUnderOffer, retry, runBehind } from './run-presses.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
 import { voteEvents, voteRefusal } from './votes.ts';
-
-/** A refusal to tell the person, or the events that the press means. */
-export type PressResult = string | Draft[];
 
 export interface AuthorizedPress {
   by: Person;
   /** Rules on the press in whatever state the session is by then. */
   decide(state: State): PressResult;
 }
-
-const MOVED_ON = 'The thread has moved on since.';
 
 /**
  * Looks the person up. Rejects when the platform cannot say who they are. A press that only opens a form
@@ -50,17 +56,21 @@ export async function authorizeClick(
   const recipe = failedRun(state, subject)?.execution.recipe ?? mainAgent(state).recipe;
   const limit =
     isAmong(RETRY_VERBS, verb) && !state.calls[subject] ? config.access.recipes[recipe?.name ?? ''] : undefined;
+  const run = runBehind(state, subject);
+  const isAboutCleanUp = isAmong(CLEAN_UP_VERBS, verb) || Boolean(cleanUpOf(state, state.calls[subject]));
   const groups = [
+    ...(isAboutCleanUp ? answeringGroups(config, run.execution, run.trigger) : []),
     ...votingGroups(requirements),
     ...groupsIn([limit]),
     ...(askedOf(state, press.target) ?? []),
     ...(verb === 'resume' ? scheduleOwners(state) : []),
   ];
   const found = await directory.accessOf(press.user, session.thread, groups, {
-    fresh: fresh && (isAmong(CARD_VERBS, verb) || Boolean(askedOf(state, press.target))),
+    fresh: fresh && (isAmong(CARD_VERBS, verb) || isAboutCleanUp || Boolean(askedOf(state, press.target))),
     hurry,
   });
-  const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found) };
+  const answersForRun = isAboutCleanUp && answersFor(config, run.execution, run.trigger, found);
+  const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found), answersForRun };
   return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };
 }
 
@@ -86,16 +96,19 @@ async function currentRequirements(context: ApprovalContext, session: SessionVie
 function decidePress(
   state: State,
   press: Press,
-  access: UserAccess,
+  access: UserAccess & { answersForRun: boolean },
   requirements: Requirement[],
   now: number,
 ): PressResult {
   const { verb, subject } = press.target;
   const { person } = access;
   if (isAmong(CARD_VERBS, verb)) {
-    const refusal = voteRefusal(state, press.target, access, requirements, now);
+    const refusal = voteRefusal(state, press.target, access, requirements, now, access.answersForRun);
     return refusal ?? voteEvents(state.calls[subject] as Call, press, access);
   }
+  if (isAmong(CLEAN_UP_VERBS, verb)) return pressCleanUp(state, press, person, access.answersForRun);
+  if (verb === 'tryAgain' && (access.admitted || access.answersForRun))
+    return state.calls[subject]?.stalled ? [{ type: 'call_resumed', call: subject, by: person }] : MOVED_ON;
   // Being asked is enough to answer, as being named is to vote.
   const asked = askedOf(state, press.target);
   if (asked && !(access.active && asked.some((one) => access.groups.includes(one))))
@@ -125,31 +138,6 @@ function decidePress(
 
 const askedOf = ({ calls }: State, { subject, version }: ButtonTarget) => calls[subject]?.questions[version]?.askedOf;
 
-/** The unknown write's own buttons, on the offer to undo. */
-function resolveUnderOffer(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
-  const call = state.calls[subject];
-  const { execution } = state.agents[call?.agent ?? ''] ?? {};
-  if (call?.kind !== 'offer' || !awaitsAnswer(call, 0) || !execution || !unknownWrite(execution)) return MOVED_ON;
-  const goesOn = goesOnOnceResolved(execution);
-  if (verb !== 'effect' && (text === undefined || !goesOn)) return [];
-  const { id, agent } = call;
-  const resolution = verb === 'effect' ? 'took_effect' : 'run_again';
-  const resolved: Draft = {
-    type: 'outcome_resolved',
-    agent,
-    of: state.run?.id ?? '',
-    by,
-    resolution,
-    note: text || undefined,
-  };
-  if (!goesOn) return [resolved];
-  return [
-    resolved,
-    { type: 'call_finished', call: id, tool: nameOf(call), outcome: 'ok', text: 'The run goes on.' },
-    { type: 'closing_cancelled', agent, by },
-  ];
-}
-
 const scheduleOwners = ({ trigger }: State): string[] => [trigger?.owner ?? [], trigger?.by ?? []].flat();
 
 /** A run may end while its Stop is on the way, which then still covers what was waiting behind that run. */
@@ -158,18 +146,6 @@ function stopsSomething(state: State, subject: string): boolean {
   if (run?.id === subject) return true;
   const requestSeq = run ? run.requestSeq : queue[0]?.seq;
   return lastRun?.id === subject && requestSeq !== undefined && requestSeq < lastRun.seq;
-}
-
-function retry(state: State, { target: { verb, subject }, text }: Press, by: Person): PressResult {
-  const failed = subject && failedRun(state, subject);
-  if (!failed) return MOVED_ON;
-  const requested: Draft = { type: 'retry_requested', from: by, of: subject };
-  if (verb === 'retry') return [requested];
-  if (!unknownWrite(failed.execution)) return MOVED_ON;
-  // A write is sent again only from the form that confirms it.
-  if (verb === 'again' && text === undefined) return [];
-  const resolution = verb === 'again' ? 'run_again' : 'took_effect';
-  return [{ type: 'outcome_resolved', of: subject, by, resolution, note: text || undefined }, requested];
 }
 
 function endSignIn({ run }: State, { target: { verb, subject } }: Press, person: Person): PressResult {

@@ -13,6 +13,9 @@ export type ReviewedTool = Pick<
 > &
   ToolTraits & { destination?: Destination };
 
+/** A tool, as far as the rules care. */
+export type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
+
 export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);
 
 /** Which part differs, where both are known. */

@@ -3,9 +3,9 @@
 import { WEEK_MS } from '../config/freezes.ts';
 import { freezePeriods, isOn } from '../policy/freezes.ts';
 import type { Call } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
 import type { FreezePeriod } from '../session/events.ts';
 import type { State } from '../session/state.ts';
-import { isInFinally } from '../session/step-tree.ts';
 import { readFreezes } from '../store/freezes.ts';
 import type { ApprovalContext } from './context.ts';
 import { editorsOf } from './requesters.ts';
@@ -26,13 +26,10 @@ export async function freezesOn(context: FreezeContext, state: State, call?: Cal
 }
 
 function firstWriteBeforeCleanUp(state: State, call: Call | undefined): number | undefined {
-  const { agents, calls } = state;
-  const cleanUp = [call, call && calls[call.agent]].find(
-    (one) => one && 'address' in one && (one.kind === 'undo' || isInFinally(one.address)),
-  );
+  const cleanUp = cleanUpOf(state, call);
   // An edit makes it a call of someone's own choosing.
   if (call && editorsOf(state, call).length > 0) return undefined;
-  return cleanUp && agents[cleanUp.agent]?.execution.firstWriteAt;
+  return cleanUp && state.agents[cleanUp.agent]?.execution.firstWriteAt;
 }
 
 /** The first of these freezes to begin before a card expires, or within a week if it never does. */

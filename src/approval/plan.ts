@@ -21,6 +21,8 @@ export async function reviewPlan(
   call: PlanCall,
   plan: PlannedCall[],
   demands: Demands,
+  /** Its previews have changed, so it needs a new card even for the same calls. */
+  isOutdated = false,
 ): Promise<Exclude<Review, { kind: 'preview' }>> {
   const { approval } = call;
   const { needs } = demands;
@@ -31,7 +33,7 @@ export async function reviewPlan(
   const hash = callHash('plan', {
     calls: plan.map((one) => [planKey(one, one.undo), one.hash, one.schemaHash, one.destination]),
   });
-  if (approval?.hash !== hash) {
+  if (approval?.hash !== hash || isOutdated) {
     const card = { call: call.id, hash, revision: (approval?.revision ?? 0) + 1, needs, plan };
     const request: Draft = {
       type: 'approval_requested',

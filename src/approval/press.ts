@@ -1,14 +1,27 @@
-import type { Args, Where } from '../session/events.ts';
+import type { Args, Draft, Where } from '../session/events.ts';
 
-export const CARD_VERBS = ['approve', 'always', 'glass', 'deny', 'reason', 'edit', 'resend', 'why'] as const;
+export const CARD_VERBS = [
+  'approve',
+  'approveBlind',
+  'always',
+  'glass',
+  'deny',
+  'reason',
+  'edit',
+  'otherValues',
+  'resend',
+  'why',
+] as const;
+/** Only those who answer for a run may press these. */
+export const CLEAN_UP_VERBS = ['skipCleanUp', 'cleanUpAgain', 'confirmCleanUp', 'markHandled', 'goOn'] as const;
 export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
 /** No call starts while one of these is on its way, since it may be meant to keep that very call from running. */
-export const VETO_VERBS = ['stop', 'deny', 'reason', 'edit'] as const;
+export const VETO_VERBS = ['stop', 'skipCleanUp', 'deny', 'reason', 'edit', 'otherValues'] as const;
 const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
-const OTHER_VERBS = ['stop', 'activity', 'resume', 'relink', 'without', 'fill', 'run'] as const;
+const OTHER_VERBS = ['stop', 'tryAgain', 'activity', 'resume', 'relink', 'without', 'fill', 'run'] as const;
 
 /** These are stored, in button ids and in the inbox. */
-export const VERBS = [...CARD_VERBS, ...RETRY_VERBS, ...QUESTION_VERBS, ...OTHER_VERBS];
+export const VERBS = [...CARD_VERBS, ...CLEAN_UP_VERBS, ...RETRY_VERBS, ...QUESTION_VERBS, ...OTHER_VERBS];
 
 export type Verb = (typeof VERBS)[number];
 
@@ -22,7 +35,7 @@ export interface ButtonTarget {
   subject: string;
   /** An approval's revision, or the index of a question or an activity. */
   version: number;
-  /** The hash of the arguments or of the recipe, or the index of a choice. */
+  /** The hash of the arguments or of the recipe, the index of a choice, or the call of an unknown write. */
   tag: string;
 }
 
@@ -38,6 +51,9 @@ export interface Press {
   /** What a form held that could no longer be read, since what it was for had changed. */
   typed?: string;
 }
+
+/** A refusal to tell the person, or the events that the press means. */
+export type PressResult = string | Draft[];
 
 /** A form's values, for its author to copy from. */
 export const fieldsToText = (fields: Args): string =>

@@ -2,6 +2,7 @@
 
 import type { Call } from '../session/calls.ts';
 import { editsOf } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
 import type { Person } from '../session/events.ts';
 import { distinctPeople } from '../session/execution.ts';
 import { mainAgent, type State } from '../session/state.ts';
@@ -13,12 +14,16 @@ export interface Requesters {
   current: string;
   /** That one, and everyone else who asked for the run, retried it or edited the call. */
   all: string[];
+  /** Those, and whoever gave the run a value. None of them may approve under `requester: false`. */
+  involved: string[];
 }
 
 export function requestersOf(state: State, call?: Call): Requesters {
   const current = state.run?.requester.id ?? '';
   const people = [...requestersAndEditors(state, call), ...earlierRequesters(state, call)];
-  return { current, all: [...new Set([current, ...people.map(({ id }) => id)])] };
+  const all = [...new Set([current, ...people.map(({ id }) => id)])];
+  const { informants = [] } = mainAgent(state).execution;
+  return { current, all, involved: [...all, ...informants.map(({ id }) => id)] };
 }
 
 /** The requester or, with none, the trigger's `by`. */
@@ -52,8 +57,10 @@ export async function requesterProblem(
   { state, thread }: SessionView,
   call: Call,
 ): Promise<string | undefined> {
+  // Clean-up belongs to the run, and goes on when those who asked for that have left.
+  const people = cleanUpOf(state, call) ? editorsOf(state, call) : requestersAndEditors(state, call);
   const problems = await Promise.all(
-    requestersAndEditors(state, call).map(async ({ id, name }) => {
+    people.map(async ({ id, name }) => {
       const { active, admitted } = await directory.accessOf(id, thread, [], { fresh: true });
       if (!active) return `${name}, who asked for this, no longer has an active account.`;
       const lostAccess = !admitted && id === state.run?.requester.id;

@@ -1,10 +1,9 @@
 // Whether a call may be sent now. All of a call's requirements are checked here, afresh each time.
 
-import { messageOf } from '../config/errors.ts';
 import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
 import type { Approval, Call, ToolCall } from '../session/calls.ts';
-import type { CallCard } from '../session/events.ts';
+import type { CallCard, Requirement } from '../session/events.ts';
 import {
   type Args,
   type Destination,
@@ -44,10 +43,11 @@ export interface Examined<Found extends ReviewedTool = ReviewedTool> {
 
 export interface Proposal extends Examined {
   call: ToolCall;
-  /** Why the tool's server cannot be reached, when `tool` is only what the card recorded. */
+  /** Why it cannot be sent just now. If its server is away, `tool` is only what the card recorded. */
   outage?: string;
   /** `due` where the tool has a preview that has not been taken for this review. */
   preview?: Preview | 'due';
+  undo?: CallCard['undo'];
 }
 
 /** `args` are as rules and people saw them. */
@@ -71,6 +71,8 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
       frozen: verdict.frozen,
       args,
     };
+  // Its preview says whether an undo has to ask.
+  if (call.kind === 'undo' && proposal.preview === 'due') return { kind: 'preview' };
   if (verdict.kind === 'allow')
     return lastCheck(context, session, proposal, { why: verdict.why, ruleName: verdict.name, args });
 
@@ -84,10 +86,12 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
       ? { kind: 'preview' }
       : { kind: 'wait', events: [newRevision(context, { ...proposal, preview }, args, verdict, changed)] };
 
-  const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash);
+  const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash, needs);
   const moved = changedDestination(card?.destination, tool.destination);
   if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(call.approval && moved);
   if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
+  const isRetaken = call.approval?.isRetried && card.preview?.hash === FAILED_PREVIEW;
+  if (isRetaken && (preview === 'due' || preview?.hash !== FAILED_PREVIEW)) return ask('preview');
   const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, verdict, tool.destination);
   // A plan's votes that no longer do leave the call to ask for itself.
   if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask(undefined);
@@ -97,13 +101,21 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   // Whoever breaks the glass is not held up by a preview that keeps changing.
   const glass = votes.filter(({ breakGlass }) => breakGlass);
   const requesters = requestersOf(session.state, call);
-  const looksAgain = preview !== undefined && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
+  // A plan has no preview of an undo, which has been compared with the one taken after its step.
+  const isPlannedUndo = call.kind === 'undo' && !call.approval;
+  const looksAgain =
+    preview !== undefined && !isPlannedUndo && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
   if (looksAgain && (preview === 'due' || preview.hash !== card.preview?.hash)) {
     if (!call.approval) return ask(undefined);
     if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !card.preview) return ask('preview');
     const reason = `The preview could not be taken again: ${preview.text}`;
     return { kind: 'wait', events: [...pending, { type: 'call_postponed', call: call.id, reason }] };
   }
+
+  if (looksAgain && (preview as Preview).required)
+    return card.preview?.required && call.approval
+      ? { kind: 'wait', events: pending }
+      : ask(call.approval && 'preview');
 
   const shown = card.preview && {
     hash: card.preview.hash,
@@ -120,9 +132,12 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
 }
 
 /** The entry for this step's call on a plan that was approved, with that plan's votes, unless it has been used. */
-function plannedAs(state: State, call: ToolCall, schemaHash: string) {
+function plannedAs(state: State, call: ToolCall, schemaHash: string, needs: Requirement[]) {
   const key = 'address' in call ? planKey(call.address, call.kind === 'undo') : '';
   const plan = plansAround(state, call).findLast(({ calls }) => calls[key]?.schemaHash === schemaHash);
+  // Its voters have not settled a doubt that has come up since.
+  if (needs.some(({ confirms, source }) => confirms && !plan?.needs.some((one) => one.source === source)))
+    return undefined;
   return plan && { ...(plan.calls[key] as PlannedCall), votes: plan.votes };
 }
 
@@ -153,7 +168,7 @@ type Change = CallCard['changed'];
 /** The request for a card, in place of any that people see now. */
 function newRevision(
   context: ApprovalContext,
-  { call, tool, args: sent, preview }: Proposal & { preview?: Preview },
+  { call, tool, args: sent, preview, undo }: Proposal & { preview?: Preview },
   args: Args,
   verdict: Extract<Verdict, { kind: 'ask' }>,
   changed: Change,
@@ -166,7 +181,7 @@ function newRevision(
     kind: 'call',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
-    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview },
+    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview, undo },
     ...timesOnCard(context, verdict, approval),
   };
 }
@@ -185,19 +200,13 @@ async function lastCheck(
   permit: Omit<Extract<Review, { kind: 'permit' }>, 'kind'>,
 ): Promise<Review> {
   const { approval } = call;
-  let obstacle = outage;
-  try {
-    const problem =
-      (approval || permit.planned || isWrite(context, tool, permit.args)) &&
-      (await requesterProblem(context, session, call));
-    if (problem) return { kind: 'deny', reason: problem, rule: 'access', args: permit.args };
-  } catch (error) {
-    obstacle = `Those who asked for it could not be looked up: ${messageOf(error)}`;
-  }
+  const matters = approval || permit.planned || isWrite(context, tool, permit.args);
+  const problem = matters && (await requesterProblem(context, session, call));
+  if (problem) return { kind: 'deny', reason: problem, rule: 'access', args: permit.args };
   if (approval && hasExpired(approval, context.clock.now())) return { kind: 'deny', reason: EXPIRED };
-  if (!obstacle) return { kind: 'permit', ...permit };
-  const postponed = postponement(call, obstacle);
-  return postponed ? { kind: 'wait', events: [postponed] } : { kind: 'refuse', reason: obstacle };
+  if (!outage) return { kind: 'permit', ...permit };
+  const postponed = postponement(call, outage);
+  return postponed ? { kind: 'wait', events: [postponed] } : { kind: 'refuse', reason: outage };
 }
 
 /** An approved call that could not be sent keeps its votes. One that was edited out of needing any has none to keep. */

@@ -18,7 +18,7 @@ export const isNamed = (requirement: Requirement, voter: Voter, requesters: Requ
   requirement.by ? inAny(requirement.by, voter) : voter.by.id === requesters.current;
 
 export function mayApprove(requirement: Requirement, voter: Voter, requesters: Requesters): boolean {
-  const asked = requesters.all.includes(voter.by.id);
+  const asked = requesters.involved.includes(voter.by.id);
   return isNamed(requirement, voter, requesters) && (requirement.requester || !asked);
 }
 

@@ -1,20 +1,20 @@
 // What the rules say of a call in a session, for everyone who asked for it.
 
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
-import type { Call, ToolCall, UndoCall } from '../session/calls.ts';
-import type { Args, Destination, Requirement, ToolTraits } from '../session/events.ts';
-import { isSameCall } from '../session/fold-calls.ts';
+import type { Call, ToolCall } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
+import type { Args, Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { type Agent, mainAgent, type State } from '../session/state.ts';
-import { stepAt } from '../session/step-tree.ts';
+import type { JudgedTool } from './binding.ts';
 import { changedDestination } from './binding.ts';
+import { forCleanUp, groupsAtFirstWrite } from './clean-up.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
+import { doubtsAbout } from './doubts.ts';
 import { freezesOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
 
 export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
-
-type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
 
 /** A call must pass for each of its requesters, and the strictest verdict stands. */
 export async function judgeCall(
@@ -23,18 +23,40 @@ export async function judgeCall(
   call: ToolCall,
   tool: JudgedTool,
   args: Args,
+  preview = call.approval?.preview,
 ): Promise<Verdict> {
   // "Allow for this thread" on a card with a preview is a vote for that preview like any other.
   const state = call.approval?.preview ? { ...session.state, grants: [] } : session.state;
   const verdict = await judgeUse(context, { ...session, state }, state.agents[call.agent] as Agent, tool, args, call);
-  const reasons = verdict.kind === 'deny' ? [] : reasonsToConfirm(context, state, call, tool, args, verdict);
+  if (verdict.kind === 'deny') return verdict;
+  const facts = {
+    call,
+    tool,
+    args,
+    preview,
+    isWrite: isWrite(context, tool, args),
+    isAllowed: verdict.kind === 'allow',
+  };
+  const confirmed = withConfirmations(state, verdict, doubtsAbout(state, facts));
+  return cleanUpOf(state, call) ? forCleanUp(context, session, confirmed) : confirmed;
+}
+
+/** The run's requester settles a doubt, or else its trigger's group. */
+function withConfirmations(state: State, verdict: Verdict, reasons: string[]): Verdict {
   if (reasons.length === 0) return verdict;
   const by = state.run?.unattended ? mainAgent(state).execution.approvers : undefined;
   if (state.run?.unattended && !by) {
     const reason = `A person must confirm it, because ${reasons[0]}, and this unattended run has no "by" group to ask.`;
     return { kind: 'deny', why: 'confirmation', reason };
   }
-  const needs = reasons.map((source) => ({ source, words: `${source}.`, by, count: 1, requester: true }));
+  const needs = reasons.map((source) => ({
+    source,
+    words: `${source}.`,
+    by,
+    count: 1,
+    requester: true,
+    confirms: true,
+  }));
   return strictest([verdict, { kind: 'ask', needs, byMode: false }]);
 }
 
@@ -74,11 +96,15 @@ export async function judgeFor(
   const approvers = run && mainAgent(state).execution.approvers;
   const { name, extension, harmless, harmlessWhen, alwaysAsks, threadOnly } = tool;
   const about = { tool: name, extension, recipes: agents.flatMap(({ recipe }) => recipe?.name ?? []) };
+  const groups = relevantGroups(config, about);
+  const lookUp = (some: string[]) => directory.groupsOf(user, thread, some, { fresh });
   const facts = {
     ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
     running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
-    groups: await directory.groupsOf(user, thread, relevantGroups(config, about), { fresh }),
+    groups: await (cleanUpOf(state, call)
+      ? groupsAtFirstWrite(mainAgent(state).execution, user, groups, lookUp)
+      : lookUp(groups)),
     granted: isGranted(state, run?.requester.id ?? user, tool),
     freezes: freezes ?? (await freezesOn(context, state, call)),
     sources: state.sources,
@@ -107,39 +133,6 @@ export function mergeDemands(verdicts: Verdict[]): Demands {
     JSON.stringify([source, by, count, requester, expiresMs, breakGlass, reason]);
   const needs = new Map(asks.flatMap((ask) => ask.needs).map((need) => [keyOf(need), need]));
   return { needs: [...needs.values()], freezes: [...new Set(asks.flatMap((ask) => ask.freezes ?? []))] };
-}
-
-/** Why the run's requester must agree to a call themselves, whatever the rules say. */
-function reasonsToConfirm(
-  context: ApprovalContext,
-  state: State,
-  call: ToolCall,
-  tool: JudgedTool,
-  args: Args,
-  verdict: Verdict,
-): string[] {
-  const { execution } = mainAgent(state);
-  const owner = tool.actsAsRequester ? state.run?.requester.id : tool.destination?.account?.owner;
-  const editor = editorsOf(state, call).at(-1);
-  const sent = call.kind !== 'model' && tool.shellArgument ? JSON.parse(call.input) : args;
-  const runsUnasked = verdict.kind === 'allow' && isWrite(context, tool, args);
-  // Whoever asked after hearing of the unknown outcome has given their word already.
-  const isRepeat = state.unknownWrites.some((write) => write.seq > execution.seq && isSameCall(write, tool.name, sent));
-  const reasons = [
-    owner && editor && editor.id !== owner && 'someone else edited a call on their account',
-    runsUnasked && execution.predatesStop && 'it was asked for before a stop',
-    call.kind === 'undo' && editOfUndoneStep(state, call),
-    isRepeat && 'the same call was sent before, and may have taken effect',
-  ];
-  return reasons.filter((reason): reason is string => Boolean(reason));
-}
-
-/** An undo is written for its step as the recipe has it, and may aim at what the edited call never touched. */
-function editOfUndoneStep({ agents }: State, { agent, address }: UndoCall): string | undefined {
-  const { edits = [], input = '' } = stepAt((agents[agent] as Agent).execution, address)?.call ?? {};
-  return edits.length > 0
-    ? `its step was edited, and this undo was not. Check it against what ran: ${input}`
-    : undefined;
 }
 
 /** Whether a call may change something outside its thread and its sandbox. */

@@ -2,30 +2,46 @@
 
 import { argumentsOnCard } from '../session/audit.ts';
 import type { Approval, Call } from '../session/calls.ts';
-import { awaitsApproval, isToolCall, nameOf, previewsOn } from '../session/calls.ts';
+import { awaitsApproval, failedPreviewsOn, isToolCall, nameOf, previewsOn } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
 import type { Draft, Requirement } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { editedArguments } from './binding.ts';
 import { NO_ACCESS, type UserAccess } from './context.ts';
 import { hasExpired } from './expiry.ts';
 import type { ButtonTarget, CARD_VERBS, Press } from './press.ts';
+import { isAmong } from './press.ts';
 import { requestersOf } from './requesters.ts';
 import { awaitsReason, isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
 
 export type CardVerb = (typeof CARD_VERBS)[number];
 
+const VOTES = ['approve', 'approveBlind', 'always'] as const;
+
+export const NOT_ANSWERING = 'That is for those who answer for this run: its approvers, or an admin.';
+
 export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
   const { needs, postponed } = approval;
-  const verbs: CardVerb[] = [
-    postponed ? 'resend' : awaitsReason(state, approval) ? 'why' : 'approve',
+  const call = state.calls[approval.call];
+  const first = goAheadVerbs(state, approval);
+  const verbs: (CardVerb | false)[] = [
+    ...first,
+    call?.kind === 'undo' && call.otherInput !== undefined && 'otherValues',
     'deny',
-    'edit',
+    approval.kind === 'call' && 'edit',
     'reason',
+    first[0] === 'approve' && !approval.ready && allowsGrant(needs, approval) && 'always',
+    needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0) && 'glass',
   ];
-  if (verbs[0] === 'approve' && !approval.ready && allowsGrant(needs, approval)) verbs.push('always');
-  if (needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0))
-    verbs.push('glass');
-  return verbs.filter((verb) => verb !== 'edit' || approval.kind === 'call');
+  return verbs.filter((verb) => verb !== false);
+}
+
+function goAheadVerbs(state: State, approval: Approval): CardVerb[] {
+  if (approval.postponed) return ['resend'];
+  if (awaitsReason(state, approval)) return ['why'];
+  const failed = failedPreviewsOn(approval);
+  if (failed.length === 0 || approval.ready) return ['approve'];
+  return failed.some(({ required }) => required) ? ['resend'] : ['resend', 'approveBlind'];
 }
 
 /** Only where the mode asked, and the requester's own word is all that it asked for. */
@@ -40,7 +56,7 @@ export function awaitedVoters(state: State, call: Call, members: (groups: string
   return needs
     .filter((requirement) => !isMet(requirement, votes, requesters))
     .flatMap(({ by, requester }) =>
-      by ? members(by).filter((id) => requester || !requesters.all.includes(id)) : requesters.current,
+      by ? members(by).filter((id) => requester || !requesters.involved.includes(id)) : requesters.current,
     )
     .filter((id) => !votes.some(({ by }) => by.id === id));
 }
@@ -52,6 +68,7 @@ export function voteRefusal(
   access: UserAccess,
   requirements: Requirement[],
   now: number,
+  answersForRun = false,
 ): string | undefined {
   const call = state.calls[subject];
   if (!call || !awaitsApproval(call) || state.run?.stoppedBy) return 'That request has been settled already.';
@@ -84,19 +101,28 @@ export function voteRefusal(
     return hasAsked ? undefined : `The reason is for ${state.run?.requester.name} to give.`;
   }
   const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
-  if ((verb !== 'approve' && verb !== 'always') || approval.ready) {
+  const cleanUp = cleanUpOf(state, call);
+  if (cleanUp && cleanUp.kind !== 'undo' && ['deny', 'reason', 'edit'].includes(verb)) {
+    if (!answersForRun) return NOT_ANSWERING;
+    return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
+  }
+  if (!isAmong(VOTES, verb) || approval.ready) {
     const isOwn = access.admitted && requesters.all.includes(voter.by.id);
     if (!named && !isOwn && !(verb === 'resend' && hasVoted)) return `Only ${who} can decide this call.`;
-    if (verb === 'resend' && !approval.postponed) return 'That call is being tried already, or waits for a vote.';
+    if (verb === 'resend' && !offeredVerbs(state, approval).includes(verb))
+      return 'That call is being tried already, or waits for a vote.';
     // An edit is a request of one's own.
     return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
   }
   if (awaitsReason(state, approval)) return `${state.run?.requester.name} has yet to give a reason.`;
   if (!theirs.some((requirement) => mayApprove(requirement, voter, requesters))) {
     return named
-      ? 'You asked for this call or edited it, so someone else must approve it.'
+      ? `You ${requesters.all.includes(voter.by.id) ? 'asked for this call or edited it' : 'gave this run a value'}, so someone else must approve it.`
       : `Only ${who} can approve this call.`;
   }
+  const [failed] = failedPreviewsOn(approval).toSorted((a, b) => Number(!a.required) - Number(!b.required));
+  if (failed?.required) return 'Its preview failed, and it cannot be approved without one.';
+  if (failed && verb !== 'approveBlind') return 'Its preview failed. Try that again, or approve without a preview.';
   if (verb === 'always' && !allowsGrant(requirements, approval)) return 'A rule asks for each such call.';
   return hasVoted ? 'You have approved this already. It counts once.' : undefined;
 }
@@ -110,11 +136,15 @@ export function voteEvents(
   const event = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
   const vote = { by, groups, channel: where.channel };
   // A card that new rules have satisfied takes no more votes.
-  switch (call.approval?.ready && ['approve', 'always'].includes(target.verb) ? 'resend' : target.verb) {
+  switch (call.approval?.ready && isAmong(VOTES, target.verb) ? 'resend' : target.verb) {
     case 'approve':
       return [{ ...event, vote }];
     case 'always':
       return [{ ...event, vote, forThread: true }];
+    case 'approveBlind':
+      return text ? [{ ...event, vote: { ...vote, withoutPreview: text } }] : [];
+    case 'otherValues':
+      return [{ type: 'undo_switched', call: call.id, by }];
     case 'glass':
       return text ? [{ ...event, vote: { ...vote, breakGlass: text } }] : [];
     case 'edit':

@@ -29,6 +29,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
 
   return {
     priorityOf(input) {
+      if (input.kind === 'restored') return 'veto';
       if (input.kind === 'press') return isAmong(VETO_VERBS, input.target.verb) ? 'veto' : 'urgent';
       const word = input.kind === 'message' ? keywordOf(input.message.text) : input.kind === 'word' && input.word;
       return word === 'stop' ? 'veto' : 'slow';
@@ -81,6 +82,8 @@ async function interpret(
     case 'lock_freed':
     case 'rules_changed':
       return [{ type: input.kind }];
+    case 'restored':
+      return [{ type: 'database_restored', copiedAt: input.copiedAt }];
     case 'frozen':
       return [
         { type: 'recipe_requested', from: input.from, recipe: input.recipe, sources: input.sources, headless: true },

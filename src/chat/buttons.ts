@@ -1,7 +1,21 @@
 import { type ButtonTarget, VERBS, type Verb } from '../approval/press.ts';
 import type { Button } from './port.ts';
 
-const WITH_FORM: Verb[] = ['reason', 'why', 'edit', 'glass', 'again', 'reply', 'answer', 'fill', 'run'];
+const WITH_FORM: Verb[] = [
+  'reason',
+  'why',
+  'edit',
+  'glass',
+  'approveBlind',
+  'skipCleanUp',
+  'confirmCleanUp',
+  'markHandled',
+  'again',
+  'reply',
+  'answer',
+  'fill',
+  'run',
+];
 
 export function encodeTarget({
   verb,

@@ -33,6 +33,7 @@ const ENDINGS = {
   failed: 'failed',
   denied: 'was denied',
   stopped: 'was stopped',
+  needs_attention: 'needs attention',
 };
 
 /** Mask the events first. What was said to one person alone is left out. */
@@ -110,6 +111,12 @@ function describe(event: Event, tool: string): string | undefined {
       return `${who} answered${because('text' in event.answer ? event.answer.text : event.answer.kind)}`;
     case 'outcome_resolved':
       return `${who} ${event.resolution === 'took_effect' ? 'said that the write took effect' : 'had the write run again'}${because(event.note)}`;
+    case 'cleanup_skipped':
+      return `${who} skipped the clean-up${because(event.reason)}`;
+    case 'cleanup_requested':
+      return `${who} had the clean-up tried again${because(event.note)}`;
+    case 'attention_settled':
+      return `${who} marked the run as handled${because(event.note)}`;
     case 'retry_requested':
       return `${who} pressed Retry`;
     case 'stop_requested':

@@ -132,6 +132,20 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       return `resumed    ${event.call} by ${event.by.name}`;
     case 'outcome_resolved':
       return `resolved   by ${event.by.name}: ${event.resolution === 'took_effect' ? 'it took effect' : 'run it again'}`;
+    case 'call_stalled':
+      return `not sent   ${event.call}: ${oneLine(event.reason)}`;
+    case 'undo_switched':
+      return `switched   ${event.call} to its other values by ${event.by.name}`;
+    case 'cleanup_skipped':
+      return `clean-up   skipped by ${event.by.name}: ${oneLine(event.reason)}`;
+    case 'cleanup_requested':
+      return `clean-up   of ${event.of} tried again by ${event.by.name}`;
+    case 'attention_settled':
+      return `clean-up   of ${event.of} marked as handled by ${event.by.name}: ${oneLine(event.note)}`;
+    case 'database_restored':
+      return 'restored   from a backup';
+    case 'restore_accepted':
+      return `restored   and let go on by ${event.by.name}`;
     case 'requests_withdrawn':
       return `stop       by ${event.by.name}, of ${plural(event.queued.length + event.unread, 'request')} that had not begun`;
     case 'stop_requested':

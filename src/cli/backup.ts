@@ -14,7 +14,7 @@ export async function backup(file: string | undefined): Promise<number> {
   }
   if (file?.endsWith('/')) throw new InputError(`${file} names a folder. Name a file, such as ${file}skein.db.`);
   const target = resolve(file ?? `skein-${new Date(systemClock.now()).toISOString().replace(/[-:]|\.\d+/g, '')}.db`);
-  backUp(dataDir, target);
+  backUp(dataDir, target, systemClock.now());
   console.log(`Copied the database to ${target}`);
   return EXIT.done;
 }

@@ -40,7 +40,8 @@ function createProgram(onEnd: (code: number) => void): Command {
     .command('start')
     .description('serve every platform that has tokens; with none, chat in this terminal')
     .hook('preAction', limitStartupMemory)
-    .action(exitWith(async () => (await import('./start.ts')).start()));
+    .option('--restored', 'the database comes from a backup, so its open runs wait for a person')
+    .action(exitWith(async (options) => (await import('./start.ts')).start(options)));
 
   program
     .command('chat')

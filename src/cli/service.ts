@@ -14,6 +14,7 @@ import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
+import { holdRestoredThreads } from '../store/restore.ts';
 import { startScheduler } from '../triggers/schedules.ts';
 import { webhookRoutes } from '../triggers/webhooks.ts';
 
@@ -31,6 +32,8 @@ export interface Host {
   onAssembled(app: App): void;
   /** Called once all that a turn needs is loaded. */
   onLoaded?(): void;
+  /** The operator says that the database was restored from a backup. */
+  isRestored?: boolean;
   logTo?: AssembleOptions['logTo'];
 }
 
@@ -72,6 +75,9 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
   try {
     for (const [path, listener] of Object.entries(app.extensions.routes)) routes.set(path, listener);
     serveTriggers(app, routes, platforms);
+    const held = await holdRestoredThreads(app.database, Boolean(host.isRestored));
+    if (held > 0)
+      app.log.warn({ threads: held }, 'the database is a restored copy, so its open runs wait for a person');
     await recordLoad(app, config);
     host.onHangUp(async () => {
       if (stopping) return;

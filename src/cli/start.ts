@@ -8,12 +8,13 @@ import { type Host, runService } from './service.ts';
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
 To connect one, run "skein init", or put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, in .env.`;
 
-export async function start(): Promise<number> {
+export async function start({ restored }: { restored?: boolean }): Promise<number> {
   const config = loadConfig();
   const connections = readConnections(config.env);
   if (!connections.slack && !connections.discord) return (await import('./chat.ts')).chat(NO_PLATFORM);
 
   const host: Host = {
+    isRestored: restored,
     stopped: signalled(),
     onHangUp: hangUps(),
     onAssembled: ({ log }) => logStrayErrors(log),

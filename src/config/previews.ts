@@ -19,6 +19,10 @@ const preview = strict({
   args: z.record(z.string(), z.unknown()).optional(),
   /** Lines that drift, and that a vote does not bind to. */
   ignore: listOf(pattern).default([]),
+  /** Leaves a command's standard error out of the card and of what a vote binds to. */
+  stderr: z.literal('ignore').optional(),
+  /** If it fails, nobody can approve without it. */
+  required: z.boolean().optional(),
 });
 
 /** By the tool whose calls they show. */

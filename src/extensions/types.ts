@@ -227,8 +227,8 @@ export interface ToolResult {
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
   textWithoutData?: string;
-  /** Of a command, whose `text` has its standard error too. */
-  stdout?: string;
+  /** Of a command, whose `text` has both. */
+  streams?: { stdout: string; stderr: string };
   /** Says which limit its output was over, where only a part of that was kept. */
   overLimit?: string;
   /** What the tool had printed when its outcome became unknown. */

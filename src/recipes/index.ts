@@ -20,6 +20,7 @@ export {
   stepText,
 } from './run.ts';
 export { withValuesInPlace } from './shell.ts';
-export { checkTemplate, render, TOO_SLOW } from './template/render.ts';
+export { stringsIn } from './strings.ts';
+export { checkTemplate, namesIn, render, TOO_SLOW } from './template/render.ts';
 export type * from './types.ts';
 export { checkValues } from './values.ts';

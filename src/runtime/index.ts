@@ -7,7 +7,7 @@ import type { CreateDispatcher } from '../store/dispatcher.ts';
 import { enqueue, type ThreadAddress, type ThreadSelection, threadsToWake } from '../store/inbox.ts';
 import { readState, readThread } from '../store/threads.ts';
 import { createChangeSignal } from './change-signal.ts';
-import type { RuntimeDeps } from './open-session.ts';
+import type { OnStored, RuntimeDeps } from './open-session.ts';
 import { startWorker, type Worker } from './worker.ts';
 
 const SWEEP_MS = 1000;
@@ -40,11 +40,17 @@ export function createRuntime<Input>(
   let sweeping = false;
   let sweeps = 0;
 
+  /** Those who wait for a lock that was let go have a row in their inbox, and need not wait for the next sweep. */
+  const onStored: OnStored = (event, state, audit, origin) => {
+    deps.onStored(event, state, audit, origin);
+    if (origin.run?.locked && (event.type === 'run_ended' || event.type === 'lock_released')) void sweep(false);
+  };
+
   const dispatcher = createDispatcher(async (id) => {
     if (stopping) return;
     // After an outage, the queue may hand out a job again whose worker never stopped.
     if (workers.has(id)) return workers.get(id)?.done;
-    const worker = startWorker(deps, services, id);
+    const worker = startWorker({ ...deps, onStored }, services, id);
     workers.set(id, worker);
     await worker.done;
     workers.delete(id);

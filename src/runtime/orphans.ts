@@ -1,4 +1,4 @@
-import { halt } from '../agent/endings.ts';
+import { halt } from '../agent/halt.ts';
 import { learnSecrets } from '../agent/index.ts';
 import { auditRecord } from '../session/audit.ts';
 import { fold } from '../session/fold.ts';

@@ -1,11 +1,14 @@
-import { createMoveContext, type Move, nextMoves, perform, type Services } from '../agent/index.ts';
+import { setMaxListeners } from 'node:events';
+import { createMoveContext, isSparedByStop, type Move, nextMoves, perform, type Services } from '../agent/index.ts';
 import { untilAborted } from '../common/abort.ts';
+import type { State } from '../session/state.ts';
 import { dueRows } from '../store/inbox.ts';
 import { claim, Fenced, type StoredThread } from '../store/threads.ts';
 import { createChangeSignal } from './change-signal.ts';
 import { createInboxReader } from './inbox-reader.ts';
 import { type LeaseWatch, watchLease } from './lease.ts';
 import { type ClaimedSession, openSession, type RuntimeDeps } from './open-session.ts';
+import { watchProgress } from './progress.ts';
 
 const MAX_CRASHES = 5;
 
@@ -24,9 +27,13 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   const { database, bridge, log, clock } = deps;
   const changes = createChangeSignal();
   const draining = new AbortController();
+  // Each call at the gate listens to it.
+  setMaxListeners(0, draining.signal);
   const lifetime = new AbortController();
   const moves = new Map<string, { move: Move; cancel: AbortController }>();
   const rows = new Set<number>();
+  const progress = watchProgress();
+  let stuckOn: Move['kind'] | undefined;
   let tasks = 0;
   let inboxChanged = true;
   let leaving = false;
@@ -63,16 +70,36 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
     });
   }
 
+  /** Cancels what a halt must wait for, and says whether there is any. */
+  function cancelForHalt(state: State): boolean {
+    const running = [...moves.values()].filter(({ move }) => stuckOn || !isSparedByStop(state, move));
+    for (const { cancel } of running) cancel.abort();
+    return running.length > 0;
+  }
+
   function startMoves({ session }: ClaimedSession, hasUnreadVeto: () => boolean) {
-    for (const move of nextMoves(session.state, services.settings.current.limits, clock.now())) {
+    const { state } = session;
+    const crash = stuckOn && `Skein got stuck: its move "${stuckOn}" changed nothing.`;
+    const next: Move[] = crash
+      ? [{ kind: 'halt', key: 'halt', crash }]
+      : nextMoves(state, services.settings.current.limits, clock.now());
+    for (const move of next) {
       if (moves.has(move.key) || (hasUnreadVeto() && move.kind !== 'halt')) continue;
-      if (move.kind === 'halt' && moves.size > 0) return cancelMoves();
+      if (move.kind === 'halt' && cancelForHalt(state)) return;
+      if (move.kind === 'halt') stuckOn = undefined;
+      else if (progress.isStuck(move)) return giveUp(move);
       const cancel = new AbortController();
       moves.set(move.key, { move, cancel });
-      track(perform(move, createMoveContext(services, session, cancel.signal, hasUnreadVeto)), () =>
-        moves.delete(move.key),
-      );
+      const context = createMoveContext(services, session, cancel.signal, hasUnreadVeto, draining.signal);
+      track(perform(move, context), () => moves.delete(move.key));
     }
+  }
+
+  function giveUp({ kind }: Move) {
+    log.error({ session: id, move: kind }, 'a move changed nothing, so its run is ended');
+    stuckOn = kind;
+    progress.reset();
+    track(Promise.resolve());
   }
 
   async function advance(claimed: ClaimedSession) {
@@ -87,6 +114,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
           if (draining.signal.aborted && !row.input) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
           if (!rows.has(row.id)) track(reader.read(row), () => row.input === undefined && rows.delete(row.id));
+          if (!rows.has(row.id)) progress.reset();
           rows.add(row.id);
         }
         continue;
@@ -98,7 +126,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
         continue;
       }
       if (!draining.signal.aborted) startMoves(claimed, reader.hasVeto);
-      else if (claimed.session.state.run?.stoppedBy) cancelMoves();
+      else if (claimed.session.state.run?.stoppedBy) cancelForHalt(claimed.session.state);
       if (tasks === 0 && (claimed.presenter.idle() || lifetime.signal.aborted)) return;
       await changes.next();
     }

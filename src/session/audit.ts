@@ -89,13 +89,13 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'reason_given':
       return { reason: event.text, requestReason: event.text };
     case 'vote_cast': {
-      const { breakGlass } = event.vote;
+      const { breakGlass, withoutPreview } = event.vote;
       const outcome = breakGlass ? 'break_glass' : event.forThread ? 'approved_for_thread' : 'approved';
       return {
         args: argumentsOnCard(state.calls[event.call]?.approval),
         revision: event.revision,
         outcome,
-        reason: breakGlass,
+        reason: breakGlass ?? withoutPreview,
       };
     }
     case 'vote_refused':
@@ -143,16 +143,25 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return { outcome: event.answer.kind };
     case 'account_connected':
       return { outcome: 'signed_in', reason: event.extension };
+    case 'cleanup_skipped':
+      return { reason: event.reason };
+    case 'cleanup_requested':
+    case 'attention_settled':
+      return { run: event.of, reason: event.note };
+    case 'run_ended':
+      return event.otherwise && { outcome: event.ending, reason: event.reason };
     case 'call_postponed':
       return { outcome: 'not_sent', reason: event.reason };
     case 'outcome_resolved':
       return {
-        ...aboutUnknownWrite(executionOf(state, event.of, event.agent)),
+        ...aboutUnknownWrite(executionOf(state, event.of, event.agent), event.write),
         run: event.of,
         outcome: event.resolution,
         reason: event.note,
       };
     case 'call_resumed':
+    case 'undo_switched':
+    case 'restore_accepted':
     case 'session_renewed':
     case 'stop_requested':
     case 'requests_withdrawn':
@@ -188,9 +197,9 @@ function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<Audi
   };
 }
 
-function aboutUnknownWrite(execution: Execution | undefined): Partial<AuditRecord> {
+function aboutUnknownWrite(execution: Execution | undefined, write: string | undefined): Partial<AuditRecord> {
   const { recipe, requesters = [] } = execution ?? {};
-  const call = execution && unknownWrite(execution)?.call;
+  const call = execution && unknownWrite(execution, write)?.call;
   return {
     requester: requesters.at(-1)?.id,
     recipe: recipe?.name,

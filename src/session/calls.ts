@@ -1,4 +1,5 @@
 // A call is anything that is asked of a tool or of people, and that ends with a result.
+
 import type {
   Args,
   CallCard,
@@ -14,6 +15,7 @@ import type {
   ToolTraits,
   Vote,
 } from './events.ts';
+import { FAILED_PREVIEW } from './events.ts';
 
 interface Voting {
   /** When its card was posted. */
@@ -23,6 +25,8 @@ interface Voting {
   postponed?: string;
   /** New rules want no more votes, and it waits only for a press. */
   ready?: boolean;
+  /** Someone has pressed Try again, so a preview that failed is taken anew. */
+  isRetried?: boolean;
 }
 
 export interface CallApproval extends CallCard, Voting {
@@ -56,6 +60,8 @@ interface AnyCall {
   needsPress?: boolean;
   /** The hash of skein.yaml at that press. */
   pressedUnder?: string;
+  /** Set while it waits because people could not be looked up. */
+  stalled?: { reason: string; expiresAt: number };
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];
   startedAt?: number;
   result?: CallResult;
@@ -98,6 +104,10 @@ export interface StepCall extends AnyToolCall {
 export interface UndoCall extends AnyToolCall {
   kind: 'undo';
   address: StepAddress;
+  /** JSON text of the values that it could go back to instead. */
+  otherInput?: string;
+  /** It now has the values of the first reads, and not those read just before its step. */
+  isSwitched?: boolean;
 }
 
 /** One of a recipe's `retry` commands. */
@@ -123,9 +133,14 @@ export interface OfferCall extends AnyCall {
   kind: 'offer';
 }
 
+/** Holds a subagent of an earlier run, while what is left of its clean-up is tried again. */
+export interface RevisitCall extends AnyCall {
+  kind: 'revisit';
+}
+
 export type ToolCall = ModelsCall | StepCall | UndoCall | CheckCall;
 
-export type Call = ToolCall | AskCall | PlanCall | OfferCall;
+export type Call = ToolCall | AskCall | PlanCall | OfferCall | RevisitCall;
 
 export const isToolCall = (call: Call): call is ToolCall => 'tool' in call;
 
@@ -147,8 +162,12 @@ export function awaitsAnswer(call: Call, index: number): boolean {
 }
 
 export const awaitsPerson = (call: Call): boolean =>
-  (call.phase === 'waiting' && awaitsApproval(call)) || call.questions.some((_, index) => awaitsAnswer(call, index));
+  (call.phase === 'waiting' && (awaitsApproval(call) || Boolean(call.stalled))) ||
+  call.questions.some((_, index) => awaitsAnswer(call, index));
 
 /** The previews that a card shows. */
 export const previewsOn = (card: CallCard | PlanCard): Preview[] =>
   (card.kind === 'plan' ? card.plan : [card]).flatMap(({ preview }) => preview ?? []);
+
+export const failedPreviewsOn = (card: CallCard | PlanCard): Preview[] =>
+  previewsOn(card).filter(({ hash }) => hash === FAILED_PREVIEW);

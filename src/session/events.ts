@@ -154,6 +154,8 @@ export interface Requirement {
   breakGlass?: string[];
   /** The requester must have given a reason. */
   reason?: boolean;
+  /** Skein has a doubt about this call that a person must settle, whatever the rules say. */
+  confirms?: boolean;
 }
 
 /** What the gate needs to know of a tool, so that it never has to know one by name. */
@@ -183,6 +185,11 @@ export interface Destination {
   account?: { id: string; owner?: string };
 }
 
+/** Where a write went. */
+export interface Reached extends Destination {
+  extension: string;
+}
+
 /** What a read-only tool says that a call would do. */
 export interface Preview {
   tool: string;
@@ -192,6 +199,10 @@ export interface Preview {
   text: string;
   /** The indexes of the lines that are ignored. */
   ignored?: number[];
+  /** The same hash of a command's standard output alone, where it printed errors too. */
+  stdoutHash?: string;
+  /** It failed, and nobody may approve without it. */
+  required?: boolean;
 }
 
 export const FAILED_PREVIEW = 'failed';
@@ -204,6 +215,8 @@ export interface Vote {
   groups: string[];
   /** The typed reason of someone who goes alone. */
   breakGlass?: string;
+  /** The typed reason of someone who approves although the preview failed. */
+  withoutPreview?: string;
   /** They also allowed the tool for the thread. */
   forThread?: boolean;
 }
@@ -251,6 +264,33 @@ export type Resolution = 'took_effect' | 'run_again';
 
 /** `finished` says only that the agent came to its end. `passed` and `check_failed` are a check's verdict. */
 export type Ending = 'finished' | 'passed' | 'check_failed' | 'failed' | 'denied' | 'stopped';
+
+/** `needs_attention` takes the place of any ending while some of the run's clean-up is left. */
+export type RunEnding = Ending | 'needs_attention';
+
+export const isSuccess = (ending: RunEnding): boolean => ending === 'finished' || ending === 'passed';
+
+export const isFailure = (ending: RunEnding): boolean =>
+  ending === 'failed' || ending === 'check_failed' || ending === 'needs_attention';
+
+/** What a step's undo will send, as that stood when the step was sent. */
+export interface FixedUndo {
+  /** All of its arguments but those that read the step's own result. */
+  args: Args;
+  /** For those others: the reads that gave something new when they were repeated, by `addressKey`. */
+  reads?: Record<string, StoredResult & { ok: boolean }>;
+  /** `args` as the first reads gave them, where the difference may be the run's own doing. */
+  earlierArgs?: Args;
+  /** Why its values may be out of date. */
+  doubt?: string;
+  destination?: Destination;
+}
+
+/** The groups that some people were in, of those that were `asked` about. */
+export interface Standing {
+  asked: string[];
+  people: Record<string, string[]>;
+}
 
 /** Failures in a row after which a schedule is paused. */
 export const MAX_TRIGGER_FAILURES = 3;
@@ -323,6 +363,8 @@ export interface CallCard extends Card {
   /** What voided the revision before, when that was not an edit. */
   changed?: keyof Destination | 'preview';
   preview?: Preview;
+  /** Of a step. With `isPartial`, more of its arguments come from the step's result. */
+  undo?: { tool: string; args: Args; isPartial?: boolean };
 }
 
 /** The request to approve a block's calls together. */
@@ -355,6 +397,8 @@ interface EventBodies {
   };
   /** `run` is that of any event, so the run that failed is `of`. */
   retry_requested: { from: Person; of: string };
+  /** `of` needs attention, and what is left of its clean-up is to be tried again. */
+  cleanup_requested: { by: Person; of: string; note?: string };
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
   /** `renamed` has the name that a file got, where the folder had its own already. */
   uploads_placed: { names: string[]; renamed?: Record<string, string> };
@@ -399,6 +443,8 @@ interface EventBodies {
   lock_taken: { key: string };
   /** `holder` says whom it waits for. */
   lock_queued: { key: string; holder: string; until: number };
+  /** The subagent that held it has ended. */
+  lock_released: { key: string };
   /** A lock that the run waits for has been let go. */
   lock_freed: object;
   account_connected: { extension: string };
@@ -406,12 +452,25 @@ interface EventBodies {
   /** After `again`, the run looks once more, and so sends a new link. */
   sign_in_ended: { extension: string; how: 'signed_in' | 'skipped' | 'again' };
   stop_requested: { by: Person };
+  /** The run ends at once, without the rest of its undos and its `finally`. */
+  cleanup_skipped: { by: Person; reason: string };
+  attention_settled: { of: string; by: Person; note: string };
+  /** The database is a copy, and the thread may have gone on after it was made. Nothing moves until a person says so. */
+  database_restored: { copiedAt?: number };
+  restore_accepted: { by: Person };
   /** A Stop covered requests that had not begun: these from the queue, by `seq`, and `unread` more from the inbox. */
   requests_withdrawn: { by: Person; queued: number[]; unread: number };
-  /** A person's word on the write with an unknown outcome that a failed run stopped at. */
-  outcome_resolved: { of: string; by: Person; resolution: Resolution; note?: string };
+  /** A person's word on a write with an unknown outcome that a run stopped at: the call `write`, or else the first. */
+  outcome_resolved: { of: string; write?: string; by: Person; resolution: Resolution; note?: string };
   /** `crashed`: it was set aside, as its workers kept dying. `filtered`: the model or its provider refused it. */
-  run_ended: { ending: Ending; reason?: string; crashed?: boolean; filtered?: boolean };
+  run_ended: {
+    ending: RunEnding;
+    /** With `needs_attention`: the ending that it has otherwise. */
+    otherwise?: Ending;
+    reason?: string;
+    crashed?: boolean;
+    filtered?: boolean;
+  };
 
   // Configured, connected and visible. Each is recorded when it changes, and none is ever read back as true.
   extension_configured: { extension: string; kind: string; configHash: string };
@@ -471,7 +530,11 @@ interface EventBodies {
   closing_started: { ending: Ending; reason?: string; filtered?: boolean; asks?: boolean; stopped?: boolean };
   undo_offered: { call: string };
   undo_started: object;
-  undo_called: StepAddress & { call: string; tool: string; args: Args };
+  /** `otherArgs` are the values that it could go back to instead. */
+  undo_called: StepAddress & { call: string; tool: string; args: Args; otherArgs?: Args };
+  undo_switched: { call: string; by: Person };
+  /** The preview of a step's undo, just after the step. */
+  undo_previewed: StepAddress & { hash: string };
   /** Someone has said what became of the write that it was closing for, so the steps go on. */
   closing_cancelled: { by: Person };
   nudged: { text: string };
@@ -501,6 +564,8 @@ interface EventBodies {
   };
   /** It is approved, and could not be sent. It keeps its votes until someone has it tried again. */
   call_postponed: { call: string; reason: string };
+  /** People could not be looked up, so the gate could not decide. It waits until someone has it tried again. */
+  call_stalled: { call: string; reason: string; expiresAt: number };
   call_resumed: { call: string; by: Person };
   approval_reminded: { call: string };
   call_edited: { call: string; by: Person; args: Args };
@@ -519,9 +584,12 @@ interface EventBodies {
     unchecked?: string[];
     previewChecked?: boolean;
     planned?: PlanVotes;
+    undo?: FixedUndo;
+    /** On the first write of a run that has clean-up, which is judged by it. */
+    standing?: Standing;
   };
   /** `write`: it may change something outside its thread and its sandbox. */
-  call_started: { call: string; tool: string; args: Args; repeatable: boolean; write: boolean };
+  call_started: { call: string; tool: string; args: Args; repeatable: boolean; write: boolean; reached?: Reached };
   call_finished: StoredResult & {
     call: string;
     tool: string;

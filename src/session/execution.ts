@@ -1,7 +1,8 @@
 // Pure functions of an execution: which steps are at hand, and how it goes on after a failure.
+
 import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline, StoredResult } from './events.ts';
 import type { Execution, Position, StepState } from './state.ts';
-import { bodyOf, FINALLY, inside, isPast, nextIn, outlineAt, stepAt } from './step-tree.ts';
+import { bodyOf, FINALLY, inside, isPast, labelOf, nextIn, outlineAt, stepAt } from './step-tree.ts';
 
 export interface StepAction {
   kind: 'startStep' | 'judgeStep' | 'planBlock';
@@ -30,9 +31,15 @@ export function currentSteps(execution: Execution, root = rootOf(execution), pas
 const rootOf = ({ position }: Execution): StepAddress | undefined =>
   position.at === 'step' ? { step: position.step } : undefined;
 
+/** In the recipe's steps until it closes, and then in its `finally`, once that has begun. */
+function stepsAtHand(execution: Execution): CurrentStep[] {
+  if (!execution.closing) return currentSteps(execution);
+  return execution.closing.phase === 'finally' ? currentSteps(execution, { step: FINALLY }) : [];
+}
+
 /** What can be done now, in the recipe's steps or, once that has begun, in its `finally`. */
 export function stepActions(execution: Execution, now: number): StepAction[] {
-  return currentSteps(execution, execution.finally && { step: FINALLY }).flatMap(({ address, state }): StepAction[] => {
+  return stepsAtHand(execution).flatMap(({ address, state }): StepAction[] => {
     const { status, polling } = state ?? {};
     if (status === 'returned' || status === 'running')
       return [{ kind: status === 'running' ? 'planBlock' : 'judgeStep', address }];
@@ -44,11 +51,7 @@ export function stepActions(execution: Execution, now: number): StepAction[] {
 
 /** The steps that wait for the time of their next poll, or for their `wait` to pass. */
 export const pausedSteps = (execution: Execution): StepState[] =>
-  execution.closing && !execution.finally
-    ? []
-    : currentSteps(execution, execution.finally && { step: FINALLY }).flatMap(({ state }) =>
-        state?.polling ? state : [],
-      );
+  stepsAtHand(execution).flatMap(({ state }) => (state?.polling ? state : []));
 
 export function newExecution(seq: number, requesters: Person[], recipe?: RecipeRef): Execution {
   const position: Position = recipe ? positionAt(recipe.steps[0]) : { at: 'think' };
@@ -89,13 +92,24 @@ export const effectOf = ({ result, resolved }: StepState): Outcome | undefined =
 const isUnknownWrite = ({ call, result, resolved }: StepState) =>
   result?.outcome === 'unknown' && !call?.readOnly && !resolved;
 
-/** A write that it stopped at, while nobody has said whether that took effect. */
-export const unknownWrite = (execution: Execution): StepState | undefined =>
-  stoppedSteps(execution).find(isUnknownWrite);
+/** The writes that it stopped at, while nobody has said whether they took effect, each with its name for people. */
+export const doubtfulWrites = (execution: Execution): { step: StepState; label: string }[] =>
+  currentSteps(execution).flatMap(({ address, state: step }) => {
+    if (!step) return [];
+    const inner = step.subagent ? doubtfulWrites(step.subagent.execution) : [];
+    const label = () => labelOf(execution, address);
+    const own = isUnknownWrite(step) ? [{ step, label: label() }] : [];
+    return [...own, ...inner.map((one) => ({ ...one, label: `${one.label}, in ${label()}` }))];
+  });
+
+/** The one of those whose call has this id, or else the first. */
+export const unknownWrite = (execution: Execution, call?: string): StepState | undefined =>
+  doubtfulWrites(execution).find(({ step }) => !call || step.call?.id === call)?.step;
 
 /** Whether a word on its unknown writes lets a closing run go on: nobody stopped it, and nothing else has failed. */
 export const goesOnOnceResolved = (execution: Execution): boolean =>
   !execution.closing?.stopped &&
+  !execution.finally &&
   !stoppedSteps(execution).some(
     (step) =>
       !step.subagent &&
@@ -108,7 +122,7 @@ export function fixedArguments({ call, resolved, repeated, subagent }: StepState
   return call && (call.edits.length > 0 || resolved || repeated || subagent) ? JSON.parse(call.input) : undefined;
 }
 
-const holdsWrite = (step: StepState): boolean =>
+export const holdsWrite = (step: StepState): boolean =>
   step.block
     ? step.block.turns.flat().some(holdsWrite)
     : Boolean(step.subagent) || (Boolean(step.isChange) && step.undo !== 'ok' && effectOf(step) !== 'error');
@@ -144,6 +158,7 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
         result: undefined,
         resolved: undefined,
         isChange: undefined,
+        fixedUndo: undefined,
       });
     } else if (!isPast(step) || ((step.seq ?? 0) > from && !wrote)) {
       const isUnsure = isUnknownWrite(step) || (step.subagent && unknownWrite(step.subagent.execution));

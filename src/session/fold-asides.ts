@@ -47,7 +47,7 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     execution: newExecution(seq, [from]),
   };
   const { switches, stored, stages, renewals, sources, found } = state;
-  const run = { id: `r${seq}`, requester: from, startedAt: at, locks: {}, usage: {}, isAside: true };
+  const run = { id: `r${seq}`, requester: from, startedAt: at, locks: [], usage: {}, isAside: true };
   const own = {
     ...newState(),
     seq,

@@ -1,16 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Call, ModelsCall, PlanCall, StepCall, ToolCall, UndoCall } from './calls.ts';
+import type { Call, ToolCall } from './calls.ts';
 import { isToolCall } from './calls.ts';
-import type { Args, CallCard, DraftOf, Event, EventOf, Requirement } from './events.ts';
-import { noteSources } from './sources.ts';
+import { cleanUpOf } from './clean-up.ts';
+import type { Args, CallCard, DraftOf, Event, EventOf, Person, Reached, Requirement } from './events.ts';
+import { distinctPeople } from './execution.ts';
 import { type Agent, mainAgent, type State, type StepState, type UnknownWrite, waitingCards } from './state.ts';
-import { addressKey, blocksAround, labelOf, outlineAt, planKey, stepAt } from './step-tree.ts';
+import { blocksAround, planKey, stepAt } from './step-tree.ts';
 
-const KEPT_CHARS = 1000;
-const MAX_UNKNOWN_WRITES = 50;
-const MAX_FOUND = 40;
-
-/** The part of the fold that follows one tool call, from the gate to its result. */
+/** The part of the fold that follows a call until it has its result. */
 export function foldCall(state: State, event: Extract<Event, { call: string }>): void {
   const call = state.calls[event.call];
   if (!call || call.phase === 'done' || event.type === 'vote_refused') return;
@@ -18,8 +15,9 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   const step = stepOf(state, call);
   call.seq = event.seq;
   if ('tool' in event && event.tool && isToolCall(call)) call.tool = event.tool;
-  if (['vote_cast', 'call_resumed', 'call_edited'].includes(event.type))
+  if (['vote_cast', 'call_resumed', 'call_edited', 'undo_switched'].includes(event.type))
     Object.assign(call, { needsPress: undefined, pressedUnder: event.configHash });
+  if (event.type !== 'approval_reminded') call.stalled = undefined;
 
   switch (event.type) {
     case 'approval_requested':
@@ -46,6 +44,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
           postponed: undefined,
           freeze: event.freeze,
           ready: event.ready,
+          isRetried: undefined,
         });
       if (approval?.kind === 'call') approval.destination ??= event.destination;
       call.phase = 'waiting';
@@ -54,15 +53,21 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
       if (approval) Object.assign(approval, { postponed: event.reason, ready: undefined });
       Object.assign(call, { phase: 'waiting', startedAt: undefined, repeatable: undefined });
       break;
+    case 'call_stalled':
+      Object.assign(call, { phase: 'waiting', stalled: { reason: event.reason, expiresAt: event.expiresAt } });
+      break;
     case 'call_resumed':
-      if (approval) Object.assign(approval, { postponed: undefined, ready: undefined });
+      if (approval) Object.assign(approval, { postponed: undefined, ready: undefined, isRetried: true });
       call.phase = 'new';
       break;
     case 'approval_reminded':
       if (approval) approval.remindAt = undefined;
       break;
-    case 'call_edited':
     case 'call_permitted':
+      permit(state, call, step, event);
+      break;
+    case 'call_edited':
+    case 'undo_switched':
     case 'call_started':
       if (isToolCall(call)) foldToolCall(state, call, event);
       break;
@@ -80,9 +85,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
     case 'question_answered':
       Object.assign(call.questions[event.index] ?? {}, { answer: event.answer, by: event.by });
       if (call.phase === 'waiting') call.phase = 'new';
-      break;
-    case 'call_finished':
-      finish(state, call, event);
+      if (event.answer.kind !== 'done' && event.answer.kind !== 'declined') noteInformant(state, event.by);
       break;
   }
 }
@@ -96,21 +99,20 @@ function putOnCard(call: ToolCall, card: CallCard & { at: number }, step: StepSt
   if (step) step.cardTraits ??= card.traits;
 }
 
-function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited' | 'call_permitted' | 'call_started'>) {
+function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited' | 'undo_switched' | 'call_started'>) {
   const { approval } = call;
   switch (event.type) {
     case 'call_edited':
       call.edits.push({ by: event.by, before: approval?.args ?? {} });
-      Object.assign(call, { phase: 'new', input: JSON.stringify(event.args) });
-      // No vote can bind to the edited call until the gate has decided it again.
-      if (approval) Object.assign(approval, { args: event.args, hash: '', votes: [], preview: undefined });
+      replaceInput(call, JSON.stringify(event.args));
       break;
-    case 'call_permitted':
-      call.planned = event.planned;
-      // A plan's votes count for each of its calls once.
-      if ('address' in call)
-        for (const { calls } of plansAround(state, call)) delete calls[planKey(call.address, call.kind === 'undo')];
+    case 'undo_switched': {
+      if (call.kind !== 'undo' || !call.otherInput) break;
+      const { input, otherInput } = call;
+      Object.assign(call, { otherInput: input, isSwitched: !call.isSwitched });
+      replaceInput(call, otherInput);
       break;
+    }
     case 'call_started':
       // A call that is sent again asks its own questions.
       for (const question of call.questions) question.withdrawn = true;
@@ -118,72 +120,45 @@ function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited'
       state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
       call.readOnly ||= event.repeatable;
       call.write = event.write;
+      if (event.reached && !cleanUpOf(state, call)) noteReached(state, call, event.reached);
       break;
   }
 }
 
-function finish(state: State, call: Call, event: EventOf<'call_finished'>) {
-  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing } = event;
-  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing };
-  Object.assign(call, { phase: 'done', result });
-  if (blob) state.stored[call.id] = blob;
-  if (isToolCall(call)) noteEffects(state, call, event);
-  const subagent = state.agents[call.id];
-  delete state.agents[call.id];
-  const step = stepOf(state, call);
-  if (step) Object.assign(step, { status: 'returned', result });
-
-  switch (call.kind) {
-    case 'model':
-      result.text = text.slice(0, KEPT_CHARS);
-      return tellModel(state, call, event);
-    case 'step':
-      return step && finishStep(state, call, step, subagent);
-    case 'plan':
-      if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
-      return;
-    case 'undo':
-      return finishUndo(state, call);
-    case 'ask':
-    case 'check':
-    case 'offer':
-      return;
-    default:
-      call satisfies never;
-  }
+/** No vote can bind to the call until the gate has decided it again. */
+function replaceInput(call: ToolCall, input: string) {
+  Object.assign(call, { phase: 'new', input });
+  if (call.approval) Object.assign(call.approval, { args: JSON.parse(input), hash: '', votes: [], preview: undefined });
 }
 
-function noteEffects(state: State, call: ToolCall, { outcome, seq, sources = [] }: EventOf<'call_finished'>) {
-  if (outcome === 'unknown' && call.sent && !call.readOnly) {
-    const write = { call: call.id, tool: call.tool, args: call.sent, agent: call.agent, seq };
-    state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
-  }
-  if (call.startedAt !== undefined) noteSources(state, [{ name: call.tool }, ...sources]);
-  if (call.write) noteWrite(state, call);
+function permit(state: State, call: Call, step: StepState | undefined, event: EventOf<'call_permitted'>) {
+  const { execution } = mainAgent(state);
+  if (isToolCall(call)) call.planned = event.planned;
+  if (step && event.undo) Object.assign(step, { fixedUndo: event.undo, undoPreview: undefined });
+  execution.standing = event.standing ?? execution.standing;
+  // A plan's votes count for each of its calls once.
+  if (call.kind === 'step' || call.kind === 'undo')
+    for (const { calls } of plansAround(state, call)) delete calls[planKey(call.address, call.kind === 'undo')];
+  if (!call.approval?.hash || cleanUpOf(state, call)) return;
+  const { needs = [], voters = [] } = execution.approved ?? {};
+  const more = call.approval.needs.filter(
+    (need) => !need.confirms && !needs.some((one) => isDeepStrictEqual(one, need)),
+  );
+  execution.approved = {
+    needs: [...needs, ...more],
+    voters: [...new Set([...voters, ...call.approval.votes.map(({ by }) => by.id)])],
+  };
 }
 
-function tellModel(
-  state: State,
-  call: ModelsCall,
-  { outcome, text, warning, files, found = [] }: EventOf<'call_finished'>,
-) {
-  const used = [call.tool, ...found.toReversed()];
-  state.found = [...state.found.filter((name) => !used.includes(name)), ...used].slice(-MAX_FOUND);
-  const told = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
-  state.agents[call.agent]?.history.push({ kind: 'result', call: call.id, ok: outcome === 'ok', text: told, files });
-}
-
-function finishStep(state: State, call: StepCall, step: StepState, subagent: Agent | undefined) {
-  const { id, tool, input, edits, readOnly } = call;
-  step.call = { id, tool, input, edits, readOnly };
-  if (call.sent || subagent) noteChange(state, call, step);
-  // A call that never started its subagent leaves that of an earlier try in place.
-  if (subagent) step.subagent = call.result?.outcome === 'ok' ? undefined : subagent;
-}
-
-function noteWrite(state: State, { agent, startedAt }: Call) {
+function noteReached(state: State, { agent }: Call, reached: Reached) {
   for (const { execution } of [state.agents[agent] ?? [], mainAgent(state)].flat())
-    execution.firstWriteAt ??= startedAt;
+    if (!execution.reached?.some((one) => isDeepStrictEqual(one, reached)))
+      execution.reached = [...(execution.reached ?? []), reached];
+}
+
+function noteInformant(state: State, by: Person) {
+  const { execution } = mainAgent(state);
+  execution.informants = distinctPeople([...(execution.informants ?? []), by]);
 }
 
 function noteAsked(state: State, needs: Requirement[]) {
@@ -191,34 +166,11 @@ function noteAsked(state: State, needs: Requirement[]) {
   execution.asked = [...new Set([...(execution.asked ?? []), ...needs.flatMap(({ by = [] }) => by)])];
 }
 
-function planOf({ approval }: PlanCall): StepState['plan'] {
-  const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one, one.undo), one]));
-  return { calls, votes: approval?.votes ?? [] };
-}
-
 /** The plans of the blocks that a step's call is in. */
 export function plansAround({ agents }: State, call: Call) {
   const { execution } = agents[call.agent] ?? {};
   const blocks = 'address' in call ? blocksAround(call.address) : [];
   return blocks.flatMap((block) => (execution && stepAt(execution, block)?.plan) ?? []);
-}
-
-function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {
-  const { execution } = agents[agent] as Agent;
-  if (readOnly && !outlineAt(execution.recipe, address)?.undo) return;
-  if (step.isChange) execution.changes = execution.changes.filter((one) => addressKey(one) !== addressKey(address));
-  step.isChange = true;
-  execution.changes.push(address);
-}
-
-function finishUndo({ agents }: State, { agent, address, result }: UndoCall) {
-  const { execution } = agents[agent] as Agent;
-  const { closing } = execution;
-  Object.assign(stepAt(execution, address) ?? {}, { undo: result?.outcome });
-  if (!closing || !result) return;
-  const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text).slice(0, 300);
-  if (result.outcome === 'ok') closing.undos.pop();
-  else closing.problem = `The undo stopped at ${labelOf(execution, address)}. ${why}`;
 }
 
 export const isSameCall = (write: UnknownWrite, tool: string, args: Args): boolean =>

@@ -1,20 +1,11 @@
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
-import {
-  askAtStep,
-  callStep,
-  callUndo,
-  cancelClosing,
-  endStep,
-  offerUndo,
-  pauseStep,
-  startBlock,
-  startClosing,
-  startUndo,
-} from './fold-steps.ts';
+import { callUndo, cancelClosing, offerUndo, startClosing, startUndo } from './fold-closing.ts';
+import { askAtStep, callStep, endStep, pauseStep, startBlock } from './fold-steps.ts';
 import type { Turn } from './history.ts';
 import type { Agent, State } from './state.ts';
+import { stepAt } from './step-tree.ts';
 
 /** The part of the fold that follows a recipe: its steps, its prompt, its final output and its attempts. */
 export function foldRecipe(state: State, agent: Agent, event: Event): void {
@@ -32,6 +23,9 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       break;
     case 'undo_called':
       callUndo(state, agent, event);
+      break;
+    case 'undo_previewed':
+      Object.assign(stepAt(execution, event) ?? {}, { undoPreview: event.hash });
       break;
     case 'step_waiting':
       pauseStep(agent, event);

@@ -1,7 +1,8 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
 
-import { canGoOn, describeChanges, hasUndone, isRunbook } from './changes.ts';
-import { type EventOf, MAIN, type Person } from './events.ts';
+import { canGoOn, hasUndone, isRunbook } from './changes.ts';
+import { reopenedForCleanUp } from './clean-up.ts';
+import { type EventOf, isSuccess, MAIN, type Person } from './events.ts';
 import {
   currentSteps,
   distinctPeople,
@@ -11,11 +12,13 @@ import {
   stoppedSteps,
   unknownWrite,
 } from './execution.ts';
-import { stepOf } from './fold-calls.ts';
+import { addCall, newCall, stepOf } from './fold-calls.ts';
 import { requesterTurn } from './fold-recipe.ts';
 import { noteOn } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
+import { describeChanges, describeInner, describeLeft } from './report.ts';
 import { noteSources, sourcesOfRequest, takeIn } from './sources.ts';
+import type { UncleanRun } from './state.ts';
 import {
   type Agent,
   type Execution,
@@ -26,6 +29,7 @@ import {
   newState,
   type QueuedRequest,
   type State,
+  uncleanRun,
 } from './state.ts';
 
 const MAX_FAILED = 10;
@@ -71,9 +75,21 @@ export function queueRetry(state: State, { seq, from, of }: EventOf<'retry_reque
   enqueue(state, { kind: 'retry', seq, from, turns: [], execution, retries });
 }
 
-export function resolveOutcome(state: State, { of, agent, by, resolution }: EventOf<'outcome_resolved'>): void {
+/** The run keeps its requester, since its clean-up is its own, whoever has it tried again. */
+export function queueCleanUp(state: State, { seq, by, of }: EventOf<'cleanup_requested'>): void {
+  const left = uncleanRun(state, of);
+  if (!left) return;
+  const { requester: from, unattended } = left;
+  const trigger = left.trigger && { ...left.trigger, lastChance: undefined };
+  const execution = reopenedForCleanUp(left.execution, left);
+  // The press has confirmed them.
+  state.unknownWrites = state.unknownWrites.filter(({ cleanUpOf }) => cleanUpOf !== of);
+  state.queue.push({ kind: 'cleanUp', seq, from, unattended, trigger, turns: [], execution, cleansUp: { of, by } });
+}
+
+export function resolveOutcome(state: State, { of, write, agent, by, resolution }: EventOf<'outcome_resolved'>): void {
   const execution = executionOf(state, of, agent);
-  const step = execution && unknownWrite(execution);
+  const step = execution && unknownWrite(execution, write);
   if (step) step.resolved = { by, resolution };
 }
 
@@ -117,6 +133,7 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
     seq: requestSeq,
     unattended,
     trigger,
+    cleansUp,
     execution = newExecution(seq, [requester]),
   } = state.queue[0] ?? {};
   if (agent.stuckOn && kind !== 'retry') leaveOutUnanswered(agent);
@@ -124,13 +141,29 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
 
   // A failed run can still be retried after more messages, but not once its recipe has been run anew.
   state.failed = state.failed
-    .filter((one) => isInSteps(one.execution) && one.execution.recipe?.name !== execution.recipe?.name)
+    .filter((one) => isInSteps(one.execution) && (cleansUp || one.execution.recipe?.name !== execution.recipe?.name))
     .slice(-MAX_FAILED);
 
   execution.started ??= { at, by: requester };
   begin(agent, execution);
-  state.run = { id, requester, requestSeq, startedAt: at, unattended, trigger, locks: {}, usage: {} };
+  state.run = {
+    id,
+    requester,
+    requestSeq,
+    startedAt: at,
+    unattended,
+    trigger,
+    cleansUp,
+    waitedSeq: seq,
+    locks: [],
+    usage: {},
+  };
   state.calls = {};
+  const left = state.unclean.find(({ run }) => run === cleansUp?.of);
+  for (const subagent of left?.subagents ?? []) {
+    state.agents[subagent.id] = { ...subagent, execution: reopenedForCleanUp(subagent.execution, left as UncleanRun) };
+    addCall(state, { ...newCall(state, agent, subagent.id), kind: 'revisit', phase: 'waiting', startedAt: at });
+  }
 }
 
 function begin(agent: Agent, execution: Execution) {
@@ -148,17 +181,24 @@ function leaveOutUnanswered(agent: Agent) {
 const unfinished = ({ execution, turns }: Agent): Execution =>
   turns > 0 ? { ...execution, position: { at: 'think' } } : execution;
 
-export function endRun(state: State, { seq, ending, reason, crashed, filtered }: EventOf<'run_ended'>): void {
+export function endRun(state: State, event: EventOf<'run_ended'>): void {
+  const { seq, reason, crashed, filtered } = event;
+  const ending = event.otherwise ?? event.ending;
   const agent = mainAgent(state);
   const { execution } = agent;
-  const canRetry = (ending === 'failed' || (ending === 'check_failed' && hasUndone(execution))) && canGoOn(execution);
-  if (state.run && canRetry) state.failed.push({ run: state.run.id, seq, execution: unfinished(agent) });
+  keepForLater(state, event);
+  if (state.queue.length === 0) state.restored = undefined;
   state.lastRun = state.run && { id: state.run.id, droppedCalls: state.run.droppedCalls, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
   for (const { address, state: step } of currentSteps(execution))
     if (step?.status === 'returned' && !step.block) agent.history.push(noteOn(agent, address, step));
-  if (reason && isRunbook(execution)) agent.history.push({ kind: 'note', text: describeChanges(execution).join(' ') });
+  const inner = (state.run?.unclean ?? []).map((one) => describeInner(one.execution));
+  const own = isRunbook(execution)
+    ? [...describeChanges(execution, { succeeded: isSuccess(ending) }), ...describeLeft(execution)]
+    : [];
+  if ((reason && own.length > 0) || event.otherwise)
+    agent.history.push({ kind: 'note', text: [...own, ...inner].join(' ') });
   if (ending === 'stopped' || (reason && isInSteps(agent.execution))) {
     const caution = ending === 'stopped' && state.queue.length > 0 ? ` ${SENT_BEFORE_STOP}` : '';
     agent.history.push({ kind: 'note', text: `That run ended early: ${reason}${caution}` });
@@ -166,6 +206,20 @@ export function endRun(state: State, { seq, ending, reason, crashed, filtered }:
   agent.stuckOn = crashed ? 'crash' : filtered ? 'filter' : undefined;
   state.agents = { [MAIN]: agent };
   state.run = undefined;
+}
+
+/** A run that needs attention is kept for its clean-up, and can be retried only after that. */
+function keepForLater(state: State, { seq, ending, otherwise, reason }: EventOf<'run_ended'>) {
+  if (!state.run) return;
+  const { id: run, requester, unattended, trigger, cleansUp, unclean: subagents = [] } = state.run;
+  const execution = unfinished(mainAgent(state));
+  state.unclean = state.unclean.filter((one) => one.run !== cleansUp?.of);
+  if (otherwise) {
+    const left = { run, seq, execution: structuredClone(execution), requester, unattended, trigger, subagents };
+    state.unclean.push({ ...left, ending: otherwise, reason });
+  } else if ((ending === 'failed' || (ending === 'check_failed' && hasUndone(execution))) && canGoOn(execution)) {
+    state.failed.push({ run, seq, execution });
+  }
 }
 
 /** The model has now taken up the requests that it had failed to answer, so those who made them are asking too. */
@@ -195,6 +249,8 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
     agent,
     earlier ? { ...resumed(unfinished(earlier), requesters), recipe } : newExecution(seq, requesters, recipe),
   );
+  // It goes on, and so gets to clean up anew.
+  if (state.run?.unclean) state.run.unclean = state.run.unclean.filter((one) => one.id !== earlier?.id);
   agent.execution.started = started;
   state.agents[id] = agent;
 }
@@ -206,6 +262,7 @@ export function renewSession(state: State): void {
   const kept = {
     seq,
     failed: failed.filter(({ execution }) => isInSteps(execution)),
+    unclean: state.unclean,
     unknownWrites,
     present,
     talking,

@@ -1,9 +1,9 @@
-// The part of the fold that follows a recipe's steps: into blocks and out of them, and through their undo.
+// The part of the fold that follows a recipe's steps, into blocks and out of them.
 
 import { isToolCall } from './calls.ts';
-import { undoableSteps } from './changes.ts';
+import { reopenFinally } from './clean-up.ts';
 import type { EventOf, StepAddress } from './events.ts';
-import { advanceTurns, effectOf, endedOnCheck, positionAt, resultOf, resumed } from './execution.ts';
+import { advanceTurns, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
 import { addCall, describeEdit, newCall } from './fold-calls.ts';
 import type { Turn } from './history.ts';
 import { outputText } from './history.ts';
@@ -51,19 +51,6 @@ export function askAtStep(state: State, agent: Agent, event: EventOf<'step_asked
   addCall(state, event.type === 'step_asked' ? { ...call, kind: 'ask' } : { ...call, kind: 'plan' });
 }
 
-export function offerUndo(state: State, agent: Agent, { call }: EventOf<'undo_offered'>): void {
-  Object.assign(agent.execution.closing ?? {}, { offer: call });
-  addCall(state, { ...newCall(state, agent, call), kind: 'offer' });
-}
-
-export function callUndo(state: State, agent: Agent, event: EventOf<'undo_called'>): void {
-  // The undo before it has ended, and been drawn.
-  for (const call of Object.values(state.calls)) if (call.kind === 'undo' && call.result) dropCall(state, call.id);
-  Object.assign(stepAt(agent.execution, event) ?? {}, { undo: 'calling' });
-  const made = { address: addressIn(event), tool: event.tool, input: JSON.stringify(event.args), edits: [] };
-  addCall(state, { ...newCall(state, agent, event.call), kind: 'undo', ...made });
-}
-
 export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
   const step = enterStep(agent, event);
   step.status = 'pending';
@@ -73,8 +60,9 @@ export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
 export function startBlock(agent: Agent, event: EventOf<'block_started'>): void {
   const { execution } = agent;
   const step = enterStep(agent, event);
-  Object.assign(step, { status: 'running', block: { items: event.items, turns: [], open: [], next: 0 } });
   if (event.step === FINALLY && execution.closing) execution.closing.phase = 'finally';
+  if (event.step === FINALLY && step.block) return reopenFinally(execution);
+  Object.assign(step, { status: 'running', block: { items: event.items, turns: [], open: [], next: 0 } });
   goOn(execution, [...blocksAround(event), event]);
 }
 
@@ -97,7 +85,7 @@ function dropCallsAt(state: State, agent: Agent, address: StepAddress) {
 }
 
 /** So that a turn of a long loop costs no more than the first. */
-function dropCall({ calls, run }: State, id: string): void {
+export function dropCall({ calls, run }: State, id: string): void {
   if (!calls[id] || !run) return;
   run.droppedCalls = (run.droppedCalls ?? 0) + Number(isToolCall(calls[id]));
   delete calls[id];
@@ -117,32 +105,6 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
   execution.position = positionAt(
     recipe?.steps.slice(index).find(({ id }) => !isPast(steps.find((step) => step.id === id))),
   );
-}
-
-export function startClosing({ run }: State, { execution }: Agent, event: EventOf<'closing_started'>): void {
-  const { ending, reason, filtered, asks, stopped } = event;
-  // A Stop in the middle of an undo changes no ending. An undo that it kept from being sent can still be offered.
-  const earlier = execution.closing;
-  const next = earlier?.undos.at(-1);
-  const problem = next && stepAt(execution, next)?.undo === 'not_run' ? undefined : earlier?.problem;
-  execution.closing = {
-    ...(earlier ?? { ending, reason, filtered }),
-    asks,
-    stopped,
-    problem,
-    offer: earlier?.offer && '',
-    phase: execution.finally ? 'finally' : 'settle',
-    undos: [],
-  };
-  if (run && stopped) Object.assign(run, { stoppedBy: undefined, signIn: undefined });
-}
-
-export function startUndo({ execution }: Agent): void {
-  Object.assign(execution.closing ?? {}, { phase: 'undo', undos: undoableSteps(execution) });
-}
-
-export function cancelClosing(agent: Agent, { by }: EventOf<'closing_cancelled'>): void {
-  agent.execution = resumed(agent.execution, [by], true);
 }
 
 /** What the model is told of a step. */

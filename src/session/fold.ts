@@ -2,10 +2,12 @@ import { type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './ev
 import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
 import { addCall, foldCall, newCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
+import { finishCall } from './fold-results.ts';
 import {
   addPerson,
   endRun,
   moveToHistory,
+  queueCleanUp,
   queueMessage,
   queueRecipe,
   queueRetry,
@@ -22,6 +24,19 @@ import { type Agent, addUsage, joiningMessages, type State, waitingCards } from 
 
 const MAX_OVERHEARD = 50;
 
+/** Before or after one of these, any amount of time can pass. */
+const WAITS: Event['type'][] = [
+  'vote_cast',
+  'call_edited',
+  'call_resumed',
+  'question_answered',
+  'step_waiting',
+  'lock_queued',
+  'sign_in_ended',
+  'outcome_resolved',
+  'restore_accepted',
+];
+
 /** Applies one event, in place. It decides nothing and never throws, so any stored log can be read again. */
 export function fold(state: State, event: Event): void {
   state.seq = event.seq;
@@ -29,6 +44,7 @@ export function fold(state: State, event: Event): void {
   if (state.aside) state.aside.state.seq = event.seq;
   const agent = state.agents[event.agent ?? MAIN];
   if (!agent) return;
+  if (state.run && WAITS.includes(event.type)) state.run.waitedSeq = event.seq;
 
   switch (event.type) {
     case 'message':
@@ -40,6 +56,24 @@ export function fold(state: State, event: Event): void {
       break;
     case 'retry_requested':
       queueRetry(state, event);
+      break;
+    case 'cleanup_requested':
+      queueCleanUp(state, event);
+      break;
+    case 'attention_settled':
+      state.unclean = state.unclean.filter(({ run }) => run !== event.of);
+      break;
+    case 'cleanup_skipped':
+      if (state.run) Object.assign(state.run, { stoppedBy: event.by, skipReason: event.reason });
+      break;
+    case 'database_restored':
+      if (state.run || state.queue.length > 0) state.restored = true;
+      break;
+    case 'restore_accepted':
+      state.restored = undefined;
+      break;
+    case 'call_finished':
+      finishCall(state, event);
       break;
     case 'outcome_resolved':
       resolveOutcome(state, event);
@@ -82,7 +116,10 @@ export function fold(state: State, event: Event): void {
       break;
     case 'lock_taken':
       agent.execution.queued = undefined;
-      if (state.run) state.run.locks[event.key] = agent.id;
+      state.run?.locks.push({ key: event.key, agent: agent.id });
+      break;
+    case 'lock_released':
+      if (state.run) state.run.locks = state.run.locks.filter(({ key }) => key !== event.key);
       break;
     case 'sign_in_requested':
       if (state.run) state.run.signIn = event.extension;
@@ -126,7 +163,7 @@ export function fold(state: State, event: Event): void {
       break;
     case 'run_started':
       // A Retry goes on with the run that waited, which nobody else may steer.
-      if (state.queue[0]?.kind !== 'retry') takeInExchanges(state);
+      if (state.queue[0]?.kind !== 'retry' && !state.queue[0]?.cleansUp) takeInExchanges(state);
       startRun(state, event);
       break;
     case 'messages_joined':
@@ -148,7 +185,7 @@ export function fold(state: State, event: Event): void {
       endRun(state, event);
       break;
     case 'extension_switched':
-      state.switches[event.extension] = event.on;
+      state.switches = { ...state.switches, [event.extension]: event.on };
       break;
     case 'extension_configured':
     case 'extension_connected':
@@ -204,8 +241,9 @@ function replaceUpdate(state: State, { text, closed, values }: EventOf<'trigger_
 
 function keepFiles(state: State, files: FileRef[] = []) {
   for (const { name, blob, textBlob } of files) {
-    state.uploads[name] = blob;
-    if (textBlob) state.stored[name] = textBlob;
+    // A computed key, since assigning to `__proto__` would store nothing.
+    state.uploads = { ...state.uploads, [name]: blob };
+    if (textBlob) state.stored = { ...state.stored, [name]: textBlob };
   }
 }
 

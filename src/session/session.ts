@@ -29,7 +29,7 @@ export interface Session {
   /** Resolves with the first value that `pick` finds in the state. */
   until<T>(pick: (state: State) => T | undefined, signal: AbortSignal): Promise<T>;
   show(live: LiveUpdate): void;
-  /** Takes a lock until the run ends. If it is another session's, resolves with that one's note, and may join its queue. */
+  /** Takes a lock until it is released or the run ends. If it is another session's, resolves with that one's note, and may join its queue. */
   lock(key: string, note: string, queues: boolean): Promise<string | undefined>;
   /** A `shared` one is stored once for all threads, and is never pruned. */
   putBlob(bytes: Uint8Array | string, shared?: boolean): Promise<string>;

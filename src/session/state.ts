@@ -1,5 +1,6 @@
 import type { Call, CallResult, StepCall } from './calls.ts';
 import { awaitsApproval } from './calls.ts';
+import type { Ending, FixedUndo, Reached, Requirement, Standing } from './events.ts';
 import {
   type AgentSettings,
   type Args,
@@ -56,6 +57,14 @@ export interface Execution {
   firstWriteAt?: number;
   /** The groups that its cards have asked. */
   asked?: string[];
+  /** What its calls needed and got, and from whom. Those people answer for its clean-up. */
+  approved?: { needs: Requirement[]; voters: string[] };
+  /** Of its requesters, at its first write. */
+  standing?: Standing;
+  /** Whoever answered one of its questions with a value, which its later calls may hold. */
+  informants?: Person[];
+  /** Where its writes went, each place once. */
+  reached?: Reached[];
   /** Set while it waits for its recipe's lock. `freed`: it may be its turn. */
   queued?: { holder: string; until: number; freed?: boolean };
   closing?: Closing;
@@ -69,12 +78,11 @@ export interface Execution {
 export interface Closing extends Omit<DraftOf<'closing_started'>, 'type' | 'agent' | 'actor'> {
   /** `settle`: running calls finish, and then it is decided what is undone. */
   phase: 'settle' | 'undo' | 'finally';
-  /** The call that asked whether to undo. Empty once a Stop has overruled its answer. */
-  offer?: string;
+  offer?: 'open' | 'accepted' | 'declined' | 'unanswered';
   /** What is still to be undone, the next one last. */
   undos: StepAddress[];
-  /** Why the undo stopped. */
-  problem?: string;
+  /** The step whose undo did not succeed, and why. */
+  failedUndo?: { address: StepAddress; why: string };
 }
 
 /** `prompt`: the steps are done, and the recipe's text is still to be rendered. */
@@ -97,11 +105,14 @@ export interface StepState {
   /** Of a block: its items, the steps of each turn that has begun, the turns under way, and the next to begin. */
   block?: { items: unknown[]; turns: StepState[][]; open: number[]; next: number };
   /** Of a block that was approved together: the calls that have not been made yet, by `planKey`. */
-  plan?: { calls: Record<string, PlannedCall>; votes: Vote[] };
+  plan?: { calls: Record<string, PlannedCall>; votes: Vote[]; needs: Requirement[] };
   /** It is among the execution's `changes`. */
   isChange?: boolean;
   /** How far its undo has come. */
   undo?: 'calling' | Outcome;
+  fixedUndo?: FixedUndo;
+  /** The hash of its undo's preview, just after its call. */
+  undoPreview?: string;
   /** Its latest call to its tool that has ended. */
   call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly'>;
   /** Of that call, of its question, or of its plan. */
@@ -120,6 +131,18 @@ export interface StepState {
   cardTraits?: ToolTraits;
   /** The subagent that its call started, if that did not finish. */
   subagent?: Agent;
+  /** The lock that its subagent held, which its undo needs too. */
+  lock?: string;
+  /** The failures that its subagent went on from. */
+  tolerated?: Tolerated[];
+}
+
+/** A step that failed, while its run went on. */
+export interface Tolerated {
+  label: string;
+  problem: string;
+  /** It had a check, which did not hold. */
+  isCheck: boolean;
 }
 
 export interface Agent {
@@ -163,7 +186,13 @@ export interface Run {
   isAside?: boolean;
   /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each. */
   locked?: boolean;
-  locks: Record<string, string>;
+  locks: { key: string; agent: string }[];
+  /** Of the latest event that began or ended a wait. What was read before it may be out of date. */
+  waitedSeq?: number;
+  /** The subagents that ended with some of their clean-up left. */
+  unclean?: Agent[];
+  /** It tries again what is left of an earlier run's clean-up. */
+  cleansUp?: { of: string; by: Person };
   /** The extension that it waits for its requester to sign in to. */
   signIn?: string;
   /** The models for which the fallback has had to take over. */
@@ -171,6 +200,8 @@ export interface Run {
   /** Its workspace could not be copied. */
   lacksWorkspaceSkills?: true;
   stoppedBy?: Person;
+  /** Why that person ends it without its clean-up. */
+  skipReason?: string;
   /** By model. */
   usage: Record<string, Usage>;
 }
@@ -182,6 +213,13 @@ export interface FailedRun {
   execution: Execution;
 }
 
+/** A run that has ended with some of its clean-up left, and all that it takes to try that again. */
+export interface UncleanRun extends FailedRun, Pick<Run, 'requester' | 'unattended' | 'trigger'> {
+  ending: Ending;
+  reason?: string;
+  subagents: Agent[];
+}
+
 /** A write that was sent, and of which nobody has said since what became. */
 export interface UnknownWrite {
   call: string;
@@ -190,11 +228,13 @@ export interface UnknownWrite {
   agent: string;
   /** Of the event that ended it. */
   seq: number;
+  /** The run whose undo or `finally` sent it. */
+  cleanUpOf?: string;
 }
 
 /** Something that waits for a run, with what was overheard before it. */
 export interface QueuedRequest {
-  kind: 'message' | 'recipe' | 'retry';
+  kind: 'message' | 'recipe' | 'retry' | 'cleanUp';
   /** Of the event that queued it. */
   seq: number;
   from: Person;
@@ -206,6 +246,7 @@ export interface QueuedRequest {
   aside?: boolean;
   /** For a Retry, the run that it goes on with. */
   retries?: FailedRun;
+  cleansUp?: Run['cleansUp'];
 }
 
 export interface State {
@@ -221,6 +262,10 @@ export interface State {
   lastRun?: Pick<Run, 'id' | 'droppedCalls'> & { seq: number };
   /** The runs that can be tried again, oldest first. */
   failed: FailedRun[];
+  /** The runs that need attention. */
+  unclean: UncleanRun[];
+  /** Set while a thread from a restored database waits for a person. */
+  restored?: true;
   unknownWrites: UnknownWrite[];
   /** The requests that stand in the history unanswered, because the model failed. */
   unanswered?: Pick<Execution, 'requesters' | 'predatesStop'>;
@@ -277,6 +322,7 @@ export const newState = (): State => ({
   seq: 0,
   queue: [],
   failed: [],
+  unclean: [],
   unknownWrites: [],
   overheard: [],
   exchanges: [],
@@ -334,6 +380,15 @@ export function addUsage(byModel: Record<string, Usage>, model: string, { input,
 export const tokensIn = (usage: Record<string, Usage>): number =>
   Object.values(usage).reduce((sum, { input, output }) => sum + input + output, 0);
 
-/** The agent of this run that holds a lock, if it has not ended. */
-export const lockHolder = ({ run, agents }: State, key: string): string | undefined =>
-  run && Object.hasOwn(run.locks, key) ? agents[run.locks[key] as string]?.id : undefined;
+export const lockHolder = ({ run }: State, key: string): string | undefined =>
+  run?.locks.find((lock) => lock.key === key)?.agent;
+
+/** A subagent shares the locks of the agent that started it. */
+export const holdsLock = (state: State, { id }: Agent, key: string): boolean =>
+  [id, MAIN].includes(lockHolder(state, key) ?? '');
+
+/** A run that needs attention, unless its clean-up is being tried again already. */
+export function uncleanRun({ unclean, run, queue }: State, of: string): UncleanRun | undefined {
+  const isTried = [run, ...queue].some((one) => one?.cleansUp?.of === of);
+  return isTried ? undefined : unclean.find((one) => one.run === of);
+}

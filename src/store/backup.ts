@@ -2,10 +2,11 @@ import { chmodSync, existsSync, lstatSync, mkdtempSync, renameSync, rmSync } fro
 import { join } from 'node:path';
 import Libsql from 'libsql';
 import { InputError, messageOf } from '../config/errors.ts';
+import { COPIED_AT } from './restore.ts';
 import { databaseFile } from './sqlite.ts';
 
 /** Copies the SQLite database as of one moment. It is not migrated first, so the copy can undo an upgrade. */
-export function backUp(dataDir: string, target: string): void {
+export function backUp(dataDir: string, target: string, now: number): void {
   const source = databaseFile(dataDir);
   if (!existsSync(source)) throw new InputError(`${dataDir} holds no database. Check SKEIN_DATA_DIR.`);
   // Only a whole copy gets the name. Until then it is in a folder that nobody else can read.
@@ -17,6 +18,7 @@ export function backUp(dataDir: string, target: string): void {
     connection = new Libsql(source);
     connection.exec('pragma busy_timeout = 5000; pragma synchronous = full');
     connection.prepare('vacuum into ?').run([copy]);
+    markAsCopy(copy, now);
     chmodSync(copy, 0o600);
     refuseTaken(target);
     renameSync(copy, target);
@@ -26,6 +28,15 @@ export function backUp(dataDir: string, target: string): void {
   } finally {
     connection?.close();
     rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function markAsCopy(file: string, now: number): void {
+  const copy = new Libsql(file);
+  try {
+    copy.prepare('insert or replace into kv (key, value) values (?, ?)').run([COPIED_AT, `${now}`]);
+  } finally {
+    copy.close();
   }
 }
 

@@ -1,13 +1,14 @@
 // What an event changes outside its own log, in the transaction that appends it.
 
-import { type Event, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
+import type { RunEnding } from '../session/events.ts';
+import { type Event, isFailure, isSuccess, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
 import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
 import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { liftFreeze, startFreeze } from './freezes.ts';
-import { freeLocks } from './locks.ts';
+import { freeLocks, lockClaim, QUEUE_PLACES } from './locks.ts';
 import { addSpend } from './meters.ts';
 import { updateTrigger } from './triggers.ts';
 
@@ -28,6 +29,12 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return;
     case 'question_asked':
       return setTimers(db, thread, event.question.fromServer ? [] : [event.question.expiresAt]);
+    case 'call_stalled':
+      return setTimers(db, thread, [event.expiresAt]);
+    case 'lock_released':
+      return freeLocks(db, thread, lockClaim(event.key));
+    case 'attention_settled':
+      return settleAttention(db, thread, event.of);
     case 'lock_queued':
     case 'step_waiting':
       return setTimers(db, thread, [event.until]);
@@ -40,16 +47,19 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     }
     case 'aside': {
       // It spends from the budget of whoever asked, and has no other effect.
-      const own = { id: '', requester: event.from, startedAt: event.at, locks: {}, usage: {} };
+      const own = { id: '', requester: event.from, startedAt: event.at, locks: [], usage: {} };
       return 'usage' in event.event ? applyEffects(db, thread, innerEvent(event), own) : undefined;
     }
     case 'closing_started':
-      return event.stopped && run?.locked ? freeLocks(db, thread, true) : undefined;
+      return event.stopped && run?.locked ? freeLocks(db, thread, QUEUE_PLACES) : undefined;
     case 'run_ended':
       // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.
       await clearTimers(db, thread);
       if (run?.locked) await freeLocks(db, thread);
-      if (run?.trigger) await recordOutcome(db, run.trigger, event.ending, event.at);
+      if (event.otherwise && run) await db.insertInto('attention').values({ thread_id: thread, run: run.id }).execute();
+      // Its trigger has had the outcome of the run that it cleans up after.
+      if (run?.cleansUp) await settleAttention(db, thread, run.cleansUp.of);
+      else if (run?.trigger) await recordOutcome(db, run.trigger, event.ending, event.at);
       return;
     case 'trigger_failed':
       // So that the next post to its webhook tries afresh.
@@ -64,6 +74,13 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'schedule_resumed':
       await updateTrigger(db, event.trigger, { failures: 0, paused: 0 });
   }
+}
+
+async function settleAttention(db: Db, thread_id: string, run: string) {
+  await db
+    .deleteFrom('attention')
+    .where((where) => where.and({ thread_id, run }))
+    .execute();
 }
 
 async function setTimers(db: Db, thread_id: string, times: (number | undefined)[]) {
@@ -85,7 +102,7 @@ const clearTimers = compileOnce((db, thread: string) =>
     .where('body', 'is', null),
 );
 
-async function recordOutcome(db: Db, { id }: Trigger, last_outcome: string, last_at: number) {
+async function recordOutcome(db: Db, { id }: Trigger, last_outcome: RunEnding, last_at: number) {
   // Written before it is read, so that two runs that end at once each count.
   const row = await db
     .updateTable('triggers')
@@ -95,9 +112,9 @@ async function recordOutcome(db: Db, { id }: Trigger, last_outcome: string, last
     .executeTakeFirst();
   if (!row) return;
   // A person's Stop or Deny is neither a success nor a fault of the trigger's.
-  if (['finished', 'passed'].includes(last_outcome)) {
+  if (isSuccess(last_outcome)) {
     await updateTrigger(db, id, { failures: 0, succeeded_at: last_at });
-  } else if (['failed', 'check_failed'].includes(last_outcome)) {
+  } else if (isFailure(last_outcome)) {
     const failures = row.failures + 1;
     const pauses = row.next_at !== null && failures >= MAX_TRIGGER_FAILURES;
     await updateTrigger(db, id, { failures, ...(pauses && { paused: 1 }) });

@@ -13,11 +13,8 @@ export function probe({ write }: Database, bytes = 0): Promise<void> {
   });
 }
 
-export async function countWaitingApprovals(db: Db): Promise<number> {
-  const { count } = await db
-    .selectFrom('approvals')
-    .select(db.fn.countAll<number>().as('count'))
-    .executeTakeFirstOrThrow();
+export async function countRows(db: Db, table: 'approvals' | 'attention'): Promise<number> {
+  const { count } = await db.selectFrom(table).select(db.fn.countAll<number>().as('count')).executeTakeFirstOrThrow();
   return count;
 }
 

@@ -1,5 +1,7 @@
 // A lock is a claim. Those that wait for it are claims too, whose keys add a place in the queue to its own.
+
 import { randomUUID } from 'node:crypto';
+import { sha256 } from '../session/session.ts';
 import { dropClaims, takeClaim } from './claims.ts';
 import type { Db } from './database.ts';
 import type { Tables } from './tables.ts';
@@ -42,9 +44,13 @@ export async function takeInTurn(
   return before?.note;
 }
 
-/** Lets go of a thread's places in queues and, unless `keepsHeld`, its locks, and tells those who wait. */
-export async function freeLocks(db: Db, thread: string, keepsHeld = false): Promise<void> {
-  const prefix = keepsHeld ? 'lock % ' : 'lock';
+export const lockClaim = (key: string): string => `lock ${sha256(key)}`;
+
+/** What the claims for places in queues start with, as a pattern. */
+export const QUEUE_PLACES = 'lock % ';
+
+/** Lets go of those of a thread's locks and places in queues whose claims start with `prefix`, and tells those who wait. */
+export async function freeLocks(db: Db, thread: string, prefix = 'lock'): Promise<void> {
   const own = await db
     .selectFrom('claims')
     .select('key')

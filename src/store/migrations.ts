@@ -38,6 +38,7 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
     'create table kv (key text primary key, value text not null, expires_at bigint)',
     'create table approvals (thread_id text not null, call text not null, primary key (thread_id, call))',
   ],
+  () => ['create table attention (thread_id text not null, run text not null, primary key (thread_id, run))'],
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */

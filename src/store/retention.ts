@@ -4,7 +4,7 @@ import type { Tables } from './tables.ts';
 
 const BATCH = 100;
 
-/** Nobody works on it, waits in it or has written to it since `before`, and no webhook still gathers posts there. */
+/** Nobody works on it, waits in it or has written to it since `before`, no run needs attention, and no webhook still gathers posts there. */
 const idleSince = (before: number, now: number) => (where: ExpressionBuilder<Tables, 'threads'>) => {
   const unread = where
     .selectFrom('inbox')
@@ -16,7 +16,9 @@ const idleSince = (before: number, now: number) => (where: ExpressionBuilder<Tab
     .select('key')
     .whereRef('thread_id', '=', 'threads.id')
     .where('expires_at', '>', now);
+  const attention = where.selectFrom('attention').select('run').whereRef('thread_id', '=', 'threads.id');
   return where.and([
+    where.not(where.exists(attention)),
     where('updated_at', '<', before),
     where('active', '=', 0),
     where('requester', 'is', null),

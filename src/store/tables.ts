@@ -50,5 +50,7 @@ export interface Tables {
   kv: { key: string; value: string; expires_at: number | null };
   /** The calls that wait for approval, so that they can be counted without folding each log. */
   approvals: { thread_id: string; call: string };
+  /** The runs that need attention. */
+  attention: { thread_id: string; run: string };
   format: { version: number };
 }

@@ -3,7 +3,7 @@ import { yieldIfBusy } from '../common/event-loop.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import type { Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
-import { sha256, type Thread } from '../session/session.ts';
+import type { Thread } from '../session/session.ts';
 import { newState, type Run, STATE_VERSION, type State } from '../session/state.ts';
 import { createUpgrade } from '../session/upgrade.ts';
 import { insertAudit } from './audit.ts';
@@ -11,7 +11,7 @@ import { CLAIM_TTL_MS } from './claims.ts';
 import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
-import { type LockRequest, takeInTurn } from './locks.ts';
+import { type LockRequest, lockClaim, takeInTurn } from './locks.ts';
 import type { Tables, ThreadRow } from './tables.ts';
 
 /** A statement is kept for each count. */
@@ -167,7 +167,7 @@ export function append(
 /** See `Session.lock`. With `expires`, the claim lapses unless its process keeps renewing it. */
 export function takeLock({ write, clock }: Database, lease: Lease, { key, note, queues, expires }: LockRequest) {
   const claim = {
-    key: `lock ${sha256(key)}`,
+    key: lockClaim(key),
     thread_id: lease.id,
     note,
     expires_at: expires ? clock.now() + CLAIM_TTL_MS : null,

@@ -76,10 +76,14 @@ test.each([
   ['is denied', { rules: [{ tool: 'ops__plan', deny: 'No plans.' }] }, 'No plans.'],
   ['needs approval', { rules: [{ tool: 'ops__plan', approve: true }] }, 'A rule wants approval'],
   ['reads an argument that is not there', { preview: { args: { a: '{{ args.nope }}' } } }, 'undefined'],
-])('a preview that %s is shown as failed, and people may approve knowing that', async (_, setup, cause) => {
-  const { t, card, approve } = await waiting(setup);
+])('a preview that %s is shown as failed, and approving takes a reason', async (_, setup, cause) => {
+  const { t, thread, card } = await waiting(setup);
   expect(card.shown).toMatch(new RegExp(`The preview failed.*${cause}`, 's'));
-  await approve('sre1', 'sre2');
+  expect(card.buttons).not.toContain('Approve');
+  for (const user of ['sre1', 'sre2']) {
+    await thread.click('Approve without a preview…', user);
+    await t.fill({ reason: 'Checked by hand.' }, user).then(t.idle);
+  }
   expect(t.ops.calls.map(({ name }) => name).filter((name) => name !== 'plan')).toEqual(['deploy']);
   expect((await t.audit()).find(({ event }) => event === 'call_started').previewHash).toBe('failed');
 });

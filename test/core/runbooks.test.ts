@@ -85,10 +85,10 @@ test('a failed undo stops there and says what is left, and finally still runs an
     { steps: [rollout()], finally: LAST },
     { jobs: { 'ap new': BROKEN, 'us old': BROKEN } },
   );
-  expect(await t.ending()).toMatchObject({ ending: 'failed' });
+  expect(await t.ending()).toMatchObject({ ending: 'needs_attention', otherwise: 'failed' });
   expect(sets()).toEqual(['eu new', 'us new', 'ap new', 'us old', 'after failed']);
   expect(thread.replies().at(-1)).toMatchObject({
-    buttons: [],
+    buttons: ['Try clean-up again', 'Mark as handled…'],
     shown: expect.stringMatching(
       /The undo stopped at deploy \(us\). It broke.\nChanged, and left in place: deploy \(eu\), deploy \(us\)/,
     ),
@@ -108,7 +108,6 @@ test.each([
   ['Undo', ['eu old', 'after stopped']],
   ['Leave as is', ['after stopped']],
   ['an hour', ['after stopped']],
-  ['Stop', []],
 ])('after Stop nothing is undone unasked: %s', async (choice, rest) => {
   const { t, thread, press, sets } = await start({
     steps: [rollout({}, [DEPLOY, { wait: '5m' }])],
@@ -123,7 +122,7 @@ test.each([
   await t.toldPrivately('ops', 'not for you');
   await (choice === 'an hour' ? t.skip(HOUR) : press(choice));
   expect(sets()).toEqual(['eu new', ...rest]);
-  expect(await t.ending()).toMatchObject({ ending: 'stopped' });
+  expect(await t.ending()).toMatchObject({ ending: choice === 'an hour' ? 'needs_attention' : 'stopped' });
   expect(await t.app.database.db.selectFrom('claims').selectAll().execute()).toEqual([]);
 });
 
@@ -282,7 +281,7 @@ test("a subagent's runbook undoes and cleans up before its caller hears of it, a
   expect(t.ops.callsTo('job').map(({ set }) => set)).toEqual(['eu new', 'eu old', 'after stopped']);
 });
 
-test('a failure of the model after the steps is undone too, and afterwards the thread has the configured tools', async () => {
+test('a failure of the model after the steps undoes nothing unasked, and afterwards the thread has the configured tools', async () => {
   const recipe = {
     steps: [{ ...set('new'), undo: set('old') }],
     prompt: 'Report.',
@@ -293,24 +292,20 @@ test('a failure of the model after the steps is undone too, and afterwards the t
   t.model.script({ status: 400 }, call('ops__status'), 'Fine.');
   const thread = await t.run('go');
   await t.idle();
+  expect(t.ops.callsTo('job')).toEqual([{ set: 'new' }]);
+  await thread.click('Undo').then(t.idle);
   expect(t.ops.callsTo('job')).toEqual([{ set: 'new' }, { set: 'old' }]);
   await thread.mention('status?').then(t.idle);
   expect(t.model.requests.map((request) => toolNames(request).includes('ops__status'))).toEqual([false, true, true]);
 });
 
-test('a first Stop during finally skips none of it, and a second does', async () => {
-  const recipe = { steps: [set('a')], finally: [{ wait: '5m' }, set('last')] };
-  const { t, thread, sets } = await start(recipe);
+test('no number of Stops skips any of finally', async () => {
+  const { t, thread, sets } = await start({ steps: [set('a')], finally: [{ wait: '5m' }, set('last')] });
   await t.idle();
-  await thread.mention('stop').then(t.idle);
-  await thread.shown('Stop again to skip it.');
+  for (const _ of [1, 2, 3]) await thread.mention('stop').then(t.idle);
+  await thread.shown('Only its clean-up is left');
   await t.skip(5 * MINUTE);
   expect([sets(), (await t.ending()).ending]).toEqual([['a', 'last'], 'finished']);
-  const again = await t.run('go');
-  await t.idle();
-  for (const _ of [1, 2]) await again.mention('stop').then(t.idle);
-  await t.skip(5 * MINUTE);
-  expect(sets()).toEqual(['a', 'last', 'a']);
 });
 
 test('an undo that cannot be filled stops its block before the first write', async () => {
@@ -365,14 +360,16 @@ test('the undo of an edited step asks first', async () => {
 
 test('a Retry that does not get the lock undoes nothing', async () => {
   const steps = [undoable('a'), set('z')];
-  const { t, thread, world, sets } = await start({ lock: 'api', steps }, { jobs: { z: BROKEN, 'a old': BROKEN } });
-  await thread.card('Retry');
+  const { t, thread, world, sets } = await start({ lock: 'api', steps }, { jobs: { z: 'hangs' } });
+  await until(() => t.ops.held.shift());
+  await t.restart();
+  await thread.click('Leave as is').then(t.idle);
   world.jobs['a new'] = 'hangs';
   await t.run('go');
   await until(() => t.ops.held[0]);
-  await thread.click('Retry');
+  await thread.click('It took effect');
   await thread.shown('is held by');
-  expect(sets()).toEqual(['a new', 'z', 'a old', 'a new']);
+  expect(sets()).toEqual(['a new', 'z', 'a new']);
 });
 
 test('Retry takes the items of a loop afresh, when what gave them was undone', async () => {
@@ -391,7 +388,7 @@ test('Retry is not offered while nobody knows whether a step was undone', async 
   const { t, thread } = await start({ steps: [undoable('a'), set('z')] }, { jobs: { z: BROKEN, 'a old': 'hangs' } });
   await until(() => t.ops.held[0]);
   await t.restart();
-  expect((await thread.shown('Outcome unknown: a.')).buttons).toEqual([]);
+  expect((await thread.shown('Outcome unknown: a.')).buttons).not.toContain('Retry');
 });
 
 test("a word on an unknown write does not repeat another turn's failure", async () => {

@@ -177,9 +177,10 @@ test('a requester who has lost access loses their call', async () => {
 });
 
 test('a requester who cannot be looked up holds the call back, and the votes stay', async () => {
-  const { t, thread, approve } = await waiting(rules(), 'sre1');
+  const { t, thread } = await waiting(rules(), 'sre1');
   t.fake.before.identify = (name) => name === 'dev' && Promise.reject(new Error('Slack is down.'));
-  await approve('sre2');
+  await thread.click('Approve', 'sre2');
+  await t.passUntil(() => thread.text().includes('Slack is down.'));
   expect(t.ops.calls).toEqual([]);
   t.fake.before.identify = () => {};
   await thread.click('Try again', 'sre1');

@@ -8,9 +8,10 @@ import { reload } from '../../src/app/reload.ts';
 import { latestThreads, readEvents } from '../../src/store/threads.ts';
 import { fireDue, syncTriggers } from '../../src/triggers/schedules.ts';
 import { webhookRoutes } from '../../src/triggers/webhooks.ts';
-import { createFakeClock } from './clock.ts';
+import { createFakeClock, SECOND } from './clock.ts';
 import { createMemoryChat } from './memory-chat.ts';
 import { peopleOn } from './people.ts';
+import { until } from './process.ts';
 import { prepare } from './scenario.ts';
 import { listen } from './servers/index.ts';
 
@@ -90,6 +91,8 @@ export async function runCore(parts, chat) {
       await fireDue(t.app.database, [chat.platform], clock.now());
       await t.sweep();
     },
+    /** Moves the clock a second at a time until `isDone`, for work that pauses between its tries. */
+    passUntil: (isDone) => until(async () => (await isDone()) || void clock.advance(SECOND)),
     /** Takes up what a trigger has stored, as the next second's sweep would. */
     async sweep() {
       t.app.runtime.serve(chat.platform);

@@ -1,85 +1,78 @@
 // Between a runbook's ending and its end: running calls finish, steps are undone, and `finally` runs.
 
+import { CLEAN_UP_WAIT_MS, standIns } from '../../approval/clean-up.ts';
 import { responsibleFor } from '../../approval/requesters.ts';
-import { InputError } from '../../config/errors.ts';
-import { stepArguments } from '../../recipes/index.ts';
-import { hasDoubtfulUndo, undoableSteps } from '../../session/changes.ts';
-import type { Draft, StepAddress } from '../../session/events.ts';
-import { stoppedSteps, unknownWrite } from '../../session/execution.ts';
-import { type Agent, type Closing, mainAgent, type State } from '../../session/state.ts';
+import { hasFinallyLeft, hasUndosLeft, nextUndo } from '../../session/clean-up.ts';
+import type { Draft } from '../../session/events.ts';
+import { isSuccess } from '../../session/events.ts';
+import { currentSteps } from '../../session/execution.ts';
+import type { Agent, Closing, State } from '../../session/state.ts';
+import { mainAgent, nextCallId } from '../../session/state.ts';
 import { FINALLY } from '../../session/step-tree.ts';
 import { succeed } from '../conclude.ts';
 import type { MoveContext } from '../context.ts';
-import { end, isSuccess, notRun, withdrawCalls } from '../endings.ts';
-import { resolveTools } from './tools.ts';
-import { definitionAt, recipeIn, withVariables } from './variables.ts';
-
-const OFFER_MS = 3_600_000;
+import { finish, isInDoubt, notRun, withdrawCalls } from '../endings.ts';
+import { ifLookUpFailed, patientDirectory } from '../look-ups.ts';
+import type { StepEvents } from './steps/beginning.ts';
+import { isUndoFrozen, previewUndo, undoStep } from './undo.ts';
 
 /** Takes a closing agent one step further. It has no call that runs. */
-export async function close(context: MoveContext, agent: Agent): Promise<void> {
-  const { session, clock } = context;
-  const { state } = session;
+export async function close(given: MoveContext, agent: Agent): Promise<void> {
+  const context = { ...given, directory: patientDirectory(given) };
+  const { session } = context;
   const { execution } = agent;
   const closing = execution.closing as Closing;
-  const next = closing.phase === 'undo' && !closing.problem && closing.undos.at(-1);
-  if (next) return undo(context, agent, next);
-  const settled = closing.phase === 'settle' ? settle(state, agent, closing, clock.now()) : [];
-  if (settled.length > 0)
-    return void (await session.append((now) =>
-      execution.closing === closing ? settle(now, agent, closing, clock.now()) : [],
-    ));
-  if (execution.recipe?.finally?.length && !execution.finally)
-    return void (await session.append([{ type: 'block_started', agent: agent.id, step: FINALLY, items: [null] }]));
+  const append = (events: (state: State) => Draft[]) =>
+    session.append((state) => (agent.execution.closing === closing && !state.run?.stoppedBy ? events(state) : []));
+
+  if (withdrawCalls(session.state, agent).length > 0)
+    return void (await append((state) => withdrawCalls(state, agent)));
+  const next = nextUndo(execution);
+  if (next) return undoStep(context, agent, next);
+  const settled = closing.phase === 'settle' && (await settle(context, agent, closing));
+  if (settled) return void (await append(settled));
+  if (closing.phase !== 'finally' && hasFinallyLeft(execution))
+    return void (await append(() => [{ type: 'block_started', agent: agent.id, step: FINALLY, items: [null] }]));
   const { ending, reason, filtered } = closing;
-  await (isSuccess(ending)
+  await (isSuccess(ending) && session.state.calls[agent.id]?.kind !== 'revisit'
     ? succeed(context, agent, ending)
-    : session.append((now) => end(now, agent, ending, reason, { filtered })));
+    : append((state) => finish(state, agent, { ending, reason, filtered })));
 }
 
-/** Undoes, or asks whether to. Nothing, when there is no more of either to do. */
-function settle(state: State, agent: Agent, { ending, asks, offer, problem }: Closing, now: number): Draft[] {
+/** The events that begin the undo, or ask whether to. Nothing, when there is no more of either to do. */
+async function settle(
+  context: MoveContext,
+  agent: Agent,
+  { offer, failedUndo }: Closing,
+): Promise<StepEvents | undefined> {
   const { execution } = agent;
-  const withdrawn = withdrawCalls(state, agent);
-  if (withdrawn.length > 0) return withdrawn;
-  const started: Draft[] = [{ type: 'undo_started', agent: agent.id }];
-  if (offer !== undefined) return state.calls[offer]?.questions[0]?.answer?.kind === 'done' ? started : [];
-  if (isSuccess(ending) || problem || (undoableSteps(execution).length === 0 && !hasDoubtfulUndo(execution))) return [];
-  const isFrozen = stoppedSteps(execution).some(({ result }) => result?.frozen);
-  const isUnsure =
-    unknownWrite(execution) ||
-    Object.values(state.calls).some(
-      (call) => call.kind === 'model' && !call.readOnly && call.result?.outcome === 'unknown',
-    );
-  if (!asks && !isFrozen && !isUnsure) return started;
+  if (!hasUndosLeft(execution) || failedUndo || offer === 'unanswered') return undefined;
+  // These have had no verdict, which is where a step's undo is first previewed.
+  for (const { address } of currentSteps(execution)) await previewUndo(context, agent, address);
+  if (offer === 'accepted' || !(await mustAsk(context, agent)))
+    return () => [{ type: 'undo_started', agent: agent.id }];
+
+  const { state } = context.session;
   const { asked = [], requesters } = mainAgent(state).execution;
-  const askedOf = [...new Set([...responsibleFor(state), ...requesters.map(({ id }) => id), ...asked])];
-  const call = `c${state.seq + 1}`;
-  return askedOf.length === 0
-    ? []
-    : [
-        { type: 'undo_offered', agent: agent.id, call },
-        { type: 'question_asked', call, question: { text: '', askedOf, expiresAt: now + OFFER_MS } },
-      ];
+  const others = await standIns(context, context.session).catch(ifLookUpFailed);
+  const askedOf = [...new Set([...(others ?? responsibleFor(state)), ...requesters.map(({ id }) => id), ...asked])];
+  const hasNobody = askedOf.length === 0 || (others?.length === 0 && asked.length === 0 && requesters.length === 1);
+  const expiresAt = context.clock.now() + CLEAN_UP_WAIT_MS;
+  return (now) => {
+    const call = nextCallId(now);
+    const question: Draft = { type: 'question_asked', call, question: { text: '', askedOf, expiresAt } };
+    return [
+      { type: 'undo_offered', agent: agent.id, call },
+      hasNobody ? notRun(call, 'offer', 'There is nobody to ask.') : question,
+    ];
+  };
 }
 
-async function undo(context: MoveContext, agent: Agent, address: StepAddress): Promise<void> {
-  const { session } = context;
-  const { id, undo: { tool: name, args: templates } = { tool: '', args: {} } } = definitionAt(agent, address);
-  let [args, problem] = [{}, ''];
-  try {
-    const tool = (await resolveTools(context, agent, [name]))(name);
-    if ('error' in tool) throw new InputError(tool.error);
-    args = await withVariables(context, agent, address, (variables) =>
-      stepArguments(recipeIn(agent), { id: `${id}.undo`, args: templates }, variables, tool.shellArgument),
-    );
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    problem = error.message;
-  }
-  await session.append(({ seq }) => {
-    const call = `c${seq + 1}`;
-    const called: Draft = { type: 'undo_called', ...address, agent: agent.id, call, tool: name, args };
-    return problem ? [called, notRun(call, name, problem)] : [called];
-  });
+/** Only a step that has plainly failed has the steps undone unasked. */
+async function mustAsk(context: MoveContext, agent: Agent): Promise<boolean> {
+  const { state } = context.session;
+  const { execution } = agent;
+  const { asks, ending } = execution.closing as Closing;
+  const onlyPromptFailed = ending === 'failed' && execution.position.at !== 'step';
+  return Boolean(asks) || onlyPromptFailed || isInDoubt(state, execution) || isUndoFrozen(context, agent);
 }

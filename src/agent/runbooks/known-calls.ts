@@ -5,9 +5,9 @@ import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns
 import type { Args, StepAddress } from '../../session/events.ts';
 import { fixedArguments } from '../../session/execution.ts';
 import type { Agent } from '../../session/state.ts';
-import { allSteps, bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../../session/step-tree.ts';
+import { bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../../session/step-tree.ts';
 import type { ReadStep } from './variables.ts';
-import { definitionAt, MAX_TURNS, recipeIn, variablesAt } from './variables.ts';
+import { definitionAt, MAX_TURNS, readsOnly, recipeIn, variablesAt } from './variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
@@ -31,18 +31,11 @@ export function knownCalls(
   read: ReadStep,
 ): { calls: KnownCall[]; unknownUndos: number } {
   const recipe = recipeIn(agent);
-  const ids = allSteps(recipe).map(({ id }) => id);
   const calls: KnownCall[] = [];
   let unknownUndos = 0;
   let turns = 0;
 
-  /** With `| default`, a template over a later step would render now, and differently then. */
-  function isKnown(templates: unknown, { steps }: RunVariables): boolean {
-    const text = JSON.stringify(templates) ?? '';
-    if (/\bsteps\[\w/.test(text)) return false;
-    const read = [...text.matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)];
-    return read.every(([, id = '']) => Object.hasOwn(steps, id) || !ids.includes(id));
-  }
+  const isKnown = (templates: unknown, { steps }: RunVariables) => readsOnly(recipe, templates, steps);
 
   function ifKnown<T>(templates: unknown, variables: RunVariables, read: () => T): T | undefined {
     try {

@@ -1,7 +1,6 @@
 // `approve: together`: one card for all the calls of a block that need approval. Each still passes the gate at its turn.
 
 import { callHash, traitsOf } from '../../approval/binding.ts';
-import type { Directory } from '../../approval/context.ts';
 import { callToCome, planDemands, reviewPlan } from '../../approval/plan.ts';
 import type { Demands } from '../../approval/verdict.ts';
 import { mergeDemands } from '../../approval/verdict.ts';
@@ -12,6 +11,7 @@ import type { Verdict } from '../../policy/decide.ts';
 import type { RunVariables } from '../../recipes/index.ts';
 import { stepArguments } from '../../recipes/index.ts';
 import type { PlanCall } from '../../session/calls.ts';
+import { failedPreviewsOn } from '../../session/calls.ts';
 import { type Draft, FAILED_PREVIEW, type PlannedCall, type StepAddress } from '../../session/events.ts';
 import { plansAround } from '../../session/fold-calls.ts';
 import type { Agent } from '../../session/state.ts';
@@ -37,8 +37,7 @@ export async function planBlock({ session }: MoveContext, agent: Agent, address:
 }
 
 /** Puts each known call of the block through the rules, afresh at each vote, and says what follows. */
-export async function gatePlan(given: MoveContext, agent: Agent, call: PlanCall): Promise<Draft[]> {
-  const context = { ...given, directory: askingOnce(given.directory) };
+export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCall): Promise<Draft[]> {
   const { session } = context;
   const { calls: known, unknownUndos } = await withResults(session, agent.execution, (read) =>
     knownCalls(agent, call.address, readingStored(read)),
@@ -52,7 +51,13 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: PlanCall)
     const found = resolve(one.tool);
     // While a server is away its calls stand as they are on the card, and each is decided again at its turn.
     if ('error' in found && call.approval)
-      return reviewed(given, agent, call, call.approval.plan, await planDemands(context, session, call, call.approval));
+      return reviewed(
+        context,
+        agent,
+        call,
+        call.approval.plan,
+        await planDemands(context, session, call, call.approval),
+      );
     const examined = await examineKnown(context, agent, call, one, found);
     if ('problem' in examined) {
       if (one.isOptional) continue;
@@ -74,7 +79,7 @@ export async function gatePlan(given: MoveContext, agent: Agent, call: PlanCall)
     const about = { ...addressIn(one), undo: one.undo, label: one.label, traits: traitsOf(tool) };
     plan.push({ ...about, tool: tool.name, extension, where, args: shown, hash, schemaHash, destination });
   }
-  return reviewed(given, agent, call, plan, mergeDemands(verdicts), unknownUndos);
+  return reviewed(context, agent, call, plan, mergeDemands(verdicts), unknownUndos);
 }
 
 /** All that its templates read is known, so one that fails now would fail at its turn. */
@@ -110,7 +115,11 @@ async function reviewed(
   demands: Demands,
   unlistedUndos?: number,
 ): Promise<Draft[]> {
-  const review = await reviewPlan(context, context.session, call, plan, demands);
+  const { approval } = call;
+  const failures = approval?.isRetried ? failedPreviewsOn(approval).length : 0;
+  const retaken = failures > 0 ? await withPreviews(context, agent, plan) : undefined;
+  const hasMore = retaken && retaken.filter(({ preview }) => preview?.hash === FAILED_PREVIEW).length < failures;
+  const review = await reviewPlan(context, context.session, call, plan, demands, hasMore);
   const about = { call: call.id, tool: 'plan' };
   if (review.kind === 'permit') {
     const { kind: _kind, ...permit } = review;
@@ -123,7 +132,7 @@ async function reviewed(
     return [{ ...notRun(call.id, 'plan', review.reason), ...(review.kind === 'deny' && { outcome: 'denied' }) }];
   const [request] = review.events;
   if (request?.type === 'approval_requested')
-    Object.assign(request, { unlistedUndos, plan: await withPreviews(context, agent, plan) });
+    Object.assign(request, { unlistedUndos, plan: retaken ?? (await withPreviews(context, agent, plan)) });
   return review.events;
 }
 
@@ -135,6 +144,7 @@ async function withPreviews(context: MoveContext, agent: Agent, plan: PlannedCal
     const tooLong = {
       tool: source?.spec.tool ?? '',
       hash: FAILED_PREVIEW,
+      required: source?.spec.required,
       text: `A plan's previews are over the limit of ${MAX_PREVIEWS_CHARS} characters.`,
     };
     const preview = source && (room > 0 ? await takePreview(context, agent, source, one.args) : tooLong);
@@ -142,17 +152,4 @@ async function withPreviews(context: MoveContext, agent: Agent, plan: PlannedCal
     previewed.push({ ...one, preview });
   }
   return previewed;
-}
-
-/** A thousand calls have the same requesters, and the platform would not answer a thousand look-ups. */
-function askingOnce(directory: Directory): Directory {
-  const answers = new Map<string, Promise<string[]>>();
-  return {
-    ...directory,
-    groupsOf(user, where, groups) {
-      const key = JSON.stringify([user, groups]);
-      if (!answers.has(key)) answers.set(key, directory.groupsOf(user, where, groups, { fresh: true }));
-      return answers.get(key) as Promise<string[]>;
-    },
-  };
 }

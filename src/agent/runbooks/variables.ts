@@ -6,7 +6,7 @@ import { itemName } from '../../recipes/index.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { effectOf, resultOf } from '../../session/execution.ts';
 import type { Agent, StepState } from '../../session/state.ts';
-import { blocksAround, inside, isInFinally, isPast, outlineAt, stepAt } from '../../session/step-tree.ts';
+import { allSteps, blocksAround, inside, isInFinally, isPast, outlineAt, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import type { ReadResult } from './step-results.ts';
 import { withResults } from './step-results.ts';
@@ -20,6 +20,16 @@ export function definitionAt(agent: Agent, address: StepAddress): Step {
   const step = outlineAt(recipeIn(agent), address);
   if (!step) throw new InputError('This run is at a step that its recipe does not have. Run the recipe anew.');
   return step;
+}
+
+export const stepsNamedIn = (templates: unknown): string[] =>
+  [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)].map(([, id = '']) => id);
+
+/** Whether templates read no step but these. With `| default`, one over a later step would render now, and differently then. */
+export function readsOnly(recipe: FrozenRecipe, templates: unknown, steps: RunVariables['steps']): boolean {
+  if (/\bsteps\[\w/.test(JSON.stringify(templates) ?? '')) return false;
+  const isToCome = (id: string) => !Object.hasOwn(steps, id) && allSteps(recipe).some((step) => step.id === id);
+  return !stepsNamedIn(templates).some(isToCome);
 }
 
 /** Gives a field of a step that is no block. It is called only for the fields that a template reads. */
@@ -69,7 +79,8 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
 
   /** Clean-up must know of what was made, also by a step that then failed its check or was stopped. */
   function isReadable(step: StepState): boolean {
-    if (isPast(step) || (step === own && !step.block && step.result && step.status !== 'pending')) return true;
+    if (isPast(step) || (step === own && !step.block && (step.status === 'returned' || step.status === 'failed')))
+      return true;
     return Boolean(execution.closing) && (Boolean(step.block) || effectOf(step) === 'ok');
   }
 

@@ -13,8 +13,10 @@ import type { Agent, State, StepState } from '../../session/state.ts';
 import { isBlock, isInFinally, labelOf, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { end } from '../endings.ts';
+import { patientDirectory } from '../look-ups.ts';
 import { showResult } from './step-results.ts';
 import type { StepEvents } from './steps/beginning.ts';
+import { previewUndo } from './undo.ts';
 import { definitionAt, recipeIn, withMaskedVariables, withVariables } from './variables.ts';
 
 const MAX_PROBLEM_CHARS = 300;
@@ -49,6 +51,7 @@ export async function judgeStep(context: MoveContext, agent: Agent, address: Ste
   const { execution } = agent;
   const step = stepAt(execution, address);
   if (step?.status !== 'returned') return;
+  await previewUndo({ ...context, directory: patientDirectory(context) }, agent, address);
   const events = await verdictOn(context, agent, address, step);
   const isDue = () => agent.execution === execution && (!execution.closing || isInFinally(address));
   await context.session.append((state) => (isDue() ? events(state) : []));

@@ -19,7 +19,7 @@ import { approvers } from './people.ts';
 import { planParts } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
-import { escapeHidden, flattened, oneLine, plural } from './text.ts';
+import { escapeHidden, flattened, oneLine, plural, showJson } from './text.ts';
 
 const READY = 'The rules have changed, and ask for no more approvals. It runs when Approve is pressed.';
 
@@ -61,7 +61,7 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       { strong: `Not on this list: ${plural(unlistedUndos, 'undo')}` },
       ', whose arguments are not known yet. Rolling back may need approval again.',
     ],
-    ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 400)}`],
+    ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 700)}`],
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
     ...(ready ? [] : needs).map((requirement) => tallyLine(requirement, approval, requesters)),
@@ -92,8 +92,26 @@ function callParts(call: Call, approval: CallApproval): Pick<CardParts, 'fields'
   return {
     fields,
     key: fields.map(({ label }) => label).filter((label) => isKeyArgument(label, approval.needs)),
-    blocks: [...previewBlocks(approval), ...editBlocks(editsOf(call), approval)],
+    blocks: [...previewBlocks(approval), ...editBlocks(editsOf(call), approval), ...undoBlocks(call, approval)],
   };
+}
+
+/** A step's undo, or the values that an undo could go back to instead. */
+function undoBlocks(call: Call, { undo, args }: CallApproval): [Line, Block][] {
+  if (call.kind === 'undo' && call.otherInput) {
+    const [own, other] = call.isSwitched
+      ? ['first read', 'read just before its step']
+      : ['read just before its step', 'first read'];
+    return [
+      [
+        [`These values are as ${own}. The other values, as ${other}:`],
+        { block: describeChanges(args, JSON.parse(call.otherInput)) },
+      ],
+    ];
+  }
+  if (!undo) return [];
+  const more = undo.isPartial ? ", with more from this call's result" : '';
+  return [[[{ strong: 'Its undo' }, ': ', { code: undo.tool }, more], { block: showJson(undo.args, 0) }]];
 }
 
 /** On one line, so that it cannot pass for lines of the card. */
@@ -174,13 +192,15 @@ function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
 function requesterLines(call: Call, approval: Approval, state: State): Line[] {
   const { destination } = approval.kind === 'call' ? approval : {};
   const { requester } = state.run ?? {};
-  const { requesters, link, recipe } = mainAgent(state).execution;
+  const { requesters, informants = [], link, recipe } = mainAgent(state).execution;
   const names = [...requesters.filter(({ id }) => id !== requester?.id), requester].map((person) => person?.name);
   const subagent = state.agents[call.agent]?.title;
   const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
   if (link && call.kind === 'model') asked.push(' in ', { link, label: 'this message' });
   else if (recipe && call.kind === 'model') asked.push(', under the recipe ', { code: recipe.name });
   if (subagent) asked.push(`, through the subagent "${flattened(subagent, 80)}"`);
+  const others = informants.filter(({ id }) => !requesters.some((one) => one.id === id)).map(({ name }) => name);
+  if (others.length > 0) asked.push(`, with values from ${clip(others.join(' and '), 200)}`);
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }
 
@@ -198,7 +218,8 @@ function tallyLine(requirement: Requirement, { votes, needs }: Approval, request
   return [{ strong: tally }, ` from ${who}${needs.length > 1 ? ` (${clip(which, 60)})` : ''}`];
 }
 
-function voteLine({ by, breakGlass, forThread }: Vote): Line {
+function voteLine({ by, breakGlass, withoutPreview, forThread }: Vote): Line {
+  if (withoutPreview) return [`Approved by ${by.name}, without a preview: ${flattened(withoutPreview, 200)}`];
   if (breakGlass) return [{ strong: `Glass broken by ${by.name}` }, `: ${flattened(breakGlass, 200)}`];
   return [`Approved by ${by.name}${forThread ? ', who also allowed this tool for the rest of the thread' : ''}`];
 }
@@ -211,7 +232,7 @@ export function shortageOf(
   { members, isGroup }: Pick<CardContext, 'members' | 'isGroup'>,
 ): string | undefined {
   const named = [...new Set(members(requirement.by ?? []))];
-  const left = named.filter((id) => requirement.requester || !requesters.all.includes(id)).length;
+  const left = named.filter((id) => requirement.requester || !requesters.involved.includes(id)).length;
   if (named.length === 0 || named.some(isGroup) || left >= requirement.count || isMet(requirement, votes, requesters))
     return undefined;
   const cause = left < named.length ? ', since those who asked or edited cannot' : '';
@@ -228,6 +249,8 @@ const editBlocks = (edits: ToolCall['edits'], { args }: CallApproval): [Line, Bl
 
 const BUTTONS: Record<CardVerb, Pick<Button, 'label' | 'style'>> = {
   approve: { label: 'Approve', style: 'primary' },
+  approveBlind: { label: 'Approve without a preview…' },
+  otherValues: { label: 'Use the other values' },
   why: { label: 'Give a reason…' },
   deny: { label: 'Deny', style: 'danger' },
   edit: { label: 'Edit' },

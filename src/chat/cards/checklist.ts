@@ -150,10 +150,20 @@ export function checklist(
       ),
     );
     const undone = turns.filter((turn) => turn.some(({ undo }) => undo === 'ok')).length;
-    const count = isLoop
-      ? [` · ${next - open.length} of ${items.length}${undone > 0 ? `, ${undone} undone` : ''}`]
-      : [];
-    const own = step.status === 'running' || step.status === 'done' ? combined(inner, step.status === 'done') : mark;
+    const hasFailed = (one: StepState): boolean =>
+      one.problem !== undefined || Boolean(one.block?.turns.flat().some(hasFailed));
+    const failed = turns.filter((turn, index) => !open.includes(index) && turn.some(hasFailed)).length;
+    const counts = [
+      `${next - open.length - failed} of ${items.length}`,
+      failed > 0 && `${failed} failed`,
+      undone > 0 && `${undone} undone`,
+    ];
+    const count = isLoop ? [` · ${counts.filter(Boolean).join(', ')}`] : [];
+    const whole =
+      isLoop && step.status === 'done' && failed > 0 && undone === 0
+        ? 'partly done'
+        : combined(inner, step.status === 'done');
+    const own = step.status === 'running' || step.status === 'done' ? whole : mark;
     return [row(id, depth, own === 'done' && undone > 0 ? 'undone' : own, text, count, true), ...inner];
   }
 

@@ -1,41 +1,75 @@
-import { isSuccess } from '../../agent/endings.ts';
+import { shortProblem } from '../../agent/runbooks/verdict.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
 import { parseJson } from '../../extensions/index.ts';
-import { describeChanges, describeInnerChanges, isRunbook } from '../../session/changes.ts';
-import { type Ending, type EventOf, MAX_TRIGGER_FAILURES, type Trigger } from '../../session/events.ts';
-import { currentSteps, resumed, unknownWrite } from '../../session/execution.ts';
+import { innerExecutions, isRunbook } from '../../session/changes.ts';
+import { hasCleanUpLeft } from '../../session/clean-up.ts';
+import {
+  type Ending,
+  type EventOf,
+  isFailure,
+  isSuccess,
+  MAX_TRIGGER_FAILURES,
+  type Trigger,
+} from '../../session/events.ts';
+import { currentSteps, doubtfulWrites, resumed } from '../../session/execution.ts';
+import { describeChanges, describeInner, describeTolerated } from '../../session/report.ts';
 import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
-import type { Card } from '../port.ts';
+import type { Card, Line } from '../port.ts';
+import { attentionParts } from './attention.ts';
+import type { CardContext } from './context.ts';
 import { outline } from './output.ts';
 import { ENDINGS } from './status.ts';
 import { forPeople, say, withTimes } from './text.ts';
 
-export const isFailure = (ending: Ending): boolean => ending === 'failed' || ending === 'check_failed';
-
 /** How a run ended. A conversation that was answered gets no such card. */
 export function endingCard(
-  { ending, ...event }: EventOf<'run_ended'>,
+  event: EventOf<'run_ended'>,
   state: State,
   run: Run | undefined,
-  session: string,
+  context: CardContext,
 ): Card | undefined {
-  const reason = forPeople(event.reason ?? '');
-  const card = outcomeCard(ending, reason, state);
-  if (!card) return undefined;
+  const { session } = context;
+  const ending = event.otherwise ?? (event.ending as Ending);
+  const left = state.unclean.find(({ seq }) => seq === event.seq);
+  const card = outcomeCard(ending, forPeople(event.reason ?? ''), state);
+  if (!card && !left && !run?.cleansUp) return undefined;
   const { execution } = mainAgent(state);
-  const changes = isRunbook(execution)
-    ? describeChanges(execution, isSuccess(ending), isSuccess(ending) ? undefined : Infinity).map((text) => [
-        forPeople(text),
-      ])
-    : [];
+  const succeeded = isSuccess(ending);
+  const wording = {
+    succeeded,
+    maxNamed: succeeded ? undefined : Infinity,
+    shorten: (text: string) => shortProblem(context, text),
+  };
   // A subagent that fails says this itself, as its result.
-  const inner = ending === 'failed' ? [] : describeInnerChanges(execution).map((text) => [forPeople(text)]);
-  const { lines = [], buttons } = retryOffer(state, run, session) ?? {};
-  const whole = { lines: [...card.lines, ...changes, ...inner, ...lines], ...(buttons && { buttons }) };
-  return run?.trigger && isFailure(ending) ? withPause(whole, run.trigger, session) : whole;
+  const inner = innerExecutions(execution).filter(
+    (one) => ending !== 'failed' && isRunbook(one) && !hasCleanUpLeft(one),
+  );
+  const facts = [
+    ...(isRunbook(execution) ? describeChanges(execution, wording) : describeTolerated(execution, wording.shorten)),
+    ...inner.map((one) => describeInner(one, wording)),
+  ];
+  const head: Line[] = left
+    ? [
+        [
+          { strong: ENDINGS.needs_attention },
+          `: ${execution.recipe?.title ?? 'this run'} has not cleaned up after itself.`,
+        ],
+      ]
+    : run?.cleansUp
+      ? [['The clean-up is done.']]
+      : [];
+  // It must not read as a success.
+  const outcome = left && succeeded ? [['Its steps succeeded.']] : (card?.lines ?? []);
+  const { lines = [], buttons } =
+    (left ? attentionParts(left, context, wording) : retryOffer(state, run?.id ?? '', session)) ?? {};
+  const whole = {
+    lines: [...head, ...outcome, ...facts.map((fact) => [forPeople(fact)]), ...lines],
+    ...(buttons && { buttons }),
+  };
+  return run?.trigger && isFailure(event.ending) ? withPause(whole, run.trigger, session) : whole;
 }
 
 function outcomeCard(ending: Ending, reason: string, state: State): Card | undefined {
@@ -59,15 +93,18 @@ function finishedCard({ turns, history, output, execution: { recipe } }: Agent):
   return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.${silence ? ` ${silence}` : ''}`) : undefined;
 }
 
-function retryOffer(state: State, run: Run | undefined, session: string): Card | undefined {
-  const { execution } = (run && failedRun(state, run.id)) ?? {};
-  if (!run || !execution) return undefined;
-  const press = (label: string, verb: Verb) => button(label, { verb, session, subject: run.id });
-  const unknown = unknownWrite(execution);
+/** How a failed run can go on: after a word on its next unknown write, or with Retry. */
+export function retryOffer(state: State, run: string, session: string): Card | undefined {
+  const { execution } = failedRun(state, run) ?? {};
+  if (!execution) return undefined;
+  const press = (label: string, verb: Verb, tag?: string) => button(label, { verb, session, subject: run, tag });
+  const [unknown, ...more] = doubtfulWrites(execution);
   if (unknown) {
-    const advice = `. If it took effect, the run goes on after step "${unknown.id}". If not, it can be run again.`;
-    const lines = [['Find out what became of ', { code: unknown.call?.tool ?? '' }, advice]];
-    return { lines, buttons: [press('It took effect', 'effect'), press('Run again…', 'again')] };
+    const { id, tool = '' } = unknown.step.call ?? {};
+    const advice = `. If it took effect, the run goes on after step "${unknown.label}". If not, it can be run again.`;
+    const others = more.length > 0 ? [[`After that, the same for: ${more.map(({ label }) => label).join(', ')}.`]] : [];
+    const lines = [['Find out what became of ', { code: tool }, advice], ...others];
+    return { lines, buttons: [press('It took effect', 'effect', id), press('Run again…', 'again', id)] };
   }
   const again = resumed(execution, []);
   const [next] = currentSteps(again, undefined, true);

@@ -2,12 +2,22 @@ import type { Verb } from '../../approval/press.ts';
 import { awaitedVoters } from '../../approval/votes.ts';
 import { awaitsPerson, nameOf, previewsOn } from '../../session/calls.ts';
 import { type Event, MAIN } from '../../session/events.ts';
-import { type Agent, mainAgent, openCalls, type Run, type State, waitingCards } from '../../session/state.ts';
+import { unknownWrite } from '../../session/execution.ts';
+import {
+  type Agent,
+  failedRun,
+  mainAgent,
+  openCalls,
+  type Run,
+  type State,
+  waitingCards,
+} from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
+import { restoredCard, stopCard } from './attention.ts';
 import type { CardContext } from './context.ts';
-import { endingCard, withPause } from './ending.ts';
+import { endingCard, retryOffer, withPause } from './ending.ts';
 import { outputCard } from './output.ts';
 import { approvers, mentions, responsiblePeople } from './people.ts';
 import { attemptCard, openingCard, recipeCard, stepCard } from './recipe.ts';
@@ -45,16 +55,23 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     }
     case 'stop_requested':
       return state.run
-        ? undefined
+        ? stopCard(event, state, state.run, context)
         : say('Nothing is running here. The request that failed will make no write unasked.');
     case 'outcome_resolved': {
       const said = event.resolution === 'took_effect' ? 'says that the write took effect' : 'has the write run again';
-      return say(`${event.by.name} ${said}${event.note ? `: ${event.note}` : '.'}`);
+      const card = say(`${event.by.name} ${said}${event.note ? `: ${event.note}` : '.'}`);
+      const { execution } = failedRun(state, event.of) ?? {};
+      const next = execution && unknownWrite(execution) && retryOffer(state, event.of, session);
+      return next ? { ...next, lines: [...card.lines, ...next.lines] } : card;
     }
-    case 'closing_started':
-      return isMain && event.stopped && mainAgent(state).execution.finally
-        ? say('Only its clean-up is left, and that goes on. Stop again to skip it.')
-        : undefined;
+    case 'cleanup_requested':
+      return say(`${event.by.name} has the clean-up tried again${event.note ? `: ${event.note}` : '.'}`);
+    case 'attention_settled':
+      return say({ strong: `Marked as handled by ${event.by.name}` }, `: ${event.note}`);
+    case 'database_restored':
+      return state.restored && restoredCard(event, state, context);
+    case 'restore_accepted':
+      return say(`${event.by.name} has checked, and the thread goes on.`);
     case 'muted':
       return say(event.on ? MUTED : 'Unmuted.');
     case 'session_renewed':
@@ -110,7 +127,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         );
       return say(
         tool,
-        ` ${CHANGES[event.changed ?? 'arguments']}, so earlier approvals are void. Look again,`,
+        ` ${call?.kind === 'undo' && call.otherInput && !event.changed ? 'has other values now' : CHANGES[event.changed ?? 'arguments']}, so earlier approvals are void. Look again,`,
         ...waitedFor(),
       );
     case 'call_postponed':
@@ -153,7 +170,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     case 'schedule_resumed':
       return say(`${event.by.name} turned the schedule on again.`);
     case 'run_ended':
-      return endingCard(event, state, run, session);
+      return endingCard(event, state, run, context);
     default:
       return undefined;
   }

@@ -32,8 +32,13 @@ export function previewBlocks({ preview, earlier }: Pick<CallApproval, 'preview'
   const block = escapeHidden(preview.text.replaceAll('\r\n', '\n').replace(/^\n+/, '').trimEnd()) || '(no output)';
   const isDiff = preview.hash !== FAILED_PREVIEW && diffCounts(preview);
   const own: [Line, Block] = [previewHeading(preview), { block, ...(isDiff && { language: 'diff' }) }];
+  const stdoutOf = (one: Preview | undefined) => one?.stdoutHash ?? one?.hash;
+  const hint =
+    stdoutOf(earlier?.preview) === stdoutOf(preview)
+      ? ': only its standard error, which "stderr: ignore" in the preview leaves out'
+      : '';
   return earlier
-    ? [own, [[{ strong: 'What moved since the last preview' }], { block: movedSince(earlier.preview, preview) }]]
+    ? [own, [[{ strong: 'What moved since the last preview' }, hint], { block: movedSince(earlier.preview, preview) }]]
     : [own];
 }
 

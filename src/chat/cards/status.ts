@@ -1,13 +1,15 @@
 import { EXPIRED } from '../../approval/expiry.ts';
+import { isCleaningUp } from '../../approval/run-presses.ts';
 import { formatDuration, formatTime } from '../../config/duration.ts';
 import type { Call, ToolCall } from '../../session/calls.ts';
 import { awaitsPerson, isToolCall } from '../../session/calls.ts';
-import type { Ending, Outcome } from '../../session/events.ts';
+import type { Outcome, RunEnding } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
 import { hasBlock } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
+import { skipButton } from './attention.ts';
 import { type ChecklistRow, checklist } from './checklist.ts';
 import type { CardContext } from './context.ts';
 import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
@@ -30,7 +32,8 @@ const OUTCOMES: Record<Outcome, string> = {
   not_run: 'Not run',
 };
 
-export const ENDINGS: Record<Ending, string> = {
+export const ENDINGS: Record<RunEnding, string> = {
+  needs_attention: 'Needs attention',
   finished: 'Finished',
   passed: 'Checked and passed',
   check_failed: 'Checked and failed',
@@ -55,7 +58,7 @@ export function problemOf({ outcome, by, reason, text }: NonNullable<Call['resul
 /** Nothing can happen until a person acts. */
 export function isWaiting(state: State): boolean {
   const calls = openCalls(state).filter(({ id }) => !state.agents[id]);
-  return Boolean(state.run?.signIn) || (calls.length > 0 && calls.every(awaitsPerson));
+  return Boolean(state.run?.signIn || state.restored) || (calls.length > 0 && calls.every(awaitsPerson));
 }
 
 /** The one message that follows a run. `activity` is by call, and under '' for the model. */
@@ -91,7 +94,10 @@ export function statusCard(
   return {
     lines: [[{ strong: title }], ...lines, ...notes.map(({ line }) => line)],
     ...(listsCalls && { calls: [...calls(), ...notes] }),
-    buttons: [button('Stop', { verb: 'stop', session, subject: run.id }, 'danger')],
+    buttons: [
+      button('Stop', { verb: 'stop', session, subject: run.id }, 'danger'),
+      ...(isCleaningUp(state) ? [skipButton(session, run)] : []),
+    ],
   };
 }
 
@@ -99,7 +105,7 @@ export function finalStatusCard(
   state: State,
   run: Run,
   { mask, listsCalls }: CardContext,
-  ending: Ending,
+  ending: RunEnding,
   now: number,
 ): Card {
   const calls = plural(

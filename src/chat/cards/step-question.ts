@@ -1,8 +1,9 @@
+import { shortProblem } from '../../agent/runbooks/verdict.ts';
 import type { Verb } from '../../approval/press.ts';
 import type { Call } from '../../session/calls.ts';
 import { awaitsAnswer } from '../../session/calls.ts';
-import { describeChanges } from '../../session/changes.ts';
-import { goesOnOnceResolved, unknownWrite } from '../../session/execution.ts';
+import { doubtfulWrites, goesOnOnceResolved } from '../../session/execution.ts';
+import { describeChanges } from '../../session/report.ts';
 import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
@@ -12,7 +13,8 @@ import { mentions } from './people.ts';
 import { forPeople } from './text.ts';
 
 /** A step's `ask`, or the offer to undo what a runbook has done. */
-export function stepQuestionCard(call: Call, state: State, { session, members }: CardContext): Card {
+export function stepQuestionCard(call: Call, state: State, context: CardContext): Card {
+  const { session, members } = context;
   const { text, schema, askedOf = [], expiresAt, answer, by } = call.questions[0] as Call['questions'][number];
   const isOffer = call.kind === 'offer';
   const head: Line = isOffer ? [{ strong: 'Undo what was done?' }] : [text];
@@ -23,9 +25,10 @@ export function stepQuestionCard(call: Call, state: State, { session, members }:
       : [call.result?.reason ?? call.result?.text ?? ''];
     return { lines: [head, said, ...(answer?.kind === 'form' ? argumentLines(answer.values) : [])] };
   }
-  const press = (label: string, verb: Verb) => button(label, { verb, session, subject: call.id });
+  const press = (label: string, verb: Verb, tag?: string) => button(label, { verb, session, subject: call.id, tag });
   const foot: Line[] = [['Waiting for', ...mentions(members(askedOf))]];
-  if (expiresAt) foot.push([isOffer ? 'It is left as it is after ' : 'Expires ', { time: expiresAt }]);
+  if (expiresAt)
+    foot.push([isOffer ? 'It is left as it is, and needs attention, after ' : 'Expires ', { time: expiresAt }]);
   const { execution } = state.agents[call.agent] ?? {};
   if (!isOffer || !execution)
     return {
@@ -36,13 +39,16 @@ export function stepQuestionCard(call: Call, state: State, { session, members }:
 
   const { reason = '' } = execution.closing ?? {};
   const goesOn = goesOnOnceResolved(execution);
-  const own = unknownWrite(execution)
-    ? [press('It took effect', 'effect'), ...(goesOn ? [press('Run again…', 'again')] : [])]
+  const [unknown] = doubtfulWrites(execution);
+  const write = unknown?.step.call?.id;
+  const own = unknown
+    ? [press('It took effect', 'effect', write), ...(goesOn ? [press('Run again…', 'again', write)] : [])]
     : [];
-  const advice = !goesOn
-    ? 'If the unknown write took effect, say so, and it is undone too.'
-    : 'Say what became of the unknown write, and the run goes on in place of an undo.';
-  const facts = [reason, ...describeChanges(execution, true), ...(own.length > 0 ? [advice] : [])];
+  const advice = goesOn
+    ? `Say what became of ${unknown?.label}, and the run goes on in place of an undo.`
+    : `If ${unknown?.label} took effect, say so, and it is undone too.`;
+  const changes = describeChanges(execution, { succeeded: true, shorten: (text) => shortProblem(context, text) });
+  const facts = [reason, ...changes, ...(unknown ? [advice] : [])];
   return {
     lines: [head, ...facts.map((fact) => [forPeople(fact)]), ...foot],
     blocking: true,

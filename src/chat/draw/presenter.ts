@@ -2,10 +2,12 @@ import type { Clock } from '../../common/clock.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
 import type { Call } from '../../session/calls.ts';
 import { awaitsAnswer, awaitsApproval, isToolCall } from '../../session/calls.ts';
-import { type Event, type EventOf, MAIN, type Trigger } from '../../session/events.ts';
+import { type Event, type EventOf, isFailure, MAIN, type Trigger } from '../../session/events.ts';
+import { unknownWrite } from '../../session/execution.ts';
+import type { FailedRun } from '../../session/state.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { stalledCard } from '../cards/attention.ts';
 import { cardContext } from '../cards/context.ts';
-import { isFailure } from '../cards/ending.ts';
 import { eventCard } from '../cards/event.ts';
 import { freezeCard } from '../cards/freeze.ts';
 import { questionCard } from '../cards/question.ts';
@@ -23,6 +25,15 @@ import { createStatus, STATUS } from './status.ts';
 
 /** Masking comes before drawing, and a list of tools is long. */
 const NOT_DRAWN: Event['type'][] = ['aside', 'extension_configured', 'extension_connected', 'tools_visible'];
+
+/** Their cards lose their buttons once those are of no more use. */
+const STAY_OPEN: Event['type'][] = [
+  'run_ended',
+  'outcome_resolved',
+  'sign_in_requested',
+  'stop_requested',
+  'database_restored',
+];
 
 const UNDRAWN =
   'Skein failed to draw a message here, and its log says why. If the run now waits, mention me with "stop".';
@@ -94,7 +105,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       cards.notice(`${event.seq}`, { text: event.reason, block: event.typed, to: event.by.id, where: event.where });
 
     const card = eventCard(event, state, drawing.run, context);
-    const open = (event.type === 'run_ended' || event.type === 'sign_in_requested') && Boolean(card?.buttons);
+    const open = STAY_OPEN.includes(event.type) && Boolean(card?.buttons);
     if (card) cards.showWhole(`${event.type} ${event.seq}`, card, { open }, 'message.txt', true);
     if (event.type === 'trigger_failed') tellOwner(event.trigger, event);
     if (event.type === 'trigger_updated' && event.problem) tellOwner(state.trigger, event, true);
@@ -108,12 +119,16 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         drawing.run = state.run && { ...state.run };
         cards.closeItems('refused');
         cards.closeItems('undrawn');
-        const retriable = [...state.failed, ...state.queue.flatMap(({ retries }) => retries ?? [])];
-        return cards.closeItems(
-          'run_ended',
-          retriable.map(({ seq }) => `run_ended ${seq}`),
-        );
+        return closeEndings(state);
       }
+      case 'attention_settled':
+        return closeEndings(state);
+      case 'outcome_resolved':
+        // Their buttons name the write that is settled now.
+        cards.closeItems('outcome_resolved');
+        return closeEndings(state, event.of);
+      case 'restore_accepted':
+        return cards.closeItems('database_restored');
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
         if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));
@@ -130,6 +145,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         answers.at(-1)?.abandon();
         cards.closeItems(ANSWER);
         cards.closeItems('sign_in');
+        cards.closeItems('stop_requested');
+        if (!state.restored) cards.closeItems('database_restored');
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
       case 'sign_in_ended':
         return cards.closeItems('sign_in');
@@ -148,6 +165,21 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     }
   }
 
+  /** An ending keeps its buttons while its run can be retried, or needs attention. */
+  function closeEndings({ failed, queue, unclean, run }: State, settled?: string) {
+    const retriable = [...failed, ...queue.flatMap(({ retries }) => retries ?? [])];
+    const hasMoreUnknown = (one: FailedRun) => one.run === settled && unknownWrite(one.execution);
+    const open = [
+      ...retriable.filter((one) => !hasMoreUnknown(one)),
+      ...unclean.filter((one) => one.run !== run?.cleansUp?.of),
+    ];
+    cards.closeItems(
+      'run_ended',
+      open.map(({ seq }) => `run_ended ${seq}`),
+    );
+    if (retriable.length === 0) cards.closeItems('outcome_resolved');
+  }
+
   /** Where it was typed, and in the channel for approvals. */
   function announceFreeze(event: EventOf<'freeze_started' | 'freeze_lifted'>) {
     const { channel: here, thread } = deps.thread;
@@ -164,6 +196,12 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     const { id, approval, questions } = call;
     // Between an edit and the gate's verdict on it there is nothing true to show.
     if (approval && (approval.hash || !awaitsApproval(call))) approvals.draw(call, approval, event, state);
+    // A call that stalls again gets a new card, which notifies again.
+    if (event.type !== 'approval_reminded')
+      for (const { key } of outbox.items.filter((item) => item.open && item.key.startsWith(`stalled ${id} `)))
+        cards.show(key, stalledCard({ ...call, stalled: undefined }, state, context));
+    if (event.type === 'call_stalled')
+      cards.show(`stalled ${id} ${event.seq}`, stalledCard(call, state, context), { open: true });
     for (const index of questions.keys()) {
       const key = `question ${id} ${index}`;
       const isNew = event.type === 'question_asked' && index === questions.length - 1;

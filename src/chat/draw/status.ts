@@ -1,6 +1,7 @@
+import { isCleaningUp } from '../../approval/run-presses.ts';
 import type { Clock } from '../../common/clock.ts';
 import { isToolCall } from '../../session/calls.ts';
-import type { Ending } from '../../session/events.ts';
+import type { RunEnding } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
 import type { LiveUpdate } from '../../session/session.ts';
 import { mainAgent, type Run, type State } from '../../session/state.ts';
@@ -19,7 +20,7 @@ export const STATUS = 'status';
 export interface Status {
   refresh(state: State): void;
   onLive(live: Exclude<LiveUpdate, { type: 'text' }>, state: State): void;
-  end(state: State, run: Run, ending: Ending, at: number): void;
+  end(state: State, run: Run, ending: RunEnding, at: number): void;
   stop(): void;
 }
 
@@ -56,7 +57,7 @@ export function createStatus(
     leave ??= reserve.enter(channel, clock.now());
     const isDue = () =>
       (hasWorked(state) || (slow && !waiting)) &&
-      (hasChecklist(state) || reserve.hasRoomForStatus(channel, clock.now()));
+      (hasChecklist(state) || isCleaningUp(state) || reserve.hasRoomForStatus(channel, clock.now()));
     if (outbox.get(keyOf(run)) || isDue()) {
       const card = statusCard(state, run, context, activity, clock.now());
       outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });

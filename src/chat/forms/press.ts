@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Press } from '../../approval/press.ts';
+import type { Press, Verb } from '../../approval/press.ts';
 import { requestersOf } from '../../approval/requesters.ts';
+import { unknownCleanUpOf } from '../../approval/run-presses.ts';
 import { clip } from '../../common/text.ts';
 import { formatDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Call } from '../../session/calls.ts';
 import { isToolCall, nameOf } from '../../session/calls.ts';
-import { unknownWrite } from '../../session/execution.ts';
-import { failedRun, type State } from '../../session/state.ts';
+import { doubtfulWrites } from '../../session/execution.ts';
+import type { UncleanRun } from '../../session/state.ts';
+import { failedRun, type State, uncleanRun } from '../../session/state.ts';
 import { encodeTarget } from '../buttons.ts';
 import { MAX_REASON_CHARS, shortageOf } from '../cards/approval.ts';
 import { cardContext } from '../cards/context.ts';
@@ -21,6 +23,24 @@ export interface PressForm {
   form: Form;
   read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
 }
+
+const CHECKED = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
+const REASON = { key: 'reason', label: 'Reason', hint: 'It stands in the thread and in the audit.', required: true };
+
+/** The forms that take only a reason. */
+const REASON_FORMS: Partial<Record<Verb, Omit<Form, 'id' | 'fields'>>> = {
+  skipCleanUp: {
+    title: 'Skip clean-up',
+    intro: 'The run ends now, and a call that is running is cut off. What is left needs attention.',
+    submit: 'Skip it',
+  },
+  markHandled: { title: 'Mark as handled', intro: 'Skein will do no more of this clean-up.', submit: 'Mark it' },
+  approveBlind: {
+    title: 'Approve without preview',
+    intro: 'The preview failed, so the effect is not known.',
+    submit: 'Approve',
+  },
+};
 
 export function pressForm(chat: ChatContext, { target, user }: Press, state: State): PressForm {
   const { secrets, adapter, clock } = chat;
@@ -44,11 +64,18 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
   if (target.verb === 'again') {
     const { execution } =
       state.agents[state.calls[target.subject]?.agent ?? ''] ?? failedRun(state, target.subject) ?? {};
-    const { tool } = (execution && unknownWrite(execution)?.call) ?? {};
-    const intro = `${tool} may have taken effect already. If it did, this does it a second time.`;
-    const field = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
-    return textForm({ title: 'Run again?', intro, submit: 'Run again' }, field);
+    const write =
+      execution && doubtfulWrites(execution).find(({ step }) => !target.tag || step.call?.id === target.tag);
+    const intro = `${write?.step.call?.tool}, of the step ${secrets.mask(write?.label ?? '')}, may have taken effect already. If it did, this does it a second time.`;
+    return textForm({ title: 'Run again?', intro, submit: 'Run again' }, CHECKED);
   }
+  if (target.verb === 'confirmCleanUp') {
+    const unknown = secrets.mask(unknownCleanUpOf(uncleanRun(state, target.subject) as UncleanRun).join(', '));
+    const intro = `This may have taken effect already: ${clip(unknown, 1000)}. If it did, this does it a second time.`;
+    return textForm({ title: 'Try clean-up again?', intro, submit: 'Try again' }, CHECKED);
+  }
+  const asks = REASON_FORMS[target.verb];
+  if (asks) return textForm(asks, REASON, MAX_REASON_CHARS);
 
   const call = state.calls[target.subject] as Call;
   const question = call.questions[target.version];
@@ -126,9 +153,9 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
 
 function editWarning(chat: ChatContext, state: State, call: Call, editor: string): string {
   const { needs = [], expiresAt } = call.approval ?? {};
-  const { current, all } = requestersOf(state, call);
-  const after = { current, all: [...all, editor] };
-  const isBarred = !all.includes(editor) && needs.some(({ requester }) => !requester);
+  const { current, all, involved } = requestersOf(state, call);
+  const after = { current, all: [...all, editor], involved: [...involved, editor] };
+  const isBarred = !involved.includes(editor) && needs.some(({ requester }) => !requester);
   const leavesTooFew = isBarred && needs.some((one) => shortageOf(one, [], after, cardContext(chat, '')));
   return [
     isBarred && ' An editor counts as having asked, so you cannot approve it afterwards.',

@@ -103,7 +103,9 @@ function freeName({ state }: Session, siblings: FileRef[], given: string, blob: 
       .replace(/[^\p{L}\p{N}.-]+/gu, '_')
       .replace(/^[._-]+/, '')
       .slice(-60) || 'file';
-  const holder = siblings.find((file) => file.name === name)?.blob ?? state.uploads[name];
+  const holder =
+    siblings.find((file) => file.name === name)?.blob ??
+    (Object.hasOwn(state.uploads, name) ? state.uploads[name] : undefined);
   if (!holder || holder === blob) return name;
   return `${name.slice(0, name.length - extname(name).length)}-${blob.slice(0, 6)}${extname(name)}`;
 }

@@ -26,4 +26,5 @@ export type Input =
   | ({ kind: 'update' } & Omit<DraftOf<'trigger_updated'>, 'type'>)
   | { kind: 'signed_in'; extension: string; by?: Principal }
   | { kind: 'lock_freed' | 'rules_changed' }
+  | { kind: 'restored'; copiedAt?: number }
   | Press;

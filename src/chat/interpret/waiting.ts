@@ -10,8 +10,13 @@ import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
 
 const MAX_LISTED = 20;
-const VERBS = ['approve', 'why', 'glass'] as const;
-const NOTES = { approve: '', why: 'waiting for your reason', glass: 'where you can only break the glass' };
+const VERBS = ['approve', 'approveBlind', 'why', 'glass'] as const;
+const NOTES = {
+  approve: '',
+  approveBlind: 'whose preview failed',
+  why: 'waiting for your reason',
+  glass: 'where you can only break the glass',
+};
 
 /** The approval cards on this platform that a person could act on now, each with a link to its thread. */
 export async function waitingFor(

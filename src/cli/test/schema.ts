@@ -64,7 +64,7 @@ const oneCase = strict({
     count: z.int().min(1).optional(),
     by: listOf(text).optional(),
     rule: text.optional(),
-    ending: z.enum(['finished', 'passed', 'check_failed', 'failed', 'denied']).optional(),
+    ending: z.enum(['finished', 'passed', 'check_failed', 'failed', 'denied', 'needs_attention']).optional(),
     calls: z.array(expectedCall).optional(),
     cards: z.int().min(0).optional(),
   }),

@@ -44,7 +44,7 @@ export async function runCommand(
   if (interruption || child.exitCode === null)
     return { ...unknownOutcome(interruption || `Ended by ${child.signalCode}.`), output };
   const kept = { data: parseJson(stdout), ...overLimit(stdout, stderr) };
-  if (okExit.includes(child.exitCode)) return { outcome: 'ok', text: output, stdout, ...kept };
+  if (okExit.includes(child.exitCode)) return { outcome: 'ok', text: output, streams: { stdout, stderr }, ...kept };
   return { ...failure(`${output}${output && '\n'}Exit code ${child.exitCode}.`), ...kept };
 }
 

@@ -1,20 +1,31 @@
+import { CLEAN_UP_WAIT_MS, standIns } from '../../../approval/clean-up.ts';
 import { responsibleFor } from '../../../approval/requesters.ts';
 import { parseDuration } from '../../../config/duration.ts';
 import type { AskStep } from '../../../recipes/index.ts';
 import { stepText, toolTemplates } from '../../../recipes/index.ts';
+import { servesCleanUp } from '../../../session/clean-up.ts';
 import { nextCallId } from '../../../session/state.ts';
+import { isInFinally } from '../../../session/step-tree.ts';
 import { notRun } from '../../endings.ts';
+import { ifLookUpFailed, patientDirectory } from '../../look-ups.ts';
 import type { Beginning, StepEvents } from './beginning.ts';
 
-export async function startAsk(step: AskStep, { context, recipe, render, about }: Beginning): Promise<StepEvents> {
+export async function startAsk(
+  step: AskStep,
+  { context, agent, recipe, render, about }: Beginning,
+): Promise<StepEvents> {
   const text = await render((variables) => stepText(recipe, step, 'ask', variables));
   const schema = step.parameters && toolTemplates.schemaOf(step.parameters);
-  const expiresAt = step.expires === undefined ? undefined : context.clock.now() + (parseDuration(step.expires) ?? 0);
+  const isCleanUp = isInFinally(about) || servesCleanUp(context.session.state, agent);
+  const waitMs = Math.min(parseDuration(step.expires ?? '') ?? Infinity, isCleanUp ? CLEAN_UP_WAIT_MS : Infinity);
+  const expiresAt = waitMs === Infinity ? undefined : context.clock.now() + waitMs;
+  const patient = { ...context, directory: patientDirectory(context) };
+  const others = isCleanUp && !step.by ? await standIns(patient, context.session).catch(ifLookUpFailed) : undefined;
   return (state) => {
     const call = nextCallId(state);
-    const askedOf = step.by ?? responsibleFor(state);
+    const askedOf = step.by ?? others ?? responsibleFor(state);
     const nobody = {
-      ...notRun(call, 'ask', 'This unattended run has no "by" group to ask.'),
+      ...notRun(call, 'ask', others ? 'There is nobody left to ask.' : 'This unattended run has no "by" group to ask.'),
       outcome: 'denied',
     } as const;
     return [

@@ -1,0 +1,58 @@
+import type { ReviewedTool } from '../approval/binding.ts';
+import { standingToNote } from '../approval/clean-up.ts';
+import { freezesOn } from '../approval/freezes.ts';
+import type { Examined } from '../approval/review.ts';
+import { type Proposal, type Review, reviewCall } from '../approval/review.ts';
+import { isWrite } from '../approval/verdict.ts';
+import type { ToolCall } from '../session/calls.ts';
+import type { FixedUndo, Standing } from '../session/events.ts';
+import type { Agent } from '../session/state.ts';
+import type { MoveContext } from './context.ts';
+import type { Unfit } from './examine.ts';
+import { examine } from './examine.ts';
+import type { PreviewSource } from './previews.ts';
+import { previewFor, takePreview } from './previews.ts';
+import { fixUndo } from './runbooks/undo-values.ts';
+
+interface Decision {
+  review: Exclude<Review, { kind: 'preview' }>;
+  examined: Examined;
+  /** These two are stored with a call that is permitted. */
+  undo?: FixedUndo;
+  standing?: Standing;
+}
+
+/**
+ * Examines and reviews a call, and does both afresh after anything that took time: a preview, or looking people up.
+ * `outage` says why its server cannot be reached.
+ */
+export async function decide(
+  context: MoveContext,
+  agent: Agent,
+  call: ToolCall,
+  tool: ReviewedTool,
+  outage: string | undefined,
+): Promise<Decision | Unfit> {
+  const { config, session } = context;
+  const undo = call.kind === 'step' && !outage ? await fixUndo(context, agent, call) : undefined;
+  if (undo && 'problem' in undo) return undo;
+  const source = previewFor(config, session.state, agent, tool.name);
+  const freezes = async () => `${await freezesOn(context, session.state, call)}`;
+  let preview: Proposal['preview'] = source && 'due';
+  for (;;) {
+    const before = await freezes();
+    const examined = await examine(context, call, tool, preview === 'due' ? undefined : preview);
+    if ('problem' in examined) return examined;
+    const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown };
+    const review: Review = await reviewCall(context, session, proposal);
+    if (review.kind === 'preview') {
+      preview = await takePreview(context, agent, source as PreviewSource, examined.shown, call);
+      continue;
+    }
+    if (review.kind !== 'permit') return { review, examined };
+    const standing = isWrite(context, examined.tool, examined.args)
+      ? await standingToNote(context, session, call)
+      : undefined;
+    if (before === (await freezes())) return { review, examined, undo: undo?.fixed, standing };
+  }
+}

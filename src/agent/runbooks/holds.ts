@@ -1,0 +1,42 @@
+// Once a step has failed, nothing new is begun beside it: not in another iteration, and not in another subagent.
+
+import type { Call } from '../../session/calls.ts';
+import { cleanUpOf, servesCleanUp } from '../../session/clean-up.ts';
+import type { StepAddress } from '../../session/events.ts';
+import { isSuccess, MAIN } from '../../session/events.ts';
+import { currentSteps, effectOf } from '../../session/execution.ts';
+import type { Agent, Execution, State } from '../../session/state.ts';
+import { mainAgent } from '../../session/state.ts';
+import { outlineAt } from '../../session/step-tree.ts';
+
+function isTolerated({ recipe }: Execution, address: StepAddress): boolean {
+  const { continue_on_error, until } = outlineAt(recipe, address) ?? {};
+  return Boolean(continue_on_error || until);
+}
+
+function isFailing({ execution }: Agent): boolean {
+  if (execution.closing) return !isSuccess(execution.closing.ending);
+  return currentSteps(execution).some(
+    ({ address, state }) =>
+      state?.status === 'returned' && effectOf(state) !== 'ok' && !isTolerated(execution, address),
+  );
+}
+
+/** Whether an agent may only finish what it has sent, because its run is about to fail. Clean-up is never held. */
+export function isHeld(state: State, agent: Agent): boolean {
+  if (agent.execution.closing || servesCleanUp(state, agent)) return false;
+  const main = mainAgent(state);
+  const bringsDown = (one: Agent) => {
+    const call = state.calls[one.id];
+    return one === agent || one.id === MAIN || (call?.kind === 'step' && !isTolerated(main.execution, call.address));
+  };
+  return Object.values(state.agents).some((one) => bringsDown(one) && isFailing(one));
+}
+
+/** Whether the gate may decide about a call now. One that has been sent or answered only needs its result. */
+export function mayMove(state: State, call: Call): boolean {
+  const agent = state.agents[call.agent];
+  if (!agent || state.run?.stoppedBy || state.restored) return false;
+  if (call.startedAt !== undefined || cleanUpOf(state, call)) return true;
+  return !agent.execution.closing && !isHeld(state, agent);
+}

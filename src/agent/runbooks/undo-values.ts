@@ -1,0 +1,254 @@
+// An undo takes back its own step, and nobody else's change. So its values are read and fixed when the step is sent.
+
+import { isDeepStrictEqual } from 'node:util';
+import { shownArguments } from '../../approval/binding.ts';
+import { InputError } from '../../config/errors.ts';
+import type { Tool } from '../../extensions/index.ts';
+import type { RunVariables } from '../../recipes/index.ts';
+import { itemName, itemsOf, namesIn, stepArguments, stringsIn } from '../../recipes/index.ts';
+import type { StepCall } from '../../session/calls.ts';
+import { changedSteps } from '../../session/changes.ts';
+import type { Args, CallCard, FixedUndo, StepAddress, StoredResult } from '../../session/events.ts';
+import { holdsWrite } from '../../session/execution.ts';
+import type { Agent, State } from '../../session/state.ts';
+import { addressKey, blocksAround, labelOf, stepAt } from '../../session/step-tree.ts';
+import { configuredToolName } from '../active-extensions.ts';
+import type { MoveContext } from '../context.ts';
+import type { Unfit } from '../examine.ts';
+import { look } from '../examine.ts';
+import { storeResult } from '../results.ts';
+import { openTools } from '../tools.ts';
+import { withResults } from './step-results.ts';
+import { resolveTools } from './tools.ts';
+import type { ReadStep } from './variables.ts';
+import { definitionAt, readingStored, readsOnly, recipeIn, stepsNamedIn, variablesAt } from './variables.ts';
+
+/** A slow step lets the world move as a wait does. */
+const FRESH_MS = 60_000;
+
+type Reads = NonNullable<FixedUndo['reads']>;
+
+/** A step with an undo, and the tool that undoes it. */
+export interface Undoable {
+  agent: Agent;
+  address: StepAddress;
+  templates: Args;
+  tool: Tool;
+}
+
+/** Throws an InputError when the undo's tool is not there. */
+export async function undoableAt(context: MoveContext, agent: Agent, address: StepAddress): Promise<Undoable> {
+  const { tool: name = '', args: templates = {} } = definitionAt(agent, address).undo ?? {};
+  const tool = (await resolveTools(context, agent, [name]))(name);
+  if ('error' in tool) throw new InputError(tool.error);
+  return { agent, address, templates, tool };
+}
+
+/** Gives `use` the variables at a step, with `reads` in place of the first results. It notes each step that is read. */
+function withReads<T>(
+  { session }: MoveContext,
+  agent: Agent,
+  address: StepAddress,
+  reads: Reads,
+  use: (variables: RunVariables) => T,
+  noted?: Map<string, StepAddress>,
+): Promise<T> {
+  return withResults(session, agent.execution, (read) => {
+    const readStep: ReadStep = (step, at, field) => {
+      noted?.set(addressKey(at), at);
+      const again = Object.hasOwn(reads, addressKey(at)) ? reads[addressKey(at)] : undefined;
+      if (!again) return readingStored(read)(step, at, field);
+      return field === 'ok' ? again.ok : read(again, field);
+    };
+    return use(variablesAt(agent, readStep, address));
+  });
+}
+
+const render = ({ agent, address, tool }: Undoable, args: Args, variables: RunVariables): Args =>
+  stepArguments(recipeIn(agent), { id: `${address.step}.undo`, args }, variables, tool.shellArgument);
+
+/** The undo's templates that can be filled before its step is sent, and those that read a result that is yet to come. */
+function split({ agent, templates }: Undoable, { steps }: RunVariables): { known: Args; later: Args } {
+  const isKnown = ([, template]: [string, unknown]) => readsOnly(recipeIn(agent), template, steps);
+  const entries = Object.entries(templates);
+  return {
+    known: Object.fromEntries(entries.filter(isKnown)),
+    later: Object.fromEntries(entries.filter((one) => !isKnown(one))),
+  };
+}
+
+export interface UndoToCome {
+  fixed?: FixedUndo;
+  /** For its step's card. */
+  shown?: CallCard['undo'];
+  /** Why its step cannot be sent just now. */
+  outage?: string;
+}
+
+/** What the undo of a step that is about to be sent will send. The reads that feed it are repeated if they are old. */
+export async function fixUndo(
+  context: MoveContext,
+  agent: Agent,
+  call: StepCall,
+): Promise<UndoToCome | Unfit | undefined> {
+  const step = stepAt(agent.execution, call.address);
+  if (!step || !definitionAt(agent, call.address).undo) return undefined;
+  try {
+    const undoable = await undoableAt(context, agent, call.address);
+    // What an earlier try may have written is nothing to go back to.
+    const kept = (step.repeated || step.subagent) && step.fixedUndo;
+    const { fixed, outage } = kept ? { fixed: kept, outage: undefined } : await readAfresh(context, undoable, call);
+    const { tool, templates } = undoable;
+    const isPartial = Object.keys(templates).some((key) => !Object.hasOwn(fixed.args, key)) || undefined;
+    return { fixed, outage, shown: { tool: tool.name, args: shownArguments(call, tool, fixed.args), isPartial } };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const problem = `It could not be undone. ${error.message}`;
+    // Its undo's server may only be away, which must not cost the call its votes.
+    return call.approval ? { outage: problem } : { problem };
+  }
+}
+
+async function readAfresh(
+  context: MoveContext,
+  undoable: Undoable,
+  call: StepCall,
+): Promise<{ fixed: FixedUndo; outage?: string }> {
+  const { agent, address, tool } = undoable;
+  const [feedsKnown, feedsLater] = [new Map<string, StepAddress>(), new Map<string, StepAddress>()];
+  const renderKnown = (variables: RunVariables) => render(undoable, split(undoable, variables).known, variables);
+  const first = await withReads(context, agent, address, {}, renderKnown, feedsKnown);
+  await withReads(context, agent, address, {}, (variables) => touch(undoable, variables), feedsLater);
+  const loops = await loopsThatFeed(context, undoable);
+
+  const feeds = new Map([...feedsKnown, ...feedsLater, ...loops.flatMap((loop) => [...loop.feeds])]);
+  const { reads, doubt, outage } = await repeatReads(context, agent, call, [...feeds.values()]);
+  const fixed: FixedUndo = { args: first, doubt, destination: tool.destination };
+  if (Object.keys(reads).length === 0) return { fixed, outage };
+
+  fixed.args = await withReads(context, agent, address, reads, renderKnown);
+  const forLater = Object.entries(reads).filter(([key]) => feedsLater.has(key));
+  if (forLater.length > 0) fixed.reads = Object.fromEntries(forLater);
+  const wasShown = !fixed.reads && isDeepStrictEqual(call.approval?.undo?.args, shownArguments(call, tool, fixed.args));
+  const isNew = fixed.reads || !isDeepStrictEqual(fixed.args, first);
+  if (isNew && !wasShown && hasOwnWrite(context.session.state, agent, address)) fixed.earlierArgs = first;
+  for (const loop of loops)
+    if (!(await isStillListed(context, undoable, loop.address, reads, fixed.args)))
+      fixed.doubt ??= 'its item had changed before its step was sent, so its values may be out of date';
+  return { fixed, outage };
+}
+
+/** Reads what the later templates read of other steps, as far as that can be done without the result to come. */
+function touch(undoable: Undoable, variables: RunVariables) {
+  const { later } = split(undoable, variables);
+  const expressions = stringsIn(later).flatMap(({ text }) => [text, ...(text.match(/\{\{.*?\}\}/gs) ?? [])]);
+  for (const expression of expressions) {
+    try {
+      render(undoable, { expression }, variables);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+    }
+  }
+  for (const id of stepsNamedIn(later)) void variables.steps[id]?.ok;
+}
+
+/** Whether a write of the run may be behind what a repeated read gave. */
+function hasOwnWrite(state: State, agent: Agent, address: StepAddress): boolean {
+  const hasStep = ({ execution }: Agent) => changedSteps(execution).some(({ step }) => holdsWrite(step));
+  const hasFailedItself = stepAt(agent.execution, address)?.isChange;
+  const byModel = Object.values(state.calls).some((call) => call.kind === 'model' && call.write);
+  return Boolean(hasFailedItself) || byModel || Object.values(state.agents).some(hasStep);
+}
+
+/** The loops around the step whose item the undo takes values from, each with the steps that gave its list. */
+async function loopsThatFeed(context: MoveContext, { agent, address, templates }: Undoable) {
+  const loops: { address: StepAddress; feeds: Map<string, StepAddress> }[] = [];
+  for (const [depth, around] of blocksAround(address).entries()) {
+    const loop = definitionAt(agent, around);
+    const item = stepAt(agent.execution, around)?.block?.items[address.within?.[depth]?.[1] ?? 0];
+    // An item that is only a name says which target is meant, and not how that was.
+    if (
+      typeof item !== 'object' ||
+      !item ||
+      !stringsIn(templates).some(({ text }) => namesIn(text).read.has(itemName(loop)))
+    )
+      continue;
+    const feeds = new Map<string, StepAddress>();
+    await withReads(context, agent, around, {}, (variables) => itemsOf(recipeIn(agent), loop, variables), feeds);
+    loops.push({ address: around, feeds });
+  }
+  return loops;
+}
+
+/** Whether the loop's list, as it would be now, has an item that gives the undo these same values. */
+async function isStillListed(context: MoveContext, undoable: Undoable, around: StepAddress, reads: Reads, args: Args) {
+  const { agent, address } = undoable;
+  const loop = definitionAt(agent, around);
+  const items = await withReads(context, agent, around, reads, (variables) =>
+    itemsOf(recipeIn(agent), loop, variables),
+  );
+  return withReads(context, agent, address, reads, (variables) => {
+    const { known } = split(undoable, variables);
+    const argsFor = (item: unknown) =>
+      render(undoable, known, { ...variables, locals: { ...variables.locals, [itemName(loop)]: item } });
+    const isSame = (item: unknown) => isDeepStrictEqual(item, variables.locals?.[itemName(loop)]);
+    return items.some(isSame) || items.some((item) => isDeepStrictEqual(argsFor(item), args));
+  });
+}
+
+/** Repeats those of the steps that only read, and that the run has waited after. `reads` has the results that are new. */
+async function repeatReads(context: MoveContext, agent: Agent, serves: StepCall, feeds: StepAddress[]) {
+  const { config, session, clock } = context;
+  const { state } = session;
+  const found: { reads: Reads; doubt?: string; outage?: string } = { reads: {} };
+  for (const address of feeds) {
+    const { call, result: first } = stepAt(agent.execution, address) ?? {};
+    if (!call?.readOnly || !first) continue;
+    if (first.seq > (state.run?.waitedSeq ?? 0) && clock.now() - first.at <= FRESH_MS) continue;
+    const label = labelOf(agent.execution, address);
+    const name = configuredToolName(config, state, agent, call.tool);
+    const table = await openTools(context, agent, 'run', { toCall: [name] });
+    const result = await look(context, table, name, { kind: 'look', agent: agent.id, input: call.input, serves });
+    context.signal.throwIfAborted();
+    if ('problem' in result) {
+      found.doubt ??= `${label} could not be read again before its step was sent, so its values may be out of date`;
+      continue;
+    }
+    // An error is a value only for a step that gave one the first time, such as "there is no such key".
+    if (result.outcome !== 'ok' && (result.outcome !== first.outcome || result.unreachable))
+      return { ...found, outage: `Its undo needs ${label}, which could not be read again: ${result.text}` };
+    const returned = { ...result, text: result.textWithoutData || result.text, files: undefined };
+    const {
+      warning: _warning,
+      files: _files,
+      ...stored
+    } = await storeResult(context, serves, returned, result.outcome !== 'ok');
+    const contentOf = ({ text, blob, data, dataBlob }: StoredResult) =>
+      JSON.stringify([blob ?? text, dataBlob ?? data]);
+    if (result.outcome !== first.outcome || contentOf(stored) !== contentOf(first))
+      found.reads[addressKey(address)] = { ...stored, ok: result.outcome === 'ok' };
+  }
+  return found;
+}
+
+/** All of an undo's arguments, once its step has its result. `otherArgs` are those that it could go back to instead. */
+export async function undoArguments(
+  context: MoveContext,
+  undoable: Undoable,
+): Promise<{ args: Args; otherArgs?: Args }> {
+  const { agent, address, templates } = undoable;
+  const { args = {}, reads = {}, earlierArgs } = stepAt(agent.execution, address)?.fixedUndo ?? {};
+  async function complete(fixed: Args, given: Reads): Promise<Args> {
+    const later = Object.fromEntries(Object.entries(templates).filter(([key]) => !Object.hasOwn(fixed, key)));
+    const all = {
+      ...fixed,
+      ...(await withReads(context, agent, address, given, (variables) => render(undoable, later, variables))),
+    };
+    // In the order that they are written, which a plan's hash depends on.
+    return Object.fromEntries(
+      Object.keys(templates).flatMap((key) => (Object.hasOwn(all, key) ? [[key, all[key]]] : [])),
+    );
+  }
+  const [latest, earlier] = [await complete(args, reads), earlierArgs && (await complete(earlierArgs, {}))];
+  return { args: latest, otherArgs: isDeepStrictEqual(latest, earlier) ? undefined : earlier };
+}

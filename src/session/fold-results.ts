@@ -1,0 +1,129 @@
+// The part of the fold that takes a call's result to whatever waits for it.
+
+import type { Call, ModelsCall, OfferCall, PlanCall, StepCall, ToolCall, UndoCall } from './calls.ts';
+import { isToolCall } from './calls.ts';
+import { toleratedIn } from './changes.ts';
+import { cleanUpOf, hasCleanUpLeft } from './clean-up.ts';
+import type { EventOf } from './events.ts';
+import { describeEdit, foldCall, stepOf } from './fold-calls.ts';
+import { noteSources } from './sources.ts';
+import type { Agent, State, StepState } from './state.ts';
+import { mainAgent } from './state.ts';
+import { addressKey, begunSteps, outlineAt, planKey, stepAt } from './step-tree.ts';
+
+const KEPT_CHARS = 1000;
+const MAX_UNKNOWN_WRITES = 50;
+const MAX_FOUND = 40;
+
+export function finishCall(state: State, event: EventOf<'call_finished'>): void {
+  const call = state.calls[event.call];
+  if (!call || call.phase === 'done') return;
+  foldCall(state, event);
+  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing } = event;
+  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing };
+  Object.assign(call, { phase: 'done', result });
+  if (blob) state.stored[call.id] = blob;
+  if (isToolCall(call)) noteEffects(state, call, event);
+  const subagent = state.agents[call.id];
+  delete state.agents[call.id];
+  if (state.run && subagent && hasCleanUpLeft(subagent.execution))
+    state.run.unclean = [...(state.run.unclean ?? []), { ...subagent, history: [] }];
+  const step = stepOf(state, call);
+  if (step) Object.assign(step, { status: 'returned', result });
+
+  switch (call.kind) {
+    case 'model':
+      result.text = text.slice(0, KEPT_CHARS);
+      return tellModel(state, call, event);
+    case 'step':
+      return step && finishStep(state, call, step, subagent);
+    case 'plan':
+      if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
+      return;
+    case 'undo':
+      return finishUndo(state, call);
+    case 'offer':
+      return finishOffer(state, call);
+    case 'revisit':
+      return subagent && finishRevisit(state, subagent);
+    case 'ask':
+    case 'check':
+      return;
+    default:
+      call satisfies never;
+  }
+}
+
+function noteEffects(state: State, call: ToolCall, { outcome, seq, sources = [] }: EventOf<'call_finished'>) {
+  if (outcome === 'unknown' && call.sent && !call.readOnly) {
+    const of = cleanUpOf(state, call) && state.run?.id;
+    const write = { call: call.id, tool: call.tool, args: call.sent, agent: call.agent, seq, cleanUpOf: of };
+    state.unknownWrites = [...state.unknownWrites.slice(1 - MAX_UNKNOWN_WRITES), write];
+  }
+  if (call.startedAt !== undefined) noteSources(state, [{ name: call.tool }, ...sources]);
+  if (call.write) noteWrite(state, call);
+}
+
+function tellModel(
+  state: State,
+  call: ModelsCall,
+  { outcome, text, warning, files, found = [] }: EventOf<'call_finished'>,
+) {
+  const used = [call.tool, ...found.toReversed()];
+  state.found = [...state.found.filter((name) => !used.includes(name)), ...used].slice(-MAX_FOUND);
+  const told = [describeEdit(call), warning, text].filter(Boolean).join('\n\n');
+  state.agents[call.agent]?.history.push({ kind: 'result', call: call.id, ok: outcome === 'ok', text: told, files });
+}
+
+function finishStep(state: State, call: StepCall, step: StepState, subagent: Agent | undefined) {
+  const { id, tool, input, edits, readOnly } = call;
+  step.call = { id, tool, input, edits, readOnly };
+  if (call.sent || subagent) noteChange(state, call, step);
+  // A call that never started its subagent leaves that of an earlier try in place.
+  if (!subagent) return;
+  const { execution } = subagent;
+  step.subagent = call.result?.outcome === 'ok' ? undefined : subagent;
+  step.lock = execution.recipe?.lock;
+  step.tolerated = toleratedIn(execution);
+}
+
+function noteWrite(state: State, { agent, startedAt }: Call) {
+  for (const { execution } of [state.agents[agent] ?? [], mainAgent(state)].flat())
+    execution.firstWriteAt ??= startedAt;
+}
+
+function planOf({ approval }: PlanCall): StepState['plan'] {
+  const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one, one.undo), one]));
+  return { calls, votes: approval?.votes ?? [], needs: approval?.needs ?? [] };
+}
+
+function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {
+  const { execution } = agents[agent] as Agent;
+  if (readOnly && !outlineAt(execution.recipe, address)?.undo) return;
+  if (step.isChange) execution.changes = execution.changes.filter((one) => addressKey(one) !== addressKey(address));
+  step.isChange = true;
+  execution.changes.push(address);
+}
+
+function finishUndo({ agents }: State, { agent, address, result, startedAt }: UndoCall) {
+  const { execution } = agents[agent] as Agent;
+  const { closing } = execution;
+  const step = stepAt(execution, address);
+  if (!closing || !result || !step) return;
+  if (startedAt !== undefined || step.undo !== 'unknown') step.undo = result.outcome;
+  const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text);
+  if (result.outcome === 'ok') closing.undos.pop();
+  else closing.failedUndo = { address, why };
+}
+
+function finishOffer({ agents }: State, { agent, questions }: OfferCall) {
+  const answer = questions[0]?.answer?.kind;
+  const offer = answer === undefined ? 'unanswered' : answer === 'declined' ? 'declined' : 'accepted';
+  Object.assign(agents[agent]?.execution.closing ?? {}, { offer });
+}
+
+/** A Retry must go on from what the subagent has undone by now. */
+function finishRevisit(state: State, { id, execution }: Agent) {
+  for (const { step } of begunSteps(mainAgent(state).execution.steps))
+    if (step.subagent?.id === id) step.subagent.execution = execution;
+}

@@ -1,0 +1,117 @@
+// What became of a runbook's steps, in sentences for people and for the model.
+
+import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
+import { failedInFinally, hasFinallyLeft, hasUndosLeft } from './clean-up.ts';
+import type { StepAddress } from './events.ts';
+import { isSuccess } from './events.ts';
+import { effectOf } from './execution.ts';
+import type { Execution, StepState } from './state.ts';
+import { FINALLY, inside, isInFinally, isPast, labelOf } from './step-tree.ts';
+
+const MAX_NAMED = 12;
+
+export interface Wording {
+  /** Its changes were meant to stay. */
+  succeeded?: boolean;
+  /** How many steps a sentence names. */
+  maxNamed?: number;
+  /** Masks and cuts an error. The fold cannot mask, and so cuts nothing. */
+  shorten?(text: string): string;
+}
+
+function listed(start: string, names: string[], maxNamed = MAX_NAMED): string[] {
+  const more = names.length > maxNamed ? ` and ${names.length - maxNamed} more` : '';
+  return names.length > 0 ? [`${start}: ${names.slice(0, maxNamed).join(', ')}${more}.`] : [];
+}
+
+export function describeChanges(
+  execution: Execution,
+  { succeeded, maxNamed, shorten = String }: Wording = {},
+): string[] {
+  const all = changedSteps(execution);
+  function sentence(start: string, test: (step: StepState, address: StepAddress) => boolean): string[] {
+    const found = all.filter(({ step, address }) => test(step, address));
+    return listed(
+      start,
+      found.map(({ address }) => labelOf(execution, address)),
+      maxNamed,
+    );
+  }
+  const isUnknown = (step: StepState) =>
+    step.undo === 'unknown' || (step.undo !== 'ok' && effectOf(step) === 'unknown');
+  const stands = (step: StepState) => effectOf(step) === 'ok' && step.undo !== 'ok' && !isUnknown(step);
+  const lines = [
+    ...sentence('Undone', ({ undo }) => undo === 'ok'),
+    ...sentence(
+      succeeded ? 'Changed' : 'Changed, and left in place',
+      (step, address) => stands(step) && !isInFinally(address),
+    ),
+    ...sentence('Outcome unknown', isUnknown),
+    ...sentence(
+      'Failed, and not undone',
+      (step, address) => effectOf(step) === 'error' && step.undo !== 'ok' && !isInFinally(address),
+    ),
+  ];
+  const { failedUndo } = execution.closing ?? {};
+  return [
+    ...(failedUndo
+      ? [`The undo stopped at ${labelOf(execution, failedUndo.address)}. ${shorten(failedUndo.why)}`]
+      : []),
+    ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
+    ...describeTolerated(execution, shorten),
+    ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
+    ...failedInFinally(execution).map(
+      ({ step, address }) => `Finally, ${labelOf(execution, address)} did not succeed. ${shorten(step.problem ?? '')}`,
+    ),
+  ];
+}
+
+export function describeTolerated(execution: Execution, shorten: Wording['shorten'] = String): string[] {
+  const all = toleratedIn(execution);
+  if (all.length === 0) return [];
+  return [
+    `${all.length === 1 ? '1 step' : `${all.length} steps`} failed, and the run went on.`,
+    ...all.slice(0, MAX_NAMED).map(({ label, problem }) => `${label}: ${shorten(problem)}`),
+    ...listed(
+      'Also failed',
+      all.slice(MAX_NAMED).map(({ label }) => label),
+      10 * MAX_NAMED,
+    ),
+  ];
+}
+
+/** The clean-up that has not been done. */
+export function describeLeft(execution: Execution): string[] {
+  const { closing, recipe, finally: last } = execution;
+  const undos = hasUndosLeft(execution) ? undoableSteps(execution).toReversed() : [];
+  const isLeft = (step: StepState | undefined): boolean =>
+    !isPast(step) || step?.problem !== undefined || Boolean(step?.block?.turns.flat().some(isLeft));
+  const unfinished = (hasFinallyLeft(execution) ? (recipe?.finally ?? []) : []).filter((_, index) =>
+    isLeft(last?.block?.turns[0]?.[index]),
+  );
+  const isUnanswered = hasUndosLeft(execution) && closing?.offer === 'unanswered';
+  return [
+    ...(isUnanswered ? ['Nobody said whether to undo.'] : []),
+    ...listed(
+      'Still to undo',
+      undos.map((address) => labelOf(execution, address)),
+      Infinity,
+    ),
+    ...listed(
+      'Still to do in finally',
+      unfinished.map(({ id }) => labelOf(execution, inside({ step: FINALLY }, 0, id))),
+      Infinity,
+    ),
+  ];
+}
+
+/** What became of a subagent's runbook, under its name and its values. */
+export function describeInner(execution: Execution, wording: Wording = {}): string {
+  const { recipe, closing } = execution;
+  const values = Object.values(recipe?.values ?? {})
+    .filter((value) => value.length <= 60)
+    .slice(0, 5);
+  const succeeded = closing && isSuccess(closing.ending);
+  const sentences = [...describeChanges(execution, { ...wording, succeeded }), ...describeLeft(execution)];
+  return `In ${recipe?.name}${values.length > 0 ? ` (${values.join(', ')})` : ''}: ${sentences.join(' ')}`;
+}
