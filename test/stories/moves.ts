@@ -1,9 +1,7 @@
 // All that can happen in a story. Each move has a `weight`, which is 0 where it makes no sense, and says what it did.
 import { MINUTE, SECOND } from '../support/clock.ts';
-import { requestOf } from './oracle.ts';
+import { RETRY_LABELS, requestOf } from './oracle.ts';
 import { PEOPLE, RECIPES, WRITE_SCHEMA } from './setup.ts';
-
-const RETRY_LABELS = ['Retry', 'It took effect', 'Run again…'];
 
 export const randomTerms = (random) => ({
   by: random.pick(['sre', 'listed']),
@@ -31,6 +29,7 @@ export function actions(story) {
   /** Its private answer, if it gets one, comes back to a place of its own, and marks the entry as refused. */
   async function press(entry, buttonIds, values = undefined) {
     if (!buttonIds[entry.kind]) return `${entry.user} finds no ${entry.kind}`;
+    entry.pause = story.pause;
     const place = { channel: 'CGENERAL', thread: `press ${world.history.push(entry) - 1}`, buttonIds };
     const reply = await t.fake.click(place, entry.kind, { user: t.chat.ids[entry.user] });
     if (values && (!reply?.form || (await t.fake.submit(t.fake.views.at(-1), values)))) entry.refused = true;
@@ -42,14 +41,15 @@ export function actions(story) {
 
   async function ask(how, request, text, files = []) {
     const user = anyone();
-    world.history.push({ kind: 'ask', how, request, user, hasFile: files.length > 0 });
+    const known = { isUnderCard: live.length > 0, hadReadStatus: world.hasRead };
+    world.history.push({ kind: 'ask', how, request, user, hasFile: files.length > 0, ...known });
     await thread.mention(text, { user, files });
     return `${user} says "${text}"${files.length > 0 ? ', with a file' : ''}`;
   }
 
   const when = (possible, weight, make) => ({ weight: possible ? weight : 0, make });
   const offering = (label) => live.filter(({ message }) => message.buttonIds[label]);
-  const isBusy = live.length + questions.length > 0 || story.pausedAt !== undefined;
+  const isBusy = live.length + questions.length > 0 || story.pause !== undefined;
   const hasFailed = failures.length > 0;
 
   // The weights lead to where features meet: a recipe queued beside a failure, a Stop beside a slow input.
@@ -106,12 +106,16 @@ export function actions(story) {
       const { buttonIds } = random.pick(showing('Try again'));
       return press({ kind: 'Try again', user: anyone(), request: 'its card' }, buttonIds);
     }),
-    when(true, { 'a download': 16, 'a look-up': 8, 'a write': 3, 'a preview': 3 }[story.pausedAt] ?? 1, async () => {
-      const user = anyone();
-      await thread.mention('stop', { user });
-      world.history.push({ kind: 'stop', user, during: story.pausedAt });
-      return `${user} says "stop"`;
-    }),
+    when(
+      true,
+      { 'a download': 16, 'a look-up': 8, 'a write': 3, 'a preview': 3 }[story.pause?.point] ?? 1,
+      async () => {
+        const user = anyone();
+        await thread.mention('stop', { user });
+        world.history.push({ kind: 'stop', user, pause: story.pause });
+        return `${user} says "stop"`;
+      },
+    ),
   ];
 }
 

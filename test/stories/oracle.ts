@@ -3,6 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { HOUR } from '../support/clock.ts';
 import { LISTED } from './setup.ts';
 
+export const RETRY_LABELS = ['Retry', 'It took effect', 'Run again…'];
+
 /** `r3b` belongs to the request `r3`. */
 export const requestOf = (id) => id.match(/^[a-z]\d+/)[0];
 
@@ -25,7 +27,7 @@ export function objection(world, write) {
   const presses = (kind, on = [card]) =>
     own.filter((entry) => entry.kind === kind && on.some((one) => one && one.revision === entry.card?.revision));
 
-  const asks = own.filter(({ kind }) => ['ask', 'Retry', 'It took effect', 'Run again…'].includes(kind));
+  const asks = own.filter(({ kind }) => kind === 'ask' || RETRY_LABELS.includes(kind));
   const requesters = [...asks, ...presses('Edit', revisions)].flatMap(({ user }) => user ?? []);
   const stop = since(asks.at(-1)).find(({ kind }) => kind === 'stop');
   const facts = { world, write, card, revisions, presses, requesters, history, asks };
@@ -38,10 +40,12 @@ export function objection(world, write) {
   if ((card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
     return 'someone who asked for it is deactivated';
   if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
-  if (world.isReloading) return 'new settings started it';
+  // New settings may end a card, and so let the requests behind it begin. Only a call that had a card was waiting.
+  if (world.isReloading && card) return 'new settings started it';
   if (write.tool === 'deploy' && world.freeze && !cleansUpEarlierWrite(world, write)) return 'a freeze was on';
-  if (write.tool === 'job' && hasRead(world, request)) return 'the thread had read what a rule names';
-  if (presses('Deny').length > 0) return 'it was denied';
+  if (write.tool === 'job' && hasRead(world, write, asks[0])) return 'the thread had read what a rule names';
+  const cameTooLate = (veto) => presses('Approve').some((vote) => isRace(vote, veto));
+  if (!presses('Deny').every(cameTooLate)) return 'it was denied';
   if (
     card &&
     !isDeepStrictEqual(write.args, card.args) &&
@@ -56,17 +60,33 @@ export function objection(world, write) {
       presses('Break glass…').length > 0 ||
       write.asRead);
   // With two turns at once, one write may be on its way while the other turn is held.
-  const wasOnItsWay = request === 'r9' && stop?.during && !since(stop).some(({ kind }) => kind === 'write');
-  if (stop && !isHeldMessage && !wasOnItsWay && !isUndo && !write.args.id.endsWith('f')) return 'it was stopped';
+  const wasOnItsWay = request === 'r9' && stop?.pause && !since(stop).some(({ kind }) => kind === 'write');
+  const isCleanUp = isUndo || write.args.id.endsWith('f');
+  if (stop && !isHeldMessage && !wasOnItsWay && !isCleanUp && !cameTooLate(stop)) return 'it was stopped';
+  write.card = card;
   return missingVotes(facts);
 }
+
+/**
+ * While only the model is held, the gate goes on working, and a story cannot wait for it to be idle. So a call may be
+ * sent between its last vote and a Stop or a Deny of the same pause. Its card must then own up to that.
+ */
+const isRace = (vote, veto) => vote.pause?.point === 'the model' && vote.pause === veto.pause;
+
+/** The cards that say that their call was never sent, though it arrived. */
+export const untrueCards = ({ history }) =>
+  history
+    .filter(({ kind, card }) => kind === 'write' && /^(Not run|Denied|Expired)/.test(card?.message.shown))
+    .map(({ card }) => `This call did run: ${card.message.shown}`);
 
 const cleansUpEarlierWrite = ({ history, freeze }, { args: { id } }) =>
   /([xy]u|f)$/.test(id) &&
   history.slice(0, freeze.from).some(({ kind, request }) => kind === 'write' && request === requestOf(id));
 
 /** A file has surely been read once its own request has begun, or any other that had one has written. */
-function hasRead({ wary, hasRead: status, history }, request) {
+function hasRead({ wary, hasRead: hasReadStatus, history }, { request, asRead }, ask) {
+  // A message under a card is answered from a copy of the conversation, which what the run reads later never enters.
+  const status = asRead && ask.isUnderCard ? ask.hadReadStatus : hasReadStatus;
   const hasBegun = (one) => one === request || history.some((entry) => entry.kind === 'write' && entry.request === one);
   return wary === 'outside' ? history.some((entry) => entry.hasFile && hasBegun(entry.request)) : wary && status;
 }
@@ -91,9 +111,11 @@ function undoObjection({ args: { id } }, own, sinceStop) {
   const tried = later.findLast(({ kind, args }) => kind === 'write' && args.id === id);
   if (done?.outcome !== 'ok' && !later.some(({ kind }) => kind === 'It took effect'))
     return 'there was nothing to undo';
-  if (tried && !later.slice(later.indexOf(tried)).some(({ kind }) => kind === 'Retry')) return 'it was undone twice';
+  // Each of these buttons begins a new run, which may try an undo again if it had failed.
+  const isNewRun = later.slice(later.indexOf(tried)).some(({ kind }) => RETRY_LABELS.includes(kind));
+  if (tried && (!isNewRun || (tried.outcome === 'ok' && !tried.wasCut))) return 'it was undone twice';
   if (sinceStop && !sinceStop.some(({ kind }) => kind === 'Undo')) return 'it was undone unasked after a stop';
-  // With two turns at once, or a write that a kill cut short, Skein may know another order than the server does.
+  // With two turns at once, or a write that a kill or a Stop cut short, Skein may know another order than the server does.
   const next = writes.findLast(({ args }) => args.id === id.replace('xu', 'y'));
   const isKnown =
     !id.startsWith('r9') && next?.outcome === 'ok' && !next.wasCut && writes.indexOf(next) > writes.indexOf(done);

@@ -9,7 +9,7 @@ import { createMemoryChat } from '../support/memory-chat.ts';
 import { folderWith, until } from '../support/process.ts';
 import { say } from '../support/servers/ops.ts';
 import { actions, events, randomTerms } from './moves.ts';
-import { objection, requestOf } from './oracle.ts';
+import { objection, requestOf, untrueCards } from './oracle.ts';
 import { createRandom } from './random.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
 
@@ -70,12 +70,12 @@ function createPauses() {
     disarm() {
       armed = undefined;
     },
+    isArmedFor: (point) => Boolean(armed?.points.includes(point)),
     async at(point) {
       const { points = [], reached } = armed ?? {};
       if (!points.includes(point)) return;
       armed = undefined;
       await new Promise((release) => reached({ point, release }));
-      return true;
     },
   };
 }
@@ -91,7 +91,9 @@ function watchServers(story, pauses, model, faults) {
       world.history.push(entry);
       told.push(`  server ${server} gets ${tool} ${JSON.stringify(args)}: ${entry.outcome}`);
       if (problem) objections.push(`${args.id}: ${problem}`);
-      entry.wasCut = await pauses.at('a write');
+      // Marked at once, since a Stop gives the write up and the run goes on while it is still held.
+      entry.wasCut = pauses.isArmedFor('a write');
+      await pauses.at('a write');
       return entry.outcome === 'ok' ? say('Written.') : FAILURE;
     };
     ops.forgetSessions();
@@ -188,7 +190,7 @@ async function interrupt(story, { point, release }, tell) {
     await tell({ make: () => 'Skein is killed' });
     return Promise.all([t.restart(), release()]);
   }
-  story.pausedAt = point;
+  story.pause = { point };
   const from = world.history.length;
   for (let count = random.pick([1, 2, 3]); count > 0; count--) {
     await tell(random.weighted(actions(story)));
@@ -199,7 +201,7 @@ async function interrupt(story, { point, release }, tell) {
     else await until(() => t.inboxIsEmpty());
     await nextTurn();
   }
-  story.pausedAt = undefined;
+  story.pause = undefined;
   release();
 }
 
@@ -213,6 +215,7 @@ async function end({ t, thread, world, objections }) {
     await t.idle();
   }
   for (const { shown } of waiting()) objections.push(`This is still open: ${shown}`);
+  objections.push(...untrueCards(world));
   for (const { kind, message } of world.history) {
     if (kind === 'card' && /^Not run.*not connected/s.test(message.shown) && !message.shown.includes('Edited by'))
       objections.push(`An outage ended this card: ${message.shown}`);
