@@ -8,14 +8,14 @@ import { runCore } from '../support/core.ts';
 import { createMemoryChat } from '../support/memory-chat.ts';
 import { folderWith, until } from '../support/process.ts';
 import { say } from '../support/servers/ops.ts';
+import { HUNG_AFTER_MS } from './batches.ts';
 import { actions, events, randomTerms } from './moves.ts';
 import { objection, requestOf, untrueCards } from './oracle.ts';
+import { createPauses } from './pauses.ts';
 import { createRandom } from './random.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
 
 const MOVES = 16;
-// So that a deadlock is reported with its story.
-const HUNG_AFTER_MS = 60_000;
 const FAILURE = { ...say('It broke.'), isError: true };
 
 export async function play(seed, { servers, model }) {
@@ -57,27 +57,6 @@ export async function play(seed, { servers, model }) {
     rmSync(dir, { recursive: true });
   }
   return story;
-}
-
-/** Holds Skein at the first of some points that it reaches, so that something can happen just then. */
-function createPauses() {
-  let armed;
-  return {
-    arm: (points) =>
-      new Promise((reached) => {
-        armed = { points, reached };
-      }),
-    disarm() {
-      armed = undefined;
-    },
-    isArmedFor: (point) => Boolean(armed?.points.includes(point)),
-    async at(point) {
-      const { points = [], reached } = armed ?? {};
-      if (!points.includes(point)) return;
-      armed = undefined;
-      await new Promise((release) => reached({ point, release }));
-    },
-  };
 }
 
 function watchServers(story, pauses, model, faults) {

@@ -1,0 +1,43 @@
+// Judges the cards that are shown, and the presses that Skein accepts.
+import { APPROVALS, has, historyOf, latestRun, ofKind, since, startsOf } from './history.ts';
+import { ADMIN, GROUPS } from './setup.ts';
+
+const CLEAN_UP_LABELS = ['Skip clean-up…', 'Try clean-up again', 'Mark as handled…'];
+
+/** Whether someone answers for a run: an admin, one of its approvers, or a requester who needed nobody else. */
+export function mayCallOff(world, runbook, user) {
+  const own = historyOf(world, runbook);
+  const extensions = world.shapes[runbook].grants === 'never' ? ['fleet'] : ['fleet', 'access'];
+  const approvers = extensions.flatMap((name) => GROUPS[world.approvers[name]] ?? []);
+  if (user === ADMIN || approvers.includes(user)) return true;
+  const neededOthers = ofKind(latestRun(own), 'write').some(
+    ({ verb }) =>
+      (verb === 'set' && world.approvers.fleet in GROUPS) || (verb === 'grant' && world.approvers.access in GROUPS),
+  );
+  return !neededOthers && [...startsOf(own), ...ofKind(own, 'Edit')].some((start) => start.user === user);
+}
+
+/** For a press whose move has ended. It was accepted if nobody refused it, and its button has gone. */
+export function objectionToPress(world, { kind, card, user, refused, message, isEntitled, move }) {
+  const isAboutCleanUp = CLEAN_UP_LABELS.includes(kind) || (kind === 'Deny' && card.verb === 'revoke');
+  if (!isAboutCleanUp || isEntitled || refused || message.buttons.includes(kind)) return undefined;
+  const wasAnothers = world.history.some(
+    (other) => other.move === move && other.message === message && other.isEntitled,
+  );
+  return wasAnothers ? undefined : `${user} does not answer for the run, and could press ${kind}`;
+}
+
+/** For a card that has just been drawn, and is not yet in the history. */
+export function objectionToCard(world, card) {
+  const hasFailedPreview = card.shown.includes('The diff is down') && !card.shown.includes(' holds ');
+  if (hasFailedPreview && card.buttons.includes('Approve')) return 'its preview failed, and it offers Approve';
+  return asksAgain(world, card) ? 'its plan was approved, nothing has changed, and it asks again' : undefined;
+}
+
+function asksAgain(world, { runbook, id, verb, isPlan }) {
+  const run = latestRun(historyOf(world, runbook));
+  const plan = ofKind(run, 'card').find((card) => card.isPlan);
+  if (isPlan || !plan?.shown.includes(id) || (verb !== 'set' && verb !== 'grant')) return false;
+  const later = since(plan, world.history);
+  return has(run, ...APPROVALS) && !has(later, 'change', 'servers go away', 'failed look-up');
+}
