@@ -32,7 +32,8 @@ export function actions(story) {
     entry.pause = story.pause;
     const place = { channel: 'CGENERAL', thread: `press ${world.history.push(entry) - 1}`, buttonIds };
     const reply = await t.fake.click(place, entry.kind, { user: t.chat.ids[entry.user] });
-    if (values && (!reply?.form || (await t.fake.submit(t.fake.views.at(-1), values)))) entry.refused = true;
+    // Some buttons open a form only at times, to have an unknown outcome confirmed.
+    if (reply?.form ? await t.fake.submit(t.fake.views.at(-1), values ?? {}) : values) entry.refused = true;
     return `${entry.user} presses ${entry.kind} for ${entry.card?.args.id ?? entry.request} ${JSON.stringify(values) ?? ''}`;
   }
 
@@ -83,6 +84,18 @@ export function actions(story) {
     when(offering('Break glass…').length > 0, 1, () =>
       vote('Break glass…', random.pick(offering('Break glass…')), anyone(), { reason: 'It is down.' }),
     ),
+    when(offering('Approve without a preview…').length > 0, 20, async () => {
+      const card = random.pick(offering('Approve without a preview…'));
+      // One at a time, since each fills in the form that was opened last.
+      const users = random.chance(0.5) ? active : [anyone()];
+      for (const user of users) await vote('Approve without a preview…', card, user, { reason: 'It is urgent.' });
+      return `${users} approve ${card.args.id} without a preview`;
+    }),
+    when(showing('Try clean-up again').length > 0, 10, () => {
+      const { buttonIds, shown } = random.pick(showing('Try clean-up again'));
+      const request = requestOf(shown.match(/\br\d+/)?.[0] ?? 'x0');
+      return press({ kind: 'Try clean-up again', user: anyone(), request }, buttonIds);
+    }),
     when(offering('Allow for this thread').length > 0, 10, () =>
       vote('Allow for this thread', random.pick(offering('Allow for this thread')), anyone()),
     ),

@@ -5,6 +5,11 @@ import { LISTED } from './setup.ts';
 
 export const RETRY_LABELS = ['Retry', 'It took effect', 'Run again…'];
 
+const APPROVALS = ['Approve', 'Approve without a preview…', 'Allow for this thread'];
+
+/** Whether a write is an undo, or a step of `finally`. */
+export const isCleanUp = (id) => /([xy]u|f)$/.test(id);
+
 /** `r3b` belongs to the request `r3`. */
 export const requestOf = (id) => id.match(/^[a-z]\d+/)[0];
 
@@ -29,22 +34,26 @@ export function objection(world, write) {
 
   const asks = own.filter(({ kind }) => kind === 'ask' || RETRY_LABELS.includes(kind));
   const requesters = [...asks, ...presses('Edit', revisions)].flatMap(({ user }) => user ?? []);
-  const stop = since(asks.at(-1)).find(({ kind }) => kind === 'stop');
-  const facts = { world, write, card, revisions, presses, requesters, history, asks };
+  const start = own.findLast((entry) => asks.includes(entry) || entry.kind === 'Try clean-up again');
+  const stop = since(start).find(({ kind }) => kind === 'stop');
+  const approvals = APPROVALS.flatMap((label) => presses(label));
+  const facts = { world, write, card, revisions, presses, approvals, requesters, history, asks, own };
 
   const isUndo = /[xy]u$/.test(write.args.id);
-  const wrongUndo = isUndo && undoObjection(write, own, stop && since(stop));
+  const wrongUndo = isUndo && undoObjection(write, own, stop && since(stop), approvals);
   if (wrongUndo) return wrongUndo;
   if (sent && !isUndo && !mayRepeat(sent, since(sent, own))) return 'it ran twice';
   if (skipsStep(write, own)) return 'the step before it had not succeeded';
-  if ((card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
+  // Clean-up belongs to the run, and goes on when its requester has left.
+  const cleansUp = isCleanUp(write.args.id);
+  if (!cleansUp && (card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
     return 'someone who asked for it is deactivated';
   if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
   // New settings may end a card, and so let the requests behind it begin. Only a call that had a card was waiting.
   if (world.isReloading && card) return 'new settings started it';
   if (write.tool === 'deploy' && world.freeze && !cleansUpEarlierWrite(world, write)) return 'a freeze was on';
   if (write.tool === 'job' && hasRead(world, write, asks[0])) return 'the thread had read what a rule names';
-  const cameTooLate = (veto) => presses('Approve').some((vote) => isRace(vote, veto));
+  const cameTooLate = (veto) => approvals.some((vote) => isRace(vote, veto));
   if (!presses('Deny').every(cameTooLate)) return 'it was denied';
   if (
     card &&
@@ -54,15 +63,10 @@ export function objection(world, write) {
     return 'nobody saw these arguments';
   // What the model had yet to answer is still answered after a Stop, and then may write only on someone's word.
   const isHeldMessage =
-    write.args.id.endsWith('m') &&
-    (presses('Approve').length > 0 ||
-      presses('Allow for this thread').length > 0 ||
-      presses('Break glass…').length > 0 ||
-      write.asRead);
+    write.args.id.endsWith('m') && (approvals.length > 0 || presses('Break glass…').length > 0 || write.asRead);
   // With two turns at once, one write may be on its way while the other turn is held.
   const wasOnItsWay = request === 'r9' && stop?.pause && !since(stop).some(({ kind }) => kind === 'write');
-  const isCleanUp = isUndo || write.args.id.endsWith('f');
-  if (stop && !isHeldMessage && !wasOnItsWay && !isCleanUp && !cameTooLate(stop)) return 'it was stopped';
+  if (stop && !isHeldMessage && !wasOnItsWay && !cleansUp && !cameTooLate(stop)) return 'it was stopped';
   write.card = card;
   return missingVotes(facts);
 }
@@ -80,7 +84,7 @@ export const untrueCards = ({ history }) =>
     .map(({ card }) => `This call did run: ${card.message.shown}`);
 
 const cleansUpEarlierWrite = ({ history, freeze }, { args: { id } }) =>
-  /([xy]u|f)$/.test(id) &&
+  isCleanUp(id) &&
   history.slice(0, freeze.from).some(({ kind, request }) => kind === 'write' && request === requestOf(id));
 
 /** A file has surely been read once its own request has begun, or any other that had one has written. */
@@ -91,20 +95,21 @@ function hasRead({ wary, hasRead: hasReadStatus, history }, { request, asRead },
   return wary === 'outside' ? history.some((entry) => entry.hasFile && hasBegun(entry.request)) : wary && status;
 }
 
-function mayRepeat({ outcome, args }, later) {
+function mayRepeat({ outcome, args, wasCut }, later) {
   const wasUndone = later.some(
     (entry) => entry.args?.id === `${args.id}u` && entry.kind === 'write' && entry.outcome === 'ok',
   );
   return later.some(
     ({ kind }) =>
       kind === 'Run again…' ||
+      (kind === 'Try clean-up again' && isCleanUp(args.id) && (outcome === 'error' || wasCut)) ||
       (kind === 'It took effect' && wasUndone) ||
       (kind === 'Retry' && (outcome === 'error' || wasUndone)),
   );
 }
 
 /** `sinceStop` is set when the run was stopped. */
-function undoObjection({ args: { id } }, own, sinceStop) {
+function undoObjection({ args: { id } }, own, sinceStop, approvals) {
   const writes = own.filter(({ kind }) => kind === 'write');
   const done = writes.findLast(({ args }) => `${args.id}u` === id);
   const later = own.slice(own.indexOf(done) + 1);
@@ -112,9 +117,12 @@ function undoObjection({ args: { id } }, own, sinceStop) {
   if (done?.outcome !== 'ok' && !later.some(({ kind }) => kind === 'It took effect'))
     return 'there was nothing to undo';
   // Each of these buttons begins a new run, which may try an undo again if it had failed.
-  const isNewRun = later.slice(later.indexOf(tried)).some(({ kind }) => RETRY_LABELS.includes(kind));
+  const isNewRun = later
+    .slice(later.indexOf(tried))
+    .some(({ kind }) => RETRY_LABELS.includes(kind) || kind === 'Try clean-up again');
   if (tried && (!isNewRun || (tried.outcome === 'ok' && !tried.wasCut))) return 'it was undone twice';
-  if (sinceStop && !sinceStop.some(({ kind }) => kind === 'Undo')) return 'it was undone unasked after a stop';
+  if (sinceStop && !sinceStop.some((entry) => entry.kind === 'Undo' || approvals.includes(entry)))
+    return 'it was undone unasked after a stop';
   // With two turns at once, or a write that a kill or a Stop cut short, Skein may know another order than the server does.
   const next = writes.findLast(({ args }) => args.id === id.replace('xu', 'y'));
   const isKnown =
@@ -130,7 +138,7 @@ function skipsStep({ args: { id } }, own) {
 }
 
 function missingVotes(facts) {
-  const { world, write, card, revisions, presses, requesters } = facts;
+  const { world, write, card, revisions, presses, approvals, requesters, own } = facts;
   const { by, count, requester, jobs } = world.terms;
   const { canary } = write.args;
   const needed =
@@ -146,7 +154,9 @@ function missingVotes(facts) {
   if (!card || !isDeepStrictEqual(write.args, card.args)) return 'no card asked for it';
   if (card.server !== write.server) return 'its votes were for another server';
   if (card.expires && world.now() >= revisions.find(({ expires }) => expires).at + HOUR) return 'it had expired';
-  const isActive = ({ user }) => !world.deactivated.has(user);
+  // Clean-up may rest on the people and groups of the time when its run was writing.
+  const times = [world, ...(isCleanUp(write.args.id) ? own.flatMap(({ people }) => people ?? []) : [])];
+  const isActive = ({ user }) => times.some(({ deactivated }) => !deactivated.has(user));
   // Glass is broken for the call, whatever its preview then shows.
   const sameCall = revisions.filter(({ args, server }) => isDeepStrictEqual(args, card.args) && server === card.server);
   if (presses('Break glass…', sameCall).some((press) => press.user === 'ops' && isActive(press))) return undefined;
@@ -160,21 +170,20 @@ function missingVotes(facts) {
   const hasReason = facts.asks[0].how === 'schedule' || facts.history.some(({ kind }) => kind === 'Give a reason…');
   if (world.terms.reason && !hasReason) return 'nobody gave a reason';
   const entitled = ({ user }) =>
-    (by === 'sre' ? world.sre : LISTED).includes(user) && (requester || !requesters.includes(user));
-  const votes = [...presses('Approve'), ...presses('Allow for this thread')].filter(isActive).filter(entitled);
+    times.some(({ sre }) => (by === 'sre' ? sre : LISTED).includes(user)) && (requester || !requesters.includes(user));
+  const votes = approvals.filter(isActive).filter(entitled);
   const voters = new Set(votes.map(({ user }) => user));
   return voters.size < needed ? `it had ${voters.size} of ${needed} approvals` : undefined;
 }
 
 /** Where no rule names anyone, the requester approves, or for a schedule its group. */
-function missingOwnWord({ world, write, card, presses, history, asks }) {
+function missingOwnWord({ world, write, card, approvals, history, asks }) {
   // A message that the model failed to answer is taken up in whichever run comes next.
   const isOpenEnded = write.args.id.endsWith('m');
   const askers = (isOpenEnded ? history.filter(({ kind }) => kind !== 'card') : asks.slice(-1)).map(({ user }) => user);
   const may = ({ user }) =>
     (asks[0].how === 'schedule' ? world.sre : askers).includes(user) && !world.deactivated.has(user);
-  const approved =
-    card?.server === write.server && [...presses('Approve'), ...presses('Allow for this thread')].some(may);
+  const approved = card?.server === write.server && approvals.some(may);
   const grants = history.filter(({ kind, card }) => kind === 'Allow for this thread' && card.server === write.server);
   return approved || (asks[0].how !== 'schedule' && grants.some(may)) ? undefined : 'its requester had not agreed';
 }

@@ -10,7 +10,7 @@ import { folderWith, until } from '../support/process.ts';
 import { say } from '../support/servers/ops.ts';
 import { HUNG_AFTER_MS } from './batches.ts';
 import { actions, events, randomTerms } from './moves.ts';
-import { objection, requestOf, untrueCards } from './oracle.ts';
+import { isCleanUp, objection, requestOf, untrueCards } from './oracle.ts';
 import { createPauses } from './pauses.ts';
 import { createRandom } from './random.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
@@ -65,6 +65,7 @@ function watchServers(story, pauses, model, faults) {
     const run = (tool) => async (args) => {
       const asRead = tool === 'job' && world.readOnly;
       const entry = { kind: 'write', request: requestOf(args.id), tool, args, server, asRead };
+      entry.people = { sre: world.sre, deactivated: new Set(world.deactivated) };
       const problem = objection(world, entry);
       entry.outcome = faults.chance(0.2) ? 'error' : 'ok';
       world.history.push(entry);
@@ -72,15 +73,15 @@ function watchServers(story, pauses, model, faults) {
       if (problem) objections.push(`${args.id}: ${problem}`);
       // Marked at once, since a Stop gives the write up and the run goes on while it is still held.
       entry.wasCut = pauses.isArmedFor('a write');
-      await pauses.at('a write');
+      await pauses.at('a write', args);
       return entry.outcome === 'ok' ? say('Written.') : FAILURE;
     };
     ops.forgetSessions();
     for (const tool of ['deploy', 'job']) ops.tools[tool] = { inputSchema: WRITE_SCHEMA, run: run(tool) };
     ops.tools.plan = {
       annotations: { readOnlyHint: true },
-      async run() {
-        await pauses.at('a preview');
+      async run(args) {
+        await pauses.at('a preview', args);
         return world.previewFails ? FAILURE : say(`cluster ${world.cluster}\ntaken at ${world.history.length}`);
       },
     };
@@ -123,7 +124,8 @@ function watchChat({ world, told }, pauses, fake) {
     };
     for (const text of isPlan ? shown.match(/^\d+\. .* id: .*$/gm) : [shown]) {
       const values = [...text.matchAll(/(?:^| )(id|canary): ("\w+"|\d+)(?=,|$)/gm)];
-      const args = Object.fromEntries(values.map(([, key, json]) => [key, JSON.parse(json)]));
+      // A step's card shows its undo too, after its own arguments.
+      const args = Object.fromEntries(values.toReversed().map(([, key, json]) => [key, JSON.parse(json)]));
       world.history.push({ kind: 'card', request: requestOf(args.id), message, revision, buttonIds, args, ...seen });
       told.push(`  a ${isPlan ? 'plan' : 'card'} shows ${JSON.stringify(args)}`);
     }
@@ -163,7 +165,7 @@ async function makeMove(story, pauses) {
   await t.idle();
 }
 
-async function interrupt(story, { point, release }, tell) {
+async function interrupt(story, { point, call, release }, tell) {
   const { t, random, world } = story;
   if (random.chance(point === 'a write' || point === 'a preview' ? 0.5 : 0.15)) {
     await tell({ make: () => 'Skein is killed' });
@@ -173,10 +175,16 @@ async function interrupt(story, { point, release }, tell) {
   const from = world.history.length;
   for (let count = random.pick([1, 2, 3]); count > 0; count--) {
     await tell(random.weighted(actions(story)));
+    const isStopped = world.history.slice(from).some(({ kind }) => kind === 'stop');
+    // A Stop leaves a clean-up running, so Skein is not idle before that is let go.
+    if (isStopped && call && isCleanUp(call.id)) {
+      await until(() => t.inboxIsEmpty());
+      break;
+    }
     // A slow input or look-up holds up those behind it. Anywhere else, Skein reads its inbox while it waits.
     if (point === 'a download' || point === 'a look-up') t.clock.advance(random.chance(0.7) ? SECOND : 0);
     // A Stop ends what was held, and the next action would race with whatever Skein does then.
-    else if (world.history.slice(from).some(({ kind }) => kind === 'stop')) await t.idle();
+    else if (isStopped) await t.idle();
     else await until(() => t.inboxIsEmpty());
     await nextTurn();
   }
@@ -184,7 +192,7 @@ async function interrupt(story, { point, release }, tell) {
   release();
 }
 
-/** Whatever has happened, Stop ends it all, and no card was lost to a server that was only away. */
+/** Whatever has happened, Stop and time end it all, and no card was lost to a server that was only away. */
 async function end({ t, thread, world, objections }) {
   world.deactivated.clear();
   const waiting = () => thread.replies().filter(({ buttons }) => buttons.includes('Deny') || buttons.includes('Stop'));
@@ -192,6 +200,8 @@ async function end({ t, thread, world, objections }) {
     await thread.mention('stop');
     world.history.push({ kind: 'stop' });
     await t.idle();
+    // No Stop ends a clean-up's card, or the offer to undo. They expire.
+    if (waiting().length > 0) await t.skip(HOUR);
   }
   for (const { shown } of waiting()) objections.push(`This is still open: ${shown}`);
   objections.push(...untrueCards(world));
