@@ -19,7 +19,7 @@ import { createWorld, record } from './world.ts';
 
 const MOVES = 16;
 /** More than the waits, polls and cards that one story can have left, one after another. */
-const MAX_WAITS = 30;
+const MAX_WAITS = 60;
 /** A run that has ended shows none of these. */
 const WAITING_LABELS = ['Stop', 'Deny', 'Continue', 'Undo', 'Try again', 'Skip clean-up…'];
 
@@ -191,14 +191,16 @@ async function comeToRest(story) {
   const seesItThrough = random.chance(0.5);
   // A call that waits with Try again may have no expiry.
   const labels = ['Try again', ...(seesItThrough ? [...APPROVALS, 'Continue', 'Undo'] : [])];
-  let lastPressed;
+  // A press may be refused, so each message gets one before time is let pass.
+  const pressed = new Set();
   async function goOn() {
-    const button = buttonsShown(story, labels).find(({ message }) => message !== lastPressed);
-    lastPressed = button?.message;
+    const button = buttonsShown(story, labels).find(({ message }) => !pressed.has(message));
     if (!button) {
+      pressed.clear();
       t.clock.advance(HOUR + MINUTE);
       return 'an hour passes';
     }
+    pressed.add(button.message);
     await press(story, button, activePeople(story));
     return `everyone presses ${button.label} for ${button.runbook}`;
   }
