@@ -3,7 +3,7 @@ import { toModelTool } from '../agent/messages.ts';
 import type { AgentTools } from '../agent/session-tools/tool-search.ts';
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool } from '../extensions/index.ts';
-import { namesTool } from '../policy/decide.ts';
+import { namesTool } from '../policy/conditions.ts';
 import type { Event } from '../session/events.ts';
 import { mainAgent } from '../session/state.ts';
 import { oneLine, plural } from './cards/text.ts';

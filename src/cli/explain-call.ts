@@ -12,8 +12,10 @@ import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import { sourceName } from '../config/rules.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
-import { type CallFacts, namesTool, relevantGroups } from '../policy/decide.ts';
+import { namesTool } from '../policy/conditions.ts';
+import { relevantGroups } from '../policy/decide.ts';
 import { type Assumption, describeCases, describeMatch } from '../policy/explain.ts';
+import type { CallFacts } from '../policy/facts.ts';
 import { describeLimit } from '../policy/summary.ts';
 
 export interface CallOptions {

@@ -1,32 +1,10 @@
 import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
-import type { Args, Requirement, Source, ToolTraits } from '../session/events.ts';
-import { foldCase, glob, match } from './match.ts';
-import { conditionsInWords, doubtInWords, sourcesInWords } from './words.ts';
+import type { Args, Requirement, ToolTraits } from '../session/events.ts';
+import { conditionsOf, holdsFor, namesTool, onlyTightens } from './conditions.ts';
+import type { CallFacts } from './facts.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
-
-export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
-  /** The full resolved name. */
-  tool: string;
-  extension: string;
-  args: Args;
-  channel: string;
-  /** The recipes whose session this is: a subagent's own, and its parent's. */
-  recipes: string[];
-  /** Those of them whose run this is, as opposed to the conversation after it. */
-  running: string[];
-  /** Set when no person asked for the run. `by` then stands in for the requester. */
-  unattended?: { by?: string[]; byOperator: boolean };
-  /** Those of `relevantGroups` that the requester is in. */
-  groups: string[];
-  /** The requester allowed this tool for the thread. */
-  granted: boolean;
-  /** The freezes that hold for this call. */
-  freezes?: string[];
-  /** What the session has taken in. */
-  sources?: Source[];
-}
 
 /** `name` is that of the rule that decided. */
 export type Verdict =
@@ -35,36 +13,46 @@ export type Verdict =
   /** `freezes` are those that would tighten the verdict. */
   | { kind: 'ask'; needs: Requirement[]; byMode: boolean; freezes?: string[] };
 
+/** A rule that holds for a call. `source` is its label. */
+export type MatchedRule = Rule & { source: string; onlyTightens: boolean };
+
 /** Allow, ask or deny. The order of the rules never matters. */
 export function decide(policy: Policy, facts: CallFacts): Verdict {
-  const extension = policy.extensions[facts.extension];
+  const matched = policy.rules.flatMap((rule, index) =>
+    holdsFor(rule, facts) ? { ...rule, source: labelOf(rule, index), onlyTightens: onlyTightens(rule) } : [],
+  );
+  const verdict = decideByRules(policy, facts, matched);
+  if (verdict.kind !== 'ask') return verdict;
+  const freezes = policy.rules.flatMap((rule) =>
+    rule.during && holdsFor(rule, { ...facts, freezes: rule.during }) ? rule.during : [],
+  );
+  return freezes.length > 0 ? { ...verdict, freezes } : verdict;
+}
+
+/** The verdict on a call for which exactly these rules hold. */
+export function decideByRules(policy: Policy, facts: CallFacts, rules: MatchedRule[]): Verdict {
   const closed = limitsOn(policy, facts).find(
     ({ limit }) => !isWithinLimit(facts.unattended?.byOperator ? { channels: limit?.channels } : limit, facts),
   );
   if (closed)
     return { kind: 'deny', why: closed.source, reason: `${closed.what} is not open to this person in this channel.` };
 
-  const fitting = policy.rules
-    .map((rule, index) => ({ ...rule, source: describeRule(rule, index) }))
-    .filter((rule) => fits(rule, facts));
-  const rules = fitting.filter(({ during }) => overlaps(during, facts.freezes ?? []));
   const denials = rules.filter(({ deny }) => deny);
   const denial = denials.find(({ during }) => during) ?? denials[0];
   if (denial) {
     const frozen = denial.during && { frozen: true };
     return { kind: 'deny', why: denial.source, name: denial.name, reason: refusalOf(denial, facts), ...frozen };
   }
-  const freezes = fitting.flatMap(({ allow, during = [] }) => (allow ? [] : during));
-  const ask = (needs: Requirement[], byMode: boolean) => askVerdict(needs, byMode, facts, freezes);
   if (policy.mode === 'chat') return { kind: 'deny', why: 'mode chat', reason: 'Tools are off in chat mode.' };
   const requirements: Requirement[] = rules.flatMap((rule) =>
     rule.approve ? { ...toRequirement(rule.approve, rule.source, whyItAsks(rule, facts)), name: rule.name } : [],
   );
-  const defaultApproval = extension?.default_approve ?? policy.default_approve;
+  const defaultApproval = policy.extensions[facts.extension]?.default_approve ?? policy.default_approve;
   const { alwaysAsks } = facts;
   if (requirements.length === 0 && alwaysAsks && hasAll(alwaysAsks.when, facts.args))
     requirements.push(toRequirement(defaultApproval, alwaysAsks.action, `${alwaysAsks.action} always needs approval.`));
-  if (requirements.length > 0) return ask(withoutLoosening(policy, facts, requirements), false);
+  if (requirements.length > 0)
+    return ask([...requirements, ...standingRequirements(policy, facts, rules)], false, facts);
   if (rules[0]) return { kind: 'allow', why: rules[0].source, name: rules[0].name };
 
   const source = `mode ${policy.mode}`;
@@ -76,18 +64,21 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   const words = policy.mode === 'approve' ? 'every call needs approval here.' : 'this tool may make changes.';
   const requirement = toRequirement(defaultApproval, source, words);
   if (facts.granted && !requirement.by && !requirement.reason) return { kind: 'allow', why: 'allowed for this thread' };
-  return ask([requirement], true);
+  return ask([requirement], true, facts);
 }
 
-/** A rule takes the place of `default_approve`. One with `after` must not, or reading a page would lower the bar. */
-function withoutLoosening(policy: Policy, facts: CallFacts, requirements: Requirement[]): Requirement[] {
-  if (!facts.sources?.length) return requirements;
-  const unread = decide(policy, { ...facts, sources: [], unattended: undefined });
-  const lost = (unread.kind === 'ask' ? unread.needs : []).filter(
-    ({ source, by, reason, expiresMs }) =>
-      (by || reason || expiresMs || facts.unattended) && !requirements.some((one) => one.source === source),
+/**
+ * An `approve` rule takes the place of `default_approve`, but one that only tightens must not: starting a freeze or
+ * reading a page would then lower the bar. This gives what the call would need without such rules.
+ */
+function standingRequirements(policy: Policy, facts: CallFacts, rules: MatchedRule[]): Requirement[] {
+  const ordinary = rules.filter((rule) => !rule.onlyTightens);
+  if (ordinary.length === rules.length || ordinary.some(({ approve }) => approve)) return [];
+  const usual = decideByRules(policy, { ...facts, unattended: undefined }, ordinary);
+  // The requester's bare confirmation is left out, since any approval is worth as much.
+  return (usual.kind === 'ask' ? usual.needs : []).filter(
+    ({ by, reason, expiresMs }) => by || reason || expiresMs || facts.unattended,
   );
-  return [...requirements, ...lost];
 }
 
 export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnly'>, args: Args): boolean =>
@@ -95,13 +86,8 @@ export const isHarmless = ({ harmless, harmlessWhen }: Omit<ToolTraits, 'readOnl
 
 const hasAll = (wanted: Args, args: Args) => Object.entries(wanted).every(([key, value]) => args[key] === value);
 
-function askVerdict(
-  requirements: Requirement[],
-  byMode: boolean,
-  { unattended }: CallFacts,
-  freezes: string[],
-): Verdict {
-  const verdict = { kind: 'ask', byMode, ...(freezes.length > 0 && { freezes }) } as const;
+function ask(requirements: Requirement[], byMode: boolean, { unattended }: CallFacts): Verdict {
+  const verdict = { kind: 'ask', byMode } as const;
   if (!unattended) return { ...verdict, needs: requirements };
   const withoutApprovers = !unattended.by && requirements.find(({ by }) => !by);
   if (!withoutApprovers)
@@ -152,29 +138,20 @@ export function isWithinLimit(
 const overlaps = (wanted: string[] | undefined, actual: string[]) =>
   wanted?.some((one) => actual.includes(one)) ?? true;
 
-/** Whether the rule's `tool` covers this tool. */
-export function namesTool(rule: Rule, tool: string): boolean {
-  const comparable = (name: string) => (rule.allow ? name : foldCase(name));
-  return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
+/** How the audit and `skein policy` name a rule. */
+export const labelOf = (rule: Rule, index: number): string =>
+  joined([`rule ${index + 1}: ${rule.tool.join(', ')}`, ...conditionsOf(rule).map(({ inLabel }) => inLabel())]);
+
+const joined = (parts: (string | undefined)[], between = ' ') => parts.filter(Boolean).join(between);
+
+/** When a rule holds, such as `when environment is production`. */
+function conditionsInWords(rule: Rule): string {
+  const parts = conditionsOf(rule).map(({ onCard }) => onCard());
+  return joined(parts, ', ') || 'for every call to this tool';
 }
 
-/** Whether all of a rule's conditions hold, but for `during`. */
-function fits(rule: Rule, facts: CallFacts): boolean {
-  if (rule.after && sourcesNamed(rule, facts.sources).length === 0) return false;
-  if (!namesTool(rule, facts.tool) || !overlaps(rule.recipes, rule.allow ? facts.running : facts.recipes)) return false;
-  if (!isWithinLimit({ allow: rule.requesters, channels: rule.channels }, facts)) return false;
-  const matched = match(rule.when ?? {}, facts.args);
-  return rule.allow ? matched === 'yes' : matched !== 'no';
-}
-
-function describeRule({ tool, when, during, after }: Rule, index: number): string {
-  const conditions = [
-    when && `when ${JSON.stringify(when)}`,
-    during && `during ${during.join(', ')}`,
-    after && `after ${after.join(', ')}`,
-  ];
-  return [`rule ${index + 1}: ${tool.join(', ')}`, ...conditions].filter(Boolean).join(' ');
-}
+const withEvidence = (sentence: string, rule: Rule, facts: CallFacts) =>
+  joined([sentence, ...conditionsOf(rule).map(({ evidence }) => evidence(facts))]);
 
 function refusalOf(rule: Rule, facts: CallFacts): string {
   const { name, deny } = rule;
@@ -182,26 +159,11 @@ function refusalOf(rule: Rule, facts: CallFacts): string {
     ? `The rule "${name}" forbids it.`
     : `A rule forbids it${rule.when ? ` ${conditionsInWords(rule)}` : ''}.`;
   const said = deny === true ? forbids : `${deny}${name ? ` (rule "${name}")` : ''}`;
-  return [said, ...circumstances(rule, facts)].filter(Boolean).join(' ');
+  return withEvidence(said, rule, facts);
 }
-
-/** The freezes that are on and the sources that were read, of those that a rule names, and any doubt. */
-function circumstances(rule: Rule, { args, freezes = [], sources }: CallFacts) {
-  const on = freezes.filter((name) => rule.during?.includes(name));
-  return [
-    on.length > 0 && `The freeze ${on.join(' and ')} is on.`,
-    sourcesInWords(sourcesNamed(rule, sources)),
-    doubtInWords(rule, args),
-  ];
-}
-
-export const sourcesNamed = ({ after = [] }: Rule, sources: Source[] = []): Source[] =>
-  sources.filter(({ name }) => namesTool({ tool: after }, name));
 
 const whyItAsks = (rule: Rule, facts: CallFacts) =>
-  [rule.name ? `the rule "${rule.name}".` : `a rule asks ${conditionsInWords(rule)}.`, ...circumstances(rule, facts)]
-    .filter(Boolean)
-    .join(' ');
+  withEvidence(rule.name ? `the rule "${rule.name}".` : `a rule asks ${conditionsInWords(rule)}.`, rule, facts);
 
 function toRequirement(rule: ApprovalRule, source: string, words: string): Requirement {
   const { by, count, requester, expires, break_glass, reason } = rule;

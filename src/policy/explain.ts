@@ -2,8 +2,9 @@
 import { formatDuration } from '../config/duration.ts';
 import type { Rule } from '../config/rules.ts';
 import type { Requirement } from '../session/events.ts';
-import { type CallFacts, decide, isWithinLimit, type Policy, sourcesNamed, type Verdict } from './decide.ts';
-import { match } from './match.ts';
+import { conditionsOf, holdsFor, whyNeverAllows } from './conditions.ts';
+import { decide, type Policy, type Verdict } from './decide.ts';
+import type { CallFacts } from './facts.ts';
 
 export function describeVerdict(verdict: Verdict): string {
   if (verdict.kind === 'allow') return `allow (${verdict.why})`;
@@ -54,22 +55,16 @@ export function describeCases(policy: Policy, facts: CallFacts, unknowns: Assump
 
 /** Whether a rule that names the tool matches this call, and why not. The requester may be in `unsureGroups` too. */
 export function describeMatch(rule: Rule, facts: CallFacts, unsureGroups: string[]): string {
-  const { channels, recipes, requesters, during, after } = rule;
-  const inGroups = (groups: string[]) => isWithinLimit({ allow: requesters }, { ...facts, groups });
-  if (!isWithinLimit({ channels }, facts)) return `does not match: it is for the channels ${channels?.join(', ')}`;
-  if (recipes && !recipes.some((name) => facts.running.includes(name))) {
-    return `does not match: it is for the recipes ${recipes.join(', ')}`;
-  }
-  if (!inGroups([...facts.groups, ...unsureGroups])) return `does not match: it is for ${requesters?.join(', ')}`;
-  if (during && !during.some((name) => facts.freezes?.includes(name)))
-    return `does not match: it is for during ${during.join(', ')}`;
-  if (after && sourcesNamed(rule, facts.sources).length === 0)
-    return `does not match: it is for after ${after.join(', ')}`;
+  const noEffect = whyNeverAllows(rule);
+  if (noEffect) return `has no effect: ${noEffect}`;
+  const asMember = { ...facts, groups: [...facts.groups, ...unsureGroups] };
+  const conditions = conditionsOf(rule);
+  const unmet = conditions.find(({ check }) => check(asMember) === 'no');
+  if (unmet) return `does not match: it is for ${unmet.inExplanation()}`;
 
-  const fit = match(rule.when ?? {}, facts.args);
-  if (fit === 'no') return `does not match: it is for ${JSON.stringify(rule.when)}`;
   const doubt = 'an argument is missing, inexact or chained';
-  if (fit === 'unsure' && rule.allow) return `does not match: ${doubt}`;
-  const proviso = inGroups(facts.groups) ? '' : ` if the user is in ${requesters?.join(' or ')}`;
-  return `matches${proviso}${fit === 'unsure' ? `: ${doubt}, and doubt counts against the call` : ''}`;
+  const isUnsure = conditions.some(({ check }) => check(asMember) === 'unsure');
+  if (isUnsure && rule.allow) return `does not match: ${doubt}`;
+  const proviso = holdsFor(rule, facts) ? '' : ` if the user is in ${rule.requesters?.join(' or ')}`;
+  return `matches${proviso}${isUnsure ? `: ${doubt}, and doubt counts against the call` : ''}`;
 }

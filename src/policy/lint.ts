@@ -1,7 +1,5 @@
 // Finds rules that load, and yet do not do what they seem to.
 
-import { isDeepStrictEqual } from 'node:util';
-import { isMapping } from '../common/json.ts';
 import { didYouMean } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import type { ApprovalRule, Rule } from '../config/rules.ts';
@@ -9,17 +7,14 @@ import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
 import { OUTSIDE } from '../session/events.ts';
 import type { Catalog } from './catalog.ts';
-import { namesTool } from './decide.ts';
+import { conditionsOf, namesTool, whyNeverAllows } from './conditions.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
-import { match } from './match.ts';
 
 type Groups = Settings['groups'];
 type LintedConfig = Pick<
   Config,
   'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands' | 'freezes'
 >;
-
-const LIST_CONDITIONS = ['channels', 'recipes', 'requesters', 'during', 'after'] as const;
 
 export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   const { rules, groups, default_approve, extensions } = config;
@@ -37,12 +32,12 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
     ),
     ...under(['requesters'], emptyGroups(rule.requesters, groups)),
     ...under(['approve'], lintApproval(rule.approve, config, rule.requesters)),
-    ...overriddenRule(rule, rules),
+    ...ruleWithoutEffect(rule, rules),
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
     ...Object.keys(config.freezes)
-      .filter((name) => !rules.some(({ during }) => during?.includes(name)))
+      .filter((name) => !rules.some(({ during, allow }) => !allow && during?.includes(name)))
       .map((name): Problem => [['freezes', name], 'no rule holds "during" it, so it stops nothing.']),
     ...lintNamedTools(config, catalog),
     ...under(['default_approve'], lintApproval(default_approve, config)),
@@ -56,9 +51,9 @@ const under = (root: Path, problems: Problem[]): Problem[] =>
   problems.map(([path, text]) => [[...root, ...path], text]);
 
 const emptyLists = (rule: Rule): Problem[] =>
-  (['tool', ...LIST_CONDITIONS] as const)
-    .filter((key) => rule[key]?.length === 0)
-    .map((key) => [[key], 'is empty, so the rule never applies.']);
+  Object.entries(rule)
+    .filter(([, value]) => Array.isArray(value) && value.length === 0)
+    .map(([key]) => [[key], 'is empty, so the rule never applies.']);
 
 function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog, key = 'tool'): Problem[] {
   const known = [...tools.map(({ name }) => name), ...hidden];
@@ -143,7 +138,9 @@ function shortageOf({ by = [], count, requester }: ApprovalRule, { groups, ids }
 
 const strength = ({ deny, approve }: Rule) => (deny ? 2 : approve ? 1 : 0);
 
-function overriddenRule(rule: Rule, rules: Rule[]): Problem[] {
+function ruleWithoutEffect(rule: Rule, rules: Rule[]): Problem[] {
+  const why = whyNeverAllows(rule);
+  if (why) return [[[], `never takes effect: ${why}. Remove the rule, or that condition.`]];
   const winner = rules.findIndex((other) => strength(other) > strength(rule) && covers(other, rule));
   if (winner < 0 || rule.tool.length === 0) return [];
   const effect = rules[winner]?.deny ? 'denies' : 'asks approval for';
@@ -151,19 +148,5 @@ function overriddenRule(rule: Rule, rules: Rule[]): Problem[] {
 }
 
 /** Whether `wide` is sure to match every call that `narrow` does. */
-function covers(wide: Rule, narrow: Rule): boolean {
-  const holdsAll = (key: (typeof LIST_CONDITIONS)[number]) =>
-    !wide[key] || narrow[key]?.every((one) => wide[key]?.includes(one));
-  return (
-    narrow.tool.every((pattern) => namesTool(wide, pattern)) &&
-    LIST_CONDITIONS.every(holdsAll) &&
-    Object.entries(wide.when ?? {}).every(([key, wanted]) => implies(narrow.when?.[key], wanted))
-  );
-}
-
-function implies(narrow: unknown, wide: unknown): boolean {
-  const isPlainValue = (value: unknown) => value !== undefined && !isMapping(value) && !`${value}`.includes('*');
-  return (
-    isDeepStrictEqual(narrow, wide) || [narrow].flat().every((one) => isPlainValue(one) && match(wide, one) !== 'no')
-  );
-}
+const covers = (wide: Rule, narrow: Rule): boolean =>
+  narrow.tool.every((pattern) => namesTool(wide, pattern)) && conditionsOf(wide).every((one) => one.covers(narrow));

@@ -1,4 +1,5 @@
 // Doubt counts against the call: it makes a rule that restricts match, and a rule that allows not match.
+import { isDeepStrictEqual } from 'node:util';
 import { isMapping } from '../common/json.ts';
 
 /** `unsure`: the argument is missing, or differs only in letter case, outer spaces or type. */
@@ -41,6 +42,14 @@ export function match(wanted: unknown, value: unknown): Match {
   if (isMapping(wanted)) return all(Object.entries(wanted).map(([key, inner]) => matchEntry(key, inner, value)));
   return eachOf(value, (item) =>
     Array.isArray(wanted) ? any(wanted.map((one) => match(one, item))) : matchScalar(wanted, item),
+  );
+}
+
+/** Whether a value that meets `narrow` is sure to meet `wide`, in a rule that restricts. */
+export function implies(narrow: unknown, wide: unknown): boolean {
+  const isPlainValue = (value: unknown) => !isMapping(value) && !JSON.stringify(value).includes('*');
+  return (
+    isDeepStrictEqual(narrow, wide) || [narrow].flat().every((one) => isPlainValue(one) && match(wide, one) !== 'no')
   );
 }
 

@@ -1,7 +1,8 @@
 // What can become of a call to a tool, before anyone knows its arguments, channel or requester.
 import type { AccessLimit, Rule } from '../config/rules.ts';
 import type { KnownTool } from './catalog.ts';
-import { decide, isTrustedReadOnly, namesTool, type Policy, sourcesNamed, type Verdict } from './decide.ts';
+import { conditionsOf, namesTool, onlyTightens, sourcesNamed, whyNeverAllows } from './conditions.ts';
+import { decideByRules, isTrustedReadOnly, labelOf, type MatchedRule, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
@@ -12,12 +13,12 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
     const risk = writes && riskOf(verdict);
     return `  ${risk ? '!' : ' '} ${label}: ${describeVerdict(verdict)}${risk ? ` [${risk}]` : ''}`;
   };
-  const conditional = policy.rules.filter((rule) => namesTool(rule, tool.name) && conditionsOf(rule));
+  const conditional = policy.rules.filter((rule) => canHold(rule, tool.name) && headingOf(rule));
   const asks = writes && [undefined, ...conditional].some((rule) => decideGiven(policy, tool, rule).kind === 'ask');
   const limit = describeLimit(policy.extensions[tool.extension]?.access);
   return [
     `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`})`,
-    ...conditional.map((rule) => describe(conditionsOf(rule), rule)),
+    ...conditional.map((rule) => describe(headingOf(rule), rule)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
     ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
     ...(isOpenToInjection(policy, tool)
@@ -30,34 +31,30 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
 export function isOpenToInjection(policy: Policy, tool: KnownTool): boolean {
   const rules = policy.rules.filter((rule) => namesTool(rule, tool.name));
   const runsUnasked = () => [undefined, ...rules].some((rule) => decideGiven(policy, tool, rule).kind === 'allow');
-  return Boolean(tool.openWorld) && !rules.some((rule) => sourcesNamed(rule, [tool]).length > 0) && runsUnasked();
+  return Boolean(tool.openWorld) && !rules.some((rule) => sourcesNamed(rule.after, [tool]).length > 0) && runsUnasked();
 }
 
 export const describeLimit = ({ allow, channels }: AccessLimit = {}): string =>
   [allow && `for ${allow.join(' or ')}`, channels && `in ${channels.join(' or ')}`].filter(Boolean).join(' ');
 
-const conditionsOf = ({ when, recipes, requesters, channels, during, after }: Rule): string =>
-  [
-    when && `when ${JSON.stringify(when)}`,
-    recipes && `under the recipe ${recipes.join(' or ')}`,
-    describeLimit({ allow: requesters, channels }),
-    during && `during ${during.join(' or ')}`,
-    after && `after ${after.join(' or ')}`,
-  ]
-    .filter(Boolean)
+const canHold = (rule: Rule, tool: string) => namesTool(rule, tool) && !whyNeverAllows(rule);
+
+const headingOf = (rule: Rule): string =>
+  conditionsOf(rule)
+    .map(({ inList }) => inList())
     .join(' ');
 
 /** The verdict for someone with access, on a call that meets the conditions of `met` and of no other rule. */
 function decideGiven(policy: Policy, { name, extension, harmless, threadOnly }: KnownTool, met?: Rule): Verdict {
-  const same = met && conditionsOf(met);
-  // Every rule keeps its place, and so its number.
-  const rules = policy.rules.map((rule): Rule => {
-    const { name, tool, allow, deny, approve } = rule;
-    return ['', same].includes(conditionsOf(rule)) ? { name, tool, allow, deny, approve } : { tool: [] };
+  const rules = policy.rules.flatMap((rule, index): MatchedRule[] => {
+    if (!canHold(rule, name) || !['', met && headingOf(met)].includes(headingOf(rule))) return [];
+    // The line's heading has the conditions, so the verdict need not repeat them.
+    const bare = { name: rule.name, tool: rule.tool, allow: rule.allow, deny: rule.deny, approve: rule.approve };
+    return [{ ...bare, source: labelOf(bare, index), onlyTightens: onlyTightens(rule) }];
   });
   const { allow: groups = [], channels: [channel = ''] = [] } = policy.extensions[extension]?.access ?? {};
   const call = { tool: name, extension, harmless, threadOnly, args: {} };
-  return decide({ ...policy, rules }, { ...call, channel, groups, recipes: [], running: [], granted: false });
+  return decideByRules(policy, { ...call, channel, groups, recipes: [], running: [], granted: false }, rules);
 }
 
 function riskOf(verdict: Verdict): string | undefined {

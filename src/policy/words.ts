@@ -1,24 +1,15 @@
 import { isMapping } from '../common/json.ts';
-import type { Rule } from '../config/rules.ts';
 import { type Args, OUTSIDE, type Source } from '../session/events.ts';
 import { match, OPERATORS } from './match.ts';
 
-// A rule, for people who have never seen skein.yaml.
+// The longer wordings of conditions.ts, for people who have never seen skein.yaml.
 
 const BOUNDS: Record<string, string> = { gt: 'over', gte: 'at least', lt: 'under', lte: 'at most' };
 
-/** When a rule holds, such as `when environment is production`. */
-export function conditionsInWords({ when = {}, channels, recipes, requesters, during, after }: Rule): string {
-  const conditions = clauses(when, '');
-  const parts = [
-    conditions.length > 0 && `when ${conditions.join(' and ')}`,
-    channels && 'in this channel',
-    recipes && `under the recipe ${recipes.join(' or ')}`,
-    requesters && `for ${requesters.join(' or ')}`,
-    during && 'during a freeze',
-    after && 'because of what was read',
-  ];
-  return parts.filter(Boolean).join(', ') || 'for every call to this tool';
+/** Such as `when environment is production`. */
+export function whenInWords(when: Args): string {
+  const parts = clauses(when, '');
+  return parts.length > 0 ? `when ${parts.join(' and ')}` : '';
 }
 
 const MAX_SOURCES = 3;
@@ -51,7 +42,7 @@ const valuesInWords = (wanted: unknown) =>
     .join(' or ');
 
 /** Why a rule that restricts a call holds, when that is only because it cannot be ruled out. */
-export function doubtInWords({ when = {} }: Rule, args: Args): string | undefined {
+export function doubtInWords(when: Args, args: Args): string | undefined {
   if (match(when, args) !== 'unsure') return undefined;
   const paths = doubtfulPaths(when, [], args);
   const missing = paths.filter(({ isMissing }) => isMissing);

@@ -1,7 +1,7 @@
 // `/skein schedules`, alone or with an action and a name.
 import type { ScheduleRequest } from '../../agent/context.ts';
 import { InputError } from '../../config/errors.ts';
-import { namesTool } from '../../policy/decide.ts';
+import { namesTool } from '../../policy/conditions.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
 import type { ChatContext } from '../context.ts';

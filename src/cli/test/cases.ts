@@ -6,7 +6,7 @@ import { findFreeze } from '../../config/freezes.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import { parseYaml } from '../../config/yaml.ts';
-import { namesTool } from '../../policy/decide.ts';
+import { namesTool } from '../../policy/conditions.ts';
 import { glob } from '../../policy/match.ts';
 import { statOf } from '../../recipes/find.ts';
 import { type FrozenRecipe, freezeRecipe, recipeForTool } from '../../recipes/index.ts';
