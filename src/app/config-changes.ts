@@ -1,8 +1,10 @@
 // What one load of skein.yaml changed, for the audit.
 import { isMapping } from '../common/json.ts';
 import { clip } from '../common/text.ts';
+import { type Freeze, freezeSchema } from '../config/freezes.ts';
 import type { Config } from '../config/load.ts';
 import { settingsSchema } from '../config/schema.ts';
+import { parseJson } from '../extensions/index.ts';
 import { sha256 } from '../session/session.ts';
 
 /** Each setting as JSON, by its path. */
@@ -28,6 +30,16 @@ export function entriesOf(config: Config): Entries {
   return Object.fromEntries(
     entries.flatMap(([path, value]) => (value === undefined ? [] : [[path, text(path, value)]])),
   );
+}
+
+/** The freezes of the load that these entries record. */
+export function freezesIn(entries: Entries = {}): Record<string, Freeze> {
+  const freezes = Object.entries(entries).flatMap(([path, json]) => {
+    // Entries are stored with secrets masked, which may have spoilt one.
+    const freeze = path.startsWith('freezes.') && freezeSchema.safeParse(parseJson(json)).data;
+    return freeze ? [[path.slice('freezes.'.length), freeze]] : [];
+  });
+  return Object.fromEntries(freezes);
 }
 
 export function describeChanges(before: Entries | undefined, after: Entries): string {

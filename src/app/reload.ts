@@ -12,29 +12,36 @@ import { syncTriggers } from '../triggers/schedules.ts';
 import { validateWebhook } from '../triggers/webhooks.ts';
 import { type App, checkSettings, learnConfigured, unknownRecipes } from './assemble.ts';
 import { checked } from './config.ts';
-import { describeChanges, type Entries, entriesOf } from './config-changes.ts';
+import { describeChanges, type Entries, entriesOf, freezesIn } from './config-changes.ts';
+import { droppedFreezes, liftAndAnnounce, refuseToDropFreezes, WHY_DROPPED } from './dropped-freezes.ts';
 
-/** Stores all that follows from serving with these settings, or nothing: their triggers, and a line in the audit. */
+/** Stores all that follows from serving with these settings, or nothing: their triggers, the freezes that they end, and the audit. */
 export async function recordLoad({ database, secrets, clock, log }: App, config: Config): Promise<string> {
   const entries = Object.fromEntries(
     Object.entries(entriesOf(config)).map((pair) => pair.map((text) => secrets.mask(text))),
   ) as Entries;
-  const audit = await inTransaction(database, async (tx): Promise<AuditRecord> => {
+  const records = await inTransaction(database, async (tx): Promise<AuditRecord[]> => {
     const { before } = await atomicKeyValue(tx, 'config').change<Entries>('entries', () => entries);
     const about = {
       time: new Date(clock.now()).toISOString(),
-      event: 'config_loaded',
       actor: 'skein',
       channel: '',
       session: '',
+      configHash: config.hash,
     };
-    const record = { ...about, configHash: config.hash, reason: describeChanges(before, entries) };
+    const records: AuditRecord[] = [{ ...about, event: 'config_loaded', reason: describeChanges(before, entries) }];
+    for (const period of await droppedFreezes(tx, freezesIn(before), config.freezes)) {
+      await liftAndAnnounce(tx, config, period);
+      records.push({ ...about, event: 'freeze_lifted', args: { freeze: period.name }, reason: WHY_DROPPED });
+    }
     await syncTriggers(config, tx);
-    await insertAudit(tx.db, record);
-    return record;
+    for (const record of records) await insertAudit(tx.db, record);
+    return records;
   });
-  if (config.audit_log) log.child({}, { level: 'info' }).info({ audit }, 'audit');
-  return audit.reason ?? '';
+  const [loaded, ...lifted] = records;
+  for (const { args } of lifted) log.warn(`The freeze ${args?.freeze} is lifted: ${WHY_DROPPED}.`);
+  if (config.audit_log) for (const audit of records) log.child({}, { level: 'info' }).info({ audit }, 'audit');
+  return loaded?.reason ?? '';
 }
 
 /** Swaps in skein.yaml as it is now, and says what changed. If this rejects, nothing has. */
@@ -45,6 +52,7 @@ export async function reload(app: App): Promise<string> {
   for (const [name, hook] of Object.entries(config.webhooks)) validateWebhook(config, name, hook);
   checkSettings(config);
   checkRecipeNames(before, config);
+  await refuseToDropFreezes(app.database, before.freezes, config.freezes);
   learnConfigured(app.secrets, config);
   const changes = await recordLoad(app, config);
   settings.current = config;

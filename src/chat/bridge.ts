@@ -5,6 +5,7 @@ import type { Change } from '../session/session.ts';
 import type { ChatContext, ChatServices } from './context.ts';
 import { createPresenter } from './draw/presenter.ts';
 import { createRateLimiter } from './draw/rate-limiter.ts';
+import { postAnnouncement } from './interpret/announcements.ts';
 import type { Input } from './interpret/input.ts';
 import { runKeyword } from './interpret/keywords.ts';
 import { interpretMessage } from './interpret/messages.ts';
@@ -79,6 +80,8 @@ async function interpret(
         ...(run?.signIn === extension ? [{ type: 'sign_in_ended', extension, how: 'signed_in' } as const] : []),
       ];
     }
+    case 'announcement':
+      return postAnnouncement(chat, session, input);
     case 'lock_freed':
     case 'rules_changed':
       return [{ type: input.kind }];

@@ -11,6 +11,12 @@ export async function readFreezes(db: Db, names: string[]): Promise<FreezePeriod
   return rows.map(({ value }) => JSON.parse(value));
 }
 
+/** Whether or not skein.yaml still names them. Some may have run out. */
+export async function readAllFreezes(db: Db): Promise<FreezePeriod[]> {
+  const rows = await db.selectFrom('kv').select('value').where('key', 'like', keyOf('%')).execute();
+  return rows.map(({ value }) => JSON.parse(value));
+}
+
 /** One that is on already keeps its beginning, since that decides which runs may still undo. */
 export async function startFreeze(db: Db, period: FreezePeriod): Promise<void> {
   const [earlier] = await readFreezes(db, [period.name]);

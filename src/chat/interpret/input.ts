@@ -25,6 +25,8 @@ export type Input =
   /** A later post to the webhook that started the thread. */
   | ({ kind: 'update' } & Omit<DraftOf<'trigger_updated'>, 'type'>)
   | { kind: 'signed_in'; extension: string; by?: Principal }
+  /** For the channel, from Skein itself. */
+  | { kind: 'announcement'; title: string; text: string }
   | { kind: 'lock_freed' | 'rules_changed' }
   | { kind: 'restored'; copiedAt?: number }
   | Press;

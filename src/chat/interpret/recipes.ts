@@ -179,7 +179,7 @@ export function openFailure(chat: ChatContext, session: OpenSession, name: strin
 }
 
 /** Returns nothing if the session has one already. */
-async function openThread(
+export async function openThread(
   { adapter, secrets, rateLimiter, clock }: ChatContext,
   session: OpenSession,
   title: string,
