@@ -3,6 +3,7 @@ import { type Extension, extensionKey, oauthMode } from '../config/extension.ts'
 import { findBuiltin, isBuiltin } from './builtin/index.ts';
 import { customProvider } from './custom/provider.ts';
 import { serverHash } from './destination.ts';
+import { createFileWatch } from './file-digests.ts';
 import type { Servers } from './mcp/servers.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
@@ -15,6 +16,7 @@ const LIMITS: ConnectionLimits = { connections: 64, idleMs: 600_000, retryMs: 10
 
 export function createExtensionManager(options: ManagerOptions): ExtensionManager {
   const limits = { ...LIMITS, ...options.limits };
+  const watchFiles = createFileWatch();
   let servers: Promise<Servers> | undefined;
   let closed = false;
 
@@ -44,7 +46,8 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
         const about = { extension, serverHash: serverHash(extension, options) };
         try {
           if (keys.indexOf(extensionKey(extension.name)) < index) throw new Error('another extension has this name.');
-          const provider = await providerOf(extension, session, fresh);
+          const folders = [options.cwd, extension.dir ?? [], session.recipeDir ?? []].flat();
+          const provider = watchFiles(await providerOf(extension, session, fresh), folders);
           return { ...about, provider, connectMs: provider.connectMs };
         } catch (error) {
           const failed = { ...about, error: messageOf(error), connectMs: Math.round(performance.now() - started) };

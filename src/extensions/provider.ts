@@ -1,6 +1,7 @@
 import { messageOf } from '../config/errors.ts';
 import type { ExtensionOf } from '../config/extension.ts';
-import type { Destination } from '../session/events.ts';
+import type { Destination, FileDigests } from '../session/events.ts';
+import type { Command } from './named-files.ts';
 import { failure, unknownOutcome } from './results.ts';
 import type { Arguments, CallContext, DeclaredTraits, JsonSchema, LocalExtension, Tool, ToolResult } from './types.ts';
 
@@ -13,6 +14,10 @@ export interface ToolProvider {
   instructions?: string;
   tools: ProvidedTool[];
   call(tool: Tool, args: Arguments, context: CallContext): Promise<ToolResult>;
+  /** The command on this machine that serves a call, if one does. */
+  commandOf?(tool: Tool, args: Arguments): Command | undefined;
+  /** Added by `createFileWatch`, to a provider that has `commandOf`. */
+  fileDigests?(tool: Tool, args: Arguments): Promise<FileDigests>;
   resources?: {
     list(): Promise<Resource[]>;
     read(uri: string): Promise<ToolResult>;

@@ -95,6 +95,7 @@ export function buildTable(loaded: LoadedExtension[]): ToolTable {
       if (context.signal.aborted) return failure('Cancelled before the call was sent.');
       return provider.call(tool, args, context).catch((error) => failure(messageOf(error)));
     },
+    fileDigests: async (tool, args) => providers.get(tool.extension)?.fileDigests?.(tool, args),
     listResources: (key) => listResources(providers, key),
     readResource: (key, uri) => readResource(providers, key, uri),
   };

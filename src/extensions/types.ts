@@ -5,7 +5,7 @@ import type { JsonSchema } from '../common/json-schema.ts';
 import type { CustomTool, Invocation, ToolSetting } from '../config/custom-tools.ts';
 import type { Extension } from '../config/extension.ts';
 import type { Parameter } from '../config/parameter.ts';
-import type { Destination, Source, ToolTraits } from '../session/events.ts';
+import type { Destination, FileDigests, Source, ToolTraits } from '../session/events.ts';
 
 export type { JsonSchema };
 export type Arguments = Record<string, unknown>;
@@ -138,6 +138,8 @@ export interface ToolTable {
   resolve(name: string): Tool | { error: string };
   /** Never throws, and never sends a call twice. */
   call(tool: Tool, args: Arguments, context: CallContext): Promise<ToolResult>;
+  /** Of the set-up's own files that the call's command names, as they are now. Nothing where no command runs. */
+  fileDigests(tool: Tool, args: Arguments): Promise<FileDigests | undefined>;
   listResources(key?: string): Promise<ToolResult>;
   readResource(key: string, uri: string): Promise<ToolResult>;
 }

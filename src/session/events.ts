@@ -177,6 +177,12 @@ export interface ToolTraits {
   shellArgument?: string;
 }
 
+/** The contents of the set-up's own files that a command names, each by the hash of its path. */
+export type FileDigests = Record<string, string>;
+
+/** In place of the digest of a file that the command itself writes. */
+export const OWN_OUTPUT = 'output';
+
 /** Where a call goes. */
 export interface Destination {
   /** A hash of what the extension runs or reaches. */

@@ -29,6 +29,13 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
         return args;
       },
     })),
+    commandOf({ ownName }, args) {
+      const tool = extension.tools[ownName] as CustomTool;
+      const invocation = invocationOf(tool, args);
+      if (!('argv' in invocation)) return undefined;
+      const env = programEnvironment(extension, options);
+      return { argv: invocation.argv, written: tool.run ?? [], cwd: dir, env, isServer: false };
+    },
     async call({ ownName }, args, { signal, onLog }) {
       const tool = extension.tools[ownName] as CustomTool;
       const invocation = invocationOf(tool, args);

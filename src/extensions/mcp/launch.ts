@@ -27,12 +27,16 @@ export async function transportFor(
   if (isBuiltin(extension)) return startBuiltin({ extension, options });
   if (extension.type === 'streamable_http') return httpTransport(endpointOf(extension, options.env), fetch);
   if (extension.type === 'sse') return sseTransport(endpointOf(extension, options.env), fetch);
-  const env = programEnvironment(extension, options);
   const command =
     extension.type === 'stdio'
-      ? { cmd: extension.cmd, args: extension.args, cwd: resolve(options.cwd, extension.cwd ?? '.'), env }
-      : pythonCommand(extension, env, options, folder);
+      ? stdioCommand(extension, options)
+      : pythonCommand(extension, programEnvironment(extension, options), options, folder);
   return stdioTransport(command, (text) => options.log.debug({ extension: extensionKey(extension.name) }, text));
+}
+
+export function stdioCommand(extension: ExtensionOf<'stdio'>, options: ManagerOptions) {
+  const { cmd, args, cwd = '.' } = extension;
+  return { cmd, args, cwd: resolve(options.cwd, cwd), env: programEnvironment(extension, options) };
 }
 
 function pythonCommand(

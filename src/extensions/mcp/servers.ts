@@ -2,9 +2,10 @@ import { resolve } from 'node:path';
 import type { Client } from '@modelcontextprotocol/client';
 import { untilAborted } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { oauthMode, worksInSessionFolder } from '../../config/extension.ts';
+import { type ExtensionOf, oauthMode, worksInSessionFolder } from '../../config/extension.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
+import type { Command } from '../named-files.ts';
 import { accountOf } from '../oauth/account.ts';
 import { type Credential, credentialOf } from '../oauth/credentials.ts';
 import { createGrants } from '../oauth/grants.ts';
@@ -28,7 +29,7 @@ import { type Connection, connect, describeConnectionError, type ListedTool } fr
 import { resourceResult, toResult } from './content.ts';
 import type { RemoteExtension } from './endpoint.ts';
 import { isExpiredSession } from './http.ts';
-import type { ServerExtension } from './launch.ts';
+import { type ServerExtension, stdioCommand } from './launch.ts';
 import { type ConnectionRequest, createPool } from './pool.ts';
 
 export type Servers = ReturnType<typeof createServers>;
@@ -137,10 +138,15 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     };
   }
 
+  function serverCommand(extension: ExtensionOf<'stdio'>): Command {
+    const { cmd, args, cwd, env } = stdioCommand(extension, options);
+    return { argv: [cmd, ...args], written: args, cwd, env, isServer: true };
+  }
+
   function providerOf(serverUse: ServerUse, fresh: boolean): Promise<ToolProvider> {
     return use(sharedConnection(serverUse), async ({ client, connectMs, tools }) => {
       const server = client.getServerVersion();
-      const { credential } = serverUse;
+      const { extension, credential } = serverUse;
       return {
         server: server && `${server.name} ${server.version}`,
         protocol: client.getNegotiatedProtocolVersion(),
@@ -150,6 +156,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
         account: credential && { id: shortHash(credential.id), owner: credential.owner },
         tools: await tools(fresh),
         call: (tool, args, context) => call(serverUse, tool, args, context),
+        commandOf: extension.type === 'stdio' ? () => serverCommand(extension) : undefined,
       };
     });
   }
