@@ -1,4 +1,5 @@
 import type { ReviewedTool } from '../approval/binding.ts';
+import { haveFilesChanged } from '../approval/binding.ts';
 import { standingToNote } from '../approval/clean-up.ts';
 import { freezesOn } from '../approval/freezes.ts';
 import type { Examined } from '../approval/review.ts';
@@ -8,7 +9,7 @@ import type { ToolCall } from '../session/calls.ts';
 import type { FixedUndo, Standing } from '../session/events.ts';
 import type { Agent } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
-import type { Unfit } from './examine.ts';
+import type { Resolved, Unfit } from './examine.ts';
 import { examine } from './examine.ts';
 import type { PreviewSource } from './previews.ts';
 import { previewFor, takePreview } from './previews.ts';
@@ -30,18 +31,18 @@ export async function decide(
   context: MoveContext,
   agent: Agent,
   call: ToolCall,
-  tool: ReviewedTool,
+  resolved: Resolved<ReviewedTool> & { found: ReviewedTool },
   outage: string | undefined,
 ): Promise<Decision | Unfit> {
   const { config, session } = context;
   const undo = call.kind === 'step' && !outage ? await fixUndo(context, agent, call) : undefined;
   if (undo && 'problem' in undo) return undo;
-  const source = previewFor(config, session.state, agent, tool.name);
+  const source = previewFor(config, session.state, agent, resolved.found.name);
   const freezes = async () => `${await freezesOn(context, session.state, call)}`;
   let preview: Proposal['preview'] = source && 'due';
   for (;;) {
     const before = await freezes();
-    const examined = await examine(context, call, tool, preview === 'due' ? undefined : preview);
+    const examined = await examine(context, call, resolved, preview === 'due' ? undefined : preview);
     if ('problem' in examined) return examined;
     const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown };
     const review: Review = await reviewCall(context, session, proposal);
@@ -53,6 +54,9 @@ export async function decide(
     const standing = isWrite(context, examined.tool, examined.args)
       ? await standingToNote(context, session, call)
       : undefined;
-    if (before === (await freezes())) return { review, examined, undo: undo?.fixed, standing };
+    const restsOnVotes = call.approval ?? review.planned;
+    const hasMoved =
+      restsOnVotes && haveFilesChanged(examined.tool.destination?.files, await resolved.readFiles?.(examined.args));
+    if (!hasMoved && before === (await freezes())) return { review, examined, undo: undo?.fixed, standing };
   }
 }

@@ -4,10 +4,10 @@ import type { ReviewedTool } from '../approval/binding.ts';
 import { shownArguments, traitsFor } from '../approval/binding.ts';
 import type { Examined } from '../approval/review.ts';
 import { judgeCall, judgeUse } from '../approval/verdict.ts';
-import type { ToolResult, ToolTable } from '../extensions/index.ts';
+import type { Tool, ToolResult, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
-import type { Args, Preview } from '../session/events.ts';
+import type { Args, FileDigests, Preview } from '../session/events.ts';
 import type { Agent, State } from '../session/state.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
@@ -26,11 +26,22 @@ export interface Unfit {
   problem: string;
 }
 
-/** `found` is what the tool's name resolved to. */
+/** What a tool's name resolved to, and the means to read the files that its command names, unless its server is away. */
+export interface Resolved<Found extends ReviewedTool> {
+  found: Found | { error: string };
+  readFiles?(args: Args): Promise<FileDigests | undefined>;
+}
+
+export function resolveIn(table: ToolTable, name: string): Resolved<Tool> {
+  const found = table.resolve(name);
+  return 'error' in found ? { found } : { found, readFiles: (args) => table.fileDigests(found, args) };
+}
+
+/** `preview` is the use's own, once that has been taken. */
 export async function examine<Found extends ReviewedTool>(
   context: MoveContext,
   use: ToolCall | Look,
-  found: Found | { error: string },
+  { found, readFiles }: Resolved<Found>,
   preview?: Preview,
 ): Promise<Examined<Found> | Unfit> {
   const { config, session } = context;
@@ -40,7 +51,7 @@ export async function examine<Found extends ReviewedTool>(
     const since = call.approval ? 'approval was asked for' : 'the model saw it';
     return { problem: `The schema of ${found.name} changed after ${since}, so the old arguments were not sent.` };
   }
-  const tool = call ? { ...found, ...traitsFor(call, found) } : found;
+  const tool = { ...found, ...(call && traitsFor(call, found)) };
   const readOnly = isTrustedReadOnly(config, tool.extension, tool.readOnly);
   const mustRead = readOnly ? undefined : whyItMustOnlyRead(session.state, use, tool);
   if (mustRead) return { problem: mustRead };
@@ -48,6 +59,8 @@ export async function examine<Found extends ReviewedTool>(
   if ('problem' in checked) return { problem: `The arguments do not fit ${tool.name}: ${checked.problem}` };
 
   const { args, unchecked } = checked;
+  const files = call && (await readFiles?.(args));
+  if (files && tool.destination) tool.destination = { ...tool.destination, files };
   const shown = call ? shownArguments(call, tool, args) : args;
   return { tool, args, shown, readOnly, unchecked, verdict: await judge(context, use, tool, shown, preview) };
 }
@@ -81,18 +94,19 @@ export async function look(
   table: ToolTable,
   name: string,
   use: Look,
-): Promise<ToolResult | Unfit> {
-  const examined = await examine(context, use, table.resolve(name));
+): Promise<(ToolResult & { fileDigests?: FileDigests }) | Unfit> {
+  const examined = await examine(context, use, resolveIn(table, name));
   if ('problem' in examined) return examined;
   const { tool, args, verdict } = examined;
   if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };
   if (verdict.kind !== 'allow')
     return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
-  return table.call(tool, args, {
+  const result = await table.call(tool, args, {
     id: 'preview',
     signal: context.signal,
     onProgress() {},
     onLog() {},
     elicit: async () => ({ action: 'decline' }),
   });
+  return { ...result, fileDigests: await table.fileDigests(tool, args) };
 }

@@ -15,6 +15,7 @@ import type { MoveContext } from './context.ts';
 import { decide } from './decide.ts';
 import { dispatch } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
+import { resolveIn } from './examine.ts';
 import { directoryFor, LookUpError } from './look-ups.ts';
 import { answerOf, UNANSWERED } from './questions.ts';
 import { mayMove } from './runbooks/holds.ts';
@@ -145,14 +146,14 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
     fresh: Boolean(approval),
     toCall: [name],
   });
-  const live = table.resolve(name);
+  const { found: live, readFiles } = resolveIn(table, name);
   // While its server is away, a card goes on taking votes for the tool as it was.
   const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;
   const found = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : live;
   if ('error' in found) return refuse(whyReplaced(config, session.state, agent, name) ?? found.error);
 
-  const decision = await whileUnchanged(context, call, (own) => decide(own, agent, call, found, outage));
+  const decision = await whileUnchanged(context, call, (own) => decide(own, agent, call, { found, readFiles }, outage));
   if ('problem' in decision) return refuse(decision.problem, { tool: found.name });
   const { review, examined, undo, standing } = decision;
   if (isResent && (!examined.readOnly || review.kind === 'wait')) return refuse(INTERRUPTED);

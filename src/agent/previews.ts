@@ -5,7 +5,6 @@ import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { PreviewSpec } from '../config/previews.ts';
-import type { ToolResult } from '../extensions/index.ts';
 import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
 import type { ToolCall } from '../session/calls.ts';
 import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
@@ -67,7 +66,7 @@ export async function takePreview(
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
     const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));
     const stdoutHash = hasErrors ? hashOf(await linesOf(stdout, ignore)) : undefined;
-    return { tool, hash: hashOf(bound), text: shown, ignored, stdoutHash };
+    return { tool, hash: hashOf(bound), text: shown, ignored, stdoutHash, files: result.fileDigests };
   } catch (error) {
     signal.throwIfAborted();
     return {
@@ -97,7 +96,7 @@ async function callPreviewTool(
   name: string,
   args: Args,
   call: ToolCall | undefined,
-): Promise<ToolResult> {
+) {
   const { config, session } = context;
   const table = await openTools(context, agent, { only: extensionWith(config, session.state, agent, name) });
   const result = await look(context, table, name, {

@@ -3,7 +3,8 @@
 import type { Tool } from '../extensions/index.ts';
 import { withValuesInPlace } from '../recipes/index.ts';
 import type { CallApproval, ToolCall } from '../session/calls.ts';
-import type { Args, Destination, ToolTraits } from '../session/events.ts';
+import type { Args, Destination, FileDigests, ToolTraits } from '../session/events.ts';
+import { OWN_OUTPUT } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 
 /** A tool, as far as approval cares. */
@@ -22,7 +23,16 @@ export const callHash = (tool: string, args: Args): string => sha256(JSON.string
 export function changedDestination(before?: Destination, now?: Destination): keyof Destination | undefined {
   if (!before || !now) return undefined;
   if (before.server !== now.server) return 'server';
-  return before.account?.id === now.account?.id ? undefined : 'account';
+  if (before.account?.id !== now.account?.id) return 'account';
+  return haveFilesChanged(before.files, now.files) ? 'files' : undefined;
+}
+
+/** Whether a file was replaced, added or removed, other than by its own command. */
+export function haveFilesChanged(before?: FileDigests, now?: FileDigests): boolean {
+  if (!before || !now) return false;
+  return Object.keys({ ...before, ...now }).some(
+    (file) => before[file] !== now[file] && before[file] !== OWN_OUTPUT && now[file] !== OWN_OUTPUT,
+  );
 }
 
 /** The tool as its card recorded it. */

@@ -6,7 +6,7 @@ import type { Args, Draft, PlannedCall } from '../session/events.ts';
 import { newCall } from '../session/fold-calls.ts';
 import type { Agent, State } from '../session/state.ts';
 import { addressIn, planKey, stepAt } from '../session/step-tree.ts';
-import { callHash } from './binding.ts';
+import { callHash, changedDestination } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { EXPIRED, hasExpired } from './expiry.ts';
 import { type Review, timesOnCard, weighVotes } from './review.ts';
@@ -30,10 +30,17 @@ export async function reviewPlan(
   if (plan.length === 0) return { kind: 'permit', why: 'none of its calls needs approval', args: {} };
   if (session.state.run?.unattended && lacksReason(session.state, needs, []))
     return { kind: 'deny', reason: 'It needs a reason, and no person asked for it.', ...rulesOf(needs) };
+  // Files are compared apart from the hash, since one that its own command writes may differ.
   const hash = callHash('plan', {
-    calls: plan.map((one) => [planKey(one, one.undo), one.hash, one.schemaHash, one.destination]),
+    calls: plan.map((one) => [
+      planKey(one, one.undo),
+      one.hash,
+      one.schemaHash,
+      one.destination && { ...one.destination, files: undefined },
+    ]),
   });
-  if (approval?.hash !== hash || isOutdated) {
+  const hasMoved = plan.some((one, index) => changedDestination(approval?.plan[index]?.destination, one.destination));
+  if (approval?.hash !== hash || hasMoved || isOutdated) {
     const card = { call: call.id, hash, revision: (approval?.revision ?? 0) + 1, needs, plan };
     const request: Draft = {
       type: 'approval_requested',

@@ -17,7 +17,7 @@ import {
 import { plansAround } from '../session/fold-calls.ts';
 import type { State } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
-import { callHash, changedDestination, type ReviewedTool, traitsOf } from './binding.ts';
+import { callHash, changedDestination, haveFilesChanged, type ReviewedTool, traitsOf } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
 import { comingFreeze } from './freezes.ts';
@@ -112,7 +112,9 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
     return { kind: 'wait', events: [...pending, { type: 'call_postponed', call: call.id, reason }] };
   }
 
-  if (looksAgain && (preview as Preview).required)
+  const retaken = looksAgain ? (preview as Preview) : undefined;
+  if (haveFilesChanged(card.preview?.files, retaken?.files)) return ask(call.approval && 'files');
+  if (retaken?.required)
     return card.preview?.required && call.approval
       ? { kind: 'wait', events: pending }
       : ask(call.approval && 'preview');

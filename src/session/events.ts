@@ -189,6 +189,8 @@ export interface Destination {
   server: string;
   /** The sign-in that the call uses. `owner` is absent when everybody shares it. */
   account?: { id: string; owner?: string };
+  /** Set once the call's arguments are known, since they may name a file. */
+  files?: FileDigests;
 }
 
 /** Where a write went. */
@@ -205,6 +207,8 @@ export interface Preview {
   text: string;
   /** The indexes of the lines that are ignored. */
   ignored?: number[];
+  /** Of its own command. A vote binds to these too. */
+  files?: FileDigests;
   /** The same hash of a command's standard output alone, where it printed errors too. */
   stdoutHash?: string;
   /** It failed, and nobody may approve without it. */

@@ -46,7 +46,8 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
           ready: event.ready,
           isRetried: undefined,
         });
-      if (approval?.kind === 'call') approval.destination ??= event.destination;
+      if (approval?.kind === 'call' && event.destination)
+        approval.destination = { ...event.destination, ...approval.destination };
       call.phase = 'waiting';
       break;
     case 'call_postponed':

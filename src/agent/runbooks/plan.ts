@@ -19,6 +19,7 @@ import { nextCallId } from '../../session/state.ts';
 import { addressIn, isInFinally, planKey } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { notRun } from '../endings.ts';
+import type { Resolved } from '../examine.ts';
 import { examine } from '../examine.ts';
 import { previewFor, takePreview } from '../previews.ts';
 import { type KnownCall, knownCalls } from './known-calls.ts';
@@ -48,9 +49,9 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
   for (const one of known) {
     await yieldIfBusy();
     const name = `${one.undo ? 'the undo of ' : ''}${one.label}`;
-    const found = resolve(one.tool);
+    const resolved = resolve(one.tool);
     // While a server is away its calls stand as they are on the card, and each is decided again at its turn.
-    if ('error' in found && call.approval)
+    if ('error' in resolved.found && call.approval)
       return reviewed(
         context,
         agent,
@@ -58,7 +59,7 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
         call.approval.plan,
         await planDemands(context, session, call, call.approval),
       );
-    const examined = await examineKnown(context, agent, call, one, found);
+    const examined = await examineKnown(context, agent, call, one, resolved);
     if ('problem' in examined) {
       if (one.isOptional) continue;
       return [notRun(call.id, 'plan', `It could not call ${one.tool} for ${name}: ${examined.problem}`)];
@@ -88,8 +89,9 @@ async function examineKnown(
   agent: Agent,
   plan: PlanCall,
   one: KnownCall,
-  found: Tool | { error: string },
+  resolved: Resolved<Tool>,
 ) {
+  const { found } = resolved;
   if ('error' in found) return { problem: found.error };
   const render = (variables: RunVariables) =>
     stepArguments(
@@ -100,7 +102,7 @@ async function examineKnown(
     );
   try {
     const args = one.fixed ?? (await withVariables(context, agent, one, render));
-    return await examine(context, callToCome(context.session.state, plan, one, args), found);
+    return await examine(context, callToCome(context.session.state, plan, one, args), resolved);
   } catch (error) {
     if (error instanceof InputError) return { problem: error.message };
     throw error;

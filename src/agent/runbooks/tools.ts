@@ -6,6 +6,7 @@ import type { Step } from '../../recipes/index.ts';
 import type { Agent } from '../../session/state.ts';
 import { configuredToolName } from '../active-extensions.ts';
 import type { MoveContext } from '../context.ts';
+import { resolveIn } from '../examine.ts';
 import { openTools } from '../tools.ts';
 import { recipeIn } from './variables.ts';
 
@@ -13,7 +14,7 @@ import { recipeIn } from './variables.ts';
 export async function resolveTools(context: MoveContext, agent: Agent, names: string[]) {
   const nameOf = (tool: string) => configuredToolName(context.config, context.session.state, agent, tool);
   const table = await openTools(context, agent, 'run', { toCall: names.map(nameOf) });
-  return (name: string) => table.resolve(nameOf(name));
+  return (name: string) => resolveIn(table, nameOf(name));
 }
 
 /** The tools that are called, or that undo, whatever the steps before them return. */
@@ -34,9 +35,9 @@ export async function checkLaterTools(context: MoveContext, agent: Agent): Promi
     agent,
     calls.map(({ tool }) => tool),
   );
-  if (steps.some(({ tool }) => tool && (resolve(tool) as Partial<Tool>).changesTools)) return;
+  if (steps.some(({ tool }) => tool && (resolve(tool).found as Partial<Tool>).changesTools)) return;
   for (const { id, tool } of calls) {
-    const found = resolve(tool);
+    const { found } = resolve(tool);
     // The first call fails by itself, and can then be retried.
     const isFirst = id === steps[0]?.id && tool === steps[0].tool;
     if ('error' in found && !isFirst)

@@ -39,7 +39,7 @@ export interface Undoable {
 /** Throws an InputError when the undo's tool is not there. */
 export async function undoableAt(context: MoveContext, agent: Agent, address: StepAddress): Promise<Undoable> {
   const { tool: name = '', args: templates = {} } = definitionAt(agent, address).undo ?? {};
-  const tool = (await resolveTools(context, agent, [name]))(name);
+  const { found: tool } = (await resolveTools(context, agent, [name]))(name);
   if ('error' in tool) throw new InputError(tool.error);
   return { agent, address, templates, tool };
 }

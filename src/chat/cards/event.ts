@@ -31,6 +31,7 @@ const CHANGES = {
   arguments: 'was edited',
   server: 'now reaches another server, or one that is set up otherwise',
   account: 'now runs on a new sign-in',
+  files: 'has not run: a file that its command names has changed',
   preview: 'has not run: its preview has changed',
 };
 

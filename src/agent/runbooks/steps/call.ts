@@ -11,7 +11,7 @@ export async function startCall(
   step: CallStep,
   { context, agent, recipe, begun, render, about }: Beginning,
 ): Promise<StepEvents> {
-  const tool = (await resolveTools(context, agent, [step.tool]))(step.tool);
+  const { found: tool } = (await resolveTools(context, agent, [step.tool]))(step.tool);
   const shellArgument = 'error' in tool ? undefined : tool.shellArgument;
   const args =
     (begun && fixedArguments(begun)) ??
