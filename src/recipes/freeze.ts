@@ -5,6 +5,7 @@ import { didYouMean, InputError } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { valueContext } from './context.ts';
 import { hashOf } from './effective.ts';
+import { refuseWhatMustFail } from './foresee/start.ts';
 import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
@@ -83,6 +84,7 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
       recipe: child,
     })),
   };
+  refuseWhatMustFail(frozen);
   return JSON.parse(JSON.stringify({ ...frozen, hash: hashOf(frozen) }));
 }
 

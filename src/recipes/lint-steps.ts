@@ -1,4 +1,3 @@
-import { didYouMean } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { RUN_NAMES } from './context.ts';
 import { hasBrokenExpression, lintParameters, type Problem, unquotedBraces } from './lint-parts.ts';
@@ -6,7 +5,6 @@ import { itemName } from './run.ts';
 import { MAX_STEPS } from './step-schema.ts';
 import { stringsIn } from './strings.ts';
 import { isOneExpression } from './template/render.ts';
-import { scan } from './template/scan.ts';
 import type { Recipe, Step } from './types.ts';
 
 const MAX_DEPTH = 5;
@@ -60,24 +58,7 @@ export function lintSteps(placed: PlacedStep[], parameters: string[]): { errors:
     for (const { text, path: at } of stringsIn(own, path)) {
       if (hasBrokenExpression(text, [...RUN_NAMES, ...parameters, ...locals]))
         warnings.push([at, 'the braces hold no valid expression, so they are sent as text. Correct the expression.']);
-      const code = scan(text).flatMap(({ kind, source }) => (kind === 'expression' || kind === 'tag' ? source : []));
-      for (const [, id = ''] of code.join(' ').matchAll(/(?<![\w.])steps\.(\w+)/g)) {
-        const problem = ids.includes(id)
-          ? whyUnreadable(placed, index, id)
-          : `there is no step "${id}".${didYouMean(id, ids)}`;
-        if (problem) warnings.push([at, problem]);
-      }
     }
   }
   return { errors, warnings };
-}
-
-function whyUnreadable(placed: PlacedStep[], reader: number, id: string): string | undefined {
-  const index = placed.findIndex(({ step }) => step.id === id);
-  const isAround = ({ path }: PlacedStep, inner: number) => path.every((key, at) => key === placed[inner]?.path[at]);
-  if (index > reader) return `the step "${id}" has not run yet at this point.`;
-  const loop = placed.find(
-    (one, at) => at !== index && one.step.for_each !== undefined && isAround(one, index) && !isAround(one, reader),
-  );
-  return loop && `"${id}" is inside the loop "${loop.step.id}". Read it as steps.${loop.step.id}.items[0].${id}.`;
 }

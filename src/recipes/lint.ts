@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { isDeepStrictEqual } from 'node:util';
 import type { Ajv } from 'ajv';
 import type { z } from 'zod';
 import { didYouMean, messageOf } from '../config/errors.ts';
@@ -6,7 +7,9 @@ import type { ExtensionOf } from '../config/extension.ts';
 import type { Path } from '../config/yaml.ts';
 import { RUN_NAMES } from './context.ts';
 import { lintCustomTools, lintPreviews } from './custom/lint.ts';
-import { lintParameters, repeated } from './lint-parts.ts';
+import { foresee } from './foresee/index.ts';
+import { undefinedName } from './foresee/scope.ts';
+import { lintParameters, type Problem, repeated } from './lint-parts.ts';
 import { lintSteps, placeSteps } from './lint-steps.ts';
 import { recipeSchema } from './schema.ts';
 import { stringsIn } from './strings.ts';
@@ -71,12 +74,20 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
   ];
   for (const problem of problems) report.error(...problem);
   for (const problem of [...ofParameters.warnings, ...ofSteps.warnings]) report.warn(...problem);
-  checkTemplates(recipe, report);
+  const undefinedNames = checkTemplates(recipe, report);
+  // The walk needs valid templates and unique ids. Where both find fault with a field, it names the cause better.
+  const foreseen = errors.length === 0 ? foresee(recipe, {}) : { errors: [], warnings: [] };
+  const isForeseen = ([path]: Problem) => foreseen.errors.some(([other]) => isDeepStrictEqual(path, other));
+  for (const problem of [...foreseen.errors, ...undefinedNames.filter((one) => !isForeseen(one))])
+    report.error(...problem);
+  for (const problem of foreseen.warnings) report.warn(...problem);
   if (recipe.response) checkJsonSchema(recipe.response.json_schema, report);
   return { errors, warnings };
 }
 
-function checkTemplates({ parameters, previews, ...fields }: Fields, { error, warn }: Reporter) {
+/** Reports invalid templates and unused parameters, and returns the names that are undefined. */
+function checkTemplates({ parameters, previews, ...fields }: Fields, { error, warn }: Reporter): Problem[] {
+  const undefinedNames: Problem[] = [];
   const templated = {
     ...fields,
     extensions: fields.extensions?.map((one) => (isCustom(one) ? { ...one, tools: {} } : one)),
@@ -94,13 +105,11 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
       for (const name of read) {
         used.add(name);
         if (known.includes(name) || bound.has(name)) continue;
-        const fix = RUN_NAMES.includes(name)
-          ? ' Only steps, instructions and the prompt can read it.'
-          : didYouMean(name, known) || ' Declare it under parameters, or put the braces in {% raw %}…{% endraw %}.';
-        // A step that reads such a name fails when it is reached. For an undo, that is too late.
-        (path[0] === 'steps' && !placed.some((one) => [...one.path, 'undo'].every((key, at) => key === path[at]))
-          ? warn
-          : error)(path, `"${name}" is undefined.${fix}`);
+        // What a step reads may have a guard, which `foresee` weighs. In an undo it is refused in any case.
+        const isInUndo = placed.some((one) => [...one.path, 'undo'].every((key, at) => key === path[at]));
+        if (path[0] === 'steps' && !isInUndo) continue;
+        const tooEarly = `"${name}" is undefined. Only steps, instructions and the prompt can read it.`;
+        undefinedNames.push([path, RUN_NAMES.includes(name) ? tooEarly : undefinedName(name, known)]);
       }
     } catch (cause) {
       error(path, messageOf(cause));
@@ -110,6 +119,7 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
     if (!used.has(key))
       warn(['parameters', index, 'key'], `"${key}" is never used. Use it as {{ ${key} }}, or remove it.`);
   });
+  return undefinedNames;
 }
 
 /** Loaded for the first recipe that has a `response`. Compiling finds what is wrong, without the costly meta-schema. */

@@ -247,7 +247,7 @@ test('a loop takes an expression, leaves out items by its if, and refuses too ma
   const steps = [
     { id: 'each', for_each: `'["a", "b", "c"]' | fromjson`, if: 'item != "b"', ...set('{{ item }}') },
     set('{{ steps.each.items | map(attribute="text") | join }}'),
-    { for_each: 'range(1001)', ...set('x') },
+    { for_each: 'range(999 + steps.each.items | length)', ...set('x') },
   ];
   const { t, sets } = await start({ steps });
   expect((await t.ending()).reason).toContain('over the limit of 1000');

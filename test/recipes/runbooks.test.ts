@@ -26,6 +26,5 @@ test.each([
 test("a loop's item is known only inside it, and the ending only in finally", () => {
   const reads = (name) => ({ ...call, args: { value: `{{ ${name} }}` } });
   const steps = [{ for_each: [1], as: 'n', steps: [reads('n')] }, reads('n'), reads('ending'), reads('steps.step9.ok')];
-  const { warnings } = load({ steps, finally: [reads('ending')] });
-  expect(warnings.map((text) => text.match(/steps\[\d\]/)[0]).sort()).toEqual(['steps[1]', 'steps[2]', 'steps[3]']);
+  expect(() => load({ steps, finally: [reads('ending')] })).toThrow(/^.*steps\[1\].*\n.*steps\[2\].*\n.*steps\[3\].*$/);
 });

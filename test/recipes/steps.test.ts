@@ -15,13 +15,19 @@ const scope = {
   now: '2026-01-31T09:00:00Z',
 };
 
-const withStep = (step: object, prompt?: string) =>
-  freezeRecipe(recipeOf({ parameters, prompt, steps: [{ id: 'go', tool: 'ops__go', ...step }] }), {}, UNTRUSTED);
+const withStep = (step: object, prompt?: string) => {
+  const steps = [
+    { id: 'state', tool: 'ops__state' },
+    { id: 'gone', tool: 'ops__go', if: 'force' },
+    { id: 'go', tool: 'ops__go', ...step },
+  ];
+  return freezeRecipe(recipeOf({ parameters, prompt, steps }), {}, UNTRUSTED);
+};
 
-/** As the agent plans the first step. */
+/** As the agent plans the last step. */
 const planStep = (frozen, scope) =>
-  stepRuns(frozen, frozen.steps[0], scope)
-    ? { skip: false, args: stepArguments(frozen, frozen.steps[0], scope) }
+  stepRuns(frozen, frozen.steps[2], scope)
+    ? { skip: false, args: stepArguments(frozen, frozen.steps[2], scope) }
     : { skip: true };
 
 test('an argument that is one expression keeps its type', () => {
@@ -63,10 +69,10 @@ test.each([
 });
 
 test.each([
-  [{ if: 'not froce' }, 'demo: steps.go.if: "froce" is undefined. Did you mean "force"?'],
+  [{ if: 'steps.state.ok and not froce' }, 'demo: steps.go.if: "froce" is undefined. Did you mean "force"?'],
   [{ if: 'steps.state.data.hots == 1' }, '"steps.state.data.hots" is undefined. Did you mean "hosts"?'],
   [{ args: { a: ['x {{ steps.gone.text }}'] } }, 'steps.go.args.a[0]: "steps.gone" is undefined'],
-  [{ args: { a: '{{ constructor }}' } }, '"constructor" is undefined'],
+  [{ args: { a: '{{ steps.state.ok and constructor }}' } }, '"constructor" is undefined'],
 ])('%j fails the step', (step, message) => {
   const frozen = withStep(step);
   expect(() => planStep(frozen, scope)).toThrow(message);
@@ -79,8 +85,8 @@ test('until is judged before assert', () => {
     assert: 'steps.go.data.errors == 0',
     message: '{{ steps.go.data.errors }} errors',
   });
-  const judge = (data: unknown) => checkStep(frozen, frozen.steps[0], { steps: { go: { ok: true, text: '', data } } });
-  expect(frozen.steps[0]?.poll).toEqual({ everyMs: 5000, timeoutMs: 600_000 });
+  const judge = (data: unknown) => checkStep(frozen, frozen.steps[2], { steps: { go: { ok: true, text: '', data } } });
+  expect(frozen.steps[2]?.poll).toEqual({ everyMs: 5000, timeoutMs: 600_000 });
   expect(judge(null)).toMatchObject({ kind: 'until', message: expect.stringContaining('is undefined') });
   expect(judge({ done: false })).toEqual({
     pass: false,

@@ -51,19 +51,31 @@ const sorted = (value: unknown, path?: unknown) =>
     .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
     .map(({ item }) => item);
 
-function passes(value: unknown, test: unknown, operand: unknown): boolean {
-  if (test === undefined) return isTrue(value);
-  if (test === 'defined') return value !== undefined;
+/** A test of `selectattr` and `rejectattr`. */
+export function attributeTestNamed(test: unknown): (value: unknown, operand: unknown) => boolean {
+  if (test === undefined) return isTrue;
+  if (test === 'defined') return (value) => value !== undefined;
   const operator = member({ equalto: '==', eq: '==', ne: '!=', lt: '<', le: '<=', gt: '>', ge: '>=' }, test) ?? test;
   if (!/^([=!]=|[<>]=?)$/.test(toText(operator)))
     throw new Error(`unknown test "${toText(test)}". Use eq, ne, lt or gt.`);
-  return compare(value, toText(operator), operand);
+  return (value, operand) => compare(value, toText(operator), operand);
+}
+
+/** Throws unless nunjucks has this test, for `value is NAME`. */
+export function checkIsTest(name: string): void {
+  try {
+    (builtin as unknown as { getTest(name: string): unknown }).getTest(name);
+  } catch {
+    throw new Error(
+      `unknown test "${name}". Use defined, none, number, string, mapping or iterable, or compare with ==.`,
+    );
+  }
 }
 
 const keepWhere =
   (wanted: boolean): Filter =>
   (value, path, test, operand) =>
-    toList(value).filter((item) => passes(attribute(item, path), test, operand) === wanted);
+    toList(value).filter((item) => attributeTestNamed(test)(attribute(item, path), operand) === wanted);
 
 /** As `equals` has it, text is the same as any value that prints as it. */
 function unique(value: unknown): unknown[] {

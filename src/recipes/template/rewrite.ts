@@ -1,4 +1,4 @@
-import { filterNamed } from './filters.ts';
+import { attributeTestNamed, checkIsTest, filterNamed } from './filters.ts';
 import { descendants, isNode, make, type Node } from './syntax.ts';
 
 const CONSTANTS = new Map([
@@ -108,6 +108,7 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         return call('$concat', visit(at('left')), visit(at('right')));
       case 'Is': {
         const test = at('right');
+        checkIsTest(String((isNode(test.name) ? test.name : test).value));
         if (isNode(test.args)) test.args = visit(test.args);
         node.left = call('$plain', visit(at('left'), /^(un)?defined$/.test(String(test.value))));
         return make('Group', [node]);
@@ -116,6 +117,7 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         const name = String(at('name').value);
         filterNamed(name);
         const args = at('args').children ?? [];
+        checkNamesInArguments(name, args);
         return call(name, ...args.map((arg, index) => visit(arg, index === 0 && /^d(efault)?$/.test(name))));
       }
       case 'FunCall':
@@ -142,6 +144,12 @@ export function rewrite(root: Node): { root: Node; names: Names } {
   }
 
   return { root: visit(root), names };
+}
+
+/** Some filters take the name of a filter or a test, which would otherwise be looked up only at the first item. */
+function checkNamesInArguments(filter: string, [_value, first, second]: Node[]): void {
+  if (filter === 'map' && first?.typename === 'Literal') filterNamed(String(first.value));
+  if (/^(select|reject)attr$/.test(filter) && second?.typename === 'Literal') attributeTestNamed(second.value);
 }
 
 function symbolsIn(node: Node): string[] {

@@ -1,0 +1,69 @@
+// Refuses a run whose values are bound to make a step fail, also in a sub-recipe that a step starts.
+import { z } from 'zod';
+import { didYouMean, InputError } from '../../config/errors.ts';
+import { valueContext } from '../context.ts';
+import { parameterNamed } from '../parameter.ts';
+import { render, type TemplateContext } from '../template/render.ts';
+import type { FrozenRecipe, Recipe, Step, Values } from '../types.ts';
+import { checkEach } from '../values.ts';
+import { delegationOf } from './delegations.ts';
+import { foresee } from './index.ts';
+import { type Scope, tryAhead } from './scope.ts';
+
+/** A loop may start a sub-recipe a thousand times. Each is checked in any case when it starts. */
+const MAX_DELEGATIONS_TRIED = 10;
+
+/** Throws an InputError that names each field and its fix. */
+export function refuseWhatMustFail(frozen: FrozenRecipe): void {
+  const problems = problemsOf(frozen, valueContext(frozen), { left: MAX_DELEGATIONS_TRIED });
+  if (problems.length > 0) throw new InputError(problems.map((problem) => `${frozen.name}: ${problem}`).join('\n'));
+}
+
+function problemsOf(recipe: Recipe | FrozenRecipe, known: TemplateContext, budget: { left: number }): string[] {
+  const { errors, calls } = foresee(recipe, known);
+  const inSubRecipes = calls.flatMap(({ step, scope }) =>
+    problemsOfDelegation(recipe, step, scope, budget).map((problem) => `step "${step.id}": ${problem}`),
+  );
+  return [...errors.map(([path, why]) => `${z.core.toDotPath(path)}: ${why}`), ...new Set(inSubRecipes)];
+}
+
+function problemsOfDelegation(
+  parent: Recipe | FrozenRecipe,
+  step: Step,
+  scope: Scope,
+  budget: { left: number },
+): string[] {
+  const delegation = budget.left > 0 && delegationOf(step, scope);
+  if (!delegation) return [];
+  budget.left--;
+  const { name } = delegation;
+  const names = parent.sub_recipes.map((one) => one.name);
+  const sub = parent.sub_recipes[names.indexOf(name)];
+  if (!sub) return [`there is no sub-recipe "${name}".${didYouMean(name, names) || ' Add it under sub_recipes.'}`];
+  const { recipe } = sub;
+
+  // Presets win over what the step gives. Those of a frozen recipe have been rendered already.
+  const given = new Map<string, string | undefined>();
+  const give = (key: string, value?: string) => given.set(parameterNamed(recipe.parameters, key)?.key ?? key, value);
+  for (const [key, value] of Object.entries(delegation.values)) give(key, value);
+  for (const key of delegation.unknown) give(key);
+  for (const [key, text] of Object.entries(sub.values)) {
+    const tried = 'hash' in parent ? { value: text } : tryAhead(text, scope, render);
+    if (recipe.parameters.some((one) => one.key === key))
+      give(key, tried && 'value' in tried ? tried.value : undefined);
+  }
+  const isKnown = (key: string) => !given.has(key) || given.get(key) !== undefined;
+  const texts = Object.fromEntries([...given].filter(([key]) => isKnown(key))) as Values;
+
+  // A trusted file parameter is a path to read, which is left to the start of the sub-recipe.
+  const isFile = (key: string) => parameterNamed(recipe.parameters, key)?.input_type === 'file';
+  const { values, missing, errors } = checkEach(recipe, texts, (key) => Object.hasOwn(sub.values, key) && !isFile(key));
+  const isSure = (key: string) => isKnown(key) && !isFile(key);
+  const wrong = [
+    ...Object.entries(errors).flatMap(([key, error]) => (isSure(key) ? `${key}: ${error}` : [])),
+    ...missing.flatMap(({ key }) => (isSure(key) ? `${key}: is missing. Give it under the step's parameters.` : [])),
+  ];
+  const known = Object.entries(valueContext({ ...recipe, values })).filter(([key]) => isSure(key));
+  const problems = wrong.length > 0 ? wrong : problemsOf(recipe, Object.fromEntries(known), budget);
+  return problems.map((problem) => `in ${name}, ${problem}`);
+}

@@ -1,0 +1,78 @@
+// Whether one template of a step is bound to fail.
+import { parseDuration } from '../../config/duration.ts';
+import { MAX_ITEMS } from '../step-schema.ts';
+import { outermostOf } from '../template/reads.ts';
+import { evaluate, isOneExpression, render } from '../template/render.ts';
+import { scan } from '../template/scan.ts';
+import { failingReads, type Scope, shapeOf, tryAhead } from './scope.ts';
+import { subtractionIn } from './shapes.ts';
+
+/** `isCertain`: the template fails whenever it is rendered. Otherwise it has a guard, and is only suspect. */
+export interface Fault {
+  why: string;
+  isCertain: boolean;
+}
+
+const NEVER_A_LIST = /^(join|length|count|string|trim|tojson|lower|upper|replace|int|float|bool|sum)$/;
+const LIST_FIX = 'For text, add | split(",") or | fromjson.';
+const WAIT_FIX = 'It must be a length of time, such as 90s, 30m, 1h or 7d.';
+
+/** The first fault, since others often only follow from it. `field` is the step's field that holds the template. */
+export function faultIn(template: string, field: string, scope: Scope): Fault | undefined {
+  // `{{ steps.v-2.text }}` is no expression at all, and would be sent as it is written.
+  const unparsed = scan(template).flatMap(({ kind, source }) => (kind === 'text' && source.match(/\{\{[^{}]*/g)) || []);
+  const sentAsText = hyphenatedId(unparsed, scope);
+  if (sentAsText) return { why: sentAsText, isCertain: true };
+
+  const reads = failingReads(template, scope, field === 'until' || field === 'assert');
+  const certain = reads.find(({ isOptional, isInBranch }) => !isOptional && !isInBranch);
+  const why = certain?.why ?? valueProblem(template, field, scope);
+  const cause = why ?? reads[0]?.why;
+  if (!cause) return undefined;
+  const code = scan(template).flatMap(({ kind, source }) => (kind === 'expression' || kind === 'tag' ? source : []));
+  return { why: hyphenatedId(code, scope) ?? cause, isCertain: Boolean(why) };
+}
+
+function hyphenatedId(code: string[], { steps }: Scope): string | undefined {
+  const id = [...steps.keys()].find((id) => id.includes('-') && code.some((text) => text.includes(`steps.${id}`)));
+  return id && subtractionIn('steps', id);
+}
+
+function valueProblem(template: string, field: string, scope: Scope): string | undefined {
+  const tried = tryAhead(template, scope, field === 'wait' ? render : evaluate);
+  if (tried && 'error' in tried) return tried.error;
+  if (field === 'for_each') return tried ? listProblem(tried.value) : whyNeverList(template, scope);
+  if (!tried)
+    return failingPiece(template, scope) ?? (field === 'wait' ? whyNeverDuration(template, scope) : undefined);
+  if (field !== 'wait') return undefined;
+  return parseDuration(`${tried.value}`) ? undefined : `cannot wait for "${tried.value}". ${WAIT_FIX}`;
+}
+
+/** Without tags each `{{ }}` is rendered, so one can be known to fail though another is not known yet. */
+function failingPiece(template: string, scope: Scope): string | undefined {
+  const pieces = scan(template);
+  if (pieces.length === 1 || pieces.some(({ kind }) => kind === 'tag')) return undefined;
+  const tries = pieces.flatMap(({ kind, source }) => (kind === 'expression' && tryAhead(source, scope, render)) || []);
+  return tries.find((tried) => 'error' in tried)?.error;
+}
+
+function listProblem(items: unknown): string | undefined {
+  if (!Array.isArray(items)) return `this is not a list. ${LIST_FIX}`;
+  return items.length > MAX_ITEMS ? `its ${items.length} items are over the limit of ${MAX_ITEMS}.` : undefined;
+}
+
+function whyNeverList(template: string, scope: Scope): string | undefined {
+  const { read, filter = '' } = outermostOf(template);
+  if (NEVER_A_LIST.test(filter)) return `"| ${filter}" does not give a list. ${LIST_FIX}`;
+  const kind = read ? shapeOf(read, scope).kind : 'anything';
+  if (kind === 'anything' || kind === 'a list') return undefined;
+  return `this is ${kind}, not a list. ${kind === 'text' ? LIST_FIX : "Use a call's data, or a loop's items."}`;
+}
+
+function whyNeverDuration(template: string, scope: Scope): string | undefined {
+  const { read } = isOneExpression(template) ? outermostOf(template) : {};
+  const kind = read ? shapeOf(read, scope).kind : 'anything';
+  return kind === 'anything' || kind === 'text'
+    ? undefined
+    : `cannot wait for ${kind === 'empty' ? 'nothing' : kind}. ${WAIT_FIX}`;
+}
