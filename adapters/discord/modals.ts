@@ -64,13 +64,17 @@ function drawInput(field: Field, answer: Answers[string] | undefined): APICompon
   return { type: ComponentType.TextInput, custom_id, required, style, value, placeholder: placeholderOf(field) };
 }
 
+/** A field may be called `constructor`, which every object seems to have. */
+const entryOf = <T>(entries: Record<string, T>, { key }: Field) =>
+  Object.hasOwn(entries, key) ? entries[key] : undefined;
+
 function drawField(field: Field, { answers, errors }: Draft): APILabelComponent {
   const overflow = field.label.length > 45 ? field.label : '';
   return {
     type: ComponentType.Label,
     label: label(field.label, 45) || label(field.key, 45),
-    description: label(errors[field.key] ?? field.hint ?? overflow, 100) || undefined,
-    component: drawInput(field, answers[field.key]),
+    description: label(entryOf(errors, field) ?? field.hint ?? overflow, 100) || undefined,
+    component: drawInput(field, entryOf(answers, field)),
   };
 }
 

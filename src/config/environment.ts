@@ -15,7 +15,9 @@ export interface Connections {
 /** The process's variables over those of `.env`. An empty one is unset, as a copied `.env.example` leaves most. */
 export function readEnv(file: string, variables: Env): Env {
   const saved = existsSync(file) ? parse(readText(file)) : {};
-  return Object.fromEntries([...Object.entries(saved), ...Object.entries(variables)].filter(([, value]) => value));
+  const set = [...Object.entries(saved), ...Object.entries(variables)].filter(([, value]) => value);
+  // With no prototype, a variable called `constructor` is unset like any other.
+  return Object.setPrototypeOf(Object.fromEntries(set), null);
 }
 
 export const readConnections = (env: Env): Connections => ({

@@ -68,6 +68,12 @@ export function parseYaml(text: string, file: string): YamlFile {
     throw new InputError(`${file}:${lines.linePos(syntax.pos[0]).line}: not valid YAML: ${syntax.message}. ${fix}`);
   }
 
+  const reserved = reservedKey(document);
+  if (reserved) {
+    const { line } = lines.linePos(reserved.range?.[0] ?? 0);
+    throw new InputError(`${file}:${line}: "__proto__" cannot be a key. Choose another name.`);
+  }
+
   function at(path: Path, message: string): string {
     const field = z.core.toDotPath(path);
     return `${file}:${lines.linePos(offsetOf(document, path)).line}: ${field ? `${field}: ` : ''}${message}`;
@@ -99,6 +105,19 @@ function repeatedKey(document: Document): { pos: [number]; message: string } | u
     },
   });
   return repeated && { pos: [repeated.range?.[0] ?? 0], message: 'Map keys must be unique' };
+}
+
+/** zod drops this key from a mapping without a word, which would take a condition out of a rule. */
+function reservedKey(document: Document): Scalar | undefined {
+  let found: Scalar | undefined;
+  visit(document, {
+    Pair(_place, pair) {
+      const key = isAlias(pair.key) ? pair.key.resolve(document) : pair.key;
+      if (isScalar(key) && key.value === '__proto__') found = key;
+      return found ? visit.BREAK : undefined;
+    },
+  });
+  return found;
 }
 
 const pairsByKey = new WeakMap<YAMLMap, Map<string, Pair>>();

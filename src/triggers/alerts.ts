@@ -30,10 +30,11 @@ export function alertHeadline(body: unknown): Headline | undefined {
   };
   const [name, severity] = [label('alertname') || 'Alert', label('severity')];
   const resolved = alerts.length - firing.length;
+  const unlisted = typeof truncatedAlerts === 'object' ? 0 : Number(truncatedAlerts);
   const counts = [
     firing.length > 0 && `${firing.length} firing`,
     resolved > 0 && `${resolved} resolved`,
-    Number(truncatedAlerts) > 0 && `${Number(truncatedAlerts)} more not listed`,
+    unlisted > 0 && `${unlisted} more not listed`,
   ];
   const [first = {}] = shown;
   const notes = fields(first.annotations);

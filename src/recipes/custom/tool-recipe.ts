@@ -35,19 +35,23 @@ function keyFor(argument: string, index: number, all: string[]): string {
   return RESERVED.test(key) || (key !== argument && all.includes(key)) ? `${key}_${index + 1}` : key;
 }
 
+const INPUT_TYPES = new Map<unknown, Parameter['input_type']>([
+  ['number', 'number'],
+  ['integer', 'number'],
+  ['boolean', 'boolean'],
+]);
+
 /** A parameter for each property of a server's schema. What is not a plain value is typed as JSON. */
 export function parametersOf({ properties, required }: JsonSchema): ToolParameter[] {
   return Object.entries(isMapping(properties) ? properties : {}).map(([argument, schema], index) => {
-    const { type, description = '', enum: choices } = isMapping(schema) ? schema : ({} as JsonSchema);
+    const { type, description, enum: choices } = isMapping(schema) ? schema : ({} as JsonSchema);
     const options = Array.isArray(choices) && choices.every((one) => typeof one === 'string') ? choices : undefined;
-    const plain = { string: 'string', number: 'number', integer: 'number', boolean: 'boolean' } as const;
-    const input_type = options ? 'select' : plain[type as keyof typeof plain];
     const isJson = type === 'object' || type === 'array';
     return {
       ...{ key: keyFor(argument, index, Object.keys(properties as object)), argument, options, isJson },
-      input_type: input_type ?? 'string',
+      input_type: options ? 'select' : (INPUT_TYPES.get(type) ?? 'string'),
       requirement: Array.isArray(required) && required.includes(argument) ? 'required' : 'optional',
-      description: `${isJson ? 'As JSON. ' : ''}${description}`,
+      description: `${isJson ? 'As JSON. ' : ''}${typeof description === 'string' ? description : ''}`,
     };
   });
 }

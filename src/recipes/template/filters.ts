@@ -34,10 +34,18 @@ function numeric(name: string): [string, Filter] {
   ];
 }
 
-/** Lets arguments be given by position or by name. nunjucks passes the named ones as a last, marked, object. */
+/** nunjucks marks named arguments with the key `__keywords`, which data from outside can have too. */
+const namedArguments = new WeakSet<object>();
+
+export const markAsNamed: Filter = (value) => {
+  namedArguments.add(value as object);
+  return value;
+};
+
+/** Lets arguments be given by position or by name. The named ones come as a last, marked, object. */
 function named(names: string[], filter: Filter): Filter {
   return (value, ...args) => {
-    const keywords = member(args.at(-1), '__keywords') ? args.pop() : undefined;
+    const keywords = namedArguments.has(args.at(-1) as object) ? args.pop() : undefined;
     return filter(value, ...names.map((name, index) => (index < args.length ? args[index] : member(keywords, name))));
   };
 }

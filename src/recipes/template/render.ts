@@ -2,7 +2,7 @@ import nunjucks from 'nunjucks';
 import { withTimeLimit } from '../../common/event-loop.ts';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { add, compare, contains, isMapping, isTrue, member, plain, toList, toText, UNSET } from './data.ts';
-import { FILTERS, type Filter } from './filters.ts';
+import { FILTERS, type Filter, markAsNamed } from './filters.ts';
 import { calculate } from './numbers.ts';
 import { type Names, rewrite } from './rewrite.ts';
 import { scan, toNunjucks } from './scan.ts';
@@ -66,6 +66,7 @@ const OPERATIONS: Record<string, Filter> = {
   $concat: (a, b) => toText(a) + toText(b),
   $calculate: calculate as Filter,
   $plain: plain,
+  $named: markAsNamed,
 };
 
 // `dev` keeps the cause on the errors that nunjucks wraps.

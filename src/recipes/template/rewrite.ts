@@ -7,7 +7,7 @@ const CONSTANTS = new Map([
   ['None', null],
 ]);
 
-const UNCHANGED = /^(Root|NodeList|Literal|TemplateData|Array|Dict|KeywordArgs)$/;
+const UNCHANGED = /^(Root|NodeList|Literal|TemplateData|Array|Dict)$/;
 
 const literal = (value: unknown) => make('Literal', value);
 const call = (name: string, ...args: Node[]) => make('Filter', make('Symbol', name), make('NodeList', args));
@@ -127,6 +127,9 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         const items = (node.children ?? []).map((child) => visit(child, optional));
         return make(items.length === 1 ? 'Group' : 'Array', items);
       }
+      case 'KeywordArgs':
+        node.children = node.children?.map((pair) => visit(pair));
+        return call('$named', node);
       case 'Pair':
         return within('value');
       case 'For':
