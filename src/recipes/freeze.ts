@@ -5,7 +5,7 @@ import { didYouMean, InputError } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { valueContext } from './context.ts';
 import { hashOf } from './effective.ts';
-import { refuseWhatMustFail } from './foresee/start.ts';
+import { refuseWhatMustFail } from './foresee/problems.ts';
 import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';

@@ -5,10 +5,10 @@ import type { z } from 'zod';
 import { didYouMean, messageOf } from '../config/errors.ts';
 import type { ExtensionOf } from '../config/extension.ts';
 import type { Path } from '../config/yaml.ts';
-import { RUN_NAMES } from './context.ts';
+import { RUN_NAMES, valueContext } from './context.ts';
 import { lintCustomTools, lintPreviews } from './custom/lint.ts';
-import { foresee } from './foresee/index.ts';
 import { undefinedName } from './foresee/scope.ts';
+import { foresee } from './foresee/walk.ts';
 import { lintParameters, type Problem, repeated } from './lint-parts.ts';
 import { lintSteps, placeSteps } from './lint-steps.ts';
 import { recipeSchema } from './schema.ts';
@@ -81,8 +81,21 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
   for (const problem of [...foreseen.errors, ...undefinedNames.filter((one) => !isForeseen(one))])
     report.error(...problem);
   for (const problem of foreseen.warnings) report.warn(...problem);
+  if (errors.length === 0) for (const problem of problemsWithDefaults(recipe)) report.warn(...problem);
   if (recipe.response) checkJsonSchema(recipe.response.json_schema, report);
   return { errors, warnings };
+}
+
+/** Only warnings, since a run can be given other values. */
+function problemsWithDefaults(recipe: Fields): Problem[] {
+  const parameters = recipe.parameters.filter((one) => one.default !== undefined);
+  if (parameters.length === 0) return [];
+  const values = Object.fromEntries(parameters.map((one) => [one.key, one.default as string]));
+  const { recipe_dir: _unknown, ...known } = valueContext({ parameters, values, dir: '' });
+  return foresee(recipe, known).errors.map(([path, why]) => [
+    path,
+    `with the default values, a run is refused: ${why}`,
+  ]);
 }
 
 /** Reports invalid templates and unused parameters, and returns the names that are undefined. */

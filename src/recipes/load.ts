@@ -5,6 +5,7 @@ import { recipeExtension } from '../config/extension.ts';
 import { expandHome, readText } from '../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../config/yaml.ts';
 import { discountIndents, expand, type FileReader } from './expand.ts';
+import { problemsOf } from './foresee/problems.ts';
 import { lint } from './lint.ts';
 import { namedExtension, readOnly, recipeSchema } from './schema.ts';
 import { isMapping } from './template/data.ts';
@@ -62,7 +63,7 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
     const written = yaml.check(recipeSchema.pick({}).loose(), root);
     const { errors, warnings } = lint({ ...fields, extensions: entries }, Object.keys(written), at);
     if (errors.length > 0) throw new InputError(errors.join('\n'));
-    return {
+    const recipe: Recipe = {
       name: recipeName(file),
       file,
       dir,
@@ -73,6 +74,10 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
       sub_recipes,
       warnings,
     };
+    // Only now are the sub-recipes there to be tried.
+    const inSubRecipes = sub_recipes.length > 0 ? problemsOf(recipe, {}) : [];
+    if (inSubRecipes.length > 0) throw new InputError(inSubRecipes.map((problem) => at(...problem)).join('\n'));
+    return recipe;
   }
 
   return load(rootFile, []);

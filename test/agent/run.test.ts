@@ -38,7 +38,7 @@ test('assert, if and continue_on_error decide how a run ends', async () => {
     reason: 'Step "check": Only 3 are up.',
   });
   expect(await ending(cli, 'plain')).toEqual({ code: 0, ending: 'finished' });
-  expect(await ending(cli, 'typo')).toMatchObject({ code: 1, reason: expect.stringContaining('steps.b') });
+  expect(await cli('run', 'typo')).toMatchObject({ code: 2, stderr: expect.stringContaining('there is no step "b"') });
   expect(ops.callsTo('job')).toEqual([]);
 });
 

@@ -3,7 +3,10 @@ import { chmodSync, existsSync, readFileSync, rmSync, truncateSync } from 'node:
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
+import { callHash } from '../../src/approval/binding.ts';
+import { planKey } from '../../src/session/step-tree.ts';
 import { startCore } from '../support/core.ts';
+import { call } from '../support/scenario.ts';
 
 const TWO = { by: ['sre'], count: 2, requester: false };
 const CHANGED = 'a file that its command names has changed';
@@ -172,6 +175,25 @@ test.each([
   await forgetFiles(t);
   await approve('sre2');
   expect(ran()).toHaveLength(calls);
+});
+
+test("a plan's hash is the one that was stored before files were bound", async () => {
+  const { t } = await waiting({ steps: PLAN });
+  const { hash, plan } = (await t.events()).find(({ type }) => type === 'approval_requested');
+  const calls = plan.map((one) => [planKey(one), one.hash, one.schemaHash, { server: one.destination.server }]);
+  expect(hash).toBe(callHash('plan', { calls }));
+});
+
+test('"Allow for this thread" ends when the script is replaced', async () => {
+  const svc = { type: 'custom', tools: { flush: { run: ['sh', 'flush.sh'] } } };
+  const t = await startCore({ files: { 'flush.sh': script('old') }, config: { extensions: { svc } } });
+  t.model.script(call('svc__flush'), call('svc__flush'), 'Twice.', call('svc__flush'));
+  const thread = await t.ask('go');
+  await thread.click('Allow for this thread').then(t.idle);
+  t.write('flush.sh', script('new'));
+  await thread.mention('again');
+  await thread.card('Approve');
+  expect(readFileSync(join(t.dir, 'ran.txt'), 'utf8')).toBe('old\nold\n');
 });
 
 test('a card that recorded no files is bound to them from its next vote', async () => {

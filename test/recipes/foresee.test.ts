@@ -137,6 +137,10 @@ test.each([
   start(step);
 });
 
+test('a default that would be refused draws a warning', () => {
+  expect(recipeWith({ wait: '{{ text }}' }).warnings.join()).toContain('a run is refused: cannot wait for "x"');
+});
+
 test('finally reads any step outside a loop, and the ending', () => {
   const last = reading('steps.later.data.id ~ ending', { id: 'last' });
   freezeRecipe(recipeWith(call('reader'), { finally: [last] }), {}, UNTRUSTED);
@@ -144,16 +148,20 @@ test('finally reads any step outside a loop, and the ending', () => {
 
 test('a sub-recipe is tried with the values that its step will give it', () => {
   const child = yamlOf({ parameters: [parameter('pause')], steps: [{ wait: '{{ pause }}' }] });
-  const startWith = (args, values = {}) => {
+  const loadWith = (args, values = {}) => {
     const steps = [call('one'), { id: 'sub', tool: 'summon__delegate', args: { source: 'child', ...args } }];
     const sub_recipes = [{ name: 'child', path: 'child.yaml', values }];
-    const recipe = recipeOf({ parameters: PARAMETERS, steps, sub_recipes }, { 'child.yaml': child });
+    return () => recipeOf({ parameters: PARAMETERS, steps, sub_recipes }, { 'child.yaml': child });
+  };
+  const startWith = (args, values = {}) => {
+    const recipe = loadWith(args, values)();
     return () => freezeRecipe(recipe, {}, UNTRUSTED);
   };
+  expect(loadWith({ parameters: { pause: 'soon' } })).toThrow(/demo.yaml:\d+: steps\[1\]: in child, .* "soon"/);
   expect(startWith({ parameters: { pause: '{{ day }}' } })).toThrow('in child, steps[0].wait: cannot wait for "2027');
   expect(startWith({ parameters: { pause: '5m' } }, { pause: '{{ text }}' })).toThrow('cannot wait for "x"');
-  expect(startWith({})).toThrow('pause: is missing');
-  expect(startWith({ source: 'chlid' })).toThrow('no sub-recipe "chlid"');
+  expect(loadWith({})).toThrow('pause: is missing');
+  expect(loadWith({ source: 'chlid' })).toThrow('no sub-recipe "chlid"');
   startWith({ parameters: { pause: '{{ count }}m' } })();
   startWith({ parameters: { pause: '{{ steps.one.text }}' } })();
 });

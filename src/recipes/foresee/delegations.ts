@@ -12,8 +12,8 @@ export interface Delegation {
 }
 
 /** Nothing for another call, or where it is not known ahead which sub-recipe it starts and with which keys. */
-export function delegationOf({ tool = '', args, continue_on_error }: Step, scope: Scope): Delegation | undefined {
-  if (!/^(summon__)?delegate$/i.test(tool) || continue_on_error) return undefined;
+export function delegationOf({ tool, args, continue_on_error }: Step, scope: Scope): Delegation | undefined {
+  if (tool !== 'summon__delegate' || continue_on_error) return undefined;
   const name = valueAhead(args.source ?? args.subrecipe, scope)?.value;
   const { parameters = {} } = args;
   if (typeof name !== 'string' || !name || !isMapping(parameters)) return undefined;

@@ -33,7 +33,7 @@ export interface Foreseen {
   errors: Problem[];
   warnings: Problem[];
   /** The calls that a run can come to, each with what it can read. */
-  calls: { step: Step; scope: Scope }[];
+  calls: { step: Step; path: Path; scope: Scope }[];
 }
 
 /** `known` holds the parameters whose values are known. Every template of the recipe must be valid. */
@@ -98,7 +98,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
     stepsTried++;
     if (step.steps) return walk(step.steps, [...path, 'steps'], place);
     checkFields(step, path, place, 'args', 'wait', 'ask');
-    if (step.tool && !place.mayBeSkipped) found.calls.push({ step, scope: place });
+    if (step.tool && !place.mayBeSkipped) found.calls.push({ step, path, scope: place });
     const hasResult = step.tool || step.ask;
     const after = hasResult ? withSteps(place, [[step.id, shapeOfResult(step)]]) : place;
     checkFields(step, path, after, 'until', 'assert', 'message', 'show');

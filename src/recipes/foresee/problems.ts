@@ -1,30 +1,38 @@
-// Refuses a run whose values are bound to make a step fail, also in a sub-recipe that a step starts.
+// Follows the walk over a recipe's steps into the sub-recipes that they start, and refuses a run that is bound to fail.
 import { z } from 'zod';
 import { didYouMean, InputError } from '../../config/errors.ts';
 import { valueContext } from '../context.ts';
+import type { Problem } from '../lint-parts.ts';
 import { parameterNamed } from '../parameter.ts';
 import { render, type TemplateContext } from '../template/render.ts';
 import type { FrozenRecipe, Recipe, Step, Values } from '../types.ts';
 import { checkEach } from '../values.ts';
 import { delegationOf } from './delegations.ts';
-import { foresee } from './index.ts';
 import { type Scope, tryAhead } from './scope.ts';
+import { foresee } from './walk.ts';
 
 /** A loop may start a sub-recipe a thousand times. Each is checked in any case when it starts. */
 const MAX_DELEGATIONS_TRIED = 10;
 
 /** Throws an InputError that names each field and its fix. */
 export function refuseWhatMustFail(frozen: FrozenRecipe): void {
-  const problems = problemsOf(frozen, valueContext(frozen), { left: MAX_DELEGATIONS_TRIED });
-  if (problems.length > 0) throw new InputError(problems.map((problem) => `${frozen.name}: ${problem}`).join('\n'));
+  const problems = problemsOf(frozen, valueContext(frozen));
+  if (problems.length > 0) throw new InputError(problems.map((one) => `${frozen.name}: ${inWords(one)}`).join('\n'));
 }
 
-function problemsOf(recipe: Recipe | FrozenRecipe, known: TemplateContext, budget: { left: number }): string[] {
+const inWords = ([path, why]: Problem) => `${z.core.toDotPath(path)}: ${why}`;
+
+/** What is bound to fail in a recipe, or in a sub-recipe that it starts, given the values that are `known`. */
+export function problemsOf(
+  recipe: Recipe | FrozenRecipe,
+  known: TemplateContext,
+  budget = { left: MAX_DELEGATIONS_TRIED },
+): Problem[] {
   const { errors, calls } = foresee(recipe, known);
-  const inSubRecipes = calls.flatMap(({ step, scope }) =>
-    problemsOfDelegation(recipe, step, scope, budget).map((problem) => `step "${step.id}": ${problem}`),
+  const inSubRecipes = calls.flatMap(({ step, path, scope }) =>
+    problemsOfDelegation(recipe, step, scope, budget).map((why): Problem => [path, why]),
   );
-  return [...errors.map(([path, why]) => `${z.core.toDotPath(path)}: ${why}`), ...new Set(inSubRecipes)];
+  return [...errors, ...new Map(inSubRecipes.map((one) => [inWords(one), one])).values()];
 }
 
 function problemsOfDelegation(
@@ -64,6 +72,6 @@ function problemsOfDelegation(
     ...missing.flatMap(({ key }) => (isSure(key) ? `${key}: is missing. Give it under the step's parameters.` : [])),
   ];
   const known = Object.entries(valueContext({ ...recipe, values })).filter(([key]) => isSure(key));
-  const problems = wrong.length > 0 ? wrong : problemsOf(recipe, Object.fromEntries(known), budget);
+  const problems = wrong.length > 0 ? wrong : problemsOf(recipe, Object.fromEntries(known), budget).map(inWords);
   return problems.map((problem) => `in ${name}, ${problem}`);
 }
