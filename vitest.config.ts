@@ -6,6 +6,7 @@ const FAST = [
   'test/architecture.test.ts',
   'test/{common,config,core,policy,session,stories}/**/*.test.ts',
   'test/recipes/{arguments,custom,foresee,freeze,load,runbooks,steps,template,values}.test.ts',
+  'test/store/{replay,stored-runs}.test.ts',
 ];
 
 const shared = {

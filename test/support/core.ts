@@ -27,10 +27,10 @@ export async function startCore(setup = {}) {
   return core;
 }
 
-/** For a caller that makes its own folder and servers, and calls `kill` itself. */
-export async function runCore(parts, chat) {
+/** For a caller that makes its own folder and servers, and calls `kill` itself. The clock starts at `now`. */
+export async function runCore(parts, chat, now = Date.now()) {
   const { dir, env } = parts.options;
-  const clock = createFakeClock();
+  const clock = createFakeClock(now);
   const load = () => loadConfig(env, dir);
   let http;
 
