@@ -1,8 +1,8 @@
 // What is known of the values that a step reads, before any step has run.
+
 import { didYouMean } from '../../config/errors.ts';
-import type { StepResult } from '../../session/events.ts';
 import type { Read } from '../template/reads.ts';
-import type { Parameter, Step } from '../types.ts';
+import type { Parameter, Step, StepResult } from '../types.ts';
 
 export type Shape =
   | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'true or false' | 'empty' }
