@@ -17,8 +17,6 @@ interface PendingWrite {
   reject(error: unknown): void;
 }
 
-const LARGE_BYTES = 2 * 2 ** 20;
-
 const DIALECT = { serial: 'integer primary key', bytes: 'blob', tables: 'select name from sqlite_master' };
 
 /** SQLite answers at once, so a loop over many queries would never let anything else run. */
@@ -33,8 +31,7 @@ const GIVE_WAY: KyselyPlugin = {
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
 export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
-  const file = connect(dataDir);
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: file }), plugins: [GIVE_WAY] });
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(dataDir) }), plugins: [GIVE_WAY] });
   const pending: PendingWrite[] = [];
   let committing = false;
 
@@ -44,7 +41,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
       await sql`begin immediate`.execute(connection);
       try {
         const result = await work(connection);
-        await (file.commitIfLarge() ?? sql`commit`.execute(connection));
+        await sql`commit`.execute(connection);
         return result;
       } catch (error) {
         // After some errors, a full disk among them, SQLite has rolled back already.
@@ -92,12 +89,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
   return { shared: false, clock, db, write, freeBytes, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 
-interface DatabaseFile extends SqliteDatabase {
-  /** Syncing a large blob would hold up the event loop, so its transaction is committed on another thread. */
-  commitIfLarge(): Promise<void> | undefined;
-}
-
-function connect(dataDir: string): DatabaseFile {
+function connect(dataDir: string): SqliteDatabase {
   let connection: Libsql.Database;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
@@ -108,15 +100,8 @@ function connect(dataDir: string): DatabaseFile {
   }
   // libsql never frees a prepared statement, so each text is prepared once.
   const statements = new Map<string, SqliteStatement>();
-  let isLarge = false;
   return {
     close: () => connection.close(),
-    commitIfLarge() {
-      if (!isLarge) return undefined;
-      isLarge = false;
-      // Both of libsql's classes wrap the same native connection.
-      return import('libsql/promise').then(({ default: Async }) => Async.prototype.exec.call(connection, 'commit'));
-    },
     prepare(text) {
       let statement = statements.get(text);
       if (!statement) {
@@ -124,10 +109,7 @@ function connect(dataDir: string): DatabaseFile {
         statement = {
           reader: /^select | returning /.test(text),
           all: (values) => prepared.all(values.map(storable)),
-          run(values) {
-            isLarge ||= values.some((value) => value instanceof Uint8Array && value.length > LARGE_BYTES);
-            return prepared.run(values.map(storable));
-          },
+          run: (values) => prepared.run(values.map(storable)),
           iterate: (values) => prepared.iterate(values) as IterableIterator<unknown>,
         };
         statements.set(text, statement);
