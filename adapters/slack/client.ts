@@ -2,7 +2,6 @@ import { type Logger, LogLevel, WebClient, type WebClientOptions } from '@slack/
 import { createRecent, type InboundHandler, InputError, type Recent } from '../../src/chat/port.ts';
 import { blameToken } from './errors.ts';
 import { SCOPES } from './manifest.ts';
-import { request } from './request.ts';
 
 export interface SlackSettings {
   botToken: string;
@@ -64,7 +63,7 @@ export function clientOptions({ apiUrl }: SlackSettings, log: Log) {
 export const missingScopes = (granted: string[]): string[] => SCOPES.filter((scope) => !granted.includes(scope));
 
 export async function signIn(settings: SlackSettings, log: Log): Promise<Workspace> {
-  const client = new WebClient(settings.botToken, { ...clientOptions(settings, log), fetch: request });
+  const client = new WebClient(settings.botToken, clientOptions(settings, log));
   const fix = 'Copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the Slack app’s settings.';
   const auth = await client.auth.test().catch((error) => {
     throw blameToken(error, 'SLACK_BOT_TOKEN', fix);
