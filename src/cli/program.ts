@@ -2,7 +2,6 @@ import { Command, CommanderError } from 'commander';
 import { InputError, messageOf } from '../config/errors.ts';
 import { VERSION } from '../config/files.ts';
 import { EXIT } from './exit.ts';
-import { limitStartupMemory } from './memory.ts';
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const PARAM = ['-p, --param <key=value>', 'a value for one parameter; give it once for each', collect] as const;
@@ -39,7 +38,6 @@ function createProgram(onEnd: (code: number) => void): Command {
   program
     .command('start')
     .description('serve every platform that has tokens; with none, chat in this terminal')
-    .hook('preAction', limitStartupMemory)
     .option('--restored', 'the database comes from a backup, so its open runs wait for a person')
     .action(exitWith(async (options) => (await import('./start.ts')).start(options)));
 

@@ -30,8 +30,6 @@ export interface Host {
   /** Sets what is done at each request to reload. */
   onHangUp(handler: () => Promise<void>): void;
   onAssembled(app: App): void;
-  /** Called once all that a turn needs is loaded. */
-  onLoaded?(): void;
   /** The operator says that the database was restored from a backup. */
   isRestored?: boolean;
   logTo?: AssembleOptions['logTo'];
@@ -88,7 +86,7 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
       if (!changes) return;
       serveTriggers(app, routes, platforms);
       app.log.info({ hash: app.settings.current.hash, changes }, 'reloaded');
-      void review(app, host);
+      void review(app);
     });
     stopScheduler = startScheduler(app.database, platforms, app.log);
     server = await listen(http, routes);
@@ -96,7 +94,7 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
     // One platform that is set up wrongly does not stop another. With none left there is nothing to serve.
     const allFailed = Promise.any(adapters.map((adapter) => connect(app, adapter))).then(
       () => {
-        void pause(SETTLE_MS).then(() => (stopping ? undefined : review(app, host)));
+        void pause(SETTLE_MS).then(() => (stopping ? undefined : review(app)));
         return stopped;
       },
       ({ errors }: AggregateError) => Promise.reject(new InputError(errors.map(({ message }) => message).join('\n'))),
@@ -139,10 +137,9 @@ function databaseCheck({ database }: App): () => Promise<boolean> {
 }
 
 /** Loads the provider, and logs what is wrong with the recipes and the rules. Checking rules connects every extension. */
-async function review(app: App, host: Host): Promise<void> {
+async function review(app: App): Promise<void> {
   await app.models.warm(app.settings.current.model);
   for (const warning of app.warnings()) app.log.warn(warning);
-  host.onLoaded?.();
   for (const warning of await modelWarnings(app)) app.log.warn(warning);
   if (app.settings.current.rules.length === 0) return;
   try {

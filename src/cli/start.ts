@@ -2,7 +2,6 @@ import { loadConfig } from '../app/config.ts';
 import type { Adapter } from '../chat/port.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
 import { EXIT, hangUps, logStrayErrors, signalled } from './exit.ts';
-import { releaseYoungHeap } from './memory.ts';
 import { type Host, runService } from './service.ts';
 
 const NO_PLATFORM = `No chat platform is set up, so this is the terminal chat.
@@ -18,7 +17,6 @@ export async function start({ restored }: { restored?: boolean }): Promise<numbe
     stopped: signalled(),
     onHangUp: hangUps(),
     onAssembled: ({ log }) => logStrayErrors(log),
-    onLoaded: releaseYoungHeap,
   };
   await runService(config, await loadAdapters(connections), host);
   return EXIT.done;
