@@ -24,20 +24,6 @@ const licences = {
   },
 };
 
-/**
- * What a joined package imports for a feature that Skein never asks for, and would keep in memory: Nunjucks' file
- * watcher, and Bolt's Express receiver, installation flow and Socket Mode receiver. The adapter has its own of the last.
- */
-const UNUSED = { nunjucks: /^chokidar$/, '@slack/bolt': /^@slack\/oauth$|\/(Express|SocketMode)Receiver$/ };
-const EMPTY = '\0unused.cjs';
-
-const leaveOutUnused = {
-  name: 'leave-out-unused',
-  resolveId: (name, importer = '') =>
-    UNUSED[packageOf(importer.split('/node_modules/').at(-1))]?.test(name) ? EMPTY : null,
-  load: (id) => (id === EMPTY ? 'module.exports = {};' : null),
-};
-
 // Node takes about a millisecond to load a module, so Skein's own, and those that every start loads, are joined into a few files.
 // So is whatever Skein imports from devDependencies: installed whole, the cloud providers would add some 95 MiB.
 export default defineConfig({
@@ -45,7 +31,7 @@ export default defineConfig({
   platform: 'node',
   // A joined package keeps its own versions of what it imports.
   external: (name, importer) => !importer?.includes('/node_modules/') && installed.includes(packageOf(name)),
-  plugins: [leaveOutUnused, licences],
+  plugins: [licences],
   // V8 keeps the source in memory, comments too, and at twice the size if one character of a file is not Latin-1.
   output: { dir: 'dist/bin', cleanDir: true, charset: 'ascii', comments: false },
 });
