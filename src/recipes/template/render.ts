@@ -91,7 +91,7 @@ function compile(source: string) {
   if (cached) return cached;
   try {
     const { root, names } = rewrite(parse(toNunjucks(source)));
-    const compiled = { template: toTemplate(root, environment, names.read.has('loop')), names };
+    const compiled = { template: toTemplate(root, environment), names };
     if (cache.size >= MAX_CACHED) cache.clear();
     cache.set(source, compiled);
     return compiled;

@@ -33,10 +33,8 @@ export function descendants(node: Node): Node[] {
   return [node, ...below.flatMap(descendants)];
 }
 
-export function toTemplate(root: Node, environment: nunjucks.Environment, readsLoop: boolean): nunjucks.Template {
+export function toTemplate(root: Node, environment: nunjucks.Environment): nunjucks.Template {
   const writer = new compiler.Compiler('recipe');
-  // Setting the fields of `loop` is most of what a turn costs.
-  if (!readsLoop) Object.assign(writer, { _emitLoopBindings() {} });
   writer.compile(root);
   // As nunjucks does for a string, which it offers no way to do for a tree.
   return new Template({ type: 'code', obj: new Function(writer.getCode())() }, environment);
