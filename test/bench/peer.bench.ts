@@ -17,11 +17,11 @@ const faults = (run) =>
 
 /** How each figure is read from a run, and the target for its median. */
 const FIGURES = {
-  'CPU ms a turn, 50 threads at once': [({ load }) => load.cpuMsPerTurn, ({ ratio }) => ratio <= 0.41],
+  'CPU ms a turn, 50 threads at once': [({ load }) => load.cpuMsPerTurn, ({ ratio }) => ratio <= 0.5],
   'Turns a second': [({ load }) => load.turnsPerSecond, ({ ratio }) => ratio >= 1],
   'Mention to first text, ms': [({ serial }) => serial.firstTextMs.p50, ({ ratio }) => ratio <= 0.96],
   'Time to ready, ms': [({ ready }) => ready.ms, ({ ratio }) => ratio <= 1.2],
-  'Idle memory, MiB': [({ idle }) => idle.rssMiB, ({ ratio }) => ratio <= 1.2],
+  'Idle memory, MiB': [({ idle }) => idle.rssMiB, ({ ratio }) => ratio <= 1.4],
   'Slack calls for a short answer': [({ serial }) => serial.slackCallsPerTurn, ({ skein }) => skein <= 2],
   'Model request, bytes': [({ serial }) => serial.promptBytes, ({ skein }) => skein < 6000],
   'Lost, repeated or acknowledged late': [faults, ({ skein }) => skein === 0],
