@@ -1,16 +1,15 @@
 // The inputs that could freeze or end the process, each at its limit and just past it, in a bot of its own.
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { startProcess } from '../support/bot.ts';
-import { ROOT, until } from '../support/process.ts';
+import { ROOT } from '../support/process.ts';
 import { inflatingPdf } from '../support/samples.ts';
 import { call, parameter, stepsOf, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
-import { report } from './rig.ts';
+import { longestStall, peakOf, report } from './rig.ts';
 
 const MAX_STALL_MS = 250;
 const MAX_PEAK_MIB = 500;
@@ -20,14 +19,6 @@ const NAME = 'paymentsgateway-production-europewest-canary_v2';
 
 const rows = {};
 afterAll(() => report('Hard inputs', rows));
-
-function peakOf(pid) {
-  try {
-    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
-  } catch {
-    return 0;
-  }
-}
 
 /** The processes that parse documents count as Skein's memory. An MCP server's does not. */
 const parsersOf = (pid) =>
@@ -45,26 +36,20 @@ function measure(name, sizes, setup, prepare) {
       const { platform = 'Slack over HTTP', parses, ...rest } = typeof setup === 'function' ? setup(size) : setup;
       const env = { NODE_OPTIONS: `--import ${join(ROOT, 'test/bench/stalls.mjs')}`, HOOK: TOKEN, X_API_KEY: NAME };
       const t = await startProcess(platform, { config: { mode: 'auto' }, ...rest, env });
-      async function stall() {
-        await pause(50);
-        t.bot.output.stderr = '';
-        t.bot.child.kill('SIGUSR2');
-        return Number((await until(() => t.bot.output.stderr.match(/"stall","ms":([\d.]+)/)))[1]);
-      }
       // The first turn loads the provider and the MCP client.
       t.model.script(call('ops__echo', { text: 'hi' }));
       await (await t.mention('hello')).shown(/^ok/);
       // The checks that follow a start are not what is measured.
       await pause(1000);
       const work = await prepare(t, size);
-      await stall();
+      await longestStall(t.bot);
       let parser = 0;
       const watch = () => {
         parser = Math.max(parser, ...parsersOf(t.bot.child.pid).map(peakOf));
       };
       const watching = parses && setInterval(watch, 20);
       await work().finally(() => clearInterval(watching));
-      const [ms, peak] = [Math.round(await stall()), Math.round(peakOf(t.bot.child.pid) + parser)];
+      const [ms, peak] = [Math.round(await longestStall(t.bot)), Math.round(peakOf(t.bot.child.pid) + parser)];
       rows[name] = { ...rows[name], [column]: size, [`${column}, stall ms`]: ms, [`${column}, peak MiB`]: peak };
       expect.soft(ms).toBeLessThanOrEqual(MAX_STALL_MS);
       expect.soft(peak).toBeLessThanOrEqual(MAX_PEAK_MIB);

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { startProcess } from '../support/bot.ts';
@@ -18,6 +19,23 @@ export const report = (title, rows) => {
 };
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The most memory that a process has had resident, in MiB. */
+export function peakOf(pid) {
+  try {
+    return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+  } catch {
+    return 0;
+  }
+}
+
+/** In ms, since it was last asked, of a bot that has `stalls.mjs` loaded. */
+export async function longestStall({ output, child }) {
+  await pause(50);
+  output.stderr = '';
+  child.kill('SIGUSR2');
+  return Number((await until(() => output.stderr.match(/"stall","ms":([\d.]+)/)))[1]);
+}
 
 /** The real bot on Slack's HTTP transport, with a probe inside it. */
 export async function startRig(setup = {}) {

@@ -19,12 +19,15 @@ export async function serve(options, chats) {
   return { ...bot, url };
 }
 
-export async function startBot(platform, { fake: fakeOptions = undefined, ownProcess = false, ...setup } = {}) {
+export async function startBot(
+  platform,
+  { fake: fakeOptions = undefined, ownProcess = false, checkout = undefined, ...setup } = {},
+) {
   const chat = await DRIVERS[platform](fakeOptions);
   const { fake } = chat;
   onTestFinished(fake.close);
   const parts = await prepare(setup, chat);
-  Object.assign(parts.options, { ownProcess });
+  Object.assign(parts.options, { ownProcess, checkout });
   onTestFinished(() => expect([...fake.violations, ...parts.model.violations]).toEqual([]));
 
   const t = {

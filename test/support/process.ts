@@ -49,10 +49,11 @@ export const logsIn = (stderr) =>
     .filter((line) => line.startsWith('{'))
     .map((line) => JSON.parse(line));
 
-export function launch(args, { dir, env = {} }) {
+/** `checkout` is the folder whose build runs. */
+export function launch(args, { dir, env = {}, checkout = ROOT }) {
   if (!inject('built')) throw new Error('This project does not build Skein. Move the test, or use `startCore`.');
   const guard = join(ROOT, 'test/support/loopback-only.mjs');
-  const child = spawn(process.execPath, ['--import', guard, join(ROOT, 'dist/bin/skein.js'), ...args], {
+  const child = spawn(process.execPath, ['--import', guard, join(checkout, 'dist/bin/skein.js'), ...args], {
     cwd: dir,
     env: variablesWith(env),
   });
