@@ -1,9 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Insertable } from 'kysely';
 import type { Thread } from '../session/session.ts';
-import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
-import type { ThreadRow } from './tables.ts';
 
 export interface InboxRow<Input> {
   id: number;
@@ -27,13 +24,6 @@ export const newThreadId = (): string => randomUUID().slice(-12);
 export const enqueue = ({ write, clock }: Database, to: ThreadAddress, key: string, input: unknown) =>
   write((db) => insertInput(db, to, key, input, clock.now()));
 
-const insertIfNew = compileOnce((db, key: string, thread_id: string, body: string) =>
-  db
-    .insertInto('inbox')
-    .values({ key, thread_id, body, due_at: 0 })
-    .onConflict((conflict) => conflict.column('key').doNothing()),
-);
-
 export async function insertInput(
   db: Db,
   to: ThreadAddress,
@@ -45,40 +35,36 @@ export async function insertInput(
   if (await isSeen(db, key)) return undefined;
   const id = await touchThread(db, to, newId, now);
   if (!id) return undefined;
-  const { numAffectedRows } = await insertIfNew(db, key, id, JSON.stringify(input));
-  if (numAffectedRows) return id;
+  const { numInsertedOrUpdatedRows } = await db
+    .insertInto('inbox')
+    .values({ key, thread_id: id, body: JSON.stringify(input), due_at: 0 })
+    .onConflict((conflict) => conflict.column('key').doNothing())
+    .executeTakeFirstOrThrow();
+  if (numInsertedOrUpdatedRows) return id;
   // Another replica stored it in the meantime.
   if (id === newId) await db.deleteFrom('threads').where('id', '=', id).execute();
   return undefined;
 }
 
-const selectByKey = compileOnce((db, key: string) => db.selectFrom('inbox').select('id').where('key', '=', key));
-
-export const isSeen = async (db: Db, key: string): Promise<boolean> => (await selectByKey(db, key)).rows.length > 0;
-
-const touchById = compileOnce((db, id: string, updated_at: number) =>
-  db.updateTable('threads').set({ updated_at }).where('id', '=', id).returning('id'),
-);
-
-const touchByPlace = compileOnce((db, row: Insertable<ThreadRow>) =>
-  db
-    .insertInto('threads')
-    .values(row)
-    .onConflict((conflict) =>
-      conflict.columns(['platform', 'channel', 'thread']).doUpdateSet({ updated_at: row.updated_at }),
-    )
-    .returning('id'),
-);
+export const isSeen = async (db: Db, key: string): Promise<boolean> =>
+  Boolean(await db.selectFrom('inbox').select('id').where('key', '=', key).executeTakeFirst());
 
 /**
  * Finds or creates the thread, and locks its row. So its inputs commit in the order of their ids, and it cannot be
  * pruned, or give way to another, with an input on its way in.
  */
 async function touchThread(db: Db, to: ThreadAddress, newId: string, now: number): Promise<string | undefined> {
-  const { rows } = await (typeof to === 'string'
-    ? touchById(db, to, now)
-    : touchByPlace(db, { ...to, id: newId, thread: to.thread || null, private: Number(to.private), updated_at: now }));
-  return rows[0]?.id;
+  const touch =
+    typeof to === 'string'
+      ? db.updateTable('threads').set({ updated_at: now }).where('id', '=', to).returning('id')
+      : db
+          .insertInto('threads')
+          .values({ ...to, id: newId, thread: to.thread || null, private: Number(to.private), updated_at: now })
+          .onConflict((conflict) =>
+            conflict.columns(['platform', 'channel', 'thread']).doUpdateSet({ updated_at: now }),
+          )
+          .returning('id');
+  return (await touch.executeTakeFirst())?.id;
 }
 
 export async function findThread(db: Db, { platform, channel, thread }: Omit<Thread, 'id' | 'private'>) {
@@ -91,17 +77,14 @@ export async function findThread(db: Db, { platform, channel, thread }: Omit<Thr
   return row?.id;
 }
 
-const selectDue = compileOnce((db, thread: string, now: number) =>
-  db
+export async function dueRows<Input>({ db, clock }: Database, thread: string): Promise<InboxRow<Input>[]> {
+  const rows = await db
     .selectFrom('inbox')
     .select(['id', 'body'])
     .where('thread_id', '=', thread)
-    .where('due_at', '<=', now)
-    .orderBy('id'),
-);
-
-export async function dueRows<Input>({ db, clock }: Database, thread: string): Promise<InboxRow<Input>[]> {
-  const { rows } = await selectDue(db, thread, clock.now());
+    .where('due_at', '<=', clock.now())
+    .orderBy('id')
+    .execute();
   return rows.map(({ id, body }) => ({ id, input: body ? JSON.parse(body) : undefined }));
 }
 

@@ -1,8 +1,7 @@
 import { DAY_MS } from '../config/duration.ts';
 import type { Usage } from '../session/events.ts';
 import { addUsage, dayOf } from '../session/state.ts';
-import { compileOnce } from './compile-once.ts';
-import type { Database } from './database.ts';
+import type { Database, Db } from './database.ts';
 
 export interface Spend extends Usage {
   /** A person, a trigger, or `chat` for all people together. */
@@ -13,7 +12,7 @@ export interface Spend extends Usage {
 }
 
 /** Adds the same use to each of `subjects`. */
-export const addSpend = compileOnce((db, subjects: string[], spend: Omit<Spend, 'subject'>) =>
+export const addSpend = (db: Db, subjects: string[], spend: Omit<Spend, 'subject'>) =>
   db
     .insertInto('spend')
     .values(subjects.map((subject) => ({ subject, ...spend })))
@@ -23,8 +22,8 @@ export const addSpend = compileOnce((db, subjects: string[], spend: Omit<Spend, 
         output: old('spend.output', '+', spend.output),
         cached: old('spend.cached', '+', spend.cached),
       })),
-    ),
-);
+    )
+    .execute();
 
 /** By model, over the last `days`, today included. */
 export async function readSpend({ db, clock }: Database, subject: string, days = 1): Promise<Record<string, Usage>> {
