@@ -6,7 +6,7 @@ mkdir -p "$plans"
 draft=$(mktemp "$plans/draft.XXXXXX")
 trap 'rm -f "$draft"' EXIT
 
-# Only standard output is voted on, so progress and timings go to standard error.
+# Progress and timings go to standard error, which the preview in skein.yaml ignores.
 tofu -chdir=infra init -input=false -no-color >&2
 tofu -chdir=infra plan -input=false -no-color -lock-timeout=60s -var "replicas=$1" -out "$draft" >&2
 tofu -chdir=infra show -no-color "$draft"

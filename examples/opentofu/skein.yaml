@@ -20,7 +20,7 @@ extensions:
         run: [./apply.sh, "{{ replicas }}"]
 
 previews:
-  tofu__apply: { tool: tofu__plan }
+  tofu__apply: { tool: tofu__plan, stderr: ignore, required: true }
 
 commands:
   apply: tofu__apply

@@ -19,6 +19,8 @@ export interface Look {
   /** JSON text. */
   input: string;
   serves?: ToolCall;
+  /** The id of the call that it repeats, unless it is a preview. */
+  repeats?: string;
 }
 
 /** Why a use cannot be put to the rules. */
@@ -102,7 +104,8 @@ export async function look(
   if (verdict.kind !== 'allow')
     return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
   const result = await table.call(tool, args, {
-    id: 'preview',
+    id: use.repeats ?? 'preview',
+    purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
     signal: context.signal,
     onProgress() {},
     onLog() {},

@@ -211,6 +211,8 @@ export interface ElicitationAnswer {
 }
 
 export interface CallContext {
+  /** Set on a read that Skein adds to a run by itself. A `repeat` has the `id` of the call that it repeats. */
+  purpose?: 'repeat' | 'undo preview';
   id: string;
   signal: AbortSignal;
   onProgress(progress: Progress): void;

@@ -34,6 +34,8 @@ export function backUp(dataDir: string, target: string, now: number): void {
 function markAsCopy(file: string, now: number): void {
   const copy = new Libsql(file);
   try {
+    // A database that was never started has no runs, and no tables either.
+    if (!copy.prepare("select 1 from sqlite_master where name = 'kv'").get()) return;
     copy.prepare('insert or replace into kv (key, value) values (?, ?)').run([COPIED_AT, `${now}`]);
   } finally {
     copy.close();

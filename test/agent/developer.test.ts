@@ -110,10 +110,12 @@ test("a workspace may be the configuration's own folder, without Skein's data, a
   expect(output).not.toContain('skein.db');
 });
 
-test('a result too big to keep as data says so to the step that reads it', async () => {
-  const steps = [{ id: 'a', tool: 'shell', args: { command: 'seq 200000' }, assert: 'steps.a.data.exit_code == 0' }];
+test('a step that reads more output than is kept fails, and names the limit', async () => {
+  const steps = [
+    { id: 'a', tool: 'shell', args: { command: 'seq 2000000' }, show: false, assert: 'steps.a.text | default(1)' },
+  ];
   const extensions = [{ type: 'builtin', name: 'developer', sandbox: 'none' }];
   const t = await startCore({ config: { mode: 'auto' }, recipes: { big: { extensions, steps } } });
-  await (await t.run('big')).shown('too big to keep');
+  await (await t.run('big')).shown('over the limit of 10000000 characters');
   expect(await t.ending()).toMatchObject({ ending: 'check_failed' });
 });

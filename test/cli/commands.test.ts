@@ -53,7 +53,7 @@ describe('skein run', () => {
       'call_started',
       'call_finished',
     ]);
-    expect(events.at(-1)).toMatchObject({ type: 'run_ended', ending: 'finished', v: 1, run: 'r2' });
+    expect(events.at(-1)).toMatchObject({ type: 'run_ended', ending: 'finished', v: 2, run: 'r2' });
     expect(code).toBe(0);
   });
 

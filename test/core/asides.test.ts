@@ -118,4 +118,6 @@ test('a read that hangs is cut off, and the next question gets its turn', async 
   await until(
     () => (t.ops.held.at(-1)?.cancelled === false && t.clock.advance(20_000)) || thread.text().includes('Six to two.'),
   );
+  expect(t.ops.callsTo('watch')).toHaveLength(1);
+  expect(JSON.stringify(t.model.requests)).toContain('the limit of 20 s');
 });

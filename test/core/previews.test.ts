@@ -156,3 +156,29 @@ test('"Allow for this thread" is a vote for the preview on its card', async () =
   expect((await thread.card('Approve')).shown).toContain('It has moved.');
   expect(t.ops.callsTo('job')).toEqual([]);
 });
+
+test.each([
+  [{}, /only its standard error.*0 of 1/s],
+  [{ stderr: 'ignore' }, /^Done/],
+])("a vote binds to a command's standard error too, unless its preview ignores that: %j", async (more, shown) => {
+  const tools = {
+    dry: { description: 'A dry run.', read_only: true, run: ['sh', '-c', 'echo same; cat state/refs >&2'] },
+    push: { description: 'Pushes.', run: ['true'] },
+  };
+  const config = {
+    extensions: { git: { type: 'custom', tools } },
+    previews: { git__push: { tool: 'git__dry', ...more } },
+  };
+  const t = await startCore({
+    config,
+    recipes: { go: { steps: [{ tool: 'git__push' }] } },
+    files: { 'state/refs': 'a..b' },
+    env: { PATH: process.env.PATH },
+  });
+  const thread = await t.run('go');
+  const card = await thread.card('Approve');
+  expect(card.shown.includes('a..b')).toBe(!more.stderr);
+  t.write('state/refs', 'a..c');
+  await thread.click('Approve').then(t.idle);
+  expect(card.shown).toMatch(shown);
+});

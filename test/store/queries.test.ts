@@ -17,7 +17,7 @@ import { folderWith } from '../support/process.ts';
 
 const DAY = 86_400_000;
 const place = (thread?) => ({ platform: 'slack', channel: 'C1', thread, private: false });
-const notice = (seq, text = 'hello') => ({ v: 1, seq, at: Date.now(), actor: 'skein', type: 'notice', text });
+const notice = (seq, text = 'hello') => ({ v: 2, seq, at: Date.now(), actor: 'skein', type: 'notice', text });
 
 onBothDatabases((newDatabase) => {
   async function open() {

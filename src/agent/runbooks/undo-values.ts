@@ -208,7 +208,13 @@ async function repeatReads(context: MoveContext, agent: Agent, serves: StepCall,
     const label = labelOf(agent.execution, address);
     const name = configuredToolName(config, state, agent, call.tool);
     const table = await openTools(context, agent, 'run', { toCall: [name] });
-    const result = await look(context, table, name, { kind: 'look', agent: agent.id, input: call.input, serves });
+    const result = await look(context, table, name, {
+      kind: 'look',
+      agent: agent.id,
+      input: call.input,
+      serves,
+      repeats: call.id,
+    });
     context.signal.throwIfAborted();
     if ('problem' in result) {
       found.doubt ??= `${label} could not be read again before its step was sent, so its values may be out of date`;

@@ -62,7 +62,8 @@ export function endingCard(
       ? [['The clean-up is done.']]
       : [];
   // It must not read as a success.
-  const outcome = left && succeeded ? [['Its steps succeeded.']] : (card?.lines ?? []);
+  const outcome =
+    left && succeeded ? [[`Its steps succeeded. ${forPeople(event.reason ?? '')}`.trim()]] : (card?.lines ?? []);
   const { lines = [], buttons } =
     (left ? attentionParts(left, context, wording) : retryOffer(state, run?.id ?? '', session)) ?? {};
   const whole = {

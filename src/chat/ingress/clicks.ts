@@ -62,11 +62,11 @@ async function parametersForm(ingress: IngressContext, { user, where, target }: 
   const wanted = await typedRequest(ingress, target);
   const { recipe } = await permittedRecipe(ingress, user, where, wanted.recipe);
   const { errors } = problemsWith(recipe, wanted.values);
-  const right = Object.entries(wanted.values).filter(([key]) => !errors[key]);
+  const right = Object.entries(wanted.values).filter(([key]) => !Object.hasOwn(errors, key));
   const form = recipeForm(recipe, Object.fromEntries(right), target);
   // Its default must not run, unseen, in place of what was meant.
   const asked = (field: Field) =>
-    errors[field.key]
+    Object.hasOwn(errors, field.key)
       ? { ...field, value: undefined, required: true, hint: `What was typed ${errors[field.key]}` }
       : field;
   return { form: { ...form, fields: form.fields.map(asked) } };

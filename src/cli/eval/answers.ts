@@ -3,6 +3,7 @@
 import type { ButtonTarget, Press } from '../../approval/press.ts';
 import { lacksReason } from '../../approval/tally.ts';
 import { glob, match } from '../../policy/match.ts';
+import { failedPreviewsOn } from '../../session/calls.ts';
 import type { CallCard, Event, EventOf, PlanCard, Requirement } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
 import type { CallPattern, WrittenCase } from './schema.ts';
@@ -52,7 +53,10 @@ export function vote(request: CardFacts, state: State, { approvals }: Pick<Writt
   const declared = entries.at(decisive);
   const { tool, args } = callsOn(request).at(decisive) ?? {};
   if (declared?.answer === 'approve') {
-    const votes = approversFor(needs).map((voter): Move => ({ ...voter, target: { ...card, verb: 'approve' } }));
+    const verb = failedPreviewsOn(request).length > 0 ? 'approveBlind' : 'approve';
+    const votes = approversFor(needs).map(
+      (voter): Move => ({ ...voter, target: { ...card, verb }, text: 'The case says so.' }),
+    );
     const reason: Move = {
       user: REQUESTER,
       target: { ...card, verb: 'why' },

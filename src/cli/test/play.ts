@@ -118,7 +118,11 @@ function movesFor(call: Call, state: State, { votes, answers, undo }: TestCase):
     }).moves;
   }
   const answer =
-    call.kind === 'offer' ? (undo ? 'continue' : 'cancel') : (answers[addressOf(call)?.step ?? ''] ?? 'continue');
+    call.kind === 'offer'
+      ? undo
+        ? 'continue'
+        : 'cancel'
+      : (new Map(Object.entries(answers)).get(addressOf(call)?.step ?? '') ?? 'continue');
   if (!awaitsAnswer(call, 0) || answer === 'expire') return [];
   const { askedOf, schema } = call.questions[0] ?? {};
   const defaults = Object.entries(schema?.properties ?? {}).map(([key, property]) => [key, property.default]);

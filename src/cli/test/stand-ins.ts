@@ -30,15 +30,20 @@ function toResult({ text, data, error, unknown }: ScriptedResult = {}): ToolResu
 export function createStandIn(one: TestCase, config: Config): (extension: Extension) => LocalExtension {
   const { all, previews } = namedTools(one, config);
   const counts = new Map<string, number>();
+  const returned = new Map<string, ToolResult>();
   return (extension) => {
     const prefix = `${extensionKey(extension.name)}__`;
     function standIn(name: string, traits: Partial<LocalTool>): LocalTool {
       const full = prefix + name;
-      async function run() {
+      const run: LocalTool['run'] = async (_args, { id, purpose }) => {
+        // Nobody else changes a case's world, so the reads that look out for that use up none of its results.
+        if (purpose) return (purpose === 'repeat' && returned.get(id)) || toResult();
         const count = counts.get(full) ?? 0;
+        const result = toResult(one.results[full]?.[count] ?? one.results[full]?.at(-1));
         counts.set(full, count + 1);
-        return toResult(one.results[full]?.[count] ?? one.results[full]?.at(-1));
-      }
+        returned.set(id, result);
+        return result;
+      };
       const readOnly = one.read_only.includes(full) || previews.includes(full);
       return { name, description: '', inputSchema: { type: 'object' }, readOnly, run, ...traits };
     }

@@ -24,7 +24,7 @@ type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { turns: 
 
 function undefinedName(path: string, key: string, holder: unknown): Error {
   const known = isMapping(holder) ? Object.keys(holder).filter((name) => !name.startsWith('$')) : [];
-  const advice = known.includes(key) ? ' It has no value, or one too big to keep.' : didYouMean(key, known);
+  const advice = known.includes(key) ? ' It has no value.' : didYouMean(key, known);
   return new Error(`"${path}" is undefined.${advice || ' Check the name, or add "| default(…)".'}`);
 }
 
