@@ -1,7 +1,8 @@
 import type { FrozenRecipe, Retry } from '../recipes/index.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
-import { hasPassed } from '../session/changes.ts';
+import { toleratedIn } from '../session/changes.ts';
 import { type Draft, type Ending, MAIN } from '../session/events.ts';
+import { endedOnCheck } from '../session/execution.ts';
 import type { Agent, State } from '../session/state.ts';
 import { nextCallId } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
@@ -24,7 +25,9 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
     (worked && recipe?.retry ? check(state, agent, recipe, recipe.retry) : undefined);
   if (Array.isArray(outcome)) return void (await session.append(outcome));
 
-  const ending = outcome ?? (hasPassed(agent.execution) && agent.turns === 0 ? 'passed' : 'finished');
+  const wasChecked = outcome ? outcome === 'passed' : endedOnCheck(agent.execution) && agent.turns === 0;
+  // A run that went on from a check that failed has not passed, whatever came after.
+  const ending = wasChecked && !toleratedIn(agent.execution).some(({ isCheck }) => isCheck) ? 'passed' : 'finished';
   const closing = beginClosing(state, agent, ending);
   await (closing ? session.append(closing) : succeed(context, agent, ending));
 }

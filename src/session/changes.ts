@@ -1,7 +1,7 @@
 // What an execution has changed, and what of that can be undone.
 
 import type { StepAddress } from './events.ts';
-import { effectOf, endedOnCheck, stoppedSteps } from './execution.ts';
+import { effectOf, stoppedSteps } from './execution.ts';
 import type { Execution, StepState, Tolerated } from './state.ts';
 import { allSteps, begunSteps, isInFinally, labelOf, outlineAt, stepAt } from './step-tree.ts';
 
@@ -52,7 +52,3 @@ export const toleratedIn = (execution: Execution): Tolerated[] =>
       ? inner
       : [...inner, { label, problem, isCheck: Boolean(until ?? assert) && !checked }];
   });
-
-/** Whether it ended on a check, and every check held, for every item. */
-export const hasPassed = (execution: Execution): boolean =>
-  endedOnCheck(execution) && !toleratedIn(execution).some(({ isCheck }) => isCheck);

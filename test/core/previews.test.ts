@@ -162,7 +162,7 @@ test.each([
   [{ stderr: 'ignore' }, /^Done/],
 ])("a vote binds to a command's standard error too, unless its preview ignores that: %j", async (more, shown) => {
   const tools = {
-    dry: { description: 'A dry run.', read_only: true, run: ['sh', '-c', 'echo same; cat state/refs >&2'] },
+    dry: { description: 'A dry run.', read_only: true, run: ['sh', '-c', 'echo same; cat state/* >&2'] },
     push: { description: 'Pushes.', run: ['true'] },
   };
   const config = {
