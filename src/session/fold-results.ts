@@ -34,21 +34,26 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
   switch (call.kind) {
     case 'model':
       result.text = text.slice(0, KEPT_CHARS);
-      return tellModel(state, call, event);
+      tellModel(state, call, event);
+      break;
     case 'step':
-      return step && finishStep(state, call, step, subagent);
+      if (step) finishStep(state, call, step, subagent);
+      break;
     case 'plan':
       if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
-      return;
+      break;
     case 'undo':
-      return finishUndo(state, call);
+      finishUndo(state, call);
+      break;
     case 'offer':
-      return finishOffer(state, call);
+      finishOffer(state, call);
+      break;
     case 'revisit':
-      return subagent && finishRevisit(state, subagent);
+      if (subagent) finishRevisit(state, subagent);
+      break;
     case 'ask':
     case 'check':
-      return;
+      break;
     default:
       call satisfies never;
   }

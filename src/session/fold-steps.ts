@@ -61,7 +61,10 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
   const { execution } = agent;
   const step = enterStep(agent, event);
   if (event.step === FINALLY && execution.closing) execution.closing.phase = 'finally';
-  if (event.step === FINALLY && step.block) return reopenFinally(execution);
+  if (event.step === FINALLY && step.block) {
+    reopenFinally(execution);
+    return;
+  }
   Object.assign(step, { status: 'running', block: { items: event.items, turns: [], open: [], next: 0 } });
   goOn(execution, [...blocksAround(event), event]);
 }

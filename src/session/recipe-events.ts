@@ -1,0 +1,39 @@
+// The events of a recipe: its steps, its closing, its prompt and its attempts.
+import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress } from './values.ts';
+
+export interface RecipeEvents {
+  prompted: { instructions?: string; prompt?: string };
+  step_called: StepAddress & { call: string; tool: string; args: Args; polls?: boolean; title?: string };
+  step_asked: StepAddress & { call: string; title?: string };
+  plan_started: StepAddress & { call: string };
+  step_waiting: StepAddress & { until: number; why: string; title?: string };
+  block_started: StepAddress & { items: unknown[]; title?: string };
+  step_ended: StepAddress & {
+    /** `failed` ends the run. A step that is `done` and has a `problem` has failed too, and the run goes on. */
+    status: 'done' | 'skipped' | 'failed';
+    problem?: string;
+    /** It had a check, which held. */
+    checked?: boolean;
+    title?: string;
+    /** What to post of it. */
+    shown?: { text: string; data?: unknown };
+  };
+  /** The agent has its ending, and undoes and cleans up first. With `asks`, it undoes nothing unasked. */
+  closing_started: { ending: Ending; reason?: string; filtered?: boolean; asks?: boolean; stopped?: boolean };
+  undo_offered: { call: string };
+  undo_started: object;
+  /** `otherArgs` are the values that it could go back to instead. */
+  undo_called: StepAddress & { call: string; tool: string; args: Args; otherArgs?: Args };
+  undo_switched: { call: string; by: Person };
+  /** The preview of a step's undo, just after the step. */
+  undo_previewed: StepAddress & { hash: string };
+  /** Someone has said what became of the write that it was closing for, so the steps go on. */
+  closing_cancelled: { by: Person };
+  nudged: { text: string };
+  output_given: { value: unknown };
+  /** One of a recipe's `retry` commands. */
+  check_called: { call: string; tool: string; args: Args };
+  /** With `steps`, from the first step. Otherwise from the prompt. */
+  attempt_repeated: { reason: string; steps: boolean };
+  agent_started: { call: string; title: string; task?: string; recipe?: RecipeRef; settings: AgentSettings };
+}
