@@ -49,7 +49,6 @@ export function callUndo(state: State, agent: Agent, event: EventOf<'undo_called
   for (const call of Object.values(state.calls)) if (call.kind === 'undo' && call.result) dropCall(state, call.id);
   agent.execution.queued = undefined;
   const step = stepAt(agent.execution, event);
-  // An undo that is not sent this time leaves it as unknown as it was.
   if (step && step.undo !== 'unknown') step.undo = 'calling';
   const inputs = { input: JSON.stringify(event.args), otherInput: event.otherArgs && JSON.stringify(event.otherArgs) };
   const made = { address: addressIn(event), tool: event.tool, ...inputs, edits: [] };

@@ -110,12 +110,13 @@ function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, s
   execution.changes.push(address);
 }
 
-function finishUndo({ agents }: State, { agent, address, result, startedAt }: UndoCall) {
+function finishUndo({ agents }: State, { agent, address, result }: UndoCall) {
   const { execution } = agents[agent] as Agent;
   const { closing } = execution;
   const step = stepAt(execution, address);
   if (!closing || !result || !step) return;
-  if (startedAt !== undefined || step.undo !== 'unknown') step.undo = result.outcome;
+  // An earlier try may have taken effect, whatever has gone wrong with this one.
+  if (result.outcome === 'ok' || step.undo !== 'unknown') step.undo = result.outcome;
   const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text);
   if (result.outcome === 'ok') closing.undos.pop();
   else closing.failedUndo = { address, why };

@@ -97,6 +97,18 @@ test('trying again confirms an undo whose outcome is unknown, needs fresh votes,
   expect((await thread.card('Retry')).shown).toMatch(/^The clean-up is done.*Undone: a/s);
 });
 
+test('an undo whose outcome is unknown stays so when a second try fails', async () => {
+  const { t, thread, faults, pressWithReason } = await startTargets(
+    { steps: [undoable('a'), FAIL] },
+    { faults: { 'a=old': 'hangs' } },
+  );
+  await until(() => t.ops.held[0]);
+  await t.restart();
+  faults['a=old'] = BROKEN;
+  await pressWithReason('Try clean-up again');
+  expect(thread.texts().at(-1)).toContain('It broke.\nOutcome unknown: a.');
+});
+
 test("a sub-recipe's finally that fails in a loop needs attention, and is all that is tried again", async () => {
   const { recipe, recipes } = withSubRecipe([delegate({ for_each: ['a', 'b', 'c'] })], {
     steps: [set('{{ host }}', 'drained')],
