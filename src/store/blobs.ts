@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { sha256 } from '../session/session.ts';
-import { compileOnce } from './compile-once.ts';
 import { type Database, type Db, UnstorableError } from './database.ts';
 
 // A long blob is kept in parts, so that no one query holds up the process. The first has its id, and the rest a number too.
@@ -40,14 +39,15 @@ export async function putBlob(database: Database, thread_id: string, content: Ui
 /** In the place of a thread's id. */
 export const SHARED = 'shared';
 
-const selectShared = compileOnce((db, id: string) =>
-  db.selectFrom('blobs').select('id').where('thread_id', '=', SHARED).where('id', '=', id),
-);
-
 export async function putSharedBlob(database: Database, content: Uint8Array | string): Promise<string> {
   const id = sha256(content);
-  const { rows } = await selectShared(database.db, id);
-  return rows.length > 0 ? id : putBlob(database, SHARED, content);
+  const stored = await database.db
+    .selectFrom('blobs')
+    .select('id')
+    .where('thread_id', '=', SHARED)
+    .where('id', '=', id)
+    .executeTakeFirst();
+  return stored ? id : putBlob(database, SHARED, content);
 }
 
 function* partsOf(content: Uint8Array | string): Generator<Uint8Array> {

@@ -5,7 +5,6 @@ import { type Event, isFailure, isSuccess, MAX_TRIGGER_FAILURES, type Trigger } 
 import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
-import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { liftFreeze, startFreeze } from './freezes.ts';
 import { freeLocks, lockClaim, QUEUE_PLACES } from './locks.ts';
@@ -93,14 +92,14 @@ async function setTimers(db: Db, thread_id: string, times: (number | undefined)[
   }
 }
 
-const clearTimers = compileOnce((db, thread: string) =>
+const clearTimers = (db: Db, thread: string) =>
   db
     .updateTable('inbox')
     .set({ due_at: null })
     .where('thread_id', '=', thread)
     .where('due_at', '>', 0)
-    .where('body', 'is', null),
-);
+    .where('body', 'is', null)
+    .execute();
 
 async function recordOutcome(db: Db, { id }: Trigger, last_outcome: RunEnding, last_at: number) {
   // Written before it is read, so that two runs that end at once each count.

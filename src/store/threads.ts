@@ -1,4 +1,4 @@
-import type { Insertable, Selectable, Updateable } from 'kysely';
+import type { Selectable, Updateable } from 'kysely';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { AuditRecord } from '../session/audit.ts';
 import type { Event } from '../session/events.ts';
@@ -8,11 +8,10 @@ import { newState, type Run, STATE_VERSION, type State } from '../session/state.
 import { createUpgrade } from '../session/upgrade.ts';
 import { insertAudit } from './audit.ts';
 import { CLAIM_TTL_MS } from './claims.ts';
-import { compileOnce } from './compile-once.ts';
 import type { Database, Db } from './database.ts';
 import { applyEffects } from './effects.ts';
 import { type LockRequest, lockClaim, takeInTurn } from './locks.ts';
-import type { Tables, ThreadRow } from './tables.ts';
+import type { ThreadRow } from './tables.ts';
 
 /** A statement is kept for each count. */
 const ROWS_AT_ONCE = 32;
@@ -90,25 +89,25 @@ export const staleRuns = (db: Db, platform: string, since: number) =>
     .where('updated_at', '<', since)
     .execute();
 
-const raiseEpoch = compileOnce((db, id: string) =>
-  db
-    .updateTable('threads')
-    .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
-    .where('id', '=', id)
-    .returningAll(),
-);
-
 /** Takes the thread from whoever had it. `crashes` counts the workers before that died without progress. */
 export const claim = ({ write }: Database, id: string): Promise<StoredThread | undefined> =>
-  write(async (db) => (await raiseEpoch(db, id)).rows[0]);
-
-const updateIfHeld = compileOnce((db, id: string, epoch: number, changes: Updateable<ThreadRow>) =>
-  db.updateTable('threads').set(changes).where('id', '=', id).where('epoch', '=', epoch),
-);
+  write((db) =>
+    db
+      .updateTable('threads')
+      .set((old) => ({ epoch: old('epoch', '+', 1), crashes: old('crashes', '+', old.ref('active')), active: 1 }))
+      .where('id', '=', id)
+      .returningAll()
+      .executeTakeFirst(),
+  );
 
 async function fence(db: Db, { id, epoch }: Lease, changes: Updateable<ThreadRow>) {
-  const { numAffectedRows } = await updateIfHeld(db, id, epoch, changes);
-  if (!numAffectedRows) throw new Fenced(`thread ${id} has a newer worker`);
+  const { numUpdatedRows } = await db
+    .updateTable('threads')
+    .set(changes)
+    .where('id', '=', id)
+    .where('epoch', '=', epoch)
+    .executeTakeFirstOrThrow();
+  if (!numUpdatedRows) throw new Fenced(`thread ${id} has a newer worker`);
 }
 
 export async function assertHeld(db: Db, { id, epoch }: Lease): Promise<void> {
@@ -140,12 +139,6 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
 /** A new worker records its extensions afresh, however little else it lives to do. */
 const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|failed)|tools_visible)$/.test(type);
 
-const insertEvents = compileOnce((db, rows: Insertable<Tables['events']>[]) => db.insertInto('events').values(rows));
-
-const consumeInput = compileOnce((db, id: number) =>
-  db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id),
-);
-
 export function append(
   { write, clock }: Database,
   lease: Lease,
@@ -157,10 +150,14 @@ export function append(
     await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
     const rows = events.map((event) => ({ thread_id, seq: event.seq, body: JSON.stringify(event) }));
     for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
-      await insertEvents(db, rows.slice(start, start + ROWS_AT_ONCE));
+      await db
+        .insertInto('events')
+        .values(rows.slice(start, start + ROWS_AT_ONCE))
+        .execute();
     for (const event of events) await applyEffects(db, thread_id, event, run);
     for (const record of audit) await insertAudit(db, record);
-    for (const id of consume) await consumeInput(db, id);
+    for (const id of consume)
+      await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
   });
 }
 
@@ -178,12 +175,14 @@ export function takeLock({ write, clock }: Database, lease: Lease, { key, note, 
   });
 }
 
-const selectEvents = compileOnce((db, thread: string, after: number) =>
-  db.selectFrom('events').select('body').where('thread_id', '=', thread).where('seq', '>', after).orderBy('seq'),
-);
-
 export async function readEvents(db: Db, thread: string, after = 0): Promise<Event[]> {
-  const { rows } = await selectEvents(db, thread, after);
+  const rows = await db
+    .selectFrom('events')
+    .select('body')
+    .where('thread_id', '=', thread)
+    .where('seq', '>', after)
+    .orderBy('seq')
+    .execute();
   const upgrade = createUpgrade();
   return rows.map(({ body }) => upgrade(JSON.parse(body)));
 }

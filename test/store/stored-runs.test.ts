@@ -139,7 +139,7 @@ describe('a step', () => {
   test('reads large and structured results from before', async () => {
     const { t, press, ending } = await resume('large-result');
     await press('Continue');
-    const text = expect.stringMatching(/^setting_0 = 0\n.*\nsetting_899 = 6293$/s);
+    const text = Array.from({ length: 900 }, (_, line) => `setting_${line} = ${7 * line}`).join('\n');
     expect(t.ops.calls).toEqual([{ name: 'job', args: { text, middle: 'host-600.lan', replicas: 3 } }]);
     expect(await ending()).toBe('finished');
   });

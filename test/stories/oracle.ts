@@ -24,8 +24,11 @@ export function objection(world, write) {
   const sent = own.findLast(({ kind, args, asRead }) => kind === 'write' && args.id === write.args.id && !asRead);
   const since = (entry, among = history) => among.slice(among.indexOf(entry) + 1);
 
-  // Its card is the latest for this call, as long as no earlier try has used that up.
-  const lastTry = own.findLast(({ kind, args }) => kind === 'write' && args.id === write.args.id);
+  // Its card is the latest for this call, as long as no earlier try has used that up, and nobody has had it tried anew.
+  const lastTry = own.findLast(
+    ({ kind, args }) =>
+      (kind === 'write' && args.id === write.args.id) || (kind === 'Try clean-up again' && isCleanUp(write.args.id)),
+  );
   const cards = since(lastTry, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
   const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run'));
   const revisions = cards.filter(({ message }) => message === card?.message);
