@@ -70,7 +70,7 @@ describe('a rollback', () => {
     const { t, thread, press, sets, ending } = await resume('offer');
     expect(sets()).toEqual([]);
     await (choice === 'an hour' ? t.skip(HOUR) : press(choice));
-    expect([sets(), await ending()]).toEqual([calls, 'stopped']);
+    expect([sets(), await ending()]).toEqual([calls, choice === 'an hour' ? 'needs_attention' : 'stopped']);
     await thread.shown(said);
   });
 
