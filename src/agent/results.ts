@@ -34,9 +34,11 @@ export const excerpt = (text: string, limit: number, id?: string): string =>
 export const maskedExcerpt = ({ maskSlice }: Secrets, text: string, limit: number, id?: string): string =>
   cutMiddle(text, limit, id, (start, end) => maskSlice(text, start, end));
 
+/** Through a buffer, since a slice would keep the whole text in memory. */
+const copyOf = (slice: string) => Buffer.from(slice).toString();
+
 function cutMiddle(text: string, limit: number, id: string | undefined, slice: (start: number, end: number) => string) {
-  // Through a buffer, since a slice would keep the whole text in memory.
-  const part = (start: number, end: number) => Buffer.from(slice(start, end)).toString();
+  const part = (start: number, end: number) => copyOf(slice(start, end));
   if (text.length <= limit) return part(0, text.length);
   const [head, tail] = [Math.floor(limit * 0.75), Math.floor(limit * 0.25)];
   const gap = `${text.length - head - tail} of ${text.length} characters are left out here`;
@@ -70,7 +72,7 @@ export async function storeResult(
     });
 
   const stored = await (call.kind === 'step'
-    ? storeForSteps(context, call, result, store, isError ? RESULT_CHARS : INLINE_CHARS)
+    ? storeForSteps(context, call, result, store, isError)
     : storeMasked(context, call, result, store));
   const files: FileRef[] = [];
   for (const { bytes, ...file } of result.files ?? []) {
@@ -101,15 +103,18 @@ async function storeForSteps(
   call: ToolCall,
   result: Returned,
   store: Store,
-  limit: number,
+  isError: boolean,
 ): Promise<StoredResult> {
   const { text, data } = secrets.maskSignIns({ text: result.text, data: result.data });
   const stored: StoredResult = { text, data };
   const missing = { text: result.overLimit, data: result.overLimit };
-  if (text.length > limit) {
+  if (text.length > (isError ? RESULT_CHARS : INLINE_CHARS)) {
     await yieldIfBusy();
     stored.blob = await store('The whole result', text);
-    stored.text = maskedExcerpt(secrets, text, limit, stored.blob && call.id);
+    // An error is quoted in the run's ending. Of any other result, the trace shows only the start.
+    stored.text = isError
+      ? maskedExcerpt(secrets, text, RESULT_CHARS, stored.blob && call.id)
+      : `${copyOf(secrets.maskSlice(text, 0, INLINE_CHARS))}…`;
     if (!stored.blob) missing.text ??= 'it could not be stored';
   }
   const json = JSON.stringify(data) ?? '';
