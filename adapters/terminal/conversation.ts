@@ -32,6 +32,7 @@ export interface Conversation {
    * Resolves false if something was left unanswered, which is then withdrawn.
    */
   readInput(untilIdle: boolean): Promise<boolean>;
+  stopRun(): void;
   /** Stops the run, if there is one. A second time, it skips that run's clean-up. */
   interrupt(): void;
   /** Told of each message as it is drawn. */
@@ -60,20 +61,27 @@ export function createConversation({ user, place, inbound, input, output, screen
     });
   /** The button that skips the clean-up under way, by the card that has it. */
   const skips = new Map<string, Button>();
-  /** Since the thread was last at rest. */
-  let interruptions = 0;
+  /** The run under way has been stopped, and has been interrupted once more. */
+  let [isStopped, wantsSkip] = [false, false];
 
-  async function skipCleanUp(reason: string) {
+  async function skipCleanUp() {
     const [button] = skips.values();
-    skips.clear();
-    if (button) await inbound().submit({ ...act(), form: button.id, values: { reason } });
+    wantsSkip = !button;
+    if (!button) return;
+    await inbound().submit({ ...act(), form: button.id, values: { reason: INTERRUPTED } });
+    await inbound().settled(place);
   }
+
+  const stop = () => void say('stop').catch(() => {});
 
   function interrupt() {
-    void (++interruptions === 1 ? say('stop') : skipCleanUp(INTERRUPTED)).catch(() => {});
+    if (isStopped) void skipCleanUp().catch(() => {});
+    else stop();
+    isStopped = true;
   }
 
-  const keyboard = createKeyboard(input, output, interrupt, screen.setPrompting);
+  const leave = async () => (isStopped ? skipCleanUp().catch(() => {}) : undefined);
+  const keyboard = createKeyboard(input, output, interrupt, leave, screen.setPrompting);
   const blocking = () => [...cards.values()].filter((card) => card.blocking && !pressed.has(card));
   let onBlocked = () => {};
 
@@ -84,7 +92,7 @@ export function createConversation({ user, place, inbound, input, output, screen
     if (skip) skips.set(id, skip);
     else skips.delete(id);
     // The second interruption may have come before its button.
-    if (skip && interruptions === 2) interrupt();
+    if (skip && wantsSkip) interrupt();
     if (card?.blocking) onBlocked();
   }
 
@@ -104,7 +112,7 @@ export function createConversation({ user, place, inbound, input, output, screen
       });
     }
     pressed.clear();
-    interruptions = 0;
+    if (skips.size === 0) [isStopped, wantsSkip] = [false, false];
   }
 
   /** Resolves false if the input ended in the middle of a form. */
@@ -128,9 +136,11 @@ export function createConversation({ user, place, inbound, input, output, screen
     }
   }
 
-  async function press(card: Card, button: Button) {
+  const click = async (button: string) => follow(await inbound().click({ ...act(), button }));
+
+  function press(card: Card, button: Button) {
     pressed.add(card);
-    return follow(await inbound().click({ ...act(), button: button.id }));
+    return click(button.id);
   }
 
   async function handle(line: string): Promise<boolean> {
@@ -185,23 +195,17 @@ export function createConversation({ user, place, inbound, input, output, screen
       if (line) complete = await handle(line);
     }
     // Each held message may raise a card of its own.
-    const stopped = new Set<string>();
     for (let [card] = blocking(); card; [card] = blocking()) {
       complete = false;
-      const [id = ''] = [...cards].find(([, one]) => one === card) ?? [];
-      // A Stop leaves the offer to undo and the cards of a clean-up standing.
-      const button = buttonFor(card, LEAVE) ?? (stopped.has(id) ? buttonFor(card, 'no') : undefined);
-      if (!stopped.has(id))
-        screen.line(`Nobody is here to answer, so this is ${button ? 'left as it is' : 'withdrawn'}.`);
-      if (!button) for (const one of blocking()) pressed.add(one);
-      await (button ? press(card, button) : stopped.has(id) ? skipCleanUp('Nobody is at the terminal.') : say('stop'));
-      stopped.add(id);
+      screen.line(`Nobody is here to answer, so this ${card.expire ? 'expires' : 'is withdrawn'}.`);
+      for (const one of card.expire ? [card] : blocking()) pressed.add(one);
+      await (card.expire ? click(card.expire) : say('stop'));
       await playOut();
     }
     return complete;
   }
 
-  return { user, place, fill: keyboard.fill, readInput, interrupt, track, close: keyboard.close };
+  return { user, place, fill: keyboard.fill, readInput, stopRun: stop, interrupt, track, close: keyboard.close };
 }
 
 function buttonFor(card: Card, line: string): Button | undefined {

@@ -16,6 +16,8 @@ export interface TerminalOptions {
   downloads: string;
   /** Press Approve on every card that has it. */
   approveAll?: boolean;
+  /** Of an earlier terminal's thread, to go on in. */
+  thread?: string;
 }
 
 export interface Terminal extends Adapter, Conversation {}
@@ -23,14 +25,15 @@ export interface Terminal extends Adapter, Conversation {}
 const unpaced = { everyMs: 0, perMinute: Infinity };
 
 /** One person, one thread, for as long as the process runs. */
-export function createTerminal({ input, output, downloads, approveAll = false }: TerminalOptions): Terminal {
+export function createTerminal({ input, output, downloads, approveAll = false, thread }: TerminalOptions): Terminal {
   const name = userInfo().username;
   const screen = createScreen(output);
   let inbound: InboundHandler;
-  let posts = 0;
+  // In an earlier terminal's thread, no id may be one of its messages'.
+  let posts = thread ? Date.now() : 0;
   const conversation = createConversation({
     user: `terminal:${name}`,
-    place: { channel: 'local', thread: randomUUID() },
+    place: { channel: 'local', thread: thread ?? randomUUID() },
     inbound: () => inbound,
     input,
     output,

@@ -26,6 +26,8 @@ export function createKeyboard(
   input: Input | undefined,
   output: Writable,
   interrupt: () => void,
+  /** Called for Ctrl-C at a prompt, before the input is closed. */
+  leave: () => Promise<void>,
   setPrompting: (isPrompting: boolean) => void,
 ): Keyboard {
   const reader = input && createInterface({ input, output: input.isTTY ? output : undefined, crlfDelay: Infinity });
@@ -44,7 +46,7 @@ export function createKeyboard(
   });
   reader?.on('SIGINT', () => {
     if (!waiting) return interrupt();
-    if (!filling) return reader.close();
+    if (!filling) return void leave().finally(() => reader.close());
     output.write('\n');
     lines.push(CANCEL);
     waiting();

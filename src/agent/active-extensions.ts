@@ -1,7 +1,8 @@
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
+import type { Agent } from '../session/agents.ts';
 import { MAIN } from '../session/events.ts';
-import { type Agent, mainAgent, type State } from '../session/state.ts';
+import { mainAgent, type State } from '../session/state.ts';
 import { recipeOf, runningRecipe } from './context.ts';
 import { USER_TOOLS } from './questions.ts';
 import { recipeExtensions } from './recipe-extensions.ts';

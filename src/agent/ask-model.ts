@@ -1,6 +1,6 @@
 import { ModelError, type ModelErrorKind, type ModelReply, type ModelRequest } from '../models/index.ts';
+import type { Agent } from '../session/agents.ts';
 import { hasReasoning, type Turn, withoutImages, withoutReasoning } from '../session/history.ts';
-import type { Agent } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
 import { imagesOf } from './messages.ts';
 

@@ -1,9 +1,11 @@
 import type { FrozenRecipe, Retry } from '../recipes/index.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { toleratedIn } from '../session/changes.ts';
+import { servesCleanUp } from '../session/clean-up.ts';
 import { type Draft, type Ending, MAIN } from '../session/events.ts';
 import { endedOnCheck } from '../session/execution.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { nextCallId } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
@@ -37,6 +39,8 @@ export async function succeed(context: MoveContext, agent: Agent, ending: Ending
   const { session, secrets } = context;
   const { state } = session;
   if (agent.id === MAIN) return void (await session.append((now) => finish(now, agent, { ending })));
+  if (servesCleanUp(state, agent) && toleratedIn(agent.execution).length > 0)
+    return void (await session.append(finish(state, agent, { ending: 'failed', reason: 'Some of its steps failed.' })));
   const call = state.calls[agent.id] as ToolCall;
   const data = agent.output?.value;
   const text = agent.output ? JSON.stringify(data) : await finalText(context, agent);

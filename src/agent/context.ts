@@ -6,10 +6,11 @@ import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
+import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { Args, Person, Source } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 
 export interface ScheduleRequest {

@@ -1,3 +1,4 @@
+import type { Agent, Execution } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { isToolCall, nameOf } from '../session/calls.ts';
 import { isRunbook } from '../session/changes.ts';
@@ -6,8 +7,8 @@ import { type Draft, type DraftOf, type Ending, EVENT_VERSION, isSuccess, MAIN }
 import { stoppedSteps, unknownWrite } from '../session/execution.ts';
 import { fold } from '../session/fold.ts';
 import { describeEdit } from '../session/fold-calls.ts';
-import { describeChanges, describeLeft } from '../session/report.ts';
-import { type Agent, type Execution, holdsLock, mainAgent, openCalls, type State } from '../session/state.ts';
+import { describeChanges, describeLeft, describeTolerated } from '../session/report.ts';
+import { holdsLock, mainAgent, openCalls, type State } from '../session/state.ts';
 import { allSteps } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
@@ -94,7 +95,7 @@ export function finish(state: State, agent: Agent, how: Finish): Draft[] {
   const { execution } = agent;
   const changes = isRunbook(execution)
     ? [...describeChanges(execution), ...describeLeft(execution)]
-    : writesOf(state, agent);
+    : [...writesOf(state, agent), ...describeTolerated(execution)];
   const text = [`The subagent did not finish. ${how.reason}`, ...changes].join('\n');
   const isClean = call.kind === 'revisit' && !hasCleanUpLeft(execution);
   const result = isClean
@@ -105,13 +106,20 @@ export function finish(state: State, agent: Agent, how: Finish): Draft[] {
 
 /** Ends the run after the events `before`. Every open call gets a result, so that the model's history still pairs them. */
 export function finishRun(state: State, before: Draft[], { ending, ...how }: Finish, whyCut: string): Draft[] {
+  const after = before.length + openCalls(state).length > 0 ? structuredClone(state) : state;
+  function foresee(events: Draft[]): Draft[] {
+    for (const event of events) fold(after, { ...event, v: EVENT_VERSION, seq: after.seq + 1, at: 0, actor: 'skein' });
+    return events;
+  }
   // Last first, so that a subagent's calls end before the call that started it.
-  const cut = openCalls(state)
-    .map((call) => abortedResult(call, whyCut))
-    .reverse();
-  const events = [...before, ...cut];
-  const after = events.length > 0 ? structuredClone(state) : state;
-  for (const event of events) fold(after, { ...event, v: EVENT_VERSION, seq: after.seq + 1, at: 0, actor: 'skein' });
+  const events = [
+    ...foresee(before),
+    ...foresee(
+      openCalls(after)
+        .map((call) => abortedResult(call, whyCut))
+        .reverse(),
+    ),
+  ];
   const isUnclean = hasCleanUpLeft(mainAgent(after).execution) || Boolean(after.run?.unclean?.length);
   return [
     ...events,

@@ -6,9 +6,10 @@ import type { Examined } from '../approval/review.ts';
 import { judgeCall, judgeUse } from '../approval/verdict.ts';
 import type { Tool, ToolResult, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import type { Args, FileDigests, Preview } from '../session/events.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 

@@ -4,9 +4,10 @@ import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import { prepareFolder, readInside, writeInside } from '../extensions/index.ts';
+import type { Agent } from '../session/agents.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import { channelOf, type Session } from '../session/session.ts';
-import { type Agent, mainAgent, openCalls } from '../session/state.ts';
+import { mainAgent, openCalls } from '../session/state.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 

@@ -6,17 +6,18 @@ import { isMet } from '../approval/tally.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import { decide } from './decide.ts';
 import { dispatch } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
 import { resolveIn } from './examine.ts';
-import { directoryFor, LookUpError } from './look-ups.ts';
+import { directoryFor, LookUpError, patiently } from './look-ups.ts';
 import { answerOf, UNANSWERED } from './questions.ts';
 import { mayMove } from './runbooks/holds.ts';
 import { gatePlan } from './runbooks/plan.ts';
@@ -92,7 +93,10 @@ async function whileUnchanged<T>(
     .then(abort, () => {});
   const own = { ...context, signal: changed.signal };
   try {
-    return await untilAborted(work({ ...own, directory: directoryFor(own, call) }), changed.signal);
+    return await untilAborted(
+      patiently(own, () => work({ ...own, directory: directoryFor(own, call) })),
+      changed.signal,
+    );
   } finally {
     for (const one of [signal, draining]) one.removeEventListener('abort', abort);
     abort();

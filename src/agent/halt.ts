@@ -1,9 +1,10 @@
 // Stop, and the two things that end a run without its clean-up: a person who skips that, and workers that keep dying.
 
+import type { Agent } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { cleanUpOf, servesCleanUp } from '../session/clean-up.ts';
 import type { Draft } from '../session/events.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { mainAgent, openCalls } from '../session/state.ts';
 import { abortedResult, begin, finishRun, hasBegun, needsClosing } from './endings.ts';
 

@@ -1,6 +1,6 @@
 import { InputError, messageOf } from '../config/errors.ts';
 import { ModelError } from '../models/index.ts';
-import type { Agent } from '../session/state.ts';
+import type { Agent } from '../session/agents.ts';
 import { isInFinally } from '../session/step-tree.ts';
 import { inAside, startAside } from './asides.ts';
 import { conclude } from './conclude.ts';
@@ -37,6 +37,8 @@ export async function perform(move: Move, context: MoveContext): Promise<void> {
       return void (await session.append((state) => halt(state, move.crash)));
     case 'remind':
       return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
+    case 'skipSignIn':
+      return void (await session.append([{ type: 'sign_in_ended', extension: move.extension, how: 'skipped' }]));
     case 'unlock':
       return void (await session.append([{ type: 'lock_released', key: move.lock }]));
     case 'call':

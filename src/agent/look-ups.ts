@@ -1,6 +1,7 @@
 // How the gate looks people up: patiently, and once for all the calls of a plan.
 
 import type { Directory } from '../approval/context.ts';
+import { UnreadFreezes } from '../approval/freezes.ts';
 import { backoff } from '../common/backoff.ts';
 import { sleep } from '../common/clock.ts';
 import { isProgramFault, messageOf } from '../config/errors.ts';
@@ -14,7 +15,7 @@ const MAX_PAUSE_MS = 8000;
 /** The platform would not answer a look-up for each of a thousand calls. */
 const SHARED_MS = 10_000;
 
-/** The platform has not said who someone is, for as long as the gate waits. */
+/** The platform has not said who someone is, or the database which freezes are on, for as long as the gate waits. */
 export class LookUpError extends Error {}
 
 /** For a `catch`, where the work can go on without the answer. */
@@ -23,25 +24,38 @@ export function ifLookUpFailed(error: unknown): undefined {
   throw error;
 }
 
-/** A directory whose failed look-ups are tried again for a minute. */
-export function patientDirectory({ directory, clock, signal }: MoveContext): Directory {
-  async function persist<T>(lookUp: () => Promise<T>): Promise<T> {
-    const deadline = clock.now() + PATIENCE_MS;
-    for (let tries = 1; ; tries++) {
-      try {
-        return await lookUp();
-      } catch (error) {
-        if (isProgramFault(error)) throw error;
-        if (clock.now() >= deadline) throw new LookUpError(`People could not be looked up: ${messageOf(error)}`);
-        await sleep(clock, Math.min(backoff(tries, MAX_PAUSE_MS), deadline - clock.now()), signal);
-        signal.throwIfAborted();
-      }
+/** Tries `work` again for a minute, for as long as it fails in a way that `explain` has words for. */
+async function persist<T>(
+  { clock, signal }: MoveContext,
+  work: () => Promise<T>,
+  explain: (error: unknown) => string | false,
+): Promise<T> {
+  const deadline = clock.now() + PATIENCE_MS;
+  for (let tries = 0; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      const problem = explain(error);
+      if (!problem) throw error;
+      if (clock.now() >= deadline) throw new LookUpError(problem);
+      if (tries > 0) await sleep(clock, Math.min(backoff(tries, MAX_PAUSE_MS), deadline - clock.now()), signal);
+      signal.throwIfAborted();
     }
   }
+}
+
+/** For work that reads the freezes. */
+export const patiently = <T>(context: MoveContext, work: () => Promise<T>): Promise<T> =>
+  persist(context, work, (error) => error instanceof UnreadFreezes && error.message);
+
+/** A directory whose failed look-ups are tried again for a minute. */
+export function patientDirectory(context: MoveContext): Directory {
+  const { directory } = context;
+  const explain = (error: unknown) => !isProgramFault(error) && `People could not be looked up: ${messageOf(error)}`;
   return {
     members: directory.members,
-    groupsOf: (...asked) => persist(() => directory.groupsOf(...asked)),
-    accessOf: (...asked) => persist(() => directory.accessOf(...asked)),
+    groupsOf: (...asked) => persist(context, () => directory.groupsOf(...asked), explain),
+    accessOf: (...asked) => persist(context, () => directory.accessOf(...asked), explain),
   };
 }
 

@@ -1,10 +1,11 @@
 import { hasExpired, hasUnansweredQuestion, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import { MAIN } from '../session/events.ts';
 import { type StepAction, stepActions } from '../session/execution.ts';
-import { type Agent, joiningMessages, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
+import { joiningMessages, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
 import { addressKey, isPast } from '../session/step-tree.ts';
 import { withdrawCalls } from './endings.ts';
 import { outlastsStop } from './halt.ts';
@@ -16,6 +17,7 @@ export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'begin' }
   | { kind: 'startAside'; of: number }
   | { kind: 'halt'; crash?: string }
+  | { kind: 'skipSignIn'; extension: string }
   | { kind: 'unlock'; lock: string }
   | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close' | 'abandon'; agent: Agent }
   | (StepAction & { agent: Agent })
@@ -47,7 +49,8 @@ function asideMoves({ aside, queue }: State, limits: Settings['limits'], now: nu
 
 function runMoves(state: State, limits: Settings['limits'], now: number): Move[] {
   if (!state.run) return state.queue[0] && !state.queue[0].aside ? [{ kind: 'begin', key: MAIN }] : [];
-  if (state.run.signIn) return [];
+  const { signIn, signInExpiresAt = Infinity } = state.run;
+  if (signIn) return now >= signInExpiresAt ? [{ kind: 'skipSignIn', key: 'sign-in', extension: signIn }] : [];
   const { run, agents } = state;
   const open = openCalls(state);
   const unlocks = run.locks.flatMap(({ key, agent }): Move[] =>

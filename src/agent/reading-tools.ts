@@ -3,8 +3,8 @@ import { judgeFor } from '../approval/verdict.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
+import type { Agent } from '../session/agents.ts';
 import { sha256 } from '../session/session.ts';
-import type { Agent } from '../session/state.ts';
 import type { MoveContext } from './context.ts';
 
 /** `table`, with only the tools that read and that run unasked for the run's requester. */

@@ -106,7 +106,13 @@ async function storeForSteps(
   isError: boolean,
 ): Promise<StoredResult> {
   const { text, data } = secrets.maskSignIns({ text: result.text, data: result.data });
-  const stored: StoredResult = { text, data };
+  const printed = result.streams && secrets.maskSignIns(result.streams.stdout);
+  const length = printed?.trimEnd().length ?? 0;
+  const stored: StoredResult = {
+    text,
+    data,
+    stdout: printed === undefined ? undefined : { length, end: printed.slice(length) },
+  };
   const missing = { text: result.overLimit, data: result.overLimit };
   if (text.length > (isError ? RESULT_CHARS : INLINE_CHARS)) {
     await yieldIfBusy();

@@ -1,3 +1,4 @@
+import { CLEAN_UP_WAIT_MS } from '../approval/clean-up.ts';
 import { formatTime } from '../config/duration.ts';
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
@@ -21,7 +22,7 @@ export class WaitingForSignIn extends Error {
 
 /** Puts the run on hold if its requester could sign in to one of its extensions, and has not chosen to go without. */
 export async function awaitSignIn(
-  { config, extensions, session, directory }: MoveContext,
+  { config, extensions, session, directory, clock }: MoveContext,
   active: Extension[],
   table: ToolTable,
 ): Promise<void> {
@@ -54,11 +55,13 @@ export async function awaitSignIn(
     return;
   }
   const text = `Sign in to ${key}, and your request goes on by itself. This link is yours alone, works once, and expires at ${formatTime(link.expiresAt)}.`;
+  const isClosing = Object.values(session.state.agents).some(({ execution }) => execution.closing);
+  const expiresAt = isClosing ? clock.now() + CLEAN_UP_WAIT_MS : undefined;
   await session.append((state) =>
     state.run?.signIn
       ? []
       : [
-          { type: 'sign_in_requested', extension: key },
+          { type: 'sign_in_requested', extension: key, expiresAt },
           { type: 'notice', text, items: [{ text: key, link: link.url }], to: user },
         ],
   );

@@ -1,13 +1,14 @@
 // Who may press what. Chat passes every press down to here, and draws the events that come back.
 
+import { platformOf } from '../config/ids.ts';
 import { isWithinLimit } from '../policy/decide.ts';
 import type { Call } from '../session/calls.ts';
-import { awaitsAnswer, awaitsApproval, isToolCall } from '../session/calls.ts';
+import { awaitsAnswer, awaitsApproval, awaitsPerson, isToolCall, nameOf } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { Draft, Person, QuestionAnswer, Requirement } from '../session/events.ts';
 import { failedRun, mainAgent, type State } from '../session/state.ts';
 import { toolOnCard } from './binding.ts';
-import { answeringGroups, answersFor } from './clean-up.ts';
+import { answeringGroups, answersFor, hasNobodyToAnswer } from './clean-up.ts';
 import {
   type ApprovalContext,
   groupsIn,
@@ -31,7 +32,7 @@ import {
 import { MOVED_ON, pressCleanUp, resolveUnderOffer, retry, runBehind } from './run-presses.ts';
 import { votingGroups } from './tally.ts';
 import { judgeCall } from './verdict.ts';
-import { voteEvents, voteRefusal } from './votes.ts';
+import { NOT_ANSWERING, voteEvents, voteRefusal } from './votes.ts';
 
 export interface AuthorizedPress {
   by: Person;
@@ -57,7 +58,8 @@ export async function authorizeClick(
   const limit =
     isAmong(RETRY_VERBS, verb) && !state.calls[subject] ? config.access.recipes[recipe?.name ?? ''] : undefined;
   const run = runBehind(state, subject);
-  const isAboutCleanUp = isAmong(CLEAN_UP_VERBS, verb) || Boolean(cleanUpOf(state, state.calls[subject]));
+  const isAboutCleanUp =
+    isAmong(CLEAN_UP_VERBS, verb) || Boolean(state.run?.cleansUp ?? cleanUpOf(state, state.calls[subject]));
   const groups = [
     ...(isAboutCleanUp ? answeringGroups(config, run.execution, run.trigger) : []),
     ...votingGroups(requirements),
@@ -69,7 +71,10 @@ export async function authorizeClick(
     fresh: fresh && (isAmong(CARD_VERBS, verb) || isAboutCleanUp || Boolean(askedOf(state, press.target))),
     hurry,
   });
-  const answersForRun = isAboutCleanUp && answersFor(config, run.execution, run.trigger, found);
+  const answersForRun =
+    isAboutCleanUp &&
+    (answersFor(config, run.execution, run.trigger, found) ||
+      (found.admitted && (await hasNobodyToAnswer(context, session, run.execution, run.trigger))));
   const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found), answersForRun };
   return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };
 }
@@ -109,6 +114,9 @@ function decidePress(
   if (isAmong(CLEAN_UP_VERBS, verb)) return pressCleanUp(state, press, person, access.answersForRun);
   if (verb === 'tryAgain' && (access.admitted || access.answersForRun))
     return state.calls[subject]?.stalled ? [{ type: 'call_resumed', call: subject, by: person }] : MOVED_ON;
+  if (verb === 'expire') return expireNow(state, subject, person);
+  // Leaving it as it is would settle a run that needs attention.
+  if (verb === 'decline' && state.run?.cleansUp && !access.answersForRun) return NOT_ANSWERING;
   // Being asked is enough to answer, as being named is to vote.
   const asked = askedOf(state, press.target);
   if (asked && !(access.active && asked.some((one) => access.groups.includes(one))))
@@ -134,6 +142,14 @@ function decidePress(
     default:
       return answerQuestion(state, press, person, now);
   }
+}
+
+/** A terminal says when nobody is at it. */
+function expireNow({ calls }: State, subject: string, by: Person): PressResult {
+  const call = calls[subject];
+  if (!call || !awaitsPerson(call) || platformOf(by.id) !== 'terminal') return MOVED_ON;
+  const reason = 'There is nobody to ask.';
+  return [{ type: 'call_finished', call: call.id, tool: nameOf(call), outcome: 'denied', text: reason, reason }];
 }
 
 const askedOf = ({ calls }: State, { subject, version }: ButtonTarget) => calls[subject]?.questions[version]?.askedOf;

@@ -3,10 +3,10 @@
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import type { Verdict } from '../policy/decide.ts';
+import type { Execution } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { cleanUpOf, hasCleanUp } from '../session/clean-up.ts';
 import type { Standing, Trigger } from '../session/events.ts';
-import type { Execution } from '../session/state.ts';
 import { mainAgent } from '../session/state.ts';
 import type { ApprovalContext, SessionView, UserAccess } from './context.ts';
 import { groupsIn } from './context.ts';
@@ -41,9 +41,27 @@ export function answersFor(
   // Whoever has the terminal has skein.yaml too.
   if (isIn(config.admins) || platformOf(id) === 'terminal') return true;
   const { needs = [] } = execution.approved ?? {};
-  if (execution.requesters.some((one) => one.id === id))
-    return access.admitted && needs.every(({ by, count, requester }) => !by || (requester && count === 1 && isIn(by)));
+  if ([...execution.requesters, ...(execution.informants ?? [])].some((one) => one.id === id))
+    return (
+      access.admitted &&
+      (needs.some(({ by }) => by) || execution.requesters.some((one) => one.id === id)) &&
+      needs.every(({ by, count, requester }) => !by || (requester && count === 1 && isIn(by)))
+    );
   return isIn(answeringGroups(config, execution, trigger));
+}
+
+/** Whether a run names nobody who could answer for it. Anyone with access then does, or it could never be settled. */
+export async function hasNobodyToAnswer(
+  { config, directory }: ApprovalContext,
+  { thread }: SessionView,
+  execution: Execution,
+  trigger: Trigger | undefined,
+): Promise<boolean> {
+  if (answeringGroups(config, execution, trigger).length > 0) return false;
+  const people = await Promise.all(
+    execution.requesters.map(({ id }) => directory.accessOf(id, thread, [], { fresh: true })),
+  );
+  return !people.some(({ active, admitted }) => active && admitted);
 }
 
 /** Who is asked in place of a requester who has left. Nothing while the requester is still there. */

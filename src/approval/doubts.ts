@@ -1,12 +1,13 @@
 // Why a person must agree to a call, whatever the rules say. Each doubt is a phrase that follows "because".
 
+import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall, UndoCall } from '../session/calls.ts';
-import { changedSteps } from '../session/changes.ts';
+import { changedSteps, editedInput } from '../session/changes.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { Args, Preview } from '../session/events.ts';
 import { FAILED_PREVIEW } from '../session/events.ts';
 import { isSameCall } from '../session/fold-calls.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { mainAgent } from '../session/state.ts';
 import { isInFinally, labelOf, stepAt } from '../session/step-tree.ts';
 import type { JudgedTool } from './binding.ts';
@@ -51,16 +52,16 @@ function aboutUndo({ agents }: State, call: UndoCall, { tool, preview }: Doubted
   // A plan asks about an undo before its step has run.
   if (!step?.undo) return [];
   const { fixedUndo, undoPreview = FAILED_PREVIEW } = step;
+  const edited = editedInput(step);
   const isUnseen = [undoPreview, preview?.hash].includes(FAILED_PREVIEW);
   return [
-    step.call?.edits.length &&
-      `its step was edited, and this undo was not. Check it against what ran: ${step.call.input}`,
+    edited && `its step was edited, and this undo was not. Check it against what ran: ${edited}`,
     preview && isUnseen && 'a preview of it failed or is missing, so someone else may have changed its target unseen',
     preview &&
       !isUnseen &&
       !call.isSwitched &&
       preview.hash !== undoPreview &&
-      'its preview is not what it was just after its step, so someone else has changed its target',
+      'its preview is not what it was just after its step, so a later step or another person has changed its target',
     call.otherInput &&
       "what it goes back to changed before its step was sent, which may be this run's own doing. Choose the values to go back to",
     fixedUndo?.doubt,
@@ -71,11 +72,11 @@ function aboutUndo({ agents }: State, call: UndoCall, { tool, preview }: Doubted
 /** `finally` is written for the steps as the recipe has them, and may aim at what an edited call never touched. */
 function editBeforeFinally({ agents }: State, { agent }: Call): string | undefined {
   const { execution } = agents[agent] as Agent;
-  const edited = changedSteps(execution).find(({ step, address }) => step.call?.edits.length && !isInFinally(address));
+  const edited = changedSteps(execution).find(({ step, address }) => editedInput(step) && !isInFinally(address));
   const label = edited && labelOf(execution, edited.address);
   return (
     edited &&
-    `the step ${label} was edited, and this clean-up was not. Check it against what ran: ${edited.step.call?.input}`
+    `the step ${label} was edited, and this clean-up was not. Check it against what ran: ${editedInput(edited.step)}`
   );
 }
 

@@ -1,5 +1,6 @@
 // The freezes that hold for a call.
 
+import { messageOf } from '../config/errors.ts';
 import { WEEK_MS } from '../config/freezes.ts';
 import { freezePeriods, isOn } from '../policy/freezes.ts';
 import type { Call } from '../session/calls.ts';
@@ -12,10 +13,16 @@ import { editorsOf } from './requesters.ts';
 
 type FreezeContext = Pick<ApprovalContext, 'config' | 'database' | 'clock'>;
 
+/** The database failed, and may not the next time. */
+export class UnreadFreezes extends Error {}
+
 /** Read afresh each time, since another replica may have started one. */
 export async function readPeriods({ config: { freezes }, database, clock }: FreezeContext): Promise<FreezePeriod[]> {
   const byHand = Object.keys(freezes).filter((name) => freezes[name]?.by);
-  return freezePeriods(freezes, await readFreezes(database.db, byHand), clock.now());
+  const started = await readFreezes(database.db, byHand).catch((cause) => {
+    throw new UnreadFreezes(`The freezes could not be read: ${messageOf(cause)}`);
+  });
+  return freezePeriods(freezes, started, clock.now());
 }
 
 /** A run that had written before a freeze began may still undo, and run its `finally`. */

@@ -1,10 +1,11 @@
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Verdict } from '../policy/decide.ts';
+import type { Agent } from '../session/agents.ts';
 import { rulesOf } from '../session/audit.ts';
 import type { PlanApproval, PlanCall, ToolCall } from '../session/calls.ts';
 import type { Args, Draft, PlannedCall } from '../session/events.ts';
 import { newCall } from '../session/fold-calls.ts';
-import type { Agent, State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { addressIn, planKey, stepAt } from '../session/step-tree.ts';
 import { callHash, changedDestination } from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';

@@ -3,7 +3,7 @@
 import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
 import type { Approval, Call, ToolCall } from '../session/calls.ts';
-import type { CallCard, Requirement } from '../session/events.ts';
+import type { CallCard, DraftOf, Requirement } from '../session/events.ts';
 import {
   type Args,
   type Destination,
@@ -81,22 +81,30 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
 
   const { preview } = proposal;
   const { needs } = verdict;
-  const ask = (changed: Change): Review =>
-    preview === 'due'
-      ? { kind: 'preview' }
-      : { kind: 'wait', events: [newRevision(context, { ...proposal, preview }, args, verdict, changed)] };
-
   const card = call.approval ?? plannedAs(session.state, call, tool.schemaHash, needs);
+  function ask(what?: CallCard['sincePlan']): Review {
+    if (preview === 'due') return { kind: 'preview' };
+    const changed = call.approval && what !== 'arguments' ? what : undefined;
+    const request = newRevision(
+      context,
+      { ...proposal, preview },
+      args,
+      verdict as Extract<Verdict, { kind: 'ask' }>,
+      changed,
+    );
+    return { kind: 'wait', events: [{ ...request, sincePlan: !call.approval && card ? what : undefined }] };
+  }
+
   const moved = changedDestination(card?.destination, tool.destination);
-  if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(call.approval && moved);
+  if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(moved ?? 'arguments');
   if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
   const isRetaken = call.approval?.isRetried && card.preview?.hash === FAILED_PREVIEW;
   if (isRetaken && (preview === 'due' || preview?.hash !== FAILED_PREVIEW)) return ask('preview');
   const { votes, pending, permit } = await weighVotes(context, session, call, card.votes, verdict, tool.destination);
   // A plan's votes that no longer do leave the call to ask for itself.
-  if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask(undefined);
+  if (!permit) return call.approval ? { kind: 'wait', events: pending } : ask();
 
-  if (card.preview && !preview) return ask(call.approval && 'preview');
+  if (card.preview && !preview) return ask('preview');
 
   // Whoever breaks the glass is not held up by a preview that keeps changing.
   const glass = votes.filter(({ breakGlass }) => breakGlass);
@@ -106,18 +114,16 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const looksAgain =
     preview !== undefined && !isPlannedUndo && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
   if (looksAgain && (preview === 'due' || preview.hash !== card.preview?.hash)) {
-    if (!call.approval) return ask(undefined);
+    if (!call.approval) return ask('preview');
     if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !card.preview) return ask('preview');
     const reason = `The preview could not be taken again: ${preview.text}`;
     return { kind: 'wait', events: [...pending, { type: 'call_postponed', call: call.id, reason }] };
   }
 
   const retaken = looksAgain ? (preview as Preview) : undefined;
-  if (haveFilesChanged(card.preview?.files, retaken?.files)) return ask(call.approval && 'files');
+  if (haveFilesChanged(card.preview?.files, retaken?.files)) return ask('files');
   if (retaken?.required)
-    return card.preview?.required && call.approval
-      ? { kind: 'wait', events: pending }
-      : ask(call.approval && 'preview');
+    return card.preview?.required && call.approval ? { kind: 'wait', events: pending } : ask('preview');
 
   const shown = card.preview && {
     hash: card.preview.hash,
@@ -174,7 +180,7 @@ function newRevision(
   args: Args,
   verdict: Extract<Verdict, { kind: 'ask' }>,
   changed: Change,
-): Draft {
+): DraftOf<'approval_requested'> & CallCard {
   const { approval } = call;
   const { needs, byMode } = verdict;
   const hash = callHash(tool.name, sent);

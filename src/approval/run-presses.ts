@@ -1,11 +1,13 @@
 // The presses that are about a run as a whole: Retry, a word on an unknown write, and its clean-up.
 
+import type { Execution } from '../session/agents.ts';
 import { awaitsAnswer, nameOf } from '../session/calls.ts';
-import { hasCleanUpLeft, unknownCleanUp } from '../session/clean-up.ts';
+import { goesOnOnceResolved } from '../session/changes.ts';
+import { hasCleanUpLeft, repeatedByCleanUp } from '../session/clean-up.ts';
 import type { Draft, Person, Trigger } from '../session/events.ts';
-import { doubtfulWrites, goesOnOnceResolved, unknownWrite } from '../session/execution.ts';
-import type { Execution, State, UncleanRun } from '../session/state.ts';
-import { failedRun, mainAgent, uncleanRun } from '../session/state.ts';
+import { doubtfulWrites, unknownWrite } from '../session/execution.ts';
+import type { State, UncleanRun } from '../session/state.ts';
+import { failedRun, mainAgent, uncleanRun, waitingCards } from '../session/state.ts';
 import type { Press, PressResult } from './press.ts';
 import { NOT_ANSWERING } from './votes.ts';
 
@@ -56,16 +58,27 @@ export function resolveUnderOffer(state: State, press: Press, by: Person): Press
 
 /** The run that a button is about: one that needs attention, or else the one that is going or is next. */
 export function runBehind(state: State, subject: string): { execution: Execution; trigger?: Trigger } {
-  const current = state.run ? { ...state.run, execution: mainAgent(state).execution } : state.queue[0];
-  return state.unclean.find(({ run }) => run === subject) ?? current ?? mainAgent(state);
+  const ended = state.unclean.find(({ run }) => run === subject) ?? (state.run ? undefined : state.queue[0]);
+  if (ended) return ended;
+  // Those who are being asked now count as those who were asked before.
+  const { execution } = mainAgent(state);
+  const { needs = [], voters = [] } = execution.approved ?? {};
+  const waiting = waitingCards(state).flatMap(({ approval }) => approval.needs.filter(({ confirms }) => !confirms));
+  return {
+    trigger: state.run?.trigger,
+    execution: { ...execution, approved: { needs: [...needs, ...waiting], voters } },
+  };
 }
 
 /** Whether the run that is going has come to its clean-up. */
 export const isCleaningUp = ({ run, agents }: State): boolean =>
-  Boolean(run) && Object.values(agents).some(({ execution }) => hasCleanUpLeft(execution));
+  Boolean(run) &&
+  Object.values(agents).some(
+    ({ execution }) => (execution.closing?.undos.length ?? 0) > 0 || hasCleanUpLeft(execution),
+  );
 
 export const unknownCleanUpOf = ({ execution, subagents }: UncleanRun): string[] =>
-  [execution, ...subagents.map((one) => one.execution)].flatMap(unknownCleanUp);
+  [execution, ...subagents.map((one) => one.execution)].flatMap(repeatedByCleanUp);
 
 /** `mayDecide`: the person answers for the run. */
 export function pressCleanUp(

@@ -1,11 +1,12 @@
 // What the rules say of a call in a session, for everyone who asked for it.
 
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { Args, Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
-import { type Agent, mainAgent, type State } from '../session/state.ts';
+import { mainAgent, type State } from '../session/state.ts';
 import type { JudgedTool } from './binding.ts';
 import { changedDestination } from './binding.ts';
 import { forCleanUp, groupsAtFirstWrite } from './clean-up.ts';
@@ -41,10 +42,11 @@ export async function judgeCall(
   return cleanUpOf(state, call) ? forCleanUp(context, session, confirmed) : confirmed;
 }
 
-/** The run's requester settles a doubt, or else its trigger's group. */
+/** The run's requester settles a doubt, or else its trigger's group and whoever has its clean-up tried again. */
 function withConfirmations(state: State, verdict: Verdict, reasons: string[]): Verdict {
   if (reasons.length === 0) return verdict;
-  const by = state.run?.unattended ? mainAgent(state).execution.approvers : undefined;
+  const asked = [mainAgent(state).execution.approvers ?? [], state.run?.cleansUp?.by.id ?? []].flat();
+  const by = state.run?.unattended && asked.length > 0 ? asked : undefined;
   if (state.run?.unattended && !by) {
     const reason = `A person must confirm it, because ${reasons[0]}, and this unattended run has no "by" group to ask.`;
     return { kind: 'deny', why: 'confirmation', reason };

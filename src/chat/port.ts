@@ -52,6 +52,8 @@ export interface Card {
   buttons?: Button[];
   /** A run cannot go on until someone answers this card. */
   blocking?: boolean;
+  /** The id to click when nobody is there to answer, on a card that a Stop would leave standing. */
+  expire?: string;
   /** On a run's status, where the platform `listsCalls`: every call so far, and last a note on the run itself. */
   calls?: { id: string; line: Span[]; state: 'waiting' | 'running' | 'ended' }[];
 }

@@ -165,6 +165,14 @@ function createProgram(onEnd: (code: number) => void): Command {
     .action(exitWith(async (extension, options) => (await import('./disconnect.ts')).disconnect(extension, options)));
 
   program
+    .command('clean-up')
+    .description("try again the clean-up of a terminal's run that needs attention; with no session, list those runs")
+    .argument('[session]', "the run's session")
+    .option('--handled <reason>', 'mark it as handled instead')
+    .option('--yes', 'approve what this user may approve')
+    .action(exitWith(async (session, options) => (await import('./clean-up.ts')).cleanUp(session, options)));
+
+  program
     .command('backup')
     .description('copy the SQLite database, safely while Skein runs')
     .argument('[file]', 'where to write the copy')

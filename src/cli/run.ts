@@ -1,12 +1,9 @@
 import { join } from 'node:path';
 import { createTerminal, type Terminal } from '../../adapters/terminal/index.ts';
-import { type App, assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
 import { checkValues, freezeRecipe, type Recipe, type Values } from '../recipes/index.ts';
-import type { Event, RunEnding } from '../session/events.ts';
-import { isSuccess } from '../session/events.ts';
-import { EXIT, signalled } from './exit.ts';
+import { attendRun } from './attend.ts';
 import { findRecipe, readParams } from './recipe-arguments.ts';
 
 interface Options {
@@ -26,29 +23,11 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
   });
   const recipe = freezeRecipe(source, await complete(terminal, source, readParams(source, param)), { trusted: true });
 
-  let ending: RunEnding | undefined;
-  function onStored(event: Event) {
-    if (event.type === 'run_ended') ending ??= event.ending;
-    if (json) console.log(JSON.stringify(app.secrets.maskData(event)));
-  }
-  const app: App = await assemble(config, [terminal], { logLevel: 'error', onStored });
-  try {
-    await terminal.start(app.inboundHandlerFor(terminal));
-    // The first stops the run, the second skips its clean-up, and a third ends the process.
-    void signalled().then(terminal.interrupt).then(signalled).then(terminal.interrupt);
+  return attendRun(config, terminal, { yes, json }, async (app) => {
     const { person: from } = await app.directory.accessOf(terminal.user, terminal.place);
     const thread = { platform: terminal.platform, ...terminal.place, private: true };
     await app.runtime.submit(thread, `run ${thread.thread}`, { kind: 'frozen', from, recipe });
-    if (await terminal.readInput(true)) return ending && isSuccess(ending) ? EXIT.done : EXIT.failed;
-    console.error(
-      yes
-        ? 'This needs someone else, or an answer. Run it in chat.'
-        : 'This needs a person. Run it on a terminal, or add --yes.',
-    );
-    return EXIT.personNeeded;
-  } finally {
-    await app.close(0);
-  }
+  });
 }
 
 /** Asks for missing values, where there is a terminal to ask on. */

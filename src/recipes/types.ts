@@ -68,6 +68,9 @@ export interface StepResult {
   ok: boolean;
   text: string;
   data: unknown;
+  /** Of a custom command: its standard output exactly, and its standard error. */
+  stdout?: string;
+  stderr?: string;
   /** Of a loop: each iteration's result or, for a block, its steps' results by id. */
   items?: unknown[];
   /** The same, under each item that is a word or a number. */

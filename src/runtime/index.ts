@@ -1,7 +1,7 @@
 import type { Services } from '../agent/index.ts';
 import { every } from '../common/clock.ts';
+import type { Agent } from '../session/agents.ts';
 import { pausedSteps } from '../session/execution.ts';
-import type { Agent } from '../session/state.ts';
 import { renewHeartbeat } from '../store/claims.ts';
 import type { CreateDispatcher } from '../store/dispatcher.ts';
 import { enqueue, type ThreadAddress, type ThreadSelection, threadsToWake } from '../store/inbox.ts';

@@ -1,3 +1,4 @@
+import type { Execution } from './agents.ts';
 import type { Call } from './calls.ts';
 import { isToolCall, nameOf, previewsOn } from './calls.ts';
 import type { CallCard, PlanCard } from './events.ts';
@@ -13,7 +14,7 @@ import {
 import { unknownWrite } from './execution.ts';
 import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
-import { type Execution, executionOf, mainAgent, type State } from './state.ts';
+import { executionOf, mainAgent, type State } from './state.ts';
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {

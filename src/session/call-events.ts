@@ -52,6 +52,8 @@ export interface CallCard extends Card {
   destination?: Destination;
   /** What voided the revision before, when that was not an edit. */
   changed?: keyof Destination | 'preview';
+  /** What has changed since a plan was approved that listed this call. */
+  sincePlan?: keyof Destination | 'preview' | 'arguments';
   preview?: Preview;
   /** Of a step. With `isPartial`, more of its arguments come from the step's result. */
   undo?: { tool: string; args: Args; isPartial?: boolean };

@@ -1,8 +1,10 @@
 // What an execution has changed, and what of that can be undone.
 
+import type { Agent, Execution, InnerFacts, StepState, Tolerated } from './agents.ts';
+import type { ModelsCall } from './calls.ts';
 import type { StepAddress } from './events.ts';
-import { effectOf, stoppedSteps } from './execution.ts';
-import type { Execution, StepState, Tolerated } from './state.ts';
+import { effectOf, holdsWrite, stoppedSteps } from './execution.ts';
+import type { State } from './state.ts';
 import { allSteps, begunSteps, isInFinally, labelOf, outlineAt, stepAt } from './step-tree.ts';
 
 export const changedSteps = (execution: Execution) =>
@@ -41,14 +43,51 @@ export const canGoOn = (execution: Execution): boolean =>
 export const isRunbook = ({ recipe }: Execution): boolean =>
   Boolean(recipe && (recipe.finally || allSteps(recipe).some(({ kind, undo }) => kind !== 'call' || undo)));
 
+function hasCheck({ recipe }: Execution, address: StepAddress): boolean {
+  const { until, assert } = outlineAt(recipe, address) ?? {};
+  return Boolean(until ?? assert);
+}
+
 /** The steps that failed while it went on, with those of its subagents. Nothing in `finally` is tolerated. */
 export const toleratedIn = (execution: Execution): Tolerated[] =>
-  [...begunSteps(execution.steps)].flatMap(({ step: { status, problem, checked, tolerated = [] }, address }) => {
+  [...begunSteps(execution.steps)].flatMap(({ step: { status, problem, checked, inner: facts }, address }) => {
+    const { tolerated = [], failedCheck } = facts ?? {};
     if (status !== 'done' || (problem === undefined && tolerated.length === 0)) return [];
     const label = labelOf(execution, address);
-    const { until, assert } = outlineAt(execution.recipe, address) ?? {};
     const inner = tolerated.map((one) => ({ ...one, label: `${one.label}, in ${label}` }));
     return problem === undefined
       ? inner
-      : [...inner, { label, problem, isCheck: Boolean(until ?? assert) && !checked }];
+      : [...inner, { label, problem, isCheck: Boolean(failedCheck || (hasCheck(execution, address) && !checked)) }];
   });
+
+/** Whether a word on its unknown writes lets a closing run go on: nobody stopped it, and nothing else has failed. */
+export const goesOnOnceResolved = (execution: Execution): boolean =>
+  !execution.closing?.stopped &&
+  !execution.finally &&
+  canGoOn(execution) &&
+  !stoppedSteps(execution).some(
+    (step) =>
+      !step.subagent &&
+      step.result?.outcome !== 'unknown' &&
+      (step.status === 'failed' || ['error', 'denied'].includes(effectOf(step) ?? '')),
+  );
+
+/** The arguments of a step that someone edited, or of such a call in its subagent. */
+export const editedInput = ({ call, inner }: StepState): string | undefined =>
+  call?.edits.length ? call.input : inner?.edited;
+
+export function innerFactsOf({ calls }: State, { id, execution }: Agent): InnerFacts {
+  const steps = [...begunSteps(execution.steps)].map(({ step }) => step);
+  const byModel = Object.values(calls).filter((call): call is ModelsCall => call.kind === 'model' && call.agent === id);
+  const { recipe } = execution;
+  const hasStepWrite = changedSteps(execution).some(({ step }) => holdsWrite(step));
+  return {
+    holdsWrite: hasStepWrite || byModel.some(({ write }) => write),
+    lock: recipe?.lock,
+    edited: steps.map(editedInput).find(Boolean) ?? byModel.find(({ edits }) => edits.length > 0)?.input,
+    failedCheck: [...begunSteps(execution.steps)].some(
+      ({ step, address }) => step.status === 'failed' && hasCheck(execution, address),
+    ),
+    tolerated: toleratedIn(execution),
+  };
+}

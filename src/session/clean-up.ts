@@ -1,12 +1,13 @@
 // A run's clean-up is its undos and its `finally`. This says which calls belong to it, and what is left of it.
 
+import type { Agent, Closing, Execution, StepState } from './agents.ts';
 import type { Call } from './calls.ts';
-import { changedSteps, hasDoubtfulUndo, undoableSteps } from './changes.ts';
-import type { StepAddress } from './events.ts';
+import { canGoOn, hasDoubtfulUndo, toleratedIn, undoableSteps } from './changes.ts';
+import type { Person, StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
-import { advanceTurns, effectOf } from './execution.ts';
-import type { Agent, Closing, Execution, State } from './state.ts';
-import { allSteps, begunSteps, isInFinally, isPast, labelOf, outlineAt } from './step-tree.ts';
+import { advanceTurns, doubtfulWrites, effectOf, holdsWrite, positionAt } from './execution.ts';
+import type { State } from './state.ts';
+import { allSteps, begunSteps, everyBegunStep, isInFinally, isPast, labelOf, nextIn, outlineAt } from './step-tree.ts';
 
 /** The undo or the `finally` step that a call is, or whose subagent made it. */
 export function cleanUpOf({ calls }: State, call: Call | undefined): Call | undefined {
@@ -43,11 +44,21 @@ export const hasFinallyLeft = (execution: Execution): boolean =>
 
 export const hasCleanUpLeft = (execution: Execution): boolean => hasUndosLeft(execution) || hasFinallyLeft(execution);
 
-/** The undos and the writes of `finally` that were sent, and of which no result came. */
-export const unknownCleanUp = (execution: Execution): string[] =>
-  changedSteps(execution).flatMap(({ address, step }) => {
-    if (step.undo === 'unknown') return `the undo of ${labelOf(execution, address)}`;
-    return isInFinally(address) && effectOf(step) === 'unknown' ? labelOf(execution, address) : [];
+/** The writes that another try of the clean-up would send again, though they may have taken effect. */
+export const repeatedByCleanUp = (execution: Execution): string[] =>
+  [...everyBegunStep(execution)].flatMap(({ address, step }) => {
+    const label = labelOf(execution, address);
+    const inner = (agent: Agent | undefined, name: string) => {
+      if (!agent) return [];
+      return canGoOn(agent.execution)
+        ? doubtfulWrites(agent.execution).map((one) => `${one.label}, in ${name}`)
+        : [name];
+    };
+    if (!isInFinally(address))
+      return step.undo === 'unknown' ? `the undo of ${label}` : inner(step.undoSubagent, `the undo of ${label}`);
+    if (step.subagent) return inner(step.subagent, label);
+    const hasFailed = step.problem !== undefined || effectOf(step) === 'unknown';
+    return !step.block && hasFailed && holdsWrite(step) && effectOf(step) !== 'not_run' ? label : [];
   });
 
 /** An execution, ready to try again what is left of its clean-up. No vote of its plans counts any more. */
@@ -63,19 +74,36 @@ export function reopenedForCleanUp(left: Execution, { ending, reason }: Pick<Clo
   };
 }
 
-/** Opens `finally` again from its first step that did not succeed. A write that did succeed is not made again. */
-export function reopenFinally(execution: Execution): void {
-  const all = [...begunSteps([execution.finally ?? []].flat())];
-  const from = all.findIndex(({ step }) => !step.block && (!isPast(step) || step.problem !== undefined));
+/** Opens steps again from the first that did not succeed. A write that did succeed is not made again. */
+export function reopenFailed({ recipe }: Execution, steps: StepState[]): void {
+  const all = [...begunSteps(steps)];
+  const from = all.findIndex(({ step }) => step.problem !== undefined || (!step.block && !isPast(step)));
   for (const { step } of from < 0 ? [] : all.slice(from)) {
-    const hasWritten = step.status === 'done' && step.isChange && step.problem === undefined;
-    if (!step.block && !hasWritten) Object.assign(step, { status: 'pending', problem: undefined, polling: undefined });
+    const hasWritten = holdsWrite(step) && (step.block || (step.problem === undefined && effectOf(step) === 'ok'));
+    // A block's items may have come from the step that failed.
+    if (!hasWritten) Object.assign(step, { status: 'pending', block: undefined, polling: undefined });
+    step.problem = undefined;
   }
   // Inner blocks first, since a block is open if any of its steps is.
   for (const { step, address } of all.toReversed()) {
-    const outline = outlineAt(execution.recipe, address);
+    const outline = outlineAt(recipe, address);
     if (!step.block || !outline) continue;
     Object.assign(step.block, { open: [], next: 0 });
     Object.assign(step, { status: advanceTurns(outline, step.block) ? 'done' : 'running', plan: undefined });
   }
+}
+
+/**
+ * The subagent of an undo or of `finally`, ready for what it left. `by` has confirmed its unknown writes. Nothing, if it
+ * must begin anew.
+ */
+export function forAnotherTry(left: Agent, by: Person | undefined): Agent | undefined {
+  if (!canGoOn(left.execution)) return undefined;
+  const agent = structuredClone(left);
+  const { execution } = agent;
+  if (by) for (const { step } of doubtfulWrites(execution)) step.resolved = { by, resolution: 'run_again' };
+  if (toleratedIn(execution).length === 0) return agent;
+  reopenFailed(execution, execution.steps);
+  execution.position = positionAt(nextIn(execution.recipe?.steps ?? [], execution.steps));
+  return agent;
 }

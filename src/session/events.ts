@@ -100,7 +100,7 @@ interface EventBodies extends CallEvents, RecipeEvents {
   /** A lock that the run waits for has been let go. */
   lock_freed: object;
   account_connected: { extension: string };
-  sign_in_requested: { extension: string };
+  sign_in_requested: { extension: string; expiresAt?: number };
   /** After `again`, the run looks once more, and so sends a new link. */
   sign_in_ended: { extension: string; how: 'signed_in' | 'skipped' | 'again' };
   stop_requested: { by: Person };

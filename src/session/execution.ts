@@ -1,7 +1,7 @@
 // Pure functions of an execution: which steps are at hand, and how it goes on after a failure.
 
+import type { Execution, Position, StepState } from './agents.ts';
 import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline, StoredResult } from './events.ts';
-import type { Execution, Position, StepState } from './state.ts';
 import { bodyOf, FINALLY, inside, isPast, labelOf, nextIn, outlineAt, stepAt } from './step-tree.ts';
 
 export interface StepAction {
@@ -106,26 +106,17 @@ export const doubtfulWrites = (execution: Execution): { step: StepState; label: 
 export const unknownWrite = (execution: Execution, call?: string): StepState | undefined =>
   doubtfulWrites(execution).find(({ step }) => !call || step.call?.id === call)?.step;
 
-/** Whether a word on its unknown writes lets a closing run go on: nobody stopped it, and nothing else has failed. */
-export const goesOnOnceResolved = (execution: Execution): boolean =>
-  !execution.closing?.stopped &&
-  !execution.finally &&
-  !stoppedSteps(execution).some(
-    (step) =>
-      !step.subagent &&
-      step.result?.outcome !== 'unknown' &&
-      (step.status === 'failed' || ['error', 'denied'].includes(effectOf(step) ?? '')),
-  );
-
 /** The arguments that a step must be called with again, where rendering them afresh would make it another call. */
-export function fixedArguments({ call, resolved, repeated, subagent }: StepState): Args | undefined {
-  return call && (call.edits.length > 0 || resolved || repeated || subagent) ? JSON.parse(call.input) : undefined;
+export function fixedArguments({ call, resolved, repeated }: StepState): Args | undefined {
+  return call && (call.edits.length > 0 || resolved || repeated) ? JSON.parse(call.input) : undefined;
 }
 
-export const holdsWrite = (step: StepState): boolean =>
-  step.block
-    ? step.block.turns.flat().some(holdsWrite)
-    : Boolean(step.subagent) || (Boolean(step.isChange) && step.undo !== 'ok' && effectOf(step) !== 'error');
+/** Whether a write of the step stands, or may. */
+export function holdsWrite(step: StepState): boolean {
+  if (step.block) return step.block.turns.flat().some(holdsWrite);
+  if (!step.isChange || step.undo === 'ok') return false;
+  return step.inner ? step.inner.holdsWrite : effectOf(step) !== 'error';
+}
 
 /**
  * A failed execution, ready to go on: from the first step that was undone, or else from where it stopped. No write is
@@ -141,7 +132,7 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
   const from = undone.reduce((first, { seq = 0 }) => Math.min(first, seq), Infinity);
 
   function reopen(step: StepState, outline: StepOutline | undefined) {
-    const wrote = effectOf(step) === 'ok' && step.call && !step.call.readOnly;
+    const wrote = effectOf(step) === 'ok' && step.call && !step.call.readOnly && step.inner?.holdsWrite !== false;
     if (step.block && (step.seq ?? 0) > from && !holdsWrite(step)) {
       // Its items may have come from what was undone.
       Object.assign(step, { status: 'pending', block: undefined, plan: undefined });
@@ -159,8 +150,12 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
         resolved: undefined,
         isChange: undefined,
         fixedUndo: undefined,
+        repeated: undefined,
+        subagent: undefined,
       });
     } else if (!isPast(step) || ((step.seq ?? 0) > from && !wrote)) {
+      // What its subagent read may have come from what was undone.
+      if ((step.seq ?? 0) > from && !holdsWrite(step)) step.subagent = undefined;
       const isUnsure = isUnknownWrite(step) || (step.subagent && unknownWrite(step.subagent.execution));
       Object.assign(step, {
         status: wrote || isUnsure ? 'returned' : 'pending',

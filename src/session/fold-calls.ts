@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Agent, StepState } from './agents.ts';
 import type { Call, ToolCall } from './calls.ts';
 import { isToolCall } from './calls.ts';
 import { cleanUpOf } from './clean-up.ts';
 import type { Args, CallCard, DraftOf, Event, EventOf, Person, Reached, Requirement } from './events.ts';
 import { distinctPeople } from './execution.ts';
-import { type Agent, mainAgent, type State, type StepState, type UnknownWrite, waitingCards } from './state.ts';
+import { mainAgent, type State, type UnknownWrite, waitingCards } from './state.ts';
 import { blocksAround, planKey, stepAt } from './step-tree.ts';
 
 /** The part of the fold that follows a call until it has its result. */

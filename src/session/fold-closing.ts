@@ -1,11 +1,12 @@
 // The part of the fold that follows a runbook from its ending to its end: the offer to undo, and the undos.
 
+import type { Agent, Closing, Execution } from './agents.ts';
 import { undoableSteps } from './changes.ts';
 import type { EventOf } from './events.ts';
 import { resumed } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { dropCall } from './fold-steps.ts';
-import type { Agent, Closing, Execution, State } from './state.ts';
+import type { State } from './state.ts';
 import { addressIn, stepAt } from './step-tree.ts';
 
 export function startClosing({ run }: State, { execution }: Agent, event: EventOf<'closing_started'>): void {

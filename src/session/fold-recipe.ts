@@ -1,10 +1,11 @@
+import type { Agent } from './agents.ts';
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { callUndo, cancelClosing, offerUndo, startClosing, startUndo } from './fold-closing.ts';
 import { askAtStep, callStep, endStep, pauseStep, startBlock } from './fold-steps.ts';
 import type { Turn } from './history.ts';
-import type { Agent, State } from './state.ts';
+import type { State } from './state.ts';
 import { stepAt } from './step-tree.ts';
 
 /** The part of the fold that follows a recipe: its steps, its prompt, its final output and its attempts. */

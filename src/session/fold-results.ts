@@ -1,15 +1,16 @@
 // The part of the fold that takes a call's result to whatever waits for it.
 
+import type { Agent, StepState } from './agents.ts';
 import type { Call, ModelsCall, OfferCall, PlanCall, StepCall, ToolCall, UndoCall } from './calls.ts';
 import { isToolCall } from './calls.ts';
-import { toleratedIn } from './changes.ts';
+import { innerFactsOf } from './changes.ts';
 import { cleanUpOf, hasCleanUpLeft } from './clean-up.ts';
 import type { EventOf } from './events.ts';
 import { describeEdit, foldCall, stepOf } from './fold-calls.ts';
 import { noteSources } from './sources.ts';
-import type { Agent, State, StepState } from './state.ts';
+import type { State } from './state.ts';
 import { mainAgent } from './state.ts';
-import { addressKey, begunSteps, outlineAt, planKey, stepAt } from './step-tree.ts';
+import { addressKey, everyBegunStep, outlineAt, planKey, stepAt } from './step-tree.ts';
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
@@ -19,8 +20,8 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
   const call = state.calls[event.call];
   if (!call || call.phase === 'done') return;
   foldCall(state, event);
-  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing } = event;
-  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, missing };
+  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, missing } = event;
+  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, missing };
   Object.assign(call, { phase: 'done', result });
   if (blob) state.stored[call.id] = blob;
   if (isToolCall(call)) noteEffects(state, call, event);
@@ -43,7 +44,7 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
       if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
       break;
     case 'undo':
-      finishUndo(state, call);
+      finishUndo(state, call, subagent);
       break;
     case 'offer':
       finishOffer(state, call);
@@ -83,13 +84,14 @@ function tellModel(
 function finishStep(state: State, call: StepCall, step: StepState, subagent: Agent | undefined) {
   const { id, tool, input, edits, readOnly } = call;
   step.call = { id, tool, input, edits, readOnly };
-  if (call.sent || subagent) noteChange(state, call, step);
   // A call that never started its subagent leaves that of an earlier try in place.
-  if (!subagent) return;
-  const { execution } = subagent;
-  step.subagent = call.result?.outcome === 'ok' ? undefined : subagent;
-  step.lock = execution.recipe?.lock;
-  step.tolerated = toleratedIn(execution);
+  if (subagent) {
+    const inner = innerFactsOf(state, subagent);
+    // The model's calls of an earlier try are no longer kept.
+    inner.holdsWrite ||= Boolean(step.subagent?.turns && step.inner?.holdsWrite);
+    Object.assign(step, { inner, subagent: call.result?.outcome === 'ok' ? undefined : subagent });
+  }
+  if (call.sent || subagent) noteChange(state, call, step);
 }
 
 function noteWrite(state: State, { agent, startedAt }: Call) {
@@ -104,17 +106,19 @@ function planOf({ approval }: PlanCall): StepState['plan'] {
 
 function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {
   const { execution } = agents[agent] as Agent;
-  if (readOnly && !outlineAt(execution.recipe, address)?.undo) return;
+  const onlyRead = readOnly || (step.inner && !step.inner.holdsWrite && !step.subagent);
+  if (onlyRead && !outlineAt(execution.recipe, address)?.undo) return;
   if (step.isChange) execution.changes = execution.changes.filter((one) => addressKey(one) !== addressKey(address));
   step.isChange = true;
   execution.changes.push(address);
 }
 
-function finishUndo({ agents }: State, { agent, address, result }: UndoCall) {
+function finishUndo({ agents }: State, { agent, address, result }: UndoCall, subagent: Agent | undefined) {
   const { execution } = agents[agent] as Agent;
   const { closing } = execution;
   const step = stepAt(execution, address);
   if (!closing || !result || !step) return;
+  if (subagent) step.undoSubagent = result.outcome === 'ok' ? undefined : subagent;
   // An earlier try may have taken effect, whatever has gone wrong with this one.
   if (result.outcome === 'ok' || step.undo !== 'unknown') step.undo = result.outcome;
   const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text);
@@ -128,8 +132,11 @@ function finishOffer({ agents }: State, { agent, questions }: OfferCall) {
   Object.assign(agents[agent]?.execution.closing ?? {}, { offer });
 }
 
-/** A Retry must go on from what the subagent has undone by now. */
+/** Whatever goes on with the subagent must do so from what it has undone by now. */
 function finishRevisit(state: State, { id, execution }: Agent) {
-  for (const { step } of begunSteps(mainAgent(state).execution.steps))
-    if (step.subagent?.id === id) step.subagent.execution = execution;
+  for (const { step } of everyBegunStep(mainAgent(state).execution)) {
+    const kept = [step.subagent, step.undoSubagent].find((one) => one?.id === id);
+    if (kept) kept.execution = execution;
+    if (kept && kept === step.subagent) step.inner = innerFactsOf(state, kept);
+  }
 }

@@ -1,7 +1,8 @@
 // The part of the fold that follows requests: into the queue, into a run, and after a failure back into the queue.
 
+import type { Agent, Execution } from './agents.ts';
 import { canGoOn, hasUndone, isRunbook } from './changes.ts';
-import { reopenedForCleanUp } from './clean-up.ts';
+import { cleanUpOf, forAnotherTry, reopenedForCleanUp } from './clean-up.ts';
 import { type EventOf, isSuccess, MAIN, type Person } from './events.ts';
 import {
   currentSteps,
@@ -12,7 +13,7 @@ import {
   stoppedSteps,
   unknownWrite,
 } from './execution.ts';
-import { addCall, newCall, stepOf } from './fold-calls.ts';
+import { addCall, newCall } from './fold-calls.ts';
 import { requesterTurn } from './fold-recipe.ts';
 import { noteOn } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
@@ -20,8 +21,6 @@ import { describeChanges, describeInner, describeLeft } from './report.ts';
 import { noteSources, sourcesOfRequest, takeIn } from './sources.ts';
 import type { UncleanRun } from './state.ts';
 import {
-  type Agent,
-  type Execution,
   executionOf,
   failedRun,
   mainAgent,
@@ -31,6 +30,7 @@ import {
   type State,
   uncleanRun,
 } from './state.ts';
+import { stepAt } from './step-tree.ts';
 
 const MAX_FAILED = 10;
 
@@ -238,7 +238,9 @@ const withUnanswered = ({ unanswered }: State, { requesters, predatesStop }: Exe
 export function startSubagent(state: State, event: EventOf<'agent_started'>) {
   const { call: id, title, task, recipe, settings, at } = event;
   const call = state.calls[id];
-  const kept = call && stepOf(state, call)?.subagent;
+  const step = call && 'address' in call ? stepAt(mainAgent(state).execution, call.address) : undefined;
+  const left = call?.kind === 'undo' ? step?.undoSubagent : step?.subagent;
+  const kept = left && cleanUpOf(state, call) ? forAnotherTry(left, state.run?.cleansUp?.by) : left;
   // An edit may give it other values or another task, which then hold for what it has still to do.
   const earlier = kept?.execution.recipe?.name === recipe?.name ? kept : undefined;
   const { seq, requesters, started } = mainAgent(state).execution;

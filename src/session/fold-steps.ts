@@ -1,13 +1,14 @@
 // The part of the fold that follows a recipe's steps, into blocks and out of them.
 
+import type { Agent, Execution, StepState } from './agents.ts';
 import { isToolCall } from './calls.ts';
-import { reopenFinally } from './clean-up.ts';
+import { reopenFailed } from './clean-up.ts';
 import type { EventOf, StepAddress } from './events.ts';
 import { advanceTurns, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
 import { addCall, describeEdit, newCall } from './fold-calls.ts';
 import type { Turn } from './history.ts';
 import { outputText } from './history.ts';
-import type { Agent, Execution, State, StepState } from './state.ts';
+import type { State } from './state.ts';
 import {
   addressIn,
   addressKey,
@@ -62,7 +63,7 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
   const step = enterStep(agent, event);
   if (event.step === FINALLY && execution.closing) execution.closing.phase = 'finally';
   if (event.step === FINALLY && step.block) {
-    reopenFinally(execution);
+    reopenFailed(execution, [step]);
     return;
   }
   Object.assign(step, { status: 'running', block: { items: event.items, turns: [], open: [], next: 0 } });
@@ -76,7 +77,8 @@ export function endStep(state: State, agent: Agent, event: EventOf<'step_ended'>
   // A note would take the place of the model's answer as the last turn.
   if (status !== 'skipped' && step.result && !isInFinally(event)) agent.history.push(noteOn(agent, event, step));
   if (status === 'failed') return;
-  step.subagent = undefined;
+  // A step of `finally` that has failed may be tried again.
+  if (problem === undefined || !isInFinally(event)) step.subagent = undefined;
   if (event.within?.length) dropCallsAt(state, agent, event);
   goOn(agent.execution, blocksAround(event));
 }

@@ -1,3 +1,4 @@
+import type { Agent } from './agents.ts';
 import { type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
 import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
 import { addCall, foldCall, newCall, stageOf } from './fold-calls.ts';
@@ -20,7 +21,7 @@ import {
 } from './fold-runs.ts';
 import { withoutImages, withoutReasoning } from './history.ts';
 import { dropUpdate, noteSources, pendingUpdate, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
-import { type Agent, addUsage, joiningMessages, type State, waitingCards } from './state.ts';
+import { addUsage, joiningMessages, type State, waitingCards } from './state.ts';
 
 const MAX_OVERHEARD = 50;
 
@@ -122,7 +123,7 @@ export function fold(state: State, event: Event): void {
       if (state.run) state.run.locks = state.run.locks.filter(({ key }) => key !== event.key);
       break;
     case 'sign_in_requested':
-      if (state.run) state.run.signIn = event.extension;
+      if (state.run) Object.assign(state.run, { signIn: event.extension, signInExpiresAt: event.expiresAt });
       break;
     case 'sign_in_ended':
       if (event.how === 'skipped') state.withoutSignIn.push(`${state.run?.requester.id} ${event.extension}`);
@@ -177,6 +178,8 @@ export function fold(state: State, event: Event): void {
     case 'stop_requested':
       dropAsides(state);
       if (state.run) state.run.stoppedBy ??= event.by;
+      if (state.run && state.restored)
+        state.run.skipReason ??= 'it was restored from a backup, and may have cleaned up since.';
       for (const { execution } of state.queue) execution.predatesStop = true;
       if (state.unanswered) state.unanswered.predatesStop = true;
       break;

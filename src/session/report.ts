@@ -1,11 +1,11 @@
 // What became of a runbook's steps, in sentences for people and for the model.
 
+import type { Execution, StepState } from './agents.ts';
 import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
 import { failedInFinally, hasFinallyLeft, hasUndosLeft } from './clean-up.ts';
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
 import { effectOf } from './execution.ts';
-import type { Execution, StepState } from './state.ts';
 import { FINALLY, inside, isInFinally, isPast, labelOf } from './step-tree.ts';
 
 const MAX_NAMED = 12;
@@ -40,6 +40,8 @@ export function describeChanges(
   const isUnknown = (step: StepState) =>
     step.undo === 'unknown' || (step.undo !== 'ok' && effectOf(step) === 'unknown');
   const stands = (step: StepState) => effectOf(step) === 'ok' && step.undo !== 'ok' && !isUnknown(step);
+  const hasFailed = (step: StepState, address: StepAddress) =>
+    effectOf(step) === 'error' && step.undo !== 'ok' && !isInFinally(address);
   const lines = [
     ...sentence('Undone', ({ undo }) => undo === 'ok'),
     ...sentence(
@@ -47,22 +49,21 @@ export function describeChanges(
       (step, address) => stands(step) && !isInFinally(address),
     ),
     ...sentence('Outcome unknown', isUnknown),
-    ...sentence(
-      'Failed, and not undone',
-      (step, address) => effectOf(step) === 'error' && step.undo !== 'ok' && !isInFinally(address),
-    ),
+    ...sentence('Failed, and not undone', (step, address) => hasFailed(step, address) && !step.inner),
+    // What a subagent has left, it says itself.
+    ...sentence('Did not finish', (step, address) => hasFailed(step, address) && Boolean(step.inner)),
   ];
   const { failedUndo } = execution.closing ?? {};
   return [
     ...(failedUndo
       ? [`The undo stopped at ${labelOf(execution, failedUndo.address)}. ${shorten(failedUndo.why)}`]
       : []),
-    ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
-    ...describeTolerated(execution, shorten),
-    ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
     ...failedInFinally(execution).map(
       ({ step, address }) => `Finally, ${labelOf(execution, address)} did not succeed. ${shorten(step.problem ?? '')}`,
     ),
+    ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
+    ...describeTolerated(execution, shorten),
+    ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
   ];
 }
 

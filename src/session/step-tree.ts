@@ -1,8 +1,8 @@
 // Finding a step in a recipe and in its execution. The states of a list of steps stand in the order of that list.
 
-import { clip } from '../common/text.ts';
+import { clipAtWord } from '../common/text.ts';
+import type { Execution, StepState } from './agents.ts';
 import type { RecipeRef, StepAddress, StepKind, StepOutline } from './events.ts';
-import type { Execution, StepState } from './state.ts';
 
 /** The id of the block that holds a recipe's `finally`. No step can have it. */
 export const FINALLY = '(finally)';
@@ -90,14 +90,21 @@ export function* begunSteps(
   }
 }
 
+/** The same, with those of `finally`. */
+export const everyBegunStep = ({ steps, finally: last }: Execution) => begunSteps(last ? [...steps, last] : steps);
+
 export const isPast = (step: StepState | undefined): boolean => step?.status === 'done' || step?.status === 'skipped';
 
 /** The first step of a list that the run has not got past. */
 export const nextIn = <Step extends StepOutline>(steps: Step[], states: StepState[] = []): Step | undefined =>
   steps.find((_, index) => !isPast(states[index]));
 
+/** It is masked only later, so it is cut between words. */
 export const itemLabel = (item: unknown): string =>
-  clip(typeof item === 'object' && item ? Object.values(item).slice(0, 10).map(itemLabel).join(' ') : `${item}`, 60);
+  clipAtWord(
+    typeof item === 'object' && item ? Object.values(item).slice(0, 10).map(itemLabel).join(' ') : `${item}`,
+    60,
+  );
 
 /** For people: its title or id, and the items that it is for. */
 export function labelOf(execution: Execution, address: StepAddress): string {

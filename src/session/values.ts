@@ -258,6 +258,8 @@ export interface StoredResult {
   data?: unknown;
   /** In place of `data`. It is the same as `blob` where the text is the data's JSON. */
   dataBlob?: string;
+  /** Of a command, whose text starts with its standard output: the length of that, and the space trimmed off its end. */
+  stdout?: { length: number; end: string };
   /** Why the whole of its text or its data is not there. */
   missing?: { text?: string; data?: string };
 }

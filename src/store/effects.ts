@@ -28,6 +28,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return;
     case 'question_asked':
       return setTimers(db, thread, event.question.fromServer ? [] : [event.question.expiresAt]);
+    case 'sign_in_requested':
     case 'call_stalled':
       return setTimers(db, thread, [event.expiresAt]);
     case 'lock_released':

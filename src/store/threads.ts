@@ -80,6 +80,15 @@ export const busyThreads = (db: Db, platform: string, channel: string) =>
     .orderBy('id')
     .execute();
 
+export const threadsNeedingAttention = (db: Db, platform: string) =>
+  db
+    .selectFrom('threads')
+    .selectAll()
+    .where('platform', '=', platform)
+    .where('id', 'in', db.selectFrom('attention').select('thread_id'))
+    .orderBy('updated_at')
+    .execute();
+
 export const staleRuns = (db: Db, platform: string, since: number) =>
   db
     .selectFrom('threads')

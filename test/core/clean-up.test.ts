@@ -70,6 +70,19 @@ test('a revoke that fails needs attention until someone who answers for the run 
   ]);
 });
 
+test('the requester cannot settle it by Stop and Leave as is while it is tried again', async () => {
+  const { t, thread, press } = await startTargets(
+    { steps: [undoable('a'), FAIL] },
+    { rules: ASKS_TWO, faults: { 'a=old': BROKEN } },
+  );
+  await press('Approve', 'sre1', 'sre2', 'sre1', 'sre2');
+  await press('Try clean-up again', 'sre1');
+  await thread.mention('stop');
+  await press('Leave as is');
+  await t.toldPrivately('dev', 'those who answer for this run');
+  expect(await needingAttention(t)).toBe(1);
+});
+
 test('Mark as handled takes a reason, which is audited', async () => {
   const { t, thread, pressWithReason } = await startTargets(ACCESS, { faults: { 'access=revoked': BROKEN } });
   await t.skip(5 * MINUTE);

@@ -69,6 +69,18 @@ test('a run in a restored database waits for someone who answers for it', async 
   expect(writes()).toEqual(['eu=v2', 'us=v2']);
 });
 
+test('a card that waited when the copy was made is drawn again, and its voters can let the run go on', async () => {
+  const { t, thread, press } = await startTargets(PLAN, { rules: ASKS_TWO });
+  await press('Approve', 'sre1');
+  const card = await thread.card('Approve');
+  Object.assign(card, { shown: 'Approved', buttons: [] });
+  await holdRestoredThreads(t.app.database, true);
+  await t.restart();
+  await press('Go on', 'sre1');
+  await thread.shown('sre1 has checked');
+  expect(card.buttons).toContain('Approve');
+});
+
 test('a loop of long results keeps each once, and a later step reads them all', async () => {
   const steps = [
     { id: 'all', for_each: 'range(40)', tool: 'ops__echo', args: { n: '{{ item }}' } },

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../support/clock.ts';
+import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { say, startOps } from '../support/servers/ops.ts';
 import { ASKS_TWO, BROKEN, FAIL, get, PREVIEWS, set, startTargets } from '../support/targets.ts';
@@ -49,6 +50,7 @@ test("a hotfix that lands while the plan waits is what the undo goes back to, an
   await press('Approve', 'sre2');
   expect(t.ops.callsTo('get').map(({ name }) => name)).toEqual(['eu', 'us', 'eu', 'us']);
   expect((await thread.card('Approve')).shown).toMatch(/Its undo: ops__set\n.*"value":"hotfix"/);
+  expect((await thread.card('Approve')).shown).toContain('do not cover it: its preview changed since');
   await press('Approve', 'sre1', 'sre2');
   expect((await thread.card('Approve')).buttons).not.toContain('Use the other values');
   await press('Approve', 'sre1', 'sre2');
@@ -118,7 +120,7 @@ test('the values stay across Run again, though the first try took effect', async
 });
 
 test.each([
-  ['someone else has changed its target', (_t, world) => world.set('api', 'hotfix'), 'api: hotfix becomes v1'],
+  ['another person has changed its target', (_t, world) => world.set('api', 'hotfix'), 'api: hotfix becomes v1'],
   [
     'may have changed its target unseen',
     (t) => Object.assign(t.ops.tools.diff, { run: () => BROKEN }),
@@ -213,4 +215,28 @@ test('with two unknown writes, each card, form and button names its own', async 
   await pressWithReason('Run again…');
   expect(writes().slice(2)).toEqual(['us=v2']);
   expect(await t.ending()).toMatchObject({ ending: 'finished' });
+});
+
+test("a file that a command read is written back byte for byte, without the command's warning", async () => {
+  const tools = {
+    read: { description: 'Reads.', read_only: true, run: ['sh', '-c', 'cat state/*; echo Deprecated >&2'] },
+  };
+  const steps = [
+    { id: 'before', tool: 'files__read' },
+    {
+      ...set('api', '{{ steps.before.text }}|{{ steps.before.stderr }}'),
+      undo: set('api', '{{ steps.before.stdout }}'),
+    },
+    FAIL,
+  ];
+  const config = { mode: 'auto', extensions: { files: { type: 'custom', tools } } };
+  const t = await startCore({
+    config,
+    recipes: { go: { steps } },
+    files: { 'state/a': 'a=1\r\n\n' },
+    env: { PATH: process.env.PATH },
+  });
+  t.ops.tools.set = t.ops.tools.job;
+  await t.run('go').then(t.idle);
+  expect(t.ops.callsTo('set').map(({ value }) => value)).toEqual(['a=1|Deprecated', 'a=1\r\n\n']);
 });

@@ -2,11 +2,13 @@
 
 import { CLEAN_UP_WAIT_MS, standIns } from '../../approval/clean-up.ts';
 import { responsibleFor } from '../../approval/requesters.ts';
+import type { Agent, Closing } from '../../session/agents.ts';
+import { innerExecutions } from '../../session/changes.ts';
 import { hasFinallyLeft, hasUndosLeft, nextUndo } from '../../session/clean-up.ts';
 import type { Draft } from '../../session/events.ts';
 import { isSuccess } from '../../session/events.ts';
 import { currentSteps } from '../../session/execution.ts';
-import type { Agent, Closing, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { mainAgent, nextCallId } from '../../session/state.ts';
 import { FINALLY } from '../../session/step-tree.ts';
 import { succeed } from '../conclude.ts';
@@ -74,5 +76,11 @@ async function mustAsk(context: MoveContext, agent: Agent): Promise<boolean> {
   const { execution } = agent;
   const { asks, ending } = execution.closing as Closing;
   const onlyPromptFailed = ending === 'failed' && execution.position.at !== 'step';
-  return Boolean(asks) || onlyPromptFailed || isInDoubt(state, execution) || isUndoFrozen(context, agent);
+  // Its own steps came before those, and undos go newest first.
+  const isLeftInside = innerExecutions(execution).some(
+    (inner) => hasUndosLeft(inner) || inner.closing?.offer === 'declined',
+  );
+  return (
+    Boolean(asks) || onlyPromptFailed || isLeftInside || isInDoubt(state, execution) || isUndoFrozen(context, agent)
+  );
 }

@@ -1,11 +1,12 @@
 // Once a step has failed, nothing new is begun beside it: not in another iteration, and not in another subagent.
 
+import type { Agent, Execution } from '../../session/agents.ts';
 import type { Call } from '../../session/calls.ts';
 import { cleanUpOf, servesCleanUp } from '../../session/clean-up.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { isSuccess, MAIN } from '../../session/events.ts';
 import { currentSteps, effectOf } from '../../session/execution.ts';
-import type { Agent, Execution, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
 import { outlineAt } from '../../session/step-tree.ts';
 

@@ -2,9 +2,9 @@
 
 import { InputError } from '../../config/errors.ts';
 import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns } from '../../recipes/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { Args, StepAddress } from '../../session/events.ts';
 import { fixedArguments } from '../../session/execution.ts';
-import type { Agent } from '../../session/state.ts';
 import { bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../../session/step-tree.ts';
 import type { ReadStep } from './variables.ts';
 import { definitionAt, MAX_TURNS, readsOnly, recipeIn, variablesAt } from './variables.ts';

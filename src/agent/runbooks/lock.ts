@@ -1,8 +1,9 @@
 import { CLEAN_UP_WAIT_MS } from '../../approval/clean-up.ts';
 import { formatTime, parseDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
+import type { Agent } from '../../session/agents.ts';
 import { nextUndo, servesCleanUp } from '../../session/clean-up.ts';
-import type { Agent, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { holdsLock, lockHolder } from '../../session/state.ts';
 import { stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
@@ -14,7 +15,7 @@ export function missingLock(state: State, agent: Agent): string | undefined {
   const { execution } = agent;
   const undo = nextUndo(execution);
   const step = undo && stepAt(execution, undo);
-  return [execution.recipe?.lock, step?.undo !== 'calling' && step?.lock].find(
+  return [execution.recipe?.lock, step?.undo !== 'calling' && step?.inner?.lock].find(
     (key): key is string => Boolean(key) && !holdsLock(state, agent, `${key}`),
   );
 }

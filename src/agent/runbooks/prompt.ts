@@ -1,5 +1,5 @@
 import { renderText } from '../../recipes/index.ts';
-import type { Agent } from '../../session/state.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { MoveContext } from '../context.ts';
 import { recipeIn, withMaskedVariables } from './variables.ts';
 

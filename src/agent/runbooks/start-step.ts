@@ -3,9 +3,9 @@
 import { InputError } from '../../config/errors.ts';
 import type { Step } from '../../recipes/index.ts';
 import { filtersItems, stepRuns, stepText } from '../../recipes/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { fixedArguments } from '../../session/execution.ts';
-import type { Agent } from '../../session/state.ts';
 import { isInFinally, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { startAsk } from './steps/ask.ts';
@@ -15,7 +15,7 @@ import { startCall } from './steps/call.ts';
 import { startCheck } from './steps/check.ts';
 import { startWait } from './steps/wait.ts';
 import { checkLaterTools } from './tools.ts';
-import { definitionAt, recipeIn, withVariables } from './variables.ts';
+import { definitionAt, recipeIn, withMaskedVariables, withVariables } from './variables.ts';
 import { failStep } from './verdict.ts';
 
 const MAX_TITLE_CHARS = 200;
@@ -38,7 +38,7 @@ async function eventsOf(context: MoveContext, agent: Agent, address: StepAddress
   const step = definitionAt(agent, address);
   const begun = stepAt(agent.execution, address);
   const render: Beginning['render'] = (use) => withVariables(context, agent, address, use);
-  const isUnderWay = begun && (fixedArguments(begun) || (step.kind === 'wait' && begun.polling));
+  const isUnderWay = begun && (fixedArguments(begun) || begun.subagent || (step.kind === 'wait' && begun.polling));
   const runs =
     isUnderWay ||
     step.if === undefined ||
@@ -47,7 +47,9 @@ async function eventsOf(context: MoveContext, agent: Agent, address: StepAddress
   if (step === recipe.steps[0] && !isUnderWay && !begun?.polling) await checkLaterTools(context, agent);
   if (!runs) return () => [{ type: 'step_ended', ...address, agent: agent.id, status: 'skipped' }];
 
-  const written = step.title && (await render((variables) => stepText(recipe, step, 'title', variables)));
+  const written =
+    step.title &&
+    (await withMaskedVariables(context, agent, address, (variables) => stepText(recipe, step, 'title', variables)));
   const title = (written && context.secrets.mask(written).trim().slice(0, MAX_TITLE_CHARS)) || undefined;
   return start(step, { context, agent, recipe, begun, render, about: { ...address, agent: agent.id, title } });
 }

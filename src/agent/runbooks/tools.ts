@@ -3,7 +3,7 @@
 import { InputError } from '../../config/errors.ts';
 import type { Tool } from '../../extensions/index.ts';
 import type { Step } from '../../recipes/index.ts';
-import type { Agent } from '../../session/state.ts';
+import type { Agent } from '../../session/agents.ts';
 import { configuredToolName } from '../active-extensions.ts';
 import type { MoveContext } from '../context.ts';
 import { resolveIn } from '../examine.ts';

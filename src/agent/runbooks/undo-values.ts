@@ -2,31 +2,25 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { shownArguments } from '../../approval/binding.ts';
+import { isMapping } from '../../common/json.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Tool } from '../../extensions/index.ts';
 import type { RunVariables } from '../../recipes/index.ts';
 import { itemName, itemsOf, namesIn, stepArguments, stringsIn } from '../../recipes/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { StepCall } from '../../session/calls.ts';
 import { changedSteps } from '../../session/changes.ts';
-import type { Args, CallCard, FixedUndo, StepAddress, StoredResult } from '../../session/events.ts';
+import type { Args, CallCard, FixedUndo, StepAddress } from '../../session/events.ts';
 import { holdsWrite } from '../../session/execution.ts';
-import type { Agent, State } from '../../session/state.ts';
-import { addressKey, blocksAround, labelOf, stepAt } from '../../session/step-tree.ts';
-import { configuredToolName } from '../active-extensions.ts';
+import type { State } from '../../session/state.ts';
+import { mainAgent } from '../../session/state.ts';
+import { blocksAround, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import type { Unfit } from '../examine.ts';
-import { look } from '../examine.ts';
-import { storeResult } from '../results.ts';
-import { openTools } from '../tools.ts';
-import { withResults } from './step-results.ts';
+import type { Reads } from './repeated-reads.ts';
+import { repeatReads, withReads } from './repeated-reads.ts';
 import { resolveTools } from './tools.ts';
-import type { ReadStep } from './variables.ts';
-import { definitionAt, readingStored, readsOnly, recipeIn, stepsNamedIn, variablesAt } from './variables.ts';
-
-/** A slow step lets the world move as a wait does. */
-const FRESH_MS = 60_000;
-
-type Reads = NonNullable<FixedUndo['reads']>;
+import { definitionAt, readsOnly, recipeIn, stepsNamedIn } from './variables.ts';
 
 /** A step with an undo, and the tool that undoes it. */
 export interface Undoable {
@@ -42,26 +36,6 @@ export async function undoableAt(context: MoveContext, agent: Agent, address: St
   const { found: tool } = (await resolveTools(context, agent, [name]))(name);
   if ('error' in tool) throw new InputError(tool.error);
   return { agent, address, templates, tool };
-}
-
-/** Gives `use` the variables at a step, with `reads` in place of the first results. It notes each step that is read. */
-function withReads<T>(
-  { session }: MoveContext,
-  agent: Agent,
-  address: StepAddress,
-  reads: Reads,
-  use: (variables: RunVariables) => T,
-  noted?: Map<string, StepAddress>,
-): Promise<T> {
-  return withResults(session, agent.execution, (read) => {
-    const readStep: ReadStep = (step, at, field) => {
-      noted?.set(addressKey(at), at);
-      const again = Object.hasOwn(reads, addressKey(at)) ? reads[addressKey(at)] : undefined;
-      if (!again) return readingStored(read)(step, at, field);
-      return field === 'ok' ? again.ok : read(again, field);
-    };
-    return use(variablesAt(agent, readStep, address));
-  });
 }
 
 const render = ({ agent, address, tool }: Undoable, args: Args, variables: RunVariables): Args =>
@@ -96,7 +70,7 @@ export async function fixUndo(
   try {
     const undoable = await undoableAt(context, agent, call.address);
     // What an earlier try may have written is nothing to go back to.
-    const kept = (step.repeated || step.subagent) && step.fixedUndo;
+    const kept = (step.repeated || (step.subagent && holdsWrite(step))) && step.fixedUndo;
     const { fixed, outage } = kept ? { fixed: kept, outage: undefined } : await readAfresh(context, undoable, call);
     const { tool, templates } = undoable;
     const isPartial = Object.keys(templates).some((key) => !Object.hasOwn(fixed.args, key)) || undefined;
@@ -123,7 +97,11 @@ async function readAfresh(
 
   const feeds = new Map([...feedsKnown, ...feedsLater, ...loops.flatMap((loop) => [...loop.feeds])]);
   const { reads, doubt, outage } = await repeatReads(context, agent, call, [...feeds.values()]);
-  const fixed: FixedUndo = { args: first, doubt, destination: tool.destination };
+  const fixed: FixedUndo = {
+    args: first,
+    doubt: doubt ?? (await doubtFromParent(context, undoable, call)),
+    destination: tool.destination,
+  };
   if (Object.keys(reads).length === 0) return { fixed, outage };
 
   fixed.args = await withReads(context, agent, address, reads, renderKnown);
@@ -136,6 +114,32 @@ async function readAfresh(
     if (!(await isStillListed(context, undoable, loop.address, reads, fixed.args)))
       fixed.doubt ??= 'its item had changed before its step was sent, so its values may be out of date';
   return { fixed, outage };
+}
+
+/** A sub-recipe's values cannot be changed while it runs, so its undo asks if the reads behind them now say otherwise. */
+async function doubtFromParent(context: MoveContext, { agent, templates }: Undoable, serves: StepCall) {
+  const { state } = context.session;
+  const [parent, call] = [mainAgent(state), state.calls[agent.id]];
+  if (call?.kind !== 'step') return undefined;
+  const { parameters: given } = definitionAt(parent, call.address).args;
+  const isRead = (name: string) => stringsIn(templates).some(({ text }) => namesIn(text).read.has(name));
+  const args = isMapping(given)
+    ? Object.fromEntries(Object.entries(given).filter(([name]) => isRead(name)))
+    : { given };
+  const values = (reads: Reads, noted?: Map<string, StepAddress>) =>
+    withReads(
+      context,
+      parent,
+      call.address,
+      reads,
+      (variables) => stepArguments(recipeIn(parent), { id: call.address.step, args }, variables),
+      noted,
+    );
+  const feeds = new Map<string, StepAddress>();
+  const first = await values({}, feeds);
+  const { reads, doubt, outage } = await repeatReads(context, parent, serves, [...feeds.values()]);
+  const isSame = !doubt && !outage && isDeepStrictEqual(first, await values(reads));
+  return isSame ? undefined : 'a value that its sub-recipe was given may have changed before its step was sent';
 }
 
 /** Reads what the later templates read of other steps, as far as that can be done without the result to come. */
@@ -155,7 +159,8 @@ function touch(undoable: Undoable, variables: RunVariables) {
 /** Whether a write of the run may be behind what a repeated read gave. */
 function hasOwnWrite(state: State, agent: Agent, address: StepAddress): boolean {
   const hasStep = ({ execution }: Agent) => changedSteps(execution).some(({ step }) => holdsWrite(step));
-  const hasFailedItself = stepAt(agent.execution, address)?.isChange;
+  const { isChange, inner } = stepAt(agent.execution, address) ?? {};
+  const hasFailedItself = isChange && !inner;
   const byModel = Object.values(state.calls).some((call) => call.kind === 'model' && call.write);
   return Boolean(hasFailedItself) || byModel || Object.values(state.agents).some(hasStep);
 }
@@ -194,47 +199,6 @@ async function isStillListed(context: MoveContext, undoable: Undoable, around: S
     const isSame = (item: unknown) => isDeepStrictEqual(item, variables.locals?.[itemName(loop)]);
     return items.some(isSame) || items.some((item) => isDeepStrictEqual(argsFor(item), args));
   });
-}
-
-/** Repeats those of the steps that only read, and that the run has waited after. `reads` has the results that are new. */
-async function repeatReads(context: MoveContext, agent: Agent, serves: StepCall, feeds: StepAddress[]) {
-  const { config, session, clock } = context;
-  const { state } = session;
-  const found: { reads: Reads; doubt?: string; outage?: string } = { reads: {} };
-  for (const address of feeds) {
-    const { call, result: first } = stepAt(agent.execution, address) ?? {};
-    if (!call?.readOnly || !first) continue;
-    if (first.seq > (state.run?.waitedSeq ?? 0) && clock.now() - first.at <= FRESH_MS) continue;
-    const label = labelOf(agent.execution, address);
-    const name = configuredToolName(config, state, agent, call.tool);
-    const table = await openTools(context, agent, 'run', { toCall: [name] });
-    const result = await look(context, table, name, {
-      kind: 'look',
-      agent: agent.id,
-      input: call.input,
-      serves,
-      repeats: call.id,
-    });
-    context.signal.throwIfAborted();
-    if ('problem' in result) {
-      found.doubt ??= `${label} could not be read again before its step was sent, so its values may be out of date`;
-      continue;
-    }
-    // An error is a value only for a step that gave one the first time, such as "there is no such key".
-    if (result.outcome !== 'ok' && (result.outcome !== first.outcome || result.unreachable))
-      return { ...found, outage: `Its undo needs ${label}, which could not be read again: ${result.text}` };
-    const returned = { ...result, text: result.textWithoutData || result.text, files: undefined };
-    const {
-      warning: _warning,
-      files: _files,
-      ...stored
-    } = await storeResult(context, serves, returned, result.outcome !== 'ok');
-    const contentOf = ({ text, blob, data, dataBlob }: StoredResult) =>
-      JSON.stringify([blob ?? text, dataBlob ?? data]);
-    if (result.outcome !== first.outcome || contentOf(stored) !== contentOf(first))
-      found.reads[addressKey(address)] = { ...stored, ok: result.outcome === 'ok' };
-  }
-  return found;
 }
 
 /** All of an undo's arguments, once its step has its result. `otherArgs` are those that it could go back to instead. */

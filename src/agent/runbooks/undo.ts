@@ -6,18 +6,19 @@ import { freezesOn } from '../../approval/freezes.ts';
 import { judgeFor } from '../../approval/verdict.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { InputError } from '../../config/errors.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { UndoCall } from '../../session/calls.ts';
 import { undoableSteps } from '../../session/changes.ts';
 import type { Args, Draft, StepAddress } from '../../session/events.ts';
 import { FAILED_PREVIEW } from '../../session/events.ts';
 import { newCall } from '../../session/fold-calls.ts';
-import type { Agent, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { nextCallId } from '../../session/state.ts';
 import { stepAt } from '../../session/step-tree.ts';
 import { readArguments } from '../arguments.ts';
 import type { MoveContext } from '../context.ts';
 import { notRun } from '../endings.ts';
-import { LookUpError } from '../look-ups.ts';
+import { ifLookUpFailed, LookUpError, patiently } from '../look-ups.ts';
 import { previewFor, takePreview } from '../previews.ts';
 import type { Undoable } from './undo-values.ts';
 import { undoArguments, undoableAt } from './undo-values.ts';
@@ -81,12 +82,14 @@ async function undoToCome(context: MoveContext, undoable: Undoable): Promise<Und
 /** Whether a freeze that is on has a rule for one of the undos, also where the run is exempt from that rule. */
 export async function isUndoFrozen(context: MoveContext, agent: Agent): Promise<boolean> {
   const { session } = context;
-  const freezes = await freezesOn(context, session.state);
-  if (freezes.length === 0) return false;
+  const freezes = await patiently(context, () => freezesOn(context, session.state)).catch(ifLookUpFailed);
+  if (!freezes?.length) return !freezes;
   for (const address of undoableSteps(agent.execution)) {
     await yieldIfBusy();
     try {
       const undoable = await undoableAt(context, agent, address);
+      // What a subagent will call is not known beforehand.
+      if (undoable.tool.startsSubagent) return true;
       const call = await undoToCome(context, undoable);
       const args = shownArguments(call, undoable.tool, JSON.parse(call.input));
       const user = session.state.run?.requester.id ?? '';

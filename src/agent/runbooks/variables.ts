@@ -3,9 +3,9 @@
 import { InputError } from '../../config/errors.ts';
 import type { FrozenRecipe, RunVariables, Step, StepResult } from '../../recipes/index.ts';
 import { itemName } from '../../recipes/index.ts';
-import type { StepAddress } from '../../session/events.ts';
+import type { Agent, StepState } from '../../session/agents.ts';
+import type { StepAddress, StoredResult } from '../../session/events.ts';
 import { effectOf, resultOf } from '../../session/execution.ts';
-import type { Agent, StepState } from '../../session/state.ts';
 import { allSteps, blocksAround, inside, isInFinally, isPast, outlineAt, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import type { ReadResult } from './step-results.ts';
@@ -33,12 +33,25 @@ export function readsOnly(recipe: FrozenRecipe, templates: unknown, steps: RunVa
 }
 
 /** Gives a field of a step that is no block. It is called only for the fields that a template reads. */
-export type ReadStep = (step: StepState, address: StepAddress, field: 'ok' | 'text' | 'data') => unknown;
+export type ReadStep = (step: StepState, address: StepAddress, field: keyof CallFields) => unknown;
+
+type CallFields = Omit<StepResult, 'items' | 'by_item'>;
 
 export const readingStored =
   (read: ReadResult): ReadStep =>
   (step, _address, field) =>
-    field === 'ok' ? hasSucceeded(step) : read(step.status === 'skipped' ? NOTHING : resultOf(step), field);
+    field === 'ok' ? hasSucceeded(step) : fieldOf(read, step.status === 'skipped' ? NOTHING : resultOf(step), field);
+
+/** A command's warnings are no part of its value. */
+export function fieldOf(read: ReadResult, result: StoredResult, field: Exclude<keyof CallFields, 'ok'>): unknown {
+  if (field === 'data') return read(result, field);
+  const text = read(result, 'text') as string | undefined;
+  const { length = text?.length ?? 0, end = '' } = result.stdout ?? {};
+  if (field === 'stderr') return text?.slice(length).replace(/^\n/, '');
+  return text === undefined ? undefined : text.slice(0, length) + (field === 'stdout' ? end : '');
+}
+
+const CALL_FIELDS = ['ok', 'text', 'data', 'stdout', 'stderr'] as const;
 
 const NOTHING = { text: '', data: null };
 
@@ -66,7 +79,8 @@ export function withMaskedVariables<T>(
   use: (variables: RunVariables) => T,
 ): Promise<T> {
   return withResults(session, agent.execution, (read) => {
-    const masked = readingStored((result, part) => secrets.maskKnown(read({ ...result, blobIsMasked: false }, part)));
+    const stored = readingStored((result, part) => read({ ...result, blobIsMasked: false }, part));
+    const masked: ReadStep = (...asked) => secrets.maskKnown(stored(...asked));
     const variables = variablesAt(agent, masked, address);
     return use({ ...variables, locals: secrets.maskKnown(variables.locals) });
   });
@@ -98,7 +112,7 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
   }
 
   const callResult = (step: StepState, at: StepAddress) =>
-    lazily({ ok: () => read(step, at, 'ok'), text: () => read(step, at, 'text'), data: () => read(step, at, 'data') });
+    lazily(Object.fromEntries(CALL_FIELDS.map((field) => [field, () => read(step, at, field)])), ['stdout', 'stderr']);
 
   const steps = resultsOf(execution.steps, undefined);
   const isLast = address && isInFinally(address) && !Object.hasOwn(recipeIn(agent).values, 'ending');
@@ -124,8 +138,8 @@ function blockResult(definition: Step, step: StepState, resultsIn: (turn: number
   return lazily({ ...fields, items: () => begun().map(itemAt), by_item: () => lazily(Object.fromEntries(named())) });
 }
 
-/** An object whose fields are worked out when they are first read, since a template reads few of them. */
-function lazily(fields: Record<string, () => unknown>): StepResult {
+/** An object whose fields are worked out when they are first read, since a template reads few of them. The `unlisted` are left out when it is printed whole. */
+function lazily(fields: Record<string, () => unknown>, unlisted: string[] = []): StepResult {
   const object = {};
   for (const [key, compute] of Object.entries(fields)) {
     let known: { value: unknown } | undefined;
@@ -133,7 +147,7 @@ function lazily(fields: Record<string, () => unknown>): StepResult {
       known ??= { value: compute() };
       return known.value;
     }
-    Object.defineProperty(object, key, { get, enumerable: true });
+    Object.defineProperty(object, key, { get, enumerable: !unlisted.includes(key) });
   }
   return object as StepResult;
 }

@@ -2,8 +2,8 @@ import { judgeUse } from '../../approval/verdict.ts';
 import { didYouMean } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { failure, type LocalExtension, type ToolResult, type ToolTable } from '../../extensions/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { Args } from '../../session/events.ts';
-import type { Agent } from '../../session/state.ts';
 import type { MoveContext } from '../context.ts';
 
 const text = { type: 'string' };

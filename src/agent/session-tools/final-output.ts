@@ -1,6 +1,6 @@
 import { type JsonSchema, repairSchema } from '../../common/json-schema.ts';
 import type { LocalExtension } from '../../extensions/index.ts';
-import type { Agent } from '../../session/state.ts';
+import type { Agent } from '../../session/agents.ts';
 import { type MoveContext, recipeOf } from '../context.ts';
 
 export const FINAL_OUTPUT = 'recipe__final_output';

@@ -1,4 +1,5 @@
 import { yieldIfBusy } from '../../common/event-loop.ts';
+import type { Secrets } from '../../config/secrets.ts';
 import type { LocalExtension } from '../../extensions/index.ts';
 import type { Session } from '../../session/session.ts';
 import type { MoveContext } from '../context.ts';
@@ -33,10 +34,8 @@ export function storedResults({ session, secrets }: MoveContext): LocalExtension
           const { id, offset = 0, length = PAGE_CHARS, search } = args as ReadRequest;
           const { stored } = session.state;
           if (!Object.hasOwn(stored, id)) return { outcome: 'error', text: `Nothing is stored under the id "${id}".` };
-          const text = await textOf(session, stored[id] as string);
-          // A step's result is stored unmasked, and more secrets may have become known since.
-          const slice: Slice = (start, end) => secrets.maskSlice(text, start, end);
-          const found = search ? await find(text, slice, search, offset) : page(text, slice, offset, length);
+          const text = await textOf(session, secrets, stored[id] as string);
+          const found = search ? await find(text, search, offset) : page(text, offset, length);
           return { outcome: 'ok', text: found.toWellFormed() };
         },
       },
@@ -49,11 +48,12 @@ type ReadRequest = { id: string; offset?: number; length?: number; search?: stri
 /** Reads that are under way, by blob. A model often asks for several pages at once. */
 const reading = new Map<string, Promise<string>>();
 
-function textOf(session: Session, blob: string): Promise<string> {
+function textOf(session: Session, secrets: Secrets, blob: string): Promise<string> {
   const read = async () => {
     const bytes = await session.getBlob(blob);
     await yieldIfBusy();
-    return bytes.toString();
+    // A step's result is stored unmasked, and a search that matched would give a secret away.
+    return secrets.maskLong(bytes.toString());
   };
   if (!reading.has(blob))
     reading.set(
@@ -63,15 +63,13 @@ function textOf(session: Session, blob: string): Promise<string> {
   return reading.get(blob) as Promise<string>;
 }
 
-type Slice = (start: number, end: number) => string;
-
-function page(text: string, slice: Slice, offset: number, length: number): string {
+function page(text: string, offset: number, length: number): string {
   const end = Math.min(offset + length, text.length);
   const start = Math.min(offset, end);
-  return `Characters ${start} to ${end} of ${text.length}:\n${slice(start, end)}`;
+  return `Characters ${start} to ${end} of ${text.length}:\n${text.slice(start, end)}`;
 }
 
-async function find(text: string, slice: Slice, search: string, offset: number): Promise<string> {
+async function find(text: string, search: string, offset: number): Promise<string> {
   const matches: string[] = [];
   let at = await indexOf(text, search, offset);
   while (at >= 0 && matches.length < MAX_MATCHES) {
@@ -80,7 +78,7 @@ async function find(text: string, slice: Slice, search: string, offset: number):
       .split('\n')
       .at(-1) as string;
     const after = text.slice(at, at + 240).split('\n')[0] || '\n';
-    matches.push(`${at}: ${slice(at - before.length, at + after.length)}`);
+    matches.push(`${at}: ${text.slice(at - before.length, at + after.length)}`);
     at = await indexOf(text, search, at + after.length);
   }
   const more = at >= 0 ? `\nThere are more. Search again from offset ${at}.` : '';

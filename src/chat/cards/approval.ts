@@ -6,12 +6,14 @@ import { clip } from '../../common/text.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
 import type { Approval, Call, CallApproval, ToolCall } from '../../session/calls.ts';
 import { addressOf, awaitsApproval, editsOf } from '../../session/calls.ts';
+import { cleanUpOf } from '../../session/clean-up.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
 import { mainAgent, type State } from '../../session/state.ts';
 import { isInFinally, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Block, Button, Card, Line, Span } from '../port.ts';
 import { argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
+import { whenNobodyIsThere } from './attention.ts';
 import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
@@ -41,7 +43,15 @@ export function approvalCard(
   if (!awaitsApproval(call))
     return { card: { lines: layOut(decided(call, approval, reason && context.mask(reason)), context.limit).lines } };
   const { lines, whole } = layOut(waiting(call, approval, state, context), context.limit, file);
-  return { card: { lines, blocking: true, buttons: buttons(state, approval, context.session) }, whole };
+  return {
+    card: {
+      lines,
+      blocking: true,
+      buttons: buttons(state, approval, context.session),
+      ...whenNobodyIsThere(state, call, context),
+    },
+    whole,
+  };
 }
 
 function waiting(call: Call, approval: Approval, state: State, context: CardContext): CardParts {
@@ -50,7 +60,12 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const { reason } = mainAgent(state).execution;
   const requesters = requestersOf(state, call);
   const needsReason = awaitsReason(state, approval);
-  const why = needs.map(({ words, source }) => words ?? source).join(' Also, ');
+  // A doubt is what sets this card apart, so it comes first.
+  const why = needs
+    .toSorted((a, b) => Number(!a.confirms) - Number(!b.confirms))
+    .map(({ words, source }) => words ?? source)
+    .join(' Also, ');
+  const { sincePlan } = approval.kind === 'call' ? approval : {};
   const isOpen = !ready && (needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters)));
   const shortage = !ready && needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
   const barred = needs.some(({ requester }) => !requester) && editorNames(call);
@@ -61,6 +76,7 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       { strong: `Not on this list: ${plural(unlistedUndos, 'undo')}` },
       ', whose arguments are not known yet. Rolling back may need approval again.',
     ],
+    sincePlan && [{ strong: 'The votes on its plan do not cover it' }, `: its ${sincePlan} changed since.`],
     ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 700)}`],
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
@@ -214,7 +230,9 @@ function tallyLine(requirement: Requirement, { votes, needs }: Approval, request
     given < count && isMet(requirement, votes, requesters)
       ? `Glass broken, in place of ${count}`
       : `${given} of ${count}`;
-  const which = name ?? (words ?? source).replace(/^a rule asks |\.( .*)?$/g, '');
+  const which = requirement.confirms
+    ? 'to confirm'
+    : (name ?? (words ?? source).replace(/^a rule asks |\.( .*)?$/g, ''));
   return [{ strong: tally }, ` from ${who}${needs.length > 1 ? ` (${clip(which, 60)})` : ''}`];
 }
 
@@ -262,7 +280,9 @@ const BUTTONS: Record<CardVerb, Pick<Button, 'label' | 'style'>> = {
 
 function buttons(state: State, approval: Approval, session: string): Button[] {
   const target = { session, subject: approval.call, version: approval.revision, tag: approval.hash };
+  // `--yes` presses the primary button, and must not settle a doubt about a clean-up.
+  const isDoubted = cleanUpOf(state, state.calls[approval.call]) && approval.needs.some(({ confirms }) => confirms);
   return offeredVerbs(state, approval).map((verb) =>
-    button(BUTTONS[verb].label, { ...target, verb }, BUTTONS[verb].style),
+    button(BUTTONS[verb].label, { ...target, verb }, verb === 'approve' && isDoubted ? undefined : BUTTONS[verb].style),
   );
 }

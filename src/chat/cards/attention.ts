@@ -3,12 +3,13 @@
 import { unknownCleanUpOf } from '../../approval/run-presses.ts';
 import type { Call } from '../../session/calls.ts';
 import { nameOf } from '../../session/calls.ts';
+import { cleanUpOf } from '../../session/clean-up.ts';
 import type { EventOf } from '../../session/events.ts';
 import type { Wording } from '../../session/report.ts';
 import { describeInner, describeLeft } from '../../session/report.ts';
 import type { Run, State, UncleanRun } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
-import { button } from '../buttons.ts';
+import { button, encodeTarget } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
 import type { CardContext } from './context.ts';
 import { mentions, responsiblePeople } from './people.ts';
@@ -16,6 +17,11 @@ import { forPeople, say } from './text.ts';
 
 export const skipButton = (session: string, { id: subject }: Run): Button =>
   button('Skip clean-up…', { verb: 'skipCleanUp', session, subject }, 'danger');
+
+export const whenNobodyIsThere = (state: State, call: Call, { session }: CardContext): Pick<Card, 'expire'> =>
+  call.kind === 'offer' || cleanUpOf(state, call)
+    ? { expire: encodeTarget({ verb: 'expire', session, subject: call.id }) }
+    : {};
 
 /** What is left, whom it concerns, and what they can do. */
 export function attentionParts(left: UncleanRun, { session, members }: CardContext, wording: Wording): Card {
@@ -25,6 +31,7 @@ export function attentionParts(left: UncleanRun, { session, members }: CardConte
   const people = [...asked, ...(execution.approved?.voters ?? [])];
   const verb = unknownCleanUpOf(left).length > 0 ? 'confirmCleanUp' : 'cleanUpAgain';
   const lines: Line[] = facts.map((fact) => [forPeople(fact)]);
+  if (execution.approved?.needs.some(({ by }) => by)) lines.push(['The buttons are for its approvers, or an admin.']);
   return {
     lines: people.length > 0 ? [...lines, ['Please see to it,', ...mentions(people)]] : lines,
     buttons: [
@@ -78,6 +85,7 @@ export function stalledCard(call: Call, state: State, context: CardContext): Car
       ['Expires ', { time: call.stalled.expiresAt }],
     ],
     blocking: true,
+    ...whenNobodyIsThere(state, call, context),
     buttons: [button('Try again', { verb: 'tryAgain', session: context.session, subject: call.id })],
   };
 }

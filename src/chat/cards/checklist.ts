@@ -1,10 +1,11 @@
 // A runbook as one list that changes in place. However long a loop is, only a few of its turns are drawn.
 
 import type { Step } from '../../recipes/index.ts';
+import type { Agent, StepState } from '../../session/agents.ts';
 import { awaitsPerson } from '../../session/calls.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { effectOf } from '../../session/execution.ts';
-import { type Agent, openCalls, type State, type StepState } from '../../session/state.ts';
+import { openCalls, type State } from '../../session/state.ts';
 import { addressKey, bodyOf, FINALLY, finallyBlock, inside, isBlock, itemLabel } from '../../session/step-tree.ts';
 import type { Span } from '../port.ts';
 import { flattened } from './text.ts';

@@ -2,6 +2,7 @@ import { shortProblem } from '../../agent/runbooks/verdict.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
 import { parseJson } from '../../extensions/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import { innerExecutions, isRunbook } from '../../session/changes.ts';
 import { hasCleanUpLeft } from '../../session/clean-up.ts';
 import {
@@ -14,7 +15,7 @@ import {
 } from '../../session/events.ts';
 import { currentSteps, doubtfulWrites, resumed } from '../../session/execution.ts';
 import { describeChanges, describeInner, describeTolerated } from '../../session/report.ts';
-import { type Agent, failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
+import { failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
@@ -59,7 +60,7 @@ export function endingCard(
         ],
       ]
     : run?.cleansUp
-      ? [['The clean-up is done.']]
+      ? [[execution.closing?.offer === 'declined' ? 'Its steps stay as they are.' : 'The clean-up is done.']]
       : [];
   // It must not read as a success.
   const outcome =

@@ -1,17 +1,10 @@
 import type { Verb } from '../../approval/press.ts';
 import { awaitedVoters } from '../../approval/votes.ts';
+import type { Agent } from '../../session/agents.ts';
 import { awaitsPerson, nameOf, previewsOn } from '../../session/calls.ts';
 import { type Event, MAIN } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
-import {
-  type Agent,
-  failedRun,
-  mainAgent,
-  openCalls,
-  type Run,
-  type State,
-  waitingCards,
-} from '../../session/state.ts';
+import { failedRun, mainAgent, openCalls, type Run, type State, waitingCards } from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';

@@ -1,8 +1,9 @@
 import { recipeOf } from '../../agent/context.ts';
 import { clip } from '../../common/text.ts';
 import { parseJson } from '../../extensions/index.ts';
+import type { Agent } from '../../session/agents.ts';
 import type { DraftOf, EventOf, Headline } from '../../session/events.ts';
-import type { Agent, State } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { outline } from './output.ts';

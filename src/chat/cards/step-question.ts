@@ -2,12 +2,14 @@ import { shortProblem } from '../../agent/runbooks/verdict.ts';
 import type { Verb } from '../../approval/press.ts';
 import type { Call } from '../../session/calls.ts';
 import { awaitsAnswer } from '../../session/calls.ts';
-import { doubtfulWrites, goesOnOnceResolved } from '../../session/execution.ts';
+import { goesOnOnceResolved } from '../../session/changes.ts';
+import { doubtfulWrites } from '../../session/execution.ts';
 import { describeChanges } from '../../session/report.ts';
 import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { argumentLines } from './arguments.ts';
+import { whenNobodyIsThere } from './attention.ts';
 import type { CardContext } from './context.ts';
 import { mentions } from './people.ts';
 import { forPeople } from './text.ts';
@@ -28,12 +30,16 @@ export function stepQuestionCard(call: Call, state: State, context: CardContext)
   const press = (label: string, verb: Verb, tag?: string) => button(label, { verb, session, subject: call.id, tag });
   const foot: Line[] = [['Waiting for', ...mentions(members(askedOf))]];
   if (expiresAt)
-    foot.push([isOffer ? 'It is left as it is, and needs attention, after ' : 'Expires ', { time: expiresAt }]);
+    foot.push([
+      isOffer ? 'With no answer, nothing is undone and the run needs attention. Expires ' : 'Expires ',
+      { time: expiresAt },
+    ]);
   const { execution } = state.agents[call.agent] ?? {};
   if (!isOffer || !execution)
     return {
       lines: [head, ...foot],
       blocking: true,
+      ...whenNobodyIsThere(state, call, context),
       buttons: [press('Continue', schema ? 'answer' : 'done'), press('Cancel', 'decline')],
     };
 
@@ -45,13 +51,14 @@ export function stepQuestionCard(call: Call, state: State, context: CardContext)
     ? [press('It took effect', 'effect', write), ...(goesOn ? [press('Run again…', 'again', write)] : [])]
     : [];
   const advice = goesOn
-    ? `Say what became of ${unknown?.label}, and the run goes on in place of an undo.`
-    : `If ${unknown?.label} took effect, say so, and it is undone too.`;
+    ? `Undo leaves ${unknown?.label} as it is. To have the run go on instead, say what became of it.`
+    : `Undo leaves ${unknown?.label} as it is, unless you first say that it took effect.`;
   const changes = describeChanges(execution, { succeeded: true, shorten: (text) => shortProblem(context, text) });
   const facts = [reason, ...changes, ...(unknown ? [advice] : [])];
   return {
     lines: [head, ...facts.map((fact) => [forPeople(fact)]), ...foot],
     blocking: true,
+    ...whenNobodyIsThere(state, call, context),
     buttons: [press('Undo', 'done'), press('Leave as is', 'decline'), ...own],
   };
 }

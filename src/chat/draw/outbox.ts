@@ -102,6 +102,8 @@ export interface Outbox {
   items: Item[];
   get(key: string): Item | undefined;
   set(key: string, view: View | null, options?: ItemOptions): void;
+  /** Edits each message that may still change, whatever it is thought to show. */
+  redrawOpen(): void;
   /** Posts these in the place of an item that was refused, before anything that waited behind it. */
   standIn(item: Item, standIns: (Partial<Item> & { view: View })[]): void;
   /** How far it has come with what is `needed` under this name. */
@@ -157,6 +159,10 @@ export function createOutbox({
     if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
     // After the caller's other changes, so that a burst of them is drawn once.
     queueMicrotask(drawNext);
+  }
+
+  function redrawOpen() {
+    for (const item of items) item.dirty ||= Boolean(item.open && item.message && item.view && 'card' in item.view);
   }
 
   /** The first item that can be drawn now, or else how long until one can. */
@@ -286,6 +292,7 @@ export function createOutbox({
   }
 
   return {
+    redrawOpen,
     items,
     get,
     set,

@@ -127,6 +127,9 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         // Their buttons name the write that is settled now.
         cards.closeItems('outcome_resolved');
         return closeEndings(state, event.of);
+      case 'database_restored':
+        // The messages show what happened after the copy was made.
+        return outbox.redrawOpen();
       case 'restore_accepted':
         return cards.closeItems('database_restored');
       case 'model_replied': {

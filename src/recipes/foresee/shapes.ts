@@ -38,7 +38,15 @@ function dataOf({ tool, ask, parameters }: Step): Shape {
 }
 
 function resultWith(data: Shape, items: Shape, by_item: Shape): Shape {
-  const fields: Record<keyof StepResult, Shape> = { ok: { kind: 'true or false' }, text: TEXT, data, items, by_item };
+  const fields: Record<keyof StepResult, Shape> = {
+    ok: { kind: 'true or false' },
+    text: TEXT,
+    stdout: TEXT,
+    stderr: TEXT,
+    data,
+    items,
+    by_item,
+  };
   return mapping(Object.entries(fields));
 }
 

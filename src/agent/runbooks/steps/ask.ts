@@ -8,13 +8,13 @@ import { nextCallId } from '../../../session/state.ts';
 import { isInFinally } from '../../../session/step-tree.ts';
 import { notRun } from '../../endings.ts';
 import { ifLookUpFailed, patientDirectory } from '../../look-ups.ts';
+import { withMaskedVariables } from '../variables.ts';
 import type { Beginning, StepEvents } from './beginning.ts';
 
-export async function startAsk(
-  step: AskStep,
-  { context, agent, recipe, render, about }: Beginning,
-): Promise<StepEvents> {
-  const text = await render((variables) => stepText(recipe, step, 'ask', variables));
+export async function startAsk(step: AskStep, { context, agent, recipe, about }: Beginning): Promise<StepEvents> {
+  const text = await withMaskedVariables(context, agent, about, (variables) =>
+    stepText(recipe, step, 'ask', variables),
+  );
   const schema = step.parameters && toolTemplates.schemaOf(step.parameters);
   const isCleanUp = isInFinally(about) || servesCleanUp(context.session.state, agent);
   const waitMs = Math.min(parseDuration(step.expires ?? '') ?? Infinity, isCleanUp ? CLEAN_UP_WAIT_MS : Infinity);

@@ -1,6 +1,7 @@
 import type { FrozenRecipe, RunVariables } from '../../../recipes/index.ts';
+import type { Agent, StepState } from '../../../session/agents.ts';
 import type { Draft, StepAddress } from '../../../session/events.ts';
-import type { Agent, State, StepState } from '../../../session/state.ts';
+import type { State } from '../../../session/state.ts';
 import type { MoveContext } from '../../context.ts';
 
 /** What the file for each kind of step is handed, when a step of that kind is about to begin. */

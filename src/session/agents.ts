@@ -1,0 +1,177 @@
+// An agent, the request that it carries out, and that request's steps.
+
+import type { CallResult, StepCall } from './calls.ts';
+import type {
+  AgentSettings,
+  DraftOf,
+  FixedUndo,
+  Outcome,
+  Person,
+  PlannedCall,
+  Reached,
+  RecipeRef,
+  Requirement,
+  Resolution,
+  Standing,
+  StepAddress,
+  ToolTraits,
+  Vote,
+} from './events.ts';
+import type { Turn } from './history.ts';
+
+/** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
+export interface Execution {
+  /** Absent for a message, which goes straight to the model. */
+  recipe?: RecipeRef;
+  /** Of the event that asked for it. */
+  seq: number;
+  /** When it first ran, and for whom: `now` and `requester` in its templates, also after a Retry. */
+  started?: { at: number; by: Person };
+  /** Every person who asked for it or retried it. */
+  requesters: Person[];
+  /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
+  approvers?: string[];
+  /** Why it was asked for: a requester's words, or its trigger's name. */
+  reason?: string;
+  /** To the latest message that asked for it. */
+  link?: string;
+  /** Nobody is there to write a first message. */
+  headless?: boolean;
+  /** On a schedule's trial: that schedule's channel, whose rules hold too. */
+  trialFor?: string;
+  /** It was asked for before a Stop, so its requester must confirm each write. */
+  predatesStop?: boolean;
+  /** Counted by a recipe's `retry` checks. */
+  attempt: number;
+  position: Position;
+  /** The steps that have begun, in the order that they began. */
+  steps: StepState[];
+  /** The steps that have sent a write or have an undo, in the order that their calls ended. */
+  changes: StepAddress[];
+  /** When its first write was sent, by it or a subagent. */
+  firstWriteAt?: number;
+  /** The groups that its cards have asked. */
+  asked?: string[];
+  /** What its calls needed and got, and from whom. Those people answer for its clean-up. */
+  approved?: { needs: Requirement[]; voters: string[] };
+  /** Of its requesters, at its first write. */
+  standing?: Standing;
+  /** Whoever answered one of its questions with a value, which its later calls may hold. */
+  informants?: Person[];
+  /** Where its writes went, each place once. */
+  reached?: Reached[];
+  /** Set while it waits for its recipe's lock. `freed`: it may be its turn. */
+  queued?: { holder: string; until: number; freed?: boolean };
+  closing?: Closing;
+  /** The recipe's `finally`, as a block. */
+  finally?: StepState;
+  /** The recipe's, as they were rendered after its steps. */
+  instructions?: string;
+}
+
+/** What is done between an execution's ending and its end. */
+export interface Closing extends Omit<DraftOf<'closing_started'>, 'type' | 'agent' | 'actor'> {
+  /** `settle`: running calls finish, and then it is decided what is undone. */
+  phase: 'settle' | 'undo' | 'finally';
+  offer?: 'open' | 'accepted' | 'declined' | 'unanswered';
+  /** What is still to be undone, the next one last. */
+  undos: StepAddress[];
+  /** The step whose undo did not succeed, and why. */
+  failedUndo?: { address: StepAddress; why: string };
+}
+
+/** `prompt`: the steps are done, and the recipe's text is still to be rendered. */
+export type Position = { at: 'step'; step: string } | { at: 'prompt' | 'think' | 'conclude' };
+
+export interface StepState {
+  id: string;
+  /**
+   * - `pending`: its call is to be made again.
+   * - `calling`: its call is open.
+   * - `returned`: its call has ended, and the result is still to be judged.
+   * - `running`: it is a block, and its steps are under way.
+   * - `done`, `skipped`: the execution has gone past it.
+   * - `failed`: it ended the run.
+   */
+  status: 'pending' | 'calling' | 'returned' | 'running' | 'done' | 'skipped' | 'failed';
+  title?: string;
+  /** Of the event that began it. */
+  seq?: number;
+  /** Of a block: its items, the steps of each turn that has begun, the turns under way, and the next to begin. */
+  block?: { items: unknown[]; turns: StepState[][]; open: number[]; next: number };
+  /** Of a block that was approved together: the calls that have not been made yet, by `planKey`. */
+  plan?: { calls: Record<string, PlannedCall>; votes: Vote[]; needs: Requirement[] };
+  /** It is among the execution's `changes`. */
+  isChange?: boolean;
+  /** How far its undo has come. */
+  undo?: 'calling' | Outcome;
+  fixedUndo?: FixedUndo;
+  /** The hash of its undo's preview, just after its call. */
+  undoPreview?: string;
+  /** Its latest call to its tool that has ended. */
+  call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly'>;
+  /** Of that call, of its question, or of its plan. */
+  result?: CallResult;
+  /** Why it failed, whether or not the run went on. */
+  problem?: string;
+  /** It had a check, and passed it. */
+  checked?: boolean;
+  /** Set while it polls: since when, and when it next calls. */
+  polling?: { since: number; until: number; why: string };
+  /** What a person said of its call, whose outcome was unknown. */
+  resolved?: { by: Person; resolution: Resolution };
+  /** Someone had its call run again, so each further try is that same call. */
+  repeated?: boolean;
+  /** Its tool as its first card showed it, which no later try can make more harmless. */
+  cardTraits?: ToolTraits;
+  /** The subagent that its call started, if that did not finish. */
+  subagent?: Agent;
+  /** The same, for its undo. */
+  undoSubagent?: Agent;
+  /** What its last subagent did, whether or not that finished. */
+  inner?: InnerFacts;
+}
+
+/** What a step must know of its subagent after that has ended. */
+export interface InnerFacts {
+  /** Some write of it stands, or may. */
+  holdsWrite: boolean;
+  /** The lock that it held, which the step's undo needs too. */
+  lock?: string;
+  /** The arguments of one of its calls that someone edited. */
+  edited?: string;
+  failedCheck: boolean;
+  tolerated: Tolerated[];
+}
+
+/** A step that failed, while its run went on. */
+export interface Tolerated {
+  label: string;
+  problem: string;
+  /** It had a check, which did not hold. */
+  isCheck: boolean;
+}
+
+export interface Agent {
+  id: string;
+  title?: string;
+  /** The recipe that gives it its extensions and settings, which outlast that recipe's run. */
+  recipe?: RecipeRef;
+  instructions?: string;
+  settings: AgentSettings;
+  history: Turn[];
+  /** What it is carrying out or, between runs, what it carried out last. */
+  execution: Execution;
+  /** Where in the history the recipe's prompt ends, which is where another attempt starts. */
+  promptEnd: number;
+  nudges: number;
+  output?: { value: unknown };
+  /** The model's last reply was cut off at its limit on output. */
+  truncated?: boolean;
+  /** Why its last run failed, where the end of its history may be the cause and would fail the next one too. */
+  stuckOn?: 'crash' | 'filter';
+  /** Model turns in this run. */
+  turns: number;
+  /** How big the model last found its context. */
+  contextTokens: number;
+}
