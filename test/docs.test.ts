@@ -98,7 +98,7 @@ describe('docs/configuration.md', () => {
   async function commandsUnder(path, dir) {
     const { stdout } = await skein([...path, '--help'], { dir });
     const [options, commands = ''] = stdout.split('Commands:');
-    const names = [...commands.matchAll(/^ {2}(?!help)(\w+)/gm)].map(([, name]) => name);
+    const names = [...commands.matchAll(/^ {2}(?!help)(\w[\w-]*)/gm)].map(([, name]) => name);
     const flags = [...options.matchAll(/^ {2}(?:-\w, )?(--(?!help)[\w-]+)/gm)].map(([, flag]) => flag);
     if (names.length === 0) return [{ command: `skein ${path.join(' ')}`, flags }];
     return (await Promise.all(names.map((name) => commandsUnder([...path, name], dir)))).flat();
