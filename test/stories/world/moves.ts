@@ -1,5 +1,6 @@
 // All that can happen in a story with a world. Each move has a `weight`, which is 0 where it makes no sense, and says
 // what it did.
+import { holdRestoredThreads } from '../../../src/store/restore.ts';
 import { MINUTE, SECOND } from '../../support/clock.ts';
 import { APPROVALS, historyOf, stands } from './history.ts';
 import { mayCallOff } from './press-oracle.ts';
@@ -14,6 +15,8 @@ const BUTTON_WEIGHTS = {
   'Try again': 10,
   Deny: 2,
   Edit: 5,
+  'Use the other values': 12,
+  'Go on': 40,
   Continue: 25,
   Cancel: 3,
   Undo: 20,
@@ -80,7 +83,7 @@ function pressMove(story, button) {
       const isUsuallyTheirs = (label === 'Retry' || label === 'Edit') && active.includes(REQUESTER);
       const user = isUsuallyTheirs && random.chance(0.8) ? REQUESTER : random.pick(active);
       // Most presses of one person are refused, and a story must get somewhere.
-      const isEveryone = [...APPROVALS, 'Continue', 'Undo'].includes(label) && random.chance(0.85);
+      const isEveryone = [...APPROVALS, 'Continue', 'Undo', 'Go on'].includes(label) && random.chance(0.85);
       const isTwice = !isEveryone && random.chance(0.3);
       const subject = cardOf(message)?.id ?? runbook;
       await press(story, button, isEveryone ? active : isTwice ? [user, user] : [user]);
@@ -171,6 +174,11 @@ export function events(story) {
     change(story.openRuns.size > 0 ? 2.5 : 0.5, () => moveFleet(story)),
     change(world.serversAreAway ? 12 : 0.4, () => toggleServers(story)),
     { weight: 0.7, make: () => t.restart().then(() => 'Skein is restarted') },
+    change(story.openRuns.size > 0 ? 0.7 : 0, async () => {
+      await holdRestoredThreads(t.app.database, true);
+      await t.restart();
+      return 'Skein is restarted with --restored';
+    }),
   ];
 }
 

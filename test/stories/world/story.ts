@@ -189,8 +189,8 @@ async function comeToRest(story) {
   const { t, world, random, openRuns, objections } = story;
   if (world.serversAreAway) await makeMove(story, { make: () => toggleServers(story) });
   const seesItThrough = random.chance(0.5);
-  // A call that waits with Try again may have no expiry.
-  const labels = ['Try again', ...(seesItThrough ? [...APPROVALS, 'Continue', 'Undo'] : [])];
+  // A call that waits with Try again may have no expiry, and a restored thread has none.
+  const labels = ['Try again', 'Go on', ...(seesItThrough ? [...APPROVALS, 'Continue', 'Undo'] : [])];
   // A press may be refused, so each message gets one before time is let pass.
   const pressed = new Set();
   async function goOn() {
