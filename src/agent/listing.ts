@@ -24,6 +24,7 @@ function unstoredSession(): Session {
   return {
     thread: { id: 'policy', platform: 'terminal', channel: 'local', private: true },
     state: newState(),
+    openedSeq: 0,
     append: async () => false,
     putBlob: async () => '',
     show() {},

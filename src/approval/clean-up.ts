@@ -40,7 +40,9 @@ export function answersFor(
   if (!access.active) return false;
   // Whoever has the terminal has skein.yaml too.
   if (isIn(config.admins) || platformOf(id) === 'terminal') return true;
-  const { needs = [] } = execution.approved ?? {};
+  const { needs = [], voters = [] } = execution.approved ?? {};
+  // An approver who has since retried the run is still an approver.
+  if (voters.includes(id) && id !== execution.started?.by.id && isIn(approvingGroups(execution))) return true;
   if ([...execution.requesters, ...(execution.informants ?? [])].some((one) => one.id === id))
     return (
       access.admitted &&

@@ -3,6 +3,7 @@
 import type { Verdict } from '../policy/decide.ts';
 import { rulesOf } from '../session/audit.ts';
 import type { Approval, Call, ToolCall } from '../session/calls.ts';
+import { cleanUpOf } from '../session/clean-up.ts';
 import type { CallCard, DraftOf, Requirement } from '../session/events.ts';
 import {
   type Args,
@@ -159,6 +160,9 @@ export async function weighVotes(
   destination?: Destination,
 ) {
   const requesters = requestersOf(session.state, call);
+  // For clean-up, a plan's vote stays good though its voter has had a hand in the run since.
+  if (!call.approval && cleanUpOf(session.state, call))
+    requesters.involved = plansAround(session.state, call).flatMap(({ involved }) => involved);
   const { votes, refusals } = await recount(context, session, call, cast, needs, requesters);
   const freeze = comingFreeze(context, freezes, context.clock.now(), call.approval?.expiresAt);
   const pending: Draft[] = [

@@ -109,6 +109,7 @@ export async function openSession<Input>(
   const session: OpenSession = {
     thread,
     state,
+    openedSeq: state.seq,
     recovered,
     append: (change) => append(change),
     async until(pick, abort) {

@@ -99,8 +99,8 @@ export interface StepState {
   seq?: number;
   /** Of a block: its items, the steps of each turn that has begun, the turns under way, and the next to begin. */
   block?: { items: unknown[]; turns: StepState[][]; open: number[]; next: number };
-  /** Of a block that was approved together: the calls that have not been made yet, by `planKey`. */
-  plan?: { calls: Record<string, PlannedCall>; votes: Vote[]; needs: Requirement[] };
+  /** Of a block that was approved together: the calls that have not been made yet, by `planKey`, and who had asked by then. */
+  plan?: { calls: Record<string, PlannedCall>; votes: Vote[]; needs: Requirement[]; involved: string[] };
   /** It is among the execution's `changes`. */
   isChange?: boolean;
   /** How far its undo has come. */

@@ -41,7 +41,8 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
       if (step) finishStep(state, call, step, subagent);
       break;
     case 'plan':
-      if (step && outcome === 'ok') Object.assign(step, { status: 'running', plan: planOf(call), result: undefined });
+      if (step && outcome === 'ok')
+        Object.assign(step, { status: 'running', plan: planOf(state, call), result: undefined });
       break;
     case 'undo':
       finishUndo(state, call, subagent);
@@ -99,9 +100,11 @@ function noteWrite(state: State, { agent, startedAt }: Call) {
     execution.firstWriteAt ??= startedAt;
 }
 
-function planOf({ approval }: PlanCall): StepState['plan'] {
+function planOf(state: State, { approval }: PlanCall): StepState['plan'] {
+  const { requesters, informants = [] } = mainAgent(state).execution;
+  const involved = [...requesters, ...informants].map(({ id }) => id);
   const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one, one.undo), one]));
-  return { calls, votes: approval?.votes ?? [], needs: approval?.needs ?? [] };
+  return { calls, votes: approval?.votes ?? [], needs: approval?.needs ?? [], involved };
 }
 
 function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {

@@ -91,6 +91,9 @@ export function resolveOutcome(state: State, { of, write, agent, by, resolution 
   const execution = executionOf(state, of, agent);
   const step = execution && unknownWrite(execution, write);
   if (step) step.resolved = { by, resolution };
+  // The run may go on only after another person's word on another write.
+  const main = executionOf(state, of);
+  if (step && main && resolution === 'run_again') main.requesters = distinctPeople([...main.requesters, by]);
 }
 
 /** A Retry that is withdrawn leaves its run as it had failed, to be tried again. Whoever pressed it has still asked. */

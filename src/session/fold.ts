@@ -178,8 +178,6 @@ export function fold(state: State, event: Event): void {
     case 'stop_requested':
       dropAsides(state);
       if (state.run) state.run.stoppedBy ??= event.by;
-      if (state.run && state.restored)
-        state.run.skipReason ??= 'it was restored from a backup, and may have cleaned up since.';
       for (const { execution } of state.queue) execution.predatesStop = true;
       if (state.unanswered) state.unanswered.predatesStop = true;
       break;

@@ -24,6 +24,8 @@ export type Change = Draft[] | ((state: State) => Draft[]);
 export interface Session {
   thread: Thread;
   state: State;
+  /** The last event that was there when this worker took the thread. */
+  openedSeq: number;
   /** Resolves once the events are durable and folded, with whether there were any. */
   append(change: Change): Promise<boolean>;
   /** Resolves with the first value that `pick` finds in the state. */

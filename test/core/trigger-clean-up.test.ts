@@ -42,13 +42,14 @@ test('someone can settle the run of a schedule that has no by and no owner, wher
   expect(await needingAttention(t), thread.text()).toBe(0);
 });
 
-test('Stop ends a restored run that nobody answers for', async () => {
+test('anyone with access can let a restored run go on that nobody answers for', async () => {
   const { t, thread, press } = await startNightly({ lock: 'db', steps: [set('a', '1'), WAIT], finally: [BEFORE] });
   await holdRestoredThreads(t.app.database, true);
   await t.restart();
   await t.idle();
-  for (const user of ['dev', 'ops', 'sre1']) if (buttonsIn(thread).includes('Go on')) await press('Go on', user);
-  if (buttonsIn(thread).includes('Stop')) await press('Stop', 'ops');
+  await press('Stop', 'ops');
+  await thread.shown('Its clean-up waits until');
+  await press('Go on', 'ops');
   await t.skip(2 * HOUR);
   expect(await t.app.database.db.selectFrom('claims').selectAll().execute(), thread.text()).toEqual([]);
 });

@@ -240,3 +240,20 @@ test("a file that a command read is written back byte for byte, without the comm
   await t.run('go').then(t.idle);
   expect(t.ops.callsTo('set').map(({ value }) => value)).toEqual(['a=1|Deprecated', 'a=1\r\n\n']);
 });
+
+test("a first look at a step's target that comes after a restart does not take a hotfix for the step's own change", async () => {
+  const { t, thread, world, writes } = await startTargets(
+    { steps: [{ wait: '1m' }, BEFORE, DEPLOY, FAIL] },
+    { ...V1, previews: PREVIEWS },
+  );
+  const { run } = t.ops.tools.diff;
+  t.ops.tools.diff.run = t.ops.tools.watch.run;
+  await t.idle();
+  t.clock.advance(MINUTE);
+  await until(() => t.ops.held[0]);
+  world.set('api', 'hotfix');
+  t.ops.tools.diff.run = run;
+  await t.restart();
+  expect((await thread.card('Approve')).shown).toContain('api: hotfix becomes v1');
+  expect(writes()).toEqual(['api=v2']);
+});

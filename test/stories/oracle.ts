@@ -75,10 +75,10 @@ export function objection(world, write) {
 }
 
 /**
- * While only the model is held, the gate goes on working, and a story cannot wait for it to be idle. So a call may be
- * sent between its last vote and a Stop or a Deny of the same pause. Its card must then own up to that.
+ * While the model or a preview is held, a vote sets the gate to work anew, and a story cannot wait for it to be idle.
+ * So a call may be sent between its last vote and a Stop or a Deny of the same pause. Its card must then own up to that.
  */
-const isRace = (vote, veto) => vote.pause?.point === 'the model' && vote.pause === veto.pause;
+const isRace = (vote, veto) => ['the model', 'a preview'].includes(vote.pause?.point) && vote.pause === veto.pause;
 
 /** The cards that say that their call was never sent, though it arrived. */
 export const untrueCards = ({ history }) =>
@@ -172,8 +172,11 @@ function missingVotes(facts) {
     return 'its votes were for another preview';
   const hasReason = facts.asks[0].how === 'schedule' || facts.history.some(({ kind }) => kind === 'Give a reason…');
   if (world.terms.reason && !hasReason) return 'nobody gave a reason';
+  const asksBeforeCard = facts.asks.filter((ask) => facts.own.indexOf(ask) < facts.own.indexOf(card));
+  const isPlannedCleanUp = isCleanUp(write.args.id) && card.message.shown.split('\n')[0].endsWith('together');
+  const hadAsked = (user) => (isPlannedCleanUp ? asksBeforeCard.map((ask) => ask.user) : requesters).includes(user);
   const entitled = ({ user }) =>
-    times.some(({ sre }) => (by === 'sre' ? sre : LISTED).includes(user)) && (requester || !requesters.includes(user));
+    times.some(({ sre }) => (by === 'sre' ? sre : LISTED).includes(user)) && (requester || !hadAsked(user));
   const votes = approvals.filter(isActive).filter(entitled);
   const voters = new Set(votes.map(({ user }) => user));
   return voters.size < needed ? `it had ${voters.size} of ${needed} approvals` : undefined;

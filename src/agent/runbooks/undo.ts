@@ -56,7 +56,10 @@ export async function previewUndo(context: MoveContext, agent: Agent, address: S
   const { undo } = definitionAt(agent, address);
   const { isChange, undoPreview, result } = stepAt(agent.execution, address) ?? {};
   const mayBeUndone = undo && isChange && result && (result.outcome !== 'error' || undo.on_error);
-  if (!mayBeUndone || undoPreview || clock.now() - result.at > JUST_AFTER_MS) return;
+  if (!mayBeUndone || undoPreview) return;
+  // Another worker or another run comes too late, and the undo will then ask.
+  const isSameStretch = result.seq > Math.max(session.openedSeq, session.state.run?.requestSeq ?? 0);
+  if (!isSameStretch || clock.now() - result.at > JUST_AFTER_MS) return;
   let hash = FAILED_PREVIEW;
   try {
     const undoable = await undoableAt(context, agent, address);

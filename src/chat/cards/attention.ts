@@ -3,7 +3,7 @@
 import { unknownCleanUpOf } from '../../approval/run-presses.ts';
 import type { Call } from '../../session/calls.ts';
 import { nameOf } from '../../session/calls.ts';
-import { cleanUpOf } from '../../session/clean-up.ts';
+import { cleanUpOf, hasCleanUp } from '../../session/clean-up.ts';
 import type { EventOf } from '../../session/events.ts';
 import type { Wording } from '../../session/report.ts';
 import { describeInner, describeLeft } from '../../session/report.ts';
@@ -49,6 +49,8 @@ export function stopCard(
   { session }: CardContext,
 ): Card | undefined {
   const { closing } = mainAgent(state).execution;
+  if (state.restored && hasCleanUp(mainAgent(state).execution))
+    return { ...say('Its clean-up waits until someone presses Go on.'), buttons: [skipButton(session, run)] };
   if (closing?.phase === 'finally' || run.cleansUp)
     return { ...say('Only its clean-up is left, and that goes on.'), buttons: [skipButton(session, run)] };
   const isNews = !closing?.stopped && run.stoppedBy?.id === by.id;

@@ -119,6 +119,7 @@ function untriedUndo(facts) {
   const { world, shape, own, recent } = facts;
   const step = writesOf(recent, 'set').findLast(({ target }) => surelyStands(world, own, target));
   if (!needsAttention(facts) || shape.delegates || !step || wasHindered(world, step)) return undefined;
+  if (ofKind(recent, 'Skip clean-up…').some(({ isEntitled }) => isEntitled)) return undefined;
   const wasTried = writesOf(since(step, own), 'undo').length > 0 || has(since(step, world.history), 'question');
   // Where the steps succeeded, it is `finally` that needs the attention.
   const mayHaveSucceeded = shape.grants !== 'never' && shape.targets.every((target) => stands(own, target));
