@@ -106,13 +106,15 @@ function compile(source: string) {
 /** Throws an InputError when the template is not valid. */
 export const namesIn = (source: string): Names => compile(source).names;
 
+/** A few names and their fields, and nothing that computes. Such a template takes linear time, and a time limit starts a thread. */
+const ONLY_PRINTS = /^(?:[^{]*\{\{\s*[\w.]+\s*\}\}){1,4}[^{]*$/;
+
 export function render(source: string, context: TemplateContext, print: Printer = toText): string {
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
+  const fill = () => withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } }));
   try {
-    return withTimeLimit(MAX_RENDER_MS, TOO_SLOW, () =>
-      withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } })),
-    );
+    return ONLY_PRINTS.test(source) ? fill() : withTimeLimit(MAX_RENDER_MS, TOO_SLOW, fill);
   } catch (error) {
     throw new InputError(messageOf((error as Error).cause ?? error));
   }
