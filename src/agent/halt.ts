@@ -7,6 +7,7 @@ import type { Draft } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { mainAgent, openCalls } from '../session/state.ts';
 import { abortedResult, begin, finishRun, hasBegun, needsClosing } from './endings.ts';
+import { answerOf } from './questions.ts';
 
 /** Whether a Stop leaves a call alone. An undo that has not been sent is withdrawn, to be offered again. */
 export function outlastsStop(state: State, call: Call): boolean {
@@ -40,8 +41,13 @@ export function halt(state: State, crash?: string): Draft[] {
     const cut = openCalls(state).filter(
       (call) => !outlastsStop(state, call) && !closers.some(({ id }) => id === call.id),
     );
+    // An Undo that was pressed just before is taken in first, or it would begin after the Stop.
+    const answered = openCalls(state).flatMap((call) => {
+      const answer = call.kind === 'offer' && call.questions[0]?.answer;
+      return answer ? answerOf(call, answer) : [];
+    });
     // Last first, so that a subagent's calls end before the call that started it.
-    return [...cut.map((call) => abortedResult(call, reason)).reverse(), ...closers.map(closing)];
+    return [...cut.map((call) => abortedResult(call, reason)).reverse(), ...answered, ...closers.map(closing)];
   }
   const earlier = state.run && main.execution.closing;
   const cause = crash ?? (skipReason ? `${stoppedBy?.name} skipped the rest of its clean-up: ${skipReason}` : reason);

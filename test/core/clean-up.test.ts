@@ -155,6 +155,23 @@ test('Stop, pressed twice, keeps the offer and finally, and tells the requester 
   expect(writes()).toEqual(['a=new', 'a=old', 'z=done']);
 });
 
+test('a Stop that comes right behind Undo holds, and the undo is offered again', async () => {
+  const { t, thread, press, writes } = await startTargets({ steps: [undoable('a'), WAIT] });
+  await press('Stop', 'dev');
+  const lookUps = [];
+  t.fake.before.identify = () => new Promise((resolve) => lookUps.push(resolve));
+  await thread.click('Undo');
+  await until(() => lookUps.length > 0);
+  await thread.mention('stop');
+  t.clock.advance(1000);
+  t.fake.before.identify = () => {};
+  for (const release of lookUps) release();
+  await t.idle();
+  expect(writes()).toEqual(['a=new']);
+  await press('Undo');
+  expect(writes()).toEqual(['a=new', 'a=old']);
+});
+
 test('Stop lets a running undo finish and offers the rest, and lets a running call of finally finish', async () => {
   const recipe = { steps: [undoable('a'), undoable('b'), FAIL], finally: [set('z', 'done')] };
   const { t, thread, writes } = await startTargets(recipe, { faults: { 'b=old': 'hangs', 'z=done': 'hangs' } });
