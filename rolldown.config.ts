@@ -5,7 +5,7 @@ import { defineConfig } from 'rolldown';
 const readPackage = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
 /** Nearly every start loads these. Joined, they also share one copy of zod. */
 const JOINED =
-  /^(kysely|zod|yaml|nunjucks|marked|diff|keyv|croner|commander|dotenv|magic-bytes\.js|@(slack|ai-sdk|modelcontextprotocol)\/.*)$/;
+  /^(kysely|zod|yaml|nunjucks|marked|diff|keyv|croner|commander|dotenv|magic-bytes\.js|@(exodus|slack|ai-sdk|modelcontextprotocol)\/.*)$/;
 const installed = Object.keys(readPackage('.').dependencies).filter((name) => !JOINED.test(name));
 const packageOf = (specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0];
 

@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import nunjucks from 'nunjucks';
+import { decodeText } from '../common/decode.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
 import type { Config } from '../config/load.ts';
@@ -111,7 +112,7 @@ async function readHints(folder: string): Promise<{ file: string; text: string }
     try {
       if (!(await handle?.stat())?.isFile() || !handle) continue;
       const { buffer, bytesRead } = await handle.read({ buffer: Buffer.alloc(MAX_HINT_BYTES) });
-      hints.push({ file, text: new TextDecoder().decode(buffer.subarray(0, bytesRead)) });
+      hints.push({ file, text: decodeText(buffer.subarray(0, bytesRead)) });
     } finally {
       await handle?.close();
     }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { seconds } from './duration.ts';
+import { seconds, writtenDuration } from './duration.ts';
 import { shortParameters } from './parameter.ts';
 import { strict } from './yaml.ts';
 
@@ -28,14 +28,15 @@ const customTool = strict({
     .optional(),
   stdin: z.string().optional(),
   ok_exit: z.array(z.int().min(0).max(255)).min(1).optional(),
+  stop_grace: writtenDuration.optional(),
   http: request.optional(),
   timeout: seconds.optional(),
   max_timeout: seconds.optional(),
 })
   .refine(({ run, http }) => Boolean(run) !== Boolean(http), 'needs exactly one of run and http.')
   .refine(
-    ({ run, stdin, ok_exit }) => run || (stdin === undefined && !ok_exit),
-    'stdin and ok_exit work only with run.',
+    ({ run, stdin, ok_exit, stop_grace }) => run || (stdin === undefined && !ok_exit && !stop_grace),
+    'stdin, ok_exit and stop_grace work only with run.',
   );
 
 export const customTools = z.record(

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { customTools } from './custom-tools.ts';
-import { seconds } from './duration.ts';
+import { seconds, writtenDuration } from './duration.ts';
 import { people } from './rules.ts';
+import { sandboxLimits } from './sandbox.ts';
 import { strict } from './yaml.ts';
 
 const texts = z.array(z.string());
@@ -42,11 +43,16 @@ const server = {
   ...variables,
 };
 
+/** How long a command that writes has to end, once it was told to stop. */
+const stopping = { stop_grace: writtenDuration.optional() };
+
 /** Settings of the `developer` extension. */
 const shell = {
   sandbox: z.enum(['bubblewrap', 'none']).optional(),
   network: z.boolean().optional(),
   env_keys: texts.optional(),
+  limits: sandboxLimits.optional(),
+  ...stopping,
 };
 
 const remote = {
@@ -91,7 +97,7 @@ function extensionTypes<More extends z.ZodRawShape>(object: typeof strict, more:
       /** Runs it in the session's working folder, with one process for each session. */
       session_folder: z.boolean().optional(),
     }),
-    object({ ...base, ...variables, type: z.literal('custom'), tools: customTools }),
+    object({ ...base, ...variables, ...stopping, type: z.literal('custom'), tools: customTools }),
   ]);
 }
 

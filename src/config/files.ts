@@ -1,6 +1,8 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { fileURLToPath } from 'node:url';
+import { decodeText } from '../common/decode.ts';
 import { InputError, messageOf } from './errors.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -14,14 +16,16 @@ const FIXES: Record<string, string> = {
   ENOENT: 'no such file. Check the path.',
   EISDIR: 'this is a folder. Give the path of a file.',
   EACCES: 'permission denied. Let this user read the file.',
-  ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text. Save the file as UTF-8.',
 };
 
 /** Reads a file that an operator wrote. */
 export function readText(file: string): string {
   try {
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error('the file is over the limit of 1 MiB. Make it smaller.');
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    const bytes = readFileSync(file);
+    const text = decodeText(bytes);
+    if (text.includes('\uFFFD') && !isUtf8(bytes)) throw new Error('this is not UTF-8 text. Save the file as UTF-8.');
+    return text;
   } catch (error) {
     throw new InputError(`${file}: ${FIXES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)}`);
   }

@@ -1,11 +1,6 @@
 import { resolve } from 'node:path';
+import { inherited } from './inherited.ts';
 import type { Environment, ManagerOptions } from './types.ts';
-
-/** What a program needs to run at all. None of it is secret. */
-const INHERITED = [
-  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'TERM', 'TMPDIR', 'TZ', 'LANG', 'LC_ALL'],
-  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'],
-];
 
 /** With these, an extension could speak as the bot, approve its own calls or read people’s tokens. */
 const RESERVED = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)$/i;
@@ -14,10 +9,6 @@ interface VariableSettings {
   envs?: Record<string, string>;
   env_keys?: string[];
   optional_env_keys?: string[];
-}
-
-export function inherited(env: Environment): Record<string, string> {
-  return Object.fromEntries(INHERITED.flatMap((key) => (env[key] === undefined ? [] : [[key, env[key]]])));
 }
 
 /** The variables that an extension asks for. Throws if one is missing or is not for extensions. */

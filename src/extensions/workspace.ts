@@ -4,7 +4,7 @@ import { cp, mkdir, readdir, readFile, realpath, rm, writeFile } from 'node:fs/p
 import { basename, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { InputError, messageOf } from '../config/errors.ts';
-import { inherited } from './environment.ts';
+import { inherited } from './inherited.ts';
 import { shortHash } from './short-hash.ts';
 import type { Environment, SessionScope } from './types.ts';
 

@@ -1,5 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
+import { decodeText } from '../common/decode.ts';
 import { isTooDeep, MAX_DEPTH, parseJsonKeepingDigits } from '../common/json.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
@@ -98,7 +99,7 @@ async function receive(
 
   let body: unknown;
   try {
-    body = parseJsonKeepingDigits(new TextDecoder().decode(bytes));
+    body = parseJsonKeepingDigits(decodeText(bytes, headers['content-type']));
   } catch (error) {
     return refuse(400, `The body is not JSON: ${messageOf(error)}`);
   }

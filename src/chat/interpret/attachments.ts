@@ -2,6 +2,7 @@ import { extname } from 'node:path';
 import { recipeOf } from '../../agent/context.ts';
 import { MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
 import { excerpt, RESULT_CHARS } from '../../agent/results.ts';
+import { decodeText } from '../../common/decode.ts';
 import { imageTypeOf, isImage } from '../../common/media.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
@@ -83,13 +84,10 @@ export async function readAttachment(
   if (isImage(mediaType)) return { bytes, mediaType };
   if (mediaType === 'application/pdf' || /\.pdf$/i.test(file.name))
     return { bytes, mediaType, text: await pdfText(bytes.slice()) };
-  const [{ isBinaryFileSync }, { legacyHookDecode }] = await Promise.all([
-    import('isbinaryfile'),
-    import('@exodus/bytes/encoding-lite.js'),
-  ]);
+  const { isBinaryFileSync } = await import('isbinaryfile');
   const isLabelledText = TEXT_TYPE.test(mediaType) || TEXT_NAME.test(file.name);
   const isUnlabelledText = !BINARY_TYPE.test(mediaType) && !isBinaryFileSync(Buffer.from(bytes));
-  if (isLabelledText || isUnlabelledText) return { bytes, mediaType, text: legacyHookDecode(bytes) };
+  if (isLabelledText || isUnlabelledText) return { bytes, mediaType, text: decodeText(bytes, file.mediaType) };
   if (anyKind) return { bytes, mediaType };
   throw new InputError(
     `I read images, PDF and text such as logs, CSV and JSON, and this is ${mediaType || 'none of those'}.`,

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { basename, extname, join } from 'node:path';
 import { z } from 'zod';
+import { decodeText } from '../../common/decode.ts';
 import { createQueue } from '../../common/queue.ts';
 import { failure, success } from '../results.ts';
 import type { ResultFile } from '../types.ts';
@@ -38,7 +39,8 @@ export const read = defineTool({
     const bytes = await fileOperations.run(folder, () => readInside(folder, path));
     const file = fileOf(path, bytes);
     if (file.mediaType.startsWith('image/')) return { ...success(`[Image ${file.name}]`), files: [file] };
-    const text = textOf(path, bytes);
+    const text = decodeText(bytes);
+    if (text.includes('\0')) return failure(`${path} is not text.`);
     const start = skipLines(text, 0, line - 1);
     if (start.offset === text.length && line > 1) return failure(`${path} ends at line ${start.lines}.`);
     return success(
@@ -67,7 +69,10 @@ export const edit = defineTool({
   async run({ path, before, after }, call) {
     const folder = await folderOf(call);
     return fileOperations.run(folder, async () => {
-      const text = textOf(path, await readInside(folder, path));
+      const bytes = await readInside(folder, path);
+      // The rest of the file must be written back byte for byte.
+      if (!isUtf8(bytes)) return failure(`${path} is not UTF-8 text.`);
+      const text = bytes.toString();
       const at = text.indexOf(before);
       if (at < 0) return failure(`${path} does not hold that text. Read the file, and copy the text exactly.`);
       if (text.includes(before, at + 1)) return failure(`${path} holds that text more than once. Include more lines.`);
@@ -118,11 +123,6 @@ async function* walk(folder: string, path: string, depth: number, indent: string
     if (!entry.isDirectory() || depth === 1 || SKIPPED_FOLDERS.has(entry.name)) continue;
     yield* walk(folder, join(path, entry.name), depth - 1, `${indent}  `);
   }
-}
-
-function textOf(path: string, bytes: Buffer): string {
-  if (!isUtf8(bytes)) throw new Error(`${path} is not UTF-8 text.`);
-  return bytes.toString();
 }
 
 function fileOf(path: string, bytes: Buffer): ResultFile {

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { decodeText } from '../../common/decode.ts';
 import { failure, success } from '../results.ts';
 import { shortHash } from '../short-hash.ts';
 import type { ToolResult } from '../types.ts';
@@ -21,7 +22,7 @@ const HTML_TO_TEXT = `({ convert }, { html, origin }) => convert(html, {
 export async function readable(page: Download, signal: AbortSignal): Promise<ToolResult> {
   const { url, contentType, bytes } = page;
   if (/^application\/pdf/i.test(contentType)) return success(await pdfText(bytes, signal));
-  const text = decode(page);
+  const text = decodeText(bytes, contentType);
   if (text.includes('\0')) return failure(`This is not text (${contentType}). Use save_as: binary.`);
   if (!/html/i.test(contentType)) return success(text);
   return success(await parseApart('html-to-text', HTML_TO_TEXT, { html: text, origin: url.origin }, signal));
@@ -35,12 +36,4 @@ export async function saved({ url, bytes }: Download, folder: string): Promise<T
   const path = `downloads/${shortHash(url.href).slice(0, 8)}-${name}`;
   await writeInside(folder, path, bytes);
   return success(`Saved ${bytes.length} bytes to ${path}.`, { path });
-}
-
-function decode({ contentType, bytes }: Download): string {
-  try {
-    return new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
-  } catch {
-    return bytes.toString();
-  }
 }

@@ -1,3 +1,4 @@
+import { decodeText } from '../../common/decode.ts';
 import type { RequestInvocation } from '../../config/custom-tools.ts';
 import { messageOf } from '../../config/errors.ts';
 import type { CallTimer } from '../call-timer.ts';
@@ -48,7 +49,7 @@ function redirected(request: RequestInvocation, status: number, to: URL): Reques
   return status >= 307 || /GET|HEAD/.test(request.method) ? { ...request, url: to.href } : undefined;
 }
 
-async function resultOf({ status, ok, body }: Response, timer: CallTimer): Promise<ToolResult> {
+async function resultOf({ status, ok, headers, body }: Response, timer: CallTimer): Promise<ToolResult> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {
@@ -57,7 +58,7 @@ async function resultOf({ status, ok, body }: Response, timer: CallTimer): Promi
     size += chunk.length;
     if (size > MAX_BODY_BYTES) break;
   }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  const text = decodeText(Buffer.concat(chunks), headers.get('content-type'));
   if (LOST_BY_GATEWAY.includes(status)) return { ...unknownOutcome(`HTTP ${status}.`), output: text };
   if (!ok) return { ...failure(`HTTP ${status}. ${text}`.trimEnd()), data: parseJson(text) };
   if (size > MAX_BODY_BYTES)

@@ -1,3 +1,4 @@
+import { decodeText } from '../../common/decode.ts';
 // Finds Agent Skills in folders. Every use looks at the files again, so an edit needs no restart.
 
 import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
@@ -152,8 +153,7 @@ export async function readSkillFile(
   const real = isWithin(dir, written) ? await realpath(written).catch(() => written) : written;
   if (!isWithin(dir, real) || isEnvFile(real) || relative(dir, real).split(sep).includes('.git'))
     throw new Error(`${path} is not one of this skill's files.`);
-  const { legacyHookDecode } = await import('@exodus/bytes/encoding-lite.js');
-  const text = legacyHookDecode(await readInside(within, relative(within, real)));
+  const text = decodeText(await readInside(within, relative(within, real)));
   if (text.includes('\0')) throw new Error(`${path} is not UTF-8 text.`);
   return text;
 }
