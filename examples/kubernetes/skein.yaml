@@ -10,7 +10,7 @@ extensions:
     optional_env_keys: [KUBECONFIG]
     timeout: 60
     # The others serve only as previews.
-    available_tools: [get, logs, apply, scale, set_image, rollout_undo]
+    available_tools: [get, logs, image, rollout_status, apply, scale, set_image, rollout_undo]
     tools:
       get:
         description: Lists the objects of a kind, or shows one of them.
@@ -30,6 +30,22 @@ extensions:
           - { key: pod, pattern: "[a-z0-9][a-z0-9.-]*" }
           - { key: lines, input_type: number, default: 200 }
         run: [kubectl, logs, "--namespace={{ namespace }}", "--tail={{ lines }}", --all-containers, "{{ pod }}"]
+      image:
+        description: Shows the image of the container that has its deployment's name.
+        read_only: true
+        parameters: [*namespace, &deployment { key: deployment, pattern: "[a-z0-9][a-z0-9.-]*" }]
+        # By name, since a sidecar may come first.
+        run:
+          - kubectl
+          - get
+          - --namespace={{ namespace }}
+          - deployment/{{ deployment }}
+          - --output=jsonpath={.spec.template.spec.containers[?(@.name=="{{ deployment }}")].image}
+      rollout_status:
+        description: Says whether a deployment's rollout is complete.
+        read_only: true
+        parameters: [*namespace, *deployment]
+        run: [kubectl, rollout, status, "--namespace={{ namespace }}", "deployment/{{ deployment }}", --watch=false]
 
       diff:
         description: Shows what applying a manifest would change.
@@ -51,7 +67,7 @@ extensions:
         read_only: true
         parameters: &scaling
           - *namespace
-          - &deployment { key: deployment, pattern: "[a-z0-9][a-z0-9.-]*" }
+          - *deployment
           - { key: replicas, input_type: number, pattern: "[0-9]+" }
         run:
           - kubectl
@@ -74,7 +90,7 @@ extensions:
           - get
           - --namespace={{ namespace }}
           - deployment/{{ deployment }}
-          - '--output=jsonpath=-image: {.spec.template.spec.containers[0].image}{"\n"}+image: {{ image }}'
+          - '--output=jsonpath=-image: {.spec.template.spec.containers[?(@.name=="{{ deployment }}")].image}{"\n"}+image: {{ image }}'
       set_image:
         title: Set an image
         description: Gives a new image to the container that has its deployment's name.

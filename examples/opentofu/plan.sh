@@ -5,6 +5,7 @@ plans=$SKEIN_DATA_DIR/plans
 mkdir -p "$plans"
 draft=$(mktemp "$plans/draft.XXXXXX")
 trap 'rm -f "$draft"' EXIT
+trap 'exit 130' INT
 
 # Progress and timings go to standard error, which the preview in skein.yaml ignores.
 tofu -chdir=infra init -input=false -no-color >&2

@@ -13,6 +13,8 @@ extensions:
         parameters: &variables
           - { key: replicas, input_type: number, pattern: "[0-9]{1,3}" }
         run: [./plan.sh, "{{ replicas }}"]
+        # A plan holds the state's lock too.
+        stop_grace: 1m
       apply:
         title: Apply the plan
         description: Changes the stack to a new replica count, by the plan that was approved.

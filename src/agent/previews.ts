@@ -57,12 +57,13 @@ export async function takePreview(
       call,
     );
     if (result.outcome !== 'ok') throw new Error(result.text);
-    const { stdout = result.text, stderr: errors = '' } = result.streams ?? {};
+    // A server may pass on a program's colours too.
+    const { stdout = result.text.replace(COLOUR, ''), stderr: errors = '' } = result.streams ?? {};
     const hasErrors = stderr !== 'ignore' && errors.trim() !== '';
     const text = hasErrors ? [stdout.trimEnd(), errors].filter(Boolean).join('\n') : stdout;
     if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
     const bound = await linesOf(text, ignore);
-    const shown = await secrets.maskLong(text.replace(COLOUR, ''));
+    const shown = await secrets.maskLong(text);
     const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
     const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));

@@ -1,130 +1,121 @@
+// The one place that starts a program for a tool, and the one that stops it.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
-import type { Readable, Writable } from 'node:stream';
+import { setTimeout as pause } from 'node:timers/promises';
+import { MARK_VARIABLE, type Member, trackMembers } from './process-table.ts';
+import { reapOnDeath } from './reaper.ts';
 import type { Environment } from './types.ts';
 
-const GRACE_MS = 2000;
-const MAX_OUTPUT_CHARACTERS = 10_000_000;
-
-/** Each line names every live group. The pipe closes however we die, even by SIGKILL, and the last line is acted on. */
-const REAPER =
-  'while read -r line; do groups=$line; done; for id in $groups; do kill -s KILL -- "-$id"; pkill -KILL -s "$id"; done';
-
-const groups = new Set<number>();
-let reaper: Writable | undefined;
+/** For what has nothing to save before it ends. */
+export const SHORT_GRACE_MS = 2000;
+const MAX_POLL_MS = 200;
 
 export interface ProcessCommand {
   cmd: string;
   args: string[];
   cwd: string;
   env: Environment;
+  /** `cmd` only wraps the real command, which it starts in a group of its own and would kill if it were signalled. */
+  isWrapper?: boolean;
 }
 
 export interface ProcessGroup {
   child: ChildProcessWithoutNullStreams;
-  /** Resolves when the command and all that it started are gone, and its output has been read. */
-  ended: Promise<void>;
-  stop(): Promise<void>;
+  /** Resolves when the command itself has exited. */
+  exited: Promise<void>;
+  /** The command and all that it started, as far as they still run. */
+  members(): Promise<Member[]>;
+  /** Waits up to `ms` for those to end, and gives the ones that did not. */
+  remainingAfter(ms: number): Promise<Member[]>;
+  /** Signals them all, and kills what is left after `graceMs`. Resolves once the output is read, with whether any had to be killed. */
+  stop(signal?: 'SIGINT' | 'SIGTERM', graceMs?: number): Promise<boolean>;
 }
 
-/** Starts a command in a process group of its own, so that a server behind `sh -c` or `npx` ends with it. What it leaves running has `drainMs` to finish its output. */
-export async function startGroup({ cmd, args, cwd, env }: ProcessCommand, drainMs = 0): Promise<ProcessGroup> {
+/** Starts a command in a session of its own, so that a server behind `sh -c` or `npx` ends with it. */
+export async function startGroup(command: ProcessCommand): Promise<ProcessGroup> {
+  const { cmd, args, cwd, env, isWrapper } = command;
   if (!existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist.`);
   const child = spawn(cmd, args, { cwd, env, detached: true });
-  const id = child.pid;
-  if (id === undefined) {
-    const [error] = await once(child, 'error');
-    if (error.code === 'EACCES') throw new Error(`the command "${cmd}" may not be run. Try chmod +x.`);
-    if (error.code !== 'ENOENT') throw error;
-    const isThere = cmd.includes('/') && existsSync(resolve(cwd, cmd));
-    throw new Error(
-      isThere
-        ? `the interpreter on the first line of "${cmd}" was not found. Check it, and the file's line endings.`
-        : `the command "${cmd}" was not found. Install it, or fix PATH.`,
-    );
-  }
-  groups.add(id);
-  tellReaper();
+  const leader = child.pid;
+  if (leader === undefined) throw whyNotStarted(command, (await once(child, 'error'))[0]);
+  const members = trackMembers(leader, env[MARK_VARIABLE]);
+  const release = reapOnDeath(leader, env[MARK_VARIABLE]);
   // A write to a child that has gone fails with EPIPE, and its exit says more.
   child.stdin.on('error', () => {});
+  const exited = new Promise<void>((resolve) => child.once('exit', () => resolve()));
+  const closed = new Promise<void>((resolve) => child.once('close', () => resolve()));
+  let isGone = false;
 
-  let deadline: NodeJS.Timeout | undefined;
-  const ended = new Promise<void>((resolve) => child.once('close', resolve)).then(() => {
-    clearTimeout(deadline);
-    signal(id, 'SIGKILL');
-    groups.delete(id);
-    tellReaper();
-  });
+  async function remainingAfter(ms: number, onEach?: (member: Member) => void): Promise<Member[]> {
+    const deadline = performance.now() + ms;
+    for (let wait = 5; !isGone; wait = Math.min(2 * wait, MAX_POLL_MS)) {
+      const left = await members();
+      // A process may fork and exit while the table is read. Its child is in the next reading.
+      isGone = left.length === 0 && (await members()).length === 0;
+      if (left.length > 0 && performance.now() >= deadline) return left;
+      for (const member of left) onEach?.(member);
+      if (!isGone) await pause(wait);
+    }
+    return [];
+  }
 
-  const stop = () => {
-    if (deadline) return ended;
+  async function end(name: NodeJS.Signals, graceMs: number): Promise<boolean> {
     child.stdin.end();
-    signal(id, 'SIGTERM');
-    deadline = setTimeout(() => {
-      signal(id, 'SIGKILL');
-      // A process that left the group may still hold the pipes.
-      child.stdout.destroy();
-      child.stderr.destroy();
-    }, GRACE_MS);
-    return ended;
+    // By whole groups, as a terminal does. Told one by one, a shell could see its child die and go on to its next line.
+    const groups = new Set(isGone ? [] : (await members()).map(({ group }) => group));
+    if (isWrapper && groups.size > 1) groups.delete(leader as number);
+    for (const group of groups) signal(-group, name);
+
+    const terminated = new Set<number>();
+    const left = await remainingAfter(graceMs, ({ pid, ignoresInterrupt }) => {
+      // A background job never hears Ctrl-C. While its script runs, the script decides what becomes of it.
+      const hasExited = child.exitCode !== null || child.signalCode !== null;
+      if (name !== 'SIGINT' || !hasExited || !ignoresInterrupt || terminated.has(pid)) return;
+      terminated.add(pid);
+      signal(pid, 'SIGTERM');
+    });
+    if (left.length > 0) signal(-(leader as number), 'SIGKILL');
+    await remainingAfter(SHORT_GRACE_MS, ({ pid }) => signal(pid, 'SIGKILL'));
+
+    // A process that could not be found or killed may still hold the pipes.
+    const cutOff = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], SHORT_GRACE_MS);
+    await closed;
+    clearTimeout(cutOff);
+    release();
+    return left.length > 0;
+  }
+
+  let ending: Promise<boolean> | undefined;
+  return {
+    ...{ child, exited, members, remainingAfter },
+    stop(name = 'SIGTERM', graceMs = SHORT_GRACE_MS) {
+      ending ??= end(name, graceMs);
+      return ending;
+    },
   };
-  child.once('exit', () => {
-    const drained = setTimeout(stop, drainMs);
-    void ended.then(() => clearTimeout(drained));
-  });
-  return { child, ended, stop };
 }
 
-function signal(group: number, name: NodeJS.Signals): void {
+function whyNotStarted({ cmd, cwd }: ProcessCommand, error: NodeJS.ErrnoException): Error {
+  if (error.code === 'EACCES') return new Error(`the command "${cmd}" may not be run. Try chmod +x.`);
+  if (error.code !== 'ENOENT') return error;
+  return new Error(
+    cmd.includes('/') && existsSync(resolve(cwd, cmd))
+      ? `the interpreter on the first line of "${cmd}" was not found. Check it, and the file's line endings.`
+      : `the command "${cmd}" was not found. Install it, or fix PATH.`,
+  );
+}
+
+function signal(target: number, name: NodeJS.Signals): void {
   try {
-    process.kill(-group, name);
+    process.kill(target, name);
   } catch {
-    // The group is empty.
+    // It has ended, or is another user's.
   }
-}
-
-function tellReaper(): void {
-  if (!reaper) {
-    const shell = spawn('/bin/sh', ['-c', REAPER], { detached: true, env: {}, stdio: ['pipe', 'ignore', 'ignore'] });
-    // Without a shell there is no reaper, and groups still end on every orderly path.
-    shell.on('error', () => {}).unref();
-    reaper = shell.stdin.on('error', () => {});
-  }
-  reaper.write(`${[...groups].join(' ')}\n`);
-  if (groups.size > 0) return;
-  reaper.end();
-  reaper = undefined;
 }
 
 export function findProgram(name: string, { PATH = '' }: Environment): string | undefined {
   const folders = PATH.split(delimiter).filter(isAbsolute);
   return folders.map((folder) => join(folder, name)).find((file) => existsSync(file));
-}
-
-const DROPPED = /^\[The first \d+ characters were dropped\.\]\n/;
-
-/** For a result, from the texts that `collect` gave. */
-export const overLimit = (...outputs: string[]): { overLimit?: string } =>
-  outputs.some((output) => DROPPED.test(output))
-    ? { overLimit: `it is over the limit of ${MAX_OUTPUT_CHARACTERS} characters for a command's output` }
-    : {};
-
-/** Reports the output as it comes, and keeps its end, where errors are. */
-export function collect(stream: Readable, onOutput: (text: string) => void): () => string {
-  const chunks: string[] = [];
-  let kept = 0;
-  let dropped = 0;
-  stream.setEncoding('utf8').on('data', (chunk: string) => {
-    chunks.push(chunk);
-    kept += chunk.length;
-    while (kept > MAX_OUTPUT_CHARACTERS) {
-      const { length } = chunks.shift() ?? '';
-      kept -= length;
-      dropped += length;
-    }
-    onOutput(chunk);
-  });
-  return () => (dropped > 0 ? `[The first ${dropped} characters were dropped.]\n` : '') + chunks.join('');
 }

@@ -231,8 +231,8 @@ export interface ToolResult {
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
   textWithoutData?: string;
-  /** Of a command, whose `text` has both. */
-  streams?: { stdout: string; stderr: string };
+  /** Of a command, whose `text` has both. `printed` is its standard output byte for byte, if that is UTF-8. */
+  streams?: { stdout: string; stderr: string; printed?: string };
   /** Says which limit its output was over, where only a part of that was kept. */
   overLimit?: string;
   /** What the tool had printed when its outcome became unknown. */

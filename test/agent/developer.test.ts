@@ -116,6 +116,6 @@ test('a step that reads more output than is kept fails, and names the limit', as
   ];
   const extensions = [{ type: 'builtin', name: 'developer', sandbox: 'none' }];
   const t = await startCore({ config: { mode: 'auto' }, recipes: { big: { extensions, steps } } });
-  await (await t.run('big')).shown('over the limit of 10000000 characters');
+  await (await t.run('big')).shown('over the limit of 10000000 bytes');
   expect(await t.ending()).toMatchObject({ ending: 'check_failed' });
 });

@@ -19,7 +19,10 @@ test('sessions keep their own folders and output, and need no room in the pool',
   }
   calls[0].cancel();
   expect(await calls[0]).toMatchObject({ outcome: 'unknown', output: folderOf('a') });
-  expect(calls.map(({ logs, progress }) => [...logs, ...progress])).toEqual([[folderOf('a')], [folderOf('b')]]);
+  expect(calls.map(({ logs, progress }) => [...logs, ...progress])).toEqual([
+    [folderOf('a'), 'Stopping, for up to 2m'],
+    [folderOf('b')],
+  ]);
 });
 
 test('a command may stay silent for its own timeout, past that of the extension', async () => {

@@ -122,7 +122,7 @@ describe.skipIf(noSandbox)('the sandboxed shell (needs bubblewrap)', () => {
     const table = await startHost().open([developer]);
     expect(harmless(table)).toHaveLength(6);
     const call = table.run('shell', { command: 'cat; pwd | tee where.txt; echo oops >&2; exit 3' });
-    expect(await call).toEqual({
+    expect(await call).toMatchObject({
       outcome: 'error',
       text: '/workspace\noops\nExit code 3.',
       data: { stdout: '/workspace\n', stderr: 'oops\n', exit_code: 3 },

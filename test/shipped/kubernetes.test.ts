@@ -5,13 +5,17 @@ import { parse } from 'yaml';
 import { MINUTE, SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { deployment, NO_KUBERNETES, startKubernetes } from '../support/kubernetes.ts';
-import { examplesIn } from '../support/pages.ts';
+import { examplesIn, textOf } from '../support/pages.ts';
 import { folderWith, ROOT, skein } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 import { call, toolResults } from '../support/scenario.ts';
 
 const EXAMPLE = join(ROOT, 'examples/kubernetes');
 const GROUPS = { sre: ['slack:SSRE'] };
+
+test("the manual quotes the example's runbook", () => {
+  expect(textOf('docs/runbooks.md')).toContain(textOf('examples/kubernetes/recipes/rollout.yaml'));
+});
 
 describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apiserver and kubectl)', () => {
   let cluster;
@@ -114,54 +118,50 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     expect(await replicasIn('web')).toBe(0);
   });
 
-  test('the rollout reaches three namespaces on two votes, and goes back when one does not come up', {
+  test('the rollout reaches three namespaces on two votes, and goes back when the pods of one never become ready', {
     timeout: 120_000,
   }, async () => {
     const { t, approve } = await startIn('eu');
-    for (const region of ['us', 'ap'])
-      await cluster.kubectl('create', 'namespace', region).then(() => cluster.apply(deployment(region, 6)));
+    await cluster.kubectl('create', 'namespace', 'us');
+    await cluster.kubectl('create', 'namespace', 'ap');
+    const withSidecar = JSON.parse(deployment('us', 6));
+    withSidecar.spec.template.spec.containers.unshift({ name: 'proxy', image: 'example/proxy:9' });
+    await cluster.apply(JSON.stringify(withSidecar));
+    await cluster.apply(deployment('ap', 0));
     const read = async (region) => JSON.parse(await cluster.kubectl('-n', region, 'get', 'deployment/api', '-o=json'));
-    const versions = () =>
-      Promise.all(
-        ['eu', 'us', 'ap'].map(
-          async (region) => (await read(region)).spec.template.spec.containers[0].image.split(':')[1],
-        ),
-      );
-    async function comesUp(region) {
+    const versionsIn = async (region) =>
+      (await read(region)).spec.template.spec.containers.map(({ image }) => image.split(':')[1]).join(' ');
+    const versions = () => Promise.all(['eu', 'us', 'ap'].map(versionsIn));
+    /** As the controller would report it. The server leaves out each count that is zero. */
+    async function comesUp(region, { isReady = true } = {}) {
+      const { metadata, spec } = await read(region);
+      const ready = isReady ? spec.replicas : 0;
       const status = {
-        observedGeneration: (await read(region)).metadata.generation,
-        replicas: 6,
-        updatedReplicas: 6,
-        readyReplicas: 6,
-        availableReplicas: 6,
+        ...{ observedGeneration: metadata.generation, replicas: spec.replicas, updatedReplicas: spec.replicas },
+        ...{ readyReplicas: ready, availableReplicas: ready },
       };
-      await cluster.kubectl(
-        '-n',
-        region,
-        'patch',
-        'deployment/api',
-        '--subresource=status',
-        '--type=merge',
-        `--patch=${JSON.stringify({ status })}`,
-      );
+      const patch = ['--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status })}`];
+      await cluster.kubectl('-n', region, 'patch', 'deployment/api', ...patch);
       await t.skip(10 * SECOND);
     }
     const healthy = await t.run('rollout 1.5.0');
     expect((await healthy.card('Approve')).shown).toMatch(
       /3 calls and 3 undos.*-image: example\/api:1.4.0\n\+image: example\/api:1.5.0/s,
     );
+    expect(healthy.text()).not.toContain('example/proxy');
     await approve(healthy, 'sre1', 'sre2');
-    expect(await versions()).toEqual(['1.5.0', '1.4.0', '1.4.0']);
+    expect(await versions()).toEqual(['1.5.0', '9 1.4.0', '1.4.0']);
     for (const region of ['eu', 'us', 'ap']) await comesUp(region);
     await healthy.shown('Checked and passed.');
 
     const sick = await t.run('rollout 1.6.0');
     await approve(sick, 'sre1', 'sre2');
     await comesUp('eu');
-    expect(await versions()).toEqual(['1.6.0', '1.6.0', '1.5.0']);
+    await comesUp('us', { isReady: false });
+    expect(await versions()).toEqual(['1.6.0', '9 1.6.0', '1.5.0']);
     await t.skip(5 * MINUTE);
     await sick.shown(/gave up after 5m.*Undone: deploy \(eu\), deploy \(us\)/s);
-    expect(await versions()).toEqual(['1.5.0', '1.5.0', '1.5.0']);
+    expect(await versions()).toEqual(['1.5.0', '9 1.5.0', '1.5.0']);
   });
 
   test('the example passes doctor', async () => {

@@ -8,8 +8,8 @@ steps:
   # Read first, so that the undos are known, and on the same card.
   - id: before
     for_each: &regions [eu, us, ap]
-    tool: k8s__get
-    args: { namespace: "{{ item }}", kind: deployments, name: api, output: json }
+    tool: k8s__image
+    args: { namespace: "{{ item }}", deployment: api }
   - id: rollout
     title: Roll out {{ version }}
     for_each: *regions
@@ -21,15 +21,9 @@ steps:
         args: { namespace: "{{ region }}", deployment: api, image: "example/api:{{ version }}" }
         undo:
           tool: k8s__set_image
-          args:
-            namespace: "{{ region }}"
-            deployment: api
-            image: "{{ steps.before.by_item[region].data.spec.template.spec.containers[0].image }}"
+          args: { namespace: "{{ region }}", deployment: api, image: "{{ steps.before.by_item[region].text }}" }
       - id: up
-        tool: k8s__get
-        args: { namespace: "{{ region }}", kind: deployments, name: api, output: json }
-        until: >-
-          steps.up.data.status.observedGeneration == steps.up.data.metadata.generation
-          and steps.up.data.status.updatedReplicas == steps.up.data.spec.replicas
-          and steps.up.data.status.availableReplicas == steps.up.data.status.replicas
+        tool: k8s__rollout_status
+        args: { namespace: "{{ region }}", deployment: api }
+        until: "'successfully rolled out' in steps.up.text"
         timeout: 5m

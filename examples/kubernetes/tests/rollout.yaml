@@ -2,19 +2,16 @@
   recipe: rollout
   values: { version: 1.5.0 }
   results:
-    k8s__get:
-      - &up
-        data:
-          metadata: { generation: 2 }
-          spec: { replicas: 3, template: { spec: { containers: [{ image: "example/api:1.4.0" }] } } }
-          status: { observedGeneration: 2, replicas: 3, updatedReplicas: 3, availableReplicas: 3 }
+    k8s__image: &before [{ text: "example/api:1.4.0" }]
+    k8s__rollout_status: [&up { text: deployment "api" successfully rolled out }]
   expect: { ending: passed, cards: 1, calls: [k8s__set_image, k8s__set_image, k8s__set_image] }
 
 - name: a sick region takes back the one before it too
   recipe: rollout
   values: { version: 1.5.0 }
   results:
-    k8s__get: [*up, *up, *up, *up, { error: no pods }]
+    k8s__image: *before
+    k8s__rollout_status: [*up, { text: 0 of 3 updated replicas are available }]
   expect:
     ending: check_failed
     cards: 1
@@ -27,6 +24,6 @@
 - name: a denied plan changes nothing
   recipe: rollout
   values: { version: 1.5.0 }
-  results: { k8s__get: [*up] }
+  results: { k8s__image: *before }
   votes: [{ answer: deny }]
   expect: { ending: denied, calls: [] }

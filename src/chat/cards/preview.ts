@@ -2,20 +2,10 @@ import type { CallApproval } from '../../session/calls.ts';
 import { FAILED_PREVIEW, type Preview } from '../../session/events.ts';
 import type { Block, Line } from '../port.ts';
 import { changedLines } from './changes.ts';
+import { diffCounts } from './diff-counts.ts';
 import { escapeHidden } from './text.ts';
 
 const MAX_MOVED_LINES = 20;
-
-/** The counts of added and removed lines, if the text is a diff. A list has lines that start with `-` too. */
-function diffCounts({ text, ignored }: Preview): { added: number; removed: number } | undefined {
-  if (!/^(@@ |\+|-[^- \n])/m.test(text)) return undefined;
-  const skipped = new Set(ignored);
-  const lines = text.split('\n');
-  const startsFile = (index: number) => /^--- .*\n\+\+\+ .*\n@@/.test(lines.slice(index, index + 3).join('\n'));
-  const body = lines.filter((_, index) => !skipped.has(index) && !startsFile(index) && !startsFile(index - 1));
-  const count = (mark: string) => body.filter((line) => line.startsWith(mark)).length;
-  return { added: count('+'), removed: count('-') };
-}
 
 /** All that a decided card keeps of its preview. */
 export function previewHeading(preview: Preview): Line {

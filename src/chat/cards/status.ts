@@ -75,7 +75,7 @@ export function statusCard(
     ? 'Queued'
     : isWaiting(state)
       ? 'Waiting for a person'
-      : `Working · ${formatDuration(now - run.startedAt)}`;
+      : `${run.stoppedBy && !isCleaningUp(state) ? 'Stopping' : 'Working'} · ${formatDuration(now - run.startedAt)}`;
   // A checklist has these in its rows.
   const { polling } =
     executions.flatMap((one) =>

@@ -1,46 +1,32 @@
 // The host's side of a connection to one of its own servers.
 
 import type { CallToolResult } from '@modelcontextprotocol/client';
-import { inWholeLines } from '../../common/text.ts';
+import { startCallTimer } from '../call-timer.ts';
 import { type McpCall, send } from '../mcp/call.ts';
 import type { Connection } from '../mcp/connection.ts';
 import { toResult } from '../mcp/content.ts';
-import type { Progress, SessionScope, ToolResult } from '../types.ts';
+import type { SessionScope, ToolResult } from '../types.ts';
 import { type CallMeta, META, type ResultMeta } from './meta.ts';
 
-const OUTPUT_KEPT = 100_000;
+/** The longest that a timer can be set for. */
+const NEVER_SECONDS = 2_000_000;
 
-export async function sendToBuiltin(
-  connection: Connection,
-  call: McpCall,
-  sessionScope: SessionScope,
-): Promise<ToolResult> {
+export function sendToBuiltin(connection: Connection, call: McpCall, scope: SessionScope): Promise<ToolResult> {
   const { context, timeouts } = call;
-  const { localExtensions: _functions, ...session } = sessionScope;
-  // A call that is given up has no result, and a person must still see how far it got.
-  let output = '';
-
-  const showLastLine = inWholeLines((lines) => {
-    const text = lines.trimEnd();
-    if (text) context.onLog(text.slice(text.lastIndexOf('\n') + 1));
-  });
-  // Output comes as progress, since a log does not say whose call it belongs to.
-  function onProgress({ message = '' }: Progress) {
-    output += message;
-    // In whole lines, so that no half of a secret is left.
-    if (output.length > OUTPUT_KEPT) output = output.slice(-OUTPUT_KEPT).replace(/^.*\n?/, '');
-    showLastLine(message);
-  }
-
-  const result = await send(connection, {
+  const { localExtensions: _functions, ...session } = scope;
+  // Each tool keeps its own time, and a command may be silent for all of it. Once told to stop, it is waited for.
+  const timer = startCallTimer({ ...timeouts, timeout: NEVER_SECONDS }, context.signal);
+  return send(connection, {
     ...call,
-    meta: { [META]: session satisfies CallMeta },
-    // Each tool keeps its own time, and a command may be silent for all of it.
-    timeouts: { ...timeouts, timeout: timeouts.max_timeout },
-    context: { ...context, onProgress },
+    meta: { [META]: { session, signal: timer.signal } satisfies CallMeta },
+    timeouts: { timeout: NEVER_SECONDS, max_timeout: NEVER_SECONDS },
+    context: {
+      ...context,
+      signal: new AbortController().signal,
+      onProgress: ({ message = '' }) => context.onLog(message),
+    },
     read,
-  });
-  return result.outcome === 'unknown' ? { ...result, output: output.trimEnd() } : result;
+  }).finally(timer.end);
 }
 
 function read(answer: CallToolResult): ToolResult {

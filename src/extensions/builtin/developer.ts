@@ -1,7 +1,7 @@
 import { variablesOf } from '../environment.ts';
 import { edit, read, shareFile, tree, write } from './files.ts';
 import { MOUNT_POINT } from './folder.ts';
-import { findBubblewrap } from './sandbox.ts';
+import { findBubblewrap, isConfined } from './sandbox.ts';
 import { shell } from './shell.ts';
 import type { Builtin, BuiltinSetup } from './tool.ts';
 
@@ -13,7 +13,7 @@ export async function developer({ extension, options }: BuiltinSetup): Promise<B
   const sandboxed = extension.sandbox !== 'none';
   const problem = sandboxed ? (await findBubblewrap(options.env)).problem : undefined;
   // Once a command can reach something, so can a file that it will run.
-  const harmless = sandboxed && !extension.network && variables.length === 0;
+  const harmless = isConfined(extension);
 
   const notes = [
     FOLDER,

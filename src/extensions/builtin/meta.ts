@@ -13,10 +13,16 @@ export interface ToolMeta {
   hidden?: string;
 }
 
-export type CallMeta = Omit<SessionScope, 'localExtensions'>;
+export type BuiltinSession = Omit<SessionScope, 'localExtensions'>;
+
+export interface CallMeta {
+  session: BuiltinSession;
+  /** A call that is cancelled over MCP gets no answer, and the host must know when a command has really ended. */
+  signal: AbortSignal;
+}
 
 /** `data` is for a recipe's steps. As `structuredContent`, the model would read a command's output twice. */
-export interface ResultMeta extends Pick<ToolResult, 'outcome' | 'data' | 'sources' | 'overLimit'> {
+export interface ResultMeta extends Omit<ToolResult, 'text' | 'files'> {
   /** One for each resource in the content. */
   files: Omit<ResultFile, 'bytes'>[];
 }

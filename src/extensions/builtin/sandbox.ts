@@ -9,6 +9,7 @@ import type { Environment } from '../types.ts';
 import { walk } from '../walk.ts';
 import { isEnvFile } from '../workspace.ts';
 import { isWithin, MOUNT_POINT } from './folder.ts';
+import { tmpBytes } from './sandbox-limits.ts';
 import type { BuiltinCall } from './tool.ts';
 
 /** Programs, and what they need from /etc. The rest of /etc holds keys and passwords. */
@@ -19,12 +20,21 @@ const SYSTEM = [
   ...['ca-certificates', 'pki/tls/certs', 'pki/ca-trust'].map((name) => `/etc/${name}`),
 ].filter((path) => existsSync(path));
 
-const ISOLATION = [
-  ...['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL'],
-  ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
-];
+/** Besides the working folder, only `/` with its `/tmp`, and `/dev/shm`, can be written to. Both are in memory. */
+function isolation(tmpBytes: number): string[] {
+  const inMemory = (path: string) => ['--size', `${tmpBytes}`, '--tmpfs', path];
+  return [
+    ...['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
+    ...[...inMemory('/'), '--dir', '/tmp', '--proc', '/proc'],
+    ...['--dev', '/dev', ...inMemory('/dev/shm'), '--remount-ro', '/dev'],
+  ];
+}
 
 export const SANDBOX_ENV = { PATH: '/usr/local/bin:/usr/bin:/bin', HOME: '/tmp', LANG: 'C.UTF-8' };
+
+/** Whether its commands can reach nothing but their folder. */
+export const isConfined = ({ sandbox, network, env_keys = [] }: BuiltinCall['extension']): boolean =>
+  sandbox !== 'none' && !network && env_keys.length === 0;
 
 type Bubblewrap = { program: string; problem?: undefined } | { problem: string };
 
@@ -41,12 +51,14 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
   const otherwise = 'or set `sandbox: none` on the extension to run commands unconfined';
   if (!program) return { problem: `it needs bubblewrap. Install that, ${otherwise}` };
   try {
-    const args = [...ISOLATION, ...SYSTEM.flatMap((path) => expose(path, [])), 'true'];
+    const args = [...isolation(tmpBytes()), ...SYSTEM.flatMap((path) => expose(path, [])), 'prlimit', 'true'];
     await promisify(execFile)(program, args, { env: SANDBOX_ENV, timeout: 10_000 });
     return { program };
   } catch (error) {
     const cause = (error as { stderr?: string }).stderr?.trim() || messageOf(error);
-    return { problem: `bubblewrap does not work here (${cause}). Allow it user namespaces, ${otherwise}` };
+    return {
+      problem: `bubblewrap does not work here (${cause}). It needs version 0.7 or later, user namespaces and prlimit. Provide those, ${otherwise}`,
+    };
   }
 }
 
@@ -57,7 +69,7 @@ export async function sandboxArguments(call: BuiltinCall, folder: string): Promi
   const visible = [...SYSTEM, ...own.map((path) => resolve(path))];
   const secrets = await secretsOf(call);
   return [
-    ...ISOLATION,
+    ...isolation(tmpBytes(call.extension.limits)),
     ...(call.extension.network ? ['--share-net'] : []),
     ...visible.flatMap((path) => expose(path, secrets)),
     ...['--bind', folder, MOUNT_POINT, '--chdir', MOUNT_POINT],
@@ -71,7 +83,9 @@ function expose(path: string, secrets: string[]): string[] {
     .filter((secret) => isWithin(real, secret))
     .flatMap((secret) => {
       const seenAt = join(path, relative(real, secret));
-      return statSync(secret).isDirectory() ? ['--tmpfs', seenAt] : ['--ro-bind', '/dev/null', seenAt];
+      return statSync(secret).isDirectory()
+        ? ['--tmpfs', seenAt, '--remount-ro', seenAt]
+        : ['--ro-bind', '/dev/null', seenAt];
     });
   return ['--ro-bind', real, path, ...covers];
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import { VERSION } from '../../config/files.ts';
-import { failure } from '../results.ts';
+import { failure, unknownOutcome } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { type CallMeta, META, type ResultMeta, type ToolMeta } from './meta.ts';
 import type { Builtin, BuiltinSetup } from './tool.ts';
@@ -18,15 +18,19 @@ export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetu
       annotations: { readOnlyHint: readOnly, openWorldHint: openWorld },
       _meta: { [META]: { harmless, shellArgument, hidden } satisfies ToolMeta },
     };
-    server.registerTool(name, about, async (args, { mcpReq: { _meta, signal, notify } }) => {
+    server.registerTool(name, about, async (args, { mcpReq: { _meta, signal: closed, notify } }) => {
       let progress = 0;
-      function onOutput(message: string) {
+      // As progress, since a log does not say whose call it belongs to.
+      function onLine(message: string) {
         const params = { progressToken: _meta?.progressToken, progress: ++progress, message };
         // It fails only once the host has stopped listening.
         notify({ method: 'notifications/progress', params }).catch(() => {});
       }
-      const call = { ...setup, session: _meta?.[META] as CallMeta };
-      return toMcp(await run(args, call, { signal, onOutput }).catch((error) => failure(messageOf(error))));
+      const meta = _meta?.[META] as CallMeta;
+      const signal = AbortSignal.any([meta.signal, closed]);
+      const failed = (error: unknown) =>
+        signal.aborted ? unknownOutcome(messageOf(signal.reason)) : failure(messageOf(error));
+      return toMcp(await run(args, { ...setup, session: meta.session }, { signal, onLine }).catch(failed));
     });
   }
   const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();
@@ -34,7 +38,7 @@ export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetu
   return clientEnd;
 }
 
-function toMcp({ outcome, text, data, sources, files = [], overLimit }: ToolResult): CallToolResult {
+function toMcp({ text, files = [], ...rest }: ToolResult): CallToolResult {
   const resources = files.map(({ name, mediaType, bytes }) => ({
     type: 'resource' as const,
     resource: {
@@ -43,16 +47,10 @@ function toMcp({ outcome, text, data, sources, files = [], overLimit }: ToolResu
       blob: Buffer.from(bytes).toString('base64'),
     },
   }));
-  const meta: ResultMeta = {
-    outcome,
-    data,
-    sources,
-    overLimit,
-    files: files.map(({ bytes: _bytes, ...about }) => about),
-  };
+  const meta: ResultMeta = { ...rest, files: files.map(({ bytes: _bytes, ...about }) => about) };
   return {
     content: [{ type: 'text', text }, ...resources],
-    isError: outcome !== 'ok',
+    isError: rest.outcome !== 'ok',
     _meta: { [META]: meta },
   };
 }

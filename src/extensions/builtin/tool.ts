@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { ExtensionOf } from '../../config/extension.ts';
 import type { ManagerOptions, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
-import type { CallMeta, ToolMeta } from './meta.ts';
+import type { BuiltinSession, ToolMeta } from './meta.ts';
 
 /** What a built-in server is started with. It serves every session that has these settings. */
 export interface BuiltinSetup {
@@ -12,7 +12,7 @@ export interface BuiltinSetup {
 
 /** What one call works with. */
 export interface BuiltinCall extends BuiltinSetup {
-  session: CallMeta;
+  session: BuiltinSession;
 }
 
 export interface Builtin {
@@ -29,7 +29,7 @@ export interface BuiltinTool<Shape extends z.ZodRawShape = z.ZodRawShape> extend
   run(
     args: z.output<z.ZodObject<Shape>>,
     call: BuiltinCall,
-    context: { signal: AbortSignal; onOutput(text: string): void },
+    context: { signal: AbortSignal; onLine(line: string): void },
   ): Promise<ToolResult>;
 }
 

@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
-import type { CustomTool } from '../../config/custom-tools.ts';
+import type { CommandInvocation, CustomTool } from '../../config/custom-tools.ts';
 import type { ExtensionOf } from '../../config/extension.ts';
-import { startCallTimer } from '../call-timer.ts';
+import { type CallTimer, startCallTimer } from '../call-timer.ts';
+import { graceOf, runCommand } from '../commands/run.ts';
 import { expand, programEnvironment, variablesOf } from '../environment.ts';
 import type { ToolProvider } from '../provider.ts';
-import { failure } from '../results.ts';
+import { failure, parseJson } from '../results.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import type { Arguments, ManagerOptions } from '../types.ts';
-import { runCommand } from './command.ts';
+import type { Arguments, CallContext, ManagerOptions, ToolResult } from '../types.ts';
 import { sendRequest } from './request.ts';
 
 /** Scripts and HTTP requests as tools. Throws when a variable that the extension needs is not set. */
@@ -17,6 +17,20 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
   const dir = resolve(extension.dir ?? options.cwd);
   const invocationOf = (tool: CustomTool, args: Arguments) =>
     templates.invocationOf(tool, args, { dir, expand: (text) => expand(text, variables) });
+
+  async function run(
+    { ok_exit: okExit, read_only, stop_grace = read_only ? undefined : extension.stop_grace }: CustomTool,
+    { argv: [cmd = '', ...args], stdin }: CommandInvocation,
+    { signal, renew }: CallTimer,
+    onLine: CallContext['onLog'],
+  ): Promise<ToolResult> {
+    const { exitCode: _exitCode, ...result } = await runCommand(
+      { cmd, args, cwd: dir, env: programEnvironment(extension, options) },
+      { stdin, okExit, graceMs: graceOf(stop_grace, !read_only), signal, onData: renew, onLine },
+    );
+    return { ...result, data: result.streams && parseJson(result.streams.stdout) };
+  }
+
   return {
     connectMs: 0,
     tools: Object.entries(extension.tools).map(([name, tool]) => ({
@@ -39,18 +53,9 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
     async call({ ownName }, args, { signal, onLog }) {
       const tool = extension.tools[ownName] as CustomTool;
       const invocation = invocationOf(tool, args);
-      const { timeout = extension.timeout, max_timeout = extension.max_timeout, ok_exit: okExit = [0] } = tool;
+      const { timeout = extension.timeout, max_timeout = extension.max_timeout } = tool;
       const timer = startCallTimer(timeoutsOf({ timeout, max_timeout }), signal);
-      const running =
-        'argv' in invocation
-          ? runCommand(invocation, {
-              cwd: dir,
-              env: programEnvironment(extension, options),
-              okExit,
-              timer,
-              onLine: onLog,
-            })
-          : sendRequest(invocation, timer);
+      const running = 'argv' in invocation ? run(tool, invocation, timer, onLog) : sendRequest(invocation, timer);
       const result = await running.finally(timer.end);
       // A read that got no answer has simply failed. One that a shutdown cut short is sent again, as any tool's is.
       const isFailedRead = result.outcome === 'unknown' && tool.read_only && !signal.aborted;

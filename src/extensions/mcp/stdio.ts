@@ -53,7 +53,7 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 
     async start() {
       starting = startGroup(command);
-      const { child, ended } = await starting;
+      const { child, exited, stop } = await starting;
       // It fails only when the pipe is destroyed, as the process is ended.
       const received = receive(child.stdout).catch(() => {});
       child.stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -64,7 +64,7 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
         if (closing) return;
         transport.whyClosed = signal ? `the server was ended by ${signal}.` : `the server exited with code ${code}.`;
       });
-      void Promise.all([ended, received]).then(() => {
+      void Promise.all([exited.then(() => stop()), received]).then(() => {
         const cause = likelyCause(stderr);
         if (transport.whyClosed && cause) transport.whyClosed += ` It said: ${cause}`;
         transport.onclose?.();

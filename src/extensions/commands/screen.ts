@@ -1,0 +1,69 @@
+// What a terminal would leave on its screen of a command's output: no escapes, and of each line only its last drawing.
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are what this file reads.
+import { stripVTControlCharacters } from 'node:util';
+
+const CONTROLS = /[\x07\x08\r\x1b]/;
+
+/** A line break, a return, a backspace, a bell, a control sequence with its parameters and its letter, or a window's title or a link. */
+const TOKEN = /[\n\r\x08\x07]|\x1b\[([0-?]{0,64})[ -/]?([@-~])|\x1b\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)/g;
+
+export interface Screen {
+  /** Takes whole lines, so that no escape is cut in two. */
+  write(output: string): void;
+  text(): string;
+}
+
+export const isPlain = (output: string): boolean => !CONTROLS.test(output);
+
+export function createScreen(): Screen {
+  /** Each line is a list of pieces, so that a backspace does not copy it. */
+  const lines: string[][] = [[]];
+  let row = 0;
+  // What is written next replaces the line. A terminal would let the end of a longer line show, which could be half of a secret.
+  let isAtStart = false;
+
+  function moveTo(target: number) {
+    row = Math.max(0, Math.min(target, lines.length - 1));
+    isAtStart = true;
+  }
+
+  function print(text: string) {
+    const visible = text.includes('\x1b') ? stripVTControlCharacters(text).replace(/\x1b[0-~]?/g, '') : text;
+    if (!visible) return;
+    if (isAtStart) lines[row] = [];
+    isAtStart = false;
+    lines[row]?.push(visible);
+  }
+
+  function backspace() {
+    const last = isAtStart ? undefined : lines[row]?.pop();
+    const rest = last?.slice(0, last.slice(-1).isWellFormed() ? -1 : -2);
+    if (rest) lines[row]?.push(rest);
+  }
+
+  function control(letter: string, parameter: string) {
+    const count = Number(parameter) || 1;
+    if (letter === 'A' || letter === 'F') moveTo(row - count);
+    else if (letter === 'B' || letter === 'E') moveTo(row + count);
+    else if (letter === 'G' && count === 1) moveTo(row);
+    else if (letter === 'K' && (isAtStart || parameter === '2')) lines[row] = [];
+    else if (letter === 'J' && !Number(parameter)) lines.splice(row, Infinity, isAtStart ? [] : (lines[row] ?? []));
+  }
+
+  return {
+    write(output) {
+      let end = 0;
+      for (const { 0: token, 1: parameter = '', 2: letter, index } of output.matchAll(TOKEN)) {
+        print(output.slice(end, index));
+        end = index + token.length;
+        if (token === '\n' && row === lines.length - 1) lines.push([]);
+        if (token === '\n') moveTo(row + 1);
+        else if (token === '\r') moveTo(row);
+        else if (token === '\b') backspace();
+        else if (letter) control(letter, parameter);
+      }
+      print(output.slice(end));
+    },
+    text: () => lines.map((pieces) => pieces.join('')).join('\n'),
+  };
+}

@@ -1,0 +1,140 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { startProcess } from '../support/bot.ts';
+import { startCore } from '../support/core.ts';
+import { until } from '../support/process.ts';
+import { lacks } from '../support/programs.ts';
+import { call, toolResults } from '../support/scenario.ts';
+import { isAlive, startHost } from './harness.ts';
+
+const ENV = { PATH: process.env.PATH, SVC_TOKEN: 'tok-0123456789' };
+const script = (code, more = {}) => ({ run: ['sh', '-c', code], ...more });
+const withTools = (tools, more = {}) => ({
+  mode: 'auto',
+  extensions: { svc: { type: 'custom', env_keys: ['SVC_TOKEN'], tools } },
+  ...more,
+});
+
+/** On Ctrl-C it says so, and then saves its state once the file `go` is there. */
+const CAREFUL = `trap 'echo saving; until [ -e go ]; do sleep 0.02; done; echo saved >state; exit 1' INT; echo begun; while :; do sleep 0.02; done`;
+const quoted = (code) => `'${code.replaceAll("'", `'\\''`)}'`;
+
+describe.runIf(process.platform === 'linux')('stopping a command', () => {
+  test.each([
+    ['by itself', CAREFUL],
+    ['under a script that dies at once', `sh -c ${quoted(CAREFUL)}; echo never >state`],
+    ['in a group of its own', `setsid -w sh -c ${quoted(CAREFUL)}; echo never >state`],
+  ])('a write %s gets Ctrl-C and time to end, while the thread says so', async (_name, code) => {
+    const t = await startCore({ env: ENV, config: withTools({ apply: script(code) }) });
+    t.model.script(call('svc__apply'));
+    const thread = await t.mention('go');
+    await thread.showing(/svc__apply · begun/);
+    await thread.click('Stop');
+    await until(() => t.clock.advance(1000) ?? /Stopping · .*Stopping, for up to 2m · saving/s.test(thread.text()));
+    expect(thread.text()).not.toContain('Outcome unknown');
+    t.write('go', '');
+    await until(() => t.clock.advance(1000) ?? thread.text().includes('Outcome unknown'));
+    expect(readFileSync(join(t.dir, 'state'), 'utf8')).toBe('saved\n');
+  });
+
+  test('one that does not end in stop_grace is killed, and the result says so', async () => {
+    const tools = { apply: script(`trap '' INT TERM; echo $$; sleep 600`, { stop_grace: '1s', timeout: 0.3 }) };
+    const t = await startCore({ env: ENV, config: withTools(tools) });
+    t.model.script(call('svc__apply'), 'over');
+    await t.ask('go');
+    const [text] = toolResults(t.model.requests[1]);
+    expect(text).toMatch(/Timed out.*It had not ended 1s later, and was killed/s);
+    expect(isAlive(Number(text.split('\n').at(-1)))).toBe(false);
+  });
+
+  test.each([['none', { sandbox: 'none' }], ...(lacks('bwrap') ? [] : [['bubblewrap', { network: true }]])])(
+    "developer's shell is stopped in the same way, with the sandbox %s",
+    async (_name, settings) => {
+      const { open, folderOf } = startHost();
+      const table = await open([{ type: 'builtin', name: 'developer', ...settings }]);
+      const running = table.run('shell', { command: CAREFUL });
+      await expect.poll(() => running.logs).toEqual(['begun']);
+      running.cancel();
+      await expect.poll(() => running.logs).toContain('Stopping, for up to 2m · saving');
+      await table.run('write', { path: 'go', content: '' });
+      expect(await running).toMatchObject({ outcome: 'unknown', text: 'Cancelled.', output: 'begun\nsaving' });
+      expect(existsSync(join(folderOf(), 'state'))).toBe(true);
+    },
+  );
+
+  test.each([
+    'nohup sleep 600 >/dev/null 2>&1 & echo $!',
+    'sleep 600 & echo $!',
+    'setsid sleep 600 >/dev/null 2>&1 & echo $!',
+  ])('what `%s` leaves running is ended, and the thread is told', async (code) => {
+    const recipes = { go: { steps: [{ id: 'start', tool: 'svc__start' }] } };
+    const t = await startCore({ env: ENV, config: withTools({ start: script(code) }), recipes });
+    const thread = await t.run('go');
+    await thread.shown('Finished');
+    expect(thread.text()).toContain('Skein ended what the command left running: sleep.');
+    expect(isAlive(Number(/start: (\d+)/.exec(thread.text())[1]))).toBe(false);
+  });
+
+  test('a helper that ends soon after its command is not cut short', async () => {
+    const t = await startCore({ env: ENV, config: withTools({ log: script('(sleep 0.1; echo late) & echo early') }) });
+    t.model.script(call('svc__log'), 'over');
+    await t.ask('go');
+    expect(toolResults(t.model.requests[1])).toEqual(['early\nlate']);
+  });
+
+  test('all that a command started ends when Skein is killed, wherever it has gone', async () => {
+    const note = (way) => `${way} sh -c 'echo $$ >>pids; exec sleep 600'`;
+    const code = `${note('setsid')} & ${note('setsid env -i')} & (${note('setsid')} &); (${note('env -i')} &); wait`;
+    const t = await startProcess('Slack over HTTP', { env: ENV, config: withTools({ work: script(code) }) });
+    t.model.script(call('svc__work'));
+    await t.mention('go');
+    const file = join(t.dir, 'pids');
+    const pids = await until(() => existsSync(file) && readFileSync(file, 'utf8').match(/^(\d+\n){4}/)?.[0]);
+    await t.bot.kill('SIGKILL');
+    await expect.poll(() => pids.trim().split('\n').map(Number).filter(isAlive)).toEqual([]);
+  });
+});
+
+describe("a command's output", () => {
+  test('is masked, previewed and ignored as a terminal would show it', async () => {
+    const look = String.raw`printf '1%%\r\033[32mtok-01\033[1m23456789\033[0m\n\033[2mtook\033[0m %s\n' $$`;
+    const config = withTools(
+      { look: script(look, { read_only: true }), apply: script('echo applied') },
+      { mode: 'smart_approve', previews: { svc__apply: { tool: 'svc__look', ignore: '^took ' } } },
+    );
+    const t = await startCore({ env: ENV, config });
+    t.model.script(call('svc__apply'), 'over');
+    const thread = await t.ask('go');
+    expect((await thread.card('Approve')).shown).toMatch(/svc__look\n\[secret]\ntook \d+\n/);
+    await thread.click('Approve');
+    await thread.shown('over');
+    expect(toolResults(t.model.requests[1])).toEqual(['applied']);
+  });
+
+  test.each([
+    ['a custom tool', { tool: 'svc__pod' }],
+    [
+      "developer's shell",
+      { tool: 'developer__shell', args: { command: String.raw`printf '\033[1mapi-7d9\033[0m\r\n'; echo old >&2` } },
+    ],
+  ])("of %s is a step's value without its warnings", async (_name, first) => {
+    const config = withTools({ pod: script(String.raw`printf '\033[1mapi-7d9\033[0m\r\n'; echo old >&2`) });
+    config.extensions.developer = { type: 'builtin', sandbox: 'none' };
+    const args = { text: '{{ steps.pod.text }}', warned: '{{ steps.pod.stderr }}' };
+    const recipes = {
+      go: {
+        steps: [
+          { id: 'pod', ...first },
+          { tool: 'ops__status', args },
+        ],
+      },
+    };
+    const t = await startCore({ env: ENV, config, recipes });
+    config.extensions.ops = t.ops.extension;
+    t.configure(config);
+    await t.reload();
+    await (await t.run('go')).shown('Finished');
+    expect(t.ops.callsTo('status')).toEqual([{ text: 'api-7d9', warned: 'old' }]);
+  });
+});
