@@ -1,5 +1,5 @@
 // The one place that starts a program for a tool, and the one that stops it.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
@@ -21,8 +21,8 @@ export interface ProcessCommand {
   isWrapper?: boolean;
 }
 
-export interface ProcessGroup {
-  child: ChildProcessWithoutNullStreams;
+export interface ProcessGroup<Child extends ChildProcess = ChildProcessWithoutNullStreams> {
+  child: Child;
   /** Resolves when the command itself has exited. */
   exited: Promise<void>;
   /** The command and all that it started, as far as they still run. */
@@ -34,16 +34,23 @@ export interface ProcessGroup {
 }
 
 /** Starts a command in a session of its own, so that a server behind `sh -c` or `npx` ends with it. */
-export async function startGroup(command: ProcessCommand): Promise<ProcessGroup> {
+export function startGroup(command: ProcessCommand): Promise<ProcessGroup>;
+export function startGroup(command: ProcessCommand, stdio: number[]): Promise<ProcessGroup<ChildProcess>>;
+export async function startGroup(command: ProcessCommand, stdio?: number[]): Promise<ProcessGroup<ChildProcess>> {
   const { cmd, args, cwd, env, isWrapper } = command;
   if (!existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist.`);
-  const child = spawn(cmd, args, { cwd, env, detached: true });
-  const leader = child.pid;
-  if (leader === undefined) throw whyNotStarted(command, (await once(child, 'error'))[0]);
+  let child: ChildProcess;
+  try {
+    child = spawn(cmd, args, { cwd, env, stdio, detached: true });
+    if (child.pid === undefined) await once(child, 'spawn');
+  } catch (error) {
+    throw whyNotStarted(command, error as NodeJS.ErrnoException);
+  }
+  const leader = child.pid as number;
   const members = trackMembers(leader, env[MARK_VARIABLE]);
   const release = reapOnDeath(leader, env[MARK_VARIABLE]);
   // A write to a child that has gone fails with EPIPE, and its exit says more.
-  child.stdin.on('error', () => {});
+  child.stdin?.on('error', () => {});
   const exited = new Promise<void>((resolve) => child.once('exit', () => resolve()));
   const closed = new Promise<void>((resolve) => child.once('close', () => resolve()));
   let isGone = false;
@@ -62,10 +69,10 @@ export async function startGroup(command: ProcessCommand): Promise<ProcessGroup>
   }
 
   async function end(name: NodeJS.Signals, graceMs: number): Promise<boolean> {
-    child.stdin.end();
+    child.stdin?.end();
     // By whole groups, as a terminal does. Told one by one, a shell could see its child die and go on to its next line.
     const groups = new Set(isGone ? [] : (await members()).map(({ group }) => group));
-    if (isWrapper && groups.size > 1) groups.delete(leader as number);
+    if (isWrapper && groups.size > 1) groups.delete(leader);
     for (const group of groups) signal(-group, name);
 
     const terminated = new Set<number>();
@@ -76,11 +83,11 @@ export async function startGroup(command: ProcessCommand): Promise<ProcessGroup>
       terminated.add(pid);
       signal(pid, 'SIGTERM');
     });
-    if (left.length > 0) signal(-(leader as number), 'SIGKILL');
+    if (left.length > 0) signal(-leader, 'SIGKILL');
     await remainingAfter(SHORT_GRACE_MS, ({ pid }) => signal(pid, 'SIGKILL'));
 
     // A process that could not be found or killed may still hold the pipes.
-    const cutOff = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], SHORT_GRACE_MS);
+    const cutOff = setTimeout(() => [child.stdout?.destroy(), child.stderr?.destroy()], SHORT_GRACE_MS);
     await closed;
     clearTimeout(cutOff);
     release();
@@ -99,6 +106,8 @@ export async function startGroup(command: ProcessCommand): Promise<ProcessGroup>
 
 function whyNotStarted({ cmd, cwd }: ProcessCommand, error: NodeJS.ErrnoException): Error {
   if (error.code === 'EACCES') return new Error(`the command "${cmd}" may not be run. Try chmod +x.`);
+  if (error.code === 'E2BIG')
+    return new Error(`an argument of "${cmd}" is too long for the system. Pass it as "stdin".`);
   if (error.code !== 'ENOENT') return error;
   return new Error(
     cmd.includes('/') && existsSync(resolve(cwd, cmd))

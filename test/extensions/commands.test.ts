@@ -138,3 +138,35 @@ describe("a command's output", () => {
     expect(t.ops.callsTo('status')).toEqual([{ text: 'api-7d9', warned: 'old' }]);
   });
 });
+
+test.each([
+  ['opens its streams by name', 'cat /dev/stdin >/dev/stdout; echo warned >/dev/stderr', 'Zürich\nwarned'],
+  ['has a UTF-8 locale', "tr -d '\\n' | wc -m", '6'],
+  ['has no terminal to ask on', 'read -r x </dev/tty || echo none 2>/dev/null', expect.stringMatching(/^none/)],
+])('a script %s', async (_name, code, text) => {
+  const t = await startCore({ env: ENV, config: withTools({ go: script(code, { stdin: 'Zürich\n' }) }) });
+  t.model.script(call('svc__go'), 'over');
+  await t.ask('go');
+  expect(toolResults(t.model.requests[1])).toEqual([text]);
+});
+
+test('an argument that the system cannot pass is refused with the fix', async () => {
+  const tools = { say: { parameters: [{ key: 'text' }], run: ['echo', '{{ text }}'] } };
+  const t = await startCore({ env: ENV, config: withTools(tools) });
+  t.model.script(call('svc__say', { text: 'x'.repeat(1_100_000) }), 'over');
+  await t.ask('go');
+  expect((await t.events()).findLast(({ type }) => type === 'call_finished')).toMatchObject({
+    outcome: 'error',
+    text: expect.stringContaining('Pass it as "stdin"'),
+  });
+});
+
+test.skipIf(lacks('python3'))('what a Python script prints shows as it runs (needs python3)', async () => {
+  const run = ['python3', '-c', 'import time; print("begun"); time.sleep(600)'];
+  const t = await startCore({ env: ENV, config: withTools({ go: { run } }) });
+  t.model.script(call('svc__go'));
+  const thread = await t.mention('go');
+  expect((await thread.showing(/Running: svc__go · begun/)).shown).toContain('begun');
+  await thread.click('Stop');
+  await t.idle();
+});

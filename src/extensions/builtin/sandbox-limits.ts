@@ -34,7 +34,7 @@ export async function limitSandbox(
       : undefined;
   }
 
-  async function checkProcesses({ members }: ProcessGroup): Promise<string | undefined> {
+  async function checkProcesses({ members }: Pick<ProcessGroup, 'members'>): Promise<string | undefined> {
     const running = await members();
     if (sum(running.map(({ threads }) => threads)) > limits.processes)
       return over('processes', 'Its processes and threads');
@@ -77,5 +77,7 @@ function memoryOf(pid: number): number {
 /** `du` fails when a file vanishes under it, and prints its total all the same. */
 const sizeOf = (folder: string): Promise<number> =>
   new Promise((resolve) =>
-    execFile('du', ['-sk', folder], (_error, stdout) => resolve(1024 * (Number.parseInt(stdout, 10) || 0))),
+    execFile('du', ['-sk', folder], { env: { PATH: '/usr/bin:/bin' } }, (_error, stdout) =>
+      resolve(1024 * (Number.parseInt(stdout, 10) || 0)),
+    ),
   );

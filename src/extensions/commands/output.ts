@@ -7,6 +7,7 @@ import { createScreen, isPlain } from './screen.ts';
 
 export const MAX_OUTPUT_BYTES = 10_000_000;
 const MAX_LINE_BYTES = 20_000;
+const MAX_WAIT_MS = 2000;
 const SLICE_CHARS = 100_000;
 
 export interface Output {
@@ -22,7 +23,7 @@ interface OutputListener {
   onLine(line: string): void;
 }
 
-/** Reports a stream's latest line as it comes, and keeps its end, where errors are. The result reads what was kept. */
+/** Reports a stream's latest line as it comes, and keeps its end, where errors are. Call the result once the command has ended. */
 export function collect(stream: Readable, { onData, onLine }: OutputListener): () => Promise<Output> {
   const chunks: Buffer[] = [];
   const reportLatest = latestLines(onLine);
@@ -38,7 +39,12 @@ export function collect(stream: Readable, { onData, onLine }: OutputListener): (
     onData();
     reportLatest(chunk);
   });
+  const closed = new Promise((resolve) => stream.on('error', () => {}).once('close', resolve));
   return async () => {
+    // A process that could not be found or killed may still hold the pipe.
+    const cutOff = setTimeout(() => stream.destroy(), MAX_WAIT_MS);
+    await closed;
+    clearTimeout(cutOff);
     const bytes = Buffer.concat(chunks);
     const text = await onScreen(decodeText(bytes));
     if (dropped === 0) return { text, bytes, isCut: false };

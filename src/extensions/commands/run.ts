@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../../common/abort.ts';
 import { formatDuration, parseDuration } from '../../config/duration.ts';
@@ -8,11 +9,15 @@ import { type ProcessCommand, type ProcessGroup, SHORT_GRACE_MS, startGroup } fr
 import { failure, unknownOutcome } from '../results.ts';
 import type { ToolResult } from '../types.ts';
 import { collect, MAX_OUTPUT_BYTES } from './output.ts';
+import { openStreams } from './streams.ts';
 
 const WRITE_GRACE_MS = 120_000;
 /** What a command leaves running has this long to end by itself, as a `tee` does. */
 const DRAIN_MS = 1000;
 const MAX_NAMES = 5;
+
+/** A service often has no locale. Python holds back what it prints to a pipe, and would be taken for silent. */
+const AS_ON_A_TERMINAL = { LANG: 'C.UTF-8', PYTHONUNBUFFERED: '1' };
 
 export interface CommandOptions {
   stdin?: string;
@@ -24,7 +29,7 @@ export interface CommandOptions {
   onData?(): void;
   onLine(line: string): void;
   /** Runs beside the command until `ended` aborts. If it resolves with a reason, the command is killed. */
-  guard?(group: ProcessGroup, ended: AbortSignal): Promise<string | undefined>;
+  guard?(group: ProcessGroup<ChildProcess>, ended: AbortSignal): Promise<string | undefined>;
 }
 
 export interface CommandResult extends ToolResult {
@@ -38,13 +43,13 @@ export const graceOf = (written: string | undefined, isWrite: boolean): number =
 /** Runs one command, with no shell and no terminal. Whatever it leaves running is ended with it. */
 export async function runCommand(command: ProcessCommand, options: CommandOptions): Promise<CommandResult> {
   const { stdin, okExit = [0], graceMs, signal, onData = () => {}, onLine, guard } = options;
-  // Node's pipes are sockets, which bash takes for a remote login, and would run ~/.bashrc for, unless it has a parent shell.
-  const group = await startGroup({ ...command, env: { SHLVL: '1', ...command.env, [MARK_VARIABLE]: randomUUID() } });
-  const { child } = group;
-  child.stdin.end(stdin);
+  const { descriptors, stdout, stderr, closeDescriptors } = await openStreams(stdin);
+  const env = { ...AS_ON_A_TERMINAL, ...command.env, [MARK_VARIABLE]: randomUUID() };
   const stopping = `Stopping, for up to ${formatDuration(graceMs)}`;
   const listener = { onData, onLine: (line: string) => onLine(signal.aborted ? `${stopping} · ${line}` : line) };
-  const [readOut, readErr] = [collect(child.stdout, listener), collect(child.stderr, listener)];
+  const [readOut, readErr] = [collect(stdout, listener), collect(stderr, listener)];
+  const group = await startGroup({ ...command, env }, descriptors).finally(closeDescriptors);
+  const { child } = group;
 
   const ended = new AbortController();
   const guarding = guard?.(group, ended.signal).then((reason) => {
@@ -57,7 +62,7 @@ export async function runCommand(command: ProcessCommand, options: CommandOption
   const wasKilled = await (interruption ? group.stop('SIGINT', graceMs) : group.stop());
   ended.abort();
 
-  const [out, err, breach] = [await readOut(), await readErr(), await guarding];
+  const [out, err, breach] = await Promise.all([readOut(), readErr(), guarding]);
   const output = [out.text.trimEnd(), err.text.trimEnd()].filter(Boolean).join('\n');
   const { exitCode, signalCode } = child;
   const failed = (ending: string) => failure(`${output}${output && '\n'}${ending}`);
