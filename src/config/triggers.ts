@@ -1,21 +1,9 @@
-import { Cron } from 'croner';
 import { z } from 'zod';
+import { cronProblem } from './cron.ts';
 import { duration } from './duration.ts';
-import { messageOf } from './errors.ts';
 import type { Ids } from './ids.ts';
 import { people } from './rules.ts';
 import { strict } from './yaml.ts';
-
-/** What is wrong with a cron expression in a time zone, if anything. */
-export function cronProblem(cron: string, timezone: string): string | undefined {
-  const fields = cron.trim().split(/\s+/).length;
-  if (fields !== 5 && fields !== 6) return 'needs five fields, or six with seconds first, such as "0 9 * * mon".';
-  try {
-    return new Cron(cron, { timezone }).nextRun() ? undefined : 'names a time that never comes.';
-  } catch (error) {
-    return `${messageOf(error).replace(/^Cron\w+: /, '')}`;
-  }
-}
 
 export function isTimeZone(timeZone: string): boolean {
   try {

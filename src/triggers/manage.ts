@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { describeSpend } from '../agent/budgets.ts';
 import type { Askers, ManageSchedules, ScheduleRequest } from '../agent/context.ts';
+import { cronProblem } from '../config/cron.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import type { ConfigHolder } from '../config/load.ts';
-import { cronProblem, isTimeZone, scheduleSchema, triggerName } from '../config/triggers.ts';
+import { isTimeZone, scheduleSchema, triggerName } from '../config/triggers.ts';
 import type { Person } from '../session/events.ts';
 import { channelOf, type Thread } from '../session/session.ts';
 import type { Database } from '../store/database.ts';

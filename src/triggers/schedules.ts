@@ -29,7 +29,8 @@ export const nameOf = ({ id }: StoredTrigger): string => id.slice(id.indexOf(':'
 
 /** The first slot after `after`. When clocks go back, a time of day that comes twice is one slot. */
 export function nextSlot({ cron, timezone }: Pick<Schedule, 'cron' | 'timezone'>, after: number): number | null {
-  const slots = new Cron(cron, { timezone });
+  // Otherwise a list of times, as in `30 2,14 * * *`, loses one when clocks go forward, and repeats one when they go back.
+  const slots = new Cron(cron, { timezone, fixedTimeRule: 'no-wildcard' });
   for (let from = after; ; from += 60_000) {
     const next = slots.nextRun(new Date(from))?.getTime();
     if (next === undefined || next > after) return next ?? null;
