@@ -42,7 +42,7 @@ export const webhookSchema = (ids: Ids) =>
     ...triggerShape(ids),
     token_env: z.string().optional(),
     hmac_env: z.string().optional(),
-    hmac_header: z.string().toLowerCase().default('x-hub-signature-256'),
+    hmac_header: z.string().toLowerCase().optional(),
     if: z.string().optional(),
     thread_by: z.string().optional(),
     close_when: z.string().optional(),

@@ -4,6 +4,7 @@ import type { Thread } from '../session/session.ts';
 import { dropClaims, takeClaim } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { insertInput, isSeen, newThreadId } from './inbox.ts';
+import { overRate } from './meters.ts';
 import type { TriggerRow } from './tables.ts';
 
 export type StoredTrigger = Selectable<TriggerRow>;
@@ -73,38 +74,81 @@ export interface Delivery {
   /** Posts with the same group share a thread, until it is closed or has been idle for `idleMs`. */
   group: string;
   idleMs: number;
-  closes: boolean;
+  closes?: boolean;
+  /** `first` cannot start its run, and will only say why. */
+  fails?: boolean;
   /** What marks a repeat: the sender's id for the delivery, for good, or else the body of the post before. */
   id?: string;
   body: string;
+  /** Only new threads count. An update is never refused, since it may be the last word on an alert. */
+  rate: { subject: string; perMinute: number };
+  /** For an alert whose posts each open a thread. `resolved` is the update that all those threads get. */
+  alert?: { key: string; idleMs: number; resolved?: unknown };
   first: unknown;
-  later: unknown;
+  later?: unknown;
 }
 
-export type Receipt = { status: 'started' | 'updated' | 'repeated' | 'ignored'; session?: string };
+export type Receipt =
+  | { status: 'started' | 'failed' | 'updated' | 'repeated' | 'ignored'; session?: string }
+  | { status: 'limited'; resetsAt: number };
 
 /** Stores one post to a webhook, in the thread that it belongs to. */
-export function deliver({ write, clock }: Database, { to, group, idleMs, closes, id, body, first, later }: Delivery) {
-  return write(async (db): Promise<Receipt> => {
+export function deliver(database: Database, delivery: Delivery): Promise<Receipt> {
+  const { group, idleMs, closes, id, body, alert, later } = delivery;
+  return database.write(async (db): Promise<Receipt> => {
     if (id && (await isSeen(db, id))) return { status: 'repeated' };
     const fresh = newThreadId();
-    const now = clock.now();
+    const now = database.clock.now();
     const expires_at = now + idleMs;
-    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at }, now);
+    if (alert?.resolved) await closeThreadsOf(db, alert.key, alert.resolved, now);
+    // An alert may be silent for longer than `idleMs` before it resolves, and its thread must still hear of that.
+    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at }, closes ? 0 : now);
     const session = holder?.thread_id ?? fresh;
     if (closes) await dropClaims(db, session, 'hook');
     if (closes && !holder) return { status: 'ignored' };
 
-    const key = id ?? `hook ${session} ${fresh}`;
     if (!holder) {
-      const started = await insertInput(db, to, key, first, now, fresh);
-      if (!started) await dropClaims(db, fresh, '');
-      return started ? { status: 'started', session } : { status: 'repeated' };
+      const receipt = await storeFirst(database, db, delivery, fresh);
+      if (!('session' in receipt)) await dropClaims(db, fresh, '');
+      else if (alert && !alert.resolved)
+        await takeClaim(
+          db,
+          { key: `${alert.key} ${fresh}`, thread_id: fresh, note: '', expires_at: now + alert.idleMs },
+          now,
+        );
+      return receipt;
     }
     if (!later) return { status: 'repeated', session };
     await db.updateTable('claims').set({ expires_at, note: body }).where('key', '=', group).execute();
     // Only the last body marks a repeat: an outage can well return to a state that it was in before.
+    const key = id ?? `hook ${session} ${fresh}`;
     const isNew = (id || holder.note !== body) && (await insertInput(db, session, key, later, now));
     return { status: isNew ? 'updated' : 'repeated', session };
   });
+}
+
+async function closeThreadsOf(db: Db, alert: string, update: unknown, now: number): Promise<void> {
+  for (const { key, thread_id } of await db
+    .selectFrom('claims')
+    .selectAll()
+    .where('key', 'like', `${alert} %`)
+    .execute()) {
+    await insertInput(db, thread_id, key, update, now);
+    await dropClaims(db, thread_id, 'hook');
+  }
+}
+
+async function storeFirst(database: Database, db: Db, delivery: Delivery, session: string): Promise<Receipt> {
+  const { to, group, fails, id, body, rate, first } = delivery;
+  const now = database.clock.now();
+  if (fails) {
+    // It gives up its group and its id, so that the next good post runs, and so does this one once the hook is mended.
+    await dropClaims(db, session, 'hook');
+    const claim = { key: `${group} fails`, thread_id: session, note: body, expires_at: now + delivery.idleMs };
+    if (await takeClaim(db, claim, now)) return { status: 'failed' };
+  }
+  const resetsAt = await overRate({ ...database, write: (work) => work(db) }, rate.subject, rate.perMinute);
+  if (resetsAt) return { status: 'limited', resetsAt };
+  const stored = await insertInput(db, to, (!fails && id) || `hook ${session}`, first, now, session);
+  return stored ? { status: fails ? 'failed' : 'started', session } : { status: 'repeated' };
 }

@@ -53,5 +53,11 @@ export function alertHeadline(body: unknown): Headline | undefined {
   };
 }
 
+/** Which group of alerts a body is about, and whether all of them have resolved. */
+export function alertGroup(body: unknown): { key: string; resolved: boolean } | undefined {
+  const { groupKey, status } = fields(body);
+  return typeof groupKey === 'string' ? { key: groupKey, resolved: status === 'resolved' } : undefined;
+}
+
 const isLink = (value: unknown): value is string =>
   typeof value === 'string' && value.length <= MAX_LINK_CHARS && /^https?:\/\//.test(value) && URL.canParse(value);

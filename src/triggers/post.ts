@@ -4,12 +4,13 @@ import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
-import { holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
+import { freezeRecipe, holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
-import { alertHeadline, toTitle } from './alerts.ts';
+import { alertGroup, alertHeadline, toTitle } from './alerts.ts';
 import { describeTrigger, newThreadIn } from './firing.ts';
+import { deliveryId, eventOf, isPing, subscriptionIn } from './senders.ts';
 
 // With no `thread_by` and no delivery id, the same body within this time is taken for a repeat.
 const REPEAT_MS = 600_000;
@@ -17,7 +18,7 @@ const REPEAT_MS = 600_000;
 const DEFAULT_UPDATE = '{{ body.status | default("") }}';
 const MAX_UPDATE_CHARS = 48_000;
 
-const DELIVERY_HEADERS = ['idempotency-key', 'webhook-id', 'x-webhook-id', 'x-github-delivery', 'x-gitlab-event-uuid'];
+type Plan = { delivery?: Delivery; problem?: string; laterProblem?: string };
 
 /** What a post means. One that cannot be read is stored all the same, so that the hook's owner hears of it. */
 export function planDelivery(
@@ -26,8 +27,24 @@ export function planDelivery(
   hook: Webhook,
   body: unknown,
   headers: IncomingHttpHeaders,
-) {
-  const variables = { body, event: headers['x-github-event'] ?? headers['x-gitlab-event'] ?? '' };
+): Plan {
+  const variables = { body, event: eventOf(headers, body) };
+  if (isPing(headers, variables.event)) return {};
+  const hash = sha256(JSON.stringify(body));
+  const given = deliveryId(headers, hash);
+  const id = given ? `hook ${name} ${sha256(given)}` : undefined;
+  const alone = {
+    ...{ to: newThreadIn(hook.channel), id, body: hash, group: `hook ${name} ${id ?? hash}`, idleMs: REPEAT_MS },
+    rate: { subject: `webhook:${name}`, perMinute: hook.per_minute },
+  };
+
+  const subscription = subscriptionIn(headers, body);
+  if (subscription) {
+    const title = `Amazon SNS asks to post to the webhook ${name}`;
+    const text = `If you expect the topic ${subscription.topic}, confirm it at ${subscription.link}`;
+    return { delivery: { ...alone, first: { kind: 'announcement', title, text } } };
+  }
+
   let problem: string | undefined;
   function attempt<T>(field: string, work: () => T): T | undefined {
     // A body that one template could not finish with would hold the process up again at each of the others.
@@ -40,13 +57,8 @@ export function planDelivery(
   }
   const fill = (field: string, template: string) => attempt(field, () => render(template, variables)) ?? '';
 
-  // GitHub sends a ping when a hook is set up.
-  if (variables.event === 'ping' || (hook.if && attempt('if', () => holds(hook.if as string, variables)) === false))
-    return {};
+  if (hook.if && attempt('if', () => holds(hook.if as string, variables)) === false) return {};
 
-  const hash = sha256(JSON.stringify(body));
-  const given = DELIVERY_HEADERS.map((header) => headers[header]).find(Boolean);
-  const id = given ? `hook ${name} ${sha256(`${given}`)}` : undefined;
   const group = hook.thread_by && fill('thread_by', hook.thread_by).trim();
   const closed = Boolean(
     group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, variables)),
@@ -69,10 +81,12 @@ export function planDelivery(
       ? Object.fromEntries(templated)
       : (attempt('recipe', () => valuesFrom(body, library, hook.recipe)) ?? {});
   const later = group && {
-    ...{ kind: 'update', text, closed, problem: laterProblem },
-    headline: hook.update === undefined ? headline : undefined,
+    ...{ kind: 'update', text, closed, problem: laterProblem, headline },
     values: problem ? undefined : valuesForModel(secrets.maskData(values)),
   };
+
+  // The run makes the same check as it starts, which is too late for the sender to hear of it.
+  if (!problem && !closed) attempt('recipe', () => freezeRecipe(library.get(hook.recipe), values, { trusted: false }));
 
   const first: Firing = {
     kind: 'trigger',
@@ -82,12 +96,18 @@ export function planDelivery(
     headline,
     problem,
   };
+  const about = alert && !hook.thread_by ? alertGroup(body) : undefined;
   const delivery: Delivery = {
-    ...{ to: newThreadIn(hook.channel), id, body: hash, first, later, closes: closed },
-    group: `hook ${name} ${group ? sha256(group) : (id ?? hash)}`,
-    idleMs: group ? hook.idle : REPEAT_MS,
+    ...alone,
+    ...(group && { group: `hook ${name} ${sha256(group)}`, idleMs: hook.idle }),
+    ...{ first, later, closes: closed, fails: problem !== undefined },
+    alert: about && {
+      key: `hook ${sha256(`${name} ${about.key}`)}`,
+      idleMs: hook.idle,
+      resolved: about.resolved ? { kind: 'update', text: 'resolved', closed: true, headline } : undefined,
+    },
   };
-  return { delivery, problem: first.problem, laterProblem };
+  return { delivery, problem, laterProblem };
 }
 
 function valuesForModel(values: Record<string, string>): string {

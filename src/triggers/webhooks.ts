@@ -1,17 +1,14 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage, RequestListener } from 'node:http';
-import { decodeText } from '../common/decode.ts';
-import { isTooDeep, MAX_DEPTH, parseJsonKeepingDigits } from '../common/json.ts';
-import { InputError, messageOf } from '../config/errors.ts';
+import type { IncomingHttpHeaders, IncomingMessage, RequestListener } from 'node:http';
+import { InputError } from '../config/errors.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
-import { sha256 } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
-import { overRate } from '../store/meters.ts';
 import { deliver } from '../store/triggers.ts';
+import { parseBody, readBytes, unpack } from './body.ts';
+import { answerChallenge, signatureProblem, tokenProblem } from './credentials.ts';
 import { planDelivery } from './post.ts';
 
 interface WebhookDeps {
@@ -34,20 +31,23 @@ const refuse = (status: number, error: string, headers?: HttpResponse['headers']
 export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
   const { settings, log } = deps;
   const config = settings.current;
-  return Object.entries(config.webhooks).map(([name, hook]) => {
+  return Object.entries(config.webhooks).flatMap(([name, hook]): [string, RequestListener][] => {
     const secret = validateWebhook(config, name, hook);
     const listener: RequestListener = async (request, response) => {
       const { status, body, headers } = await receive(deps, name, hook, secret, request).catch(
         (error): HttpResponse => {
+          if (error instanceof InputError) return refuse(400, error.message);
           log.error({ webhook: name, err: error }, 'could not store a post');
           return refuse(503, 'The post was not stored. Send it again.');
         },
       );
+      // Few senders show the answer to anyone.
+      if (status >= 400) log.info({ webhook: name, status, ...body }, 'refused a post');
       // Closing spares us the rest of a body that was refused unread.
       response.writeHead(status, { 'content-type': 'application/json', connection: 'close', ...headers });
       response.end(JSON.stringify(body));
     };
-    return [`/hooks/${name}`, listener];
+    return [`/hooks/${name}`, `/hooks/${name}/`].map((path) => [path, listener]);
   });
 }
 
@@ -63,7 +63,7 @@ export function validateWebhook({ env, at }: Config, name: string, hook: Webhook
     if (problem) throw new InputError(at(['webhooks', name, ...field.split('.')], problem));
   }
   const secret = env[token_env ?? hmac_env ?? ''];
-  if (secret) return secret;
+  if (secret?.trim()) return secret;
   throw new InputError(
     at(
       ['webhooks', name, token_env ? 'token_env' : 'hmac_env'],
@@ -79,63 +79,44 @@ async function receive(
   secret: string,
   request: IncomingMessage,
 ): Promise<HttpResponse> {
-  const { headers } = request;
-  if (request.method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST' });
-  if (hook.token_env && !tokensIn(headers.authorization).some((token) => safeEqual(token, secret)))
-    return refuse(401, 'The token is wrong. Send it as a bearer token, or as the password of Basic auth.');
-  const bytes = await readBody(request, hook.max_bytes);
-  if (!bytes) return refuse(413, `The body is over the limit of ${hook.max_bytes} bytes.`);
-  const signature = createHmac('sha256', secret).update(bytes).digest('hex');
-  if (hook.hmac_env && !signaturesIn(`${headers[hook.hmac_header]}`).some((given) => safeEqual(given, signature))) {
-    return refuse(401, `The signature in ${hook.hmac_header} is wrong.`);
+  const { headers, method } = request;
+  // Some senders try the address with HEAD before they save it.
+  if (method === 'HEAD') return { status: 200, body: {} };
+  if (method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST, HEAD' });
+  // Read first: a sender that is cut off while it writes would never see the challenge.
+  const bytes = await readBytes(request, hook.max_bytes);
+  const wrongToken = hook.token_env && tokenProblem(secret, headers);
+  // Amazon SNS sends its password only after a challenge that has a realm.
+  if (wrongToken) return refuse(401, wrongToken, { 'www-authenticate': 'Basic realm="Skein"' });
+  const tooBig = refuse(413, `The body is over the limit of ${hook.max_bytes} bytes. Raise the hook's max_bytes.`);
+  if (!bytes) return tooBig;
+  if (hook.hmac_env && headers['webhook-challenge']) {
+    const answer = await answerChallenge(secret, `${headers['webhook-challenge']}`);
+    return { status: 200, body: {}, headers: { 'webhook-challenge-response': answer } };
   }
-  // Counted after the sender is known, so that a stranger cannot use up an alert's allowance.
-  const resetsAt = await overRate(deps.database, `webhook:${name}`, hook.per_minute);
-  if (resetsAt) {
-    return refuse(429, `Over the limit of ${hook.per_minute} posts a minute.`, {
-      'retry-after': `${Math.ceil((resetsAt - deps.database.clock.now()) / 1000)}`,
-    });
-  }
+  const wrongSignature = hook.hmac_env && (await signatureProblem(hook, secret, headers, bytes));
+  if (wrongSignature) return refuse(401, wrongSignature);
 
-  let body: unknown;
-  try {
-    body = parseJsonKeepingDigits(decodeText(bytes, headers['content-type']));
-  } catch (error) {
-    return refuse(400, `The body is not JSON: ${messageOf(error)}`);
-  }
-  if (isTooDeep(body)) return refuse(400, `The body is nested over ${MAX_DEPTH} levels deep.`);
+  const unpacked = await unpack(bytes, headers, hook.max_bytes);
+  return unpacked ? store(deps, name, hook, await parseBody(unpacked, headers), headers) : tooBig;
+}
+
+async function store(
+  deps: WebhookDeps,
+  name: string,
+  hook: Webhook,
+  body: unknown,
+  headers: IncomingHttpHeaders,
+): Promise<HttpResponse> {
   const { delivery, problem, laterProblem } = planDelivery(deps, name, hook, body, headers);
   if (!delivery) return { status: 202, body: { status: 'ignored' } };
   const receipt = await deliver(deps.database, delivery);
-  const wrong = receipt.status === 'updated' ? laterProblem : problem;
-  return wrong ? refuse(422, wrong) : { status: 202, body: receipt };
-}
-
-/** Under Basic auth, the token is the password, or the whole of `user:password`. */
-function tokensIn(authorization = ''): string[] {
-  const [, encoded] = /^basic +(\S+)$/i.exec(authorization) ?? [];
-  const pair = Buffer.from(encoded ?? '', 'base64').toString();
-  return [authorization.replace(/^bearer +/i, ''), pair, pair.slice(pair.indexOf(':') + 1)];
-}
-
-/** GitHub writes `sha256=…`. PagerDuty writes `v1=…`, and lists one for each secret while they are being changed. */
-const signaturesIn = (header: string) =>
-  header
-    .toLowerCase()
-    .split(',')
-    .map((one) => one.trim().replace(/^(sha256|v1)=/, ''));
-
-const safeEqual = (given: string, wanted: string) =>
-  timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(wanted)));
-
-async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
-  if (Number(request.headers['content-length']) > maxBytes) return undefined;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
+  if (receipt.status === 'limited') {
+    // Not 429, after which Alertmanager and Datadog do not try again.
+    return refuse(503, `Over the limit of ${hook.per_minute} new threads a minute. Send it again.`, {
+      'retry-after': `${Math.ceil((receipt.resetsAt - deps.database.clock.now()) / 1000)}`,
+    });
   }
-  return Buffer.concat(chunks);
+  const wrong = (receipt.status === 'failed' && problem) || (receipt.status === 'updated' && laterProblem);
+  return wrong ? refuse(422, deps.secrets.mask(wrong)) : { status: 202, body: receipt };
 }

@@ -83,10 +83,18 @@ onBothDatabases((newDatabase) => {
 
   test('posts of one group start one thread, and a repeated delivery counts once', async () => {
     const { race, rows } = await open();
-    const post = { to: place(), group: 'hook a', idleMs: DAY, closes: false, body: '', first: 1, later: 2 };
+    const rate = { subject: 'a', perMinute: 1 };
+    const post = { to: place(), group: 'hook a', idleMs: DAY, closes: false, body: '', first: 1, later: 2, rate };
     const receipts = await race((database, index) => deliver(database, { ...post, id: `id ${index >> 1}` }));
     expect(receipts.map(({ status }) => status[0]).sort()).toEqual([...'rrrrsuuu']);
     expect(await rows('threads')).toHaveLength(1);
+  });
+
+  test('posts that come at once open no more threads than the rate allows', async () => {
+    const { race, rows } = await open();
+    const post = { to: place(), idleMs: DAY, body: '', first: 1, rate: { subject: 'a', perMinute: 3 } };
+    await race((database, index) => deliver(database, { ...post, group: `hook ${index}` }));
+    expect([(await rows('threads')).length, (await rows('claims')).length]).toEqual([3, 3]);
   });
 
   test.each([2000, 1000])('a slot, or a run by hand, starts once (next slot: %i)', async (next_at) => {

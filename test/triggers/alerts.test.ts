@@ -87,7 +87,9 @@ test.skipIf(lacks('prometheus-alertmanager'))('a real Alertmanager, from firing 
   expect(sent(t.model.requests.at(-1))).toContain('api-39');
   await fire(pods(40, { endsAt: new Date().toISOString() }));
   await thread.shown(/^Closed after .*\nPodCrashLooping \(critical\): \d+ resolved/);
-  expect(t.chat.roots()).toHaveLength(1);
+  expect(t.chat.roots().map(({ root }) => root.shown)).toEqual([
+    expect.stringMatching(/^PodCrashLooping \(critical\): \d+ resolved/),
+  ]);
 });
 
 test('a run that is going gets the latest values at its next turn, and nothing that parameters withholds', async () => {

@@ -54,15 +54,14 @@ test('a signed post is checked, templated, and not run twice', async () => {
 });
 
 test('bad posts are refused, and start nothing', async () => {
-  const { t, post } = await withHook({ token_env: 'HOOK', max_bytes: 1000, per_minute: 2 });
+  const { t, post } = await withHook({ token_env: 'HOOK', max_bytes: 1000 });
   const answers = [
     await post({}, { authorization: 'Bearer wrong' }),
     await post('x'.repeat(2000)),
     await post('{"cut'),
     await post(`${'['.repeat(99)}${']'.repeat(99)}`),
-    await post({}),
   ];
-  expect(answers.map(({ code }) => code)).toEqual([401, 413, 400, 400, 429]);
+  expect(answers.map(({ code }) => code)).toEqual([401, 413, 400, 400]);
   expect(t.chat.roots()).toEqual([]);
 });
 

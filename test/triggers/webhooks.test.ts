@@ -41,6 +41,7 @@ describe.each(BOTH)('%s', (platform) => {
     await t.restart();
     await post({ groupKey: 'db', status: 'resolved' });
     expect(await thread.shown(/Closed after 42 updates.*resolved/)).toBe(update);
+    await expect.poll(() => t.chat.roots()[0].root.shown).toMatch(/ran.*look.*Closed/s);
     expect(t.model.requests.map(sent)).toEqual([expect.stringContaining('{{ 7*7 }}')]);
     expect(t.fake.pings).toEqual([]);
 

@@ -14,15 +14,23 @@ const MAX_ACTIVITIES = 10;
 const JSON_START = /^\s*(\{\s*["}]|\[\s*([[{"\]]|(-?[\d.]+|true|false|null)\s*(,|\]\s*$)))/;
 
 /** What ran, for whom, with which values and under which hash. */
-export function recipeCard(
+export function recipeCard(request: DraftOf<'recipe_requested'>, isQueued = false): Card {
+  return firstCard(request.headline, runLines(request, isQueued));
+}
+
+/** The first message of a webhook's thread. Later posts replace its headline. */
+export const firstCard = (headline: Headline | undefined, run: Line[]): Card => ({
+  lines: [...(headline ? headlineLines(headline) : []), ...run],
+});
+
+export function runLines(
   { from, recipe, warning, trigger, headline }: DraftOf<'recipe_requested'>,
   isQueued = false,
-): Card {
+): Line[] {
   const { name, title, hash, values } = recipe;
   const lines: Line[] = [
     [{ strong: title }, ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `, { code: name }, ` · ${hash.slice(0, 12)}`],
   ];
-  if (headline) lines.unshift(...headlineLines(headline));
   // A body is no reading for people, and a headline says what there is to say.
   const isBody = (value: string) => trigger?.id.startsWith('webhook:') && JSON_START.test(value);
   const given = Object.entries(headline ? {} : values).map(
@@ -33,7 +41,7 @@ export function recipeCard(
   if (trigger?.late) lines.push(['Late: this was due ', { time: trigger.late }]);
   if (isQueued) lines.push(['It starts when what came before it in this thread has ended.']);
   if (warning) lines.push([warning]);
-  return { lines };
+  return lines;
 }
 
 function headlineLines({ title, summary, links }: Headline): Line[] {
@@ -88,7 +96,7 @@ export function updateCard(
     { strong: title },
     ', the last ',
     { time: at },
-    !headline && text.trim() ? `: ${text}` : '',
+    text.trim() ? `: ${text}` : '',
     ...(problem ? [`\nIt could not be read in full. ${problem}`] : []),
   );
   return { lines: [...lines, ...(headline ? headlineLines(headline) : [])] };

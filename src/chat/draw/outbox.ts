@@ -71,7 +71,7 @@ export interface OutboxState {
 /** What became of a message that could not be drawn. */
 export type FailureOutcome = 'retried' | 'abandoned';
 
-export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside' | 'needed'>;
+export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside' | 'needed' | 'message'>;
 
 interface Attempts {
   failures: number;
@@ -146,10 +146,10 @@ export function createOutbox({
     return attempts.get(item) as Attempts;
   }
 
-  function set(key: string, view: View | null, { open, pace, aside, needed }: ItemOptions = {}) {
+  function set(key: string, view: View | null, { open, pace, aside, needed, message }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
-      item = { key, view: null, dirty: false, reader: currentReader?.() };
+      item = { key, view: null, dirty: false, reader: currentReader?.(), message };
       items.push(item);
       if (isNew?.(key)) attemptsOf(item).unsure = false;
     }

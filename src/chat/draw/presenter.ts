@@ -2,7 +2,7 @@ import type { Clock } from '../../common/clock.ts';
 import type { Presenter, PresenterDeps } from '../../runtime/bridge.ts';
 import type { Call } from '../../session/calls.ts';
 import { awaitsAnswer, awaitsApproval, isToolCall } from '../../session/calls.ts';
-import { type Event, type EventOf, isFailure, MAIN, type Trigger } from '../../session/events.ts';
+import { type Event, type EventOf, type Headline, isFailure, MAIN, type Trigger } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
 import type { FailedRun } from '../../session/state.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
@@ -11,11 +11,11 @@ import { cardContext } from '../cards/context.ts';
 import { eventCard } from '../cards/event.ts';
 import { freezeCard } from '../cards/freeze.ts';
 import { questionCard } from '../cards/question.ts';
-import { updateCard } from '../cards/recipe.ts';
+import { firstCard, runLines, updateCard } from '../cards/recipe.ts';
 import { stepQuestionCard } from '../cards/step-question.ts';
 import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
-import { ChatError } from '../port.ts';
+import { ChatError, type Line } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { approvalsChannelOf, createApprovalCards } from './approvals.ts';
 import { createCardWriter } from './card-writer.ts';
@@ -43,6 +43,8 @@ interface Drawing extends OutboxState {
   seq: number;
   /** The last run to start, which the state forgets when it ends. */
   run?: Run;
+  /** What the first message shows, in a thread that a webhook opened. */
+  first?: { headline?: Headline; run: Line[] };
 }
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
@@ -153,11 +155,12 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         return drawing.run && status.end(state, drawing.run, event.ending, event.at);
       case 'sign_in_ended':
         return cards.closeItems('sign_in');
+      case 'recipe_requested':
+        if (event.announced && event.trigger?.id.startsWith('webhook:'))
+          drawing.first ??= { headline: event.headline, run: runLines(event) };
+        return;
       case 'trigger_updated':
-        return cards.show('updates', updateCard(event, state), {
-          open: true,
-          pace: event.closed ? undefined : 'progress',
-        });
+        return drawUpdate(event, state);
       case 'freeze_started':
       case 'freeze_lifted':
         return announceFreeze(event);
@@ -166,6 +169,19 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
           ? outbox.set(`file ${event.seq}`, { upload: event.file })
           : cards.notice(`${event.seq}`, event);
     }
+  }
+
+  /** The channel shows only the first message, so that must not go on saying "firing". */
+  function drawUpdate(event: EventOf<'trigger_updated'>, state: State) {
+    const options = { open: true, pace: event.closed ? undefined : 'progress' } as const;
+    const { first } = drawing;
+    if (first && (event.headline || event.closed)) {
+      first.headline = event.headline ?? first.headline;
+      const closing: Line[] = event.closed ? [[{ strong: 'Closed' }, ' ', { time: event.at }]] : [];
+      const card = firstCard(first.headline, [...first.run, ...closing]);
+      cards.show('first', card, { ...options, message: deps.thread.thread });
+    }
+    cards.show('updates', updateCard(event, state), options);
   }
 
   /** An ending keeps its buttons while its run can be retried, or needs attention. */

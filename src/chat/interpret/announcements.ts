@@ -11,7 +11,9 @@ export async function postAnnouncement(
   session: OpenSession,
   { title, text }: Extract<Input, { kind: 'announcement' }>,
 ): Promise<Draft[]> {
-  await openThread(chat, session, title, say({ strong: title }, `: ${text}`)).catch((error) => {
+  const link = /https:\/\/\S+$/.exec(text);
+  const card = say({ strong: title }, `: ${text.slice(0, link?.index)}`, ...(link ? [{ link: link[0] }] : []));
+  await openThread(chat, session, title, card).catch((error) => {
     if (!isRefusal(error)) throw error;
     chat.log.warn({ channel: session.thread.channel, err: error }, `could not announce: ${title}`);
   });
