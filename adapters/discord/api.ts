@@ -5,6 +5,7 @@ import {
   type RequestData,
   RequestMethod,
   type RouteLike,
+  Routes,
 } from 'discord.js';
 
 export interface DiscordSettings {
@@ -53,4 +54,8 @@ export function createApi(settings: DiscordSettings): Api {
     patch: call(RequestMethod.Patch),
     delete: call(RequestMethod.Delete),
   };
+}
+
+export async function gatewayAddress(settings: DiscordSettings): Promise<string> {
+  return (await createApi(settings).get<{ url: string }>(Routes.gatewayBot())).url;
 }

@@ -38,6 +38,12 @@ async function checkAppToken(appToken: string, settings: SlackSettings): Promise
   return [{ subject: 'Slack app token' }];
 }
 
+/** Where Socket Mode would connect to, if it is on. */
+export async function slackSocketAddress(settings: SlackSettings): Promise<string | undefined> {
+  if (!settings.appToken) return undefined;
+  return (await new WebClient(settings.appToken, clientOptions(settings, SILENT)).apps.connections.open()).url;
+}
+
 /** Why Skein could not open a thread there. Rejects when Slack cannot say. */
 export async function slackChannelProblem(settings: SlackSettings, id: string): Promise<string | undefined> {
   const client = new WebClient(settings.botToken, clientOptions(settings, SILENT));

@@ -1,3 +1,4 @@
+import type { SocketModeOptions } from '@slack/socket-mode';
 import { type Logger, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
 import { createRecent, type InboundHandler, InputError, type Recent } from '../../src/chat/port.ts';
 import { blameToken } from './errors.ts';
@@ -9,6 +10,8 @@ export interface SlackSettings {
   appToken?: string;
   signingSecret?: string;
   apiUrl?: string;
+  /** Opens a socket where the SDK's own direct connection will not do. The socket is ended when `cut` aborts. */
+  socketDispatcher?(cut: AbortSignal): SocketModeOptions['dispatcher'];
 }
 
 export type Log = InboundHandler['log'];

@@ -41,12 +41,16 @@ export function socketTransport(appToken: string, settings: SlackSettings, log: 
     // The SDK brings a second copy of undici, which the HTTP transport should not pay for.
     const { Connection } = await import('./connection.ts');
     if (stopping.signal.aborted) return;
+    const cut = new AbortController();
     const connection = new Connection({
       appToken,
       autoReconnectEnabled: false,
       logger: sdkLogger(log),
-      clientOptions: clientOptions(settings, log),
+      dispatcher: settings.socketDispatcher?.(cut.signal),
+      // The SDK would use the socket's dispatcher for its requests too.
+      clientOptions: { ...clientOptions(settings, log), fetch },
     });
+    connection.once('disconnected', () => cut.abort());
     connection.on('slack_event', receive).once('disconnected', () => connections.delete(connection));
     connection.once('connected', () => {
       const ending = new Promise((resolve) => connection.once('retiring', resolve).once('disconnected', resolve));

@@ -4,6 +4,7 @@ import { loadConfig } from '../app/config.ts';
 import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
+import { checkNetwork } from './doctor/network.ts';
 import { checkRecipes } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
@@ -48,6 +49,8 @@ function readConfig(report: Report): Config | undefined {
 }
 
 async function examine(config: Config, report: Report): Promise<void> {
+  report(ok('configuration'));
+  report(await attempt('network', () => checkNetwork(config.env)));
   // Started together, since each may wait for a network, and printed in a fixed order.
   const database = attempt('database', () => checkDatabase(config));
   const checks = [
@@ -59,7 +62,6 @@ async function examine(config: Config, report: Report): Promise<void> {
     attempt('skills', () => checkSkills(config)),
     attempt('triggers', () => checkTriggers(config)),
   ];
-  report(ok('configuration'));
   for (const check of checks) report(await check);
 
   if ((await database).some(({ level }) => level === 'failure')) {

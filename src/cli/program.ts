@@ -6,6 +6,9 @@ import { EXIT } from './exit.ts';
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const PARAM = ['-p, --param <key=value>', 'a value for one parameter; give it once for each', collect] as const;
 
+/** The commands that connect to anything. `doctor` does too, and checks the network's settings by itself. */
+const ONLINE = ['start', 'chat', 'playground', 'run', 'eval', 'policy', 'disconnect', 'clean-up'];
+
 /** Carries out one command line, and resolves with its exit code. */
 export async function runCommand(args: string[]): Promise<number> {
   let code = EXIT.done;
@@ -33,7 +36,15 @@ function createProgram(onEnd: (code: number) => void): Command {
     .description('A self-hosted agent for team chat.')
     .version(VERSION)
     .showHelpAfterError('Add --help for usage.')
-    .exitOverride();
+    .exitOverride()
+    .hook('preSubcommand', async (_program, command) => {
+      if (!ONLINE.includes(command.name())) return;
+      const [{ useNetwork }, { readEnv }] = await Promise.all([
+        import('../app/network.ts'),
+        import('../config/environment.ts'),
+      ]);
+      await useNetwork(readEnv('.env', process.env));
+    });
 
   program
     .command('start')

@@ -1,5 +1,6 @@
 import { loadConfig } from '../app/config.ts';
 import type { Adapter } from '../chat/port.ts';
+import { currentNetwork } from '../common/network/routes.ts';
 import { type Connections, readConnections } from '../config/environment.ts';
 import { EXIT, hangUps, logStrayErrors, signalled } from './exit.ts';
 import { type Host, runService } from './service.ts';
@@ -24,8 +25,11 @@ export async function start({ restored }: { restored?: boolean }): Promise<numbe
 
 /** Each SDK is loaded only if its platform is set up. */
 export async function loadAdapters({ slack, discord }: Connections): Promise<Adapter[]> {
+  const { httpsProxy, secureContext } = currentNetwork();
+  const { socketDispatcher } = httpsProxy || secureContext ? await import('../common/network/dispatchers.ts') : {};
   const adapters = await Promise.all([
-    slack && import('../../adapters/slack/index.ts').then(({ createSlack }) => createSlack(slack)),
+    slack &&
+      import('../../adapters/slack/index.ts').then(({ createSlack }) => createSlack({ ...slack, socketDispatcher })),
     discord && import('../../adapters/discord/index.ts').then(({ createDiscord }) => createDiscord(discord)),
   ]);
   return adapters.filter((adapter) => adapter !== undefined);

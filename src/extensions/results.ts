@@ -1,4 +1,5 @@
 import { MAX_DATA_TEXT, parseJsonKeepingDigits, withinDepth } from '../common/json.ts';
+import { ProxyError } from '../common/network/tunnel.ts';
 import type { ToolResult } from './types.ts';
 
 export function success(text: string, data: unknown = parseJson(text)): ToolResult {
@@ -28,7 +29,8 @@ export function parseJson(text: string): unknown {
 /** Whether no connection to the server could be made. */
 export function wasUnreachable(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
-  const { code = '' } = error as NodeJS.ErrnoException;
+  const { code = '', syscall } = error as NodeJS.ErrnoException;
+  if (error instanceof ProxyError || syscall === 'connect') return true;
   return (
     /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|LEAF_SIGNATURE|WRONG_VERSION_NUMBER/.test(
       code,

@@ -7,6 +7,7 @@ import { findBubblewrap } from '../../extensions/builtin/sandbox.ts';
 import { createModels, type Models } from '../../models/index.ts';
 import { probe } from '../../store/health.ts';
 import { openDatabase } from '../../store/open.ts';
+import { checkSocketHost } from './network.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
@@ -17,20 +18,34 @@ export async function checkPlatforms({ env }: Config): Promise<Result[]> {
     subject: string,
     read: (env: Env) => T | undefined,
     ask: (settings: T) => Promise<Finding[]>,
+    findSocket?: (settings: T) => Promise<string | undefined>,
   ) {
     try {
       const settings = read(env);
       const findings = settings ? await ask(settings) : [];
-      return findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject)));
+      // Where the platform does not name its socket, the findings say why.
+      const socket = settings && (await findSocket?.(settings).catch(() => undefined));
+      return [
+        ...findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject))),
+        ...(socket ? await checkSocketHost(subject, socket) : []),
+      ];
     } catch (error) {
       return failure(subject, error);
     }
   }
   const [http, ...platforms] = await Promise.all([
     check('HTTP server', readHttp, async () => []),
-    check('Slack', readSlack, async (slack) => (await import('../../../adapters/slack/check.ts')).checkSlack(slack)),
-    check('Discord', readDiscord, async (discord) =>
-      (await import('../../../adapters/discord/check.ts')).checkDiscord(discord),
+    check(
+      'Slack',
+      readSlack,
+      async (slack) => (await import('../../../adapters/slack/check.ts')).checkSlack(slack),
+      async (slack) => (await import('../../../adapters/slack/check.ts')).slackSocketAddress(slack),
+    ),
+    check(
+      'Discord',
+      readDiscord,
+      async (discord) => (await import('../../../adapters/discord/check.ts')).checkDiscord(discord),
+      async (discord) => (await import('../../../adapters/discord/api.ts')).gatewayAddress(discord),
     ),
   ]);
   const none = warning(

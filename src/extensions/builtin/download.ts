@@ -5,6 +5,8 @@ import type { LookupFunction } from 'node:net';
 import { pipeline, type Readable } from 'node:stream';
 import { createUnzip } from 'node:zlib';
 import { untilAborted } from '../../common/abort.ts';
+import { currentNetwork, portOf, proxyFor, withBrackets, withoutBrackets } from '../../common/network/routes.ts';
+import { openTunnel, socketTo } from '../../common/network/tunnel.ts';
 import { VERSION } from '../../config/files.ts';
 
 const MAX_REDIRECTS = 5;
@@ -40,15 +42,26 @@ function webUrl(address: string, base?: string): URL {
 }
 
 async function request(url: URL, isAllowed: AddressFilter, signal: AbortSignal): Promise<IncomingMessage> {
-  const found = await untilAborted(lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true }), signal);
+  const proxy = proxyFor(url);
+  const found = await untilAborted(lookup(withoutBrackets(url.hostname), { all: true }), signal).catch((error) => {
+    if (!proxy || signal.aborted) throw error;
+    const why = 'Behind a proxy too, Skein must look a name up itself to know that it is public';
+    throw new Error(`${url.hostname} was not found (${error.code}). ${why}.`);
+  });
   const [first] = found;
   if (!first || !found.every(({ address }) => isAllowed(address)))
     throw new Error(`${url.hostname} is not a public address.`);
   // The connection goes to the addresses that were checked. A second look-up could give others.
   const checked: LookupFunction = (_name, { all }, answer) => answer(null, all ? found : first.address, first.family);
+  // So does a proxy's, which is never told the name. Not every proxy has IPv6.
+  const { address } = found.find(({ family }) => family === 4) ?? first;
+  const tunnel = proxy && (await openTunnel(proxy, `${withBrackets(address)}:${portOf(url)}`, [signal]));
+  const route = tunnel
+    ? { createConnection: () => socketTo(url, tunnel), defaultPort: url.protocol === 'https:' ? 443 : 80 }
+    : { lookup: checked, agent: false, secureContext: currentNetwork().secureContext };
   const get = url.protocol === 'https:' ? getHttps : getHttp;
   return new Promise((resolve, reject) => {
-    get(url, { headers: HEADERS, lookup: checked, agent: false, signal }, resolve).on('error', reject);
+    get(url, { headers: HEADERS, signal, ...route }, resolve).on('error', reject);
   });
 }
 
