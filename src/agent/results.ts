@@ -1,5 +1,6 @@
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { MAX_DATA_TEXT } from '../common/json.ts';
+import { clip } from '../common/text.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { ToolResult } from '../extensions/index.ts';
 import { parseJson } from '../extensions/index.ts';
@@ -13,6 +14,7 @@ import type { MoveContext } from './context.ts';
 export const RESULT_CHARS = 16_000;
 const TURN_CHARS = 48_000;
 const MIN_CHARS = 2000;
+const HEADER_CHARS = 8000;
 /** Instructions with no middle would be followed all the same, so they get this many times the room. */
 const INSTRUCTIONS_FACTOR = 4;
 
@@ -91,10 +93,20 @@ async function storeMasked(
 ): Promise<StoredResult> {
   const limit = charsFor(session.state, call) * (result.isInstructions ? INSTRUCTIONS_FACTOR : 1);
   const text = await secrets.maskLong(result.text);
-  if (text.length <= limit) return { text };
+  const told = (body: string) =>
+    result.http && call.kind === 'model' ? withHead(body, secrets.maskData(result.http)) : body;
+  if (text.length <= limit) return { text: told(text) };
   await yieldIfBusy();
   const blob = await store('The whole result', text);
-  return { text: excerpt(text, limit, blob && call.id), blob, blobIsMasked: true };
+  return { text: told(excerpt(text, limit, blob && call.id)), blob, blobIsMasked: true };
+}
+
+/** An HTTP answer's status and headers, and then its text. Without them, a first page would look like the whole. */
+function withHead(text: string, { status, headers }: NonNullable<ToolResult['http']>): string {
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${clip(value, HEADER_CHARS)}`);
+  // The text of an error, or of an answer with no body, begins with the status already.
+  if (text.startsWith(`HTTP ${status}`)) return [text, lines.join('\n')].filter(Boolean).join('\n\n');
+  return [`HTTP ${status}`, ...lines, '', text].join('\n');
 }
 
 /** A later step may send it on, so it is kept whole and real. */
@@ -105,12 +117,13 @@ async function storeForSteps(
   store: Store,
   isError: boolean,
 ): Promise<StoredResult> {
-  const { text, data } = secrets.maskSignIns({ text: result.text, data: result.data });
+  const { text, data, http } = secrets.maskSignIns({ text: result.text, data: result.data, http: result.http });
   const printed = result.streams && secrets.maskSignIns(result.streams.stdout);
   const length = printed?.trimEnd().length ?? 0;
   const stored: StoredResult = {
     text,
     data,
+    http,
     stdout: printed === undefined ? undefined : { length, end: printed.slice(length) },
   };
   const missing = { text: result.overLimit, data: result.overLimit };

@@ -3,6 +3,8 @@ import { seconds, writtenDuration } from './duration.ts';
 import { shortParameters } from './parameter.ts';
 import { strict } from './yaml.ts';
 
+const formValue = z.string('must be text. Write a list as "{{ [a, b] }}", and name a nested field "user[name]".');
+
 const request = strict({
   method: z
     .string()
@@ -12,9 +14,17 @@ const request = strict({
   url: z.string().min(1),
   headers: z.record(z.string().regex(/^[\w-]+$/, 'must be the fixed name of a header.'), z.string()).default({}),
   json: z.unknown().optional(),
-}).refine(({ method, json }) => json === undefined || !/GET|HEAD/.test(method), {
-  path: ['json'],
-  error: 'cannot be sent with GET or HEAD. Set the method.',
+  form: z.record(z.string(), formValue, 'must be a mapping, such as { name: "{{ name }}" }.').optional(),
+}).superRefine((http, context) => {
+  const [first, second] = (['json', 'form'] as const).filter((key) => http[key] !== undefined);
+  const refuse = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
+  if (second) refuse(second, 'cannot be sent together with json. Remove one.');
+  else if (first && /GET|HEAD/.test(http.method)) refuse(first, 'cannot be sent with GET or HEAD. Set the method.');
+  if (Object.keys(http.form ?? {}).some((name) => /\{[{%]/.test(name)))
+    refuse('form', 'its names cannot be templates.');
+  const type = Object.entries(http.headers).find(([name]) => /^content-type$/i.test(name))?.[1];
+  if (http.form && /multipart/i.test(type ?? ''))
+    refuse('form', 'is sent URL-encoded, not as multipart. Remove the Content-Type header, or use run with curl -F.');
 });
 
 const customTool = strict({

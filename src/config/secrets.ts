@@ -3,6 +3,7 @@ import querystring from 'node:querystring';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
+import { proxySecrets } from './network.ts';
 import { encodingsOf } from './secret-encodings.ts';
 import { createValueSearch, MIN_LENGTH, type Range } from './secret-search.ts';
 import { findShapes } from './token-shapes.ts';
@@ -140,6 +141,7 @@ export function createSecrets(env: Env): Secrets {
   }
 
   for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
+  for (const value of proxySecrets(env)) add(value);
   return {
     ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add, addSignIn },
     count: () => values.size,

@@ -30,7 +30,11 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
     case 'custom': {
       const reach = Object.entries(extension.tools).map(([name, { run, stdin, http }]) => [
         ...[name, run, stdin],
-        http && [http.method, addressOf({ ...extension, uri: http.url, headers: http.headers }, env), http.json],
+        http && [
+          http.method,
+          addressOf({ ...extension, uri: http.url, headers: http.headers }, env),
+          http.form ?? http.json,
+        ],
       ]);
       return shortHash(['custom', reach, resolve(extension.dir ?? cwd), extension.envs]);
     }

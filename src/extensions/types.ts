@@ -233,6 +233,8 @@ export interface ToolResult {
   textWithoutData?: string;
   /** Of a command, whose `text` has both. `printed` is its standard output byte for byte, if that is UTF-8. */
   streams?: { stdout: string; stderr: string; printed?: string };
+  /** Of an HTTP tool, whose `text` is the body. The headers are those that carry an answer, named in lower case. */
+  http?: { status: number; headers: Record<string, string> };
   /** Says which limit its output was over, where only a part of that was kept. */
   overLimit?: string;
   /** What the tool had printed when its outcome became unknown. */

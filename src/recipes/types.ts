@@ -71,6 +71,9 @@ export interface StepResult {
   /** Of a custom command: its standard output exactly, and its standard error. */
   stdout?: string;
   stderr?: string;
+  /** Of an HTTP tool: its answer's status, or null if none came, and its headers, named in lower case. */
+  status?: number | null;
+  headers?: Record<string, string>;
   /** Of a loop: each iteration's result or, for a block, its steps' results by id. */
   items?: unknown[];
   /** The same, under each item that is a word or a number. */

@@ -20,8 +20,10 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
   const call = state.calls[event.call];
   if (!call || call.phase === 'done') return;
   foldCall(state, event);
-  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, missing } = event;
-  const result = { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, missing };
+  const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, http, missing } =
+    event;
+  const stored = { text, blob, blobIsMasked, data, dataBlob, stdout, http, missing };
+  const result = { outcome, seq, at, by, reason, frozen, ...stored };
   Object.assign(call, { phase: 'done', result });
   if (blob) state.stored[call.id] = blob;
   if (isToolCall(call)) noteEffects(state, call, event);

@@ -130,6 +130,8 @@ export interface FreezePeriod {
 /** What people are shown of a post to a webhook. */
 export interface Headline {
   title: string;
+  /** For a thread's name, which is never updated: the title without what later posts change. */
+  name?: string;
   summary?: string;
   links: { label: string; link: string }[];
 }
@@ -260,6 +262,8 @@ export interface StoredResult {
   dataBlob?: string;
   /** Of a command, whose text starts with its standard output: the length of that, and the space trimmed off its end. */
   stdout?: { length: number; end: string };
+  /** Of an HTTP tool: its answer's status, and the headers that carry an answer. */
+  http?: { status: number; headers: Record<string, string> };
   /** Why the whole of its text or its data is not there. */
   missing?: { text?: string; data?: string };
 }

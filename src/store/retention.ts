@@ -65,7 +65,8 @@ export async function* pruneSessions({ db, write, clock }: Database, before: num
 export function pruneExpired({ write }: Database, now: number): Promise<void> {
   return write(async (db) => {
     await db.deleteFrom('kv').where('expires_at', '<', now).execute();
-    await db.deleteFrom('claims').where('expires_at', '<', now).execute();
+    // A webhook's stays as long as its thread, for a closing post that comes late.
+    await db.deleteFrom('claims').where('expires_at', '<', now).where('key', 'not like', 'hook %').execute();
     await db.deleteFrom('rates').where('resets_at', '<', now).execute();
   });
 }

@@ -46,8 +46,10 @@ export function alertHeadline(body: unknown): Headline | undefined {
     [orgId === undefined ? 'Alertmanager' : 'Grafana']: externalURL,
   });
   const [summary] = distinct([fields(commonAnnotations).summary, notes.summary, notes.description]);
+  const rated = `${name}${severity && ` (${severity})`}`;
   return {
-    title: `${name}${severity && ` (${severity})`}: ${counts.filter(Boolean).join(', ')}`,
+    name: rated,
+    title: `${rated}: ${counts.filter(Boolean).join(', ')}`,
     summary: summary && toTitle(summary, 300),
     links: links.flatMap(([label, link]) => (isLink(link) ? { label, link: new URL(link).href } : [])),
   };

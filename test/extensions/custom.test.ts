@@ -135,7 +135,7 @@ test('a request, and what its answers mean for a write', async () => {
     '..': 'not_run',
   });
   expect(got[0]).toEqual(['PUT', '/flags/a%2Fb', 'Bearer tok-0123456789', '{"on":true}']);
-  expect(toolResults(t.model.requests[1])).toEqual(['{"on": true}']);
+  expect(toolResults(t.model.requests[1])).toEqual(['HTTP 200\n\n{"on": true}']);
   expect(elsewhere.requests).toEqual([]);
 });
 

@@ -76,6 +76,26 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
     expect(proxy.requests()).toEqual([`CONNECT ${api.host}`]);
   });
 
+  test.skipIf(lacks('curl', 'bwrap'))('the sandbox gets them only with network: true', async () => {
+    const [proxy, api] = await Promise.all([startTinyproxy(), listenSecurely(hello)]);
+    const shell = (network, command) =>
+      runStep({
+        extension: { type: 'builtin', network },
+        tool: 'developer__shell',
+        args: { command },
+        files: settings(proxy, api),
+      });
+    expect((await shell(true, `curl -sS ${api.url}`)).text).toBe('hello');
+    expect(proxy.requests()).toEqual([`CONNECT ${api.host}`]);
+    expect((await shell(false, 'env')).text).not.toMatch(/proxy|_CA/i);
+  });
+
+  test("the proxy's password is masked in what a script prints", async () => {
+    const extension = custom({ run: ['sh', '-c', 'echo "$https_proxy"'] });
+    const { text } = await runStep({ extension, env: { HTTPS_PROXY: `skein:${PROXY_PASSWORD}@127.0.0.1:3128` } });
+    expect(text).toBe('http://[secret]@127.0.0.1:3128');
+  });
+
   test('a workspace is cloned through it', async () => {
     const { dir } = folderWith({ 'notes.txt': 'from git' });
     const git = (line) => execFileSync('git', line.split(' '), { cwd: dir, stdio: 'ignore' });

@@ -37,7 +37,7 @@ test.each([
   [reading('steps.onee.text'), 'there is no step "onee". Did you mean "one"?'],
   [reading('steps.reader.text'), 'has not ended'],
   [reading('steps.inner.text'), 'is inside the loop "loop"'],
-  [reading('steps.one.output'), 'steps.one has no "output". Use ok, text, stdout, stderr, data.'],
+  [reading('steps.one.output'), 'steps.one has no "output". Use ok, text, stdout, stderr, status, headers, data.'],
   [reading('steps.one.items'), 'A loop has items'],
   [reading('steps.one.text.id'), 'fromjson'],
   [reading('steps.each.data.id'), 'A loop has items'],

@@ -1,5 +1,6 @@
 // What a sender is told is what happens to its post.
 import { expect, test } from 'vitest';
+import { pruneExpired } from '../../src/store/retention.ts';
 import { validateWebhook } from '../../src/triggers/webhooks.ts';
 import { HOUR, SECOND } from '../support/clock.ts';
 import { BEARER, startHook, TOKEN } from './hook.ts';
@@ -59,6 +60,7 @@ test.each([
   await post(alert('a', 'firing'));
   await t.restart();
   await t.skip('close_when' in hook ? HOUR : 12 * HOUR);
+  await pruneExpired(t.app.database, t.clock.now());
   await post(alert('a', 'resolved'));
   expect(firstMessages(t)).toEqual([expect.stringMatching(wanted)]);
 });
@@ -72,6 +74,12 @@ test('with no thread_by, each post is a run, and each thread of an alert says wh
   expect(await post(alert('a', 'firing'))).toMatchObject({ status: 'started' });
   const counts = firstMessages(t).map((text) => /\d \w+/.exec(text)[0]);
   expect(counts).toEqual(['2 resolved', '2 resolved', '3 firing', '2 resolved', '1 firing']);
+});
+
+test("a thread's name, which stays, does not say firing", async () => {
+  const { t, post } = await startHook(THREADED);
+  await post(alert('a', 'firing'));
+  expect(t.fake.drawn).toContain('Disk');
 });
 
 test('a secret of white space alone is not set', () => {

@@ -47,6 +47,10 @@ const isTakenBack = (agent: Agent, address: StepAddress): boolean =>
   Boolean(definitionAt(agent, address).undo) ||
   stepsNamedIn(recipeIn(agent).finally).some((id) => idsOf(address).includes(id));
 
+/** Without those that differ at every request, and so are no sign that anything has changed. */
+const lastingHeaders = (headers: Record<string, string> = {}) =>
+  Object.entries(headers).filter(([name]) => !/id$|rate-?limit|retry-after/.test(name));
+
 /** Repeats those of the steps that only read, and that the run has waited after. `reads` has the results that are new. */
 export async function repeatReads(context: MoveContext, agent: Agent, serves: StepCall, feeds: StepAddress[]) {
   const { config, session, clock } = context;
@@ -81,8 +85,8 @@ export async function repeatReads(context: MoveContext, agent: Agent, serves: St
       files: _files,
       ...stored
     } = await storeResult(context, serves, returned, result.outcome !== 'ok');
-    const contentOf = ({ text, blob, data, dataBlob, stdout }: StoredResult) =>
-      JSON.stringify([blob ?? text, stdout, dataBlob ?? data]);
+    const contentOf = ({ text, blob, data, dataBlob, stdout, http }: StoredResult) =>
+      JSON.stringify([blob ?? text, stdout, dataBlob ?? data, http?.status, lastingHeaders(http?.headers)]);
     if (result.outcome !== first.outcome || contentOf(stored) !== contentOf(first))
       found.reads[addressKey(address)] = { ...stored, ok: result.outcome === 'ok' };
   }

@@ -45,13 +45,17 @@ export const readingStored =
 /** A command's warnings are no part of its value. */
 export function fieldOf(read: ReadResult, result: StoredResult, field: Exclude<keyof CallFields, 'ok'>): unknown {
   if (field === 'data') return read(result, field);
+  if (field === 'status') return result.http?.status ?? null;
+  if (field === 'headers') return result.http?.headers ?? {};
   const text = read(result, 'text') as string | undefined;
   const { length = text?.length ?? 0, end = '' } = result.stdout ?? {};
   if (field === 'stderr') return text?.slice(length).replace(/^\n/, '');
   return text === undefined ? undefined : text.slice(0, length) + (field === 'stdout' ? end : '');
 }
 
-const CALL_FIELDS = ['ok', 'text', 'data', 'stdout', 'stderr'] as const;
+/** Only commands and HTTP tools have these. */
+const SPECIAL_FIELDS = ['stdout', 'stderr', 'status', 'headers'] as const;
+const CALL_FIELDS = ['ok', 'text', 'data', ...SPECIAL_FIELDS] as const;
 
 const NOTHING = { text: '', data: null };
 
@@ -112,7 +116,7 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
   }
 
   const callResult = (step: StepState, at: StepAddress) =>
-    lazily(Object.fromEntries(CALL_FIELDS.map((field) => [field, () => read(step, at, field)])), ['stdout', 'stderr']);
+    lazily(Object.fromEntries(CALL_FIELDS.map((field) => [field, () => read(step, at, field)])), SPECIAL_FIELDS);
 
   const steps = resultsOf(execution.steps, undefined);
   const isLast = address && isInFinally(address) && !Object.hasOwn(recipeIn(agent).values, 'ending');
@@ -139,7 +143,7 @@ function blockResult(definition: Step, step: StepState, resultsIn: (turn: number
 }
 
 /** An object whose fields are worked out when they are first read, since a template reads few of them. The `unlisted` are left out when it is printed whole. */
-function lazily(fields: Record<string, () => unknown>, unlisted: string[] = []): StepResult {
+function lazily(fields: Record<string, () => unknown>, unlisted: readonly string[] = []): StepResult {
   const object = {};
   for (const [key, compute] of Object.entries(fields)) {
     let known: { value: unknown } | undefined;

@@ -167,7 +167,8 @@ export async function announce(
 ): Promise<Draft> {
   chat.secrets.learn((request.recipe as FrozenRecipe).extensions);
   const card = recipeCard(chat.secrets.maskData(request));
-  const opened = await openThread(chat, session, request.headline?.title ?? request.recipe.title, card);
+  const { headline, recipe } = request;
+  const opened = await openThread(chat, session, headline?.name ?? headline?.title ?? recipe.title, card);
   // A worker that died may have opened it, so a caller that knows that there was none says so.
   return { ...request, link: opened?.link ?? request.link, announced: Boolean(opened || request.announced) };
 }

@@ -4,6 +4,7 @@ import { basename, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
+import { authorityBundle } from '../authorities.ts';
 import { findProgram } from '../processes.ts';
 import type { Environment } from '../types.ts';
 import { walk } from '../walk.ts';
@@ -66,7 +67,8 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
 export async function sandboxArguments(call: BuiltinCall, folder: string): Promise<string[]> {
   const { recipeDir, skillDirs = [] } = call.session;
   const own = [recipeDir ?? [], skillDirs].flat().filter((path) => existsSync(path));
-  const visible = [...SYSTEM, ...own.map((path) => resolve(path))];
+  const authorities = (call.extension.network && authorityBundle(call.options.env)) || [];
+  const visible = [...SYSTEM, ...own.map((path) => resolve(path))].concat(authorities);
   const secrets = await secretsOf(call);
   return [
     ...isolation(tmpBytes(call.extension.limits)),

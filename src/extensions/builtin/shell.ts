@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { withDeadline } from '../../common/abort.ts';
 import { type CommandOptions, graceOf, runCommand } from '../commands/run.ts';
 import { variablesOf } from '../environment.ts';
-import { inherited } from '../inherited.ts';
+import { inherited, networkVariables } from '../inherited.ts';
 import type { ProcessCommand } from '../processes.ts';
 import { timeoutsOf } from '../timeouts.ts';
 import { findBubblewrap, isConfined, SANDBOX_ENV, sandboxArguments } from './sandbox.ts';
@@ -45,5 +45,6 @@ async function commandFor(command: string, call: BuiltinCall): Promise<ProcessCo
   if (bubblewrap.problem !== undefined) throw new Error(bubblewrap.problem);
   const { launcher, guard } = await limitSandbox(extension.limits, cwd);
   const args = [...(await sandboxArguments(call, cwd)), '--', ...launcher, SHELL, '-c', command];
-  return { cmd: bubblewrap.program, args, cwd, env: { ...SANDBOX_ENV, ...variables }, isWrapper: true, guard };
+  const env = { ...SANDBOX_ENV, ...(extension.network && networkVariables(options.env)), ...variables };
+  return { cmd: bubblewrap.program, args, cwd, env, isWrapper: true, guard };
 }

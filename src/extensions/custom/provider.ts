@@ -59,7 +59,9 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
       const result = await running.finally(timer.end);
       // A read that got no answer has simply failed. One that a shutdown cut short is sent again, as any tool's is.
       const isFailedRead = result.outcome === 'unknown' && tool.read_only && !signal.aborted;
-      return isFailedRead ? failure([result.text, result.output].filter(Boolean).join('\n')) : result;
+      return isFailedRead
+        ? { ...failure([result.text, result.output].filter(Boolean).join('\n')), http: result.http }
+        : result;
     },
   };
 }

@@ -30,16 +30,27 @@ export function requestOf(http: Request, context: TemplateContext, { expand }: T
     return filled(text, values);
   }
   const headers = Object.entries(http.headers).filter(([, template]) => evaluate(template, context) !== undefined);
-  const json = mapStrings(http.json, (text) => (isOneExpression(text) ? evaluate(text, context) : textOf(text)));
+  const { json, form } = mapStrings({ json: http.json, form: http.form }, (text) =>
+    isOneExpression(text) ? evaluate(text, context) : textOf(text),
+  );
   return {
     method: http.method,
     url: urlOf(outline(http.url)),
     headers: {
       ...(json !== undefined && { 'content-type': 'application/json' }),
+      ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
       ...Object.fromEntries(headers.map(([name, template]) => [name.toLowerCase(), headerOf(name, textOf(template))])),
     },
-    body: JSON.stringify(json),
+    body: form ? encodedForm(form) : JSON.stringify(json),
   };
+}
+
+/** A list repeats its name, once for each item. */
+function encodedForm(form: Record<string, unknown>): string {
+  const pairs = Object.entries(form).flatMap(([name, value]) =>
+    [value].flat().map((item): [string, string] => [name, toText(item)]),
+  );
+  return new URLSearchParams(pairs).toString();
 }
 
 function headerOf(name: string, value: string): string {

@@ -5,7 +5,7 @@ import type { Read } from '../template/reads.ts';
 import type { Parameter, Step, StepResult } from '../types.ts';
 
 export type Shape =
-  | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'true or false' | 'empty' }
+  | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'true or false' | 'empty' | 'headers' }
   | { kind: 'a list' | 'a mapping by item'; each: Shape }
   | { kind: 'a mapping'; fields: Map<string, Shape> }
   /** The name exists in the recipe, and has no value at this place. */
@@ -43,6 +43,8 @@ function resultWith(data: Shape, items: Shape, by_item: Shape): Shape {
     text: TEXT,
     stdout: TEXT,
     stderr: TEXT,
+    status: { kind: 'a number' },
+    headers: { kind: 'headers' },
     data,
     items,
     by_item,
@@ -83,6 +85,10 @@ function fieldOf(holder: Shape, key: Read['keys'][number], path: string): Shape 
   // A computed key may be a slice, too.
   if (key === undefined && holder.kind !== 'empty') return ANYTHING;
   if (holder.kind === 'a mapping') return holder.fields.get(`${key}`) ?? missingField(holder.fields, `${key}`, path);
+  if (holder.kind === 'headers') {
+    const name = `${key}`.toLowerCase();
+    return name === key ? TEXT : unreadable(`headers are named in lower case. Write ${path}["${name}"].`);
+  }
   const isSequence = ['a list', 'text', 'a date'].includes(holder.kind);
   if (isSequence && key === 'length') return { kind: 'a number' };
   if (isSequence && /^\d+$/.test(`${key}`)) return 'each' in holder ? holder.each : TEXT;

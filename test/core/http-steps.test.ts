@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { startCore } from '../support/core.ts';
+import { skein } from '../support/process.ts';
+import { listen } from '../support/servers/index.ts';
+
+async function startWith(answer, args, more = {}) {
+  const { url } = await listen((_request, response) => answer(response));
+  const svc = { type: 'custom', tools: { get: { read_only: true, http: { url } } } };
+  const steps = [
+    { id: 'get', tool: 'svc__get', ...more },
+    { id: 'use', tool: 'ops__echo', args },
+  ];
+  return startCore({ config: { mode: 'auto', extensions: { svc } }, recipes: { go: { steps } } });
+}
+
+test("a step has its answer's status and headers, and its text is the body alone", async () => {
+  const headers = { ETag: '"v1"', 'X-Next-Page': '2', 'Set-Cookie': 'id=private' };
+  const t = await startWith((response) => response.writeHead(206, headers).end('[1]'), {
+    status: '{{ steps.get.status }}',
+    text: '{{ steps.get.text }}',
+    headers: '{{ steps.get.headers }}',
+    next: '{{ steps.get.headers["x-next-page"] }}',
+    link: '{{ steps.get.headers.link | default("none") }}',
+  });
+  await (await t.run('go')).shown('Finished: go');
+  expect(t.ops.callsTo('echo')).toEqual([
+    { status: 206, text: '[1]', headers: { etag: '"v1"', 'x-next-page': '2' }, next: '2', link: 'none' },
+  ]);
+});
+
+test.each([404, 504])('a step that failed with %i has that status', async (status) => {
+  const args = { status: '{{ steps.get.status }}' };
+  const t = await startWith((response) => response.writeHead(status).end(), args, { continue_on_error: true });
+  await (await t.run('go')).shown('Finished');
+  expect(t.ops.callsTo('echo')).toEqual([{ status }]);
+});
+
+test.each([
+  ['is not text', Buffer.from([1, 0, 2])],
+  ['is over the limit', 'a'.repeat(10_100_000)],
+])('a later step cannot send on an answer that %s', async (why, body) => {
+  const t = await startWith((response) => response.end(body), { size: '{{ steps.get.text | length }}' });
+  await (await t.run('go')).shown(`since the answer ${why}`);
+  expect(t.ops.callsTo('echo')).toEqual([]);
+});
+
+test('recipe check knows the status and the headers', async () => {
+  const good = await startWith(() => {}, { a: '{{ steps.get.status + 1 }}', b: '{{ steps.get.headers.etag }}' });
+  expect(await skein(['recipe', 'check', 'recipes'], { dir: good.dir })).toMatchObject({ code: 0 });
+  const bad = await startWith(() => {}, { a: '{{ steps.get.headers.ETag }}' });
+  const { stdout, stderr } = await skein(['recipe', 'check', 'recipes'], { dir: bad.dir });
+  expect(stdout + stderr).toContain('Write steps.get.headers["etag"].');
+});
