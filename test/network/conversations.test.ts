@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { serve, startProcess } from '../support/bot.ts';
 import { BOTH, DRIVERS, SLACK } from '../support/drivers.ts';
 import { peopleOn } from '../support/people.ts';
-import { skein } from '../support/process.ts';
+import { skein, until } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 import { call, prepare, sent } from '../support/scenario.ts';
 import { listenSecurely, PROXY_PASSWORD, startTinyproxy } from '../support/tinyproxy.ts';
@@ -22,13 +22,15 @@ async function behindTls(apiUrl) {
     });
     pipeline(request, inner, () => {});
   });
+  const sockets = [];
   front.server.on('upgrade', ({ url, headers }, socket) => {
+    sockets.push(socket);
     const inner = connect(Number(port), '127.0.0.1');
     const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
     inner.write(`GET ${url} HTTP/1.1\r\n${lines.join('')}\r\n`);
     pipeline(socket, inner, socket, () => {});
   });
-  return { ...front, apiUrl: front.url + pathname };
+  return { ...front, sockets, apiUrl: front.url + pathname };
 }
 
 /** A platform that is reached by https and wss, with its authority and `variables` in `.env`. */
@@ -61,13 +63,21 @@ describe.skipIf(lacks('tinyproxy', 'openssl')).each(BOTH)('%s', (platform) => {
     expect(t.bot.output.stderr).not.toContain(PROXY_PASSWORD);
   });
 
-  test('with TLS, the proxy and the authority in .env serve the API and the socket', async () => {
+  test('with TLS, the proxy and the authority in .env serve the API, the socket and its replacement', async () => {
     const proxy = await startTinyproxy();
     const t = await prepareSecure(platform, `HTTPS_PROXY=${proxy.url}\nHTTP_PROXY=${proxy.url}`, proxy.firewall);
-    await serve(t.options, [t.chat]);
+    const bot = await serve(t.options, [t.chat]);
     t.model.script('Hello there.');
     await (await t.mention('hi')).shown('Hello there.');
     expect(proxy.requests()).toContain(`CONNECT ${t.front.host}`);
+
+    t.front.sockets[0].destroy();
+    // Discord names the address to resume at inside the socket, where the TLS front does not change it.
+    const isReplaced = () => t.front.sockets.length === 2 || proxy.requests().join().includes('CONNECT 127.0.0.1');
+    await until(async () => isReplaced() && (await fetch(`${bot.url}/readyz`)).ok);
+    t.model.script('Still here.');
+    await (await t.mention('hi again')).shown('Still here.');
+    expect(await bot.kill('SIGTERM')).toMatchObject({ code: 0 });
 
     const { stdout } = await skein(['doctor'], t.options);
     expect(stdout).toContain(`ok    proxy: ${proxy.origin} for https, ${proxy.origin} for http\n`);
