@@ -23,7 +23,7 @@ services:
       replicas: 2
     restart: unless-stopped
     # Longer than limits.shutdown_grace.
-    stop_grace_period: 45s
+    stop_grace_period: 165s
 
   postgres:
     image: postgres:17

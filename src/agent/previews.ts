@@ -5,6 +5,7 @@ import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { PreviewSpec } from '../config/previews.ts';
+import type { ToolResult } from '../extensions/index.ts';
 import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
@@ -14,6 +15,7 @@ import { mainAgent, type State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { look } from './examine.ts';
+import { withoutNoise } from './preview-noise.ts';
 import { openTools } from './tools.ts';
 
 const MAX_PREVIEW_CHARS = 500_000;
@@ -45,9 +47,10 @@ export async function takePreview(
   args: Args,
   call?: ToolCall,
 ): Promise<Preview> {
-  const { secrets, session, signal } = context;
+  const { secrets, session, signal, clock } = context;
   const { tool, ignore, stderr, required } = source.spec;
   session.show({ type: 'log', line: `Taking a preview with ${tool}.` });
+  const began = clock.now();
   try {
     const result = await callPreviewTool(
       context,
@@ -56,7 +59,8 @@ export async function takePreview(
       previewArguments(source.spec, args, source.recipe),
       call,
     );
-    if (result.outcome !== 'ok') throw new Error(result.text);
+    const ended = clock.now();
+    if (result.outcome !== 'ok') throw new Error(whyFailed(result));
     // A server may pass on a program's colours too.
     const { stdout = result.text.replace(COLOUR, ''), stderr: errors = '' } = result.streams ?? {};
     const hasErrors = stderr !== 'ignore' && errors.trim() !== '';
@@ -67,8 +71,23 @@ export async function takePreview(
     const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
     const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));
-    const stdoutHash = hasErrors ? hashOf(await linesOf(stdout, ignore)) : undefined;
-    return { tool, hash: hashOf(bound), text: shown, ignored, stdoutHash, files: result.fileDigests };
+    // Where standard error is all that a preview has, leaving it out is no advice.
+    const stdoutHash = hasErrors && stdout.trim() ? hashOf(await linesOf(stdout, ignore)) : undefined;
+    const steady: string[] = [];
+    for (const line of bound.kept) {
+      await yieldIfBusy();
+      steady.push(withoutNoise(line, began, ended));
+    }
+    const [hash, steadyHash] = [hashOf(bound), hashOf({ kept: steady })];
+    return {
+      tool,
+      hash,
+      ...(steadyHash !== hash && { steadyHash }),
+      text: shown,
+      ignored,
+      stdoutHash,
+      files: result.fileDigests,
+    };
   } catch (error) {
     signal.throwIfAborted();
     return {
@@ -78,6 +97,12 @@ export async function takePreview(
       required,
     };
   }
+}
+
+function whyFailed({ text, streams }: ToolResult): string {
+  const code = streams?.stdout.trim() && /\nExit code ([12])\.$/.exec(text.slice(-20))?.[1];
+  if (!code) return text;
+  return `If exit code ${code} only means that there are differences, add "ok_exit: [0, ${code}]" to the tool.\n${text}`;
 }
 
 async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]; ignored: number[] }> {

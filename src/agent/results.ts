@@ -118,14 +118,8 @@ async function storeForSteps(
   isError: boolean,
 ): Promise<StoredResult> {
   const { text, data, http } = secrets.maskSignIns({ text: result.text, data: result.data, http: result.http });
-  const printed = result.streams && secrets.maskSignIns(result.streams.stdout);
-  const length = printed?.trimEnd().length ?? 0;
-  const stored: StoredResult = {
-    text,
-    data,
-    http,
-    stdout: printed === undefined ? undefined : { length, end: printed.slice(length) },
-  };
+  const stdout = result.streams && (await storeStandardOutput(secrets, result, result.streams, store, isError));
+  const stored: StoredResult = { text, data, http, stdout };
   const missing = { text: result.overLimit, data: result.overLimit };
   if (text.length > (isError ? RESULT_CHARS : INLINE_CHARS)) {
     await yieldIfBusy();
@@ -146,4 +140,22 @@ async function storeForSteps(
   if (data === undefined && text.length > MAX_DATA_TEXT)
     missing.data ??= `its text is over the limit of ${MAX_DATA_TEXT} characters for reading it as JSON`;
   return missing.text || missing.data ? { ...stored, missing } : stored;
+}
+
+async function storeStandardOutput(
+  { maskSignIns }: Secrets,
+  { overLimit }: Returned,
+  streams: NonNullable<Returned['streams']>,
+  store: Store,
+  isError: boolean,
+): Promise<StoredResult['stdout']> {
+  const { stdout, printed } = maskSignIns({ stdout: streams.stdout, printed: streams.printed });
+  const { length } = stdout.trimEnd();
+  const place = { length, end: stdout.slice(length), hasFailed: isError || undefined };
+  if (printed === stdout) return place;
+  const lost = (why: string) => ({ ...place, exact: { text: '', missing: { text: why } } });
+  if (overLimit || printed === undefined) return lost(overLimit ?? 'its output is not UTF-8');
+  // Always as a blob, since nothing but a later step may read it. A secret may hide among its escapes.
+  const blob = await store('The exact output', printed);
+  return blob ? { ...place, exact: { text: '', blob } } : lost('it could not be stored');
 }

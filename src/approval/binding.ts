@@ -3,7 +3,7 @@
 import type { Tool } from '../extensions/index.ts';
 import { withValuesInPlace } from '../recipes/index.ts';
 import type { CallApproval, ToolCall } from '../session/calls.ts';
-import type { Args, Destination, FileDigests, ToolTraits } from '../session/events.ts';
+import type { Args, Destination, FileDigests, Preview, ToolTraits } from '../session/events.ts';
 import { OWN_OUTPUT } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 
@@ -65,3 +65,8 @@ export function editedArguments({ approval, input }: ToolCall, edited: Args): Ar
   const key = approval?.traits.shellArgument;
   return key && edited[key] === approval.args[key] ? { ...edited, [key]: JSON.parse(input)[key] } : edited;
 }
+
+export type PreviewHashes = Pick<Preview, 'hash' | 'steadyHash'>;
+
+export const isSamePreview = (one: PreviewHashes, other: PreviewHashes | undefined): boolean =>
+  one.hash === other?.hash || (one.steadyHash !== undefined && one.steadyHash === other?.steadyHash);

@@ -11,7 +11,7 @@ import type { State } from '../session/state.ts';
 import { mainAgent } from '../session/state.ts';
 import { isInFinally, labelOf, stepAt } from '../session/step-tree.ts';
 import type { JudgedTool } from './binding.ts';
-import { changedDestination } from './binding.ts';
+import { changedDestination, isSamePreview } from './binding.ts';
 import { editorsOf } from './requesters.ts';
 
 export interface Doubted {
@@ -51,16 +51,16 @@ function aboutUndo({ agents }: State, call: UndoCall, { tool, preview }: Doubted
   const step = stepAt((agents[call.agent] as Agent).execution, call.address);
   // A plan asks about an undo before its step has run.
   if (!step?.undo) return [];
-  const { fixedUndo, undoPreview = FAILED_PREVIEW } = step;
+  const { fixedUndo, undoPreview = { hash: FAILED_PREVIEW } } = step;
   const edited = editedInput(step);
-  const isUnseen = [undoPreview, preview?.hash].includes(FAILED_PREVIEW);
+  const isUnseen = [undoPreview.hash, preview?.hash].includes(FAILED_PREVIEW);
   return [
     edited && `its step was edited, and this undo was not. Check it against what ran: ${edited}`,
     preview && isUnseen && 'a preview of it failed or is missing, so someone else may have changed its target unseen',
     preview &&
       !isUnseen &&
       !call.isSwitched &&
-      preview.hash !== undoPreview &&
+      !isSamePreview(preview, undoPreview) &&
       'its preview is not what it was just after its step, so a later step or another person has changed its target',
     call.otherInput &&
       "what it goes back to changed before its step was sent, which may be this run's own doing. Choose the values to go back to",

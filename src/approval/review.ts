@@ -18,7 +18,14 @@ import {
 import { plansAround } from '../session/fold-calls.ts';
 import type { State } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
-import { callHash, changedDestination, haveFilesChanged, type ReviewedTool, traitsOf } from './binding.ts';
+import {
+  callHash,
+  changedDestination,
+  haveFilesChanged,
+  isSamePreview,
+  type ReviewedTool,
+  traitsOf,
+} from './binding.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { deadlineFor, EXPIRED, hasExpired } from './expiry.ts';
 import { comingFreeze } from './freezes.ts';
@@ -114,7 +121,7 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   const isPlannedUndo = call.kind === 'undo' && !call.approval;
   const looksAgain =
     preview !== undefined && !isPlannedUndo && !proposal.outage && !needs.every((one) => isMet(one, glass, requesters));
-  if (looksAgain && (preview === 'due' || preview.hash !== card.preview?.hash)) {
+  if (looksAgain && (preview === 'due' || !isSamePreview(preview, card.preview))) {
     if (!call.approval) return ask('preview');
     if (preview === 'due' || preview.hash !== FAILED_PREVIEW || !card.preview) return ask('preview');
     const reason = `The preview could not be taken again: ${preview.text}`;

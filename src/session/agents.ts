@@ -8,6 +8,7 @@ import type {
   Outcome,
   Person,
   PlannedCall,
+  Preview,
   Reached,
   RecipeRef,
   Requirement,
@@ -107,7 +108,7 @@ export interface StepState {
   undo?: 'calling' | Outcome;
   fixedUndo?: FixedUndo;
   /** The hash of its undo's preview, just after its call. */
-  undoPreview?: string;
+  undoPreview?: Pick<Preview, 'hash' | 'steadyHash'>;
   /** Its latest call to its tool that has ended. */
   call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly'>;
   /** Of that call, of its question, or of its plan. */

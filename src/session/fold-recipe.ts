@@ -26,7 +26,9 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       callUndo(state, agent, event);
       break;
     case 'undo_previewed':
-      Object.assign(stepAt(execution, event) ?? {}, { undoPreview: event.hash });
+      Object.assign(stepAt(execution, event) ?? {}, {
+        undoPreview: { hash: event.hash, steadyHash: event.steadyHash },
+      });
       break;
     case 'step_waiting':
       pauseStep(agent, event);

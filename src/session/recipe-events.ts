@@ -26,7 +26,7 @@ export interface RecipeEvents {
   undo_called: StepAddress & { call: string; tool: string; args: Args; otherArgs?: Args };
   undo_switched: { call: string; by: Person };
   /** The preview of a step's undo, just after the step. */
-  undo_previewed: StepAddress & { hash: string };
+  undo_previewed: StepAddress & { hash: string; steadyHash?: string };
   /** Someone has said what became of the write that it was closing for, so the steps go on. */
   closing_cancelled: { by: Person };
   nudged: { text: string };

@@ -206,7 +206,9 @@ export interface Preview {
   ignored?: number[];
   /** Of its own command. A vote binds to these too. */
   files?: FileDigests;
-  /** The same hash of a command's standard output alone, where it printed errors too. */
+  /** The same without the time at which it was taken and its scratch folders, if it names any. */
+  steadyHash?: string;
+  /** The hash of a command's standard output alone, where it printed errors too. */
   stdoutHash?: string;
   /** It failed, and nobody may approve without it. */
   required?: boolean;
@@ -260,12 +262,22 @@ export interface StoredResult {
   data?: unknown;
   /** In place of `data`. It is the same as `blob` where the text is the data's JSON. */
   dataBlob?: string;
-  /** Of a command, whose text starts with its standard output: the length of that, and the space trimmed off its end. */
-  stdout?: { length: number; end: string };
+  /** Of a command, whose text starts with its standard output. */
+  stdout?: StandardOutput;
   /** Of an HTTP tool: its answer's status, and the headers that carry an answer. */
   http?: { status: number; headers: Record<string, string> };
   /** Why the whole of its text or its data is not there. */
   missing?: { text?: string; data?: string };
+}
+
+interface StandardOutput {
+  /** How much of the text it is, and the space that was trimmed off its end. */
+  length: number;
+  end: string;
+  /** As it was printed, where a terminal would have shown something else. */
+  exact?: StoredResult;
+  /** The text is an error, and ends with the exit code. */
+  hasFailed?: boolean;
 }
 
 /** `unknown`: it was sent, and no result came back. `denied` and `not_run`: it was never sent. */

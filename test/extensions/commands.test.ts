@@ -170,3 +170,49 @@ test.skipIf(lacks('python3'))('what a Python script prints shows as it runs (nee
   await thread.click('Stop');
   await t.idle();
 });
+
+describe('a later step', () => {
+  async function sent(code, args, more = {}) {
+    const steps = [
+      { id: 'get', tool: 'svc__get', continue_on_error: true },
+      { tool: 'ops__echo', args, ...more },
+    ];
+    const { mode, extensions } = withTools({ get: script(code, { read_only: true }) });
+    const t = await startCore({ env: ENV, config: { mode, extensions }, recipes: { go: { steps } } });
+    await t.run('go');
+    const { reason } = await t.ending();
+    return t.ops.callsTo('echo')[0] ?? reason;
+  }
+  const ALL = { text: '{{ steps.get.text }}', stdout: '{{ steps.get.stdout }}', stderr: '{{ steps.get.stderr }}' };
+
+  test('has the output byte for byte as stdout', async () => {
+    expect(await sent(String.raw`printf '\357\273\277a=1\r\nps=\033[1m\r\n'`, ALL)).toEqual({
+      text: 'a=1\nps=',
+      stdout: '\uFEFFa=1\r\nps=\x1b[1m\r\n',
+      stderr: '',
+    });
+  });
+
+  test('has the streams of a command that failed', async () => {
+    expect(await sent('echo out; echo NotFound >&2; exit 1', ALL)).toEqual({
+      text: 'out\nNotFound\nExit code 1.',
+      stdout: 'out\n',
+      stderr: 'NotFound',
+    });
+  });
+
+  test('never writes back what was not UTF-8', async () => {
+    const latin1 = String.raw`printf 'Z\374rich'`;
+    expect(await sent(latin1, { old: ALL.stdout })).toContain('its output is not UTF-8');
+    const undo = { tool: 'ops__echo', args: { old: ALL.text } };
+    expect(await sent(latin1, { new: 1 }, { undo })).toContain('bytes that could not be read as text');
+  });
+});
+
+test('a preview that exits as `diff` does says how to allow that', async () => {
+  const tools = { look: script('echo +new; exit 1', { read_only: true }), apply: script('true') };
+  const config = withTools(tools, { mode: 'smart_approve', previews: { svc__apply: { tool: 'svc__look' } } });
+  const t = await startCore({ env: ENV, config });
+  t.model.script(call('svc__apply'));
+  expect((await (await t.ask('go')).card('Deny')).shown).toContain('add "ok_exit: [0, 1]" to the tool');
+});

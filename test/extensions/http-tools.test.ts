@@ -100,11 +100,14 @@ test('the model gets the status and the headers that carry an answer, and no cre
 // https://developers.cloudflare.com/support/troubleshooting/http-status-codes/cloudflare-5xx-errors/error-524/
 // https://devcenter.heroku.com/articles/request-timeout
 test.each([
-  ...[408, 502, 503, 504, 520, 522, 524, 527, 598, 599].map((status) => [status, {}, 'unknown']),
-  ...[400, 429, 500, 521, 523, 525, 526].map((status) => [status, {}, 'error']),
-  [503, { 'retry-after': '60' }, 'error'],
-])('a write that gets %i %j ends as %s', async (status, headers, outcome) => {
-  expect(await exchange({ method: 'POST' }, [status, headers, ''])).toMatchObject({ outcome });
+  ...[408, 502, 504, 520, 522, 524, 527, 598, 599].map((status) => [status, '', 'unknown']),
+  ...[400, 429, 500, 503, 521, 523, 525, 526].map((status) => [status, '', 'error']),
+  [503, 'upstream connect error or disconnect/reset before headers. reset reason: connection termination', 'unknown'],
+  [503, '<iframe src="//www.herokucdn.com/error-pages/application-error.html"></iframe>', 'unknown'],
+  [503, '<h1>Error 503 Backend fetch failed</h1>', 'unknown'],
+  [503, 'no healthy upstream', 'error'],
+])('a write that gets %i %j ends as %s', async (status, body, outcome) => {
+  expect(await exchange({ method: 'POST' }, [status, {}, body])).toMatchObject({ outcome });
 });
 
 test('headers, an OData query and JSON are sent as they were written', async () => {

@@ -38,8 +38,12 @@ export async function undoableAt(context: MoveContext, agent: Agent, address: St
   return { agent, address, templates, tool };
 }
 
-const render = ({ agent, address, tool }: Undoable, args: Args, variables: RunVariables): Args =>
-  stepArguments(recipeIn(agent), { id: `${address.step}.undo`, args }, variables, tool.shellArgument);
+function render({ agent, address, tool }: Undoable, args: Args, variables: RunVariables): Args {
+  const rendered = stepArguments(recipeIn(agent), { id: `${address.step}.undo`, args }, variables, tool.shellArgument);
+  if (stringsIn(rendered).some(({ text }) => text.includes('\uFFFD')))
+    throw new InputError('What it would write back has bytes that could not be read as text. Read that as base64.');
+  return rendered;
+}
 
 /** The undo's templates that can be filled before its step is sent, and those that read a result that is yet to come. */
 function split({ agent, templates }: Undoable, { steps }: RunVariables): { known: Args; later: Args } {

@@ -1,6 +1,7 @@
 // Calling a step's undo, and the look at its target that says later whether someone else has been there.
 
 import { isDeepStrictEqual } from 'node:util';
+import type { PreviewHashes } from '../../approval/binding.ts';
 import { shownArguments } from '../../approval/binding.ts';
 import { freezesOn } from '../../approval/freezes.ts';
 import { judgeFor } from '../../approval/verdict.ts';
@@ -60,7 +61,7 @@ export async function previewUndo(context: MoveContext, agent: Agent, address: S
   // Another worker or another run comes too late, and the undo will then ask.
   const isSameStretch = result.seq > Math.max(session.openedSeq, session.state.run?.requestSeq ?? 0);
   if (!isSameStretch || clock.now() - result.at > JUST_AFTER_MS) return;
-  let hash = FAILED_PREVIEW;
+  let preview: PreviewHashes = { hash: FAILED_PREVIEW };
   try {
     const undoable = await undoableAt(context, agent, address);
     const source = previewFor(config, session.state, agent, undoable.tool.name);
@@ -68,11 +69,12 @@ export async function previewUndo(context: MoveContext, agent: Agent, address: S
     const call = await undoToCome(context, undoable);
     const checked = await readArguments(call.input, undoable.tool, false);
     if ('args' in checked)
-      ({ hash } = await takePreview(context, agent, source, shownArguments(call, undoable.tool, checked.args), call));
+      preview = await takePreview(context, agent, source, shownArguments(call, undoable.tool, checked.args), call);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
   }
-  await session.append([{ type: 'undo_previewed', ...address, agent: agent.id, hash }]);
+  const { hash, steadyHash } = preview;
+  await session.append([{ type: 'undo_previewed', ...address, agent: agent.id, hash, steadyHash }]);
 }
 
 async function undoToCome(context: MoveContext, undoable: Undoable): Promise<UndoCall> {

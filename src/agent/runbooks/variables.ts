@@ -47,10 +47,12 @@ export function fieldOf(read: ReadResult, result: StoredResult, field: Exclude<k
   if (field === 'data') return read(result, field);
   if (field === 'status') return result.http?.status ?? null;
   if (field === 'headers') return result.http?.headers ?? {};
+  if (field === 'stdout' && result.stdout?.exact) return read(result.stdout.exact, 'text');
   const text = read(result, 'text') as string | undefined;
-  const { length = text?.length ?? 0, end = '' } = result.stdout ?? {};
-  if (field === 'stderr') return text?.slice(length).replace(/^\n/, '');
-  return text === undefined ? undefined : text.slice(0, length) + (field === 'stdout' ? end : '');
+  const { length = text?.length ?? 0, end = '', hasFailed } = result.stdout ?? {};
+  if (text === undefined || (field === 'text' && hasFailed)) return text;
+  if (field !== 'stderr') return text.slice(0, length) + (field === 'stdout' ? end : '');
+  return text.slice(length, hasFailed ? Math.max(0, text.lastIndexOf('\n')) : undefined).replace(/^\n/, '');
 }
 
 /** Only commands and HTTP tools have these. */

@@ -9,10 +9,13 @@ import type { ToolResult } from '../types.ts';
 const MAX_BODY_BYTES = 10_000_000;
 
 /**
- * A gateway says these when it has lost the server behind it, which may have done the work. Heroku, Envoy and Varnish
- * say 503, and Cloudflare those from 520. Its 521, 523, 525, 526 and 530 say that it never reached the server.
+ * A gateway says these when it has lost the server behind it, which may have done the work. Those from 520 are Cloudflare's,
+ * whose 521, 523, 525, 526 and 530 say that it never reached the server.
  */
-const LOST_BY_GATEWAY = [408, 499, 502, 503, 504, 520, 522, 524, 527, 596, 597, 598, 599];
+const LOST_BY_GATEWAY = [408, 499, 502, 504, 520, 522, 524, 527, 596, 597, 598, 599];
+/** A 503 is a refusal, except in the words of Envoy, Heroku, Varnish and Fastly for a server that they have lost. */
+const LOST_IN_503 =
+  /disconnect\/reset before headers|error-pages\/application-error|backend (fetch failed|read error)|byte timeout/i;
 
 const PAGING = /(^|-)(next|prev|previous|pages?|paging|pagination|cursor|continuation)(-|$|page|token)/;
 /** Where a result is, which version it is, how much more there is, and when to ask again. */
@@ -52,8 +55,7 @@ export async function resultOf(answer: Answer, timer: CallTimer): Promise<ToolRe
   const isBinary = decoded.includes('\0');
   const text = isBinary ? `The answer is not text (${type}).` : decoded;
 
-  // A 503 that says when to come back is a refusal.
-  if (LOST_BY_GATEWAY.includes(status) && !(status === 503 && headers['retry-after']))
+  if (LOST_BY_GATEWAY.includes(status) || (status === 503 && LOST_IN_503.test(text)))
     return { ...unknownOutcome(`HTTP ${status}.`), output: text, http };
   if (status >= 300) return { ...failure(`HTTP ${status}. ${text}`.trimEnd()), data: parseJson(text), http };
   if (bytes.length > MAX_BODY_BYTES) {
