@@ -11,8 +11,9 @@ const FALLS_BACK: ModelErrorKind[] = ['unavailable', 'cut', 'credit', 'retired']
 export async function askModel(
   { config, models, session, signal }: MoveContext,
   model: string,
-  request: Omit<ModelRequest, 'signal'>,
+  asked: Omit<ModelRequest, 'signal'>,
 ): Promise<ModelReply> {
+  const request = { ...asked, maxOutputTokens: config.limits.max_output_tokens };
   const fallback = config.fallback_model;
   if (!fallback || fallback === model || models.missingSetup(fallback))
     return models.ask(model, { ...request, signal });

@@ -12,13 +12,18 @@ type Spend = Record<string, Usage>;
 /** Tokens, or dollars as `$2.50`. */
 export type Budget = Settings['budgets']['run'];
 
+/** What Anthropic charges for a write to its five-minute cache, as a multiple of the price of input. */
+const CACHE_WRITE_FACTOR = 1.25;
+
 /** One amount for each model that has a price. */
 const amountsIn = (prices: Prices, spend: Spend): number[] =>
-  Object.entries(spend).flatMap(([model, { input, output, cached }]) => {
+  Object.entries(spend).flatMap(([model, { input, output, cached, cacheWrite = 0 }]) => {
     const price = prices[model];
-    return price
-      ? ((input - cached) * price.input + cached * (price.cached ?? price.input) + output * price.output) / 1e6
-      : [];
+    if (!price) return [];
+    const plain = (input - cached - cacheWrite) * price.input;
+    const read = cached * (price.cached ?? price.input);
+    const written = cacheWrite * (price.cache_write ?? price.input * CACHE_WRITE_FACTOR);
+    return (plain + read + written + output * price.output) / 1e6;
   });
 
 const dollarsIn = (prices: Prices, spend: Spend) => amountsIn(prices, spend).reduce((sum, amount) => sum + amount, 0);

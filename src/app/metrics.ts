@@ -78,7 +78,9 @@ function callFinished(tool: string, outcome: string): Measurement {
 function tokensSpent(model: string, usage: Usage): Measurement {
   return ({ tokens }) => {
     // A counter throws on a negative figure, and these come from the provider.
-    for (const kind of ['input', 'output', 'cached'] as const) tokens.inc({ model, kind }, Math.max(0, usage[kind]));
+    const { input, output, cached, cacheWrite = 0 } = usage;
+    for (const [kind, count] of Object.entries({ input, output, cached, cache_write: cacheWrite }))
+      tokens.inc({ model, kind }, Math.max(0, count));
   };
 }
 

@@ -65,7 +65,12 @@ export const settingsSchema = (ids: Ids) =>
       trigger_per_day: budget.optional(),
       requests_per_minute: count.optional(),
     }).prefault({}),
-    prices: z.record(z.string(), strict({ input: price, output: price, cached: price.optional() })).default({}),
+    prices: z
+      .record(
+        z.string(),
+        strict({ input: price, output: price, cached: price.optional(), cache_write: price.optional() }),
+      )
+      .default({}),
     audit_log: z.boolean().default(false),
     retention: duration.optional(),
     system_prompt: z.string().optional(),
@@ -87,6 +92,7 @@ export const settingsSchema = (ids: Ids) =>
       max_tools: count.default(128),
       max_bot_turns: count.default(3),
       context_tokens: z.int().min(2000).default(128_000),
+      max_output_tokens: count.optional(),
       shutdown_grace: duration.prefault('25s'),
     }).prefault({}),
   });

@@ -19,6 +19,8 @@ export interface Dialect {
   reasonsBeforeCalls?: true;
   maxTemperature?: number;
   refusesTemperature?: true;
+  /** The output limit to send when none is set, where the provider's or its package's own does not fit. */
+  outputTokens?: number;
   /** Marks the end of a prefix to cache, for a provider that caches only when told to. */
   cacheMarker?: SharedV3ProviderOptions;
   /** Said aloud where the API would assume strict mode, which makes every optional argument required. */
@@ -42,6 +44,8 @@ export const GEMINI: Partial<Dialect> = {
   maxTools: 512,
 };
 export const MISTRAL: Partial<Dialect> = { callId: /^[a-z0-9]{9}$/i };
+
+export const isClaude = (modelId: string) => /claude/i.test(modelId);
 
 const BY_MODEL: [RegExp, Partial<Dialect>][] = [
   [/claude/i, CLAUDE],

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
+import { askedWaitMs } from './asked-wait.ts';
 import { UnfinishedError } from './reply.ts';
 import type { ModelTarget } from './setup.ts';
 import type { ModelErrorKind } from './types.ts';
@@ -33,13 +34,17 @@ const MAX_DETAIL = 300;
 const STATUS_OF_TYPE = new Map<unknown, number>([
   ['invalid_request_error', 400],
   ['authentication_error', 401],
+  ['billing_error', 402],
   ['rate_limit_error', 429],
+  ['rate_limit_exceeded', 429],
 ]);
 
 // Providers give these cases no status of their own, so only their words tell them apart.
 const BAD_KEY = /API[ _]key (not valid|expired)|API_KEY_INVALID/i;
 const NO_CREDIT =
-  /insufficient_quota|credit balance is too low|reached your specified .{0,20}usage limits|BILLING_DISABLED|key limit exceeded/i;
+  /insufficient_quota|credit balance is too low|reached your (specified .{0,20}|API )usage limits|spend(ing)?[_ ](limit|cap)|credits are depleted|billing_(disabled|not_active|hard_limit)|blocked_api_access|key limit exceeded/i;
+const OUTPUT_LIMIT =
+  /maximum tokens you requested exceeds|max_?(output_?|completion_)?tokens\W{0,3}(is too large|must be less|value of|\d+ > \d+)/i;
 const RETIRED =
   /model_decommissioned|model.{0,80}(decommissioned|retired|been deprecated|end of its life|does not exist)|model identifier is invalid|(invalid|not a valid) model/i;
 const NO_CREDENTIALS = /credential|authenticat|token|invalid_grant|ENOENT/i;
@@ -53,23 +58,7 @@ function statusOf(error: ProviderError): number | undefined {
   if (error.statusCode !== undefined) return error.statusCode;
   if (error instanceof Error) return undefined;
   if (typeof error.code === 'number' && error.code >= 400 && error.code < 600) return error.code;
-  return STATUS_OF_TYPE.get(error.type) ?? 500;
-}
-
-function retryAfterMs(
-  now: number,
-  { responseHeaders: headers = {}, responseBody = '' }: ProviderError,
-): number | undefined {
-  const after = headers['retry-after'] ?? '';
-  const candidates = [
-    Number.parseFloat(headers['retry-after-ms'] ?? ''),
-    Number.parseFloat(after) * 1000,
-    Date.parse(after) - now,
-    // Google says it only in the body, as a RetryInfo, which OpenRouter passes on inside a string.
-    Number(/"retryDelay\\?":\s*\\?"([\d.]+)s/.exec(responseBody)?.[1]) * 1000,
-  ];
-  const wait = candidates.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
+  return STATUS_OF_TYPE.get(error.code) ?? STATUS_OF_TYPE.get(error.type) ?? 500;
 }
 
 /** OpenRouter's own message is "Provider returned error". The cause is beside it, often as JSON in a string. */
@@ -115,7 +104,7 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
 
   // Some packages let the socket's own error through.
   const isDropped =
-    status === undefined && !error.isRetryable && /\bterminated\b|other side closed|ECONNRESET/.test(words);
+    status === undefined && !error.isRetryable && /\bterminated\b|other side closed|ECONNRESET|incomplete .{0,30}event.stream/i.test(words);
   if (error instanceof UnfinishedError || error.name === 'AI_InvalidResponseDataError' || status === 200 || isDropped) {
     return { kind: 'cut', cause: `The model’s answer was cut off${detail}`, fix: 'Ask again.', retryable: true };
   }
@@ -140,7 +129,7 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
     return { kind: 'auth', cause, fix: `Set ${keyVariable} to a valid key and restart Skein.` };
   }
   if (status === 402 || NO_CREDIT.test(evidence)) {
-    const fix = `Add credit to the account${signIn ? '' : ` behind ${keyVariable}`}.`;
+    const fix = `Add credit to the account${signIn ? '' : ` behind ${keyVariable}`}, or raise its spending limit.`;
     return { kind: 'credit', cause: `${label} says the account is out of credit`, fix };
   }
   if (NO_IMAGES.test(evidence))
@@ -163,13 +152,17 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
     const fix = 'Start a new thread, or use a model with a larger context window.';
     return { kind: 'overflow', cause: `This conversation is too long for ${modelId}`, fix };
   }
+  if (status === 400 && OUTPUT_LIMIT.test(evidence)) {
+    const fix = 'Set limits.max_output_tokens in skein.yaml to what the model allows.';
+    return { kind: 'request', cause: `${modelId} cannot write as many tokens as were asked for${detail}`, fix };
+  }
   if (status === 408 || status === 429 || status >= 500) {
     return {
       kind: 'unavailable',
       cause: `${label} ${status === 429 ? 'is rate limiting requests' : 'is unavailable'}, HTTP ${status}${detail}`,
       fix: 'Ask again later.',
       retryable: true,
-      retryAfterMs: retryAfterMs(now, error),
+      retryAfterMs: askedWaitMs(now, evidence, error.responseHeaders),
     };
   }
   if (FILTERED.test(evidence)) {

@@ -1,5 +1,6 @@
 import { systemClock } from '../common/clock.ts';
 import type { Env } from '../config/environment.ts';
+import { fetchReportingBytes } from './arriving-bytes.ts';
 import { ollamaWindowProblem } from './ollama.ts';
 import type { StreamingModel } from './providers/types.ts';
 import { offerTools } from './request/tools.ts';
@@ -37,7 +38,7 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
   }
 
   function load({ spec, provider, baseURL, apiKey, modelId }: ModelTarget): Promise<StreamingModel> {
-    const model = loaded.get(spec) ?? provider.load({ baseURL, apiKey }, modelId, env);
+    const model = loaded.get(spec) ?? provider.load({ baseURL, apiKey, fetch: fetchReportingBytes }, modelId, env);
     loaded.set(spec, model);
     return model;
   }

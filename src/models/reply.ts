@@ -87,7 +87,7 @@ export function createReplyBuilder(onText: (delta: string) => void): ReplyBuilde
           type,
           toolCallId,
           toolName: toolName.replace(NAME_DEBRIS, ''),
-          input: withMarkedNumbers(input),
+          input: unquoted(withMarkedNumbers(input)),
           ...(providerMetadata && { providerOptions: providerMetadata }),
         });
         break;
@@ -109,6 +109,17 @@ export function createReplyBuilder(onText: (delta: string) => void): ReplyBuilde
   };
 }
 
+/** Some models write their arguments as a JSON string that holds the object, and a gateway may quote that once more. */
+function unquoted(input: string): string {
+  try {
+    let json = input;
+    while (/^\s*"/.test(json)) json = JSON.parse(json);
+    return /^\s*(\{|$)/.test(json) ? json : input;
+  } catch {
+    return input;
+  }
+}
+
 function toReply(parts: ReplyPart[], finish: Finish | undefined): StreamedReply {
   if (!finish) throw new UnfinishedError();
   const { unified, raw } = finish.finishReason;
@@ -126,7 +137,12 @@ function toReply(parts: ReplyPart[], finish: Finish | undefined): StreamedReply 
   return {
     // Anthropic rejects a history that holds a blank text block.
     parts: parts.filter((part) => part.type !== 'text' || /\S/.test(part.text)),
-    usage: { input: inputTokens.total ?? 0, output: outputTokens.total ?? 0, cached: inputTokens.cacheRead ?? 0 },
+    usage: {
+      input: inputTokens.total ?? 0,
+      output: outputTokens.total ?? 0,
+      cached: inputTokens.cacheRead ?? 0,
+      cacheWrite: inputTokens.cacheWrite || undefined,
+    },
     truncated: unified === 'length',
   };
 }

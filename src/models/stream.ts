@@ -1,6 +1,7 @@
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { untilAborted } from '../common/abort.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
+import { onBytes } from './arriving-bytes.ts';
 import type { Corrector, StreamingModel } from './providers/types.ts';
 import { createReplyBuilder } from './reply.ts';
 import { ModelError, type ModelRequest, type StreamedReply } from './types.ts';
@@ -8,6 +9,8 @@ import { ModelError, type ModelRequest, type StreamedReply } from './types.ts';
 type Listener = Required<Pick<ModelRequest, 'signal' | 'onText'>>;
 
 const SILENCE_CHECKS = 10;
+/** A server that sends only pings is given this many times as long as one that sends nothing. */
+const PINGS_FACTOR = 15;
 
 const asItIs: Corrector = (part) => [part];
 
@@ -24,11 +27,18 @@ export async function streamReply(
   signal.addEventListener('abort', abort);
 
   // A token only resets a counter, which is far cheaper than resetting a timer.
-  let quietChecks = 0;
+  let checksSinceBytes = 0;
+  let checksSincePart = 0;
+  onBytes(connection.signal, () => {
+    checksSinceBytes = 0;
+  });
+  const giveUp = (sent: string, ms: number) =>
+    connection.abort(
+      new ModelError('unavailable', `The model sent ${sent} for ${ms / 1000} s, so I stopped waiting.`, 'Ask again.'),
+    );
   const watchdog = setInterval(() => {
-    if (++quietChecks <= SILENCE_CHECKS) return;
-    const reason = `The model sent nothing for ${silenceMs / 1000} s, so I stopped waiting.`;
-    connection.abort(new ModelError('unavailable', reason, 'Ask again.'));
+    if (++checksSinceBytes > SILENCE_CHECKS) giveUp('nothing', silenceMs);
+    if (++checksSincePart > SILENCE_CHECKS * PINGS_FACTOR) giveUp('only pings', silenceMs * PINGS_FACTOR);
   }, silenceMs / SILENCE_CHECKS);
 
   try {
@@ -38,7 +48,7 @@ export async function streamReply(
     const reply = createReplyBuilder(onText);
     const reader = stream.getReader();
     for (let next = await reader.read(); !next.done; next = await reader.read()) {
-      quietChecks = 0;
+      checksSincePart = 0;
       correct(next.value).forEach(reply.add);
       await yieldIfBusy();
     }

@@ -31,6 +31,7 @@ export interface ModelInput {
   messages: Message[];
   tools: ModelTool[];
   temperature?: number;
+  maxOutputTokens?: number;
 }
 
 export interface ModelRequest extends ModelInput {
@@ -57,8 +58,8 @@ export type ReplyPart =
 
 export interface StreamedReply {
   parts: ReplyPart[];
-  /** Tokens. `cached` is the share of `input` that was read from the provider's cache. */
-  usage: { input: number; output: number; cached: number };
+  /** Tokens. Of `input`, `cached` were read from the provider's cache, and `cacheWrite` were written to it. */
+  usage: { input: number; output: number; cached: number; cacheWrite?: number };
   /** The reply hit the model's output limit. */
   truncated: boolean;
 }

@@ -29,6 +29,8 @@ export interface Usage {
   input: number;
   output: number;
   cached: number;
+  /** The share of `input` that was written to the provider's cache. */
+  cacheWrite?: number;
 }
 
 /** `callLoop` is a call with `for_each`. A `block` may be a loop too. */

@@ -18,6 +18,7 @@ export interface ChatRequest {
   messages: ChatMessage[];
   tools?: { function: { name: string; description?: string; parameters: Record<string, unknown> } }[];
   temperature?: number;
+  max_tokens?: number;
   stream_options?: { include_usage?: boolean };
 }
 
@@ -39,7 +40,7 @@ export interface Answer {
   /** Drops the connection in place of finishing. */
   cut?: true;
   finish?: string;
-  usage?: { input?: number; output?: number; cached?: number };
+  usage?: { input?: number; output?: number; cached?: number; cacheWrite?: number };
 }
 
 export type Reply = string | Answer | Promise<string | Answer> | ((request: ChatRequest) => Reply | Promise<Reply>);
@@ -91,7 +92,7 @@ async function sendStream(response: ServerResponse, answer: Answer, nextId: () =
       usage: {
         prompt_tokens: usage?.input ?? 10,
         completion_tokens: usage?.output ?? 5,
-        prompt_tokens_details: { cached_tokens: usage?.cached ?? 0 },
+        prompt_tokens_details: { cached_tokens: usage?.cached ?? 0, cache_write_tokens: usage?.cacheWrite },
       },
     });
   }

@@ -37,6 +37,41 @@ function nameRules(offered, called) {
   });
 }
 
+/** Anthropic, also through OpenRouter: https://github.com/oguzbilgic/kern-ai/pull/317. */
+const markerRules = (request) =>
+  broken({ 'at most 4 blocks have cache_control': JSON.stringify(request).split('"cache_control":').length - 1 <= 4 });
+
+/** The table of capabilities in @ai-sdk/anthropic. */
+const mostTokensOf = (model) =>
+  [
+    [/claude-3-(?!7)/, 4096],
+    [/opus-4(-1|-2025|@)/, 32_000],
+    [/3-7|-4(-5|-2025|@)/, 64_000],
+  ].find(([name]) => name.test(model))?.[1] ?? 128_000;
+
+export const outputLimitRules = (model, limit) =>
+  broken({ 'The maximum tokens you requested exceeds the model limit': !(limit > mostTokensOf(model)) });
+
+/** Where Bedrock stops Claude: https://github.com/BerriAI/litellm/issues/41529. */
+export const bedrockOutputLimit = ({ inferenceConfig }) => inferenceConfig?.maxTokens ?? 4096;
+
+/** Errors that only their words or codes tell apart. */
+export const PROVIDER_ERRORS = {
+  // Inside a stream that began with HTTP 200: https://github.com/pomerium/mcp-app-demo/issues/156.
+  openAiRateLimit: (wait) => ({
+    type: 'tokens',
+    code: 'rate_limit_exceeded',
+    message: `Rate limit reached on tokens per min (TPM): Limit 450000, Used 379102. Please try again in ${wait}.`,
+    param: null,
+  }),
+  // HTTP 429 with no Retry-After. In other words: https://github.com/can1357/oh-my-pi/pull/5418.
+  anthropicSpendLimit: {
+    type: 'rate_limit_error',
+    message: 'You have reached your API usage limits.',
+    details: { error_code: 'enforced_spend_limit_reached' },
+  },
+};
+
 /** For a server that could be any of those that speak it, so the strictest of them counts. */
 export function chatCompletionsRules({ model, messages, tools = [] }, { sendsReasoningContent = false } = {}) {
   const calls = messages.flatMap(({ tool_calls = [] }) => tool_calls);
@@ -57,6 +92,7 @@ export function chatCompletionsRules({ model, messages, tools = [] }, { sendsRea
       calls.map((call) => call.function.name),
     ),
     ...tools.flatMap((tool) => schemaRules(tool.function.parameters)),
+    ...markerRules(messages),
     ...broken({
       // OpenAI's API reference, the messages of "Create chat completion".
       'each call is followed by its result':
@@ -155,6 +191,8 @@ export function anthropicRules(request) {
       pick(blocks, 'tool_use', 'name'),
     ),
     ...alternationRules(turns),
+    ...markerRules(request),
+    ...outputLimitRules(request.model, request.max_tokens),
     ...claudeRules(
       tools.map(({ input_schema }) => input_schema),
       pick(blocks, 'tool_use', 'id'),

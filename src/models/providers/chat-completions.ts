@@ -14,10 +14,7 @@ interface RawChoice {
 
 const choiceOf = (chunk: unknown) => (chunk as { choices?: RawChoice[] } | undefined)?.choices?.[0] ?? {};
 
-/**
- * Each stream gets a corrector of its own, which sees a raw chunk before the parts that were made of it. Raw chunks also
- * show that a model is still at work, where the package makes no part of them.
- */
+/** Each stream gets a corrector of its own, which sees a raw chunk before the parts that were made of it. */
 const corrected = (model: StreamingModel, createCorrector: () => Corrector): StreamingModel => ({
   async doStream(options) {
     const { stream } = await model.doStream({ ...options, includeRawChunks: true });
@@ -32,6 +29,24 @@ function keepOnlyReasoningContent(): Corrector {
     if (part.type !== 'raw') return usesField || !part.type.startsWith('reasoning-') ? [part] : [];
     usesField ||= Boolean(choiceOf(part.rawValue).delta?.reasoning_content);
     return [];
+  };
+}
+
+interface RawUsage {
+  cache_creation_input_tokens?: unknown;
+  prompt_tokens_details?: { cache_write_tokens?: unknown } | null;
+}
+
+/** The package does not read cache writes, which a gateway reports under OpenAI's name or under Anthropic's. */
+function countCacheWrites(): Corrector {
+  let cacheWrite: number | undefined;
+  return (part) => {
+    if (part.type === 'finish')
+      return [{ ...part, usage: { ...part.usage, inputTokens: { ...part.usage.inputTokens, cacheWrite } } }];
+    const usage = part.type === 'raw' ? (part.rawValue as { usage?: RawUsage } | undefined)?.usage : undefined;
+    const written = usage?.prompt_tokens_details?.cache_write_tokens ?? usage?.cache_creation_input_tokens;
+    if (Number.isSafeInteger(written)) cacheWrite = written as number;
+    return [part];
   };
 }
 
@@ -82,18 +97,21 @@ function withSynchronousCheck<Model extends object>(model: Model): Model {
   return Object.assign(model, { chunkSchema: () => schema });
 }
 
-export const loadCompatible: Provider['load'] = async ({ baseURL = '', apiKey }, modelId) => {
+export const loadCompatible: Provider['load'] = async ({ baseURL = '', ...connection }, modelId) => {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   // The package files Gemini's thought signatures under `name`, but sends back only those under `google`.
-  const server = createOpenAICompatible({ baseURL, apiKey, name: 'google', includeUsage: true });
-  return corrected(withSynchronousCheck(server.chatModel(modelId)), keepOnlyReasoningContent);
+  const server = createOpenAICompatible({ ...connection, baseURL, name: 'google', includeUsage: true });
+  return corrected(withSynchronousCheck(server.chatModel(modelId)), () => {
+    const [count, keep] = [countCacheWrites(), keepOnlyReasoningContent()];
+    return (part) => count(part).flatMap(keep);
+  });
 };
 
 export const loadOpenRouter: Provider['load'] = async (connection, modelId) => {
   const { createOpenRouter } = await import('@openrouter/ai-sdk-provider');
   // The package fails a whole reply over usage with no total, which Skein does not read. A real total comes later, and wins.
   const withTotal = (json: string) => json.replace(/"usage":\s*\{(?=\s*")/, '$&"total_tokens":0,');
-  const settings = { ...connection, fetch: rewritingJson(withTotal) };
+  const settings = { ...connection, fetch: rewritingJson(withTotal, connection.fetch) };
   // Only in strict mode does it ask for usage.
   return corrected(createOpenRouter({ ...settings, compatibility: 'strict' }).chat(modelId), keepCallsAsWritten);
 };

@@ -1,6 +1,7 @@
 // The three clouds. Each takes a key, and with none finds credentials the way that its own tools do.
 import type { Env } from '../../config/environment.ts';
-import { fetchMarkingNumbers } from './gemini-numbers.ts';
+import { isClaude } from '../dialect.ts';
+import { markingNumbers } from './gemini-numbers.ts';
 import { firstSet, type Provider, type Variables } from './types.ts';
 
 const AWS_REGION: Variables = ['AWS_REGION', 'AWS_DEFAULT_REGION'];
@@ -8,7 +9,12 @@ const AZURE_URL: Variables = ['AZURE_OPENAI_ENDPOINT', 'AZURE_BASE_URL'];
 const GOOGLE_PROJECT: Variables = ['GOOGLE_VERTEX_PROJECT', 'GOOGLE_CLOUD_PROJECT'];
 const GOOGLE_LOCATION: Variables = ['GOOGLE_VERTEX_LOCATION', 'GOOGLE_CLOUD_LOCATION'];
 
-const isClaude = (modelId: string) => /claude/i.test(modelId);
+/**
+ * Every Claude from 3.7 on can write this many. Bedrock sets the whole limit aside from the account's quota,
+ * so more would throttle.
+ */
+const CLAUDE_OUTPUT_TOKENS = 32_000;
+const BEFORE_CLAUDE_3_7 = /claude-(instant|v2|3-(?!7))/i;
 
 /** A credential chain reads the process's own variables, which lack those of `.env`. */
 function shareWithChain(env: Env, names: RegExp): void {
@@ -22,7 +28,14 @@ export const bedrock: Provider = {
   keyOptional: true,
   signInHint: 'Give Skein an IAM role, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY',
   required: () => [AWS_REGION],
-  dialect: (modelId) => (isClaude(modelId) ? { cacheMarker: { bedrock: { cachePoint: { type: 'default' } } } } : {}),
+  dialect: (modelId) =>
+    isClaude(modelId)
+      ? {
+          cacheMarker: { bedrock: { cachePoint: { type: 'default' } } },
+          // With no limit, Bedrock stops Claude at 4,096 tokens.
+          outputTokens: BEFORE_CLAUDE_3_7.test(modelId) ? undefined : CLAUDE_OUTPUT_TOKENS,
+        }
+      : {},
   async load(connection, modelId, env) {
     shareWithChain(env, /^AWS_/);
     const [{ createAmazonBedrock }, chain] = await Promise.all([
@@ -68,15 +81,21 @@ export const vertex: Provider = {
   // A key belongs to a project, and serves only Google's own models.
   required: (env, modelId) => (env.GOOGLE_VERTEX_API_KEY && !isClaude(modelId) ? [] : [GOOGLE_PROJECT]),
   dialect: (modelId) =>
-    isClaude(modelId) ? { cacheMarker: { anthropic: { cacheControl: { type: 'ephemeral' } } } } : {},
-  async load({ apiKey, baseURL }, modelId, env) {
+    isClaude(modelId)
+      ? {
+          cacheMarker: { anthropic: { cacheControl: { type: 'ephemeral' } } },
+          // The package does not know Claude 4.0 by this name, and would ask for more than it can write.
+          outputTokens: modelId.includes('-4@') ? CLAUDE_OUTPUT_TOKENS : undefined,
+        }
+      : {},
+  async load({ apiKey, baseURL, fetch }, modelId, env) {
     shareWithChain(env, /^(GOOGLE|GCE)_/);
     const [, project] = firstSet(env, GOOGLE_PROJECT);
     const [, location = 'global'] = firstSet(env, GOOGLE_LOCATION);
-    const settings = { baseURL, project, location, googleAuthOptions: { projectId: project } };
+    const settings = { baseURL, fetch, project, location, googleAuthOptions: { projectId: project } };
     return isClaude(modelId)
       ? (await import('@ai-sdk/google-vertex/anthropic')).createVertexAnthropic(settings)(modelId)
-      : (await import('@ai-sdk/google-vertex')).createVertex({ ...settings, apiKey, fetch: fetchMarkingNumbers })(
+      : (await import('@ai-sdk/google-vertex')).createVertex({ ...settings, apiKey, fetch: markingNumbers(fetch) })(
           modelId,
         );
   },

@@ -3,8 +3,11 @@
 import { replaceInexactNumbers } from '../../common/json.ts';
 import { rewritingJson } from '../../common/json-responses.ts';
 
-export const fetchMarkingNumbers = rewritingJson((json) =>
-  json.includes('"functionCall"') ? replaceInexactNumbers(json, (digits) => `"\\u0000number ${digits}"`) : json,
-);
+export const markingNumbers = (send: typeof fetch) =>
+  rewritingJson(
+    (json) =>
+      json.includes('"functionCall"') ? replaceInexactNumbers(json, (digits) => `"\\u0000number ${digits}"`) : json,
+    send,
+  );
 
 export const withMarkedNumbers = (input: string): string => input.replace(/"\\u0000number ([\d.eE+-]+)"/g, '$1');

@@ -1,7 +1,7 @@
-import { CLAUDE, GEMINI, MISTRAL } from '../dialect.ts';
+import { CLAUDE, GEMINI, isClaude, MISTRAL } from '../dialect.ts';
 import { loadCompatible, loadOpenRouter } from './chat-completions.ts';
 import { azure, bedrock, vertex } from './clouds.ts';
-import { fetchMarkingNumbers } from './gemini-numbers.ts';
+import { markingNumbers } from './gemini-numbers.ts';
 import type { Provider } from './types.ts';
 
 /** The model that Skein names wherever it suggests one. */
@@ -42,7 +42,9 @@ const providers: Record<string, Provider> = {
     completeUrl: versioned('v1beta'),
     dialect: () => GEMINI,
     load: async (settings, modelId) =>
-      (await import('@ai-sdk/google')).createGoogleGenerativeAI({ ...settings, fetch: fetchMarkingNumbers })(modelId),
+      (await import('@ai-sdk/google')).createGoogleGenerativeAI({ ...settings, fetch: markingNumbers(settings.fetch) })(
+        modelId,
+      ),
   },
   ollama: {
     label: 'Ollama',
@@ -58,6 +60,8 @@ const providers: Record<string, Provider> = {
     keyVariables: ['OPENROUTER_API_KEY'],
     urlVariables: ['OPENROUTER_BASE_URL'],
     defaultUrl: 'https://openrouter.ai/api/v1',
+    dialect: (modelId) =>
+      isClaude(modelId) ? { cacheMarker: { openrouter: { cacheControl: { type: 'ephemeral' } } } } : {},
     load: loadOpenRouter,
   },
   bedrock,

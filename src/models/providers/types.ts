@@ -34,7 +34,8 @@ export interface Provider {
   /** Turns an address as the vendor's own tools take it into the one that the package takes. */
   completeUrl?(url: string): string;
   dialect?(modelId: string): Partial<Dialect>;
-  load(connection: Connection, modelId: string, env: Env): Promise<StreamingModel>;
+  /** The package must send through `fetch`, or its server is taken for silent. */
+  load(connection: Connection & { fetch: typeof fetch }, modelId: string, env: Env): Promise<StreamingModel>;
 }
 
 export function firstSet(env: Env, variables: Variables): [variable: string, value: string | undefined] {

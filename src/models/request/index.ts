@@ -13,6 +13,14 @@ export interface PreparedRequest {
   leftOut: LeftOutTool[];
 }
 
+/** OpenRouter's package copies a message's marker to each of its results, and Claude takes only four markers. */
+function withLastResultApart(messages: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const last = messages.at(-1);
+  if (last?.role !== 'tool' || last.content.length < 2) return messages;
+  const halves = [last.content.slice(0, -1), last.content.slice(-1)];
+  return [...messages.slice(0, -1), ...halves.map((content) => ({ ...last, content }))];
+}
+
 /** The caller's messages are shared, and never changed. */
 export function prepareRequest(spec: string, dialect: Dialect, input: ModelInput): PreparedRequest {
   const { cacheMarker, maxTemperature = Infinity } = dialect;
@@ -29,9 +37,10 @@ export function prepareRequest(spec: string, dialect: Dialect, input: ModelInput
     );
   const temperature = dialect.refusesTemperature ? undefined : input.temperature;
   const options = {
-    prompt: [...cached(opening), ...cached(messages)],
+    prompt: [...cached(opening), ...cached(cacheMarker ? withLastResultApart(messages) : messages)],
     tools: tools.length > 0 ? cached(tools) : undefined,
     temperature: temperature && Math.min(temperature, maxTemperature),
+    maxOutputTokens: input.maxOutputTokens ?? dialect.outputTokens,
     providerOptions: dialect.callOptions,
   };
   return { options, prefix, leftOut };
