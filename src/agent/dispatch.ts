@@ -1,6 +1,8 @@
 import { postponement } from '../approval/review.ts';
 import { isWrite } from '../approval/verdict.ts';
 import { InputError } from '../config/errors.ts';
+import type { TaskCallContext, ToolResult } from '../extensions/index.ts';
+import { awaitsAnswer } from '../session/calls.ts';
 import type { Draft } from '../session/events.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
@@ -31,7 +33,7 @@ export async function dispatch(
 }
 
 async function execute(context: MoveContext, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
-  const { session, signal } = context;
+  const { session } = context;
   const { call, table, tool, args, readOnly } = permitted;
   // Only once, in case the call is what brings the process down.
   const repeatable = call.phase !== 'started' && readOnly;
@@ -40,18 +42,57 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable, write, reached })))
     return;
 
-  const result = await table.call(tool, args, {
+  const result = await table.call(tool, args, callContext(context, permitted));
+  const postponed = result.unreachable && postponement(call, result.text);
+  if (postponed) return void (await session.append([postponed]));
+  await finishCall(context, permitted, result);
+}
+
+/**
+ * Waits for the result of a task that an earlier worker began, and sends nothing. Resolves with false where only
+ * sending the call again could give a result.
+ */
+export async function resumeTask(context: MoveContext, sent: PermittedCall): Promise<boolean> {
+  const { call, table, tool, args } = sent;
+  const { server, account } = call.running?.destination ?? {};
+  if (server !== tool.destination.server || account?.id !== tool.destination.account?.id) return false;
+  // Their answers could only go to the connection that asked.
+  await context.session.append(() =>
+    call.questions.flatMap((_, index) =>
+      awaitsAnswer(call, index) ? { type: 'question_withdrawn', call: call.id, index } : [],
+    ),
+  );
+  if (context.signal.aborted) return true;
+  const result = await table.call(tool, args, callContext(context, sent));
+  if (result.outcome === 'unknown' && call.repeatable) return false;
+  await finishCall(context, sent, result);
+  return true;
+}
+
+const isCutByShutdown = ({ signal, session }: MoveContext) => signal.aborted && !session.state.run?.stoppedBy;
+
+function callContext(context: MoveContext, permitted: PermittedCall): TaskCallContext {
+  const { session, signal } = context;
+  const { call, tool } = permitted;
+  return {
     id: call.id,
     signal,
     onProgress: (progress) => session.show({ type: 'progress', call: call.id, ...progress }),
     onLog: (line) => session.show({ type: 'log', call: call.id, line }),
     elicit: (request, cancelled) => elicit(context, permitted, request, cancelled),
-  });
+    tasks: {
+      begun: call.running?.task,
+      keep: (task) => session.append([{ type: 'task_started', call: call.id, task, destination: tool.destination }]),
+      isHandedOver: () => isCutByShutdown(context),
+    },
+  };
+}
+
+async function finishCall(context: MoveContext, { call, tool }: PermittedCall, result: ToolResult) {
+  const { session } = context;
   const { outcome } = result;
-  const postponed = result.unreachable && postponement(call, result.text);
-  if (postponed) return void (await session.append([postponed]));
-  // Cut off by a shutdown. It stays started, so the next worker sends it again, as after a crash.
-  if (repeatable && outcome === 'unknown' && signal.aborted && !session.state.run?.stoppedBy) return;
+  // It stays started, as after a crash, so the next worker sends it again or fetches its task's result.
+  if ((call.repeatable || call.running) && outcome === 'unknown' && isCutByShutdown(context)) return;
   const said = (call.kind !== 'model' && result.textWithoutData) || result.text;
   const printed = result.output ? `\n\nIts output so far:\n${result.output}` : '';
   const text = outcome === 'unknown' ? `Outcome unknown. ${said} ${UNKNOWN_ADVICE}${printed}` : said;

@@ -14,7 +14,7 @@ import type { State } from '../session/state.ts';
 import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import { decide } from './decide.ts';
-import { dispatch } from './dispatch.ts';
+import { dispatch, resumeTask } from './dispatch.ts';
 import { abortedResult } from './endings.ts';
 import { resolveIn } from './examine.ts';
 import { directoryFor, LookUpError, patiently } from './look-ups.ts';
@@ -143,7 +143,7 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
   const isResent = call.phase === 'started';
   const refuse = (reason: string, more?: Partial<DraftOf<'call_finished'>>) =>
     record({ ...abortedResult(call, reason), ...(!isResent && more) });
-  if (isResent && !call.repeatable) return refuse(INTERRUPTED);
+  if (isResent && !call.repeatable && !call.running) return refuse(INTERRUPTED);
 
   const name = call.kind === 'check' ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
   const table = await openTools(context, agent, call.kind === 'check' ? { only: checkExtensions(config) } : 'run', {
@@ -151,6 +151,12 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
     toCall: [name],
   });
   const { found: live, readFiles } = resolveIn(table, name);
+  if (isResent && call.running) {
+    // Fetching a result changes nothing, so no rule is asked.
+    const sent = { agent, call, table, args: call.sent ?? {}, readOnly: Boolean(call.readOnly) };
+    if (!('error' in live) && (await resumeTask(context, { ...sent, tool: live }))) return;
+    if (!call.repeatable) return refuse(INTERRUPTED);
+  }
   // While its server is away, a card goes on taking votes for the tool as it was.
   const disconnected = table.extensions.find(({ key, error }) => error && key === approval?.extension);
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;

@@ -54,7 +54,7 @@ export async function awaitSignIn(
     ]);
     return;
   }
-  const text = `Sign in to ${key}, and your request goes on by itself. This link is yours alone, works once, and expires at ${formatTime(link.expiresAt)}.`;
+  const text = `Sign in to ${key}. The last page shows a code: press “Enter code…” in the thread and enter it, and your request goes on. This link is yours alone, works once, and expires at ${formatTime(link.expiresAt)}.`;
   const isClosing = Object.values(session.state.agents).some(({ execution }) => execution.closing);
   const expiresAt = isClosing ? clock.now() + CLEAN_UP_WAIT_MS : undefined;
   await session.append((state) =>

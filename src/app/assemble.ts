@@ -8,6 +8,7 @@ import { createInboundHandler } from '../chat/ingress/handler.ts';
 import type { Input } from '../chat/interpret/input.ts';
 import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import type { Adapter, InboundHandler } from '../chat/port.ts';
+import { withSignInCodes } from '../chat/sign-in-codes.ts';
 import { signedIn } from '../chat/signed-in.ts';
 import { commandExtension } from '../chat/tool-commands.ts';
 import { startTrial } from '../chat/trial.ts';
@@ -129,6 +130,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     database,
     directory,
     extensions,
+    confirmSignIn: extensions.confirmSignIn,
     uploadLimit: (thread) => adapters.find(({ platform }) => platform === thread.platform)?.limits.upload,
     models: maskingModels(createModels(env, {}, clock), secrets),
     onDrawFailure: options.onDrawFailure,
@@ -161,12 +163,10 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     ...chat,
     runtime,
     onStored,
-    inboundHandlerFor: (adapter) =>
-      createInboundHandler(
-        chatContexts.get(adapter) ?? createChatContext(chat, adapter),
-        runtime,
-        options.route ?? (() => {}),
-      ),
+    inboundHandlerFor(adapter) {
+      const context = chatContexts.get(adapter) ?? createChatContext(chat, adapter);
+      return withSignInCodes(createInboundHandler(context, runtime, options.route ?? (() => {})), context);
+    },
     warnings: () => [...library.problems(), ...unknownRecipes(settings.current, library.names())],
     async close(graceMs, onDrained) {
       await runtime.stop(graceMs);

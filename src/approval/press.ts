@@ -18,7 +18,18 @@ export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
 /** No call starts while one of these is on its way, since it may be meant to keep that very call from running. */
 export const VETO_VERBS = ['stop', 'skipCleanUp', 'deny', 'reason', 'edit', 'otherValues'] as const;
 const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
-const OTHER_VERBS = ['stop', 'tryAgain', 'expire', 'activity', 'resume', 'relink', 'without', 'fill', 'run'] as const;
+const OTHER_VERBS = [
+  'stop',
+  'tryAgain',
+  'expire',
+  'activity',
+  'resume',
+  'code',
+  'relink',
+  'without',
+  'fill',
+  'run',
+] as const;
 
 /** These are stored, in button ids and in the inbox. */
 export const VERBS = [...CARD_VERBS, ...CLEAN_UP_VERBS, ...RETRY_VERBS, ...QUESTION_VERBS, ...OTHER_VERBS];

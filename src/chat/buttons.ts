@@ -13,6 +13,7 @@ const WITH_FORM: Verb[] = [
   'again',
   'reply',
   'answer',
+  'code',
   'fill',
   'run',
 ];

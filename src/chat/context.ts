@@ -1,5 +1,6 @@
 import type { Services } from '../agent/index.ts';
 import type { ApprovalContext } from '../approval/context.ts';
+import type { ConfirmSignIn } from '../extensions/index.ts';
 import type { Library } from '../recipes/index.ts';
 import type { FailureOutcome } from './draw/outbox.ts';
 import type { RateLimiter } from './draw/rate-limiter.ts';
@@ -8,6 +9,7 @@ import type { Adapter } from './port.ts';
 /** What the chat side of Skein works with. */
 export interface ChatServices extends Services {
   library: Library;
+  confirmSignIn: ConfirmSignIn;
   /** Told of each failed try at posting or editing a message. */
   onDrawFailure?(platform: string, outcome: FailureOutcome): void;
   /** Told of each input that is given up. */

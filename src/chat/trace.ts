@@ -120,6 +120,8 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     }
     case 'call_started':
       return `sent       ${event.call} ${event.tool} ${json(event.args)}`;
+    case 'task_started':
+      return `task       ${event.call} runs on its server as ${oneLine(event.task.id)}`;
     case 'call_finished': {
       const label = { ok: 'executed', error: 'failed', unknown: 'unknown', denied: 'denied', not_run: 'not run' }[
         event.outcome

@@ -1,5 +1,8 @@
 import type { Timeouts } from './timeouts.ts';
 
+/** The SDK always sets a timer. Ours is the one that counts. */
+export const NEVER_MS = 2 ** 31 - 1;
+
 export interface CallTimer {
   /** Aborts when the call must be given up, with the reason in plain words. */
   signal: AbortSignal;

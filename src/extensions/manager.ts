@@ -5,8 +5,10 @@ import { customProvider } from './custom/provider.ts';
 import { serverHash } from './destination.ts';
 import { createFileWatch } from './file-digests.ts';
 import type { Servers } from './mcp/servers.ts';
+import type { ConfirmSignIn } from './oauth/codes.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
+import { hasUsableKey } from './oauth/vault.ts';
 import { frontendProvider, localProvider, type ToolProvider } from './provider.ts';
 import { shortHash } from './short-hash.ts';
 import { buildTable, type LoadedExtension } from './table.ts';
@@ -14,7 +16,7 @@ import type { ConnectionLimits, ExtensionManager, ManagerOptions, SessionScope }
 
 const LIMITS: ConnectionLimits = { connections: 64, idleMs: 600_000, retryMs: 1000, elicitMs: 300_000 };
 
-export function createExtensionManager(options: ManagerOptions): ExtensionManager {
+export function createExtensionManager(options: ManagerOptions): ExtensionManager & { confirmSignIn: ConfirmSignIn } {
   const limits = { ...LIMITS, ...options.limits };
   const watchFiles = createFileWatch();
   let servers: Promise<Servers> | undefined;
@@ -58,6 +60,10 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
     },
 
     signInLink: async (extension, user, resume) => (await loadServers()).signIn.link(extension, user, resume),
+
+    // Any message may look like a code, also where nothing is set up for signing in.
+    confirmSignIn: async (user, typed) =>
+      hasUsableKey(options.env) ? (await loadServers()).signIn.confirm(user, typed) : 'none',
 
     async disconnect(extension, user) {
       if (!('uri' in extension) || !oauthMode(extension)) return false;

@@ -104,7 +104,9 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
 
   // Some packages let the socket's own error through.
   const isDropped =
-    status === undefined && !error.isRetryable && /\bterminated\b|other side closed|ECONNRESET|incomplete .{0,30}event.stream/i.test(words);
+    status === undefined &&
+    !error.isRetryable &&
+    /\bterminated\b|other side closed|ECONNRESET|incomplete .{0,30}event.stream/i.test(words);
   if (error instanceof UnfinishedError || error.name === 'AI_InvalidResponseDataError' || status === 200 || isDropped) {
     return { kind: 'cut', cause: `The model’s answer was cut off${detail}`, fix: 'Ask again.', retryable: true };
   }

@@ -17,6 +17,7 @@ import type {
   Source,
   Standing,
   StoredResult,
+  Task,
   ToolTraits,
   Vote,
   Where,
@@ -113,6 +114,8 @@ export interface CallEvents {
   };
   /** `write`: it may change something outside its thread and its sandbox. */
   call_started: { call: string; tool: string; args: Args; repeatable: boolean; write: boolean; reached?: Reached };
+  /** Its server has taken it as a task. */
+  task_started: { call: string; task: Task; destination: Destination };
   call_finished: StoredResult & {
     call: string;
     tool: string;

@@ -3,6 +3,7 @@
 import type {
   Args,
   CallCard,
+  Destination,
   Outcome,
   Person,
   PlanCard,
@@ -12,6 +13,7 @@ import type {
   QuestionAnswer,
   StepAddress,
   StoredResult,
+  Task,
   ToolTraits,
   Vote,
 } from './events.ts';
@@ -85,6 +87,8 @@ interface AnyToolCall extends AnyCall {
   write?: boolean;
   /** It may be sent once more, if its worker dies. */
   repeatable?: boolean;
+  /** Set once its server runs it as a task. */
+  running?: { task: Task; destination: Destination };
 }
 
 export interface ModelsCall extends AnyToolCall {

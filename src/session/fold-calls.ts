@@ -73,6 +73,9 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
     case 'call_started':
       if (isToolCall(call)) foldToolCall(state, call, event);
       break;
+    case 'task_started':
+      if (isToolCall(call)) call.running = { task: event.task, destination: event.destination };
+      break;
     case 'agent_started':
       Object.assign(call, { phase: 'waiting', startedAt: event.at });
       break;
@@ -122,6 +125,7 @@ function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited'
       state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
       call.readOnly ||= event.repeatable;
       call.write = event.write;
+      call.running = undefined;
       if (event.reached && !cleanUpOf(state, call)) noteReached(state, call, event.reached);
       break;
   }

@@ -25,6 +25,14 @@ export interface FileRef {
   share?: boolean;
 }
 
+/** A call that its server runs as a task, whose result any process can fetch. */
+export interface Task {
+  id: string;
+  createdAt?: string;
+  /** The HTTP session that began it. Many servers show a task to no other. */
+  mcpSession?: string;
+}
+
 export interface Usage {
   input: number;
   output: number;

@@ -3,7 +3,7 @@ import { startBot } from '../support/bot.ts';
 import { BOTH, SLACK } from '../support/drivers.ts';
 import { jsonLines, until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
-import { ENCRYPTION_KEY, serveOAuth, signIn } from '../support/servers/oauth.ts';
+import { ENCRYPTION_KEY, enterCode, linkFor, serveOAuth, signIn } from '../support/servers/oauth.ts';
 
 const production = (approve) => ({
   rules: [{ tool: 'ops__deploy', when: { environment: 'production' }, approve: { by: 'sre', ...approve } }],
@@ -166,15 +166,14 @@ test('each person signs in for themselves, by a private link, and the request go
   t.model.respond((request) =>
     request.messages.at(-1).role === 'tool' ? `You are ${toolResults(request).at(-1)}.` : call('crm__whoami'),
   );
-  const linkFor = async (user) => (await t.toldPrivately(user, 'Sign in to crm')).shown.match(/http\S+/)[0];
 
   const thread = await t.mention('who am I?');
-  const link = await linkFor('dev');
+  const link = await linkFor(t);
   await t.restart();
-  await signIn(link, 'account-one');
+  await enterCode(t, thread, (await signIn(link, 'account-one')).code);
   await thread.shown('You are account-one.');
   await thread.mention('and I?', { user: 'ops' });
-  await signIn(await linkFor('ops'), 'account-two');
+  await enterCode(t, thread, (await signIn(await linkFor(t, 'ops'), 'account-two')).code, 'ops');
   await thread.shown('You are account-two.');
   expect(thread.texts().join()).not.toContain('/oauth/');
 
@@ -200,7 +199,7 @@ test("a shared account comes only from someone who may use it, resumes every wai
   const links = await Promise.all(
     users.map(async (user) => (await t.toldPrivately(user, 'Sign in')).shown.match(/http\S+/)[0]),
   );
-  await signIn(links[0], 'the-team');
+  await enterCode(t, threads[0], (await signIn(links[0], 'the-team')).code, 'sre1');
   await Promise.all(threads.map((thread) => thread.shown(/^ok/)));
   await signIn(links[1], 'latecomer').catch(() => {});
   t.model.script(call('crm__whoami'), 'known');

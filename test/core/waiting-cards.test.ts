@@ -4,7 +4,7 @@ import { HOUR, MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { call, stepsOf } from '../support/scenario.ts';
-import { ENCRYPTION_KEY, serveOAuth, signIn } from '../support/servers/oauth.ts';
+import { ENCRYPTION_KEY, enterCode, linkFor, serveOAuth, signIn } from '../support/servers/oauth.ts';
 import { startOps } from '../support/servers/ops.ts';
 
 const TWO = { by: 'sre', count: 2, expires: '1h' };
@@ -199,7 +199,7 @@ describe("a call on a person's own account", () => {
     await t.restart();
     async function signInAs(account) {
       await t.idle();
-      await signIn((await t.toldPrivately('dev', 'Sign in to crm')).shown.match(/http\S+/)[0], account);
+      await enterCode(t, thread, (await signIn(await linkFor(t), account)).code);
       await t.idle();
     }
     t.model.script(call('crm__whoami', { id: 1 }));

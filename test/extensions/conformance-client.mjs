@@ -52,7 +52,8 @@ async function signIn() {
   const consented = await fetch(pressed.headers.get('location'), { redirect: 'manual' });
   const [cookie] = pressed.headers.get('set-cookie').split(';');
   const page = await fetch(consented.headers.get('location'), { headers: { cookie } });
-  if (!page.ok) throw new Error('The sign-in did not finish.');
+  const code = /<code>(.*)<\/code>/.exec(await page.text())?.[1] ?? '';
+  if ((await host.confirmSignIn(session.user, code)) !== 'connected') throw new Error('The sign-in did not finish.');
 }
 
 async function useEverything(table) {

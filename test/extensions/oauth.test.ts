@@ -3,7 +3,15 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { recipeExtension } from '../../src/config/extension.ts';
 import type { ManagerOptions } from '../../src/extensions/index.ts';
 import { listen } from '../support/servers/index.ts';
-import { consent, ENCRYPTION_KEY, pressButton, SERVICE_TOKEN, serveOAuth, signIn } from '../support/servers/oauth.ts';
+import {
+  codeOn,
+  consent,
+  ENCRYPTION_KEY,
+  pressButton,
+  SERVICE_TOKEN,
+  serveOAuth,
+  signIn,
+} from '../support/servers/oauth.ts';
 import { startHost } from './harness.ts';
 
 const MINUTE = 60_000;
@@ -38,7 +46,8 @@ async function setUp(settings: object = {}, env: ManagerOptions['env'] = {}) {
       logged,
       tableOf,
       link,
-      connect: async (user: string) => signIn(await link(user), `${user}@example.com`),
+      connect: async (user: string) =>
+        host.confirmSignIn(user, (await signIn(await link(user), `${user}@example.com`)).code),
       status: async (user?: string) => (await tableOf(user, true)).extensions[0],
       whoami: async (user?: string) => (await (await tableOf(user)).run('whoami')).text,
     };
@@ -55,7 +64,7 @@ describe.each(['streamable_http', 'sse'])('over %s', (type) => {
   test('a second person in the same thread is asked to sign in, and never gets the first one’s token', async () => {
     const { server, connect, status, whoami, tableOf, onSignedIn } = await setUp({ type });
     expect(await status('ann')).toMatchObject({ signIn: true, error: expect.any(String) });
-    expect(await connect('ann')).toMatchObject({ status: 200, text: expect.stringContaining('is connected') });
+    expect(await connect('ann')).toBe('connected');
     expect(onSignedIn.mock.calls).toEqual([['resume ann']]);
     expect(await whoami('ann')).toBe('ann@example.com');
 
@@ -190,8 +199,9 @@ describe('a link', () => {
     const back = await consent(location, 'ann@example.com');
     expect((await fetch(back)).status).toBe(410);
     expect((await fetch(back.replace('state=', 'state=x'), { headers: { cookie } })).status).toBe(410);
-    expect((await fetch(back, { headers: { cookie } })).status).toBe(200);
+    const code = codeOn(await (await fetch(back, { headers: { cookie } })).text());
     expect((await fetch(back, { headers: { cookie } })).status).toBe(410);
+    expect(await replica().host.confirmSignIn('ann', code)).toBe('connected');
     expect(onSignedIn).toHaveBeenCalledOnce();
     expect(await whoami('ann')).toBe('ann@example.com');
   });
@@ -206,7 +216,7 @@ describe('a link', () => {
   test('keeps the sign-in when the request cannot resume', async () => {
     const { connect, whoami, onSignedIn } = await setUp();
     onSignedIn.mockRejectedValue(new Error('no database'));
-    expect((await connect('ann')).text).toContain('Send your request again');
+    expect(await connect('ann')).toBe('notResumed');
     expect(await whoami('ann')).toBe('ann@example.com');
   });
 
@@ -224,7 +234,7 @@ describe('a link', () => {
     await connect('ann');
     server.issuer.clients.clear();
     await expect(connect('bob')).rejects.toThrow('invalid_client');
-    expect(await connect('bob')).toMatchObject({ status: 200 });
+    expect(await connect('bob')).toBe('connected');
   });
 
   test('needs SKEIN_PUBLIC_URL, which stored tokens do not', async () => {
@@ -234,6 +244,52 @@ describe('a link', () => {
     expect(await hidden.whoami('ann')).toBe('ann@example.com');
     await expect(hidden.link('bob')).rejects.toThrow('SKEIN_PUBLIC_URL');
     await expect(startHost().host.signInLink(extension, 'bob', '')).rejects.toThrow('SKEIN_PUBLIC_URL');
+  });
+});
+
+describe('a code', () => {
+  const WRONG = 'BBBB-BBBB';
+  async function atLastPage(settings = {}) {
+    const parts = await setUp(settings);
+    const { code } = await signIn(await parts.link('ann'), 'bob@example.com');
+    return { ...parts, code, enter: (typed: string, user = 'ann') => parts.host.confirmSignIn(user, typed) };
+  }
+
+  test.each(['per_person', 'shared'])('must come from the link’s own person, for a %s account', async (oauth) => {
+    const { code, enter, status, onSignedIn } = await atLastPage({ oauth });
+    expect(await enter(code, 'bob')).toBe('none');
+    expect([await status('ann'), await status('bob')]).toMatchObject([{ signIn: true }, { signIn: true }]);
+    expect(onSignedIn).not.toHaveBeenCalled();
+  });
+
+  test('works once, after four wrong guesses, in any case and with no hyphen', async () => {
+    const { code, enter } = await atLastPage();
+    for (const typed of [WRONG, '', 'hello', WRONG]) expect(await enter(typed)).toBe('wrong');
+    expect(await enter(` ${code.replace('-', '').toLowerCase()} `)).toBe('connected');
+    expect(await enter(code)).not.toBe('connected');
+  });
+
+  test('is void after five wrong guesses on any replicas, also once there is a new one', async () => {
+    const { code, enter, replica, link } = await atLastPage();
+    const hosts = [replica().host, replica().host];
+    const results = await Promise.all(Array.from({ length: 20 }, (_, n) => hosts[n % 2].confirmSignIn('ann', WRONG)));
+    expect(results.filter((one) => one !== 'none').sort()).toEqual(['spent', 'wrong', 'wrong', 'wrong', 'wrong']);
+    expect(await enter(code)).toBe('none');
+    const next = await signIn(await link('ann'), 'ann@example.com');
+    expect([await enter(code), await enter(next.code)]).toEqual(['wrong', 'connected']);
+  });
+
+  test('lasts ten minutes', async () => {
+    const { code, enter } = await atLastPage();
+    skip(10 * MINUTE + 1);
+    expect(await enter(code)).toBe('none');
+  });
+
+  test('does not replace an account that was connected meanwhile', async () => {
+    const { code, enter, connect, whoami } = await atLastPage();
+    await connect('ann');
+    expect(await enter(code)).toBe('overtaken');
+    expect(await whoami('ann')).toBe('ann@example.com');
   });
 });
 
@@ -280,9 +336,9 @@ describe('at rest', () => {
     const { access, refresh, clients } = server.issuer;
     const tokens = [...access.keys(), ...refresh.keys()].filter((token) => token !== SERVICE_TOKEN);
     const all = [...tokens, ...[...clients.values()].map(({ client_secret }) => client_secret)];
-    expect([...secrets].sort()).toEqual(all.sort());
+    expect([...secrets]).toEqual(expect.arrayContaining(all));
     const stored = [...rows.values()].map((row) => row + Buffer.from(JSON.parse(row).value, 'base64')).join();
-    for (const secret of all) expect(stored).not.toContain(secret);
+    for (const secret of secrets) expect(stored).not.toContain(secret);
     secrets.clear();
     await replica().whoami('ann');
     expect([...secrets].sort()).toEqual(tokens.sort());

@@ -97,7 +97,11 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
           // Nobody is watching a schedule's thread.
           ...(run?.trigger ? [' Until then the schedule skips its runs,', ...mentions([run.requester.id])] : []),
         ),
-        buttons: [press('Send a new link', 'relink'), press('Go on without it', 'without')],
+        buttons: [
+          press('Enter code…', 'code'),
+          press('Send a new link', 'relink'),
+          press('Go on without it', 'without'),
+        ],
       };
     case 'model_replied':
       return event.truncated && isMain ? say("That was cut off at the model's limit on output.") : undefined;

@@ -12,21 +12,22 @@ import {
 } from '@modelcontextprotocol/client';
 import { withDeadline } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
-import { type CallTimer, startCallTimer } from '../call-timer.ts';
+import type { Task } from '../../session/events.ts';
+import { type CallTimer, NEVER_MS, startCallTimer } from '../call-timer.ts';
 import { failure, unknownOutcome, unreachable, wasUnreachable } from '../results.ts';
 import { checkValue } from '../schemas/check.ts';
+import type { TaskCallContext } from '../tasks.ts';
 import type { Timeouts } from '../timeouts.ts';
-import type { Arguments, CallContext, ToolResult } from '../types.ts';
+import type { Arguments, ToolResult } from '../types.ts';
 import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
 import { exactContentOf, heldResult } from './incoming.ts';
+import { cancelTask, createTask, followTask, offersTasks, requiresTask, TaskLost } from './tasks.ts';
 import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 
 const MAX_ROUNDS = 20;
 const POLL_MS = 250;
-/** The SDK always sets a timer. Ours is the one that counts. */
-const NEVER_MS = 2 ** 31 - 1;
 
 /** How a proxy says that it stopped waiting for the server behind it, which may still carry the call out. */
 const GAVE_UP = /\b(request timed out|connection closed)\b/i;
@@ -38,7 +39,7 @@ const DECLINED =
 export interface McpCall {
   tool: ListedTool;
   args: Arguments;
-  context: CallContext;
+  context: TaskCallContext;
   session: string;
   timeouts: Timeouts;
   elicitMs: number;
@@ -56,32 +57,68 @@ interface ActiveCall extends McpCall {
   notes: Set<string>;
   /** The server has answered a round, so it has seen the call. */
   answered?: boolean;
+  task?: Task;
 }
 
-/** Sends one call. Throws only when the server's session had expired, which means that it did not take the call. */
+/**
+ * Sends one call, or waits for the task that it has begun already. Throws only when another connection can safely go on:
+ * the server's session had expired, so it did not take the call, or the call is a task.
+ */
 export async function send(connection: Connection, call: McpCall): Promise<ToolResult> {
   const active: ActiveCall = {
     ...call,
     connection,
     timer: startCallTimer(call.timeouts, call.context.signal),
     notes: new Set(),
+    task: call.context.tasks?.begun,
   };
   const caller = {
     session: call.session,
     log: (line: string) => call.context.onLog(line),
+    taskId: () => active.task?.id,
     ended: () => active.timer.ended.aborted,
     elicit: (params: ElicitRequestParams, signal: AbortSignal) => elicit(active, params, signal),
     onDeclined: () => active.notes.add(DECLINED),
   };
+  const isTask = active.task || (requiresTask(call.tool) && offersTasks(connection));
   try {
     const result = await connection.callers
-      .during(caller, () => callWithInputRounds(active))
+      .during(caller, () => (isTask ? callAsTask(active) : callWithInputRounds(active)))
       .then((answer) => checked(answer, call))
       .catch((error) => failed(error, active));
     return { ...result, text: [result.text, ...active.notes].join('\n\n') };
   } finally {
     active.timer.end();
   }
+}
+
+async function callAsTask(active: ActiveCall): Promise<CallToolResult> {
+  const { connection, tool, args, context } = active;
+  if (!active.task) {
+    const answer = await createTask(active, { name: tool.name, arguments: args });
+    if ('result' in answer) return answer.result;
+    active.task = answer.task;
+    await context.tasks?.keep(answer.task);
+  }
+  connection.keepsSession = true;
+  const result = await followTask(active, active.task);
+  connection.keepsSession = false;
+  return result;
+}
+
+/** No result came of a call that the server has as a task. */
+async function taskFailed(error: unknown, { connection, timer, context }: ActiveCall, task: Task): Promise<ToolResult> {
+  if (context.tasks?.isHandedOver()) return unknownOutcome('Skein stopped while this call was running.');
+  connection.keepsSession = false;
+  if (timer.signal.aborted) {
+    const fate = (await cancelTask(connection, task))
+      ? 'The server has cancelled its task.'
+      : 'Its task may still be running.';
+    return unknownOutcome(`${messageOf(timer.signal.reason)} ${fate}`);
+  }
+  if (error instanceof TaskLost) return unknownOutcome(error.message);
+  connection.broken = true;
+  throw error;
 }
 
 /** A 2026 server asks its questions by answering `input_required`, and goes on when it is called with the answers. */
@@ -163,7 +200,9 @@ const lostResult = (cause: string): ToolResult => ({
 });
 
 async function failed(error: unknown, active: ActiveCall): Promise<ToolResult> {
-  const { connection, timer } = active;
+  const { connection, timer, task } = active;
+  if (task) return taskFailed(error, active, task);
+  if (error instanceof TaskLost) return unknownOutcome(error.message);
   if (timer.signal.aborted) {
     connection.callers.abandonedBy(active.session);
     return unknownOutcome(messageOf(timer.signal.reason));

@@ -1,4 +1,4 @@
-import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client';
+import { type ElicitRequestParams, type ElicitResult, RELATED_TASK_META_KEY } from '@modelcontextprotocol/client';
 
 /** A request in flight, and the way back to the session that made it. */
 export interface Caller {
@@ -6,6 +6,7 @@ export interface Caller {
   log?(line: string): void;
   elicit?(params: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult>;
   ended?(): boolean;
+  taskId?(): string | undefined;
   /** Tells the session that a question, perhaps meant for it, was declined. */
   onDeclined?(): void;
 }
@@ -62,6 +63,12 @@ export function createCallers() {
     },
 
     async elicit(params: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {
+      // A task's question says whose it is, and so goes to nobody else.
+      const taskId = params._meta?.[RELATED_TASK_META_KEY]?.taskId;
+      if (taskId) {
+        const owner = [...callers].find((one) => one.taskId?.() === taskId);
+        return owner?.elicit?.(params, signal) ?? { action: 'cancel' };
+      }
       // Any of a session's calls may be the one that asks, so the question outlives each of them but the last.
       const asked = new Set<Caller>();
       for (let caller = soleCaller(); caller?.elicit; caller = soleCaller(asked)) {

@@ -11,7 +11,8 @@ import type { ProvidedTool } from '../provider.ts';
 import { shortHash } from '../short-hash.ts';
 import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
-import { endSession, noticeBrokenStreams, statusOf } from './http.ts';
+import { endpointOf } from './endpoint.ts';
+import { endSession, httpTransport, noticeBrokenStreams, statusOf } from './http.ts';
 import { outputSchemaOf, whyUnusable } from './incoming.ts';
 import { type ServerExtension, transportFor } from './launch.ts';
 import { StartupTimeout } from './pool.ts';
@@ -32,6 +33,8 @@ export interface Connection {
   connectMs: number;
   /** Once set, the pool hands this connection out no more, and closes it after its last user. */
   broken: boolean;
+  /** A task is under way that the next process may want, so the server is not told when the connection closes. */
+  keepsSession?: boolean;
   tools(fresh?: boolean): Promise<ListedTool[]>;
   close(): Promise<void>;
 }
@@ -45,6 +48,8 @@ export interface ConnectParams {
   root(): Promise<string | undefined>;
   /** The session's folder, for a server that works in it. */
   folder?: string;
+  /** An HTTP session to go on in. Such a connection serves only to follow that session's task. */
+  mcpSession?: string;
   signal: AbortSignal;
 }
 
@@ -106,19 +111,23 @@ function startupSeconds(extension: ServerExtension): number {
 }
 
 async function handshake({ client, transport, tools }: Connection, timeout: number): Promise<void> {
+  const isNewSession = !transport.sessionId;
   await client.connect(transport, { timeout });
   noticeBrokenStreams(transport);
-  await tools();
+  if (isNewSession) await tools();
 }
 
 async function prepare(
-  { extension, options, fetch, root, folder }: ConnectParams,
+  { extension, options, fetch, root, folder, mcpSession }: ConnectParams,
   mode: 'auto' | 'legacy',
 ): Promise<Connection> {
   const fields = { extension: extensionKey(extension.name) };
   const remote = 'uri' in extension;
   const timeout = startupSeconds(extension) * 1000;
-  const transport = await transportFor(extension, options, fetch, folder);
+  const transport: ServerTransport =
+    remote && mcpSession
+      ? httpTransport(endpointOf(extension, options.env), fetch, mcpSession)
+      : await transportFor(extension, options, fetch, folder);
   const callers = createCallers();
   let listing: Promise<void> | undefined;
   let nextListing: Promise<ListedTool[]> | undefined;
@@ -199,7 +208,7 @@ async function prepare(
       return nextListing;
     },
     async close() {
-      await endSession(transport);
+      if (!connection.keepsSession) await endSession(transport);
       await transport.close();
     },
   };

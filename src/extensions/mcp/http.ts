@@ -19,8 +19,13 @@ const END_SESSION_MS = 1000;
 /** The code of the error that stands in for an answer whose stream ended. It never goes over the wire. */
 export const STREAM_ENDED = -39_001;
 
-export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(mendMessage, fetch) });
+/** With `sessionId` it goes on in a session of an earlier connection, which has tasks and so is of their protocol. */
+export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike, sessionId?: string): Transport {
+  return new StreamableHTTPClientTransport(url, {
+    requestInit: { headers },
+    fetch: rewritingJson(mendMessage, fetch),
+    ...(sessionId && { sessionId, protocolVersion: '2025-11-25' }),
+  });
 }
 
 export function sseTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {

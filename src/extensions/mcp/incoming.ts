@@ -72,6 +72,8 @@ const hasNumber = (value: unknown): boolean =>
 const RESULT_KEY =
   /^(_meta|resultType|protocolVersion|capabilities|supportedVersions|tools|resources|contents?|structuredContent|isError)$/;
 
+const TASK_KEY = /^(task|taskId|status|statusMessage|createdAt|lastUpdatedAt|pollInterval)$/;
+
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
 const asText = (value: unknown) => text(value) ?? JSON.stringify(value ?? '');
 const mapping = (value: unknown) => (isMapping(value) ? value : undefined);
@@ -98,10 +100,14 @@ function mendEnvelope(message: Fields, exact?: Fields): Fields {
   const keys = Object.keys(mapping(result) ?? {});
   const isBareData = keys.length > 0 && !keys.some((key) => RESULT_KEY.test(key));
   const fields = isBareData
-    ? { content: [JSON.stringify(exact?.result ?? result)] }
+    ? { ...taskFieldsOf(result as Fields), content: [JSON.stringify(exact?.result ?? result)] }
     : (mapping(result) ?? { content: listOf(result) });
   return { jsonrpc: '2.0', id, result: mendResult(fields, mapping(exact?.result)) };
 }
+
+/** A task, or its status, looks like a tool's bare data, so such a result is readable as either. */
+const taskFieldsOf = (result: Fields): Fields =>
+  Object.fromEntries(Object.entries(result).filter(([key]) => TASK_KEY.test(key)));
 
 /** A response does not say which request it answers, so this goes by its fields. */
 function mendResult(given: Fields, exact?: Fields): Fields {
@@ -131,13 +137,19 @@ function mendResult(given: Fields, exact?: Fields): Fields {
 }
 
 function mendCapabilities(capabilities: unknown): Fields {
-  const { tools, resources, logging } = mapping(capabilities) ?? {};
+  const { tools, resources, logging, tasks } = mapping(capabilities) ?? {};
   const mend = (one: unknown) => (one ? { listChanged: mapping(one)?.listChanged === true } : undefined);
-  return { tools: mend(tools), resources: mend(resources), logging: logging ? {} : undefined };
+  const callsAsTasks = mapping(mapping(mapping(tasks)?.requests)?.tools)?.call;
+  return {
+    tools: mend(tools),
+    resources: mend(resources),
+    logging: logging ? {} : undefined,
+    tasks: callsAsTasks ? { requests: { tools: { call: {} } } } : undefined,
+  };
 }
 
 function mendTool(tool: unknown): Fields[] {
-  const { name, title, description, inputSchema, outputSchema, annotations, _meta } = mapping(tool) ?? {};
+  const { name, title, description, inputSchema, outputSchema, annotations, execution, _meta } = mapping(tool) ?? {};
   if (!text(name)) return [];
   const { type, properties, required, $schema, ...rest } = mapping(inputSchema) ?? {};
   const takesObject = type == null || [type].flat().some((one) => /^(object|dict)$/i.test(String(one)));
@@ -154,6 +166,7 @@ function mendTool(tool: unknown): Fields[] {
         readOnlyHint: mapping(annotations)?.readOnlyHint === true,
         openWorldHint: mapping(annotations)?.openWorldHint === true,
       },
+      execution: mapping(execution)?.taskSupport === 'required' ? { taskSupport: 'required' } : undefined,
       _meta: {
         ...mapping(_meta),
         [OUTPUT_SCHEMA]: mapping(outputSchema),

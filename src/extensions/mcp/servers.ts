@@ -3,6 +3,7 @@ import type { Client } from '@modelcontextprotocol/client';
 import { untilAborted } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { type ExtensionOf, oauthMode, worksInSessionFolder } from '../../config/extension.ts';
+import type { Task } from '../../session/events.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import type { Command } from '../named-files.ts';
@@ -11,18 +12,11 @@ import { type Credential, credentialOf } from '../oauth/credentials.ts';
 import { createGrants } from '../oauth/grants.ts';
 import { createSignIn } from '../oauth/sign-in.ts';
 import type { ToolProvider } from '../provider.ts';
-import { failure, unreachable } from '../results.ts';
+import { failure, unknownOutcome, unreachable } from '../results.ts';
 import { shortHash } from '../short-hash.ts';
+import type { TaskCallContext, TaskKeeper } from '../tasks.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import type {
-  Arguments,
-  CallContext,
-  ConnectionLimits,
-  ManagerOptions,
-  SessionScope,
-  Tool,
-  ToolResult,
-} from '../types.ts';
+import type { Arguments, ConnectionLimits, ManagerOptions, SessionScope, Tool, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import { send } from './call.ts';
 import { type Connection, connect, describeConnectionError, type ListedTool } from './connection.ts';
@@ -31,6 +25,7 @@ import type { RemoteExtension } from './endpoint.ts';
 import { isExpiredSession } from './http.ts';
 import { type ServerExtension, stdioCommand } from './launch.ts';
 import { type ConnectionRequest, createPool } from './pool.ts';
+import { requiresTask } from './tasks.ts';
 
 export type Servers = ReturnType<typeof createServers>;
 
@@ -98,28 +93,62 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     }
   }
 
-  async function call(serverUse: ServerUse, seen: Tool, args: Arguments, context: CallContext): Promise<ToolResult> {
+  /**
+   * A task gets an HTTP session to itself, so that the next process can take that over without meeting another call in
+   * it. Where that session is gone, the second try makes a new one, in which a server may show the task all the same.
+   */
+  function taskConnection({ extension, session, credential }: ServerUse, begun?: Task): ConnectionRequest<Connection> {
+    const sessions = [begun?.mcpSession];
+    const root = async () =>
+      !isBuiltin(extension) && extension.isolate ? prepareFolder(session, options.env) : undefined;
+    return {
+      connect: (signal) =>
+        connect({ extension, options, fetch: credential?.fetch, root, mcpSession: sessions.pop(), signal }),
+    };
+  }
+
+  /** `seen` is the tool as the gate judged it, and `listed` as its server described it then. */
+  async function call(
+    serverUse: ServerUse,
+    seen: Tool,
+    listed: ListedTool,
+    args: Arguments,
+    context: TaskCallContext,
+  ): Promise<ToolResult> {
     const { extension, session } = serverUse;
     const { signal } = context;
+    const tasks: TaskKeeper = {
+      begun: context.tasks?.begun,
+      isHandedOver: () => context.tasks?.isHandedOver() ?? false,
+      async keep(task) {
+        tasks.begun = task;
+        await context.tasks?.keep(task);
+      },
+    };
+    const request = {
+      args,
+      context: { ...context, tasks },
+      session: session.id,
+      timeouts: timeoutsOf(extension),
+      elicitMs: limits.elicitMs,
+      folder: () => prepareFolder(session, options.env),
+      read: toResult,
+    };
+    const isRemoteTask = extension.type === 'streamable_http' && (tasks.begun || requiresTask(listed));
+    const wanted = isRemoteTask ? taskConnection(serverUse, tasks.begun) : connectionFor(serverUse);
     try {
-      return await use({ ...connectionFor(serverUse), signal }, async (connection) => {
+      return await use({ ...wanted, signal }, async (connection) => {
+        if (tasks.begun) return send(connection, { ...request, tool: listed });
         const tool = (await untilAborted(connection.tools(), signal)).find(({ name }) => name === seen.ownName);
         signal.throwIfAborted();
         if (!tool || tool.hidden) return failure(`The server no longer offers ${seen.name}, so the call was not sent.`);
         if (hasChanged(seen, tool)) return failure(`The schema of ${seen.name} has changed, so the call was not sent.`);
-        const request = {
-          tool,
-          args,
-          context,
-          session: session.id,
-          timeouts: timeoutsOf(extension),
-          elicitMs: limits.elicitMs,
-          folder: () => prepareFolder(session, options.env),
-          read: toResult,
-        };
-        return isBuiltin(extension) ? sendToBuiltin(connection, request, session) : send(connection, request);
+        return isBuiltin(extension)
+          ? sendToBuiltin(connection, { ...request, tool }, session)
+          : send(connection, { ...request, tool });
       });
     } catch (error) {
+      if (tasks.begun) return unknownOutcome(`The result of its task could not be fetched: ${messageOf(error)}`);
       if (signal.aborted) return failure('Cancelled before the call was sent.');
       return unreachable(`The call was not sent, because ${seen.extension} is not connected: ${messageOf(error)}`);
     }
@@ -147,6 +176,8 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     return use(sharedConnection(serverUse), async ({ client, connectMs, tools }) => {
       const server = client.getServerVersion();
       const { extension, credential } = serverUse;
+      const listed = await tools(fresh);
+      const listingOf = ({ ownName }: Tool) => listed.find(({ name }) => name === ownName) as ListedTool;
       return {
         server: server && `${server.name} ${server.version}`,
         protocol: client.getNegotiatedProtocolVersion(),
@@ -154,8 +185,8 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
         resources: client.getServerCapabilities()?.resources && resourcesOf(serverUse),
         connectMs,
         account: credential && { id: shortHash(credential.id), owner: credential.owner },
-        tools: await tools(fresh),
-        call: (tool, args, context) => call(serverUse, tool, args, context),
+        tools: listed,
+        call: (tool, args, context) => call(serverUse, tool, listingOf(tool), args, context),
         commandOf: extension.type === 'stdio' ? () => serverCommand(extension) : undefined,
       };
     });

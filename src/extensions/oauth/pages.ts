@@ -7,6 +7,7 @@ export interface Page {
   text: string;
   /** Posts to the page's own address. */
   button?: string;
+  code?: string;
 }
 
 /** These addresses hold secrets, and the button must not be pressed through another site's frame. */
@@ -18,6 +19,7 @@ const HEADERS = {
 
 const STYLE = `:root { color-scheme: light dark }
 body { font: 1rem/1.5 system-ui, sans-serif; max-width: 32rem; margin: 15vh auto; padding: 0 1rem }
+code { font-size: 2rem; user-select: all }
 button { font: inherit; padding: 0.5rem 1.5rem }`;
 
 export const GONE: Page = {
@@ -40,12 +42,18 @@ export function consentPage({ extension, url, person }: Account): Page {
   };
 }
 
-export function connected({ extension }: Account, resumed: boolean): Page {
-  const next = resumed ? 'Your request goes on in the chat.' : 'Send your request again in the chat.';
-  return { status: 200, title: `${extension.name} is connected`, text: `${next} You can close this page.` };
+export function codePage({ extension }: Account, user: string, code: string): Page {
+  return {
+    status: 200,
+    title: `One more step to connect ${extension.name}`,
+    text:
+      `In the chat, as ${user}, press “Enter code…” and enter this code within 10 minutes. ` +
+      'Give it to nobody, or they can act as your account. If someone passed you this link, close this page.',
+    code,
+  };
 }
 
-export function show(response: ServerResponse, { status, title, text, button }: Page): void {
+export function show(response: ServerResponse, { status, title, text, button, code }: Page): void {
   response.writeHead(status, { ...HEADERS, 'content-type': 'text/html; charset=utf-8' }).end(`<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -53,6 +61,7 @@ export function show(response: ServerResponse, { status, title, text, button }: 
 <style>${STYLE}</style>
 <h1>${escaped(title)}</h1>
 <p>${escaped(text)}</p>
+${code ? `<p><code>${escaped(code)}</code></p>` : ''}
 ${button ? `<form method="post"><button>${escaped(button)}</button></form>` : ''}
 </html>`);
 }

@@ -5,11 +5,12 @@ import { type Extension, oauthMode } from '../../config/extension.ts';
 import type { RemoteExtension } from '../mcp/endpoint.ts';
 import { shortHash } from '../short-hash.ts';
 import type { ManagerOptions, SignInLink } from '../types.ts';
-import { accountOf } from './account.ts';
+import { type Account, accountOf, reportSecrets } from './account.ts';
 import { keepClient, takeClient } from './clients.ts';
+import { type ConfirmSignIn, createCodes } from './codes.ts';
 import { discover } from './discovery.ts';
-import type { Grants } from './grants.ts';
-import { connected, consentPage, GONE, notConnected, redirect, show } from './pages.ts';
+import type { Grant, Grants } from './grants.ts';
+import { codePage, consentPage, GONE, notConnected, redirect, show } from './pages.ts';
 import { CALLBACK_PATH, publicAddress, START_PATH } from './paths.ts';
 import { type Authorization, exchangeCode } from './tokens.ts';
 import { encryptedRecord, randomId } from './vault.ts';
@@ -32,13 +33,20 @@ interface SignInAttempt extends StoredLink {
   codeVerifier: string;
 }
 
+/** A sign-in that waits for its code. */
+interface UnconfirmedSignIn extends StoredLink {
+  grant: Grant;
+}
+
 type PageHandler = (request: IncomingMessage, response: ServerResponse, query: URLSearchParams) => Promise<void>;
 
-/** A sign-in: our link, its button, the issuer's pages, and the way back. Every step is in the store. */
+/** A sign-in: our link, its button, the issuer's pages, the way back, and its code. Every step is in the store. */
 export function createSignIn(options: ManagerOptions, grants: Grants) {
   const linkRecord = (id: string | null) => encryptedRecord<StoredLink>(options, 'link', id);
   const attemptRecord = (state: string, browser?: string) =>
     encryptedRecord<SignInAttempt>(options, 'attempt', state, browser);
+
+  const codes = createCodes<UnconfirmedSignIn>(options);
 
   async function link(extension: Extension, user: string, resume: string): Promise<SignInLink> {
     if (!('uri' in extension) || !oauthMode(extension)) throw new Error(`${extension.name} has no \`oauth\` setting.`);
@@ -94,21 +102,37 @@ export function createSignIn(options: ManagerOptions, grants: Grants) {
     const authorizationCode = query.get('code');
     if (!authorizationCode) return show(response, notConnected(403, 'Access was not granted. Ask Skein to try again.'));
 
-    const { extension, user, resume, authorization, codeVerifier } = attempt;
+    const { extension, user, resume, replaces, authorization, codeVerifier } = attempt;
     const account = accountOf(options, extension, user);
-    const current = await grants.read(account);
-    if (current && current.id !== attempt.replaces)
+    if (await isOvertaken(account, replaces))
       return show(response, notConnected(409, 'An account has been connected since this link was sent.'));
     const iss = query.get('iss') ?? undefined;
     const tokens = await exchangeCode(account, authorization, { authorizationCode, codeVerifier, iss });
-    await grants.save(account, { ...authorization, id: randomId(), tokens });
     await keepClient(account, authorization, authorization.client);
+    const grant = { ...authorization, id: randomId(), tokens };
+    const code = await codes.issue(user, { extension, user, resume, replaces, grant });
+    reportSecrets(options, code);
+    show(response, codePage(account, user, code));
+  };
+
+  async function isOvertaken(account: Account, replaces: string | undefined): Promise<boolean> {
+    const current = await grants.read(account);
+    return current !== undefined && current.id !== replaces;
+  }
+
+  const confirm: ConfirmSignIn = async (user, typed) => {
+    const found = await codes.redeem(user, typed);
+    if (typeof found === 'string') return found;
+    const { extension, resume, replaces, grant } = found.value;
+    const account = accountOf(options, extension, user);
+    if (await isOvertaken(account, replaces)) return 'overtaken';
+    await grants.save(account, grant);
     try {
       await options.oauth?.onSignedIn(resume);
-      show(response, connected(account, true));
+      return 'connected';
     } catch (error) {
       options.log.warn({ extension: extension.name }, `A request did not resume after a sign-in: ${messageOf(error)}`);
-      show(response, connected(account, false));
+      return 'notResumed';
     }
   };
 
@@ -122,7 +146,7 @@ export function createSignIn(options: ManagerOptions, grants: Grants) {
     }
   };
 
-  return { link, start: route(start), finish: route(finish) };
+  return { link, start: route(start), finish: route(finish), confirm };
 }
 
 /** One for each attempt, since a person may have several under way. */

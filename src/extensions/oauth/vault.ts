@@ -18,6 +18,8 @@ export interface EncryptedRecord<T> {
 
 export const randomId = () => randomBytes(32).toString('base64url');
 
+export const hasUsableKey = ({ SKEIN_ENCRYPTION_KEY: key = '' }: ManagerOptions['env']) => key.length >= MIN_KEY_LENGTH;
+
 /** A value is bound to its slot's `kind` and `names`: copied to another row, it does not decrypt. */
 export function encryptedRecord<T>(
   { env, oauth, log }: ManagerOptions,

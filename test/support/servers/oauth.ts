@@ -36,7 +36,20 @@ export async function consent(location: string, account?: string): Promise<strin
 export async function signIn(link: string, account?: string) {
   const { location, cookie } = await pressButton(link);
   const page = await fetch(await consent(location, account), { headers: { cookie } });
-  return { status: page.status, text: await page.text() };
+  const text = await page.text();
+  return { status: page.status, text, code: codeOn(text) };
+}
+
+export const codeOn = (page: string) => /<code>(.*)<\/code>/.exec(page)?.[1];
+
+/** The link that `user` was last sent for the extension `crm`. */
+export const linkFor = async (t, user = 'dev'): Promise<string> =>
+  (await t.toldPrivately(user, 'Sign in to crm')).shown.match(/http\S+/)[0];
+
+/** Resolves with the form's errors. */
+export async function enterCode(t, thread, code: string, user = 'dev') {
+  await thread.click('Enter code…', user);
+  return t.fill({ code }, user);
 }
 
 /** An authorization server's memory. Refresh tokens work once. */

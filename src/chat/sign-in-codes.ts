@@ -1,0 +1,51 @@
+import { type Confirmation, codeIn } from '../extensions/index.ts';
+import { decodeTarget } from './buttons.ts';
+import type { ChatContext } from './context.ts';
+import type { Card, Form, InboundHandler } from './port.ts';
+
+const WORDS: Record<Confirmation, string> = {
+  connected: 'You are signed in.',
+  notResumed: 'You are signed in. Send your request again.',
+  overtaken: 'Another account was connected first, so this sign-in does not count.',
+  none: 'No code is waiting for you. Open your own sign-in link first, or press “Send a new link”.',
+  wrong: 'That is not the code, or it has been used. Copy it from the last page of your sign-in.',
+  spent: 'That was one wrong code too many. Press “Send a new link”, and sign in again.',
+};
+
+const FORM: Omit<Form, 'id'> = {
+  title: 'Enter your code',
+  intro: 'Enter it only if you signed in yourself. With someone else’s code, your requests would use their account.',
+  fields: [
+    { key: 'code', label: 'Code', hint: 'The last page of your sign-in shows it.', kind: 'text', required: true },
+  ],
+  submit: 'Connect',
+};
+
+const cardOf = (result: Confirmation): Card => ({ lines: [[WORDS[result]]] });
+const isCodeButton = (id: string) => decodeTarget(id)?.verb === 'code';
+
+/** `handler`, but for the codes that end a sign-in. They are dealt with here, so that no inbox row or event holds one. */
+export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapter, log }: ChatContext): InboundHandler {
+  return {
+    ...handler,
+    click: async (click) =>
+      isCodeButton(click.button) ? { form: { id: click.button, ...FORM } } : handler.click(click),
+
+    async submit(submission) {
+      if (!isCodeButton(submission.form)) return handler.submit(submission);
+      const result = await confirmSignIn(submission.user, `${submission.values.code ?? ''}`);
+      return result === 'wrong' ? { errors: { code: WORDS.wrong } } : { card: cardOf(result) };
+    },
+
+    // Some people will type the code as a message.
+    async message(message) {
+      const { user, text, place } = message;
+      const result = codeIn(text) ? await confirmSignIn(user, text) : 'none';
+      if (result === 'none') return handler.message(message);
+      const where = message.reply ? place : { channel: place.channel };
+      await adapter
+        .postPrivately(where, user, cardOf(result))
+        .catch((error) => log.warn({ user, err: error }, 'could not answer a sign-in code'));
+    },
+  };
+}

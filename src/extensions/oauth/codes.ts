@@ -1,0 +1,68 @@
+// Skein cannot tell who opens a link. So a sign-in waits under a code that its last page shows, and counts only once the
+// person that it is for has entered that code in chat.
+import { randomInt } from 'node:crypto';
+import type { ManagerOptions } from '../types.ts';
+import { encryptedRecord, randomId } from './vault.ts';
+
+/** With no vowels a code spells no word, and no letter can be taken for a digit. */
+const LETTERS = 'BCDFGHJKLMNPQRSTVWXZ';
+const HALF = `[${LETTERS}]{4}`;
+const ALONE = new RegExp(`^\\W{0,4}(${HALF})\\W{0,3}(${HALF})\\W{0,4}$`, 'i');
+const IN_A_SENTENCE = new RegExp(`\\b(${HALF})-(${HALF})\\b`);
+
+const CODE_MS = 600_000;
+const GUESSES = [1, 2, 3, 4, 5];
+
+/** The code that a text holds, as the page shows it. */
+export const codeIn = (text: string): string | undefined =>
+  (ALONE.exec(text.trim()) ?? IN_A_SENTENCE.exec(text))?.slice(1).join('-').toUpperCase();
+
+/** `none`: no code of this person's is waiting. `spent`: that wrong guess was their last. */
+export type CodeRefusal = 'none' | 'wrong' | 'spent';
+
+/** Keeps values under codes, for one person each. Everything is in the store, so any replica can take a code. */
+export function createCodes<Waiting>(options: ManagerOptions) {
+  /** Holds an id that a person's codes share. They all end when it is removed. */
+  const batchRecord = (user: string) => encryptedRecord<string>(options, 'codes', user);
+  const codeRecord = (batch: string, code?: string) => encryptedRecord<Waiting>(options, 'code', batch, code);
+  /** A guess is made by removing one of these, which only one caller can do. */
+  const guessRecord = (batch: string, guess: number) => encryptedRecord<true>(options, 'guess', batch, guess);
+
+  async function takeGuess(batch: string): Promise<number | undefined> {
+    for (const guess of GUESSES) if (await guessRecord(batch, guess).remove()) return guess;
+    return undefined;
+  }
+
+  return {
+    async issue(user: string, value: Waiting): Promise<string> {
+      const half = () => Array.from({ length: 4 }, () => LETTERS[randomInt(LETTERS.length)]).join('');
+      const code = `${half()}-${half()}`;
+      const batch = (await batchRecord(user).read()) ?? randomId();
+      for (const guess of GUESSES) await guessRecord(batch, guess).write(true, CODE_MS);
+      await codeRecord(batch, code).write(value, CODE_MS);
+      await batchRecord(user).write(batch, CODE_MS);
+      return code;
+    },
+
+    /** A code works once. */
+    async redeem(user: string, typed: string): Promise<{ value: Waiting } | CodeRefusal> {
+      const batch = await batchRecord(user).read();
+      const guess = batch && (await takeGuess(batch));
+      if (!batch || !guess) return 'none';
+      const record = codeRecord(batch, codeIn(typed));
+      const value = await record.read();
+      if (value && (await record.remove())) {
+        await guessRecord(batch, guess).write(true, CODE_MS);
+        return { value };
+      }
+      if (guess < GUESSES.length) return 'wrong';
+      await batchRecord(user).remove();
+      return 'spent';
+    },
+  };
+}
+
+/** What came of entering a code. `overtaken`: another account was connected first. `notResumed`: only the account is. */
+export type Confirmation = 'connected' | 'notResumed' | 'overtaken' | CodeRefusal;
+
+export type ConfirmSignIn = (user: string, typed: string) => Promise<Confirmation>;

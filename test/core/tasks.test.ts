@@ -1,0 +1,99 @@
+import { expect, test } from 'vitest';
+import { startBot } from '../support/bot.ts';
+import { startCore } from '../support/core.ts';
+import { BOTH } from '../support/drivers.ts';
+import { until } from '../support/process.ts';
+import { call, toolResults } from '../support/scenario.ts';
+import { everything } from '../support/servers/index.ts';
+import { serveTasks } from '../support/servers/tasks.ts';
+
+const hasTask = async (t) => (await t.events()).some(({ type }) => type === 'task_started');
+const lastResult = (t) => toolResults(t.model.requests.at(-1)).at(-1);
+
+async function begin(tool = 'build', options = {}) {
+  const server = await serveTasks(options);
+  const t = await startCore({ config: { extensions: { jobs: server.extension } } });
+  t.model.script(call(`jobs__${tool}`));
+  const thread = await t.mention('go');
+  if (tool === 'build') await thread.click('Approve');
+  await until(() => hasTask(t));
+  return { t, thread, server, task: server.tasks[0] };
+}
+
+test('Stop cancels a task', async () => {
+  const { t, thread, task } = await begin();
+  await thread.mention('stop');
+  expect(await t.ending()).toMatchObject({ ending: 'stopped' });
+  expect(await task.status()).toBe('cancelled');
+});
+
+test.each([
+  ['in its old session', false],
+  ['in a new session', true],
+])('after a crash, the result of a task is fetched %s', async (_, durable) => {
+  const { t, thread, server, task } = await begin('build', { durable });
+  await t.kill();
+  if (durable) server.sessions.clear();
+  await task.finish('Built.');
+  await t.restart();
+  await thread.shown(/^ok/);
+  expect([lastResult(t), server.tasks.length]).toEqual(['Built.', 1]);
+});
+
+test('Stop cancels a task that was begun before a crash', async () => {
+  const { t, thread, server, task } = await begin();
+  await t.kill();
+  const [session] = [...server.sessions.keys()].slice(-1);
+  const seen = server.requests.length;
+  await t.restart();
+  await until(() => server.requests.slice(seen).some((headers) => headers['mcp-session-id'] === session));
+  await thread.mention('stop');
+  await t.ending();
+  expect(await task.status()).toBe('cancelled');
+});
+
+test('a write whose task is gone after a crash has an unknown outcome, and is not sent again', async () => {
+  const { t, thread, server } = await begin();
+  await t.kill();
+  server.sessions.clear();
+  await t.restart();
+  await thread.shown(/^ok/);
+  expect(lastResult(t)).toMatch(/Outcome unknown.*no longer has its task/);
+  expect(server.tasks).toHaveLength(1);
+});
+
+test('a read whose task is gone after a crash is sent once more', async () => {
+  const { t, thread, server } = await begin('scan');
+  await t.kill();
+  server.sessions.clear();
+  await t.restart();
+  await (await until(() => server.tasks[1])).finish('Clean.');
+  await thread.shown(/^ok/);
+  expect(lastResult(t)).toBe('Clean.');
+});
+
+test('a task ends with its stdio server, and is not begun again', async () => {
+  const t = await startCore({ config: { mode: 'auto', extensions: { everything } } });
+  t.model.script(call('everything__simulate-research-query', { topic: 'python', ambiguous: true }));
+  const thread = await t.mention('go');
+  await thread.shown('multiple interpretations');
+  await t.restart();
+  await thread.shown(/^ok/);
+  expect(lastResult(t)).toContain('Outcome unknown');
+  expect((await t.events()).filter(({ type }) => type === 'call_started')).toHaveLength(1);
+});
+
+test('a task shows its status, and runs on through a shutdown', async () => {
+  const server = await serveTasks();
+  const config = { mode: 'auto', limits: { shutdown_grace: '1s' }, extensions: { jobs: server.extension } };
+  const t = await startBot(BOTH[0], { config });
+  t.model.script(call('jobs__build'));
+  const thread = await t.mention('go');
+  const task = await until(() => server.tasks[0]);
+  await task.update('working', 'Compiling');
+  await thread.showing('Compiling');
+  await t.restart('SIGTERM');
+  await task.finish('Built.');
+  await thread.shown(/^ok/);
+  expect([lastResult(t), server.tasks.length]).toEqual(['Built.', 1]);
+});
