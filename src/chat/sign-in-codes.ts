@@ -2,6 +2,9 @@ import { type Confirmation, codeIn } from '../extensions/index.ts';
 import { decodeTarget } from './buttons.ts';
 import type { ChatContext } from './context.ts';
 import type { Card, Form, InboundHandler } from './port.ts';
+import { createRecent } from './recent.ts';
+
+const REDELIVERY_MS = 600_000;
 
 const WORDS: Record<Confirmation, string> = {
   connected: 'You are signed in.',
@@ -26,6 +29,8 @@ const isCodeButton = (id: string) => decodeTarget(id)?.verb === 'code';
 
 /** `handler`, but for the codes that end a sign-in. They are dealt with here, so that no inbox row or event holds one. */
 export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapter, log }: ChatContext): InboundHandler {
+  // Slack delivers a mention twice, which must be one guess.
+  const typed = createRecent<Promise<Confirmation>>(REDELIVERY_MS);
   return {
     ...handler,
     click: async (click) =>
@@ -37,11 +42,25 @@ export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapte
       return result === 'wrong' ? { errors: { code: WORDS.wrong } } : { card: cardOf(result) };
     },
 
-    // Some people will type the code as a message.
+    // Some people will type the code after the slash command, or as a message.
+    async command(command) {
+      const result = codeIn(command.text) ? await confirmSignIn(command.user, command.text) : 'none';
+      return result === 'none' ? handler.command(command) : { card: cardOf(result) };
+    },
+
     async message(message) {
-      const { user, text, place } = message;
-      const result = codeIn(text) ? await confirmSignIn(user, text) : 'none';
+      const { id, user, text, place } = message;
+      if (!codeIn(text)) return handler.message(message);
+      const key = `${place.channel} ${id}`;
+      const earlier = typed.get(key);
+      const entering = earlier ?? confirmSignIn(user, text);
+      typed.set(key, entering);
+      const result = await entering.catch((error) => {
+        typed.delete(key);
+        throw error;
+      });
       if (result === 'none') return handler.message(message);
+      if (earlier) return;
       const where = message.reply ? place : { channel: place.channel };
       await adapter
         .postPrivately(where, user, cardOf(result))

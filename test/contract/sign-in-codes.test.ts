@@ -48,6 +48,14 @@ describe.each(BOTH)('%s', (platform) => {
     await thread.mention('thanks');
     await thread.shown(/^ok/);
     expect(await everythingKept()).not.toContain(code);
+    expect(JSON.stringify(t.fake.calls)).not.toContain('not the code');
+  });
+
+  test('so does one that follows the slash command', async () => {
+    const { t, thread, code } = await atLastPage('dev-account');
+    await t.slash(code);
+    await thread.shown('You are dev-account.');
+    await t.toldPrivately('dev', 'You are signed in');
   });
 });
 

@@ -5,7 +5,7 @@ import { BOTH } from '../support/drivers.ts';
 import { until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
 import { everything } from '../support/servers/index.ts';
-import { serveTasks } from '../support/servers/tasks.ts';
+import { serveModernTasks, serveTasks } from '../support/servers/tasks.ts';
 
 const hasTask = async (t) => (await t.events()).some(({ type }) => type === 'task_started');
 const lastResult = (t) => toolResults(t.model.requests.at(-1)).at(-1);
@@ -38,6 +38,35 @@ test.each([
   await t.restart();
   await thread.shown(/^ok/);
   expect([lastResult(t), server.tasks.length]).toEqual(['Built.', 1]);
+});
+
+test('after a crash, the result of a 2026 server’s task is fetched', async () => {
+  const server = await serveModernTasks();
+  const t = await startCore({ config: { mode: 'auto', extensions: { jobs: server.extension } } });
+  t.model.script(call('jobs__build'));
+  const thread = await t.mention('go');
+  await until(() => hasTask(t));
+  await t.kill();
+  await server.tasks[0].complete({ content: [{ type: 'text', text: 'Built.' }] });
+  await t.restart();
+  await thread.shown(/^ok/);
+  expect([lastResult(t), server.tasks.length]).toEqual(['Built.', 1]);
+});
+
+test('after a crash, a runbook goes on from the result of its step’s task', async () => {
+  const server = await serveTasks();
+  const steps = [{ id: 'build', tool: 'jobs__build' }, { assert: "steps.build.text == 'Built.'" }];
+  const t = await startCore({
+    config: { mode: 'auto', extensions: { jobs: server.extension } },
+    recipes: { ship: { title: 'Ship', description: 'Ships', steps } },
+  });
+  await t.run('ship');
+  await until(() => hasTask(t));
+  await t.kill();
+  await server.tasks[0].finish('Built.');
+  await t.restart();
+  await until(async () => (await t.events()).some(({ type }) => type === 'run_ended'));
+  expect([(await t.ending()).ending, server.tasks.length]).toEqual(['passed', 1]);
 });
 
 test('Stop cancels a task that was begun before a crash', async () => {

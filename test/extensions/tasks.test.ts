@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { until } from '../support/process.ts';
 import { everything } from '../support/servers/index.ts';
-import { serveTasks } from '../support/servers/tasks.ts';
+import { serveModernTasks, serveTasks } from '../support/servers/tasks.ts';
 import { startHost } from './harness.ts';
 
 describe("server-everything's research", () => {
@@ -73,4 +73,39 @@ test.each([
   await task.finish('Built.');
   expect(await running).toMatchObject({ outcome });
   expect(server.tasks).toHaveLength(1);
+});
+
+describe('a task of a 2026 server', () => {
+  async function beginModern(context = {}) {
+    const server = await serveModernTasks();
+    const running = (await startHost().open([server.extension])).run('build', {}, context);
+    await until(() => running.progress.length > 0);
+    return { running, task: server.tasks[0] };
+  }
+
+  test('shows its status, asks its question once, and gives its result', async () => {
+    const elicit = vi.fn(async () => ({ action: 'accept', content: { branch: 'main' } }));
+    const { running, task } = await beginModern({ elicit });
+    await task.status('Compiling');
+    await until(() => running.progress.at(-1).message === 'Compiling');
+    const requestedSchema = { type: 'object', properties: { branch: { type: 'string' } } };
+    const which = { method: 'elicitation/create', params: { message: 'Which?', requestedSchema } };
+    expect(await task.requireInput({ which })).toEqual({ which: { action: 'accept', content: { branch: 'main' } } });
+    await task.complete({ content: [{ type: 'text', text: 'Built.' }] });
+    expect(await running).toMatchObject({ outcome: 'ok', text: 'Built.' });
+    expect(elicit).toHaveBeenCalledOnce();
+  });
+
+  test('is an error when it fails', async () => {
+    const { running, task } = await beginModern();
+    await task.fail({ code: -32_603, message: 'Disk full.' });
+    expect(await running).toMatchObject({ outcome: 'error', text: 'Disk full.' });
+  });
+
+  test('is cancelled with its call', async () => {
+    const { running, task } = await beginModern();
+    running.cancel();
+    expect(await running).toMatchObject({ outcome: 'unknown' });
+    expect(task.signal.aborted).toBe(true);
+  });
 });

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import {
+  type CallToolRequestOptions,
   type CallToolRequestParams,
   type CallToolResult,
   type ElicitRequestParams,
@@ -23,7 +24,8 @@ import { type Connection, describeConnectionError, type ListedTool, rootsOf } fr
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
 import { exactContentOf, heldResult } from './incoming.ts';
-import { cancelTask, createTask, followTask, offersTasks, requiresTask, TaskLost } from './tasks.ts';
+import { TaskLost } from './task-polls.ts';
+import { type CallAnswer, cancelTask, followTask, isModern, offersTasks, requestTask, requiresTask } from './tasks.ts';
 import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 
 const MAX_ROUNDS = 20;
@@ -80,10 +82,9 @@ export async function send(connection: Connection, call: McpCall): Promise<ToolR
     elicit: (params: ElicitRequestParams, signal: AbortSignal) => elicit(active, params, signal),
     onDeclined: () => active.notes.add(DECLINED),
   };
-  const isTask = active.task || (requiresTask(call.tool) && offersTasks(connection));
   try {
     const result = await connection.callers
-      .during(caller, () => (isTask ? callAsTask(active) : callWithInputRounds(active)))
+      .during(caller, () => resultOf(active))
       .then((answer) => checked(answer, call))
       .catch((error) => failed(error, active));
     return { ...result, text: [result.text, ...active.notes].join('\n\n') };
@@ -92,28 +93,36 @@ export async function send(connection: Connection, call: McpCall): Promise<ToolR
   }
 }
 
-async function callAsTask(active: ActiveCall): Promise<CallToolResult> {
+async function resultOf(active: ActiveCall): Promise<CallToolResult> {
   const { connection, tool, args, context } = active;
   if (!active.task) {
-    const answer = await createTask(active, { name: tool.name, arguments: args });
-    if ('result' in answer) return answer.result;
-    active.task = answer.task;
-    await context.tasks?.keep(answer.task);
+    const asksForTask = requiresTask(tool) && offersTasks(connection);
+    const answered = await (asksForTask
+      ? requestTask(active, { name: tool.name, arguments: args })
+      : callWithInputRounds(active));
+    if ('result' in answered) return answered.result;
+    active.task = answered.task;
+    await context.tasks?.keep(answered.task);
   }
   connection.keepsSession = true;
-  const result = await followTask(active, active.task);
+  const result = await followTask(active, active.task, (request) => answer(active, request));
   connection.keepsSession = false;
   return result;
 }
 
 /** No result came of a call that the server has as a task. */
-async function taskFailed(error: unknown, { connection, timer, context }: ActiveCall, task: Task): Promise<ToolResult> {
+async function taskFailed(
+  error: unknown,
+  { connection, timer, context, session }: ActiveCall,
+  task: Task,
+): Promise<ToolResult> {
   if (context.tasks?.isHandedOver()) return unknownOutcome('Skein stopped while this call was running.');
   connection.keepsSession = false;
   if (timer.signal.aborted) {
+    connection.callers.abandonedBy(session);
     const fate = (await cancelTask(connection, task))
-      ? 'The server has cancelled its task.'
-      : 'Its task may still be running.';
+      ? 'The server was told to cancel its task.'
+      : 'Its task could not be cancelled, and may still be running.';
     return unknownOutcome(`${messageOf(timer.signal.reason)} ${fate}`);
   }
   if (error instanceof TaskLost) return unknownOutcome(error.message);
@@ -122,15 +131,15 @@ async function taskFailed(error: unknown, { connection, timer, context }: Active
 }
 
 /** A 2026 server asks its questions by answering `input_required`, and goes on when it is called with the answers. */
-async function callWithInputRounds(active: ActiveCall): Promise<CallToolResult> {
+async function callWithInputRounds(active: ActiveCall): Promise<CallAnswer> {
   const { connection, tool, args, meta, context, timer } = active;
-  const modern = connection.client.getProtocolEra() === 'modern';
+  const modern = isModern(connection);
   const _meta = { ...meta, ...(modern && { [LOG_LEVEL_META_KEY]: 'info' }) };
   const first: CallToolRequestParams = { name: tool.name, arguments: args, _meta };
 
   let params = first;
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const result: unknown = await connection.client.callTool(params, {
+    const options: CallToolRequestOptions = {
       signal: timer.signal,
       timeout: NEVER_MS,
       // Answered here and not by the SDK's handlers, which cannot tell whose call is asking.
@@ -141,8 +150,13 @@ async function callWithInputRounds(active: ActiveCall): Promise<CallToolResult> 
         timer.renew();
         context.onProgress({ progress, total, message });
       },
-    });
-    if (!isInputRequiredResult(result)) return heldResult(result as CallToolResult);
+    };
+    const outcome = modern
+      ? await connection.tasks.callTool(params, options)
+      : { result: await connection.client.callTool(params, options) };
+    if ('task' in outcome) return { task: { id: outcome.task.taskId, createdAt: outcome.task.createdAt } };
+    const result: unknown = outcome.result;
+    if (!isInputRequiredResult(result)) return { result: heldResult(result as CallToolResult) };
     active.answered = true;
 
     const answers = [];

@@ -63,12 +63,10 @@ export function createCallers() {
     },
 
     async elicit(params: ElicitRequestParams, signal: AbortSignal): Promise<ElicitResult> {
-      // A task's question says whose it is, and so goes to nobody else.
+      // A task's question says whose it is.
       const taskId = params._meta?.[RELATED_TASK_META_KEY]?.taskId;
-      if (taskId) {
-        const owner = [...callers].find((one) => one.taskId?.() === taskId);
-        return owner?.elicit?.(params, signal) ?? { action: 'cancel' };
-      }
+      const owner = taskId ? [...callers].find((one) => one.taskId?.() === taskId) : undefined;
+      if (owner?.elicit) return owner.elicit(params, signal);
       // Any of a session's calls may be the one that asks, so the question outlives each of them but the last.
       const asked = new Set<Caller>();
       for (let caller = soleCaller(); caller?.elicit; caller = soleCaller(asked)) {

@@ -1,5 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { Client, type FetchLike, type ListRootsResult, type Tool as McpTool } from '@modelcontextprotocol/client';
+import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
 import { clip, clipAtWord } from '../../common/text.ts';
 import { messageOf } from '../../config/errors.ts';
@@ -28,6 +29,8 @@ export type ListedTool = ProvidedTool & { definition: McpTool };
 
 export interface Connection {
   client: Client;
+  /** The client's way to the tasks of a 2026 server. */
+  tasks: TasksClientExtension;
   transport: ServerTransport;
   callers: Callers;
   connectMs: number;
@@ -134,10 +137,12 @@ async function prepare(
   let last: { hash: string; tools: ListedTool[] } | undefined;
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 
+  const tasks = new TasksClientExtension();
   const client = new Client(
     { name: 'skein', version: VERSION },
     {
       capabilities: { elicitation: { form: {}, url: {} }, roots: {} },
+      extensions: [tasks],
       // Other 2025 servers never answer that request, and need the time that is left for their handshake.
       versionNegotiation: { mode, probe: { timeoutMs: remote ? timeout : timeout / 4 } },
       listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: forgetTools } },
@@ -193,6 +198,7 @@ async function prepare(
 
   const connection: Connection = {
     client,
+    tasks,
     transport,
     callers,
     connectMs: 0,

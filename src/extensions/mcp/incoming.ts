@@ -112,6 +112,8 @@ const taskFieldsOf = (result: Fields): Fields =>
 /** A response does not say which request it answers, so this goes by its fields. */
 function mendResult(given: Fields, exact?: Fields): Fields {
   const result: Fields = withoutNulls(given);
+  // Null is how a task says that it is kept without limit.
+  if (given.ttlMs === null) result.ttlMs = null;
   const { tools, content, structuredContent, isError, serverInfo, capabilities, resources, inputRequests } = result;
   result._meta = isMapping(result._meta) ? withoutNulls(result._meta) : undefined;
   result.nextCursor = result.nextCursor || result.nextCursor === 0 ? String(result.nextCursor) : undefined;
@@ -119,6 +121,7 @@ function mendResult(given: Fields, exact?: Fields): Fields {
   if ('resources' in given) result.resources = listOf(resources).flatMap(mendResource);
   if ('contents' in given) result.contents = listOf(result.contents).map(mendContents);
   if (inputRequests) result.inputRequests = withExactChoices(inputRequests, exact?.inputRequests);
+  if (result.taskId && isMapping(result.result)) result.result = mendResult(result.result, mapping(exact?.result));
   if ('protocolVersion' in given) {
     const { name, version } = mapping(serverInfo) ?? {};
     result.serverInfo = { name: asText(name), version: asText(version) };

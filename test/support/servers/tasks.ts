@@ -1,12 +1,16 @@
-// A 2025 server over Streamable HTTP whose two tools require a task, and whose tasks a test moves on by hand.
+// Servers over Streamable HTTP whose tools require a task, and whose tasks a test moves on by hand.
 import { randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { InMemoryTaskStore } from '@modelcontextprotocol/sdk/experimental/tasks';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { createMcpHandler, McpServer as ModernServer } from '@modelcontextprotocol/server';
+import { InMemoryTaskStore as ModernStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { onTestFinished } from 'vitest';
 import { listen } from './index.ts';
 
-/** With `durable` its tasks outlast their sessions. Otherwise each session has its own, as in the SDK's examples. */
+/** Speaks 2025. With `durable` its tasks outlast their sessions. Otherwise each session has its own, as in the SDK's examples. */
 export async function serveTasks({ durable = false } = {}) {
   const sessions = new Map<string, StreamableHTTPServerTransport>();
   const tasks = [];
@@ -66,4 +70,29 @@ export async function serveTasks({ durable = false } = {}) {
     return transport.handleRequest(request, response);
   });
   return { ...http, tasks, sessions, extension: { type: 'streamable_http', name: 'jobs', uri: http.url } };
+}
+
+/** Speaks 2026. `tasks` are the SDK's handles. */
+export async function serveModernTasks() {
+  const store = new ModernStore();
+  onTestFinished(() => store.close());
+  const tasks = [];
+  const handler = createMcpHandler(() => {
+    const extension = new TasksExtension(store, { defaultPollIntervalMs: 100, defaultTtlMs: null });
+    const server = new ModernServer({ name: 'jobs', version: '2.0.0' }, { extensions: [extension] });
+    server.registerTool('build', {}, async (context) => {
+      const task = await extension.create(context);
+      tasks.push(store.handle(task.taskId));
+      return task;
+    });
+    return server;
+  });
+  const { url } = await listen(async (request, response) => {
+    const { method, headers } = request;
+    const body = method === 'POST' ? await buffer(request) : undefined;
+    const answer = await handler.fetch(new Request('http://127.0.0.1/', { method, headers, body } as RequestInit));
+    response.writeHead(answer.status, Object.fromEntries(answer.headers));
+    Readable.from(answer.body ?? []).pipe(response);
+  });
+  return { tasks, extension: { type: 'streamable_http', name: 'jobs', uri: url } };
 }
