@@ -4,19 +4,21 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { createModels } from '../../src/models/index.ts';
 import { folderWith } from '../support/process.ts';
+import { outputLimitRules } from '../support/provider-rules.ts';
 import { listen } from '../support/servers/index.ts';
 import { request } from './request.ts';
 
 /** Resolves with the request that reached the model's address, or else with the failure. */
-async function ask(spec, settings, token = undefined) {
+async function ask(spec, settings, token = undefined, onBody = (_body) => {}) {
   const before = new Set(Object.keys(process.env));
   onTestFinished(() => {
     for (const name of Object.keys(process.env)) if (!before.has(name)) delete process.env[name];
   });
   let seen;
   const { url } = await listen(async (incoming, response) => {
-    await text(incoming);
+    const body = await text(incoming);
     const isToken = incoming.url.startsWith('/token');
+    if (!isToken) onBody(JSON.parse(body));
     if (!isToken) seen = { path: incoming.url, authorization: incoming.headers.authorization };
     response.writeHead(isToken && token ? 200 : 400, { 'content-type': 'application/json' });
     response.end(JSON.stringify(isToken && token ? token : { error: 'invalid_grant' }));
@@ -96,6 +98,18 @@ test.each([
   const token = { access_token: 'from-sts', expires_in: 3600 };
   expect(await ask(`vertex/${model}`, google, token)).toEqual({ path, authorization: 'Bearer from-sts' });
 });
+
+test.each(['claude-opus-4@20250514', 'claude-sonnet-4@20250514', 'claude-haiku-4-5@20251001'])(
+  'Vertex is asked for no more than %s can write',
+  async (model) => {
+    const limits = [];
+    await ask(`vertex/${model}`, google, { access_token: 'from-sts', expires_in: 3600 }, (body) =>
+      limits.push(body.max_tokens),
+    );
+    expect(limits[0]).toBeGreaterThan(4096);
+    expect(outputLimitRules(model, limits[0])).toEqual([]);
+  },
+);
 
 test.each([
   ['bedrock/m', aws(() => ({})), 'AWS_PROFILE'],
