@@ -6,7 +6,7 @@ import { type Args, type Destination, MAIN, type Person, type Source, type Trigg
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 11;
+export const STATE_VERSION = 12;
 
 export interface Run {
   id: string;
@@ -213,9 +213,15 @@ export const budgetSubjects = ({ trigger, requester }: Run): string[] =>
 
 export const dayOf = (at: number): string => new Date(at).toISOString().slice(0, 10);
 
-export function addUsage(byModel: Record<string, Usage>, model: string, { input, output, cached }: Usage): void {
+export function addUsage(byModel: Record<string, Usage>, model: string, usage: Usage): void {
+  const { input, output, cached, cacheWrite = 0 } = usage;
   const before = byModel[model] ?? { input: 0, output: 0, cached: 0 };
-  byModel[model] = { input: before.input + input, output: before.output + output, cached: before.cached + cached };
+  byModel[model] = {
+    input: before.input + input,
+    output: before.output + output,
+    cached: before.cached + cached,
+    cacheWrite: (before.cacheWrite ?? 0) + cacheWrite || undefined,
+  };
 }
 
 export const tokensIn = (usage: Record<string, Usage>): number =>

@@ -40,9 +40,16 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return setTimers(db, thread, [event.until]);
     case 'model_replied':
     case 'history_summarised': {
-      const { input, output, cached } = event.usage;
+      const { input, output, cached, cacheWrite } = event.usage;
       if (run)
-        await addSpend(db, budgetSubjects(run), { day: dayOf(event.at), model: event.model, input, output, cached });
+        await addSpend(db, budgetSubjects(run), {
+          day: dayOf(event.at),
+          model: event.model,
+          input,
+          output,
+          cached,
+          cacheWrite,
+        });
       return;
     }
     case 'aside': {

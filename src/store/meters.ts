@@ -12,15 +12,16 @@ export interface Spend extends Usage {
 }
 
 /** Adds the same use to each of `subjects`. */
-export const addSpend = (db: Db, subjects: string[], spend: Omit<Spend, 'subject'>) =>
+export const addSpend = (db: Db, subjects: string[], { cacheWrite = 0, ...spend }: Omit<Spend, 'subject'>) =>
   db
     .insertInto('spend')
-    .values(subjects.map((subject) => ({ subject, ...spend })))
+    .values(subjects.map((subject) => ({ subject, ...spend, cache_write: cacheWrite })))
     .onConflict((conflict) =>
       conflict.columns(['subject', 'day', 'model']).doUpdateSet((old) => ({
         input: old('spend.input', '+', spend.input),
         output: old('spend.output', '+', spend.output),
         cached: old('spend.cached', '+', spend.cached),
+        cache_write: old('spend.cache_write', '+', cacheWrite),
       })),
     )
     .execute();
@@ -36,7 +37,7 @@ export async function readSpend({ db, clock }: Database, subject: string, days =
     .where('day', '<=', dayOf(now))
     .execute();
   const byModel: Record<string, Usage> = {};
-  for (const row of rows) addUsage(byModel, row.model, row);
+  for (const row of rows) addUsage(byModel, row.model, { ...row, cacheWrite: row.cache_write });
   return byModel;
 }
 

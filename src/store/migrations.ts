@@ -39,6 +39,7 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
     'create table approvals (thread_id text not null, call text not null, primary key (thread_id, call))',
   ],
   () => ['create table attention (thread_id text not null, run text not null, primary key (thread_id, run))'],
+  () => ['alter table spend add column cache_write bigint not null default 0'],
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */

@@ -45,7 +45,15 @@ export interface Tables {
   triggers: TriggerRow;
   /** Recipe locks, and the threads that webhooks gather posts in. */
   claims: { key: string; thread_id: string; note: string; expires_at: number | null };
-  spend: { subject: string; day: string; model: string; input: number; output: number; cached: number };
+  spend: {
+    subject: string;
+    day: string;
+    model: string;
+    input: number;
+    output: number;
+    cached: number;
+    cache_write: number;
+  };
   rates: { subject: string; count: number; resets_at: number };
   kv: { key: string; value: string; expires_at: number | null };
   /** The calls that wait for approval, so that they can be counted without folding each log. */

@@ -30,3 +30,20 @@ test.each([quoted('users'), quoted('[1]'), quoted('{"table":'), '"{'])('the argu
   expect(t.ops.calls).toEqual([]);
   expect(toolResults(t.model.requests.at(-1)).join()).toContain('one JSON object');
 });
+
+test.each([
+  ['its price', { cache_write: 200 }, '$0.3800'],
+  ['a quarter more than input', {}, '$0.2900'],
+])('a write to the cache costs %s, in a thread and in the day’s budget', async (_, price, cost) => {
+  const prices = { 'compatible/fake': { input: 100, output: 0, cached: 50, ...price } };
+  const t = await startCore({ config: { prices, budgets: { person_per_day: '$0.28' } } });
+  t.model.respond({ text: 'Done.', usage: { input: 1400, output: 0, cached: 200, cacheWrite: 600 } });
+  const thread = await t.ask('one');
+  await thread.mention('two');
+  await t.idle();
+  await thread.mention('usage');
+  await thread.shown('You, today');
+  expect(thread.text()).toContain(`This thread: 2800 tokens, ${cost}`);
+  expect(thread.text()).toContain(`You, today (UTC): 2800 tokens, ${cost}`);
+  expect((await t.ask('three')).text()).toContain('has used the daily budget');
+});
