@@ -1,6 +1,6 @@
 // Finds known values in text. One regular expression over them all would slow down with each sign-in, and then be refused.
 
-/** A value is looked up by this many of its first characters. Masking a shorter one would blank out ordinary words. */
+/** A value is looked up by this many of its first characters. A shorter one is found only as a whole word. */
 export const MIN_LENGTH = 6;
 
 /** Where something starts and ends in a text. */
@@ -65,4 +65,24 @@ function endOf(value: string, text: string, start: number): number | undefined {
     at = LINE_BREAK.lastIndex;
   }
   return at;
+}
+
+/** For the few values under `MIN_LENGTH`. Inside a longer word or number, such a value is there by chance. */
+export function createWordSearch(): ValueSearch {
+  const words: string[] = [];
+  const isInWord = (character: string) => /[\p{L}\p{N}]/u.test(character);
+  return {
+    add: (word) => void words.push(word),
+    find(text) {
+      const ranges: Range[] = [];
+      for (const word of words) {
+        for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1)) {
+          // A password follows its flag directly in `mysql -pWORD`.
+          const starts = !isInWord(text.charAt(at - 1)) || text.charAt(at - 2) === '-';
+          if (starts && !isInWord(text.charAt(at + word.length))) ranges.push([at, at + word.length]);
+        }
+      }
+      return ranges.sort(([a], [b]) => a - b);
+    },
+  };
 }

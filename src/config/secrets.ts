@@ -5,7 +5,9 @@ import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
 import { proxySecrets } from './network.ts';
 import { encodingsOf } from './secret-encodings.ts';
-import { createValueSearch, MIN_LENGTH, type Range } from './secret-search.ts';
+import { findUnderEscapes, unescaped } from './secret-escapes.ts';
+import { isCredential, MIN_WORD_LENGTH } from './secret-names.ts';
+import { createValueSearch, createWordSearch, MIN_LENGTH, type Range, type ValueSearch } from './secret-search.ts';
 import { findShapes } from './token-shapes.ts';
 
 export const MASK = '[secret]';
@@ -53,12 +55,18 @@ export function createSecrets(env: Env): Secrets {
   const [known, words, signIns] = [createValueSearch(), createValueSearch(), createValueSearch()];
   /** The values as bytes, one to a character, in the encodings that are not masked as text. */
   const inBytes = createValueSearch();
+  const short = createWordSearch();
   const phrases: string[] = [];
 
   function add(value: string | undefined, name?: string) {
-    if (!value || value.length < MIN_LENGTH || values.has(value)) return;
+    if (!value || value.length < MIN_WORD_LENGTH || values.has(value)) return;
+    if (value.length < MIN_LENGTH) {
+      if (!isCredential(name ?? 'SECRET', value)) return;
+      short.add(value);
+    }
     values.add(value);
-    for (const form of encodingsOf(value)) {
+    // What looks like an escape in a secret is undone with those around it.
+    for (const form of new Set([...encodingsOf(value), unescaped(value)])) {
       (form === value && isPlainWord(value, name) ? words : known).add(form);
       if (/[^!-~]/.test(form)) phrases.push(form);
     }
@@ -68,7 +76,11 @@ export function createSecrets(env: Env): Secrets {
     for (const form of forms) inBytes.add(form.toString('latin1'));
     // A known secret may have been pasted with the line's end.
     add(value.trim(), name);
-    const password = URL.parse(value)?.password;
+    addPasswordOf(value);
+  }
+
+  function addPasswordOf(url: string) {
+    const password = URL.parse(url)?.password;
     if (password && !isPlainWord(password)) add(querystring.unescape(password));
   }
 
@@ -77,10 +89,14 @@ export function createSecrets(env: Env): Secrets {
     add(token);
   }
 
-  const findAll = (text: string) => [...known.find(text), ...words.find(text), ...findShapes(text)].sort(byStart);
+  /** With nothing to look for, the escapes are not worth undoing. */
+  const findIn = (text: string, ...searches: ValueSearch[]) =>
+    values.size === 0 ? [] : findUnderEscapes(text, (layer) => searches.flatMap(({ find }) => find(layer)));
+
+  const findAll = (text: string) => [...findIn(text, known, words, short), ...findShapes(text)].sort(byStart);
 
   /** The keys of Skein's own data are plain words. */
-  const maskKey = masking((text) => [...known.find(text), ...findShapes(text)].sort(byStart));
+  const maskKey = masking((text) => [...findIn(text, known), ...findShapes(text)].sort(byStart));
 
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
@@ -89,7 +105,7 @@ export function createSecrets(env: Env): Secrets {
   }
 
   function mask(text: string): string {
-    if (text.length < MIN_LENGTH) return text;
+    if (text.length < MIN_WORD_LENGTH) return text;
     if (text.length <= SLICE) return replaceRanges(text, findAll(text), 0, text.length);
     return slicesOf(text.length).reduce((done, slice) => done + maskSlice(text, ...slice), '');
   }
@@ -140,14 +156,26 @@ export function createSecrets(env: Env): Secrets {
     }
   }
 
-  for (const [name, value] of Object.entries(env)) if (OWN_SECRETS.test(name)) add(value);
+  // A script can print `.env`, also the variables that no extension is given.
+  for (const [name, value = ''] of Object.entries(env)) {
+    if (OWN_SECRETS.test(name) || isCredential(name, value)) add(value);
+    else addPasswordOf(value);
+  }
   for (const value of proxySecrets(env)) add(value);
   return {
     ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add, addSignIn },
     count: () => values.size,
     maskData: (data) => mapText(data, mask, maskKey),
-    maskKnown: (data) => mapText(data, masking(known.find)),
-    maskSignIns: (data) => mapText(data, masking(signIns.find)),
+    maskKnown: (data) =>
+      mapText(
+        data,
+        masking((text) => findIn(text, known)),
+      ),
+    maskSignIns: (data) =>
+      mapText(
+        data,
+        masking((text) => findIn(text, signIns)),
+      ),
   };
 }
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { maskingWarnings } from '../../src/config/secret-names.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 
 const PHRASE = 'open "sesame" now';
@@ -47,4 +48,77 @@ test('wherever a stream is cut, what is shown starts the masked whole', () => {
   );
   for (let at = 0; at <= key.length; at++)
     expect(secrets.mask(secrets.safePrefix(key.slice(0, at)))).not.toMatch(/MIIE|vQIB|end=/);
+});
+
+test('what is named like a credential is masked, though no extension lists it', () => {
+  const env = {
+    OTHER_PASSWORD: 'tr0ub4dor',
+    PGPASSWORD: 'Elephant9',
+    deploy_token_prod: 'Zq81mm27',
+    STRIPE_KEY: 'pk7Hq2Lm9Xw4Rt',
+    CACHE_URL: 'redis://:R3d1sPass@cache',
+  };
+  const { mask } = createSecrets(env);
+  for (const value of ['tr0ub4dor', 'Elephant9', 'Zq81mm27', 'pk7Hq2Lm9Xw4Rt', 'R3d1sPass'])
+    expect(mask(`it is ${value}.`)).toBe('it is [secret].');
+});
+
+test('settings are not masked, and draw no warning', () => {
+  const env = {
+    ...{ USE_TOKEN: 'true', SKIP_PASSWORD: '1', MAX_TOKENS: '4096', PROJECT_KEY: 'OPS', PWD: '/srv/skein' },
+    ...{ TOKEN_URL: 'https://id.example.com/token', PASSWORD_FILE: '/run/secrets/db', SSH_AUTH_SOCK: '/tmp/agent' },
+    ...{ GOOGLE_APPLICATION_CREDENTIALS: '/etc/gcp.json', REGION: 'eu-1', PROXY_AUTH: 'negotiate' },
+  };
+  const own = createSecrets(env);
+  own.learn([{ env_keys: ['REGION', 'USE_TOKEN', 'SKIP_PASSWORD', 'MAX_TOKENS'] }]);
+  const text = Object.values(env).join(' ');
+  expect([own.mask(text), maskingWarnings(env)]).toEqual([text, []]);
+});
+
+test('a short credential is masked as a whole word, and one that is too short for that is named', () => {
+  const env = { OPS_TOKEN: 'x7k2q', DOOR_PIN: '4711', DB_PASSWORD: 'abc' };
+  const { mask, maskData } = createSecrets(env);
+  expect(mask('x7k2q')).toBe('[secret]');
+  expect(mask('t=x7k2q -px7k2q a%3Dx7k2q "\\nx7k2q" pin 4711, build 147112, abc')).toBe(
+    't=[secret] -p[secret] a%3D[secret] "\\n[secret]" pin [secret], build 147112, abc',
+  );
+  expect(mask(Buffer.from('x7k2q').toString('base64'))).toBe('[secret]');
+  expect(maskData({ pin: 4711 })).toEqual({ pin: '[secret]' });
+  expect(maskingWarnings(env)).toEqual([expect.stringMatching(/^DB_PASSWORD has under 4 characters/)]);
+});
+
+test.each(['a/b&c1234', 'pä"ss<it\'s>😀', 'two words+more'])('%j is found under any mix of escapes', (secret) => {
+  const { mask, maskKnown } = createSecrets({ OPS_TOKEN: secret });
+  const units = (character) => character.split('').map((unit) => unit.charCodeAt(0).toString(16).padStart(4, '0'));
+  const bytes = (character, mark) => Buffer.from(character).toString('hex').replace(/../g, `${mark}$&`);
+  const escapes = [
+    (one) => one,
+    (one) => JSON.stringify(one).slice(1, -1).replace('/', '\\/'),
+    (one) => `\\u${units(one).join('\\u')}`,
+    (one) => bytes(one, '%').toUpperCase(),
+    (one) => bytes(one, '\\x'),
+    (one) => `&#${one.codePointAt(0)};`,
+    (one) => `&#x${one.codePointAt(0).toString(16)};`,
+  ];
+  const choices = fc.array(fc.constantFrom(...escapes), { minLength: 30, maxLength: 30 });
+  fc.assert(
+    fc.property(choices, fc.constantFrom(String, JSON.stringify, encodeURIComponent), (chosen, outer) => {
+      const written = [...secret].map((one, at) => chosen[at](one)).join('');
+      const around = (middle) => `x\\/y ${middle} &amp; z`;
+      const [masked, expected] = [around(outer(written)), around(outer('@').replace(/@|%40/, '[secret]'))];
+      expect([mask(masked), maskKnown(masked)]).toEqual([expected, expected]);
+    }),
+  );
+});
+
+test('a secret that holds what looks like an escape is found among real ones', () => {
+  const { mask } = createSecrets({ OPS_TOKEN: 'a\\n%41/b&c' });
+  for (const written of ['a\\\\n%41\\/b\\u0026c', 'a\\n%41&#47;b&amp;c', 'a%5Cn%2541/b&c'])
+    expect(mask(written)).toBe('[secret]');
+});
+
+test('an escaped secret is found where a long text is cut into slices', async () => {
+  const before = '\\/'.repeat(2 ** 19 - 3);
+  const { maskLong } = createSecrets({ OPS_TOKEN: 'a/b&c1234' });
+  expect((await maskLong(`${before}a\\/b\\u0026c1234 end`)).slice(before.length)).toMatch(/^(\[secret\])+ end$/);
 });

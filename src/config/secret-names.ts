@@ -1,0 +1,29 @@
+// Which variables of the environment are credentials, by their names.
+import type { Env } from './environment.ts';
+
+/** A shorter value would be masked all over ordinary text, even as a whole word. */
+export const MIN_WORD_LENGTH = 4;
+
+const CREDENTIAL =
+  /(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)(_|\d|$)|(^|_)(PASS|PW|PAT|PIN|CREDENTIALS?|(API|ACCESS|PRIVATE|SIGNING|ENCRYPTION|LICENSE|MASTER)_KEY)(_|\d|$)|_PWD$/i;
+/** These also name settings, such as the key of a project or a way to sign in. */
+const MAYBE_CREDENTIAL = /(^|_)(KEY|AUTH|DSN)$/i;
+/** It says something about a credential, as `TOKEN_URL` does. */
+const ABOUT_ONE =
+  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|ID|ARN|NAME|NAMESPACE|USER|USERNAME|TYPE|HEADER|PREFIX|TTL|EXPIRY|LIMIT|LENGTH|BUDGET|ENABLED|STORE|BACKEND|PROVIDER|HELPER|COMMAND|ENV)$/i;
+
+const SWITCH = /^(true|false|yes|no|on|off|none|null|auto|enabled|disabled|required|\d)$/i;
+const FILE = /^(~|\.{0,2})\/[\w./-]*(\.\w+|\/id_\w+)$/;
+
+export function isCredential(name: string, value: string): boolean {
+  if (ABOUT_ONE.test(name) || SWITCH.test(value) || FILE.test(value)) return false;
+  return CREDENTIAL.test(name) || (MAYBE_CREDENTIAL.test(name) && value.length >= 12 && /\d/.test(value));
+}
+
+/** One sentence for each credential that is too short to be masked. */
+export const maskingWarnings = (env: Env): string[] =>
+  Object.entries(env)
+    .filter(([name, value = '']) => value.trim().length < MIN_WORD_LENGTH && isCredential(name, value.trim()))
+    .map(
+      ([name]) => `${name} has under ${MIN_WORD_LENGTH} characters, so it cannot be masked. Give it a longer value.`,
+    );
