@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -148,20 +148,45 @@ test("what a session writes is never the operator's skill, and a workspace canno
   expect((await t.ask('hello', { channel: 'private' })).text()).toMatch(/could not be copied.*\nHello.$/);
 });
 
-test('a skill that lies too deep, or whose SKILL.md is a link to elsewhere, is named with the cause', async () => {
+test('a skill that lies too deep is named with the cause', async () => {
   const { dir } = folderWith({
     'skills/a/b/c/d/e/deep/SKILL.md': skill('deep'),
     'skills/a/b/c/d/e/f/deeper/SKILL.md': skill('deeper'),
-    'skills/linked/notes.md': '',
-    'elsewhere.md': skill('linked'),
   });
-  symlinkSync(join(dir, 'elsewhere.md'), join(dir, 'skills/linked/SKILL.md'));
   const { skills, problems } = await findSkills([{ path: join(dir, 'skills') }]);
   expect(skills.map(({ name }) => name)).toEqual(['deep']);
-  expect(problems).toEqual([
-    expect.stringMatching(/linked: SKILL.md is a link.*Link the whole folder/),
-    expect.stringMatching(/deeper: it is over the limit of 6 folders deep/),
+  expect(problems).toEqual([expect.stringMatching(/deeper: it is over the limit of 6 folders deep/)]);
+});
+
+test("the operator's SKILL.md may be a link to elsewhere, which opens up nothing beside its target", async () => {
+  const files = {
+    'skills/linked/notes.md': 'Notes.',
+    'dotfiles/one.md': skill('linked', 'From afar.'),
+    'dotfiles/private.md': 'Private.',
+  };
+  const t = await startCore({ config: { skills: 'skills' }, files });
+  symlinkSync(join(t.dir, 'dotfiles/one.md'), join(t.dir, 'skills/linked/SKILL.md'));
+  t.model.script(load('linked'), load('linked', 'notes.md'), load('linked', '../../dotfiles/private.md'));
+  await t.ask('go');
+  expect(toolResults(t.model.requests.at(-1))).toEqual([
+    expect.stringMatching(/From afar.$/),
+    'Notes.',
+    expect.stringContaining("is not one of this skill's files"),
   ]);
+});
+
+test("a SKILL.md may not be a link out of a workspace, or into Skein's data", async () => {
+  const { dir } = folderWith({ 'data/one.md': skill('one'), 'work/skills/one/notes.md': '' });
+  symlinkSync(join(dir, 'data/one.md'), join(dir, 'work/skills/one/SKILL.md'));
+  const path = join(dir, 'work/skills');
+  expect(await findSkills([{ path, within: realpathSync(join(dir, 'work')) }])).toEqual({
+    skills: [],
+    problems: [expect.stringContaining('SKILL.md is a link that leads out')],
+  });
+  expect(await findSkills([{ path }], join(dir, 'data'))).toEqual({
+    skills: [],
+    problems: [expect.stringContaining("SKILL.md is a link into Skein's data")],
+  });
 });
 
 test('a long description is cut, and is no fault', () => {

@@ -3,7 +3,7 @@ import { decodeText } from '../../common/decode.ts';
 
 import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { basename, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
 import { isWithin, readInside } from '../builtin/folder.ts';
@@ -93,6 +93,8 @@ export async function findSkills(folders: SkillFolder[], dataDir?: string): Prom
         if (file && depth > MAX_DEPTH) throw new Error(`it is over the limit of ${MAX_DEPTH} folders deep.`);
         if (file && data && !within && isWithin(dir, data))
           throw new Error("it holds Skein's data. Give the skill a folder of its own.");
+        if (file && data && !within && isWithin(data, realpathSync.native(join(dir, file))))
+          throw new Error(`${file} is a link into Skein's data, where sessions write. Keep it elsewhere.`);
         const place = { dir, within, folderName: basename(path), hasFiles: entries.length > 1 };
         if (file) read.push([path, await describe({ ...place, file })]);
       } catch (error) {
@@ -126,16 +128,27 @@ export function skillBeside(skills: Skill[], { dir }: Skill, path: string): Skil
   return isWithin(dir, target) ? undefined : skills.findLast((other) => isWithin(other.dir, target));
 }
 
+/** The operator's SKILL.md may be a link to anywhere. A workspace's stays in its folder, since others write there. */
+function instructionsPath({ dir, file, within }: Pick<Skill, 'dir' | 'file' | 'within'>): string {
+  const path = realpathSync.native(join(dir, file));
+  if (within && !isWithin(dir, path))
+    throw new Error(`${file} is a link that leads out of its folder. Link the whole folder instead.`);
+  return path;
+}
+
+async function readInstructions(skill: Pick<Skill, 'dir' | 'file' | 'within'>): Promise<string> {
+  const path = instructionsPath(skill);
+  return skill.within ? readInFolder(skill, skill.file) : readInFolder({ dir: dirname(path) }, basename(path));
+}
+
 async function describe(place: Omit<Skill, 'name' | 'description' | 'onlyWhenAsked'>): Promise<Skill> {
-  const path = join(place.dir, place.file);
-  if (!isWithin(place.dir, realpathSync.native(path)))
-    throw new Error(`${place.file} is a link that leads out of its folder. Link the whole folder instead.`);
+  const path = instructionsPath(place);
   const { ino, size, ctimeMs } = statSync(path);
   if (size > MAX_SKILL_BYTES) throw new Error(`${place.file} is over the limit of 1 MiB.`);
   const stamp = `${ino} ${size} ${ctimeMs}`;
   let entry = parsed.get(path);
   if (entry?.stamp !== stamp) {
-    const read = readSkillFile(place, place.file).then(parseSkill);
+    const read = readInstructions(place).then(parseSkill);
     entry = { stamp, about: read.then(({ body: _body, ...about }) => about) };
     if (parsed.size >= MAX_CACHED) parsed.clear();
     parsed.set(path, entry);
@@ -144,11 +157,11 @@ async function describe(place: Omit<Skill, 'name' | 'description' | 'onlyWhenAsk
   return { ...place, ...about, name: name.slice(0, 100) };
 }
 
-/** Throws for a path that leaves the skill's folder, by a link too. */
-export async function readSkillFile(
-  { dir, within = dir }: Pick<Skill, 'dir' | 'within'>,
-  path: string,
-): Promise<string> {
+/** Throws for any file but its SKILL.md that is outside the skill's folder, by a link too. */
+export const readSkillFile = (skill: Skill, path: string): Promise<string> =>
+  path === skill.file ? readInstructions(skill) : readInFolder(skill, path);
+
+async function readInFolder({ dir, within = dir }: Pick<Skill, 'dir' | 'within'>, path: string): Promise<string> {
   const written = resolve(dir, path);
   const real = isWithin(dir, written) ? await realpath(written).catch(() => written) : written;
   if (!isWithin(dir, real) || isEnvFile(real) || relative(dir, real).split(sep).includes('.git'))
