@@ -4,6 +4,7 @@ import { messageOf } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { normalise, wholeMatch } from './parameter.ts';
 import { isMapping } from './template/data.ts';
+import { isSurelyForeign } from './template/foreign.ts';
 import { scan } from './template/scan.ts';
 import type { Parameter } from './types.ts';
 
@@ -59,5 +60,8 @@ export function unquotedBraces(data: unknown, path: Path): Problem[] {
 export const hasBrokenExpression = (template: string, names: string[]): boolean =>
   scan(template).some(
     ({ kind, source }) =>
-      kind === 'text' && [...source.matchAll(/\{\{\s*(\w+)/g)].some(([, name = '']) => names.includes(name)),
+      kind === 'text' &&
+      [...source.matchAll(/\{\{\s*(\w+)/g)].some(
+        ({ 1: name = '', index }) => names.includes(name) && !isSurelyForeign(source, index),
+      ),
   );

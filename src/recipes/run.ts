@@ -7,7 +7,7 @@ import { renderCommand } from './shell.ts';
 import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
-import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
+import { evaluate, evaluateAsWritten, namesIn, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
 
 /** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
@@ -55,7 +55,7 @@ export const filtersItems = (step: Step): boolean =>
 export function itemsOf(frozen: FrozenRecipe, step: Step, variables: RunVariables): unknown[] {
   if (step.for_each === undefined) return [null];
   const context = runContext(frozen, variables);
-  const items = renderFields(frozen.name, step.for_each as unknown, (text) => evaluate(text, context), [
+  const items = renderFields(frozen.name, step.for_each as unknown, (text) => evaluateAsWritten(text, context), [
     'steps',
     step.id,
     'for_each',

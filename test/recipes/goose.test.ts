@@ -87,6 +87,7 @@ describe.runIf(present)('probes', () => {
     quote: 'v say "hi"',
     odd_in_raw: '{{ .State }}',
     hash: '${#arr[@]}',
+    gha: '${{ secrets.X }}',
     ...Object.fromEntries(
       ['comment', 'sse', 'frontend', 'inline', 'noargs', 'numargs', 'author'].map((name) => [name, 'p']),
     ),

@@ -3,7 +3,7 @@ import { withTimeLimit } from '../../common/event-loop.ts';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { add, compare, contains, isMapping, isTrue, member, plain, toList, toText, UNSET } from './data.ts';
 import { FILTERS, type Filter, markAsNamed } from './filters.ts';
-import { calculate } from './numbers.ts';
+import { calculate, writtenNumber } from './numbers.ts';
 import { type Names, rewrite } from './rewrite.ts';
 import { scan, toNunjucks } from './scan.ts';
 import { parse, toTemplate } from './syntax.ts';
@@ -66,6 +66,7 @@ const OPERATIONS: Record<string, Filter> = {
   $concat: (a, b) => toText(a) + toText(b),
   $calculate: calculate as Filter,
   $plain: plain,
+  $written: (text) => writtenNumber(toText(text)),
   $named: markAsNamed,
 };
 
@@ -126,11 +127,17 @@ export function isOneExpression(source: string): boolean {
 }
 
 /** Like `render`, but a template that is exactly one `{{ expression }}` keeps its type. */
-export function evaluate(source: string, context: TemplateContext): unknown {
+export const evaluate = (source: string, context: TemplateContext): unknown => evaluateWith(source, context);
+
+/** Like `evaluate`, for a value that will be stored and printed later. A number such as 1.30 becomes its text. */
+export const evaluateAsWritten = (source: string, context: TemplateContext): unknown =>
+  evaluateWith(source, context, (_key, value) => (value instanceof Number ? String(value) : value));
+
+function evaluateWith(source: string, context: TemplateContext, replace?: (key: string, value: unknown) => unknown) {
   if (!isOneExpression(source)) return render(source, context);
   let json: string | undefined;
   render(source, context, (value) => {
-    json = JSON.stringify(value);
+    json = JSON.stringify(value, replace);
     return '';
   });
   return json === undefined ? undefined : JSON.parse(json);
@@ -141,7 +148,10 @@ export function checkTemplate(source: string, known: string[]): string | undefin
   try {
     const { read, bound } = namesIn(source);
     const unknown = [...read].find((name) => !known.includes(name) && !bound.has(name));
-    return unknown && `"${unknown}" is not defined here. Use ${known.join(', ')}.`;
+    return (
+      unknown &&
+      `"${unknown}" is not defined here. Use ${known.join(', ')}. If the braces are another program's, put them in {% raw %}…{% endraw %}.`
+    );
   } catch (error) {
     return messageOf(error);
   }

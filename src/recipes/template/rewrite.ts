@@ -109,12 +109,13 @@ export function rewrite(root: Node): { root: Node; names: Names } {
       case 'Is': {
         const test = at('right');
         checkIsTest(String((isNode(test.name) ? test.name : test).value));
-        if (isNode(test.args)) test.args = visit(test.args);
+        if (isNode(test.args)) test.args.children = test.args.children?.map((arg) => call('$plain', visit(arg)));
         node.left = call('$plain', visit(at('left'), /^(un)?defined$/.test(String(test.value))));
         return make('Group', [node]);
       }
       case 'Filter': {
         const name = String(at('name').value);
+        if (name === '$written') return node;
         filterNamed(name);
         const args = at('args').children ?? [];
         checkNamesInArguments(name, args);

@@ -1,4 +1,5 @@
 import { isInexactNumber } from '../../common/json.ts';
+import { foreignBraces } from './foreign.ts';
 import { descendants, parse } from './syntax.ts';
 
 export interface TemplatePiece {
@@ -10,17 +11,20 @@ export interface TemplatePiece {
 const MAX_EXPRESSION_LENGTH = 2000;
 const MAX_ENDS_TRIED = 8;
 
+/** `{%s` and `{%-8d` are printf's, and `{#}` is GNU parallel's. A word or a space after `{%` makes a tag, also a misspelt one. */
+const OPENING = /\{\{|\{%(?=[-+]?(\s+[a-z]{2}|if\b|[a-z]{3}))|(?<!\$)\{#(?!\})/gi;
 const RAW = /\{%(-?)\s*raw\s*(-?)%\}([\s\S]*?)\{%(-?)\s*endraw\s*(-?)%\}/y;
 const NAME = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 
-/** Splits a template. Braces that are not Jinja, such as `{{.State}}` and `${#list[@]}`, are text. */
+/** Splits a template. Braces that are not Jinja, such as `{{json .State}}` and `${#list[@]}`, are text. */
 export function scan(template: string): TemplatePiece[] {
   const pieces: TemplatePiece[] = [];
-  const opening = /\{\{|\{%|(?<!\$)\{#/g;
+  const opening = new RegExp(OPENING);
+  const isForeign = foreignBraces(template);
   let done = 0;
   for (let match = opening.exec(template); match; match = opening.exec(template)) {
     const piece = pieceAt(template, match.index);
-    if (!piece) continue;
+    if ((match[0] === '{{' && isForeign(match.index, Boolean(piece))) || !piece) continue;
     if (match.index > done) pieces.push({ kind: 'text', source: template.slice(done, match.index) });
     pieces.push(piece);
     done = opening.lastIndex = match.index + piece.source.length;
@@ -66,7 +70,7 @@ export function toNunjucks(template: string): string {
   return scan(template)
     .map(({ kind, source }) => {
       if (kind === 'text') return source.replace(/\{(?=[{%#]|$)|#(?=\})/g, '{{"$&"}}');
-      return kind === 'raw' ? rawAsString(source) : withSlices(withLongNumbersAsText(source));
+      return kind === 'raw' ? rawAsString(source) : withSlices(withNumbersAsWritten(source));
     })
     .join('');
 }
@@ -80,10 +84,12 @@ function withSlices(source: string): string {
   );
 }
 
-function withLongNumbersAsText(source: string): string {
-  return source.replace(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+/g, (token) =>
-    isInexactNumber(token) ? `"${token}"` : token,
-  );
+/** nunjucks would round a long number, and read 1.30 as 1.3. */
+function withNumbersAsWritten(source: string): string {
+  return source.replace(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+/g, (token) => {
+    if (isInexactNumber(token)) return `"${token}"`;
+    return /^\d+(\.\d+)?$/.test(token) && String(Number(token)) !== token ? `("${token}" | $written)` : token;
+  });
 }
 
 function rawAsString(source: string): string {
