@@ -7,8 +7,9 @@ import { namedExtensions } from '../agent/recipe-extensions.ts';
 import { didYouMean, messageOf } from '../config/errors.ts';
 import { type Extension, type ExtensionOf, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
+import { fillVariables } from '../config/variables.ts';
 import { findBubblewrap } from '../extensions/builtin/sandbox.ts';
-import { variablesOf } from '../extensions/environment.ts';
+import { variableOf } from '../extensions/environment.ts';
 import { findProgram } from '../extensions/processes.ts';
 import { createModels } from '../models/index.ts';
 import type { Recipe } from '../recipes/index.ts';
@@ -99,7 +100,7 @@ function missingSecrets({ env }: Config, extension: Extension): string[] {
     .filter(isFixed)
     .flatMap((key) => {
       try {
-        variablesOf({ envs, env_keys: [key] }, env);
+        variableOf(key, envs, env);
         return [];
       } catch (error) {
         return messageOf(error);
@@ -121,7 +122,7 @@ async function missingProgram(config: Config, extension: Extension): Promise<str
       );
     }
     case 'inline_python':
-      return findProgram('uv', { ...config.env, ...extension.envs })
+      return hasCommand(config, { cmd: 'uv', envs: extension.envs })
         ? undefined
         : 'uv is not on PATH. Install it: https://docs.astral.sh/uv/';
     case 'builtin':
@@ -138,7 +139,7 @@ function hasCommand(
 ): boolean {
   if (!isFixed(cmd)) return true;
   if (cmd.includes('/')) return !isFixed(cwd) || isExecutable(resolve(dir, cwd ?? '', cmd));
-  return !isFixed(envs.PATH) || findProgram(cmd, { ...env, ...envs }) !== undefined;
+  return !isFixed(envs.PATH) || findProgram(cmd, { PATH: fillVariables(envs.PATH ?? '$PATH', env).text }) !== undefined;
 }
 
 const isExecutable = (path: string) => ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o111) !== 0;

@@ -1,8 +1,6 @@
 import { existsSync } from 'node:fs';
-// Node 20's own parser loses the variable after a line of spaces or an indented comment.
-import { parse } from 'dotenv';
+import { readEnvFile } from './env-file.ts';
 import { InputError } from './errors.ts';
-import { readText } from './files.ts';
 
 export type Env = Record<string, string | undefined>;
 
@@ -14,7 +12,7 @@ export interface Connections {
 
 /** The process's variables over those of `.env`. An empty one is unset, as a copied `.env.example` leaves most. */
 export function readEnv(file: string, variables: Env): Env {
-  const saved = existsSync(file) ? parse(readText(file)) : {};
+  const saved = existsSync(file) ? readEnvFile(file, variables) : {};
   const set = [...Object.entries(saved), ...Object.entries(variables)].filter(([, value]) => value);
   // With no prototype, a variable called `constructor` is unset like any other.
   return Object.setPrototypeOf(Object.fromEntries(set), null);

@@ -31,4 +31,4 @@ export function readText(file: string): string {
   }
 }
 
-export const expandHome = (path: string): string => path.replace(/^~(?=\/)/, () => homedir());
+export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => homedir());

@@ -1,12 +1,15 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { mapValues } from '../common/json.ts';
 import { type Env, readEnv } from './environment.ts';
 import { didYouMean, InputError } from './errors.ts';
 import { extensionKey } from './extension.ts';
+import { withHomeFilled } from './extension-variables.ts';
 import { expandHome, PACKAGE_ROOT, readText } from './files.ts';
 import type { Ids } from './ids.ts';
 import { type Settings, settingsSchema } from './schema.ts';
+import { fillHome, pathProblem } from './variables.ts';
 import { type Path, parseYaml, type YamlFile } from './yaml.ts';
 
 /** skein.yaml and the environment, checked. Paths are absolute, and extensions stand under their tool prefix. */
@@ -35,15 +38,22 @@ export const readConfig = (ids: Ids, variables: Env, cwd: string): Config =>
 
 function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';
-  const path = resolve(cwd, name);
+  const path = resolve(cwd, expandHome(name));
   const text = env.SKEIN_CONFIG || again || existsSync(path) ? readText(path) : '';
   const file = parseYaml(text, name);
   // An editor empties a file before it writes it, and an empty one has no rules.
   if (again && Object.keys(file.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const dir = dirname(path);
   const written = readSettings(file, ids);
-  const pathOf = (given: string) => resolve(dir, expandHome(given));
-  const recipes = written.recipes?.map(pathOf) ?? [join(PACKAGE_ROOT, 'recipes')];
+  function filled(given: string, ...field: Path): string {
+    const { text, unfilled } = fillHome(given);
+    if (unfilled[0]) throw new InputError(file.at(field, pathProblem(unfilled[0])));
+    return text;
+  }
+  const pathOf = (given: string, ...field: Path) => resolve(dir, filled(given, ...field));
+  const recipes = written.recipes?.map((one, index) => pathOf(one, 'recipes', index)) ?? [
+    join(PACKAGE_ROOT, 'recipes'),
+  ];
   const missing = recipes.findIndex((folder) => !existsSync(folder));
   if (missing >= 0) throw new InputError(file.at(['recipes', missing], `${recipes[missing]} does not exist.`));
 
@@ -52,12 +62,16 @@ function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
     env,
     ids,
     dir,
-    dataDir: resolve(cwd, env.SKEIN_DATA_DIR ?? '.skein'),
+    dataDir: resolve(cwd, expandHome(env.SKEIN_DATA_DIR ?? '.skein')),
     model: env.SKEIN_MODEL ?? written.model,
     fallback_model: env.SKEIN_FALLBACK_MODEL ?? written.fallback_model,
     recipes,
-    skills: written.skills.map(pathOf),
-    system_prompt: written.system_prompt && pathOf(written.system_prompt),
+    skills: written.skills.map((one, index) => pathOf(one, 'skills', index)),
+    system_prompt: written.system_prompt && pathOf(written.system_prompt, 'system_prompt'),
+    workspaces: mapValues(written.workspaces, (one, name) => ({
+      ...one,
+      source: filled(one.source, 'workspaces', name, 'source'),
+    })),
     extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),
     at: file.at,
     hash: createHash('sha256').update(text).digest('hex'),
@@ -65,19 +79,25 @@ function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
   };
 }
 
+/** No schema says whether a rule's value, or one in a request's JSON, is a number or text. */
+const UNTYPED = /^(rules\.\d+\.when|extensions\..+\.http\.json)\b/;
+
 /** Checks the file against the schema, and then against itself. */
 export function readSettings(file: YamlFile, ids: Ids): Settings {
   const entries = (file.data as Partial<Settings> | null)?.extensions ?? {};
   for (const [key, entry] of Object.entries(entries)) if (entry?.constructor === Object) entry.name ??= key;
   const written = file.check(settingsSchema(ids));
+  file.refuseUnclearNumbers(UNTYPED);
+  const extensions = mapValues(written.extensions, (one, key) => withHomeFilled(one, ['extensions', key]));
   const problems = [
+    ...Object.values(extensions).flatMap((one) => one.problems),
     ...unknownGroups(written, ids),
     ...unknownFreezes(written),
     ...clashingExtensions(written),
     ...clashingRules(written),
   ];
   if (problems.length > 0) throw new InputError(problems.map(([path, text]) => file.at(path, text)).join('\n'));
-  return written;
+  return { ...written, extensions: mapValues(extensions, ({ extension }) => extension) };
 }
 
 type Problem = [Path, string];

@@ -14,14 +14,11 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { z } from 'zod';
-import { isInexactNumber } from '../common/json.ts';
 import { didYouMean, InputError, messageOf } from './errors.ts';
+import { isAmount, isExact, type SpelledNumber, spelledNumber, unclearNumberProblem } from './yaml-numbers.ts';
 
 const MAX_DEPTH = 64;
 const MAX_ALIASES = 100;
-
-/** A schema's or a rule's limit is only compared with, and is often the largest 64-bit number. */
-const BOUND = /^((exclusiveM|m)(in|ax)imum|(min|max)(Length|Items)|[gl]te?)$/;
 
 /** By what the text holds. The last is for any. */
 const SYNTAX_FIXES: [RegExp, string][] = [
@@ -39,6 +36,11 @@ export interface YamlFile {
   at(path: Path, message: string): string;
   /** Checks the document, or its part under `root`. Throws an InputError that lists every problem. */
   check<T>(schema: z.ZodType<T>, root?: Path): T;
+  /**
+   * A number such as 1.30 is kept as its text, until a schema asks for a number. This throws for those in `places`, where
+   * none ever will. It is matched against a path with dots, such as `rules.0.when.version`.
+   */
+  refuseUnclearNumbers(places: RegExp): void;
 }
 
 /** An object that refuses unknown keys and suggests the near one. */
@@ -68,6 +70,13 @@ export function parseYaml(text: string, file: string): YamlFile {
     throw new InputError(`${file}:${lines.linePos(syntax.pos[0]).line}: not valid YAML: ${syntax.message}. ${fix}`);
   }
 
+  // The library drops a tag that it does not know, and with it the whole of a value such as `!important`.
+  const tag = document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (tag) {
+    const { line } = lines.linePos(tag.pos[0]);
+    throw new InputError(`${file}:${line}: YAML reads ${text.slice(...tag.pos)} as a tag. Put the value in quotes.`);
+  }
+
   const reserved = reservedKey(document);
   if (reserved) {
     const { line } = lines.linePos(reserved.range?.[0] ?? 0);
@@ -80,18 +89,27 @@ export function parseYaml(text: string, file: string): YamlFile {
   }
 
   function check<T>(schema: z.ZodType<T>, root: Path = []): T {
+    const tried = new Set<string>();
     for (;;) {
       const result = schema.safeParse(valueAt(data, root) ?? {}, { error: describeIssue });
       if (result.success) return result.data;
       const issues = result.error.issues.map((issue) => ({ ...issue, path: [...root, ...issue.path] }));
-      if (issues.filter((issue) => coerceYamlValue(issue, data, document)).length > 0) continue;
+      if (issues.filter((issue) => coerceYamlValue(issue, data, document, tried)).length > 0) continue;
       const pathOf = (issue: z.core.$ZodIssue) =>
         issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
       throw new InputError(issues.map((issue) => at(pathOf(issue), issue.message)).join('\n'));
     }
   }
 
-  return { data, at, check };
+  function refuseUnclearNumbers(places: RegExp): void {
+    const problems = pathsOfDigits(data).flatMap((path) => {
+      const spelled = places.test(path.join('.')) && keptAsText.get(nodeAt(document, path) as Scalar);
+      return spelled && isExact(spelled) ? at(path, unclearNumberProblem(spelled)) : [];
+    });
+    if (problems.length > 0) throw new InputError(problems.join('\n'));
+  }
+
+  return { data, at, check, refuseUnclearNumbers };
 }
 
 function repeatedKey(document: Document): { pos: [number]; message: string } | undefined {
@@ -133,11 +151,15 @@ function nodeAt(document: Document, path: Path): unknown {
   function child(node: unknown, key: PropertyKey): unknown {
     if (!isMap(node)) return isSeq(node) ? follow(node.items[key as number]) : undefined;
     const own = pairIn(node, key);
-    const merged = own ? undefined : node.items.find((pair) => isScalar(pair.key) && pair.key.source === '<<');
-    return merged ? child(follow(merged.value), key) : follow(own?.value);
+    if (own) return follow(own.value);
+    const merges = node.items.filter((pair) => isScalar(pair.key) && pair.key.source === '<<');
+    const sources = merges.map(({ value }) => follow(value)).flatMap((one) => (isSeq(one) ? one.items : [one]));
+    return sources.map((source) => child(follow(source), key)).find(Boolean);
   }
   return path.reduce(child, document.contents);
 }
+
+const keptAsText = new WeakMap<Scalar, SpelledNumber>();
 
 function toData(document: Document, file: string): unknown {
   try {
@@ -146,9 +168,14 @@ function toData(document: Document, file: string): unknown {
         if (ancestors.filter(isNode).length > MAX_DEPTH) throw new Error(`nested over ${MAX_DEPTH} levels deep`);
       },
       Scalar(_key, node, ancestors) {
-        const pair = ancestors.at(-1);
-        const isBound = isPair(pair) && isScalar(pair.key) && BOUND.test(String(pair.key.value));
-        if (typeof node.value === 'number' && !isBound) node.value = exactValue(node.value, node.source ?? '');
+        const spelled = spelledNumber(node);
+        if (!spelled && node.source !== '~') return;
+        const keys = ancestors.filter(isPair).map(({ key }) => String(key));
+        // YAML reads a lone ~ as nothing, also where a folder is meant.
+        if (!spelled && (keys.at(-1) === 'cwd' || keys.at(-2) === 'envs')) node.value = '~';
+        if (!spelled || isAmount(spelled, keys)) return;
+        node.value = spelled.text;
+        keptAsText.set(node, spelled);
       },
     });
     // The round trip refuses an alias that holds itself, and gives each use of an alias a copy of its own.
@@ -158,32 +185,36 @@ function toData(document: Document, file: string): unknown {
   }
 }
 
-/** A number that JSON would change becomes its text. */
-function exactValue(value: number, source: string): number | string {
-  const text = /^0[ox]/.test(source) ? String(BigInt(source)) : source;
-  return isInexactNumber(text) || !Number.isFinite(value) ? text : value;
-}
-
 /**
- * Mends two things that YAML reads otherwise than people mean them: `1.50` where text belongs is the text "1.50",
- * and a key with nothing after it is absent. Returns whether it changed `data`.
+ * Mends what YAML reads otherwise than people mean it: `1.50` is a number where a setting takes no text, `3` is text
+ * where text belongs, and a key with nothing after it is absent. Returns whether it changed `data`.
  */
-function coerceYamlValue(issue: z.core.$ZodIssue, data: unknown, document: Document): boolean {
+function coerceYamlValue(issue: z.core.$ZodIssue, data: unknown, document: Document, tried: Set<string>): boolean {
   const parent = valueAt(data, issue.path.slice(0, -1)) as Record<PropertyKey, unknown> | undefined;
   const key = issue.path.at(-1);
   if (typeof parent !== 'object' || !parent || key === undefined) return false;
   const value = parent[key];
   if (value === null && !Array.isArray(parent)) return delete parent[key];
-  // A setting, such as a price, may be written with more digits than it needs.
-  if (issue.code === 'invalid_type' && issue.expected === 'number' && isInexactNumber(String(value))) {
-    parent[key] = Number(value);
+  const node = nodeAt(document, issue.path);
+  const spelled = keptAsText.get(node as Scalar);
+  const place = JSON.stringify(issue.path);
+  if (spelled && Number.isFinite(spelled.number) && !tried.has(place)) {
+    tried.add(place);
+    parent[key] = spelled.number;
     return true;
   }
   const wantsText = issue.code === 'invalid_type' && issue.expected === 'string';
   if (!wantsText || (typeof value !== 'number' && typeof value !== 'boolean')) return false;
-  const node = nodeAt(document, issue.path);
   parent[key] = (isScalar(node) && node.source) || String(value);
   return true;
+}
+
+/** The paths of the texts in `data` that may have been written as numbers. */
+function pathsOfDigits(data: unknown, path: Path = []): Path[] {
+  if (typeof data === 'string') return /^[+-]?\.?\d/.test(data) ? [path] : [];
+  return Object.entries(data ?? {}).flatMap(([key, inner]) =>
+    pathsOfDigits(inner, [...path, Array.isArray(data) ? Number(key) : key]),
+  );
 }
 
 function valueAt(data: unknown, path: Path): unknown {

@@ -1,4 +1,8 @@
 import { resolve } from 'node:path';
+import { mapValues } from '../common/json.ts';
+import { InputError } from '../config/errors.ts';
+import { BASIC_VARIABLES } from '../config/extension-variables.ts';
+import { fillVariables } from '../config/variables.ts';
 import { inherited } from './inherited.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
@@ -14,18 +18,41 @@ interface VariableSettings {
 /** The variables that an extension asks for. Throws if one is missing or is not for extensions. */
 export function variablesOf(wanted: VariableSettings, env: Environment): Record<string, string> {
   const { envs = {}, env_keys = [], optional_env_keys = [] } = wanted;
-  const variables = { ...envs };
-  for (const key of [...env_keys, ...optional_env_keys]) {
-    if (Object.hasOwn(envs, key)) continue;
-    if (RESERVED.test(key)) {
-      throw new Error(`${key} is Skein's own, and no extension gets it. Give the server a credential of its own.`);
-    }
-    const value = env[key] || env[key.toUpperCase()];
-    if (value) variables[key] = value;
-    else if (env_keys.includes(key)) throw new Error(`${key} is not set. Add it to the environment or to .env.`);
-  }
-  return variables;
+  const taken = Object.fromEntries([
+    ...optional_env_keys.map((key) => [key, takenValue(key, envs, env)] as const),
+    ...env_keys.map((key) => [key, variableOf(key, envs, env)] as const),
+  ]);
+  const readable = { ...Object.fromEntries(BASIC_VARIABLES.map((name) => [name, env[name]])), ...taken };
+  const written = mapValues(envs, (value) => {
+    const { text, unfilled } = fillVariables(value, readable);
+    // One that is made of an optional variable is optional too.
+    const missing = unfilled.find((name) => !optional_env_keys.includes(name));
+    if (missing) throw notSet(missing);
+    return unfilled.length === 0 ? text : undefined;
+  });
+  return Object.fromEntries(
+    Object.entries({ ...taken, ...written }).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
+  );
 }
+
+/** The value of one of `env_keys`. Throws if it has none. */
+export function variableOf(key: string, envs: Record<string, string>, env: Environment): string {
+  const value = takenValue(key, envs, env);
+  if (value === undefined) throw notSet(key);
+  return value;
+}
+
+/** A value that is written under `envs` wins over Skein's environment, unless it reads a variable. */
+function takenValue(key: string, envs: Record<string, string>, env: Environment): string | undefined {
+  const written = Object.hasOwn(envs, key) ? fillVariables(envs[key] as string, { [key]: undefined }) : undefined;
+  if (written && !written.unfilled.includes(key)) return written.text;
+  if (RESERVED.test(key)) {
+    throw new Error(`${key} is Skein's own, and no extension gets it. Give the server a credential of its own.`);
+  }
+  return env[key] || env[key.toUpperCase()] || undefined;
+}
+
+const notSet = (name: string) => new InputError(`${name} is not set. Add it to the environment or to .env.`);
 
 /** All that a program of an extension gets. */
 export function programEnvironment(
@@ -35,8 +62,9 @@ export function programEnvironment(
   return { ...inherited(env), SKEIN_DATA_DIR: resolve(dataDir), ...variablesOf(wanted, env) };
 }
 
-/** Fills in `$NAME` and `${NAME}`. As in goose, an unknown name stays as it is written. */
-export function expand(text: string, variables: Record<string, string>): string {
-  const values = new Map(Object.entries(variables));
-  return text.replace(/\$\{\s*(\w+)\s*\}|\$(\w+)/g, (written, braced, bare) => values.get(braced ?? bare) ?? written);
+/** Fills in `$NAME` and `${NAME}`. Throws for one that has no value, so that it is never sent as it is written. */
+export function expand(written: string, variables: Record<string, string>): string {
+  const { text, unfilled } = fillVariables(written, variables);
+  if (unfilled[0]) throw notSet(unfilled[0]);
+  return text;
 }

@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
 import { InputError } from '../config/errors.ts';
 import { recipeExtension } from '../config/extension.ts';
+import { withHomeFilled } from '../config/extension-variables.ts';
 import { expandHome, readText } from '../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../config/yaml.ts';
 import { discountIndents, expand, type FileReader } from './expand.ts';
@@ -15,6 +16,8 @@ import type { NamedExtension, Recipe, RecipeExtension } from './types.ts';
 const MAX_SUB_RECIPES = 100;
 /** YAML is slow to parse, and a recipe has about ten. */
 const MAX_KEYS = 1000;
+/** No schema says whether a loop's item, or a value in a request's JSON, is a number or text. */
+const UNTYPED = /^(recipe\.)?(((steps|finally)\.\d+\.)+for_each|extensions\..+\.http\.json)\b/;
 
 export function recipeName(file: string): string {
   const stem = basename(file, extname(file)).toLowerCase();
@@ -45,6 +48,7 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
     const root = isMapping(yaml.data) && isMapping(yaml.data.recipe) ? ['recipe'] : [];
     const at = (path: Path, message: string) => yaml.at([...root, ...path], message);
     const { extensions, ...fields } = yaml.check(recipeSchema, root);
+    yaml.refuseUnclearNumbers(UNTYPED);
 
     const sub_recipes = fields.sub_recipes.map(({ path, ...sub }, index) => {
       try {
@@ -86,7 +90,8 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
 function readExtension(yaml: YamlFile, entry: unknown, path: Path): RecipeExtension | NamedExtension {
   if (typeof entry === 'string') return { name: entry, available_tools: [], read_only: false };
   const defines = !isMapping(entry) || ['type', 'cmd', 'uri', 'url', 'code', 'tools'].some((key) => key in entry);
-  return defines
-    ? { ...yaml.check(recipeExtension, path), ...yaml.check(readOnly, path) }
-    : yaml.check(namedExtension, path);
+  if (!defines) return yaml.check(namedExtension, path);
+  const { extension, problems } = withHomeFilled(yaml.check(recipeExtension, path), path);
+  if (problems.length > 0) throw new InputError(problems.map((problem) => yaml.at(...problem)).join('\n'));
+  return { ...extension, ...yaml.check(readOnly, path) };
 }

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
-import { readText } from '../../config/files.ts';
+import { expandHome, readText } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
 import { type Path, parseYaml } from '../../config/yaml.ts';
 import { type FrozenRecipe, freezeRecipe, type Recipe, type Values } from '../../recipes/index.ts';
@@ -20,10 +20,14 @@ export interface Suite {
   cases: Case[];
 }
 
+/** No schema says whether such a value is a number or text. */
+const UNTYPED = /^cases\.\d+\.(expect\.output|(approvals|expect\.(not_)?executed)\.(\d+\.)?when)\b/;
+
 /** Checks every case before any runs, since a run costs tokens. Paths in the file are relative to it. */
 export function readSuite(file: string, config: Config): Suite {
   const yaml = parseYaml(readText(file), file);
   const { recipe: name, cases, ...settings } = yaml.check(casesFile);
+  yaml.refuseUnclearNumbers(UNTYPED);
   const dir = dirname(file);
 
   function at<T>(path: Path, read: () => T): T {
@@ -35,7 +39,7 @@ export function readSuite(file: string, config: Config): Suite {
   }
 
   const recipe = at(['recipe'], () =>
-    findRecipe(/[\\/.]/.test(name) ? resolve(dir, name) : name, () => config.recipes),
+    findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, () => config.recipes),
   );
   return {
     ...settings,
@@ -80,7 +84,7 @@ export function checkGroups(names: string[], { groups }: Config): void {
 function findWorkspace(source: string, dir: string): string {
   // A git address has a colon before any slash.
   if (/^[^/]+:/.test(source)) return source;
-  const folder = resolve(dir, source);
+  const folder = resolve(dir, expandHome(source));
   if (!existsSync(folder)) throw new InputError(`${folder} does not exist. Give a folder or a git address.`);
   return folder;
 }
@@ -91,7 +95,7 @@ export function valuesFor({ name, parameters }: Recipe, one: Pick<WrittenCase, '
   const entries = Object.entries(one.parameters).map(([key, value]) => {
     const parameter = parameters.find((known) => known.key === key);
     if (!parameter) throw new InputError(`${name} has no parameter "${key}".${didYouMean(key, keys) || ' Remove it.'}`);
-    return [key, parameter.input_type === 'file' ? resolve(dir, value) : value];
+    return [key, parameter.input_type === 'file' ? resolve(dir, expandHome(value)) : value];
   });
   return Object.fromEntries(entries);
 }

@@ -2,7 +2,7 @@
 import { InputError } from '../../config/errors.ts';
 import { type Extension, type ExtensionOf, extensionKey } from '../../config/extension.ts';
 import { createSecrets } from '../../config/secrets.ts';
-import { expand } from '../../extensions/environment.ts';
+import { fillVariables } from '../../config/variables.ts';
 import type { Variables } from './env-file.ts';
 
 const SECRET_NAME = /token|secret|pass|key|auth|cred|cookie|dsn|connection|(?<![a-z])(pat|pwd?|sig)(?![a-z])/i;
@@ -71,7 +71,7 @@ function cleanRemote(extension: ExtensionOf<'streamable_http' | 'sse'>, collecto
   const unfilled = Object.fromEntries(env_keys.map((key) => [key, refer(key)]));
 
   function clean(label: string, written: string, isSecret: (text: string) => boolean): string {
-    const text = expand(written, { ...unfilled, ...envs });
+    const { text } = fillVariables(written, { ...unfilled, ...envs });
     if (!isSecret(text)) return withReferences(text, collector);
     const [, scheme = '', value = ''] = /^((?:Bearer|Basic) )?(.*)$/s.exec(text) ?? [];
     return scheme + refer(collector.keep(`${owner}_${label}`.replace(/\W/g, '_').toUpperCase(), value));

@@ -1,7 +1,7 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
-import { readText } from '../../config/files.ts';
+import { expandHome, readText } from '../../config/files.ts';
 import { findFreeze } from '../../config/freezes.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
@@ -38,9 +38,13 @@ function filesUnder(folder: string, above: string[] = []): string[] {
     });
 }
 
+/** No tool is there to say whether such a value is a number or text. */
+const UNTYPED = /^\d+\.(call\.args|results\..+\.data|votes\.(\d+\.)?when)\b/;
+
 /** Checks every case before any runs. */
 export function readCases(file: string, config: Config): TestCase[] {
   const yaml = parseYaml(readText(file), file);
+  yaml.refuseUnclearNumbers(UNTYPED);
   return yaml.check(testFile).map((written, index) => {
     const { tool: _tool, args: _args, recipe: _recipe, ...setting } = written.call ?? {};
     const one = { ...written, ...setting };
@@ -98,7 +102,7 @@ function recipeOf(
       steps: recipe.steps.map((step) => ({ ...step, args })),
     };
   }
-  const recipe = findRecipe(/[\\/.]/.test(name) ? resolve(dir, name) : name, () => config.recipes);
+  const recipe = findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, () => config.recipes);
   const asks = allSteps(recipe)
     .filter(({ ask }) => ask)
     .map(({ id }) => id);

@@ -1,7 +1,7 @@
 import { isInexactNumber } from '../../common/json.ts';
 import type { CustomTool } from '../../config/custom-tools.ts';
-import { didYouMean } from '../../config/errors.ts';
 import type { ExtensionOf } from '../../config/extension.ts';
+import { unknownVariables } from '../../config/extension-variables.ts';
 import type { Previews } from '../../config/previews.ts';
 import type { Path } from '../../config/yaml.ts';
 import { hasBrokenExpression, lintParameters, type Problem, unquotedBraces } from '../lint-parts.ts';
@@ -62,15 +62,7 @@ function lintTool({ parameters, run, stdin, http }: CustomTool): Problem[] {
 }
 
 function lintRequest(http: CustomTool['http'], variables: string[]): Problem[] {
-  const problems = stringsIn(http, ['http']).flatMap(({ text, path }): Problem[] => {
-    const named = [...text.matchAll(/\$\{\s*(\w+)\s*\}|\$([A-Z][A-Z\d_]+)\b/g)].map(
-      ([, braced, bare]) => braced ?? bare ?? '',
-    );
-    const unknown = named.find((name) => !variables.includes(name));
-    return unknown
-      ? [[path, `${unknown} is not under this extension's envs or env_keys.${didYouMean(unknown, variables)}`]]
-      : [];
-  });
+  const problems = stringsIn(http, ['http']).flatMap(({ text, path }) => unknownVariables(text, variables, path));
   if (/\|\s*urlencode/.test(http?.url ?? ''))
     problems.push([['http', 'url'], 'values are encoded already. Remove urlencode.']);
   const isText = typeof http?.json === 'string' && /^\s*(\[|\{\s*")/.test(http.json);
