@@ -72,3 +72,9 @@ describe.skipIf(!`${spawnSync('script', ['--version']).stdout}`.includes('util-l
     });
   },
 );
+
+test('the start names a credential that is too short to be masked', async () => {
+  const { options } = await prepare({ env: { DB_PASSWORD: 'abc' } });
+  const { stderr } = await skein(['chat'], { ...options, input: '' });
+  expect(stderr).toContain('DB_PASSWORD has under 4 characters, so it cannot be masked.');
+});

@@ -105,12 +105,12 @@ describe('timeouts (row 7)', () => {
 describe('remote servers', () => {
   test('get headers filled from env_keys, and from nothing else', async () => {
     const server = await serveLegacy();
-    const headers = { Authorization: 'Bearer ${TOKEN}', 'X-Other': '$OTHER' };
-    const { open } = startHost({ env: { TOKEN: 's3cret', OTHER: 'private' } });
+    const headers = { Authorization: 'Bearer ${TOKEN}', 'X-Other': '$other' };
+    const { open } = startHost({ env: { TOKEN: 's3cret', other: 'private' } });
     await open([
       { ...remote('streamable_http', '${BASE}/mcp'), headers, envs: { BASE: server.url }, env_keys: ['TOKEN'] },
     ]);
-    expect(server.requests.at(-1)).toMatchObject({ authorization: 'Bearer s3cret', 'x-other': '$OTHER' });
+    expect(server.requests.at(-1)).toMatchObject({ authorization: 'Bearer s3cret', 'x-other': '$other' });
   });
 
   test('get a new session when theirs has expired, run the call once, and have it ended on close', async () => {
