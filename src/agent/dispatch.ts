@@ -1,7 +1,7 @@
 import { postponement } from '../approval/review.ts';
 import { isWrite } from '../approval/verdict.ts';
 import { InputError } from '../config/errors.ts';
-import type { TaskCallContext, ToolResult } from '../extensions/index.ts';
+import type { CallContext, ToolResult } from '../extensions/index.ts';
 import { awaitsAnswer } from '../session/calls.ts';
 import type { Draft } from '../session/events.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
@@ -71,7 +71,7 @@ export async function resumeTask(context: MoveContext, sent: PermittedCall): Pro
 
 const isCutByShutdown = ({ signal, session }: MoveContext) => signal.aborted && !session.state.run?.stoppedBy;
 
-function callContext(context: MoveContext, permitted: PermittedCall): TaskCallContext {
+function callContext(context: MoveContext, permitted: PermittedCall): CallContext {
   const { session, signal } = context;
   const { call, tool } = permitted;
   return {

@@ -17,6 +17,7 @@ import { didYouMean, InputError } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
+import { maskingWarnings } from '../config/secret-names.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
@@ -167,7 +168,11 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       const context = chatContexts.get(adapter) ?? createChatContext(chat, adapter);
       return withSignInCodes(createInboundHandler(context, runtime, options.route ?? (() => {})), context);
     },
-    warnings: () => [...library.problems(), ...unknownRecipes(settings.current, library.names())],
+    warnings: () => [
+      ...maskingWarnings(settings.current.env),
+      ...library.problems(),
+      ...unknownRecipes(settings.current, library.names()),
+    ],
     async close(graceMs, onDrained) {
       await runtime.stop(graceMs);
       onDrained?.();

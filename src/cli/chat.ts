@@ -3,7 +3,6 @@ import { createTerminal } from '../../adapters/terminal/index.ts';
 import { assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { modelWarnings } from '../app/model-warnings.ts';
-import { maskingWarnings } from '../config/secret-names.ts';
 import { EXIT, signalled } from './exit.ts';
 
 const WELCOME = 'Type a message, or /skein help. To try a recipe, which needs no model: /skein release';
@@ -18,12 +17,7 @@ export async function chat(preface?: string): Promise<number> {
   const app = await assemble(config, [terminal], { logLevel: 'error' });
   try {
     await terminal.start(app.inboundHandlerFor(terminal));
-    for (const warning of [
-      ...maskingWarnings(app.settings.current.env),
-      ...app.warnings(),
-      ...(await modelWarnings(app)),
-    ])
-      console.error(warning);
+    for (const warning of [...app.warnings(), ...(await modelWarnings(app))]) console.error(warning);
     console.log(`${preface ? `${preface}\n` : ''}${WELCOME}`);
     const answered = await Promise.race([terminal.readInput(false), signalled().then(() => true)]);
     return answered ? EXIT.done : EXIT.personNeeded;

@@ -12,7 +12,6 @@ import { readConnections } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
-import { maskingWarnings } from '../config/secret-names.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { probe } from '../store/health.ts';
 import { holdRestoredThreads } from '../store/restore.ts';
@@ -140,7 +139,7 @@ function databaseCheck({ database }: App): () => Promise<boolean> {
 /** Loads the provider, and logs what is wrong with the recipes and the rules. Checking rules connects every extension. */
 async function review(app: App): Promise<void> {
   await app.models.warm(app.settings.current.model);
-  for (const warning of [...maskingWarnings(app.settings.current.env), ...app.warnings()]) app.log.warn(warning);
+  for (const warning of app.warnings()) app.log.warn(warning);
   for (const warning of await modelWarnings(app)) app.log.warn(warning);
   if (app.settings.current.rules.length === 0) return;
   try {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import { mapValues } from '../common/json.ts';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
-import { expand } from './environment.ts';
+import { fillVariables } from '../config/variables.ts';
 import { shortHash } from './short-hash.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
@@ -52,7 +53,9 @@ function addressOf(
   const variables = keys.map((key) => [key, env[key] || env[key.toUpperCase()] || ''] as const);
   const fill = (text: string, hide: boolean) => {
     const values = variables.map(([key, value]) => [key, hide && CREDENTIAL.test(key) ? '' : value]);
-    return expand(text, { ...Object.fromEntries(values), ...extension.envs });
+    const taken = Object.fromEntries(values);
+    const envs = mapValues(extension.envs, (written) => fillVariables(written, taken).text);
+    return fillVariables(text, { ...taken, ...envs }).text;
   };
   const headers = Object.entries(extension.headers).filter(([name]) => !CREDENTIAL.test(name));
   return {

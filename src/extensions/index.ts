@@ -1,7 +1,7 @@
 export { readInside, writeInside } from './builtin/folder.ts';
 export { pdfText } from './builtin/pdf.ts';
 export { createExtensionManager } from './manager.ts';
-export { type Confirmation, type ConfirmSignIn, codeIn } from './oauth/codes.ts';
+export { codeIn } from './oauth/codes.ts';
 export { failure, parseJson, success } from './results.ts';
 export { checkArguments, checkValue } from './schemas/check.ts';
 export { coerceArguments } from './schemas/coerce.ts';
@@ -18,6 +18,5 @@ export {
 } from './skills/library.ts';
 export { parseSkill } from './skills/parse.ts';
 export { withExtension } from './table.ts';
-export type { TaskCallContext } from './tasks.ts';
 export type * from './types.ts';
 export { copiedFolder, prepareFolder } from './workspace.ts';

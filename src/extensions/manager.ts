@@ -5,7 +5,6 @@ import { customProvider } from './custom/provider.ts';
 import { serverHash } from './destination.ts';
 import { createFileWatch } from './file-digests.ts';
 import type { Servers } from './mcp/servers.ts';
-import type { ConfirmSignIn } from './oauth/codes.ts';
 import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
 import { hasUsableKey } from './oauth/vault.ts';
@@ -16,7 +15,7 @@ import type { ConnectionLimits, ExtensionManager, ManagerOptions, SessionScope }
 
 const LIMITS: ConnectionLimits = { connections: 64, idleMs: 600_000, retryMs: 1000, elicitMs: 300_000 };
 
-export function createExtensionManager(options: ManagerOptions): ExtensionManager & { confirmSignIn: ConfirmSignIn } {
+export function createExtensionManager(options: ManagerOptions): ExtensionManager {
   const limits = { ...LIMITS, ...options.limits };
   const watchFiles = createFileWatch();
   let servers: Promise<Servers> | undefined;

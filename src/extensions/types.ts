@@ -5,7 +5,7 @@ import type { JsonSchema } from '../common/json-schema.ts';
 import type { CustomTool, Invocation, ToolSetting } from '../config/custom-tools.ts';
 import type { Extension } from '../config/extension.ts';
 import type { Parameter } from '../config/parameter.ts';
-import type { Destination, FileDigests, Source, ToolTraits } from '../session/events.ts';
+import type { Destination, FileDigests, Source, Task, ToolTraits } from '../session/events.ts';
 
 export type { JsonSchema };
 export type Arguments = Record<string, unknown>;
@@ -50,7 +50,7 @@ export interface OAuthOptions {
   publicUrl?: string;
   /** Told of each token and client secret before it is used, often more than once. */
   onSecret(value: string): void;
-  /** Called once the tokens are stored, with the text that was given to `signInLink`. */
+  /** Called once the code is entered and the tokens are stored, with the text that was given to `signInLink`. */
   onSignedIn(resume: string): Promise<void>;
 }
 
@@ -71,8 +71,9 @@ export interface ExtensionManager {
    * An extension that fails is a status with an `error`, never a throw.
    */
   open(extensions: Extension[], session: SessionScope, options?: { fresh?: boolean }): Promise<ToolTable>;
-  /** Whoever opens the link connects their account as `user`'s, so only `user` may see it. Throws in plain words. */
+  /** Whoever opens the link gets a code, and their account is connected once `user` enters it. Throws in plain words. */
   signInLink(extension: Extension, user: string, resume: string): Promise<SignInLink>;
+  confirmSignIn: ConfirmSignIn;
   /** Forgets and revokes the tokens that `user` would use, which may be the shared ones. False if there were none. */
   disconnect(extension: Extension, user: string): Promise<boolean>;
   /** Closes the connections of entries that are gone, once their running calls have ended. */
@@ -81,6 +82,14 @@ export interface ExtensionManager {
   routes: Record<string, RequestListener>;
   close(): Promise<void>;
 }
+
+/** `none`: no code of this person's is waiting. `spent`: that wrong guess was their last. */
+export type CodeRefusal = 'none' | 'wrong' | 'spent';
+
+/** What came of entering a code. `overtaken`: another account was connected first. `notResumed`: only the account is. */
+export type Confirmation = 'connected' | 'notResumed' | 'overtaken' | CodeRefusal;
+
+export type ConfirmSignIn = (user: string, typed: string) => Promise<Confirmation>;
 
 export interface SignInLink {
   url: string;
@@ -217,8 +226,18 @@ export interface CallContext {
   signal: AbortSignal;
   onProgress(progress: Progress): void;
   onLog(line: string): void;
+  tasks?: TaskKeeper;
   /** `signal` aborts when the answer is no longer wanted. */
   elicit(request: Elicitation, signal: AbortSignal): Promise<ElicitationAnswer>;
+}
+
+/** How a call that its server runs as a task outlives the process that sent it. */
+export interface TaskKeeper {
+  /** The task that an earlier process began. The call is then not sent, and only its result is waited for. */
+  begun?: Task;
+  keep(task: Task): Promise<unknown>;
+  /** Whether the call was cut off by a shutdown, so that its task must run on for the next process. */
+  isHandedOver(): boolean;
 }
 
 export interface ToolResult {

@@ -17,9 +17,8 @@ import type { Task } from '../../session/events.ts';
 import { type CallTimer, NEVER_MS, startCallTimer } from '../call-timer.ts';
 import { failure, unknownOutcome, unreachable, wasUnreachable } from '../results.ts';
 import { checkValue } from '../schemas/check.ts';
-import type { TaskCallContext } from '../tasks.ts';
 import type { Timeouts } from '../timeouts.ts';
-import type { Arguments, ToolResult } from '../types.ts';
+import type { Arguments, CallContext, ToolResult } from '../types.ts';
 import { type Connection, describeConnectionError, type ListedTool, rootsOf } from './connection.ts';
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
@@ -41,7 +40,7 @@ const DECLINED =
 export interface McpCall {
   tool: ListedTool;
   args: Arguments;
-  context: TaskCallContext;
+  context: CallContext;
   session: string;
   timeouts: Timeouts;
   elicitMs: number;

@@ -14,9 +14,17 @@ import { createSignIn } from '../oauth/sign-in.ts';
 import type { ToolProvider } from '../provider.ts';
 import { failure, unknownOutcome, unreachable } from '../results.ts';
 import { shortHash } from '../short-hash.ts';
-import type { TaskCallContext, TaskKeeper } from '../tasks.ts';
 import { timeoutsOf } from '../timeouts.ts';
-import type { Arguments, ConnectionLimits, ManagerOptions, SessionScope, Tool, ToolResult } from '../types.ts';
+import type {
+  Arguments,
+  CallContext,
+  ConnectionLimits,
+  ManagerOptions,
+  SessionScope,
+  TaskKeeper,
+  Tool,
+  ToolResult,
+} from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import { send } from './call.ts';
 import { type Connection, connect, describeConnectionError, type ListedTool } from './connection.ts';
@@ -113,7 +121,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     seen: Tool,
     listed: ListedTool,
     args: Arguments,
-    context: TaskCallContext,
+    context: CallContext,
   ): Promise<ToolResult> {
     const { extension, session } = serverUse;
     const { signal } = context;

@@ -30,8 +30,8 @@ export function accountOf(options: ManagerOptions, extension: RemoteExtension, u
   };
 }
 
-export function secretOf(options: ManagerOptions, { envs }: RemoteExtension, key: string): string {
-  const { [key]: value = '' } = variablesOf({ envs, env_keys: [key] }, options.env);
+export function secretOf(options: ManagerOptions, extension: RemoteExtension, key: string): string {
+  const { [key]: value = '' } = variablesOf({ ...extension, env_keys: [...extension.env_keys, key] }, options.env);
   reportSecrets(options, value);
   return value;
 }

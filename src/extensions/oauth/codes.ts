@@ -1,7 +1,5 @@
-// Skein cannot tell who opens a link. So a sign-in waits under a code that its last page shows, and counts only once the
-// person that it is for has entered that code in chat.
 import { randomInt } from 'node:crypto';
-import type { ManagerOptions } from '../types.ts';
+import type { CodeRefusal, ManagerOptions } from '../types.ts';
 import { encryptedRecord, randomId } from './vault.ts';
 
 /** With no vowels a code spells no word, and no letter can be taken for a digit. */
@@ -16,9 +14,6 @@ const GUESSES = [1, 2, 3, 4, 5];
 /** The code that a text holds, as the page shows it. */
 export const codeIn = (text: string): string | undefined =>
   (ALONE.exec(text.trim()) ?? IN_A_SENTENCE.exec(text))?.slice(1).join('-').toUpperCase();
-
-/** `none`: no code of this person's is waiting. `spent`: that wrong guess was their last. */
-export type CodeRefusal = 'none' | 'wrong' | 'spent';
 
 /** Keeps values under codes, for one person each. Everything is in the store, so any replica can take a code. */
 export function createCodes<Waiting>(options: ManagerOptions) {
@@ -61,8 +56,3 @@ export function createCodes<Waiting>(options: ManagerOptions) {
     },
   };
 }
-
-/** What came of entering a code. `overtaken`: another account was connected first. `notResumed`: only the account is. */
-export type Confirmation = 'connected' | 'notResumed' | 'overtaken' | CodeRefusal;
-
-export type ConfirmSignIn = (user: string, typed: string) => Promise<Confirmation>;
