@@ -1,11 +1,14 @@
-import { type Channel, ChannelType, type Client, type Guild, PermissionFlagsBits } from 'discord.js';
+import { type Channel, ChannelFlags, ChannelType, type Client, type Guild, PermissionFlagsBits } from 'discord.js';
 import { ChatError, type Where } from '../../src/chat/port.ts';
+import type { ForumTag } from './forums.ts';
 
 export interface ChannelInfo {
   where: Where;
   /** Absent for a direct message. */
   guild?: Guild;
   forum: boolean;
+  /** Set in a forum that wants a tag on each post. */
+  tags?: ForumTag[];
   private: boolean;
 }
 
@@ -25,7 +28,7 @@ export const directChannel = (id: string): ChannelInfo => ({
   private: true,
 });
 
-function describe(channel: Channel): ChannelInfo {
+export function describe(channel: Channel): ChannelInfo {
   if (channel.isDMBased()) return directChannel(channel.id);
   const { id, type, parentId, guild } = channel;
   const open = channel.permissionsFor(guild.roles.everyone)?.has(PermissionFlagsBits.ViewChannel);
@@ -33,6 +36,7 @@ function describe(channel: Channel): ChannelInfo {
     where: whereOf(id, type, parentId),
     guild,
     forum: FORUMS.includes(type),
+    ...(channel.isThreadOnly() && channel.flags?.has(ChannelFlags.RequireTag) && { tags: channel.availableTags }),
     private: type === ChannelType.PrivateThread || !open,
   };
 }

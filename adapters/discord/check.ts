@@ -2,6 +2,7 @@ import {
   type APIApplication,
   type APIChannel,
   ApplicationFlags,
+  ChannelFlags,
   ChannelType,
   DiscordAPIError,
   PermissionsBitField,
@@ -11,6 +12,7 @@ import {
 import { type Finding, messageOf } from '../../src/chat/port.ts';
 import { createApi, type DiscordSettings } from './api.ts';
 import { BAD_TOKEN } from './errors.ts';
+import { chooseTag, NO_TAG } from './forums.ts';
 import { inviteLink, PERMISSIONS } from './permissions.ts';
 
 // A small application has the first flag, and one that Discord has reviewed has the second.
@@ -37,8 +39,10 @@ const apiFor = (settings: DiscordSettings) =>
 /** Why Skein could not open a thread there. Rejects when Discord cannot say. */
 export async function discordChannelProblem(settings: DiscordSettings, id: string): Promise<string | undefined> {
   try {
-    const { type } = await apiFor(settings).get<APIChannel>(Routes.channel(id));
-    return type === ChannelType.GuildCategory ? 'that is a category. Name a channel in it.' : undefined;
+    const channel = await apiFor(settings).get<APIChannel>(Routes.channel(id));
+    if (channel.type === ChannelType.GuildCategory) return 'that is a category. Name a channel in it.';
+    const needsTag = (channel.flags ?? 0) & ChannelFlags.RequireTag;
+    return needsTag && !chooseTag('available_tags' in channel ? channel.available_tags : []) ? NO_TAG : undefined;
   } catch (error) {
     if (!(error instanceof DiscordAPIError) || ![400, 403, 404].includes(error.status)) throw error;
     return error.status === 403 ? 'the bot may not view it.' : 'there is no such channel.';

@@ -7,7 +7,7 @@ import {
 import type { Answers, Command, Field, InboundHandler, Reply } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { choicesOf } from './modals.ts';
-import { plainText, toAttachment } from './reading.ts';
+import { commandText, plainText, toAttachment } from './reading.ts';
 import { head, label } from './text.ts';
 
 interface Option {
@@ -132,7 +132,7 @@ export function readCommand(invocation: Invocation, shortcuts: Shortcuts): Pick<
     values[field?.key ?? option.name] = file ? toAttachment(file) : text;
   }
   if (invocation.name !== SKEIN.name) return { name: shortcut?.name ?? invocation.name, text: '', values };
-  return { name: SKEIN.name, text: [values.recipe, values.arguments].filter(Boolean).join(' ') };
+  return { name: SKEIN.name, text: commandText([values.recipe, values.arguments].filter(Boolean).join(' ')) };
 }
 
 export function suggest(words: { name: string; description: string }[], typed: string): Option['choices'] {

@@ -36,6 +36,18 @@ export async function latest(api: Api, thread: string, count: number, before = f
   return found;
 }
 
+/** Those of the latest `count` messages that are newer than the id `after`, newest first. */
+export async function newerThan(api: Api, channel: string, after: bigint, count: number): Promise<APIMessage[]> {
+  const found: APIMessage[] = [];
+  for (let before: string | undefined = future(); before && found.length < count; ) {
+    const page = await list(api, channel, { before, limit: String(PAGE) });
+    const newer = page.filter(({ id }) => BigInt(id) > after);
+    found.push(...newer);
+    before = newer[PAGE - 1]?.id;
+  }
+  return found.filter(isWritten);
+}
+
 async function read(api: Api, place: Place, forum: boolean, before: string, limit: number): Promise<APIMessage[]> {
   const starter = await starterOf(api, place, forum);
   // Replying to a message is Discord's usual way to point at it, so that is what the new thread sits under.

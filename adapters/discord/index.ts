@@ -53,6 +53,7 @@ export function createDiscord(given: DiscordSettings): Adapter {
         if (session === starting) session = undefined;
         throw error;
       });
+      await starting.caughtUp();
     },
     async stop() {
       await session?.close();

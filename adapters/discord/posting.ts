@@ -11,6 +11,7 @@ import type { Api } from './api.ts';
 import { type Body, type Drawing, drawCard, drawMarkdown } from './cards.ts';
 import { type ChannelInfo, findChannel } from './channels.ts';
 import { hasCode, needs, tolerate } from './errors.ts';
+import { chooseTag, NO_TAG } from './forums.ts';
 import { findOpening, findPost, withRef } from './once.ts';
 import type { Permission } from './permissions.ts';
 import { label } from './text.ts';
@@ -122,7 +123,9 @@ export async function open(
     return { channel, thread: existing };
   }
   if (info.forum) {
-    const body = { ...threadNamed(title), message: drawing.body };
+    const tag = info.tags && chooseTag(info.tags);
+    if (info.tags && !tag) throw new ChatError('refused', `Skein cannot post there: ${NO_TAG}`);
+    const body = { ...threadNamed(title), message: drawing.body, ...(tag && { applied_tags: [tag] }) };
     const { id } = await api.post<APIChannel>(Routes.threads(channel), { body }).catch(explain);
     return { channel, thread: id };
   }

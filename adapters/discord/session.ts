@@ -1,6 +1,7 @@
 import { type Client, DiscordAPIError, DiscordjsErrorCodes, GatewayDispatchEvents, RateLimitError } from 'discord.js';
 import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
 import type { Api, DiscordSettings } from './api.ts';
+import { createCatchUp } from './catch-up.ts';
 import { nameShortcuts, register } from './commands.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { createGateway } from './gateway.ts';
@@ -11,6 +12,8 @@ import { createMessageQueue } from './messages.ts';
 export interface Session {
   /** Resolves once the servers are known. Rejects if this start failed. */
   online: Promise<Client<true>>;
+  /** Resolves once what was missed has been handed over, so that no run goes on past a Stop among it. */
+  caughtUp(): Promise<unknown>;
   ready(): boolean;
   postPrivately: Interactions['postPrivately'];
   close(): Promise<void>;
@@ -25,7 +28,9 @@ export function startSession(settings: DiscordSettings, api: Api, inbound: Inbou
   const shortcuts = nameShortcuts([]);
   const messages = createMessageQueue(inbound, () => online);
   const interactions = createInteractions(api, inbound, shortcuts);
+  const catchUp = createCatchUp(api, inbound, messages, { online: () => online, ready: () => gateway.ready() });
   const gateway = createGateway(settings, inbound.log, (event) => {
+    catchUp.take(event);
     if (event.t === GatewayDispatchEvents.MessageCreate) messages.take(event.d);
     if (event.t === GatewayDispatchEvents.InteractionCreate) interactions.take(event.d);
   });
@@ -42,6 +47,7 @@ export function startSession(settings: DiscordSettings, api: Api, inbound: Inbou
       await register(api, shortcuts).catch(goOnWithoutCommands);
       return await gateway.connect();
     } catch (error) {
+      catchUp.close();
       await gateway.close();
       throw isBadToken(error) ? new InputError(BAD_TOKEN) : error;
     }
@@ -50,9 +56,11 @@ export function startSession(settings: DiscordSettings, api: Api, inbound: Inbou
   const online = connect();
   return {
     online,
+    caughtUp: messages.drained,
     ready: gateway.ready,
     postPrivately: interactions.postPrivately,
     async close() {
+      catchUp.close();
       await gateway.close();
       await Promise.all([messages.close(), interactions.close()]);
     },

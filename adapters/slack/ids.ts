@@ -21,4 +21,7 @@ export const idOf = (who: Principal): string => /^slack:(\w+)$/.exec(who)?.[1] ?
 
 export const isUserId = (id: string): boolean => /^[UW]/.test(id);
 
+/** Slack's own notices come from these, and it does not mark them as bots. */
+export const isSystemUser = (id: string | undefined): boolean => id === 'USLACKBOT' || id === 'USLACK';
+
 export const isGroupId = (id: string): boolean => id.startsWith('S');

@@ -14,7 +14,7 @@ import { principal } from './ids.ts';
 import { toMessage, type WireEvent } from './messages.ts';
 import type { PrivateMessages } from './private-messages.ts';
 import type { SetThreadStatus } from './status.ts';
-import { clean } from './text.ts';
+import { cleanCommand } from './text.ts';
 
 const ANY = /^/;
 const FORM_FAILED: Card = { lines: [['Slack did not open the form. Please try again.']] };
@@ -77,9 +77,11 @@ export function listen(
     await ack?.();
   });
 
-  app.event(/^(message|app_mention)$/, async ({ event }) => {
+  app.event(/^(message|app_mention)$/, async ({ event, body, context }) => {
     const message = toMessage(workspace, event as WireEvent);
-    if (message) await inbound.message(message);
+    // Slack tries again for five minutes, and for a day where the app has Delayed Events on.
+    const delivery = { sentAt: body.event_time * 1000, ...(context.retryNum ? { late: true } : {}) };
+    if (message) await inbound.message({ ...message, ...delivery });
   });
 
   app.event('agent_session_stopped', async ({ event, body }) => {
@@ -95,7 +97,7 @@ export function listen(
     const user = principal(command.user_id);
     const where = { channel: command.channel_id };
     privateMessages.remember(where, user, command.response_url);
-    const text = clean(command.text, workspace.botUser);
+    const text = cleanCommand(command.text, workspace.botUser);
     const reply = await inbound.command({ id: command.trigger_id, user, where, name: command.command.slice(1), text });
     // A reply inside the acknowledgement would be lost with it, if that came late.
     await ack();

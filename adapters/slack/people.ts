@@ -2,7 +2,7 @@ import type { UsersInfoResponse } from '@slack/web-api';
 import { createRecent, type Identity, type Principal, type Recent } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
-import { idOf, isGroupId, isUserId } from './ids.ts';
+import { idOf, isGroupId, isSystemUser, isUserId, principal } from './ids.ts';
 
 type User = NonNullable<UsersInfoResponse['user']>;
 
@@ -11,6 +11,7 @@ interface Profile {
   team: string;
   active: boolean;
   trusted: boolean;
+  timeZone?: string;
 }
 
 export type People = ReturnType<typeof createPeople>;
@@ -19,8 +20,7 @@ function isFullMember(user: User, team: string): boolean {
   // In an Enterprise organization, `team_id` is just one of the person's workspaces.
   const belongs = user.team_id === team || Boolean(user.enterprise_user?.teams?.includes(team));
   const isGuest = user.is_restricted || user.is_ultra_restricted || user.is_stranger;
-  // Slack does not mark Slackbot as a bot.
-  return belongs && !isGuest && !user.deleted && !user.is_bot && user.id !== 'USLACKBOT';
+  return belongs && !isGuest && !user.deleted && !user.is_bot && !isSystemUser(user.id);
 }
 
 function whyUnknown(error: unknown): string | undefined {
@@ -41,6 +41,7 @@ async function remembered<T>(recent: Recent<Promise<T>>, key: string, fresh: boo
 
 export function createPeople({ client, team, log }: Workspace) {
   const profiles = createRecent<Promise<Profile>>(5 * MINUTE);
+  const channelNames = createRecent<Promise<string | undefined>>(5 * MINUTE);
   // Slack lists a group only about 20 times a minute.
   const members = createRecent<Promise<string[]>>(MINUTE / 2);
 
@@ -50,7 +51,7 @@ export function createPeople({ client, team, log }: Workspace) {
     if (typeof user !== 'object') return { name: id, team, active: user !== 'user_not_found', trusted: false };
     const name = user.profile?.display_name || user.real_name || user.name || id;
     const trusted = isFullMember(user, team);
-    return { name, trusted, active: !user.deleted, team: trusted ? team : (user.team_id ?? team) };
+    return { name, trusted, timeZone: user.tz, active: !user.deleted, team: trusted ? team : (user.team_id ?? team) };
   }
 
   const profile = (user: Principal, fresh = false) => remembered(profiles, user, fresh, () => lookUp(idOf(user)));
@@ -66,14 +67,26 @@ export function createPeople({ client, team, log }: Workspace) {
     return isGroupId(id) && (await remembered(members, id, fresh, () => listMembers(id))).includes(idOf(user));
   }
 
+  /** A private channel's name is not for everyone in the thread. */
+  async function channelName(channel: string): Promise<string | undefined> {
+    const info = (await client.conversations.info({ channel })).channel;
+    return info?.is_private ? undefined : info?.name;
+  }
+
   return {
     profile,
+    async nameOf(mention: string): Promise<string | undefined> {
+      const id = mention.slice(1);
+      if (mention.startsWith('#')) return remembered(channelNames, id, false, () => channelName(id));
+      const { name } = await profile(principal(id));
+      return name === id ? undefined : name;
+    },
     async identify(user: Principal, groups: Principal[], fresh?: boolean): Promise<Identity> {
-      const [{ name, active, trusted }, ...found] = await Promise.all([
+      const [{ name, active, trusted, timeZone }, ...found] = await Promise.all([
         profile(user, fresh),
         ...groups.map((one) => isIn(user, one, fresh)),
       ]);
-      return { name, active, trusted, groups: groups.filter((_, index) => found[index]) };
+      return { name, active, trusted, timeZone, groups: groups.filter((_, index) => found[index]) };
     },
   };
 }

@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Writable } from 'node:stream';
-import type { Adapter, Card, Content, InboundHandler } from '../../src/chat/port.ts';
+import { type Adapter, type Card, type Content, type InboundHandler, machineTimeZone } from '../../src/chat/port.ts';
 import { type Conversation, createConversation } from './conversation.ts';
 import type { Input } from './keyboard.ts';
 import { createScreen, literal } from './screen.ts';
@@ -77,7 +77,7 @@ export function createTerminal({ input, output, downloads, approveAll = false, t
     post: (_place, content) => post(content),
     edit: (_place, id, content) => draw(id, content),
     postPrivately: async (_where, _user, card: Card) => void (await post({ card })),
-    identify: async () => ({ name, active: true, trusted: true, groups: [] }),
+    identify: async () => ({ name, active: true, trusted: true, groups: [], timeZone: machineTimeZone() }),
     history: async () => [],
     download: ({ url }) => readFile(url),
   };

@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { type Adapter, type Content, InputError, type Place, type Principal } from '../../src/chat/port.ts';
+import {
+  type Adapter,
+  type Content,
+  InputError,
+  machineTimeZone,
+  type Place,
+  type Principal,
+} from '../../src/chat/port.ts';
 import { entryContent, nameOf } from './entries.ts';
 import { createFiles, MAX_FILE_BYTES } from './files.ts';
 import { createMessageStore } from './message-store.ts';
@@ -74,7 +81,13 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
     },
     permalink: async (place) => linkTo(place),
     postPrivately,
-    identify: async (user) => ({ name: nameOf(workspace.people, user), active: true, trusted: true, groups: [] }),
+    identify: async (user) => ({
+      name: nameOf(workspace.people, user),
+      active: true,
+      trusted: true,
+      groups: [],
+      timeZone: machineTimeZone(),
+    }),
     async history(place, before, limit) {
       const all = store.posts(place);
       const end = all.findIndex(({ id }) => id === before);

@@ -23,6 +23,8 @@ export interface UserAccess {
   /** Those of the asked-for groups that they are in. */
   groups: string[];
   channel: string;
+  /** Their IANA time zone, unless the platform does not say. */
+  timeZone?: string;
 }
 
 export interface LookUpOptions {

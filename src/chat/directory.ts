@@ -1,5 +1,6 @@
 import type { Directory } from '../approval/context.ts';
 import { type Clock, sleep } from '../common/clock.ts';
+import { usableTimeZone } from '../common/time-zone.ts';
 import { platformOf } from '../config/ids.ts';
 import type { ConfigHolder } from '../config/load.ts';
 import { isWithinLimit } from '../policy/decide.ts';
@@ -53,14 +54,14 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clo
       const { access } = settings.current;
       const platform = platformOf(user);
       const lookUp = () => identify(user, where, [...new Set([...(access.allow ?? []), ...more])], fresh);
-      const { name, active, trusted, groups } = await (fresh
+      const { name, active, trusted, groups, timeZone } = await (fresh
         ? waitingOutLimits(lookUp, ...(hurry ? [hurry] : []))
         : lookUp());
       const facts = { groups, channel: `${platform}:${where.channel}` };
       // Whoever has the terminal has skein.yaml too.
       const admitted =
         platform === 'terminal' || ((trusted || access.allow !== undefined) && isWithinLimit(access, facts));
-      return { ...facts, active, admitted, person: { id: user, name } };
+      return { ...facts, active, admitted, person: { id: user, name }, timeZone: usableTimeZone(timeZone) };
     },
   };
 }

@@ -1,4 +1,4 @@
-import { withoutCodeMarks } from '../recipes/words.ts';
+import { withoutCodeMarks, withoutInvisibles } from '../recipes/words.ts';
 
 export const KEYWORDS = {
   help: 'What you can do here',
@@ -22,22 +22,41 @@ export const KEYWORDS = {
 export type Keyword = keyof typeof KEYWORDS;
 
 // People in a hurry do not type the bare word.
-const STOP = /^(?:(?:please|wait|no|skein),? )?(?:stop|cancel|abort)(?:,? (?:it|that|now|please|stop))*$/;
+const STOP = /^(?:(?:hey|please|wait|no|skein)[ ,:]+){0,2}(?:stop|cancel|abort)(?:,? (?:it|that|now|please|stop))*$/;
 
 /** The command that `text` is, if it is nothing else: "Stop!" is one, and "stop the server" is not. */
 export function keywordOf(text: string): Keyword | undefined {
-  const word = text.length < 40 && text.toLowerCase().replace(/^[\s,:"“`*_]+|[\s.!?"”`*_]+$/g, '');
+  const word =
+    text.length < 40 &&
+    withoutInvisibles(text)
+      .toLowerCase()
+      .replace(/\s+/g, ' ')
+      .replace(/^[ ,:;–—"“`*_-]+|[ .!?"”`*_]+$/g, '');
   if (word && STOP.test(word)) return 'stop';
   return word && Object.hasOwn(KEYWORDS, word) ? (word as Keyword) : undefined;
 }
 
-/** A text's first word, and the rest. Either may have been pasted as code. */
-export function firstWord(text: string): [string, string] {
-  const [, word = '', rest = ''] =
-    withoutCodeMarks(text)
-      .trim()
-      .match(/^(\S+)\s*(.*)$/s) ?? [];
-  return [withoutCodeMarks(word), rest];
+const EMPHASIS = /^(\*{1,3}|_{1,2})(?=[^\s*])(.*\S)\1$/s;
+
+/** A command or a word that was pasted as code, in bold or in italics, as it would have been typed. */
+export function withoutFormatting(text: string): string {
+  const visible = withoutInvisibles(text).trim();
+  const [, mark = '', inner] = EMPHASIS.exec(visible) ?? [];
+  // In "*run* find *api*" the first mark is closed early, and the last belongs to a value.
+  const isWhole = inner !== undefined && !inner.includes(`${mark} `);
+  return withoutCodeMarks(isWhole ? inner : visible);
 }
+
+/** A text's first word, and the rest. Either may have been pasted with formatting. */
+export function firstWord(text: string): [string, string] {
+  const [, word = '', rest = ''] = withoutFormatting(text).match(/^(\S+)\s*(.*)$/s) ?? [];
+  return [withoutFormatting(word), rest];
+}
+
+// What is left around a mention in "@Skein: run …" or "Hey @Skein, please run …".
+const ADDRESS = /^(?:[\s,:;.!–—-]|(?:hey|hi|hello|please)(?=[\s,:!])){1,20}/i;
+
+/** What a message says from the point where a command would begin. */
+export const withoutAddress = (text: string): string => withoutFormatting(withoutFormatting(text).replace(ADDRESS, ''));
 
 export const meansStop = (text: string): boolean => keywordOf(text) === 'stop';

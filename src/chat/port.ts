@@ -4,6 +4,7 @@ import type { RequestListener } from 'node:http';
 export { imageTypeOf } from '../common/media.ts';
 export { createQueue } from '../common/queue.ts';
 export { clip } from '../common/text.ts';
+export { machineTimeZone } from '../common/time-zone.ts';
 export { formatTime } from '../config/duration.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
@@ -96,6 +97,14 @@ export type Content =
   | { markdown: string; streamingTo?: Principal; plain?: true }
   | { file: { name: string; bytes: Uint8Array } };
 
+/** A person, a group or a channel that a post names. */
+export interface Mention {
+  /** As it stands in the post's text, such as `@U0123`. */
+  text: string;
+  /** Set when the platform says it with the message. Otherwise `Adapter.nameOf` may know it. */
+  name?: string;
+}
+
 /** Something that a person or a bot wrote. */
 export interface Post {
   id: string;
@@ -106,6 +115,7 @@ export interface Post {
   /** As the author meant it: the platform's escapes undone, Skein's own mention removed, alert cards spelt out. */
   text: string;
   files: Attachment[];
+  mentions?: Mention[];
 }
 
 export interface Message extends Post {
@@ -121,6 +131,14 @@ export interface Message extends Post {
   private: boolean;
   /** A URL that opens it, on a platform that has them. */
   link?: string;
+  /** What to read a command from, where that is not `text`: the author's own words, with each link as its address. */
+  typed?: string;
+  /** The cards and forwarded messages that `typed` leaves out. */
+  attached?: string;
+  /** In ms, on a platform that can deliver a message late. */
+  sentAt?: number;
+  /** It did not reach Skein when it was sent, so it may be old, and later ones may have come first. */
+  late?: boolean;
 }
 
 interface Interaction {
@@ -168,9 +186,20 @@ export interface InboundHandler {
   completions(user: Principal, where: Where): Promise<{ name: string; description: string }[]>;
   /** Resolves when the thread has nothing left to do or draw until a person acts. */
   settled(place: Place): Promise<void>;
+  /** For a platform that does not deliver again what Skein missed. Nothing, if Skein has never listened there. */
+  missed(): Promise<Missed | undefined>;
+  /** Records that every message up to this time, in ms, has been handed over. */
+  heardUntil(time: number): Promise<void>;
   /** Serves a path on Skein's one HTTP server. */
   route(path: string, listener: RequestListener): void;
   log: Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+}
+
+export interface Missed {
+  /** In ms. A message from then on may be handed over again, and is acted on only once. */
+  since: number;
+  /** The latest private channels that are each one conversation, such as direct messages. */
+  conversations: string[];
 }
 
 /** Whether `InboundHandler.click` may answer this button with a form, which some platforms allow only as the first response. */
@@ -184,6 +213,8 @@ export interface Identity {
   trusted: boolean;
   /** Those of the asked-for groups that they are in. */
   groups: Principal[];
+  /** An IANA name, on a platform that knows it. */
+  timeZone?: string;
 }
 
 export interface EditRate {
@@ -258,6 +289,8 @@ export interface Adapter {
   postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
   /** Unless `fresh`, a profile may be minutes old, and a group's members 30 s. Rejects when the platform cannot say. */
   identify(user: Principal, where: Where, groups: Principal[], fresh?: boolean): Promise<Identity>;
+  /** The name behind a `Mention.text`, on a platform whose messages carry only ids. */
+  nameOf?(mention: string): Promise<string | undefined>;
   /** The thread's first message and the latest, or the latest before `before`, oldest first, at most `limit` in all. */
   history(place: Place, before: string | undefined, limit: number): Promise<Post[]>;
   /** Rejects past `maxBytes`, and for any host but the platform's own. */

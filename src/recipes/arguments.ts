@@ -6,6 +6,7 @@ import { normaliseTyping, type ShellWord, splitWords, withoutCodeMarks } from '.
 
 const MAX_LENGTH = 100_000;
 
+const OPENS_QUOTE = /^["'`«「＂]/;
 const NAMED = /^(?:--)?([\p{L}_][\p{L}\p{N}_-]*)=|^--([\p{L}_][\p{L}\p{N}_-]*)$/u;
 
 /** Such as `release <version> [note=…]`. */
@@ -70,7 +71,7 @@ export function parseArguments(recipe: Recipe, text: string): Values {
     // "api production" is two values or one. Quotes, the types or the count must say which.
     const fits = extra.map((word, index) => couldBe(optional[index], word.text));
     const isOneWord = soleRequired.input_type === 'select' && soleRequired.options?.includes(first.text);
-    if (isOneWord || fits.every((fit) => fit === 'surely') || (/^["'`]/.test(first.source) && !fits.includes('no')))
+    if (isOneWord || fits.every((fit) => fit === 'surely') || (OPENS_QUOTE.test(first.source) && !fits.includes('no')))
       soleRequired = undefined;
     else if (!fits.includes('no')) {
       throw fail(
@@ -119,6 +120,6 @@ function couldBe(parameter: Parameter | undefined, word: string): 'surely' | 'pe
 /** One word loses its quotes. Several are free text, and stay as typed. */
 function joinFreeText(words: ShellWord[]): string {
   const [only] = words;
-  if (only && words.length === 1 && /^["'`]|\\ /.test(only.source)) return only.text;
+  if (only && words.length === 1 && (OPENS_QUOTE.test(only.source) || only.source.includes('\\ '))) return only.text;
   return words.map(({ gap, source }, index) => (index > 0 ? gap : '') + source).join('');
 }

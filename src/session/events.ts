@@ -27,10 +27,20 @@ export const EVENT_VERSION = 2;
 /** The id of a thread's own agent. A subagent has the id of the call that started it. */
 export const MAIN = 'main';
 
+/** What a request says of where it came from. */
+export interface Origin {
+  /** It is from a bot in `access.bots`. */
+  bot?: boolean;
+  /** The time zone of the person who asked, or `null` where the platform does not say. */
+  timeZone?: string | null;
+  /** When its message was sent, on a platform that can deliver one late. */
+  sentAt?: number;
+}
+
 interface EventBodies extends CallEvents, RecipeEvents {
   // What people say. The first three wait in the queue for a run. With `aside`, a message is first tried apart.
-  message: { from: Person; text: string; files?: FileRef[]; bot?: boolean; link?: string; aside?: boolean };
-  recipe_requested: {
+  message: Origin & { from: Person; text: string; files?: FileRef[]; link?: string; aside?: boolean };
+  recipe_requested: Origin & {
     from: Person;
     recipe: RecipeRef;
     /** Who typed the request, when another filled in the rest of it. */
@@ -52,6 +62,8 @@ interface EventBodies extends CallEvents, RecipeEvents {
   /** `of` needs attention, and what is left of its clean-up is to be tried again. */
   cleanup_requested: { by: Person; of: string; note?: string };
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };
+  /** The thread has messages at this point that were not read. */
+  posts_left_out: object;
   /** `renamed` has the name that a file got, where the folder had its own already. */
   uploads_placed: { names: string[]; renamed?: Record<string, string> };
   /** Something entered the prompt that no other event shows. */

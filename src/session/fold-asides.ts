@@ -46,7 +46,7 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     contextTokens,
     execution: newExecution(seq, [from]),
   };
-  const { switches, stored, stages, renewals, sources, found } = state;
+  const { switches, stored, stages, renewals, sources, found, timeZones } = state;
   const run = { id: `r${seq}`, requester: from, startedAt: at, locks: [], usage: {}, isAside: true };
   const own = {
     ...newState(),
@@ -59,6 +59,7 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     renewals,
     sources,
     found,
+    timeZones,
   };
   state.aside = { of, state: structuredClone(own) };
   // The briefing holds each card's previews.
@@ -73,7 +74,7 @@ export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): 
   if (request) request.aside = undefined;
   if (!request || !own || answer === undefined) return;
   state.queue = state.queue.filter((one) => one !== request);
-  state.overheard.unshift(...request.turns.filter(({ kind }) => kind === 'quoted'));
+  state.overheard.unshift(...request.turns.filter(({ kind }) => kind !== 'said'));
   const said = request.turns.at(-1);
   const read = Object.values(own.calls)
     .filter(isToolCall)

@@ -81,7 +81,8 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
 
 /** A prompt or a task, in the name of the run's requester. */
 export function requesterTurn(state: State, at: number, text: string): Turn {
-  return { kind: 'said', from: state.run?.requester ?? { id: 'skein', name: 'Skein' }, at, text };
+  const from = state.run?.requester ?? { id: 'skein', name: 'Skein' };
+  return { kind: 'said', from, at, text, timeZone: state.timeZones[from.id] };
 }
 
 function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeated'>) {

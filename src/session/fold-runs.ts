@@ -37,8 +37,10 @@ const MAX_FAILED = 10;
 const SENT_BEFORE_STOP =
   'The next messages were sent before that. If one only carries on the stopped work, ask before you act.';
 
-export function queueMessage(state: State, { seq, from, at, text, files, bot, link, aside }: EventOf<'message'>): void {
-  const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files }];
+export function queueMessage(state: State, event: EventOf<'message'>): void {
+  const { seq, from, at, text, files, bot, link, aside, timeZone } = event;
+  const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files, timeZone }];
+  if (timeZone !== undefined) state.timeZones[from.id] = timeZone;
   state.link ??= link;
   enqueue(state, {
     kind: 'message',
@@ -52,15 +54,16 @@ export function queueMessage(state: State, { seq, from, at, text, files, bot, li
 }
 
 export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): void {
-  const { seq, from, begunBy, recipe, trigger, headless } = event;
-  const unattended = from.id === trigger?.id;
+  const { seq, from, begunBy, recipe, trigger, headless, bot, timeZone } = event;
+  const unattended = bot || from.id === trigger?.id;
+  if (timeZone !== undefined) state.timeZones[from.id] = timeZone;
   const people = [begunBy ?? [], trigger?.requesters ?? [], unattended ? [] : from].flat();
   const execution = {
     ...newExecution(seq, distinctPeople(people), recipe),
     approvers: trigger?.by,
     trialFor: event.trialFor,
     reason: trigger?.id.replace(':', ' '),
-    headless: headless || Boolean(trigger),
+    headless: headless || bot || Boolean(trigger),
   };
   state.trigger ??= trigger;
   state.link ??= event.link;
@@ -271,6 +274,7 @@ export function renewSession(state: State): void {
     unknownWrites,
     present,
     talking,
+    timeZones: state.timeZones,
     muted,
     trigger,
     updates,

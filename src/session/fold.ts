@@ -20,10 +20,9 @@ import {
   withdrawRequests,
 } from './fold-runs.ts';
 import { withoutImages, withoutReasoning } from './history.ts';
+import { gap, withPost } from './overheard.ts';
 import { dropUpdate, noteSources, pendingUpdate, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
 import { addUsage, joiningMessages, type State, waitingCards } from './state.ts';
-
-const MAX_OVERHEARD = 50;
 
 /** Before or after one of these, any amount of time can pass. */
 const WAITS: Event['type'][] = [
@@ -86,10 +85,13 @@ export function fold(state: State, event: Event): void {
     case 'overheard': {
       const { from, text, files, bot } = event;
       keepFiles(state, files);
-      state.overheard = [...state.overheard.slice(1 - MAX_OVERHEARD), { kind: 'quoted', from, text, files }];
+      state.overheard = withPost(state.overheard, { kind: 'quoted', from, text, files });
       if (!bot) addPerson(state.present, from);
       break;
     }
+    case 'posts_left_out':
+      state.overheard.push(gap());
+      break;
     case 'trigger_failed':
       state.trigger ??= event.trigger;
       break;

@@ -3,7 +3,7 @@ import type { FileRef, ModelCall, Person, Source, StoredResult, TextPart } from 
 export type StepOutput = { call?: string } & Pick<StoredResult, 'blob' | 'data' | 'dataBlob'>;
 
 export type Turn =
-  | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[] }
+  | { kind: 'said'; from: Person; at: number; text: string; files?: FileRef[]; timeZone?: string | null }
   | { kind: 'quoted'; from: Person; text: string; files?: FileRef[] }
   /** `output` is a step's long result, which is read in after the text when the model is asked. */
   | { kind: 'note'; text: string; sources?: Source[]; output?: StepOutput }

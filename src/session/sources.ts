@@ -38,7 +38,8 @@ const hasUpload = ({ parameters = [], values }: RecipeRef) =>
 
 /** Besides those of its turns. */
 export function sourcesOfRequest({ kind, from, unattended, trigger, execution }: QueuedRequest): Source[] {
-  if (kind === 'message') return unattended ? [outside(`the bot ${from.name}`)] : [];
+  if (unattended && !trigger && kind !== 'cleanUp') return [outside(`the bot ${from.name}`)];
+  if (kind === 'message') return [];
   if (trigger?.id.startsWith('webhook:')) return [WEBHOOK_BODY];
   return execution.recipe && hasUpload(execution.recipe) ? [UPLOAD] : [];
 }

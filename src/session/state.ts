@@ -116,6 +116,8 @@ export interface State {
   /** The people, not bots, who have written here, and those of them who wrote to Skein. */
   present: string[];
   talking: string[];
+  /** By person, as of their latest request. `null` where the platform does not say. */
+  timeZones: Record<string, string | null>;
   muted: boolean;
   /** How often the session was begun afresh. */
   renewals: number;
@@ -171,6 +173,7 @@ export const newState = (): State => ({
   calls: {},
   present: [],
   talking: [],
+  timeZones: {},
   muted: false,
   renewals: 0,
   botTurns: 0,

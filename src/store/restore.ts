@@ -1,6 +1,7 @@
 // A restored database is behind the world: its runs may have gone on after the copy was made.
 import { randomUUID } from 'node:crypto';
 import type { Database } from './database.ts';
+import { forgetHeardUntil } from './listening.ts';
 
 /** The key under which a copy from `skein backup` has the time that it was made. */
 export const COPIED_AT = 'copied at';
@@ -10,6 +11,8 @@ export function holdRestoredThreads({ write }: Database, isRestored: boolean): P
   return write(async (db) => {
     const mark = await db.deleteFrom('kv').where('key', '=', COPIED_AT).returning('value').executeTakeFirst();
     if (!mark && !isRestored) return 0;
+    // What was said after the copy was made has been acted on, and the copy does not know it.
+    await forgetHeardUntil(db);
     const threads = await db
       .selectFrom('threads')
       .select('id')

@@ -134,7 +134,7 @@ export function createMemoryChat() {
         await fake.before.identify(name);
         const active = !fake.deactivated.has(name);
         const isIn = (group) => group === 'slack:SSRE' && sre.includes(name);
-        return { name, active, trusted: active && name !== 'guest', groups: groups.filter(isIn) };
+        return { name, active, trusted: active && name !== 'guest', groups: groups.filter(isIn), timeZone: 'UTC' };
       },
       async history({ thread }, before, limit) {
         const all = posts.filter(({ place }) => place.thread === thread).map(({ post }) => post);

@@ -18,13 +18,27 @@ const SCHEDULE_ARGUMENTS = {
   required: ['action'],
 };
 
+/** With no zone to fall back on, the model must name one before anyone is asked to approve. */
+const ARGUMENTS_WITH_ZONE = {
+  ...SCHEDULE_ARGUMENTS,
+  if: { properties: { action: { const: 'create' } } },
+  // biome-ignore lint/suspicious/noThenProperty: it is a keyword of JSON Schema.
+  then: { required: ['timezone'] },
+};
+
+const DESCRIPTION =
+  'List schedules, or run a recipe in this channel on one. job_id is the name of the schedule. cron_expression is local time in timezone, an IANA name, so do not convert it to UTC.';
+
 export function scheduling({ manageSchedules, session }: MoveContext): LocalExtension {
+  const timezone = session.state.timeZones[session.state.run?.requester.id ?? ''];
   return {
     tools: [
       {
         name: 'manage_schedule',
-        description: 'List schedules, or run a recipe in this channel on one. job_id is the name of the schedule.',
-        inputSchema: SCHEDULE_ARGUMENTS,
+        description: `${DESCRIPTION} ${timezone ? "timezone defaults to the asker's." : 'create needs timezone. Ask for it, and do not guess.'}`,
+        inputSchema: timezone ? SCHEDULE_ARGUMENTS : ARGUMENTS_WITH_ZONE,
+        // Filled in before the gate, so that the card shows it.
+        complete: (args) => (args.action === 'create' && !args.timezone && timezone ? { ...args, timezone } : args),
         readOnly: false,
         harmlessWhen: { action: 'list' },
         // A schedule goes on acting long after the thread that made it.

@@ -1,17 +1,17 @@
 import { InputError } from '../../config/errors.ts';
 import { parseArguments, usage } from '../../recipes/index.ts';
-import { withoutCodeMarks } from '../../recipes/words.ts';
 import type { Database } from '../../store/database.ts';
 import { dueRows, isSeen } from '../../store/inbox.ts';
-import { busyThreads, readState, type StoredThread } from '../../store/threads.ts';
+import { busyThreads, readEvents, readState, type StoredThread } from '../../store/threads.ts';
 import { say } from '../cards/text.ts';
 import { fitsForm } from '../forms/fit.ts';
 import { recipeForm } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
+import { isOvertaken, requestTimes } from '../interpret/late.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { openRequesters } from '../interpret/stop.ts';
-import { firstWord, keywordOf } from '../keywords.ts';
-import type { Command, Reply } from '../port.ts';
+import { firstWord, keywordOf, withoutFormatting } from '../keywords.ts';
+import type { Command, Message, Reply } from '../port.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
 
 export async function receiveCommand(ingress: IngressContext, command: Command): Promise<Reply> {
@@ -20,10 +20,7 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
   if (Object.hasOwn(settings.current.commands, name))
     return runRecipe(ingress, command, settings.current.commands[name] as string, command.text);
 
-  const text =
-    withoutCodeMarks(command.text)
-      .trim()
-      .replace(/^(\/skein\s+)?(run\s+)?/i, '') || 'help';
+  const text = withoutFormatting(command.text).replace(/^(\/skein\s+)?(run\s+)?/i, '') || 'help';
   const [first, rest] = firstWord(text);
   const word = library.names().includes(first.toLowerCase()) ? undefined : (keywordOf(text) ?? keywordOf(first));
   if (!word) return runRecipe(ingress, command, first, rest);
@@ -56,9 +53,11 @@ export async function stopAll(
   { adapter, database, runtime }: IngressContext,
   { user, where }: Interaction,
   key: string,
+  message?: Message,
 ) {
   const theirs: string[] = [];
   for (const row of await busyThreads(database.db, adapter.platform, where.channel)) {
+    if (message?.late && isOvertaken(message, requestTimes(await readEvents(database.db, row.id)))) continue;
     if (row.requester === user || (await requestersIn(database, row)).includes(user)) theirs.push(row.id);
   }
   if (await isSeen(database.db, key)) return theirs.length;

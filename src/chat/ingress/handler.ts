@@ -1,6 +1,8 @@
+import { DAY_MS } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Runtime } from '../../runtime/index.ts';
 import { findThread } from '../../store/inbox.ts';
+import { readConversations, readHeardUntil, writeHeardUntil } from '../../store/listening.ts';
 import { fitCard, oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { withFittedForms } from '../forms/fit.ts';
@@ -55,6 +57,17 @@ export function createInboundHandler(
       const id = await findThread(database.db, { platform: adapter.platform, ...place });
       if (id) await runtime.settled(id);
     },
+    async missed() {
+      const heard = await readHeardUntil(database.db, adapter.platform);
+      if (heard === undefined) return undefined;
+      // A session that was pruned no longer knows which messages it has had.
+      const earliest = chat.clock.now() - Math.min(DAY_MS, settings.current.retention || DAY_MS);
+      return {
+        since: Math.max(heard, earliest),
+        conversations: await readConversations(database.db, adapter.platform),
+      };
+    },
+    heardUntil: (time) => writeHeardUntil(database, adapter.platform, time),
     route,
     log,
   };
@@ -66,7 +79,7 @@ async function receiveMessage(ingress: IngressContext, message: Message): Promis
   const { id, place, addressed, bot, user } = message;
   const key = `${adapter.platform} ${place.channel} ${id}`;
   const isStopOutsideThread = addressed && !bot && !message.reply && meansStop(message.text);
-  if (isStopOutsideThread && (await stopAll(ingress, { id, user, where: place }, key)) > 0) return;
+  if (isStopOutsideThread && (await stopAll(ingress, { id, user, where: place }, key, message)) > 0) return;
 
   const at = { platform: adapter.platform, ...place };
   const mayStart = addressed && (!bot || settings.current.access.bots.includes(user));

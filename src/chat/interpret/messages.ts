@@ -1,21 +1,22 @@
-import { turnToText } from '../../agent/messages.ts';
-import { NO_ACCESS } from '../../approval/context.ts';
+import { NO_ACCESS, type UserAccess } from '../../approval/context.ts';
 import { didYouMean } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
-import type { Draft, Person } from '../../session/events.ts';
+import type { Draft } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
-import { mainAgent, type State, waitingCards } from '../../session/state.ts';
+import { type State, waitingCards } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
-import { firstWord, type Keyword, keywordOf } from '../keywords.ts';
+import { firstWord, type Keyword, keywordOf, withoutAddress } from '../keywords.ts';
 import type { Message } from '../port.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachments } from './attachments.ts';
 import { contextOf, isEngaged, overhear } from './earlier-posts.ts';
 import { runKeyword } from './keywords.ts';
+import { isOvertaken, isTooOld, overtakenNotice, predatesThread, requestTimes, TOO_OLD } from './late.ts';
+import { withNames } from './mentions.ts';
 import { recipeFromMessage, withRefusalNotice } from './recipes.ts';
 import { scheduleActionOf } from './schedules.ts';
-import { type EarlierInputs, followsUser, openRequesters } from './stop.ts';
+import { type EarlierInputs, follows, openQuestion, openRequesters } from './stop.ts';
 
 const MAX_MESSAGE_CHARS = 100_000;
 
@@ -38,17 +39,22 @@ export async function interpretMessage(
       : said === 'new' && (!message.addressed || offersNew(state));
   const word = isAnswer ? undefined : said;
 
+  const requests = message.late ? requestTimes(await session.events(), earlier.list()) : [];
+  // It was read with the rest of the thread.
+  if (!message.addressed && predatesThread(message, requests)) return [];
+  const isStale = isTooOld(message, chat.clock.now());
+  const typed = withoutAddress(message.typed ?? message.text);
+
   if (message.bot) {
     if (!message.addressed || !settings.current.access.bots.includes(message.user)) return quoted();
     if (settings.current.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
       return quoted();
     if (state.botTurns >= settings.current.limits.max_bot_turns) return quoted();
-    return withRefusalNotice(undefined, () =>
-      messageEvents(chat, session, message, { id: message.user, name: message.name ?? message.user }),
-    );
+    if (isStale) return [TOO_OLD];
+    return request(chat, session, message, typed, { person: { id: message.user, name: message.name ?? message.user } });
   }
   const unmutes = word === 'unmute' && state.muted;
-  if (!message.addressed && !isBusy && !unmutes && !followsUser(state, message.user)) return quoted();
+  if (!message.addressed && !isBusy && !unmutes && !follows(state, message)) return quoted();
 
   const access = await directory.accessOf(message.user, message.place);
   if (!access.admitted) {
@@ -57,14 +63,23 @@ export async function interpretMessage(
     const refusal: Draft = { type: 'notice', text: NO_ACCESS, to: message.user, where };
     return [...(await quoted()), ...(message.addressed || isBusy ? [refusal] : [])];
   }
+  if ((word === 'stop' || word === 'new') && isOvertaken(message, requests)) return [overtakenNotice(word)];
+  // A Stop holds for what came before it, however late it is.
+  if (isStale && word !== 'stop') return [TOO_OLD];
   if (word) return runKeyword(chat, session, access.person, word, { earlier });
-  const [verb, rest] = firstWord(message.text);
-  const command = commandWithArguments(settings.current, message.text);
+  const command = commandWithArguments(settings.current, typed);
   if (command) return runKeyword(chat, session, access.person, command.word, { earlier, text: command.text });
-  const named = /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest));
-  return named
+  return request(chat, session, message, typed, access);
+}
+
+type Asker = Pick<UserAccess, 'person' | 'timeZone'>;
+
+/** Runs the recipe that the message names, or else passes it to the model. */
+function request(chat: ChatContext, session: OpenSession, message: Message, typed: string, asker: Asker) {
+  const [verb, rest] = firstWord(typed.replace(/^\/skein\s+(?=run\s)/i, ''));
+  return /^(run|\/skein)$/i.test(verb) && namesRecipe(chat, ...firstWord(rest))
     ? recipeFromMessage(chat, session, message, rest)
-    : withRefusalNotice(undefined, () => messageEvents(chat, session, message, access.person));
+    : withRefusalNotice(undefined, () => messageEvents(chat, session, message, asker));
 }
 
 /** "freeze incident 4h …" is a command, and "freeze the deploys" or a question is for the model. */
@@ -79,11 +94,7 @@ function commandWithArguments({ freezes }: Config, said: string): { word: Keywor
 }
 
 /** Whether the model has just asked something like "A new namespace, or the old one?". */
-function offersNew(state: State): boolean {
-  const last = mainAgent(state).history.at(-1);
-  const text = last?.kind === 'reply' ? turnToText(last) : '';
-  return text.includes('?') && /\bnew\b/i.test(text);
-}
+const offersNew = (state: State): boolean => /\bnew\b/i.test(openQuestion(state) ?? '');
 
 /** "run release" is a recipe and "run relase" a slip, while "run the tests" is for the model, if there is one. */
 function namesRecipe({ library, settings }: ChatContext, name: string, rest: string): boolean {
@@ -96,7 +107,7 @@ async function messageEvents(
   chat: ChatContext,
   session: OpenSession,
   message: Message,
-  from: Person,
+  { person: from, timeZone }: Asker,
 ): Promise<Draft[]> {
   if (message.text.length > MAX_MESSAGE_CHARS) {
     return [
@@ -108,7 +119,7 @@ async function messageEvents(
   const { text, files, problems } = await readAttachments(chat, session, message.files);
   const hasModel = !chat.models.missingSetup(chat.settings.current.model);
   const isAside = hasModel && !message.bot && waitingCards(session.state).length > 0;
-  const said = (message.text + text).trim() || '(They mentioned you, and said nothing more.)';
+  const said = ((await withNames(chat, message)) + text).trim() || '(They mentioned you, and said nothing more.)';
   return [
     ...earlier,
     ...problems.map((problem): Draft => ({ type: 'notice', text: problem })),
@@ -119,7 +130,8 @@ async function messageEvents(
       link: message.link,
       ...(isAside && { aside: true }),
       ...(files.length > 0 && { files }),
-      ...(message.bot && { bot: true }),
+      ...(message.bot ? { bot: true } : { timeZone: timeZone ?? null }),
+      sentAt: message.sentAt,
     },
   ];
 }

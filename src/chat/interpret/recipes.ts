@@ -16,31 +16,32 @@ import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
 import { firstWord } from '../keywords.ts';
-import {
-  type Answers,
-  type Attachment,
-  type Card,
-  ChatError,
-  type Message,
-  type Principal,
-  type Where,
-} from '../port.ts';
+import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
 import { recipeNamed } from '../tool-commands.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachment, readAttachments } from './attachments.ts';
-import { contextOf, earlierPosts } from './earlier-posts.ts';
+import { contextOf, earlierPosts, quote } from './earlier-posts.ts';
 import type { Input } from './input.ts';
 
-/** The recipe, if this person may run it here. Otherwise throws an InputError that says why not. */
-export async function permittedRecipe(chat: ChatServices, user: Principal, where: Where, name: string) {
+/**
+ * The recipe, if this person may run it here. Otherwise throws an InputError that says why not. `isListedBot` is for a bot
+ * that `access.bots` has admitted already.
+ */
+export async function permittedRecipe(
+  chat: ChatServices,
+  user: Principal,
+  where: Where,
+  name: string,
+  isListedBot = false,
+) {
   const limits = chat.settings.current.access.recipes;
   const access = await chat.directory.accessOf(user, where, groupsIn([limits[name.toLowerCase()]]));
-  if (!access.admitted) throw new InputError(NO_ACCESS);
+  if (!access.admitted && !isListedBot) throw new InputError(NO_ACCESS);
   const recipe = await recipeNamed(chat, name, user);
   if (!isWithinLimit(limits[recipe.name], access)) {
     throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
   }
-  return { recipe, person: access.person };
+  return { recipe, person: access.person, timeZone: access.timeZone };
 }
 
 export async function recipesFor(
@@ -72,39 +73,50 @@ export function problemsWith(recipe: Recipe, answers: Answers): { missing: strin
 export async function recipeFromMessage(chat: ChatContext, session: OpenSession, message: Message, text: string) {
   const [name, rest] = firstWord(text);
   return withRefusalNotice(undefined, async () => {
-    const { recipe, person } = await permittedRecipe(chat, message.user, message.place, name);
+    const permitted = await permittedRecipe(chat, message.user, message.place, name, message.bot);
+    const { recipe } = permitted;
+    const person = message.bot ? { id: message.user, name: message.name ?? message.user } : permitted.person;
     const values = parseArguments(recipe, rest);
     const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
     const uploads = message.files.slice(0, fileKeys.length).map((file, index) => [fileKeys[index], file]);
     const answers: Answers = { ...values, ...Object.fromEntries(uploads) };
     const { missing, errors } = problemsWith(recipe, answers);
     const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
-    const others = await otherFiles(chat, session, person, recipe, message.files.slice(fileKeys.length));
+    const others = await sentAlong(chat, session, person, recipe, {
+      ...message,
+      files: message.files.slice(fileKeys.length),
+    });
     if (missing.length + wrong.length === 0) {
       const earlier = await contextOf(chat, session, message);
       return [
         ...earlier,
         ...others,
         await announce(chat, session, {
-          ...(await request(chat, session, message.user, name, answers)),
+          ...(await request(chat, { ...permitted, person }, answers)),
+          ...(message.bot && { bot: true, timeZone: undefined }),
+          sentAt: message.sentAt,
           link: message.link,
         }),
       ];
     }
     const missingLines = missing.length > 0 ? [`${recipe.name} needs ${missing.join(', ')}.`] : [];
     const problem = [...missingLines, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
+    // A bot cannot fill in a form.
+    if (message.bot) throw new InputError(problem);
     return [...others, { type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
   });
 }
 
-/** Files that no parameter takes go to the run as a message's would. */
-async function otherFiles(chat: ChatContext, session: OpenSession, from: Person, recipe: Recipe, given: Attachment[]) {
-  if (given.length === 0) return [];
+/** Cards, forwarded messages and the files that no parameter takes go to the run as a message's would. */
+async function sentAlong(chat: ChatContext, session: OpenSession, from: Person, recipe: Recipe, message: Message) {
+  const { files: given, attached, bot } = message;
+  if (given.length === 0 && !attached) return [];
   const { text, files, problems } = await readAttachments(chat, session, given, recipe);
+  const cards = attached ? `\n${await quote(chat, { ...message, text: attached })}` : '';
   const notices = problems.map((problem): Draft => ({ type: 'notice', text: problem }));
   return [
     ...notices,
-    { type: 'overheard', from, text: `Sent with "run ${recipe.name}".${text}`, files } satisfies Draft,
+    { type: 'overheard', from, bot, text: `Sent with "run ${recipe.name}".${cards}${text}`, files } satisfies Draft,
   ];
 }
 
@@ -118,7 +130,7 @@ export function recipeFromCommand(
   const { user, begunBy, name, values, loose, trial } = input;
   return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
-    const requested = await request(chat, session, user, name, values);
+    const requested = await request(chat, await permittedRecipe(chat, user, session.thread, name), values);
     // A request that was stopped while its files were read gets no thread.
     signal.throwIfAborted();
     return [
@@ -148,15 +160,12 @@ export async function withRefusalNotice(to: Principal | undefined, work: () => P
 
 async function request(
   chat: ChatContext,
-  session: OpenSession,
-  user: Principal,
-  name: string,
+  { recipe: unfrozen, person: from, timeZone }: { recipe: Recipe; person: Person; timeZone?: string },
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
-  const { recipe: unfrozen, person: from } = await permittedRecipe(chat, user, session.thread, name);
   const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false });
-  await limitRate(chat, user);
-  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit };
+  await limitRate(chat, from.id);
+  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit, timeZone: timeZone ?? null };
 }
 
 /** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */

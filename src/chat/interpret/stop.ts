@@ -1,15 +1,27 @@
 // A Stop covers every request that came before it: the run, the queue, and inputs that are still being read.
+import { turnToText } from '../../agent/messages.ts';
 import type { UnreadInputs } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
-import type { QueuedRequest, State } from '../../session/state.ts';
+import { mainAgent, type QueuedRequest, type State } from '../../session/state.ts';
 import { keywordOf } from '../keywords.ts';
+import type { Message } from '../port.ts';
 import type { Input } from './input.ts';
+import { isOnlyMentions, speaksToOthers } from './mentions.ts';
 
 export type EarlierInputs = UnreadInputs<Input>;
 
-/** With one person there, it needs no mention. */
-export function followsUser({ muted, present, talking }: State, user: string): boolean {
-  return !muted && talking.includes(user) && present.length === 1;
+/** With one person there, it needs no mention, unless they turn to someone else. */
+export function follows(state: State, message: Message): boolean {
+  const { muted, present, talking } = state;
+  if (muted || !talking.includes(message.user) || present.length !== 1) return false;
+  return !speaksToOthers(message) || (isOnlyMentions(message) && openQuestion(state) !== undefined);
+}
+
+/** The model's last words, if they ask something. */
+export function openQuestion(state: State): string | undefined {
+  const last = mainAgent(state).history.at(-1);
+  const text = last?.kind === 'reply' ? turnToText(last) : '';
+  return text.includes('?') ? text : undefined;
 }
 
 /** Who would get a run from an input, if anyone would. */
@@ -17,7 +29,7 @@ export function requesterOf(input: Input, state: State): string | undefined {
   switch (input.kind) {
     case 'message': {
       const { user, text, addressed } = input.message;
-      return (addressed || followsUser(state, user)) && !keywordOf(text) ? user : undefined;
+      return (addressed || follows(state, input.message)) && !keywordOf(text) ? user : undefined;
     }
     case 'recipe':
       return input.user;

@@ -34,7 +34,7 @@ export async function prepare(options?) {
     const answering = (value?) => vi.fn(async () => value);
     const host = {
       ...{ message: answering(), command: answering(), click: answering(), submit: answering() },
-      ...{ shortcuts: answering(shortcuts), completions: answering([]) },
+      ...{ shortcuts: answering(shortcuts), completions: answering([]), missed: answering(), heardUntil: answering() },
       log: { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() },
     };
     /** Waits until the host's `method` has been called `count` times, and returns what it was given. */

@@ -16,6 +16,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       reply: false,
       private: false,
       link: expect.stringContaining('/archives/CGENERAL/p'),
+      sentAt: expect.any(Number),
     };
     expect(received(host.message).slice(1)).toEqual([message, message]);
     expect(slack.calls).toHaveLength(calls);
@@ -56,7 +57,12 @@ test.each([
   ['a &amp;&amp; b &lt;c&gt; &amp;lt;', 'a && b <c> &lt;'],
   ['<https://a.test/?x=1&amp;y=2>', 'https://a.test/?x=1&y=2'],
   ['host=<http://a.test|a.test>', 'host=a.test'],
-  ['<https://a.test/x|the runbook>', 'the runbook (https://a.test/x)'],
+  ['<https://a.test/x/long/7?q=1|https://a.test/x/lo[…]7?q=1>', 'https://a.test/x/long/7?q=1'],
+  ['<https://www.a.test/x/long/7|a.test/x/…/7>', 'https://www.a.test/x/long/7'],
+  ['<https://a.test/x?q=1|a.test/x>', 'https://a.test/x?q=1'],
+  ['<https://a.test/x|a.test/x>', 'https://a.test/x'],
+  ['<http://ghcr.io/a/b|ghcr.io/a/b>', 'ghcr.io/a/b'],
+  ['<tel:5551234567|555-123-4567>', '555-123-4567'],
   ['<mailto:me@a.test|me@a.test> <mailto:you@a.test>', 'me@a.test you@a.test'],
   ['ask <@UBOT|skein> about <@U0123|ann> and <@U0124>', 'ask about @U0123 and @U0124'],
   ['<!here> <!subteam^S1|@sre> <#C1|ops> <#C2|>', '@here @S1 #ops #C2'],

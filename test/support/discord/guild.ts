@@ -159,7 +159,11 @@ export function openDirect(state, userId) {
 }
 
 export function guildOnWire(state) {
-  const channels = [...state.channels.values()].filter(({ guild_id }) => guild_id);
+  // A channel names its last message, or null: `APITextBasedChannel` in discord-api-types.
+  const lastIn = ({ id }) => state.messages.findLast(({ channel_id }) => channel_id === id)?.id ?? null;
+  const channels = [...state.channels.values()]
+    .filter(({ guild_id }) => guild_id)
+    .map((channel) => ({ ...channel, last_message_id: lastIn(channel) }));
   return {
     id: ID.guild,
     name: 'Test',

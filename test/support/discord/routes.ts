@@ -1,4 +1,4 @@
-import { ApplicationFlags } from 'discord.js';
+import { ApplicationFlags, ChannelFlags } from 'discord.js';
 import { must, refuse } from './errors.ts';
 import {
   addThread,
@@ -18,6 +18,16 @@ import { checkCommands } from './limits.ts';
 import { deleteAsBot, editAsBot, findMessage, listMessages, onWire, postAsBot, threadFrom } from './messages.ts';
 
 const checkThreadName = ({ name }) => must(name?.trim() && name.length <= 100, 'a thread name is 1 to 100 characters');
+
+/** From `ChannelFlags.RequireTag`, `APIGuildForumTag.moderated` and error 40067 in discord-api-types. */
+function checkTags(state, { flags = 0, available_tags = [] }, applied = []) {
+  if (flags & ChannelFlags.RequireTag && applied.length === 0) refuse(40067);
+  for (const id of applied) {
+    const tag = available_tags.find((one) => one.id === id);
+    must(tag, 'the forum has no such tag');
+    if (tag.moderated) requirePermission(state, state.channels.get(ID.forum), 'ManageThreads');
+  }
+}
 
 const inChannel = (handle) => (state, request) =>
   handle(state, visibleChannel(state, request.params.channel_id), request);
@@ -153,7 +163,9 @@ export const ROUTES = {
       checkThreadName(body);
       must(room.type === TYPE.forum && body.message, 'only forum posts are faked, and they need a message');
       requirePermission(state, room, 'SendMessages');
+      checkTags(state, room, body.applied_tags);
       const thread = addThread(state, room, { id: nextId(state), name: body.name, owner: ID.bot });
+      thread.applied_tags = body.applied_tags;
       return { ...thread, message: onWire(state, postAsBot(state, thread, body.message, [], thread.id)) };
     }),
   ],

@@ -31,11 +31,11 @@ function remember(state, event) {
   if (!known && !event.hidden) storeMessage(state, fields);
 }
 
-export async function deliver(state, original) {
+export async function deliver(state, original, retry = 0) {
   const payload = localised(state, original);
   remember(state, payload.event);
   if (payload.trigger_id) state.triggers.set(payload.trigger_id, { issuedAt: Date.now(), used: false });
-  const outcome = await state.transport.send(payload);
+  const outcome = await state.transport.send(payload, retry);
   const { response } = outcome;
   if (kindOf(payload) === 'slash_commands' && (response?.text || response?.blocks || response?.markdown_text)) {
     attempt(state, 'command ack', () => respond(state, sourceOf(payload), response));

@@ -40,6 +40,7 @@ export async function startSlack({ transport = 'socket', botUser = 'UBOT', team 
     say: (fields) => say(state, fields),
     seed: (fields) => seed(state, fields),
     deliver: (payload) => deliver(state, payload),
+    retry: (payload, attempt) => deliver(state, payload, attempt),
     command: (fields?) => command(state, fields),
     click: (message, label, options?) => click(state, message, label, options),
     clickPayload: (message, label, options?) => clickPayload(state, message, label, options),

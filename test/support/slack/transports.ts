@@ -21,7 +21,7 @@ export function kindOf(payload) {
   return ['event_callback', 'url_verification'].includes(payload.type) ? 'events_api' : 'interactive';
 }
 
-function signed(payload) {
+function signed(payload, retry) {
   const kind = kindOf(payload);
   const form = kind === 'slash_commands' ? payload : { payload: JSON.stringify(payload) };
   const body = kind === 'events_api' ? JSON.stringify(payload) : new URLSearchParams(form).toString();
@@ -31,6 +31,7 @@ function signed(payload) {
     'content-type': kind === 'events_api' ? 'application/json' : 'application/x-www-form-urlencoded',
     'x-slack-request-timestamp': timestamp,
     'x-slack-signature': `v0=${digest}`,
+    ...(retry && { 'x-slack-retry-num': retry }),
   };
   return { headers, body };
 }
@@ -51,7 +52,7 @@ export function httpTransport(state) {
 
   return {
     env: { SLACK_SIGNING_SECRET: SIGNING_SECRET },
-    send: async (payload) => (target ? post(signed(payload)).catch(unacked) : unacked()),
+    send: async (payload, retry) => (target ? post(signed(payload, retry)).catch(unacked) : unacked()),
     pointAt(url) {
       target = url;
     },
@@ -92,12 +93,12 @@ export function socketTransport(state, server) {
     socket.send(JSON.stringify(hello), () => greetings.emit('hello'));
   });
 
-  async function send(payload) {
+  async function send(payload, retry = 0) {
     const socket = current() ?? working().at(-1);
     if (!socket) return unacked();
     const type = kindOf(payload);
     const envelope_id = randomUUID();
-    const extras = type === 'events_api' ? { retry_attempt: 0, retry_reason: '' } : {};
+    const extras = type === 'events_api' ? { retry_attempt: retry, retry_reason: '' } : {};
     const frame = { envelope_id, type, payload, accepts_response_payload: type !== 'events_api', ...extras };
     return new Promise((resolve) => {
       const deadline = setTimeout(() => settle(unacked()), state.limits.ackMs);
