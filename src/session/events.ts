@@ -51,6 +51,8 @@ interface EventBodies extends CallEvents, RecipeEvents {
     warning?: string;
     announced?: boolean;
     trialFor?: string;
+    /** Of the people that its values mention, each after its id. */
+    names?: string;
     headline?: Headline;
     /** To the request or its thread. */
     link?: string;

@@ -68,7 +68,10 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   state.trigger ??= trigger;
   state.link ??= event.link;
   noteSources(state, event.sources);
-  enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns: [], execution });
+  const turns: QueuedRequest['turns'] = event.names
+    ? [{ kind: 'note', text: `The request mentions ${event.names}.` }]
+    : [];
+  enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns, execution });
 }
 
 export function queueRetry(state: State, { seq, from, of }: EventOf<'retry_requested'>): void {

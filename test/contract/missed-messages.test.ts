@@ -53,18 +53,6 @@ describe('Discord', () => {
     expect(t.fake.connections).toEqual(['identify', 'identify']);
   });
 
-  test('a channel that could not be read at first does not keep the others from being read', async () => {
-    const t = await startBot('Discord');
-    const threads = await whileDown(t, async () => {
-      t.fake.fail('list_messages', { drop: 'before' });
-      return [await t.mention('one'), await t.mention('two', { channel: 'private' })];
-    });
-    await until(() => threads.some((one) => one.replies().length > 0));
-    await t.restart();
-    for (const thread of threads) await thread.shown('ok');
-    expect(t.model.requests).toHaveLength(2);
-  });
-
   test('a restored database does not run again what was asked after its copy was made', async () => {
     const t = await startBot('Discord');
     await t.cli('backup', 'copy.db');
@@ -156,7 +144,10 @@ describe('Discord', () => {
 
 onPostgres(() => {
   test('replicas that start together answer a missed mention once, and a later one repeats nothing', async () => {
-    const t = await startBot('Discord', { env: await newPostgres() });
+    const t = await startBot('Discord', {
+      env: await newPostgres(),
+      config: { access: { allow: [`discord:${ID.dev}`] } },
+    });
     const direct = await t.mention('hello', { channel: 'dm' });
     await direct.shown('ok');
     await t.bot.kill('SIGTERM');

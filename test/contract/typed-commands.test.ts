@@ -79,6 +79,13 @@ describe.each(BOTH)('%s', (platform) => {
     expect(await valueAfter(t, () => t.slash(`pair ${link} «x y»`))).toBe(`${URL}+x y`);
   });
 
+  test('a mention stays an id in a value, and the model is told the name', async () => {
+    const t = await start();
+    const { ops } = t.chat.ids;
+    expect(await valueAfter(t, () => t.slash(`peek <@${ops}>`))).toBe(`@${ops}`);
+    expect(sent(t.model.requests[0])).toContain(`@${ops} ("ops")`);
+  });
+
   test('a forwarded message is context, and no argument', async () => {
     const t = await start();
     const forward = isSlack

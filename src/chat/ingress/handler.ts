@@ -2,6 +2,7 @@ import { DAY_MS } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Runtime } from '../../runtime/index.ts';
 import { findThread } from '../../store/inbox.ts';
+import { keyValue } from '../../store/key-value.ts';
 import { readConversations, readHeardUntil, writeHeardUntil } from '../../store/listening.ts';
 import { fitCard, oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
@@ -16,6 +17,9 @@ import { recipeNamed } from '../tool-commands.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
 import type { IngressContext } from './context.ts';
+
+/** How far back missed messages are read. */
+const LOOK_BACK_MS = DAY_MS;
 
 /**
  * Skein's side of the port. It stores what people send and leaves the deciding to the thread's worker, but for what
@@ -61,7 +65,7 @@ export function createInboundHandler(
       const heard = await readHeardUntil(database.db, adapter.platform);
       if (heard === undefined) return undefined;
       // A session that was pruned no longer knows which messages it has had.
-      const earliest = chat.clock.now() - Math.min(DAY_MS, settings.current.retention || DAY_MS);
+      const earliest = chat.clock.now() - Math.min(LOOK_BACK_MS, settings.current.retention || Infinity);
       return {
         since: Math.max(heard, earliest),
         conversations: await readConversations(database.db, adapter.platform),
@@ -84,6 +88,10 @@ async function receiveMessage(ingress: IngressContext, message: Message): Promis
   const at = { platform: adapter.platform, ...place };
   const mayStart = addressed && (!bot || settings.current.access.bots.includes(user));
   const to = mayStart ? { ...at, private: message.private } : await findThread(database.db, at);
-  if (!to) return log.debug({ ...at, bot }, 'ignored a message that calls for no session');
+  // It may be read again after a restart that lists the bot, and must not run then.
+  const refused = () => keyValue(database, 'refused');
+  if (addressed && !to) await refused().set(key, true, LOOK_BACK_MS);
+  if (!to || (bot && message.late && (await refused().get(key))))
+    return log.debug({ ...at, bot }, 'ignored a message that calls for no session');
   await runtime.submit(to, key, { kind: 'message', message });
 }

@@ -22,6 +22,7 @@ import { limitRate } from '../usage.ts';
 import { readAttachment, readAttachments } from './attachments.ts';
 import { contextOf, earlierPosts, quote } from './earlier-posts.ts';
 import type { Input } from './input.ts';
+import { namesIn } from './mentions.ts';
 
 /**
  * The recipe, if this person may run it here. Otherwise throws an InputError that says why not. `isListedBot` is for a bot
@@ -92,7 +93,7 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
         ...earlier,
         ...others,
         await announce(chat, session, {
-          ...(await request(chat, { ...permitted, person }, answers)),
+          ...(await request(chat, session, { ...permitted, person }, answers)),
           ...(message.bot && { bot: true, timeZone: undefined }),
           sentAt: message.sentAt,
           link: message.link,
@@ -130,7 +131,7 @@ export function recipeFromCommand(
   const { user, begunBy, name, values, loose, trial } = input;
   return withRefusalNotice(user, async () => {
     const earlier = loose ? [] : await earlierPosts(chat, session, undefined);
-    const requested = await request(chat, await permittedRecipe(chat, user, session.thread, name), values);
+    const requested = await request(chat, session, await permittedRecipe(chat, user, session.thread, name), values);
     // A request that was stopped while its files were read gets no thread.
     signal.throwIfAborted();
     return [
@@ -160,12 +161,15 @@ export async function withRefusalNotice(to: Principal | undefined, work: () => P
 
 async function request(
   chat: ChatContext,
+  session: OpenSession,
   { recipe: unfrozen, person: from, timeZone }: { recipe: Recipe; person: Person; timeZone?: string },
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
   const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false });
   await limitRate(chat, from.id);
-  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit, timeZone: timeZone ?? null };
+  const typed = Object.values(answers).filter((one) => typeof one === 'string');
+  const names = await namesIn(chat, session.thread, typed);
+  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit, timeZone: timeZone ?? null, names };
 }
 
 /** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */

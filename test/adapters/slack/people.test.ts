@@ -16,6 +16,7 @@ test.each([
   expect(await adapter.identify('slack:UDEV', place, [])).toEqual({
     name: 'dev',
     active: !fields.deleted,
+    timeZone: 'Etc/UTC',
     trusted,
     groups: [],
   });
