@@ -10,7 +10,7 @@ import type { Transport } from './transport.ts';
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 
-type Envelope = Pick<ReceiverEvent, 'body' | 'ack'>;
+type Envelope = Pick<ReceiverEvent, 'body' | 'ack'> & { retry_num?: number };
 
 export function socketTransport(appToken: string, settings: SlackSettings, log: Log): Transport {
   const stopping = new AbortController();
@@ -19,12 +19,12 @@ export function socketTransport(appToken: string, settings: SlackSettings, log: 
   let app: App | undefined;
 
   /** Bolt acknowledges an event before its listeners run, so the answer is held back until they are done. */
-  async function deliver({ body, ack }: Envelope) {
+  async function deliver({ body, ack, retry_num }: Envelope) {
     let answer: unknown;
     const hold = async (response: unknown) => {
       answer = response;
     };
-    await app?.processEvent({ body, ack: hold });
+    await app?.processEvent({ body, ack: hold, retryNum: retry_num });
     await ack(answer);
   }
 

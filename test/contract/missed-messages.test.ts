@@ -163,14 +163,17 @@ onPostgres(() => {
   });
 });
 
-test.each(['Slack over HTTP'])('%s: a mention that comes again an hour later gets the note', async (platform) => {
-  const t = await startBot(platform);
-  const thread = await t.mention('hello');
-  await thread.shown('ok');
-  const [envelope] = thread.said.envelopes;
-  const { ts } = t.fake.seed({ text: '<@UBOT> deploy' });
-  const event = { ...envelope.event, ts, text: '<@UBOT> deploy' };
-  await t.fake.retry({ ...envelope, event, event_time: envelope.event_time - 3600 }, 4);
-  await t.threadAt(ts, 'CGENERAL').shown('over 10 minutes old');
-  expect(t.model.requests).toHaveLength(1);
-});
+test.each(['Slack over Socket Mode', 'Slack over HTTP'])(
+  '%s: a mention that comes again an hour later gets the note',
+  async (platform) => {
+    const t = await startBot(platform);
+    const thread = await t.mention('hello');
+    await thread.shown('ok');
+    const [envelope] = thread.said.envelopes;
+    const { ts } = t.fake.seed({ text: '<@UBOT> deploy' });
+    const event = { ...envelope.event, ts, text: '<@UBOT> deploy' };
+    await t.fake.retry({ ...envelope, event, event_time: envelope.event_time - 3600 }, 4);
+    await t.threadAt(ts, 'CGENERAL').shown('over 10 minutes old');
+    expect(t.model.requests).toHaveLength(1);
+  },
+);
