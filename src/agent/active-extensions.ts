@@ -1,11 +1,13 @@
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
+import type { FrozenRecipe } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { MAIN } from '../session/events.ts';
 import { mainAgent, type State } from '../session/state.ts';
 import { recipeOf, runningRecipe } from './context.ts';
 import { USER_TOOLS } from './questions.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
+import { recipesOver } from './runbooks/scope.ts';
 import { DELEGATE } from './subagents.ts';
 
 const platform = (name: string): Extension => ({ type: 'platform', name, available_tools: [] });
@@ -22,12 +24,16 @@ const DEFAULTS: Record<string, Extension> = {
   skills: platform('skills'),
 };
 
-/** A subagent whose own recipe has no list takes its parent's. */
+/** A subagent or a called recipe that has no list of its own takes that of its parent. */
 function listedFor(config: Config, state: State, agent: Agent) {
-  const [own, parents] = [agent, mainAgent(state)].map((one) =>
-    recipeOf(one)?.afterwards ? runningRecipe(state, one) : recipeOf(one),
-  );
-  return (own && recipeExtensions(config, own)) ?? (parents && recipeExtensions(config, parents));
+  const main = mainAgent(state);
+  const isOver = (recipe: FrozenRecipe) =>
+    recipe.afterwards && recipe === recipeOf(main) && !runningRecipe(state, main);
+  for (const recipe of recipesOver(state, agent)) {
+    const listed = !isOver(recipe) && recipeExtensions(config, recipe);
+    if (listed) return listed;
+  }
+  return undefined;
 }
 
 /** A tool's name as a recipe or an older goose would write it, under the name that its extension has here. */

@@ -42,7 +42,7 @@ export async function succeed(context: MoveContext, agent: Agent, ending: Ending
   if (servesCleanUp(state, agent) && toleratedIn(agent.execution).length > 0)
     return void (await session.append(finish(state, agent, { ending: 'failed', reason: 'Some of its steps failed.' })));
   const call = state.calls[agent.id] as ToolCall;
-  const data = agent.output?.value;
+  const data = agent.output ? agent.output.value : agent.execution.outputs;
   const text = agent.output ? JSON.stringify(data) : await finalText(context, agent);
   const problem = !text.trim()
     ? 'It gave no answer.'

@@ -6,12 +6,14 @@ import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
+import { recipesWithin } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { Args, Person, Source } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
+import type { AgentAt } from './runbooks/scope.ts';
 
 export interface ScheduleRequest {
   action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now' | 'take' | 'trial';
@@ -89,8 +91,8 @@ export interface PermittedCall {
 }
 
 /** The log keeps the whole frozen recipe, under a type that names only what the fold needs. */
-export const recipeOf = (agent: Agent | undefined): FrozenRecipe | undefined =>
-  agent?.recipe as FrozenRecipe | undefined;
+export const recipeOf = (agent: AgentAt | undefined): FrozenRecipe | undefined =>
+  agent?.called?.at(-1) ?? (agent?.recipe as FrozenRecipe | undefined);
 
 /** The recipe that an agent is running now, as opposed to one that its thread ran before. */
 export const runningRecipe = ({ run }: State, { execution }: Agent): FrozenRecipe | undefined =>
@@ -99,5 +101,6 @@ export const runningRecipe = ({ run }: State, { execution }: Agent): FrozenRecip
 /** Makes sure that what this session's recipes take from the environment is masked. */
 export function learnSecrets(secrets: Secrets, { agents, queue }: State): void {
   const recipes = [...Object.values(agents), ...queue.map(({ execution }) => execution)].map(({ recipe }) => recipe);
-  for (const recipe of recipes) secrets.learn((recipe as FrozenRecipe | undefined)?.extensions);
+  for (const recipe of recipes as (FrozenRecipe | undefined)[])
+    for (const { extensions } of recipe ? [recipe, ...recipesWithin(recipe)] : []) secrets.learn(extensions);
 }

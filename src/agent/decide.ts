@@ -13,6 +13,7 @@ import type { Resolved, Unfit } from './examine.ts';
 import { examine } from './examine.ts';
 import type { PreviewSource } from './previews.ts';
 import { previewFor, takePreview } from './previews.ts';
+import { definitionAt } from './runbooks/scope.ts';
 import { fixUndo } from './runbooks/undo-values.ts';
 
 interface Decision {
@@ -38,13 +39,14 @@ export async function decide(
   const undo = call.kind === 'step' && !outage ? await fixUndo(context, agent, call) : undefined;
   if (undo && 'problem' in undo) return undo;
   const source = previewFor(config, session.state, agent, resolved.found.name);
+  const { tries } = call.kind === 'step' ? definitionAt(agent, call.address) : {};
   const freezes = async () => `${await freezesOn(context, session.state, call)}`;
   let preview: Proposal['preview'] = source && 'due';
   for (;;) {
     const before = await freezes();
     const examined = await examine(context, call, resolved, preview === 'due' ? undefined : preview);
     if ('problem' in examined) return examined;
-    const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown };
+    const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown, tries };
     const review: Review = await reviewCall(context, session, proposal);
     if (review.kind === 'preview') {
       preview = await takePreview(context, agent, source as PreviewSource, examined.shown, call);

@@ -43,7 +43,8 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
     return;
 
   const result = await table.call(tool, args, callContext(context, permitted));
-  const postponed = result.unreachable && postponement(call, result.text);
+  // A step with `tries` needs no person to try again.
+  const postponed = result.unreachable && !call.approval?.tries && postponement(call, result.text);
   if (postponed) return void (await session.append([postponed]));
   await finishCall(context, permitted, result);
 }

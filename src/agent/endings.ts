@@ -3,13 +3,15 @@ import type { Call } from '../session/calls.ts';
 import { isToolCall, nameOf } from '../session/calls.ts';
 import { isRunbook } from '../session/changes.ts';
 import { cleanUpOf, hasCleanUpLeft } from '../session/clean-up.ts';
+import type { StepAddress } from '../session/events.ts';
 import { type Draft, type DraftOf, type Ending, EVENT_VERSION, isSuccess, MAIN } from '../session/events.ts';
-import { stoppedSteps, unknownWrite } from '../session/execution.ts';
+import { callsFinally, stoppedSteps, unknownWrite } from '../session/execution.ts';
 import { fold } from '../session/fold.ts';
 import { describeEdit } from '../session/fold-calls.ts';
+import { holdsLock } from '../session/locks.ts';
 import { describeChanges, describeLeft, describeTolerated } from '../session/report.ts';
-import { holdsLock, mainAgent, openCalls, type State } from '../session/state.ts';
-import { allSteps } from '../session/step-tree.ts';
+import { mainAgent, openCalls, type State } from '../session/state.ts';
+import { allStepsWithCalled } from '../session/step-tree.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
 
@@ -26,14 +28,15 @@ export function needsClosing(state: State, agent: Agent, ending: Ending): boolea
   const { recipe } = agent.execution;
   // A Retry has steps behind it before it has its lock, and may touch nothing until then.
   if (recipe?.lock && !holdsLock(state, agent, recipe.lock)) return false;
-  if (!recipe || recipe.finally?.length) return Boolean(recipe);
-  return !isSuccess(ending) && allSteps(recipe).some(({ undo, at_once = 1 }) => undo || at_once > 1);
+  if (!recipe || recipe.finally?.length || callsFinally(recipe)) return Boolean(recipe);
+  return !isSuccess(ending) && allStepsWithCalled(recipe).some(({ undo, at_once = 1 }) => undo || at_once > 1);
 }
 
 /** Calls that have not begun never will, once their agent has its ending. */
-export const withdrawCalls = (state: State, agent: Agent): Draft[] =>
+export const withdrawCalls = (state: State, agent: Agent, isAmong?: (address: StepAddress) => boolean): Draft[] =>
   openCalls(state)
     .filter((call) => call.agent === agent.id && !cleanUpOf(state, call))
+    .filter((call) => !isAmong || ('address' in call && isAmong(call.address)))
     .filter((call) => (isToolCall(call) ? !call.startedAt : call.kind === 'ask' || call.kind === 'plan'))
     .map((call) => notRun(call.id, nameOf(call), ANOTHER_FAILED));
 

@@ -4,12 +4,14 @@ import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import { prepareFolder, readInside, writeInside } from '../extensions/index.ts';
+import { recipesWithin } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import { channelOf, type Session } from '../session/session.ts';
 import { mainAgent, openCalls } from '../session/state.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
+import { recipesOver } from './runbooks/scope.ts';
 
 /** A session that is begun afresh gets a new one. */
 export const sessionFolder = ({ dataDir }: Config, session: string, renewals = 0): string =>
@@ -30,7 +32,7 @@ export function workspaceFor({ workspaces }: Config, { state, thread }: Session)
   const all = Object.values(workspaces);
   const recipe = recipeOf(mainAgent(state));
   // Subagents share the folder, so a sub-recipe's workspace is its parent's too.
-  const names = recipe ? [recipe.name, ...recipe.sub_recipes.map((sub) => sub.recipe.name)] : [];
+  const names = recipe ? [recipe.name, ...recipesWithin(recipe).map(({ name }) => name)] : [];
   return (
     names.map((name) => all.find(({ recipes }) => recipes.includes(name))).find(Boolean) ??
     all.find(({ channels }) => channels.includes(channelOf(thread)))
@@ -64,10 +66,9 @@ export async function startInSessionFolder(
   agent: Agent,
   extensions: Extension[],
 ): Promise<Extension[]> {
-  const names = [agent, mainAgent(context.session.state)].flatMap((one) => {
-    const recipe = recipeOf(one);
-    const listed = recipe?.start_in_session_folder.length ? recipeExtensions(context.config, recipe) : undefined;
-    return recipe?.start_in_session_folder.map((name) => listed?.get(extensionKey(name))?.name) ?? [];
+  const names = recipesOver(context.session.state, agent).flatMap((recipe) => {
+    const listed = recipe.start_in_session_folder.length ? recipeExtensions(context.config, recipe) : undefined;
+    return recipe.start_in_session_folder.map((name) => listed?.get(extensionKey(name))?.name);
   });
   const inFolder = async (extension: Extension): Promise<Extension> => {
     if (extension.type !== 'stdio' || !names.includes(extension.name)) return extension;

@@ -3,14 +3,16 @@ import { EXPIRED, hasExpired, hasUnansweredQuestion } from '../approval/expiry.t
 import { requestersOf } from '../approval/requesters.ts';
 import { postponement } from '../approval/review.ts';
 import { isMet } from '../approval/tally.ts';
+import { isWrite } from '../approval/verdict.ts';
 import { untilAborted } from '../common/abort.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
-import { awaitsApproval } from '../session/calls.ts';
+import { addressOf, awaitsApproval } from '../session/calls.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { State } from '../session/state.ts';
+import { missedOnCard, windowFor } from '../session/windows.ts';
 import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import { decide } from './decide.ts';
@@ -21,6 +23,8 @@ import { directoryFor, LookUpError, patiently } from './look-ups.ts';
 import { answerOf, UNANSWERED } from './questions.ts';
 import { mayMove } from './runbooks/holds.ts';
 import { gatePlan } from './runbooks/plan.ts';
+import { agentAt } from './runbooks/scope.ts';
+import { missed } from './runbooks/too-late.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
 
@@ -113,10 +117,12 @@ async function advance(context: MoveContext, call: Call, record: Recorder): Prom
   if (answer) return record(...answerOf(call, answer));
   if (hasUnansweredQuestion(call, clock.now()))
     return record({ ...abortedResult(call, UNANSWERED), outcome: 'denied', text: UNANSWERED });
+  const closed = missedOnCard(session.state, call, clock.now());
+  if (closed) return record(abortedResult(call, missed(closed)));
   if (awaitsApproval(call) && hasExpired(call.approval, clock.now())) return expire(EXPIRED);
   if (call.stalled && clock.now() >= call.stalled.expiresAt) return record(abortedResult(call, call.stalled.reason));
 
-  const agent = session.state.agents[call.agent] as Agent;
+  const agent = agentAt(session.state.agents[call.agent] as Agent, addressOf(call));
   switch (call.kind) {
     case 'model':
     case 'step':
@@ -167,6 +173,10 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
   if ('problem' in decision) return refuse(decision.problem, { tool: found.name });
   const { review, examined, undo, standing } = decision;
   if (isResent && (!examined.readOnly || review.kind === 'wait')) return refuse(INTERRUPTED);
+  const window = isWrite(context, examined.tool, examined.args) && windowFor(session.state, call);
+  if (window && context.clock.now() >= window.until && review.kind !== 'deny') return refuse(missed(window));
+  // It gets its card once the loop has stopped.
+  if (review.kind === 'wait' && call.kind === 'undo' && !agent.execution.closing) return refuse('It has to ask first.');
   switch (review.kind) {
     case 'deny': {
       const { reason, rule, ruleName, frozen, args } = review;

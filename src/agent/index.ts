@@ -10,11 +10,13 @@ import { gate } from './gate.ts';
 import { halt } from './halt.ts';
 import type { Move } from './moves.ts';
 import { close } from './runbooks/closing.ts';
-import { lock } from './runbooks/lock.ts';
+import { closeIteration } from './runbooks/iteration.ts';
+import { lock, lockBlock } from './runbooks/lock.ts';
 import { planBlock } from './runbooks/plan.ts';
 import { prompt } from './runbooks/prompt.ts';
 import { startStep } from './runbooks/start-step.ts';
 import { judgeStep } from './runbooks/verdict.ts';
+import { enterBlock } from './runbooks/windows.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { think } from './think.ts';
 
@@ -52,7 +54,10 @@ export async function perform(move: Move, context: MoveContext): Promise<void> {
 async function performForAgent(move: Extract<Move, { agent: Agent }>, context: MoveContext): Promise<void> {
   const { session, signal, log } = context;
   try {
-    if ('address' in move) await { startStep, judgeStep, planBlock }[move.kind](context, move.agent, move.address);
+    if (move.kind === 'closeIteration') await closeIteration(context, move.agent, move.address);
+    else if (move.kind === 'lockBlock') await lockBlock(context, move.agent, move.lock);
+    else if ('address' in move)
+      await { startStep, judgeStep, planBlock, enterBlock }[move.kind](context, move.agent, move.address);
     else if (move.kind === 'abandon') await session.append((state) => abandon(state, move.agent));
     else await { lock, prompt, think, conclude, close }[move.kind](context, move.agent);
   } catch (error) {
@@ -67,7 +72,7 @@ async function performForAgent(move: Extract<Move, { agent: Agent }>, context: M
       const { agent } = move;
       const { closing } = agent.execution;
       const isCleanUp =
-        move.kind === 'close' || move.kind === 'lock' || ('address' in move && isInFinally(move.address));
+        ['close', 'lock', 'lockBlock'].includes(move.kind) || ('address' in move && isInFinally(move.address));
       if (!closing || !isCleanUp) return end(state, agent, 'failed', reason, { filtered });
       return finish(state, agent, { ending: closing.ending, reason: [closing.reason ?? [], reason].flat().join(' ') });
     });

@@ -3,14 +3,18 @@ import type { Settings } from '../config/schema.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { awaitsApproval } from '../session/calls.ts';
+import { nextUndo, undosOf } from '../session/clean-up.ts';
+import type { StepAddress } from '../session/events.ts';
 import { MAIN } from '../session/events.ts';
-import { type StepAction, stepActions } from '../session/execution.ts';
-import { joiningMessages, lockHolder, mainAgent, openCalls, type State } from '../session/state.ts';
-import { addressKey, isPast } from '../session/step-tree.ts';
+import { type StepAction, stepActions, stepsAtHand } from '../session/execution.ts';
+import { heldLock, holdsLock, isLockInUse, missingLock, mustWaitFor } from '../session/locks.ts';
+import { joiningMessages, mainAgent, openCalls, type State } from '../session/state.ts';
+import { addressKey, isWithin, stepAt } from '../session/step-tree.ts';
+import { missedOnCard } from '../session/windows.ts';
 import { withdrawCalls } from './endings.ts';
 import { outlastsStop } from './halt.ts';
 import { isHeld, mayMove } from './runbooks/holds.ts';
-import { missingLock } from './runbooks/lock.ts';
+import type { LockForStep } from './runbooks/lock.ts';
 
 /** One thing to do. Moves with different keys may run at once. */
 export type Move = { key: string; inAside?: boolean } & (
@@ -20,6 +24,7 @@ export type Move = { key: string; inAside?: boolean } & (
   | { kind: 'skipSignIn'; extension: string }
   | { kind: 'unlock'; lock: string }
   | { kind: 'lock' | 'prompt' | 'think' | 'conclude' | 'close' | 'abandon'; agent: Agent }
+  | { kind: 'lockBlock'; agent: Agent; lock: LockForStep }
   | (StepAction & { agent: Agent })
   | { kind: 'call'; call: Call }
   | { kind: 'remind'; call: Call }
@@ -51,18 +56,18 @@ function runMoves(state: State, limits: Settings['limits'], now: number): Move[]
   if (!state.run) return state.queue[0] && !state.queue[0].aside ? [{ kind: 'begin', key: MAIN }] : [];
   const { signIn, signInExpiresAt = Infinity } = state.run;
   if (signIn) return now >= signInExpiresAt ? [{ kind: 'skipSignIn', key: 'sign-in', extension: signIn }] : [];
-  const { run, agents } = state;
+  const { run } = state;
   const open = openCalls(state);
-  const unlocks = run.locks.flatMap(({ key, agent }): Move[] =>
-    agents[agent] ? [] : [{ kind: 'unlock', key: `unlock ${key}`, lock: key }],
+  const unlocks = run.locks.flatMap((held): Move[] =>
+    isLockInUse(state, held) ? [] : [{ kind: 'unlock', key: `unlock ${held.key}`, lock: held.key }],
   );
   // Its subagents share its lock, and so wait for it.
   const { lock } = mainAgent(state).execution.recipe ?? {};
-  const running = lock && !lockHolder(state, lock) ? [mainAgent(state)] : runningAgents(state, limits.max_subagents);
+  const running = lock && !heldLock(state, lock) ? [mainAgent(state)] : runningAgents(state, limits.max_subagents);
   const moves = running.flatMap((agent): Move[] => {
     const calls = open.filter((call) => call.agent === agent.id);
     const own = isHeld(state, agent) ? heldMoves(state, agent, calls, now) : agentMoves(state, agent, calls, now);
-    return [...calls.flatMap((call) => (mayMove(state, call) && callMove(call, now)) || []), ...own];
+    return [...calls.flatMap((call) => (mayMove(state, call) && callMove(state, call, now)) || []), ...own];
   });
   return [...unlocks, ...moves];
 }
@@ -70,22 +75,35 @@ function runMoves(state: State, limits: Settings['limits'], now: number): Move[]
 /** `calls` are the agent's open ones. */
 function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Move[] {
   const { execution } = agent;
-  const { position, closing, queued } = execution;
+  const { position, closing, recipe } = execution;
   const own = { key: agent.id, agent };
-  const steps = () =>
-    stepActions(execution, now).map((action) => ({
-      ...action,
-      key: `${agent.id} ${addressKey(action.address)}`,
-      agent,
-    }));
-  const lock = missingLock(state, agent);
-  if (lock) {
-    // Another agent of the run may hold it.
-    const mustWait = lockHolder(state, lock) || (queued && !queued.freed && now < queued.until);
-    return mustWait ? [] : [{ kind: 'lock', ...own }];
+  if (recipe?.lock && !holdsLock(state, agent, recipe.lock))
+    return mustWaitFor(state, agent, recipe.lock, now) ? [] : [{ kind: 'lock', ...own }];
+
+  /** `move`, once it has the locks of the blocks around the step that it begins or undoes. */
+  function locked(move: Move, address: StepAddress | undefined, isUndo = false): Move[] {
+    const wanted = address && missingLock(state, agent, address, isUndo);
+    if (!wanted) return [move];
+    const lock = { ...wanted, address, isUndo };
+    return mustWaitFor(state, agent, lock.key, now)
+      ? []
+      : [{ kind: 'lockBlock', key: `lock ${lock.key}`, agent, lock }];
   }
-  if (closing?.phase === 'finally' && !isPast(execution.finally)) return steps();
-  if (closing) return calls.length === 0 || withdrawCalls(state, agent).length > 0 ? [{ kind: 'close', ...own }] : [];
+
+  const steps = () =>
+    stepActions(execution, now).flatMap((action) => {
+      const move = { ...action, key: `${agent.id} ${addressKey(action.address)}`, agent };
+      if (action.kind !== 'closeIteration')
+        return locked(move, action.kind === 'startStep' ? action.address : undefined);
+      const { address: iteration } = action;
+      if (calls.some((call) => 'address' in call && isWithin(call.address, iteration, iteration.turn))) return [];
+      const undo = undosOf(execution, iteration).at(-1);
+      const isToBeSent = undo && !stepAt(execution, undo)?.undo;
+      return locked({ ...move, key: `${move.key} ${iteration.turn}` }, isToBeSent ? undo : undefined, true);
+    });
+  if (closing && stepsAtHand(execution).length > 0) return steps();
+  if (closing && withdrawCalls(state, agent).length > 0) return [{ kind: 'close', ...own }];
+  if (closing) return calls.length === 0 ? locked({ kind: 'close', ...own }, nextUndo(execution), true) : [];
   if (position.at === 'step') return steps();
   const interrupted =
     agent.id === MAIN && position.at === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
@@ -101,11 +119,11 @@ function heldMoves(state: State, agent: Agent, calls: Call[], now: number): Move
   return isIdle && mainAgent(state).execution.closing ? [{ kind: 'abandon', key: agent.id, agent }] : moves;
 }
 
-function callMove(call: Call, now: number): Move | undefined {
+function callMove(state: State, call: Call, now: number): Move | undefined {
   const key = `call ${call.id}`;
   if (call.phase !== 'waiting' || now >= (call.stalled?.expiresAt ?? Infinity)) return { kind: 'call', key, call };
   if (!awaitsApproval(call)) return hasUnansweredQuestion(call, now) ? { kind: 'call', key, call } : undefined;
-  if (hasExpired(call.approval, now)) return { kind: 'call', key, call };
+  if (hasExpired(call.approval, now) || missedOnCard(state, call, now)) return { kind: 'call', key, call };
   return needsReminder(call.approval, now) ? { kind: 'remind', key, call } : undefined;
 }
 

@@ -11,11 +11,12 @@ import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
-import { mainAgent, type State } from '../session/state.ts';
+import type { State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
-import { type MoveContext, recipeOf } from './context.ts';
+import type { MoveContext } from './context.ts';
 import { look } from './examine.ts';
 import { withoutNoise } from './preview-noise.ts';
+import { recipesOver } from './runbooks/scope.ts';
 import { openTools } from './tools.ts';
 
 const MAX_PREVIEW_CHARS = 500_000;
@@ -30,7 +31,7 @@ export interface PreviewSource {
 
 /** Those of skein.yaml come before a recipe's. */
 export function previewFor(config: Config, state: State, agent: Agent, tool: string): PreviewSource | undefined {
-  for (const recipe of [undefined, recipeOf(agent), recipeOf(mainAgent(state))]) {
+  for (const recipe of [undefined, ...recipesOver(state, agent)]) {
     const nameOf = (name: string) => configuredToolName(config, state, agent, name);
     const previews = Object.entries((recipe ?? config).previews ?? {});
     const [, spec] = previews.find(([name]) => nameOf(name).toLowerCase() === tool.toLowerCase()) ?? [];

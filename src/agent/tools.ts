@@ -11,6 +11,7 @@ import { activeExtensions } from './active-extensions.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { folderSpecOf, prepareSessionFolder, startInSessionFolder } from './folder.ts';
 import { readingTools } from './reading-tools.ts';
+import { recipesOver } from './runbooks/scope.ts';
 import { extensionManager } from './session-tools/extension-manager.ts';
 import { finalOutput } from './session-tools/final-output.ts';
 import { scheduling } from './session-tools/schedules.ts';
@@ -57,7 +58,7 @@ export async function openTools(
     sources: state.sources,
     uploadLimit: context.uploadLimit(thread),
     user: viewer ?? (run?.requester.id === run?.trigger?.id ? undefined : run?.requester.id),
-    recipeDir: (recipeOf(agent) ?? recipeOf(mainAgent(state)))?.dir,
+    recipeDir: recipesOver(state, agent)[0]?.dir,
     skillDirs: skills.flatMap(({ dir, hasFiles, within }) => (hasFiles && !within ? dir : [])),
     localExtensions: {
       skills: skillTools(skills),

@@ -21,7 +21,7 @@ import { maskingWarnings } from '../config/secret-names.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { freezeRecipe, openLibrary, type Recipe, toolTemplates } from '../recipes/index.ts';
+import { freezeRecipe, openLibrary, type Recipe, recipesWithin, toolTemplates } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
@@ -59,9 +59,8 @@ export function secretsOf(config: Config): Secrets {
   return secrets;
 }
 
-function learnRecipe(secrets: Secrets, { extensions, sub_recipes }: Recipe): void {
-  secrets.learn(extensions);
-  for (const { recipe } of sub_recipes) learnRecipe(secrets, recipe);
+function learnRecipe(secrets: Secrets, recipe: Recipe): void {
+  for (const { extensions } of [recipe, ...recipesWithin(recipe)]) secrets.learn(extensions);
 }
 
 function configuredSecrets(config: Config): Secrets {

@@ -4,15 +4,17 @@ import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import type { ToolTable } from '../extensions/index.ts';
 import type { Catalog } from '../policy/catalog.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe } from '../recipes/index.ts';
+import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../recipes/index.ts';
 import type { App } from './assemble.ts';
 
-const withSubRecipes = (recipe: Recipe): Recipe[] => [
-  recipe,
-  ...recipe.sub_recipes.flatMap((sub) => withSubRecipes(sub.recipe)),
-];
-
-export const allRecipes = ({ library }: App): Recipe[] => library.list().flatMap(withSubRecipes);
+/** Those on offer, and the others that they hold. */
+export function allRecipes({ library }: App): Recipe[] {
+  const offered = library.list();
+  return [
+    ...offered,
+    ...offered.flatMap(recipesWithin).filter(({ file }) => !offered.some((one) => one.file === file)),
+  ];
+}
 
 /** Connects the configured extensions, and those of whichever of `recipes` need no values. No tool is called. */
 export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Promise<Catalog> {

@@ -13,6 +13,7 @@ import { variableOf } from '../extensions/environment.ts';
 import { findProgram } from '../extensions/processes.ts';
 import { createModels } from '../models/index.ts';
 import type { Recipe } from '../recipes/index.ts';
+import { calledBy } from '../recipes/index.ts';
 import { allSteps } from '../session/step-tree.ts';
 
 /** The extensions that need no definition. */
@@ -66,7 +67,8 @@ async function collectMissing(config: Config, recipe: Recipe, inherited: Extensi
     ...absent.map((key) => `extension "${key}": a step calls it, and the session would not have it. ${fix}`),
     ...missingModel(config, recipe),
   ];
-  for (const sub of recipe.sub_recipes) {
+  const others = calledBy(recipe).filter(({ file }) => !recipe.sub_recipes.some((sub) => sub.recipe.file === file));
+  for (const sub of [...recipe.sub_recipes, ...others.map((one) => ({ name: one.name, recipe: one }))]) {
     const more = (await collectMissing(config, sub.recipe, listed)).filter((problem) => !problems.includes(problem));
     problems.push(...more.map((problem) => `sub-recipe "${sub.name}": ${problem}`));
   }

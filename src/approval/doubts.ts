@@ -2,14 +2,15 @@
 
 import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall, UndoCall } from '../session/calls.ts';
+import { addressOf } from '../session/calls.ts';
 import { changedSteps, editedInput } from '../session/changes.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
-import type { Args, Preview } from '../session/events.ts';
+import type { Args, Preview, StepAddress } from '../session/events.ts';
 import { FAILED_PREVIEW } from '../session/events.ts';
 import { isSameCall } from '../session/fold-calls.ts';
 import type { State } from '../session/state.ts';
 import { mainAgent } from '../session/state.ts';
-import { isInFinally, labelOf, stepAt } from '../session/step-tree.ts';
+import { blocksAround, FINALLY, idsOf, isInFinally, isWithin, labelOf, stepAt } from '../session/step-tree.ts';
 import type { JudgedTool } from './binding.ts';
 import { changedDestination, isSamePreview } from './binding.ts';
 import { editorsOf } from './requesters.ts';
@@ -70,9 +71,12 @@ function aboutUndo({ agents }: State, call: UndoCall, { tool, preview }: Doubted
 }
 
 /** `finally` is written for the steps as the recipe has them, and may aim at what an edited call never touched. */
-function editBeforeFinally({ agents }: State, { agent }: Call): string | undefined {
-  const { execution } = agents[agent] as Agent;
-  const edited = changedSteps(execution).find(({ step, address }) => editedInput(step) && !isInFinally(address));
+function editBeforeFinally({ agents }: State, call: Call): string | undefined {
+  const { execution } = agents[call.agent] as Agent;
+  const caller = callerOfFinally(call);
+  const edited = changedSteps(execution).find(
+    ({ step, address }) => editedInput(step) && !isInFinally(address) && (!caller || isWithin(address, caller)),
+  );
   const label = edited && labelOf(execution, edited.address);
   return (
     edited &&
@@ -80,7 +84,16 @@ function editBeforeFinally({ agents }: State, { agent }: Call): string | undefin
   );
 }
 
-function hasMoved({ agents }: State, { agent }: Call, { extension, destination }: JudgedTool): boolean {
-  const { reached = [] } = (agents[agent] as Agent).execution;
-  return reached.some((one) => one.extension === extension && changedDestination(one, destination));
+/** The step that called the recipe whose `finally` a call is in. Nothing for the run's own. */
+function callerOfFinally(call: Call): StepAddress | undefined {
+  const address = addressOf(call);
+  return address && blocksAround(address)[idsOf(address).indexOf(FINALLY) - 1];
+}
+
+function hasMoved({ agents }: State, call: Call, { extension, destination }: JudgedTool): boolean {
+  const { reached = [] } = (agents[call.agent] as Agent).execution;
+  const places = reached.filter((one) => one.extension === extension);
+  const others = places.filter((one) => changedDestination(one, destination));
+  // A called recipe's extension may reach another place with each set of values.
+  return others.length > 0 && (!callerOfFinally(call) || others.length === places.length);
 }

@@ -38,6 +38,7 @@ export async function reviewPlan(
       one.hash,
       one.schemaHash,
       one.destination && { ...one.destination, files: undefined },
+      ...(one.at === undefined ? [] : [one.at]),
     ]),
   });
   const hasMoved = plan.some((one, index) => changedDestination(approval?.plan[index]?.destination, one.destination));

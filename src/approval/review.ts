@@ -1,6 +1,7 @@
 // Whether a call may be sent now. All of a call's requirements are checked here, afresh each time.
 
 import type { Verdict } from '../policy/decide.ts';
+import type { Agent } from '../session/agents.ts';
 import { rulesOf } from '../session/audit.ts';
 import type { Approval, Call, ToolCall } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
@@ -18,6 +19,7 @@ import {
 import { plansAround } from '../session/fold-calls.ts';
 import type { State } from '../session/state.ts';
 import { planKey } from '../session/step-tree.ts';
+import { timeOf } from '../session/windows.ts';
 import {
   callHash,
   changedDestination,
@@ -56,6 +58,7 @@ export interface Proposal extends Examined {
   /** `due` where the tool has a preview that has not been taken for this review. */
   preview?: Preview | 'due';
   undo?: CallCard['undo'];
+  tries?: CallCard['tries'];
 }
 
 /** `args` are as rules and people saw them. */
@@ -150,7 +153,10 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
 /** The entry for this step's call on a plan that was approved, with that plan's votes, unless it has been used. */
 function plannedAs(state: State, call: ToolCall, schemaHash: string, needs: Requirement[]) {
   const key = 'address' in call ? planKey(call.address, call.kind === 'undo') : '';
-  const plan = plansAround(state, call).findLast(({ calls }) => calls[key]?.schemaHash === schemaHash);
+  const at = call.kind === 'step' ? timeOf((state.agents[call.agent] as Agent).execution, call.address) : undefined;
+  const plan = plansAround(state, call).findLast(
+    ({ calls }) => calls[key]?.schemaHash === schemaHash && calls[key].at === at,
+  );
   // Its voters have not settled a doubt that has come up since.
   if (needs.some(({ confirms, source }) => confirms && !plan?.needs.some((one) => one.source === source)))
     return undefined;
@@ -187,7 +193,7 @@ type Change = CallCard['changed'];
 /** The request for a card, in place of any that people see now. */
 function newRevision(
   context: ApprovalContext,
-  { call, tool, args: sent, preview, undo }: Proposal & { preview?: Preview },
+  { call, tool, args: sent, preview, undo, tries }: Proposal & { preview?: Preview },
   args: Args,
   verdict: Extract<Verdict, { kind: 'ask' }>,
   changed: Change,
@@ -200,7 +206,7 @@ function newRevision(
     kind: 'call',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
-    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview, undo },
+    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview, undo, tries },
     ...timesOnCard(context, verdict, approval),
   };
 }

@@ -3,10 +3,12 @@
 import { decide, isHarmless, isTrustedReadOnly, relevantGroups, type Verdict } from '../policy/decide.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
+import { addressOf } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { Args, Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent, type State } from '../session/state.ts';
+import { callersAround, outlineAt } from '../session/step-tree.ts';
 import type { JudgedTool } from './binding.ts';
 import { changedDestination } from './binding.ts';
 import { forCleanUp, groupsAtFirstWrite } from './clean-up.ts';
@@ -97,12 +99,13 @@ export async function judgeFor(
   const agents = [agent, mainAgent(state)];
   const approvers = run && mainAgent(state).execution.approvers;
   const { name, extension, harmless, harmlessWhen, alwaysAsks, threadOnly } = tool;
-  const about = { tool: name, extension, recipes: agents.flatMap(({ recipe }) => recipe?.name ?? []) };
+  const called = calledRecipesOf(state, agent, call);
+  const about = { tool: name, extension, recipes: [...called, ...agents.flatMap(({ recipe }) => recipe?.name ?? [])] };
   const groups = relevantGroups(config, about);
   const lookUp = (some: string[]) => directory.groupsOf(user, thread, some, { fresh });
   const facts = {
     ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
-    running: run ? agents.flatMap(({ execution }) => execution.recipe?.name ?? []) : [],
+    running: run ? [...called, ...agents.flatMap(({ execution }) => execution.recipe?.name ?? [])] : [],
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await (cleanUpOf(state, call)
       ? groupsAtFirstWrite(mainAgent(state).execution, user, groups, lookUp)
@@ -114,6 +117,14 @@ export async function judgeFor(
   const channels = [channelOf(thread), (run && mainAgent(state).execution.trialFor) ?? []].flat();
   return strictest(channels.map((channel) => decide(config, { ...facts, channel })));
 }
+
+/** The recipes that steps have called on the way to a call, or to the subagent that makes it. Their rules and access hold too. */
+const calledRecipesOf = ({ agents, calls }: State, agent: Agent, call: Call | undefined): string[] =>
+  [call, calls[agent.id]].flatMap((one) => {
+    const [address, execution] = [addressOf(one), one && agents[one.agent]?.execution];
+    const callers = address && execution ? callersAround(execution, address) : [];
+    return callers.flatMap((caller) => outlineAt(execution?.recipe, caller)?.called?.name ?? []);
+  });
 
 /** "Allow for this thread" was a vote, and binds to the tool's destination as any vote does. */
 const isGranted = ({ grants }: State, user: string, { name, destination }: JudgedTool) =>

@@ -74,6 +74,10 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       return `step       ${addressKey(event)} is undone by ${event.tool} as ${event.call}`;
     case 'block_started':
       return `step       ${addressKey(event)} begins, with ${plural(event.items.length, 'turn')}`;
+    case 'block_entered':
+      return `step       ${addressKey(event)} has come to its time`;
+    case 'iteration_failed':
+      return `step       ${addressKey(event)} goes on without item ${event.turn + 1}`;
     case 'closing_started':
       return `closing    ${event.ending}${event.reason ? `: ${oneLine(event.reason)}` : ''}`;
     case 'lock_queued':

@@ -7,7 +7,7 @@ import { loadRecipe, openLibrary, type Recipe, type Values } from '../recipes/in
 export function findRecipe(nameOrPath: string, folders: () => string[]): Recipe {
   if (!/[\\/]|\.(ya?ml|json)$/i.test(nameOrPath)) return openLibrary(folders()).get(nameOrPath);
   const isFolder = statSync(nameOrPath, { throwIfNoEntry: false })?.isDirectory();
-  return loadRecipe(isFolder ? join(nameOrPath, 'recipe.yaml') : nameOrPath);
+  return loadRecipe(isFolder ? join(nameOrPath, 'recipe.yaml') : nameOrPath, folders);
 }
 
 export function readParams(recipe: Recipe, params: string[] = []): Values {

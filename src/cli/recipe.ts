@@ -17,7 +17,7 @@ export async function check(paths: string[]): Promise<number> {
   let loaded = 0;
   for (const file of files) {
     try {
-      const recipe = loadRecipe(file);
+      const recipe = loadRecipe(file, () => [...(config?.recipes ?? []), ...paths]);
       const wrong = stepProblems(
         recipe,
         customToolFinder([...(recipe.extensions ?? []), ...Object.values(config?.extensions ?? {})]),

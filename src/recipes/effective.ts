@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { formatDuration } from '../config/duration.ts';
+import { calledBy, recipesWithin } from './called.ts';
 import { valueContext } from './context.ts';
 import { renderFields } from './strings.ts';
 import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
@@ -15,13 +16,14 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
     { instructions: frozen.instructions, prompt: frozen.prompt },
     (text) => (isKnown(text, context) ? render(text, context) : renderKnownParts(text, context)),
   );
-  function effectiveStep({ kind: _kind, poll, ...step }: Step): unknown {
+  function effectiveStep({ kind: _kind, called: _called, poll, tries, ...step }: Step): unknown {
     if (!step.tool)
       return { ...step, args: undefined, continue_on_error: undefined, steps: step.steps?.map(effectiveStep) };
     return {
       ...step,
       args: renderFields(name, step.args, (text) => previewArgument(text, context)),
       ...(poll && { every: formatDuration(poll.everyMs), timeout: formatDuration(poll.timeoutMs) }),
+      ...(tries && { tries: tries.count, every: formatDuration(tries.everyMs) }),
     };
   }
   const fields = {
@@ -41,6 +43,8 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
       lock_wait: frozen.lock_wait,
       afterwards: frozen.afterwards,
       previews: frozen.previews,
+      approve: frozen.approve,
+      outputs: frozen.outputs,
     },
     activities: [...(frozen.opening === undefined ? [] : [`message: ${frozen.opening}`]), ...frozen.activities],
     sub_recipes: frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => ({ ...sub, path: recipe.file })),
@@ -61,7 +65,8 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
 export function hashOf(frozen: FrozenRecipe): string {
   const sources = (recipe: Recipe): unknown => [recipe.source, recipe.sub_recipes.map((sub) => sources(sub.recipe))];
   const sub_recipes = frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => [sub, sources(recipe)]);
-  const covered = { ...effectiveRecipe(frozen), sub_recipes, hash: undefined };
+  const called = [frozen, ...recipesWithin(frozen)].flatMap(calledBy).map(sources);
+  const covered = { ...effectiveRecipe(frozen), sub_recipes, hash: undefined, ...(called.length > 0 && { called }) };
   return createHash('sha256').update(JSON.stringify(covered)).digest('hex');
 }
 

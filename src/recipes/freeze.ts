@@ -10,7 +10,7 @@ import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { namesIn, render } from './template/render.ts';
-import type { FrozenRecipe, Recipe, Trust, Values } from './types.ts';
+import type { FrozenRecipe, Recipe, Step, Trust, Values } from './types.ts';
 import { unboundedUses } from './untrusted-values.ts';
 import { checkEach } from './values.ts';
 
@@ -39,6 +39,29 @@ export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Value
   return freeze(sub.recipe, Object.fromEntries([...rest, ...presets]), trusts);
 }
 
+const frozenCalls = new WeakMap<Recipe, Map<string, FrozenRecipe>>();
+const MAX_FROZEN_CALLS = 1000;
+
+/** The recipe of a `recipe` step, with the values that the step gave it. Only a value that the step has as plain text is trusted. */
+export function freezeCalled({ called, values: written = {} }: Step, given: Values): FrozenRecipe {
+  const recipe = called as Recipe;
+  const cache = frozenCalls.get(recipe) ?? new Map<string, FrozenRecipe>();
+  frozenCalls.set(recipe, cache);
+  const key = JSON.stringify(given);
+  const isFile = (name: string) => parameterNamed(recipe.parameters, name)?.input_type === 'file';
+  const trusts = (name: string) => !isFile(name) && !/\{[{%]/.test(JSON.stringify(written[name]) ?? '');
+  // Its steps are shared, and not copied for each item of a loop.
+  const frozen = cache.get(key) ?? {
+    ...freeze(recipe, given, trusts),
+    source: recipe.source,
+    steps: recipe.steps,
+    finally: recipe.finally,
+  };
+  if (cache.size >= MAX_FROZEN_CALLS) cache.clear();
+  cache.set(key, frozen);
+  return frozen;
+}
+
 function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean): FrozenRecipe {
   const values = valuesOrThrow(recipe, given, trusts);
   const {
@@ -51,6 +74,7 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
     steps,
     finally: last,
     previews,
+    outputs,
     retry,
     sub_recipes,
     ...rest
@@ -72,7 +96,20 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
   // Told apart before rendering, so that a value cannot turn a button into the opening text.
   const isOpening = (_text: string, index: number) => OPENING.test(recipe.activities[index] ?? '');
   const frozen: FrozenRecipe = {
-    ...{ name, dir, source, parameters, instructions, prompt, steps, finally: last, previews, values, hash: '' },
+    ...{
+      name,
+      dir,
+      source,
+      parameters,
+      instructions,
+      prompt,
+      steps,
+      finally: last,
+      previews,
+      outputs,
+      values,
+      hash: '',
+    },
     ...filled,
     activities: filled.activities.filter((text, index) => text.trim() && !isOpening(text, index)),
     opening: filled.activities.find(isOpening)?.replace(OPENING, ''),

@@ -1,23 +1,27 @@
 export { parseArguments, usage } from './arguments.ts';
+export { calledBy, recipesWithin } from './called.ts';
 export { toolTemplates } from './custom/index.ts';
 export { parametersOf, recipeForTool } from './custom/tool-recipe.ts';
 export { effectiveRecipe } from './effective.ts';
 export { findRecipeFiles } from './find.ts';
-export { freezeRecipe, freezeSubRecipe } from './freeze.ts';
+export { freezeCalled, freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
 export { isRequired, normalise, toBoolean } from './parameter.ts';
 export {
+  calledValues,
   checkStep,
   filtersItems,
   holds,
   itemName,
   itemsOf,
+  outputsOf,
   previewArguments,
   renderText,
   stepArguments,
   stepRuns,
   stepText,
+  windowOf,
 } from './run.ts';
 export { withValuesInPlace } from './shell.ts';
 export { stringsIn } from './strings.ts';

@@ -20,6 +20,8 @@ export interface Library {
 interface LibraryEntry {
   /** Each file that was read, and how it stood. */
   stamps: Map<string, string>;
+  /** The files on offer, if one of its steps names a recipe. */
+  offered?: string;
   lastGood?: Recipe;
   recipe?: Recipe;
   error?: string;
@@ -42,7 +44,7 @@ export function openLibrary(
         return [];
       }
     });
-    entries = new Map([...new Set(files)].map((file) => [file, current(file, entries.get(file), onLoaded)]));
+    entries = new Map([...new Set(files)].map((file) => [file, current(file, files, entries.get(file), onLoaded)]));
     const byName = new Map<string, LibraryEntry & { file: string }>();
     for (const [file, entry] of entries) {
       if (!entry.recipe && !entry.error) continue;
@@ -78,23 +80,36 @@ function stampOf(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : '';
 }
 
-function current(file: string, previous: LibraryEntry | undefined, onLoaded: (recipe: Recipe) => void): LibraryEntry {
-  if (previous && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return previous;
+function current(
+  file: string,
+  offered: string[],
+  previous: LibraryEntry | undefined,
+  onLoaded: (recipe: Recipe) => void,
+): LibraryEntry {
+  const isOfferSame = !previous?.offered || previous.offered === offered.join('\n');
+  if (previous && isOfferSame && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp))
+    return previous;
   const stamps = new Map([[file, stampOf(file)]]);
   const lastGood = previous?.lastGood;
   // Data that lies among the recipes can be large, and is slow to parse.
   if (!lastGood && !looksLikeRecipe(file)) return { stamps };
+  const entry: LibraryEntry = { stamps };
+  function read(path: string) {
+    // Stamped before the read, so that a write in between is seen next time.
+    stamps.set(path, stampOf(path));
+    return readText(path);
+  }
+  function listOffered() {
+    entry.offered = offered.join('\n');
+    return offered;
+  }
   try {
-    const recipe = loadWith(file, (path) => {
-      // Stamped before the read, so that a write in between is seen next time.
-      stamps.set(path, stampOf(path));
-      return readText(path);
-    });
+    const recipe = loadWith(file, read, listOffered);
     onLoaded(recipe);
-    return { stamps, recipe, lastGood: recipe };
+    return { ...entry, recipe, lastGood: recipe };
   } catch (cause) {
-    if (!lastGood) return { stamps, error: messageOf(cause) };
+    if (!lastGood) return { ...entry, error: messageOf(cause) };
     const error = `${messageOf(cause)}\nThe last good version of ${lastGood.name} stays in use.`;
-    return { stamps, error, lastGood, recipe: { ...lastGood, brokenEdit: error } };
+    return { ...entry, error, lastGood, recipe: { ...lastGood, brokenEdit: error } };
   }
 }

@@ -39,6 +39,8 @@ export function lintSteps(placed: PlacedStep[], parameters: string[]): { errors:
     if (step.steps && path.length > 2 * MAX_DEPTH)
       error('steps', `blocks are nested over the limit of ${MAX_DEPTH} deep.`);
     if (step.undo && path[0] === 'finally') error('undo', 'nothing in finally is undone. Remove it.');
+    if (step.max_failures !== undefined && path[0] === 'finally')
+      error('max_failures', 'finally goes on after every failure. Remove it.');
     const taken = [...RUN_NAMES, 'recipe_dir', ...parameters, ...locals.slice(0, -1)];
     if (step.for_each !== undefined && taken.includes(itemName(step)))
       error('as', `"${itemName(step)}" names something else here. Give the item another name with "as".`);

@@ -61,6 +61,9 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
       ['retry'],
       'would repeat the steps and undo only the last attempt. Check with a step that has "until".',
     );
+  for (const key of ['approve', 'outputs'] as const)
+    if (recipe[key] && recipe.steps.length === 0)
+      report.error([key], 'works only with "steps". Add those, or remove this.');
   if (recipe.lock_wait && !recipe.lock)
     report.error(['lock_wait'], 'works only with "lock". Add that, or remove this.');
   const problems = [
@@ -110,7 +113,7 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
   const used = new Set(declared.filter((key) => JSON.stringify(previews ?? '').includes(key)));
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
     const { locals = [] } = placed.findLast((one) => one.path.every((key, at) => key === path[at])) ?? {};
-    const known = /^(steps|finally|prompt|instructions)$/.test(String(path[0]))
+    const known = /^(steps|finally|outputs|prompt|instructions)$/.test(String(path[0]))
       ? [...declared, ...RUN_NAMES, ...locals]
       : declared;
     try {

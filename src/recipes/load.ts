@@ -1,11 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
-import { InputError } from '../config/errors.ts';
+import { didYouMean, InputError } from '../config/errors.ts';
 import { recipeExtension } from '../config/extension.ts';
 import { withHomeFilled } from '../config/extension-variables.ts';
 import { expandHome, readText } from '../config/files.ts';
 import { type Path, parseYaml, type YamlFile } from '../config/yaml.ts';
+import { attachCalled, recipesWithin } from './called.ts';
 import { discountIndents, expand, type FileReader } from './expand.ts';
+import { commandFiles, looksLikeRecipe, statOf } from './find.ts';
 import { problemsOf } from './foresee/problems.ts';
 import { lint } from './lint.ts';
 import { namedExtension, readOnly, recipeSchema } from './schema.ts';
@@ -24,19 +26,39 @@ export function recipeName(file: string): string {
   return (stem === 'recipe' ? basename(dirname(resolve(file))).toLowerCase() : stem).normalize();
 }
 
-/** Reads and checks a recipe with its sub-recipes. Throws an InputError that names the line, the field and the fix. */
-export const loadRecipe = (file: string): Recipe => loadWith(file, readText);
+/**
+ * Reads and checks a recipe with its sub-recipes. A recipe that a step names is looked for in `folders`, and then beside it.
+ * Throws an InputError that names the line, the field and the fix.
+ */
+export const loadRecipe = (file: string, folders: () => string[] = () => []): Recipe =>
+  loadWith(file, readText, () =>
+    [...folders(), dirname(file)].flatMap((one) => (statOf(one) ? commandFiles(one) : [])),
+  );
 
-/** `read` is called for every file that the recipe is made of. */
-export function loadWith(rootFile: string, read: FileReader): Recipe {
+/** `read` is called for every file that the recipe is made of. `offered` lists the files of the recipes that a step can name. */
+export function loadWith(rootFile: string, read: FileReader, offered: () => string[]): Recipe {
   let subRecipes = 0;
+
+  function loadInner(file: string, parents: string[]): Recipe {
+    if (++subRecipes > MAX_SUB_RECIPES)
+      throw new InputError(`over the limit of ${MAX_SUB_RECIPES} sub-recipes. Use fewer.`);
+    return load(file, parents);
+  }
+
+  function fileOf(name: string): string {
+    const files = offered();
+    const file = files.find((one) => recipeName(one) === name.toLowerCase().normalize() && looksLikeRecipe(one));
+    if (file) return file;
+    const fix = didYouMean(name, files.map(recipeName)) || ' Put it among the recipes, or list it under sub_recipes.';
+    throw new InputError(`there is no recipe "${name}".${fix}`);
+  }
 
   function load(file: string, parents: string[]): Recipe {
     const text = read(file);
     const real = realpathSync(file);
     if (parents.includes(real)) {
       const cycle = [...parents.slice(parents.indexOf(real)), real].map((path) => basename(path)).join(' → ');
-      throw new InputError(`these recipes form a cycle: ${cycle}. Remove one from the other's sub_recipes.`);
+      throw new InputError(`these recipes form a cycle: ${cycle}. Remove one from the other's sub_recipes or steps.`);
     }
     const dir = dirname(real);
     const source = expand(file, dir, (path) => (path === file ? text : read(path)));
@@ -52,11 +74,9 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
 
     const sub_recipes = fields.sub_recipes.map(({ path, ...sub }, index) => {
       try {
-        if (++subRecipes > MAX_SUB_RECIPES)
-          throw new InputError(`over the limit of ${MAX_SUB_RECIPES} sub-recipes. Use fewer.`);
         return {
           ...sub,
-          recipe: load(resolve(dir, expandHome(render(path, { recipe_dir: dir }))), [...parents, real]),
+          recipe: loadInner(resolve(dir, expandHome(render(path, { recipe_dir: dir }))), [...parents, real]),
         };
       } catch (error) {
         throw error instanceof InputError ? new InputError(at(['sub_recipes', index, 'path'], error.message)) : error;
@@ -78,8 +98,9 @@ export function loadWith(rootFile: string, read: FileReader): Recipe {
       sub_recipes,
       warnings,
     };
+    attachCalled(recipe, (name) => loadInner(fileOf(name), [...parents, real]), at);
     // Only now are the sub-recipes there to be tried.
-    const inSubRecipes = sub_recipes.length > 0 ? problemsOf(recipe, {}) : [];
+    const inSubRecipes = recipesWithin(recipe).length > 0 ? problemsOf(recipe, {}) : [];
     if (inSubRecipes.length > 0) throw new InputError(inSubRecipes.map((problem) => at(...problem)).join('\n'));
     return recipe;
   }

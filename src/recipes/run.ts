@@ -1,14 +1,18 @@
+import { parseDuration } from '../config/duration.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { PreviewSpec } from '../config/previews.ts';
-import type { Args } from '../session/events.ts';
+import type { Args, TimeWindow } from '../session/events.ts';
 import { runContext, valueContext } from './context.ts';
+import { notAMoment, parseMoment } from './moment.ts';
 import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields } from './strings.ts';
 import { isTrue } from './template/data.ts';
 import { evaluate, evaluateAsWritten, namesIn, render, type TemplateContext } from './template/render.ts';
-import type { FrozenRecipe, RunVariables, Step, StepVerdict } from './types.ts';
+import type { FrozenRecipe, RunVariables, Step, StepVerdict, Values } from './types.ts';
+
+const DEFAULT_LATEST_MS = 900_000;
 
 /** Whether a step runs. Throws an InputError when its `if` reads an undefined name. */
 export const stepRuns = (frozen: FrozenRecipe, step: Step, variables: RunVariables): boolean =>
@@ -36,7 +40,7 @@ export function stepArguments(
 export const stepText = (
   frozen: FrozenRecipe,
   step: Step,
-  field: 'title' | 'show' | 'wait' | 'ask',
+  field: 'title' | 'show' | 'wait' | 'ask' | 'at' | 'lock',
   variables: RunVariables,
 ): string =>
   renderFields(frozen.name, `${step[field]}`, (text) => render(text, runContext(frozen, variables)), [
@@ -44,6 +48,28 @@ export const stepText = (
     step.id,
     field,
   ]);
+
+/** When a block with `at` may begin, and by when its first write must be sent. */
+export function windowOf(frozen: FrozenRecipe, step: Step, variables: RunVariables): TimeWindow {
+  const written = stepText(frozen, step, 'at', variables);
+  const from = parseMoment(written);
+  if (from === undefined) throw new InputError(`${frozen.name}: steps.${step.id}.at: ${notAMoment(written)}`);
+  return { from, until: from + (parseDuration(step.latest ?? '') ?? DEFAULT_LATEST_MS) };
+}
+
+/** What a `recipe` step gives its recipe. */
+export function calledValues(frozen: FrozenRecipe, { id, values = {} }: Step, variables: RunVariables): Values {
+  const context = runContext(frozen, variables);
+  const given = renderFields(frozen.name, values, (text) => evaluate(text, context), ['steps', id, 'values']);
+  return Object.fromEntries(
+    Object.entries(given).map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
+  );
+}
+
+export function outputsOf(frozen: FrozenRecipe, variables: RunVariables): Args | undefined {
+  const context = runContext(frozen, variables);
+  return renderFields(frozen.name, frozen.outputs, (text) => evaluate(text, context), ['outputs']);
+}
 
 export const itemName = (step: Step): string => step.as ?? 'item';
 

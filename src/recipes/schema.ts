@@ -61,6 +61,8 @@ export const recipeSchema = z.object({
   retry: retry.optional(),
   lock: z.string().min(1).optional(),
   lock_wait: writtenDuration.optional(),
+  approve: z.literal('together').optional(),
+  outputs: mapping.optional(),
   afterwards: z.literal('configured').optional(),
   previews: previewsSchema.optional(),
   steps: stepList.default([]).transform((steps) => toSteps(steps, 'step')),

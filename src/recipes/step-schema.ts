@@ -9,6 +9,7 @@ import type { Step } from './types.ts';
 export const MAX_STEPS = 100;
 export const MAX_ITEMS = 1000;
 const MAX_AT_ONCE = 20;
+const MAX_TRIES = 100;
 const DEFAULT_POLL = { everyMs: 10_000, timeoutMs: 600_000 };
 
 const text = z.string().optional();
@@ -60,17 +61,30 @@ const fields = {
   by: people.optional(),
   expires: writtenDuration.optional(),
   parameters: shortParameters.optional(),
+  tries: z.int().min(1).max(MAX_TRIES, `must be at most ${MAX_TRIES}.`).optional(),
+  at: z.string().min(1).optional(),
+  latest: writtenDuration.optional(),
+  lock: z.string().min(1).optional(),
+  lock_wait: writtenDuration.optional(),
+  recipe: z
+    .string()
+    .regex(/^[^{}/]+$/, 'must be the fixed name of a recipe, such as restart-host.')
+    .optional(),
+  values: args.optional(),
+  max_failures: z.int().min(0).optional(),
 };
 
 type WrittenStep = z.infer<z.ZodObject<typeof fields>> & { steps?: WrittenStep[] };
 
-const KINDS = ['tool', 'steps', 'wait', 'ask'] as const;
+const KINDS = ['tool', 'steps', 'wait', 'ask', 'recipe'] as const;
 
 /** Each key, and those of which it needs one beside it. */
 const NEEDS: { [Key in keyof WrittenStep]?: (keyof WrittenStep)[] } = {
-  ...{ every: ['until'], timeout: ['until'], message: ['assert'] },
+  ...{ every: ['until', 'tries'], tries: ['tool'], timeout: ['until'], message: ['assert'] },
   ...{ args: ['tool'], until: ['tool'], continue_on_error: ['tool'], show: ['tool'], undo: ['tool'] },
-  ...{ for_each: ['tool', 'steps'], as: ['for_each'], at_once: ['for_each'], approve: ['steps', 'for_each'] },
+  ...{ for_each: ['tool', 'steps', 'recipe'], as: ['for_each'], at_once: ['for_each'], max_failures: ['for_each'] },
+  ...{ approve: ['steps', 'for_each', 'recipe'], values: ['recipe'] },
+  ...{ at: ['steps'], latest: ['at'], lock: ['steps'], lock_wait: ['lock'] },
   ...{ by: ['ask'], expires: ['ask'], parameters: ['ask'] },
 };
 
@@ -85,10 +99,12 @@ const step: z.ZodType<WrittenStep> = strict({ ...fields, steps: z.lazy(() => ste
           ? written[key]
           : written[key] !== undefined;
     const [kind, other] = KINDS.filter(has);
-    if (!kind && !written.assert) return problem('tool', 'is missing. Add it, or one of steps, wait, ask and assert.');
+    if (!kind && !written.assert)
+      return problem('tool', 'is missing. Add it, or one of steps, recipe, wait, ask and assert.');
     if (other) return problem(other, `cannot be in one step with "${kind}". Make it a step of its own.`);
-    if (written.assert && (kind === 'steps' || kind === 'wait'))
+    if (written.assert && kind !== undefined && kind !== 'tool' && kind !== 'ask')
       problem('assert', `cannot be in one step with "${kind}". Make it a step of its own.`);
+    if (written.tries && written.until) problem('tries', '"until" calls again after an error already. Remove one.');
     for (const [key, needs] of Object.entries(NEEDS)) {
       if (has(key as keyof WrittenStep) && !needs.some(has))
         problem(key, `works only with "${needs.join('" or "')}". Add that, or remove this.`);
@@ -100,13 +116,14 @@ export const stepList = z.array(step).max(MAX_STEPS, `over the limit of ${MAX_ST
 
 /** A step with no id is numbered: `step2`, and inside that `step2_1`. */
 export function toSteps(written: WrittenStep[], prefix: string): Step[] {
-  return written.map(({ id, every, timeout, steps, ...rest }, index): Step => {
+  return written.map(({ id, every, timeout, tries, steps, ...rest }, index): Step => {
     const own = id ?? `${prefix}${index + 1}`;
     const poll = { everyMs: every ?? DEFAULT_POLL.everyMs, timeoutMs: timeout ?? DEFAULT_POLL.timeoutMs };
     const fields = {
       id: own,
       ...rest,
       ...(rest.until && { poll }),
+      ...(tries && { tries: { count: tries, everyMs: poll.everyMs } }),
       ...(steps && { steps: toSteps(steps, `${own}_`) }),
     };
     // The schema has refused each field that does not go with the kind.

@@ -41,12 +41,18 @@ export interface StepFields extends StepOutline {
   by?: string[];
   expires?: string;
   parameters?: Parameter[];
+  latest?: string;
+  lock?: string;
+  lock_wait?: string;
+  values?: Record<string, unknown>;
+  called?: Recipe;
 }
 
 type Always = 'id' | 'title' | 'if' | 'args' | 'continue_on_error';
 type Checking = 'assert' | 'message';
-type Calling = Checking | 'until' | 'poll' | 'show' | 'undo';
-type Looping = 'as' | 'at_once' | 'approve';
+type Calling = Checking | 'until' | 'poll' | 'show' | 'undo' | 'tries';
+type Looping = 'as' | 'at_once' | 'approve' | 'max_failures';
+type CallingRecipe = 'values' | 'called' | 'approve';
 
 /** A step that has the fields `Has`, may have the fields `May`, and has no others. */
 type Kind<Name extends StepKind, Has extends keyof StepFields, May extends keyof StepFields = never> = {
@@ -56,12 +62,15 @@ type Kind<Name extends StepKind, Has extends keyof StepFields, May extends keyof
 
 export type CallStep = Kind<'call', 'tool', Calling>;
 export type CallLoopStep = Kind<'callLoop', 'tool' | 'for_each', Calling | Looping>;
-export interface BlockStep extends Kind<'block', 'steps', 'for_each' | Looping> {}
+export interface BlockStep
+  extends Kind<'block', 'steps', 'for_each' | Looping | 'at' | 'latest' | 'lock' | 'lock_wait'> {}
+export interface RecipeStep extends Kind<'recipe', 'recipe', CallingRecipe> {}
+export interface RecipeLoopStep extends Kind<'recipeLoop', 'recipe' | 'for_each', CallingRecipe | Looping> {}
 export type WaitStep = Kind<'wait', 'wait'>;
 export type AskStep = Kind<'ask', 'ask', Checking | 'by' | 'expires' | 'parameters'>;
 export type CheckStep = Kind<'check', 'assert', 'message'>;
 
-export type Step = CallStep | CallLoopStep | BlockStep | WaitStep | AskStep | CheckStep;
+export type Step = CallStep | CallLoopStep | BlockStep | RecipeStep | RecipeLoopStep | WaitStep | AskStep | CheckStep;
 
 /** What templates see of a step. */
 export interface StepResult {
@@ -78,6 +87,8 @@ export interface StepResult {
   items?: unknown[];
   /** The same, under each item that is a word or a number. */
   by_item?: Record<string, unknown>;
+  /** The items whose iterations failed, under `max_failures`. */
+  failed?: unknown[];
 }
 
 export type RecipeExtension = Extension & { read_only?: boolean };
@@ -124,6 +135,9 @@ interface RecipeFields {
   previews?: Previews;
   steps: Step[];
   finally?: Step[];
+  approve?: 'together';
+  /** Templates, also once frozen. */
+  outputs?: Record<string, unknown>;
   lock_wait?: string;
   afterwards?: 'configured';
 }

@@ -85,7 +85,8 @@ export function createRuntime<Input>(
     if (!row?.requester) return false;
     const { state } = await readState(database.db, row);
     const waitsForTime = ({ execution }: Agent) =>
-      execution.queued || pausedSteps(execution).some(({ status }) => status === 'pending');
+      execution.queues?.length ||
+      pausedSteps(execution).some(({ status }) => status === 'pending' || status === 'running');
     return Object.values(state.agents).some(waitsForTime);
   }
 

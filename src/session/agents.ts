@@ -3,6 +3,7 @@
 import type { CallResult, StepCall } from './calls.ts';
 import type {
   AgentSettings,
+  Args,
   DraftOf,
   FixedUndo,
   Outcome,
@@ -15,13 +16,40 @@ import type {
   Resolution,
   Standing,
   StepAddress,
+  TimeWindow,
   ToolTraits,
   Vote,
 } from './events.ts';
 import type { Turn } from './history.ts';
 
+/** One run of one recipe: an execution's own, or that of a `recipe` step. */
+export interface Frame {
+  /** The recipe's `finally`, as a block. */
+  finally?: StepState;
+  /** Stands for the card of a recipe with `approve: together`. */
+  wholePlan?: StepState;
+}
+
+/** The votes of a card, and the calls that they still cover, by `planKey`. `involved` had asked by then. */
+export interface Plan {
+  calls: Record<string, PlannedCall>;
+  votes: Vote[];
+  needs: Requirement[];
+  involved: string[];
+}
+
+/** The items of a block, the steps of each turn that has begun, the turns under way, and the next to begin. */
+export interface BlockState {
+  items: unknown[];
+  turns: StepState[][];
+  open: number[];
+  next: number;
+  /** The turns that failed under `max_failures`. They stay open until they have been cleaned up. */
+  failed?: { turn: number; isClosed?: boolean }[];
+}
+
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
-export interface Execution {
+export interface Execution extends Frame {
   /** Absent for a message, which goes straight to the model. */
   recipe?: RecipeRef;
   /** Of the event that asked for it. */
@@ -61,11 +89,12 @@ export interface Execution {
   informants?: Person[];
   /** Where its writes went, each place once. */
   reached?: Reached[];
-  /** Set while it waits for its recipe's lock. `freed`: it may be its turn. */
-  queued?: { holder: string; until: number; freed?: boolean };
+  /** The locks that it waits for. `freed`: it may be its turn. */
+  queues?: { key: string; holder: string; until: number; freed?: boolean }[];
   closing?: Closing;
-  /** The recipe's `finally`, as a block. */
-  finally?: StepState;
+  /** The undo of a failed iteration that did not succeed, until the execution closes. */
+  failedUndo?: Closing['failedUndo'];
+  outputs?: Args;
   /** The recipe's, as they were rendered after its steps. */
   instructions?: string;
 }
@@ -84,7 +113,7 @@ export interface Closing extends Omit<DraftOf<'closing_started'>, 'type' | 'agen
 /** `prompt`: the steps are done, and the recipe's text is still to be rendered. */
 export type Position = { at: 'step'; step: string } | { at: 'prompt' | 'think' | 'conclude' };
 
-export interface StepState {
+export interface StepState extends Frame {
   id: string;
   /**
    * - `pending`: its call is to be made again.
@@ -98,12 +127,20 @@ export interface StepState {
   title?: string;
   /** Of the event that began it. */
   seq?: number;
-  /** Of a block: its items, the steps of each turn that has begun, the turns under way, and the next to begin. */
-  block?: { items: unknown[]; turns: StepState[][]; open: number[]; next: number };
-  /** Of a block that was approved together: the calls that have not been made yet, by `planKey`, and who had asked by then. */
-  plan?: { calls: Record<string, PlannedCall>; votes: Vote[]; needs: Requirement[]; involved: string[] };
+  block?: BlockState;
+  /** Of a block that was approved together. */
+  plan?: Plan;
+  window?: TimeWindow;
+  lock?: { key: string; waitMs: number };
+  /** Of a `recipe` step. */
+  values?: Record<string, string>;
+  /** How often its call has failed, and the votes that cover its next try. */
+  tried?: number;
+  triesPlan?: Plan;
   /** It is among the execution's `changes`. */
   isChange?: boolean;
+  /** The last call that it sent ended in an error. */
+  hasErred?: boolean;
   /** How far its undo has come. */
   undo?: 'calling' | Outcome;
   fixedUndo?: FixedUndo;
@@ -117,7 +154,7 @@ export interface StepState {
   problem?: string;
   /** It had a check, and passed it. */
   checked?: boolean;
-  /** Set while it polls: since when, and when it next calls. */
+  /** Set while it waits for a time: since when, and until when. */
   polling?: { since: number; until: number; why: string };
   /** What a person said of its call, whose outcome was unknown. */
   resolved?: { by: Person; resolution: Resolution };
@@ -149,7 +186,7 @@ export interface InnerFacts {
 export interface Tolerated {
   label: string;
   problem: string;
-  /** It had a check, which did not hold. */
+  /** A check did not hold, or was never reached. */
   isCheck: boolean;
 }
 

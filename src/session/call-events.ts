@@ -8,6 +8,7 @@ import type {
   Outcome,
   Person,
   PlannedCall,
+  PlannedWait,
   PlanVotes,
   Preview,
   Question,
@@ -19,6 +20,7 @@ import type {
   StoredResult,
   Task,
   ToolTraits,
+  Tries,
   Vote,
   Where,
 } from './values.ts';
@@ -56,6 +58,8 @@ export interface CallCard extends Card {
   /** What has changed since a plan was approved that listed this call. */
   sincePlan?: keyof Destination | 'preview' | 'arguments';
   preview?: Preview;
+  /** Its votes cover each of these. */
+  tries?: Tries;
   /** Of a step. With `isPartial`, more of its arguments come from the step's result. */
   undo?: { tool: string; args: Args; isPartial?: boolean };
 }
@@ -64,6 +68,7 @@ export interface CallCard extends Card {
 export interface PlanCard extends Card {
   kind: 'plan';
   plan: PlannedCall[];
+  waits?: PlannedWait[];
   /** How many of its undos are not on the list, as their arguments are not known yet. */
   unlistedUndos?: number;
 }

@@ -3,9 +3,22 @@
 import type { Agent, Execution, InnerFacts, StepState, Tolerated } from './agents.ts';
 import type { ModelsCall } from './calls.ts';
 import type { StepAddress } from './events.ts';
-import { effectOf, holdsWrite, stoppedSteps } from './execution.ts';
+import { callersWithFinally, effectOf, effectOnTarget, holdsWrite, stoppedSteps } from './execution.ts';
+import { failedIteration, staysFailed } from './iterations.ts';
+import { isReopened } from './retry.ts';
 import type { State } from './state.ts';
-import { allSteps, begunSteps, isInFinally, labelOf, outlineAt, stepAt } from './step-tree.ts';
+import {
+  allSteps,
+  begunSteps,
+  blocksAround,
+  FINALLY,
+  idsOf,
+  isInFinally,
+  isPast,
+  labelOf,
+  outlineAt,
+  stepAt,
+} from './step-tree.ts';
 
 export const changedSteps = (execution: Execution) =>
   execution.changes.map((address) => ({ address, step: stepAt(execution, address) as StepState }));
@@ -14,9 +27,9 @@ export const changedSteps = (execution: Execution) =>
 export function undoableSteps(execution: Execution): StepAddress[] {
   return changedSteps(execution).flatMap(({ address, step }) => {
     const { undo } = outlineAt(execution.recipe, address) ?? {};
-    const effect = effectOf(step);
+    const effect = effectOnTarget(step);
     const applies = effect === 'ok' || (undo?.on_error && (effect === 'error' || effect === 'unknown'));
-    return undo && applies && step.undo !== 'ok' ? [address] : [];
+    return undo && applies && step.undo !== 'ok' && !isInFinally(address) ? [address] : [];
   });
 }
 
@@ -35,13 +48,26 @@ export const innerExecutions = (execution: Execution): Execution[] =>
 
 /** Not once `finally` has written, or while nobody knows whether a step was undone. */
 export const canGoOn = (execution: Execution): boolean =>
-  ![execution, ...innerExecutions(execution)]
-    .flatMap(changedSteps)
-    .some(({ address, step }) => step.undo === 'unknown' || (isInFinally(address) && effectOf(step) !== 'error'));
+  ![execution, ...innerExecutions(execution)].some((one) =>
+    changedSteps(one).some(
+      ({ address, step }) =>
+        step.undo === 'unknown' || (effectOnTarget(step) !== 'error' && wouldCleanUpAgain(one, address)),
+    ),
+  );
+
+/** Whether a step is of a `finally` whose recipe a Retry would go on with. */
+function wouldCleanUpAgain(execution: Execution, address: StepAddress): boolean {
+  const depth = idsOf(address).indexOf(FINALLY);
+  const caller = blocksAround(address)[depth - 1];
+  if (!caller) return depth === 0;
+  return isReopened(stepAt(execution, caller) as StepState) && !staysFailed(execution, caller);
+}
 
 /** Whether its recipe has more than plain steps in a row, so that its ending must say what became of them. */
 export const isRunbook = ({ recipe }: Execution): boolean =>
-  Boolean(recipe && (recipe.finally || allSteps(recipe).some(({ kind, undo }) => kind !== 'call' || undo)));
+  Boolean(
+    recipe && (recipe.finally || recipe.approve || allSteps(recipe).some(({ kind, undo }) => kind !== 'call' || undo)),
+  );
 
 function hasCheck({ recipe }: Execution, address: StepAddress): boolean {
   const { until, assert } = outlineAt(recipe, address) ?? {};
@@ -52,18 +78,26 @@ function hasCheck({ recipe }: Execution, address: StepAddress): boolean {
 export const toleratedIn = (execution: Execution): Tolerated[] =>
   [...begunSteps(execution.steps)].flatMap(({ step: { status, problem, checked, inner: facts }, address }) => {
     const { tolerated = [], failedCheck } = facts ?? {};
-    if (status !== 'done' || (problem === undefined && tolerated.length === 0)) return [];
+    if ((problem === undefined && tolerated.length === 0) || isInFinally(address)) return [];
+    const isGivenUp = status === 'failed' && Boolean(failedIteration(execution, address));
+    if (status !== 'done' && !isGivenUp) return [];
     const label = labelOf(execution, address);
     const inner = tolerated.map((one) => ({ ...one, label: `${one.label}, in ${label}` }));
     return problem === undefined
       ? inner
-      : [...inner, { label, problem, isCheck: Boolean(failedCheck || (hasCheck(execution, address) && !checked)) }];
+      : [
+          ...inner,
+          { label, problem, isCheck: Boolean(isGivenUp || failedCheck || (hasCheck(execution, address) && !checked)) },
+        ];
   });
 
 /** Whether a word on its unknown writes lets a closing run go on: nobody stopped it, and nothing else has failed. */
 export const goesOnOnceResolved = (execution: Execution): boolean =>
   !execution.closing?.stopped &&
   !execution.finally &&
+  !callersWithFinally(execution).some(
+    ({ step, address }) => step.finally && !isPast(step) && !failedIteration(execution, address),
+  ) &&
   canGoOn(execution) &&
   !stoppedSteps(execution).some(
     (step) =>

@@ -1,13 +1,34 @@
 // A run's clean-up is its undos and its `finally`. This says which calls belong to it, and what is left of it.
 
-import type { Agent, Closing, Execution, StepState } from './agents.ts';
+import type { Agent, Closing, Execution, Frame, StepState } from './agents.ts';
 import type { Call } from './calls.ts';
 import { canGoOn, hasDoubtfulUndo, toleratedIn, undoableSteps } from './changes.ts';
 import type { Person, StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
-import { advanceTurns, doubtfulWrites, effectOf, holdsWrite, positionAt } from './execution.ts';
+import {
+  advanceBlock,
+  callersWithFinally,
+  callsFinally,
+  doubtfulWrites,
+  effectOf,
+  holdsWrite,
+  positionAt,
+} from './execution.ts';
+import type { Iteration } from './iterations.ts';
 import type { State } from './state.ts';
-import { allSteps, begunSteps, everyBegunStep, isInFinally, isPast, labelOf, nextIn, outlineAt } from './step-tree.ts';
+import {
+  allStepsWithCalled,
+  begunSteps,
+  everyBegunStep,
+  FINALLY,
+  isInFinally,
+  isPast,
+  isWithin,
+  labelOf,
+  nextIn,
+  outlineAt,
+  partOf,
+} from './step-tree.ts';
 
 /** The undo or the `finally` step that a call is, or whose subagent made it. */
 export function cleanUpOf({ calls }: State, call: Call | undefined): Call | undefined {
@@ -20,7 +41,9 @@ export function cleanUpOf({ calls }: State, call: Call | undefined): Call | unde
 export const servesCleanUp = (state: State, { id }: Agent): boolean => Boolean(cleanUpOf(state, state.calls[id]));
 
 export const hasCleanUp = ({ recipe }: Execution): boolean =>
-  Boolean(recipe && (recipe.finally?.length || allSteps(recipe).some(({ undo }) => undo)));
+  Boolean(
+    recipe && (recipe.finally?.length || callsFinally(recipe) || allStepsWithCalled(recipe).some(({ undo }) => undo)),
+  );
 
 /** Whether steps stand that were to be undone, or that nobody has said to leave. */
 export function hasUndosLeft(execution: Execution): boolean {
@@ -34,13 +57,40 @@ export function hasUndosLeft(execution: Execution): boolean {
 export const nextUndo = ({ closing }: Execution): StepAddress | undefined =>
   closing?.phase === 'undo' && !closing.failedUndo ? closing.undos.at(-1) : undefined;
 
-/** The steps of `finally`, at any depth, that were tried and did not succeed. */
-export const failedInFinally = ({ finally: last }: Execution) =>
-  [...begunSteps(last ? [last] : [])].filter(({ step }) => step.problem !== undefined);
+const failedIn = (last: StepState | undefined, within?: StepAddress['within']) =>
+  [...begunSteps(last ? [last] : [], within)].filter(({ step }) => step.problem !== undefined);
 
-export const hasFinallyLeft = (execution: Execution): boolean =>
-  Boolean(execution.closing && execution.recipe?.finally?.length) &&
-  (!isPast(execution.finally) || failedInFinally(execution).length > 0);
+/** The steps of any `finally`, at any depth, that were tried and did not succeed. */
+export const failedInFinally = (execution: Execution) => [
+  ...callersWithFinally(execution).flatMap(({ step, address }) =>
+    failedIn(step.finally, partOf(address, FINALLY).within),
+  ),
+  ...failedIn(execution.finally),
+];
+
+/** Whether the `finally` of this frame has yet to run, or to succeed. */
+export const isFinallyLeft = ({ finally: last }: Frame): boolean => !isPast(last) || failedIn(last).length > 0;
+
+export const hasOwnFinallyLeft = (execution: Execution): boolean =>
+  Boolean(execution.closing && execution.recipe?.finally?.length) && isFinallyLeft(execution);
+
+const hasFinallyLeft = (execution: Execution): boolean =>
+  hasOwnFinallyLeft(execution) ||
+  (Boolean(execution.closing) && callersWithFinally(execution).some(({ step }) => isFinallyLeft(step)));
+
+/** The `finally` of a called recipe that has ended early, once none of its steps is among the `undos` to come. */
+export function dueFinally(execution: Execution, undos: StepAddress[], iteration?: Iteration): StepAddress | undefined {
+  const caller = callersWithFinally(execution).find(
+    ({ step, address }) =>
+      !step.finally &&
+      (!iteration || isWithin(address, iteration, iteration.turn)) &&
+      !undos.some((undo) => isWithin(undo, address)),
+  );
+  return caller && partOf(caller.address, FINALLY);
+}
+
+export const undosOf = (execution: Execution, iteration: Iteration): StepAddress[] =>
+  undoableSteps(execution).filter((address) => isWithin(address, iteration, iteration.turn));
 
 export const hasCleanUpLeft = (execution: Execution): boolean => hasUndosLeft(execution) || hasFinallyLeft(execution);
 
@@ -66,30 +116,35 @@ export function reopenedForCleanUp(left: Execution, { ending, reason }: Pick<Clo
   const execution = structuredClone(left);
   const closing = execution.closing ?? { ending, reason, offer: undefined };
   const offer = closing.offer === 'accepted' || closing.offer === 'declined' ? closing.offer : undefined;
-  for (const { step } of begunSteps(execution.steps)) if (step.plan) step.plan.votes = [];
+  const steps = [...begunSteps(execution.steps)].map(({ step }) => step);
+  for (const { plan } of [...steps, ...[execution, ...steps].flatMap(({ wholePlan }) => wholePlan ?? [])])
+    if (plan) plan.votes = [];
+  for (const { step, address } of callersWithFinally(execution))
+    if (step.finally && isFinallyLeft(step)) reopenFailed(execution, [step.finally], partOf(address, FINALLY).within);
   return {
     ...execution,
-    queued: undefined,
+    queues: undefined,
     closing: { ...closing, phase: 'settle', offer, undos: [], failedUndo: undefined },
   };
 }
 
 /** Opens steps again from the first that did not succeed. A write that did succeed is not made again. */
-export function reopenFailed({ recipe }: Execution, steps: StepState[]): void {
-  const all = [...begunSteps(steps)];
+export function reopenFailed({ recipe }: Execution, steps: StepState[], within?: StepAddress['within']): void {
+  const all = [...begunSteps(steps, within)];
   const from = all.findIndex(({ step }) => step.problem !== undefined || (!step.block && !isPast(step)));
   for (const { step } of from < 0 ? [] : all.slice(from)) {
     const hasWritten = holdsWrite(step) && (step.block || (step.problem === undefined && effectOf(step) === 'ok'));
     // A block's items may have come from the step that failed.
-    if (!hasWritten) Object.assign(step, { status: 'pending', block: undefined, polling: undefined });
-    step.problem = undefined;
+    if (!hasWritten)
+      Object.assign(step, { status: 'pending', block: undefined, finally: undefined, polling: undefined });
+    Object.assign(step, { problem: undefined, tried: undefined, triesPlan: undefined });
   }
   // Inner blocks first, since a block is open if any of its steps is.
   for (const { step, address } of all.toReversed()) {
     const outline = outlineAt(recipe, address);
     if (!step.block || !outline) continue;
     Object.assign(step.block, { open: [], next: 0 });
-    Object.assign(step, { status: advanceTurns(outline, step.block) ? 'done' : 'running', plan: undefined });
+    Object.assign(step, { status: advanceBlock(outline, step) ? 'done' : 'running', plan: undefined });
   }
 }
 

@@ -12,6 +12,7 @@ import type {
   Resolution,
   RunEnding,
   Source,
+  StepAddress,
   TextPart,
   ToolSnapshot,
   Trigger,
@@ -106,10 +107,11 @@ interface EventBodies extends CallEvents, RecipeEvents {
   run_started: { requester: Person };
   messages_joined: object;
   lock_wanted: { key: string };
-  lock_taken: { key: string };
+  /** `block` holds it, and otherwise the agent does. */
+  lock_taken: { key: string; block?: StepAddress };
   /** `holder` says whom it waits for. */
   lock_queued: { key: string; holder: string; until: number };
-  /** The subagent that held it has ended. */
+  /** The subagent or the block that held it has ended. */
   lock_released: { key: string };
   /** A lock that the run waits for has been let go. */
   lock_freed: object;

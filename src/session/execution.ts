@@ -1,13 +1,28 @@
 // Pure functions of an execution: which steps are at hand, and how it goes on after a failure.
 
-import type { Execution, Position, StepState } from './agents.ts';
+import type { BlockState, Execution, Position, StepState } from './agents.ts';
 import type { Args, Outcome, Person, RecipeRef, StepAddress, StepOutline, StoredResult } from './events.ts';
-import { bodyOf, FINALLY, inside, isPast, labelOf, nextIn, outlineAt, stepAt } from './step-tree.ts';
+import { failedIteration, type Iteration } from './iterations.ts';
+import {
+  addressKey,
+  allStepsWithCalled,
+  begunSteps,
+  bodyOf,
+  FINALLY,
+  inside,
+  isPast,
+  isWithin,
+  labelOf,
+  nextIn,
+  outlineAt,
+  PLAN,
+  partOf,
+  stepAt,
+} from './step-tree.ts';
 
-export interface StepAction {
-  kind: 'startStep' | 'judgeStep' | 'planBlock';
-  address: StepAddress;
-}
+export type StepAction =
+  | { kind: 'startStep' | 'judgeStep' | 'planBlock' | 'enterBlock'; address: StepAddress }
+  | { kind: 'closeIteration'; address: Iteration };
 
 /** A step that is at hand. It has no `state` until it has begun. */
 export interface CurrentStep {
@@ -15,43 +30,90 @@ export interface CurrentStep {
   state?: StepState;
 }
 
-/** One for each turn that is under way. A block that has no plan yet stands for its steps, unless `pastPlans`. */
-export function currentSteps(execution: Execution, root = rootOf(execution), pastPlans = false): CurrentStep[] {
-  if (!root) return [];
+/** One for each turn that is under way. A plan that is open, or a block that waits for its time, stands for its steps, unless `pastPlans`. */
+export function currentSteps(execution: Execution, pastPlans = false): CurrentStep[] {
+  const { position, wholePlan } = execution;
+  if (wholePlan && !isPast(wholePlan) && !pastPlans) return [{ address: { step: PLAN }, state: wholePlan }];
+  return position.at === 'step' ? currentStepsIn(execution, { step: position.step }, pastPlans) : [];
+}
+
+function currentStepsIn(execution: Execution, root: StepAddress, pastPlans = false): CurrentStep[] {
   const [outline, state] = [outlineAt(execution.recipe, root), stepAt(execution, root)];
-  if (!outline || !state?.block || state.status !== 'running' || (outline.approve && !state.plan && !pastPlans))
-    return [{ address: root, state }];
+  if (!outline || !state?.block || state.status !== 'running') return [{ address: root, state }];
+  if (!pastPlans && (needsPlan(outline, state) || state.polling)) return [{ address: root, state }];
+  if (!pastPlans && state.wholePlan && !isPast(state.wholePlan))
+    return [{ address: partOf(root, PLAN), state: state.wholePlan }];
   const { open, turns } = state.block;
+  // A called recipe whose steps are done.
+  if (open.length === 0 && outline.called?.finally) return currentStepsIn(execution, partOf(root, FINALLY), pastPlans);
   return open.flatMap((turn) => {
     const next = nextIn(bodyOf(outline), turns[turn]);
-    return next ? currentSteps(execution, inside(root, turn, next.id), pastPlans) : [];
+    return next ? currentStepsIn(execution, inside(root, turn, next.id), pastPlans) : [];
   });
 }
 
-const rootOf = ({ position }: Execution): StepAddress | undefined =>
-  position.at === 'step' ? { step: position.step } : undefined;
+const needsPlan = (outline: StepOutline | undefined, state: StepState) => Boolean(outline?.approve && !state.plan);
 
-/** In the recipe's steps until it closes, and then in its `finally`, once that has begun. */
-function stepsAtHand(execution: Execution): CurrentStep[] {
-  if (!execution.closing) return currentSteps(execution);
-  return execution.closing.phase === 'finally' ? currentSteps(execution, { step: FINALLY }) : [];
+/** The `recipe` steps that have begun and have a `finally`, inner ones first. */
+export function callersWithFinally(execution: Execution): { step: StepState; address: StepAddress }[] {
+  const { recipe } = execution;
+  if (!recipe || !callsFinally(recipe)) return [];
+  const hasFinally = ({ step, address }: { step: StepState; address: StepAddress }) =>
+    step.values && step.block?.turns[0]?.length && outlineAt(recipe, address)?.called?.finally?.length;
+  return [...begunSteps(execution.steps)].filter(hasFinally).reverse();
 }
 
-/** What can be done now, in the recipe's steps or, once that has begun, in its `finally`. */
+export const callsFinally = (recipe: RecipeRef): boolean =>
+  allStepsWithCalled(recipe).some(({ called }) => called?.finally?.length);
+
+/** The steps at hand in each called recipe's `finally` that is under way. */
+const inCalledFinally = (execution: Execution, isWanted: (address: StepAddress) => boolean): CurrentStep[] =>
+  callersWithFinally(execution).flatMap(({ step, address }) =>
+    step.finally && !isPast(step.finally) && isWanted(address)
+      ? currentStepsIn(execution, partOf(address, FINALLY))
+      : [],
+  );
+
+/** In the recipe's steps until it closes, and then in each `finally` that has begun. An iteration that has failed stands for its steps. */
+export function stepsAtHand(execution: Execution): (CurrentStep | { failed: Iteration })[] {
+  if (execution.closing?.phase === 'finally' && !isPast(execution.finally))
+    return currentStepsIn(execution, { step: FINALLY });
+  if (execution.closing) return inCalledFinally(execution, () => true);
+  const failed = new Map<string, Iteration>();
+  const going = currentSteps(execution).filter(({ address }) => {
+    const iteration = failedIteration(execution, address);
+    if (iteration) failed.set(`${addressKey(iteration)}/${iteration.turn}`, iteration);
+    return !iteration;
+  });
+  const closing = [...failed.values()].flatMap((iteration): ReturnType<typeof stepsAtHand> => {
+    const cleaning = inCalledFinally(execution, (address) => isWithin(address, iteration, iteration.turn));
+    return cleaning.length > 0 ? cleaning : [{ failed: iteration }];
+  });
+  return [...going, ...closing];
+}
+
+/** What can be done now. */
 export function stepActions(execution: Execution, now: number): StepAction[] {
-  return stepsAtHand(execution).flatMap(({ address, state }): StepAction[] => {
+  return stepsAtHand(execution).flatMap((one): StepAction[] => {
+    if ('failed' in one) return [{ kind: 'closeIteration', address: one.failed }];
+    const { address, state } = one;
     const { status, polling } = state ?? {};
-    if (status === 'returned' || status === 'running')
-      return [{ kind: status === 'running' ? 'planBlock' : 'judgeStep', address }];
+    if (status === 'returned') return [{ kind: 'judgeStep', address }];
+    if (state && status === 'running') {
+      if (needsPlan(outlineAt(execution.recipe, address), state)) return [{ kind: 'planBlock', address }];
+      return now < (polling?.until ?? 0) ? [] : [{ kind: 'enterBlock', address }];
+    }
     // A pause that seems to begin in the future began while the clock was wrong.
     const isPausing = polling && now < polling.until && now > polling.since - 60_000;
     return status === 'calling' || isPausing || isPast(state) ? [] : [{ kind: 'startStep', address }];
   });
 }
 
-/** The steps that wait for the time of their next poll, or for their `wait` to pass. */
+/** The steps that wait for a time: that of their block, of their next poll or try, or the end of their `wait`. */
 export const pausedSteps = (execution: Execution): StepState[] =>
-  stepsAtHand(execution).flatMap(({ state }) => (state?.polling ? state : []));
+  stepsAtHand(execution).flatMap((one) =>
+    'state' in one && one.state?.polling && !(one.state.block && one.state.status !== 'running') ? one.state : [],
+  );
 
 export function newExecution(seq: number, requesters: Person[], recipe?: RecipeRef): Execution {
   const position: Position = recipe ? positionAt(recipe.steps[0]) : { at: 'think' };
@@ -62,8 +124,11 @@ export const positionAt = (step: StepOutline | undefined): Position =>
   step ? { at: 'step', step: step.id } : { at: 'prompt' };
 
 /** Ends the turns that are done, and begins as many as may run. Returns whether the whole block is done. */
-export function advanceTurns(outline: StepOutline, block: NonNullable<StepState['block']>): boolean {
-  const isOpen = (turn: number) => nextIn(bodyOf(outline), block.turns[turn]) !== undefined;
+function advanceTurns(outline: StepOutline, block: BlockState): boolean {
+  function isOpen(turn: number) {
+    const failure = block.failed?.find((one) => one.turn === turn);
+    return failure ? !failure.isClosed : nextIn(bodyOf(outline), block.turns[turn]) !== undefined;
+  }
   block.open = block.open.filter(isOpen);
   for (; block.open.length < (outline.at_once ?? 1) && block.next < block.items.length; block.next++) {
     block.turns[block.next] ??= [];
@@ -71,6 +136,11 @@ export function advanceTurns(outline: StepOutline, block: NonNullable<StepState[
   }
   return block.open.length === 0;
 }
+
+/** The same for a block's step, which for a called recipe is done only after its `finally`. */
+export const advanceBlock = (outline: StepOutline, step: StepState): boolean =>
+  advanceTurns(outline, step.block as BlockState) &&
+  (outline.kind !== 'recipe' || !outline.called?.finally?.length || isPast(step.finally));
 
 /** Whether it has yet to get past its recipe's steps. */
 export const isInSteps = ({ position }: Execution): boolean => position.at === 'step' || position.at === 'prompt';
@@ -89,7 +159,13 @@ export const stoppedSteps = (execution: Execution): StepState[] =>
 export const effectOf = ({ result, resolved }: StepState): Outcome | undefined =>
   resolved?.resolution === 'took_effect' ? 'ok' : result?.outcome;
 
-const isUnknownWrite = ({ call, result, resolved }: StepState) =>
+/** The same for its target, which a later try that was never sent has left as the error before it did. */
+export function effectOnTarget(step: StepState): Outcome | undefined {
+  const effect = effectOf(step);
+  return step.hasErred && (effect === 'not_run' || effect === 'denied') ? 'error' : effect;
+}
+
+export const isUnknownWrite = ({ call, result, resolved }: StepState) =>
   result?.outcome === 'unknown' && !call?.readOnly && !resolved;
 
 /** The writes that it stopped at, while nobody has said whether they took effect, each with its name for people. */
@@ -113,65 +189,10 @@ export function fixedArguments({ call, resolved, repeated }: StepState): Args | 
 
 /** Whether a write of the step stands, or may. */
 export function holdsWrite(step: StepState): boolean {
-  if (step.block) return step.block.turns.flat().some(holdsWrite);
+  if (step.block)
+    return step.block.turns.some((turn) => turn.some(holdsWrite)) || Boolean(step.finally && holdsWrite(step.finally));
   if (!step.isChange || step.undo === 'ok') return false;
-  return step.inner ? step.inner.holdsWrite : effectOf(step) !== 'error';
-}
-
-/**
- * A failed execution, ready to go on: from the first step that was undone, or else from where it stopped. No write is
- * made again that took effect, or may have, unless it was undone. A plan's votes hold only `inSameRun`.
- */
-export function resumed(failed: Execution, requesters: Person[], inSameRun = false): Execution {
-  const everyone = distinctPeople([...failed.requesters, ...requesters]);
-  const cleared = { predatesStop: undefined, closing: undefined, finally: undefined, queued: undefined };
-  const execution = structuredClone({ ...failed, ...cleared, requesters: everyone });
-  const undone = execution.changes
-    .flatMap((address) => stepAt(execution, address) ?? [])
-    .filter(({ undo }) => undo === 'ok');
-  const from = undone.reduce((first, { seq = 0 }) => Math.min(first, seq), Infinity);
-
-  function reopen(step: StepState, outline: StepOutline | undefined) {
-    const wrote = effectOf(step) === 'ok' && step.call && !step.call.readOnly && step.inner?.holdsWrite !== false;
-    if (step.block && (step.seq ?? 0) > from && !holdsWrite(step)) {
-      // Its items may have come from what was undone.
-      Object.assign(step, { status: 'pending', block: undefined, plan: undefined });
-    } else if (step.block && outline) {
-      for (const turn of step.block.turns)
-        for (const [index, inner] of turn.entries()) reopen(inner, bodyOf(outline)[index]);
-      Object.assign(step.block, { open: [], next: 0 });
-      if (!advanceTurns(outline, step.block))
-        Object.assign(step, { status: 'running', plan: inSameRun ? step.plan : undefined });
-    } else if (step.undo === 'ok') {
-      Object.assign(step, {
-        status: 'pending',
-        problem: undefined,
-        result: undefined,
-        resolved: undefined,
-        isChange: undefined,
-        fixedUndo: undefined,
-        repeated: undefined,
-        subagent: undefined,
-      });
-    } else if (!isPast(step) || ((step.seq ?? 0) > from && !wrote)) {
-      // What its subagent read may have come from what was undone.
-      if ((step.seq ?? 0) > from && !holdsWrite(step)) step.subagent = undefined;
-      const isUnsure = isUnknownWrite(step) || (step.subagent && unknownWrite(step.subagent.execution));
-      Object.assign(step, {
-        status: wrote || isUnsure ? 'returned' : 'pending',
-        polling: undefined,
-        problem: undefined,
-      });
-    }
-    step.undo = undefined;
-  }
-
-  const { recipe, steps, changes } = execution;
-  for (const [index, step] of steps.entries()) reopen(step, recipe?.steps[index]);
-  execution.changes = changes.filter((address) => stepAt(execution, address)?.isChange);
-  if (execution.changes.length === 0) execution.firstWriteAt = undefined;
-  if (recipe && undone.length > 0) execution.position = positionAt(nextIn(recipe.steps, steps));
-  return execution;
+  return step.inner ? step.inner.holdsWrite : effectOnTarget(step) !== 'error';
 }
 
 export const distinctPeople = (people: Person[]): Person[] => [

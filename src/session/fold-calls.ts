@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Agent, StepState } from './agents.ts';
-import type { Call, ToolCall } from './calls.ts';
+import type { Agent, Plan, StepState } from './agents.ts';
+import type { Call, StepCall, ToolCall } from './calls.ts';
 import { isToolCall } from './calls.ts';
 import { cleanUpOf } from './clean-up.ts';
 import type { Args, CallCard, DraftOf, Event, EventOf, Person, Reached, Requirement } from './events.ts';
 import { distinctPeople } from './execution.ts';
 import { mainAgent, type State, type UnknownWrite, waitingCards } from './state.ts';
 import { blocksAround, planKey, stepAt } from './step-tree.ts';
+import { timeOf } from './windows.ts';
 
 /** The part of the fold that follows a call until it has its result. */
 export function foldCall(state: State, event: Extract<Event, { call: string }>): void {
@@ -142,9 +143,11 @@ function permit(state: State, call: Call, step: StepState | undefined, event: Ev
   if (isToolCall(call)) call.planned = event.planned;
   if (step && event.undo) Object.assign(step, { fixedUndo: event.undo, undoPreview: undefined });
   execution.standing = event.standing ?? execution.standing;
+  const triesPlan = call.kind === 'step' ? planForTries(state, call) : undefined;
   // A plan's votes count for each of its calls once.
   if (call.kind === 'step' || call.kind === 'undo')
     for (const { calls } of plansAround(state, call)) delete calls[planKey(call.address, call.kind === 'undo')];
+  if (step) step.triesPlan = triesPlan;
   if (!call.approval?.hash || cleanUpOf(state, call)) return;
   const { needs = [], voters = [] } = execution.approved ?? {};
   const more = call.approval.needs.filter(
@@ -154,6 +157,39 @@ function permit(state: State, call: Call, step: StepState | undefined, event: Ev
     needs: [...needs, ...more],
     voters: [...new Set([...voters, ...call.approval.votes.map(({ by }) => by.id)])],
   };
+}
+
+/** The votes that a step's call is sent on, kept for its next try. */
+function planForTries(state: State, call: StepCall): Plan | undefined {
+  const key = planKey(call.address);
+  const { approval: card } = call;
+  if (!card?.hash) {
+    const plan = call.planned && plansAround(state, call).findLast(({ calls }) => calls[key]);
+    const entry = plan?.calls[key];
+    return plan && entry?.tries && { ...plan, calls: { [key]: entry } };
+  }
+  const { tool, extension, traits, args, hash, schemaHash, destination, preview, tries, votes, needs } = card;
+  const at = timeOf((state.agents[call.agent] as Agent).execution, call.address);
+  const entry = {
+    ...call.address,
+    label: '',
+    tool,
+    extension,
+    traits,
+    args,
+    hash,
+    schemaHash,
+    destination,
+    preview,
+    tries,
+    at,
+  };
+  return tries && { calls: { [key]: entry }, votes: [...votes], needs, involved: involvedIn(state) };
+}
+
+export function involvedIn(state: State): string[] {
+  const { requesters, informants = [] } = mainAgent(state).execution;
+  return [...requesters, ...informants].map(({ id }) => id);
 }
 
 function noteReached(state: State, { agent }: Call, reached: Reached) {
@@ -172,11 +208,17 @@ function noteAsked(state: State, needs: Requirement[]) {
   execution.asked = [...new Set([...(execution.asked ?? []), ...needs.flatMap(({ by = [] }) => by)])];
 }
 
-/** The plans of the blocks that a step's call is in. */
-export function plansAround({ agents }: State, call: Call) {
+/** The plans of the recipes and the blocks that a step's call is in, outermost first, and then that of its earlier try. */
+export function plansAround({ agents }: State, call: Call): Plan[] {
   const { execution } = agents[call.agent] ?? {};
-  const blocks = 'address' in call ? blocksAround(call.address) : [];
-  return blocks.flatMap((block) => (execution && stepAt(execution, block)?.plan) ?? []);
+  if (!execution || !('address' in call)) return [];
+  const blocks = blocksAround(call.address).map((block) => stepAt(execution, block));
+  const own = stepAt(execution, call.address);
+  return [
+    execution.wholePlan?.plan,
+    ...blocks.flatMap((block) => [block?.plan, block?.wholePlan?.plan]),
+    own?.tried ? own.triesPlan : undefined,
+  ].filter((plan) => plan !== undefined);
 }
 
 export const isSameCall = (write: UnknownWrite, tool: string, args: Args): boolean =>

@@ -3,20 +3,22 @@
 import type { Agent, Closing, Execution } from './agents.ts';
 import { undoableSteps } from './changes.ts';
 import type { EventOf } from './events.ts';
-import { resumed } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { dropCall } from './fold-steps.ts';
+import { leaveExpiredQueues } from './locks.ts';
+import { resumed } from './retry.ts';
 import type { State } from './state.ts';
 import { addressIn, stepAt } from './step-tree.ts';
 
 export function startClosing({ run }: State, { execution }: Agent, event: EventOf<'closing_started'>): void {
   const { ending, reason, filtered, asks, stopped } = event;
   if (run && stopped && !run.skipReason) Object.assign(run, { stoppedBy: undefined, signIn: undefined });
-  // A Stop gives up the run's places in the queues for locks.
-  if (execution.queued) execution.queued.freed = true;
-  const { closing } = execution;
+  const { closing, failedUndo, queues = [] } = execution;
+  // The run gives up its places in the queues for locks. Clean-up that waits for one queues anew.
+  execution.queues = closing ? queues.map((queue) => ({ ...queue, freed: true })) : [];
   if (closing) stopClosing(execution, closing);
-  else execution.closing = { ending, reason, filtered, asks, stopped, phase: 'settle', undos: [] };
+  else execution.closing = { ending, reason, filtered, asks, stopped, phase: 'settle', undos: [], failedUndo };
+  execution.failedUndo = undefined;
 }
 
 /** A Stop changes no ending, and no `finally`. It has the undos that have not been sent offered again. */
@@ -48,7 +50,7 @@ export function startUndo({ execution }: Agent): void {
 export function callUndo(state: State, agent: Agent, event: EventOf<'undo_called'>): void {
   // The undo before it has ended, and been drawn.
   for (const call of Object.values(state.calls)) if (call.kind === 'undo' && call.result) dropCall(state, call.id);
-  agent.execution.queued = undefined;
+  leaveExpiredQueues(agent.execution, event.at);
   const step = stepAt(agent.execution, event);
   if (step && step.undo !== 'unknown') step.undo = 'calling';
   const inputs = { input: JSON.stringify(event.args), otherInput: event.otherArgs && JSON.stringify(event.otherArgs) };

@@ -3,7 +3,7 @@ import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { callUndo, cancelClosing, offerUndo, startClosing, startUndo } from './fold-closing.ts';
-import { askAtStep, callStep, endStep, pauseStep, startBlock } from './fold-steps.ts';
+import { askAtStep, callStep, closeIteration, endStep, failIteration, pauseStep, startBlock } from './fold-steps.ts';
 import type { Turn } from './history.ts';
 import type { State } from './state.ts';
 import { stepAt } from './step-tree.ts';
@@ -36,6 +36,15 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
     case 'block_started':
       startBlock(agent, event);
       break;
+    case 'block_entered':
+      Object.assign(stepAt(execution, event) ?? {}, { polling: undefined });
+      break;
+    case 'iteration_failed':
+      failIteration(agent, event);
+      break;
+    case 'iteration_closed':
+      closeIteration(state, agent, event);
+      break;
     case 'step_ended':
       endStep(state, agent, event);
       break;
@@ -55,7 +64,7 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       const prompt = event.prompt ?? (isAlone && event.instructions && 'Carry out your instructions.');
       if (prompt) agent.history.push(requesterTurn(state, event.at, prompt));
       Object.assign(agent, { instructions: event.instructions, promptEnd: agent.history.length });
-      execution.instructions = event.instructions;
+      Object.assign(execution, { instructions: event.instructions, outputs: event.outputs });
       execution.position = { at: prompt || hasTask ? 'think' : 'conclude' };
       break;
     }
@@ -94,6 +103,8 @@ function repeatAttempt(agent: Agent, { reason, steps }: EventOf<'attempt_repeate
   });
   Object.assign(agent, { nudges: 0, output: undefined });
   const { seq, requesters, recipe, attempt } = agent.execution;
-  const start = steps ? newExecution(seq, requesters, recipe) : { position: { at: 'think' } };
+  const start = steps
+    ? { ...newExecution(seq, requesters, recipe), wholePlan: undefined }
+    : { position: { at: 'think' } };
   Object.assign(agent.execution, start, { attempt: attempt + 1 });
 }

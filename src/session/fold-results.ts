@@ -1,16 +1,16 @@
 // The part of the fold that takes a call's result to whatever waits for it.
 
-import type { Agent, StepState } from './agents.ts';
+import type { Agent, Plan, StepState } from './agents.ts';
 import type { Call, ModelsCall, OfferCall, PlanCall, StepCall, ToolCall, UndoCall } from './calls.ts';
 import { isToolCall } from './calls.ts';
 import { innerFactsOf } from './changes.ts';
 import { cleanUpOf, hasCleanUpLeft } from './clean-up.ts';
 import type { EventOf } from './events.ts';
-import { describeEdit, foldCall, stepOf } from './fold-calls.ts';
+import { describeEdit, foldCall, involvedIn, stepOf } from './fold-calls.ts';
 import { noteSources } from './sources.ts';
 import type { State } from './state.ts';
 import { mainAgent } from './state.ts';
-import { addressKey, everyBegunStep, outlineAt, planKey, stepAt } from './step-tree.ts';
+import { addressKey, everyBegunStep, outlineAt, PLAN, planKey, stepAt } from './step-tree.ts';
 
 const KEPT_CHARS = 1000;
 const MAX_UNKNOWN_WRITES = 50;
@@ -44,7 +44,11 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
       break;
     case 'plan':
       if (step && outcome === 'ok')
-        Object.assign(step, { status: 'running', plan: planOf(state, call), result: undefined });
+        Object.assign(step, {
+          status: step.id === PLAN ? 'done' : 'running',
+          plan: planOf(state, call),
+          result: undefined,
+        });
       break;
     case 'undo':
       finishUndo(state, call, subagent);
@@ -94,6 +98,7 @@ function finishStep(state: State, call: StepCall, step: StepState, subagent: Age
     inner.holdsWrite ||= Boolean(step.subagent?.turns && step.inner?.holdsWrite);
     Object.assign(step, { inner, subagent: call.result?.outcome === 'ok' ? undefined : subagent });
   }
+  if (call.sent) step.hasErred = call.result?.outcome === 'error' || undefined;
   if (call.sent || subagent) noteChange(state, call, step);
 }
 
@@ -102,11 +107,9 @@ function noteWrite(state: State, { agent, startedAt }: Call) {
     execution.firstWriteAt ??= startedAt;
 }
 
-function planOf(state: State, { approval }: PlanCall): StepState['plan'] {
-  const { requesters, informants = [] } = mainAgent(state).execution;
-  const involved = [...requesters, ...informants].map(({ id }) => id);
+function planOf(state: State, { approval }: PlanCall): Plan {
   const calls = Object.fromEntries((approval?.plan ?? []).map((one) => [planKey(one, one.undo), one]));
-  return { calls, votes: approval?.votes ?? [], needs: approval?.needs ?? [], involved };
+  return { calls, votes: approval?.votes ?? [], needs: approval?.needs ?? [], involved: involvedIn(state) };
 }
 
 function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, step: StepState) {
@@ -122,13 +125,15 @@ function finishUndo({ agents }: State, { agent, address, result }: UndoCall, sub
   const { execution } = agents[agent] as Agent;
   const { closing } = execution;
   const step = stepAt(execution, address);
-  if (!closing || !result || !step) return;
+  if (!result || !step) return;
   if (subagent) step.undoSubagent = result.outcome === 'ok' ? undefined : subagent;
   // An earlier try may have taken effect, whatever has gone wrong with this one.
   if (result.outcome === 'ok' || step.undo !== 'unknown') step.undo = result.outcome;
   const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text);
-  if (result.outcome === 'ok') closing.undos.pop();
-  else closing.failedUndo = { address, why };
+  if (result.outcome === 'ok') closing?.undos.pop();
+  else if (closing) closing.failedUndo = { address, why };
+  // That of a failed iteration. One that was not sent gets its turn again as the run closes.
+  else if (result.outcome !== 'not_run') execution.failedUndo = { address, why };
 }
 
 function finishOffer({ agents }: State, { agent, questions }: OfferCall) {

@@ -4,20 +4,13 @@ import type { Agent, Execution } from './agents.ts';
 import { canGoOn, hasUndone, isRunbook } from './changes.ts';
 import { cleanUpOf, forAnotherTry, reopenedForCleanUp } from './clean-up.ts';
 import { type EventOf, isSuccess, MAIN, type Person } from './events.ts';
-import {
-  currentSteps,
-  distinctPeople,
-  isInSteps,
-  newExecution,
-  resumed,
-  stoppedSteps,
-  unknownWrite,
-} from './execution.ts';
+import { currentSteps, distinctPeople, isInSteps, newExecution, stoppedSteps, unknownWrite } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { requesterTurn } from './fold-recipe.ts';
 import { noteOn } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
 import { describeChanges, describeInner, describeLeft } from './report.ts';
+import { resumed } from './retry.ts';
 import { noteSources, sourcesOfRequest, takeIn } from './sources.ts';
 import type { UncleanRun } from './state.ts';
 import {

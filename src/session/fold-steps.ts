@@ -4,30 +4,33 @@ import type { Agent, Execution, StepState } from './agents.ts';
 import { isToolCall } from './calls.ts';
 import { reopenFailed } from './clean-up.ts';
 import type { EventOf, StepAddress } from './events.ts';
-import { advanceTurns, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
+import { advanceBlock, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
 import { addCall, describeEdit, newCall } from './fold-calls.ts';
 import type { Turn } from './history.ts';
 import { outputText } from './history.ts';
+import { failedIteration, mayGoOn } from './iterations.ts';
+import { leaveExpiredQueues } from './locks.ts';
 import type { State } from './state.ts';
 import {
   addressIn,
   addressKey,
+  addStep,
   blocksAround,
   FINALLY,
   isInFinally,
   isPast,
+  isWithin,
   labelOf,
   outlineAt,
-  siblingsOf,
+  PLAN,
   stepAt,
 } from './step-tree.ts';
 
 function enterStep({ execution }: Agent, event: StepAddress & { seq: number; title?: string }): StepState {
   const { step: id, within, seq, title } = event;
   const step = stepAt(execution, event) ?? { id, status: 'pending' };
-  if (id === FINALLY) execution.finally = step;
-  else if (!stepAt(execution, event)) siblingsOf(execution, event)?.push(step);
-  if (!within?.length && id !== FINALLY) execution.position = { at: 'step', step: id };
+  if (!stepAt(execution, event)) addStep(execution, event, step);
+  if (!within?.length && id !== FINALLY && id !== PLAN) execution.position = { at: 'step', step: id };
   return Object.assign(step, { seq: step.seq ?? seq, title: title ?? step.title });
 }
 
@@ -54,26 +57,51 @@ export function askAtStep(state: State, agent: Agent, event: EventOf<'step_asked
 
 export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
   const step = enterStep(agent, event);
-  step.status = 'pending';
+  Object.assign(step, { status: 'pending', tried: event.tried });
   step.polling = { since: Math.min(step.polling?.since ?? event.at, event.at), until: event.until, why: event.why };
 }
 
 export function startBlock(agent: Agent, event: EventOf<'block_started'>): void {
   const { execution } = agent;
   const step = enterStep(agent, event);
-  if (event.step === FINALLY && execution.closing) execution.closing.phase = 'finally';
+  if (event.step === FINALLY && !event.within?.length && execution.closing) execution.closing.phase = 'finally';
   if (event.step === FINALLY && step.block) {
-    reopenFailed(execution, [step]);
+    reopenFailed(execution, [step], event.within);
     return;
   }
-  Object.assign(step, { status: 'running', block: { items: event.items, turns: [], open: [], next: 0 } });
+  const { items, values, window, lock, at } = event;
+  const polling = window && { since: at, until: window.from, why: '' };
+  Object.assign(step, {
+    status: 'running',
+    block: { items, turns: [], open: [], next: 0 },
+    values,
+    window,
+    lock,
+    polling,
+  });
   goOn(execution, [...blocksAround(event), event]);
+}
+
+export function failIteration({ execution }: Agent, event: EventOf<'iteration_failed'>): void {
+  const { block } = stepAt(execution, event) ?? {};
+  if (block) block.failed = [...(block.failed ?? []), { turn: event.turn }];
+}
+
+export function closeIteration(state: State, agent: Agent, event: EventOf<'iteration_closed'>): void {
+  const failure = stepAt(agent.execution, event)?.block?.failed?.find(({ turn }) => turn === event.turn);
+  if (failure) failure.isClosed = true;
+  for (const call of Object.values(state.calls))
+    if (call.agent === agent.id && 'address' in call && isWithin(call.address, event, event.turn))
+      dropCall(state, call.id);
+  goOn(agent.execution, [...blocksAround(event), event]);
 }
 
 export function endStep(state: State, agent: Agent, event: EventOf<'step_ended'>): void {
   const { status, problem, checked } = event;
   const step = enterStep(agent, event);
-  Object.assign(step, { status, problem, checked, polling: undefined });
+  // A block keeps its time, which a Retry must not get round.
+  Object.assign(step, { status, problem, checked, polling: step.block && step.polling, triesPlan: undefined });
+  leaveExpiredQueues(agent.execution, event.at);
   // A note would take the place of the model's answer as the last turn.
   if (status !== 'skipped' && step.result && !isInFinally(event)) agent.history.push(noteOn(agent, event, step));
   if (status === 'failed') return;
@@ -99,10 +127,12 @@ export function dropCall({ calls, run }: State, id: string): void {
 /** Ends each of `blocks` that is done, innermost first, and moves on to the next step at the top. */
 function goOn(execution: Execution, blocks: StepAddress[]) {
   for (const address of blocks.toReversed()) {
+    // Nothing gets further in an iteration that has failed, when a `finally` within it ends.
+    if (!mayGoOn(execution, address) && failedIteration(execution, address)) return;
     const [outline, step] = [outlineAt(execution.recipe, address), stepAt(execution, address)];
-    if (!outline || !step?.block || !advanceTurns(outline, step.block)) return;
+    if (!outline || !step?.block || !advanceBlock(outline, step)) return;
     const checked = endedOnCheck({ steps: step.block.turns.at(-1) ?? [] });
-    Object.assign(step, { status: 'done', checked });
+    Object.assign(step, { status: 'done', checked, polling: undefined });
   }
   const { recipe, position, steps } = execution;
   const index = recipe?.steps.findIndex(({ id }) => position.at === 'step' && id === position.step) ?? -1;

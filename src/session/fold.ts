@@ -20,6 +20,7 @@ import {
   withdrawRequests,
 } from './fold-runs.ts';
 import { withoutImages, withoutReasoning } from './history.ts';
+import { foldLock } from './locks.ts';
 import { gap, withPost } from './overheard.ts';
 import { dropUpdate, noteSources, pendingUpdate, takeIn, UPLOAD, WEBHOOK } from './sources.ts';
 import { addUsage, joiningMessages, type State, waitingCards } from './state.ts';
@@ -31,6 +32,7 @@ const WAITS: Event['type'][] = [
   'call_resumed',
   'question_answered',
   'step_waiting',
+  'block_entered',
   'lock_queued',
   'sign_in_ended',
   'outcome_resolved',
@@ -108,21 +110,11 @@ export function fold(state: State, event: Event): void {
         if (call.phase === 'waiting') Object.assign(call, { phase: 'new', seq: event.seq, needsPress: true });
       break;
     case 'lock_wanted':
-      if (state.run) state.run.locked = true;
-      break;
     case 'lock_queued':
-      agent.execution.queued = { holder: event.holder, until: event.until };
-      break;
     case 'lock_freed':
-      if (state.run) state.run.lockOffers = (state.run.lockOffers ?? 0) + 1;
-      for (const { execution } of Object.values(state.agents)) if (execution.queued) execution.queued.freed = true;
-      break;
     case 'lock_taken':
-      agent.execution.queued = undefined;
-      state.run?.locks.push({ key: event.key, agent: agent.id });
-      break;
     case 'lock_released':
-      if (state.run) state.run.locks = state.run.locks.filter(({ key }) => key !== event.key);
+      foldLock(state, agent, event);
       break;
     case 'sign_in_requested':
       if (state.run) Object.assign(state.run, { signIn: event.extension, signInExpiresAt: event.expiresAt });

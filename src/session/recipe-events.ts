@@ -1,13 +1,26 @@
 // The events of a recipe: its steps, its closing, its prompt and its attempts.
-import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress } from './values.ts';
+import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress, TimeWindow } from './values.ts';
 
 export interface RecipeEvents {
-  prompted: { instructions?: string; prompt?: string };
+  prompted: { instructions?: string; prompt?: string; outputs?: Args };
   step_called: StepAddress & { call: string; tool: string; args: Args; polls?: boolean; title?: string };
   step_asked: StepAddress & { call: string; title?: string };
   plan_started: StepAddress & { call: string };
-  step_waiting: StepAddress & { until: number; why: string; title?: string };
-  block_started: StepAddress & { items: unknown[]; title?: string };
+  /** `tried`: how often its call has failed, where it has `tries`. */
+  step_waiting: StepAddress & { until: number; why: string; title?: string; tried?: number };
+  /** `values` are those of a `recipe` step. The one item of a called recipe's `finally` is that recipe's ending. */
+  block_started: StepAddress & {
+    items: unknown[];
+    title?: string;
+    values?: Record<string, string>;
+    window?: TimeWindow;
+    lock?: { key: string; waitMs: number };
+  };
+  /** The time of a block has come. */
+  block_entered: StepAddress;
+  /** A loop goes on without this iteration, once that has been undone and cleaned up. */
+  iteration_failed: StepAddress & { turn: number };
+  iteration_closed: StepAddress & { turn: number };
   step_ended: StepAddress & {
     /** `failed` ends the run. A step that is `done` and has a `problem` has failed too, and the run goes on. */
     status: 'done' | 'skipped' | 'failed';

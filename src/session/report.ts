@@ -2,11 +2,11 @@
 
 import type { Execution, StepState } from './agents.ts';
 import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
-import { failedInFinally, hasFinallyLeft, hasUndosLeft } from './clean-up.ts';
+import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft } from './clean-up.ts';
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
-import { effectOf } from './execution.ts';
-import { FINALLY, inside, isInFinally, isPast, labelOf } from './step-tree.ts';
+import { callersWithFinally, effectOf, effectOnTarget } from './execution.ts';
+import { FINALLY, inside, isInFinally, isPast, labelOf, outlineAt, partOf, stepAt } from './step-tree.ts';
 
 const MAX_NAMED = 12;
 
@@ -41,7 +41,7 @@ export function describeChanges(
     step.undo === 'unknown' || (step.undo !== 'ok' && effectOf(step) === 'unknown');
   const stands = (step: StepState) => effectOf(step) === 'ok' && step.undo !== 'ok' && !isUnknown(step);
   const hasFailed = (step: StepState, address: StepAddress) =>
-    effectOf(step) === 'error' && step.undo !== 'ok' && !isInFinally(address);
+    effectOnTarget(step) === 'error' && step.undo !== 'ok' && !isInFinally(address);
   const lines = [
     ...sentence('Undone', ({ undo }) => undo === 'ok'),
     ...sentence(
@@ -83,13 +83,16 @@ export function describeTolerated(execution: Execution, shorten: Wording['shorte
 
 /** The clean-up that has not been done. */
 export function describeLeft(execution: Execution): string[] {
-  const { closing, recipe, finally: last } = execution;
+  const { closing, recipe } = execution;
   const undos = hasUndosLeft(execution) ? undoableSteps(execution).toReversed() : [];
   const isLeft = (step: StepState | undefined): boolean =>
     !isPast(step) || step?.problem !== undefined || Boolean(step?.block?.turns.flat().some(isLeft));
-  const unfinished = (hasFinallyLeft(execution) ? (recipe?.finally ?? []) : []).filter((_, index) =>
-    isLeft(last?.block?.turns[0]?.[index]),
-  );
+  const callers = closing ? callersWithFinally(execution).filter(({ step }) => isFinallyLeft(step)) : [];
+  const blocks = [...callers.map(({ address }) => address), ...(hasOwnFinallyLeft(execution) ? [undefined] : [])];
+  const unfinished = blocks
+    .map((caller) => partOf(caller, FINALLY))
+    .flatMap((block) => (outlineAt(recipe, block)?.steps ?? []).map(({ id }) => inside(block, 0, id)))
+    .filter((address) => isLeft(stepAt(execution, address)));
   const isUnanswered = hasUndosLeft(execution) && closing?.offer === 'unanswered';
   return [
     ...(isUnanswered ? ['Nobody said whether to undo.'] : []),
@@ -100,7 +103,7 @@ export function describeLeft(execution: Execution): string[] {
     ),
     ...listed(
       'Still to do in finally',
-      unfinished.map(({ id }) => labelOf(execution, inside({ step: FINALLY }, 0, id))),
+      unfinished.map((address) => labelOf(execution, address)),
       Infinity,
     ),
   ];

@@ -1,12 +1,12 @@
 import type { Agent, Execution } from './agents.ts';
 import type { Call } from './calls.ts';
 import { awaitsApproval } from './calls.ts';
-import type { Ending } from './events.ts';
+import type { Ending, StepAddress } from './events.ts';
 import { type Args, type Destination, MAIN, type Person, type Source, type Trigger, type Usage } from './events.ts';
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 13;
+export const STATE_VERSION = 14;
 
 export interface Run {
   id: string;
@@ -23,9 +23,9 @@ export interface Run {
   lockOffers?: number;
   /** It answers a message while a card waits, and may only read. */
   isAside?: boolean;
-  /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each. */
+  /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each, and perhaps its block. */
   locked?: boolean;
-  locks: { key: string; agent: string }[];
+  locks: HeldLock[];
   /** Of the latest event that began or ended a wait. What was read before it may be out of date. */
   waitedSeq?: number;
   /** The subagents that ended with some of their clean-up left. */
@@ -45,6 +45,12 @@ export interface Run {
   skipReason?: string;
   /** By model. */
   usage: Record<string, Usage>;
+}
+
+export interface HeldLock {
+  key: string;
+  agent: string;
+  block?: StepAddress;
 }
 
 export interface FailedRun {
@@ -229,13 +235,6 @@ export function addUsage(byModel: Record<string, Usage>, model: string, usage: U
 
 export const tokensIn = (usage: Record<string, Usage>): number =>
   Object.values(usage).reduce((sum, { input, output }) => sum + input + output, 0);
-
-export const lockHolder = ({ run }: State, key: string): string | undefined =>
-  run?.locks.find((lock) => lock.key === key)?.agent;
-
-/** A subagent shares the locks of the agent that started it. */
-export const holdsLock = (state: State, { id }: Agent, key: string): boolean =>
-  [id, MAIN].includes(lockHolder(state, key) ?? '');
 
 /** A run that needs attention, unless its clean-up is being tried again already. */
 export function uncleanRun({ unclean, run, queue }: State, of: string): UncleanRun | undefined {

@@ -1,28 +1,40 @@
 // Finding a step in a recipe and in its execution. The states of a list of steps stand in the order of that list.
 
 import { clipAtWord } from '../common/text.ts';
-import type { Execution, StepState } from './agents.ts';
+import type { Execution, Frame, StepState } from './agents.ts';
 import type { RecipeRef, StepAddress, StepKind, StepOutline } from './events.ts';
 
-/** The id of the block that holds a recipe's `finally`. No step can have it. */
+/** The ids of the block that holds a recipe's `finally`, and of what stands for the card of a whole recipe. No step can have them. */
 export const FINALLY = '(finally)';
+export const PLAN = '(plan)';
 
 type Outlined<Step> = { steps: Step[]; finally?: Step[] };
 
 /** From the keys that a step is written with. */
-export function kindOf(step: { [Key in 'tool' | 'for_each' | 'steps' | 'wait' | 'ask']?: unknown }): StepKind {
+export function kindOf(
+  step: { [Key in 'tool' | 'recipe' | 'for_each' | 'steps' | 'wait' | 'ask']?: unknown },
+): StepKind {
   if (step.steps) return 'block';
   if (step.tool) return step.for_each === undefined ? 'call' : 'callLoop';
+  if (step.recipe) return step.for_each === undefined ? 'recipe' : 'recipeLoop';
   if (step.wait) return 'wait';
   return step.ask ? 'ask' : 'check';
 }
 
-export const isBlock = ({ kind }: StepOutline): boolean => kind === 'block' || kind === 'callLoop';
+const BLOCKS: StepKind[] = ['block', 'callLoop', 'recipe', 'recipeLoop'];
 
-/** The steps of each iteration. A call with `for_each` is a block of just that call. */
+export const isBlock = ({ kind }: StepOutline): boolean => BLOCKS.includes(kind);
+
+const loopBodies = new WeakMap<StepOutline, StepOutline[]>();
+
+/** The steps of each iteration. A call or a `recipe` step with `for_each` is a block of just that step. */
 export function bodyOf<Step extends StepOutline>(block: Step): Step[] {
-  const once = { kind: 'call', for_each: undefined, if: undefined, title: undefined, approve: undefined };
-  return (block.steps as Step[] | undefined) ?? [{ ...block, ...once }];
+  const steps = block.kind === 'recipe' ? block.called?.steps : (block.steps ?? loopBodies.get(block));
+  if (steps) return steps as Step[];
+  const ofLoop = { for_each: undefined, if: undefined, title: undefined, approve: undefined, max_failures: undefined };
+  const body = [{ ...block, ...ofLoop, kind: block.tool ? 'call' : 'recipe' }];
+  loopBodies.set(block, body as StepOutline[]);
+  return body as Step[];
 }
 
 export const finallyBlock = <Step extends StepOutline>(recipe: Outlined<Step>): Step =>
@@ -33,17 +45,29 @@ export function allSteps<Step extends StepOutline>({ steps, finally: last = [] }
   return [...steps, ...last].flatMap((step) => [step, ...allSteps({ steps: (step.steps ?? []) as Step[] })]);
 }
 
+/** The same, with the steps of the recipes that those call. */
+export const allStepsWithCalled = (recipe: Outlined<StepOutline>): StepOutline[] =>
+  allSteps(recipe).flatMap((step) => [step, ...(step.called ? allStepsWithCalled(step.called) : [])]);
+
 /** Whether it is drawn as a checklist. */
 export const hasBlock = (recipe: RecipeRef | undefined): boolean => Boolean(recipe?.steps.some(isBlock));
 
 export const idsOf = ({ step, within = [] }: StepAddress): string[] => [...within.map(([id]) => id), step];
 
-export const isInFinally = (address: StepAddress): boolean => idsOf(address)[0] === FINALLY;
+export const isInFinally = (address: StepAddress): boolean => idsOf(address).includes(FINALLY);
 
 export const inside = ({ step, within = [] }: StepAddress, turn: number, inner: string): StepAddress => ({
   step: inner,
   within: [...within, [step, turn]],
 });
+
+/** Whether `address` is that of `block`, or lies within it. With a `turn`, it must lie within that one. */
+export function isWithin(address: StepAddress, { step, within = [] }: StepAddress, turn?: number): boolean {
+  const path = [...(address.within ?? []), [address.step]];
+  const [id, itsTurn] = path[within.length] ?? [];
+  const hasSameStart = within.every(([block, at], depth) => path[depth]?.[0] === block && path[depth][1] === at);
+  return hasSameStart && id === step && (turn === undefined || itsTurn === turn);
+}
 
 /** The blocks around a step, outermost first. */
 export const blocksAround = ({ within = [] }: StepAddress): StepAddress[] =>
@@ -61,24 +85,49 @@ export function outlineAt<Step extends StepOutline>(
   recipe: Outlined<Step> | undefined,
   address: StepAddress,
 ): Step | undefined {
-  const [first, ...rest] = idsOf(address);
-  const root = recipe && (first === FINALLY ? finallyBlock(recipe) : recipe.steps.find(({ id }) => id === first));
-  return rest.reduce((block, inner) => block && bodyOf(block).find(({ id }) => id === inner), root);
+  let outline: Step | undefined;
+  for (const id of idsOf(address)) {
+    const own = (outline ? outline.called : recipe) as Outlined<Step> | undefined;
+    if (id === FINALLY) outline = own && finallyBlock(own);
+    else if (id === PLAN) outline = { kind: 'block', id, approve: 'together' } as StepOutline as Step;
+    else outline = (outline ? bodyOf(outline) : recipe?.steps)?.find((step) => step.id === id);
+    if (!outline) return undefined;
+  }
+  return outline;
 }
 
-/** The states of the step's own list. */
-export function siblingsOf(execution: Execution, { step, within = [] }: StepAddress): StepState[] | undefined {
-  const root = (within[0]?.[0] ?? step) === FINALLY ? [execution.finally ?? []].flat() : execution.steps;
-  return within.reduce<StepState[] | undefined>(
-    (states, [block, turn]) => states?.find(({ id }) => id === block)?.block?.turns[turn],
-    root,
-  );
+/** What holds a step: the block around it or the execution, and the list of the step's turn. */
+function holderOf(execution: Execution, { within = [] }: StepAddress): { frame?: Frame; list?: StepState[] } {
+  let holder: ReturnType<typeof holderOf> = { frame: execution, list: execution.steps };
+  for (const [id, turn] of within) {
+    const block = stepIn(holder, id);
+    holder = { frame: block, list: block?.block?.turns[turn] };
+  }
+  return holder;
 }
+
+const stepIn = ({ frame, list }: ReturnType<typeof holderOf>, id: string): StepState | undefined =>
+  id === FINALLY ? frame?.finally : id === PLAN ? frame?.wholePlan : list?.find((step) => step.id === id);
 
 export const stepAt = (execution: Execution, address: StepAddress): StepState | undefined =>
-  siblingsOf(execution, address)?.find(({ id }) => id === address.step);
+  stepIn(holderOf(execution, address), address.step);
 
-/** Every step that has begun, at any depth, each block before its steps. */
+export function addStep(execution: Execution, address: StepAddress, step: StepState): void {
+  const { frame = {}, list } = holderOf(execution, address);
+  if (step.id === FINALLY) frame.finally = step;
+  else if (step.id === PLAN) frame.wholePlan = step;
+  else list?.push(step);
+}
+
+/** The `recipe` steps around a step, outermost first. */
+export const callersAround = ({ recipe }: Execution, address: StepAddress): StepAddress[] =>
+  blocksAround(address).filter((block) => outlineAt(recipe, block)?.kind === 'recipe');
+
+/** The `finally` or the plan of the recipe that `caller` runs, or without one, of the execution's own. */
+export const partOf = (caller: StepAddress | undefined, part: typeof FINALLY | typeof PLAN): StepAddress =>
+  caller ? inside(caller, 0, part) : { step: part };
+
+/** Every step that has begun, at any depth, each block before its steps. A called recipe's `finally` is among them. */
 export function* begunSteps(
   steps: StepState[],
   within: StepAddress['within'] = [],
@@ -87,10 +136,11 @@ export function* begunSteps(
     yield { step, address: { step: step.id, within } };
     for (const [turn, inner] of step.block?.turns.entries() ?? [])
       yield* begunSteps(inner, [...within, [step.id, turn]]);
+    if (step.finally) yield* begunSteps([step.finally], [...within, [step.id, 0]]);
   }
 }
 
-/** The same, with those of `finally`. */
+/** The same, with those of the execution's own `finally`. */
 export const everyBegunStep = ({ steps, finally: last }: Execution) => begunSteps(last ? [...steps, last] : steps);
 
 export const isPast = (step: StepState | undefined): boolean => step?.status === 'done' || step?.status === 'skipped';
@@ -112,6 +162,7 @@ export function labelOf(execution: Execution, address: StepAddress): string {
     const item = stepAt(execution, block)?.block?.items[address.within?.[depth]?.[1] ?? 0];
     return outlineAt(execution.recipe, block)?.for_each === undefined ? [] : itemLabel(item);
   });
+  if (address.step === PLAN) return `the plan${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
   // A step with no id of its own is numbered, which tells people nothing.
   const tool =
     address.within?.length && /^(finally|.*_)\d+$/.test(address.step) && outlineAt(execution.recipe, address)?.tool;

@@ -41,8 +41,8 @@ export interface Usage {
   cacheWrite?: number;
 }
 
-/** `callLoop` is a call with `for_each`. A `block` may be a loop too. */
-export type StepKind = 'call' | 'callLoop' | 'block' | 'wait' | 'ask' | 'check';
+/** `callLoop` and `recipeLoop` are a call and a `recipe` step with `for_each`. A `block` may be a loop too. */
+export type StepKind = 'call' | 'callLoop' | 'block' | 'recipe' | 'recipeLoop' | 'wait' | 'ask' | 'check';
 
 /** A step of a recipe, as far as the order of steps and their endings depend on it. */
 export interface StepOutline {
@@ -57,7 +57,34 @@ export interface StepOutline {
   at_once?: number;
   approve?: 'together';
   undo?: { tool: string; on_error?: boolean };
+  tries?: Tries;
+  at?: string;
+  max_failures?: number;
+  /** The name that a `recipe` step gives, and that recipe. */
+  recipe?: string;
+  called?: RecipeOutline;
 }
+
+export interface RecipeOutline {
+  name: string;
+  steps: StepOutline[];
+  finally?: StepOutline[];
+  approve?: 'together';
+}
+
+export interface Tries {
+  count: number;
+  everyMs: number;
+}
+
+/** When a block may begin, and by when its first write must be sent. */
+export interface TimeWindow {
+  from: number;
+  until: number;
+}
+
+/** A pause that a plan's card tells of: a block's time, or a `wait` of this length, which comes `times` times. */
+export type PlannedWait = { label: string } & ({ window: TimeWindow } | { length: string; times: number });
 
 /** One step of a run. `within` has each block around it, outermost first, with the turn that it is in. */
 export interface StepAddress {
@@ -81,19 +108,19 @@ export interface PlannedCall extends StepAddress {
   schemaHash: string;
   destination?: Destination;
   preview?: Preview;
+  tries?: Tries;
+  /** The time of the block that it is in. Its votes hold for no other. */
+  at?: number;
 }
 
 /** A frozen recipe. The log knows only this much of it, and keeps the rest for the agent. */
-export interface RecipeRef {
-  name: string;
+export interface RecipeRef extends RecipeOutline {
   title: string;
   hash: string;
   values: Record<string, string>;
   parameters?: { key: string; input_type: string }[];
   /** Of the repository that held its file. */
   commit?: string;
-  steps: StepOutline[];
-  finally?: StepOutline[];
   activities: string[];
   lock?: string;
 }

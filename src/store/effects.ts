@@ -1,7 +1,15 @@
 // What an event changes outside its own log, in the transaction that appends it.
 
 import type { RunEnding } from '../session/events.ts';
-import { type Event, isFailure, isSuccess, MAX_TRIGGER_FAILURES, type Trigger } from '../session/events.ts';
+import {
+  type Event,
+  type EventOf,
+  isFailure,
+  isSuccess,
+  MAIN,
+  MAX_TRIGGER_FAILURES,
+  type Trigger,
+} from '../session/events.ts';
 import { innerEvent } from '../session/fold-asides.ts';
 import { budgetSubjects, dayOf, type Run } from '../session/state.ts';
 import { dropClaims } from './claims.ts';
@@ -21,7 +29,9 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
         .values({ thread_id: thread, call: event.call })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
-      return setTimers(db, thread, event.type === 'approval_requested' ? [event.remindAt, event.expiresAt] : []);
+      return setTimers(db, thread, event.type === 'approval_requested' ? timesOf(event) : []);
+    case 'block_started':
+      return setTimers(db, thread, [event.window?.from, event.window?.until]);
     case 'call_permitted':
     case 'call_finished':
       await db.deleteFrom('approvals').where('thread_id', '=', thread).where('call', '=', event.call).execute();
@@ -58,7 +68,9 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return 'usage' in event.event ? applyEffects(db, thread, innerEvent(event), own) : undefined;
     }
     case 'closing_started':
-      return event.stopped && run?.locked ? freeLocks(db, thread, QUEUE_PLACES) : undefined;
+      return (event.stopped || (event.agent ?? MAIN) === MAIN) && run?.locked
+        ? freeLocks(db, thread, QUEUE_PLACES)
+        : undefined;
     case 'run_ended':
       // Timers belong to the run, and a terminal's thread has no worker left to take them when they fall due.
       await clearTimers(db, thread);
@@ -81,6 +93,11 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'schedule_resumed':
       await updateTrigger(db, event.trigger, { failures: 0, paused: 0 });
   }
+}
+
+function timesOf(card: EventOf<'approval_requested'>): (number | undefined)[] {
+  const waits = card.kind === 'plan' ? (card.waits ?? []) : [];
+  return [card.remindAt, card.expiresAt, ...waits.map((wait) => ('window' in wait ? wait.window.until : undefined))];
 }
 
 async function settleAttention(db: Db, thread_id: string, run: string) {

@@ -157,6 +157,7 @@ test('Stop, pressed twice, keeps the offer and finally, and tells the requester 
 
 test('a Stop that comes right behind Undo holds, and the undo is offered again', async () => {
   const { t, thread, press, writes } = await startTargets({ steps: [undoable('a'), WAIT] });
+  await t.idle();
   await press('Stop', 'dev');
   const lookUps = [];
   t.fake.before.identify = () => new Promise((resolve) => lookUps.push(resolve));

@@ -56,7 +56,7 @@ export function objection(world, write) {
   if (world.isReloading && card) return 'new settings started it';
   if (write.tool === 'deploy' && world.freeze && !cleansUpEarlierWrite(world, write)) return 'a freeze was on';
   if (write.tool === 'job' && hasRead(world, write, asks[0])) return 'the thread had read what a rule names';
-  const cameTooLate = (veto) => approvals.some((vote) => isRace(vote, veto));
+  const cameTooLate = (veto) => [...approvals, ...presses('Edit')].some((vote) => isRace(vote, veto));
   if (!presses('Deny').every(cameTooLate)) return 'it was denied';
   if (
     card &&
@@ -75,7 +75,7 @@ export function objection(world, write) {
 }
 
 /**
- * While the model or a preview is held, a vote sets the gate to work anew, and a story cannot wait for it to be idle.
+ * While the model or a preview is held, a vote or an edit sets the gate to work anew, and a story cannot wait for it to be idle.
  * So a call may be sent between its last vote and a Stop or a Deny of the same pause. Its card must then own up to that.
  */
 const isRace = (vote, veto) => ['the model', 'a preview'].includes(vote.pause?.point) && vote.pause === veto.pause;

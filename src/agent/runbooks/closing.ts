@@ -4,7 +4,7 @@ import { CLEAN_UP_WAIT_MS, standIns } from '../../approval/clean-up.ts';
 import { responsibleFor } from '../../approval/requesters.ts';
 import type { Agent, Closing } from '../../session/agents.ts';
 import { innerExecutions } from '../../session/changes.ts';
-import { hasFinallyLeft, hasUndosLeft, nextUndo } from '../../session/clean-up.ts';
+import { dueFinally, hasOwnFinallyLeft, hasUndosLeft, nextUndo } from '../../session/clean-up.ts';
 import type { Draft } from '../../session/events.ts';
 import { isSuccess } from '../../session/events.ts';
 import { currentSteps } from '../../session/execution.ts';
@@ -15,6 +15,7 @@ import { succeed } from '../conclude.ts';
 import type { MoveContext } from '../context.ts';
 import { finish, isInDoubt, notRun, withdrawCalls } from '../endings.ts';
 import { ifLookUpFailed, patientDirectory } from '../look-ups.ts';
+import { startFinally } from './finally.ts';
 import type { StepEvents } from './steps/beginning.ts';
 import { isUndoFrozen, previewUndo, undoStep } from './undo.ts';
 
@@ -30,11 +31,14 @@ export async function close(given: MoveContext, agent: Agent): Promise<void> {
   if (withdrawCalls(session.state, agent).length > 0)
     return void (await append((state) => withdrawCalls(state, agent)));
   const next = nextUndo(execution);
+  const between = next && dueFinally(execution, closing.undos);
+  if (between) return void (await append(() => [startFinally(agent, between)]));
   if (next) return undoStep(context, agent, next);
   const settled = closing.phase === 'settle' && (await settle(context, agent, closing));
   if (settled) return void (await append(settled));
-  if (closing.phase !== 'finally' && hasFinallyLeft(execution))
-    return void (await append(() => [{ type: 'block_started', agent: agent.id, step: FINALLY, items: [null] }]));
+  const own = closing.phase !== 'finally' && hasOwnFinallyLeft(execution) ? { step: FINALLY } : undefined;
+  const last = dueFinally(execution, []) ?? own;
+  if (last) return void (await append(() => [startFinally(agent, last)]));
   const { ending, reason, filtered } = closing;
   await (isSuccess(ending) && session.state.calls[agent.id]?.kind !== 'revisit'
     ? succeed(context, agent, ending)

@@ -2,17 +2,23 @@
 
 import type { Agent, Execution } from '../../session/agents.ts';
 import type { Call } from '../../session/calls.ts';
+import { addressOf } from '../../session/calls.ts';
 import { cleanUpOf, servesCleanUp } from '../../session/clean-up.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { isSuccess, MAIN } from '../../session/events.ts';
 import { currentSteps, effectOf } from '../../session/execution.ts';
+import { failedIteration, iterationToGiveUp, mayGoOn } from '../../session/iterations.ts';
 import type { State } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
-import { outlineAt } from '../../session/step-tree.ts';
+import { isInFinally, outlineAt, stepAt } from '../../session/step-tree.ts';
 
-function isTolerated({ recipe }: Execution, address: StepAddress): boolean {
-  const { continue_on_error, until } = outlineAt(recipe, address) ?? {};
-  return Boolean(continue_on_error || until);
+/** Whether the run may go on if this step fails. */
+function isTolerated(execution: Execution, address: StepAddress): boolean {
+  const { continue_on_error, until, tries } = outlineAt(execution.recipe, address) ?? {};
+  const { tried = 0, result } = stepAt(execution, address) ?? {};
+  if (continue_on_error || until || isInFinally(address) || failedIteration(execution, address)) return true;
+  const isPlainError = result?.outcome !== 'denied' && result?.outcome !== 'unknown';
+  return isPlainError && (tried + 1 < (tries?.count ?? 0) || Boolean(iterationToGiveUp(execution, address)));
 }
 
 function isFailing({ execution }: Agent): boolean {
@@ -39,5 +45,6 @@ export function mayMove(state: State, call: Call): boolean {
   const agent = state.agents[call.agent];
   if (!agent || state.run?.stoppedBy || state.restored) return false;
   if (call.startedAt !== undefined || cleanUpOf(state, call)) return true;
-  return !agent.execution.closing && !isHeld(state, agent);
+  const address = addressOf(call);
+  return !agent.execution.closing && (!address || mayGoOn(agent.execution, address)) && !isHeld(state, agent);
 }

@@ -1,17 +1,44 @@
-// Which calls a block will make, as far as that can be known before it starts.
+// Which calls a block or a whole recipe will make, and where it will wait, as far as that can be known before it starts.
 
+import { formatDuration, parseDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
-import { filtersItems, itemName, itemsOf, type RunVariables, type Step, stepRuns } from '../../recipes/index.ts';
+import type { FrozenRecipe, RunVariables, Step } from '../../recipes/index.ts';
+import {
+  calledValues,
+  filtersItems,
+  freezeCalled,
+  itemName,
+  itemsOf,
+  namesIn,
+  stepRuns,
+  stepText,
+  stringsIn,
+  windowOf,
+} from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
-import type { Args, StepAddress } from '../../session/events.ts';
-import { fixedArguments } from '../../session/execution.ts';
-import { bodyOf, inside, isBlock, isPast, itemLabel, stepAt } from '../../session/step-tree.ts';
+import type { Args, PlannedWait, StepAddress, Tries } from '../../session/events.ts';
+import { fixedArguments, holdsWrite } from '../../session/execution.ts';
+import {
+  blocksAround,
+  bodyOf,
+  FINALLY,
+  inside,
+  isBlock,
+  isInFinally,
+  isPast,
+  itemLabel,
+  PLAN,
+  partOf,
+  stepAt,
+} from '../../session/step-tree.ts';
+import { timeOf } from '../../session/windows.ts';
+import { calledAround, definitionAt, recipeIn } from './scope.ts';
 import type { ReadStep } from './variables.ts';
-import { definitionAt, MAX_TURNS, readsOnly, recipeIn, variablesAt } from './variables.ts';
+import { MAX_TURNS, readsOnly, variablesAt } from './variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
-export interface KnownCall extends StepAddress {
+export interface KnownCall extends StepAddress, Pick<Place, 'called' | 'isOptional' | 'at'> {
   undo?: boolean;
   label: string;
   tool: string;
@@ -20,67 +47,168 @@ export interface KnownCall extends StepAddress {
   fixed?: Args;
   /** The item of each loop around it. */
   locals: RunVariables['locals'];
-  /** The run goes on without it, or may never come to it. */
-  isOptional: boolean;
+  tries?: Tries;
+  /** It cannot be sent before this time, since a block before it or around it waits for that. */
+  earliest?: number;
 }
 
-/** Undos included, in the order that their steps run. Throws an InputError when they are too many. */
-export function knownCalls(
-  agent: Agent,
-  root: StepAddress,
-  read: ReadStep,
-): { calls: KnownCall[]; unknownUndos: number } {
-  const recipe = recipeIn(agent);
-  const calls: KnownCall[] = [];
-  let unknownUndos = 0;
+export interface Known {
+  calls: KnownCall[];
+  waits: (PlannedWait & { isOptional?: boolean })[];
+  unknownUndos: number;
+}
+
+interface Place {
+  /** The recipes that it is in, besides the agent's own, outermost first. */
+  called: FrozenRecipe[];
+  variables: RunVariables;
+  items: string[];
+  /** The run may pass it by, or go on if it fails. */
+  isOptional: boolean;
+  /** The time of the block that it is in. */
+  at?: number;
+}
+
+/** `root` is a block, or the plan of a whole recipe. Throws an InputError when there are too many. */
+export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Known {
+  const { execution } = agent;
+  const known: Known = { calls: [], waits: [], unknownUndos: 0 };
   let turns = 0;
+  let earliest: number | undefined;
 
-  const isKnown = (templates: unknown, { steps }: RunVariables) => readsOnly(recipe, templates, steps);
+  const recipeOf = ({ called }: Place) => called.at(-1) ?? recipeIn(agent);
 
-  function ifKnown<T>(templates: unknown, variables: RunVariables, read: () => T): T | undefined {
+  function isKnown(templates: unknown, address: StepAddress, place: Place): boolean {
+    const recipe = recipeOf(place);
+    const waitsForEnding =
+      isInFinally(address) && !place.variables.locals?.ending && !Object.hasOwn(recipe.values, 'ending');
+    const readsEnding = () => stringsIn(templates).some(({ text }) => namesIn(text).read.has('ending'));
+    return readsOnly(recipe, templates, place.variables.steps) && !(waitsForEnding && readsEnding());
+  }
+
+  /** A template that fails is left for its turn, unless its step is sure to come. */
+  function ifKnown<T>(
+    templates: unknown,
+    address: StepAddress,
+    place: Place,
+    fill: () => T,
+    mustHold = false,
+  ): T | undefined {
     try {
-      return isKnown(templates, variables) ? read() : undefined;
+      return isKnown(templates, address, place) ? fill() : undefined;
     } catch (error) {
-      if (error instanceof InputError) return undefined;
+      if (error instanceof InputError && !mustHold) return undefined;
       throw error;
     }
   }
 
-  function visit(step: Step, address: StepAddress, variables: RunVariables, items: string[], isOptional: boolean) {
-    const begun = stepAt(agent.execution, address);
+  function visit(step: Step, address: StepAddress, outer: Place) {
+    const { variables, items } = outer;
+    const recipe = recipeOf(outer);
+    const begun = stepAt(execution, address);
     const runs =
-      begun?.block || filtersItems(step) || ifKnown(step.if, variables, () => stepRuns(recipe, step, variables));
+      begun?.block || filtersItems(step) || ifKnown(step.if, address, outer, () => stepRuns(recipe, step, variables));
     if (runs === false || begun?.status === 'skipped') return;
-    const mayNotRun = isOptional || !runs;
-    if (isBlock(step)) {
-      const all =
-        begun?.block?.items ??
-        ifKnown([step.for_each, filtersItems(step) && step.if], variables, () => itemsOf(recipe, step, variables));
-      for (const [turn, item] of (all ?? []).entries()) {
-        // The turns of outer loops are counted here too.
-        if (++turns > 2 * MAX_TURNS)
-          throw new InputError(`Its loops are over the limit of ${MAX_TURNS} turns together.`);
-        const isLoop = step.for_each !== undefined;
-        const { steps } = begun?.block?.turns[turn] ? variablesAt(agent, read, inside(address, turn, '')) : variables;
-        const own = { ...variables, steps, locals: { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) } };
-        for (const inner of bodyOf(step))
-          visit(inner, inside(address, turn, inner.id), own, isLoop ? [...items, itemLabel(item)] : items, mayNotRun);
-      }
-      return;
-    }
+    const place = { ...outer, isOptional: outer.isOptional || !runs };
     const label = `${step.id}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
-    const about = { ...address, label, locals: variables.locals, isOptional: mayNotRun || step.continue_on_error };
-    const fixed = begun && fixedArguments(begun);
+    if (step.kind === 'recipe') return visitCalled(step, address, place);
+    if (isBlock(step)) return visitBlock(step, address, place, label);
     const hasRun = isPast(begun) || begun?.status === 'returned';
-    if (step.tool && !hasRun && (fixed || isKnown(step.args, variables)))
-      calls.push({ ...about, tool: step.tool, templates: step.args, fixed });
-    if (step.undo && isKnown(step.undo.args, variables))
-      calls.push({ ...about, undo: true, tool: step.undo.tool, templates: step.undo.args });
-    else if (step.undo) unknownUndos++;
-    if (calls.length > MAX_PLANNED_CALLS)
-      throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
+    if (step.wait && !hasRun)
+      noteWait(
+        step,
+        ifKnown(step.wait, address, place, () => stepText(recipe, step, 'wait', variables)),
+      );
+
+    const { called, at } = place;
+    const isOptional = place.isOptional || step.continue_on_error;
+    const about = { ...address, label, called, locals: variables.locals, isOptional, earliest };
+    const fixed = begun && fixedArguments(begun);
+    if (step.tool && !hasRun && (fixed || isKnown(step.args, address, place)))
+      known.calls.push({ ...about, at, tool: step.tool, templates: step.args, fixed, tries: step.tries });
+    if (!step.undo || isInFinally(address)) return;
+    if (isKnown(step.undo.args, address, place))
+      known.calls.push({ ...about, undo: true, tool: step.undo.tool, templates: step.undo.args });
+    else known.unknownUndos++;
   }
 
-  visit(definitionAt(agent, root), root, variablesAt(agent, read, root), [], false);
-  return { calls, unknownUndos };
+  function visitBlock(step: Step, address: StepAddress, outer: Place, label: string) {
+    const { variables } = outer;
+    const recipe = recipeOf(outer);
+    const begun = stepAt(execution, address);
+    const window =
+      step.at &&
+      (begun?.window ?? ifKnown(step.at, address, outer, () => windowOf(recipe, step, variables), !outer.isOptional));
+    // Votes bind to a time, so there can be none while that is not known.
+    if (step.at && !window) return;
+    if (window && !(begun && (isPast(begun) || holdsWrite(begun)))) {
+      known.waits.push({ label: nameOf(step, label), window, isOptional: outer.isOptional });
+      earliest = Math.max(earliest ?? 0, window.from);
+    }
+    const place = window ? { ...outer, at: window.from } : outer;
+    const all =
+      begun?.block?.items ??
+      ifKnown([step.for_each, filtersItems(step) && step.if], address, place, () => itemsOf(recipe, step, variables));
+    for (const [turn, item] of (all ?? []).entries()) {
+      // The turns of outer loops are counted here too.
+      if (++turns > 2 * MAX_TURNS) throw new InputError(`Its loops are over the limit of ${MAX_TURNS} turns together.`);
+      const isLoop = step.for_each !== undefined;
+      const { steps } = begun?.block?.turns[turn] ? variablesAt(agent, read, inside(address, turn, '')) : variables;
+      const locals = { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) };
+      const own = {
+        ...place,
+        variables: { ...variables, steps, locals },
+        items: isLoop ? [...place.items, itemLabel(item)] : place.items,
+      };
+      for (const inner of bodyOf(step)) visit(inner, inside(address, turn, inner.id), own);
+      if (known.calls.length > MAX_PLANNED_CALLS)
+        throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
+    }
+  }
+
+  function visitCalled(step: Step, address: StepAddress, place: Place) {
+    const begun = stepAt(execution, address);
+    const given = () => begun?.values ?? calledValues(recipeOf(place), step, place.variables);
+    const frozen = ifKnown(
+      begun?.values ? [] : step.values,
+      address,
+      place,
+      () => freezeCalled(step, given()),
+      !place.isOptional,
+    );
+    if (!frozen) return;
+    const variables = begun?.block
+      ? variablesAt(agent, read, inside(address, 0, ''))
+      : { ...place.variables, steps: {}, locals: {} };
+    visitRecipe(address, { ...place, called: [...place.called, frozen], variables });
+  }
+
+  function visitRecipe(caller: StepAddress | undefined, place: Place) {
+    const { steps, finally: last = [] } = recipeOf(place);
+    for (const step of steps) visit(step, caller ? inside(caller, 0, step.id) : { step: step.id }, place);
+    for (const step of last) visit(step, inside(partOf(caller, FINALLY), 0, step.id), { ...place, at: undefined });
+  }
+
+  function noteWait(step: Step, written: string | undefined) {
+    const ms = parseDuration(written ?? '');
+    const wait = { label: nameOf(step, step.id), length: ms ? formatDuration(ms) : 'a time that is not known yet' };
+    const same = known.waits.findLast(
+      (one) => 'length' in one && one.label === wait.label && one.length === wait.length,
+    );
+    if (same && 'times' in same) same.times++;
+    else known.waits.push({ ...wait, times: 1 });
+  }
+
+  const start: Place = {
+    called: calledAround(agent, root),
+    variables: variablesAt(agent, read, root),
+    items: [],
+    isOptional: false,
+    at: timeOf(execution, root),
+  };
+  if (root.step === PLAN) visitRecipe(blocksAround(root).at(-1), start);
+  else visit(definitionAt(agent, root), root, start);
+  return known;
 }
+
+const nameOf = ({ title }: Step, otherwise: string) => (title && !/\{[{%]/.test(title) ? title : otherwise);

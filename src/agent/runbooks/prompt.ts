@@ -1,12 +1,16 @@
-import { renderText } from '../../recipes/index.ts';
+import { outputsOf, renderText } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
 import type { MoveContext } from '../context.ts';
-import { recipeIn, withMaskedVariables } from './variables.ts';
+import { recipeIn } from './scope.ts';
+import { withMaskedVariables } from './variables.ts';
 
 /** The steps are done, so the recipe's text can be rendered with their results. */
 export async function prompt(context: MoveContext, agent: Agent): Promise<void> {
   const texts = await withMaskedVariables(context, agent, undefined, (variables) =>
     renderText(recipeIn(agent), variables),
   );
-  await context.session.append([{ type: 'prompted', agent: agent.id, ...texts }]);
+  const outputs = await withMaskedVariables(context, agent, undefined, (variables) =>
+    outputsOf(recipeIn(agent), variables),
+  );
+  await context.session.append([{ type: 'prompted', agent: agent.id, ...texts, outputs }]);
 }

@@ -10,9 +10,10 @@ import type { MoveContext } from '../context.ts';
 import { look } from '../examine.ts';
 import { storeResult } from '../results.ts';
 import { openTools } from '../tools.ts';
+import { agentAt, definitionAt, recipeAt } from './scope.ts';
 import { withResults } from './step-results.ts';
 import type { ReadStep } from './variables.ts';
-import { definitionAt, fieldOf, readingStored, recipeIn, stepsNamedIn, variablesAt } from './variables.ts';
+import { fieldOf, readingStored, stepsNamedIn, variablesAt } from './variables.ts';
 
 /** A slow step lets the world move as a wait does. */
 const FRESH_MS = 60_000;
@@ -45,7 +46,7 @@ export function withReads<T>(
  */
 const isTakenBack = (agent: Agent, address: StepAddress): boolean =>
   Boolean(definitionAt(agent, address).undo) ||
-  stepsNamedIn(recipeIn(agent).finally).some((id) => idsOf(address).includes(id));
+  stepsNamedIn(recipeAt(agent, address).finally).some((id) => idsOf(address).includes(id));
 
 /** Without those that differ at every request, and so are no sign that anything has changed. */
 const lastingHeaders = (headers: Record<string, string> = {}) =>
@@ -61,8 +62,8 @@ export async function repeatReads(context: MoveContext, agent: Agent, serves: St
     if (!call || !first || inner?.holdsWrite) continue;
     if (first.seq > (state.run?.waitedSeq ?? 0) && clock.now() - first.at <= FRESH_MS) continue;
     const label = labelOf(agent.execution, address);
-    const name = configuredToolName(config, state, agent, call.tool);
-    const table = await openTools(context, agent, 'run', { toCall: [name] });
+    const name = configuredToolName(config, state, agentAt(agent, address), call.tool);
+    const table = await openTools(context, agentAt(agent, address), 'run', { toCall: [name] });
     if (!call.readOnly && isTakenBack(agent, address)) continue;
     const result = await look(context, table, name, {
       kind: 'look',

@@ -1,7 +1,7 @@
 // An undo takes back its own step, and nobody else's change. So its values are read and fixed when the step is sent.
 
 import { isDeepStrictEqual } from 'node:util';
-import { shownArguments } from '../../approval/binding.ts';
+import { changedDestination, shownArguments } from '../../approval/binding.ts';
 import { isMapping } from '../../common/json.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Tool } from '../../extensions/index.ts';
@@ -14,24 +14,27 @@ import type { Args, CallCard, FixedUndo, StepAddress } from '../../session/event
 import { holdsWrite } from '../../session/execution.ts';
 import type { State } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
-import { blocksAround, stepAt } from '../../session/step-tree.ts';
+import { blocksAround, callersAround, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import type { Unfit } from '../examine.ts';
 import type { Reads } from './repeated-reads.ts';
 import { repeatReads, withReads } from './repeated-reads.ts';
+import type { AgentAt } from './scope.ts';
+import { agentAt, definitionAt, recipeAt } from './scope.ts';
 import { resolveTools } from './tools.ts';
-import { definitionAt, readsOnly, recipeIn, stepsNamedIn } from './variables.ts';
+import { readsOnly, stepsNamedIn } from './variables.ts';
 
 /** A step with an undo, and the tool that undoes it. */
 export interface Undoable {
-  agent: Agent;
+  agent: AgentAt;
   address: StepAddress;
   templates: Args;
   tool: Tool;
 }
 
 /** Throws an InputError when the undo's tool is not there. */
-export async function undoableAt(context: MoveContext, agent: Agent, address: StepAddress): Promise<Undoable> {
+export async function undoableAt(context: MoveContext, running: Agent, address: StepAddress): Promise<Undoable> {
+  const agent = agentAt(running, address);
   const { tool: name = '', args: templates = {} } = definitionAt(agent, address).undo ?? {};
   const { found: tool } = (await resolveTools(context, agent, [name]))(name);
   if ('error' in tool) throw new InputError(tool.error);
@@ -39,15 +42,20 @@ export async function undoableAt(context: MoveContext, agent: Agent, address: St
 }
 
 function render({ agent, address, tool }: Undoable, args: Args, variables: RunVariables): Args {
-  const rendered = stepArguments(recipeIn(agent), { id: `${address.step}.undo`, args }, variables, tool.shellArgument);
+  const rendered = stepArguments(
+    recipeAt(agent, address),
+    { id: `${address.step}.undo`, args },
+    variables,
+    tool.shellArgument,
+  );
   if (stringsIn(rendered).some(({ text }) => text.includes('\uFFFD')))
     throw new InputError('What it would write back has bytes that could not be read as text. Read that as base64.');
   return rendered;
 }
 
 /** The undo's templates that can be filled before its step is sent, and those that read a result that is yet to come. */
-function split({ agent, templates }: Undoable, { steps }: RunVariables): { known: Args; later: Args } {
-  const isKnown = ([, template]: [string, unknown]) => readsOnly(recipeIn(agent), template, steps);
+function split({ agent, address, templates }: Undoable, { steps }: RunVariables): { known: Args; later: Args } {
+  const isKnown = ([, template]: [string, unknown]) => readsOnly(recipeAt(agent, address), template, steps);
   const entries = Object.entries(templates);
   return {
     known: Object.fromEntries(entries.filter(isKnown)),
@@ -74,8 +82,10 @@ export async function fixUndo(
   try {
     const undoable = await undoableAt(context, agent, call.address);
     // What an earlier try may have written is nothing to go back to.
-    const kept = (step.repeated || (step.subagent && holdsWrite(step))) && step.fixedUndo;
-    const { fixed, outage } = kept ? { fixed: kept, outage: undefined } : await readAfresh(context, undoable, call);
+    const kept = (step.repeated || step.tried || (step.subagent && holdsWrite(step))) && step.fixedUndo;
+    const { fixed, outage } = kept
+      ? { fixed: keptFor(undoable, kept), outage: undefined }
+      : await readAfresh(context, undoable, call);
     const { tool, templates } = undoable;
     const isPartial = Object.keys(templates).some((key) => !Object.hasOwn(fixed.args, key)) || undefined;
     return { fixed, outage, shown: { tool: tool.name, args: shownArguments(call, tool, fixed.args), isPartial } };
@@ -85,6 +95,11 @@ export async function fixUndo(
     // Its undo's server may only be away, which must not cost the call its votes.
     return call.approval ? { outage: problem } : { problem };
   }
+}
+
+function keptFor({ tool }: Undoable, kept: FixedUndo): FixedUndo {
+  const doubt = 'its step was sent again after its extension had changed, so its values may be those of another place';
+  return changedDestination(kept.destination, tool.destination) ? { ...kept, doubt } : kept;
 }
 
 async function readAfresh(
@@ -103,7 +118,7 @@ async function readAfresh(
   const { reads, doubt, outage } = await repeatReads(context, agent, call, [...feeds.values()]);
   const fixed: FixedUndo = {
     args: first,
-    doubt: doubt ?? (await doubtFromParent(context, undoable, call)),
+    doubt: doubt ?? (await doubtFromCallers(context, undoable, call)),
     destination: tool.destination,
   };
   if (Object.keys(reads).length === 0) return { fixed, outage };
@@ -120,30 +135,39 @@ async function readAfresh(
   return { fixed, outage };
 }
 
-/** A sub-recipe's values cannot be changed while it runs, so its undo asks if the reads behind them now say otherwise. */
-async function doubtFromParent(context: MoveContext, { agent, templates }: Undoable, serves: StepCall) {
+/** The values of a sub-recipe or a called recipe cannot be changed while it runs, so its undo asks if the reads behind them now say otherwise. */
+async function doubtFromCallers(context: MoveContext, { agent, address, templates }: Undoable, serves: StepCall) {
   const { state } = context.session;
-  const [parent, call] = [mainAgent(state), state.calls[agent.id]];
-  if (call?.kind !== 'step') return undefined;
-  const { parameters: given } = definitionAt(parent, call.address).args;
-  const isRead = (name: string) => stringsIn(templates).some(({ text }) => namesIn(text).read.has(name));
-  const args = isMapping(given)
-    ? Object.fromEntries(Object.entries(given).filter(([name]) => isRead(name)))
-    : { given };
-  const values = (reads: Reads, noted?: Map<string, StepAddress>) =>
-    withReads(
-      context,
-      parent,
-      call.address,
-      reads,
-      (variables) => stepArguments(recipeIn(parent), { id: call.address.step, args }, variables),
-      noted,
-    );
-  const feeds = new Map<string, StepAddress>();
-  const first = await values({}, feeds);
-  const { reads, doubt, outage } = await repeatReads(context, parent, serves, [...feeds.values()]);
-  const isSame = !doubt && !outage && isDeepStrictEqual(first, await values(reads));
-  return isSame ? undefined : 'a value that its sub-recipe was given may have changed before its step was sent';
+  const callersOf = (one: Agent, at: StepAddress) =>
+    callersAround(one.execution, at)
+      .toReversed()
+      .map((caller) => ({ agent: one, address: caller, given: definitionAt(one, caller).values as unknown }));
+  const [main, call] = [mainAgent(state), state.calls[agent.id]];
+  const delegation = call?.kind === 'step' && {
+    agent: main,
+    address: call.address,
+    given: definitionAt(main, call.address).args.parameters,
+  };
+  const callers = [
+    ...callersOf(agent, address),
+    ...(delegation ? [delegation, ...callersOf(main, delegation.address)] : []),
+  ];
+
+  let reading: unknown = templates;
+  for (const { agent: owner, address: at, given } of callers) {
+    const isRead = (name: string) => stringsIn(reading).some(({ text }) => namesIn(text).read.has(name));
+    const args = isMapping(given)
+      ? Object.fromEntries(Object.entries(given).filter(([name]) => isRead(name)))
+      : { given };
+    const fill = (variables: RunVariables) => stepArguments(recipeAt(owner, at), { id: at.step, args }, variables);
+    const feeds = new Map<string, StepAddress>();
+    const first = await withReads(context, owner, at, {}, fill, feeds);
+    const { reads, doubt, outage } = await repeatReads(context, owner, serves, [...feeds.values()]);
+    if (doubt || outage || !isDeepStrictEqual(first, await withReads(context, owner, at, reads, fill)))
+      return 'a value that its sub-recipe was given may have changed before its step was sent';
+    reading = args;
+  }
+  return undefined;
 }
 
 /** Reads what the later templates read of other steps, as far as that can be done without the result to come. */
@@ -174,6 +198,8 @@ async function loopsThatFeed(context: MoveContext, { agent, address, templates }
   const loops: { address: StepAddress; feeds: Map<string, StepAddress> }[] = [];
   for (const [depth, around] of blocksAround(address).entries()) {
     const loop = definitionAt(agent, around);
+    // A called recipe cannot read the items of its caller.
+    if (loop.kind === 'recipe') loops.length = 0;
     const item = stepAt(agent.execution, around)?.block?.items[address.within?.[depth]?.[1] ?? 0];
     // An item that is only a name says which target is meant, and not how that was.
     if (
@@ -183,7 +209,14 @@ async function loopsThatFeed(context: MoveContext, { agent, address, templates }
     )
       continue;
     const feeds = new Map<string, StepAddress>();
-    await withReads(context, agent, around, {}, (variables) => itemsOf(recipeIn(agent), loop, variables), feeds);
+    await withReads(
+      context,
+      agent,
+      around,
+      {},
+      (variables) => itemsOf(recipeAt(agent, around), loop, variables),
+      feeds,
+    );
     loops.push({ address: around, feeds });
   }
   return loops;
@@ -194,7 +227,7 @@ async function isStillListed(context: MoveContext, undoable: Undoable, around: S
   const { agent, address } = undoable;
   const loop = definitionAt(agent, around);
   const items = await withReads(context, agent, around, reads, (variables) =>
-    itemsOf(recipeIn(agent), loop, variables),
+    itemsOf(recipeAt(agent, around), loop, variables),
   );
   return withReads(context, agent, address, reads, (variables) => {
     const { known } = split(undoable, variables);

@@ -21,9 +21,9 @@ import type { MoveContext } from '../context.ts';
 import { notRun } from '../endings.ts';
 import { ifLookUpFailed, LookUpError, patiently } from '../look-ups.ts';
 import { previewFor, takePreview } from '../previews.ts';
+import { definitionAt } from './scope.ts';
 import type { Undoable } from './undo-values.ts';
 import { undoArguments, undoableAt } from './undo-values.ts';
-import { definitionAt } from './variables.ts';
 
 /** After this long, a first look at a step's target might take someone else's change for the step's own. */
 const JUST_AFTER_MS = 60_000;
@@ -64,12 +64,18 @@ export async function previewUndo(context: MoveContext, agent: Agent, address: S
   let preview: PreviewHashes = { hash: FAILED_PREVIEW };
   try {
     const undoable = await undoableAt(context, agent, address);
-    const source = previewFor(config, session.state, agent, undoable.tool.name);
+    const source = previewFor(config, session.state, undoable.agent, undoable.tool.name);
     if (!source) return;
     const call = await undoToCome(context, undoable);
     const checked = await readArguments(call.input, undoable.tool, false);
     if ('args' in checked)
-      preview = await takePreview(context, agent, source, shownArguments(call, undoable.tool, checked.args), call);
+      preview = await takePreview(
+        context,
+        undoable.agent,
+        source,
+        shownArguments(call, undoable.tool, checked.args),
+        call,
+      );
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
   }
@@ -85,11 +91,15 @@ async function undoToCome(context: MoveContext, undoable: Undoable): Promise<Und
 }
 
 /** Whether a freeze that is on has a rule for one of the undos, also where the run is exempt from that rule. */
-export async function isUndoFrozen(context: MoveContext, agent: Agent): Promise<boolean> {
+export async function isUndoFrozen(
+  context: MoveContext,
+  agent: Agent,
+  undos = undoableSteps(agent.execution),
+): Promise<boolean> {
   const { session } = context;
   const freezes = await patiently(context, () => freezesOn(context, session.state)).catch(ifLookUpFailed);
   if (!freezes?.length) return !freezes;
-  for (const address of undoableSteps(agent.execution)) {
+  for (const address of undos) {
     await yieldIfBusy();
     try {
       const undoable = await undoableAt(context, agent, address);

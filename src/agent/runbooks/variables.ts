@@ -1,26 +1,19 @@
 // What a recipe's templates see of its run.
 
-import { InputError } from '../../config/errors.ts';
 import type { FrozenRecipe, RunVariables, Step, StepResult } from '../../recipes/index.ts';
-import { itemName } from '../../recipes/index.ts';
+import { itemName, outputsOf } from '../../recipes/index.ts';
 import type { Agent, StepState } from '../../session/agents.ts';
 import type { StepAddress, StoredResult } from '../../session/events.ts';
 import { effectOf, resultOf } from '../../session/execution.ts';
-import { allSteps, blocksAround, inside, isInFinally, isPast, outlineAt, stepAt } from '../../session/step-tree.ts';
+import { failedIteration } from '../../session/iterations.ts';
+import { allSteps, blocksAround, callersAround, FINALLY, inside, isPast, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
+import { definitionAt, recipeAt, recipeIn } from './scope.ts';
 import type { ReadResult } from './step-results.ts';
 import { withResults } from './step-results.ts';
 
 /** Of a loop and the loops around it. */
 export const MAX_TURNS = 10_000;
-
-export const recipeIn = ({ execution }: Agent) => execution.recipe as FrozenRecipe;
-
-export function definitionAt(agent: Agent, address: StepAddress): Step {
-  const step = outlineAt(recipeIn(agent), address);
-  if (!step) throw new InputError('This run is at a step that its recipe does not have. Run the recipe anew.');
-  return step;
-}
 
 export const stepsNamedIn = (templates: unknown): string[] =>
   [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)].map(([, id = '']) => id);
@@ -35,7 +28,7 @@ export function readsOnly(recipe: FrozenRecipe, templates: unknown, steps: RunVa
 /** Gives a field of a step that is no block. It is called only for the fields that a template reads. */
 export type ReadStep = (step: StepState, address: StepAddress, field: keyof CallFields) => unknown;
 
-type CallFields = Omit<StepResult, 'items' | 'by_item'>;
+type CallFields = Omit<StepResult, 'items' | 'by_item' | 'failed'>;
 
 export const readingStored =
   (read: ReadResult): ReadStep =>
@@ -63,6 +56,7 @@ const NOTHING = { text: '', data: null };
 
 function hasSucceeded(step: StepState): boolean {
   if (step.status === 'skipped') return false;
+  if (step.block?.failed?.length) return false;
   if (step.block) return step.block.turns.flat().every((inner) => inner.status === 'skipped' || hasSucceeded(inner));
   return step.problem === undefined && (effectOf(step) ?? 'ok') === 'ok';
 }
@@ -96,12 +90,13 @@ export function withMaskedVariables<T>(
 export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress): RunVariables {
   const { execution } = agent;
   const own = address && stepAt(execution, address);
+  const isClosing = Boolean(execution.closing || (address && failedIteration(execution, address)));
 
   /** Clean-up must know of what was made, also by a step that then failed its check or was stopped. */
   function isReadable(step: StepState): boolean {
     if (isPast(step) || (step === own && !step.block && (step.status === 'returned' || step.status === 'failed')))
       return true;
-    return Boolean(execution.closing) && (Boolean(step.block) || effectOf(step) === 'ok');
+    return isClosing && (Boolean(step.block) || effectOf(step) === 'ok');
   }
 
   /** By id. The steps of a block that is no loop stand beside it. */
@@ -111,6 +106,7 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
       if (!step.block) return [[step.id, callResult(step, at)] as const];
       const inner = (turn: number) => resultsOf(step.block?.turns[turn] ?? [], inside(at, turn, '').within);
       const definition = definitionAt(agent, at);
+      if (definition.kind === 'recipe') return [[step.id, calledResult(step, at)] as const];
       const beside = definition.for_each === undefined ? Object.entries(inner(0)) : [];
       return [...beside, [step.id, blockResult(definition, step, inner)] as const];
     });
@@ -120,28 +116,52 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
   const callResult = (step: StepState, at: StepAddress) =>
     lazily(Object.fromEntries(CALL_FIELDS.map((field) => [field, () => read(step, at, field)])), SPECIAL_FIELDS);
 
-  const steps = resultsOf(execution.steps, undefined);
-  const isLast = address && isInFinally(address) && !Object.hasOwn(recipeIn(agent).values, 'ending');
-  const locals: Record<string, unknown> = isLast ? { ending: execution.closing?.ending } : {};
+  /** Its outputs are filled from its own steps as they are read, so they are stored nowhere. */
+  function calledResult(step: StepState, at: StepAddress) {
+    const end = inside(at, 0, '');
+    const data = () => (isPast(step) ? (outputsOf(recipeAt(agent, end), variablesAt(agent, read, end)) ?? {}) : null);
+    return lazily({ ok: () => isPast(step) && hasSucceeded(step), text: () => '', data });
+  }
+
+  let steps = resultsOf(execution.steps, undefined);
+  let locals: Record<string, unknown> = {};
   for (const [depth, around] of (address ? blocksAround(address) : []).entries()) {
     const [definition, { block } = {}] = [definitionAt(agent, around), stepAt(execution, around)];
     const turn = address?.within?.[depth]?.[1] ?? 0;
+    // A called recipe sees nothing of its caller.
+    if (definition.kind === 'recipe') [steps, locals] = [{}, {}];
     if (definition.for_each !== undefined) locals[itemName(definition)] = block?.items[turn];
+    const { parameters } = (around.step === FINALLY && recipeWritten(agent, around)) || {};
+    if (parameters && !parameters.some(({ key }) => key === 'ending'))
+      locals.ending = depth === 0 ? execution.closing?.ending : block?.items[0];
     Object.assign(steps, resultsOf(block?.turns[turn] ?? [], inside(around, turn, '').within));
   }
   const { by: requester, at = 0 } = execution.started ?? {};
   return { steps, locals, requester, now: new Date(at).toISOString() };
 }
 
+function recipeWritten(agent: Agent, address: StepAddress) {
+  const caller = callersAround(agent.execution, address).at(-1);
+  return caller ? definitionAt(agent, caller).called : recipeIn(agent);
+}
+
 function blockResult(definition: Step, step: StepState, resultsIn: (turn: number) => Record<string, StepResult>) {
   const fields = { ok: () => isPast(step) && hasSucceeded(step), text: () => '', data: () => null };
   if (definition.for_each === undefined) return lazily(fields);
-  const { items = [], turns = [] } = step.block ?? {};
+  const { items = [], turns = [], failed = [] } = step.block ?? {};
   const itemAt = (turn: number) => (definition.kind === 'block' ? resultsIn(turn) : resultsIn(turn)[definition.id]);
   const begun = () => [...turns.keys()].filter((turn) => definition.kind === 'block' || itemAt(turn));
   const named = () =>
     begun().flatMap((turn) => (typeof items[turn] === 'object' ? [] : [[items[turn], () => itemAt(turn)]]));
-  return lazily({ ...fields, items: () => begun().map(itemAt), by_item: () => lazily(Object.fromEntries(named())) });
+  return lazily(
+    {
+      ...fields,
+      items: () => begun().map(itemAt),
+      by_item: () => lazily(Object.fromEntries(named())),
+      failed: () => items.filter((_, index) => failed.some(({ turn }) => turn === index)),
+    },
+    definition.max_failures === undefined ? ['failed'] : [],
+  );
 }
 
 /** An object whose fields are worked out when they are first read, since a template reads few of them. The `unlisted` are left out when it is printed whole. */

@@ -1,3 +1,4 @@
+import { recipeAt } from '../../agent/runbooks/scope.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import { type Requesters, requestersOf } from '../../approval/requesters.ts';
 import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
@@ -9,7 +10,8 @@ import { addressOf, awaitsApproval, editsOf } from '../../session/calls.ts';
 import { cleanUpOf } from '../../session/clean-up.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
 import { mainAgent, type State } from '../../session/state.ts';
-import { isInFinally, labelOf } from '../../session/step-tree.ts';
+import { isInFinally, labelOf, PLAN } from '../../session/step-tree.ts';
+import { windowFor } from '../../session/windows.ts';
 import { button } from '../buttons.ts';
 import type { Block, Button, Card, Line, Span } from '../port.ts';
 import { argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
@@ -18,7 +20,7 @@ import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
 import { approvers } from './people.ts';
-import { planParts } from './plan.ts';
+import { planParts, triesInWords, waitLines } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
 import { escapeHidden, flattened, oneLine, plural, showJson } from './text.ts';
@@ -97,10 +99,20 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
     ],
   ];
   return {
-    head: [...headLines(title, approval), ...originLines(call, state, context)],
+    head: [...headLines(title, approval), ...originLines(call, state, context), ...timeLines(call, approval, state)],
     ...(approval.kind === 'plan' ? planParts(approval.plan) : callParts(call, approval)),
     foot: foot.filter((line): line is Line => Boolean(line)),
   };
+}
+
+function timeLines(call: Call, approval: Approval, state: State): Line[] {
+  if (approval.kind === 'plan') return waitLines(approval.waits);
+  const window = !approval.traits.readOnly && windowFor(state, call);
+  const lines: (Line | undefined | false)[] = [
+    approval.tries && [`After an error it is sent again: ${triesInWords(approval.tries)}.`],
+    window && ['It is not sent after ', { time: window.until }, '.'],
+  ];
+  return lines.filter((line): line is Line => Boolean(line));
 }
 
 function callParts(call: Call, approval: CallApproval): Pick<CardParts, 'fields' | 'key' | 'blocks'> {
@@ -157,7 +169,8 @@ function decided(call: Call, approval: Approval, reason: string | undefined): Ca
       : `${outcomeOf(call)}${call.kind === 'undo' ? ', as an undo' : ''}`;
   const fields =
     approval.kind === 'plan' ? planParts(approval.plan).fields : argumentFields(approval.args).filter(isShort);
-  return { head: headLines(heading, approval), fields, foot };
+  const waits = approval.kind === 'plan' && result?.outcome === 'ok' ? waitLines(approval.waits) : [];
+  return { head: [...headLines(heading, approval), ...waits], fields, foot };
 }
 
 /** A server chooses its tool's title, so the full name always stands beside it. */
@@ -183,17 +196,23 @@ function headLines(heading: string, approval: Approval): Line[] {
 
 function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
   const { execution } = state.agents[call.agent] ?? {};
-  const recipe = execution?.recipe;
-  // A command that names a tool has no file.
-  if (call.kind === 'model' || !recipe || (recipe as FrozenRecipe).source === '') return [];
   const address = addressOf(call);
+  const agent = state.agents[call.agent];
+  const recipe = agent && address ? recipeAt(agent, address) : execution?.recipe;
+  // A command that names a tool has no file.
+  if (call.kind === 'model' || !execution || !recipe || (recipe as FrozenRecipe).source === '') return [];
   const kind: Span =
     call.kind === 'undo'
       ? { strong: 'Undo of step' }
       : address && isInFinally(address)
         ? { strong: 'Finally, step' }
         : 'Step';
-  const what: Span[] = address ? [kind, ' ', { code: flattened(mask(labelOf(execution, address)), 120) }] : ['A check'];
+  const what: Span[] =
+    address?.step === PLAN
+      ? ['All']
+      : address
+        ? [kind, ' ', { code: flattened(mask(labelOf(execution, address)), 120) }]
+        : ['A check'];
   return [
     [
       ...what,

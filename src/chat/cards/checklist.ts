@@ -129,6 +129,7 @@ export function checklist(
         ),
       ];
     }
+    if (step.polling && !isOver) return [row(id, depth, 'waiting', text, [' until ', { time: step.polling.until }])];
     const { items, turns, open, next } = step.block;
     const isLoop = definition.for_each !== undefined;
     const undoing = [...calls.values()].flatMap((call) => {
@@ -208,10 +209,10 @@ export function checklist(
 }
 
 /** A title is known only once its step has begun. */
-function nameOf({ id, title, tool, wait, ask, assert }: Step): string {
+function nameOf({ id, title, tool, recipe, wait, ask, assert }: Step): string {
   const fixed = [title, ask].find((text) => text && !/\{[{%]/.test(text));
   const isNumbered = /^(step|finally|.*_)\d+$/.test(id);
-  return fixed ?? ((isNumbered && (tool ?? (wait ? `wait ${wait}` : ask ? 'ask' : assert && 'check'))) || id);
+  return fixed ?? ((isNumbered && (tool ?? recipe ?? (wait ? `wait ${wait}` : ask ? 'ask' : assert && 'check'))) || id);
 }
 
 /** Keeps the rows around where the run is. */

@@ -13,15 +13,17 @@ import {
   MAX_TRIGGER_FAILURES,
   type Trigger,
 } from '../../session/events.ts';
-import { currentSteps, doubtfulWrites, resumed } from '../../session/execution.ts';
+import { currentSteps, doubtfulWrites } from '../../session/execution.ts';
 import { describeChanges, describeInner, describeTolerated } from '../../session/report.ts';
+import { resumed } from '../../session/retry.ts';
 import { failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
-import { labelOf } from '../../session/step-tree.ts';
+import { allStepsWithCalled, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { attentionParts } from './attention.ts';
 import type { CardContext } from './context.ts';
 import { outline } from './output.ts';
+import { mentions } from './people.ts';
 import { ENDINGS } from './status.ts';
 import { forPeople, say, withTimes } from './text.ts';
 
@@ -67,8 +69,14 @@ export function endingCard(
     left && succeeded ? [[`Its steps succeeded. ${forPeople(event.reason ?? '')}`.trim()]] : (card?.lines ?? []);
   const { lines = [], buttons } =
     (left ? attentionParts(left, context, wording) : retryOffer(state, run?.id ?? '', session)) ?? {};
+  const outputs = succeeded && execution.outputs ? outline(execution.outputs) : [];
+  // Nobody watches a run that was set for a later time.
+  const isUnwatched =
+    !left && isFailure(ending) && execution.recipe && allStepsWithCalled(execution.recipe).some(({ at }) => at);
+  const people = [...(run?.unattended ? [] : [run?.requester.id ?? []].flat()), ...(execution.approved?.voters ?? [])];
+  const alarm: Line[] = isUnwatched && people.length > 0 ? [['Please look at it,', ...mentions(people)]] : [];
   const whole = {
-    lines: [...head, ...outcome, ...facts.map((fact) => [forPeople(fact)]), ...lines],
+    lines: [...head, ...outcome, ...facts.map((fact) => [forPeople(fact)]), ...outputs, ...lines, ...alarm],
     ...(buttons && { buttons }),
   };
   return run?.trigger && isFailure(event.ending) ? withPause(whole, run.trigger, session) : whole;
@@ -109,7 +117,7 @@ export function retryOffer(state: State, run: string, session: string): Card | u
     return { lines, buttons: [press('It took effect', 'effect', id), press('Run again…', 'again', id)] };
   }
   const again = resumed(execution, []);
-  const [next] = currentSteps(again, undefined, true);
+  const [next] = currentSteps(again, true);
   const isFirst = next && !next.address.within && next.address.step === again.recipe?.steps[0]?.id;
   const lines =
     next && !isFirst

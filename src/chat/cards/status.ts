@@ -70,7 +70,7 @@ export function statusCard(
   now: number,
 ): Card {
   const executions = Object.values(state.agents).map(({ execution }) => execution);
-  const queued = executions.find((one) => one.queued)?.queued;
+  const queued = executions.flatMap(({ queues = [] }) => queues)[0];
   const title = queued
     ? 'Queued'
     : isWaiting(state)

@@ -38,7 +38,9 @@ export function createStatus(
   const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
     hasChecklist(state) ||
-    Object.values(state.agents).some(({ execution }) => execution.queued || pausedSteps(execution).length > 0) ||
+    Object.values(state.agents).some(
+      ({ execution }) => execution.queues?.length || pausedSteps(execution).length > 0,
+    ) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
   let leave: (() => void) | undefined;

@@ -1,19 +1,15 @@
 // The tools of a case. None of them does anything but return what the case has written down.
+
 import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
 import { failure, type LocalExtension, type LocalTool, success, type ToolResult } from '../../extensions/index.ts';
-import { type FrozenRecipe, type Recipe, toolTemplates } from '../../recipes/index.ts';
+import { recipesWithin, toolTemplates } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import type { ScriptedResult, TestCase } from './schema.ts';
 
-const withSubRecipes = (recipe: Recipe | FrozenRecipe): (Recipe | FrozenRecipe)[] => [
-  recipe,
-  ...recipe.sub_recipes.flatMap((sub) => withSubRecipes(sub.recipe)),
-];
-
 /** The tools that the case's steps, previews and checks name. */
 export function namedTools({ recipe }: TestCase, config: Config): { all: string[]; previews: string[] } {
-  const recipes = withSubRecipes(recipe);
+  const recipes = [recipe, ...recipesWithin(recipe)];
   const previews = [config, ...recipes].flatMap((one) => Object.values(one.previews ?? {}).map(({ tool }) => tool));
   const called = recipes
     .flatMap((one) => allSteps(one))

@@ -2,7 +2,7 @@ import { isMapping } from '../template/data.ts';
 import type { Step, Values } from '../types.ts';
 import { type Scope, valueAhead } from './scope.ts';
 
-/** A sub-recipe that a step starts. */
+/** A recipe that a step starts, by a subagent or as part of its own run. */
 export interface Delegation {
   name: string;
   /** Those of its values that are known ahead. */
@@ -12,10 +12,13 @@ export interface Delegation {
 }
 
 /** Nothing for another call, or where it is not known ahead which sub-recipe it starts and with which keys. */
-export function delegationOf({ tool, args, continue_on_error }: Step, scope: Scope): Delegation | undefined {
-  if (tool !== 'summon__delegate' || continue_on_error) return undefined;
-  const name = valueAhead(args.source ?? args.subrecipe, scope)?.value;
-  const { parameters = {} } = args;
+export function delegationOf(
+  { tool, args, continue_on_error, called, values: given }: Step,
+  scope: Scope,
+): Delegation | undefined {
+  if (!called && (tool !== 'summon__delegate' || continue_on_error)) return undefined;
+  const name = called?.name ?? valueAhead(args.source ?? args.subrecipe, scope)?.value;
+  const parameters = given ?? args.parameters ?? {};
   if (typeof name !== 'string' || !name || !isMapping(parameters)) return undefined;
   const tried = Object.entries(parameters).map(([key, template]) => ({ key, ahead: valueAhead(template, scope) }));
   const values = tried.flatMap(({ key, ahead: { value } = {} }) =>

@@ -46,7 +46,7 @@ function problemsOfDelegation(
   budget.left--;
   const { name } = delegation;
   const names = parent.sub_recipes.map((one) => one.name);
-  const sub = parent.sub_recipes[names.indexOf(name)];
+  const sub = step.called ? { recipe: step.called, values: {} as Values } : parent.sub_recipes[names.indexOf(name)];
   if (!sub) return [`there is no sub-recipe "${name}".${didYouMean(name, names) || ' Add it under sub_recipes.'}`];
   const { recipe } = sub;
 
@@ -65,11 +65,15 @@ function problemsOfDelegation(
 
   // A trusted file parameter is a path to read, which is left to the start of the sub-recipe.
   const isFile = (key: string) => parameterNamed(recipe.parameters, key)?.input_type === 'file';
-  const { values, missing, errors } = checkEach(recipe, texts, (key) => Object.hasOwn(sub.values, key) && !isFile(key));
+  const isWritten = (key: string) =>
+    Object.hasOwn(sub.values, key) || !/\{[{%]/.test(JSON.stringify(step.values?.[key]) ?? '{{');
+  const { values, missing, errors } = checkEach(recipe, texts, (key) => isWritten(key) && !isFile(key));
   const isSure = (key: string) => isKnown(key) && !isFile(key);
   const wrong = [
     ...Object.entries(errors).flatMap(([key, error]) => (isSure(key) ? `${key}: ${error}` : [])),
-    ...missing.flatMap(({ key }) => (isSure(key) ? `${key}: is missing. Give it under the step's parameters.` : [])),
+    ...missing.flatMap(({ key }) =>
+      isSure(key) ? `${key}: is missing. Give it under the step's ${step.called ? 'values' : 'parameters'}.` : [],
+    ),
   ];
   const known = Object.entries(valueContext({ ...recipe, values })).filter(([key]) => isSure(key));
   const problems = wrong.length > 0 ? wrong : problemsOf(recipe, Object.fromEntries(known), budget).map(inWords);

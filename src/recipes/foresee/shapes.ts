@@ -32,9 +32,10 @@ export function shapeOfResult(step: Step): Shape {
   return resultWith(dataOf(step), notLoop, notLoop);
 }
 
-function dataOf({ tool, ask, parameters }: Step): Shape {
+function dataOf({ tool, ask, parameters, recipe, called }: Step): Shape {
+  if (called) return mapping(Object.keys(called.outputs ?? {}).map((key) => [key, ANYTHING]));
   if (parameters) return mapping(parameters.map(({ key }) => [key, ANYTHING]));
-  return tool || ask ? ANYTHING : { kind: 'empty' };
+  return tool || ask || recipe ? ANYTHING : { kind: 'empty' };
 }
 
 function resultWith(data: Shape, items: Shape, by_item: Shape): Shape {
@@ -48,6 +49,7 @@ function resultWith(data: Shape, items: Shape, by_item: Shape): Shape {
     data,
     items,
     by_item,
+    failed: items.kind === 'unreadable' ? items : { kind: 'a list', each: ANYTHING },
   };
   return mapping(Object.entries(fields));
 }
@@ -110,7 +112,9 @@ function missingField(fields: Map<string, Shape>, key: string, path: string): Sh
   if (path === 'steps')
     return unreadable(`there is no step "${key}".${hint || ' Give that id to the step that is meant.'}`);
   const readable = known.filter((one) => fields.get(one)?.kind !== 'unreadable');
-  return unreadable(`${path} has no "${key}".${hint || ` Use ${readable.join(', ')}.`}`);
+  return unreadable(
+    `${path} has no "${key}".${hint || (readable.length > 0 ? ` Use ${readable.join(', ')}.` : ' It has no fields.')}`,
+  );
 }
 
 export const subtractionIn = (path: string, key: string): string =>

@@ -1,5 +1,7 @@
 // Whether one template of a step is bound to fail.
+
 import { parseDuration } from '../../config/duration.ts';
+import { notAMoment, parseMoment } from '../moment.ts';
 import { MAX_ITEMS } from '../step-schema.ts';
 import { outermostOf } from '../template/reads.ts';
 import { evaluate, isOneExpression, render } from '../template/render.ts';
@@ -44,6 +46,7 @@ function valueProblem(template: string, field: string, scope: Scope): string | u
   if (field === 'for_each') return tried ? listProblem(tried.value) : whyNeverList(template, scope);
   if (!tried)
     return failingPiece(template, scope) ?? (field === 'wait' ? whyNeverDuration(template, scope) : undefined);
+  if (field === 'at') return parseMoment(`${tried.value}`) === undefined ? notAMoment(`${tried.value}`) : undefined;
   if (field !== 'wait') return undefined;
   return parseDuration(`${tried.value}`) ? undefined : `cannot wait for "${tried.value}". ${WAIT_FIX}`;
 }

@@ -24,7 +24,7 @@ import { faultIn } from './templates.ts';
 /** Past this many steps in all, a loop is tried with its first item only, so that a start stays quick. */
 const MAX_STEPS_TRIED = 200;
 
-type Runbook = Pick<Recipe, 'parameters' | 'steps' | 'finally' | 'prompt' | 'instructions'>;
+type Runbook = Pick<Recipe, 'parameters' | 'steps' | 'finally' | 'outputs' | 'prompt' | 'instructions'>;
 
 /** `mayBeSkipped`: an `if` around this place may keep a run away from it, whatever the steps return. */
 type Place = Scope & { mayBeSkipped: boolean };
@@ -43,7 +43,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
   let stepsTried = 0;
 
   function check(data: unknown, root: Path, field: string, place: Place) {
-    for (const { text, path } of stringsIn(data, root).filter(({ text }) => /\{[{%]/.test(text))) {
+    for (const { text, path } of stringsIn(data, root).filter(({ text }) => field === 'at' || /\{[{%]/.test(text))) {
       const fault = faultIn(text, field, place);
       if (!fault) continue;
       // When `show` or `message` fails, its error is shown in its place and the run ends no differently.
@@ -83,7 +83,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
   function walkStep(step: Step, path: Path, before: Place) {
     const place = filtersItems(step) ? before : passIf(step, path, before);
     if (!place) return;
-    checkFields(step, path, place, 'title');
+    checkFields(step, path, place, 'title', 'at', 'lock');
     if (step.for_each === undefined) return walkBody(step, path, place);
     check(step.for_each, [...path, 'for_each'], Array.isArray(step.for_each) ? 'item' : 'for_each', place);
     for (const [index, iteration] of iterationsOf(step, place).entries()) {
@@ -97,8 +97,8 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
   function walkBody(step: Step, path: Path, place: Place) {
     stepsTried++;
     if (step.steps) return walk(step.steps, [...path, 'steps'], place);
-    checkFields(step, path, place, 'args', 'wait', 'ask');
-    if (step.tool && !place.mayBeSkipped) found.calls.push({ step, path, scope: place });
+    checkFields(step, path, place, 'args', 'values', 'wait', 'ask');
+    if ((step.tool || step.recipe) && !place.mayBeSkipped) found.calls.push({ step, path, scope: place });
     const hasResult = step.tool || step.ask;
     const after = hasResult ? withSteps(place, [[step.id, shapeOfResult(step)]]) : place;
     checkFields(step, path, after, 'until', 'assert', 'message', 'show');
@@ -108,6 +108,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
   const start: Place = { ...scopeAtStart(recipe, known), mayBeSkipped: false };
   const end = withSteps(start, resultsOf(recipe.steps));
   walk(recipe.steps, ['steps'], start);
+  check(recipe.outputs, ['outputs'], 'outputs', end);
   // Without steps nothing has run when the prompt fails.
   if (recipe.steps.length > 0) check({ prompt: recipe.prompt, instructions: recipe.instructions }, [], 'prompt', end);
   walk(recipe.finally ?? [], ['finally'], { ...end, names: new Map([['ending', TEXT], ...end.names]) });

@@ -1,13 +1,15 @@
 import type { FrozenRecipe, RunVariables } from '../../../recipes/index.ts';
-import type { Agent, StepState } from '../../../session/agents.ts';
+import type { StepState } from '../../../session/agents.ts';
 import type { Draft, StepAddress } from '../../../session/events.ts';
 import type { State } from '../../../session/state.ts';
 import type { MoveContext } from '../../context.ts';
+import type { AgentAt } from '../scope.ts';
 
 /** What the file for each kind of step is handed, when a step of that kind is about to begin. */
 export interface Beginning {
   context: MoveContext;
-  agent: Agent;
+  agent: AgentAt;
+  /** The one that the step is written in. */
   recipe: FrozenRecipe;
   /** Set where the step has been tried before, or is pausing. */
   begun?: StepState;
