@@ -11,19 +11,23 @@ import { readSettings } from '../src/config/load.ts';
 import { parseYaml } from '../src/config/yaml.ts';
 import { PROVIDERS } from '../src/models/providers/index.ts';
 import { loadRecipe } from '../src/recipes/index.ts';
+import { allSteps } from '../src/session/step-tree.ts';
 import { examplesIn, PAGES, textOf, tokensOf } from './support/pages.ts';
 import { folderWith, ROOT, skein } from './support/process.ts';
 
-/** Beside a stub for each of its sub-recipes. A fragment gets the parameters that the loader finds it to use. */
+/** Beside a stub for each of its sub-recipes and called recipes. A fragment gets the parameters that the loader finds it to use. */
 function loadExample(text, omitsParameters) {
   const declare = (key) => ({ key, input_type: 'string', requirement: 'required' });
   const { dir, write } = folderWith({ 'own/example.yaml': text });
-  for (const { path, values = {} } of parse(text).sub_recipes ?? []) {
-    const keys = Object.keys(values);
-    const prompt = ['Go.', ...keys.map((key) => `{{ ${key} }}`)].join(' ');
-    const stub = { title: 'Stub', description: 'A stub.', prompt, parameters: keys.map(declare) };
-    write(join('own', path.replace(/^\{\{.*?\}\}/, '')), stub);
+  function stub(path, values, bodyOf) {
+    const keys = Object.keys(values ?? {});
+    const body = bodyOf(['Go.', ...keys.map((key) => `{{ ${key} }}`)].join(' '));
+    write(join('own', path), { title: 'Stub', description: 'A stub.', parameters: keys.map(declare), ...body });
   }
+  const { sub_recipes = [], steps = [] } = parse(text);
+  for (const { path, values } of sub_recipes) stub(path.replace(/^\{\{.*?\}\}/, ''), values, (prompt) => ({ prompt }));
+  for (const { recipe, values } of allSteps({ steps }).filter(({ recipe }) => recipe))
+    stub(`${recipe}.yaml`, values, (ask) => ({ steps: [{ ask }] }));
   try {
     const { warnings } = loadRecipe(join(dir, 'own/example.yaml'));
     if (warnings.length > 0) throw new Error(warnings.join('\n'));

@@ -45,6 +45,7 @@ export function choicesOf({ kind, options = [], titles }: Field): { label: strin
 
 function placeholderOf({ kind, options }: Field): string | undefined {
   if (kind === 'date') return 'YYYY-MM-DD';
+  if (kind === 'datetime') return 'YYYY-MM-DD HH:MM, then UTC, +01:00 or Europe/Berlin';
   if (kind === 'number') return 'A number';
   return options && label(`${kind === 'multiselect' ? 'Any' : 'One'} of: ${options.join(', ')}`, 100);
 }

@@ -76,6 +76,8 @@ function control(field: Field, short: Map<string, string>): types.InputBlockElem
       return { type: 'number_input', is_decimal_allowed: true, initial_value: value };
     case 'date':
       return { type: 'datepicker', initial_date: value };
+    case 'datetime':
+      return { type: 'datetimepicker', initial_date_time: value ? Date.parse(value) / 1000 : undefined };
     case 'boolean':
       // Unlike a checkbox, this can tell "no" from no answer.
       return { type: 'radio_buttons', options: BOOLEANS, initial_option: BOOLEANS.find((one) => one.value === value) };
@@ -136,6 +138,7 @@ function answerOf(state: ViewStateValue | undefined, { long }: Metadata): string
   const chosen = [state?.selected_option ?? state?.selected_options ?? []].flat();
   if (chosen.length > 0)
     return chosen.map(({ value }) => (Object.hasOwn(long, value) ? long[value] : value)).join('\n');
+  if (state?.selected_date_time) return new Date(state.selected_date_time * 1000).toISOString().replace('.000Z', 'Z');
   const typed = state?.selected_date ?? state?.value;
   return typed?.trim() ? typed : undefined;
 }

@@ -20,6 +20,7 @@ export interface Keyboard {
 
 const CANCEL = '/cancel';
 const CLEAR = '/clear';
+const FORMS: Partial<Record<Field['kind'], string>> = { boolean: 'yes or no', datetime: 'YYYY-MM-DD HH:MM' };
 
 /** `interrupt` is called for Ctrl-C, or for a line that means stop, while nothing is being asked. */
 export function createKeyboard(
@@ -79,7 +80,7 @@ export function createKeyboard(
     for (const { key, label, hint, kind, options, titles = options, required, value } of fields) {
       const choices = titles && `${kind === 'multiselect' ? 'any of ' : ''}${titles.join(', ')}`;
       const clearing = value && !required && `${CLEAR} empties it`;
-      const help = [hint, kind === 'boolean' ? 'yes or no' : choices, clearing].filter(Boolean).join('; ');
+      const help = [hint, FORMS[kind] ?? choices, clearing].filter(Boolean).join('; ');
       filling = true;
       const typed = await ask(literal(`${label}${help && ` (${help})`}${value ? ` [${value}]` : ''}: `));
       filling = false;

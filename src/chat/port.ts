@@ -63,7 +63,7 @@ export interface Field {
   key: string;
   label: string;
   hint?: string;
-  kind: 'text' | 'multiline' | 'number' | 'boolean' | 'date' | 'select' | 'multiselect' | 'file';
+  kind: 'text' | 'multiline' | 'number' | 'boolean' | 'date' | 'datetime' | 'select' | 'multiselect' | 'file';
   required: boolean;
   options?: string[];
   /** What to call each option, where that is not the option itself. */
@@ -165,7 +165,10 @@ export interface Submission extends Interaction {
   values: Answers;
 }
 
-/** By field key. A blank field is absent, a boolean is `true` or `false`, a date is `YYYY-MM-DD`, and several options are one to a line. */
+/**
+ * By field key. A blank field is absent, a boolean is `true` or `false`, a date is `YYYY-MM-DD`, and several options are one to a line.
+ * A picked datetime has its zone, and a form starts with one as `2027-03-01T02:00:00Z`.
+ */
 export type Answers = Record<string, string | Attachment>;
 
 /** What to show the one person who acted: a form, a private card, or what is wrong with each field they sent. */

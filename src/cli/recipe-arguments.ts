@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { machineTimeZone, usableTimeZone } from '../common/time-zone.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
-import { loadRecipe, openLibrary, type Recipe, type Values } from '../recipes/index.ts';
+import { type Giver, loadRecipe, openLibrary, type Recipe, type Values } from '../recipes/index.ts';
 
 /** A recipe as the command line names it: by its path, or by its name in the configured folders. */
 export function findRecipe(nameOrPath: string, folders: () => string[]): Recipe {
@@ -23,3 +24,6 @@ export function readParams(recipe: Recipe, params: string[] = []): Values {
   });
   return Object.fromEntries(entries);
 }
+
+/** Whoever gives values on the command line. */
+export const operator = (): Giver => ({ trusted: true, timeZone: usableTimeZone(machineTimeZone()) });

@@ -6,7 +6,7 @@ import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
-import { findRecipe, readParams } from './recipe-arguments.ts';
+import { findRecipe, operator, readParams } from './recipe-arguments.ts';
 
 const NEXT_LINE = '\n      ';
 
@@ -49,7 +49,7 @@ function configIfSound(): Config | undefined {
 
 export function render(file: string, { param, json }: { param?: string[]; json?: boolean }): number {
   const recipe = findRecipe(file, () => loadConfig().recipes);
-  const effective = effectiveRecipe(freezeRecipe(recipe, readParams(recipe, param), { trusted: true }));
+  const effective = effectiveRecipe(freezeRecipe(recipe, readParams(recipe, param), operator()));
   process.stdout.write(json ? `${JSON.stringify(effective, null, 2)}\n` : stringify(effective, { lineWidth: 0 }));
   return EXIT.done;
 }

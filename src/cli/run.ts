@@ -4,7 +4,7 @@ import { loadConfig } from '../app/config.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
 import { checkValues, freezeRecipe, type Recipe, type Values } from '../recipes/index.ts';
 import { attendRun } from './attend.ts';
-import { findRecipe, readParams } from './recipe-arguments.ts';
+import { findRecipe, operator, readParams } from './recipe-arguments.ts';
 
 interface Options {
   param?: string[];
@@ -21,7 +21,7 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
     downloads: join(config.dataDir, 'files'),
     approveAll: yes,
   });
-  const recipe = freezeRecipe(source, await complete(terminal, source, readParams(source, param)), { trusted: true });
+  const recipe = freezeRecipe(source, await complete(terminal, source, readParams(source, param)), operator());
 
   return attendRun(config, terminal, { yes, json }, async (app) => {
     const { person: from } = await app.directory.accessOf(terminal.user, terminal.place);
@@ -32,7 +32,7 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
 
 /** Asks for missing values, where there is a terminal to ask on. */
 async function complete(terminal: Terminal, recipe: Recipe, given: Values): Promise<Values> {
-  const missing = checkValues(recipe, given, { trusted: true }).missing.map(({ key }) => key);
+  const missing = checkValues(recipe, given, operator()).missing.map(({ key }) => key);
   const fields = recipeFields(recipe).filter(({ key }) => missing.includes(key));
   // Here a file is a path, as it is after --param.
   const answers = await terminal.fill(

@@ -34,7 +34,8 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   }
 
   // Around the one value that takes free text, backticks quote it.
-  const words = splitWords(normaliseTyping(soleRequired ? text : withoutCodeMarks(text)));
+  const split = splitWords(normaliseTyping(soleRequired ? text : withoutCodeMarks(text)));
+  const words = parameters.some((one) => one.input_type === 'datetime') ? withWholeMoments(split) : split;
   if (/^(--help|-h)$/i.test(words[0]?.source ?? '')) throw fail(describe(recipe));
   // Taken from the end, since `shift` copies a long list each time.
   words.reverse();
@@ -91,6 +92,34 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   return Object.fromEntries(values);
 }
 
+const ENDS_IN_DAY = /(^|=)\d{4}-\d\d-\d\d$/;
+const ENDS_IN_TIME = /(^|=)\d{4}-\d\d-\d\d[T ]\d\d?:[\d:.]+( ?[ap]m)?$/i;
+const AFTER_TIME =
+  /^([ap]\.?m\.?|z|[+-]\d[\d:]*|(utc|gmt)([+-][\d:]+)?|(africa|america|asia|atlantic|australia|etc|europe|indian|pacific|us)\/.+)$/i;
+
+/** `2027-03-01 02:00 UTC` is one value. If its last word went to another parameter, the time would be read in the wrong zone. */
+function withWholeMoments(words: ShellWord[]): ShellWord[] {
+  const joined: ShellWord[] = [];
+  for (const word of words) {
+    const last = joined.at(-1);
+    const goesOn = ENDS_IN_DAY.test(last?.source ?? '')
+      ? /^\d\d?:\d\d/.test(word.source)
+      : ENDS_IN_TIME.test(last?.source ?? '') && isZoneOrHalfOfDay(word.source);
+    if (!last || !goesOn) joined.push(word);
+    else
+      Object.assign(last, {
+        text: `${last.text} ${word.text}`,
+        source: last.source + word.gap + word.source,
+        unclosed: word.unclosed,
+      });
+  }
+  return joined;
+}
+
+/** Abbreviations are among them, so that they are refused and not passed over. */
+const isZoneOrHalfOfDay = (word: string) =>
+  AFTER_TIME.test(word) || /^([A-Z]{1,3}T|[cemp][sd]t|ces?t|[bij]st)$/.test(word);
+
 /** What a recipe does, and each of its parameters. */
 function describe({ title, description, parameters }: Recipe): string {
   return [`${title}: ${description}`, ...parameters.map((one) => `${one.key}: ${one.description}`)].join('\n');
@@ -112,6 +141,8 @@ function couldBe(parameter: Parameter | undefined, word: string): 'surely' | 'pe
     case 'number':
     case 'date':
       return /^-?\d[\d.-]*$/.test(word) ? 'surely' : 'no';
+    case 'datetime':
+      return /^\d{4}-\d\d-\d\d/.test(word) ? 'surely' : 'no';
     default:
       return 'no';
   }

@@ -10,15 +10,15 @@ import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { namesIn, render } from './template/render.ts';
-import type { FrozenRecipe, Recipe, Step, Trust, Values } from './types.ts';
+import type { FrozenRecipe, Giver, Recipe, Step, Values } from './types.ts';
 import { unboundedUses } from './untrusted-values.ts';
 import { checkEach } from './values.ts';
 
 const OPENING = /^\s*message:\s*/i;
 
 /** Puts values into a recipe. Takes them as given, not as `checkValues` returned them, and throws if any is wrong. */
-export function freezeRecipe(recipe: Recipe, given: Values, { trusted }: Trust): FrozenRecipe {
-  const frozen = freeze(recipe, given, () => trusted);
+export function freezeRecipe(recipe: Recipe, given: Values, { trusted, timeZone }: Giver): FrozenRecipe {
+  const frozen = freeze(recipe, given, () => trusted, timeZone);
   const commit = commitOf(recipe);
   return commit ? { ...frozen, commit } : frozen;
 }
@@ -62,8 +62,8 @@ export function freezeCalled({ called, values: written = {} }: Step, given: Valu
   return frozen;
 }
 
-function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean): FrozenRecipe {
-  const values = valuesOrThrow(recipe, given, trusts);
+function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean, timeZone?: string): FrozenRecipe {
+  const values = valuesOrThrow(recipe, given, trusts, timeZone);
   const {
     name,
     dir,
@@ -125,8 +125,8 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean)
   return JSON.parse(JSON.stringify({ ...frozen, hash: hashOf(frozen) }));
 }
 
-function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => boolean): Values {
-  const { values, missing, errors } = checkEach(recipe, given, trusts);
+function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => boolean, timeZone?: string): Values {
+  const { values, missing, errors } = checkEach(recipe, given, trusts, timeZone);
   const problems = [
     ...Object.entries(errors).map(([key, error]) => `${key}: ${error}`),
     ...missing.map(

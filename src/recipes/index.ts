@@ -7,7 +7,7 @@ export { findRecipeFiles } from './find.ts';
 export { freezeCalled, freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export { loadRecipe } from './load.ts';
-export { isRequired, normalise, toBoolean } from './parameter.ts';
+export { isRequired, normalise, normaliseMoment, toBoolean } from './parameter.ts';
 export {
   calledValues,
   checkStep,

@@ -39,7 +39,8 @@ export function lintParameters(parameters: Parameter[], builtIn: string[]): { er
       errors.push([at('default'), 'a file parameter cannot have a default. Remove it.']);
     } else if (parameter.default !== '') {
       const checked = normalise(parameter, parameter.default);
-      if ('error' in checked) warnings.push([at('default'), checked.error]);
+      // A goose recipe may have a default of the wrong type, and never has a datetime.
+      if ('error' in checked) (input_type === 'datetime' ? errors : warnings).push([at('default'), checked.error]);
     }
   }
   return { errors, warnings };

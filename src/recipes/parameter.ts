@@ -1,6 +1,7 @@
 import { TimeLimitError } from '../common/event-loop.ts';
 import { boundedMatcher } from '../common/patterns.ts';
 import { didYouMean } from '../config/errors.ts';
+import { formatMoment, parseMoment, readMoment } from './moment.ts';
 import type { Parameter } from './types.ts';
 
 // Bounds the time that a careless pattern can take on text from chat.
@@ -27,10 +28,10 @@ export function toBoolean(text: string): boolean | undefined {
 export const isNumber = (text: string): boolean =>
   /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text));
 
-/** Checks text against a parameter's type and pattern, and gives the spelling that templates see. */
-export function normalise(parameter: Parameter, text: string): Normalised {
+/** Checks text against a parameter's type and pattern, and gives the spelling that templates see. `timeZone` is that of whoever typed it. */
+export function normalise(parameter: Parameter, text: string, timeZone?: string): Normalised {
   if (text.includes('\0')) return { error: 'must be text, with no NUL character.' };
-  const typed = ofType(parameter, text);
+  const typed = ofType(parameter, text, timeZone);
   const { pattern } = parameter;
   if ('error' in typed || pattern === undefined) return typed;
   if (typed.value.length > MAX_MATCHED_LENGTH) return { error: `must be at most ${MAX_MATCHED_LENGTH} characters.` };
@@ -44,7 +45,7 @@ export function normalise(parameter: Parameter, text: string): Normalised {
   }
 }
 
-function ofType({ input_type, options = [] }: Parameter, text: string): Normalised {
+function ofType({ input_type, options = [] }: Parameter, text: string, timeZone?: string): Normalised {
   const word = text.trim();
   switch (input_type) {
     case 'number':
@@ -59,6 +60,8 @@ function ofType({ input_type, options = [] }: Parameter, text: string): Normalis
       const exists = !Number.isNaN(time) && new Date(time).toISOString().startsWith(word);
       return exists ? { value: word } : { error: 'must be a date as YYYY-MM-DD, such as 2026-01-31.' };
     }
+    case 'datetime':
+      return normaliseMoment(word, timeZone);
     case 'select': {
       const fold = (option: string) => option.trim().normalize().toLowerCase();
       const value = options.find((option) => option === word) ?? options.find((option) => fold(option) === fold(word));
@@ -71,6 +74,17 @@ function ofType({ input_type, options = [] }: Parameter, text: string): Normalis
   }
 }
 
+export function normaliseMoment(text: string, timeZone?: string): Normalised {
+  const read = readMoment(text, timeZone);
+  return 'at' in read ? { value: formatMoment(read.at) } : read;
+}
+
+/** A default is used as it is written, but a time is always in UTC. */
+export function defaultText({ input_type, default: text }: Parameter): string | undefined {
+  const at = input_type === 'datetime' ? parseMoment(text ?? '') : undefined;
+  return at === undefined ? text : formatMoment(at);
+}
+
 /** Whether the recipe's author could foresee this value: the default, an option, a number or a boolean. */
 export const isConstrained = (parameter: Parameter, value: string): boolean =>
-  value === parameter.default || ['select', 'number', 'boolean'].includes(parameter.input_type);
+  value === defaultText(parameter) || ['select', 'number', 'boolean'].includes(parameter.input_type);

@@ -177,9 +177,12 @@ export interface RunVariables {
   locals?: Record<string, unknown>;
 }
 
-export interface Trust {
+/** Whoever gives a recipe its values. */
+export interface Giver {
   /** True only for the operator's own command line. */
   trusted: boolean;
+  /** In which a time with no zone is read. Without it such a time is refused. */
+  timeZone?: string;
 }
 
 export interface CheckedValues {

@@ -1,15 +1,20 @@
 import { didYouMean, messageOf } from '../config/errors.ts';
 import { expandHome, readText } from '../config/files.ts';
-import { isRequired, type Normalised, normalise, parameterNamed } from './parameter.ts';
-import type { CheckedValues, Parameter, Recipe, Trust, Values } from './types.ts';
+import { defaultText, isRequired, type Normalised, normalise, parameterNamed } from './parameter.ts';
+import type { CheckedValues, Giver, Parameter, Recipe, Values } from './types.ts';
 import { untrustedValueProblem } from './untrusted-values.ts';
 
 /** Checks given values, and fills in defaults. Each error reads on from its key: `count: must be a number`. */
-export function checkValues(recipe: Recipe, given: Values, { trusted }: Trust): CheckedValues {
-  return checkEach(recipe, given, () => trusted);
+export function checkValues(recipe: Recipe, given: Values, { trusted, timeZone }: Giver): CheckedValues {
+  return checkEach(recipe, given, () => trusted, timeZone);
 }
 
-export function checkEach(recipe: Recipe, given: Values, trusts: (key: string) => boolean): CheckedValues {
+export function checkEach(
+  recipe: Recipe,
+  given: Values,
+  trusts: (key: string) => boolean,
+  timeZone?: string,
+): CheckedValues {
   const result: CheckedValues = { values: {}, missing: [], errors: {} };
   const texts = new Map<string, string>();
   const unknown: string[] = [];
@@ -30,11 +35,14 @@ export function checkEach(recipe: Recipe, given: Values, trusts: (key: string) =
     const { key } = parameter;
     const text = texts.get(key);
     if (text === undefined || text === parameter.default || isLeftBlank(parameter, text, trusts(key))) {
-      if (parameter.default !== undefined) result.values[key] = parameter.default;
+      const preset = defaultText(parameter);
+      if (preset !== undefined) result.values[key] = preset;
       else if (isRequired(parameter)) result.missing.push(parameter);
       continue;
     }
-    const checked = trusts(key) ? checkTrusted(parameter, text) : checkUntrusted(recipe, parameter, text);
+    const checked = trusts(key)
+      ? checkTrusted(parameter, text, timeZone)
+      : checkUntrusted(recipe, parameter, text, timeZone);
     if ('error' in checked) result.errors[key] = checked.error;
     else result.values[key] = checked.value;
   }
@@ -47,16 +55,16 @@ function isLeftBlank(parameter: Parameter, text: string, trusted: boolean): bool
   return text.trim() === '' && !mayBeEmpty;
 }
 
-function checkTrusted(parameter: Parameter, text: string): Normalised {
+function checkTrusted(parameter: Parameter, text: string, timeZone?: string): Normalised {
   try {
-    return normalise(parameter, parameter.input_type === 'file' ? readText(expandHome(text)) : text);
+    return normalise(parameter, parameter.input_type === 'file' ? readText(expandHome(text)) : text, timeZone);
   } catch (error) {
     return { error: messageOf(error) };
   }
 }
 
-function checkUntrusted(recipe: Recipe, parameter: Parameter, text: string): Normalised {
-  const checked = normalise(parameter, text);
+function checkUntrusted(recipe: Recipe, parameter: Parameter, text: string, timeZone?: string): Normalised {
+  const checked = normalise(parameter, text, timeZone);
   const error = 'value' in checked && untrustedValueProblem(recipe, parameter, checked.value);
   return error ? { error } : checked;
 }

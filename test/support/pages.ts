@@ -45,7 +45,7 @@ function kindOf(data) {
 /** A bare list is one of steps or of cases. */
 function underItsKey(text) {
   const [first] = [read(text)].filter(Array.isArray).flat();
-  if (first?.tool) return `steps:\n${text}`;
+  if (first?.tool || (first?.recipe && !first.expect)) return `steps:\n${text}`;
   return first?.expect && !first.call ? `recipe: example\ncases:\n${text}` : text;
 }
 

@@ -14,6 +14,18 @@ export interface FieldView {
 
 const option = (value: string, title: string, selected: boolean) => h('option', { value, selected }, title);
 
+function onLocalClock(moment: string): string {
+  const at = new Date(moment);
+  return new Date(at.getTime() - at.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+/** With the browser's zone, so that the server refuses a time that the clocks skip or repeat, where `Date` would guess. */
+function pickedMoment(picked: string, { value }: Field): string {
+  if (value && picked === onLocalClock(value)) return value;
+  const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
+  return timeZone.includes('/') ? `${picked} ${timeZone}` : new Date(picked).toISOString();
+}
+
 function controlFor({
   kind,
   options = [],
@@ -39,6 +51,8 @@ function controlFor({
       return h('input', { type: 'file' });
     case 'date':
       return h('input', { type: 'date', value });
+    case 'datetime':
+      return h('input', { type: 'datetime-local', value: value && onLocalClock(value) });
     // A number input would report a typo as blank, and the default would be used unnoticed.
     case 'number':
       return h('input', { inputMode: 'decimal', value });
@@ -63,6 +77,7 @@ export function createField(field: Field): FieldView {
       if (control instanceof HTMLSelectElement)
         return [...control.selectedOptions].map(({ value }) => value).join('\n') || undefined;
       if (control instanceof HTMLInputElement && field.kind === 'file') return control.files?.[0];
+      if (field.kind === 'datetime' && control.value) return pickedMoment(control.value, field);
       return control.value.trim() ? control.value : undefined;
     },
     setError(message) {

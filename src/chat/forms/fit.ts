@@ -10,6 +10,10 @@ const PART = /^(.*)~(\d+)(-line)?$/s;
 
 const isDate = (value: string) => /^\d{4}-\d\d-\d\d$/.test(value) && new Date(value).toJSON()?.startsWith(value);
 
+/** A picker has no seconds, and Slack's takes only a Unix time of ten digits. */
+const isWholeMinute = (value: string): boolean =>
+  /^\d{10}$/.test(`${Date.parse(value) / 1000}`) && new Date(value).toJSON().replace(':00.000Z', ':00Z') === value;
+
 export const fitsForm = (value: string, limit: number): boolean =>
   value.length <= limit || partsOf(value, limit).length <= MAX_PARTS;
 
@@ -38,6 +42,7 @@ function withFittingKind(field: Field): Field {
     number: /^-?\d+(\.\d+)?$/.test(value),
     boolean: value === 'true' || value === 'false',
     date: isDate(value),
+    datetime: isWholeMinute(value),
     select: options.includes(value),
     multiselect: value.split('\n').every((one) => options.includes(one)),
   };

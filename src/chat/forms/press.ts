@@ -42,7 +42,7 @@ const REASON_FORMS: Partial<Record<Verb, Omit<Form, 'id' | 'fields'>>> = {
   },
 };
 
-export function pressForm(chat: ChatContext, { target, user }: Press, state: State): PressForm {
+export function pressForm(chat: ChatContext, { target, user, where }: Press, state: State): PressForm {
   const { secrets, adapter, clock } = chat;
   const id = encodeTarget(target);
 
@@ -132,10 +132,10 @@ export function pressForm(chat: ChatContext, { target, user }: Press, state: Sta
   return {
     form: { id, ...head, fields },
     async read(answers) {
-      const result = await all.read({
-        ...answers,
-        ...Object.fromEntries(tooLong.map(({ key, value = '' }) => [key, value])),
-      });
+      const hasTime = fields.some(({ kind }) => kind === 'datetime');
+      const timeZone = hasTime ? (await chat.directory.accessOf(user, where)).timeZone : undefined;
+      const untouched = Object.fromEntries(tooLong.map(({ key, value = '' }) => [key, value]));
+      const result = await all.read({ ...answers, ...untouched }, timeZone);
       const first = fields[0]?.key ?? '';
       if ('errors' in result) {
         const onForm = ([key, error]: [string, string]) => [

@@ -2,7 +2,7 @@ import { findInexactNumber, inexactProblem, isInexactNumber, isMapping } from '.
 import { definitionOf, type JsonSchema } from '../../common/json-schema.ts';
 import { messageOf } from '../../config/errors.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import { toBoolean } from '../../recipes/index.ts';
+import { normaliseMoment, toBoolean } from '../../recipes/index.ts';
 import { showJson } from '../cards/text.ts';
 import type { Field } from '../port.ts';
 
@@ -10,8 +10,8 @@ import type { Field } from '../port.ts';
 
 export interface Control extends Pick<Field, 'kind' | 'value' | 'options' | 'titles'> {
   isJson?: boolean;
-  /** Throws with what to tell the person. */
-  parse(text: string): unknown;
+  /** Throws with what to tell the person. `timeZone` is theirs. */
+  parse(text: string, timeZone?: string): unknown;
 }
 
 /** A property of a repaired schema, as the one kind of value that it takes besides null, if it is of one kind. */
@@ -71,6 +71,9 @@ export function controlFor(root: JsonSchema, property: JsonSchema, real: unknown
   if (!isMapping(value) && !Array.isArray(value)) {
     if (type === 'boolean') return { kind: 'boolean', value: text, parse: (typed) => toBoolean(typed.trim()) ?? typed };
     if (type === 'number' || type === 'integer') return { kind: 'number', value: text, parse: parseNumber };
+    // A time that is being edited keeps its offset, which may mean something to its server.
+    if (type === 'string' && property.format === 'date-time' && (text === undefined || text.endsWith('Z')))
+      return { kind: 'datetime', value: text, parse: parseMoment };
     const kind = property.format === 'date' ? 'date' : /\n|.{100}/.test(text ?? '') ? 'multiline' : 'text';
     // Spaces around one line could be neither seen nor removed in a plain field.
     const hasOuterSpaces = text !== undefined && text !== text.trim() && !text.includes('\n');
@@ -96,6 +99,12 @@ function parseNumber(text: string): number {
   if (isHugeHex || isInexactNumber(text.trim())) throw new Error(inexactProblem(text.trim()));
   if (!Number.isFinite(Number(text))) throw new Error('This must be a number.');
   return Number(text);
+}
+
+function parseMoment(text: string, timeZone?: string): string {
+  const read = normaliseMoment(text, timeZone);
+  if ('error' in read) throw new Error(`This ${read.error}`);
+  return read.value;
 }
 
 function parseJson(text: string): unknown {

@@ -9,6 +9,7 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
   number: 'number',
   boolean: 'boolean',
   date: 'date',
+  datetime: 'datetime',
   file: 'file',
   select: 'select',
 };
@@ -16,12 +17,13 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
 /** A name can be longer than a form's id. */
 export const recipeTag = (name: string): string => sha256(name).slice(0, 16);
 
-export function recipeFields({ parameters }: Recipe, given: Answers = {}): Field[] {
+/** `timeZone` is that of whoever typed what is `given`. */
+export function recipeFields({ parameters }: Recipe, given: Answers = {}, timeZone?: string): Field[] {
   return parameters.map((parameter) => {
     const { key, input_type, description, default: preset, options, pattern } = parameter;
     const typed = given[key];
     // As the recipe would read it, so that `yes` is the form's own "Yes".
-    const read = normalise(parameter, typeof typed === 'string' ? typed : (preset ?? ''));
+    const read = normalise(parameter, typeof typed === 'string' ? typed : (preset ?? ''), timeZone);
     const value = 'value' in read && (typed ?? preset) !== undefined ? read.value : undefined;
     const kind = input_type === 'string' && pattern ? 'text' : KINDS[input_type];
     return {
@@ -38,7 +40,13 @@ export function recipeFields({ parameters }: Recipe, given: Answers = {}): Field
 }
 
 /** `given` holds only values that are right, since a typed field cannot start with a wrong one. `opener` is a `Fill in…`. */
-export function recipeForm(recipe: Recipe, given: Answers, opener?: ButtonTarget): Form {
+export function recipeForm(recipe: Recipe, given: Answers, timeZone: string | undefined, opener?: ButtonTarget): Form {
   const id = encodeTarget({ ...opener, verb: 'run', tag: recipeTag(recipe.name) });
-  return { id, title: recipe.title, intro: recipe.description, fields: recipeFields(recipe, given), submit: 'Run' };
+  return {
+    id,
+    title: recipe.title,
+    intro: recipe.description,
+    fields: recipeFields(recipe, given, timeZone),
+    submit: 'Run',
+  };
 }

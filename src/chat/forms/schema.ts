@@ -16,7 +16,8 @@ const WHOLE = 'json';
 /** A form for an object under a JSON Schema: a field for each simple property, and JSON for the rest. */
 export interface SchemaForm {
   fields: Field[];
-  read(answers: Answers): Promise<{ values: Args } | { errors: Record<string, string> }>;
+  /** `timeZone` is that of whoever answers. */
+  read(answers: Answers, timeZone?: string): Promise<{ values: Args } | { errors: Record<string, string> }>;
 }
 
 /** `current` is what the form starts with. Without it the schema's defaults are, and a field that is cleared gets its own. */
@@ -58,7 +59,7 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
   const bindings = isFlat ? keys.map(bind) : [bindWhole()];
   const fields: Field[] = bindings.map(({ field }) => field);
 
-  async function read(answers: Answers) {
+  async function read(answers: Answers, timeZone?: string) {
     let values: Args = { ...before };
     const errors = new Map<string, string>();
     for (const { field, parse } of bindings) {
@@ -67,7 +68,7 @@ export function schemaForm(schema: Args, current: Args | undefined, secrets: Sec
       if (isUntouched(field, text)) continue;
       try {
         const value = text.trim()
-          ? unmask(parse(text), isFlat ? valueIn(before, key) : before, secrets)
+          ? unmask(parse(text, timeZone), isFlat ? valueIn(before, key) : before, secrets)
           : field.kind === 'multiselect' && !current
             ? []
             : valueIn(defaults, key);

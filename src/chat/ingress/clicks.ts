@@ -61,9 +61,11 @@ async function formFor(
 async function parametersForm(ingress: IngressContext, { user, where, target }: Press): Promise<Reply> {
   const wanted = await typedRequest(ingress, target);
   const { recipe } = await permittedRecipe(ingress, user, where, wanted.recipe);
-  const { errors } = problemsWith(recipe, wanted.values);
+  // Someone else may fill in the rest, and a time stays the one that was meant.
+  const { timeZone } = await ingress.directory.accessOf(wanted.from.id, where);
+  const { errors } = problemsWith(recipe, wanted.values, timeZone);
   const right = Object.entries(wanted.values).filter(([key]) => !Object.hasOwn(errors, key));
-  const form = recipeForm(recipe, Object.fromEntries(right), target);
+  const form = recipeForm(recipe, Object.fromEntries(right), timeZone, target);
   // Its default must not run, unseen, in place of what was meant.
   const asked = (field: Field) =>
     Object.hasOwn(errors, field.key)
@@ -85,8 +87,8 @@ async function submitParameters(ingress: IngressContext, submission: Submission,
     (one) => recipeTag(one) === target.tag,
   );
   if (!name) throw new InputError('That recipe is no longer there.');
-  const { recipe } = await permittedRecipe(ingress, user, where, name);
-  const { missing, errors } = problemsWith(recipe, values);
+  const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
+  const { missing, errors } = problemsWith(recipe, values, timeZone);
   for (const key of missing) errors[key] = 'This is required.';
   for (const [key, value] of Object.entries(values))
     if (`${value}`.includes(MASK)) errors[key] = `${MASK} stands for a hidden value. Type it again.`;

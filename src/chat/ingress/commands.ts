@@ -33,15 +33,15 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
 
 async function runRecipe(ingress: IngressContext, command: Command, name: string, text: string): Promise<Reply> {
   const { user, where } = command;
-  const { recipe } = await permittedRecipe(ingress, user, where, name);
+  const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
   const values = { ...parseArguments(recipe, text.trim()), ...command.values };
-  const { missing, errors } = problemsWith(recipe, values);
+  const { missing, errors } = problemsWith(recipe, values, timeZone);
   const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
   if (wrong.length > 0) throw new InputError([...wrong, `Usage: /skein ${usage(recipe)}`].join('\n'));
   const tooLong = Object.keys(values).find((key) => !fitsForm(`${values[key]}`, ingress.adapter.limits.field));
   if (missing.length > 0 && tooLong)
     throw new InputError(`${tooLong} is too long for a form. Give ${missing.join(', ')} in the command too.`);
-  if (missing.length > 0) return { form: recipeForm(recipe, values) };
+  if (missing.length > 0) return { form: recipeForm(recipe, values, timeZone) };
   return store(ingress, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
 }
 

@@ -59,13 +59,17 @@ const isFile = (recipe: Recipe, key: string) =>
   recipe.parameters.some((one) => one.key === key && one.input_type === 'file');
 
 /** What is missing or wrong, by parameter. In chat a file is an upload, so a path typed for one is wrong. */
-export function problemsWith(recipe: Recipe, answers: Answers): { missing: string[]; errors: Record<string, string> } {
+export function problemsWith(
+  recipe: Recipe,
+  answers: Answers,
+  timeZone: string | undefined,
+): { missing: string[]; errors: Record<string, string> } {
   const entries = Object.entries(answers);
   const typedFiles = entries.filter(([key, value]) => isFile(recipe, key) && typeof value === 'string');
   const given = Object.fromEntries(
     entries.map(([key, value]) => [key, typeof value === 'string' ? value : value.name]),
   );
-  const { missing, errors } = checkValues(recipe, given, { trusted: false });
+  const { missing, errors } = checkValues(recipe, given, { trusted: false, timeZone });
   for (const [key] of typedFiles) errors[key] = 'is a file. Upload it: a path on the host is never read.';
   return { missing: missing.map(({ key }) => key), errors };
 }
@@ -76,12 +80,13 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
   return withRefusalNotice(undefined, async () => {
     const permitted = await permittedRecipe(chat, message.user, message.place, name, message.bot);
     const { recipe } = permitted;
+    const timeZone = message.bot ? undefined : permitted.timeZone;
     const person = message.bot ? { id: message.user, name: message.name ?? message.user } : permitted.person;
     const values = parseArguments(recipe, rest);
     const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
     const uploads = message.files.slice(0, fileKeys.length).map((file, index) => [fileKeys[index], file]);
     const answers: Answers = { ...values, ...Object.fromEntries(uploads) };
-    const { missing, errors } = problemsWith(recipe, answers);
+    const { missing, errors } = problemsWith(recipe, answers, timeZone);
     const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
     const others = await sentAlong(chat, session, person, recipe, {
       ...message,
@@ -93,7 +98,7 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
         ...earlier,
         ...others,
         await announce(chat, session, {
-          ...(await request(chat, session, { ...permitted, person }, answers)),
+          ...(await request(chat, session, { recipe, person, timeZone }, answers)),
           ...(message.bot && { bot: true, timeZone: undefined }),
           sentAt: message.sentAt,
           link: message.link,
@@ -165,7 +170,7 @@ async function request(
   { recipe: unfrozen, person: from, timeZone }: { recipe: Recipe; person: Person; timeZone?: string },
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
-  const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false });
+  const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false, timeZone });
   await limitRate(chat, from.id);
   const typed = Object.values(answers).filter((one) => typeof one === 'string');
   const names = await namesIn(chat, session.thread, typed);

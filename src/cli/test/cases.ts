@@ -9,7 +9,7 @@ import { parseYaml } from '../../config/yaml.ts';
 import { namesTool } from '../../policy/conditions.ts';
 import { glob } from '../../policy/match.ts';
 import { statOf } from '../../recipes/find.ts';
-import { type FrozenRecipe, freezeRecipe, recipeForTool } from '../../recipes/index.ts';
+import { type FrozenRecipe, freezeRecipe, normalise, recipeForTool, recipesWithin } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { checkGroups, valuesFor } from '../eval/cases.ts';
 import { findRecipe } from '../recipe-arguments.ts';
@@ -55,7 +55,7 @@ export function readCases(file: string, config: Config): TestCase[] {
         throw new InputError('its user and its channel must be on the same platform.');
       const ready = { ...one, file, recipe: recipeOf(written, dirname(file), config) };
       checkNames(ready, config);
-      return ready;
+      return { ...ready, answers: answersOf(ready) };
     } catch (error) {
       throw error instanceof InputError ? new InputError(yaml.at([index], messageOf(error))) : error;
     }
@@ -77,8 +77,27 @@ function checkNames(one: TestCase, config: Config): void {
   if (one.call && meant) throw new InputError(`there is no extension "${extension}".${meant}`);
 }
 
+/** A form's values as the form would pass them on. An ask may be in a called recipe or a sub-recipe. */
+function answersOf({ recipe, answers, timezone }: TestCase): TestCase['answers'] {
+  const asks = [recipe, ...recipesWithin(recipe)].flatMap((one) => allSteps(one)).filter(({ ask }) => ask);
+  const entries = Object.entries(answers).map(([id, answer]) => {
+    const ask = asks.find((one) => one.id === id);
+    const ids = [...new Set(asks.map((one) => one.id))].join(', ');
+    if (!ask) throw new InputError(`${recipe.name} has no ask with the id "${id}". It has ${ids || 'none'}.`);
+    if (typeof answer === 'string') return [id, answer];
+    const times = (ask.parameters ?? []).filter((one) => one.input_type === 'datetime' && one.key in answer);
+    const read = times.map((one) => {
+      const checked = normalise(one, String(answer[one.key]), timezone);
+      if ('error' in checked) throw new InputError(`answers.${id}.${one.key}: ${checked.error}`);
+      return [one.key, checked.value];
+    });
+    return [id, { ...answer, ...Object.fromEntries(read) }];
+  });
+  return Object.fromEntries(entries);
+}
+
 function recipeOf(
-  { call, recipe: name = '', values, answers }: WrittenTest,
+  { call, recipe: name = '', values, timezone: timeZone }: WrittenTest,
   dir: string,
   config: Config,
 ): FrozenRecipe {
@@ -103,15 +122,9 @@ function recipeOf(
     };
   }
   const recipe = findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, () => config.recipes);
-  const asks = allSteps(recipe)
-    .filter(({ ask }) => ask)
-    .map(({ id }) => id);
-  const unknown = Object.keys(answers).find((id) => !asks.includes(id));
-  if (unknown)
-    throw new InputError(`${recipe.name} has no ask with the id "${unknown}". It has ${asks.join(', ') || 'none'}.`);
   if (recipe.steps.length === 0)
     throw new InputError(`${recipe.name} has no steps. To try it with a model, use skein eval.`);
   // No model is asked, so it ends with its steps.
-  const frozen = freezeRecipe(recipe, valuesFor(recipe, { parameters: values }, dir), { trusted: true });
+  const frozen = freezeRecipe(recipe, valuesFor(recipe, { parameters: values }, dir), { trusted: true, timeZone });
   return { ...frozen, prompt: undefined, instructions: undefined, response: undefined };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { IDS } from '../../app/config.ts';
 import { parseTime } from '../../config/duration.ts';
 import { listOf, sourceName } from '../../config/rules.ts';
+import { isTimeZone } from '../../config/triggers.ts';
 import { strict } from '../../config/yaml.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
 import { calls } from '../eval/schema.ts';
@@ -43,6 +44,7 @@ const oneCase = strict({
   call: strict({ tool: text, args: mapping.default({}), recipe: text.optional(), ...setting }).optional(),
   recipe: text.optional(),
   values: z.record(z.string(), z.string()).default({}),
+  timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.').optional(),
   ...setting,
   read_only: listOf(text).default([]),
   results: z.record(text, listOf(result)).default({}),

@@ -2,7 +2,7 @@ import type { JsonSchema } from '../../common/json-schema.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Args } from '../../session/events.ts';
 import { valueContext } from '../context.ts';
-import { isRequired, normalise, toBoolean, wholeMatch } from '../parameter.ts';
+import { defaultText, isRequired, normalise, toBoolean, wholeMatch } from '../parameter.ts';
 import type { TemplateContext } from '../template/render.ts';
 import type { Parameter, Values } from '../types.ts';
 
@@ -24,12 +24,14 @@ function propertyOf(parameter: Parameter): JsonSchema {
     ...(description && { description }),
     ...(input_type === 'select' && { enum: options }),
     ...(input_type === 'date' && { format: 'date' }),
+    ...(input_type === 'datetime' && { format: 'date-time' }),
     ...(pattern !== undefined && type === 'string' && { pattern: wholeMatch(pattern).source }),
     ...(parameter.default !== undefined && { default: defaultOf(parameter) }),
   };
 }
 
-function defaultOf({ input_type, default: text = '' }: Parameter): unknown {
+function defaultOf(parameter: Parameter): unknown {
+  const [{ input_type }, text = ''] = [parameter, defaultText(parameter)];
   if (input_type === 'boolean') return toBoolean(text);
   return input_type === 'number' ? Number(text) : text;
 }
@@ -47,7 +49,7 @@ export function contextOf(parameters: Parameter[], args: Args, dir: string): Tem
     const text = String(args[parameter.key]);
     const checked =
       parameter.default !== undefined && args[parameter.key] === defaultOf(parameter)
-        ? { value: parameter.default }
+        ? { value: defaultText(parameter) as string }
         : normalise(parameter, text);
     if ('error' in checked) throw new InputError(`${parameter.key} ${checked.error}`);
     values[parameter.key] = checked.value;

@@ -21,7 +21,7 @@ export const unreadable = (why: string): Shape => ({ kind: 'unreadable', why });
 export function shapeOfParameter({ input_type }: Parameter): Shape {
   if (input_type === 'number') return { kind: 'a number' };
   if (input_type === 'boolean') return { kind: 'true or false' };
-  return input_type === 'date' ? { kind: 'a date' } : TEXT;
+  return input_type === 'date' || input_type === 'datetime' ? { kind: 'a date' } : TEXT;
 }
 
 /** The result of one run of a step, which for a loop is one iteration. */

@@ -92,6 +92,17 @@ test('a form takes every kind of field, and shows each error on its field', asyn
   ]);
 });
 
+test("a picked time is in the browser's zone, and one that its clocks skip is refused", async () => {
+  const recipes = { night: echoing(parameter('when', 'datetime')) };
+  const t = await openPlayground({ recipes }, { timezoneId: 'Europe/Berlin' });
+  await t.command('night', { when: '2031-03-30T02:30' });
+  await expect.poll(() => t.dialog.innerText()).toContain('Europe/Berlin skips');
+  expect(await t.field('when').getAttribute('type')).toBe('datetime-local');
+  await t.fill({ when: '2031-03-30T03:30' });
+  await t.sees('Finished: night');
+  expect(t.ops.callsTo('echo')).toEqual([{ when: '2031-03-30T01:30:00Z' }]);
+});
+
 test('a shortcut runs its recipe, which is shown with its values and without secrets', async () => {
   const t = await openPlayground({
     recipes: { repeat: echoing(parameter('word', 'string')) },

@@ -1,7 +1,15 @@
 import { Lexer } from 'marked';
 import { must } from './errors.ts';
 
-const CONTROLS = ['button', 'datepicker', 'static_select', 'multi_static_select', 'radio_buttons', 'checkboxes'];
+const CONTROLS = [
+  'button',
+  'datepicker',
+  'datetimepicker',
+  'static_select',
+  'multi_static_select',
+  'radio_buttons',
+  'checkboxes',
+];
 const INPUTS = ['plain_text_input', 'number_input', 'file_input', ...CONTROLS.filter((type) => type !== 'button')];
 const RICH_PARTS = ['rich_text_section', 'rich_text_list', 'rich_text_preformatted', 'rich_text_quote'];
 const RICH_LEAF_FIELD = {
@@ -96,6 +104,10 @@ const ELEMENTS = {
   },
   datepicker({ initial_date }, path) {
     rule(initial_date === undefined || isDate(initial_date), `${path}.initial_date must be YYYY-MM-DD`);
+  },
+  datetimepicker({ initial_date_time: initial }, path) {
+    const isUnixTime = Number.isInteger(initial) && String(initial).length === 10;
+    rule(initial === undefined || isUnixTime, `${path}.initial_date_time must be a Unix time of 10 digits`);
   },
   file_input({ max_files = 10 }, path) {
     rule(max_files >= 1 && max_files <= 10, `${path}.max_files must be 1 to 10`);

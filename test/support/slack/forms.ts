@@ -45,6 +45,11 @@ const STATES = {
     check(isBlank(given) || isDate(given), `"${label}" needs a date`);
     return { selected_date: isBlank(given) ? null : given };
   },
+  datetimepicker(element, label, given = element.initial_date_time) {
+    const seconds = typeof given === 'string' && /(Z|[+-]\d\d:\d\d)$/.test(given) ? Date.parse(given) / 1000 : given;
+    check(isBlank(given) || seconds % 60 === 0, `"${label}" needs a moment, to the minute`);
+    return { selected_date_time: isBlank(given) ? null : seconds };
+  },
   file_input(element, label, given = []) {
     const files = [given].flat();
     check(files.length <= (element.max_files ?? 10), `"${label}" takes fewer files`);
