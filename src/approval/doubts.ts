@@ -33,7 +33,10 @@ export function doubtsAbout(state: State, doubted: Doubted): string[] {
   const editor = editorsOf(state, call).at(-1);
   const sent = call.kind !== 'model' && tool.shellArgument ? JSON.parse(call.input) : args;
   // Whoever asked after hearing of the unknown outcome has given their word already.
-  const isRepeat = state.unknownWrites.some((write) => write.seq > execution.seq && isSameCall(write, tool.name, sent));
+  const isRepeat = state.unknownWrites.some(
+    (write) =>
+      write.seq > execution.seq && write.call !== settledCall(state, call) && isSameCall(write, tool.name, sent),
+  );
   const cleanUp = cleanUpOf(state, call);
   const doubts = [
     owner && editor && editor.id !== owner && 'someone else edited a call on their account',
@@ -44,6 +47,12 @@ export function doubtsAbout(state: State, doubted: Doubted): string[] {
     isRepeat && 'the same call was sent before, and may have taken effect',
   ];
   return doubts.filter((doubt): doubt is string => Boolean(doubt));
+}
+
+/** The step's earlier call, if someone has said what to do about it. A plan asks before the step is called again. */
+function settledCall({ agents }: State, call: ToolCall): string | undefined {
+  const step = call.kind === 'step' ? stepAt((agents[call.agent] as Agent).execution, call.address) : undefined;
+  return step?.resolved && step.call?.id;
 }
 
 const MOVED = "its extension no longer reaches where the run's steps went";

@@ -121,14 +121,17 @@ function noteChange({ agents }: State, { agent, address, readOnly }: StepCall, s
   execution.changes.push(address);
 }
 
-function finishUndo({ agents }: State, { agent, address, result }: UndoCall, subagent: Agent | undefined) {
-  const { execution } = agents[agent] as Agent;
+function finishUndo(state: State, { agent, address, result }: UndoCall, subagent: Agent | undefined) {
+  const { execution } = state.agents[agent] as Agent;
   const { closing } = execution;
   const step = stepAt(execution, address);
   if (!result || !step) return;
   if (subagent) step.undoSubagent = result.outcome === 'ok' ? undefined : subagent;
   // An earlier try may have taken effect, whatever has gone wrong with this one.
   if (result.outcome === 'ok' || step.undo !== 'unknown') step.undo = result.outcome;
+  // It was said to have taken effect, and has now been taken back, so to send it again repeats nothing.
+  if (result.outcome === 'ok' && step.resolved?.resolution === 'took_effect')
+    state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);
   const why = result.by ? `It was denied by ${result.by.name}.` : (result.reason ?? result.text);
   if (result.outcome === 'ok') closing?.undos.pop();
   else if (closing) closing.failedUndo = { address, why };

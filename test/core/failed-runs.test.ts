@@ -102,6 +102,35 @@ describe('a write whose outcome is unknown is not sent again unasked', () => {
   });
 });
 
+describe('a plan does not ask about a write that someone has settled', () => {
+  const migrate = { tool: 'ops__migrate', undo: { tool: 'ops__job' } };
+  async function begin(...later) {
+    const recipes = { go: { steps: [{ approve: 'together', steps: [migrate, ...later] }] } };
+    const t = await startCore({ config: AUTO, recipes });
+    const thread = await t.run('go');
+    await loseTheResult(t);
+    await thread.click('Leave as is');
+    await t.idle();
+    return { t, thread };
+  }
+
+  test('after Run again…', async () => {
+    const { t, thread } = await begin();
+    await thread.click('Run again…');
+    await t.fill({});
+    expect([(await t.ending()).ending, names(t)]).toEqual(['finished', ['migrate', 'migrate']]);
+  });
+
+  test('after It took effect, an undo and a Retry', async () => {
+    const { t, thread } = await begin({ tool: 'ops__fail' });
+    await thread.click('It took effect');
+    await t.idle();
+    mend(t);
+    await thread.click('Retry');
+    expect([(await t.ending()).ending, names(t)]).toEqual(['finished', ['migrate', 'fail', 'job', 'migrate', 'fail']]);
+  });
+});
+
 test("nothing is built on an unknown write by a step's subagent", async () => {
   const steps = [{ tool: 'delegate', args: { instructions: 'Migrate.' }, continue_on_error: true }, DEPLOY];
   const t = await startCore({ config: AUTO, recipes: { go: { steps } } });
