@@ -17,6 +17,9 @@ export const batches = Array.from({ length: Math.ceil(STORIES / BATCH) }, (_, in
   last: FIRST_SEED + Math.min(STORIES, (index + 1) * BATCH) - 1,
 }));
 
+/** Any other batch may lack some kind of move by chance. This one is the same in each run, so a test can say what it must hold. */
+export const isUsualBatch = ({ first, last }) => first === 1 && last === BATCH;
+
 /** Fails with the seed and the lines of each story that was objected to. Returns all that happened in the stories. */
 export async function playBatch({ first, last }, play, serverCount) {
   const model = await startModel();

@@ -68,7 +68,7 @@ export function actions(story) {
       const { buttons, buttonIds, shown } = random.pick(failures);
       const kind = random.pick(buttons.filter((label) => RETRY_LABELS.includes(label)));
       const request = requestOf(shown.match(/\b[rm]\d+/)?.[0] ?? 'x0');
-      return press({ kind, user: anyone(), request }, buttonIds, kind === 'Run again…' ? {} : undefined);
+      return press({ kind, user: anyone(), request, shown }, buttonIds, kind === 'Run again…' ? {} : undefined);
     }),
     when(live.length > 0, 12, () => vote('Approve', random.pick(live), anyone())),
     when(live.length > 0, 12, async () => {

@@ -70,15 +70,24 @@ export function objection(world, write) {
   // With two turns at once, one write may be on its way while the other turn is held.
   const wasOnItsWay = request === 'r9' && stop?.pause && !since(stop).some(({ kind }) => kind === 'write');
   if (stop && !isHeldMessage && !wasOnItsWay && !cleansUp && !cameTooLate(stop)) return 'it was stopped';
-  write.card = card;
+  Object.assign(write, { card, lateDenials: presses('Deny') });
   return missingVotes(facts);
 }
 
 /**
- * While the model or a preview is held, a vote or an edit sets the gate to work anew, and a story cannot wait for it to be idle.
- * So a call may be sent between its last vote and a Stop or a Deny of the same pause. Its card must then own up to that.
+ * While the model, a preview or another write is held, a vote or an edit sets the gate to work anew, and a story cannot wait
+ * for it to be idle. So a call may be sent between its last vote and a Stop or a Deny of the same pause. Its card must then own
+ * up to that, and the Deny must be refused.
  */
-const isRace = (vote, veto) => ['the model', 'a preview'].includes(vote.pause?.point) && vote.pause === veto.pause;
+const isRace = (vote, veto) =>
+  ['the model', 'a preview', 'a write'].includes(vote.pause?.point) && vote.pause === veto.pause;
+
+/** The denials that came too late for their calls, where nobody was told so. */
+export const lostDenials = ({ history }) =>
+  history
+    .flatMap(({ lateDenials = [] }) => lateDenials)
+    .filter(({ refused }) => !refused)
+    .map(({ user, card }) => `${card.args.id} did run, and the Deny of ${user} was accepted`);
 
 /** The cards that say that their call was never sent, though it arrived. */
 export const untrueCards = ({ history }) =>
@@ -102,11 +111,13 @@ function mayRepeat({ outcome, args, wasCut }, later) {
   const wasUndone = later.some(
     (entry) => entry.args?.id === `${args.id}u` && entry.kind === 'write' && entry.outcome === 'ok',
   );
+  // A word on the write of one item has the run go on, and so tries the other item's again if that had plainly failed.
+  const isAboutOtherItem = (shown) => shown.includes(`Outcome unknown: r9go (${{ r9x: 'y', r9y: 'x' }[args.id]}).`);
   return later.some(
-    ({ kind }) =>
+    ({ kind, shown = '' }) =>
       kind === 'Run again…' ||
       (kind === 'Try clean-up again' && isCleanUp(args.id) && (outcome === 'error' || wasCut)) ||
-      (kind === 'It took effect' && wasUndone) ||
+      (kind === 'It took effect' && (wasUndone || (outcome === 'error' && isAboutOtherItem(shown)))) ||
       (kind === 'Retry' && (outcome === 'error' || wasUndone)),
   );
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BATCH, batches, playBatch } from './batches.ts';
+import { BATCH, batches, isUsualBatch, playBatch } from './batches.ts';
 import { play } from './story.ts';
 
 test.each(batches)(
@@ -9,7 +9,7 @@ test.each(batches)(
     const happened = (await playBatch(batch, play, 2)).map(({ kind }) => kind);
 
     // A gate that let nothing through would satisfy the oracle too.
-    if (batch.last - batch.first + 1 < BATCH) return;
+    if (!isUsualBatch(batch)) return;
     expect(happened.filter((kind) => kind === 'write').length).toBeGreaterThan(BATCH);
     expect(happened).toEqual(expect.arrayContaining(['Approve', 'Retry', 'stop']));
   },

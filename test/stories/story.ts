@@ -10,7 +10,7 @@ import { folderWith, until } from '../support/process.ts';
 import { say } from '../support/servers/ops.ts';
 import { HUNG_AFTER_MS } from './batches.ts';
 import { actions, events, randomTerms } from './moves.ts';
-import { isCleanUp, objection, requestOf, untrueCards } from './oracle.ts';
+import { isCleanUp, lostDenials, objection, requestOf, untrueCards } from './oracle.ts';
 import { createPauses } from './pauses.ts';
 import { createRandom } from './random.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
@@ -204,7 +204,7 @@ async function end({ t, thread, world, objections }) {
     if (waiting().length > 0) await t.skip(HOUR);
   }
   for (const { shown } of waiting()) objections.push(`This is still open: ${shown}`);
-  objections.push(...untrueCards(world));
+  objections.push(...untrueCards(world), ...lostDenials(world));
   for (const { kind, message } of world.history) {
     if (kind === 'card' && /^Not run.*not connected/s.test(message.shown) && !message.shown.includes('Edited by'))
       objections.push(`An outage ended this card: ${message.shown}`);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BATCH, batches, playBatch } from './batches.ts';
+import { batches, isUsualBatch, playBatch } from './batches.ts';
 import { SITES } from './world/setup.ts';
 import { play } from './world/story.ts';
 
@@ -10,7 +10,7 @@ test.each(batches)(
     const happened = await playBatch(batch, play, SITES.length);
 
     // Runbooks that never wrote or never undid anything would satisfy the oracle too.
-    if (batch.last - batch.first + 1 < BATCH) return;
+    if (!isUsualBatch(batch)) return;
     const verbs = happened.filter(({ applied }) => applied).map(({ verb }) => verb);
     expect([...new Set(verbs)].sort()).toEqual(['grant', 'revoke', 'set', 'undo']);
   },
