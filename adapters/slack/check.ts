@@ -2,23 +2,26 @@ import { WebClient } from '@slack/web-api';
 import { type Finding, InputError, messageOf } from '../../src/chat/port.ts';
 import { clientOptions, type Log, missingScopes, type SlackSettings, signIn } from './client.ts';
 import { blameToken } from './errors.ts';
-import { AGENT_SCOPE } from './manifest.ts';
+import { AGENT_SCOPE, EMAIL_SCOPE } from './manifest.ts';
 
 const SILENT: Log = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** Opens no socket, since Slack would send it some of a running Skein's events. */
-export async function checkSlack(settings: SlackSettings): Promise<Finding[]> {
+export async function checkSlack(settings: SlackSettings, needsEmail: boolean): Promise<Finding[]> {
   const { appToken } = settings;
   const findings = await Promise.all([
-    checkBotToken(settings).catch(failureOf('Slack bot token')),
+    checkBotToken(settings, needsEmail).catch(failureOf('Slack bot token')),
     appToken ? checkAppToken(appToken, settings).catch(failureOf('Slack app token')) : [],
   ]);
   return findings.flat();
 }
 
-async function checkBotToken(settings: SlackSettings): Promise<Finding[]> {
+async function checkBotToken(settings: SlackSettings, needsEmail: boolean): Promise<Finding[]> {
   const { team, scopes } = await signIn(settings, SILENT);
-  const missing = missingScopes(scopes).join(', ');
+  const missing = [
+    ...missingScopes(scopes),
+    ...(needsEmail && !scopes.includes(EMAIL_SCOPE) ? [EMAIL_SCOPE] : []),
+  ].join(', ');
   return [
     { subject: `Slack bot token, for workspace ${team}` },
     {

@@ -17,6 +17,9 @@ export const SCOPES = [
 /** Held only by an app that is declared an agent. */
 export const AGENT_SCOPE = 'assistant:write';
 
+/** Asked for only where a recipe reads `requester.email`. */
+export const EMAIL_SCOPE = 'users:read.email';
+
 const EVENTS = ['app_mention', ...CONVERSATIONS.map((kind) => `message.${kind}`)];
 const DESCRIPTION = 'An agent for your team, with tools, recipes and approvals';
 
@@ -32,6 +35,8 @@ export interface ManifestOptions {
   requestUrl?: string;
   /** Declares the app an agent, which has Slack's own status and stop control. */
   agent?: boolean;
+  /** Lets the app read people's e-mail addresses. */
+  email?: boolean;
 }
 
 function slashCommand({ name, description }: Shortcut, usage: string, url: string | undefined) {
@@ -48,7 +53,7 @@ function slashCommand({ name, description }: Shortcut, usage: string, url: strin
   };
 }
 
-export function slackManifest({ shortcuts, requestUrl, agent }: ManifestOptions) {
+export function slackManifest({ shortcuts, requestUrl, agent, email }: ManifestOptions) {
   if (shortcuts.length >= MAX_COMMANDS) {
     throw new InputError(`A Slack app has at most ${MAX_COMMANDS} commands. List fewer under commands: in skein.yaml.`);
   }
@@ -65,7 +70,7 @@ export function slackManifest({ shortcuts, requestUrl, agent }: ManifestOptions)
         ...shortcuts.map((shortcut) => slashCommand(shortcut, '[arguments]', requestUrl)),
       ],
     },
-    oauth_config: { scopes: { bot: agent ? [...SCOPES, AGENT_SCOPE].sort() : SCOPES } },
+    oauth_config: { scopes: { bot: [SCOPES, agent ? AGENT_SCOPE : [], email ? EMAIL_SCOPE : []].flat().sort() } },
     settings: {
       event_subscriptions: {
         ...endpoint,

@@ -1,8 +1,9 @@
 import type { UsersInfoResponse } from '@slack/web-api';
-import { createRecent, type Identity, type Principal, type Recent } from '../../src/chat/port.ts';
+import { createRecent, type Email, type Identity, type Principal, type Recent } from '../../src/chat/port.ts';
 import { MINUTE, type Workspace } from './client.ts';
 import { refusalOf, tolerate } from './errors.ts';
 import { idOf, isGroupId, isSystemUser, isUserId, principal } from './ids.ts';
+import { EMAIL_SCOPE } from './manifest.ts';
 
 type User = NonNullable<UsersInfoResponse['user']>;
 
@@ -12,6 +13,7 @@ interface Profile {
   active: boolean;
   trusted: boolean;
   timeZone?: string;
+  email: Email;
 }
 
 export type People = ReturnType<typeof createPeople>;
@@ -21,6 +23,17 @@ function isFullMember(user: User, team: string): boolean {
   const belongs = user.team_id === team || Boolean(user.enterprise_user?.teams?.includes(team));
   const isGuest = user.is_restricted || user.is_ultra_restricted || user.is_stranger;
   return belongs && !isGuest && !user.deleted && !user.is_bot && !isSystemUser(user.id);
+}
+
+const NO_EMAIL = { missing: 'Slack has no confirmed address for this person.' };
+
+function emailOf({ profile, is_email_confirmed }: User, scopes: string[]): Email {
+  // Anyone can type an address. It is theirs only once they have confirmed it.
+  if (profile?.email) return is_email_confirmed === false ? NO_EMAIL : { address: profile.email };
+  if (scopes.includes(EMAIL_SCOPE)) return NO_EMAIL;
+  return {
+    missing: `the Slack app lacks the scope ${EMAIL_SCOPE}. Whoever runs Skein can add it, and reinstall the app.`,
+  };
 }
 
 function whyUnknown(error: unknown): string | undefined {
@@ -39,7 +52,7 @@ async function remembered<T>(recent: Recent<Promise<T>>, key: string, fresh: boo
   return pending;
 }
 
-export function createPeople({ client, team, log }: Workspace) {
+export function createPeople({ client, team, scopes, log }: Workspace) {
   const profiles = createRecent<Promise<Profile>>(5 * MINUTE);
   const channelNames = createRecent<Promise<string | undefined>>(5 * MINUTE);
   // Slack lists a group only about 20 times a minute.
@@ -48,10 +61,18 @@ export function createPeople({ client, team, log }: Workspace) {
   async function lookUp(id: string): Promise<Profile> {
     const user = isUserId(id) ? await client.users.info({ user: id }).then(({ user }) => user, whyUnknown) : undefined;
     // A bot, or someone of another organization, may be hidden from us and still be there.
-    if (typeof user !== 'object') return { name: id, team, active: user !== 'user_not_found', trusted: false };
+    if (typeof user !== 'object')
+      return { name: id, team, active: user !== 'user_not_found', trusted: false, email: NO_EMAIL };
     const name = user.profile?.display_name || user.real_name || user.name || id;
     const trusted = isFullMember(user, team);
-    return { name, trusted, timeZone: user.tz, active: !user.deleted, team: trusted ? team : (user.team_id ?? team) };
+    return {
+      name,
+      trusted,
+      timeZone: user.tz,
+      email: emailOf(user, scopes),
+      active: !user.deleted,
+      team: trusted ? team : (user.team_id ?? team),
+    };
   }
 
   const profile = (user: Principal, fresh = false) => remembered(profiles, user, fresh, () => lookUp(idOf(user)));
@@ -82,11 +103,11 @@ export function createPeople({ client, team, log }: Workspace) {
       return name === id ? undefined : name;
     },
     async identify(user: Principal, groups: Principal[], fresh?: boolean): Promise<Identity> {
-      const [{ name, active, trusted, timeZone }, ...found] = await Promise.all([
+      const [{ name, active, trusted, timeZone, email }, ...found] = await Promise.all([
         profile(user, fresh),
         ...groups.map((one) => isIn(user, one, fresh)),
       ]);
-      return { name, active, trusted, timeZone, groups: groups.filter((_, index) => found[index]) };
+      return { name, active, trusted, timeZone, email, groups: groups.filter((_, index) => found[index]) };
     },
   };
 }

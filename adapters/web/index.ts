@@ -87,6 +87,8 @@ export function createWeb({ port, workspace, inspect }: WebOptions): WebAdapter 
       trusted: true,
       groups: [],
       timeZone: machineTimeZone(),
+      // The people here are pretend, and this domain can never be anyone's.
+      email: { address: `${user.replace(/^web:/, '').replace(/\W+/g, '-')}@playground.invalid` },
     }),
     async history(place, before, limit) {
       const all = store.posts(place);

@@ -2,7 +2,8 @@ import { isMapping } from '../common/json.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
-import { type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe } from '../recipes/index.ts';
+import { emailOf, type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe, withEmail } from '../recipes/index.ts';
+import type { Agent } from '../session/agents.ts';
 import type { Draft } from '../session/events.ts';
 import { type MoveContext, type PermittedCall, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
@@ -62,6 +63,13 @@ function describeSubRecipe({ name, recipe, description = recipe.description, val
   return `- ${name}: ${description}${wanted.length > 0 ? ` Parameters: ${wanted.join('; ')}` : ''}`;
 }
 
+function withEmailOfRun({ recipe, execution }: Agent, sub: FrozenRecipe): FrozenRecipe {
+  const requester = execution.started?.by.id ?? '';
+  const address = emailOf(recipe as FrozenRecipe, requester);
+  const missing = 'it is kept only for the person who started the recipe of this thread.';
+  return withEmail(sub, requester, address ? { address } : { missing });
+}
+
 /** The event that starts a subagent. Throws an InputError, which the model can act on. */
 export async function startSubagent(
   { config, secrets }: MoveContext,
@@ -87,7 +95,7 @@ export async function startSubagent(
     key,
     typeof value === 'string' ? value : JSON.stringify(value),
   ]);
-  const recipe = parent && sub && freezeSubRecipe(parent, sub.name, Object.fromEntries(given));
+  const recipe = parent && sub && withEmailOfRun(agent, freezeSubRecipe(parent, sub.name, Object.fromEntries(given)));
 
   const own = recipe && recipeExtensions(config, recipe);
   const extensions = asked.extensions?.map((name) => extensionKey(own?.get(extensionKey(name))?.name ?? name));

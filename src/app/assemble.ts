@@ -21,7 +21,7 @@ import { maskingWarnings } from '../config/secret-names.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { freezeRecipe, openLibrary, type Recipe, recipesWithin, toolTemplates } from '../recipes/index.ts';
+import { freezeRecipe, openLibrary, type Recipe, recipesWithin, toolTemplates, withEmail } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
@@ -117,7 +117,8 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       if (on) await startTrial(on, runtime, user, name, schedule);
     },
     async checkRecipe(user, thread, name, values) {
-      freezeRecipe((await permittedRecipe(chat, user, thread, name)).recipe, values, { trusted: false });
+      const { recipe, email } = await permittedRecipe(chat, user, thread, name);
+      withEmail(freezeRecipe(recipe, values, { trusted: false }), user, email);
     },
   });
   const chat: ChatServices = {

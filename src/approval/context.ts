@@ -1,6 +1,7 @@
 import type { Clock } from '../common/clock.ts';
 import type { Config } from '../config/load.ts';
 import type { AccessLimit } from '../config/rules.ts';
+import type { Email } from '../recipes/index.ts';
 import type { Person, Where } from '../session/events.ts';
 import type { Session } from '../session/session.ts';
 import type { Database } from '../store/database.ts';
@@ -25,6 +26,7 @@ export interface UserAccess {
   channel: string;
   /** Their IANA time zone, unless the platform does not say. */
   timeZone?: string;
+  email: Email;
 }
 
 export interface LookUpOptions {

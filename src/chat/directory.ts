@@ -8,6 +8,7 @@ import { type Adapter, ChatError, type Principal, type Where } from './port.ts';
 
 const MAX_TRIES = 4;
 const MAX_WAIT_MS = 90_000;
+const NO_EMAIL = { missing: "only Slack tells Skein a person's address." };
 
 export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clock: Clock): Directory {
   const members: Directory['members'] = (groups, platform) =>
@@ -54,14 +55,19 @@ export function createDirectory(settings: ConfigHolder, adapters: Adapter[], clo
       const { access } = settings.current;
       const platform = platformOf(user);
       const lookUp = () => identify(user, where, [...new Set([...(access.allow ?? []), ...more])], fresh);
-      const { name, active, trusted, groups, timeZone } = await (fresh
-        ? waitingOutLimits(lookUp, ...(hurry ? [hurry] : []))
-        : lookUp());
+      const {
+        name,
+        active,
+        trusted,
+        groups,
+        timeZone,
+        email = NO_EMAIL,
+      } = await (fresh ? waitingOutLimits(lookUp, ...(hurry ? [hurry] : [])) : lookUp());
       const facts = { groups, channel: `${platform}:${where.channel}` };
       // Whoever has the terminal has skein.yaml too.
       const admitted =
         platform === 'terminal' || ((trusted || access.allow !== undefined) && isWithinLimit(access, facts));
-      return { ...facts, active, admitted, person: { id: user, name }, timeZone: usableTimeZone(timeZone) };
+      return { ...facts, active, admitted, person: { id: user, name }, email, timeZone: usableTimeZone(timeZone) };
     },
   };
 }

@@ -1,5 +1,6 @@
 // All that an adapter may know of Skein. An adapter translates and draws; it decides nothing.
 import type { RequestListener } from 'node:http';
+import type { Email } from '../recipes/index.ts';
 
 export { imageTypeOf } from '../common/media.ts';
 export { createQueue } from '../common/queue.ts';
@@ -9,6 +10,7 @@ export { formatTime } from '../config/duration.ts';
 export { InputError, messageOf } from '../config/errors.ts';
 export { PACKAGE_ROOT } from '../config/files.ts';
 export type { IdSyntax } from '../config/ids.ts';
+export type { Email } from '../recipes/index.ts';
 export { keywordOf, meansStop } from './keywords.ts';
 export { decodeEntities, isTooComplex, withinLexingTime, withoutDeepNesting } from './markdown.ts';
 export { createRecent, type Recent } from './recent.ts';
@@ -218,6 +220,8 @@ export interface Identity {
   groups: Principal[];
   /** An IANA name, on a platform that knows it. */
   timeZone?: string;
+  /** On a platform that can tell it. */
+  email?: Email;
 }
 
 export interface EditRate {

@@ -3,7 +3,7 @@ import { loadConfig } from '../app/config.ts';
 import { commandExtension } from '../chat/tool-commands.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
-import { openLibrary } from '../recipes/index.ts';
+import { openLibrary, readsEmail } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
 
 interface Options {
@@ -29,7 +29,8 @@ export function manifestOptions(config: Config, { url, agent }: Options): Manife
     }
   });
   const address = url ?? publicAddress(config);
-  return { shortcuts, agent, requestUrl: address === undefined ? undefined : requestUrl(address) };
+  const email = library.list().some(readsEmail);
+  return { shortcuts, agent, email, requestUrl: address === undefined ? undefined : requestUrl(address) };
 }
 
 /** As at start, an app token selects Socket Mode even beside a signing secret. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { createTerminal, type Terminal } from '../../adapters/terminal/index.ts';
 import { loadConfig } from '../app/config.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
-import { checkValues, freezeRecipe, type Recipe, type Values } from '../recipes/index.ts';
+import { checkValues, freezeRecipe, type Recipe, type Values, withEmail } from '../recipes/index.ts';
 import { attendRun } from './attend.ts';
 import { findRecipe, operator, readParams } from './recipe-arguments.ts';
 
@@ -21,7 +21,8 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
     downloads: join(config.dataDir, 'files'),
     approveAll: yes,
   });
-  const recipe = freezeRecipe(source, await complete(terminal, source, readParams(source, param)), operator());
+  const frozen = freezeRecipe(source, await complete(terminal, source, readParams(source, param)), operator());
+  const recipe = withEmail(frozen, terminal.user, { missing: "a terminal tells nobody's address. Run it from Slack." });
 
   return attendRun(config, terminal, { yes, json }, async (app) => {
     const { person: from } = await app.directory.accessOf(terminal.user, terminal.place);

@@ -3,6 +3,7 @@ export { calledBy, recipesWithin } from './called.ts';
 export { toolTemplates } from './custom/index.ts';
 export { parametersOf, recipeForTool } from './custom/tool-recipe.ts';
 export { effectiveRecipe } from './effective.ts';
+export { emailOf, needingEmail, readsEmail, withEmail } from './email.ts';
 export { findRecipeFiles } from './find.ts';
 export { freezeCalled, freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';

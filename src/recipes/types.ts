@@ -160,6 +160,8 @@ export interface FrozenSubRecipe extends SubRecipe {
 export interface FrozenRecipe extends RecipeFields {
   hash: string;
   commit?: string;
+  /** Its requester's, as it was when they asked, if its templates read it. */
+  email?: { of: string; address: string };
   values: Values;
   /** The `message:` activity. */
   opening?: string;
@@ -171,11 +173,14 @@ export interface FrozenRecipe extends RecipeFields {
 /** What templates see of a run, beside the values. */
 export interface RunVariables {
   steps: Record<string, StepResult>;
-  requester?: { id: string; name: string };
+  requester?: { id: string; name: string; email?: string };
   now?: string;
   /** The item of each loop around a step, by its name, and in `finally` the run's `ending`. */
   locals?: Record<string, unknown>;
 }
+
+/** A person's e-mail address, or a sentence that says why it is not known. */
+export type Email = { address: string } | { missing: string };
 
 /** Whoever gives a recipe its values. */
 export interface Giver {

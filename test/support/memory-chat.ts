@@ -134,7 +134,9 @@ export function createMemoryChat() {
         await fake.before.identify(name);
         const active = !fake.deactivated.has(name);
         const isIn = (group) => group === 'slack:SSRE' && sre.includes(name);
-        return { name, active, trusted: active && name !== 'guest', groups: groups.filter(isIn), timeZone: 'UTC' };
+        const email = active ? { address: `${name}@example.com` } : { missing: 'they have left.' };
+        const trusted = active && name !== 'guest';
+        return { name, active, trusted, groups: groups.filter(isIn), timeZone: 'UTC', email };
       },
       async history({ thread }, before, limit) {
         const all = posts.filter(({ place }) => place.thread === thread).map(({ post }) => post);

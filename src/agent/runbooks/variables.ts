@@ -1,7 +1,14 @@
 // What a recipe's templates see of its run.
 
-import type { FrozenRecipe, RunVariables, Step, StepResult } from '../../recipes/index.ts';
-import { itemName, outputsOf } from '../../recipes/index.ts';
+import {
+  emailOf,
+  type FrozenRecipe,
+  itemName,
+  outputsOf,
+  type RunVariables,
+  type Step,
+  type StepResult,
+} from '../../recipes/index.ts';
 import type { Agent, StepState } from '../../session/agents.ts';
 import type { StepAddress, StoredResult } from '../../session/events.ts';
 import { effectOf, resultOf } from '../../session/execution.ts';
@@ -136,7 +143,9 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
       locals.ending = depth === 0 ? execution.closing?.ending : block?.items[0];
     Object.assign(steps, resultsOf(block?.turns[turn] ?? [], inside(around, turn, '').within));
   }
-  const { by: requester, at = 0 } = execution.started ?? {};
+  const { by, at = 0 } = execution.started ?? {};
+  const email = emailOf(recipeIn(agent), by?.id);
+  const requester = by && email ? { ...by, email } : by;
   return { steps, locals, requester, now: new Date(at).toISOString() };
 }
 

@@ -9,6 +9,7 @@ import {
   type Recipe,
   usage,
   type Values,
+  withEmail,
 } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, DraftOf, Person } from '../../session/events.ts';
@@ -42,7 +43,7 @@ export async function permittedRecipe(
   if (!isWithinLimit(limits[recipe.name], access)) {
     throw new InputError(`The recipe ${recipe.name} is not open to you in this channel.`);
   }
-  return { recipe, person: access.person, timeZone: access.timeZone };
+  return { recipe, person: access.person, timeZone: access.timeZone, email: access.email };
 }
 
 export async function recipesFor(
@@ -74,13 +75,15 @@ export function problemsWith(
   return { missing: missing.map(({ key }) => key), errors };
 }
 
+const OF_A_BOT = { timeZone: undefined, email: { missing: 'a bot has asked for this run.' } };
+
 /** `run <recipe> [arguments]`, with the message's files as the recipe's file parameters, in order. */
 export async function recipeFromMessage(chat: ChatContext, session: OpenSession, message: Message, text: string) {
   const [name, rest] = firstWord(text);
   return withRefusalNotice(undefined, async () => {
     const permitted = await permittedRecipe(chat, message.user, message.place, name, message.bot);
     const { recipe } = permitted;
-    const timeZone = message.bot ? undefined : permitted.timeZone;
+    const { timeZone, email } = message.bot ? OF_A_BOT : permitted;
     const person = message.bot ? { id: message.user, name: message.name ?? message.user } : permitted.person;
     const values = parseArguments(recipe, rest);
     const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
@@ -98,7 +101,7 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
         ...earlier,
         ...others,
         await announce(chat, session, {
-          ...(await request(chat, session, { recipe, person, timeZone }, answers)),
+          ...(await request(chat, session, { recipe, person, timeZone, email }, answers)),
           ...(message.bot && { bot: true, timeZone: undefined }),
           sentAt: message.sentAt,
           link: message.link,
@@ -167,10 +170,11 @@ export async function withRefusalNotice(to: Principal | undefined, work: () => P
 async function request(
   chat: ChatContext,
   session: OpenSession,
-  { recipe: unfrozen, person: from, timeZone }: { recipe: Recipe; person: Person; timeZone?: string },
+  { recipe: unfrozen, person: from, timeZone, email }: Awaited<ReturnType<typeof permittedRecipe>>,
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
-  const recipe = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false, timeZone });
+  const frozen = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false, timeZone });
+  const recipe = withEmail(frozen, from.id, email);
   await limitRate(chat, from.id);
   const typed = Object.values(answers).filter((one) => typeof one === 'string');
   const names = await namesIn(chat, session.thread, typed);

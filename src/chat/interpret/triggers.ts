@@ -1,5 +1,5 @@
 import { InputError } from '../../config/errors.ts';
-import { freezeRecipe } from '../../recipes/index.ts';
+import { freezeRecipe, withEmail } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Firing } from '../../session/events.ts';
 import type { ChatContext } from '../context.ts';
@@ -11,17 +11,25 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
   const name = trigger.id.replace(':', ' ');
   try {
     if (problem) throw new InputError(problem);
-    const { recipe: unfrozen, person: from } = creator
+    const {
+      recipe: unfrozen,
+      person: from,
+      email,
+    } = creator
       ? await permittedRecipe(chat, creator.id, session.thread, firing.recipe)
-      : { recipe: chat.library.get(firing.recipe), person: { id: trigger.id, name } };
-    const recipe = freezeRecipe({ ...unfrozen, afterwards: trigger.afterwards ?? unfrozen.afterwards }, values, {
+      : {
+          recipe: chat.library.get(firing.recipe),
+          person: { id: trigger.id, name },
+          email: { missing: `no person has asked for this run, which the ${name} starts.` },
+        };
+    const frozen = freezeRecipe({ ...unfrozen, afterwards: trigger.afterwards ?? unfrozen.afterwards }, values, {
       trusted: false,
     });
     return [
       await announce(chat, session, {
         type: 'recipe_requested',
         from,
-        recipe,
+        recipe: withEmail(frozen, from.id, email),
         trigger,
         headline,
         sources,

@@ -5,6 +5,7 @@ import { InputError, messageOf } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
 import { findBubblewrap } from '../../extensions/builtin/sandbox.ts';
 import { createModels, type Models } from '../../models/index.ts';
+import { needingEmail, openLibrary } from '../../recipes/index.ts';
 import { probe } from '../../store/health.ts';
 import { openDatabase } from '../../store/open.ts';
 import { checkSocketHost } from './network.ts';
@@ -12,7 +13,9 @@ import { failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
 
-export async function checkPlatforms({ env }: Config): Promise<Result[]> {
+export async function checkPlatforms({ env, recipes }: Config): Promise<Result[]> {
+  const needsEmail = () => openLibrary(recipes).list().some(needingEmail);
+
   // Each by itself, so that one that is half set up does not hide the other.
   async function check<T>(
     subject: string,
@@ -38,7 +41,7 @@ export async function checkPlatforms({ env }: Config): Promise<Result[]> {
     check(
       'Slack',
       readSlack,
-      async (slack) => (await import('../../../adapters/slack/check.ts')).checkSlack(slack),
+      async (slack) => (await import('../../../adapters/slack/check.ts')).checkSlack(slack, needsEmail()),
       async (slack) => (await import('../../../adapters/slack/check.ts')).slackSocketAddress(slack),
     ),
     check(

@@ -2,7 +2,7 @@ import { readDiscord, readSlack } from '../../config/environment.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { Schedule, Webhook } from '../../config/triggers.ts';
-import { checkValues, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { checkValues, needingEmail, openLibrary, type Recipe } from '../../recipes/index.ts';
 import { parameterNamed } from '../../recipes/parameter.ts';
 import { validateWebhook } from '../../triggers/webhooks.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
@@ -18,7 +18,11 @@ export async function checkTriggers(config: Config): Promise<Result[]> {
       const wrong = (recipe ? parameterProblems(recipe, trigger) : []).flatMap((problem) =>
         failure(subject, config.at([`${kind}s`, name, 'parameters'], problem)),
       );
-      const results = [...wrong, ...(await checkChannel(config, subject, trigger.channel))];
+      const needing = recipe && needingEmail(recipe);
+      const noPerson = needing
+        ? failure(subject, `${needing} reads requester.email, and no person asks for this run.`)
+        : [];
+      const results = [...wrong, ...noPerson, ...(await checkChannel(config, subject, trigger.channel))];
       return results.length > 0 ? results : ok(subject);
     });
   const results = await Promise.all([

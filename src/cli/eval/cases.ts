@@ -6,8 +6,16 @@ import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import { expandHome, readText } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
 import { type Path, parseYaml } from '../../config/yaml.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe, type Values } from '../../recipes/index.ts';
+import {
+  type Email,
+  type FrozenRecipe,
+  freezeRecipe,
+  type Recipe,
+  type Values,
+  withEmail,
+} from '../../recipes/index.ts';
 import { findRecipe } from '../recipe-arguments.ts';
+import { REQUESTER } from './answers.ts';
 import { casesFile, type WrittenCase } from './schema.ts';
 
 export interface Case extends WrittenCase {
@@ -58,7 +66,9 @@ export function readSuite(file: string, config: Config): Suite {
       return {
         ...one,
         workspace: at(here('workspace'), () => one.workspace && findWorkspace(one.workspace, dir)),
-        recipe: at(here('parameters'), () => freezeRecipe(recipe, valuesFor(recipe, one, dir), { trusted: true })),
+        recipe: at(here('parameters'), () =>
+          withEmail(freezeRecipe(recipe, valuesFor(recipe, one, dir), { trusted: true }), REQUESTER, emailIn(one)),
+        ),
       };
     }),
   };
@@ -88,6 +98,9 @@ function findWorkspace(source: string, dir: string): string {
   if (!existsSync(folder)) throw new InputError(`${folder} does not exist. Give a folder or a git address.`);
   return folder;
 }
+
+export const emailIn = ({ email }: { email?: string }): Email =>
+  email ? { address: email } : { missing: 'the case gives none. Add "email" to it.' };
 
 /** A spare key is refused, unlike on the command line: the case would not test what it seems to. */
 export function valuesFor({ name, parameters }: Recipe, one: Pick<WrittenCase, 'parameters'>, dir: string): Values {

@@ -48,6 +48,7 @@ const oneCase = strict({
   name: text,
   parameters: z.record(z.string(), z.string()).default({}),
   requester_in: listOf(text).default([]),
+  email: z.string().min(1).optional(),
   workspace: text.optional(),
   files: z.record(pathInside, z.string()).default({}),
   approvals: z.array(approval).default([]),

@@ -9,9 +9,17 @@ import { parseYaml } from '../../config/yaml.ts';
 import { namesTool } from '../../policy/conditions.ts';
 import { glob } from '../../policy/match.ts';
 import { statOf } from '../../recipes/find.ts';
-import { type FrozenRecipe, freezeRecipe, normalise, recipeForTool, recipesWithin } from '../../recipes/index.ts';
+import {
+  type FrozenRecipe,
+  freezeRecipe,
+  normalise,
+  recipeForTool,
+  recipesWithin,
+  withEmail,
+} from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
-import { checkGroups, valuesFor } from '../eval/cases.ts';
+import { REQUESTER } from '../eval/answers.ts';
+import { checkGroups, emailIn, valuesFor } from '../eval/cases.ts';
 import { findRecipe } from '../recipe-arguments.ts';
 import { type TestCase, testFile, type WrittenTest } from './schema.ts';
 import { namedTools } from './stand-ins.ts';
@@ -53,7 +61,11 @@ export function readCases(file: string, config: Config): TestCase[] {
       for (const name of one.during ?? []) findFreeze(config, name);
       if (one.user && one.channel && platformOf(one.user) !== platformOf(one.channel))
         throw new InputError('its user and its channel must be on the same platform.');
-      const ready = { ...one, file, recipe: recipeOf(written, dirname(file), config) };
+      const ready = {
+        ...one,
+        file,
+        recipe: withEmail(recipeOf(written, dirname(file), config), requesterOf(one), emailIn(one)),
+      };
       checkNames(ready, config);
       return { ...ready, answers: answersOf(ready) };
     } catch (error) {
@@ -61,6 +73,10 @@ export function readCases(file: string, config: Config): TestCase[] {
     }
   });
 }
+
+/** With no `user`, a made-up one on the platform of the case's channel. */
+export const requesterOf = ({ user, channel }: Pick<WrittenTest, 'user' | 'channel'>): string =>
+  user ?? REQUESTER.replace('terminal', platformOf(channel ?? REQUESTER));
 
 /** A misspelt name would leave a case that passes for the wrong reason. */
 function checkNames(one: TestCase, config: Config): void {

@@ -1,3 +1,4 @@
+import { requesterOf } from './cases.ts';
 // Runs one case through the real gate and execution. People answer at once, and the clock jumps to whatever is next.
 
 import { randomUUID } from 'node:crypto';
@@ -31,7 +32,7 @@ function freezesFor({ freezes }: Config, { at, during = [] }: TestCase): Config[
 /** The log of the case's run. It has no `run_ended` if it came to wait for ever. */
 export const play = (config: Config, one: TestCase): Promise<Event[]> =>
   withOwnData(configFor(config, one), async (own) => {
-    const platform = platformOf(one.user ?? one.channel ?? REQUESTER);
+    const platform = platformOf(requesterOf(one));
     const clock = createManualClock(parseTime(one.at ?? '') ?? systemClock.now());
     const events: Event[] = [];
     let state: State | undefined;
@@ -46,7 +47,7 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
       standIn: createStandIn(one, own),
     });
     const where = { channel: one.channel?.slice(platform.length + 1) ?? 'local', thread: 'test' };
-    const idOf = (user: string) => (user === REQUESTER && one.user) || user.replace('terminal', platform);
+    const idOf = (user: string) => (user === REQUESTER ? requesterOf(one) : user.replace('terminal', platform));
     const submit = (input: Input) => app.runtime.submit({ platform, ...where, private: true }, randomUUID(), input);
     try {
       enrol(own, idOf(REQUESTER), one.groups);

@@ -44,6 +44,7 @@ const oneCase = strict({
   call: strict({ tool: text, args: mapping.default({}), recipe: text.optional(), ...setting }).optional(),
   recipe: text.optional(),
   values: z.record(z.string(), z.string()).default({}),
+  email: text.optional(),
   timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin.').optional(),
   ...setting,
   read_only: listOf(text).default([]),

@@ -119,7 +119,7 @@ function scopeAtStart(recipe: Runbook, known: TemplateContext): Scope {
   const names = new Map<string, Shape>([
     ['recipe_dir', TEXT],
     ['now', { kind: 'a date' }],
-    ['requester', mapping(Object.entries({ id: TEXT, name: TEXT }))],
+    ['requester', mapping(Object.entries({ id: TEXT, name: TEXT, email: TEXT }))],
     ...recipe.parameters.map((parameter) => [parameter.key, shapeOfParameter(parameter)] as const),
   ]);
   const notRun = (id: string) => unreadable(`the step "${id}" has not run yet at this point. Move it before this one.`);

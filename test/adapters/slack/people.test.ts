@@ -17,6 +17,7 @@ test.each([
     name: 'dev',
     active: !fields.deleted,
     timeZone: 'Etc/UTC',
+    email: { missing: expect.stringContaining('users:read.email') },
     trusted,
     groups: [],
   });

@@ -40,7 +40,9 @@ export const directoryMethods = {
 
   'users.info'(state, args) {
     requireArgs(args, 'user');
-    return { user: findUser(state, args.user) };
+    const user = findUser(state, args.user);
+    const { email: _email, ...profile } = user.profile ?? {};
+    return { user: state.scopes.includes('users:read.email') ? user : { ...user, profile } };
   },
 
   'usergroups.users.list'(state, args) {

@@ -27,7 +27,8 @@ function member(id, team, overrides = {}) {
     is_admin: false,
     is_restricted: false,
     is_ultra_restricted: false,
-    profile: { display_name: name, real_name: name },
+    is_email_confirmed: true,
+    profile: { display_name: name, real_name: name, email: `${name}@example.com` },
     ...overrides,
   };
 }
