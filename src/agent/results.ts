@@ -104,9 +104,9 @@ async function storeMasked(
 /** An HTTP answer's status and headers, and then its text. Without them, a first page would look like the whole. */
 function withHead(text: string, { status, headers }: NonNullable<ToolResult['http']>): string {
   const lines = Object.entries(headers).map(([name, value]) => `${name}: ${clip(value, HEADER_CHARS)}`);
-  // The text of an error, or of an answer with no body, begins with the status already.
+  // The text of an error begins with the status already.
   if (text.startsWith(`HTTP ${status}`)) return [text, lines.join('\n')].filter(Boolean).join('\n\n');
-  return [`HTTP ${status}`, ...lines, '', text].join('\n');
+  return [[`HTTP ${status}`, ...lines].join('\n'), text].filter(Boolean).join('\n\n');
 }
 
 /** A later step may send it on, so it is kept whole and real. */

@@ -254,7 +254,7 @@ export interface ToolResult {
   streams?: { stdout: string; stderr: string; printed?: string };
   /** Of an HTTP tool, whose `text` is the body. The headers are those that carry an answer, named in lower case. */
   http?: { status: number; headers: Record<string, string> };
-  /** Says which limit its output was over, where only a part of that was kept. */
+  /** Says why `text` is not its whole output, such as the limit that this was over. */
   overLimit?: string;
   /** What the tool had printed when its outcome became unknown. */
   output?: string;

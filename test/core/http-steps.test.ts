@@ -51,3 +51,29 @@ test('recipe check knows the status and the headers', async () => {
   const { stdout, stderr } = await skein(['recipe', 'check', 'recipes'], { dir: bad.dir });
   expect(stdout + stderr).toContain('Write steps.get.headers["etag"].');
 });
+
+test.each([200, 204])(
+  'the text of an empty answer with %i is empty, so that an undo writes back no status',
+  async (status) => {
+    const args = { text: '{{ steps.get.text }}', stdout: '{{ steps.get.stdout }}', stderr: '{{ steps.get.stderr }}' };
+    const t = await startWith((response) => response.writeHead(status).end(), args);
+    await (await t.run('go')).shown('Finished: go');
+    expect(t.ops.callsTo('echo')).toEqual([{ text: '', stdout: '', stderr: '' }]);
+  },
+);
+
+test('a later step cannot send on the answer of a write whose result could not be fetched', async () => {
+  const { url } = await listen(({ method }, response) =>
+    response.writeHead(method === 'POST' ? 303 : 404, { location: '/vm/7' }).end(),
+  );
+  const svc = { type: 'custom', tools: { make: { http: { method: 'POST', url } } } };
+  const steps = [
+    { id: 'make', tool: 'svc__make' },
+    { tool: 'ops__echo', args: { id: '{{ steps.make.text }}' } },
+  ];
+  const t = await startCore({ config: { mode: 'auto', extensions: { svc } }, recipes: { go: { steps } } });
+  const thread = await t.run('go');
+  await t.ending();
+  expect(t.ops.callsTo('echo')).toEqual([]);
+  await thread.shown('since its answer could not be fetched');
+});

@@ -131,8 +131,8 @@ const EXACT = '{"id":7615917337495251231,"text":"a\\nb"}';
 test.each([
   ['gzip', 'GET', { 'content-encoding': 'gzip' }, gzipSync(EXACT), EXACT],
   ['Brotli', 'GET', { 'content-encoding': 'br' }, brotliCompressSync(EXACT), EXACT],
-  ['gzip and no body', 'HEAD', { 'content-encoding': 'gzip' }, '', 'HTTP 200.'],
-  ['Brotli and no body', 'HEAD', { 'content-encoding': 'br' }, '', 'HTTP 200.'],
+  ['gzip and no body', 'HEAD', { 'content-encoding': 'gzip' }, '', ''],
+  ['Brotli and no body', 'HEAD', { 'content-encoding': 'br' }, '', ''],
   ['40 kB of headers', 'POST', { 'content-security-policy': 'a'.repeat(40_000) }, EXACT, EXACT],
 ])('an answer with %s is read', async (_name, method, headers, body, wanted) => {
   const { outcome, told } = await exchange({ method }, [200, headers, body]);

@@ -28,7 +28,8 @@ export async function sendRequest(first: RequestInvocation, timer: CallTimer): P
       await answer.body.dump({ limit: 1 });
       if (!location) {
         const text = `HTTP 303, and then HTTP ${status} from where it pointed.`;
-        return { ...success(text), http: { status: 303, headers: { location: url } } };
+        const overLimit = 'its answer could not be fetched';
+        return { ...success(text), overLimit, http: { status: 303, headers: { location: url } } };
       }
       const next = redirects < MAX_REDIRECTS && redirected(request, status, new URL(location, url));
       if (next) {

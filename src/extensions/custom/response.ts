@@ -62,7 +62,7 @@ export async function resultOf(answer: Answer, timer: CallTimer): Promise<ToolRe
     const warning = 'The answer is over 10 MB, and only its start was read.';
     return { outcome: 'ok', text, warning, overLimit: 'the answer is over the limit of 10 MB', http };
   }
-  if (!isBinary) return { ...success(text || `HTTP ${status}.`), http };
+  if (!isBinary) return { ...success(text), http };
   const file = { name: 'answer', mediaType: type.replace(/\s*;.*/, ''), bytes };
   return { outcome: 'ok', text, files: [file], overLimit: 'the answer is not text', http };
 }
