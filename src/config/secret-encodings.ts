@@ -8,7 +8,9 @@ export function encodingsOf(value: string): string[] {
   const inJsonTwice = inJson.map((form) => JSON.stringify(form).slice(1, -1));
   // A key file is often shown a line at a time, or indented anew.
   const lines = value.includes('\n') ? (value.match(/[\w+/=-]{32,}/g) ?? []) : [];
-  const escaped = [...inJson, ...inJsonTwice, ...urlForms(value), ...htmlForms(value), ...quotedForms(value)];
+  // A command's output loses its carriage returns before it is masked.
+  const onScreen = value.replace(/\r+\n/g, '\n');
+  const escaped = [onScreen, ...inJson, ...inJsonTwice, ...urlForms(value), ...htmlForms(value), ...quotedForms(value)];
   const hex = bytes.toString('hex');
   const inBase64 = [...new Set([value, inJson[0] as string])].flatMap((form) => base64Forms(Buffer.from(form)));
   // A Kubernetes Secret holds Docker's credentials in base64, inside a file that is in base64.

@@ -10,13 +10,18 @@ const CREDENTIAL =
 const MAYBE_CREDENTIAL = /(^|_)(KEY|AUTH|DSN)$/i;
 /** It says something about a credential, as `TOKEN_URL` does. */
 const ABOUT_ONE =
-  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|ID|ARN|NAME|NAMESPACE|USER|USERNAME|TYPE|HEADER|PREFIX|TTL|EXPIRY|LIMIT|LENGTH|BUDGET|ENABLED|STORE|BACKEND|PROVIDER|HELPER|COMMAND|ENV)$/i;
+  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|ID|ARN|NAME|NAMESPACE|USER|USERNAME|TYPE|HEADER|PREFIX|TTL|EXPIRY|LIMIT|LENGTH|BUDGET|ENABLED|STORE|BACKEND|PROVIDER|HELPER|COMMAND|ENV|PORT|ADDR|ADDRESS|REGION|PROJECT|MOUNT|ISSUER|AUDIENCE|SCOPES?|POLICY|VERSION|TIMEOUT|COUNT)$/i;
+/** Kubernetes gives each pod the addresses of the services beside it, under their names. */
+const SERVICE_LINK = /_SERVICE_PORT_|_PORT_\d+_(TCP|UDP|SCTP)(_|$)/;
 
+/** A UUID, or a long run of letters and digits. Vault's `SECRET_ID` is the secret itself. */
+const RANDOM = /^([\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=.*\d)[\w-]{0,20}[a-z\d]{16}[\w=-]*)$/i;
 const SWITCH = /^(true|false|yes|no|on|off|none|null|auto|enabled|disabled|required|\d)$/i;
 const FILE = /^(~|\.{0,2})\/[\w./-]*(\.\w+|\/id_\w+)$/;
 
 export function isCredential(name: string, value: string): boolean {
-  if (ABOUT_ONE.test(name) || SWITCH.test(value) || FILE.test(value)) return false;
+  const isAboutOne = (ABOUT_ONE.test(name) || SERVICE_LINK.test(name)) && !RANDOM.test(value);
+  if (isAboutOne || SWITCH.test(value) || FILE.test(value)) return false;
   return CREDENTIAL.test(name) || (MAYBE_CREDENTIAL.test(name) && value.length >= 12 && /\d/.test(value));
 }
 

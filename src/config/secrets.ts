@@ -57,6 +57,7 @@ export function createSecrets(env: Env): Secrets {
   const inBytes = createValueSearch();
   const short = createWordSearch();
   const phrases: string[] = [];
+  let hasSignIns = false;
 
   function add(value: string | undefined, name?: string) {
     if (!value || value.length < MIN_WORD_LENGTH || values.has(value)) return;
@@ -86,6 +87,7 @@ export function createSecrets(env: Env): Secrets {
 
   function addSignIn(token: string) {
     if (!values.has(token)) signIns.add(token);
+    hasSignIns = true;
     add(token);
   }
 
@@ -97,6 +99,8 @@ export function createSecrets(env: Env): Secrets {
 
   /** The keys of Skein's own data are plain words. */
   const maskKey = masking((text) => [...findIn(text, known), ...findShapes(text)].sort(byStart));
+
+  const maskSignIn = masking((text) => findIn(text, signIns));
 
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
@@ -171,11 +175,8 @@ export function createSecrets(env: Env): Secrets {
         data,
         masking((text) => findIn(text, known)),
       ),
-    maskSignIns: (data) =>
-      mapText(
-        data,
-        masking((text) => findIn(text, signIns)),
-      ),
+    // Each step's whole result comes here, and most set-ups have no sign-in.
+    maskSignIns: (data) => (hasSignIns ? mapText(data, maskSignIn) : data),
   };
 }
 

@@ -75,6 +75,26 @@ test('settings are not masked, and draw no warning', () => {
   expect([own.mask(text), maskingWarnings(env)]).toEqual([text, []]);
 });
 
+test('nor are the addresses that Kubernetes gives each pod, or settings that only begin like a credential', () => {
+  const env = {
+    ...{ TOKEN_BROKER_SERVICE_PORT: '8080', TOKEN_BROKER_SERVICE_PORT_HTTPS: '8443' },
+    ...{ TOKEN_BROKER_PORT: 'tcp://10.0.0.7:8080', TOKEN_BROKER_PORT_8080_TCP: 'tcp://10.0.0.7:8080' },
+    ...{ TOKEN_BROKER_PORT_8080_TCP_ADDR: '10.0.0.7', TOKEN_BROKER_PORT_8080_TCP_PROTO: 'tcp' },
+    ...{ SECRET_MANAGER_REGION: 'us-east-1', SECRET_PROJECT: 'shop-prod', TOKEN_ISSUER: 'https://id.example.com' },
+    ...{ TOKEN_TIMEOUT: '3600', PASSWORD_POLICY: 'strict', VAULT_SECRET_MOUNT: 'production' },
+  };
+  const text = Object.values(env).join(' ');
+  expect([createSecrets(env).mask(text), maskingWarnings(env)]).toEqual([text, []]);
+  const others = { TOKEN_BROKER_PORT_PASSWORD: 'tr0ub4dor', PORT_CLIENT_SECRET: 'Elephant9' };
+  expect(createSecrets(others).mask('tr0ub4dor Elephant9')).toBe('[secret] [secret]');
+});
+
+test('a random value is masked even where its name ends like a setting', () => {
+  const env = { VAULT_SECRET_ID: '841771dc-11c9-bbc7-bcac-6a3945a69cd9', CI_TOKEN_USER: 'Zq81mm27Lp0aa4Rt9' };
+  const { mask } = createSecrets({ ...env, DB_SECRET_ID: 'prod-db-2024' });
+  expect(mask(`${Object.values(env).join(' ')} prod-db-2024`)).toBe('[secret] [secret] prod-db-2024');
+});
+
 test('a short credential is masked as a whole word, and one that is too short for that is named', () => {
   const env = { OPS_TOKEN: 'x7k2q', DOOR_PIN: '4711', DB_PASSWORD: 'abc' };
   const { mask, maskData } = createSecrets(env);
@@ -121,4 +141,12 @@ test('an escaped secret is found where a long text is cut into slices', async ()
   const before = '\\/'.repeat(2 ** 19 - 3);
   const { maskLong } = createSecrets({ OPS_TOKEN: 'a/b&c1234' });
   expect((await maskLong(`${before}a\\/b\\u0026c1234 end`)).slice(before.length)).toMatch(/^(\[secret\])+ end$/);
+});
+
+test('a result is searched for sign-ins only once there is one', () => {
+  const secrets = createSecrets({ OPS_TOKEN: 'tr0ub4dor' });
+  const result = { text: 'tr0ub4dor Elephant9' };
+  expect(secrets.maskSignIns(result)).toBe(result);
+  secrets.addSignIn('Elephant9');
+  expect(secrets.maskSignIns(result)).toEqual({ text: 'tr0ub4dor [secret]' });
 });
