@@ -1,9 +1,9 @@
 // Only Node can be told to trust one more authority. Other programs take a file of all that they are to trust.
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { authorityFile } from '../config/network.ts';
+import { makeScratchFolder } from './scratch-folder.ts';
 import type { Environment } from './types.ts';
 
 /** Where Debian, Red Hat, and Alpine or macOS keep the authorities that the machine trusts. */
@@ -23,7 +23,7 @@ export function authorityBundle(env: Environment): string | undefined {
 
   const system = [env.SSL_CERT_FILE, ...SYSTEM_BUNDLES].find((path) => path && existsSync(path));
   const trusted = [...(system ? [readFileSync(system, 'utf8')] : rootCertificates), readFileSync(extra, 'utf8')];
-  const folder = mkdtempSync(join(tmpdir(), 'skein-authorities-'));
+  const folder = makeScratchFolder('skein-authorities-');
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
   const bundle = join(folder, 'bundle.pem');
   writeFileSync(bundle, trusted.join('\n'));

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { runCommand } from '../../src/extensions/commands/run.ts';
 import { startProcess } from '../support/bot.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
@@ -215,4 +216,28 @@ test('a preview that exits as `diff` does says how to allow that', async () => {
   const t = await startCore({ env: ENV, config });
   t.model.script(call('svc__apply'));
   expect((await (await t.ask('go')).card('Deny')).shown).toContain('add "ok_exit: [0, 1]" to the tool');
+});
+
+test('a secret with Windows line ends is masked, though its lines lose them on the screen', async () => {
+  const env = { ...ENV, SVC_TOKEN: '[default]\r\npassword=hunter22\r\n' };
+  const t = await startCore({ env, config: withTools({ go: script('printf %s "$SVC_TOKEN"') }) });
+  t.model.script(call('svc__go'), 'over');
+  await t.ask('go');
+  expect(toolResults(t.model.requests[1])).toEqual(['[secret]']);
+});
+
+test.runIf(process.platform === 'linux')('a command runs where the temporary folder cannot be written to', async () => {
+  const t = await startCore({ env: ENV, config: withTools({ go: script('cat /dev/stdin', { stdin: 'freed' }) }) });
+  t.model.script(call('svc__go'), 'over');
+  vi.stubEnv('TMPDIR', join(t.dir, 'missing'));
+  await t.ask('go').finally(vi.unstubAllEnvs);
+  expect(toolResults(t.model.requests[1])).toEqual(['freed']);
+});
+
+test('a command that is cancelled while its pipes are made is not started', async () => {
+  const cancel = new AbortController();
+  const command = { cmd: 'true', args: [], cwd: '/', env: ENV };
+  const running = runCommand(command, { graceMs: 1000, signal: cancel.signal, onLine() {} });
+  cancel.abort(new Error('Cancelled.'));
+  expect(await running).toMatchObject({ outcome: 'error', text: 'Cancelled before the command was started.' });
 });

@@ -13,6 +13,7 @@ async function read(chunks) {
 
 test.each([
   ['colours', '\x1b[1;31mred\x1b[0m \x1b[38:5:2mgreen\x1b[m\x1b(B', 'red green'],
+  ['the end of a colour under screen and tmux', '\x1b[1mapi\x1b[m\x0f \x0eq\x0f', 'api q'],
   ['frames', '1%\r50%\r100%\ndone\n', '100%\ndone\n'],
   ['a last frame that nothing replaces', '1%\r100%\r', '100%'],
   ['a frame that is erased', 'loading\r\x1b[K\napi\n', '\napi\n'],

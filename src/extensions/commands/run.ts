@@ -48,6 +48,10 @@ export async function runCommand(command: ProcessCommand, options: CommandOption
   const stopping = `Stopping, for up to ${formatDuration(graceMs)}`;
   const listener = { onData, onLine: (line: string) => onLine(signal.aborted ? `${stopping} · ${line}` : line) };
   const [readOut, readErr] = [collect(stdout, listener), collect(stderr, listener)];
+  if (signal.aborted) {
+    closeDescriptors();
+    return { ...failure('Cancelled before the command was started.'), exitCode: null };
+  }
   const group = await startGroup({ ...command, env }, descriptors).finally(closeDescriptors);
   const { child } = group;
 

@@ -2,10 +2,10 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are what this file reads.
 import { stripVTControlCharacters } from 'node:util';
 
-const CONTROLS = /[\x07\x08\r\x1b]/;
+const CONTROLS = /[\x07\x08\r\x0e\x0f\x1b]/;
 
-/** A line break, a return, a backspace, a bell, a control sequence with its parameters and its letter, or a window's title or a link. */
-const TOKEN = /[\n\r\x08\x07]|\x1b\[([0-?]{0,64})[ -/]?([@-~])|\x1b\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)/g;
+/** A line break, a return, a backspace, a bell, a shift of character sets, a control sequence with its parameters and its letter, or a window's title or a link. */
+const TOKEN = /[\n\r\x08\x07\x0e\x0f]|\x1b\[([0-?]{0,64})[ -/]?([@-~])|\x1b\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)/g;
 
 export interface Screen {
   /** Takes whole lines, so that no escape is cut in two. */

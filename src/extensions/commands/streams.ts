@@ -1,11 +1,11 @@
 // Node gives a child sockets, which cannot be opened by name. Scripts write to /dev/stderr and read /dev/stdin, so they get
 // real pipes, and a file.
 import { execFile } from 'node:child_process';
-import { closeSync, constants, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, openSync, rmSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { makeScratchFolder } from '../scratch-folder.ts';
 
 export interface Streams {
   /** The command's ends: its input, its output and its errors. */
@@ -17,7 +17,7 @@ export interface Streams {
 }
 
 export async function openStreams(input: string | undefined): Promise<Streams> {
-  const folder = mkdtempSync(join(tmpdir(), 'skein-'));
+  const folder = makeScratchFolder('skein-');
   try {
     await promisify(execFile)('/bin/sh', ['-c', 'command -p mkfifo out err'], { cwd: folder, env: {} });
     const [out, err] = [openPipe(join(folder, 'out')), openPipe(join(folder, 'err'))];
