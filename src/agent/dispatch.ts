@@ -84,7 +84,8 @@ function callContext(context: MoveContext, permitted: PermittedCall): CallContex
     tasks: {
       begun: call.running?.task,
       keep: (task) => session.append([{ type: 'task_started', call: call.id, task, destination: tool.destination }]),
-      isHandedOver: () => isCutByShutdown(context),
+      // A call is also cut when an aside ends, and no later worker comes for that task.
+      isHandedOver: () => context.draining.aborted && isCutByShutdown(context),
     },
   };
 }

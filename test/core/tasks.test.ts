@@ -27,6 +27,19 @@ test('Stop cancels a task', async () => {
   expect(await task.status()).toBe('cancelled');
 });
 
+test('a task that is cut off under a waiting card is cancelled', async () => {
+  const server = await serveTasks();
+  const t = await startCore({ config: { extensions: { jobs: server.extension } } });
+  t.model.script(call('jobs__build'), call('jobs__scan'), 'It took too long.');
+  const thread = await t.ask('build');
+  await thread.mention('is it clean?');
+  await until(async () => JSON.stringify(await t.events()).includes('task_started'));
+  t.clock.advance(20_000);
+  await thread.shown('It took too long.');
+  expect(lastResult(t)).toContain('the limit of 20 s');
+  expect(await server.tasks[0].status()).toBe('cancelled');
+});
+
 test.each([
   ['in its old session', false],
   ['in a new session', true],

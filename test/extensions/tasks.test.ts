@@ -44,6 +44,12 @@ test.each([
   expect(await running).toMatchObject({ outcome: 'error', text: expect.stringContaining('Disk full.') });
 });
 
+test('a task that failed because its server stopped waiting for another may have had an effect', async () => {
+  const { running, task } = await begin();
+  await task.update('failed', 'MCP error -32001: Request timed out');
+  expect(await running).toMatchObject({ outcome: 'unknown', text: expect.stringContaining('Request timed out') });
+});
+
 test('a task that its server cancels may have had an effect', async () => {
   const { running, task } = await begin();
   await task.update('cancelled', 'By the operator.');
@@ -100,6 +106,12 @@ describe('a task of a 2026 server', () => {
     const { running, task } = await beginModern();
     await task.fail({ code: -32_603, message: 'Disk full.' });
     expect(await running).toMatchObject({ outcome: 'error', text: 'Disk full.' });
+  });
+
+  test('may have had an effect, if it fails because its server lost another', async () => {
+    const { running, task } = await beginModern();
+    await task.fail({ code: -32_000, message: 'Connection closed' });
+    expect(await running).toMatchObject({ outcome: 'unknown', text: expect.stringContaining('Connection closed') });
   });
 
   test('is cancelled with its call', async () => {

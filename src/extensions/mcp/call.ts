@@ -23,15 +23,12 @@ import { type Connection, describeConnectionError, type ListedTool, rootsOf } fr
 import { ask } from './elicit.ts';
 import { isExpiredSession, STREAM_ENDED, wasNotTaken } from './http.ts';
 import { exactContentOf, heldResult } from './incoming.ts';
-import { TaskLost } from './task-polls.ts';
+import { GAVE_UP, TaskLost } from './task-polls.ts';
 import { type CallAnswer, cancelTask, followTask, isModern, offersTasks, requestTask, requiresTask } from './tasks.ts';
 import { isRefusedResult, withoutValidatorDump } from './validator-text.ts';
 
 const MAX_ROUNDS = 20;
 const POLL_MS = 250;
-
-/** How a proxy says that it stopped waiting for the server behind it, which may still carry the call out. */
-const GAVE_UP = /\b(request timed out|connection closed)\b/i;
 
 const DECLINED =
   'The server asked a question while it also served another thread, so it was declined. ' +

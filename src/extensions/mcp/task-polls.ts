@@ -29,6 +29,9 @@ export const anyResult = z.looseObject({});
 
 export const toolResultOf = (answer: object): CallToolResult => heldResult({ content: [], ...answer });
 
+/** How a proxy says that it stopped waiting for the server behind it, which may still carry the call out. */
+export const GAVE_UP = /\b(request timed out|connection closed)\b/i;
+
 /** The server cannot say what became of the task. */
 export class TaskLost extends Error {}
 
@@ -43,7 +46,9 @@ function asLost(error: unknown): never {
 }
 
 function failedWith(...causes: (string | undefined)[]): CallToolResult {
-  return { content: [{ type: 'text', text: [...new Set(causes)].join('\n').trim() }], isError: true };
+  const text = [...new Set(causes)].join('\n').trim();
+  if (GAVE_UP.test(text)) throw new TaskLost(`The server said: ${text}`);
+  return { content: [{ type: 'text', text }], isError: true };
 }
 
 export function legacyPoll({ client }: Connection, timer: CallTimer, taskId: string): Poll {
