@@ -1,6 +1,8 @@
 import { type Confirmation, codeIn } from '../extensions/index.ts';
+import { keyValue } from '../store/key-value.ts';
 import { decodeTarget } from './buttons.ts';
 import type { ChatContext } from './context.ts';
+import { LOOK_BACK_MS } from './interpret/late.ts';
 import type { Card, Form, InboundHandler } from './port.ts';
 import { createRecent } from './recent.ts';
 
@@ -28,9 +30,12 @@ const cardOf = (result: Confirmation): Card => ({ lines: [[WORDS[result]]] });
 const isCodeButton = (id: string) => decodeTarget(id)?.verb === 'code';
 
 /** `handler`, but for the codes that end a sign-in. They are dealt with here, so that no inbox row or event holds one. */
-export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapter, log }: ChatContext): InboundHandler {
+export function withSignInCodes(handler: InboundHandler, chat: ChatContext): InboundHandler {
+  const { confirmSignIn, adapter, database, log } = chat;
   // Slack delivers a mention twice, which must be one guess.
   const typed = createRecent<Promise<Confirmation>>(REDELIVERY_MS);
+  // With no inbox row, only this says after a restart that a message has been dealt with.
+  const taken = keyValue(database, 'typed codes');
   return {
     ...handler,
     click: async (click) =>
@@ -51,7 +56,8 @@ export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapte
     async message(message) {
       const { id, user, text, place } = message;
       if (!codeIn(text)) return handler.message(message);
-      const key = `${place.channel} ${id}`;
+      const key = `${adapter.platform} ${place.channel} ${id}`;
+      if (await taken.get(key)) return;
       const earlier = typed.get(key);
       const entering = earlier ?? confirmSignIn(user, text);
       typed.set(key, entering);
@@ -60,6 +66,7 @@ export function withSignInCodes(handler: InboundHandler, { confirmSignIn, adapte
         throw error;
       });
       if (result === 'none') return handler.message(message);
+      await taken.set(key, true, LOOK_BACK_MS);
       if (earlier) return;
       const where = message.reply ? place : { channel: place.channel };
       await adapter

@@ -102,7 +102,7 @@ describe('Discord', () => {
       await asked.say('stop');
       return asked;
     });
-    await thread.shown(/Stopped|withdr/i);
+    await thread.shown(/Stopped|withdr|after your "stop"/i);
     expect(t.ops.calls).toEqual([]);
   });
 
@@ -175,5 +175,24 @@ test.each(['Slack over Socket Mode', 'Slack over HTTP'])(
     await t.fake.retry({ ...envelope, event, event_time: envelope.event_time - 3600 }, 4);
     await t.threadAt(ts, 'CGENERAL').shown('over 10 minutes old');
     expect(t.model.requests).toHaveLength(1);
+  },
+);
+
+test.each(['in its thread', 'outside it'])(
+  'a request that Slack delivers again after its author has said Stop %s is not run',
+  async (where) => {
+    const t = await startBot('Slack over HTTP', { config: { mode: 'auto' } });
+    const first = await t.mention('hello');
+    await first.shown('ok');
+    t.model.script(restart);
+    const [envelope] = first.said.envelopes;
+    const { ts } = t.fake.seed({ text: '<@UBOT> deploy' });
+    const thread = t.threadAt(ts, 'CGENERAL');
+    const stop = where === 'in its thread' ? await thread.say('stop').then(() => thread) : await t.mention('stop');
+    await t.caughtUp(stop);
+    const event = { ...envelope.event, ts, text: '<@UBOT> deploy' };
+    await t.fake.retry({ ...envelope, event, event_time: envelope.event_time - 300 }, 3);
+    await thread.shown(/after your "stop"|^ok/);
+    expect(t.ops.calls).toEqual([]);
   },
 );

@@ -51,7 +51,18 @@ describe.each(BOTH)('%s', (platform) => {
     expect(JSON.stringify(t.fake.calls)).not.toContain('not the code');
   });
 
-  test('so does one that follows the slash command', async () => {
+  test('a code that was typed is not taken again when its message is read after a restart', async () => {
+    const { t, thread, code } = await atLastPage('dev-account');
+    const { said } = await t.mention(code);
+    await thread.shown('You are dev-account.');
+    await t.restart();
+    await t.chat.redeliver(said);
+    await t.caughtUp(thread);
+    expect(JSON.stringify(t.fake.calls)).not.toContain('not the code');
+    expect(t.model.requests).toHaveLength(2);
+  });
+
+  test('a code may follow the slash command', async () => {
     const { t, thread, code } = await atLastPage('dev-account');
     await t.slash(code);
     await thread.shown('You are dev-account.');

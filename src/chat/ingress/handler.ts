@@ -1,4 +1,3 @@
-import { DAY_MS } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Runtime } from '../../runtime/index.ts';
 import { findThread } from '../../store/inbox.ts';
@@ -9,17 +8,16 @@ import type { ChatContext } from '../context.ts';
 import { withFittedForms } from '../forms/fit.ts';
 import { recipeFields } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
+import { LOOK_BACK_MS } from '../interpret/late.ts';
 import { recipesFor } from '../interpret/recipes.ts';
 import { KEYWORDS, meansStop } from '../keywords.ts';
 import { maskingHandler } from '../masked.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
+import { noteStop } from '../stop-times.ts';
 import { recipeNamed } from '../tool-commands.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
 import type { IngressContext } from './context.ts';
-
-/** How far back missed messages are read. */
-const LOOK_BACK_MS = DAY_MS;
 
 /**
  * Skein's side of the port. It stores what people send and leaves the deciding to the thread's worker, but for what
@@ -82,7 +80,9 @@ async function receiveMessage(ingress: IngressContext, message: Message): Promis
   const { adapter, settings, database, runtime, log } = ingress;
   const { id, place, addressed, bot, user } = message;
   const key = `${adapter.platform} ${place.channel} ${id}`;
-  const isStopOutsideThread = addressed && !bot && !message.reply && meansStop(message.text);
+  const isStop = !bot && (addressed || message.reply) && meansStop(message.text);
+  if (isStop) await noteStop(ingress, message);
+  const isStopOutsideThread = isStop && !message.reply;
   if (isStopOutsideThread && (await stopAll(ingress, { id, user, where: place }, key, message)) > 0) return;
 
   const at = { platform: adapter.platform, ...place };

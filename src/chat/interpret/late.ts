@@ -1,7 +1,11 @@
 // A message that reaches Skein late, after a restart or an outage, must not act on what came after it.
+import { DAY_MS } from '../../config/duration.ts';
 import type { Draft, Event } from '../../session/events.ts';
 import type { Message } from '../port.ts';
 import type { Input } from './input.ts';
+
+/** How far back missed messages are read. */
+export const LOOK_BACK_MS = DAY_MS;
 
 const MAX_AGE_MINUTES = 10;
 
@@ -33,3 +37,8 @@ export const overtakenNotice = (word: string): Draft => ({
   type: 'notice',
   text: `A "${word}" reached me late, after a newer request, so I did not act on it. Send it again if you still want it.`,
 });
+
+export const STOPPED_SINCE: Draft = {
+  type: 'notice',
+  text: 'A request here reached me late, after your "stop", so I did not run it. Send it again if you still want it.',
+};

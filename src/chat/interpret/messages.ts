@@ -8,11 +8,20 @@ import { type State, waitingCards } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
 import { firstWord, type Keyword, keywordOf, withoutAddress } from '../keywords.ts';
 import type { Message } from '../port.ts';
+import { isStoppedSince } from '../stop-times.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachments } from './attachments.ts';
 import { contextOf, isEngaged, overhear } from './earlier-posts.ts';
 import { runKeyword } from './keywords.ts';
-import { isOvertaken, isTooOld, overtakenNotice, predatesThread, requestTimes, TOO_OLD } from './late.ts';
+import {
+  isOvertaken,
+  isTooOld,
+  overtakenNotice,
+  predatesThread,
+  requestTimes,
+  STOPPED_SINCE,
+  TOO_OLD,
+} from './late.ts';
 import { withNames } from './mentions.ts';
 import { recipeFromMessage, withRefusalNotice } from './recipes.ts';
 import { scheduleActionOf } from './schedules.ts';
@@ -67,6 +76,7 @@ export async function interpretMessage(
   // A Stop holds for what came before it, however late it is.
   if (isStale && word !== 'stop') return [TOO_OLD];
   if (word) return runKeyword(chat, session, access.person, word, { earlier });
+  if (await isStoppedSince(chat, message)) return [STOPPED_SINCE];
   const command = commandWithArguments(settings.current, typed);
   if (command) return runKeyword(chat, session, access.person, command.word, { earlier, text: command.text });
   return request(chat, session, message, typed, access);
