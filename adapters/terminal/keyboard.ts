@@ -52,6 +52,8 @@ export function createKeyboard(
     lines.push(CANCEL);
     waiting();
   });
+  // A terminal that has hung up cannot be read, or put back in its mode. Its hang-up is dealt with by the command.
+  reader?.on('error', () => {});
   reader?.on('close', () => {
     ended = true;
     waiting?.();

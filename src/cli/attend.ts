@@ -5,7 +5,7 @@ import { type App, assemble } from '../app/assemble.ts';
 import type { Config } from '../config/load.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import { type Event, isSuccess, type RunEnding } from '../session/events.ts';
-import { EXIT, signalled } from './exit.ts';
+import { EXIT, hungUp, signalled } from './exit.ts';
 
 export async function attendRun(
   config: Config,
@@ -22,12 +22,7 @@ export async function attendRun(
     if (json) console.log(JSON.stringify(app.secrets.maskData(event)));
   };
   const app: App = await assemble(config, [terminal], { logLevel: 'error', onStored });
-  // A terminal that has gone, as with a lost ssh session, must not cost the run its clean-up.
-  function hangUp() {
-    for (const stream of [process.stdin, process.stdout, process.stderr]) stream.on('error', () => {});
-    terminal.stopRun();
-  }
-  process.on('SIGHUP', hangUp);
+  void hungUp().then(terminal.stopRun);
   try {
     await terminal.start(app.inboundHandlerFor(terminal));
     // The first stops the run, the second skips its clean-up, and a third ends the process.
@@ -48,7 +43,6 @@ export async function attendRun(
     );
     return EXIT.personNeeded;
   } finally {
-    process.off('SIGHUP', hangUp);
     await app.close(0);
   }
 }

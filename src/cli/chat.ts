@@ -3,7 +3,7 @@ import { createTerminal } from '../../adapters/terminal/index.ts';
 import { assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { modelWarnings } from '../app/model-warnings.ts';
-import { EXIT, signalled } from './exit.ts';
+import { EXIT, hungUp, signalled } from './exit.ts';
 
 const WELCOME = 'Type a message, or /skein help. To try a recipe, which needs no model: /skein release';
 
@@ -19,7 +19,8 @@ export async function chat(preface?: string): Promise<number> {
     await terminal.start(app.inboundHandlerFor(terminal));
     for (const warning of [...app.warnings(), ...(await modelWarnings(app))]) console.error(warning);
     console.log(`${preface ? `${preface}\n` : ''}${WELCOME}`);
-    const answered = await Promise.race([terminal.readInput(false), signalled().then(() => true)]);
+    const left = Promise.race([signalled(), hungUp()]).then(() => true);
+    const answered = await Promise.race([terminal.readInput(false), left]);
     return answered ? EXIT.done : EXIT.personNeeded;
   } finally {
     await app.close(0);

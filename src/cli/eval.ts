@@ -4,7 +4,7 @@ import { InputError } from '../config/errors.ts';
 import { readSuite } from './eval/cases.ts';
 import { describeTrial, summarise } from './eval/report.ts';
 import { runTrial, type Trial } from './eval/trial.ts';
-import { EXIT, signalled } from './exit.ts';
+import { EXIT, hungUp, signalled } from './exit.ts';
 
 export async function evaluate(file: string, options: { repeat?: string }): Promise<number> {
   if (options.repeat !== undefined && !/^[1-9]\d{0,3}$/.test(options.repeat)) {
@@ -14,7 +14,7 @@ export async function evaluate(file: string, options: { repeat?: string }): Prom
   const suite = readSuite(file, config);
   const repeat = Number(options.repeat ?? suite.repeat);
   const interrupt = new AbortController();
-  void signalled().then(() => interrupt.abort());
+  void Promise.race([signalled(), hungUp()]).then(() => interrupt.abort());
 
   // One at a time: the servers are real, and runs that overlapped could see each other's work.
   const trials: Trial[] = [];

@@ -1,3 +1,5 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { createQueue } from '../common/queue.ts';
 import type { Log } from '../config/log.ts';
 
@@ -13,6 +15,19 @@ export function signalled(): Promise<void> {
     };
     for (const signal of signals) process.on(signal, handle);
   });
+}
+
+/**
+ * Resolves when the terminal has gone, as with a lost ssh session. The process lives on, so that its commands are stopped in good
+ * order and its runs clean up.
+ */
+export function hungUp(): Promise<void> {
+  // A write can fail before the signal comes.
+  process.stderr.on('error', () => {});
+  // Node aborts as it exits if it cannot restore the mode of a terminal that is still open.
+  const terminals = [0, 1, 2].filter(isatty);
+  process.once('exit', () => terminals.filter((one) => !isatty(one)).forEach(closeSync));
+  return new Promise((resolve) => process.on('SIGHUP', () => resolve()));
 }
 
 /** Takes SIGHUP from now on. Returns a function that sets its handler, which then runs for each signal in turn, early ones too. */

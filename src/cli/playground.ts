@@ -13,7 +13,7 @@ import type { AccessLimit } from '../config/rules.ts';
 import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
 import { findThread } from '../store/inbox.ts';
 import { abandonThreads, readEvents } from '../store/threads.ts';
-import { EXIT, signalled } from './exit.ts';
+import { EXIT, hungUp, signalled } from './exit.ts';
 
 export async function playground(options: { port?: string }): Promise<number> {
   const port = readPort(options.port ?? '0');
@@ -22,7 +22,7 @@ export async function playground(options: { port?: string }): Promise<number> {
   // The runtime is not told to serve the platform, so threads of an earlier playground, which no page shows, stay still.
   const app: App = await assemble(config, [web], { logLevel: 'error', onStored: web.traced });
   try {
-    const stopped = signalled();
+    const stopped = Promise.race([signalled(), hungUp()]);
     await abandonThreads(app.database, web.platform);
     await web.start(app.inboundHandlerFor(web));
     for (const warning of app.warnings()) console.error(warning);
