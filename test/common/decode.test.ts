@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decodeText } from '../../src/common/decode.ts';
+import { decodeNamingBytes, decodeText } from '../../src/common/decode.ts';
 
 test.each([
   ['UTF-8 by default', Buffer.from('Zürich'), undefined, 'Zürich'],
@@ -10,4 +10,14 @@ test.each([
   ['a stray byte as U+FFFD', Buffer.from('Zürich', 'latin1'), 'application/json', 'Z\uFFFDrich'],
 ])('reads %s', (_name, bytes, contentType, text) => {
   expect(decodeText(bytes, contentType)).toBe(text);
+});
+
+test.each([
+  [
+    Buffer.concat([Buffer.from('ü✓😀 '), Buffer.from([0xe9, 0xed, 0xa0, 0x80])]),
+    'ü✓😀 \uFFFD<E9>\uFFFD<ED>\uFFFD<A0>\uFFFD<80>',
+  ],
+  [Buffer.from('\uFEFFGrüße', 'utf16le'), 'Grüße'],
+])('only a byte that is no part of a character is named: %#', (bytes, text) => {
+  expect(decodeNamingBytes(bytes)).toBe(text);
 });

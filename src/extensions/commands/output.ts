@@ -1,6 +1,6 @@
 // The one place where a command's output becomes text, before masking, previews, templates and cards see it.
 import type { Readable } from 'node:stream';
-import { decodeText } from '../../common/decode.ts';
+import { decodeNamingBytes, decodeText } from '../../common/decode.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { clipAtWord } from '../../common/text.ts';
 import { createScreen, isPlain } from './screen.ts';
@@ -9,6 +9,11 @@ export const MAX_OUTPUT_BYTES = 10_000_000;
 const MAX_LINE_BYTES = 20_000;
 const MAX_WAIT_MS = 2000;
 const SLICE_CHARS = 100_000;
+const PROGRESS_MS = 200;
+
+const HUNK = /^@@ -\d+(,\d+)? \+\d+(,\d+)? @@/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colours are made of them.
+const COLOUR = /\x1b\[[\d;]{0,64}[mK]\x0f?|\x1b\(B/g;
 
 export interface Output {
   /** As a terminal would have left it. */
@@ -26,7 +31,8 @@ interface OutputListener {
 /** Reports a stream's latest line as it comes, and keeps its end, where errors are. Call the result once the command has ended. */
 export function collect(stream: Readable, { onData, onLine }: OutputListener): () => Promise<Output> {
   const chunks: Buffer[] = [];
-  const reportLatest = latestLines(onLine);
+  const progress = paced(onLine);
+  const reportLatest = latestLines(progress.report);
   let [kept, dropped] = [0, 0];
   stream.on('data', (chunk: Buffer) => {
     chunks.push(chunk);
@@ -45,8 +51,9 @@ export function collect(stream: Readable, { onData, onLine }: OutputListener): (
     const cutOff = setTimeout(() => stream.destroy(), MAX_WAIT_MS);
     await closed;
     clearTimeout(cutOff);
+    progress.end();
     const bytes = Buffer.concat(chunks);
-    const text = await onScreen(decodeText(bytes));
+    const text = await withDiffsWhole(decodeNamingBytes(bytes));
     if (dropped === 0) return { text, bytes, isCut: false };
     // Its first word may be half of a secret.
     return {
@@ -55,6 +62,26 @@ export function collect(stream: Readable, { onData, onLine }: OutputListener): (
       isCut: true,
     };
   };
+}
+
+/** In the hunks of a diff, a return or an escape is a part of the file. Obeyed, it would hide a change from those who approve it. */
+async function withDiffsWhole(output: string): Promise<string> {
+  if (isPlain(output) || !output.includes('@@ -')) return onScreen(output);
+  let [text, drawnFrom] = ['', 0];
+  let header = '';
+  for (const { 0: line, index } of output.matchAll(/[^\n]*\n|[^\n]+/g)) {
+    await yieldIfBusy();
+    const plain = line.replace(COLOUR, '');
+    if (HUNK.test(plain)) header = plain;
+    else if (!/^([-+ \\]|\r?\n)/.test(plain)) header = '';
+    if (!header) continue;
+    // `ssh -t` and `docker run -t` add a return to every line, the header too.
+    text +=
+      (await onScreen(output.slice(drawnFrom, index))) +
+      (header.endsWith('\r\n') ? plain.replace('\r\n', '\n') : plain);
+    drawnFrom = index + line.length;
+  }
+  return text + (await onScreen(output.slice(drawnFrom)));
 }
 
 async function onScreen(output: string): Promise<string> {
@@ -68,6 +95,24 @@ async function onScreen(output: string): Promise<string> {
     screen.write(output.slice(start, end));
   }
   return screen.text();
+}
+
+/** Passes on a line at once, and after each pause the latest that came during it. */
+function paced(onLine: (line: string) => void): { report(line: string): void; end(): void } {
+  let pause: NodeJS.Timeout | undefined;
+  let latest: string | undefined;
+  function pass() {
+    pause = latest === undefined ? undefined : setTimeout(pass, PROGRESS_MS);
+    if (latest !== undefined) onLine(latest);
+    latest = undefined;
+  }
+  return {
+    report(line) {
+      latest = line;
+      if (!pause) pass();
+    },
+    end: () => clearTimeout(pause),
+  };
 }
 
 /** Reports the last whole line of each chunk. A part of a line could end in half of a secret. */
