@@ -1,15 +1,18 @@
 // Node 20's own parser loses the variable after a line of spaces or an indented comment.
 import { parse } from 'dotenv';
 import { InputError } from './errors.ts';
-import { readText } from './files.ts';
+import { expandHome, readText } from './files.ts';
 
 type Variables = Record<string, string | undefined>;
 
 const ASSIGNMENT = /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*(.*)$/gm;
 
+/** Without braces only a name in capitals counts, so that `pa$$word` and most hashes stay as they are. */
+const REFERENCE = /\$\{(\w+)(?::-([^{}]*))?\}|(?<![$\\])\$([A-Z][A-Z\d_]+)\b/g;
+
 /**
- * The variables of a `.env` file. As in a shell and in Docker Compose, `${NAME}` outside single quotes is filled in, from
- * `outer` or an earlier line. Throws for a line that would be misread, unless `outer` wins over it anyway.
+ * The variables of a `.env` file. As in a shell, `$NAME` and `${NAME}` outside single quotes are filled in, from
+ * `outer` or an earlier line, and a `~` outside any quotes is the home folder. Throws for a line that would be misread, unless `outer` wins over it anyway.
  */
 export function readEnvFile(file: string, outer: Variables): Variables {
   const text = readText(file).replace(/\r\n?/g, '\n');
@@ -25,12 +28,20 @@ export function readEnvFile(file: string, outer: Variables): Variables {
       refuse('the # would cut its value short. Put the value in single quotes, or a space before a comment.');
     if (/^["']/.test(written) && value === written.trim())
       refuse('its quote is never closed, so it would be a part of the value. Close it, or remove it.');
-    const fill = (_all: string, other: string, fallback?: string) =>
-      known.get(other) ||
-      saved.get(other) ||
-      (fallback ??
+    if (/^['`]/.test(written)) {
+      saved.set(name, value);
+      continue;
+    }
+    if (/\$\([a-z][^()]*\)/.test(value))
+      refuse('no command is run here. Write what it prints, or put the value in single quotes.');
+    const plain = written.startsWith('"') ? value.replaceAll('\\"', '"') : expandHome(value);
+    const fill = (all: string, braced = '', fallback: string | undefined, bare = '', at: number) =>
+      known.get(braced || bare) ||
+      saved.get(braced || bare) ||
+      // In the middle of a word, it is more likely a part of a password.
+      ((bare && /\w/.test(plain.charAt(at - 1)) ? all : fallback) ??
         refuse('it reads a variable that is not set. Set that above it, or put the value in single quotes.'));
-    saved.set(name, /^['`]/.test(written) ? value : value.replace(/\$\{(\w+)(?::-([^{}]*))?\}/g, fill));
+    saved.set(name, plain.replace(REFERENCE, fill));
   }
   return Object.fromEntries(saved);
 }

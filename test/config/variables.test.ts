@@ -132,8 +132,22 @@ test('.env fills in variables, but not in single quotes', () => {
 });
 
 test.each([
+  ['$BASE/v1', 'https://api/v1'],
+  ['"$BASE $BASE"', 'https://api https://api'],
+  ['~/.kube/config', `${homedir()}/.kube/config`],
+  ['"{\\"a\\": 1}"', '{"a": 1}'],
+  ['"~/a"', '~/a'],
+  ["'$BASE $(id)'", '$BASE $(id)'],
+  ['$2b$12$ABCDEF', '$2b$12$ABCDEF'],
+])('%s in .env is %s', (written, value) => {
+  expect(envOf(`BASE=https://api\nIT=${written}`).IT).toBe(value);
+});
+
+test.each([
   ['A=1\nPASSWORD=abc#def', '.env:2: PASSWORD: the # would cut its value short'],
   ['URL=postgres://a:${PASSWORD}@db', '.env:1: URL: it reads a variable that is not set'],
+  ['URL=$BASE/v1', '.env:1: URL: it reads a variable that is not set'],
+  ['TOKEN=$(openssl rand -hex 24)', '.env:1: TOKEN: no command is run here'],
   ['TOKEN="abc', '.env:1: TOKEN: its quote is never closed'],
 ])('%j in .env is refused', (text, message) => {
   expect(() => envOf(text)).toThrow(message);
