@@ -1,7 +1,7 @@
 // The one place that starts a program for a tool, and the one that stops it.
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { MARK_VARIABLE, type Member, trackMembers } from './process-table.ts';
@@ -112,8 +112,15 @@ function whyNotStarted({ cmd, cwd }: ProcessCommand, error: NodeJS.ErrnoExceptio
   return new Error(
     cmd.includes('/') && existsSync(resolve(cwd, cmd))
       ? `the interpreter on the first line of "${cmd}" was not found. Check it, and the file's line endings.`
-      : `the command "${cmd}" was not found. Install it, or fix PATH.`,
+      : `the command "${cmd}" was not found. ${fixForMissing(cmd, cwd)}`,
   );
+}
+
+function fixForMissing(cmd: string, cwd: string): string {
+  if (statSync(resolve(cwd, cmd), { throwIfNoEntry: false })?.isFile())
+    return `For the file of that name, write "./${cmd}".`;
+  if (/\s/.test(cmd)) return 'No shell splits it, so write each argument as an item of its own.';
+  return 'Install it, or fix PATH.';
 }
 
 function signal(target: number, name: NodeJS.Signals): void {

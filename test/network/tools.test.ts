@@ -37,7 +37,9 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
     const setup = { files: settings(proxy, api), env: proxy.firewall };
     expect(await runStep({ extension: post(api.url), ...setup })).toMatchObject({ outcome: 'ok', text: 'hello' });
     const notSent = (why) => ({ outcome: 'error', text: expect.stringMatching(why) });
-    expect(await runStep({ extension: post(other.url), ...setup })).toMatchObject(notSent(/not sent: self.signed/));
+    expect(await runStep({ extension: post(other.url), ...setup })).toMatchObject(
+      notSent(/not sent: self.signed.* of localhost .*NODE_EXTRA_CA_CERTS/),
+    );
     const byAddress = post(api.url.replace('localhost', '127.0.0.1'));
     expect(await runStep({ extension: byAddress, ...setup })).toMatchObject(notSent(/not sent: Hostname\/IP/));
   });
@@ -62,6 +64,7 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
       const { outcome, text } = await runStep({ extension: post(url), env: { HTTP_PROXY } });
       expect(text).toContain(`The request was not sent: The proxy ${new URL(HTTP_PROXY).origin} ${why}`);
       expect(text).not.toContain(PROXY_PASSWORD);
+      expect(text).not.toContain('[secret]');
       expect(outcome).toBe('error');
     }
     expect(plain.requests).toEqual([]);

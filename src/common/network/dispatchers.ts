@@ -8,8 +8,19 @@ import { Agent, buildConnector, type Dispatcher, Pool, request as send, setGloba
 import { currentNetwork, isSecure, portOf, proxyFor, withBrackets, withoutBrackets } from './routes.ts';
 import { noAnswerFrom, openTunnel, refusedBy, signInTo } from './tunnel.ts';
 
+const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|UNABLE_TO_GET_ISSUER_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE/;
+
 const connectDirectly: buildConnector.connector = (options, done) =>
-  buildConnector({ secureContext: currentNetwork().secureContext })(options, done);
+  buildConnector({ secureContext: currentNetwork().secureContext })(options, (error, socket) =>
+    error ? done(withFix(error, options.hostname), null) : done(null, socket),
+  );
+
+/** OpenSSL's words name neither the host nor what to do. */
+function withFix(error: NodeJS.ErrnoException, host: string): Error {
+  if (UNKNOWN_AUTHORITY.test(error.code ?? ''))
+    error.message += `. If the certificate of ${host} is from your own authority, name that authority's file in NODE_EXTRA_CA_CERTS.`;
+  return error;
+}
 
 /** Opens a connection directly, or through a tunnel of the proxy that serves its host. */
 const connect: buildConnector.connector = (options, done) => {

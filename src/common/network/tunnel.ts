@@ -15,7 +15,7 @@ export class ProxyError extends Error {
 
 export function refusedBy(proxy: URL, target: string, status: number): ProxyError {
   const fix = [401, 407].includes(status)
-    ? 'Put its user and password in HTTPS_PROXY and HTTP_PROXY, as in http://user:password@host:port.'
+    ? 'Check its user and password in HTTPS_PROXY and HTTP_PROXY. They go before the host, as user:password@.'
     : 'Have the proxy allow that host, or list it in NO_PROXY.';
   const answer = `${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
   return new ProxyError(`The proxy ${proxy.origin} answered ${answer} for ${target}. ${fix}`);
