@@ -15,7 +15,7 @@ import { deliveryId, eventOf, isPing, subscriptionIn } from './senders.ts';
 // With no `thread_by` and no delivery id, the same body within this time is taken for a repeat.
 const REPEAT_MS = 600_000;
 
-const DEFAULT_UPDATE = '{{ body.status | default("") }}';
+const DEFAULT_UPDATE = '{{ body.status | default(event) }}';
 const MAX_UPDATE_CHARS = 48_000;
 
 type Plan = { delivery?: Delivery; problem?: string; laterProblem?: string };

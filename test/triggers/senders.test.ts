@@ -160,6 +160,13 @@ test.each([
   expect(t.chat.roots()).toEqual([]);
 });
 
+test('a later post with no status is shown by its event', async () => {
+  const { t, post } = await startHook({ ...SIGNED, thread_by: '{{ body.event.data.id }}' });
+  const thread = await t.opened(() => post(...pagerduty('incident.triggered')));
+  expect(await post(...pagerduty('incident.acknowledged'))).toMatchObject({ status: 'updated' });
+  await thread.shown(/1 update.*: incident\.acknowledged/);
+});
+
 test('two GitLab events that share their X-Gitlab-Event-UUID both run', async () => {
   const { post } = await startHook(TOKEN);
   const statuses = [];
