@@ -111,7 +111,10 @@ function paced(onLine: (line: string) => void): { report(line: string): void; en
       latest = line;
       if (!pause) pass();
     },
-    end: () => clearTimeout(pause),
+    end() {
+      clearTimeout(pause);
+      if (latest !== undefined) onLine(latest);
+    },
   };
 }
 
