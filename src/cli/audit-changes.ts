@@ -19,6 +19,8 @@ export interface ChangeRow
     | 'rule'
     | 'ruleName'
     | 'previewHash'
+    | 'previewText'
+    | 'kind'
     | 'recipe'
     | 'recipeHash'
     | 'recipeCommit'
@@ -56,7 +58,8 @@ export async function readChanges(db: Db, isWanted: (time: string) => boolean): 
       open.set(key, [...earlier, record]);
       if (record.event === 'call_started' && isWanted(record.time)) {
         const known = [...earlier, record];
-        const change = toRow(record.write === undefined ? await restore(known) : known);
+        const isOlder = record.write !== false && record.kind === undefined;
+        const change = toRow(isOlder ? await restore(known) : known);
         if (change) rows.add(change);
         if (change) latest.set(key, change);
       }
@@ -74,7 +77,7 @@ export async function readChanges(db: Db, isWanted: (time: string) => boolean): 
 function toRow(records: AuditRecord[]): ChangeRow | undefined {
   const started = records.at(-1) as AuditRecord;
   const permitted = records.findLast(({ event }) => event === 'call_permitted');
-  const { rule = '', ruleName, approvers: named = [], previewHash, args = started.args } = permitted ?? {};
+  const { rule = '', ruleName, approvers: named = [], previewHash, previewText, args = started.args } = permitted ?? {};
   if (!(started.write ?? !HARMLESS.test(rule))) return undefined;
   const approvers = approverIds(rule);
   const glass = approvers.flatMap((id) => {
@@ -95,17 +98,18 @@ function toRow(records: AuditRecord[]): ChangeRow | undefined {
     session,
     call,
     link,
+    kind,
   } = started;
   return {
     ...{ time, tool, requester, requesterName, requestReason, approvers },
     approverNames: approvers.map((id) => named.find((one) => one.id === id)?.name ?? ''),
     rule: approvers.length > 0 ? rule.slice(rule.indexOf(' under ') + ' under '.length) : rule,
     ...{ ruleName, args, previewHash, recipe, recipeHash, recipeCommit, brokenGlass: glass.join('; ') || undefined },
-    ...{ outcome: 'unknown', channel, session, call, link },
+    ...{ outcome: 'unknown', channel, session, call, link, kind, previewText },
   };
 }
 
-/** Adds to records of format 1 what their session's log still knows. Their arguments stay, as those were masked then. */
+/** Adds to the records of earlier releases what their session's log still knows. Their arguments stay, as those were masked then. */
 function restorer(db: Db) {
   let last: { session: string; records: Map<string, AuditRecord> } | undefined;
   const keyOf = ({ event, call, time }: AuditRecord) => `${event} ${call} ${time}`;

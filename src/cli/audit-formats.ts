@@ -41,17 +41,28 @@ function readable(record: AuditRecord): string {
 const indented = (lines: (string | false | undefined)[]) =>
   `${lines.flatMap((line) => (line ? visible(line) : [])).join('\n    ')}\n`;
 
+const KINDS: Record<NonNullable<ChangeRow['kind']>, string> = {
+  step: 'a step',
+  undo: 'an undo',
+  'clean-up': 'a clean-up',
+  model: "a model's call",
+  check: 'a retry check',
+};
+
 function readableChange(row: ChangeRow): string {
   const { time, tool, outcome, resolution, requester, requestReason, approvers, recipe, recipeCommit, link } = row;
   const person = (id = '', name?: string) => (name ? `${name} (${id})` : id);
   return indented([
     `${time.slice(0, 19)}Z  ${tool}  ${outcome}${resolution ? ` (${resolution})` : ''}`,
+    row.kind && `sent as: ${KINDS[row.kind]}`,
     `asked by: ${person(requester, row.requesterName)}${requestReason ? `, because: ${requestReason}` : ''}`,
     `approved by: ${approvers.map((id, index) => person(id, row.approverNames[index])).join(', ') || 'nobody was asked'}`,
     row.brokenGlass && `glass broken by ${row.brokenGlass}`,
     `rule: ${row.ruleName ? `"${row.ruleName}", ` : ''}${row.rule}`,
     `args: ${JSON.stringify(row.args)}`,
     row.previewHash && `preview: ${row.previewHash}`,
+    // The bar keeps a server's text from passing for a line of the row.
+    ...(row.previewText?.trimEnd().split(/\r?\n/) ?? []).map((line) => `| ${line}`),
     recipe && `recipe: ${recipe} (${row.recipeHash?.slice(0, 12)})${recipeCommit ? `, commit ${recipeCommit}` : ''}`,
     `thread: ${link ?? `in ${row.channel}`}, session ${row.session}`,
   ]);
@@ -103,6 +114,8 @@ const CHANGE_COLUMNS = [
   'session',
   'call',
   'link',
+  'kind',
+  'previewText',
 ] as const satisfies (keyof ChangeRow)[];
 
 const FORMULA = /^\s*[=+\-@＝＋－＠]/;

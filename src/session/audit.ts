@@ -1,6 +1,7 @@
 import type { Execution } from './agents.ts';
 import type { Call } from './calls.ts';
 import { isToolCall, nameOf, previewsOn } from './calls.ts';
+import { cleanUpOf } from './clean-up.ts';
 import type { CallCard, PlanCard } from './events.ts';
 import {
   type Args,
@@ -15,6 +16,10 @@ import { unknownWrite } from './execution.ts';
 import { innerEvent } from './fold-asides.ts';
 import { channelOf, type Thread } from './session.ts';
 import { executionOf, mainAgent, type State } from './state.ts';
+
+/** Of a preview the audit keeps this much of each end, since a plan's summary comes last. */
+const PREVIEW_START_CHARS = 6000;
+const PREVIEW_END_CHARS = 2000;
 
 /** One line of the audit. It stands alone, because it outlives its session. */
 export interface AuditRecord {
@@ -44,12 +49,16 @@ export interface AuditRecord {
   previewHash?: string;
   /** Why that preview failed, or that it was not taken again before the call. */
   previewNote?: string;
+  /** On `call_permitted`: that preview, without its middle if it is long. */
+  previewText?: string;
   /** Of skein.yaml, when it was loaded. */
   configHash?: string;
   /** On `call_permitted`: whose votes counted. */
   approvers?: (Person & { breakGlass?: string })[];
   /** The rest are on `call_started`. `write`: it may change something outside its thread and its sandbox. */
   write?: boolean;
+  /** `clean-up` is a step of `finally`, and `check` a command of `retry`. */
+  kind?: 'step' | 'undo' | 'clean-up' | 'model' | 'check';
   requesterName?: string;
   recipeCommit?: string;
   link?: string;
@@ -108,6 +117,7 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       return {
         args: event.args,
         write: event.write,
+        kind: kindOf(state, call),
         requesterName: state.run?.requester.name,
         recipeCommit: (state.agents[call?.agent ?? MAIN]?.recipe ?? mainAgent(state).recipe)?.commit,
         link: mainAgent(state).execution.link ?? state.link,
@@ -177,6 +187,13 @@ export const approverIds = (why = ''): string[] => [
   ...new Set(/^approved by (.+?)(?: as part of a plan)? under /.exec(why)?.[1]?.split(', ')),
 ];
 
+/** Whatever the subagent of an undo or of `finally` does is part of that. */
+function kindOf(state: State, call: Call | undefined): AuditRecord['kind'] {
+  const cleanUp = cleanUpOf(state, call && state.calls[call.agent]) ?? cleanUpOf(state, call);
+  if (cleanUp) return cleanUp.kind === 'undo' ? 'undo' : 'clean-up';
+  return call && isToolCall(call) ? call.kind : undefined;
+}
+
 export const argumentsOnCard = (card: CallCard | PlanCard | undefined): Args | undefined =>
   card?.kind === 'plan'
     ? { calls: card.plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, previewHash: preview?.hash })) }
@@ -192,10 +209,20 @@ function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<Audi
   if (!preview || event.type === 'call_edited') return {};
   const unchecked = event.type === 'call_permitted' && !event.previewChecked;
   const note = unchecked ? 'It was not taken again before the call.' : undefined;
+  const failure = preview.hash === FAILED_PREVIEW ? `The preview failed: ${preview.text}` : undefined;
   return {
     previewHash: preview.hash,
-    previewNote: preview.hash === FAILED_PREVIEW ? `The preview failed: ${preview.text}` : note,
+    previewNote: failure ?? note,
+    previewText: event.type === 'call_permitted' ? (failure ?? withoutMiddle(preview.text)) : undefined,
   };
+}
+
+/** The text is masked already, so no cut can leave half of a secret. */
+function withoutMiddle(text: string): string {
+  const leftOut = text.length - PREVIEW_START_CHARS - PREVIEW_END_CHARS;
+  if (leftOut <= 0) return text;
+  const note = `[${leftOut} characters are left out]`;
+  return [text.slice(0, PREVIEW_START_CHARS), note, text.slice(-PREVIEW_END_CHARS)].join('\n').toWellFormed();
 }
 
 function aboutUnknownWrite(execution: Execution | undefined, write: string | undefined): Partial<AuditRecord> {

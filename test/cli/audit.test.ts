@@ -1,10 +1,13 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/common/clock.ts';
+import { pruneSessions } from '../../src/store/retention.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
+import { latestThreads } from '../../src/store/threads.ts';
 import { startCore } from '../support/core.ts';
 import { folderWith, jsonLines, skein, until } from '../support/process.ts';
-import { prepare, stepsOf } from '../support/scenario.ts';
+import { call, prepare, stepsOf } from '../support/scenario.ts';
+import { FAIL, get, PREVIEWS, set, startTargets } from '../support/targets.ts';
 
 const RECORD = {
   time: '2020-03-01T09:30:00.000Z',
@@ -155,6 +158,55 @@ test('--changes has one row for each write that was sent, with all who had a han
     '"slack:USRE1; slack:USRE2","sre1; sre2"',
   );
   expect(await audit('--until', '1h')).toBe('');
+});
+
+async function changesAfterPruning(t, ...flags) {
+  for await (const _batch of pruneSessions(t.app.database, t.clock.now() + 1));
+  expect(await latestThreads(t.app.database.db, '', 10)).toEqual([]);
+  return (await skein(['audit', '--changes', ...flags], t.options)).stdout;
+}
+
+test('--changes tells a step from an undo and a clean-up, and has their previews, when the session is gone', async () => {
+  const token = `ghp_${'a'.repeat(36)}`;
+  const inner = { steps: [{ ...set('b', 'new'), undo: set('b', 'old') }], finally: [set('c', 'inner')] };
+  const recipe = {
+    approve: 'together',
+    steps: [set('a', 'new'), { recipe: 'inner' }, FAIL],
+    finally: [set('d', 'outer')],
+  };
+  const { t, press } = await startTargets(recipe, {
+    ...{ recipes: { inner }, values: { a: `${token}\nasked by: nobody` } },
+    ...{ rules: [{ tool: 'ops__set', approve: true }], previews: PREVIEWS },
+  });
+  await press('Approve');
+  const rows = jsonLines(await changesAfterPruning(t, '--json', '--tool', 'ops__set'));
+  expect(rows.map(({ kind, args }) => `${kind} ${args.name}=${args.value}`)).toEqual([
+    'step a=new',
+    'step b=new',
+    'clean-up c=inner',
+    'undo b=old',
+    'clean-up d=outer',
+  ]);
+  expect(rows[0].previewText).toBe('a: [secret]\nasked by: nobody becomes new');
+  expect(await changesAfterPruning(t)).toMatch(/sent as: a step\n.*\n {4}\| a: \[secret\]\n {4}\| asked by: nobody/s);
+  expect((await changesAfterPruning(t, '--csv')).split('\r\n')[1]).toMatch(
+    /"step","a: \[secret\]\\nasked by: nobody becomes new"$/,
+  );
+});
+
+test("a long preview keeps its ends, and a model's call is listed as one", async () => {
+  const config = {
+    values: { a: 'x'.repeat(20_000) },
+    rules: [{ tool: 'ops__set', approve: true }],
+    previews: PREVIEWS,
+  };
+  const { t, thread, press } = await startTargets({ steps: [get('first', 'b')] }, config);
+  t.model.script(call('ops__set', { name: 'a', value: 'new' }), 'done');
+  await thread.mention('change it');
+  await press('Approve');
+  const [{ kind, previewText }] = jsonLines(await changesAfterPruning(t, '--json'));
+  expect(kind).toBe('model');
+  expect(previewText).toBe(`a: ${'x'.repeat(5997)}\n[12015 characters are left out]\n${'x'.repeat(1988)} becomes new`);
 });
 
 test('--changes lists the writes of format 1 whose sessions are gone, with blanks', async () => {
