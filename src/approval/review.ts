@@ -2,7 +2,7 @@
 
 import type { Verdict } from '../policy/decide.ts';
 import type { Agent } from '../session/agents.ts';
-import { rulesOf } from '../session/audit.ts';
+import { previewForAudit, rulesOf } from '../session/audit.ts';
 import type { Approval, Call, ToolCall } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { CallCard, DraftOf, Requirement } from '../session/events.ts';
@@ -136,10 +136,7 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   if (retaken?.required)
     return card.preview?.required && call.approval ? { kind: 'wait', events: pending } : ask('preview');
 
-  const shown = card.preview && {
-    hash: card.preview.hash,
-    text: card.preview.hash === FAILED_PREVIEW ? card.preview.text : '',
-  };
+  const shown = card.preview && previewForAudit(card.preview);
   const planned = call.approval ? undefined : { votes, preview: shown };
   const review = await lastCheck(context, session, proposal, {
     ...permit,

@@ -2,14 +2,16 @@ import type { Execution } from './agents.ts';
 import type { Call } from './calls.ts';
 import { isToolCall, nameOf, previewsOn } from './calls.ts';
 import { cleanUpOf } from './clean-up.ts';
-import type { CallCard, PlanCard } from './events.ts';
 import {
   type Args,
+  type CallCard,
   type Event,
   FAILED_PREVIEW,
   MAIN,
   type Person,
+  type PlanCard,
   type PlanVotes,
+  type Preview,
   type Requirement,
 } from './events.ts';
 import { unknownWrite } from './execution.ts';
@@ -202,7 +204,8 @@ export const argumentsOnCard = (card: CallCard | PlanCard | undefined): Args | u
 function previewOf(event: Event, call: Call | undefined): PlanVotes['preview'] {
   if (!call || !isToolCall(call)) return undefined;
   if (event.type === 'approval_requested') return previewsOn(event)[0];
-  return (call.approval ?? ('planned' in event ? event.planned : call.planned))?.preview;
+  if (call.approval) return call.approval.preview && previewForAudit(call.approval.preview);
+  return ('planned' in event ? event.planned : call.planned)?.preview;
 }
 
 function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<AuditRecord> {
@@ -213,16 +216,20 @@ function previewFacts(event: Event, preview: PlanVotes['preview']): Partial<Audi
   return {
     previewHash: preview.hash,
     previewNote: failure ?? note,
-    previewText: event.type === 'call_permitted' ? (failure ?? withoutMiddle(preview.text)) : undefined,
+    previewText: event.type === 'call_permitted' ? (failure ?? preview.text) || undefined : undefined,
   };
 }
 
-/** The text is masked already, so no cut can leave half of a secret. */
-function withoutMiddle(text: string): string {
+/** Its text is masked already, so no cut can leave half of a secret. */
+export function previewForAudit({ hash, text }: Preview): PlanVotes['preview'] {
   const leftOut = text.length - PREVIEW_START_CHARS - PREVIEW_END_CHARS;
-  if (leftOut <= 0) return text;
-  const note = `[${leftOut} characters are left out]`;
-  return [text.slice(0, PREVIEW_START_CHARS), note, text.slice(-PREVIEW_END_CHARS)].join('\n').toWellFormed();
+  if (leftOut <= 0) return { hash, text };
+  const parts = [
+    text.slice(0, PREVIEW_START_CHARS),
+    `[${leftOut} characters are left out]`,
+    text.slice(-PREVIEW_END_CHARS),
+  ];
+  return { hash, text: parts.join('\n').toWellFormed() };
 }
 
 function aboutUnknownWrite(execution: Execution | undefined, write: string | undefined): Partial<AuditRecord> {
