@@ -5,7 +5,7 @@ import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Previews } from '../config/previews.ts';
 import type { Path } from '../config/yaml.ts';
 import type { Tool } from '../extensions/index.ts';
-import { type Recipe, toolTemplates } from '../recipes/index.ts';
+import { calledBy, type Recipe, toolTemplates } from '../recipes/index.ts';
 import { allSteps } from '../session/step-tree.ts';
 
 type CheckedTool = Pick<Tool, 'name' | 'inputSchema' | 'readOnly'>;
@@ -36,7 +36,15 @@ function callProblems(find: FindTool, name: string, given: string[] | undefined,
   ];
 }
 
+/** Of a recipe, and of those that run with its tools. */
 export function stepProblems(recipe: Recipe, find: FindTool): string[] {
+  const inner = sharingToolsOf(recipe).flatMap((one) =>
+    ownProblems(one, find).map((text) => `in ${one.name}, ${text}`),
+  );
+  return [...ownProblems(recipe, find), ...new Set(inner)];
+}
+
+function ownProblems(recipe: Recipe, find: FindTool): string[] {
   const ofSteps = allSteps(recipe).flatMap(({ id, tool, args, poll, undo }) => [
     ...(tool ? callProblems(find, tool, Object.keys(args), Boolean(poll)) : []).map((text) => `step "${id}": ${text}`),
     ...(undo ? callProblems(find, undo.tool, Object.keys(undo.args)) : []).map(
@@ -48,6 +56,17 @@ export function stepProblems(recipe: Recipe, find: FindTool): string[] {
     ...previewProblems(recipe.previews ?? {}, find).map(([[, of], text]) => `the preview of ${String(of)}: ${text}`),
   ];
 }
+
+/** The recipes that run with this one's tools: those that it calls or delegates to, at any depth, until one has a list of its own. */
+const sharingToolsOf = (recipe: Recipe): Recipe[] =>
+  innerRecipes(recipe)
+    .filter((inner) => !hasOwnTools(inner))
+    .flatMap((inner) => [inner, ...sharingToolsOf(inner)]);
+
+export const hasOwnTools = ({ extensions, named_extensions }: Recipe): boolean =>
+  extensions !== undefined || named_extensions.length > 0;
+
+const innerRecipes = (recipe: Recipe) => [...recipe.sub_recipes.map((sub) => sub.recipe), ...calledBy(recipe)];
 
 export function previewProblems(previews: Previews, find: FindTool): [Path, string][] {
   return Object.entries(previews).flatMap(([of, { tool, args }]) => {

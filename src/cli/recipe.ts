@@ -1,10 +1,17 @@
 import { stringify } from 'yaml';
 import { loadConfig } from '../app/config.ts';
 import { missingForRecipe } from '../app/prerequisites.ts';
-import { customToolFinder, stepProblems } from '../app/step-checks.ts';
+import { customToolFinder, hasOwnTools, stepProblems } from '../app/step-checks.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
-import { effectiveRecipe, findRecipeFiles, freezeRecipe, loadRecipe } from '../recipes/index.ts';
+import {
+  effectiveRecipe,
+  findRecipeFiles,
+  freezeRecipe,
+  loadRecipe,
+  type Recipe,
+  recipesWithin,
+} from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
 import { findRecipe, operator, readParams } from './recipe-arguments.ts';
 
@@ -18,10 +25,11 @@ export async function check(paths: string[]): Promise<number> {
   for (const file of files) {
     try {
       const recipe = loadRecipe(file, () => [...(config?.recipes ?? []), ...paths]);
-      const wrong = stepProblems(
-        recipe,
-        customToolFinder([...(recipe.extensions ?? []), ...Object.values(config?.extensions ?? {})]),
-      );
+      const problemsIn = (one: Recipe) =>
+        stepProblems(one, customToolFinder([...(one.extensions ?? []), ...Object.values(config?.extensions ?? {})]));
+      const apart = recipesWithin(recipe).filter(hasOwnTools);
+      const inner = apart.flatMap((one) => problemsIn(one).map((text) => `in ${one.name}, ${text}`));
+      const wrong = [...problemsIn(recipe), ...new Set(inner)];
       if (wrong.length > 0) throw new InputError(wrong.map((text) => `${file}: ${text}`).join('\n'));
       const needs = config ? await missingForRecipe(config, recipe) : [];
       const notes = [...recipe.warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];

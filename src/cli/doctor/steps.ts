@@ -2,11 +2,11 @@ import { configuredToolName } from '../../agent/active-extensions.ts';
 import { toolsOf } from '../../agent/listing.ts';
 import type { App } from '../../app/assemble.ts';
 import { allRecipes } from '../../app/catalog.ts';
-import { customToolFinder, type FindTool, previewProblems, stepProblems } from '../../app/step-checks.ts';
+import { customToolFinder, type FindTool, hasOwnTools, previewProblems, stepProblems } from '../../app/step-checks.ts';
 import { didYouMean, InputError } from '../../config/errors.ts';
 import { extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe } from '../../recipes/index.ts';
+import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../../recipes/index.ts';
 import { mainAgent, newState } from '../../session/state.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { isReliedOn } from './recipes.ts';
@@ -24,9 +24,9 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
     .filter(([, text]) => text.includes('argument'))
     .flatMap(([path, text]) => failure('preview', config.at(path, text)));
   const library = app.library.list();
-  for (const recipe of allRecipes(app).filter((one) => one.steps.length > 0 && isReliedOn(config, one))) {
-    // A sub-recipe with no list of its own has its parent's tools.
-    const frozen = (library.includes(recipe) || recipe.extensions) && withoutValues(recipe);
+  for (const recipe of allRecipes(app).filter((one) => hasSteps(one) && isReliedOn(config, one))) {
+    // One with no list of its own is checked with its parent, whose tools it has.
+    const frozen = (library.includes(recipe) || hasOwnTools(recipe)) && withoutValues(recipe);
     const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
     results.push(
       ...[...problems, ...unknownGroups(config, recipe)].flatMap((text) => failure(`recipe ${recipe.name}`, text)),
@@ -34,6 +34,8 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
   }
   return results;
 }
+
+const hasSteps = (recipe: Recipe) => [recipe, ...recipesWithin(recipe)].some(({ steps }) => steps.length > 0);
 
 const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
   allSteps(recipe).flatMap(({ id, by = [] }) =>

@@ -47,7 +47,7 @@ function filesUnder(folder: string, above: string[] = []): string[] {
 }
 
 /** No tool is there to say whether such a value is a number or text. */
-const UNTYPED = /^\d+\.(call\.args|results\..+\.data|votes\.(\d+\.)?when)\b/;
+const UNTYPED = /^\d+\.(call\.args|results\..+\.(data|when)|votes\.(\d+\.)?when)\b/;
 
 /** Checks every case before any runs. */
 export function readCases(file: string, config: Config): TestCase[] {
@@ -85,6 +85,13 @@ function checkNames(one: TestCase, config: Config): void {
     (pattern) => !all.some((tool) => glob(pattern, tool) || pattern.endsWith(`__${tool}`)) && pattern !== '*',
   );
   if (unused) throw new InputError(`nothing in this case calls ${unused}.${didYouMean(unused, all)}`);
+  const ids = [one.recipe, ...recipesWithin(one.recipe)].flatMap((recipe) => allSteps(recipe)).map(({ id }) => id);
+  if (one.stop && !ids.includes(one.stop))
+    throw new InputError(`${one.recipe.name} has no step "${one.stop}" to stop at.${didYouMean(one.stop, ids)}`);
+  const outputs = Object.keys(one.recipe.outputs ?? {});
+  const absent = Object.keys(one.expect.outputs ?? {}).find((key) => !outputs.includes(key));
+  if (absent)
+    throw new InputError(`${one.recipe.name} has no output "${absent}". It has ${outputs.join(', ') || 'none'}.`);
   const { tool = '' } = one.call ?? {};
   const [extension = ''] = tool.split('__');
   const known = Object.keys(config.extensions);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
-import type { Args, Event } from '../../session/events.ts';
+import { type Args, type Event, MAIN } from '../../session/events.ts';
 import { eventsOf } from '../eval/score.ts';
 import type { TestCase } from './schema.ts';
 
@@ -32,7 +32,7 @@ function ofCall({ expect }: TestCase, events: Event[]): string[] {
   ];
 }
 
-function ofRun({ expect }: TestCase, events: Event[]): string[] {
+function ofRun({ expect, stop }: TestCase, events: Event[]): string[] {
   const [ended] = eventsOf(events, 'run_ended');
   if (!ended)
     return ['The run never ends: it waits for an answer that the case does not give, and that has no expiry.'];
@@ -42,6 +42,8 @@ function ofRun({ expect }: TestCase, events: Event[]): string[] {
   const wrong = [
     ...compare('cards', expect.cards, cards.size, [...cards.values()].join(', ')),
     ...(expect.calls ? callsDiff(expect.calls, events) : []),
+    ...outputsDiff(expect.outputs, events),
+    ...(stop && eventsOf(events, 'stop_requested').length === 0 ? [`stop: the run never waited at "${stop}".`] : []),
   ];
   // A check that fails is one way to fail.
   const actual = expect.ending === 'failed' && ended.ending === 'check_failed' ? 'failed' : ended.ending;
@@ -51,6 +53,15 @@ function ofRun({ expect }: TestCase, events: Event[]): string[] {
     ...wrong,
     ...(wrong.length > 0 && ending.length === 0 && ended.reason ? [`It ended: ${ended.reason}`] : []),
   ];
+}
+
+function outputsDiff(expected: Args = {}, events: Event[]): string[] {
+  const { outputs } = eventsOf(events, 'prompted').findLast(({ agent }) => agent === MAIN) ?? {};
+  return Object.entries(expected).flatMap(([key, value]) =>
+    isDeepStrictEqual(value, outputs?.[key])
+      ? []
+      : `outputs.${key}: expected ${JSON.stringify(value)}, got ${JSON.stringify(outputs?.[key]) ?? 'none'}`,
+  );
 }
 
 /** Every write counts, and the reads of a tool that is expected. */

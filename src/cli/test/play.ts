@@ -1,3 +1,5 @@
+import { stepsAtHand } from '../../session/execution.ts';
+import { idsOf } from '../../session/step-tree.ts';
 import { requesterOf } from './cases.ts';
 // Runs one case through the real gate and execution. People answer at once, and the clock jumps to whatever is next.
 
@@ -44,11 +46,12 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
       logLevel: 'error',
       clock,
       onStored,
-      standIn: createStandIn(one, own),
+      standIn: createStandIn(one, own, () => pressStop()),
     });
     const where = { channel: one.channel?.slice(platform.length + 1) ?? 'local', thread: 'test' };
     const idOf = (user: string) => (user === REQUESTER ? requesterOf(one) : user.replace('terminal', platform));
     const submit = (input: Input) => app.runtime.submit({ platform, ...where, private: true }, randomUUID(), input);
+    const pressStop = (): Promise<unknown> => submit({ kind: 'word', user: idOf(REQUESTER), word: 'stop' });
     try {
       enrol(own, idOf(REQUESTER), one.groups);
       const id = (await submit({
@@ -58,9 +61,15 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
         sources: one.after?.map((name) => ({ name })),
       })) as string;
       const answered = new Set<string>();
+      let { stop } = one;
       for (let round = 0; round < MAX_ROUNDS; round++) {
         await settle(app, platform, id);
         if (!state?.run || one.call) break;
+        if (stop && isAt(state, stop)) {
+          stop = undefined;
+          await pressStop();
+          continue;
+        }
         const waiting = openCalls(state).find((call) => !answered.has(`${call.id} ${call.approval?.revision}`));
         if (waiting) answered.add(`${waiting.id} ${waiting.approval?.revision}`);
         for (const { groups, target, user, ...move } of waiting ? movesFor(waiting, state, one) : []) {
@@ -76,6 +85,12 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
       await app.close(0);
     }
   });
+
+/** Whether the run, or one of its subagents, has got to this step or into it. */
+const isAt = ({ agents }: State, id: string): boolean =>
+  Object.values(agents)
+    .flatMap(({ execution }) => stepsAtHand(execution))
+    .some((one) => 'address' in one && idsOf(one.address).includes(id));
 
 async function settle({ runtime }: App, platform: string, thread: string) {
   runtime.serve(platform);

@@ -27,10 +27,14 @@ const setting = {
 };
 
 const result = strict({
+  /** Only for the calls whose arguments fit this. */
+  when: mapping.optional(),
   text: z.string().optional(),
   data: z.unknown().optional(),
   error: text.optional(),
   unknown: z.union([text, z.literal(true)]).optional(),
+  /** The requester presses Stop while the call runs. */
+  stop: z.literal(true).optional(),
 });
 
 /** A tool's name alone stands for a call with any arguments. */
@@ -61,20 +65,23 @@ const oneCase = strict({
       ),
     )
     .default({}),
+  /** The id of the step at which the requester presses Stop, once that waits. */
+  stop: text.optional(),
   undo: z.boolean().default(false),
   expect: strict({
     decision: z.enum(['allow', 'ask', 'deny']).optional(),
     count: z.int().min(1).optional(),
     by: listOf(text).optional(),
     rule: text.optional(),
-    ending: z.enum(['finished', 'passed', 'check_failed', 'failed', 'denied', 'needs_attention']).optional(),
+    ending: z.enum(['finished', 'passed', 'check_failed', 'failed', 'denied', 'stopped', 'needs_attention']).optional(),
     calls: z.array(expectedCall).optional(),
     cards: z.int().min(0).optional(),
+    outputs: mapping.optional(),
   }),
 }).superRefine(({ call, recipe, expect }, context) => {
   const problem = (path: string[], message: string) => context.addIssue({ code: 'custom', path, message });
   if (Boolean(call) === Boolean(recipe)) return problem([], 'needs exactly one of call and recipe.');
-  const own = call ? ['decision', 'count', 'by', 'rule'] : ['ending', 'calls', 'cards'];
+  const own = call ? ['decision', 'count', 'by', 'rule'] : ['ending', 'calls', 'cards', 'outputs'];
   const foreign = Object.keys(expect).find((key) => !own.includes(key));
   if (foreign || Object.keys(expect).length === 0)
     problem(['expect'], `for a ${call ? 'call' : 'recipe'}, give one or more of ${own.join(', ')}.`);

@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
+import { match } from '../../policy/match.ts';
+import type { Args } from '../../session/events.ts';
 // The tools of a case. None of them does anything but return what the case has written down.
 
 import { type Extension, extensionKey } from '../../config/extension.ts';
@@ -22,8 +26,18 @@ function toResult({ text, data, error, unknown }: ScriptedResult = {}): ToolResu
   return error ? { ...failure(error), data } : success(text ?? JSON.stringify(data) ?? 'ok', data);
 }
 
+/** Of a tool's results, the list that a call draws on: those with the first `when` that fits it, or else those with none. */
+function resultsFor(args: Args, all: ScriptedResult[] = []): { key: string; results: ScriptedResult[] } {
+  const fitting = all.find(({ when }) => when && match(when, args) === 'yes')?.when;
+  return { key: JSON.stringify(fitting), results: all.filter(({ when }) => isDeepStrictEqual(when, fitting)) };
+}
+
 /** A custom tool keeps its schema and its mark. A server's takes any arguments, and only reads if the case says so. */
-export function createStandIn(one: TestCase, config: Config): (extension: Extension) => LocalExtension {
+export function createStandIn(
+  one: TestCase,
+  config: Config,
+  pressStop: () => Promise<unknown>,
+): (extension: Extension) => LocalExtension {
   const { all, previews } = namedTools(one, config);
   const counts = new Map<string, number>();
   const returned = new Map<string, ToolResult>();
@@ -31,12 +45,18 @@ export function createStandIn(one: TestCase, config: Config): (extension: Extens
     const prefix = `${extensionKey(extension.name)}__`;
     function standIn(name: string, traits: Partial<LocalTool>): LocalTool {
       const full = prefix + name;
-      const run: LocalTool['run'] = async (_args, { id, purpose }) => {
+      const run: LocalTool['run'] = async (args, { id, purpose, signal }) => {
         // Nobody else changes a case's world, so the reads that look out for that use up none of its results.
         if (purpose) return (purpose === 'repeat' && returned.get(id)) || toResult();
-        const count = counts.get(full) ?? 0;
-        const result = toResult(one.results[full]?.[count] ?? one.results[full]?.at(-1));
-        counts.set(full, count + 1);
+        const { key, results } = resultsFor(args, one.results[full]);
+        const count = counts.get(full + key) ?? 0;
+        counts.set(full + key, count + 1);
+        const scripted = results[count] ?? results.at(-1);
+        if (scripted?.stop) {
+          await Promise.all([pressStop(), signal.aborted || once(signal, 'abort')]);
+          return toResult({ unknown: 'It was stopped.' });
+        }
+        const result = toResult(scripted);
         returned.set(id, result);
         return result;
       };

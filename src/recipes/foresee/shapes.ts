@@ -5,7 +5,7 @@ import type { Read } from '../template/reads.ts';
 import type { Parameter, Step, StepResult } from '../types.ts';
 
 export type Shape =
-  | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'true or false' | 'empty' | 'headers' }
+  | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'a time' | 'true or false' | 'empty' | 'headers' }
   | { kind: 'a list' | 'a mapping by item'; each: Shape }
   | { kind: 'a mapping'; fields: Map<string, Shape> }
   /** The name exists in the recipe, and has no value at this place. */
@@ -21,7 +21,8 @@ export const unreadable = (why: string): Shape => ({ kind: 'unreadable', why });
 export function shapeOfParameter({ input_type }: Parameter): Shape {
   if (input_type === 'number') return { kind: 'a number' };
   if (input_type === 'boolean') return { kind: 'true or false' };
-  return input_type === 'date' || input_type === 'datetime' ? { kind: 'a date' } : TEXT;
+  if (input_type === 'datetime') return { kind: 'a time' };
+  return input_type === 'date' ? { kind: 'a date' } : TEXT;
 }
 
 /** The result of one run of a step, which for a loop is one iteration. */
@@ -91,7 +92,7 @@ function fieldOf(holder: Shape, key: Read['keys'][number], path: string): Shape 
     const name = `${key}`.toLowerCase();
     return name === key ? TEXT : unreadable(`headers are named in lower case. Write ${path}["${name}"].`);
   }
-  const isSequence = ['a list', 'text', 'a date'].includes(holder.kind);
+  const isSequence = ['a list', 'text', 'a date', 'a time'].includes(holder.kind);
   if (isSequence && key === 'length') return { kind: 'a number' };
   if (isSequence && /^\d+$/.test(`${key}`)) return 'each' in holder ? holder.each : TEXT;
   const fix = FIXES[holder.kind] ?? 'Remove that key.';

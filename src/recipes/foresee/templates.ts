@@ -44,8 +44,7 @@ function valueProblem(template: string, field: string, scope: Scope): string | u
   const tried = tryAhead(template, scope, field === 'wait' ? render : evaluate);
   if (tried && 'error' in tried) return tried.error;
   if (field === 'for_each') return tried ? listProblem(tried.value) : whyNeverList(template, scope);
-  if (!tried)
-    return failingPiece(template, scope) ?? (field === 'wait' ? whyNeverDuration(template, scope) : undefined);
+  if (!tried) return failingPiece(template, scope) ?? whyNeverFits(template, field, scope);
   if (field === 'at') return parseMoment(`${tried.value}`) === undefined ? notAMoment(`${tried.value}`) : undefined;
   if (field !== 'wait') return undefined;
   return parseDuration(`${tried.value}`) ? undefined : `cannot wait for "${tried.value}". ${WAIT_FIX}`;
@@ -72,10 +71,14 @@ function whyNeverList(template: string, scope: Scope): string | undefined {
   return `this is ${kind}, not a list. ${kind === 'text' ? LIST_FIX : "Use a call's data, or a loop's items."}`;
 }
 
-function whyNeverDuration(template: string, scope: Scope): string | undefined {
+/** Of a `wait` or an `at` that is one name, whose value is not known yet. */
+function whyNeverFits(template: string, field: string, scope: Scope): string | undefined {
   const { read } = isOneExpression(template) ? outermostOf(template) : {};
   const kind = read ? shapeOf(read, scope).kind : 'anything';
-  return kind === 'anything' || kind === 'text'
-    ? undefined
-    : `cannot wait for ${kind === 'empty' ? 'nothing' : kind}. ${WAIT_FIX}`;
+  if (kind === 'anything' || kind === 'text') return undefined;
+  const what = kind === 'empty' ? 'nothing' : kind;
+  if (field === 'wait') return `cannot wait for ${what}. ${WAIT_FIX}`;
+  return field === 'at' && kind !== 'a time'
+    ? `this is ${what}, not a date and a time. Use a datetime parameter.`
+    : undefined;
 }

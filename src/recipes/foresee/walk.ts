@@ -118,7 +118,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
 function scopeAtStart(recipe: Runbook, known: TemplateContext): Scope {
   const names = new Map<string, Shape>([
     ['recipe_dir', TEXT],
-    ['now', { kind: 'a date' }],
+    ['now', { kind: 'a time' }],
     ['requester', mapping(Object.entries({ id: TEXT, name: TEXT, email: TEXT }))],
     ...recipe.parameters.map((parameter) => [parameter.key, shapeOfParameter(parameter)] as const),
   ]);

@@ -8,6 +8,8 @@ import { toText } from './data.ts';
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 
+export const DATE_ARGUMENTS = ['format', 'timezone', 'plus'];
+
 /** Writes a time in `timezone`, as `strftime` would, after adding the span `plus`. */
 export function formatDate(value: unknown, format: unknown, timezone: unknown = 'UTC', plus?: unknown): string {
   const zone = usableTimeZone(toText(timezone));

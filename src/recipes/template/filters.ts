@@ -2,7 +2,7 @@ import nunjucks from 'nunjucks';
 import { isInexactNumber, parseJsonKeepingDigits, withinDepth } from '../../common/json.ts';
 import { didYouMean, messageOf } from '../../config/errors.ts';
 import { comparable, compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
-import { formatDate } from './date.ts';
+import { DATE_ARGUMENTS, formatDate } from './date.ts';
 import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
 export type Filter = (value: unknown, ...args: unknown[]) => unknown;
@@ -118,7 +118,7 @@ export const FILTERS: Record<string, Filter> = {
   default: fallback,
   d: fallback,
   bool: isTrue,
-  date: named(['format', 'timezone', 'plus'], formatDate),
+  date: named(DATE_ARGUMENTS, formatDate),
   string: toText,
   trim: (value) => toText(value).trim(),
   safe: (value) => value,

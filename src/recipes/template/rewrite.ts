@@ -1,3 +1,4 @@
+import { DATE_ARGUMENTS, formatDate } from './date.ts';
 import { attributeTestNamed, checkIsTest, filterNamed } from './filters.ts';
 import { descendants, isNode, make, type Node } from './syntax.ts';
 
@@ -119,6 +120,7 @@ export function rewrite(root: Node): { root: Node; names: Names } {
         filterNamed(name);
         const args = at('args').children ?? [];
         checkNamesInArguments(name, args);
+        if (name === 'date') checkDateArguments(args.slice(1));
         return call(name, ...args.map((arg, index) => visit(arg, index === 0 && /^d(efault)?$/.test(name))));
       }
       case 'FunCall':
@@ -154,6 +156,20 @@ export function rewrite(root: Node): { root: Node; names: Names } {
 function checkNamesInArguments(filter: string, [_value, first, second]: Node[]): void {
   if (filter === 'map' && first?.typename === 'Literal') filterNamed(String(first.value));
   if (/^(select|reject)attr$/.test(filter) && second?.typename === 'Literal') attributeTestNamed(second.value);
+}
+
+/** The time is seldom known before a run, and a misspelt `timezone` would give UTC unnoticed. */
+function checkDateArguments(args: Node[]): void {
+  const given = args.flatMap((arg, index) =>
+    arg.typename === 'KeywordArgs'
+      ? (arg.children ?? []).map(({ key, value }) => [String((key as Node).value), value as Node] as const)
+      : [[DATE_ARGUMENTS[index] ?? `number ${index + 1}`, arg] as const],
+  );
+  const [unknown] = given.find(([name]) => !DATE_ARGUMENTS.includes(name)) ?? [];
+  if (unknown) throw new Error(`date has no argument ${unknown}. It has ${DATE_ARGUMENTS.join(', ')}.`);
+  const written = new Map(given.filter(([, node]) => node.typename === 'Literal'));
+  const [format, timezone, plus] = DATE_ARGUMENTS.map((name) => written.get(name)?.value);
+  formatDate('2000-01-01T00:00Z', format, timezone, plus);
 }
 
 function symbolsIn(node: Node): string[] {
