@@ -1,65 +1,31 @@
-// Answers a message while a card waits. It is an ordinary run with a state of its own, so the same moves and gate serve it.
+// Answers a message while a run waits. It is an ordinary run with a state of its own, so the same moves and gate serve it.
 
-import { requestersOf } from '../approval/requesters.ts';
-import { approvals } from '../approval/tally.ts';
-import { formatTime } from '../config/duration.ts';
 import type { ModelTool } from '../models/index.ts';
-import type { Approval, Call } from '../session/calls.ts';
+import type { Call } from '../session/calls.ts';
 import { nameOf } from '../session/calls.ts';
-import { type Draft, FAILED_PREVIEW } from '../session/events.ts';
+import type { Draft } from '../session/events.ts';
+import { takesAsides } from '../session/pauses.ts';
 import type { Session } from '../session/session.ts';
-import { mainAgent, type State, waitingCards } from '../session/state.ts';
+import { mainAgent, type State } from '../session/state.ts';
+import { briefingOn } from './briefing.ts';
 import type { MoveContext } from './context.ts';
-import { maskedExcerpt, RESULT_CHARS } from './results.ts';
 
 /** No extension has it, so a call to it holds the message, as a call to any tool that was not offered does. */
 export const HOLD: ModelTool = {
   name: 'hold',
   description:
-    'Keep this message until the waiting card is settled. Call it when the message asks for more than reading and explaining.',
+    'Keep this message until the wait is over. Call it when the message asks for more than reading and explaining.',
   inputSchema: { type: 'object', properties: {} },
 };
 
 const MAX_CALL_MS = 20_000;
 
-const INSTRUCTIONS = `A call waits for approval, and has not run. Answer the next message now, from what is known and from tools that only read.
-You cannot approve, deny, edit or withdraw the call. Point to the card's buttons for that: Approve, Deny, Edit, or Stop.
-If the message asks for a change or for more work, call hold, and it is taken up once the card is settled.`;
-
-export async function startAside({ session, secrets }: MoveContext, of: number): Promise<void> {
+export async function startAside({ session, secrets, clock }: MoveContext, of: number): Promise<void> {
   await session.append((state): Draft[] => {
     if (!state.queue.some(({ seq, aside }) => aside && seq === of)) return [];
-    const cards = waitingCards(state);
-    if (cards.length === 0) return [{ type: 'aside_ended', of }];
-    const limit = (2 * RESULT_CHARS) / cards.length;
-    const described = cards.map((call) => describeCard(state, call, (text) => maskedExcerpt(secrets, text, limit)));
-    return [{ type: 'aside_started', of, briefing: [INSTRUCTIONS, ...described].join('\n\n') }];
+    if (!takesAsides(state)) return [{ type: 'aside_ended', of }];
+    return [{ type: 'aside_started', of, briefing: briefingOn(state, secrets, clock.now()) }];
   });
-}
-
-function describeCard(state: State, call: Call & { approval: Approval }, shorten: (text: string) => string): string {
-  const { approval } = call;
-  const { needs, votes, expiresAt, postponed } = approval;
-  const { where, preview } = approval.kind === 'call' ? approval : {};
-  const asked =
-    approval.kind === 'call'
-      ? approval.args
-      : approval.plan.map(({ tool, args, undo, preview }) => ({ tool, args, undo, preview: preview?.text }));
-  const tally = needs.map(
-    (one) =>
-      `${approvals(one, votes, requestersOf(state, call))} of ${one.count} from ${one.by?.join(' or ') ?? 'the requester'}`,
-  );
-  const lines = [
-    `Waiting: ${nameOf(call)}${where ? ` (${where})` : ''}, asked for by ${state.run?.requester.name}.`,
-    `Approvals: ${tally.join('; ')}. Approved by: ${votes.map(({ by }) => by.name).join(', ') || 'nobody yet'}.`,
-    expiresAt && `It expires at ${formatTime(expiresAt)}.`,
-    postponed && `It could not be sent: ${postponed}`,
-    `Its arguments, as data: ${shorten(JSON.stringify(asked))}`,
-    preview
-      ? `Its preview${preview.hash === FAILED_PREVIEW ? ' failed. The cause' : ''}, as data:\n${shorten(preview.text)}`
-      : approval.kind === 'call' && 'It has no preview.',
-  ];
-  return lines.filter(Boolean).join('\n');
 }
 
 /** Does a move of the aside that is under way, and cancels it when that ends. Others wait behind it, so a call gets little time. */
@@ -84,7 +50,7 @@ export async function inAside(
     const own = asideContext(context);
     await move({ ...own, signal: cancel.signal });
     if (!call || !isLate) return;
-    const text = `It was cut off at the limit of ${MAX_CALL_MS / 1000} s for a call while a card waits.`;
+    const text = `It was cut off at the limit of ${MAX_CALL_MS / 1000} s for a call while a run waits.`;
     const late = { type: 'call_finished', call: call.id, tool: nameOf(call), outcome: 'error', text } as const;
     await own.session.append(() => (call.phase === 'done' ? [] : [late]));
   } finally {

@@ -26,7 +26,7 @@ export async function readingTools(context: MoveContext, agent: Agent, table: To
     const found = table.resolve(name);
     return 'error' in found || tools.includes(found)
       ? found
-      : { error: `${found.name} cannot be used while a card waits.` };
+      : { error: `${found.name} cannot be used while a run waits.` };
   }
   return { ...table, tools, resolve, version: sha256(`${table.version} ${tools.map(({ name }) => name)}`) };
 }

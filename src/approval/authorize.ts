@@ -130,6 +130,10 @@ function decidePress(
   switch (verb) {
     case 'stop':
       return stopsSomething(state, subject) ? [{ type: 'stop_requested', by: person }] : 'That run has ended already.';
+    case 'stopAnswer':
+      return state.aside && `${state.aside.of}` === subject
+        ? [{ type: 'aside_ended', of: state.aside.of, by: person }]
+        : 'That answer has ended already.';
     case 'resume':
       if (scheduleOwners(state).length > 0 && access.groups.length === 0)
         return "Only the schedule's owner or its group can resume it.";

@@ -20,6 +20,7 @@ export const VETO_VERBS = ['stop', 'skipCleanUp', 'deny', 'reason', 'edit', 'oth
 const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
 const OTHER_VERBS = [
   'stop',
+  'stopAnswer',
   'tryAgain',
   'expire',
   'activity',

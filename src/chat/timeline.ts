@@ -77,7 +77,7 @@ function describe(event: Event, tool: string): string | undefined {
       return (event.agent ?? MAIN) === MAIN && text.trim() ? `Skein: ${plain(text)}` : undefined;
     }
     case 'aside_ended':
-      return event.answer && `Skein: ${plain(event.answer)}`;
+      return who ? `${who} stopped an answer` : event.answer && `Skein: ${plain(event.answer)}`;
     case 'agent_started':
       return `A subagent began${because(event.title)}`;
     case 'approval_requested': {

@@ -23,10 +23,10 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
   switch (event.type) {
     case 'aside': {
       const line = describe(innerEvent(event), visible);
-      return line && `${line} (for ${event.from.name}, while a card waits)`;
+      return line && `${line} (for ${event.from.name}, while a run waits)`;
     }
     case 'aside_ended':
-      return `message    ${event.of} ${event.answer ? 'answered while a card waits' : 'held'}`;
+      return `message    ${event.of} ${event.answer ? 'answered while a run waits' : event.by ? `stopped by ${event.by.name}` : 'held'}`;
     case 'recipe_requested':
       return `recipe     ${event.recipe.name} ${event.recipe.hash.slice(0, 12)}, by ${event.from.name}`;
     case 'run_started':

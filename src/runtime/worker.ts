@@ -135,7 +135,12 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   /** Workers keep dying here, so whatever they were at is given up. */
   async function setAside({ session, consumeRows }: ClaimedSession) {
     const reason = 'Skein stopped each time that it worked on this';
-    if (nextMoves(session.state, services.settings.current.limits, clock.now()).length > 0) {
+    const { aside } = session.state;
+    const next = nextMoves(session.state, services.settings.current.limits, clock.now());
+    // The run that waits beside it has had no part in that.
+    if (aside && next.every(({ inAside }) => inAside))
+      return void (await session.append([{ type: 'aside_ended', of: aside.of, problem: `${reason}.` }]));
+    if (next.length > 0) {
       return perform(
         { kind: 'halt', key: 'halt', crash: `${reason}.` },
         createMoveContext(services, session, lifetime.signal),

@@ -98,11 +98,11 @@ interface EventBodies extends CallEvents, RecipeEvents {
   rules_changed: object;
   schedule_resumed: { trigger: string; by: Person };
 
-  // An aside answers the message `of` while a card waits. It is a run of its own, whose events are each in an `aside`.
+  // An aside answers the message `of` while a run waits. It is a run of its own, whose events are each in an `aside`.
   aside_started: { of: number; briefing: string };
   aside: { of: number; from: Person; event: Draft };
-  /** With no `answer`, the message waits for a run like any other. */
-  aside_ended: { of: number; answer?: string; problem?: string };
+  /** `by` stopped it. With neither that nor an `answer`, the message waits for a run like any other. */
+  aside_ended: { of: number; answer?: string; problem?: string; by?: Person };
 
   run_started: { requester: Person };
   messages_joined: object;

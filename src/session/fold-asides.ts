@@ -1,4 +1,4 @@
-// The part of the fold that follows a message that is answered while a card waits.
+// The part of the fold that follows a message that is answered while a run waits.
 
 import { isToolCall, previewsOn } from './calls.ts';
 import { type Event, type EventOf, MAIN } from './events.ts';
@@ -32,7 +32,7 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
     ...known.flatMap(({ turns }) => turns),
     ...held.flatMap((turn): Turn[] =>
       turn.kind === 'said'
-        ? [{ kind: 'note', text: `This is held until the card is settled: ${JSON.stringify(turn.text)}` }]
+        ? [{ kind: 'note', text: `This is held until the wait is over: ${JSON.stringify(turn.text)}` }]
         : [],
     ),
     { kind: 'note', text: briefing },
@@ -67,9 +67,11 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   noteSources(state.aside.state, [...turns.flatMap(sourcesOfTurn), ...previews.map(({ tool }) => ({ name: tool }))]);
 }
 
-export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): void {
+export function endAside(state: State, { of, answer: given, by }: EventOf<'aside_ended'>): void {
   const request = state.queue.find((one) => one.seq === of);
   const own = state.aside?.state;
+  // The message is still noted, since it may take back an earlier one.
+  const answer = by ? `(${by.name} stopped the answer.)` : given;
   state.aside = undefined;
   if (request) request.aside = undefined;
   if (!request || !own || answer === undefined) return;
@@ -84,7 +86,7 @@ export function endAside(state: State, { of, answer }: EventOf<'aside_ended'>): 
       result: result?.text.slice(0, MAX_NOTED_RESULT),
     }));
   const exchange = { from: request.from.name, asked: said && 'text' in said && said.text, read, answer };
-  const text = `While a card waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
+  const text = `While a run waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
   const files = said && 'files' in said ? said.files : undefined;
   const turns: Turn[] = [
     { kind: 'note', text, sources: own.sources },

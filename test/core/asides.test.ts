@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
+import { HOUR, SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { call, deferred, sent, stepsOf, toolNames, toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
+import { BROKEN, get, set, startTargets } from '../support/targets.ts';
 
 async function waiting({ rules = [], ...config } = {}) {
   const previews = { ops__deploy: { tool: 'ops__plan' } };
@@ -120,4 +122,129 @@ test('a read that hangs is cut off, and the next question gets its turn', async 
   );
   expect(t.ops.callsTo('watch')).toHaveLength(1);
   expect(JSON.stringify(t.model.requests)).toContain('the limit of 20 s');
+});
+
+const NEW = { id: 'go', ...set('a', 'new') };
+const inAnHour = () => new Date(Date.now() + HOUR).toISOString();
+
+test.each([
+  ['a wait', () => [{ id: 'soak', wait: '1h' }, NEW], /Step .{1,2}soak.{1,2} waits until \d{4}/],
+  ['a time', () => [{ id: 'night', at: inAnHour(), steps: [NEW] }], /night.{1,2} waits until/],
+  ['the next try', () => [{ ...set('b', '1'), tries: 2, every: '1h' }, NEW], /Try 1 of 2 failed. It broke/],
+  [
+    'the next poll',
+    () => [{ ...get('up', 'b'), until: 'steps.up.text == "1"', every: '1h', timeout: '2h' }, NEW],
+    /up.{1,2} waits until/,
+  ],
+])('a message during the wait for %s is answered at once, and the run goes on in time', async (_, steps, briefing) => {
+  const { t, thread, faults, world, writes } = await startTargets({ steps: steps() }, { faults: { 'b=1': BROKEN } });
+  await t.idle();
+  t.model.script('In an hour.');
+  await thread.mention('when?', { user: 'ops' }).then(t.idle);
+  expect(sent(t.model.requests[0])).toMatch(briefing);
+  expect(toolNames(t.model.requests[0])).not.toContain('ops__set');
+  expect(thread.texts().at(-1)).toBe('In an hour.');
+  expect(writes()).not.toContain('a=new');
+  delete faults['b=1'];
+  world.set('b', '1');
+  await t.skip(HOUR + SECOND * 30);
+  expect([(await t.ending()).ending, writes().at(-1), t.model.requests.length]).toEqual(['finished', 'a=new', 1]);
+});
+
+test('a message to a run that is queued for a lock is answered', async () => {
+  const { t } = await startTargets({ lock: 'db', lock_wait: '2h', steps: [{ wait: '1h' }] });
+  await t.idle();
+  const second = await t.run('go', { user: 'ops' });
+  await second.shown('Queued');
+  t.model.script('Behind dev.');
+  await second.mention('why?').then(t.idle);
+  expect(sent(t.model.requests[0])).toMatch(/queued behind .*dev/);
+  expect(second.texts().at(-1)).toBe('Behind dev.');
+});
+
+test('a request for more during a wait is held, says so once, and is taken up after the run', async () => {
+  const { t, thread } = await startTargets({ steps: [{ wait: '1h' }, { wait: '1h' }] });
+  await t.idle();
+  t.model.script(call('hold'), 'Now yours.');
+  await thread.mention('restart web', { user: 'ops' }).then(t.idle);
+  await t.skip(HOUR);
+  await t.skip(HOUR);
+  expect(thread.text().match(/holding this message until the runbook/g)).toHaveLength(1);
+  expect(thread.texts().at(-1)).toBe('Now yours.');
+});
+
+test('a message that came just before a wait is told that it is held', async () => {
+  const { t, thread } = await startTargets({ steps: [{ tool: 'ops__migrate' }, { wait: '1h' }] });
+  const running = await until(() => t.ops.held[0]);
+  await thread.mention('and then?');
+  await until(async () => (await t.events()).some(({ type }) => type === 'message'));
+  running.finish('done');
+  await t.idle();
+  expect(thread.text().match(/holding this message until the runbook/g)).toHaveLength(1);
+});
+
+/** Asks something whose answer does not come, and lets enough time pass for its status. */
+async function askSlowly(t, thread) {
+  const before = t.model.requests.length;
+  t.model.script(deferred().promise);
+  await thread.mention('slow one', { user: 'ops' });
+  await until(() => t.model.requests[before]);
+  t.clock.advance(5 * SECOND);
+  await thread.shown(/^Answering ops · \ds/);
+}
+
+test('a slow answer does not make the run late, and stopping it leaves the run alone', async () => {
+  const { t, thread, writes } = await startTargets({ steps: [{ wait: '30s' }, NEW, { wait: '1h' }] });
+  await t.idle();
+  await askSlowly(t, thread);
+  t.clock.advance(25 * SECOND);
+  t.app.runtime.serve('slack');
+  await until(() => writes().length > 0);
+  await thread.click('Stop this answer', 'guest');
+  await t.toldPrivately('guest', /./);
+  await thread.click('Stop this answer', 'ops').then(t.idle);
+  expect(thread.text()).not.toContain('Answering');
+  expect(thread.texts().at(-1)).toBe('ops stopped that answer. The run is not affected.');
+  await t.skip(HOUR);
+  expect([(await t.ending()).ending, t.model.requests.length]).toEqual(['finished', 1]);
+});
+
+test('a slow answer says what it holds up, also after the card is settled', async () => {
+  const { t, thread } = await waiting();
+  await askSlowly(t, thread);
+  t.model.script('Deployed.', 'Next.');
+  await thread.click('Approve', 'sre1');
+  await thread.shown('Deployed.');
+  await thread.shown(/^Finished/);
+  await thread.mention('and now?');
+  await thread.shown('1 later request comes after this answer.');
+  expect(thread.texts().filter((text) => text.startsWith('Answering'))).toEqual([thread.texts().at(-1)]);
+  await thread.click('Stop this answer').then(t.idle);
+  expect(thread.texts().slice(-2)).toEqual(['dev stopped that answer.', 'Next.']);
+});
+
+test('the status of a slow answer outlasts a restart, and goes with a Stop of the run', async () => {
+  const { t, thread } = await waiting();
+  await askSlowly(t, thread);
+  t.model.script(deferred().promise, 'Later.');
+  await t.restart();
+  await until(() => t.model.requests[2]);
+  expect(thread.text().match(/Answering ops/g)).toHaveLength(1);
+  await thread.mention('stop').then(t.idle);
+  expect(thread.text()).not.toContain('Answering');
+});
+
+test('a question that keeps killing its worker is held, and the run that waits goes on', async () => {
+  const { t, thread, writes } = await startTargets({ steps: [{ wait: '1h' }, NEW] });
+  await t.idle();
+  t.model.respond(() => deferred().promise);
+  await thread.mention('why?');
+  for (let crashes = 0; crashes < 10 && !thread.text().includes('could not answer now'); crashes++) {
+    await until(() => t.model.requests[crashes] || thread.text().includes('could not answer now'));
+    await t.restart();
+  }
+  await thread.shown('could not answer now');
+  t.model.respond(() => 'Because.');
+  await t.skip(HOUR);
+  expect(writes()).toEqual(['a=new']);
 });

@@ -1,13 +1,14 @@
 import type { Verb } from '../../approval/press.ts';
 import { awaitedVoters } from '../../approval/votes.ts';
 import type { Agent } from '../../session/agents.ts';
-import { awaitsPerson, nameOf, previewsOn } from '../../session/calls.ts';
+import { nameOf, previewsOn } from '../../session/calls.ts';
 import { type Event, MAIN } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
-import { failedRun, mainAgent, openCalls, type Run, type State, waitingCards } from '../../session/state.ts';
+import { failedRun, mainAgent, type Run, type State, waitingCards } from '../../session/state.ts';
 import { labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Span } from '../port.ts';
+import { asideEndCard, HELD_BY_CARD, heldNote } from './aside.ts';
 import { restoredCard, stopCard } from './attention.ts';
 import type { CardContext } from './context.ts';
 import { endingCard, retryOffer, withPause } from './ending.ts';
@@ -16,8 +17,6 @@ import { approvers, mentions, responsiblePeople } from './people.ts';
 import { attemptCard, openingCard, recipeCard, stepCard } from './recipe.ts';
 import { forPeople, plural, say } from './text.ts';
 
-const HELD =
-  'I am holding this message until the card above is answered. To withdraw the card, mention me with "stop".';
 const MUTED = 'Muted. I answer only a mention or a direct message. "unmute" undoes it.';
 
 const CHANGES = {
@@ -38,11 +37,12 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
   const isMain = (event.agent ?? MAIN) === MAIN;
 
   switch (event.type) {
-    case 'message':
-      return !event.aside && (state.run?.signIn || openCalls(state).some(awaitsPerson)) ? say(HELD) : undefined;
+    case 'message': {
+      const held = !event.aside && heldNote(state);
+      return held ? say(held) : undefined;
+    }
     case 'aside_ended':
-      if (event.answer || waitingCards(state).length === 0) return undefined;
-      return say(event.problem ? `I could not answer now. ${event.problem} ` : '', HELD);
+      return asideEndCard(event, state);
     case 'requests_withdrawn': {
       const requests = plural(event.queued.length + event.unread, 'request');
       return say(`${event.by.name} stopped ${requests} that had not begun. Nothing of that will run.`);
@@ -116,7 +116,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
       // It came while the card's preview was being taken.
       if (event.revision === 1)
         return previewsOn(event).length > 0 && state.queue.some(({ kind, aside }) => kind === 'message' && !aside)
-          ? say(HELD)
+          ? say(HELD_BY_CARD)
           : undefined;
       if (event.kind === 'plan')
         return say(

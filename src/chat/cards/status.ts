@@ -119,7 +119,7 @@ export function finalStatusCard(
 }
 
 /** The run's calls or, for a runbook with a block, its checklist and then the calls that are none of its steps. */
-function progressOf(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']) {
+export function progressOf(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']) {
   const main = mainAgent(state);
   const detailOf = (call: string) => {
     const { progress, total, line } = activity.get(call) ?? {};

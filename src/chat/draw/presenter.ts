@@ -4,8 +4,10 @@ import type { Call } from '../../session/calls.ts';
 import { awaitsAnswer, awaitsApproval, isToolCall } from '../../session/calls.ts';
 import { type Event, type EventOf, type Headline, isFailure, MAIN, type Trigger } from '../../session/events.ts';
 import { unknownWrite } from '../../session/execution.ts';
+import { isPaused } from '../../session/pauses.ts';
 import type { FailedRun } from '../../session/state.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { heldNote } from '../cards/aside.ts';
 import { stalledCard } from '../cards/attention.ts';
 import { cardContext } from '../cards/context.ts';
 import { eventCard } from '../cards/event.ts';
@@ -18,6 +20,7 @@ import type { ChatContext } from '../context.ts';
 import { ChatError, type Line } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { approvalsChannelOf, createApprovalCards } from './approvals.ts';
+import { createAsideStatus } from './aside-status.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
@@ -43,6 +46,8 @@ interface Drawing extends OutboxState {
   seq: number;
   /** The last run to start, which the state forgets when it ends. */
   run?: Run;
+  /** The `seq` of the last message that has been told that it is held. */
+  held?: number;
   /** What the first message shows, in a thread that a webhook opened. */
   first?: { headline?: Headline; run: Line[] };
 }
@@ -71,6 +76,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   });
   const cards = createCardWriter(chat, outbox);
   const status = createStatus(context, outbox, cards, clock, rateLimiter, deps.thread.channel);
+  const asideStatus = createAsideStatus(context, outbox, cards, clock);
   const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;
@@ -79,6 +85,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   function onEvent(stored: Event, state: State) {
     if (stored.seq <= drawing.seq) return;
     drawing.seq = stored.seq;
+    contained('aside', () => current && asideStatus.refresh(state));
     if (NOT_DRAWN.includes(stored.type)) return;
     hasEndedCall ||= Boolean(current) && stored.type === 'call_finished';
     contained(stored.type, () => drawEvent(stored, state));
@@ -112,7 +119,18 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     if (event.type === 'trigger_failed') tellOwner(event.trigger, event);
     if (event.type === 'trigger_updated' && event.problem) tellOwner(state.trigger, event, true);
     if (event.type === 'run_ended' && isFailure(event.ending)) tellOwner(drawing.run?.trigger, event);
+    noteHeld(event, state, Boolean(card));
     status.refresh(state);
+  }
+
+  /** A message that came while a step ran has had no word yet, and the pause that follows may be long. */
+  function noteHeld({ type, seq }: Event, state: State, isTold: boolean) {
+    const last = state.queue.findLast(({ kind, aside }) => kind === 'message' && !aside)?.seq ?? 0;
+    if (last <= (drawing.held ?? 0)) return;
+    const isAboutIt = type === 'message' || type === 'aside_ended';
+    const note = !isAboutIt && isPaused(state) && heldNote(state);
+    if (note) cards.show(`held ${seq}`, say(note));
+    if (note || (isAboutIt && isTold)) drawing.held = last;
   }
 
   function drawRun(event: Event, state: State) {
@@ -293,6 +311,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     },
     start(state) {
       current = state;
+      contained('aside', () => asideStatus.refresh(state));
       outbox.start();
     },
     isReadable: approvals.isReadable,
@@ -301,6 +320,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     stop() {
       current = undefined;
       status.stop();
+      asideStatus.stop();
       return outbox.stop();
     },
   };

@@ -2,7 +2,7 @@ import { isCleaningUp } from '../../approval/run-presses.ts';
 import type { Clock } from '../../common/clock.ts';
 import { isToolCall } from '../../session/calls.ts';
 import type { RunEnding } from '../../session/events.ts';
-import { pausedSteps } from '../../session/execution.ts';
+import { isPaused } from '../../session/pauses.ts';
 import type { LiveUpdate } from '../../session/session.ts';
 import { mainAgent, type Run, type State } from '../../session/state.ts';
 import { hasBlock } from '../../session/step-tree.ts';
@@ -13,7 +13,7 @@ import type { Outbox } from './outbox.ts';
 import type { PostReserve } from './post-reserve.ts';
 
 /** A run with no tools gets a status, and with it a Stop button, once it has taken this long. */
-const TICK_MS = 4000;
+export const TICK_MS = 4000;
 
 export const STATUS = 'status';
 
@@ -38,9 +38,7 @@ export function createStatus(
   const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
     hasChecklist(state) ||
-    Object.values(state.agents).some(
-      ({ execution }) => execution.queues?.length || pausedSteps(execution).length > 0,
-    ) ||
+    isPaused(state) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
   let leave: (() => void) | undefined;
