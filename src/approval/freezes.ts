@@ -26,11 +26,14 @@ export async function readPeriods({ config: { freezes }, database, clock }: Free
 }
 
 /** A run that had written before a freeze began may still undo, and run its `finally`. */
-export async function freezesOn(context: FreezeContext, state: State, call?: Call): Promise<string[]> {
+export async function periodsOn(context: FreezeContext, state: State, call?: Call): Promise<FreezePeriod[]> {
   const periods = await readPeriods(context);
   const wroteAt = firstWriteBeforeCleanUp(state, call) ?? Infinity;
-  return periods.filter((one) => isOn(one, context.clock.now()) && one.since <= wroteAt).map(({ name }) => name);
+  return periods.filter((one) => isOn(one, context.clock.now()) && one.since <= wroteAt);
 }
+
+export const freezesOn = async (context: FreezeContext, state: State, call?: Call): Promise<string[]> =>
+  (await periodsOn(context, state, call)).map(({ name }) => name);
 
 function firstWriteBeforeCleanUp(state: State, call: Call | undefined): number | undefined {
   const cleanUp = cleanUpOf(state, call);

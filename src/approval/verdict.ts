@@ -5,7 +5,7 @@ import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { addressOf } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
-import type { Args, Requirement } from '../session/events.ts';
+import type { Args, FreezePeriod, Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent, type State } from '../session/state.ts';
 import { callersAround, outlineAt } from '../session/step-tree.ts';
@@ -14,7 +14,7 @@ import { changedDestination } from './binding.ts';
 import { forCleanUp, groupsAtFirstWrite } from './clean-up.ts';
 import type { ApprovalContext, SessionView } from './context.ts';
 import { doubtsAbout } from './doubts.ts';
-import { freezesOn } from './freezes.ts';
+import { periodsOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
 
 export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
@@ -111,12 +111,14 @@ export async function judgeFor(
       ? groupsAtFirstWrite(mainAgent(state).execution, user, groups, lookUp)
       : lookUp(groups)),
     granted: isGranted(state, run?.requester.id ?? user, tool),
-    freezes: freezes ?? (await freezesOn(context, state, call)),
+    ...(freezes ? { freezes } : freezeFacts(await periodsOn(context, state, call))),
     sources: state.sources,
   };
   const channels = [channelOf(thread), (run && mainAgent(state).execution.trialFor) ?? []].flat();
   return strictest(channels.map((channel) => decide(config, { ...facts, channel })));
 }
+
+const freezeFacts = (periods: FreezePeriod[]) => ({ periods, freezes: periods.map(({ name }) => name) });
 
 /** The recipes that steps have called on the way to a call, or to the subagent that makes it. Their rules and access hold too. */
 const calledRecipesOf = ({ agents, calls }: State, agent: Agent, call: Call | undefined): string[] =>

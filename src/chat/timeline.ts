@@ -1,8 +1,13 @@
 // A thread's story, for a post-mortem. The trace is for whoever debugs Skein, and this is for the team.
 import { clip } from '../common/text.ts';
 import { formatTime } from '../config/duration.ts';
-import { type Event, MAIN } from '../session/events.ts';
+import { type Call, isToolCall } from '../session/calls.ts';
+import { type Event, type EventOf, MAIN, type StepAddress } from '../session/events.ts';
+import { fold } from '../session/fold.ts';
 import { innerEvent } from '../session/fold-asides.ts';
+import { newState, type State } from '../session/state.ts';
+import { inside, labelOf, labelParts, outlineAt, stepAt } from '../session/step-tree.ts';
+import { wasCutShort } from './cards/marks.ts';
 import { escapeHidden, forPeople, showJson } from './cards/text.ts';
 import { codeBlock } from './draw/split.ts';
 
@@ -39,14 +44,16 @@ const ENDINGS = {
 /** Mask the events first. What was said to one person alone is left out. */
 export function timeline(events: Event[], link?: string): string {
   const lines = ['# Timeline', '', `Times are in UTC.${link ? ` [The thread](${link})` : ''}`];
-  const tools = new Map<string, string>();
+  const state = newState();
   let day = '';
   for (const stored of events) {
     const event = stored.type === 'aside' ? innerEvent(stored) : stored;
-    if ('call' in event && 'tool' in event && event.tool) tools.set(event.call, plain(event.tool));
+    const own = (stored.type === 'aside' && state.aside?.state) || state;
+    fold(state, stored);
     // An aside's answer is told by its end.
     const isShown = stored.type !== 'aside' || event.type !== 'model_replied';
-    const text = isShown && describe(event, ('call' in event && tools.get(event.call)) || '');
+    const call = 'call' in event ? own.calls[event.call] : undefined;
+    const text = isShown && (describeStep(event, own) ?? (call ? describeCall(event, call, own) : describe(event)));
     if (!text) continue;
     const [date = '', time = ''] = new Date(event.at).toISOString().split('T');
     if (date !== day) lines.push('', `## ${date}`, '');
@@ -56,16 +63,124 @@ export function timeline(events: Event[], link?: string): string {
   return `${[...lines, ...(day ? [] : ['', 'Nothing has happened here yet.'])].join('\n')}\n`;
 }
 
-function describe(event: Event, tool: string): string | undefined {
+function personIn(event: Event): string {
   const person = ('by' in event && event.by) || ('from' in event && event.from);
-  const who = person ? plain(person.name) : '';
+  return person ? plain(person.name) : '';
+}
+
+function stepName({ agents }: State, agent: string | undefined, address: StepAddress): string {
+  const { execution } = agents[agent ?? MAIN] ?? {};
+  return plain(execution ? labelOf(execution, address) : address.step);
+}
+
+/** What a runbook does between its calls. `state` has taken the event in. */
+function describeStep(event: Event, state: State): string | undefined {
+  const { execution } = state.agents[event.agent ?? MAIN] ?? {};
+  if (!execution) return undefined;
+  const step = (address: StepAddress) => `The step "${stepName(state, event.agent, address)}"`;
+  switch (event.type) {
+    case 'step_waiting': {
+      const { kind } = outlineAt(execution.recipe, event) ?? {};
+      if (kind === 'wait') return `${step(event)} waits until ${formatTime(event.until)}`;
+      if (event.tried) return `${step(event)} is tried again at ${formatTime(event.until)}${because(event.why)}`;
+      // Each later poll has the lines of its call.
+      const isFirst = stepAt(execution, event)?.polling?.since === event.at;
+      return isFirst ? `${step(event)} began to poll${because(event.why)}` : undefined;
+    }
+    case 'block_started':
+      return event.window && `${step(event)} waits until ${formatTime(event.window.from)}`;
+    case 'block_entered':
+      return `${step(event)} began, as its time had come`;
+    case 'lock_queued':
+      return `The run was queued for the lock ${plain(event.key)}, behind ${plain(event.holder)}`;
+    case 'step_ended':
+      return event.problem === undefined ? undefined : `${step(event)} did not succeed${because(event.problem)}`;
+    case 'iteration_failed': {
+      const { items } = labelParts(execution, inside(event, event.turn, ''));
+      return `The loop gave up ${plain(items.join(', '))}, and goes on`;
+    }
+    case 'undo_called':
+      return `${step(event)} is being undone`;
+    default:
+      return undefined;
+  }
+}
+
+function describeCall(event: Event, call: Call, state: State): string | undefined {
+  const who = personIn(event);
+  const step = 'address' in call && stepName(state, call.agent, call.address);
+  const tool = isToolCall(call) ? plain(call.tool) : 'the plan';
+  const purpose = call.kind === 'undo' ? `, the undo of ${step},` : step && step !== tool ? `, for ${step},` : '';
+  const subject = isToolCall(call) ? `${tool}${purpose}` : tool;
+  const object = subject.replace(/,$/, '');
+  switch (event.type) {
+    case 'agent_started':
+      return `A subagent began${because(event.title)}`;
+    case 'approval_requested': {
+      if (event.kind === 'plan') {
+        const calls = event.plan.map(
+          (one) => `${one.undo ? 'undo of ' : ''}${one.label}: ${one.tool} ${showJson(one.args, 0)}`,
+        );
+        return `Approval was asked for a plan${block(calls.join('\n'))}`;
+      }
+      const { args, preview, changed } = event;
+      const what = `${object}${withArguments(args)}`;
+      return `${changed ? `The ${changed} had changed. ` : ''}Approval was asked for ${what}${preview ? `\n  Its preview:${block(preview.text)}` : ''}`;
+    }
+    case 'reason_given':
+      return `${who} gave a reason${because(event.text)}`;
+    case 'vote_cast': {
+      const { by, breakGlass } = event.vote;
+      return `${plain(by.name)} ${breakGlass ? 'broke the glass for' : 'approved'} ${object}${because(breakGlass)}`;
+    }
+    case 'call_edited':
+      return `${who} edited ${object}${withArguments(event.args)}`;
+    case 'call_started':
+      return `${subject} was sent${withArguments(event.args)}`;
+    case 'call_postponed':
+      return `${subject} could not be sent${because(event.reason)}`;
+    case 'call_finished':
+      return describeResult(event, call, subject);
+    case 'question_asked':
+      if (call.kind === 'offer') return 'Skein asked whether to undo what was done';
+      return `Skein asked${because(event.question.text)}`;
+    case 'question_answered':
+      return `${who} ${describeAnswer(event, call)}`;
+    default:
+      return undefined;
+  }
+}
+
+/** What people settled has had its line already, in their vote or their answer. */
+function describeResult(event: EventOf<'call_finished'>, call: Call, subject: string): string | undefined {
+  const { outcome, reason, text } = event;
+  const who = personIn(event);
+  if (call.kind === 'ask' || call.kind === 'offer')
+    return outcome === 'ok' || call.questions[0]?.answer ? undefined : `The question got no answer${because(reason)}`;
+  if (!isToolCall(call) && (outcome === 'ok' || call.kind !== 'plan')) return undefined;
+  const went = wasCutShort(event) ? 'was stopped' : OUTCOMES[outcome];
+  const name = call.kind === 'plan' ? 'The plan' : subject;
+  return `${name} ${went}${who && ` by ${who}`}${because(who ? reason : clip(reason ?? text, 500))}`;
+}
+
+function describeAnswer({ answer }: EventOf<'question_answered'>, { kind }: Call): string {
+  if (answer.kind === 'form') return `answered${withArguments(answer.values)}`;
+  if ('text' in answer) return `answered${because(answer.text)}`;
+  const isYes = answer.kind === 'done';
+  if (kind === 'offer') return isYes ? 'pressed Undo' : 'pressed Leave as is';
+  if (kind === 'ask') return isYes ? 'pressed Continue' : 'pressed Cancel';
+  return isYes ? 'said that it is done' : 'declined to answer';
+}
+
+function describe(event: Event): string | undefined {
+  const who = personIn(event);
   switch (event.type) {
     case 'message':
     case 'overheard':
       return `${who}: ${plain(event.text)}`;
     case 'recipe_requested': {
-      const { headline, recipe } = event;
-      const ran = `${who} ran the recipe ${plain(recipe.name)}`;
+      const { headline, recipe, names } = event;
+      const ran = `${who} ran the recipe ${plain(recipe.name)}${names ? `, which mentions ${plain(names)}` : ''}`;
       return headline ? `${plain(headline.title)}. ${ran}` : `${ran}${withArguments(recipe.values)}`;
     }
     case 'trigger_updated':
@@ -78,37 +193,6 @@ function describe(event: Event, tool: string): string | undefined {
     }
     case 'aside_ended':
       return who ? `${who} stopped an answer` : event.answer && `Skein: ${plain(event.answer)}`;
-    case 'agent_started':
-      return `A subagent began${because(event.title)}`;
-    case 'approval_requested': {
-      if (event.kind === 'plan') {
-        const calls = event.plan.map((one) => `${one.undo ? 'undo: ' : ''}${one.tool} ${showJson(one.args, 0)}`);
-        return `Approval was asked for a plan${block(calls.join('\n'))}`;
-      }
-      const { args, preview, changed } = event;
-      const what = `${tool}${withArguments(args)}`;
-      return `${changed ? `The ${changed} had changed. ` : ''}Approval was asked for ${what}${preview ? `\n  Its preview:${block(preview.text)}` : ''}`;
-    }
-    case 'reason_given':
-      return `${who} gave a reason${because(event.text)}`;
-    case 'vote_cast': {
-      const { by, breakGlass } = event.vote;
-      return `${plain(by.name)} ${breakGlass ? 'broke the glass for' : 'approved'} ${tool}${because(breakGlass)}`;
-    }
-    case 'call_edited':
-      return `${who} edited ${tool}${withArguments(event.args)}`;
-    case 'undo_called':
-      return `The step ${plain(event.step)} is being undone`;
-    case 'call_started':
-      return `${tool} was sent${withArguments(event.args)}`;
-    case 'call_postponed':
-      return `${tool} could not be sent${because(event.reason)}`;
-    case 'call_finished':
-      return `${tool} ${OUTCOMES[event.outcome]}${who && ` by ${who}`}${because(who ? event.reason : clip(event.reason ?? event.text, 300))}`;
-    case 'question_asked':
-      return event.question.text && `Skein asked${because(event.question.text)}`;
-    case 'question_answered':
-      return `${who} answered${because('text' in event.answer ? event.answer.text : event.answer.kind)}`;
     case 'outcome_resolved':
       return `${who} ${event.resolution === 'took_effect' ? 'said that the write took effect' : 'had the write run again'}${because(event.note)}`;
     case 'cleanup_skipped':

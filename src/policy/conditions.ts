@@ -3,7 +3,7 @@ import type { Rule } from '../config/rules.ts';
 import type { Source } from '../session/events.ts';
 import type { CallFacts } from './facts.ts';
 import { foldCase, glob, implies, type Match, match } from './match.ts';
-import { doubtInWords, sourcesInWords, whenInWords } from './words.ts';
+import { doubtInWords, freezeInWords, sourcesInWords, whenInWords } from './words.ts';
 
 /** Every field of a rule is a condition, except its name, its tools and its effect. */
 type ConditionName = Exclude<keyof Rule, 'name' | 'tool' | 'allow' | 'deny' | 'approve'>;
@@ -71,9 +71,9 @@ const CONDITIONS: { [Name in ConditionName]: Condition<NonNullable<Rule[Name]>> 
     covers: includesAll,
     onlyTightens: true,
     onCard: () => 'during a freeze',
-    evidence(names, { freezes = [] }) {
+    evidence(names, { freezes = [], periods }) {
       const on = freezes.filter((name) => names.includes(name));
-      return on.length > 0 ? `The freeze ${on.join(' and ')} is on.` : undefined;
+      return on.map((name) => freezeInWords(name, periods)).join(' ') || undefined;
     },
     inList: (names) => `during ${names.join(' or ')}`,
     inExplanation: (names) => `during ${names.join(', ')}`,

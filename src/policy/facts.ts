@@ -1,4 +1,4 @@
-import type { Args, Source, ToolTraits } from '../session/events.ts';
+import type { Args, FreezePeriod, Source, ToolTraits } from '../session/events.ts';
 
 /** All that the rules can know of a call. */
 export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
@@ -19,6 +19,8 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   granted: boolean;
   /** The freezes that hold for this call. */
   freezes?: string[];
+  /** Who began those, why and until when. It decides nothing, and is only for the wording. */
+  periods?: FreezePeriod[];
   /** What the session has taken in. */
   sources?: Source[];
 }

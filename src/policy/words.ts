@@ -1,5 +1,7 @@
 import { isMapping } from '../common/json.ts';
-import { type Args, OUTSIDE, type Source } from '../session/events.ts';
+import { clipAtWord } from '../common/text.ts';
+import { formatTime } from '../config/duration.ts';
+import { type Args, type FreezePeriod, OUTSIDE, type Source } from '../session/events.ts';
 import { match, OPERATORS } from './match.ts';
 
 // The longer wordings of conditions.ts, for people who have never seen skein.yaml.
@@ -63,4 +65,14 @@ function doubtfulPaths(wanted: unknown, path: string[], args: Args): { name: str
     );
   if (path.length === 0 || at(wanted) !== 'unsure') return [];
   return [{ name: path.join('.'), isMissing: at({ present: false }) === 'yes' }];
+}
+
+export function freezeInWords(name: string, periods: FreezePeriod[] = []): string {
+  const period = periods.find((one) => one.name === name);
+  const isOn = `The freeze ${name} is on.`;
+  if (!period) return isOn;
+  const { since, until, by, reason } = period;
+  if (!by) return `${isOn} It is on the calendar from ${formatTime(since)} until ${formatTime(until)}.`;
+  const why = reason ? `: ${JSON.stringify(clipAtWord(reason, 200))}` : '';
+  return `${isOn} It lasts until ${formatTime(until)}. ${by.name} started it${why}.`;
 }

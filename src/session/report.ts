@@ -1,12 +1,13 @@
 // What became of a runbook's steps, in sentences for people and for the model.
 
+import { groupBy } from '../common/group.ts';
 import type { Execution, StepState } from './agents.ts';
 import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
 import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft } from './clean-up.ts';
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
 import { callersWithFinally, effectOf, effectOnTarget } from './execution.ts';
-import { FINALLY, inside, isInFinally, isPast, labelOf, outlineAt, partOf, stepAt } from './step-tree.ts';
+import { FINALLY, inside, isInFinally, isPast, labelOf, labelParts, outlineAt, partOf, stepAt } from './step-tree.ts';
 
 const MAX_NAMED = 12;
 
@@ -19,9 +20,38 @@ export interface Wording {
   shorten?(text: string): string;
 }
 
-function listed(start: string, names: string[], maxNamed = MAX_NAMED): string[] {
-  const more = names.length > maxNamed ? ` and ${names.length - maxNamed} more` : '';
-  return names.length > 0 ? [`${start}: ${names.slice(0, maxNamed).join(', ')}${more}.`] : [];
+const someOf = (names: string[], max: number, between = ', ') =>
+  names.slice(0, max).join(between) + (names.length > max ? ` and ${names.length - max} more` : '');
+
+const listed = (start: string, names: string[], maxNamed = MAX_NAMED): string[] =>
+  names.length > 0 ? [`${start}: ${someOf(names, maxNamed)}.`] : [];
+
+/** Many steps are named once each, with the items that they share: `drain, boot, each for web-01, web-02`. */
+function listedSteps(start: string, execution: Execution, addresses: StepAddress[], maxNamed = MAX_NAMED): string[] {
+  if (addresses.length <= MAX_NAMED)
+    return listed(
+      start,
+      addresses.map((address) => labelOf(execution, address)),
+      maxNamed,
+    );
+  const itemsByName = new Map<string, string[]>();
+  for (const address of addresses.toSorted(byTurn)) {
+    const { name, items } = labelParts(execution, address);
+    const own = itemsByName.get(name) ?? [];
+    itemsByName.set(name, own);
+    if (items.length > 0) own.push(items.join(' '));
+  }
+  const groups = [...groupBy(itemsByName, ([, items]) => items.join('\n')).values()].map((group) => {
+    const [names, items = []] = [group.map(([name]) => name), group[0]?.[1]];
+    if (items.length === 0) return someOf(names, maxNamed);
+    return `${someOf(names, maxNamed)}, ${names.length > 1 ? 'each ' : ''}for ${someOf(items, maxNamed)}`;
+  });
+  return [`${start}: ${someOf(groups, maxNamed, '; ')}.`];
+}
+
+function byTurn({ within: a = [] }: StepAddress, { within: b = [] }: StepAddress): number {
+  const depths = [...(a.length > b.length ? a : b).keys()];
+  return depths.map((depth) => (a[depth]?.[1] ?? 0) - (b[depth]?.[1] ?? 0)).find(Boolean) ?? 0;
 }
 
 export function describeChanges(
@@ -31,9 +61,10 @@ export function describeChanges(
   const all = changedSteps(execution);
   function sentence(start: string, test: (step: StepState, address: StepAddress) => boolean): string[] {
     const found = all.filter(({ step, address }) => test(step, address));
-    return listed(
+    return listedSteps(
       start,
-      found.map(({ address }) => labelOf(execution, address)),
+      execution,
+      found.map(({ address }) => address),
       maxNamed,
     );
   }
@@ -61,8 +92,8 @@ export function describeChanges(
     ...failedInFinally(execution).map(
       ({ step, address }) => `Finally, ${labelOf(execution, address)} did not succeed. ${shorten(step.problem ?? '')}`,
     ),
-    ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
     ...describeTolerated(execution, shorten),
+    ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
     ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
   ];
 }
@@ -96,16 +127,8 @@ export function describeLeft(execution: Execution): string[] {
   const isUnanswered = hasUndosLeft(execution) && closing?.offer === 'unanswered';
   return [
     ...(isUnanswered ? ['Nobody said whether to undo.'] : []),
-    ...listed(
-      'Still to undo',
-      undos.map((address) => labelOf(execution, address)),
-      Infinity,
-    ),
-    ...listed(
-      'Still to do in finally',
-      unfinished.map((address) => labelOf(execution, address)),
-      Infinity,
-    ),
+    ...listedSteps('Still to undo', execution, undos, Infinity),
+    ...listedSteps('Still to do in finally', execution, unfinished, Infinity),
   ];
 }
 

@@ -1,8 +1,8 @@
 // Finding a step in a recipe and in its execution. The states of a list of steps stand in the order of that list.
 
-import { clipAtWord } from '../common/text.ts';
 import type { Execution, Frame, StepState } from './agents.ts';
 import type { RecipeRef, StepAddress, StepKind, StepOutline } from './events.ts';
+import { itemLabels, stepName, withItems } from './step-names.ts';
 
 /** The ids of the block that holds a recipe's `finally`, and of what stands for the card of a whole recipe. No step can have them. */
 export const FINALLY = '(finally)';
@@ -149,22 +149,43 @@ export const isPast = (step: StepState | undefined): boolean => step?.status ===
 export const nextIn = <Step extends StepOutline>(steps: Step[], states: StepState[] = []): Step | undefined =>
   steps.find((_, index) => !isPast(states[index]));
 
-/** It is masked only later, so it is cut between words. */
-export const itemLabel = (item: unknown): string =>
-  clipAtWord(
-    typeof item === 'object' && item ? Object.values(item).slice(0, 10).map(itemLabel).join(' ') : `${item}`,
-    60,
-  );
+/** The list of steps that `address` is in. */
+export function siblingsAt(recipe: Outlined<StepOutline> | undefined, address: StepAddress): StepOutline[] {
+  const parent = blocksAround(address).at(-1);
+  const block = parent && outlineAt(recipe, parent);
+  return block ? bodyOf(block) : (recipe?.steps ?? []);
+}
 
-/** For people: its title or id, and the items that it is for. */
+/** The items of the loops around a step, outermost first, and the values that its templates can name. */
+export function scopeAt(execution: Execution, address: StepAddress) {
+  const items: unknown[] = [];
+  let values: Record<string, unknown> = { ...execution.recipe?.values };
+  for (const [depth, block] of blocksAround(address).entries()) {
+    const [outline, step] = [outlineAt(execution.recipe, block), stepAt(execution, block)];
+    if (outline?.kind === 'recipe') values = { ...step?.values };
+    if (outline?.for_each === undefined) continue;
+    items.push(step?.block?.items[address.within?.[depth]?.[1] ?? 0]);
+    values = { ...values, [outline.as ?? 'item']: items.at(-1) };
+  }
+  return { items, values };
+}
+
+/** For people: what a step is called, and the items that it is for. */
+export function labelParts(execution: Execution, address: StepAddress): { name: string; items: string[] } {
+  const { recipe } = execution;
+  const { items, values } = scopeAt(execution, address);
+  const outline = outlineAt(recipe, address);
+  const around = { siblings: siblingsAt(recipe, address), outerIds: idsOf(address).slice(0, -1), values };
+  const name =
+    address.step === PLAN
+      ? 'the plan'
+      : address.step === FINALLY
+        ? 'finally'
+        : (stepAt(execution, address)?.title ?? (outline ? stepName(outline, around) : address.step));
+  return { name, items: itemLabels(items) };
+}
+
 export function labelOf(execution: Execution, address: StepAddress): string {
-  const items = blocksAround(address).flatMap((block, depth) => {
-    const item = stepAt(execution, block)?.block?.items[address.within?.[depth]?.[1] ?? 0];
-    return outlineAt(execution.recipe, block)?.for_each === undefined ? [] : itemLabel(item);
-  });
-  if (address.step === PLAN) return `the plan${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
-  // A step with no id of its own is numbered, which tells people nothing.
-  const tool =
-    address.within?.length && /^(finally|.*_)\d+$/.test(address.step) && outlineAt(execution.recipe, address)?.tool;
-  return `${stepAt(execution, address)?.title ?? (tool || address.step)}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
+  const { name, items } = labelParts(execution, address);
+  return withItems(name, items);
 }

@@ -48,6 +48,10 @@ export type StepKind = 'call' | 'callLoop' | 'block' | 'recipe' | 'recipeLoop' |
 export interface StepOutline {
   kind: StepKind;
   id: string;
+  title?: string;
+  wait?: string;
+  ask?: string;
+  as?: string;
   until?: string;
   assert?: string;
   continue_on_error?: boolean;
@@ -97,6 +101,8 @@ export interface PlannedCall extends StepAddress {
   undo?: boolean;
   /** Its step and its items, for people. */
   label: string;
+  /** The two parts of that, for a step in a loop. */
+  inLoop?: { name: string; item: string };
   tool: string;
   extension: string;
   traits: ToolTraits;

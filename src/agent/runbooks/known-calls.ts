@@ -16,19 +16,21 @@ import {
   windowOf,
 } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
-import type { Args, PlannedWait, StepAddress, Tries } from '../../session/events.ts';
+import type { Args, PlannedCall, PlannedWait, StepAddress, Tries } from '../../session/events.ts';
 import { fixedArguments, holdsWrite } from '../../session/execution.ts';
+import { itemLabels, stepName, withItems } from '../../session/step-names.ts';
 import {
   blocksAround,
   bodyOf,
   FINALLY,
+  idsOf,
   inside,
   isBlock,
   isInFinally,
   isPast,
-  itemLabel,
   PLAN,
   partOf,
+  siblingsAt,
   stepAt,
 } from '../../session/step-tree.ts';
 import { timeOf } from '../../session/windows.ts';
@@ -41,6 +43,7 @@ const MAX_PLANNED_CALLS = 5000;
 export interface KnownCall extends StepAddress, Pick<Place, 'called' | 'isOptional' | 'at'> {
   undo?: boolean;
   label: string;
+  inLoop?: PlannedCall['inLoop'];
   tool: string;
   templates: Args;
   /** In place of `templates`, for a step that keeps the arguments of an earlier try. */
@@ -62,7 +65,7 @@ interface Place {
   /** The recipes that it is in, besides the agent's own, outermost first. */
   called: FrozenRecipe[];
   variables: RunVariables;
-  items: string[];
+  items: unknown[];
   /** The run may pass it by, or go on if it fails. */
   isOptional: boolean;
   /** The time of the block that it is in. */
@@ -103,26 +106,33 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
   }
 
   function visit(step: Step, address: StepAddress, outer: Place) {
-    const { variables, items } = outer;
+    const { variables } = outer;
     const recipe = recipeOf(outer);
     const begun = stepAt(execution, address);
     const runs =
       begun?.block || filtersItems(step) || ifKnown(step.if, address, outer, () => stepRuns(recipe, step, variables));
     if (runs === false || begun?.status === 'skipped') return;
     const place = { ...outer, isOptional: outer.isOptional || !runs };
-    const label = `${step.id}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
+    const name = stepName(step, {
+      siblings: siblingsAt(execution.recipe, address),
+      outerIds: idsOf(address).slice(0, -1),
+      values: { ...recipe.values, ...variables.locals },
+    });
+    const items = itemLabels(outer.items);
+    const label = withItems(name, items);
+    const inLoop = items.length > 0 ? { name, item: items.join(', ') } : undefined;
     if (step.kind === 'recipe') return visitCalled(step, address, place);
     if (isBlock(step)) return visitBlock(step, address, place, label);
     const hasRun = isPast(begun) || begun?.status === 'returned';
     if (step.wait && !hasRun)
       noteWait(
-        step,
+        name,
         ifKnown(step.wait, address, place, () => stepText(recipe, step, 'wait', variables)),
       );
 
     const { called, at } = place;
     const isOptional = place.isOptional || step.continue_on_error;
-    const about = { ...address, label, called, locals: variables.locals, isOptional, earliest };
+    const about = { ...address, label, inLoop, called, locals: variables.locals, isOptional, earliest };
     const fixed = begun && fixedArguments(begun);
     if (step.tool && !hasRun && (fixed || isKnown(step.args, address, place)))
       known.calls.push({ ...about, at, tool: step.tool, templates: step.args, fixed, tries: step.tries });
@@ -142,7 +152,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
     // Votes bind to a time, so there can be none while that is not known.
     if (step.at && !window) return;
     if (window && !(begun && (isPast(begun) || holdsWrite(begun)))) {
-      known.waits.push({ label: nameOf(step, label), window, isOptional: outer.isOptional });
+      known.waits.push({ label, window, isOptional: outer.isOptional });
       earliest = Math.max(earliest ?? 0, window.from);
     }
     const place = window ? { ...outer, at: window.from } : outer;
@@ -158,7 +168,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
       const own = {
         ...place,
         variables: { ...variables, steps, locals },
-        items: isLoop ? [...place.items, itemLabel(item)] : place.items,
+        items: isLoop ? [...place.items, item] : place.items,
       };
       for (const inner of bodyOf(step)) visit(inner, inside(address, turn, inner.id), own);
       if (known.calls.length > MAX_PLANNED_CALLS)
@@ -189,9 +199,9 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
     for (const step of last) visit(step, inside(partOf(caller, FINALLY), 0, step.id), { ...place, at: undefined });
   }
 
-  function noteWait(step: Step, written: string | undefined) {
+  function noteWait(label: string, written: string | undefined) {
     const ms = parseDuration(written ?? '');
-    const wait = { label: nameOf(step, step.id), length: ms ? formatDuration(ms) : 'a time that is not known yet' };
+    const wait = { label, length: ms ? formatDuration(ms) : 'a time that is not known yet' };
     const same = known.waits.findLast(
       (one) => 'length' in one && one.label === wait.label && one.length === wait.length,
     );
@@ -210,5 +220,3 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
   else visit(definitionAt(agent, root), root, start);
   return known;
 }
-
-const nameOf = ({ title }: Step, otherwise: string) => (title && !/\{[{%]/.test(title) ? title : otherwise);

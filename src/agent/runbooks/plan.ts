@@ -5,6 +5,7 @@ import { callToCome, planDemands, reviewPlan } from '../../approval/plan.ts';
 import type { Demands } from '../../approval/verdict.ts';
 import { mergeDemands } from '../../approval/verdict.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
+import { formatTime } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Tool } from '../../extensions/index.ts';
 import type { Verdict } from '../../policy/decide.ts';
@@ -79,7 +80,9 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
     const { tool, args, shown, verdict } = examined;
     if (verdict.kind === 'deny') {
       const { why: rule, name: ruleName, frozen } = verdict;
-      const refused = notRun(call.id, tool.name, `None of it ran, because of ${name}. ${verdict.reason}`);
+      const isLater = frozen && one.earliest && one.earliest > context.clock.now();
+      const when = isLater ? `, as judged for ${formatTime(one.earliest ?? 0)}` : '';
+      const refused = notRun(call.id, tool.name, `None of it ran, because of ${name}${when}. ${verdict.reason}`);
       return [{ ...refused, outcome: 'denied', rule, ruleName, frozen, args: shown }];
     }
     const hash = callHash(tool.name, args);
@@ -94,6 +97,7 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
       ...addressIn(one),
       undo: one.undo,
       label: one.label,
+      inLoop: one.inLoop,
       traits: traitsOf(tool),
       tries: one.tries,
       at: one.at,

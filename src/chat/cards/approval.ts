@@ -5,8 +5,16 @@ import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
 import { type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
-import type { Approval, Call, CallApproval, ToolCall } from '../../session/calls.ts';
-import { addressOf, awaitsApproval, editsOf } from '../../session/calls.ts';
+import {
+  type Approval,
+  addressOf,
+  awaitsApproval,
+  type Call,
+  type CallApproval,
+  editsOf,
+  type PlanApproval,
+  type ToolCall,
+} from '../../session/calls.ts';
 import { cleanUpOf } from '../../session/clean-up.ts';
 import type { Requirement, Vote } from '../../session/events.ts';
 import { mainAgent, type State } from '../../session/state.ts';
@@ -14,20 +22,21 @@ import { isInFinally, labelOf, PLAN } from '../../session/step-tree.ts';
 import { windowFor } from '../../session/windows.ts';
 import { button } from '../buttons.ts';
 import type { Block, Button, Card, Line, Span } from '../port.ts';
-import { argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
+import { type ArgumentField, argumentFields, hiddenLines, isKeyArgument, isShort } from './arguments.ts';
 import { whenNobodyIsThere } from './attention.ts';
 import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
 import { approvers } from './people.ts';
-import { planParts, triesInWords, waitLines } from './plan.ts';
+import { deniedAfterVotes, loopLines, planFields, triesInWords, waitLines } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
-import { escapeHidden, flattened, oneLine, plural, showJson } from './text.ts';
+import { escapeHidden, flattened, forPeople, oneLine, plural, showJson, withTimes } from './text.ts';
 
 const READY = 'The rules have changed, and ask for no more approvals. It runs when Approve is pressed.';
 
 const MAX_EDITS = 3;
+const MAX_WAITS_IN_HEAD = 5;
 export const MAX_REASON_CHARS = 300;
 
 /**
@@ -41,9 +50,8 @@ export function approvalCard(
   context: CardContext,
   file: string,
 ): { card: Card; whole?: Line[] } {
-  const { reason } = mainAgent(state).execution;
   if (!awaitsApproval(call))
-    return { card: { lines: layOut(decided(call, approval, reason && context.mask(reason)), context.limit).lines } };
+    return { card: { lines: layOut(decided(call, approval, state, context), context.limit).lines } };
   const { lines, whole } = layOut(waiting(call, approval, state, context), context.limit, file);
   return {
     card: {
@@ -79,7 +87,7 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       ', whose arguments are not known yet. Rolling back may need approval again.',
     ],
     sincePlan && [{ strong: 'The votes on its plan do not cover it' }, `: its ${sincePlan} changed since.`],
-    ready ? [{ strong: READY }] : [`Why it asks: ${clip(why, 700)}`],
+    ready ? [{ strong: READY }] : withTimes(`Why it asks: ${clip(why, 700)}`),
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
     ...(ready ? [] : needs).map((requirement) => tallyLine(requirement, approval, requesters)),
@@ -98,15 +106,27 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       ', and its rules hold for this call from then.',
     ],
   ];
+  const head = [...headLines(title, approval), ...originLines(call, state, context)];
+  const { execution } = state.agents[call.agent] ?? mainAgent(state);
   return {
-    head: [...headLines(title, approval), ...originLines(call, state, context), ...timeLines(call, approval, state)],
-    ...(approval.kind === 'plan' ? planParts(approval.plan) : callParts(call, approval)),
+    ...(approval.kind === 'plan'
+      ? planParts([...head, ...loopLines(execution, approval.plan, context.mask)], approval, true)
+      : { head: [...head, ...timeLines(call, approval, state)], ...callParts(call, approval) }),
     foot: foot.filter((line): line is Line => Boolean(line)),
   };
 }
 
-function timeLines(call: Call, approval: Approval, state: State): Line[] {
-  if (approval.kind === 'plan') return waitLines(approval.waits);
+/** The first waits are always on the card. The others come before the calls, and are in the file if they do not fit. */
+function planParts(head: Line[], approval: PlanApproval, withPreviews: boolean): Pick<CardParts, 'head' | 'fields'> {
+  const waits = waitLines(approval);
+  const later = waits.slice(MAX_WAITS_IN_HEAD).map((line): ArgumentField => ({ label: '', depth: 0, lines: [line] }));
+  return {
+    head: [...head, ...waits.slice(0, MAX_WAITS_IN_HEAD)],
+    fields: [...later, ...planFields(approval.plan, withPreviews)],
+  };
+}
+
+function timeLines(call: Call, approval: CallApproval, state: State): Line[] {
   const window = !approval.traits.readOnly && windowFor(state, call);
   const lines: (Line | undefined | false)[] = [
     approval.tries && [`After an error it is sent again: ${triesInWords(approval.tries)}.`],
@@ -150,7 +170,8 @@ const allArguments = (approval?: Approval) =>
 
 const editorNames = (call: Call) => [...new Set(editsOf(call).map(({ by }) => by.name))].join(' and ');
 
-function decided(call: Call, approval: Approval, reason: string | undefined): CardParts {
+function decided(call: Call, approval: Approval, state: State, { mask }: CardContext): CardParts {
+  const { reason } = mainAgent(state).execution;
   const { result, startedAt } = call;
   const editors = editorNames(call);
   const problem = result && problemOf(result);
@@ -158,19 +179,25 @@ function decided(call: Call, approval: Approval, reason: string | undefined): Ca
     ...(editors
       ? [[`Edited by ${editors}${!approval.hash && startedAt ? '. As edited, it needs no approval.' : ''}`]]
       : []),
-    ...(reason ? [reasonLine(reason)] : []),
+    ...(reason ? [reasonLine(mask(reason))] : []),
     ...(approval.kind === 'call' && approval.preview ? [previewHeading(approval.preview)] : []),
     ...approval.votes.map(voteLine),
-    ...(problem ? [[clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 500)]] : []),
+    ...(problem ? [withTimes(clip(problem === EXPIRED ? 'It expired before it could run.' : problem, 700))] : []),
   ];
-  const heading =
-    approval.kind === 'plan' && result?.outcome === 'ok'
-      ? 'Approved'
-      : `${outcomeOf(call)}${call.kind === 'undo' ? ', as an undo' : ''}`;
-  const fields =
-    approval.kind === 'plan' ? planParts(approval.plan).fields : argumentFields(approval.args).filter(isShort);
-  const waits = approval.kind === 'plan' && result?.outcome === 'ok' ? waitLines(approval.waits) : [];
-  return { head: [...headLines(heading, approval), ...waits], fields, foot };
+  const heading = `${outcomeOf(call)}${result?.frozen ? ' by a freeze' : ''}${call.kind === 'undo' ? ', as an undo' : ''}`;
+  if (approval.kind === 'call')
+    return { head: headLines(heading, approval), fields: argumentFields(approval.args).filter(isShort), foot };
+  if (result?.outcome !== 'ok')
+    return { head: headLines(heading, approval), fields: planFields(approval.plan, false), foot };
+  const denied = deniedAfterVotes(state, call.agent, approval);
+  if (!denied) return { ...planParts(headLines('Approved', approval), approval, false), foot };
+  const name = `${denied.entry.undo ? 'The undo of ' : ''}${flattened(denied.entry.label, 120)}`;
+  const why = withTimes(`${name} was not sent. ${clip(forPeople(mask(denied.reason)), 700)}`);
+  return {
+    head: [...headLines('Approved, then denied', approval), why],
+    fields: planFields(approval.plan, false),
+    foot,
+  };
 }
 
 /** A server chooses its tool's title, so the full name always stands beside it. */

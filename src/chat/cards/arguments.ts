@@ -2,7 +2,7 @@ import { isMapping } from '../../common/json.ts';
 import { clip } from '../../common/text.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Args, Requirement } from '../../session/events.ts';
-import type { Line } from '../port.ts';
+import type { Block, Line } from '../port.ts';
 import { escapeHidden, flattened, plural, showJson, toText } from './text.ts';
 
 // A call's arguments as labelled fields. A value is written as JSON, so that "5" and 5 do not look alike.
@@ -22,6 +22,8 @@ export interface ArgumentField {
   depth: number;
   /** One line for a short value. A long one has its label, and then a block. */
   lines: [Line] | [Line, { block: string }];
+  /** Each a label and a block, which stand right under a short field. */
+  blocks?: [Line, Block][];
 }
 
 export const childPath = (path: string, key: string | number): string =>

@@ -1,37 +1,29 @@
 // A runbook as one list that changes in place. However long a loop is, only a few of its turns are drawn.
 
 import type { Step } from '../../recipes/index.ts';
-import type { Agent, StepState } from '../../session/agents.ts';
+import type { Agent, BlockState, StepState } from '../../session/agents.ts';
 import { awaitsPerson } from '../../session/calls.ts';
 import type { StepAddress } from '../../session/events.ts';
-import { effectOf } from '../../session/execution.ts';
+import { failedIteration } from '../../session/iterations.ts';
 import { openCalls, type State } from '../../session/state.ts';
-import { addressKey, bodyOf, FINALLY, finallyBlock, inside, isBlock, itemLabel } from '../../session/step-tree.ts';
+import { filled, itemLabel } from '../../session/step-names.ts';
+import {
+  addressKey,
+  bodyOf,
+  FINALLY,
+  finallyBlock,
+  inside,
+  isBlock,
+  isInFinally,
+  labelParts,
+  scopeAt,
+} from '../../session/step-tree.ts';
 import type { Span } from '../port.ts';
-import { flattened } from './text.ts';
+import { combined, countsOf, MARKS, type Mark, markOfEndedTurn, markOfStep } from './marks.ts';
+import { flattened, INDENT } from './text.ts';
 
-const MARKS = {
-  done: '✓',
-  running: '▶',
-  waiting: '…',
-  failed: '✗',
-  denied: '✗',
-  'undo failed': '✗',
-  'partly done': '◐',
-  unknown: '?',
-  undone: '↩',
-  undoing: '▶',
-  skipped: '–',
-  'to do': '○',
-};
-type Mark = keyof typeof MARKS;
-
-/** The first of these that any step of a block has is the block's. */
-const PRECEDENCE: Mark[] = ['undoing', 'unknown', 'undo failed', 'failed', 'denied', 'waiting', 'running', 'undone'];
 const MAX_TURNS_SHOWN = 8;
 const MAX_LINES = 30;
-// Platforms drop ordinary spaces at the start of a line.
-const INDENT = '\u2003';
 
 export interface ChecklistRow {
   id: string;
@@ -41,178 +33,144 @@ export interface ChecklistRow {
   isHeading: boolean;
 }
 
+/** A step or a turn, and what is listed under it. */
+interface Entry {
+  id: string;
+  mark: Mark;
+  name: string;
+  /** What follows its name. */
+  words: Span[];
+  problem?: string;
+  inner?: Entry[];
+}
+
+const wordsFor = (mark: Mark): Span[] => (mark === 'to do' ? [] : [` · ${mark}`]);
+
 /** `detailOf` says what a running call last reported. */
 export function checklist(
   state: State,
   { id: agent, execution }: Agent,
   detailOf: (call: string) => string | undefined,
+  mask: (text: string) => string,
 ): ChecklistRow[] {
   const calls = new Map(
     openCalls(state).flatMap((call) =>
       call.agent === agent && 'address' in call ? [[addressKey(call.address), call]] : [],
     ),
   );
-  const isOver = Boolean(execution.closing) || !state.run;
+  const isOver = (address: StepAddress) =>
+    !state.run || (!isInFinally(address) && Boolean(execution.closing ?? failedIteration(execution, address)));
 
-  function markOf(step: StepState | undefined, address: StepAddress): Mark {
-    if (!step) return 'to do';
-    const call = calls.get(addressKey(address));
-    if (call) return awaitsPerson(call) ? 'waiting' : call.kind === 'undo' ? 'undoing' : 'running';
-    if (step.undo)
-      return step.undo === 'ok'
-        ? 'undone'
-        : step.undo === 'unknown'
-          ? 'unknown'
-          : step.undo === 'not_run'
-            ? 'done'
-            : 'undo failed';
-    if (step.status === 'skipped') return 'skipped';
-    if (effectOf(step) === 'unknown' && !step.call?.readOnly) return 'unknown';
-    if (effectOf(step) === 'denied') return 'denied';
-    if (step.status === 'done') return step.problem === undefined ? 'done' : 'failed';
-    if (step.status === 'returned' && isOver)
-      return effectOf(step) === 'ok' ? 'done' : effectOf(step) === 'not_run' ? 'to do' : 'failed';
-    if (step.status === 'failed') return 'failed';
-    return step.polling && (!isOver || address.within?.[0]?.[0] === FINALLY)
-      ? 'waiting'
-      : isOver || step.status === 'pending'
-        ? 'to do'
-        : 'running';
+  function nameOf({ ask, title }: Step, address: StepAddress): string {
+    const question = ask && !title && filled(ask, scopeAt(execution, address).values);
+    return question || labelParts(execution, address).name;
   }
 
-  function combined(rows: ChecklistRow[], isDone: boolean): Mark {
-    const has = (mark: Mark) => rows.some((one) => one.mark === mark);
-    return (
-      PRECEDENCE.find(has) ??
-      (isDone ? 'done' : has('done') || has('partly done') ? (isOver ? 'partly done' : 'running') : 'to do')
-    );
-  }
-
-  const row = (
-    id: string,
-    depth: number,
-    mark: Mark,
-    text: string,
-    more: Span[] = [],
-    isHeading = false,
-  ): ChecklistRow => {
-    const word = mark === 'to do' ? '' : ` · ${mark}`;
-    return {
-      id,
-      mark,
-      isHeading,
-      line: [`${INDENT.repeat(depth)}${MARKS[mark]} ${flattened(text, 100)}${word}`, ...more],
-    };
-  };
-
-  function rowsOf(
-    definition: Step,
-    step: StepState | undefined,
-    address: StepAddress,
-    depth: number,
-    name?: string,
-  ): ChecklistRow[] {
+  function stepEntry(definition: Step, step: StepState | undefined, address: StepAddress): Entry {
     const id = addressKey(address);
-    const text = name ?? step?.title ?? nameOf(definition);
-    const mark = markOf(step, address);
-    if (!isBlock(definition) || !step?.block) {
-      const call = calls.get(id);
-      const detail = (call && detailOf(call.id)) || (mark === 'waiting' && step?.polling?.why);
-      const until = mark === 'waiting' && definition.wait && step?.polling?.until;
-      return [
-        row(
-          id,
-          depth,
-          mark,
-          text,
-          until ? [' until ', { time: until }] : detail ? [` · ${flattened(detail, 120)}`] : [],
-        ),
-      ];
+    const call = calls.get(id);
+    const ofCall = call && (awaitsPerson(call) ? 'waiting' : call.kind === 'undo' ? 'undoing' : 'running');
+    const mark = ofCall ?? markOfStep(definition, step, isOver(address));
+    const own = { id, mark, name: nameOf(definition, address), problem: step?.problem };
+    const { polling } = step ?? {};
+    if (mark === 'waiting' && !call && polling && !polling.why)
+      return { ...own, words: [' · waiting until ', { time: polling.until }] };
+    if (!isBlock(definition) || !step?.block || mark === 'stopped') {
+      const detail = (call && detailOf(call.id)) || (mark === 'waiting' && polling?.why);
+      return { ...own, words: [...wordsFor(mark), ...(detail ? [` · ${flattened(mask(detail), 120)}`] : [])] };
     }
-    if (step.polling && !isOver) return [row(id, depth, 'waiting', text, [' until ', { time: step.polling.until }])];
-    const { items, turns, open, next } = step.block;
-    const isLoop = definition.for_each !== undefined;
-    const undoing = [...calls.values()].flatMap((call) => {
-      const [block, turn] = (call.kind === 'undo' && call.address.within?.[address.within?.length ?? 0]) || [];
-      return block === step.id && turn !== undefined ? turn : [];
-    });
-    const shown =
-      items.length <= MAX_TURNS_SHOWN
-        ? [...items.keys()]
-        : [...new Set([...undoing, ...open])].slice(0, MAX_TURNS_SHOWN);
-    const inner = shown.flatMap((turn) =>
-      turnRows(
-        definition,
-        turns[turn],
-        address,
-        turn,
-        depth + 1,
-        isLoop ? itemLabel(items[turn]) : undefined,
-        items.length,
-      ),
-    );
-    const undone = turns.filter((turn) => turn.some(({ undo }) => undo === 'ok')).length;
-    const hasFailed = (one: StepState): boolean =>
-      one.problem !== undefined || Boolean(one.block?.turns.flat().some(hasFailed));
-    const failed = turns.filter((turn, index) => !open.includes(index) && turn.some(hasFailed)).length;
-    const counts = [
-      `${next - open.length - failed} of ${items.length}`,
-      failed > 0 && `${failed} failed`,
-      undone > 0 && `${undone} undone`,
-    ];
-    const count = isLoop ? [` · ${counts.filter(Boolean).join(', ')}`] : [];
-    const whole =
-      isLoop && step.status === 'done' && failed > 0 && undone === 0
-        ? 'partly done'
-        : combined(inner, step.status === 'done');
-    const own = step.status === 'running' || step.status === 'done' ? whole : mark;
-    return [row(id, depth, own === 'done' && undone > 0 ? 'undone' : own, text, count, true), ...inner];
+    const hasOwnMark = step.status !== 'running' && step.status !== 'done';
+    if (definition.for_each !== undefined) {
+      const loop = loopParts(definition, step, step.block, address);
+      return { ...own, ...loop, ...(hasOwnMark && { mark, words: wordsFor(mark) }) };
+    }
+    const inner = stepsOfTurn(definition, step.block, address, 0);
+    const last = definition.called?.finally?.length
+      ? [finallyEntry(definition.called as Steps, step.finally, inside(address, 0, FINALLY))]
+      : [];
+    const marks = [...inner, ...last].map((one) => one.mark);
+    const whole = hasOwnMark ? mark : combined(marks, step.status === 'done', isOver(address));
+    return { ...own, mark: whole, words: wordsFor(whole), inner: [...inner, ...last] };
   }
 
-  /** A turn's steps are listed if they are few, or if it is under way or has gone wrong. */
-  function turnRows(
-    block: Step,
-    states: StepState[] = [],
-    address: StepAddress,
-    turn: number,
-    depth: number,
-    item: string | undefined,
-    turns: number,
-  ): ChecklistRow[] {
-    const body = bodyOf(block);
-    const isOneRow = !block.steps || item === undefined;
-    const rows = body.flatMap((one, index) =>
-      rowsOf(
-        one,
-        states[index],
-        inside(address, turn, one.id),
-        depth + Number(!isOneRow),
-        block.steps ? undefined : item,
-      ),
-    );
-    if (isOneRow) return rows;
-    const mark = combined(
-      rows,
-      rows.every((one) => one.mark === 'done' || one.mark === 'skipped'),
-    );
-    const isListed =
-      states.length > 0 && (turns * (rows.length + 1) <= MAX_LINES || (mark !== 'done' && mark !== 'undone'));
-    return [row(`${addressKey(address)}/${turn}`, depth, mark, item, [], true), ...(isListed ? rows : [])];
+  const finallyEntry = (recipe: Steps, step: StepState | undefined, address: StepAddress) =>
+    stepEntry(finallyBlock(recipe), step, address);
+
+  const stepsOfTurn = (block: Step, { turns }: BlockState, address: StepAddress, turn: number) =>
+    bodyOf(block).map((one, index) => stepEntry(one, turns[turn]?.[index], inside(address, turn, one.id)));
+
+  function turnEntry(loop: Step, block: BlockState, address: StepAddress, turn: number): Entry {
+    const name = itemLabel(block.items[turn]);
+    const steps = stepsOfTurn(loop, block, address, turn);
+    // Its one step is the whole turn.
+    if (!loop.steps) return { ...(steps[0] as Entry), name };
+    const hasEnded = turn < block.next && !block.open.includes(turn);
+    const marks = steps.map((one) => one.mark);
+    const mark = combined(marks, hasEnded, isOver(inside(address, turn, '')));
+    const inner = block.turns[turn]?.length ? steps : [];
+    return { id: `${addressKey(address)}/${turn}`, mark, name, words: wordsFor(mark), inner };
   }
 
-  const recipe = execution.recipe as unknown as { steps: Step[]; finally?: Step[] };
-  const rows = [
-    ...recipe.steps.flatMap((one, index) => rowsOf(one, execution.steps[index], { step: one.id }, 0)),
-    ...(recipe.finally?.length ? rowsOf(finallyBlock(recipe), execution.finally, { step: FINALLY }, 0, 'finally') : []),
+  /** A short loop has a row for each turn, and a long one for those that are under way or have gone wrong. */
+  function loopParts(loop: Step, step: StepState, block: BlockState, address: StepAddress) {
+    const { items, turns, open, next } = block;
+    const entries = new Map(open.map((turn) => [turn, turnEntry(loop, block, address, turn)]));
+    const marks = items.map(
+      (_, turn) => entries.get(turn)?.mark ?? (turn < next ? markOfEndedTurn(turns[turn]) : 'to do'),
+    );
+    const isLong = items.length > MAX_TURNS_SHOWN;
+    const isNews = (turn: number) => !['done', 'undone', 'skipped', 'to do'].includes(marks[turn] as Mark);
+    const isGoing = (turn: number) => entries.has(turn) || marks[turn] === 'undoing';
+    const news = [...items.keys()].filter((turn) => !isLong || isNews(turn));
+    const shown = [...news.filter(isGoing), ...news.filter((turn) => !isGoing(turn))]
+      .slice(0, MAX_TURNS_SHOWN)
+      .sort((a, b) => a - b)
+      .map((turn) => entries.get(turn) ?? turnEntry(loop, block, address, turn));
+    const isCrowded = shown.length * Math.max(0, ...shown.map((one) => rowsOf(one).length)) > MAX_LINES;
+    const inner = shown.map((one) => (isLong || (isCrowded && isSettled(one)) ? inOneRow(one) : one));
+
+    // The loop has gone on from the turns that ended with a failure.
+    const standing = marks.map((mark, turn) => (mark === 'failed' && !open.includes(turn) ? 'partly done' : mark));
+    const isGoingOn = !isOver(address) && step.status === 'running';
+    const whole = combined(standing, step.status === 'done' && !marks.includes('failed'), !isGoingOn);
+    const mark = isGoingOn && (whole === 'failed' || whole === 'to do') ? 'running' : whole;
+    return { mark, words: [` · ${countsOf(marks)}`], inner };
+  }
+
+  const recipe = execution.recipe as unknown as Steps;
+  const entries = [
+    ...recipe.steps.map((one, index) => stepEntry(one, execution.steps[index], { step: one.id })),
+    ...(recipe.finally?.length ? [finallyEntry(recipe, execution.finally, { step: FINALLY })] : []),
   ];
-  return withinLines(rows);
+  return withinLines(entries.flatMap((one) => rowsOf(one, mask)));
 }
 
-/** A title is known only once its step has begun. */
-function nameOf({ id, title, tool, recipe, wait, ask, assert }: Step): string {
-  const fixed = [title, ask].find((text) => text && !/\{[{%]/.test(text));
-  const isNumbered = /^(step|finally|.*_)\d+$/.test(id);
-  return fixed ?? ((isNumbered && (tool ?? recipe ?? (wait ? `wait ${wait}` : ask ? 'ask' : assert && 'check'))) || id);
+type Steps = { steps: Step[]; finally?: Step[] };
+
+const isSettled = ({ mark }: Entry) => mark === 'done' || mark === 'undone';
+
+/** A turn, with the one step that gives it its mark. */
+function inOneRow(turn: Entry): Entry {
+  const causeIn = (one: Entry): Entry => {
+    const inner = one.inner?.find(({ mark }) => mark === turn.mark);
+    return inner ? causeIn(inner) : one;
+  };
+  const cause = isSettled(turn) ? turn : causeIn(turn);
+  const name = cause === turn ? turn.name : `${turn.name} · ${cause.name}`;
+  const problem = cause.mark === 'failed' && cause.problem ? [`: ${flattened(cause.problem, 80)}`] : [];
+  return { ...turn, name, words: [...cause.words, ...problem], inner: undefined };
+}
+
+function rowsOf(
+  { id, mark, name, words, inner }: Entry,
+  mask: (text: string) => string = String,
+  depth = 0,
+): ChecklistRow[] {
+  const line = [`${INDENT.repeat(depth)}${MARKS[mark]} ${flattened(mask(name), 100)}`, ...words];
+  return [
+    { id, mark, line, isHeading: Boolean(inner) },
+    ...(inner ?? []).flatMap((one) => rowsOf(one, mask, depth + 1)),
+  ];
 }
 
 /** Keeps the rows around where the run is. */

@@ -76,7 +76,7 @@ export function endingCard(
   const people = [...(run?.unattended ? [] : [run?.requester.id ?? []].flat()), ...(execution.approved?.voters ?? [])];
   const alarm: Line[] = isUnwatched && people.length > 0 ? [['Please look at it,', ...mentions(people)]] : [];
   const whole = {
-    lines: [...head, ...outcome, ...facts.map((fact) => [forPeople(fact)]), ...outputs, ...lines, ...alarm],
+    lines: [...head, ...outcome, ...facts.map((fact) => withTimes(forPeople(fact))), ...outputs, ...lines, ...alarm],
     ...(buttons && { buttons }),
   };
   return run?.trigger && isFailure(event.ending) ? withPause(whole, run.trigger, session) : whole;
@@ -88,7 +88,7 @@ function outcomeCard(ending: Ending, reason: string, state: State): Card | undef
   if (ending === 'stopped') return say(reason);
   if (ending === 'denied' && reason.endsWith(EXPIRED))
     return say({ strong: 'Expired' }, `: ${reason.replace(/ was denied: .*/s, ' was not approved in time.')}`);
-  if (ending !== 'failed') return say({ strong: ENDINGS[ending] }, reason ? `: ${reason}` : '.');
+  if (ending !== 'failed') return say({ strong: ENDINGS[ending] }, ...withTimes(reason ? `: ${reason}` : '.'));
   const [, words = reason, json = ''] = /^(Step "[^"]*" failed\.) ([[{].*)$/s.exec(reason) ?? [];
   const data = parseJson(json);
   return { lines: data ? [[words], ...outline(data)] : [withTimes(reason)] };

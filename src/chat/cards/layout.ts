@@ -33,14 +33,19 @@ export function layOut(
 ): FittedLines {
   const short = fields.filter(isShort);
   const long = [...blocks, ...fields.filter((field) => !isShort(field)).map(({ lines }) => lines)] as [Line, Block][];
-  const whole = [...head, ...short.flatMap(({ lines }) => lines), ...long.flat(), ...foot];
+  const whole = [
+    ...head,
+    ...short.flatMap(({ lines, blocks = [] }) => [...lines, ...blocks.flat()]),
+    ...long.flat(),
+    ...foot,
+  ];
   if (cardSize({ lines: whole }) <= limit) return { lines: whole };
 
   const note = (count: number): Line => {
     const cut = count > 0 ? `${plural(count, 'more value')} not shown.` : 'This is cut short.';
     return [{ strong: file ? `${cut} The whole of it is in ${file}.` : cut }];
   };
-  let room = limit - cardSize({ lines: [...head, note(fields.length + blocks.length), ...foot] });
+  let room = limit - cardSize({ lines: [...head, note(whole.length), ...foot] });
   const take = (lines: Line[]) => {
     const fits = cardSize({ lines }) <= room;
     if (fits) room -= cardSize({ lines });
@@ -56,7 +61,10 @@ export function layOut(
   const byRank = short.toSorted((a, b) => rank(a) - rank(b));
   const allFit = cardSize({ lines: short.flatMap(({ lines }) => lines) }) <= room;
   const kept = new Set(byRank.filter(({ lines }, index) => (allFit || index < MAX_OF_MANY) && take(lines)));
-  const started = long.filter(([label, block]) => take([label, { ...block, block: ' '.repeat(MIN_BLOCK_CHARS) }]));
+  const attached = short.flatMap((field) => (kept.has(field) && field.blocks) || []);
+  const started = [...attached, ...long].filter(([label, block]) =>
+    take([label, { ...block, block: ' '.repeat(MIN_BLOCK_CHARS) }]),
+  );
   // The shortest first, so that what one does not need goes to the others.
   const shares = new Map<object, number>();
   for (const [index, one] of started.toSorted(([, a], [, b]) => a.block.length - b.block.length).entries()) {
@@ -64,11 +72,13 @@ export function layOut(
     shares.set(one, share);
     room -= share - MIN_BLOCK_CHARS;
   }
+  const cut = (one: [Line, Block]): Line[] =>
+    shares.has(one) ? [one[0], { ...one[1], block: clip(one[1].block, shares.get(one) ?? 0) }] : [];
   const lines = [
     ...head,
-    ...short.flatMap((field) => (kept.has(field) ? field.lines : [])),
-    ...started.flatMap((one) => [one[0], { ...one[1], block: clip(one[1].block, shares.get(one) ?? 0) }]),
-    note(short.length - kept.size + long.length - started.length),
+    ...short.flatMap((field) => (kept.has(field) ? [...field.lines, ...(field.blocks ?? []).flatMap(cut)] : [])),
+    ...long.flatMap(cut),
+    note(short.length - kept.size + attached.length + long.length - started.length),
     ...foot,
   ];
   return { lines, whole };

@@ -1,6 +1,6 @@
 import { isMapping } from '../../common/json.ts';
 import type { Card, Line } from '../port.ts';
-import { escapeHidden } from './text.ts';
+import { escapeHidden, INDENT } from './text.ts';
 
 /** A recipe's final output, as an outline that a person can read. */
 export const outputCard = (value: unknown): Card => ({
@@ -9,9 +9,6 @@ export const outputCard = (value: unknown): Card => ({
 
 const isSimple = (value: unknown) => typeof value !== 'object' || value === null || Object.keys(value).length === 0;
 const valueToText = (value: unknown) => (typeof value === 'object' ? 'none' : escapeHidden(String(value)));
-
-// Platforms drop ordinary spaces at the start of a line.
-const INDENT = '\u2003';
 
 const MAX_INDENT = 8;
 

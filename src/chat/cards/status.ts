@@ -1,17 +1,18 @@
 import { EXPIRED } from '../../approval/expiry.ts';
 import { isCleaningUp } from '../../approval/run-presses.ts';
 import { formatDuration, formatTime } from '../../config/duration.ts';
-import type { Call, ToolCall } from '../../session/calls.ts';
-import { awaitsPerson, isToolCall } from '../../session/calls.ts';
+import { awaitsPerson, type Call, isToolCall, type ToolCall } from '../../session/calls.ts';
 import type { Outcome, RunEnding } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
+import { pausedExecutions } from '../../session/pauses.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
-import { hasBlock } from '../../session/step-tree.ts';
+import { hasBlock, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
 import { skipButton } from './attention.ts';
 import { type ChecklistRow, checklist } from './checklist.ts';
 import type { CardContext } from './context.ts';
+import { wasCutShort } from './marks.ts';
 import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
 
 const MAX_CALLS = 8;
@@ -44,6 +45,7 @@ export const ENDINGS: Record<RunEnding, string> = {
 
 export function outcomeOf(call: Call): string {
   if (call.result?.reason === EXPIRED) return 'Expired';
+  if (call.result && wasCutShort(call.result)) return 'Stopped';
   if (call.result) return OUTCOMES[call.result.outcome] + (call.result.by ? ` by ${call.result.by.name}` : '');
   if (awaitsPerson(call)) return 'Waiting';
   return call.startedAt ? 'Running' : 'Checking';
@@ -61,6 +63,13 @@ export function isWaiting(state: State): boolean {
   return Boolean(state.run?.signIn || state.restored) || (calls.length > 0 && calls.every(awaitsPerson));
 }
 
+/** A poll or a try is work that goes on, while a `wait` or an `at` is not. */
+function onlyWaitsForTime(state: State): boolean {
+  const paused = pausedExecutions(state).flatMap(pausedSteps);
+  const isIdle = !state.run?.stoppedBy && openCalls(state).every(({ id }) => state.agents[id]);
+  return isIdle && paused.length > 0 && paused.every(({ polling }) => !polling?.why);
+}
+
 /** The one message that follows a run. `activity` is by call, and under '' for the model. */
 export function statusCard(
   state: State,
@@ -75,7 +84,9 @@ export function statusCard(
     ? 'Queued'
     : isWaiting(state)
       ? 'Waiting for a person'
-      : `${run.stoppedBy && !isCleaningUp(state) ? 'Stopping' : 'Working'} · ${formatDuration(now - run.startedAt)}`;
+      : onlyWaitsForTime(state)
+        ? 'Waiting'
+        : `${run.stoppedBy && !isCleaningUp(state) ? 'Stopping' : 'Working'} · ${formatDuration(now - run.startedAt)}`;
   // A checklist has these in its rows.
   const { polling } =
     executions.flatMap((one) =>
@@ -125,7 +136,7 @@ export function progressOf(state: State, activity: Map<string, CallProgress>, ma
     const { progress, total, line } = activity.get(call) ?? {};
     return mask([bar(progress, total), line].filter(Boolean).join(' · '));
   };
-  const rows = hasBlock(main.execution.recipe) ? checklist(state, main, detailOf) : undefined;
+  const rows = hasBlock(main.execution.recipe) ? checklist(state, main, detailOf, mask) : undefined;
   const others = Object.values(state.calls)
     .filter(isToolCall)
     .filter((call) => !(rows && 'address' in call && call.agent === main.id));
@@ -175,6 +186,7 @@ function callLine(
 ): Span[] {
   const { result } = call;
   const details = result ? [problemOf(result)] : [state.agents[call.id]?.title, bar(progress, total), line];
+  const { execution } = state.agents[call.agent] ?? {};
   const indent = state.calls[call.agent] ? '↳ ' : '';
   const rest = details.flatMap((detail) =>
     detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : oneLine(mask(detail))}` : [],
@@ -182,7 +194,7 @@ function callLine(
   return [
     `${indent}${outcomeOf(call)}: `,
     { code: call.tool },
-    call.kind === 'undo' ? ` · undo of ${call.address.step}` : '',
+    call.kind === 'undo' && execution ? ` · undo of ${flattened(mask(labelOf(execution, call.address)), 100)}` : '',
     ...rest,
   ];
 }

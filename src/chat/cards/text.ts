@@ -7,6 +7,9 @@ const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu
 
 const SHORTEST_CUT = 40;
 
+/** Platforms drop ordinary spaces at the start of a line. */
+export const INDENT = '\u2003';
+
 const toEscapes = (character: string) =>
   character
     .split('')

@@ -15,6 +15,8 @@ import type { ItemOptions, Outbox } from './outbox.ts';
 export const approvalsChannelOf = ({ adapter, settings }: ChatContext): string | undefined =>
   settings.current.approvals_channel.find((one) => platformOf(one) === adapter.platform)?.split(':')[1];
 
+export const isApprovedPlan = ({ kind, result }: Call): boolean => kind === 'plan' && result?.outcome === 'ok';
+
 /** Keeps each approval card drawn, with its copy for approvers and the file of what it cannot hold. */
 export function createApprovalCards(
   chat: ChatContext,
@@ -49,11 +51,18 @@ export function createApprovalCards(
         // A vote adds a line, and can push a card over the limit. A refused one is a reason to try the file again.
         const isNew =
           outbox.get(item)?.file !== needed || (event.type === 'vote_refused' && outbox.progressOf(needed) === 'lost');
-        cards.show(item, card, { open: call.phase !== 'done', aside });
+        // The rules may yet deny a call of an approved plan, and its card then says so.
+        cards.show(item, card, { open: call.phase !== 'done' || isApprovedPlan(call), aside });
         if (!whole || !isNew) continue;
         Object.assign(outbox.get(item) ?? {}, { file: needed });
         outbox.set(needed, { upload: { name, text: toText(whole) } }, { aside, needed });
       }
+    },
+
+    /** Once their run has ended, none of the cards can change. */
+    closeAll(): void {
+      for (const { key, view, aside } of outbox.items.filter(({ open, key }) => open && /^(approval|copy) /.test(key)))
+        outbox.set(key, view, { aside });
     },
 
     /** Whether all of a card can be read where it was pressed. Nothing while that is not known yet. */

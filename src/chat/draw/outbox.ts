@@ -102,6 +102,8 @@ export interface Outbox {
   items: Item[];
   get(key: string): Item | undefined;
   set(key: string, view: View | null, options?: ItemOptions): void;
+  /** Whether it has been posted, and another message after it. */
+  isBuried(item: Item): boolean;
   /** Edits each message that may still change, whatever it is thought to show. */
   redrawOpen(): void;
   /** Posts these in the place of an item that was refused, before anything that waited behind it. */
@@ -296,6 +298,7 @@ export function createOutbox({
     items,
     get,
     set,
+    isBuried: ({ message }) => Boolean(message) && message !== stored.last,
     standIn(item, standIns) {
       const added = standIns.map((one, index) => ({
         key: `for ${item.key} ${index}`,

@@ -19,12 +19,12 @@ import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { ChatError, type Line } from '../port.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
-import { approvalsChannelOf, createApprovalCards } from './approvals.ts';
+import { approvalsChannelOf, createApprovalCards, isApprovedPlan } from './approvals.ts';
 import { createAsideStatus } from './aside-status.ts';
 import { createCardWriter } from './card-writer.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
-import { createStatus, STATUS } from './status.ts';
+import { createStatus, endsAWait, STATUS } from './status.ts';
 
 /** Masking comes before drawing, and a list of tools is long. */
 const NOT_DRAWN: Event['type'][] = ['aside', 'extension_configured', 'extension_connected', 'tools_visible'];
@@ -110,6 +110,11 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     // One reason serves every card that waits for it, and a word on a write changes the offer to undo it.
     if (event.type === 'reason_given' || event.type === 'outcome_resolved')
       for (const other of openCalls(state)) if (other !== call) drawCall(secrets.maskData(other), event, state);
+    if (event.type === 'call_finished' && event.outcome === 'denied')
+      for (const plan of Object.values(state.calls).filter(isApprovedPlan)) {
+        const masked = secrets.maskData(plan);
+        if (masked.approval) approvals.draw(masked, masked.approval, event, state);
+      }
     if (event.type === 'vote_refused')
       cards.notice(`${event.seq}`, { text: event.reason, block: event.typed, to: event.by.id, where: event.where });
 
@@ -120,6 +125,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     if (event.type === 'trigger_updated' && event.problem) tellOwner(state.trigger, event, true);
     if (event.type === 'run_ended' && isFailure(event.ending)) tellOwner(drawing.run?.trigger, event);
     noteHeld(event, state, Boolean(card));
+    if (endsAWait(stored, state)) status.moveDown(state, stored.seq);
     status.refresh(state);
   }
 
@@ -166,6 +172,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       }
       case 'run_ended':
         answers.at(-1)?.abandon();
+        approvals.closeAll();
         cards.closeItems(ANSWER);
         cards.closeItems('sign_in');
         cards.closeItems('stop_requested');

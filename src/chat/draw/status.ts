@@ -1,11 +1,11 @@
 import { isCleaningUp } from '../../approval/run-presses.ts';
 import type { Clock } from '../../common/clock.ts';
-import { isToolCall } from '../../session/calls.ts';
-import type { RunEnding } from '../../session/events.ts';
+import { awaitsPerson, isToolCall } from '../../session/calls.ts';
+import { type Event, MAIN, type RunEnding } from '../../session/events.ts';
 import { isPaused } from '../../session/pauses.ts';
 import type { LiveUpdate } from '../../session/session.ts';
-import { mainAgent, type Run, type State } from '../../session/state.ts';
-import { hasBlock } from '../../session/step-tree.ts';
+import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
+import { hasBlock, outlineAt } from '../../session/step-tree.ts';
 import type { CardContext } from '../cards/context.ts';
 import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
@@ -17,8 +17,18 @@ export const TICK_MS = 4000;
 
 export const STATUS = 'status';
 
+/** Whether the run goes on with this event, after a card or a pause. */
+export function endsAWait(event: Event, state: State): boolean {
+  if (event.type === 'call_permitted') return Boolean(state.calls[event.call]?.approval);
+  if (event.type === 'step_ended')
+    return outlineAt(state.agents[event.agent ?? MAIN]?.execution.recipe, event)?.kind === 'wait';
+  return ['question_answered', 'block_entered', 'undo_started'].includes(event.type);
+}
+
 export interface Status {
   refresh(state: State): void;
+  /** Posts a checklist anew if other messages have pushed it up the thread. `seq` names the new message. */
+  moveDown(state: State, seq: number): void;
   onLive(live: Exclude<LiveUpdate, { type: 'text' }>, state: State): void;
   end(state: State, run: Run, ending: RunEnding, at: number): void;
   stop(): void;
@@ -34,7 +44,8 @@ export function createStatus(
   channel: string,
 ): Status {
   const activity = new Map<string, CallProgress>();
-  const keyOf = (run: Run) => `${STATUS} ${run.id}`;
+  const keyOf = ({ id }: Run) =>
+    outbox.items.find(({ key, open }) => open && key.startsWith(`${STATUS} ${id} `))?.key ?? `${STATUS} ${id}`;
   const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
     hasChecklist(state) ||
@@ -74,6 +85,16 @@ export function createStatus(
     refresh(state) {
       activity.delete('');
       refresh(state);
+    },
+    moveDown(state, seq) {
+      const { run } = state;
+      const item = run && outbox.get(keyOf(run));
+      // A card that still waits must stay in sight.
+      if (!item || !hasChecklist(state) || context.listsCalls || openCalls(state).some(awaitsPerson)) return;
+      if (!outbox.isBuried(item)) return;
+      const { view } = item;
+      outbox.set(item.key, null);
+      outbox.set(`${STATUS} ${run.id} ${seq}`, view, { open: true, pace: 'progress' });
     },
     onLive(live, state) {
       const before = activity.get(live.call ?? '');
