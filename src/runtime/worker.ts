@@ -136,11 +136,9 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
   async function setAside({ session, consumeRows }: ClaimedSession) {
     const reason = 'Skein stopped each time that it worked on this';
     const { aside } = session.state;
-    const next = nextMoves(session.state, services.settings.current.limits, clock.now());
-    // The run that waits beside it has had no part in that.
-    if (aside && next.every(({ inAside }) => inAside))
-      return void (await session.append([{ type: 'aside_ended', of: aside.of, problem: `${reason}.` }]));
-    if (next.length > 0) {
+    // It goes first, since the run that waits beside it may have had no part in that.
+    if (aside) return void (await session.append([{ type: 'aside_ended', of: aside.of, problem: `${reason}.` }]));
+    if (nextMoves(session.state, services.settings.current.limits, clock.now()).length > 0) {
       return perform(
         { kind: 'halt', key: 'halt', crash: `${reason}.` },
         createMoveContext(services, session, lifetime.signal),

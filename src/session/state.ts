@@ -6,7 +6,7 @@ import { type Args, type Destination, MAIN, type Person, type Source, type Trigg
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 15;
+export const STATE_VERSION = 16;
 
 export interface Run {
   id: string;
@@ -21,7 +21,7 @@ export interface Run {
   droppedCalls?: number;
   /** How often it was told that a lock is free. */
   lockOffers?: number;
-  /** It answers a message while a card waits, and may only read. */
+  /** It answers a message while a run waits, and may only read. */
   isAside?: boolean;
   /** It has asked for a lock, and so may hold one. `locks` has the agent that holds each, and perhaps its block. */
   locked?: boolean;
@@ -89,7 +89,7 @@ export interface QueuedRequest {
   unattended?: boolean;
   trigger?: Trigger;
   execution: Execution;
-  /** It came while a card waited, and is not taken by a run until its aside has ended. */
+  /** It came while a run waited, and is not taken by a run until its aside has ended. */
   aside?: boolean;
   /** For a Retry, the run that it goes on with. */
   retries?: FailedRun;

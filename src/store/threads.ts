@@ -146,7 +146,10 @@ export function bind({ write }: Database, lease: Lease, { platform, channel, thr
 }
 
 /** A new worker records its extensions afresh, however little else it lives to do. */
-const isProgress = ({ type }: Event) => !/^(extension_(configured|connected|failed)|tools_visible)$/.test(type);
+const isProgress = (event: Event) =>
+  !/^(extension_(configured|connected|failed)|tools_visible)$/.test(
+    (event.type === 'aside' ? event.event : event).type,
+  );
 
 export function append(
   { write, clock }: Database,

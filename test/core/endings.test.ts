@@ -21,7 +21,7 @@ test('a host that never comes up is named, and the run has not passed', async ()
   await t.skip(MINUTE);
   expect(await t.ending()).toMatchObject({ ending: 'finished' });
   expect(thread.text()).toMatch(
-    /8 of 9, 1 failed.*1 step failed, and the run went on.\nup \(h4\): It gave up after 1m/s,
+    /8 of 9 done, 1 failed.*1 step failed, and the run went on.\nup \(h4\): It gave up after 1m/s,
   );
 });
 

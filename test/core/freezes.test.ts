@@ -104,6 +104,6 @@ test('an undo that someone edits is frozen like any call, and a question lifts n
   await thread.click('Edit');
   const [{ key, value }] = t.fake.views.at(-1).fields;
   await t.fill({ [key]: value.replace('undo a', 'something else') });
-  await thread.shown('The undo stopped at step1. No changes now.');
+  await thread.shown('The undo stopped at ops__job #1. No changes now.');
   expect(sets()).toEqual(['a']);
 });

@@ -27,7 +27,7 @@ test.each([1, 3])(
     expect((await t.ending()).ending).toBe('finished');
     expect(standing(world)).toEqual({ a: 'up', b: 'booted', c: 'up', d: 'booted' });
     expect(thread.texts().at(-1)).toMatch(
-      /Undone: drain \(a\), drain \(c\).*boot \(a\): It broke.\nboot \(c\): It broke.*failed: a c/s,
+      /boot \(a\): It broke.\nboot \(c\): It broke.\nUndone: drain \(a\), drain \(c\).*failed: a c/s,
     );
   },
 );

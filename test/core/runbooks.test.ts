@@ -55,7 +55,7 @@ test('three regions take one card and two votes, and show as one checklist', asy
   expect(sets()).toEqual(['eu new', 'us new', 'ap new']);
   expect(thread.texts()).toHaveLength(3);
   expect(thread.text().replaceAll('\u2003', ' ')).toContain(
-    '6 calls · 0s\n✓ Roll out · done · 3 of 3\n ✓ eu · done\n  ✓ deploy · done\n  ✓ up · done',
+    '6 calls · 0s\n✓ Roll out · 3 of 3 done\n ✓ eu · done\n  ✓ deploy · done\n  ✓ up · done',
   );
   expect(thread.texts().at(-1)).toBe('Checked and passed.\nChanged: deploy (eu), deploy (us), deploy (ap).');
   expect(
@@ -190,7 +190,7 @@ test("a planned call whose preview has moved asks for itself, and a plan's expir
     { steps: [rollout({ approve: 'together' }, [DEPLOY, { wait: '2h' }])] },
     config,
   );
-  expect((await thread.card('Approve')).shown.match(/^\d. Preview/gm)).toHaveLength(3);
+  expect((await thread.card('Approve')).shown.match(/^\sPreview/gm)).toHaveLength(3);
   await press('Approve', 'sre1', 'sre2');
   await t.skip(2 * HOUR);
   t.ops.tools.echo.run = () => say('It has moved.');
@@ -261,9 +261,9 @@ test('a long plan is attached whole, and a long loop stays one short checklist a
   ];
   const { t, thread, press } = await start({ steps }, { mode: 'smart_approve' });
   await t.idle();
-  expect(`${t.fake.files[0].content}`).toContain('250. each (249)');
+  expect(`${t.fake.files[0].content}`).toMatch(/1\. each, 250 times.*"0 x.*"249 x/s);
   await press('Approve');
-  expect((await thread.card('Stop')).shown).toBe('Waiting for a person\n✓ each · done · 250 of 250\n… Done? · waiting');
+  expect((await thread.card('Stop')).shown).toBe('Waiting for a person\n✓ each · 250 of 250 done\n… Done? · waiting');
 });
 
 test("a subagent's runbook undoes and cleans up before its caller hears of it, also after Stop", async () => {

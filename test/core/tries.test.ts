@@ -13,7 +13,7 @@ test.each([
     rules: ASKS_TWO,
     faults: { 'a=new': BROKEN },
   });
-  expect((await thread.card('Approve')).shown).toContain('up to 3 tries, 30s apart');
+  expect((await thread.card('Approve')).shown).toContain('up to 3 tries, 30 seconds apart');
   await press('Approve', 'sre1', 'sre2');
   await t.skip(29 * SECOND);
   expect(writes()).toHaveLength(1);

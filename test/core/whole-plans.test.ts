@@ -20,7 +20,11 @@ const reads = (t) => t.ops.callsTo('get').map(({ name }) => name);
 test('one card comes after the opening reads, and covers the steps, their undos and finally', async () => {
   const { t, thread, press, writes } = await startTargets(RECIPE, OPTIONS);
   const { shown } = await thread.card('Approve');
-  expect(shown).toMatch(/2 calls and 1 undo, together\nAll of the recipe go\nIt waits 2h\.\n1\. grant.*value: "old"/s);
+  expect(shown).toMatch(
+    /2 calls and 1 undo, together\nAll of the recipe go\nIt waits 2 hours\.\n1\. grant.*value: "old"/s,
+  );
+  expect(shown).toContain('\n2. ops__set name: "z"');
+  expect(shown.match(/0 of 2 from sre/g)).toHaveLength(1);
   expect(reads(t)).toEqual(['a']);
   await press('Approve', 'sre1', 'sre2');
   t.fake.deactivated.add('dev');

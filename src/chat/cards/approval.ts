@@ -31,7 +31,7 @@ import { approvers } from './people.ts';
 import { deniedAfterVotes, loopLines, planFields, triesInWords, waitLines } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
-import { escapeHidden, flattened, forPeople, oneLine, plural, showJson, withTimes } from './text.ts';
+import { escapeHidden, flattened, forPeople, oneLine, plural, showJson, toText, withTimes } from './text.ts';
 
 const READY = 'The rules have changed, and ask for no more approvals. It runs when Approve is pressed.';
 
@@ -71,10 +71,10 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const requesters = requestersOf(state, call);
   const needsReason = awaitsReason(state, approval);
   // A doubt is what sets this card apart, so it comes first.
-  const why = needs
-    .toSorted((a, b) => Number(!a.confirms) - Number(!b.confirms))
-    .map(({ words, source }) => words ?? source)
-    .join(' Also, ');
+  const doubtsFirst = needs.toSorted((a, b) => Number(!a.confirms) - Number(!b.confirms));
+  const why = [...new Set(doubtsFirst.map(({ words, source }) => words ?? source))].join(' Also, ');
+  // One rule may ask for a step and for its clean-up, and would be read twice.
+  const distinct = [...new Map(needs.map((one) => [toText([tallyLine(one, approval, requesters)]), one])).values()];
   const { sincePlan } = approval.kind === 'call' ? approval : {};
   const isOpen = !ready && (needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters)));
   const shortage = !ready && needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
@@ -90,7 +90,7 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
     ready ? [{ strong: READY }] : withTimes(`Why it asks: ${clip(why, 700)}`),
     reason && reasonLine(context.mask(reason)),
     ...requesterLines(call, approval, state),
-    ...(ready ? [] : needs).map((requirement) => tallyLine(requirement, approval, requesters)),
+    ...(ready ? [] : distinct).map((requirement) => tallyLine(requirement, { votes, needs: distinct }, requesters)),
     ...votes.map(voteLine),
     postponed && [`${clip(postponed, 300)} The approvals still count.`],
     // Only the platform knows how many its own groups have.
@@ -266,7 +266,11 @@ function requesterLines(call: Call, approval: Approval, state: State): Line[] {
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }
 
-function tallyLine(requirement: Requirement, { votes, needs }: Approval, requesters: Requesters): Line {
+function tallyLine(
+  requirement: Requirement,
+  { votes, needs }: Pick<Approval, 'votes' | 'needs'>,
+  requesters: Requesters,
+): Line {
   const { by, count, name, words, source } = requirement;
   const who = by
     ? `${clip(by.join(' or '), 150)}${requirement.requester ? '' : ', not the requester'}`

@@ -33,15 +33,12 @@ export function planFields(plan: PlannedCall[], withPreviews: boolean): Argument
   const ordered = [...plan.filter(({ undo }) => !undo), ...plan.filter(({ undo }) => undo)];
   const numberOfList = new Map<string, number>();
   return grouped(ordered).flatMap((group, index) => {
-    const [first] = group as [Entry];
-    const { undo, label, inLoop, where, tool, tries, fields } = first;
+    const { tool, tries, fields } = group[0] as Entry;
     const textsOf = (at: number) => group.map((one) => toText(one.fields[at]?.lines ?? []));
     const varying = [...fields.keys()].filter((at) => textsOf(at).some((text, _, all) => text !== all[0]));
     const shared = fields.filter((field, at) => isShort(field) && !varying.includes(at));
-    const name =
-      group.length > 1 ? `${flattened(inLoop?.name ?? '', 120)}, ${group.length} times` : flattened(label, 120);
     const head: Line = [
-      `${index + 1}. ${undo ? 'Only to undo ' : ''}${name}${where ? `, at ${oneLine(where, 60)}` : ''}: `,
+      `${index + 1}. ${leadOf(group)}`,
       { code: tool },
       ...shared.flatMap(({ lines: [line] }, at) => [at > 0 ? ', ' : ' ', ...(line as Span[])]),
       ...(tries ? [` · ${triesInWords(tries)}`] : []),
@@ -63,6 +60,17 @@ export function planFields(plan: PlannedCall[], withPreviews: boolean): Argument
       return [fieldOf(head), fieldOf([...lead, { code: list }], blocks)];
     return [fieldOf(head, [[lead, { block: list }], ...blocks])];
   });
+}
+
+/** What comes before the tool. A step that goes by its tool's name need not say that twice. */
+function leadOf(group: Entry[]): string {
+  const { undo, label, inLoop, where, tool } = group[0] as Entry;
+  const name = inLoop?.name ?? label;
+  const isNamed = undo || name.replace(/ #\d+$/, '') !== tool;
+  const parts = group.length > 1 ? [isNamed && name, `${group.length} times`] : [isNamed ? label : inLoop?.item];
+  const words = [...parts.map((part) => part && flattened(part, 120)), where && `at ${oneLine(where, 60)}`];
+  const lead = words.filter(Boolean).join(', ');
+  return lead && `${undo ? 'Only to undo ' : ''}${lead}: `;
 }
 
 /** The calls of one step stand together if they are many, and differ only in short values. */

@@ -3,8 +3,9 @@ import { didYouMean } from '../../config/errors.ts';
 import type { Config } from '../../config/load.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft } from '../../session/events.ts';
+import { takesAsides } from '../../session/pauses.ts';
 import type { Change } from '../../session/session.ts';
-import { type State, waitingCards } from '../../session/state.ts';
+import type { State } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
 import { firstWord, type Keyword, keywordOf, withoutAddress } from '../keywords.ts';
 import type { Message } from '../port.ts';
@@ -128,7 +129,7 @@ async function messageEvents(
   const earlier = await contextOf(chat, session, message);
   const { text, files, problems } = await readAttachments(chat, session, message.files);
   const hasModel = !chat.models.missingSetup(chat.settings.current.model);
-  const isAside = hasModel && !message.bot && waitingCards(session.state).length > 0;
+  const isAside = hasModel && !message.bot && takesAsides(session.state);
   const said = ((await withNames(chat, message)) + text).trim() || '(They mentioned you, and said nothing more.)';
   return [
     ...earlier,
