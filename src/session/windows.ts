@@ -1,13 +1,14 @@
+import { hasUndone } from './changes.ts';
 // A block with `at` must send its first write within `latest`, or none.
 
-import type { Execution } from './agents.ts';
+import type { Execution, StepState } from './agents.ts';
 import type { Call } from './calls.ts';
 import { addressOf, isToolCall } from './calls.ts';
 import type { StepAddress, TimeWindow } from './events.ts';
 import { holdsWrite } from './execution.ts';
 import type { State } from './state.ts';
 import { mainAgent, openCalls } from './state.ts';
-import { blocksAround, FINALLY, idsOf, isWithin, stepAt } from './step-tree.ts';
+import { begunSteps, blocksAround, FINALLY, idsOf, isWithin, stepAt } from './step-tree.ts';
 
 /** A `finally` is bound by no time of the blocks around it. */
 const timedBlocksAround = (execution: Execution, address: StepAddress) =>
@@ -22,6 +23,13 @@ const timedBlocksAround = (execution: Execution, address: StepAddress) =>
 export const timeOf = (execution: Execution, address: StepAddress): number | undefined =>
   timedBlocksAround(execution, address).at(-1)?.window.from;
 
+/** Whether this run has written in a block, and a loop there has undone that and gone on. */
+const hasUndoneWrite = ({ run }: State, block: StepState): boolean =>
+  [...begunSteps([block])].some(
+    ({ step: { undo, subagent, result } }) =>
+      (undo === 'ok' || (subagent && hasUndone(subagent.execution))) && (result?.seq ?? 0) > (run?.requestSeq ?? 0),
+  );
+
 /** The windows around a step in which nothing has been written yet. */
 export function openWindows(state: State, agent: string, address: StepAddress): TimeWindow[] {
   const { execution } = state.agents[agent] ?? mainAgent(state);
@@ -32,7 +40,7 @@ export function openWindows(state: State, agent: string, address: StepAddress): 
       (call) => call.agent === agent && 'address' in call && isWithin(call.address, block) && isWriting(call),
     );
   return timedBlocksAround(execution, address).flatMap(({ block, step, window }) =>
-    holdsWrite(step) || hasWriteUnderWay(block) ? [] : window,
+    holdsWrite(step) || hasUndoneWrite(state, step) || hasWriteUnderWay(block) ? [] : window,
   );
 }
 

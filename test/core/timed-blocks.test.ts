@@ -110,6 +110,21 @@ test('once it has written, it may go on past its window', async () => {
   expect(writes()).toEqual(['a=1', 'b=1']);
 });
 
+test('a first write that its loop has undone still counts, until a Retry', async () => {
+  const write = { ...set('{{ item }}', 'new'), undo: set('{{ item }}', 'old') };
+  const loop = { for_each: ['a', 'b'], max_failures: 2, steps: [write, { wait: '1h' }, { assert: 'false' }] };
+  const { t, press, faults, writes, at, skipTo } = await start({
+    block: { steps: [loop, set('z', '1')] },
+    rules: [],
+    faults: { 'z=1': BROKEN },
+  });
+  for (const hours of [0, 1, 2]) await skipTo(at + hours * HOUR);
+  expect(writes()).toEqual(['a=new', 'a=old', 'b=new', 'b=old', 'z=1']);
+  delete faults['z=1'];
+  await press('Retry');
+  expect([(await t.ending()).ending, writes().length]).toEqual(['failed', 5]);
+});
+
 test('Stop ends the wait', async () => {
   const { t, press, writes, at, skipTo } = await start({ rules: [] });
   await t.idle();
