@@ -7,7 +7,18 @@ import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft } from 
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
 import { callersWithFinally, effectOf, effectOnTarget } from './execution.ts';
-import { FINALLY, inside, isInFinally, isPast, labelOf, labelParts, outlineAt, partOf, stepAt } from './step-tree.ts';
+import {
+  begunSteps,
+  FINALLY,
+  inside,
+  isInFinally,
+  isPast,
+  labelOf,
+  labelParts,
+  outlineAt,
+  partOf,
+  stepAt,
+} from './step-tree.ts';
 
 const MAX_NAMED = 12;
 
@@ -101,8 +112,11 @@ export function describeChanges(
 export function describeTolerated(execution: Execution, shorten: Wording['shorten'] = String): string[] {
   const all = toleratedIn(execution);
   if (all.length === 0) return [];
+  const hasStopped = [...begunSteps(execution.steps)].some(({ step }) =>
+    step.block?.failed?.some((one) => !one.isClosed),
+  );
   return [
-    `${all.length === 1 ? '1 step' : `${all.length} steps`} failed, and the run went on.`,
+    `${all.length === 1 ? '1 step' : `${all.length} steps`} failed${hasStopped ? '' : ', and the run went on'}.`,
     ...all.slice(0, MAX_NAMED).map(({ label, problem }) => `${label}: ${shorten(problem)}`),
     ...listed(
       'Also failed',

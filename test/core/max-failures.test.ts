@@ -112,6 +112,12 @@ test("an undo that must ask stops the loop, and does not overwrite someone else'
   expect(standing(world)).toEqual({ a: 'hotfix' });
 });
 
+test('a loop that has stopped at its first failure does not say that the run went on', async () => {
+  const { t, thread } = await startTargets({ steps: [loop()] }, { faults: broken('a=booted', 'a=up') });
+  await t.idle();
+  expect(thread.texts().at(-1)).toMatch(/The loop stopped.*\n1 step failed\.\n/s);
+});
+
 test('a called recipe that fails is undone and runs its finally, under its lock, while the others go on', async () => {
   const body = JSON.parse(JSON.stringify(BODY).replaceAll('item', 'name'));
   const host = {
