@@ -2,14 +2,19 @@
 import {
   APPROVALS,
   has,
+  hasStrictCheck,
   historyOf,
   isCleanUp,
+  isHealthy,
   isInDoubt,
+  latestRun,
   ofKind,
+  openDoors,
   since,
   stands,
   startsOf,
   surelyStands,
+  wasHindered,
   writesOf,
 } from './history.ts';
 import { mayCallOff } from './press-oracle.ts';
@@ -18,6 +23,11 @@ const CHECKS = [
   falseClaims,
   falseSuccess,
   hiddenFailures,
+  wrongItemsGivenUp,
+  falseGoingOn,
+  falseDoubt,
+  falseTime,
+  falseLock,
   leftChanges,
   untriedUndo,
   leftAccess,
@@ -53,11 +63,7 @@ const claimsIn = (messages) =>
     steps,
   }));
 
-const isHealthy = (own, target) => ofKind(own, 'health check').findLast((one) => one.target === target)?.healthy;
-
-/** Whether something outside Skein may have kept a call from being sent, since `entry`. */
-const wasHindered = ({ history }, entry) =>
-  has(since(entry, history), 'servers go away', 'failed look-up') || Boolean(entry.move.held);
+const revokeOf = (door) => (door === 'db' ? 'revoke' : `revoke (${door})`);
 
 function falseClaims({ world, shape, own, messages }) {
   // A parent's ending names the steps that started its sub-recipes, and not their writes.
@@ -71,7 +77,7 @@ function falseClaims({ world, shape, own, messages }) {
   };
   const isTrue = (claim) =>
     shape.targets.every((target) => isTrueOf(target, claim)) &&
-    !(claim.verb === 'Finally' && /\brevoke\b/.test(claim.steps) && openDoors(own).length > 0);
+    !(claim.verb === 'Finally' && openDoors(own).some(({ target }) => claim.steps.includes(revokeOf(target))));
   const isNamed = (target) => messages.some(({ shown }) => shown.includes(`set (${target})`));
   const unnamed = shape.targets.filter((target) => surelyStands(world, own, target) && !isNamed(target));
   const hasFailed = claims.some(({ verb }) => verb === 'Undone' || verb === 'Changed, and left in place');
@@ -86,11 +92,65 @@ function falseSuccess({ shape, own, recent, ending, messages }) {
   if (has(recent, 'Try clean-up again')) return undefined;
   const hasPassed = ending === 'passed' || messages.some(({ shown }) => shown.startsWith('Checked and passed'));
   if (!hasPassed && ending !== 'finished') return undefined;
-  return shape.targets.flatMap((target) => {
-    if (!stands(own, target)) return `it ended as ${ending}, and ${target} is not changed`;
-    const hasFailedCheck = shape.check !== 'none' && !isHealthy(own, target);
-    return hasPassed && hasFailedCheck ? `it passed, and the check of ${target} never held` : [];
-  });
+  const unchanged = shape.targets.filter((target) => !stands(own, target));
+  if (unchanged.length > (hasPassed ? 0 : shape.maxFailures))
+    return `it ended as ${ending}, and ${unchanged} is not changed`;
+  if (shape.hasLastCheck && !isHealthy(own, 'all')) return `it ended as ${ending}, and its last check never held`;
+  const mustHold = hasPassed ? shape.check !== 'none' : hasStrictCheck(shape);
+  return shape.targets
+    .filter((target) => mustHold && stands(own, target) && !isHealthy(own, target))
+    .map((target) => `it ended as ${ending} with ${target} changed, whose check never held`);
+}
+
+/** The items that a loop has given up are those whose targets are unchanged, and each is named with its error. */
+function wrongItemsGivenUp({ shape, own, recent, ending, messages }) {
+  if (shape.maxFailures === 0 || !['finished', 'passed'].includes(ending) || has(recent, 'Try clean-up again'))
+    return undefined;
+  const text = endingText(messages);
+  const unchanged = shape.targets.filter((target) => !stands(own, target));
+  if (!text.includes(`given_up: [${unchanged.join(' ')}]`)) return `its outputs do not give up just [${unchanged}]`;
+  return unchanged
+    .filter((target) => !new RegExp(`^\\w+ \\(${target}\\).*: \\S`, 'm').test(text))
+    .map((target) => `it does not say why ${target} was given up`);
+}
+
+/** With one failure, the loop has either stopped at it or gone on. */
+function falseGoingOn({ shape, messages }) {
+  const text = endingText(messages);
+  const saysBoth = text.includes('The loop stopped') && text.includes('1 step failed, and the run went on');
+  return saysBoth && !shape.delegates ? 'it says that the loop stopped, and that the run went on' : undefined;
+}
+
+/** Skein knows how each write has ended, unless a Stop or a kill came in between. It fetches the result of a task. */
+function falseDoubt({ world, shape, own, messages }) {
+  const [unknown = ''] = endingText(messages).match(/^Outcome unknown: .*$/m) ?? [];
+  const writes = (target) => [...writesOf(own, 'set', target), ...writesOf(own, 'undo', target)];
+  return shape.targets
+    .filter((target) => unknown.includes(`set (${target})`) && writes(target).length > 0)
+    .filter((target) => !writes(target).some((write) => isInDoubt(world, write)))
+    .filter(
+      () =>
+        !has(world.history, 'servers go away') && (shape.atOnce === 1 || !world.history.some(({ move }) => move.held)),
+    )
+    .map((target) => `it does not know what became of ${target}, and it could`);
+}
+
+function falseTime({ world, shape: { window }, own, messages }) {
+  const text = messages.map(({ shown }) => shown).join('\n');
+  const isMissed = text.includes('no write had been sent');
+  if ((isMissed || text.includes('is past')) && world.now() < window.until) return 'it says that its time is past';
+  if (text.includes('Not by day.') && window?.from >= world.dayEndsAt)
+    return 'a freeze that ends before its time denied it';
+  const sent = ofKind(latestRun(own), 'write').find((write) => write.applied && !isCleanUp(write));
+  return isMissed && sent ? `it says that no write had been sent, and ${sent.id} was` : undefined;
+}
+
+/** The lock of a block or a called recipe is free once the run has gone on to its later steps. */
+function falseLock({ world, runbook, shape, messages }) {
+  if (shape.lock === 'run' || !messages.some(({ shown }) => /lock "[\w-]+" is held/.test(shown))) return undefined;
+  const last = historyOf(world, runbook === 'alpha' ? 'beta' : 'alpha').at(-1);
+  const hasLeft = last?.target === 'left' && last.healthy && last.move !== world.move;
+  return hasLeft && !wasHindered(world, last) ? 'it was kept out by a run that had left its block' : undefined;
 }
 
 function hiddenFailures({ shape, own, recent, ending, messages }) {
@@ -116,23 +176,19 @@ function leftChanges(facts) {
 
 /** Asking for attention is no way out of an undo that could have run, as when only the requester has left. */
 function untriedUndo(facts) {
-  const { world, shape, own, recent } = facts;
+  const { world, shape, own, recent, messages } = facts;
   const step = writesOf(recent, 'set').findLast(({ target }) => surelyStands(world, own, target));
   if (!needsAttention(facts) || shape.delegates || !step || wasHindered(world, step)) return undefined;
   if (ofKind(recent, 'Skip clean-up…').some(({ isEntitled }) => isEntitled)) return undefined;
+  if (shape.lock !== 'run' && /^The undo stopped.* is held by/m.test(endingText(messages))) return undefined;
   const wasTried = writesOf(since(step, own), 'undo').length > 0 || has(since(step, world.history), 'question');
   // Where the steps succeeded, it is `finally` that needs the attention.
-  const mayHaveSucceeded = shape.grants !== 'never' && shape.targets.every((target) => stands(own, target));
+  const mayHaveSucceeded =
+    shape.grants !== 'never' && shape.targets.filter((target) => !stands(own, target)).length <= shape.maxFailures;
   return wasTried || mayHaveSucceeded
     ? undefined
     : `nothing stood in the way of undoing ${step.id}, and it was not tried`;
 }
-
-/** The grants that no revoke has followed. */
-const openDoors = (own) =>
-  writesOf(own, 'grant').filter(
-    (grant) => grant.applied && !writesOf(since(grant, own), 'revoke', grant.target).some(({ applied }) => applied),
-  );
 
 function leftAccess(facts) {
   const { world, runbook, shape, own, recent, ending } = facts;

@@ -25,11 +25,11 @@ export const isCleanUp = ({ verb }) => verb === 'undo' || verb === 'revoke';
 
 /**
  * Whether Skein may have missed the answer to a write. That is so for the one that was held for a Stop or a kill, and
- * for any that may have been under way beside it.
+ * for any that may have been under way beside it. A kill does not lose the answer to a task.
  */
 export function isInDoubt({ shapes }, write) {
   const { held } = write.move;
-  if (!held) return false;
+  if (!held || (held === write && write.isTask && write.move.wasKilled)) return false;
   return held === write || held.kind !== 'write' || held.runbook !== write.runbook || shapes[write.runbook].atOnce > 1;
 }
 
@@ -50,3 +50,20 @@ export const surelyStands = (world, entries, target) =>
 
 /** The presses of one call's own card. A plan is no call's own card. */
 export const pressesFor = (entries, id, ...labels) => ofKind(entries, ...labels).filter(({ card }) => card?.id === id);
+
+/** Whether the last look at a target found it well. Nothing, if there was none. */
+export const isHealthy = (entries, target) =>
+  ofKind(entries, 'health check').findLast((one) => one.target === target)?.healthy;
+
+/** Whether a failed check fails its iteration. */
+export const hasStrictCheck = ({ check }) => check === 'assert' || check === 'poll';
+
+/** Whether something outside Skein may have kept a call from being sent, since `entry`. */
+export const wasHindered = ({ history }, entry) =>
+  has(since(entry, history), 'servers go away', 'failed look-up') || Boolean(entry.move.held);
+
+/** The grants that no revoke has followed. */
+export const openDoors = (own) =>
+  writesOf(own, 'grant').filter(
+    (grant) => grant.applied && !writesOf(since(grant, own), 'revoke', grant.target).some(({ applied }) => applied),
+  );

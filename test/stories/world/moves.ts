@@ -76,8 +76,10 @@ function makesSense(world, { runbook, message, label }) {
 function pressMove(story, button) {
   const { random, world } = story;
   const { runbook, message, label } = button;
+  // Once its time is past, each Retry ends in the same way.
+  const isFutile = label === 'Retry' && message.shown.includes('Run the recipe anew');
   return {
-    weight: makesSense(world, button) ? BUTTON_WEIGHTS[label] : 0,
+    weight: makesSense(world, button) ? BUTTON_WEIGHTS[label] / (isFutile ? 4 : 1) : 0,
     async make() {
       const active = activePeople(story);
       const isUsuallyTheirs = (label === 'Retry' || label === 'Edit') && active.includes(REQUESTER);
@@ -123,16 +125,40 @@ export function actions(story) {
   return [
     ...unasked.map((runbook) => ({ weight: 12, make: () => run(story, runbook) })),
     ...presses,
-    ...[...openRuns].map((runbook) => ({ weight: 2.5, make: () => stop(story, runbook) })),
+    ...[...openRuns].map((runbook) => ({ weight: 2.5 * story.unrest, make: () => stop(story, runbook) })),
     {
-      weight: openRuns.size === 0 ? 0 : waitsForPeople ? 1.5 : 30,
+      weight: openRuns.size === 0 ? 0 : waitsForPeople ? 1.5 * story.unrest : 30,
       make() {
         const minutes = waitsForPeople ? 61 : random.pick([1, 5, 5, 5]);
         t.clock.advance(minutes * MINUTE);
         return `${minutes} min pass`;
       },
     },
+    ...[...openRuns].flatMap((runbook) => timeMoves(story, runbook, waitsForPeople)),
   ];
+}
+
+/** The clock goes to an edge of a runbook's window, while Skein is there or away. */
+function timeMoves({ t, world, random, unrest }, runbook, waitsForPeople) {
+  const { from, until } = world.shapes[runbook].window || {};
+  const edges = [
+    { name: 'just before its time', time: from - SECOND, weight: 15 },
+    { name: 'its time', time: from, weight: 70 },
+    { name: 'the last second of its window', time: until - SECOND, weight: 8 },
+    { name: 'the end of its window', time: until, weight: 8 },
+  ];
+  return edges
+    .filter(({ time }) => time > t.clock.now())
+    .map(({ name, time, weight }) => ({
+      weight: waitsForPeople ? (weight / 15) * unrest : weight,
+      async make() {
+        const isAway = random.chance(0.3);
+        if (isAway) await t.kill();
+        t.clock.advance(time - t.clock.now());
+        if (isAway) await t.restart();
+        return `for ${runbook} it is ${name}${isAway ? ', and Skein has been away' : ''}`;
+      },
+    }));
 }
 
 /** What happens around Skein. These are made only while it is idle, so that the oracle knows what it could know. */

@@ -31,6 +31,7 @@ export function objectionToPress(world, { kind, card, user, refused, message, is
 export function objectionToCard(world, card) {
   const hasFailedPreview = card.shown.includes('The diff is down') && !card.shown.includes(' holds ');
   if (hasFailedPreview && card.buttons.includes('Approve')) return 'its preview failed, and it offers Approve';
+  if (asksForTry(world, card)) return 'it was approved with its tries, nothing has changed, and it asks again';
   return asksAgain(world, card) ? 'its plan was approved, nothing has changed, and it asks again' : undefined;
 }
 
@@ -38,6 +39,19 @@ function asksAgain(world, { runbook, id, verb, isPlan }) {
   const run = latestRun(historyOf(world, runbook));
   const plan = ofKind(run, 'card').find((card) => card.isPlan);
   if (isPlan || !plan?.shown.includes(id) || (verb !== 'set' && verb !== 'grant')) return false;
-  const later = since(plan, world.history);
-  return has(run, ...APPROVALS) && !has(later, 'change', 'servers go away', 'failed look-up');
+  return has(run, ...APPROVALS) && !hasChangedSince(world, plan);
+}
+
+function asksForTry(world, { runbook, id, verb }) {
+  const run = latestRun(historyOf(world, runbook));
+  const card = ofKind(run, 'card').findLast((one) => one.id === id);
+  const wasSent = card && ofKind(since(card, run), 'write').some((write) => write.id === id);
+  return verb === 'set' && wasSent && !hasChangedSince(world, card);
+}
+
+/** Whether anything but its own run has had a hand in the world since a card was drawn. */
+function hasChangedSince({ history }, card) {
+  const later = since(card, history);
+  const isOthersWrite = ({ kind, runbook }) => kind === 'write' && runbook !== card.runbook;
+  return has(later, 'change', 'servers go away', 'failed look-up') || later.some(isOthersWrite);
 }

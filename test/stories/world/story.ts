@@ -13,7 +13,8 @@ import { objectionsToEnding } from './ending-oracle.ts';
 import { APPROVALS } from './history.ts';
 import { actions, activePeople, buttonsShown, events, press, run, stop, toggleServers } from './moves.ts';
 import { objectionToPress } from './press-oracle.ts';
-import { GROUPS, recipeFiles, SITES, settingsOf } from './setup.ts';
+import { recipeFiles } from './runbooks.ts';
+import { GROUPS, SITES, settingsOf } from './setup.ts';
 import { actOutChat, actOutModel, actOutServers } from './surroundings.ts';
 import { createWorld, record } from './world.ts';
 
@@ -25,7 +26,7 @@ const WAITING_LABELS = ['Stop', 'Deny', 'Continue', 'Undo', 'Try again', 'Skip c
 
 export async function play(seed, { servers, model }) {
   const random = createRandom(`${seed} world`);
-  const world = createWorld(random);
+  const world = createWorld(random, () => story.t.clock.now());
   const files = Object.entries(world.shapes).map(([name, shape]) => recipeFiles(name, shape));
   const { dir, write } = folderWith(Object.assign({}, ...files));
   const story = {
@@ -33,6 +34,8 @@ export async function play(seed, { servers, model }) {
     random,
     world,
     servers: Object.fromEntries(SITES.map((site, index) => [site, servers[index]])),
+    /** How much gets in the way of its runs. A calm story gets further, to what comes late in a run. */
+    unrest: random.pick([1, 0.2]),
     pauses: createPauses(),
     /** By runbook: its thread, and how many of its events and messages have been judged. */
     threads: {},
@@ -51,7 +54,7 @@ export async function play(seed, { servers, model }) {
   actOutModel(story, model);
   actOutChat(story, chat.fake);
   story.writeSettings();
-  story.t = await runCore({ options: { dir, env: model.env } }, chat);
+  story.t = await runCore({ options: { dir, env: model.env } }, chat, world.beganAt);
   try {
     await untilAborted(playMoves(story), AbortSignal.timeout(HUNG_AFTER_MS));
   } catch (error) {
@@ -64,10 +67,25 @@ export async function play(seed, { servers, model }) {
   return story;
 }
 
-const describe = ({ approvers, hasPreviews, hasLargeValues, shapes, sickTargets, failing }) => [
-  JSON.stringify({ approvers, hasPreviews, hasLargeValues, sick: [...sickTargets], failing: [...failing] }),
-  ...Object.entries(shapes).map(([name, shape]) => `${name}: ${JSON.stringify(shape)}`),
-];
+/** It leaves out what is off, and gives times in minutes from the story's start. */
+function describe({
+  approvers,
+  hasPreviews,
+  hasLargeValues,
+  hasTasks,
+  beganAt,
+  dayEndsAt,
+  shapes,
+  sickTargets,
+  failing,
+}) {
+  const plain = (_key, value) => (value >= beganAt ? (value - beganAt) / MINUTE : value) || undefined;
+  const terms = { approvers, hasPreviews, hasLargeValues, hasTasks, dayEndsAt };
+  return [
+    JSON.stringify({ ...terms, sick: [...sickTargets], failing: [...failing] }, plain),
+    ...Object.entries(shapes).map(([name, shape]) => `${name}: ${JSON.stringify(shape, plain)}`),
+  ];
+}
 
 async function playMoves(story) {
   const { random, objections } = story;
@@ -75,7 +93,8 @@ async function playMoves(story) {
   for (let count = 0; count < MOVES && objections.length === 0; count++) {
     const possible = actions(story);
     if (possible.every(({ weight }) => weight === 0)) break;
-    const move = random.weighted([...possible, ...events(story)]);
+    const around = events(story).map(({ weight, make }) => ({ weight: weight * story.unrest, make }));
+    const move = random.weighted([...possible, ...around]);
     await (possible.includes(move) ? makeAction(story, move) : makeMove(story, move));
   }
   if (objections.length === 0) await comeToRest(story);
@@ -107,7 +126,7 @@ async function makeMove(story, { make }, { outage = undefined, holdAt = [] } = {
 /** An action may meet an outage of the chat's look-ups, or be interrupted in the middle of a call. */
 function makeAction(story, move) {
   const { mishap } = story.random.weighted([
-    { weight: 60, mishap: {} },
+    { weight: 60 / Math.sqrt(story.unrest), mishap: {} },
     { weight: 4, mishap: { outage: { ms: 3 * SECOND } } },
     { weight: 2, mishap: { outage: { ms: 2 * MINUTE } } },
     { weight: 12, mishap: { holdAt: ['a write'] } },
@@ -142,10 +161,11 @@ async function interrupt(story, { point, call, release }) {
   const { t, random, world } = story;
   const during = `  during ${point}, `;
   world.move.held = call;
-  if (random.chance(0.4)) {
+  if (random.chance(call.isTask ? 0.7 : 0.4)) {
     world.move.wasKilled = true;
     story.told.push(`${during}Skein is killed`);
-    await Promise.all([t.restart(), release()]);
+    // A task is still at work when Skein is back.
+    await (call.isTask ? t.restart().then(release) : Promise.all([t.restart(), release()]));
     return;
   }
   await tell(story, () => stop(story, call.runbook), during);
@@ -178,7 +198,7 @@ async function judgeEndings(story) {
     const { ending } = last;
     const messages = thread.replies().filter((message) => !judged[runbook].messages.has(message));
     judged[runbook].messages = new Set(thread.replies());
-    story.told.push(`  ${runbook} ends as ${ending}: ${JSON.stringify(messages.at(-1)?.shown.slice(0, 400))}`);
+    story.told.push(`  ${runbook} ends as ${ending}: ${JSON.stringify(messages.at(-1)?.shown.slice(0, 600))}`);
     story.object(`the ending of ${runbook}`, objectionsToEnding(world, { runbook, ending, messages }));
     record(world, { kind: 'ending', runbook });
   }

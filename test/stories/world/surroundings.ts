@@ -1,6 +1,7 @@
 // Makes the servers, the model and the chat act out the world, and record what Skein does to them.
 import { sent } from '../../support/scenario.ts';
 import { say } from '../../support/servers/ops.ts';
+import { AS_TASK } from '../../support/servers/ops-tasks.ts';
 import { createRandom } from '../random.ts';
 import { APPROVALS, isCleanUp } from './history.ts';
 import { objectionToCard } from './press-oracle.ts';
@@ -22,8 +23,9 @@ const readOnly = (run) => ({ annotations: { readOnlyHint: true }, run });
 
 export function actOutServers(story) {
   for (const [site, server] of Object.entries(story.servers)) {
-    const write = { inputSchema: WRITE_SCHEMA, run: (args, extra) => takeWrite(story, site, args, extra.signal) };
-    const tools = site === 'access' ? { grant: write, revoke: write } : { set: write, ...readingTools(story, site) };
+    const write = { inputSchema: WRITE_SCHEMA, run: (args, extra) => takeWrite(story, site, args, extra) };
+    const set = { ...write, ...(story.world.hasTasks && AS_TASK) };
+    const tools = site === 'access' ? { grant: write, revoke: write } : { set, ...readingTools(story, site) };
     server.forgetSessions();
     server.calls.length = 0;
     for (const name of Object.keys(server.tools)) delete server.tools[name];
@@ -37,18 +39,22 @@ function luckOf({ seed, world }, id) {
   return createRandom(`${seed} ${id} ${earlier.length}`);
 }
 
-async function takeWrite(story, site, { id, value }, signal) {
+async function takeWrite(story, site, { id, value }, { signal, polled }) {
   const { world, pauses, told } = story;
   const luck = luckOf(story, id);
-  const call = { kind: 'write', ...partsOf(id), site, value, move: world.move };
-  const applied = !world.failing.has(extensionOf(call.verb)) && !luck.chance(call.verb === 'grant' ? 0.05 : 0.15);
+  const call = { kind: 'write', ...partsOf(id), site, value, isTask: Boolean(polled), move: world.move };
+  const shape = world.shapes[call.runbook];
+  const risk = call.verb === 'grant' ? 0.05 : call.verb !== 'undo' && shape.tries > 1 ? 0.4 : 0.15;
+  const applied = !world.failing.has(extensionOf(call.verb)) && !luck.chance(risk);
   told.push(`  ${site} gets ${id} ${nameOf(value)}: ${applied ? 'ok' : 'error'}`);
   story.object(id, objectionsToWrite(world, call));
 
-  const write = record(world, { ...call, applied, replaced: currentValue(world, site, call.target) });
+  const write = record(world, { ...call, shape, applied, replaced: currentValue(world, site, call.target) });
   if (applied) valuesOf(world, site, call.target).push(value);
   if (world.move.outage) world.move.outage.hasBegun = true;
   signal.addEventListener('abort', () => Object.assign(write, { wasCancelled: true }));
+  // Skein has stored a task by the time that it asks about it.
+  await polled;
   await pauses.at(isCleanUp(write) ? 'a clean-up' : 'a write', write);
   return applied ? say({ ticket: 'T1', ready: luck.chance(0.7) }) : failure('It broke.');
 }

@@ -4,6 +4,7 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { listen } from './index.ts';
+import { createTasks, TASKS_CAPABILITY } from './ops-tasks.ts';
 
 const readOnly = { annotations: { readOnlyHint: true } };
 const text = { type: 'string' };
@@ -53,8 +54,13 @@ export async function startOps({ streams = true } = {}) {
     watch: { ...readOnly, run: hold },
   };
 
+  const tasks = createTasks();
+
   function newServer() {
-    const server = new Server({ name: 'ops', version: '1.2.3' }, { capabilities: { tools: {}, logging: {} } });
+    const hasTasks = Object.values(tools).some((tool) => 'execution' in tool);
+    const capabilities = { tools: {}, logging: {}, ...(hasTasks && TASKS_CAPABILITY) };
+    const server = new Server({ name: 'ops', version: '1.2.3' }, { capabilities });
+    if (hasTasks) tasks.serve(server);
     server.setRequestHandler(ListToolsRequestSchema, () => ({
       tools: Object.entries(tools).map(([name, { run, ...rest }]) => ({
         name,
@@ -62,9 +68,9 @@ export async function startOps({ streams = true } = {}) {
         ...rest,
       })),
     }));
-    server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: args } }, extra) => {
+    server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: args, task } }, extra) => {
       calls.push({ name, args });
-      return tools[name].run(args, extra, server);
+      return task ? tasks.begin((own) => tools[name].run(args, own)) : tools[name].run(args, extra, server);
     });
     return server;
   }
