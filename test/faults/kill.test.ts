@@ -7,9 +7,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serve } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { onBothDatabases } from '../support/postgres.ts';
-import { call, parameter, prepare, sent, toolResults } from '../support/scenario.ts';
+import { call, deferred, parameter, prepare, sent, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
+import { expectSoundNights, NIGHT_KINDS, NIGHT_RECIPES, NIGHT_RULE, serveNights } from './night-runs.ts';
 
 const KILLS = Number(process.env.KILLS ?? 3);
 // Skein lives too briefly to keep up, so a long run leaves a backlog.
@@ -20,7 +21,7 @@ const life = fc.record({
   tasks: fc.array(
     fc.record({
       platform: fc.constantFrom('slack', 'discord'),
-      kind: fc.constantFrom('chat', 'approval', 'write', 'subagent', 'runbook'),
+      kind: fc.constantFrom('chat', 'approval', 'write', 'subagent', 'runbook', 'night', ...Object.keys(NIGHT_KINDS)),
       afterMs: fc.nat(500),
     }),
     { minLength: 2, maxLength: 4 },
@@ -44,7 +45,8 @@ const RUNBOOK = {
   steps: [{ for_each: ['a', 'b'], approve: 'together', ...job(''), undo: job(' undo') }, { assert: 'false' }],
 };
 
-const ENDED = /answer \d+\.|Skein stopped each time|Undone:|Outcome unknown: step|changed nothing/;
+const ENDED =
+  /answer \d+\.|Skein stopped each time|Undone:|Outcome unknown: step|changed nothing|Changed(, and left in place)?:|is past|Needs attention/;
 const SPINNING = /^(Working|Running|Waiting)/;
 
 onBothDatabases((newDatabase) => {
@@ -57,7 +59,7 @@ onBothDatabases((newDatabase) => {
     const { model, ops, options, configure, dir } = await prepare(
       {
         env: { ...chats.discord.fake.env, ...(await newDatabase()) },
-        recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] }, runbook: RUNBOOK },
+        recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] }, runbook: RUNBOOK, ...NIGHT_RECIPES },
       },
       chats.slack,
     );
@@ -65,26 +67,31 @@ onBothDatabases((newDatabase) => {
     const { cmd, args } = stdioServer();
     // The folder in its arguments is how its processes are found again.
     const local = { type: 'stdio', cmd: 'sh', args: ['-c', '"$@"; :', 'sh', cmd, ...args, dir] };
-    const config = { mode: 'auto', rules: [{ tool: 'ops__job', approve: {} }], extensions: { local } };
+    const config = { mode: 'auto', rules: [{ tool: 'ops__job', approve: {} }, NIGHT_RULE], extensions: { local } };
     const tick = { recipe: 'tick', cron: '*/3 * * * * *', channel: 'slack:CGENERAL' };
     ops.tools.write = { run: () => pause(400, say('written')) };
     ops.tools.tick = ops.tools.write;
+    const nights = serveNights(ops);
     model.respond(reply);
 
     const tasks = [];
-    async function ask({ platform, kind }) {
+    async function ask({ platform, kind }, lane = Math.floor(tasks.length / 12)) {
       const { fake, mention, ids, channels } = chats[platform];
       const id = `${tasks.length}`;
-      const text = `${mention} ${kind === 'runbook' ? 'run' : 'task'} ${kind} ${id}`;
+      const when = Math.ceil(Date.now() / 1000) * 1000 + 2000;
+      const values = kind in NIGHT_KINDS ? `${id} ${lane} ${new Date(when).toISOString()}` : id;
+      const text = `${mention} ${kind === 'runbook' || kind in NIGHT_KINDS ? 'run' : 'task'} ${kind} ${values}`;
       const said = await fake.say({ text, user: ids.dev, channel: channels.general });
-      tasks.push({ id, platform, said, replies: () => fake.replies(said.thread) });
+      tasks.push({ id, kind, lane, when, platform, said, replies: () => fake.replies(said.thread) });
+      return tasks.at(-1);
     }
     const texts = (replies) => replies.map(({ shown }) => shown);
     const unanswered = () => tasks.filter(({ replies }) => !ENDED.test(texts(replies()).join()));
     async function approveAll({ child }) {
       for (const { fake, ids } of both) {
         for (const card of fake.messages.filter(({ deleted }) => !deleted)) {
-          const label = card.buttons.find((one) => one === 'Approve' || one === 'Undo');
+          const answer = card.shown.includes('recipe refused') ? 'Deny' : 'Approve';
+          const label = card.buttons.find((one) => one === answer || one === 'Undo');
           // Each click on a dead bot would wait out the platform's three seconds.
           if (!child.killed && label) await fake.click(card, label, { user: ids.dev });
         }
@@ -101,10 +108,28 @@ onBothDatabases((newDatabase) => {
       if (index % 50 === 49) console.info(`${index + 1} kills, ${unanswered().length} of ${tasks.length} tasks open`);
     }
     configure(config);
-    const bot = await serve(options, both);
 
-    // However few the kills, there is a runbook to undo.
-    await ask({ platform: 'slack', kind: 'runbook' });
+    // However few the kills, one comes while a server works on a task, and on nothing else of that run.
+    const doomed = await serve(options, both);
+    const resumed = await ask({ platform: 'slack', kind: 'night' }, 'own');
+    const restart = deferred();
+    let isHeld = false;
+    nights.onTask = async (id, what) => {
+      if (id !== resumed.id || what !== 'drain c') return;
+      isHeld = true;
+      await restart.promise;
+    };
+    async function checklistWhileHeld() {
+      await approveAll(doomed);
+      return `${isHeld ? 'held' : 'not held'}: ${texts(resumed.replies())}`;
+    }
+    await expect.poll(checklistWhileHeld, SETTLING).toMatch(/^held: .*1 of 3, 1 failed/s);
+    await doomed.kill();
+    const bot = await serve(options, both);
+    restart.resolve();
+
+    // There is also a runbook to undo, and one that is never approved.
+    for (const kind of ['runbook', 'refused']) await ask({ platform: 'slack', kind });
 
     // Discord has no acknowledgement, so all of its messages come again. One that was stored and then dropped would
     // be known as a repeat, and stay unanswered.
@@ -134,6 +159,11 @@ onBothDatabases((newDatabase) => {
       expect(own).toEqual(['a', 'b', 'b undo', 'a undo'].filter((one) => own.includes(one) && own.includes(one[0])));
     }
     expect(writes.some((write) => write.endsWith('undo'))).toBe(true);
+    expectSoundNights(
+      tasks.filter(({ kind }) => kind in NIGHT_KINDS),
+      nights.writes,
+    );
+    expect(texts(resumed.replies())).toContainEqual(expect.stringMatching(/^Finished/));
     expect(slots().length).toBeGreaterThan(0);
     expect(ops.callsTo('tick').length).toBeLessThanOrEqual(slots().length);
 
@@ -142,7 +172,7 @@ onBothDatabases((newDatabase) => {
     const repeats = threads.filter((all) => ONCE.some((kind) => all.filter((text) => kind.test(text)).length > 1));
     const unknown = threads.filter((all) => all.join().includes('Outcome unknown'));
     console.info(
-      `${KILLS} kills, ${tasks.length} tasks, ${slots().length} slots, ${writes.length} writes, ` +
+      `${KILLS} kills, ${tasks.length} tasks, ${slots().length} slots, ${writes.length + nights.writes.length} writes, ` +
         `${unknown.length} outcomes unknown, ${repeats.length} repeated posts`,
     );
     expect(repeats).toEqual([]);
