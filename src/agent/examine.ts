@@ -1,3 +1,4 @@
+import { withoutExceptions } from '../policy/conditions.ts';
 // Resolve, check and judge. The gate, a plan and a look beside a call all ask this one function about a use of a tool.
 
 import type { ReviewedTool } from '../approval/binding.ts';
@@ -22,6 +23,8 @@ export interface Look {
   serves?: ToolCall;
   /** The id of the call that it repeats, unless it is a preview. */
   repeats?: string;
+  /** It is written in another recipe than the call that it serves, so no rule is lifted for it. */
+  isForeign?: boolean;
 }
 
 /** Why a use cannot be put to the rules. */
@@ -87,7 +90,8 @@ function judge(
   const { config, session } = context;
   if (use.kind !== 'look') return judgeCall(context, session, use, tool, args, preview);
   // A look skips the mode's approval. Rules and access still apply.
-  const unasked = { ...context, config: { ...config, mode: 'auto' as const } };
+  const rules = use.isForeign ? withoutExceptions(config.rules) : config.rules;
+  const unasked = { ...context, config: { ...config, rules, mode: 'auto' as const } };
   return judgeUse(unasked, session, session.state.agents[use.agent] as Agent, tool, args, use.serves);
 }
 

@@ -13,7 +13,7 @@ import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
-import type { MoveContext } from './context.ts';
+import { type MoveContext, recipeOf } from './context.ts';
 import { look } from './examine.ts';
 import { withoutNoise } from './preview-noise.ts';
 import { recipesOver } from './runbooks/scope.ts';
@@ -56,7 +56,7 @@ export async function takePreview(
     const result = await callPreviewTool(
       context,
       agent,
-      tool,
+      source,
       previewArguments(source.spec, args, source.recipe),
       call,
     );
@@ -121,7 +121,7 @@ async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]
 async function callPreviewTool(
   context: MoveContext,
   agent: Agent,
-  name: string,
+  { spec: { tool: name }, recipe }: PreviewSource,
   args: Args,
   call: ToolCall | undefined,
 ) {
@@ -132,6 +132,7 @@ async function callPreviewTool(
     agent: agent.id,
     input: JSON.stringify(args),
     serves: call,
+    isForeign: recipe && recipe !== recipeOf(agent),
   });
   if ('problem' in result) throw new Error(result.problem);
   return result;

@@ -49,6 +49,7 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
       ...Object.entries(app.settings.current.previews).map(([of, { tool }]) => [of, tool] as const),
     ]),
     recipes: [...app.library.names(), ...library.map(({ name }) => name)],
+    offered: app.library.names(),
   };
 }
 

@@ -5,7 +5,7 @@ import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { addressOf } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
-import type { Args, FreezePeriod, Requirement } from '../session/events.ts';
+import { type Args, type FreezePeriod, MAIN, type Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent, type State } from '../session/state.ts';
 import { callersAround, outlineAt } from '../session/step-tree.ts';
@@ -106,6 +106,7 @@ export async function judgeFor(
   const facts = {
     ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
     running: run ? [...called, ...agents.flatMap(({ execution }) => execution.recipe?.name ?? [])] : [],
+    stepOf: authorOf(state, call),
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await (cleanUpOf(state, call)
       ? groupsAtFirstWrite(mainAgent(state).execution, user, groups, lookUp)
@@ -127,6 +128,16 @@ const calledRecipesOf = ({ agents, calls }: State, agent: Agent, call: Call | un
     const callers = address && execution ? callersAround(execution, address) : [];
     return callers.flatMap((caller) => outlineAt(execution?.recipe, caller)?.called?.name ?? []);
   });
+
+/** The recipe on offer in which a call is written. A model may have chosen what a subagent sends, and a person what is edited. */
+function authorOf(state: State, call: Call | undefined): string | undefined {
+  if ((call?.kind !== 'step' && call?.kind !== 'undo') || call.agent !== MAIN || call.edits.length > 0)
+    return undefined;
+  const { execution } = mainAgent(state);
+  const caller = callersAround(execution, call.address).at(-1);
+  const recipe = caller ? outlineAt(execution.recipe, caller)?.called : execution.recipe;
+  return recipe?.isOffered ? recipe.name : undefined;
+}
 
 /** "Allow for this thread" was a vote, and binds to the tool's destination as any vote does. */
 const isGranted = ({ grants }: State, user: string, { name, destination }: JudgedTool) =>

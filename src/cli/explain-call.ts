@@ -33,6 +33,11 @@ const READ_ONLY_OR_NOT: Assumption[] = [
   { label: 'the tool is read-only', facts: { harmless: true } },
 ];
 
+const stepOrNot = (recipe: string): Assumption[] => [
+  { label: `it is a step of ${recipe}`, facts: { stepOf: recipe } },
+  { label: 'a model makes it, or a person has edited it', facts: { stepOf: undefined } },
+];
+
 /** The decision on one call, the rules that name its tool, and whatever could not be known from here. */
 export async function explainCall(app: App, name: string, options: CallOptions): Promise<string[]> {
   const {
@@ -57,6 +62,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     channel,
     groups,
     running,
+    stepOf: running[0],
     granted: false,
     ...(await circumstancesOf(app, options)),
   };
@@ -75,7 +81,11 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   ];
   return [
     `${tool.name} ${JSON.stringify(args)}`,
-    ...describeCases(config, facts, [groupGuesses(groups, unsure), ...(unlisted ? [READ_ONLY_OR_NOT] : [])]),
+    ...describeCases(config, facts, [
+      groupGuesses(groups, unsure),
+      ...running.map(stepOrNot),
+      ...(unlisted ? [READ_ONLY_OR_NOT] : []),
+    ]),
     '',
     ...ruleLines(config, facts, unsure),
     ...notes.flatMap((note) => (note ? `Note: ${note}` : [])),

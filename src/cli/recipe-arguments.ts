@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { machineTimeZone, usableTimeZone } from '../common/time-zone.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
@@ -9,6 +9,16 @@ export function findRecipe(nameOrPath: string, folders: () => string[]): Recipe 
   if (!/[\\/]|\.(ya?ml|json)$/i.test(nameOrPath)) return openLibrary(folders()).get(nameOrPath);
   const isFolder = statSync(nameOrPath, { throwIfNoEntry: false })?.isDirectory();
   return loadRecipe(isFolder ? join(nameOrPath, 'recipe.yaml') : nameOrPath, folders);
+}
+
+/** The same, for a recipe that is to pass the rules. A path may lead to one that is on offer. */
+export function findRecipeToRun(nameOrPath: string, folders: string[]): Recipe {
+  const recipe = findRecipe(nameOrPath, () => folders);
+  if (recipe.isOffered) return recipe;
+  const offered = openLibrary(folders)
+    .list()
+    .find(({ name }) => name === recipe.name);
+  return offered && realpathSync(offered.file) === realpathSync(recipe.file) ? offered : recipe;
 }
 
 export function readParams(recipe: Recipe, params: string[] = []): Values {

@@ -4,7 +4,7 @@ import { loadConfig } from '../app/config.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
 import { checkValues, freezeRecipe, type Recipe, type Values, withEmail } from '../recipes/index.ts';
 import { attendRun } from './attend.ts';
-import { findRecipe, operator, readParams } from './recipe-arguments.ts';
+import { findRecipeToRun, operator, readParams } from './recipe-arguments.ts';
 
 interface Options {
   param?: string[];
@@ -14,7 +14,7 @@ interface Options {
 
 export async function run(name: string, { param, yes, json }: Options): Promise<number> {
   const config = loadConfig();
-  const source = findRecipe(name, () => config.recipes);
+  const source = findRecipeToRun(name, config.recipes);
   const terminal = createTerminal({
     input: process.stdin.isTTY ? process.stdin : undefined,
     output: json ? process.stderr : process.stdout,

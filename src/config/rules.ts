@@ -40,6 +40,10 @@ export const ruleSchema = ({ channel }: Ids) =>
     during: listOf(z.string()).optional(),
     /** Tools whose results the session has taken in, or `outside`. */
     after: listOf(z.string().min(1)).optional(),
+    /** Recipes whose own steps a `deny` does not hold for. */
+    except_in: listOf(z.string().toLowerCase())
+      .refine((names) => names.length > 0, 'must name at least one recipe.')
+      .optional(),
     allow: z.literal(true, 'must be true. To refuse a call, write deny: REASON.').optional(),
     deny: z.union([z.string().min(1), z.literal(true)], 'must be true, or the reason as text.').optional(),
     approve: z.preprocess((value) => (value === true ? {} : value), approval).optional(),
@@ -51,6 +55,10 @@ export const ruleSchema = ({ channel }: Ids) =>
     .refine(({ allow, after }) => !(allow && after), {
       path: ['after'],
       error: 'is for deny and approve rules only: what a session has read never earns it a right.',
+    })
+    .refine(({ deny, except_in }) => deny || !except_in, {
+      path: ['except_in'],
+      error: 'is for deny rules only. To limit another rule to some recipes, use "recipes".',
     });
 
 /** Who may use something, and where. An absent list limits nothing. */

@@ -18,4 +18,6 @@ export interface Catalog {
   previews: Map<string, string>;
   /** With their sub-recipes. */
   recipes: string[];
+  /** Only those that can be run by name. */
+  offered: string[];
 }

@@ -89,6 +89,15 @@ const CONDITIONS: { [Name in ConditionName]: Condition<NonNullable<Rule[Name]>> 
     inExplanation: (patterns) => `after ${patterns.join(', ')}`,
     inLabel: (patterns) => `after ${patterns.join(', ')}`,
   },
+  except_in: {
+    check: (names, { stepOf }) => (stepOf !== undefined && names.includes(stepOf) ? 'no' : 'yes'),
+    covers: (wide, narrow = []) => includesAll(narrow, wide),
+    onCard: (names) => `outside the recipe ${names.join(' or ')}`,
+    evidence: (names) => `Only the recipe ${names.join(' or ')} may do this, in its own steps and with no edit.`,
+    inList: (names) => `outside the steps of ${names.join(' and ')}`,
+    inExplanation: (names) => `calls outside the steps of ${names.join(', ')}`,
+    inLabel: (names) => `except in ${names.join(', ')}`,
+  },
 };
 
 /** The conditions that a rule has, in the order of the table, each with the rule's value filled in. */
@@ -118,6 +127,9 @@ export function holdsFor(rule: Rule, facts: CallFacts): boolean {
   const matches = conditionsOf(rule).map(({ check }) => check(facts));
   return matches.every((one) => (rule.allow ? one === 'yes' : one !== 'no'));
 }
+
+/** The rules as they hold for whatever is no recipe's own step. */
+export const withoutExceptions = (rules: Rule[]): Rule[] => rules.map((rule) => ({ ...rule, except_in: undefined }));
 
 export const onlyTightens = (rule: Rule): boolean => conditionsOf(rule).some((one) => one.onlyTightens);
 

@@ -11,6 +11,8 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   recipes: string[];
   /** Those of them whose run this is, as opposed to the conversation after it. */
   running: string[];
+  /** The recipe on offer that has this very call among its own steps and undos. */
+  stepOf?: string;
   /** Set when no person asked for the run. `by` then stands in for the requester. */
   unattended?: { by?: string[]; byOperator: boolean };
   /** Those of `relevantGroups` that the requester is in. */

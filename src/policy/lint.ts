@@ -23,6 +23,7 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
     ...unknownTools(rule, catalog),
     ...unknownTools({ tool: rule.after?.filter((name) => name !== OUTSIDE) ?? [] }, catalog, 'after'),
     ...unknownRecipes(rule, catalog),
+    ...under(['except_in'], idleExceptions(rule, rules, catalog)),
     ...under(
       ['when'],
       lintWhen(
@@ -99,6 +100,26 @@ const unknownRecipes = ({ recipes = [] }: Rule, catalog: Catalog): Problem[] =>
   recipes
     .filter((name) => !catalog.recipes.includes(name))
     .map((name) => [['recipes'], `there is no recipe "${name}".${didYouMean(name, catalog.recipes)}`]);
+
+function idleExceptions(rule: Rule, rules: Rule[], { recipes, offered }: Catalog): Problem[] {
+  return (rule.except_in ?? []).flatMap((name): Problem[] => {
+    if (!offered.includes(name) && recipes.includes(name))
+      return [[[], `"${name}" is only a sub-recipe, and its name lifts nothing. Put it among the recipes on offer.`]];
+    if (!offered.includes(name)) return [[[], `there is no recipe "${name}".${didYouMean(name, offered)}`]];
+    const ofSteps = { ...rule, recipes: [name] };
+    const other = rules.findIndex(
+      (one) => one.deny && !one.except_in?.includes(name) && covers({ ...one, except_in: undefined }, ofSteps),
+    );
+    return other < 0
+      ? []
+      : [
+          [
+            [],
+            `never takes effect for "${name}": rules[${other}] denies the same calls there. Add it to that rule too.`,
+          ],
+        ];
+  });
+}
 
 const idsIn = (people: string[], groups: Groups): string[] => [
   ...new Set(people.flatMap((name) => (Object.hasOwn(groups, name) ? (groups[name] ?? []) : name))),

@@ -1,7 +1,14 @@
 // What can become of a call to a tool, before anyone knows its arguments, channel or requester.
 import type { AccessLimit, Rule } from '../config/rules.ts';
 import type { KnownTool } from './catalog.ts';
-import { conditionsOf, namesTool, onlyTightens, sourcesNamed, whyNeverAllows } from './conditions.ts';
+import {
+  conditionsOf,
+  namesTool,
+  onlyTightens,
+  sourcesNamed,
+  whyNeverAllows,
+  withoutExceptions,
+} from './conditions.ts';
 import { decideByRules, isTrustedReadOnly, labelOf, type MatchedRule, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
@@ -30,7 +37,9 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
 /** Its server says that it reaches the open world, some call to it runs unasked, and no rule guards it against its own results. */
 export function isOpenToInjection(policy: Policy, tool: KnownTool): boolean {
   const rules = policy.rules.filter((rule) => namesTool(rule, tool.name));
-  const runsUnasked = () => [undefined, ...rules].some((rule) => decideGiven(policy, tool, rule).kind === 'allow');
+  const forModel = { ...policy, rules: withoutExceptions(policy.rules) };
+  const runsUnasked = () =>
+    [undefined, ...withoutExceptions(rules)].some((rule) => decideGiven(forModel, tool, rule).kind === 'allow');
   return Boolean(tool.openWorld) && !rules.some((rule) => sourcesNamed(rule.after, [tool]).length > 0) && runsUnasked();
 }
 

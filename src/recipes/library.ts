@@ -104,7 +104,7 @@ function current(
     return offered;
   }
   try {
-    const recipe = loadWith(file, read, listOffered);
+    const recipe = { ...loadWith(file, read, listOffered), isOffered: true };
     onLoaded(recipe);
     return { ...entry, recipe, lastGood: recipe };
   } catch (cause) {

@@ -31,12 +31,22 @@ export function recipeName(file: string): string {
  * Throws an InputError that names the line, the field and the fix.
  */
 export const loadRecipe = (file: string, folders: () => string[] = () => []): Recipe =>
-  loadWith(file, readText, () =>
-    [...folders(), dirname(file)].flatMap((one) => (statOf(one) ? commandFiles(one) : [])),
+  loadWith(
+    file,
+    readText,
+    () => filesIn(folders()),
+    () => filesIn([dirname(file)]),
   );
 
-/** `read` is called for every file that the recipe is made of. `offered` lists the files of the recipes that a step can name. */
-export function loadWith(rootFile: string, read: FileReader, offered: () => string[]): Recipe {
+const filesIn = (folders: string[]) => folders.flatMap((one) => (statOf(one) ? commandFiles(one) : []));
+
+/** `read` is called for every file that the recipe is made of. A step can name the recipes in the files that are `offered`, or else `beside` it. */
+export function loadWith(
+  rootFile: string,
+  read: FileReader,
+  offered: () => string[],
+  beside = (): string[] => [],
+): Recipe {
   let subRecipes = 0;
 
   function loadInner(file: string, parents: string[]): Recipe {
@@ -45,10 +55,11 @@ export function loadWith(rootFile: string, read: FileReader, offered: () => stri
     return load(file, parents);
   }
 
-  function fileOf(name: string): string {
-    const files = offered();
+  function loadNamed(name: string, parents: string[]): Recipe {
+    const onOffer = offered();
+    const files = [...onOffer, ...beside()];
     const file = files.find((one) => recipeName(one) === name.toLowerCase().normalize() && looksLikeRecipe(one));
-    if (file) return file;
+    if (file) return { ...loadInner(file, parents), isOffered: onOffer.includes(file) };
     const fix = didYouMean(name, files.map(recipeName)) || ' Put it among the recipes, or list it under sub_recipes.';
     throw new InputError(`there is no recipe "${name}".${fix}`);
   }
@@ -98,7 +109,7 @@ export function loadWith(rootFile: string, read: FileReader, offered: () => stri
       sub_recipes,
       warnings,
     };
-    attachCalled(recipe, (name) => loadInner(fileOf(name), [...parents, real]), at);
+    attachCalled(recipe, (name) => loadNamed(name, [...parents, real]), at);
     // Only now are the sub-recipes there to be tried.
     const inSubRecipes = recipesWithin(recipe).length > 0 ? problemsOf(recipe, {}) : [];
     if (inSubRecipes.length > 0) throw new InputError(inSubRecipes.map((problem) => at(...problem)).join('\n'));

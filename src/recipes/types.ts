@@ -110,6 +110,8 @@ export interface SubRecipe {
 
 interface RecipeFields {
   name: string;
+  /** It was found among the configured recipes by its name. Any other file can call itself what it likes. */
+  isOffered?: boolean;
   /** The real path of the recipe's folder: `recipe_dir` in templates. */
   dir: string;
   /** The file's text, with `extends` and `include` expanded. */

@@ -71,6 +71,8 @@ export interface StepOutline {
 
 export interface RecipeOutline {
   name: string;
+  /** It is the recipe on offer under that name, and not some other file that is called the same. */
+  isOffered?: boolean;
   steps: StepOutline[];
   finally?: StepOutline[];
   approve?: 'together';

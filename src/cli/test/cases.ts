@@ -13,6 +13,7 @@ import {
   type FrozenRecipe,
   freezeRecipe,
   normalise,
+  openLibrary,
   recipeForTool,
   recipesWithin,
   withEmail,
@@ -20,7 +21,7 @@ import {
 import { allSteps } from '../../session/step-tree.ts';
 import { REQUESTER } from '../eval/answers.ts';
 import { checkGroups, emailIn, valuesFor } from '../eval/cases.ts';
-import { findRecipe } from '../recipe-arguments.ts';
+import { findRecipeToRun } from '../recipe-arguments.ts';
 import { type TestCase, testFile, type WrittenTest } from './schema.ts';
 import { namedTools } from './stand-ins.ts';
 
@@ -139,12 +140,13 @@ function recipeOf(
     return {
       ...recipe,
       name: call.recipe ?? '',
+      isOffered: call.recipe !== undefined && openLibrary(config.recipes).names().includes(call.recipe),
       parameters,
       values: { given },
       steps: recipe.steps.map((step) => ({ ...step, args })),
     };
   }
-  const recipe = findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, () => config.recipes);
+  const recipe = findRecipeToRun(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, config.recipes);
   if (recipe.steps.length === 0)
     throw new InputError(`${recipe.name} has no steps. To try it with a model, use skein eval.`);
   // No model is asked, so it ends with its steps.
