@@ -1,4 +1,4 @@
-import { hasUndone } from './changes.ts';
+import { hasUndone, innerFactsOf } from './changes.ts';
 // A block with `at` must send its first write within `latest`, or none.
 
 import type { Execution, StepState } from './agents.ts';
@@ -23,24 +23,33 @@ const timedBlocksAround = (execution: Execution, address: StepAddress) =>
 export const timeOf = (execution: Execution, address: StepAddress): number | undefined =>
   timedBlocksAround(execution, address).at(-1)?.window.from;
 
-/** Whether this run has written in a block, and a loop there has undone that and gone on. */
-const hasUndoneWrite = ({ run }: State, block: StepState): boolean =>
-  [...begunSteps([block])].some(
+/** Whether this run has written in these steps, and has undone that. A loop may go on after it. */
+const hasUndoneWrite = ({ run }: State, steps: StepState[]): boolean =>
+  [...begunSteps(steps)].some(
     ({ step: { undo, subagent, result } }) =>
       (undo === 'ok' || (subagent && hasUndone(subagent.execution))) && (result?.seq ?? 0) > (run?.requestSeq ?? 0),
   );
 
+/** Whether an open call is a write that has been sent, or has a subagent that has written. A step's error is no write. */
+function isWriting(state: State, call: Call): boolean {
+  const subagent = state.agents[call.id];
+  if (!subagent) return isToolCall(call) && Boolean(call.write) && call.phase === 'started';
+  return (
+    innerFactsOf(state, subagent).holdsWrite ||
+    hasUndoneWrite(state, subagent.execution.steps) ||
+    openCalls(state).some((inner) => inner.agent === subagent.id && isWriting(state, inner))
+  );
+}
+
 /** The windows around a step in which nothing has been written yet. */
 export function openWindows(state: State, agent: string, address: StepAddress): TimeWindow[] {
   const { execution } = state.agents[agent] ?? mainAgent(state);
-  const isWriting = (call: Call) =>
-    (isToolCall(call) && call.write && call.phase === 'started') || state.agents[call.id]?.execution.firstWriteAt;
   const hasWriteUnderWay = (block: StepAddress) =>
     openCalls(state).some(
-      (call) => call.agent === agent && 'address' in call && isWithin(call.address, block) && isWriting(call),
+      (call) => call.agent === agent && 'address' in call && isWithin(call.address, block) && isWriting(state, call),
     );
   return timedBlocksAround(execution, address).flatMap(({ block, step, window }) =>
-    holdsWrite(step) || hasUndoneWrite(state, step) || hasWriteUnderWay(block) ? [] : window,
+    holdsWrite(step) || hasUndoneWrite(state, [step]) || hasWriteUnderWay(block) ? [] : window,
   );
 }
 

@@ -100,6 +100,18 @@ test('neither tries, continue_on_error nor max_failures get a first write past i
   expect([(await t.ending()).ending, writes()]).toEqual(['failed', ['a=new', 'a=new']]);
 });
 
+test("nor do the tries of a subagent's step", async () => {
+  const { t, writes, at, skipTo } = await start({
+    top: { sub_recipes: [{ name: 'inner', path: 'inner.yaml' }] },
+    block: { steps: [{ tool: 'delegate', args: { source: 'inner' } }] },
+    recipes: { inner: { steps: [{ ...set('a', 'new'), tries: 3, every: '10m' }] } },
+    rules: [],
+    faults: { 'a=new': BROKEN },
+  });
+  for (const minutes of [0, 10, 20]) await skipTo(at + minutes * MINUTE);
+  expect([(await t.ending()).ending, writes()]).toEqual(['failed', ['a=new', 'a=new']]);
+});
+
 test('once it has written, it may go on past its window', async () => {
   const { t, writes, at, skipTo } = await start({
     block: { steps: [set('a', '1'), { wait: '1h' }, set('b', '1')] },
