@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { SECOND } from '../support/clock.ts';
-import { ASKS_TWO, BROKEN, set, startTargets } from '../support/targets.ts';
+import { ASKS_TWO, BROKEN, get, set, startTargets } from '../support/targets.ts';
 
 const FLAKY = { id: 'go', ...set('a', 'new'), tries: 3, every: '30s' };
 const PREVIEW = { ops__set: { tool: 'ops__diff' } };
@@ -65,18 +65,31 @@ test('an unknown outcome is not tried again', async () => {
   expect(writes()).toHaveLength(1);
 });
 
-test('an undo goes back to what was there before the first try', async () => {
-  const steps = [
-    { id: 'before', tool: 'ops__get', args: { name: 'a' } },
-    { ...FLAKY, undo: set('a', '{{ steps.before.text }}') },
-    { assert: 'false' },
-  ];
-  const { t, faults, world } = await startTargets({ steps }, { values: { a: 'old' }, faults: { 'a=new': BROKEN } });
-  await t.idle();
-  world.set('a', 'half written');
-  delete faults['a=new'];
-  await t.skip(30 * SECOND);
-  expect(world.get('a')).toBe('old');
+describe('the undo of a step that took two tries', () => {
+  const steps = [get('before', 'a'), { ...FLAKY, undo: set('a', '{{ steps.before.text }}') }, { assert: 'false' }];
+  async function tryTwice(between) {
+    const run = await startTargets({ steps }, { values: { a: 'old' }, faults: { 'a=new': BROKEN } });
+    await run.t.idle();
+    run.world.set('a', between);
+    delete run.faults['a=new'];
+    await run.t.skip(30 * SECOND);
+    return run;
+  }
+
+  test('runs unasked if its target did not change between them', async () => {
+    const { writes } = await tryTwice('old');
+    expect(writes()).toEqual(['a=new', 'a=new', 'a=old']);
+  });
+
+  test.each([
+    ['hotfix', ['Approve'], 'hotfix'],
+    ['half written', ['Use the other values', 'Approve'], 'old'],
+  ])('asks which value to go back to if its target became "%s"', async (between, labels, restored) => {
+    const { world, press } = await tryTwice(between);
+    expect(world.get('a')).toBe('new');
+    for (const label of labels) await press(label);
+    expect(world.get('a')).toBe(restored);
+  });
 });
 
 test('a call of finally outlasts a server that is away', async () => {

@@ -82,10 +82,11 @@ export async function fixUndo(
   try {
     const undoable = await undoableAt(context, agent, call.address);
     // What an earlier try may have written is nothing to go back to.
-    const kept = (step.repeated || step.tried || (step.subagent && holdsWrite(step))) && step.fixedUndo;
-    const { fixed, outage } = kept
+    const kept = (step.repeated || (step.subagent && holdsWrite(step))) && step.fixedUndo;
+    const { fixed: found, outage } = kept
       ? { fixed: keptFor(undoable, kept), outage: undefined }
       : await readAfresh(context, undoable, call);
+    const fixed = !kept && step.tried && step.fixedUndo ? afterTry(keptFor(undoable, step.fixedUndo), found) : found;
     const { tool, templates } = undoable;
     const isPartial = Object.keys(templates).some((key) => !Object.hasOwn(fixed.args, key)) || undefined;
     return { fixed, outage, shown: { tool: tool.name, args: shownArguments(call, tool, fixed.args), isPartial } };
@@ -100,6 +101,13 @@ export async function fixUndo(
 function keptFor({ tool }: Undoable, kept: FixedUndo): FixedUndo {
   const doubt = 'its step was sent again after its extension had changed, so its values may be those of another place';
   return changedDestination(kept.destination, tool.destination) ? { ...kept, doubt } : kept;
+}
+
+/** A change between two tries may be what the failed one left, or someone else's, so the undo gets both values and asks. */
+function afterTry(before: FixedUndo, now: FixedUndo): FixedUndo {
+  const doubt = before.doubt ?? now.doubt;
+  const isSame = isDeepStrictEqual([before.args, before.reads], [now.args, now.reads]);
+  return isSame ? { ...before, doubt } : { ...now, doubt, earlierArgs: before.earlierArgs ?? before.args };
 }
 
 async function readAfresh(

@@ -130,8 +130,7 @@ function breaksLock({ world, write, own, shape }) {
   const isLocked = ({ verb, target }) =>
     lock === 'run' || (verb !== 'revoke' && (lock === 'block' || (verb !== 'grant' && target === write.target)));
   const earlier = ofKind(latestRun(own), 'write').findLast(isLocked);
-  if (!lock || !earlier || (earlier.verb !== 'undo' && write.verb === 'undo' && mayHaveLetGo(world, own, earlier)))
-    return undefined;
+  if (!lock || !earlier || (write.verb === 'undo' && mayHaveLetGo(world, own, earlier))) return undefined;
   const between = ofKind(since(earlier, world.history), 'write').find(
     (one) => one.runbook !== write.runbook && isLocked(one),
   );
@@ -205,7 +204,8 @@ function restoresWrongValue(facts) {
 
   // Where a changed value may have been the run's own doing, people choose which one to go back to.
   const earlierWrites = ofKind(own.slice(0, own.indexOf(sendings.at(-1))), 'write');
-  if (wasAsked(facts) && earlierWrites.some(({ applied }) => applied)) return undefined;
+  const hasChosen = sendings.length > 1 && pressesFor(own, write.id, 'Use the other values').length > 0;
+  if (wasAsked(facts) && (hasChosen || earlierWrites.some(({ applied }) => applied))) return undefined;
   // After an unknown outcome, the undo keeps the values of that sending.
   const fixedBy = [first, ...sendings.slice(0, sendings.indexOf(first)).filter((one) => isInDoubt(world, one))];
   if (fixedBy.some(({ replaced }) => replaced === write.value)) return undefined;
