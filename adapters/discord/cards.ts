@@ -130,3 +130,8 @@ export function drawCard({ lines, buttons = [] }: Card): Body {
 }
 
 export const drawNote = (text: string): Body => drawCard({ lines: [[text]] });
+
+export function drawSecret(text: string): Body {
+  const caution = 'Discord cannot show three backticks in a row. Type those by hand, since a copy would not be exact.';
+  return drawCard({ lines: [{ block: text }, ...(breakFences(text) === text ? [] : [[caution]])] });
+}

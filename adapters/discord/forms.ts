@@ -5,7 +5,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { APIModalSubmission, APIModalInteractionResponseCallbackData as Modal } from 'discord.js';
 import { type Answers, createRecent, type Form, type Line, type Reply, type Where } from '../../src/chat/port.ts';
-import { type Body, drawButtons, drawCard, drawNote } from './cards.ts';
+import { type Body, drawButtons, drawCard, drawNote, drawSecret } from './cards.ts';
 import { type CustomId, writeId } from './custom-ids.ts';
 import { type Draft, drawPage, pagesOf, readPage } from './modals.ts';
 import { label } from './text.ts';
@@ -14,6 +14,8 @@ import { label } from './text.ts';
 export interface Step {
   body: Body;
   modal?: Modal;
+  /** `body` must not go by direct message, which Discord keeps. */
+  isSecret?: boolean;
 }
 
 type Submit = (values: Answers, where: Where) => Promise<Reply>;
@@ -92,6 +94,7 @@ export function createForms(): Forms {
   function present(reply: Reply, source: FormOrigin): Step | undefined {
     if (!reply) return;
     if ('form' in reply) return show(begin(reply.form, source), 0);
+    if ('secret' in reply) return { body: drawSecret(reply.secret), isSecret: true };
     if ('card' in reply) return { body: drawCard(reply.card) };
     return { body: drawCard({ lines: [...listErrors(reply.errors), ['Nothing was stored. Please start again.']] }) };
   }

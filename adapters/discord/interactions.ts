@@ -95,6 +95,7 @@ export function createInteractions(api: Api, inbound: InboundHandler, shortcuts:
     });
     clearTimeout(deadline);
     if (!step) return responder.finish(drawNote('Got it.'));
+    if (step.isSecret) return responder.say(step.body);
     const shown = step.modal && (await responder.showModal(step.modal).catch(answeredElsewhere));
     if (!shown) await tell(responder, userId, step.body);
   }

@@ -61,7 +61,10 @@ function drawInput(field: Field, answer: Answers[string] | undefined): APICompon
     const range = { min_values: Number(required), ...(kind === 'multiselect' && { max_values: options.length }) };
     return { type: ComponentType.StringSelect, custom_id, required, ...range, options };
   }
-  const style = kind.startsWith('multi') || value?.includes('\n') ? TextInputStyle.Paragraph : TextInputStyle.Short;
+  const style =
+    kind.startsWith('multi') || kind === 'secret' || value?.includes('\n')
+      ? TextInputStyle.Paragraph
+      : TextInputStyle.Short;
   return { type: ComponentType.TextInput, custom_id, required, style, value, placeholder: placeholderOf(field) };
 }
 

@@ -1,6 +1,6 @@
-import type { WireFile } from './files.ts';
-
 // Blocks and legacy attachments, spelt out in Slack's wire text so that one function can clean them all.
+
+import type { WireFile } from './files.ts';
 import { encode } from './text.ts';
 
 /** Any block, element or text object. Slack keeps adding kinds, so they are read by their fields. */

@@ -79,3 +79,11 @@ function notification(lines: Line[]): string {
 export function drawCard({ lines, buttons = [] }: Card) {
   return { text: notification(lines), blocks: [...richText(lines), ...actions(buttons)] };
 }
+
+/** A modal is gone once it is closed, and sends no notification. */
+export const drawSecret = (text: string): types.ModalView => ({
+  type: 'modal',
+  title: plain('Only for you', 24),
+  close: plain('Close', 24),
+  blocks: richText([{ block: text }]),
+});

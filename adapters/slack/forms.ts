@@ -65,7 +65,7 @@ function menu(field: Field, short: Map<string, string>): types.InputBlockElement
 
 const textBox = ({ kind, value }: Field): types.PlainTextInput => ({
   type: 'plain_text_input',
-  multiline: kind === 'multiline' || kind === 'multiselect',
+  multiline: kind === 'multiline' || kind === 'multiselect' || kind === 'secret',
   initial_value: value || undefined,
 });
 

@@ -8,6 +8,7 @@ import {
   type Reply,
   type Where,
 } from '../../src/chat/port.ts';
+import { drawSecret } from './cards.ts';
 import type { Workspace } from './client.ts';
 import { drawForm, placeErrors, readForm } from './forms.ts';
 import { principal } from './ids.ts';
@@ -18,6 +19,7 @@ import { cleanCommand } from './text.ts';
 
 const ANY = /^/;
 const FORM_FAILED: Card = { lines: [['Slack did not open the form. Please try again.']] };
+const NOT_SHOWN: Card = { lines: [['Slack did not show it. Please press Show again.']] };
 
 interface Trigger {
   trigger_id: string;
@@ -25,6 +27,7 @@ interface Trigger {
 }
 
 function cardOf(reply: Exclude<Reply, { form: Form } | undefined>): Card {
+  if ('secret' in reply) return NOT_SHOWN;
   return 'card' in reply ? reply.card : { lines: Object.values(reply.errors).map((problem) => [problem]) };
 }
 
@@ -55,11 +58,12 @@ export function listen(
     if (!reply) return;
     const answer = (card: Card) =>
       privateMessages.reply(trigger.response_url, { channel: where.channel, thread }, user, card);
-    if (!('form' in reply)) return answer(cardOf(reply));
+    if (!('form' in reply || 'secret' in reply)) return answer(cardOf(reply));
     try {
-      await client.views.open({ trigger_id: trigger.trigger_id, view: drawForm(reply.form, where) });
+      const view = 'form' in reply ? drawForm(reply.form, where) : drawSecret(reply.secret);
+      await client.views.open({ trigger_id: trigger.trigger_id, view });
     } catch (error) {
-      detach(answer(FORM_FAILED));
+      detach(answer('form' in reply ? FORM_FAILED : NOT_SHOWN));
       throw error;
     }
   }

@@ -32,6 +32,8 @@ export interface Conversation {
    * Resolves false if something was left unanswered, which is then withdrawn.
    */
   readInput(untilIdle: boolean): Promise<boolean>;
+  /** Clicks a button, and shows the reply. */
+  click(button: string): Promise<unknown>;
   stopRun(): void;
   /** Stops the run, if there is one. A second time, it skips that run's clean-up. */
   interrupt(): void;
@@ -118,6 +120,7 @@ export function createConversation({ user, place, inbound, input, output, screen
   /** Resolves false if the input ended in the middle of a form. */
   async function follow(reply: Reply): Promise<boolean> {
     if (reply && 'card' in reply) screen.card(randomUUID(), reply.card);
+    if (reply && 'secret' in reply) screen.line(literal(reply.secret));
     return reply && 'form' in reply ? complete(reply.form) : true;
   }
 
@@ -205,7 +208,7 @@ export function createConversation({ user, place, inbound, input, output, screen
     return complete;
   }
 
-  return { user, place, fill: keyboard.fill, readInput, stopRun: stop, interrupt, track, close: keyboard.close };
+  return { user, place, fill: keyboard.fill, readInput, click, stopRun: stop, interrupt, track, close: keyboard.close };
 }
 
 function buttonFor(card: Card, line: string): Button | undefined {

@@ -3,7 +3,14 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Writable } from 'node:stream';
-import { type Adapter, type Card, type Content, type InboundHandler, machineTimeZone } from '../../src/chat/port.ts';
+import {
+  type Adapter,
+  type Card,
+  ChatError,
+  type Content,
+  type InboundHandler,
+  machineTimeZone,
+} from '../../src/chat/port.ts';
 import { type Conversation, createConversation } from './conversation.ts';
 import type { Input } from './keyboard.ts';
 import { createScreen, literal } from './screen.ts';
@@ -11,7 +18,7 @@ import { createScreen, literal } from './screen.ts';
 export interface TerminalOptions {
   /** Absent when nobody can be asked. */
   input?: Input;
-  output: Writable;
+  output: Writable & { isTTY?: boolean };
   /** Where files that tools return are saved. */
   downloads: string;
   /** Press Approve on every card that has it. */
@@ -21,6 +28,8 @@ export interface TerminalOptions {
 }
 
 export interface Terminal extends Adapter, Conversation {}
+
+const NOT_A_SCREEN = 'The output goes to a file or a pipe, which would keep it. Use a terminal.';
 
 const unpaced = { everyMs: 0, perMinute: Infinity };
 
@@ -53,8 +62,11 @@ export function createTerminal({ input, output, downloads, approveAll = false, t
   }
 
   async function post(content: Content) {
+    const reveal = 'card' in content && content.card.reveal;
+    if (reveal && !output.isTTY) throw new ChatError('refused', NOT_A_SCREEN);
     const id = String(++posts);
-    await draw(id, content);
+    await draw(id, reveal ? { card: { lines: content.card.lines.slice(0, 1) } } : content);
+    if (reveal) await conversation.click(reveal);
     return id;
   }
 

@@ -31,7 +31,11 @@ export function createKeyboard(
   leave: () => Promise<void>,
   setPrompting: (isPrompting: boolean) => void,
 ): Keyboard {
-  const reader = input && createInterface({ input, output: input.isTTY ? output : undefined, crlfDelay: Infinity });
+  let isSecret = false;
+  const write: Writable['write'] = (...what: unknown[]) => isSecret || output.write(...(what as [string]));
+  const echo: Writable = new Proxy(output, { get: (real, key) => (key === 'write' ? write : Reflect.get(real, key)) });
+  const reader = input && createInterface({ input, output: input.isTTY ? echo : undefined, crlfDelay: Infinity });
+  reader?.on('history', (history) => isSecret && history.shift());
   const lines: string[] = [];
   let ended = !reader;
   let filling = false;
@@ -59,20 +63,22 @@ export function createKeyboard(
     waiting?.();
   });
 
-  async function ask(prompt: string) {
+  async function ask(prompt: string, hides = false) {
     setPrompting(true);
     if (input?.isTTY && !ended) {
       reader?.setPrompt(prompt);
       reader?.prompt();
     }
+    isSecret = hides;
     if (lines.length === 0 && !ended)
       await new Promise<void>((resume) => {
         waiting = resume;
       });
-    waiting = undefined;
+    [waiting, isSecret] = [undefined, false];
+    if (hides && input?.isTTY) output.write('\n');
     const line = lines.shift();
     // Piped input is echoed, so that the output reads as the conversation that it was.
-    if (!input?.isTTY && line !== undefined) output.write(`${prompt}${literal(line)}\n`);
+    if (!input?.isTTY && line !== undefined) output.write(`${prompt}${hides ? '' : literal(line)}\n`);
     setPrompting(false);
     return line;
   }
@@ -84,7 +90,10 @@ export function createKeyboard(
       const clearing = value && !required && `${CLEAR} empties it`;
       const help = [hint, FORMS[kind] ?? choices, clearing].filter(Boolean).join('; ');
       filling = true;
-      const typed = await ask(literal(`${label}${help && ` (${help})`}${value ? ` [${value}]` : ''}: `));
+      const typed = await ask(
+        literal(`${label}${help && ` (${help})`}${value ? ` [${value}]` : ''}: `),
+        kind === 'secret',
+      );
       filling = false;
       if (typed === undefined || typed.trim() === CANCEL) return undefined;
       const text = typed.trim() === CLEAR ? '' : typed.trim() || value;

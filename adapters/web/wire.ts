@@ -66,6 +66,7 @@ export interface Completion {
 export interface Outcome {
   form?: Form;
   errors?: Record<string, string>;
+  secret?: string;
   /** It was done in the channel, as Slack's slash commands are, so a run that it starts gets a new thread. */
   loose?: boolean;
 }

@@ -7,6 +7,7 @@ import {
   MAX_DEPTH,
   parseJsonKeepingDigits,
 } from '../common/json.ts';
+import { holdsSecret } from '../common/secret-references.ts';
 import { checkValue, coerceArguments, type Tool } from '../extensions/index.ts';
 import type { Args } from '../session/events.ts';
 
@@ -29,11 +30,12 @@ const LOSES_ITS_TEXT = /\d[.eE][\d+-]|-0\b/;
  */
 export async function readArguments(
   input: string,
-  { inputSchema: schema, complete = (args) => args }: Pick<Tool, 'inputSchema' | 'complete'>,
+  { inputSchema, complete = (args) => args }: Pick<Tool, 'inputSchema' | 'complete'>,
   numbersAsText: boolean,
 ): Promise<{ args: Args; unchecked?: string[] } | { problem: string }> {
   const args = parseToolArguments(input);
   if (!args) return { problem: `they must be one JSON object, nested at most ${MAX_DEPTH} levels deep` };
+  const schema = holdsSecret(input) ? leavingSecretsOpen(inputSchema, args) : inputSchema;
   const inexact = findInexactNumber(input);
   if (inexact) return { problem: inexactProblem(inexact) };
   const { problem, unchecked, errors } = await checkValue(schema, args);
@@ -45,4 +47,11 @@ export async function readArguments(
   // A step gets such a number as text, and "must be integer" alone would not say why.
   const asText = /must be (integer|number)/.test(problem) && input.split('"').find(isInexactNumber);
   return { problem: asText ? `${problem}. ${asText} is too long to be sent exactly as a number.` : problem };
+}
+
+/** An argument that holds a secret can be checked only with its value in place. */
+function leavingSecretsOpen(schema: Tool['inputSchema'], args: Args): Tool['inputSchema'] {
+  if (!isMapping(schema.properties)) return schema;
+  const properties = Object.entries(schema.properties).map(([key, one]) => [key, holdsSecret(args[key]) ? {} : one]);
+  return { ...schema, properties: Object.fromEntries(properties) };
 }

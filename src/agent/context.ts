@@ -1,5 +1,6 @@
 import type { Directory } from '../approval/context.ts';
 import type { Clock } from '../common/clock.ts';
+import type { Cipher } from '../config/cipher.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
@@ -14,6 +15,7 @@ import type { Session, Thread } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 import type { AgentAt } from './runbooks/scope.ts';
+import type { SecretSource } from './secret-results.ts';
 
 export interface ScheduleRequest {
   action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now' | 'take' | 'trial';
@@ -44,6 +46,8 @@ export interface Services {
   models: Models;
   extensions: ExtensionManager;
   secrets: Secrets;
+  /** For secret values. */
+  cipher: Cipher;
   log: Log;
   database: Database;
   manageSchedules: ManageSchedules;
@@ -86,6 +90,10 @@ export interface PermittedCall {
   table: ToolTable;
   tool: Tool;
   args: Args;
+  /** The same with the values of its secrets, for the tool alone. */
+  revealed: Args;
+  /** Set where its result is a secret. */
+  secret?: SecretSource;
   /** It counts as a call that only reads. */
   readOnly: boolean;
 }

@@ -8,6 +8,7 @@ import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
 import { answerers, elicit, questionOf } from './questions.ts';
 import { storeResult } from './results.ts';
+import { withoutSecrets } from './secret-results.ts';
 import { startSubagent } from './subagents.ts';
 
 /** Sends a permitted call where it belongs. `start` stores the event that begins it, and says whether it could. */
@@ -34,7 +35,7 @@ export async function dispatch(
 
 async function execute(context: MoveContext, permitted: PermittedCall, start: (draft: Draft) => Promise<boolean>) {
   const { session } = context;
-  const { call, table, tool, args, readOnly } = permitted;
+  const { call, tool, args, readOnly } = permitted;
   // Only once, in case the call is what brings the process down.
   const repeatable = call.phase !== 'started' && readOnly;
   const write = isWrite(context, tool, args);
@@ -42,7 +43,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
   if (!(await start({ type: 'call_started', call: call.id, tool: tool.name, args, repeatable, write, reached })))
     return;
 
-  const result = await table.call(tool, args, callContext(context, permitted));
+  const result = await send(context, permitted);
   // A step with `tries` needs no person to try again.
   const postponed = result.unreachable && !call.approval?.tries && postponement(call, result.text);
   if (postponed) return void (await session.append([postponed]));
@@ -54,7 +55,7 @@ async function execute(context: MoveContext, permitted: PermittedCall, start: (d
  * sending the call again could give a result.
  */
 export async function resumeTask(context: MoveContext, sent: PermittedCall): Promise<boolean> {
-  const { call, table, tool, args } = sent;
+  const { call, tool } = sent;
   const { server, account } = call.running?.destination ?? {};
   if (server !== tool.destination.server || account?.id !== tool.destination.account?.id) return false;
   // Their answers could only go to the connection that asked.
@@ -64,23 +65,31 @@ export async function resumeTask(context: MoveContext, sent: PermittedCall): Pro
     ),
   );
   if (context.signal.aborted) return true;
-  const result = await table.call(tool, args, callContext(context, sent));
+  const result = await send(context, sent);
   if (result.outcome === 'unknown' && call.repeatable) return false;
   await finishCall(context, sent, result);
   return true;
+}
+
+async function send(context: MoveContext, permitted: PermittedCall): Promise<ToolResult> {
+  const { table, tool, revealed, secret } = permitted;
+  const result = await table.call(tool, revealed, callContext(context, permitted));
+  return withoutSecrets(context.session.vault, result, secret);
 }
 
 const isCutByShutdown = ({ signal, session }: MoveContext) => signal.aborted && !session.state.run?.stoppedBy;
 
 function callContext(context: MoveContext, permitted: PermittedCall): CallContext {
   const { session, signal } = context;
-  const { call, tool } = permitted;
+  const { call, tool, secret } = permitted;
+  const { mask } = session.vault;
   return {
     id: call.id,
     signal,
-    onProgress: (progress) => session.show({ type: 'progress', call: call.id, ...progress }),
-    onLog: (line) => session.show({ type: 'log', call: call.id, line }),
-    elicit: (request, cancelled) => elicit(context, permitted, request, cancelled),
+    onProgress: ({ message, ...progress }) =>
+      secret || session.show({ type: 'progress', call: call.id, ...progress, message: message && mask(message) }),
+    onLog: (line) => secret || session.show({ type: 'log', call: call.id, line: mask(line) }),
+    elicit: async (request, cancelled) => elicit(context, permitted, await session.vault.conceal(request), cancelled),
     tasks: {
       begun: call.running?.task,
       keep: (task) => session.append([{ type: 'task_started', call: call.id, task, destination: tool.destination }]),

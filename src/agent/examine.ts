@@ -1,11 +1,12 @@
-import { withoutExceptions } from '../policy/conditions.ts';
 // Resolve, check and judge. The gate, a plan and a look beside a call all ask this one function about a use of a tool.
 
 import type { ReviewedTool } from '../approval/binding.ts';
 import { shownArguments, traitsFor } from '../approval/binding.ts';
 import type { Examined } from '../approval/review.ts';
 import { judgeCall, judgeUse } from '../approval/verdict.ts';
+import { withPlainLabels } from '../common/secret-references.ts';
 import type { Tool, ToolResult, ToolTable } from '../extensions/index.ts';
+import { withoutExceptions } from '../policy/conditions.ts';
 import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
@@ -13,6 +14,8 @@ import type { Args, FileDigests, Preview } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { readArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
+import { argumentsToSend } from './secret-arguments.ts';
+import { type CallingStep, secretSourceOf, withoutSecrets } from './secret-results.ts';
 
 /** A read that Skein makes for a call, such as its preview. It is no call of its own, and nobody is asked about it. */
 export interface Look {
@@ -21,8 +24,8 @@ export interface Look {
   /** JSON text. */
   input: string;
   serves?: ToolCall;
-  /** The id of the call that it repeats, unless it is a preview. */
-  repeats?: string;
+  /** The step whose call it repeats, unless it is a preview. */
+  repeats?: CallingStep & { call: string };
   /** It is written in another recipe than the call that it serves, so no rule is lifted for it. */
   isForeign?: boolean;
 }
@@ -64,12 +67,21 @@ export async function examine<Found extends ReviewedTool>(
   const checked = await readArguments(use.input, tool, use.kind === 'model' && !tool.threadOnly);
   if ('problem' in checked) return { problem: `The arguments do not fit ${tool.name}: ${checked.problem}` };
 
-  const { args, unchecked } = checked;
+  const { unchecked } = checked;
+  // Its card could not show what a reference hides.
+  const args = use.kind === 'model' ? withPlainLabels(checked.args) : checked.args;
+  const sendable = getsSecrets(use, tool) ? await argumentsToSend(session.vault, tool, args) : { args };
+  if ('problem' in sendable) return sendable;
   const files = call && (await readFiles?.(args));
   if (files && tool.destination) tool.destination = { ...tool.destination, files };
   const shown = call ? shownArguments(call, tool, args) : args;
-  return { tool, args, shown, readOnly, unchecked, verdict: await judge(context, use, tool, shown, preview) };
+  const verdict = await judge(context, use, tool, shown, preview);
+  return { tool, args, revealed: sendable.args, shown, readOnly, unchecked, verdict };
 }
+
+/** Only on the way out to a tool. A subagent and people get the references. */
+const getsSecrets = (use: ToolCall | Look, tool: ReviewedTool): boolean =>
+  (use.kind !== 'look' || Boolean(use.repeats)) && !tool.startsSubagent && !tool.frontend;
 
 function whyItMustOnlyRead({ calls }: State, use: ToolCall | Look, tool: ReviewedTool): string | undefined {
   if (use.kind === 'look') return `${tool.name} is not marked read-only, so it was not called.`;
@@ -104,17 +116,20 @@ export async function look(
 ): Promise<(ToolResult & { fileDigests?: FileDigests }) | Unfit> {
   const examined = await examine(context, use, resolveIn(table, name));
   if ('problem' in examined) return examined;
-  const { tool, args, verdict } = examined;
+  const { tool, args, revealed = args, verdict } = examined;
   if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };
   if (verdict.kind !== 'allow')
     return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
-  const result = await table.call(tool, args, {
-    id: use.repeats ?? 'preview',
+  const { vault } = context.session;
+  const source = secretSourceOf(tool, use.repeats);
+  if (source) vault.assertUsable();
+  const result = await table.call(tool, revealed, {
+    id: use.repeats?.call ?? 'preview',
     purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
     signal: context.signal,
     onProgress() {},
     onLog() {},
     elicit: async () => ({ action: 'decline' }),
   });
-  return { ...result, fileDigests: await table.fileDigests(tool, args) };
+  return { ...(await withoutSecrets(vault, result, source)), fileDigests: await table.fileDigests(tool, args) };
 }

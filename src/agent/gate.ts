@@ -25,6 +25,7 @@ import { mayMove } from './runbooks/holds.ts';
 import { gatePlan } from './runbooks/plan.ts';
 import { agentAt } from './runbooks/scope.ts';
 import { missed } from './runbooks/too-late.ts';
+import { secretSourceOf } from './secret-results.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
 
@@ -157,9 +158,14 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
     toCall: [name],
   });
   const { found: live, readFiles } = resolveIn(table, name);
+  const step = call.kind === 'step' ? { agent, address: call.address, isEdited: call.edits.length > 0 } : undefined;
+  const secret = 'error' in live ? undefined : secretSourceOf(live, step);
+  if (secret) session.vault.assertUsable();
+  if (secret && !('error' in live) && (live.startsSubagent || live.frontend))
+    return refuse(`${live.name} answers in the thread, so its result cannot be a secret.`);
   if (isResent && call.running) {
     // Fetching a result changes nothing, so no rule is asked.
-    const sent = { agent, call, table, args: call.sent ?? {}, readOnly: Boolean(call.readOnly) };
+    const sent = { agent, call, table, args: call.sent ?? {}, revealed: {}, secret, readOnly: Boolean(call.readOnly) };
     if (!('error' in live) && (await resumeTask(context, { ...sent, tool: live }))) return;
     if (!call.repeatable) return refuse(INTERRUPTED);
   }
@@ -199,7 +205,8 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
       const unpressed = awaitPress(call, config.hash);
       if (unpressed) return record(unpressed);
       const { kind: _kind, ...permit } = review;
-      const { args, readOnly, unchecked } = examined;
+      const { args, revealed, readOnly, unchecked } = examined;
+      if (!revealed) return refuse('It refers to a secret that no step has given.');
       const permitted: Draft = {
         type: 'call_permitted',
         call: call.id,
@@ -210,7 +217,7 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
         standing,
       };
       // A review permits nothing during an outage, so this is the live tool.
-      const sent = { agent, call, table, tool: live as Tool, args, readOnly };
+      const sent = { agent, call, table, tool: live as Tool, args, revealed, secret, readOnly };
       return dispatch(context, sent, (draft) => record(permitted, draft));
     }
   }

@@ -31,5 +31,15 @@ function unstoredSession(): Session {
     getBlob: unused,
     lock: unused,
     until: unused,
+    deliveryOf: () => undefined,
+    vault: {
+      assertUsable() {},
+      mask: String,
+      keep: unused,
+      reveal: unused,
+      conceal: unused,
+      maskFile: unused,
+      keepNote: unused,
+    },
   };
 }

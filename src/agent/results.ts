@@ -73,6 +73,7 @@ export async function storeResult(
       return undefined;
     });
 
+  if (result.isSecret) return { text: result.text, http: result.http, isSecret: true };
   const stored = await (call.kind === 'step'
     ? storeForSteps(context, call, result, store, isError)
     : storeMasked(context, call, result, store));

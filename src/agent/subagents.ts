@@ -2,7 +2,14 @@ import { isMapping } from '../common/json.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
-import { emailOf, type FrozenRecipe, type FrozenSubRecipe, freezeSubRecipe, withEmail } from '../recipes/index.ts';
+import {
+  emailOf,
+  type FrozenRecipe,
+  type FrozenSubRecipe,
+  freezeSubRecipe,
+  toText,
+  withEmail,
+} from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Draft } from '../session/events.ts';
 import { type MoveContext, type PermittedCall, recipeOf } from './context.ts';
@@ -93,7 +100,7 @@ export async function startSubagent(
   }
   const given = Object.entries(asked.parameters ?? {}).map(([key, value]) => [
     key,
-    typeof value === 'string' ? value : JSON.stringify(value),
+    typeof value === 'string' ? value : toText(JSON.stringify(value)),
   ]);
   const recipe = parent && sub && withEmailOfRun(agent, freezeSubRecipe(parent, sub.name, Object.fromEntries(given)));
 

@@ -27,7 +27,9 @@ import type { OnStored } from '../runtime/open-session.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
 import { atomicKeyValue, keyValue } from '../store/key-value.ts';
 import { openDatabase } from '../store/open.ts';
+import { secretValueCipher } from '../store/secret-key.ts';
 import { createScheduleManager } from '../triggers/manage.ts';
+import { createServerLog } from './server-log.ts';
 
 export interface AssembleOptions {
   logLevel: string;
@@ -96,11 +98,12 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     onSignedIn: (resume: string) => signedIn(database, runtime, config.ids.hostedPlatforms, resume),
   };
   const memory = atomicKeyValue(database, 'memory');
+  const { log: serverLog, onSecretValue } = createServerLog(log);
   const extensions = createExtensionManager({
     env,
     cwd: config.dir,
     dataDir,
-    log,
+    log: serverLog,
     clock,
     memory,
     oauth,
@@ -126,6 +129,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     settings,
     clock,
     secrets,
+    cipher: secretValueCipher(env, dataDir),
     log,
     library,
     database,
@@ -157,7 +161,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     options.replica && env.DATABASE_URL
       ? await (await import('../store/bullmq.ts')).bullDispatcher(env.DATABASE_URL, database, log)
       : localDispatcher;
-  const deps = { ...chat, platforms: adapters.map(({ platform }) => platform), bridge, onStored };
+  const deps = { ...chat, platforms: adapters.map(({ platform }) => platform), bridge, onStored, onSecretValue };
   const runtime: Runtime<Input> = createRuntime(deps, chat, dispatcher);
 
   return {

@@ -1,5 +1,6 @@
 // What a vote binds to: one revision of a card, which is one tool, its arguments, its destination and its preview.
 
+import { referencesIn, replaceReferences, writeReference } from '../common/secret-references.ts';
 import type { Tool } from '../extensions/index.ts';
 import { withValuesInPlace } from '../recipes/index.ts';
 import type { CallApproval, ToolCall } from '../session/calls.ts';
@@ -10,14 +11,32 @@ import { sha256 } from '../session/session.ts';
 /** A tool, as far as approval cares. */
 export type ReviewedTool = Pick<
   Tool,
-  'name' | 'extension' | 'inputSchema' | 'schemaHash' | 'title' | 'where' | 'complete'
+  | 'name'
+  | 'extension'
+  | 'inputSchema'
+  | 'schemaHash'
+  | 'title'
+  | 'where'
+  | 'complete'
+  | 'startsSubagent'
+  | 'givesSecret'
 > &
-  ToolTraits & { destination?: Destination };
+  ToolTraits & { destination?: Destination; frontend?: boolean };
 
 /** A tool, as far as the rules care. */
 export type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
 
 export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);
+
+/** Whether a card or a plan's entry is for this call. For a secret that was still to come, it binds to the step that gives it. */
+export function isCallOn(listed: { hash: string; args: Args }, tool: string, args: Args): boolean {
+  const toCome = referencesIn(listed.args).flatMap(({ id, step }) => (id ? [] : (step ?? [])));
+  if (toCome.length === 0) return listed.hash === callHash(tool, args);
+  const asListed = replaceReferences(JSON.stringify(args), (one) =>
+    writeReference(one.step && toCome.includes(one.step) ? { ...one, id: undefined } : one),
+  );
+  return listed.hash === callHash(tool, JSON.parse(asListed));
+}
 
 /** Which part differs, where both are known. */
 export function changedDestination(before?: Destination, now?: Destination): keyof Destination | undefined {

@@ -29,6 +29,7 @@ const OTHER_VERBS = [
   'relink',
   'without',
   'fill',
+  'show',
   'run',
 ] as const;
 

@@ -24,6 +24,7 @@ import {
   callHash,
   changedDestination,
   haveFilesChanged,
+  isCallOn,
   isSamePreview,
   type ReviewedTool,
   traitsOf,
@@ -40,8 +41,10 @@ import { isWrite } from './verdict.ts';
 /** A use of a tool that was found, with arguments that fit it, and what the rules say of it. */
 export interface Examined<Found extends ReviewedTool = ReviewedTool> {
   tool: Found;
-  /** As they would be sent. */
+  /** As they would be sent, with a reference for each secret. */
   args: Args;
+  /** With the values of those. Absent while one is still to come. */
+  revealed?: Args;
   /** As rules and people see them. */
   shown: Args;
   /** It counts as a call that only reads. */
@@ -107,7 +110,7 @@ export async function reviewCall(context: ApprovalContext, session: SessionView,
   }
 
   const moved = changedDestination(card?.destination, tool.destination);
-  if (card?.hash !== callHash(tool.name, proposal.args) || moved) return ask(moved ?? 'arguments');
+  if (!card || !isCallOn(card, tool.name, proposal.args) || moved) return ask(moved ?? 'arguments');
   if (call.approval && hasExpired(call.approval, context.clock.now(), needs)) return { kind: 'deny', reason: EXPIRED };
   const isRetaken = call.approval?.isRetried && card.preview?.hash === FAILED_PREVIEW;
   if (isRetaken && (preview === 'due' || preview?.hash !== FAILED_PREVIEW)) return ask('preview');

@@ -1,5 +1,6 @@
 // The buttons of an approval card: which there are, who may press each, and what a press means.
 
+import { holdsSecret } from '../common/secret-references.ts';
 import { argumentsOnCard } from '../session/audit.ts';
 import type { Approval, Call } from '../session/calls.ts';
 import { awaitsApproval, failedPreviewsOn, isToolCall, nameOf, previewsOn } from '../session/calls.ts';
@@ -28,13 +29,15 @@ export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
     ...first,
     call?.kind === 'undo' && call.otherInput !== undefined && 'otherValues',
     'deny',
-    approval.kind === 'call' && 'edit',
+    approval.kind === 'call' && !hasSecret(call) && 'edit',
     'reason',
     first[0] === 'approve' && !approval.ready && allowsGrant(needs, approval) && 'always',
     needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0) && 'glass',
   ];
   return verbs.filter((verb) => verb !== false);
 }
+
+const hasSecret = (call: Call | undefined) => call?.approval?.kind === 'call' && holdsSecret(call.approval.args);
 
 function goAheadVerbs(state: State, approval: Approval): CardVerb[] {
   if (approval.postponed) return ['resend'];
@@ -82,6 +85,8 @@ export function voteRefusal(
   }
   if (verb === 'edit' && approval.kind === 'plan')
     return 'A plan cannot be edited. Deny it, and run it with other values.';
+  // An editor could send the secret elsewhere.
+  if (verb === 'edit' && hasSecret(call)) return 'A call that holds a secret cannot be edited.';
   if (hasExpired(approval, now)) return 'That request has expired.';
 
   const voter = { by: access.person, groups: access.groups };

@@ -15,6 +15,7 @@ import { interpretFiring } from './interpret/triggers.ts';
 import { keywordOf } from './keywords.ts';
 import { maskingAdapter } from './masked.ts';
 import type { Adapter } from './port.ts';
+import { withSecretsKept } from './typed-secrets.ts';
 
 export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
   return { ...chat, adapter: maskingAdapter(adapter, chat.secrets), rateLimiter: createRateLimiter(adapter.limits) };
@@ -57,9 +58,11 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
 async function interpret(
   chat: ChatContext,
   session: OpenSession,
-  input: Input,
+  stored: Input,
   { earlier, signal, hurry }: InterpretContext<Input>,
 ): Promise<Change> {
+  const sealed = 'sealed' in stored && stored.sealed;
+  const input = sealed ? await withSecretsKept(chat.cipher, session.vault, stored, sealed) : stored;
   switch (input.kind) {
     case 'message':
       return interpretMessage(chat, session, input.message, earlier);
@@ -73,6 +76,8 @@ async function interpret(
       const { kind: _kind, ...update } = input;
       return [{ type: 'trigger_updated', ...update }];
     }
+    case 'note_shown':
+      return [{ type: 'note_shown', by: input.by, of: input.of, step: input.step }];
     case 'signed_in': {
       const { extension, by } = input;
       return ({ run }) => [

@@ -43,6 +43,8 @@ export function maskingHandler(handler: InboundHandler, secrets: Secrets): Inbou
     hint: maskData(field.hint),
   });
   function maskReply(reply: Reply): Reply {
+    // It is the one thing that is meant to be seen. Its other words were masked before it was stored.
+    if (reply && 'secret' in reply) return reply;
     if (!reply || !('form' in reply)) return maskData(reply);
     const { id, fields, ...words } = reply.form;
     return { form: { id, ...maskData(words), fields: fields.map(maskField) } };

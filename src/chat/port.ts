@@ -57,6 +57,8 @@ export interface Card {
   blocking?: boolean;
   /** The id to click when nobody is there to answer, on a card that a Stop would leave standing. */
   expire?: string;
+  /** The id to click for a secret, on a platform whose buttons end with the run. */
+  reveal?: string;
   /** On a run's status, where the platform `listsCalls`: every call so far, and last a note on the run itself. */
   calls?: { id: string; line: Span[]; state: 'waiting' | 'running' | 'ended' }[];
 }
@@ -65,7 +67,17 @@ export interface Field {
   key: string;
   label: string;
   hint?: string;
-  kind: 'text' | 'multiline' | 'number' | 'boolean' | 'date' | 'datetime' | 'select' | 'multiselect' | 'file';
+  kind:
+    | 'text'
+    | 'multiline'
+    | 'number'
+    | 'boolean'
+    | 'date'
+    | 'datetime'
+    | 'select'
+    | 'multiselect'
+    | 'file'
+    | 'secret';
   required: boolean;
   options?: string[];
   /** What to call each option, where that is not the option itself. */
@@ -174,7 +186,12 @@ export interface Submission extends Interaction {
 export type Answers = Record<string, string | Attachment>;
 
 /** What to show the one person who acted: a form, a private card, or what is wrong with each field they sent. */
-export type Reply = { form: Form } | { card: Card } | { errors: Record<string, string> } | undefined;
+export type Reply = { form: Form } | { card: Card } | { errors: Record<string, string> } | SecretReply | undefined;
+
+/** Shown exactly, in a way that the platform does not keep, or else not at all. Never by direct message. */
+export interface SecretReply {
+  secret: string;
+}
 
 /**
  * Skein, as an adapter sees it. The first four resolve once the input is stored, and reject when it could not be:

@@ -79,6 +79,8 @@ function describeStep(event: Event, state: State): string | undefined {
   if (!execution) return undefined;
   const step = (address: StepAddress) => `The step "${stepName(state, event.agent, address)}"`;
   switch (event.type) {
+    case 'note_settled':
+      return `${step(event)} ${event.refusal ? `could not post its note${because(event.refusal)}` : 'posted its note'}`;
     case 'step_waiting': {
       const { kind } = outlineAt(execution.recipe, event) ?? {};
       if (kind === 'wait') return `${step(event)} waits until ${formatTime(event.until)}`;
@@ -201,6 +203,8 @@ function describe(event: Event): string | undefined {
       return `${who} had the clean-up tried again${because(event.note)}`;
     case 'attention_settled':
       return `${who} marked the run as handled${because(event.note)}`;
+    case 'note_shown':
+      return `${who} opened the private note`;
     case 'retry_requested':
       return `${who} pressed Retry`;
     case 'stop_requested':

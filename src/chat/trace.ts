@@ -148,6 +148,10 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
       return `clean-up   of ${event.of} tried again by ${event.by.name}`;
     case 'attention_settled':
       return `clean-up   of ${event.of} marked as handled by ${event.by.name}: ${oneLine(event.note)}`;
+    case 'note_settled':
+      return `note       ${event.step} ${event.refusal ? `not posted: ${oneLine(event.refusal)}` : 'posted'}`;
+    case 'note_shown':
+      return `note       ${event.step} shown to ${event.by.name}`;
     case 'database_restored':
       return 'restored   from a backup';
     case 'restore_accepted':

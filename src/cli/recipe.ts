@@ -2,15 +2,18 @@ import { stringify } from 'yaml';
 import { loadConfig } from '../app/config.ts';
 import { missingForRecipe } from '../app/prerequisites.ts';
 import { customToolFinder, hasOwnTools, stepProblems } from '../app/step-checks.ts';
+import { withPlainLabels } from '../common/secret-references.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import {
   effectiveRecipe,
   findRecipeFiles,
   freezeRecipe,
+  isSecretParameter,
   loadRecipe,
   type Recipe,
   recipesWithin,
+  secretStandIn,
 } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
 import { findRecipe, operator, readParams } from './recipe-arguments.ts';
@@ -57,7 +60,9 @@ function configIfSound(): Config | undefined {
 
 export function render(file: string, { param, json }: { param?: string[]; json?: boolean }): number {
   const recipe = findRecipe(file, () => loadConfig().recipes);
-  const effective = effectiveRecipe(freezeRecipe(recipe, readParams(recipe, param), operator()));
+  const secrets = recipe.parameters.filter(isSecretParameter).map(({ key }) => [key, secretStandIn(key)]);
+  const values = { ...Object.fromEntries(secrets), ...readParams(recipe, param) };
+  const effective = withPlainLabels(effectiveRecipe(freezeRecipe(recipe, values, operator())));
   process.stdout.write(json ? `${JSON.stringify(effective, null, 2)}\n` : stringify(effective, { lineWidth: 0 }));
   return EXIT.done;
 }

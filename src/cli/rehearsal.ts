@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { createTerminal } from '../../adapters/terminal/index.ts';
-import type { Adapter } from '../chat/port.ts';
+import type { Adapter, Card } from '../chat/port.ts';
 import type { Config } from '../config/load.ts';
 
 /** Gives `work` the real rules with nothing that leads to the real data, so a pretend vote is never on its record. */
@@ -34,9 +34,15 @@ export function enrol({ groups }: Config, user: string, names: string[] = []): v
 /** A terminal that nobody sees, where each pretend person has their own name. It can pass for another platform. */
 export function unseenTerminal({ dataDir }: Config, platform = 'terminal'): Adapter {
   const output = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const terminal = createTerminal({ output, downloads: join(dataDir, 'files') });
+  // A private note counts as posted, and nobody opens it.
+  const unopened = (card: Card): Card => ({ ...card, reveal: undefined });
   return {
-    ...createTerminal({ output, downloads: join(dataDir, 'files') }),
+    ...terminal,
     platform,
+    open: (channel, title, card, once) => terminal.open(channel, title, unopened(card), once),
+    post: (place, content, once) =>
+      terminal.post(place, 'card' in content ? { card: unopened(content.card) } : content, once),
     identify: async (user) => ({ name: user.replace(/^\w+:/, ''), active: true, trusted: true, groups: [] }),
   };
 }

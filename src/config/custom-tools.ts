@@ -42,6 +42,7 @@ const customTool = strict({
   http: request.optional(),
   timeout: seconds.optional(),
   max_timeout: seconds.optional(),
+  secret: z.boolean().optional(),
 })
   .refine(({ run, http }) => Boolean(run) !== Boolean(http), 'needs exactly one of run and http.')
   .refine(

@@ -6,7 +6,7 @@ export const MAX_PARAMETERS = 32;
 /** A parameter of a recipe, or of a custom tool. */
 export const parameter = z.object({
   key: z.string().min(1),
-  input_type: z.enum(['string', 'number', 'boolean', 'date', 'datetime', 'file', 'select']),
+  input_type: z.enum(['string', 'number', 'boolean', 'date', 'datetime', 'file', 'select', 'secret']),
   requirement: z.enum(['required', 'optional', 'user_prompt']),
   description: z.string().default(''),
   default: z.string().optional(),

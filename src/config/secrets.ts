@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import querystring from 'node:querystring';
 import { yieldIfBusy } from '../common/event-loop.ts';
+import { withoutMarks } from '../common/secret-references.ts';
 import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
 import { proxySecrets } from './network.ts';
@@ -26,7 +27,7 @@ const isPlainWord = (value: string, name = 'KEY') =>
   (/^[a-z0-9._-]{1,20}$/.test(value) && !/TOKEN|SECRET|PASS|KEY|CRED|AUTH|PIN/i.test(name));
 
 export interface Secrets {
-  /** Replaces every known secret, and everything shaped like a token. */
+  /** Replaces every known secret, and everything shaped like a token. A reference to a secret value keeps only its words. */
   mask(text: string): string;
   /** The same, for every key, text and number in JSON data. */
   maskData<T>(data: T): T;
@@ -38,6 +39,8 @@ export interface Secrets {
   maskSlice(text: string, start: number, end: number): string;
   /** `mask`, for a text that may be too long to do in one turn of the event loop. */
   maskLong(text: string): Promise<string>;
+  /** Where the known secrets stand in a text of any length, in order. Places that overlap are one. */
+  locate(text: string): Promise<Range[]>;
   /** UTF-8 is masked as text. In any other bytes a known secret is overwritten, so that the rest stays in place. */
   maskFile(bytes: Uint8Array): Promise<Uint8Array>;
   /** The start of `text` that cannot turn out to be part of a secret, whatever follows. */
@@ -105,12 +108,12 @@ export function createSecrets(env: Env): Secrets {
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
     const window = text.slice(from, end + MARGIN);
-    return replaceRanges(window, findAll(window), start - from, end - from);
+    return withoutMarks(replaceRanges(window, findAll(window), start - from, end - from));
   }
 
   function mask(text: string): string {
-    if (text.length < MIN_WORD_LENGTH) return text;
-    if (text.length <= SLICE) return replaceRanges(text, findAll(text), 0, text.length);
+    if (text.length < MIN_WORD_LENGTH) return withoutMarks(text);
+    if (text.length <= SLICE) return maskSlice(text, 0, text.length);
     return slicesOf(text.length).reduce((done, slice) => done + maskSlice(text, ...slice), '');
   }
 
@@ -120,7 +123,22 @@ export function createSecrets(env: Env): Secrets {
       await yieldIfBusy();
       slices.push(maskSlice(text, ...slice));
     }
-    return slices.every((slice) => !slice.includes(MASK)) ? text : slices.join('');
+    return slices.every((slice) => !slice.includes(MASK)) ? withoutMarks(text) : slices.join('');
+  }
+
+  async function locate(text: string): Promise<Range[]> {
+    const found: Range[] = [];
+    for (const [start, end] of slicesOf(text.length)) {
+      await yieldIfBusy();
+      const offset = Math.max(0, start - MARGIN);
+      for (const [from, to] of findIn(text.slice(offset, end + MARGIN), known, words, short)) {
+        const last = found.at(-1);
+        if (offset + from < start || offset + from >= end) continue;
+        if (last && offset + from < last[1]) last[1] = Math.max(last[1], offset + to);
+        else found.push([offset + from, offset + to]);
+      }
+    }
+    return found;
   }
 
   async function maskFile(given: Uint8Array): Promise<Uint8Array> {
@@ -167,9 +185,9 @@ export function createSecrets(env: Env): Secrets {
   }
   for (const value of proxySecrets(env)) add(value);
   return {
-    ...{ mask, maskSlice, maskLong, maskFile, safePrefix, learn, add, addSignIn },
+    ...{ mask, maskSlice, maskLong, locate, maskFile, safePrefix, learn, add, addSignIn },
     count: () => values.size,
-    maskData: (data) => mapText(data, mask, maskKey),
+    maskData: (data) => mapText(data, mask, (key) => withoutMarks(maskKey(key))),
     maskKnown: (data) =>
       mapText(
         data,

@@ -131,6 +131,7 @@ function describe(own: ProvidedTool, extension: Extension, destination: Destinat
     ...{ inputSchema, outputSchema, schemaHash: shortHash(inputSchema) },
     ...{ readOnly, harmless, harmlessWhen, alwaysAsks, threadOnly, actsAsRequester, startsSubagent, changesTools },
     shellArgument: own.shellArgument ?? (shellToolsOf(extension).includes(own.name) ? 'command' : undefined),
+    givesSecret: own.givesSecret,
     complete: own.complete,
     title: own.title,
     openWorld: own.openWorld,

@@ -127,7 +127,7 @@ export interface LocalExtension {
 /** What an extension says of one of its tools. `harmless` defaults to `readOnly`. */
 export interface DeclaredTraits
   extends Partial<ToolTraits>,
-    Pick<Tool, 'startsSubagent' | 'changesTools' | 'complete'> {
+    Pick<Tool, 'startsSubagent' | 'changesTools' | 'givesSecret' | 'complete'> {
   readOnly: boolean;
 }
 
@@ -195,6 +195,8 @@ export interface Tool extends ToolTraits {
   startsSubagent?: boolean;
   /** The session may have other tools after it. */
   changesTools?: boolean;
+  /** Its result is a secret, whoever calls it. */
+  givesSecret?: boolean;
   /** Adds its defaults to arguments that fit its schema. Throws an InputError if they cannot be sent all the same. */
   complete?(args: Arguments): Arguments;
 }
@@ -265,6 +267,8 @@ export interface ToolResult {
   sources?: Source[];
   /** Tools that the session is offered from now on. */
   found?: string[];
+  /** Set once it has been stored as a secret. `text` is then the reference to that. */
+  isSecret?: true;
   /** The model is to follow the text, so it is cut later than other results. */
   isInstructions?: boolean;
 }

@@ -1,8 +1,9 @@
 // Doubt counts against the call: it makes a rule that restricts match, and a rule that allows not match.
 import { isDeepStrictEqual } from 'node:util';
 import { isMapping } from '../common/json.ts';
+import { holdsSecret } from '../common/secret-references.ts';
 
-/** `unsure`: the argument is missing, or differs only in letter case, outer spaces or type. */
+/** `unsure`: the argument is missing, holds a secret, or differs only in letter case, outer spaces or type. */
 export type Match = 'yes' | 'unsure' | 'no';
 
 const RANK: Match[] = ['no', 'unsure', 'yes'];
@@ -105,7 +106,7 @@ const unquoted = (text: string) => text.replace(/['"\\]/g, '');
 
 function matchScalar(wanted: unknown, value: unknown): Match {
   if (value === wanted) return 'yes';
-  if (value === undefined || typeof value === 'object') return 'unsure';
+  if (value === undefined || typeof value === 'object' || holdsSecret(value)) return 'unsure';
   // `/tmp/../etc` is not where it seems to be.
   if (String(wanted).includes('*') && /(^|[\s/])\.\.([\s/]|$)/.test(String(value))) return 'unsure';
   if (typeof wanted === 'string' && typeof value === 'string' && glob(wanted, value)) {

@@ -1,6 +1,7 @@
 import { clip } from '../common/text.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { isRequired, parameterNamed, toBoolean } from './parameter.ts';
+import { isSecretParameter } from './secrets.ts';
 import type { Parameter, Recipe, Values } from './types.ts';
 import { normaliseTyping, type ShellWord, splitWords, withoutCodeMarks } from './words.ts';
 
@@ -10,7 +11,8 @@ const OPENS_QUOTE = /^["'`«「＂]/;
 const NAMED = /^(?:--)?([\p{L}_][\p{L}\p{N}_-]*)=|^--([\p{L}_][\p{L}\p{N}_-]*)$/u;
 
 /** Such as `release <version> [note=…]`. */
-export function usage({ name, parameters }: Recipe): string {
+export function usage({ name, parameters: all }: Recipe): string {
+  const parameters = all.filter((one) => !isSecretParameter(one));
   const required = parameters.filter(isRequired).map(({ key }) => `<${key}>`);
   const optional = parameters.filter((one) => !isRequired(one)).map(({ key }) => `[${key}=…]`);
   return [name, ...required, ...optional].join(' ');
@@ -83,6 +85,8 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   if (soleRequired && !values.has(soleRequired.key) && positional.length > 0)
     values.set(soleRequired.key, joinFreeText(positional.splice(0)));
   const open = soleRequired ? [] : [...required, ...optional];
+  // Last, so that a secret that is typed after the other values is refused as one, and not quoted in an error.
+  open.sort((a, b) => Number(isSecretParameter(a)) - Number(isSecretParameter(b)));
   for (const word of positional) {
     const parameter = open.find(({ key }) => !values.has(key));
     if (!parameter)

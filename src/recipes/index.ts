@@ -24,8 +24,19 @@ export {
   stepText,
   windowOf,
 } from './run.ts';
-export { withValuesInPlace } from './shell.ts';
-export { stringsIn } from './strings.ts';
+export {
+  fieldsReadOf,
+  isSecretField,
+  isSecretParameter,
+  isSecretStep,
+  needsSecretKey,
+  SECRET_FIELDS,
+  secretStandIn,
+  secretToCome,
+} from './secrets.ts';
+export { escapeSingleQuotes, withValuesInPlace } from './shell.ts';
+export { mapStrings, stringsIn } from './strings.ts';
+export { toText } from './template/data.ts';
 export { checkTemplate, namesIn, render, TOO_SLOW } from './template/render.ts';
 export type * from './types.ts';
 export { checkValues } from './values.ts';

@@ -33,10 +33,10 @@ export function lintParameters(parameters: Parameter[], builtIn: string[]): { er
       continue;
     }
     if (parameter.default === undefined) {
-      if (requirement === 'optional')
+      if (requirement === 'optional' && input_type !== 'secret')
         warnings.push([at('key'), `"${key}" is optional with no default, so it may be empty. Add a default.`]);
-    } else if (input_type === 'file') {
-      errors.push([at('default'), 'a file parameter cannot have a default. Remove it.']);
+    } else if (input_type === 'file' || input_type === 'secret') {
+      errors.push([at('default'), `a ${input_type} parameter cannot have a default. Remove it.`]);
     } else if (parameter.default !== '') {
       const checked = normalise(parameter, parameter.default);
       // A goose recipe may have a default of the wrong type, and never has a datetime.

@@ -12,12 +12,16 @@ import { foresee } from './foresee/walk.ts';
 import { lintParameters, type Problem, repeated } from './lint-parts.ts';
 import { lintSteps, placeSteps } from './lint-steps.ts';
 import { recipeSchema } from './schema.ts';
+import { isSecretParameter } from './secrets.ts';
 import { stringsIn } from './strings.ts';
 import { isMapping } from './template/data.ts';
 import { namesIn } from './template/render.ts';
 
 type Fields = z.infer<typeof recipeSchema>;
 const isCustom = (entry: unknown): entry is ExtensionOf<'custom'> => isMapping(entry) && entry.type === 'custom';
+
+/** The other extensions have not been read yet, and give no secrets. */
+const withCustomTools = (recipe: Fields) => ({ ...recipe, extensions: recipe.extensions?.filter(isCustom) });
 
 type AddFinding = (path: Path, message: string) => void;
 
@@ -79,7 +83,7 @@ export function lint(recipe: Fields, keys: string[], at: (path: Path, message: s
   for (const problem of [...ofParameters.warnings, ...ofSteps.warnings]) report.warn(...problem);
   const undefinedNames = checkTemplates(recipe, report);
   // The walk needs valid templates and unique ids. Where both find fault with a field, it names the cause better.
-  const foreseen = errors.length === 0 ? foresee(recipe, {}) : { errors: [], warnings: [] };
+  const foreseen = errors.length === 0 ? foresee(withCustomTools(recipe), {}) : { errors: [], warnings: [] };
   const isForeseen = ([path]: Problem) => foreseen.errors.some(([other]) => isDeepStrictEqual(path, other));
   for (const problem of [...foreseen.errors, ...undefinedNames.filter((one) => !isForeseen(one))])
     report.error(...problem);
@@ -95,7 +99,7 @@ function problemsWithDefaults(recipe: Fields): Problem[] {
   if (parameters.length === 0) return [];
   const values = Object.fromEntries(parameters.map((one) => [one.key, one.default as string]));
   const { recipe_dir: _unknown, ...known } = valueContext({ parameters, values, dir: '' });
-  return foresee(recipe, known).errors.map(([path, why]) => [
+  return foresee(withCustomTools(recipe), known).errors.map(([path, why]) => [
     path,
     `with the default values, a run is refused: ${why}`,
   ]);
@@ -110,6 +114,7 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
   };
   const placed = placeSteps(fields);
   const declared = [...parameters.map(({ key }) => key), 'recipe_dir'];
+  const secrets = parameters.filter(isSecretParameter).map(({ key }) => key);
   const used = new Set(declared.filter((key) => JSON.stringify(previews ?? '').includes(key)));
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
     const { locals = [] } = placed.findLast((one) => one.path.every((key, at) => key === path[at])) ?? {};
@@ -120,6 +125,8 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
       const { read, bound } = namesIn(text);
       for (const name of read) {
         used.add(name);
+        if (secrets.includes(name) && /^(extensions|lock|sub_recipes|settings)$/.test(String(path[0])))
+          error(path, `"${name}" is a secret, which can be given only to a step. Pass it there.`);
         if (known.includes(name) || bound.has(name)) continue;
         // What a step reads may have a guard, which `foresee` weighs. In an undo it is refused in any case.
         const isInUndo = placed.some((one) => [...one.path, 'undo'].every((key, at) => key === path[at]));

@@ -1,3 +1,4 @@
+import { asReference, withPlainLabels } from '../common/secret-references.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { PreviewSpec } from '../config/previews.ts';
@@ -8,7 +9,7 @@ import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields } from './strings.ts';
-import { isTrue } from './template/data.ts';
+import { isTrue, testable, toText } from './template/data.ts';
 import { evaluate, evaluateAsWritten, namesIn, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict, Values } from './types.ts';
 
@@ -40,7 +41,7 @@ export function stepArguments(
 export const stepText = (
   frozen: FrozenRecipe,
   step: Step,
-  field: 'title' | 'show' | 'wait' | 'ask' | 'at' | 'lock',
+  field: 'title' | 'show' | 'wait' | 'ask' | 'at' | 'lock' | 'notify',
   variables: RunVariables,
 ): string =>
   renderFields(frozen.name, `${step[field]}`, (text) => render(text, runContext(frozen, variables)), [
@@ -62,7 +63,10 @@ export function calledValues(frozen: FrozenRecipe, { id, values = {} }: Step, va
   const context = runContext(frozen, variables);
   const given = renderFields(frozen.name, values, (text) => evaluate(text, context), ['steps', id, 'values']);
   return Object.fromEntries(
-    Object.entries(given).map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)]),
+    Object.entries(given).map(([key, value]) => [
+      key,
+      typeof value === 'string' ? value : toText(JSON.stringify(value)),
+    ]),
   );
 }
 
@@ -87,6 +91,7 @@ export function itemsOf(frozen: FrozenRecipe, step: Step, variables: RunVariable
     'for_each',
   ]);
   const fail = (problem: string) => new InputError(`${frozen.name}: steps.${step.id}.for_each: ${problem}`);
+  if (asReference(items)) throw fail('this is a secret, and a loop would show its items.');
   if (!Array.isArray(items)) throw fail('this is not a list. For text, add | split(",") or | fromjson.');
   if (items.length > MAX_ITEMS) throw fail(`its ${items.length} items are over the limit of ${MAX_ITEMS}.`);
   return filtersItems(step)
@@ -142,11 +147,12 @@ function stepHolds(
 export function holds(condition: string, context: TemplateContext): boolean {
   const value = evaluate(/\{[{%]/.test(condition) ? condition : `{{ ${condition} }}`, context);
   // Nobody who passes the text "false" means yes.
-  return typeof value === 'string' ? !/^(false)?$/i.test(value.trim()) : isTrue(value);
+  return typeof value === 'string' ? !/^(false)?$/i.test(testable(value).trim()) : isTrue(value);
 }
 
-/** A preview's arguments, for a call with `args`. `frozen` is the recipe that has the preview, if one does. */
-export function previewArguments(preview: PreviewSpec, args: Args, frozen?: FrozenRecipe): Args {
-  const context = { ...(frozen && valueContext(frozen)), args };
+/** A preview's arguments, for a call with `args`. `frozen` is the recipe that has the preview, if one does. Nobody has approved a preview, so it gets no secret. */
+export function previewArguments(preview: PreviewSpec, given: Args, frozen?: FrozenRecipe): Args {
+  const args = withPlainLabels(given);
+  const context = { ...(frozen && valueContext({ ...frozen, values: withPlainLabels(frozen.values) })), args };
   return preview.args ? renderFields(preview.tool, preview.args, (text) => evaluate(text, context), ['args']) : args;
 }

@@ -1,11 +1,11 @@
 import { clip } from '../common/text.ts';
 import { InputError } from '../config/errors.ts';
 import { type Place, type Quoting, replaceValues } from './shell-syntax.ts';
-import { toText } from './template/data.ts';
+import { printed, toText } from './template/data.ts';
 import { namesIn, render, type TemplateContext } from './template/render.ts';
 
 const ESCAPED_QUOTE = `'\\''`;
-const escapeSingleQuotes = (text: string) => text.replaceAll("'", () => ESCAPED_QUOTE);
+export const escapeSingleQuotes = (text: string) => text.replaceAll("'", () => ESCAPED_QUOTE);
 
 /** Means the same to a shell however it is quoted. */
 const PLAIN_WORD = /^[\p{L}\p{N}_@%+=:,./-]+$/u;
@@ -30,7 +30,7 @@ export function renderCommand(template: string, context: TemplateContext, fixed:
   const { bound } = namesIn(template);
   const texts: string[] = [];
   const marked = render(template, context, (value, names) =>
-    names.every((name) => fixed.has(name) && !bound.has(name)) ? toText(value) : `\0${texts.push(toText(value))}\0`,
+    names.every((name) => fixed.has(name) && !bound.has(name)) ? toText(value) : `\0${texts.push(printed(value))}\0`,
   );
   const command = replaceValues(marked, (at, place) => {
     if (marked[at] !== '\0') return undefined;

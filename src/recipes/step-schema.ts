@@ -72,11 +72,19 @@ const fields = {
     .optional(),
   values: args.optional(),
   max_failures: z.int().min(0).optional(),
+  secret: z.boolean().optional(),
+  notify: z.string().min(1).optional(),
+  to: people.optional(),
+  channel: z
+    .string()
+    .regex(/^[a-z]+:[\w-]+$/, 'must be the fixed id of a channel, such as slack:C0123.')
+    .optional(),
+  private: z.boolean().optional(),
 };
 
 type WrittenStep = z.infer<z.ZodObject<typeof fields>> & { steps?: WrittenStep[] };
 
-const KINDS = ['tool', 'steps', 'wait', 'ask', 'recipe'] as const;
+const KINDS = ['tool', 'steps', 'wait', 'ask', 'recipe', 'notify'] as const;
 
 /** Each key, and those of which it needs one beside it. */
 const NEEDS: { [Key in keyof WrittenStep]?: (keyof WrittenStep)[] } = {
@@ -86,6 +94,7 @@ const NEEDS: { [Key in keyof WrittenStep]?: (keyof WrittenStep)[] } = {
   ...{ approve: ['steps', 'for_each', 'recipe'], values: ['recipe'] },
   ...{ at: ['steps'], latest: ['at'], lock: ['steps'], lock_wait: ['lock'] },
   ...{ by: ['ask'], expires: ['ask'], parameters: ['ask'] },
+  ...{ secret: ['tool'], to: ['notify'], channel: ['notify'], private: ['notify'] },
 };
 
 // Strict, unlike goose's own fields: a misspelt `if` would run the step that it was meant to guard.
@@ -100,11 +109,13 @@ const step: z.ZodType<WrittenStep> = strict({ ...fields, steps: z.lazy(() => ste
           : written[key] !== undefined;
     const [kind, other] = KINDS.filter(has);
     if (!kind && !written.assert)
-      return problem('tool', 'is missing. Add it, or one of steps, recipe, wait, ask and assert.');
+      return problem('tool', 'is missing. Add it, or one of steps, recipe, wait, ask, notify and assert.');
     if (other) return problem(other, `cannot be in one step with "${kind}". Make it a step of its own.`);
     if (written.assert && kind !== undefined && kind !== 'tool' && kind !== 'ask')
       problem('assert', `cannot be in one step with "${kind}". Make it a step of its own.`);
     if (written.tries && written.until) problem('tries', '"until" calls again after an error already. Remove one.');
+    if (written.private && !written.to) problem('to', 'is missing. A private note needs someone who may read it.');
+    if (written.to?.some(isTemplate)) problem('to', 'must name fixed groups or ids, or requester.');
     for (const [key, needs] of Object.entries(NEEDS)) {
       if (has(key as keyof WrittenStep) && !needs.some(has))
         problem(key, `works only with "${needs.join('" or "')}". Add that, or remove this.`);

@@ -46,11 +46,16 @@ export interface StepFields extends StepOutline {
   lock_wait?: string;
   values?: Record<string, unknown>;
   called?: Recipe;
+  secret?: boolean;
+  notify?: string;
+  to?: string[];
+  channel?: string;
+  private?: boolean;
 }
 
 type Always = 'id' | 'title' | 'if' | 'args' | 'continue_on_error';
 type Checking = 'assert' | 'message';
-type Calling = Checking | 'until' | 'poll' | 'show' | 'undo' | 'tries';
+type Calling = Checking | 'until' | 'poll' | 'show' | 'undo' | 'tries' | 'secret';
 type Looping = 'as' | 'at_once' | 'approve' | 'max_failures';
 type CallingRecipe = 'values' | 'called' | 'approve';
 
@@ -68,9 +73,11 @@ export interface RecipeStep extends Kind<'recipe', 'recipe', CallingRecipe> {}
 export interface RecipeLoopStep extends Kind<'recipeLoop', 'recipe' | 'for_each', CallingRecipe | Looping> {}
 export type WaitStep = Kind<'wait', 'wait'>;
 export type AskStep = Kind<'ask', 'ask', Checking | 'by' | 'expires' | 'parameters'>;
+export type NotifyStep = Kind<'notify', 'notify', 'to' | 'channel' | 'private'>;
 export type CheckStep = Kind<'check', 'assert', 'message'>;
 
-export type Step = CallStep | CallLoopStep | BlockStep | RecipeStep | RecipeLoopStep | WaitStep | AskStep | CheckStep;
+export type Step =
+  CallStep | CallLoopStep | BlockStep | RecipeStep | RecipeLoopStep | WaitStep | AskStep | NotifyStep | CheckStep;
 
 /** What templates see of a step. */
 export interface StepResult {

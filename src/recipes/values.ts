@@ -1,3 +1,4 @@
+import { asReference } from '../common/secret-references.ts';
 import { didYouMean, messageOf } from '../config/errors.ts';
 import { expandHome, readText } from '../config/files.ts';
 import { defaultText, isRequired, type Normalised, normalise, parameterNamed } from './parameter.ts';
@@ -40,9 +41,12 @@ export function checkEach(
       else if (isRequired(parameter)) result.missing.push(parameter);
       continue;
     }
-    const checked = trusts(key)
-      ? checkTrusted(parameter, text, timeZone)
-      : checkUntrusted(recipe, parameter, text, timeZone);
+    const checked =
+      parameter.input_type === 'secret'
+        ? checkSecret(text)
+        : trusts(key)
+          ? checkTrusted(parameter, text, timeZone)
+          : checkUntrusted(recipe, parameter, text, timeZone);
     if ('error' in checked) result.errors[key] = checked.error;
     else result.values[key] = checked.value;
   }
@@ -54,6 +58,12 @@ function isLeftBlank(parameter: Parameter, text: string, trusted: boolean): bool
   const mayBeEmpty = parameter.input_type === 'string' && (trusted || parameter.default !== undefined);
   return text.trim() === '' && !mayBeEmpty;
 }
+
+/** By now it has been stored, or is about to be. Typed words stay in a chat's history, and a file's in a repository. */
+const checkSecret = (text: string): Normalised =>
+  asReference(text)
+    ? { value: text }
+    : { error: 'is a secret, so it is taken only from a form or a secret step. Leave it out here.' };
 
 function checkTrusted(parameter: Parameter, text: string, timeZone?: string): Normalised {
   try {

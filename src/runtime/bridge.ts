@@ -60,6 +60,7 @@ export interface Presenter {
   start(state: State): void;
   /** Whether all of a call's card can be read in a channel. Nothing while the rest of it is on its way. */
   isReadable(call: string, revision: number, channel: string): boolean | undefined;
+  deliveryOf: Session['deliveryOf'];
   idle(): boolean;
   snapshot(): string;
   /** Draws no more. Resolves when the call in flight has ended. */

@@ -15,7 +15,9 @@ const EVERY_MS = 3_600_000;
 type RetentionSettings = Pick<Config, 'dataDir' | 'retention'>;
 
 /** Returns a function that stops it. */
-export function startHousekeeping(deps: Omit<RuntimeDeps<never>, 'platforms' | 'bridge'>): () => void {
+export function startHousekeeping(
+  deps: Omit<RuntimeDeps<never>, 'platforms' | 'bridge' | 'onSecretValue'>,
+): () => void {
   const { settings, database, log, clock } = deps;
   const endOrphans = () =>
     endOrphanedRuns(deps, clock.now()).catch((error) => log.error({ err: error }, 'could not end orphaned runs'));

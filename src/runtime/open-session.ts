@@ -10,7 +10,6 @@ import { fold } from '../session/fold.ts';
 import type { Change } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import { getBlob as getStoredBlob, putBlob, putSharedBlob } from '../store/blobs.ts';
-import type { Database } from '../store/database.ts';
 import { UnstorableError } from '../store/database.ts';
 import * as threads from '../store/threads.ts';
 import type { ChatBridge, OpenSession, Presenter } from './bridge.ts';
@@ -18,18 +17,18 @@ import type { ChangeSignal } from './change-signal.ts';
 import type { LeaseWatch } from './lease.ts';
 import { type EventOrigin, logEvent } from './log-event.ts';
 import { createPersist } from './persist.ts';
+import { eraseUnwantedSecrets, openVault, type VaultDeps } from './vault.ts';
 
 const CHECKPOINT_EVERY = 50;
 
 /** Sees each event once, when it is stored. */
 export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, origin: EventOrigin) => void;
 
-export interface RuntimeDeps<Input> {
+export interface RuntimeDeps<Input> extends VaultDeps {
   /** Those that `frontend` can draw on. */
   platforms: string[];
   settings: ConfigHolder;
   clock: Clock;
-  database: Database;
   bridge: ChatBridge<Input>;
   secrets: Secrets;
   log: Log;
@@ -47,12 +46,13 @@ export interface ClaimedSession {
 
 /** Reads a claimed thread, and gives the only means of writing to it. `signal` ends retries of a failing write. */
 export async function openSession<Input>(
-  { database, bridge, secrets, log, clock, onStored }: RuntimeDeps<Input>,
+  deps: RuntimeDeps<Input>,
   row: threads.StoredThread,
   changes: ChangeSignal,
   signal: AbortSignal,
   { confirm, confirmBy }: LeaseWatch,
 ): Promise<ClaimedSession> {
+  const { database, bridge, secrets, log, clock, onStored } = deps;
   const thread = threads.toThread(row);
   const recovered = row.crashes > 0;
   const persist = createPersist({ database, log, clock }, row.id, signal);
@@ -75,6 +75,8 @@ export async function openSession<Input>(
 
   const { state, checkpointSeq } = await threads.readState(database.db, row, observe);
   learnSecrets(secrets, state);
+  // A worker may have died between storing a secret and the event that refers to it.
+  const vault = await openVault(deps, row, persist, Boolean(state.hasSecrets) || recovered);
   const commits = createQueue();
 
   const store = (batch: threads.AppendBatch) =>
@@ -123,6 +125,8 @@ export async function openSession<Input>(
     },
     show: presenter.onLive,
     isReadable: presenter.isReadable,
+    deliveryOf: presenter.deliveryOf,
+    vault,
     // Nothing takes up a terminal's thread after its process has died.
     lock: (key, note, queues) =>
       persist(() => threads.takeLock(database, row, { key, note, queues, expires: thread.platform === 'terminal' })),
@@ -138,6 +142,7 @@ export async function openSession<Input>(
 
   async function release(finished: boolean) {
     await commits.drained();
+    if (!vault.isEmpty()) await persist(() => eraseUnwantedSecrets(database, row, state));
     // Saved together, so that the drawing is never behind the checkpoint, from which it could not catch up.
     const checkpoint = state.seq - checkpointSeq >= CHECKPOINT_EVERY && tryCheckpoint();
     // A handover at shutdown is no crash.

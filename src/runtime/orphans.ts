@@ -5,6 +5,7 @@ import { fold } from '../session/fold.ts';
 import { append, claim, readState, staleRuns, toThread, updateThread } from '../store/threads.ts';
 import { logEvent } from './log-event.ts';
 import { type RuntimeDeps, stampEvents } from './open-session.ts';
+import { eraseUnwantedSecrets } from './vault.ts';
 
 const STALE_MS = 60_000;
 
@@ -30,11 +31,12 @@ export async function endOrphanedRuns(
       run: state.run,
       requester: null,
     });
-    await updateThread(database, row, { active: 0, crashes: 0 });
     for (const [index, event] of events.entries()) {
       fold(state, event);
       logEvent(log, event, origin);
       onStored(event, state, records[index], origin);
     }
+    if (state.hasSecrets) await eraseUnwantedSecrets(database, row, state);
+    await updateThread(database, row, { active: 0, crashes: 0 });
   }
 }

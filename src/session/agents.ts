@@ -95,6 +95,8 @@ export interface Execution extends Frame {
   /** The undo of a failed iteration that did not succeed, until the execution closes. */
   failedUndo?: Closing['failedUndo'];
   outputs?: Args;
+  /** The notes that could not be posted. `seq` is of the event that said so. */
+  unposted?: { address: StepAddress; refusal: string; hasSecret: boolean; seq: number }[];
   /** The recipe's, as they were rendered after its steps. */
   instructions?: string;
 }
@@ -134,6 +136,8 @@ export interface StepState extends Frame {
   lock?: { key: string; waitMs: number };
   /** Of a `recipe` step. */
   values?: Record<string, string>;
+  /** Of a `notify` step, while its note is on its way. */
+  note?: { seq: number; hasSecret: boolean };
   /** How often its call has failed, and the votes that cover its next try. */
   tried?: number;
   triesPlan?: Plan;

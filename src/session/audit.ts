@@ -154,6 +154,8 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
       };
     case 'question_answered':
       return { outcome: event.answer.kind };
+    case 'note_shown':
+      return { args: { step: event.step } };
     case 'account_connected':
       return { outcome: 'signed_in', reason: event.extension };
     case 'cleanup_skipped':

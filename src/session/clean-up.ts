@@ -92,7 +92,11 @@ export function dueFinally(execution: Execution, undos: StepAddress[], iteration
 export const undosOf = (execution: Execution, iteration: Iteration): StepAddress[] =>
   undoableSteps(execution).filter((address) => isWithin(address, iteration, iteration.turn));
 
-export const hasCleanUpLeft = (execution: Execution): boolean => hasUndosLeft(execution) || hasFinallyLeft(execution);
+/** Nobody has the secret of such a note, which may be in force. */
+export const undeliveredSecrets = ({ unposted = [] }: Execution) => unposted.filter(({ hasSecret }) => hasSecret);
+
+export const hasCleanUpLeft = (execution: Execution): boolean =>
+  hasUndosLeft(execution) || hasFinallyLeft(execution) || undeliveredSecrets(execution).length > 0;
 
 /** The writes that another try of the clean-up would send again, though they may have taken effect. */
 export const repeatedByCleanUp = (execution: Execution): string[] =>

@@ -3,7 +3,17 @@ import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
 import { callUndo, cancelClosing, offerUndo, startClosing, startUndo } from './fold-closing.ts';
-import { askAtStep, callStep, closeIteration, endStep, failIteration, pauseStep, startBlock } from './fold-steps.ts';
+import {
+  askAtStep,
+  callStep,
+  closeIteration,
+  endStep,
+  failIteration,
+  pauseStep,
+  postNote,
+  settleNote,
+  startBlock,
+} from './fold-steps.ts';
 import type { Turn } from './history.ts';
 import type { State } from './state.ts';
 import { stepAt } from './step-tree.ts';
@@ -32,6 +42,12 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       break;
     case 'step_waiting':
       pauseStep(agent, event);
+      break;
+    case 'note_posted':
+      postNote(agent, event);
+      break;
+    case 'note_settled':
+      settleNote(agent, event);
       break;
     case 'block_started':
       startBlock(agent, event);

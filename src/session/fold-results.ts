@@ -22,7 +22,7 @@ export function finishCall(state: State, event: EventOf<'call_finished'>): void 
   foldCall(state, event);
   const { outcome, seq, at, by, reason, frozen, text, blob, blobIsMasked, data, dataBlob, stdout, http, missing } =
     event;
-  const stored = { text, blob, blobIsMasked, data, dataBlob, stdout, http, missing };
+  const stored = { text, blob, blobIsMasked, data, dataBlob, stdout, http, missing, isSecret: event.isSecret };
   const result = { outcome, seq, at, by, reason, frozen, ...stored };
   Object.assign(call, { phase: 'done', result });
   if (blob) state.stored[call.id] = blob;

@@ -271,6 +271,7 @@ export function renewSession(state: State): void {
     present,
     talking,
     timeZones: state.timeZones,
+    hasSecrets: state.hasSecrets,
     muted,
     trigger,
     updates,

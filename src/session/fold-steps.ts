@@ -61,6 +61,19 @@ export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
   step.polling = { since: Math.min(step.polling?.since ?? event.at, event.at), until: event.until, why: event.why };
 }
 
+/** A note that is posted again, for a run that needs attention, leaves its step as it is. */
+export function postNote(agent: Agent, event: EventOf<'note_posted'>): void {
+  const step = stepAt(agent.execution, event) ?? enterStep(agent, event);
+  step.note = { seq: event.seq, hasSecret: event.hasSecret };
+}
+
+export function settleNote({ execution }: Agent, event: EventOf<'note_settled'>): void {
+  const { refusal, hasSecret, seq } = event;
+  Object.assign(stepAt(execution, event) ?? {}, { note: undefined });
+  const others = execution.unposted?.filter(({ address }) => addressKey(address) !== addressKey(event)) ?? [];
+  execution.unposted = refusal ? [...others, { address: addressIn(event), refusal, hasSecret, seq }] : others;
+}
+
 export function startBlock(agent: Agent, event: EventOf<'block_started'>): void {
   const { execution } = agent;
   const step = enterStep(agent, event);

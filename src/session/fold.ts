@@ -1,5 +1,6 @@
+import { holdsSecret } from '../common/secret-references.ts';
 import type { Agent } from './agents.ts';
-import { type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
+import { type Draft, type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
 import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
 import { addCall, foldCall, newCall, stageOf } from './fold-calls.ts';
 import { foldRecipe } from './fold-recipe.ts';
@@ -47,6 +48,7 @@ export function fold(state: State, event: Event): void {
   const agent = state.agents[event.agent ?? MAIN];
   if (!agent) return;
   if (state.run && WAITS.includes(event.type)) state.run.waitedSeq = event.seq;
+  if (bringsSecret(event)) state.hasSecrets = true;
 
   switch (event.type) {
     case 'message':
@@ -223,6 +225,13 @@ export function fold(state: State, event: Event): void {
       if ('call' in event && state.calls[event.call]) foldCall(state, event);
       else foldRecipe(state, agent, event);
   }
+}
+
+function bringsSecret(event: Draft): boolean {
+  if (event.type === 'aside') return bringsSecret(event.event);
+  if (event.type === 'call_finished') return Boolean(event.isSecret);
+  if (event.type === 'question_answered') return holdsSecret(event.answer);
+  return event.type === 'recipe_requested' && holdsSecret(event.recipe.values);
 }
 
 /** Of the posts that the model has not seen yet, only the latest is kept. */

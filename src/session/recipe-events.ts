@@ -16,6 +16,18 @@ export interface RecipeEvents {
     window?: TimeWindow;
     lock?: { key: string; waitMs: number };
   };
+  /** A private note's text is stored encrypted, under `id`. `to` has groups and ids. */
+  note_posted: StepAddress & {
+    content: { text: string } | { id: string; until: number };
+    to: string[];
+    channel?: string;
+    hasSecret: boolean;
+    title?: string;
+  };
+  /** With a `refusal`, it was not posted. */
+  note_settled: StepAddress & { refusal?: string; hasSecret: boolean; title?: string };
+  /** `of` is the `seq` of its `note_posted`. */
+  note_shown: { by: Person; of: number; step: string };
   /** The time of a block has come. */
   block_entered: StepAddress;
   /** A loop goes on without this iteration, once that has been undone and cleaned up. */

@@ -3,7 +3,7 @@
 import { groupBy } from '../common/group.ts';
 import type { Execution, StepState } from './agents.ts';
 import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
-import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft } from './clean-up.ts';
+import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft, undeliveredSecrets } from './clean-up.ts';
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
 import { callersWithFinally, effectOf, effectOnTarget } from './execution.ts';
@@ -105,6 +105,9 @@ export function describeChanges(
     ),
     ...describeTolerated(execution, shorten),
     ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
+    ...(execution.unposted ?? [])
+      .slice(0, MAX_NAMED)
+      .map(({ address, refusal }) => `The note ${labelOf(execution, address)} was not posted. ${shorten(refusal)}`),
     ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
   ];
 }
@@ -143,6 +146,12 @@ export function describeLeft(execution: Execution): string[] {
     ...(isUnanswered ? ['Nobody said whether to undo.'] : []),
     ...listedSteps('Still to undo', execution, undos, Infinity),
     ...listedSteps('Still to do in finally', execution, unfinished, Infinity),
+    ...listedSteps(
+      'Still to hand over, with a secret in it',
+      execution,
+      undeliveredSecrets(execution).map(({ address }) => address),
+      Infinity,
+    ),
   ];
 }
 

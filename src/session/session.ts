@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { SecretReference } from '../common/secret-references.ts';
 import type { Draft } from './events.ts';
 import type { State } from './state.ts';
 
@@ -16,6 +17,32 @@ export type LiveUpdate =
   | { type: 'text'; delta: string }
   | { type: 'progress'; call: string; progress: number; total?: number; message?: string }
   | { type: 'log'; call?: string; line: string };
+
+/** `refusal` says why a note was not posted. */
+export interface Delivery {
+  refusal?: string;
+}
+
+/** A thread's secret values. Those that store one throw an InputError where there is no key to store it under. */
+export interface Vault {
+  /** Throws that error ahead of time. */
+  assertUsable(): void;
+  /** Stores JSON data, and from now on conceals what is at these paths in it. The same value gets the same reference. */
+  keep(
+    source: Pick<SecretReference, 'from' | 'step'>,
+    value: unknown,
+    paths: SecretReference['path'][],
+  ): Promise<SecretReference>;
+  /** What a reference stands for, which is concealed from now on. Throws an InputError if that is missing or empty. */
+  reveal(reference: SecretReference): Promise<unknown>;
+  /** JSON data with a reference in place of each secret, in whatever encoding. Revealing those gives the same data back. */
+  conceal<T>(data: T): Promise<T>;
+  /** For what is only shown, and never sent on. */
+  mask(text: string): string;
+  maskFile(bytes: Uint8Array): Promise<Uint8Array>;
+  /** Stores the text of a private note, and resolves with its id. */
+  keepNote(text: string, until: number): Promise<string>;
+}
 
 /** Events to append, or a function that picks them from the state as it stands when nothing else can append. */
 export type Change = Draft[] | ((state: State) => Draft[]);
@@ -36,6 +63,9 @@ export interface Session {
   /** A `shared` one is stored once for all threads, and is never pruned. */
   putBlob(bytes: Uint8Array | string, shared?: boolean): Promise<string>;
   getBlob(id: string): Promise<Buffer>;
+  vault: Vault;
+  /** What became of the note of the event with this `seq`. Nothing, while it is on its way. */
+  deliveryOf(seq: number): Delivery | undefined;
 }
 
 export const sha256 = (data: Uint8Array | string): string => createHash('sha256').update(data).digest('hex');

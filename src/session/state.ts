@@ -146,6 +146,8 @@ export interface State {
   withoutSignIn: string[];
   /** All that the thread's agents have taken in, for `after` rules. It never shrinks. */
   sources: Source[];
+  /** A secret value was stored for it at some time. */
+  hasSecrets?: true;
   /** To the thread, or to the first request in it. */
   link?: string;
   /** The trigger that started the thread. */

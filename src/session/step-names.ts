@@ -64,6 +64,8 @@ function whatItDoes(step: StepOutline, values: Surroundings['values']): string {
       return `wait ${filled(step.wait, values) ?? ''}`.trim();
     case 'ask':
       return filled(step.ask, values) ?? 'question';
+    case 'notify':
+      return 'note';
     case 'check':
       return 'check';
     case 'block':

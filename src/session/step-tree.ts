@@ -12,12 +12,13 @@ type Outlined<Step> = { steps: Step[]; finally?: Step[] };
 
 /** From the keys that a step is written with. */
 export function kindOf(
-  step: { [Key in 'tool' | 'recipe' | 'for_each' | 'steps' | 'wait' | 'ask']?: unknown },
+  step: { [Key in 'tool' | 'recipe' | 'for_each' | 'steps' | 'wait' | 'ask' | 'notify']?: unknown },
 ): StepKind {
   if (step.steps) return 'block';
   if (step.tool) return step.for_each === undefined ? 'call' : 'callLoop';
   if (step.recipe) return step.for_each === undefined ? 'recipe' : 'recipeLoop';
   if (step.wait) return 'wait';
+  if (step.notify) return 'notify';
   return step.ask ? 'ask' : 'check';
 }
 

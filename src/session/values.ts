@@ -42,7 +42,7 @@ export interface Usage {
 }
 
 /** `callLoop` and `recipeLoop` are a call and a `recipe` step with `for_each`. A `block` may be a loop too. */
-export type StepKind = 'call' | 'callLoop' | 'block' | 'recipe' | 'recipeLoop' | 'wait' | 'ask' | 'check';
+export type StepKind = 'call' | 'callLoop' | 'block' | 'recipe' | 'recipeLoop' | 'wait' | 'ask' | 'notify' | 'check';
 
 /** A step of a recipe, as far as the order of steps and their endings depend on it. */
 export interface StepOutline {
@@ -287,6 +287,8 @@ export interface Question {
   choices?: string[];
   /** A JSON Schema for an answer given in a form. */
   schema?: Args;
+  /** The fields of that form whose answers are secrets. */
+  secretKeys?: string[];
   url?: string;
   /** An MCP server asks it in the middle of a call. */
   fromServer?: boolean;
@@ -311,6 +313,8 @@ export interface StoredResult {
   stdout?: StandardOutput;
   /** Of an HTTP tool: its answer's status, and the headers that carry an answer. */
   http?: { status: number; headers: Record<string, string> };
+  /** All of it is a secret, and `text` is the reference to that. */
+  isSecret?: true;
   /** Why the whole of its text or its data is not there. */
   missing?: { text?: string; data?: string };
 }

@@ -1,9 +1,9 @@
-import { hasUndone, innerFactsOf } from './changes.ts';
 // A block with `at` must send its first write within `latest`, or none.
 
 import type { Execution, StepState } from './agents.ts';
 import type { Call } from './calls.ts';
 import { addressOf, isToolCall } from './calls.ts';
+import { hasUndone, innerFactsOf } from './changes.ts';
 import type { StepAddress, TimeWindow } from './events.ts';
 import { holdsWrite } from './execution.ts';
 import type { State } from './state.ts';

@@ -40,6 +40,10 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
   ],
   () => ['create table attention (thread_id text not null, run text not null, primary key (thread_id, run))'],
   () => ['alter table spend add column cache_write bigint not null default 0'],
+  () => [
+    `create table sealed (
+      thread_id text not null, id text not null, body text not null, expires_at bigint, primary key (thread_id, id))`,
+  ],
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */

@@ -60,5 +60,7 @@ export interface Tables {
   approvals: { thread_id: string; call: string };
   /** The runs that need attention. */
   attention: { thread_id: string; run: string };
+  /** Secret values and private notes, encrypted. */
+  sealed: { thread_id: string; id: string; body: string; expires_at: number | null };
   format: { version: number };
 }

@@ -127,6 +127,10 @@ export async function assertHeld(db: Db, { id, epoch }: Lease): Promise<void> {
 export const updateThread = ({ write }: Database, lease: Lease, changes: Updateable<ThreadRow>): Promise<void> =>
   write((db) => fence(db, lease, changes));
 
+/** Writes in a transaction that only the thread's present worker can commit. */
+export const whileHeld = ({ write }: Database, lease: Lease, work: (db: Db) => Promise<void>): Promise<void> =>
+  write((db) => fence(db, lease, { active: 1 }).then(() => work(db)));
+
 /** Gives a thread its place. An event from there may have come first and made a second thread, which gives way. */
 export function bind({ write }: Database, lease: Lease, { platform, channel, thread, private: isPrivate }: Thread) {
   return write(async (db) => {

@@ -119,6 +119,14 @@ test.each(['rules', 'security'])('every example in docs/%s.md loads, and has no 
     const unlisted = new Map(
       ['ops', 'github', 'kubernetes', 'kubectl', 'grafana'].map((key) => [key, 'it is an example.']),
     );
-    expect(lint(settings, { tools: [], hidden: [], unlisted, recipes: ['release'] })).toEqual([]);
+    expect(
+      lint(settings, {
+        tools: [],
+        hidden: [],
+        unlisted,
+        recipes: ['release', 'db-access'],
+        offered: ['release', 'db-access'],
+      }),
+    ).toEqual([]);
   }
 });

@@ -38,6 +38,7 @@ export function createMemoryChat() {
       fake.ephemerals.push({ user: id, where, ...view(reply) });
       fake.onPrivate(fake.ephemerals.at(-1));
     }
+    if (reply?.secret) fake.secrets.push({ user: id, text: reply.secret });
     if (reply?.form) fake.views.push({ ...reply.form, user: id, where });
     return reply;
   }
@@ -51,6 +52,8 @@ export function createMemoryChat() {
     ephemerals: [],
     /** The forms that were opened. */
     views: [],
+    /** What `Show` has shown, and to whom. */
+    secrets: [],
     files: [],
     /** Names of the people whose accounts are closed. */
     deactivated: new Set(),

@@ -56,6 +56,9 @@ function controlFor({
     // A number input would report a typo as blank, and the default would be used unnoticed.
     case 'number':
       return h('input', { inputMode: 'decimal', value });
+    // A password input would drop the line breaks of a key.
+    case 'secret':
+      return h('textarea', { className: 'secret', rows: 2, spellcheck: false, autocomplete: 'off' });
     case 'text':
       return h('input', { value });
   }

@@ -110,3 +110,13 @@ async function send(views: FieldView[], sendValues: Send): Promise<Outcome> {
   }
   return sendValues(values);
 }
+
+/** Nothing of it is left on the page once it is closed. */
+export function showSecret(text: string): void {
+  const title = 'Only for you';
+  const close = h('div', { className: 'buttons' }, h('button', {}, 'Close'));
+  const body = h('form', { method: 'dialog' }, h('h2', {}, title), h('pre', {}, text), close);
+  const dialog: HTMLDialogElement = h('dialog', { ariaLabel: title, onclose: () => dialog.remove() }, body);
+  document.body.append(dialog);
+  dialog.showModal();
+}

@@ -4,7 +4,7 @@ import type { DemoWorkspace, Entry, Updates } from '../wire.ts';
 import * as api from './api.ts';
 import { createComposer } from './composer.ts';
 import { complain, find, h } from './dom.ts';
-import { createForms } from './form.ts';
+import { createForms, showSecret } from './form.ts';
 import { createInspector } from './inspector.ts';
 import { createMessages } from './messages.ts';
 import { createThreads } from './threads.ts';
@@ -69,7 +69,8 @@ function start({ people, channels }: DemoWorkspace) {
   }
 
   async function perform(from: api.Viewer, action: Action) {
-    const { form, loose } = await act(from, action);
+    const { form, secret, loose } = await act(from, action);
+    if (secret !== undefined) showSecret(secret);
     if (form) forms.open(from, form, loose);
   }
 

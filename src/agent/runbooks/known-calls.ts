@@ -2,14 +2,21 @@
 
 import { formatDuration, parseDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
-import type { FrozenRecipe, RunVariables, Step } from '../../recipes/index.ts';
+import type { Extension } from '../../config/extension.ts';
 import {
   calledValues,
+  type FrozenRecipe,
   filtersItems,
   freezeCalled,
+  isSecretStep,
   itemName,
   itemsOf,
+  mapStrings,
   namesIn,
+  type RunVariables,
+  SECRET_FIELDS,
+  type Step,
+  secretToCome,
   stepRuns,
   stepText,
   stringsIn,
@@ -20,6 +27,7 @@ import type { Args, PlannedCall, PlannedWait, StepAddress, Tries } from '../../s
 import { fixedArguments, holdsWrite } from '../../session/execution.ts';
 import { itemLabels, stepName, withItems } from '../../session/step-names.ts';
 import {
+  addressKey,
   blocksAround,
   bodyOf,
   FINALLY,
@@ -40,7 +48,7 @@ import { MAX_TURNS, readsOnly, variablesAt } from './variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
-export interface KnownCall extends StepAddress, Pick<Place, 'called' | 'isOptional' | 'at'> {
+export interface KnownCall extends StepAddress, Pick<Place, 'called' | 'isOptional' | 'at' | 'secrets'> {
   undo?: boolean;
   label: string;
   inLoop?: PlannedCall['inLoop'];
@@ -65,6 +73,8 @@ interface Place {
   /** The recipes that it is in, besides the agent's own, outermost first. */
   called: FrozenRecipe[];
   variables: RunVariables;
+  /** What templates see of the secret steps before it that have not run. It grows as those are visited. */
+  secrets: Record<string, unknown>;
   items: unknown[];
   /** The run may pass it by, or go on if it fails. */
   isOptional: boolean;
@@ -73,7 +83,7 @@ interface Place {
 }
 
 /** `root` is a block, or the plan of a whole recipe. Throws an InputError when there are too many. */
-export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Known {
+export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, configured: Extension[]): Known {
   const { execution } = agent;
   const known: Known = { calls: [], waits: [], unknownUndos: 0 };
   let turns = 0;
@@ -130,14 +140,16 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
         ifKnown(step.wait, address, place, () => stepText(recipe, step, 'wait', variables)),
       );
 
-    const { called, at } = place;
+    const { called, at, secrets } = place;
     const isOptional = place.isOptional || step.continue_on_error;
-    const about = { ...address, label, inLoop, called, locals: variables.locals, isOptional, earliest };
+    const about = { ...address, label, inLoop, called, secrets, locals: variables.locals, isOptional, earliest };
     const fixed = begun && fixedArguments(begun);
-    if (step.tool && !hasRun && (fixed || isKnown(step.args, address, place)))
+    if (step.tool && !hasRun && (fixed || isKnown(butSecrets(step.args, place), address, place)))
       known.calls.push({ ...about, at, tool: step.tool, templates: step.args, fixed, tries: step.tries });
+    if (!hasRun && isSecretStep(step, [...(recipe.extensions ?? []), ...configured]))
+      place.secrets[step.id] = secretToCome({ from: step.id, step: addressKey(address) });
     if (!step.undo || isInFinally(address)) return;
-    if (isKnown(step.undo.args, address, place))
+    if (isKnown(butSecrets(step.undo.args, place), address, place))
       known.calls.push({ ...about, undo: true, tool: step.undo.tool, templates: step.undo.args });
     else known.unknownUndos++;
   }
@@ -168,6 +180,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
       const own = {
         ...place,
         variables: { ...variables, steps, locals },
+        secrets: isLoop ? { ...place.secrets } : place.secrets,
         items: isLoop ? [...place.items, item] : place.items,
       };
       for (const inner of bodyOf(step)) visit(inner, inside(address, turn, inner.id), own);
@@ -178,9 +191,10 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
 
   function visitCalled(step: Step, address: StepAddress, place: Place) {
     const begun = stepAt(execution, address);
-    const given = () => begun?.values ?? calledValues(recipeOf(place), step, place.variables);
+    const given = () =>
+      begun?.values ?? calledValues(recipeOf(place), step, withSecrets(place.variables, place.secrets));
     const frozen = ifKnown(
-      begun?.values ? [] : step.values,
+      begun?.values ? [] : butSecrets(step.values, place),
       address,
       place,
       () => freezeCalled(step, given()),
@@ -190,7 +204,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
     const variables = begun?.block
       ? variablesAt(agent, read, inside(address, 0, ''))
       : { ...place.variables, steps: {}, locals: {} };
-    visitRecipe(address, { ...place, called: [...place.called, frozen], variables });
+    visitRecipe(address, { ...place, called: [...place.called, frozen], variables, secrets: {} });
   }
 
   function visitRecipe(caller: StepAddress | undefined, place: Place) {
@@ -212,6 +226,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
   const start: Place = {
     called: calledAround(agent, root),
     variables: variablesAt(agent, read, root),
+    secrets: {},
     items: [],
     isOptional: false,
     at: timeOf(execution, root),
@@ -220,3 +235,16 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep): Kno
   else visit(definitionAt(agent, root), root, start);
   return known;
 }
+
+export const withSecrets = (variables: RunVariables, secrets: Place['secrets']): RunVariables => ({
+  ...variables,
+  steps: { ...(secrets as RunVariables['steps']), ...variables.steps },
+});
+
+const SECRET_READ = new RegExp(`\\bsteps\\.(\\w+)\\.(?:${SECRET_FIELDS.join('|')})\\b`, 'g');
+
+/** Templates without what they read of secrets to come, since a card would show no more of those if it waited. */
+const butSecrets = (templates: unknown, { secrets }: Place): unknown =>
+  mapStrings(templates, (text) =>
+    text.replace(SECRET_READ, (read, id) => (Object.hasOwn(secrets, id) ? 'None' : read)),
+  );

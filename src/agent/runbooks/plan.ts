@@ -1,6 +1,6 @@
 // `approve: together`: one card for all the calls of a block that need approval. Each still passes the gate at its turn.
 
-import { callHash, traitsOf } from '../../approval/binding.ts';
+import { callHash, isCallOn, traitsOf } from '../../approval/binding.ts';
 import { callToCome, planDemands, reviewPlan } from '../../approval/plan.ts';
 import type { Demands } from '../../approval/verdict.ts';
 import { mergeDemands } from '../../approval/verdict.ts';
@@ -25,7 +25,7 @@ import { notRun } from '../endings.ts';
 import type { Resolved } from '../examine.ts';
 import { examine } from '../examine.ts';
 import { previewFor, takePreview } from '../previews.ts';
-import { type KnownCall, knownCalls } from './known-calls.ts';
+import { type KnownCall, knownCalls, withSecrets } from './known-calls.ts';
 import { recipeIn } from './scope.ts';
 import { withResults } from './step-results.ts';
 import { refuseIfPast } from './too-late.ts';
@@ -49,7 +49,9 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
     calls: known,
     waits,
     unknownUndos,
-  } = await withResults(session, agent.execution, (read) => knownCalls(agent, call.address, readingStored(read)));
+  } = await withResults(session, agent.execution, (read) =>
+    knownCalls(agent, call.address, readingStored(read), Object.values(context.config.extensions)),
+  );
   for (const wait of waits)
     if ('window' in wait && !wait.isOptional) refuseIfPast(wait.window, wait.label, context.clock.now());
   const resolve = resolverFor(context, agent, known);
@@ -88,7 +90,7 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
     const hash = callHash(tool.name, args);
     const isCovered = plansAround(session.state, call).some(({ calls }) => {
       const entry = calls[planKey(one, one.undo)];
-      return entry?.hash === hash && entry.at === one.at;
+      return entry && isCallOn(entry, tool.name, args) && entry.at === one.at;
     });
     if (verdict.kind === 'allow' || isCovered) continue;
     verdicts.push(verdict);
@@ -148,7 +150,7 @@ async function examineKnown(
     stepArguments(
       one.called.at(-1) ?? recipeIn(agent),
       { id: one.step, args: one.templates },
-      { ...variables, locals: one.locals },
+      { ...withSecrets(variables, one.secrets), locals: one.locals },
       found.shellArgument,
     );
   try {

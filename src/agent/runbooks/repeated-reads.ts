@@ -70,7 +70,7 @@ export async function repeatReads(context: MoveContext, agent: Agent, serves: St
       agent: agent.id,
       input: call.input,
       serves,
-      repeats: call.id,
+      repeats: { agent, address, isEdited: call.edits.length > 0, call: call.id },
     });
     context.signal.throwIfAborted();
     if ('problem' in result) {

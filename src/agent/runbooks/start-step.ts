@@ -1,8 +1,7 @@
 // The move that begins a step, whatever its kind.
 
 import { InputError } from '../../config/errors.ts';
-import type { Step } from '../../recipes/index.ts';
-import { filtersItems, stepRuns, stepText } from '../../recipes/index.ts';
+import { filtersItems, needsSecretKey, type Step, stepRuns, stepText } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { fixedArguments } from '../../session/execution.ts';
@@ -10,13 +9,13 @@ import { mayGoOn } from '../../session/iterations.ts';
 import { stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { isLeftOutOfFinally } from './finally.ts';
-import type { AgentAt } from './scope.ts';
-import { agentAt, definitionAt, recipeAt } from './scope.ts';
+import { type AgentAt, agentAt, definitionAt, recipeAt, recipeIn } from './scope.ts';
 import { startAsk } from './steps/ask.ts';
 import type { Beginning, StepEvents } from './steps/beginning.ts';
 import { startBlockStep } from './steps/block.ts';
 import { startCall } from './steps/call.ts';
 import { startCheck } from './steps/check.ts';
+import { startNotify } from './steps/notify.ts';
 import { startRecipe } from './steps/recipe.ts';
 import { startWait } from './steps/wait.ts';
 import { checkLaterTools } from './tools.ts';
@@ -47,7 +46,8 @@ async function eventsOf(context: MoveContext, running: Agent, address: StepAddre
   const begun = stepAt(agent.execution, address);
   const render: Beginning['render'] = (use) => withVariables(context, agent, address, use);
   const isUnderWay =
-    begun && (fixedArguments(begun) || begun.subagent || begun.tried || (step.kind === 'wait' && begun.polling));
+    begun &&
+    (fixedArguments(begun) || begun.subagent || begun.tried || begun.note || (step.kind === 'wait' && begun.polling));
   const runs =
     isUnderWay ||
     (!(await isLeftOutOfFinally(context, agent, address)) &&
@@ -68,6 +68,8 @@ async function eventsOf(context: MoveContext, running: Agent, address: StepAddre
 
 async function checkBeforeFirstStep(context: MoveContext, agent: AgentAt) {
   const called = agent.called?.at(-1);
+  if (!called && needsSecretKey(recipeIn(agent), Object.values(context.config.extensions)))
+    context.session.vault.assertUsable();
   if (!called || called.extensions) await checkLaterTools(context, agent);
   if (!called) await refusePastTimes(context, agent);
 }
@@ -86,6 +88,8 @@ function start(step: Step, beginning: Beginning): Promise<StepEvents> {
       return startWait(step, beginning);
     case 'ask':
       return startAsk(step, beginning);
+    case 'notify':
+      return startNotify(step, beginning);
     case 'check':
       return startCheck(step, beginning);
   }

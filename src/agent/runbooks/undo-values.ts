@@ -17,6 +17,7 @@ import { mainAgent } from '../../session/state.ts';
 import { blocksAround, callersAround, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import type { Unfit } from '../examine.ts';
+import { reveal } from '../secret-arguments.ts';
 import type { Reads } from './repeated-reads.ts';
 import { repeatReads, withReads } from './repeated-reads.ts';
 import type { AgentAt } from './scope.ts';
@@ -87,6 +88,8 @@ export async function fixUndo(
       ? { fixed: keptFor(undoable, kept), outage: undefined }
       : await readAfresh(context, undoable, call);
     const fixed = !kept && step.tried && step.fixedUndo ? afterTry(keptFor(undoable, step.fixedUndo), found) : found;
+    // It throws now for a secret that the undo could not read later.
+    await reveal(context.session.vault, [fixed.args, fixed.earlierArgs]);
     const { tool, templates } = undoable;
     const isPartial = Object.keys(templates).some((key) => !Object.hasOwn(fixed.args, key)) || undefined;
     return { fixed, outage, shown: { tool: tool.name, args: shownArguments(call, tool, fixed.args), isPartial } };

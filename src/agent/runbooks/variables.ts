@@ -1,8 +1,10 @@
 // What a recipe's templates see of its run.
 
+import { asReference, referenceTo, withPlainLabels } from '../../common/secret-references.ts';
 import {
   emailOf,
   type FrozenRecipe,
+  isSecretField,
   itemName,
   outputsOf,
   type RunVariables,
@@ -44,6 +46,8 @@ export const readingStored =
 
 /** A command's warnings are no part of its value. */
 export function fieldOf(read: ReadResult, result: StoredResult, field: Exclude<keyof CallFields, 'ok'>): unknown {
+  const secret = result.isSecret && isSecretField(field) && asReference(result.text);
+  if (secret) return referenceTo(secret, field);
   if (field === 'data') return read(result, field);
   if (field === 'status') return result.http?.status ?? null;
   if (field === 'headers') return result.http?.headers ?? {};
@@ -87,7 +91,11 @@ export function withMaskedVariables<T>(
 ): Promise<T> {
   return withResults(session, agent.execution, (read) => {
     const stored = readingStored((result, part) => read({ ...result, blobIsMasked: false }, part));
-    const masked: ReadStep = (...asked) => secrets.maskKnown(stored(...asked));
+    const masked: ReadStep = (step, ...asked) => {
+      const value = stored(step, ...asked);
+      // A secret's fields are reached through its reference. A result that only repeats one is text here like any other.
+      return step.result?.isSecret ? value : withPlainLabels(secrets.maskKnown(value));
+    };
     const variables = variablesAt(agent, masked, address);
     return use({ ...variables, locals: secrets.maskKnown(variables.locals) });
   });

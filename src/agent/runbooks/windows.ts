@@ -13,10 +13,10 @@ import { readingStored } from './variables.ts';
 import { failStep } from './verdict.ts';
 
 /** Before anyone is asked, and before any step writes, as far as the times are known by then. */
-export async function refusePastTimes({ session, clock }: MoveContext, agent: Agent): Promise<void> {
+export async function refusePastTimes({ config, session, clock }: MoveContext, agent: Agent): Promise<void> {
   if (!allStepsWithCalled(recipeIn(agent)).some(({ at }) => at)) return;
   const { waits } = await withResults(session, agent.execution, (read) =>
-    knownCalls(agent, { step: PLAN }, readingStored(read)),
+    knownCalls(agent, { step: PLAN }, readingStored(read), Object.values(config.extensions)),
   );
   for (const wait of waits)
     if ('window' in wait && !wait.isOptional) refuseIfPast(wait.window, wait.label, clock.now());

@@ -1,4 +1,5 @@
 import { isMapping } from '../../common/json.ts';
+import { withPlainLabels } from '../../common/secret-references.ts';
 import { clip } from '../../common/text.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Args, Requirement } from '../../session/events.ts';
@@ -102,7 +103,7 @@ export function argumentSummary(args: Args, needs: Requirement[]): string {
 
 /** Masking hides text from the approver too, so the card says how much. */
 export function hiddenLines(real: Args, masked: Args): Line[] {
-  const [whole, shown] = [JSON.stringify(real), JSON.stringify(masked)];
+  const [whole, shown] = [JSON.stringify(withPlainLabels(real)), JSON.stringify(masked)];
   if (whole === shown) return [];
   const count = shown.split(MASK).length - whole.split(MASK).length;
   const hidden = `${plural(count, 'value')}, ${whole.length - shown.length + count * MASK.length} characters`;

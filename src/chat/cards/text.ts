@@ -1,3 +1,4 @@
+import { withoutMarks } from '../../common/secret-references.ts';
 import { clip, onOneLine } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import type { Card, Line, Span } from '../port.ts';
@@ -16,7 +17,8 @@ const toEscapes = (character: string) =>
     .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
     .join('');
 
-export const escapeHidden = (text: string): string => text.replace(HIDDEN, toEscapes);
+/** Masking could no longer find the marks of a reference once they were escaped. */
+export const escapeHidden = (text: string): string => withoutMarks(text).replace(HIDDEN, toEscapes);
 
 /** JSON with its invisible characters written as escapes. */
 export const showJson = (value: unknown, indent = 2): string =>

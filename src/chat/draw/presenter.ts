@@ -22,6 +22,7 @@ import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { approvalsChannelOf, createApprovalCards, isApprovedPlan } from './approvals.ts';
 import { createAsideStatus } from './aside-status.ts';
 import { createCardWriter } from './card-writer.ts';
+import { createNotes } from './notes.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
 import { createStatus, endsAWait, STATUS } from './status.ts';
@@ -50,6 +51,7 @@ interface Drawing extends OutboxState {
   held?: number;
   /** What the first message shows, in a thread that a webhook opened. */
   first?: { headline?: Headline; run: Line[] };
+  refusedNotes?: Record<string, string>;
 }
 
 /** Turns a thread's events into messages. Seeing an event twice draws nothing twice. */
@@ -78,6 +80,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   const status = createStatus(context, outbox, cards, clock, rateLimiter, deps.thread.channel);
   const asideStatus = createAsideStatus(context, outbox, cards, clock);
   const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
+  const notes = createNotes(deps.thread, context, outbox, cards, drawing);
   const answers: AnswerWriter[] = [];
   let current: State | undefined;
   let hasEndedCall = false;
@@ -184,6 +187,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         if (event.announced && event.trigger?.id.startsWith('webhook:'))
           drawing.first ??= { headline: event.headline, run: runLines(event) };
         return;
+      case 'note_posted':
+        return notes.draw(event, state);
       case 'trigger_updated':
         return drawUpdate(event, state);
       case 'freeze_started':
@@ -283,7 +288,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function onError(item: Item, error: unknown, failures: number): boolean {
     if (answers.some((answer) => answer.onError(item, error, failures))) return true;
-    if (error instanceof ChatError && error.kind === 'refused')
+    if (error instanceof ChatError && error.kind === 'refused' && !notes.onRefused(item, error.message))
       contained(item.key, () => standInFor(chat, outbox, item, error.message));
     return false;
   }
@@ -322,6 +327,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
       outbox.start();
     },
     isReadable: approvals.isReadable,
+    deliveryOf: notes.deliveryOf,
     idle: outbox.idle,
     snapshot: () => JSON.stringify(drawing),
     stop() {

@@ -15,14 +15,20 @@ import { MAX_REASON_CHARS, shortageOf } from '../cards/approval.ts';
 import { cardContext } from '../cards/context.ts';
 import type { ChatContext } from '../context.ts';
 import type { Answers, Field, Form } from '../port.ts';
+import { type Sealed, sealTyped } from '../typed-secrets.ts';
 import { fitsForm } from './fit.ts';
 import { schemaForm } from './schema.ts';
 
 /** The form behind a button, and how to read it into what a press carries. */
 export interface PressForm {
   form: Form;
-  read(answers: Answers): Promise<Pick<Press, 'text' | 'args'> | { errors: Record<string, string> }>;
+  read(
+    answers: Answers,
+  ): Promise<(Pick<Press, 'text' | 'args'> & { sealed?: Sealed }) | { errors: Record<string, string> }>;
 }
+
+/** The tag of a form that has a field for a secret. */
+export const HOLDS_SECRET = 'secret';
 
 const CHECKED = { key: 'reason', label: 'What did you check?', hint: 'It goes in the audit.', required: false };
 const REASON = { key: 'reason', label: 'Reason', hint: 'It stands in the thread and in the audit.', required: true };
@@ -117,7 +123,10 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
   const editing = target.verb === 'edit' && isToolCall(call) ? call.approval : undefined;
   const all = schemaForm(editing?.schema ?? question?.schema ?? {}, editing?.args, secrets);
   const tooLong = all.fields.filter(({ value = '' }) => !fitsForm(value, adapter.limits.field));
-  const fields = all.fields.filter((field) => !tooLong.includes(field));
+  const secretKeys = (!editing && question?.secretKeys) || [];
+  const fields = all.fields
+    .filter((field) => !tooLong.includes(field))
+    .map((field): Field => (secretKeys.includes(field.key) ? { ...field, kind: 'secret' } : field));
   const limit = `${tooLong.map(({ label }) => label).join(', ')} is too long for this platform's forms`;
   if (fields.length === 0)
     throw new InputError(`${limit}, so it cannot be edited here. Deny the call, and say what to change.`);
@@ -130,7 +139,7 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
       }
     : { title: 'Answer', intro, submit: 'Send' };
   return {
-    form: { id, ...head, fields },
+    form: { id: secretKeys.length > 0 ? encodeTarget({ ...target, tag: HOLDS_SECRET }) : id, ...head, fields },
     async read(answers) {
       const hasTime = fields.some(({ kind }) => kind === 'datetime');
       const timeZone = hasTime ? (await chat.directory.accessOf(user, where)).timeZone : undefined;
@@ -144,9 +153,9 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
         ];
         return { errors: Object.fromEntries(Object.entries(result.errors).map(onForm)) };
       }
-      return isDeepStrictEqual(result.values, editing?.args)
-        ? { errors: { [first]: 'Nothing was changed.' } }
-        : { args: result.values };
+      if (isDeepStrictEqual(result.values, editing?.args)) return { errors: { [first]: 'Nothing was changed.' } };
+      const { values: args, sealed } = sealTyped(chat.cipher, result.values, secretKeys);
+      return { args, sealed };
     },
   };
 }

@@ -12,6 +12,7 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
   datetime: 'datetime',
   file: 'file',
   select: 'select',
+  secret: 'secret',
 };
 
 /** A name can be longer than a form's id. */
@@ -34,7 +35,7 @@ export function recipeFields({ parameters }: Recipe, given: Answers = {}, timeZo
       // A form cannot start with a file, and one that was given must not be left out unseen.
       required: isRequired(parameter) || typeof typed === 'object',
       options,
-      value: kind === 'file' ? undefined : value,
+      value: kind === 'file' || kind === 'secret' ? undefined : value,
     };
   });
 }

@@ -2,19 +2,23 @@ import { learnSecrets } from '../../agent/index.ts';
 import { type ButtonTarget, fieldsToText, type Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
 import { MASK } from '../../config/secrets.ts';
+import { isSecretParameter, normalise } from '../../recipes/index.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
 import { decodeTarget } from '../buttons.ts';
-import { type PressForm, pressForm } from '../forms/press.ts';
+import { HOLDS_SECRET, type PressForm, pressForm } from '../forms/press.ts';
 import { recipeForm, recipeTag } from '../forms/recipe.ts';
 import { authorize } from '../interpret/presses.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { type Click, type Field, opensForm, type Reply, type Submission } from '../port.ts';
+import { sealTyped } from '../typed-secrets.ts';
 import { type IngressContext, type Interaction, store } from './context.ts';
+import { showNote } from './show.ts';
 
 const UNKNOWN_BUTTON = 'This version of Skein does not know that button.';
 
 export async function receiveClick(ingress: IngressContext, click: Click): Promise<Reply> {
   const press = pressOf(click, click.button);
+  if (press.target.verb === 'show') return showNote(ingress, click, await sessionOf(ingress, press.target), press);
   if (!opensForm(click.button)) return store(ingress, click, press, (await sessionOf(ingress, press.target)).id);
   if (press.target.verb === 'fill') return parametersForm(ingress, press);
   const found = await formFor(ingress, click, press);
@@ -24,9 +28,9 @@ export async function receiveClick(ingress: IngressContext, click: Click): Promi
 export async function receiveSubmission(ingress: IngressContext, submission: Submission): Promise<Reply> {
   const press = pressOf(submission, submission.form);
   if (press.target.verb === 'run') return submitParameters(ingress, submission, press.target);
-  const read = await (await formFor(ingress, submission, { ...press, typed: fieldsToText(submission.values) }))?.read(
-    submission.values,
-  );
+  // What was typed is given back if the press is refused, and so is stored.
+  const typed = press.target.tag === HOLDS_SECRET ? undefined : fieldsToText(submission.values);
+  const read = await (await formFor(ingress, submission, { ...press, typed }))?.read(submission.values);
   return read && ('errors' in read ? read : store(ingress, submission, { ...press, ...read }, press.target.session));
 }
 
@@ -82,17 +86,27 @@ async function typedRequest(ingress: IngressContext, target: ButtonTarget) {
 }
 
 async function submitParameters(ingress: IngressContext, submission: Submission, target: ButtonTarget): Promise<Reply> {
-  const { user, where, values } = submission;
+  const { user, where } = submission;
   const name = [...ingress.library.names(), ...Object.values(ingress.settings.current.commands)].find(
     (one) => recipeTag(one) === target.tag,
   );
   if (!name) throw new InputError('That recipe is no longer there.');
   const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
+  const secrets = recipe.parameters.filter(isSecretParameter);
+  const { values, sealed } = sealTyped(
+    ingress.cipher,
+    submission.values,
+    secrets.map(({ key }) => key),
+  );
   const { missing, errors } = problemsWith(recipe, values, timeZone);
+  for (const parameter of secrets.filter(({ key }) => sealed?.[key])) {
+    const checked = normalise(parameter, `${submission.values[parameter.key]}`.trim());
+    if ('error' in checked) errors[parameter.key] = checked.error;
+  }
   for (const key of missing) errors[key] = 'This is required.';
   for (const [key, value] of Object.entries(values))
     if (`${value}`.includes(MASK)) errors[key] = `${MASK} stands for a hidden value. Type it again.`;
   if (Object.keys(errors).length > 0) return { errors };
   const begunBy = target.session ? (await typedRequest(ingress, target)).from : undefined;
-  return store(ingress, submission, { kind: 'recipe', user, begunBy, name, values, loose: !where.thread });
+  return store(ingress, submission, { kind: 'recipe', user, begunBy, name, values, sealed, loose: !where.thread });
 }

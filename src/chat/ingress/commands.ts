@@ -1,5 +1,5 @@
 import { InputError } from '../../config/errors.ts';
-import { parseArguments, usage } from '../../recipes/index.ts';
+import { isSecretParameter, parseArguments, usage } from '../../recipes/index.ts';
 import type { Database } from '../../store/database.ts';
 import { dueRows, isSeen } from '../../store/inbox.ts';
 import { busyThreads, readEvents, readState, type StoredThread } from '../../store/threads.ts';
@@ -41,7 +41,9 @@ async function runRecipe(ingress: IngressContext, command: Command, name: string
   const tooLong = Object.keys(values).find((key) => !fitsForm(`${values[key]}`, ingress.adapter.limits.field));
   if (missing.length > 0 && tooLong)
     throw new InputError(`${tooLong} is too long for a form. Give ${missing.join(', ')} in the command too.`);
-  if (missing.length > 0) return { form: recipeForm(recipe, values, timeZone) };
+  // Only the form can take a secret, also one that is optional.
+  if (missing.length > 0 || recipe.parameters.some(isSecretParameter))
+    return { form: recipeForm(recipe, values, timeZone) };
   return store(ingress, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
 }
 

@@ -47,7 +47,11 @@ export function createInboundHandler(
       const shortcuts = Object.entries(settings.current.commands).map(async ([name, target]) => {
         const recipe = await recipeNamed(chat, target).catch(() => undefined);
         const description = oneLine(recipe?.description || target, 100);
-        return { name, description, fields: recipe ? recipeFields(recipe) : [] };
+        return {
+          name,
+          description,
+          fields: recipe ? recipeFields(recipe).filter(({ kind }) => kind !== 'secret') : [],
+        };
       });
       return Promise.all(shortcuts);
     },

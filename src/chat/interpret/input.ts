@@ -3,6 +3,7 @@ import type { FrozenRecipe } from '../../recipes/index.ts';
 import type { DraftOf, Firing, Person, Source } from '../../session/events.ts';
 import type { Keyword } from '../keywords.ts';
 import type { Answers, Message, Principal } from '../port.ts';
+import type { Sealed } from '../typed-secrets.ts';
 
 /** An inbox row. Rows outlive the process that stored them, so this is a stored format too. */
 export type Input =
@@ -16,17 +17,19 @@ export type Input =
       begunBy?: Person;
       name: string;
       values: Answers;
+      sealed?: Sealed;
       loose?: boolean;
       trial?: { channel: string; sources?: Source[] };
     }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
-  | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sources?: Source[] }
+  | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sealed?: Sealed; sources?: Source[] }
   | Firing
   /** A later post to the webhook that started the thread. */
   | ({ kind: 'update' } & Omit<DraftOf<'trigger_updated'>, 'type'>)
+  | ({ kind: 'note_shown' } & Omit<DraftOf<'note_shown'>, 'type'>)
   | { kind: 'signed_in'; extension: string; by?: Principal }
   /** For the channel, from Skein itself. */
   | { kind: 'announcement'; title: string; text: string }
   | { kind: 'lock_freed' | 'rules_changed' }
   | { kind: 'restored'; copiedAt?: number }
-  | Press;
+  | (Press & { sealed?: Sealed });

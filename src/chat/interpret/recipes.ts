@@ -5,6 +5,7 @@ import {
   checkValues,
   type FrozenRecipe,
   freezeRecipe,
+  isSecretParameter,
   parseArguments,
   type Recipe,
   usage,
@@ -112,6 +113,7 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
     const problem = [...missingLines, ...wrong, `Usage: run ${usage(recipe)}`].join('\n');
     // A bot cannot fill in a form.
     if (message.bot) throw new InputError(problem);
+    for (const { key } of recipe.parameters.filter(isSecretParameter)) delete values[key];
     return [...others, { type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
   });
 }

@@ -3,7 +3,8 @@ import { join, sep } from 'node:path';
 import { missingForRecipe } from '../../app/prerequisites.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
-import { openLibrary, type Recipe } from '../../recipes/index.ts';
+import { needsSecretKey, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { secretKeyProblem } from '../../store/secret-key.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
 export async function checkRecipes(config: Config): Promise<Result[]> {
@@ -14,7 +15,8 @@ export async function checkRecipes(config: Config): Promise<Result[]> {
 
 async function checkRecipe(config: Config, recipe: Recipe): Promise<Result[]> {
   const subject = `recipe ${recipe.name}`;
-  const needs = await missingForRecipe(config, recipe);
+  const noKey = needsSecretKey(recipe, Object.values(config.extensions)) && secretKeyProblem(config.env);
+  const needs = [...(await missingForRecipe(config, recipe)), ...(noKey ? [noKey] : [])];
   const text = [...needs, ...recipe.warnings].join(' ');
   if (needs.length > 0 && isReliedOn(config, recipe)) return failure(subject, text);
   return text ? warning(subject, text) : ok(subject);

@@ -38,11 +38,12 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
 const hasSteps = (recipe: Recipe) => [recipe, ...recipesWithin(recipe)].some(({ steps }) => steps.length > 0);
 
 const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
-  allSteps(recipe).flatMap(({ id, by = [] }) =>
-    by
+  allSteps(recipe).flatMap(({ id, by, to = [] }) =>
+    (by ?? to.filter((name) => name !== 'requester'))
       .filter((name) => !Object.hasOwn(groups, name) && !ids.principal.safeParse(name).success)
       .map(
-        (name) => `step "${id}" asks "${name}", and there is no such group.${didYouMean(name, Object.keys(groups))}`,
+        (name) =>
+          `step "${id}" ${by ? 'asks' : 'notifies'} "${name}", and there is no such group.${didYouMean(name, Object.keys(groups))}`,
       ),
   );
 

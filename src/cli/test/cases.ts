@@ -12,10 +12,12 @@ import { statOf } from '../../recipes/find.ts';
 import {
   type FrozenRecipe,
   freezeRecipe,
+  isSecretParameter,
   normalise,
   openLibrary,
   recipeForTool,
   recipesWithin,
+  secretStandIn,
   withEmail,
 } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
@@ -150,6 +152,8 @@ function recipeOf(
   if (recipe.steps.length === 0)
     throw new InputError(`${recipe.name} has no steps. To try it with a model, use skein eval.`);
   // No model is asked, so it ends with its steps.
-  const frozen = freezeRecipe(recipe, valuesFor(recipe, { parameters: values }, dir), { trusted: true, timeZone });
+  const given = valuesFor(recipe, { parameters: values }, dir);
+  for (const { key } of recipe.parameters.filter(isSecretParameter)) if (given[key]) given[key] = secretStandIn(key);
+  const frozen = freezeRecipe(recipe, given, { trusted: true, timeZone });
   return { ...frozen, prompt: undefined, instructions: undefined, response: undefined };
 }

@@ -1,29 +1,32 @@
-import { stepsAtHand } from '../../session/execution.ts';
-import { idsOf } from '../../session/step-tree.ts';
-import { requesterOf } from './cases.ts';
 // Runs one case through the real gate and execution. People answer at once, and the clock jumps to whatever is next.
 
 import { randomUUID } from 'node:crypto';
 import { type App, assemble } from '../../app/assemble.ts';
 import type { Input } from '../../chat/interpret/input.ts';
+import { sealTyped } from '../../chat/typed-secrets.ts';
 import { systemClock } from '../../common/clock.ts';
 import { createManualClock } from '../../common/manual-clock.ts';
 import { parseTime } from '../../config/duration.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { ConfiguredExtension } from '../../config/schema.ts';
+import { isSecretParameter, recipesWithin } from '../../recipes/index.ts';
 import type { Call } from '../../session/calls.ts';
 import { addressOf, awaitsAnswer, awaitsApproval } from '../../session/calls.ts';
 import type { Event } from '../../session/events.ts';
+import { stepsAtHand } from '../../session/execution.ts';
 import { openCalls, type State } from '../../session/state.ts';
+import { allSteps, idsOf } from '../../session/step-tree.ts';
 import { nextTimer } from '../../store/inbox.ts';
 import { ANSWERER, entriesFor, type Move, REQUESTER, vote } from '../eval/answers.ts';
 import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
+import { requesterOf } from './cases.ts';
 import type { TestCase } from './schema.ts';
 import { createStandIn, namedTools } from './stand-ins.ts';
 
 /** So that a poll of a year, every second, still ends. */
 const MAX_ROUNDS = 20_000;
+const READER = 'terminal:reader';
 
 /** With no `at` none is on but those that the case names, so that its result does not turn on today's date. */
 function freezesFor({ freezes }: Config, { at, during = [] }: TestCase): Config['freezes'] {
@@ -54,10 +57,19 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
     const pressStop = (): Promise<unknown> => submit({ kind: 'word', user: idOf(REQUESTER), word: 'stop' });
     try {
       enrol(own, idOf(REQUESTER), one.groups);
+      // A private note needs a reader on the case's platform.
+      const notes = [one.recipe, ...recipesWithin(one.recipe)].flatMap((recipe) => allSteps(recipe));
+      enrol(
+        own,
+        idOf(READER),
+        notes.flatMap(({ to = [] }) => to),
+      );
+      const secretKeys = one.recipe.parameters.filter(isSecretParameter).map(({ key }) => key);
       const id = (await submit({
         kind: 'frozen',
         from: { id: idOf(REQUESTER), name: 'requester' },
         recipe: one.recipe,
+        sealed: sealTyped(app.cipher, one.values, secretKeys).sealed,
         sources: one.after?.map((name) => ({ name })),
       })) as string;
       const answered = new Set<string>();

@@ -1,13 +1,13 @@
-import { once } from 'node:events';
-import { isDeepStrictEqual } from 'node:util';
-import { match } from '../../policy/match.ts';
-import type { Args } from '../../session/events.ts';
 // The tools of a case. None of them does anything but return what the case has written down.
 
+import { once } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
 import { failure, type LocalExtension, type LocalTool, success, type ToolResult } from '../../extensions/index.ts';
+import { match } from '../../policy/match.ts';
 import { recipesWithin, toolTemplates } from '../../recipes/index.ts';
+import type { Args } from '../../session/events.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import type { ScriptedResult, TestCase } from './schema.ts';
 
@@ -67,9 +67,10 @@ export function createStandIn(
       return {
         tools: all.filter((name) => name.startsWith(prefix)).map((name) => standIn(name.slice(prefix.length), {})),
       };
-    const tools = Object.entries(extension.tools).map(([name, { parameters, read_only }]) =>
+    const tools = Object.entries(extension.tools).map(([name, { parameters, read_only, secret }]) =>
       standIn(name, {
         readOnly: read_only,
+        givesSecret: secret,
         inputSchema: toolTemplates.schemaOf(parameters),
         complete: (args) => toolTemplates.withDefaults(parameters, args),
       }),

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { holdsSecret } from '../../common/secret-references.ts';
 import type { CommandInvocation, CustomTool } from '../../config/custom-tools.ts';
 import type { ExtensionOf } from '../../config/extension.ts';
 import { type CallTimer, startCallTimer } from '../call-timer.ts';
@@ -35,17 +36,22 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
     connectMs: 0,
     tools: Object.entries(extension.tools).map(([name, tool]) => ({
       ...{ name, title: tool.title, description: tool.description, readOnly: tool.read_only },
+      givesSecret: tool.secret,
       inputSchema: templates.schemaOf(tool.parameters),
       complete(given) {
         const args = templates.withDefaults(tool.parameters, given);
-        // So that nobody is asked to approve a call that cannot be made.
-        invocationOf(tool, args);
+        // So that nobody is asked to approve a call that cannot be made. One with a secret comes here again with its value.
+        if (!holdsSecret(args)) invocationOf(tool, args);
         return args;
       },
     })),
     commandOf({ ownName }, args) {
       const tool = extension.tools[ownName] as CustomTool;
-      const invocation = invocationOf(tool, args);
+      if (!tool.run) return undefined;
+      const invocation = invocationOf(
+        tool,
+        Object.fromEntries(Object.entries(args).filter(([, one]) => !holdsSecret(one))),
+      );
       if (!('argv' in invocation)) return undefined;
       const env = programEnvironment(extension, options);
       return { argv: invocation.argv, written: tool.run ?? [], cwd: dir, env, isServer: false };

@@ -1,9 +1,9 @@
-import { decodeText } from '../../common/decode.ts';
 // Finds Agent Skills in folders. Every use looks at the files again, so an edit needs no restart.
 
 import { type Dirent, readdirSync, realpathSync, statSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { decodeText } from '../../common/decode.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { messageOf } from '../../config/errors.ts';
 import { isWithin, readInside } from '../builtin/folder.ts';

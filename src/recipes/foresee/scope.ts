@@ -1,5 +1,6 @@
 // What a template can read at one place in a recipe, and what it gives if that is known already.
 import { didYouMean, messageOf } from '../../config/errors.ts';
+import { secretToCome } from '../secrets.ts';
 import { mapStrings } from '../strings.ts';
 import { type Read, readsIn } from '../template/reads.ts';
 import { evaluate, namesIn, type TemplateContext } from '../template/render.ts';
@@ -12,6 +13,8 @@ export interface Scope {
   steps: Map<string, Shape>;
   /** Those of `names` whose values are known. */
   known: TemplateContext;
+  /** The ids of the steps whose results are secrets. A template sees only references to those, which are known. */
+  secrets: string[];
 }
 
 export const withSteps = <T extends Scope>(scope: T, steps: [string, Shape][]): T => ({
@@ -46,7 +49,7 @@ export function failingReads(template: string, scope: Scope, mustHold = false): 
  */
 export function tryAhead<T>(
   template: string,
-  { names, steps, known }: Scope,
+  { names, steps, known, secrets }: Scope,
   run: (template: string, context: TemplateContext) => T,
 ): { value: T } | { error: string } | undefined {
   if ([...namesIn(template).read].some((name) => names.has(name) && !Object.hasOwn(known, name))) return undefined;
@@ -55,8 +58,10 @@ export function tryAhead<T>(
     needsResult = true;
   };
   const results = {};
+  const secret = (from: string) => Object.defineProperties(secretToCome({ from }), { ok: { get }, status: { get } });
   for (const [id, { kind }] of steps)
-    if (kind !== 'unreadable') Object.defineProperty(results, id, { enumerable: true, get });
+    if (kind !== 'unreadable')
+      Object.defineProperty(results, id, { enumerable: true, get: secrets.includes(id) ? () => secret(id) : get });
   try {
     const value = run(template, { steps: results, ...known });
     return needsResult ? undefined : { value };

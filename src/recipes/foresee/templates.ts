@@ -1,7 +1,9 @@
 // Whether one template of a step is bound to fail.
 
+import { asReference, holdsSecret } from '../../common/secret-references.ts';
 import { parseDuration } from '../../config/duration.ts';
 import { notAMoment, parseMoment } from '../moment.ts';
+import { holds } from '../run.ts';
 import { MAX_ITEMS } from '../step-schema.ts';
 import { outermostOf } from '../template/reads.ts';
 import { evaluate, isOneExpression, render } from '../template/render.ts';
@@ -18,6 +20,10 @@ export interface Fault {
 const NEVER_A_LIST = /^(join|length|count|string|trim|tojson|lower|upper|replace|int|float|bool|sum)$/;
 const LIST_FIX = 'For text, add | split(",") or | fromjson.';
 const WAIT_FIX = 'It must be a length of time, such as 90s, 30m, 1h or 7d.';
+const NOT_PRIVATE = 'it holds a secret, which only a private note can show. Add "private: true".';
+
+/** How a run reads the fields that do not keep the type of their value. */
+const READ_AS: Record<string, typeof evaluate> = { wait: render, if: holds, until: holds, assert: holds };
 
 /** The first fault, since others often only follow from it. `field` is the step's field that holds the template. */
 export function faultIn(template: string, field: string, scope: Scope): Fault | undefined {
@@ -41,24 +47,27 @@ function hyphenatedId(code: string[], { steps }: Scope): string | undefined {
 }
 
 function valueProblem(template: string, field: string, scope: Scope): string | undefined {
-  const tried = tryAhead(template, scope, field === 'wait' ? render : evaluate);
+  const tried = tryAhead<unknown>(template, scope, READ_AS[field] ?? evaluate);
   if (tried && 'error' in tried) return tried.error;
+  if (field === 'notify' && tried && holdsSecret(tried.value)) return NOT_PRIVATE;
   if (field === 'for_each') return tried ? listProblem(tried.value) : whyNeverList(template, scope);
-  if (!tried) return failingPiece(template, scope) ?? whyNeverFits(template, field, scope);
+  if (!tried) return failingPiece(template, scope, field) ?? whyNeverFits(template, field, scope);
   if (field === 'at') return parseMoment(`${tried.value}`) === undefined ? notAMoment(`${tried.value}`) : undefined;
   if (field !== 'wait') return undefined;
   return parseDuration(`${tried.value}`) ? undefined : `cannot wait for "${tried.value}". ${WAIT_FIX}`;
 }
 
 /** Without tags each `{{ }}` is rendered, so one can be known to fail though another is not known yet. */
-function failingPiece(template: string, scope: Scope): string | undefined {
+function failingPiece(template: string, scope: Scope, field: string): string | undefined {
   const pieces = scan(template);
   if (pieces.length === 1 || pieces.some(({ kind }) => kind === 'tag')) return undefined;
   const tries = pieces.flatMap(({ kind, source }) => (kind === 'expression' && tryAhead(source, scope, render)) || []);
+  if (field === 'notify' && tries.some((tried) => 'value' in tried && holdsSecret(tried.value))) return NOT_PRIVATE;
   return tries.find((tried) => 'error' in tried)?.error;
 }
 
 function listProblem(items: unknown): string | undefined {
+  if (asReference(items)) return 'this is a secret, and a loop would show its items.';
   if (!Array.isArray(items)) return `this is not a list. ${LIST_FIX}`;
   return items.length > MAX_ITEMS ? `its ${items.length} items are over the limit of ${MAX_ITEMS}.` : undefined;
 }

@@ -3,7 +3,9 @@
 import type { Path } from '../../config/yaml.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import type { Problem } from '../lint-parts.ts';
+import { isRequired } from '../parameter.ts';
 import { filtersItems, holds, itemName } from '../run.ts';
+import { isSecretParameter, isSecretStep, secretStandIn } from '../secrets.ts';
 import { stringsIn } from '../strings.ts';
 import { readsIn } from '../template/reads.ts';
 import { namesIn, type TemplateContext } from '../template/render.ts';
@@ -24,7 +26,7 @@ import { faultIn } from './templates.ts';
 /** Past this many steps in all, a loop is tried with its first item only, so that a start stays quick. */
 const MAX_STEPS_TRIED = 200;
 
-type Runbook = Pick<Recipe, 'parameters' | 'steps' | 'finally' | 'outputs' | 'prompt' | 'instructions'>;
+type Runbook = Pick<Recipe, 'parameters' | 'steps' | 'finally' | 'outputs' | 'prompt' | 'instructions' | 'extensions'>;
 
 /** `mayBeSkipped`: an `if` around this place may keep a run away from it, whatever the steps return. */
 type Place = Scope & { mayBeSkipped: boolean };
@@ -98,6 +100,7 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
     stepsTried++;
     if (step.steps) return walk(step.steps, [...path, 'steps'], place);
     checkFields(step, path, place, 'args', 'values', 'wait', 'ask');
+    check(step.notify, [...path, 'notify'], step.private ? 'private' : 'notify', place);
     if ((step.tool || step.recipe) && !place.mayBeSkipped) found.calls.push({ step, path, scope: place });
     const hasResult = step.tool || step.ask;
     const after = hasResult ? withSteps(place, [[step.id, shapeOfResult(step)]]) : place;
@@ -123,7 +126,16 @@ function scopeAtStart(recipe: Runbook, known: TemplateContext): Scope {
     ...recipe.parameters.map((parameter) => [parameter.key, shapeOfParameter(parameter)] as const),
   ]);
   const notRun = (id: string) => unreadable(`the step "${id}" has not run yet at this point. Move it before this one.`);
-  return { names, known, steps: new Map(allSteps(recipe).map(({ id }) => [id, notRun(id)])) };
+  // One that is optional may be absent, which a condition can ask.
+  const given = recipe.parameters.filter((one) => isSecretParameter(one) && isRequired(one));
+  const standIns = Object.fromEntries(given.map(({ key }) => [key, secretStandIn(key)]));
+  const secrets = allSteps(recipe).filter((step) => step.kind === 'call' && isSecretStep(step, recipe.extensions));
+  return {
+    names,
+    known: { ...standIns, ...known },
+    secrets: secrets.map(({ id }) => id),
+    steps: new Map(allSteps(recipe).map(({ id }) => [id, notRun(id)])),
+  };
 }
 
 /** One place for each item of a loop or, while those are not known, one for all. */

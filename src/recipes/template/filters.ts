@@ -1,7 +1,7 @@
 import nunjucks from 'nunjucks';
 import { isInexactNumber, parseJsonKeepingDigits, withinDepth } from '../../common/json.ts';
 import { didYouMean, messageOf } from '../../config/errors.ts';
-import { comparable, compare, isMapping, isTrue, member, plain, toList, toText } from './data.ts';
+import { comparable, compare, isMapping, isTrue, member, plain, printed, testable, toList, toText } from './data.ts';
 import { DATE_ARGUMENTS, formatDate } from './date.ts';
 import { calculate, wholeNumber, writtenNumber } from './numbers.ts';
 
@@ -103,7 +103,7 @@ function fromJson(text: string): unknown {
 }
 
 const fallback = named(['default_value', 'boolean'], (value, other, whenFalse) =>
-  value === undefined || (whenFalse && !isTrue(value)) ? (other ?? '') : value,
+  testable(value) === undefined || (whenFalse && !isTrue(value)) ? (other ?? '') : value,
 );
 
 export const FILTERS: Record<string, Filter> = {
@@ -112,18 +112,20 @@ export const FILTERS: Record<string, Filter> = {
       fromNunjucks(name, toText),
     ),
     ...['batch', 'first', 'last', 'list'].map((name) => fromNunjucks(name, toList)),
-    ...['dictsort', 'reverse'].map((name) => fromNunjucks(name, plain)),
+    ...['dictsort', 'reverse'].map((name) =>
+      fromNunjucks(name, (value) => (typeof value === 'string' ? toText(value) : plain(value))),
+    ),
     ...['abs', 'float', 'int', 'round'].map(numeric),
   ]),
   default: fallback,
   d: fallback,
   bool: isTrue,
   date: named(DATE_ARGUMENTS, formatDate),
-  string: toText,
+  string: printed,
   trim: (value) => toText(value).trim(),
   safe: (value) => value,
   escape: (value) => String(builtin.getFilter('escape')(toText(value))),
-  tojson: named(['indent'], (value, width) => JSON.stringify(value ?? null, null, Number(width ?? 0))),
+  tojson: named(['indent'], (value, width) => toText(JSON.stringify(value ?? null, null, Number(width ?? 0)))),
   fromjson: (value) => (value === undefined ? undefined : fromJson(toText(value))),
   length: (value) => toList(value).length,
   count: (value) => toList(value).length,

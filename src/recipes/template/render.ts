@@ -1,7 +1,20 @@
 import nunjucks from 'nunjucks';
 import { withTimeLimit } from '../../common/event-loop.ts';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
-import { add, compare, contains, isMapping, isTrue, member, plain, toList, toText, UNSET } from './data.ts';
+import {
+  add,
+  compare,
+  contains,
+  isMapping,
+  isTrue,
+  member,
+  plain,
+  printed,
+  testable,
+  toList,
+  toText,
+  UNSET,
+} from './data.ts';
 import { FILTERS, type Filter, markAsNamed } from './filters.ts';
 import { calculate, writtenNumber } from './numbers.ts';
 import { type Names, rewrite } from './rewrite.ts';
@@ -63,9 +76,9 @@ const OPERATIONS: Record<string, Filter> = {
   },
   $contains: contains,
   $add: add,
-  $concat: (a, b) => toText(a) + toText(b),
+  $concat: (a, b) => printed(a) + printed(b),
   $calculate: calculate as Filter,
-  $plain: plain,
+  $plain: (value) => plain(testable(value)),
   $written: (text) => writtenNumber(toText(text)),
   $named: markAsNamed,
 };
@@ -110,7 +123,7 @@ export const namesIn = (source: string): Names => compile(source).names;
 /** A few names and their fields, and nothing that computes. Such a template takes linear time, and a time limit starts a thread. */
 const ONLY_PRINTS = /^(?:[^{]*\{\{\s*[\w.]+\s*\}\}){1,4}[^{]*$/;
 
-export function render(source: string, context: TemplateContext, print: Printer = toText): string {
+export function render(source: string, context: TemplateContext, print: Printer = printed): string {
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
   const fill = () => withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } }));

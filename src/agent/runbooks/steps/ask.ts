@@ -1,8 +1,7 @@
 import { CLEAN_UP_WAIT_MS, standIns } from '../../../approval/clean-up.ts';
 import { responsibleFor } from '../../../approval/requesters.ts';
 import { parseDuration } from '../../../config/duration.ts';
-import type { AskStep } from '../../../recipes/index.ts';
-import { stepText, toolTemplates } from '../../../recipes/index.ts';
+import { type AskStep, isSecretParameter, stepText, toolTemplates } from '../../../recipes/index.ts';
 import { servesCleanUp } from '../../../session/clean-up.ts';
 import { nextCallId } from '../../../session/state.ts';
 import { isInFinally } from '../../../session/step-tree.ts';
@@ -16,6 +15,7 @@ export async function startAsk(step: AskStep, { context, agent, recipe, about }:
     stepText(recipe, step, 'ask', variables),
   );
   const schema = step.parameters && toolTemplates.schemaOf(step.parameters);
+  const secretKeys = step.parameters?.filter(isSecretParameter).map(({ key }) => key);
   const isCleanUp = isInFinally(about) || servesCleanUp(context.session.state, agent);
   const waitMs = Math.min(parseDuration(step.expires ?? '') ?? Infinity, isCleanUp ? CLEAN_UP_WAIT_MS : Infinity);
   const expiresAt = waitMs === Infinity ? undefined : context.clock.now() + waitMs;
@@ -30,7 +30,9 @@ export async function startAsk(step: AskStep, { context, agent, recipe, about }:
     } as const;
     return [
       { type: 'step_asked', ...about, call },
-      askedOf.length > 0 ? { type: 'question_asked', call, question: { text, schema, askedOf, expiresAt } } : nobody,
+      askedOf.length > 0
+        ? { type: 'question_asked', call, question: { text, schema, secretKeys, askedOf, expiresAt } }
+        : nobody,
     ];
   };
 }
