@@ -117,7 +117,7 @@ test.each(['rules', 'security'])('every example in docs/%s.md loads, and has no 
   for (const [, example] of examples) {
     const settings = { ...readSettings(parseYaml(example, page), IDS), ids: IDS };
     const unlisted = new Map(
-      ['ops', 'github', 'kubernetes', 'kubectl', 'grafana'].map((key) => [key, 'it is an example.']),
+      ['ops', 'db', 'github', 'kubernetes', 'kubectl', 'grafana'].map((key) => [key, 'it is an example.']),
     );
     expect(
       lint(settings, {
