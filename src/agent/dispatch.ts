@@ -4,6 +4,7 @@ import { InputError } from '../config/errors.ts';
 import type { CallContext, ToolResult } from '../extensions/index.ts';
 import { awaitsAnswer } from '../session/calls.ts';
 import type { Draft } from '../session/events.ts';
+import { commandVariables } from './command-variables.ts';
 import type { MoveContext, PermittedCall } from './context.ts';
 import { abortedResult, UNKNOWN_ADVICE } from './endings.ts';
 import { answerers, elicit, questionOf } from './questions.ts';
@@ -85,6 +86,7 @@ function callContext(context: MoveContext, permitted: PermittedCall): CallContex
   const { mask } = session.vault;
   return {
     id: call.id,
+    variables: commandVariables(session, call.original ?? call.id),
     signal,
     onProgress: ({ message, ...progress }) =>
       secret || session.show({ type: 'progress', call: call.id, ...progress, message: message && mask(message) }),

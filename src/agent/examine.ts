@@ -1,5 +1,6 @@
 // Resolve, check and judge. The gate, a plan and a look beside a call all ask this one function about a use of a tool.
 
+import { randomUUID } from 'node:crypto';
 import type { ReviewedTool } from '../approval/binding.ts';
 import { shownArguments, traitsFor } from '../approval/binding.ts';
 import type { Examined } from '../approval/review.ts';
@@ -13,6 +14,7 @@ import type { Call, ToolCall } from '../session/calls.ts';
 import type { Args, FileDigests, Preview } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { readArguments } from './arguments.ts';
+import { commandVariables } from './command-variables.ts';
 import type { MoveContext } from './context.ts';
 import { argumentsToSend } from './secret-arguments.ts';
 import { type CallingStep, secretSourceOf, withoutSecrets } from './secret-results.ts';
@@ -126,6 +128,8 @@ export async function look(
   const result = await table.call(tool, revealed, {
     id: use.repeats?.call ?? 'preview',
     purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
+    // It is made to see the world as it is now, so it never passes for a repeat.
+    variables: commandVariables(context.session, `look-${randomUUID()}`),
     signal: context.signal,
     onProgress() {},
     onLog() {},

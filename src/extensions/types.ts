@@ -225,6 +225,8 @@ export interface CallContext {
   /** Set on a read that Skein adds to a run by itself. A `repeat` has the `id` of the call that it repeats. */
   purpose?: 'repeat' | 'undo preview';
   id: string;
+  /** For the environment of a command that is started for this call. No server gets them. */
+  variables?: Record<string, string>;
   signal: AbortSignal;
   onProgress(progress: Progress): void;
   onLog(line: string): void;

@@ -143,6 +143,8 @@ export interface StepState extends Frame {
   triesPlan?: Plan;
   /** It is among the execution's `changes`. */
   isChange?: boolean;
+  /** For its call and for its undo: the call that first sent the arguments that were sent last. */
+  firstSent?: Partial<Record<'step' | 'undo', { call: string; argsHash: string }>>;
   /** The last call that it sent ended in an error. */
   hasErred?: boolean;
   /** How far its undo has come. */

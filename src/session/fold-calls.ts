@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Agent, Plan, StepState } from './agents.ts';
-import type { Call, StepCall, ToolCall } from './calls.ts';
-import { isToolCall } from './calls.ts';
+import { type Call, isToolCall, type StepCall, type ToolCall, type UndoCall } from './calls.ts';
 import { cleanUpOf } from './clean-up.ts';
 import type { Args, CallCard, DraftOf, Event, EventOf, Person, Reached, Requirement } from './events.ts';
 import { distinctPeople } from './execution.ts';
+import { sha256 } from './session.ts';
 import { mainAgent, type State, type UnknownWrite, waitingCards } from './state.ts';
 import { blocksAround, planKey, stepAt } from './step-tree.ts';
 import { timeOf } from './windows.ts';
@@ -127,9 +127,21 @@ function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited'
       call.readOnly ||= event.repeatable;
       call.write = event.write;
       call.running = undefined;
+      if (call.kind === 'step' || call.kind === 'undo') noteSent(state, call, event.args);
       if (event.reached && !cleanUpOf(state, call)) noteReached(state, call, event.reached);
       break;
   }
+}
+
+/** A call repeats an earlier one of its step that had the same arguments, and is not known to have succeeded. A poll is always new. */
+function noteSent({ agents }: State, call: StepCall | UndoCall, args: Args) {
+  const step = stepAt((agents[call.agent] as Agent).execution, call.address);
+  if (!step || (call.kind === 'step' && call.polls)) return;
+  const argsHash = sha256(JSON.stringify(args));
+  const earlier = step.firstSent?.[call.kind];
+  const isRepeat = earlier?.argsHash === argsHash && (call.kind === 'undo' || step.result?.outcome !== 'ok');
+  call.original = isRepeat ? earlier.call : call.id;
+  step.firstSent = { ...step.firstSent, [call.kind]: { call: call.original, argsHash } };
 }
 
 /** No vote can bind to the call until the gate has decided it again. */

@@ -79,6 +79,8 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
         problem: undefined,
       });
     }
+    // What it did may have been taken back, so a script must not take its next call for a repeat.
+    if ((step.seq ?? 0) >= from) step.firstSent = undefined;
     Object.assign(step, { undo: undefined, tried: undefined, triesPlan: undefined });
   }
 

@@ -18,7 +18,7 @@ export function sendToBuiltin(connection: Connection, call: McpCall, scope: Sess
   const timer = startCallTimer({ ...timeouts, timeout: NEVER_SECONDS }, context.signal);
   return send(connection, {
     ...call,
-    meta: { [META]: { session, signal: timer.signal } satisfies CallMeta },
+    meta: { [META]: { session, variables: context.variables, signal: timer.signal } satisfies CallMeta },
     timeouts: { timeout: NEVER_SECONDS, max_timeout: NEVER_SECONDS },
     context: {
       ...context,

@@ -1,6 +1,6 @@
 // What the host and its own servers tell each other that MCP has no field for. No other server is told or believed.
 import type { Tool as McpTool } from '@modelcontextprotocol/client';
-import type { ResultFile, SessionScope, ToolResult } from '../types.ts';
+import type { CallContext, ResultFile, SessionScope, ToolResult } from '../types.ts';
 
 /** The key in `_meta` of a tool, a call and a result. */
 export const META = 'skein/builtin';
@@ -17,6 +17,7 @@ export type BuiltinSession = Omit<SessionScope, 'localExtensions'>;
 
 export interface CallMeta {
   session: BuiltinSession;
+  variables: CallContext['variables'];
   /** A call that is cancelled over MCP gets no answer, and the host must know when a command has really ended. */
   signal: AbortSignal;
 }

@@ -30,7 +30,11 @@ export async function serve({ instructions, tools }: Builtin, setup: BuiltinSetu
       const signal = AbortSignal.any([meta.signal, closed]);
       const failed = (error: unknown) =>
         signal.aborted ? unknownOutcome(messageOf(signal.reason)) : failure(messageOf(error));
-      return toMcp(await run(args, { ...setup, session: meta.session }, { signal, onLine }).catch(failed));
+      return toMcp(
+        await run(args, { ...setup, session: meta.session, variables: meta.variables }, { signal, onLine }).catch(
+          failed,
+        ),
+      );
     });
   }
   const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();

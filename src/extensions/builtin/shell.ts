@@ -37,7 +37,7 @@ export const shell = defineTool({
 async function commandFor(command: string, call: BuiltinCall): Promise<ProcessCommand & Pick<CommandOptions, 'guard'>> {
   const { extension, options } = call;
   const cwd = await folderOf(call);
-  const variables = variablesOf(extension, options.env);
+  const variables = { ...variablesOf(extension, options.env), ...call.variables };
   if (extension.sandbox === 'none') {
     return { cmd: SHELL, args: ['-c', command], cwd, env: { ...inherited(options.env), ...variables } };
   }

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { ExtensionOf } from '../../config/extension.ts';
-import type { ManagerOptions, ToolResult } from '../types.ts';
+import type { CallContext, ManagerOptions, ToolResult } from '../types.ts';
 import { prepareFolder } from '../workspace.ts';
 import type { BuiltinSession, ToolMeta } from './meta.ts';
 
@@ -13,6 +13,7 @@ export interface BuiltinSetup {
 /** What one call works with. */
 export interface BuiltinCall extends BuiltinSetup {
   session: BuiltinSession;
+  variables?: CallContext['variables'];
 }
 
 export interface Builtin {

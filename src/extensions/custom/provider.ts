@@ -23,10 +23,10 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
     { ok_exit: okExit, read_only, stop_grace = read_only ? undefined : extension.stop_grace }: CustomTool,
     { argv: [cmd = '', ...args], stdin }: CommandInvocation,
     { signal, renew }: CallTimer,
-    onLine: CallContext['onLog'],
+    { onLog: onLine, variables: ofCall }: CallContext,
   ): Promise<ToolResult> {
     const { exitCode: _exitCode, ...result } = await runCommand(
-      { cmd, args, cwd: dir, env: programEnvironment(extension, options) },
+      { cmd, args, cwd: dir, env: { ...programEnvironment(extension, options), ...ofCall } },
       { stdin, okExit, graceMs: graceOf(stop_grace, !read_only), signal, onData: renew, onLine },
     );
     return { ...result, data: result.streams && parseJson(result.streams.stdout) };
@@ -56,12 +56,13 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
       const env = programEnvironment(extension, options);
       return { argv: invocation.argv, written: tool.run ?? [], cwd: dir, env, isServer: false };
     },
-    async call({ ownName }, args, { signal, onLog }) {
+    async call({ ownName }, args, context) {
+      const { signal } = context;
       const tool = extension.tools[ownName] as CustomTool;
       const invocation = invocationOf(tool, args);
       const { timeout = extension.timeout, max_timeout = extension.max_timeout } = tool;
       const timer = startCallTimer(timeoutsOf({ timeout, max_timeout }), signal);
-      const running = 'argv' in invocation ? run(tool, invocation, timer, onLog) : sendRequest(invocation, timer);
+      const running = 'argv' in invocation ? run(tool, invocation, timer, context) : sendRequest(invocation, timer);
       const result = await running.finally(timer.end);
       // A read that got no answer has simply failed. One that a shutdown cut short is sent again, as any tool's is.
       const isFailedRead = result.outcome === 'unknown' && tool.read_only && !signal.aborted;
