@@ -109,3 +109,17 @@ test('a case reads its values and its answers in its timezone', async () => {
     expect((await t.cli('test', 'bare.yaml')).stderr).toContain('when: has no time zone');
   }
 });
+
+test('a custom tool gets its time in UTC, from a command and from a step', async () => {
+  const plan = {
+    description: 'Plans.',
+    parameters: [{ key: 'when', input_type: 'datetime' }],
+    run: ['echo', 'for {{ when }}'],
+  };
+  const t = await startCore({
+    recipes: { step: { steps: [{ tool: 'svc__plan', args: { when: '2031-03-01T02:00:00+01:00' } }] } },
+    config: { mode: 'auto', extensions: { svc: { type: 'custom', tools: { plan } } }, commands: { plan: 'svc__plan' } },
+  });
+  for (const [text, options] of [['2031-03-01 01:00', { command: '/plan' }], ['step']])
+    expect((await (await t.run(text, options)).shown('for 2031')).shown).toContain(`for ${UTC}`);
+});
