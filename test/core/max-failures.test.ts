@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { MINUTE } from '../support/clock.ts';
+import { until } from '../support/process.ts';
 import { parameter } from '../support/scenario.ts';
 import { ASKS_TWO, BROKEN, set, startTargets } from '../support/targets.ts';
 
@@ -82,6 +83,26 @@ test('an unknown outcome stops the loop, and nothing is undone unasked', async (
   await t.restart();
   await thread.card('Leave as is');
   expect(standing(world)).toEqual({ a: 'booted', b: 'drained' });
+});
+
+test.each([
+  ['an unknown outcome', { faults: { 'a=booted': 'hangs' } }],
+  ['a denial', { rules: [{ tool: 'ops__set', when: { name: 'a', value: 'booted' }, deny: true }] }],
+  ['an undo that fails', { faults: broken('a=booted', 'a=up') }],
+])('after %s in a subagent, no other item goes on while that one cleans up', async (cause, options) => {
+  const host = {
+    parameters: [parameter('item')],
+    steps: [{ if: 'item == "b"', wait: '5m' }, ...BODY],
+    finally: [{ wait: '30m' }],
+  };
+  const args = { source: 'host', parameters: { item: '{{ item }}' } };
+  const all = loop({ steps: undefined, for_each: ['a', 'b'], at_once: 2, tool: 'delegate', args });
+  const recipe = { sub_recipes: [{ name: 'host', path: 'host.yaml' }], steps: [all] };
+  const { t, writes } = await startTargets(recipe, { recipes: { host }, ...options });
+  if (cause === 'an unknown outcome') await until(() => t.ops.held[0]).then(t.restart);
+  await t.skip(5 * MINUTE);
+  await t.skip(MINUTE);
+  expect([writes()[0], writes().filter((write) => write.startsWith('b'))]).toEqual(['a=drained', []]);
 });
 
 test('an undo that fails stops the loop, is not sent again unasked, and needs attention', async () => {

@@ -6,7 +6,7 @@ import { addressOf } from '../../session/calls.ts';
 import { cleanUpOf, servesCleanUp } from '../../session/clean-up.ts';
 import type { StepAddress } from '../../session/events.ts';
 import { isSuccess, MAIN } from '../../session/events.ts';
-import { currentSteps, effectOf } from '../../session/execution.ts';
+import { currentSteps, effectOf, isUnknownWrite, stoppedSteps } from '../../session/execution.ts';
 import { failedIteration, iterationToGiveUp, mayGoOn } from '../../session/iterations.ts';
 import type { State } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
@@ -29,13 +29,20 @@ function isFailing({ execution }: Agent): boolean {
   );
 }
 
+/** Whether a subagent has met what no loop goes on after, though its step has no result until it has cleaned up. */
+const hasFailedForGood = ({ execution }: Agent): boolean =>
+  Boolean(execution.closing?.failedUndo) ||
+  stoppedSteps(execution).some((step) => isUnknownWrite(step) || step.result?.outcome === 'denied');
+
 /** Whether an agent may only finish what it has sent, because its run is about to fail. Clean-up is never held. */
 export function isHeld(state: State, agent: Agent): boolean {
   if (agent.execution.closing || servesCleanUp(state, agent)) return false;
   const main = mainAgent(state);
   const bringsDown = (one: Agent) => {
     const call = state.calls[one.id];
-    return one === agent || one.id === MAIN || (call?.kind === 'step' && !isTolerated(main.execution, call.address));
+    if (one === agent || one.id === MAIN) return true;
+    if (call?.kind !== 'step' || isInFinally(call.address)) return false;
+    return !isTolerated(main.execution, call.address) || hasFailedForGood(one);
   };
   return Object.values(state.agents).some((one) => bringsDown(one) && isFailing(one));
 }
