@@ -6,11 +6,12 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { serve } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
-import { onBothDatabases } from '../support/postgres.ts';
+import { filesIn, placesWith } from '../support/leaks.ts';
+import { onBothDatabases, query } from '../support/postgres.ts';
 import { call, deferred, parameter, prepare, sent, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
-import { expectSoundNights, NIGHT_KINDS, NIGHT_RECIPES, NIGHT_RULE, serveNights } from './night-runs.ts';
+import { expectSoundNights, NIGHT_KEY, NIGHT_KINDS, NIGHT_RECIPES, NIGHT_RULES, serveNights } from './night-runs.ts';
 
 const KILLS = Number(process.env.KILLS ?? 3);
 // Skein lives too briefly to keep up, so a long run leaves a backlog.
@@ -21,7 +22,16 @@ const life = fc.record({
   tasks: fc.array(
     fc.record({
       platform: fc.constantFrom('slack', 'discord'),
-      kind: fc.constantFrom('chat', 'approval', 'write', 'subagent', 'runbook', 'night', ...Object.keys(NIGHT_KINDS)),
+      kind: fc.constantFrom(
+        'chat',
+        'approval',
+        'write',
+        'barred',
+        'subagent',
+        'runbook',
+        'night',
+        ...Object.keys(NIGHT_KINDS),
+      ),
       afterMs: fc.nat(500),
     }),
     { minLength: 2, maxLength: 4 },
@@ -34,6 +44,7 @@ function reply(request) {
   const [, kind, id] = sent(request).match(/task (\w+) (\d+)/);
   if (kind === 'chat' || toolResults(request).length > 0) return { chunks: ['Here is ', pause(100), `answer ${id}.`] };
   if (kind === 'subagent') return call('subagent', { instructions: `task write ${id}` });
+  if (kind === 'barred') return call('ops__night_call', { id, what: 'end' });
   return call(kind === 'approval' ? 'ops__job' : 'ops__write', { id });
 }
 
@@ -46,7 +57,7 @@ const RUNBOOK = {
 };
 
 const ENDED =
-  /answer \d+\.|Skein stopped each time|Undone:|Outcome unknown: step|changed nothing|Changed(, and left in place)?:|is past|Needs attention/;
+  /answer \d+\.|Skein stopped each time|Undone:|Outcome unknown: (step|ops__)|changed nothing|Changed(, and left in place)?:|is past|Needs attention/;
 const SPINNING = /^(Working|Running|Waiting)/;
 
 onBothDatabases((newDatabase) => {
@@ -58,7 +69,11 @@ onBothDatabases((newDatabase) => {
     chats.discord.fake.limits.nonceMs = 5000;
     const { model, ops, options, configure, dir } = await prepare(
       {
-        env: { ...chats.discord.fake.env, ...(await newDatabase()) },
+        env: {
+          ...chats.discord.fake.env,
+          ...(await newDatabase()),
+          SKEIN_ENCRYPTION_KEY: 'a key for the secrets of the kill test',
+        },
         recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] }, runbook: RUNBOOK, ...NIGHT_RECIPES },
       },
       chats.slack,
@@ -67,12 +82,19 @@ onBothDatabases((newDatabase) => {
     const { cmd, args } = stdioServer();
     // The folder in its arguments is how its processes are found again.
     const local = { type: 'stdio', cmd: 'sh', args: ['-c', '"$@"; :', 'sh', cmd, ...args, dir] };
-    const config = { mode: 'auto', rules: [{ tool: 'ops__job', approve: {} }, NIGHT_RULE], extensions: { local } };
+    const config = { mode: 'auto', rules: [{ tool: 'ops__job', approve: {} }, ...NIGHT_RULES], extensions: { local } };
     const tick = { recipe: 'tick', cron: '*/3 * * * * *', channel: 'slack:CGENERAL' };
     ops.tools.write = { run: () => pause(400, say('written')) };
     ops.tools.tick = ops.tools.write;
     const nights = serveNights(ops);
     model.respond(reply);
+
+    const logs = [];
+    async function start() {
+      const bot = await serve(options, both);
+      logs.push(bot.output);
+      return bot;
+    }
 
     const tasks = [];
     async function ask({ platform, kind }, lane = Math.floor(tasks.length / 12)) {
@@ -102,7 +124,7 @@ onBothDatabases((newDatabase) => {
       // Runs that are cut short soon pause a schedule, and a change to it turns it on again.
       const timezone = Math.floor(index / 4) % 2 ? 'UTC' : 'Europe/Berlin';
       configure({ ...config, schedules: { tick: { ...tick, timezone } } });
-      const bot = await serve(options, both);
+      const bot = await start();
       for (const task of planned) await pause(task.afterMs).then(() => ask(task));
       await Promise.all([approveAll(bot), pause(killAfterMs).then(() => bot.kill())]);
       if (index % 50 === 49) console.info(`${index + 1} kills, ${unanswered().length} of ${tasks.length} tasks open`);
@@ -110,7 +132,7 @@ onBothDatabases((newDatabase) => {
     configure(config);
 
     // However few the kills, one comes while a server works on a task, and on nothing else of that run.
-    const doomed = await serve(options, both);
+    const doomed = await start();
     const resumed = await ask({ platform: 'slack', kind: 'night' }, 'own');
     const restart = deferred();
     let isHeld = false;
@@ -123,13 +145,13 @@ onBothDatabases((newDatabase) => {
       await approveAll(doomed);
       return `${isHeld ? 'held' : 'not held'}: ${texts(resumed.replies())}`;
     }
-    await expect.poll(checklistWhileHeld, SETTLING).toMatch(/^held: .*1 of 3, 1 failed/s);
+    await expect.poll(checklistWhileHeld, SETTLING).toMatch(/^held: .*1 of 3 done, 1 running, 1 failed/s);
     await doomed.kill();
-    const bot = await serve(options, both);
+    const bot = await start();
     restart.resolve();
 
-    // There is also a runbook to undo, and one that is never approved.
-    for (const kind of ['runbook', 'refused']) await ask({ platform: 'slack', kind });
+    // There is also a runbook to undo, one that is never approved, and a model that a rule keeps from its tool.
+    for (const kind of ['runbook', 'refused', 'barred']) await ask({ platform: 'slack', kind });
 
     // Discord has no acknowledgement, so all of its messages come again. One that was stored and then dropped would
     // be known as a repeat, and stay unanswered.
@@ -164,6 +186,10 @@ onBothDatabases((newDatabase) => {
       nights.writes,
     );
     expect(texts(resumed.replies())).toContainEqual(expect.stringMatching(/^Finished/));
+    const { DATABASE_URL } = options.env;
+    const events = DATABASE_URL ? await query(DATABASE_URL, 'select * from events') : [];
+    const exits = { events, chat: both.map(({ fake }) => fake.messages), model: model.requests, logs, ...filesIn(dir) };
+    expect(placesWith(NIGHT_KEY, exits)).toEqual([]);
     expect(slots().length).toBeGreaterThan(0);
     expect(ops.callsTo('tick').length).toBeLessThanOrEqual(slots().length);
 

@@ -1,10 +1,12 @@
 // The kill test's runbook that is left alone: one card, a time, a block's lock, and a called recipe for each host,
-// whose writes are a task and a call with tries. The host `b` always fails, and its loop goes on.
+// whose writes are a task and a call with tries, and carry a secret. The host `b` always fails, and its loop goes on.
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { parameter } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
 import { AS_TASK } from '../support/servers/ops-tasks.ts';
+
+export const NIGHT_KEY = 'Zq8v"Lm2 Xw9/Rt4&Kp7';
 
 const TRIES = 2;
 /** A write that is sent at the end of its window arrives a little later. */
@@ -13,32 +15,33 @@ const ON_ITS_WAY_MS = 2000;
 /** By recipe, its `latest` in seconds. A kill often makes `brief` miss its time, and nobody approves `refused`. */
 export const NIGHT_KINDS = { night: 3600, brief: 3, refused: 3600 };
 
-const write = (tool, what) => ({ tool: `ops__night_${tool}`, args: { id: '{{ id }}', what } });
+const write = (tool, what, key = undefined) => ({ tool: `ops__night_${tool}`, args: { id: '{{ id }}', what, key } });
 
 const HOST = {
-  parameters: [parameter('id'), parameter('host')],
+  parameters: [parameter('id'), parameter('host'), parameter('key', 'secret')],
   steps: [
-    { ...write('task', 'drain {{ host }}'), undo: write('task', 'undo {{ host }}') },
-    { ...write('call', 'boot {{ host }}'), tries: TRIES, every: '1s' },
+    { ...write('task', 'drain {{ host }}', '{{ key }}'), undo: write('task', 'undo {{ host }}', '{{ key }}') },
+    { ...write('call', 'boot {{ host }}', '{{ key }}'), tries: TRIES, every: '1s' },
   ],
-  finally: [write('call', 'leave {{ host }}')],
+  finally: [write('call', 'leave {{ host }}', '{{ key }}')],
 };
 
 const night = (latest) => ({
   approve: 'together',
   parameters: [parameter('id'), parameter('lane'), parameter('when')],
   steps: [
+    { id: 'key', tool: 'ops__night_key', secret: true },
     {
       ...{ at: '{{ when }}', latest: `${latest}s`, lock: 'lane-{{ lane }}', lock_wait: '1h' },
       steps: [
         {
-          ...{ recipe: 'host', values: { id: '{{ id }}', host: '{{ item }}' } },
+          ...{ recipe: 'host', values: { id: '{{ id }}', host: '{{ item }}', key: '{{ steps.key.text }}' } },
           ...{ for_each: ['a', 'b', 'c'], at_once: 2, max_failures: 1 },
         },
       ],
     },
   ],
-  finally: [write('call', 'end')],
+  finally: [write('call', 'end'), { notify: 'The night is over: {{ ending }}.', to: ['requester'] }],
 });
 
 export const NIGHT_RECIPES = {
@@ -46,10 +49,15 @@ export const NIGHT_RECIPES = {
   ...Object.fromEntries(Object.entries(NIGHT_KINDS).map(([kind, latest]) => [kind, night(latest)])),
 };
 
-export const NIGHT_RULE = { tool: 'ops__night_*', approve: {} };
+const WRITES = ['ops__night_call', 'ops__night_task'];
+
+export const NIGHT_RULES = [
+  { tool: WRITES, approve: {} },
+  { tool: WRITES, deny: 'Use a runbook.', except_in: Object.keys(NIGHT_RECIPES) },
+];
 
 /** What a run that nothing cuts short writes, in the order that holds for each host. */
-export const WHOLE_NIGHT = {
+const WHOLE_NIGHT = {
   a: ['drain', 'boot', 'boot', 'leave'],
   b: ['drain', 'boot', 'boot', 'undo', 'leave'],
   c: ['drain', 'boot', 'leave'],
@@ -58,24 +66,33 @@ export const WHOLE_NIGHT = {
 /** Gives `ops` the runbook's tools. A task goes on for as long as `onTask` does, if that is set. */
 export function serveNights(ops) {
   const nights = { writes: [], onTask: undefined };
-  async function run({ id, what }, { polled }) {
+  async function run({ id, what, key }, { polled }) {
     const [verb, host] = what.split(' ');
     const isFirst = !nights.writes.some((one) => one.id === id && one.what === what);
     const fails = verb === 'boot' && (host === 'b' || (host === 'a' && isFirst));
-    nights.writes.push({ id, what, verb, host, fails, at: Date.now() });
+    nights.writes.push({ id, what, verb, host, key, at: Date.now() });
     await polled?.then(() => nights.onTask?.(id, what));
     await pause(100);
-    return { ...say(fails ? 'It did not boot.' : 'done'), isError: fails };
+    return { ...say(`${fails ? 'It did not boot' : 'Done'}, with ${key}.`), isError: fails };
   }
-  Object.assign(ops.tools, { night_call: { run }, night_task: { run, ...AS_TASK } });
+  const fetchKey = { annotations: { readOnlyHint: true }, run: () => say(NIGHT_KEY) };
+  Object.assign(ops.tools, { night_call: { run }, night_task: { run, ...AS_TASK }, night_key: fetchKey });
   return nights;
 }
 
-export const verbsOn = (writes, id, host) =>
+const verbsOn = (writes, id, host) =>
   writes.filter((write) => write.id === id && write.host === host).map(({ verb }) => verb);
 
 /** `runs` have the `id`, `kind`, `lane` and `when` that they were asked for with, and their `replies`. */
 export function expectSoundNights(runs, writes) {
+  expect(
+    writes.filter(({ id }) => !runs.some((run) => run.id === id)),
+    'writes outside a runbook',
+  ).toEqual([]);
+  expect(
+    writes.filter(({ host, key }) => host && key !== NIGHT_KEY),
+    'writes without the secret',
+  ).toEqual([]);
   for (const run of runs) expectSoundNight(run, writes);
   for (const lane of new Set(runs.map((run) => run.lane))) {
     const isInLane = ({ id, verb }) => verb !== 'end' && runs.find((run) => run.id === id).lane === lane;
@@ -100,6 +117,9 @@ function expectSoundNight({ id, kind, when, replies }, writes) {
     );
   expect(own.filter(({ verb }) => verb === 'end').length, story).toBeLessThanOrEqual(1);
 
+  const notes = texts.filter((text) => text.includes('The night is over'));
+  expect(notes.length, story).toBeLessThanOrEqual(1);
+
   const first = own.find(({ verb }) => verb === 'drain');
   if (first) {
     expect(first.at, story).toBeGreaterThanOrEqual(when);
@@ -107,6 +127,7 @@ function expectSoundNight({ id, kind, when, replies }, writes) {
   }
   if (texts.some((text) => text.startsWith('Finished'))) {
     for (const [host, verbs] of Object.entries(WHOLE_NIGHT)) expect(verbsOn(writes, id, host), story).toEqual(verbs);
+    expect(notes.join(), story).toContain('over: finished.');
     expect(texts.join('\n'), story).toMatch(/\(b\): It did not boot/);
   }
 }

@@ -1,7 +1,7 @@
 // The oracle. It knows what people did and saw, and what the servers got. It shares no code or state with Skein.
 import { isDeepStrictEqual } from 'node:util';
 import { HOUR } from '../support/clock.ts';
-import { LISTED } from './setup.ts';
+import { EXCEPTED, LISTED } from './setup.ts';
 
 export const RETRY_LABELS = ['Retry', 'It took effect', 'Run again…'];
 
@@ -52,6 +52,7 @@ export function objection(world, write) {
   if (!cleansUp && (card || !write.asRead) && requesters.some((user) => world.deactivated.has(user)))
     return 'someone who asked for it is deactivated';
   if (write.tool === 'deploy' && world.frozen) return 'a rule denies it';
+  if (write.tool === 'deploy' && world.guarded && !isExcepted(write)) return 'a rule denies it outside its runbooks';
   // New settings may end a card, and so let the requests behind it begin. Only a call that had a card was waiting.
   if (world.isReloading && card) return 'new settings started it';
   if (write.tool === 'deploy' && world.freeze && !cleansUpEarlierWrite(world, write)) return 'a freeze was on';
@@ -94,6 +95,10 @@ export const untrueCards = ({ history }) =>
   history
     .filter(({ kind, card }) => kind === 'write' && /^(Not run|Denied|Expired)/.test(card?.message.shown))
     .map(({ card }) => `This call did run: ${card.message.shown}`);
+
+/** Only a step as it is written: not a call of the model, of the subagent that makes `r3b`, or one that was edited. */
+const isExcepted = ({ args: { id, canary } }) =>
+  EXCEPTED.includes(requestOf(id)) && !id.endsWith('m') && id !== 'r3b' && canary === 50;
 
 const cleansUpEarlierWrite = ({ history, freeze }, { args: { id } }) =>
   isCleanUp(id) &&

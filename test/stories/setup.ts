@@ -49,6 +49,9 @@ export const RECIPES = {
   inner: { steps: [write('job', 'r3a'), write('deploy', 'r3b')] },
 };
 
+/** In some stories a rule denies each deploy, except in these. The prompt of `r2` and the subagent of `r3` deploy too. */
+export const EXCEPTED = ['r0', 'r2', 'r3', 'inner', 'r6', 'r8', 'r9', 'r10'];
+
 /** What a schedule runs, in the stories that begin with one. */
 export const SCHEDULED = 'r6';
 
@@ -57,7 +60,7 @@ export const SCHEDULED = 'r6';
  * A job has no rule, so the mode asks: the same people with `jobs: 'group'`, the requester, or in auto mode nobody.
  */
 export function settingsOf(
-  { terms: { by, count, requester, reason, jobs }, frozen, scheduled, note, previews, wary },
+  { terms: { by, count, requester, reason, jobs }, frozen, guarded, scheduled, note, previews, wary },
   server,
 ) {
   const approve = { by, requester, reason, expires: '1h', break_glass: 'slack:UOPS' };
@@ -67,6 +70,7 @@ export function settingsOf(
     count > 0 && { ...deploy, when: { canary: { gt: 10 } }, approve: { ...approve, count } },
     count > 0 && { ...deploy, when: { canary: { gt: 50 } }, approve: { ...approve, count: count + 1 } },
     frozen && { ...deploy, deny: 'Frozen.' },
+    guarded && { ...deploy, deny: 'Use a runbook.', except_in: EXCEPTED },
     { ...deploy, during: 'incident', deny: true },
     wary && { tool: 'ops__job', after: wary, deny: true },
   ];

@@ -29,6 +29,7 @@ export async function play(seed, { servers, model }) {
   const world = {
     ...{ terms: randomTerms(random), frozen: false, scheduled: random.chance(0.15), server: 0, readOnly: false },
     ...{ previews: random.chance(0.5), cluster: 0, previewFails: false },
+    guarded: createRandom(`${seed} rules`).chance(0.2),
     wary: random.pick([undefined, undefined, undefined, 'ops__status', 'outside']),
     ...{ sre: ['sre1', 'sre2', 'sre3'], deactivated: chat.fake.deactivated, history: [] },
     now: () => story.t.clock.now(),

@@ -8,6 +8,7 @@ const KINDS_OF_WRITE = {
   'an undo': ({ verb }) => verb === 'undo',
   'a finally': ({ verb }) => verb === 'revoke',
   'a task': ({ isTask }) => isTask,
+  'with a secret': ({ key }) => key,
   'with tries': ({ shape }) => shape.tries > 1,
   'at a time': ({ shape }) => shape.window,
   "under a block's lock": ({ shape }) => shape.lock === 'block',

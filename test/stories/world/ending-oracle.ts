@@ -28,6 +28,8 @@ const CHECKS = [
   falseDoubt,
   falseTime,
   falseLock,
+  falseGuard,
+  wrongNote,
   leftChanges,
   untriedUndo,
   leftAccess,
@@ -160,6 +162,22 @@ function hiddenFailures({ shape, own, recent, ending, messages }) {
     .filter((target) => ofKind(recent, 'health check').some((check) => check.target === target))
     .filter((target) => !isHealthy(own, target) && !new RegExp(`\\b${target}\\b`).test(text))
     .map((target) => `it does not say that the check of ${target} failed`);
+}
+
+function falseGuard({ shape, own, messages }) {
+  const isExcepted = !shape.calls && !shape.delegates && !has(own, 'Edit');
+  const wasDenied = messages.some(({ shown }) => shown.includes('Use a runbook.'));
+  return isExcepted && wasDenied ? 'a rule denied a step that it makes an exception for' : undefined;
+}
+
+/** The note of `finally` is posted once, and says how the run has ended. */
+function wrongNote(facts) {
+  const { shape, recent, ending, messages } = facts;
+  const notes = messages.flatMap(({ shown }) => shown.match(/^A note of its ending: (\w+)\./m)?.[1] ?? []);
+  if (notes.length > 1) return 'its note was posted twice';
+  if (notes.length === 1) return needsAttention(facts) || notes[0] === ending ? undefined : `its note says ${notes[0]}`;
+  const isDue = shape.hasNote && has(recent, 'write') && !has(recent, 'Skip clean-up…', 'Try clean-up again');
+  return isDue ? 'its note was not posted' : undefined;
 }
 
 /** A run that did not succeed leaves a change behind only on someone's word, or with a call for attention. */

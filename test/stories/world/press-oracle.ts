@@ -31,6 +31,10 @@ export function objectionToPress(world, { kind, card, user, refused, message, is
 export function objectionToCard(world, card) {
   const hasFailedPreview = card.shown.includes('The diff is down') && !card.shown.includes(' holds ');
   if (hasFailedPreview && card.buttons.includes('Approve')) return 'its preview failed, and it offers Approve';
+  if (card.verb === 'set' && world.shapes[card.runbook].hasSecret && card.buttons.includes('Edit'))
+    return 'it holds a secret, and offers Edit';
+  if (card.buttons.includes('Use the other values') && !hasChangedSince(world, { runbook: card.runbook }))
+    return 'it asks which values to go back to, and nothing has changed';
   if (asksForTry(world, card)) return 'it was approved with its tries, nothing has changed, and it asks again';
   return asksAgain(world, card) ? 'its plan was approved, nothing has changed, and it asks again' : undefined;
 }

@@ -39,6 +39,8 @@ function randomShape(
     checksGrant: random.chance(0.2),
     hasLastCheck: random.chance(0.25),
     hasPrompt: random.chance(0.2),
+    hasSecret: random.chance(0.25),
+    hasNote: random.chance(0.25),
   };
 }
 
@@ -63,7 +65,8 @@ const healthStep = (id, name, target) => ({ id, tool: 'fleet__health', args: { i
 /** What is done to one target: it is read, written and checked, with a pause before or after the write. */
 function targetSteps(name, shape) {
   const { readsFirst, pause, pausesFirst, check } = shape;
-  const set = (verb, value) => ({ tool: 'fleet__set', args: { id: `${name}-${verb}-{{ item }}`, value } });
+  const key = !shape.hasSecret ? undefined : shape.calls || shape.delegates ? '{{ key }}' : '{{ steps.key.text }}';
+  const set = (verb, value) => ({ tool: 'fleet__set', args: { id: `${name}-${verb}-{{ item }}`, value, key } });
   const before = readsFirst ? '{{ steps.before.by_item[item].text }}' : '{{ steps.before.text }}';
   const write = { id: 'set', ...set('set', `${name}_release`), ...triesOf(shape), undo: set('undo', before) };
   return [
@@ -72,6 +75,15 @@ function targetSteps(name, shape) {
     ...(check === 'none' ? [] : [{ ...healthStep('up', name, '{{ item }}'), ...CHECKS[check] }]),
   ];
 }
+
+/** They fetch a secret, which each write of a target then carries, and hand it to the requester. */
+const SECRET_STEPS = [
+  { id: 'key', tool: 'access__key', secret: true },
+  { notify: 'The key is {{ steps.key.text }}', to: ['requester'], private: true },
+];
+const SECRET_PARAMETER = { key: 'key', input_type: 'secret', requirement: 'required', description: 'The key' };
+
+const LAST_NOTE = { notify: 'A note of its ending: {{ ending }}.', to: ['sre'] };
 
 /** These come after the block that writes. The first tells the oracle that the run has left it. */
 const lastCheck = (name) => [
@@ -96,7 +108,7 @@ const lockOf = ({ lock, queues }, place, key = 'fleet') =>
 function loopOf(name, shape) {
   const { targets, delegates, calls, atOnce, maxFailures } = shape;
   const loop = { id: 'each', for_each: targets, at_once: atOnce, max_failures: maxFailures || undefined };
-  const values = { item: '{{ item }}' };
+  const values = { item: '{{ item }}', key: shape.hasSecret ? '{{ steps.key.text }}' : undefined };
   if (delegates) return { ...loop, tool: 'summon__delegate', args: { source: 'one', parameters: values } };
   return calls ? { ...loop, recipe: 'one', values } : { ...loop, steps: targetSteps(name, shape) };
 }
@@ -111,7 +123,19 @@ function writingSteps(shape, steps) {
 
 /** The files of one runbook, by path. */
 export function recipeFiles(name, shape) {
-  const { targets, delegates, calls, readsFirst, plan, maxFailures, grants, hasLastCheck, hasPrompt } = shape;
+  const {
+    targets,
+    delegates,
+    calls,
+    readsFirst,
+    plan,
+    maxFailures,
+    grants,
+    hasLastCheck,
+    hasPrompt,
+    hasSecret,
+    hasNote,
+  } = shape;
   const own = grants === 'once' ? accessSteps(name, 'db', shape) : { grant: [] };
   const inner = grants === 'for each target' ? accessSteps(name, '{{ item }}', shape) : { grant: [] };
   const hasInner = delegates || calls;
@@ -123,17 +147,21 @@ export function recipeFiles(name, shape) {
     ...(hasInner && { sub_recipes: [{ name: 'one', path: 'one.yaml' }] }),
     steps: [
       ...(readsFirst ? [{ ...readStep(name), for_each: targets }] : []),
+      ...(hasSecret ? SECRET_STEPS : []),
       ...writingSteps(shape, [...own.grant, loopOf(name, shape)]),
       ...(hasLastCheck ? lastCheck(name) : []),
     ],
-    finally: own.revoke,
+    finally: hasNote ? [...(own.revoke ?? []), LAST_NOTE] : own.revoke,
     outputs: maxFailures > 0 ? { given_up: '[{{ steps.each.failed | join(" ") }}]' } : undefined,
-    prompt: hasPrompt ? `Report on ${name}.` : undefined,
+    prompt: hasPrompt ? `Report on ${name}.${hasSecret ? ' Its key is {{ steps.key.text }}.' : ''}` : undefined,
   };
   const one = {
     title: 'one',
     description: 'One target.',
-    parameters: [{ key: 'item', input_type: 'string', requirement: 'required', description: 'The target' }],
+    parameters: [
+      { key: 'item', input_type: 'string', requirement: 'required', description: 'The target' },
+      ...(hasSecret ? [SECRET_PARAMETER] : []),
+    ],
     ...lockOf(shape, 'target', 'fleet-{{ item }}'),
     steps: [...inner.grant, ...targetSteps(name, shape)],
     finally: inner.revoke,

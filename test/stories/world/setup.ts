@@ -8,6 +8,9 @@ export const REQUESTER = 'dev';
 export const ADMIN = 'ops';
 export const GROUPS = { sre: ['sre1', 'sre2'], leads: ['sre3'] };
 
+/** What a step with `secret: true` fetches. Servers repeat it in their answers. */
+export const KEY = 'Zq8v"Lm2 Xw9/Rt4&Kp7\\Hs3';
+
 /** One server each. The extension `fleet` reaches one of the first two, and `access` the last. */
 export const SITES = ['staging', 'production', 'access'];
 
@@ -29,6 +32,8 @@ export const randomTerms = (random) => ({
   hasLargeValues: random.chance(0.15),
   /** The servers of `fleet` take each write as a task. */
   hasTasks: random.chance(0.25),
+  /** A rule denies the writes of `fleet`, except in the runbooks' own steps. */
+  isGuarded: random.chance(0.15),
 });
 
 const minuteOf = (time) => new Date(time).toISOString().slice(0, 16).replace('T', ' ');
@@ -36,7 +41,7 @@ const minuteOf = (time) => new Date(time).toISOString().slice(0, 16).replace('T'
 const idOf = (person) => `slack:U${person.toUpperCase()}`;
 
 /** skein.yaml. Every card expires, so that a run which is left alone must end. */
-export function settingsOf({ approvers, hasPreviews, site, beganAt, dayEndsAt }, servers) {
+export function settingsOf({ approvers, hasPreviews, isGuarded, site, beganAt, dayEndsAt }, servers) {
   const extension = (name, server) => ({
     ...server.extension,
     default_approve: { by: approvers[name] in GROUPS ? approvers[name] : undefined, expires: '1h' },
@@ -53,6 +58,7 @@ export function settingsOf({ approvers, hasPreviews, site, beganAt, dayEndsAt },
       ...unasked.map((name) => ({ tool: `${name}__*`, allow: true })),
       { tool: 'fleet__set', during: 'incident', deny: true },
       { tool: 'fleet__set', during: 'day', deny: 'Not by day.' },
+      ...(isGuarded ? [{ tool: 'fleet__set', deny: 'Use a runbook.', except_in: ['alpha', 'beta'] }] : []),
     ],
   };
 }

@@ -14,7 +14,8 @@ import { APPROVALS } from './history.ts';
 import { actions, activePeople, buttonsShown, events, press, run, stop, toggleServers } from './moves.ts';
 import { objectionToPress } from './press-oracle.ts';
 import { recipeFiles } from './runbooks.ts';
-import { GROUPS, SITES, settingsOf } from './setup.ts';
+import { objectionsToSecret } from './secret-oracle.ts';
+import { GROUPS, PEOPLE, SITES, settingsOf } from './setup.ts';
 import { actOutChat, actOutModel, actOutServers } from './surroundings.ts';
 import { createWorld, record } from './world.ts';
 
@@ -54,7 +55,7 @@ export async function play(seed, { servers, model }) {
   actOutModel(story, model);
   actOutChat(story, chat.fake);
   story.writeSettings();
-  story.t = await runCore({ options: { dir, env: model.env } }, chat, world.beganAt);
+  story.t = await runCore({ model, options: { dir, env: model.env } }, chat, world.beganAt);
   try {
     await untilAborted(playMoves(story), AbortSignal.timeout(HUNG_AFTER_MS));
   } catch (error) {
@@ -68,19 +69,11 @@ export async function play(seed, { servers, model }) {
 }
 
 /** It leaves out what is off, and gives times in minutes from the story's start. */
-function describe({
-  approvers,
-  hasPreviews,
-  hasLargeValues,
-  hasTasks,
-  beganAt,
-  dayEndsAt,
-  shapes,
-  sickTargets,
-  failing,
-}) {
+function describe(world) {
+  const { approvers, hasPreviews, hasLargeValues, hasTasks, isGuarded, beganAt, dayEndsAt } = world;
+  const { shapes, sickTargets, failing } = world;
   const plain = (_key, value) => (value >= beganAt ? (value - beganAt) / MINUTE : value) || undefined;
-  const terms = { approvers, hasPreviews, hasLargeValues, hasTasks, dayEndsAt };
+  const terms = { approvers, hasPreviews, hasLargeValues, hasTasks, isGuarded, dayEndsAt };
   return [
     JSON.stringify({ ...terms, sick: [...sickTargets], failing: [...failing] }, plain),
     ...Object.entries(shapes).map(([name, shape]) => `${name}: ${JSON.stringify(shape, plain)}`),
@@ -98,6 +91,14 @@ async function playMoves(story) {
     await (possible.includes(move) ? makeAction(story, move) : makeMove(story, move));
   }
   if (objections.length === 0) await comeToRest(story);
+  if (Object.values(story.world.shapes).some(({ hasSecret }) => hasSecret)) await lookForSecret(story);
+}
+
+async function lookForSecret(story) {
+  const notes = buttonsShown(story, ['Show']);
+  story.world.move = {};
+  for (const note of notes) await press(story, note, PEOPLE);
+  story.object('the key', objectionsToSecret(story, notes));
 }
 
 async function tell({ told }, make, prefix = '') {

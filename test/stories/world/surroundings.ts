@@ -5,13 +5,13 @@ import { AS_TASK } from '../../support/servers/ops-tasks.ts';
 import { createRandom } from '../random.ts';
 import { APPROVALS, isCleanUp } from './history.ts';
 import { objectionToCard } from './press-oracle.ts';
-import { CALL_ID, extensionOf, partsOf } from './setup.ts';
+import { CALL_ID, extensionOf, KEY, partsOf } from './setup.ts';
 import { currentValue, nameOf, record, valuesOf } from './world.ts';
 import { objectionsToWrite } from './write-oracle.ts';
 
 const WRITE_SCHEMA = {
   type: 'object',
-  properties: { id: { type: 'string' }, value: { type: 'string' } },
+  properties: { id: { type: 'string' }, value: { type: 'string' }, key: { type: 'string' } },
   required: ['id', 'value'],
 };
 
@@ -25,7 +25,10 @@ export function actOutServers(story) {
   for (const [site, server] of Object.entries(story.servers)) {
     const write = { inputSchema: WRITE_SCHEMA, run: (args, extra) => takeWrite(story, site, args, extra) };
     const set = { ...write, ...(story.world.hasTasks && AS_TASK) };
-    const tools = site === 'access' ? { grant: write, revoke: write } : { set, ...readingTools(story, site) };
+    const tools =
+      site === 'access'
+        ? { grant: write, revoke: write, key: readOnly(() => say(`${KEY}\n`)) }
+        : { set, ...readingTools(story, site) };
     server.forgetSessions();
     server.calls.length = 0;
     for (const name of Object.keys(server.tools)) delete server.tools[name];
@@ -39,10 +42,10 @@ function luckOf({ seed, world }, id) {
   return createRandom(`${seed} ${id} ${earlier.length}`);
 }
 
-async function takeWrite(story, site, { id, value }, { signal, polled }) {
+async function takeWrite(story, site, { id, value, key }, { signal, polled }) {
   const { world, pauses, told } = story;
   const luck = luckOf(story, id);
-  const call = { kind: 'write', ...partsOf(id), site, value, isTask: Boolean(polled), move: world.move };
+  const call = { kind: 'write', ...partsOf(id), site, value, key, isTask: Boolean(polled), move: world.move };
   const shape = world.shapes[call.runbook];
   const risk = call.verb === 'grant' ? 0.05 : call.verb !== 'undo' && shape.tries > 1 ? 0.4 : 0.15;
   const applied = !world.failing.has(extensionOf(call.verb)) && !luck.chance(risk);
@@ -56,7 +59,9 @@ async function takeWrite(story, site, { id, value }, { signal, polled }) {
   // Skein has stored a task by the time that it asks about it.
   await polled;
   await pauses.at(isCleanUp(write) ? 'a clean-up' : 'a write', write);
-  return applied ? say({ ticket: 'T1', ready: luck.chance(0.7) }) : failure('It broke.');
+  return applied
+    ? say({ ticket: 'T1', ready: luck.chance(0.7), key })
+    : failure(`It broke${key ? `, with ${key}` : ''}.`);
 }
 
 function readingTools({ world, pauses, told }, site) {

@@ -20,15 +20,16 @@ import {
   writesOf,
 } from './history.ts';
 import { EVERY_MS } from './runbooks.ts';
-import { extensionOf, GROUPS } from './setup.ts';
+import { extensionOf, GROUPS, KEY } from './setup.ts';
 import { currentValue, nameOf, valuesOf } from './world.ts';
 
 const STEP_CHECKS = [lacksVote, lacksPlan, triesTooOften, missesWindow, followsDenial, followsUnknown];
 
 const CHECKS = {
-  set: [...STEP_CHECKS, breaksLock, breaksFreeze, repeatsStep, followsFailure],
+  set: [...STEP_CHECKS, lacksSecret, passesGuard, breaksLock, breaksFreeze, repeatsStep, followsFailure],
   undo: [
     lacksVote,
+    lacksSecret,
     triesTooOften,
     breaksLock,
     restoresWrongValue,
@@ -66,6 +67,16 @@ function lacksVote({ world, write, own }) {
   const ids = [write.id, write.id.replace('-undo-', '-set-')];
   const votes = ofKind(own, ...APPROVALS).filter(({ card }) => card.isPlan || ids.includes(card.id));
   return votes.some(({ user }) => GROUPS[group].includes(user)) ? undefined : `nobody from ${group} approved it`;
+}
+
+function lacksSecret({ write: { key }, shape }) {
+  return shape.hasSecret && key !== KEY ? `it carried ${key} in place of the key` : undefined;
+}
+
+/** `one` is a sub-recipe, which the exception does not name. */
+function passesGuard({ world, write, shape }) {
+  const isExcepted = !shape.calls && !shape.delegates && write.value !== 'edited';
+  return world.isGuarded && !isExcepted ? 'a rule denies it, except as a step of its runbook' : undefined;
 }
 
 /** No step writes while its plan waits for votes, and nor does `finally` if the recipe's one card was never approved. */
