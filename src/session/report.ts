@@ -118,8 +118,13 @@ export function describeTolerated(execution: Execution, shorten: Wording['shorte
   const hasStopped = [...begunSteps(execution.steps)].some(({ step }) =>
     step.block?.failed?.some((one) => !one.isClosed),
   );
+  const count = all.length === 1 ? '1 step' : `${all.length} steps`;
+  const hasEndedEarly = execution.closing && !isSuccess(execution.closing.ending);
+  const wentOn = hasEndedEarly
+    ? `Before that, ${count} had failed, and the run had gone on.`
+    : `${count} failed, and the run went on.`;
   return [
-    `${all.length === 1 ? '1 step' : `${all.length} steps`} failed${hasStopped ? '' : ', and the run went on'}.`,
+    hasStopped ? `${count} failed.` : wentOn,
     ...all.slice(0, MAX_NAMED).map(({ label, problem }) => `${label}: ${shorten(problem)}`),
     ...listed(
       'Also failed',

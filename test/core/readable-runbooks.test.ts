@@ -48,7 +48,7 @@ test('thirty hosts have a short card and a short checklist, and the ending names
   expect(rowsIn(thread).slice(0, 3)).toEqual([
     '… all · 4 of 30 done, 5 waiting, 1 failed',
     '  ✗ web-02 · boot · failed: It broke.',
-    expect.stringMatching(/^ {2}… web-06 · wait 1m · waiting until/),
+    '  … web-06 · wait 1m · waiting',
   ]);
   for (let minute = 0; minute < 6; minute++) await t.skip(MINUTE);
   expect(rowsIn(thread)).toEqual([
@@ -65,6 +65,17 @@ test('thirty hosts have a short card and a short checklist, and the ending names
   ]);
 });
 
+test('one host too many ends the run, and the ending has each error under a heading of its own', async () => {
+  const { t, thread } = await startTargets(
+    { steps: [{ ...ALL, max_failures: 1 }] },
+    { recipes: { restart: RESTART }, faults: { 'web-02=drained': BROKEN, 'web-06=drained': BROKEN } },
+  );
+  await t.idle();
+  const { shown, card } = await thread.card('Retry');
+  expect(shown).toMatch(/^Step "drain \(web-06\)" failed. It broke.\nBefore that, 1 step had failed/);
+  expect(card.lines).toContainEqual([{ strong: 'drain (web-02)' }, ': It broke.']);
+});
+
 test('calls that differ in several values each keep their own line of them', async () => {
   const steps = [{ id: 'all', for_each: [1, 2, 3, 4], ...set('n{{ item }}', 'v{{ item }}') }];
   const { thread } = await startTargets({ approve: 'together', steps }, { rules: ASKS_TWO });
@@ -77,10 +88,20 @@ test('a card says when it waits until, in which zone and how far off, and leaves
   const at = new Date(Date.now() + 9 * HOUR + 10_000).toISOString();
   const waits = [1, 2, 3, 4, 5, 6].map((minutes) => ({ wait: `${minutes}m` }));
   const steps = [{ id: 'night', at, steps: [set('a', '1'), ...waits] }];
-  const { thread } = await startTargets({ approve: 'together', steps }, { rules: ASKS_TWO });
+  const recipe = { approve: 'together', steps, finally: [{ id: 'tidy', ...set('z', '1') }] };
+  const { thread, press } = await startTargets(recipe, { rules: ASKS_TWO });
   const { shown } = await thread.card('Approve');
-  expect(shown).toContain(`(${at.slice(11, 16)} UTC), 9 hours after this was asked (night). If it cannot begin by`);
+  expect(shown).toContain('2. Finally, tidy: ops__set');
+  expect(shown).toContain(
+    `(${at.slice(11, 16)} UTC), 9 hours after this was asked (night). If those steps cannot begin by`,
+  );
   expect(shown.match(/It waits \d minutes?\./g)).toHaveLength(6);
+  await press('Approve', 'sre1', 'sre2');
+  expect(rowsIn(thread).slice(0, 3)).toEqual([
+    `… night · waiting until ${at.slice(0, 16).replace('T', ' ')} UTC`,
+    '  ○ ops__set',
+    '  ○ wait 1m',
+  ]);
 });
 
 test('each preview stands under its call, and after the votes the checklist is the latest message', async () => {

@@ -23,7 +23,7 @@ test('one card comes after the opening reads, and covers the steps, their undos 
   expect(shown).toMatch(
     /2 calls and 1 undo, together\nAll of the recipe go\nIt waits 2 hours\.\n1\. grant.*value: "old"/s,
   );
-  expect(shown).toContain('\n2. ops__set name: "z"');
+  expect(shown).toContain('\n2. Finally: ops__set name: "z"');
   expect(shown.match(/0 of 2 from sre/g)).toHaveLength(1);
   expect(reads(t)).toEqual(['a']);
   await press('Approve', 'sre1', 'sre2');

@@ -13,7 +13,7 @@ import { button, encodeTarget } from '../buttons.ts';
 import type { Button, Card, Line } from '../port.ts';
 import type { CardContext } from './context.ts';
 import { mentions, responsiblePeople } from './people.ts';
-import { forPeople, say } from './text.ts';
+import { factLine, say } from './text.ts';
 
 export const skipButton = (session: string, { id: subject }: Run): Button =>
   button('Skip clean-up…', { verb: 'skipCleanUp', session, subject }, 'danger');
@@ -24,13 +24,13 @@ export const whenNobodyIsThere = (state: State, call: Call, { session }: CardCon
     : {};
 
 /** What is left, whom it concerns, and what they can do. */
-export function attentionParts(left: UncleanRun, { session, members }: CardContext, wording: Wording): Card {
+export function attentionParts(left: UncleanRun, { session, members, mask }: CardContext, wording: Wording): Card {
   const { run: subject, execution, subagents, requester, unattended } = left;
   const facts = [...describeLeft(execution), ...subagents.map((one) => describeInner(one.execution, wording))];
   const asked = unattended ? members(execution.approvers ?? []) : [requester.id];
   const people = [...asked, ...(execution.approved?.voters ?? [])];
   const verb = unknownCleanUpOf(left).length > 0 ? 'confirmCleanUp' : 'cleanUpAgain';
-  const lines: Line[] = facts.map((fact) => [forPeople(fact)]);
+  const lines: Line[] = facts.map((fact) => factLine(mask(fact)));
   if (execution.approved?.needs.some(({ by }) => by)) lines.push(['The buttons are for its approvers, or an admin.']);
   return {
     lines: people.length > 0 ? [...lines, ['Please see to it,', ...mentions(people)]] : lines,

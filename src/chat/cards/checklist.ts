@@ -44,6 +44,10 @@ interface Entry {
   inner?: Entry[];
 }
 
+/** A time is shown to the minute, which says nothing of a shorter wait. A poll or a try has a `why` to show. */
+export const isLongWait = ({ since, until, why }: NonNullable<StepState['polling']>): boolean =>
+  !why && until - since >= 2 * 60_000;
+
 const wordsFor = (mark: Mark): Span[] => (mark === 'to do' ? [] : [` · ${mark}`]);
 
 /** `detailOf` says what a running call last reported. */
@@ -73,8 +77,11 @@ export function checklist(
     const mark = ofCall ?? markOfStep(definition, step, isOver(address));
     const own = { id, mark, name: nameOf(definition, address), problem: step?.problem };
     const { polling } = step ?? {};
-    if (mark === 'waiting' && !call && polling && !polling.why)
-      return { ...own, words: [' · waiting until ', { time: polling.until }] };
+    if (mark === 'waiting' && !call && polling && (step?.block || isLongWait(polling))) {
+      const isToCome = step?.block && definition.for_each === undefined;
+      const inner = isToCome ? stepsOfTurn(definition, step.block as BlockState, address, 0) : undefined;
+      return { ...own, words: [' · waiting until ', { time: polling.until }], inner };
+    }
     if (!isBlock(definition) || !step?.block || mark === 'stopped') {
       const detail = (call && detailOf(call.id)) || (mark === 'waiting' && polling?.why);
       return { ...own, words: [...wordsFor(mark), ...(detail ? [` · ${flattened(mask(detail), 120)}`] : [])] };

@@ -25,7 +25,7 @@ import type { CardContext } from './context.ts';
 import { outline } from './output.ts';
 import { mentions } from './people.ts';
 import { ENDINGS } from './status.ts';
-import { forPeople, say, withTimes } from './text.ts';
+import { factLine, forPeople, say, withTimes } from './text.ts';
 
 /** How a run ended. A conversation that was answered gets no such card. */
 export function endingCard(
@@ -76,7 +76,7 @@ export function endingCard(
   const people = [...(run?.unattended ? [] : [run?.requester.id ?? []].flat()), ...(execution.approved?.voters ?? [])];
   const alarm: Line[] = isUnwatched && people.length > 0 ? [['Please look at it,', ...mentions(people)]] : [];
   const whole = {
-    lines: [...head, ...outcome, ...facts.map((fact) => withTimes(forPeople(fact))), ...outputs, ...lines, ...alarm],
+    lines: [...head, ...outcome, ...facts.map((fact) => factLine(context.mask(fact))), ...outputs, ...lines, ...alarm],
     ...(buttons && { buttons }),
   };
   return run?.trigger && isFailure(event.ending) ? withPause(whole, run.trigger, session) : whole;

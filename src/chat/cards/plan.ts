@@ -7,7 +7,7 @@ import type { Execution } from '../../session/agents.ts';
 import type { Call, PlanApproval } from '../../session/calls.ts';
 import type { PlannedCall, PlannedWait, Tries } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
-import { blocksAround, idsOf, labelParts, outlineAt, planKey } from '../../session/step-tree.ts';
+import { blocksAround, idsOf, isInFinally, labelParts, outlineAt, planKey } from '../../session/step-tree.ts';
 import type { Block, Line, Span } from '../port.ts';
 import { type ArgumentField, argumentFields, isShort } from './arguments.ts';
 import { previewBlocks } from './preview.ts';
@@ -70,7 +70,9 @@ function leadOf(group: Entry[]): string {
   const parts = group.length > 1 ? [isNamed && name, `${group.length} times`] : [isNamed ? label : inLoop?.item];
   const words = [...parts.map((part) => part && flattened(part, 120)), where && `at ${oneLine(where, 60)}`];
   const lead = words.filter(Boolean).join(', ');
-  return lead && `${undo ? 'Only to undo ' : ''}${lead}: `;
+  if (undo) return `Only to undo ${lead}: `;
+  if (isInFinally(group[0] as Entry)) return lead ? `Finally, ${lead}: ` : 'Finally: ';
+  return lead && `${lead}: `;
 }
 
 /** The calls of one step stand together if they are many, and differ only in short values. */
@@ -128,9 +130,9 @@ export function waitLines({ waits = [], at }: PlanApproval): Line[] {
       { strong: 'It waits until ' },
       { time: from },
       // A platform shows each reader their own time, and may not name the zone.
-      ` (${formatTime(from).slice(-'00:00 UTC'.length)}), ${distance}${named}. If it cannot begin by `,
+      ` (${formatTime(from).slice(-'00:00 UTC'.length)}), ${distance}${named}. If those steps cannot begin by `,
       { time: until },
-      ', it writes nothing.',
+      ', they write nothing.',
     ];
   });
 }

@@ -10,7 +10,7 @@ import { hasBlock, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
 import { skipButton } from './attention.ts';
-import { type ChecklistRow, checklist } from './checklist.ts';
+import { type ChecklistRow, checklist, isLongWait } from './checklist.ts';
 import type { CardContext } from './context.ts';
 import { wasCutShort } from './marks.ts';
 import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
@@ -67,7 +67,7 @@ export function isWaiting(state: State): boolean {
 function onlyWaitsForTime(state: State): boolean {
   const paused = pausedExecutions(state).flatMap(pausedSteps);
   const isIdle = !state.run?.stoppedBy && openCalls(state).every(({ id }) => state.agents[id]);
-  return isIdle && paused.length > 0 && paused.every(({ polling }) => !polling?.why);
+  return isIdle && paused.length > 0 && paused.every(({ polling }) => polling && isLongWait(polling));
 }
 
 /** The one message that follows a run. `activity` is by call, and under '' for the model. */

@@ -12,7 +12,7 @@ import { argumentLines } from './arguments.ts';
 import { whenNobodyIsThere } from './attention.ts';
 import type { CardContext } from './context.ts';
 import { mentions } from './people.ts';
-import { forPeople, withTimes } from './text.ts';
+import { factLine } from './text.ts';
 
 /** A step's `ask`, or the offer to undo what a runbook has done. */
 export function stepQuestionCard(call: Call, state: State, context: CardContext): Card {
@@ -56,7 +56,7 @@ export function stepQuestionCard(call: Call, state: State, context: CardContext)
   const changes = describeChanges(execution, { succeeded: true, shorten: (text) => shortProblem(context, text) });
   const facts = [reason, ...changes, ...(unknown ? [advice] : [])];
   return {
-    lines: [head, ...facts.map((fact) => withTimes(forPeople(fact))), ...foot],
+    lines: [head, ...facts.map((fact) => factLine(context.mask(fact))), ...foot],
     blocking: true,
     ...whenNobodyIsThere(state, call, context),
     buttons: [press('Undo', 'done'), press('Leave as is', 'decline'), ...own],

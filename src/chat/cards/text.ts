@@ -46,6 +46,12 @@ export const withTimes = (text: string): Span[] =>
     return index % 2 === 0 ? part : Number.isNaN(time) ? `${part} UTC` : { time };
   });
 
+/** A sentence of a report, with what it is about in bold, so that the eye can find it. Mask it first. */
+export function factLine(fact: string): Span[] {
+  const [, subject, rest = fact] = /^([^:.\n]{1,80})(: .*)$/s.exec(fact) ?? [];
+  return [...(subject ? [{ strong: subject }] : []), ...withTimes(forPeople(rest))];
+}
+
 /** A result's text, less what Skein added to it for the model. */
 export const forPeople = (text: string): string =>
   text.replace(
