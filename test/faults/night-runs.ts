@@ -110,11 +110,13 @@ function expectSoundNight({ id, kind, when, replies }, writes) {
   const story = `${kind} ${id} wrote ${own.map(({ what }) => what)}, and says:\n${texts.join('\n')}`;
   if (kind === 'refused') expect(own, story).toEqual([]);
 
-  // A kill may cost a host any of its writes, but never adds one or changes their order.
-  for (const host of Object.keys(WHOLE_NIGHT))
-    expect(`${verbsOn(writes, id, host).join(' ')} `.trimStart(), story).toMatch(
-      new RegExp(`^(drain (boot ){0,${host === 'c' ? 1 : TRIES}}(undo )?)?(leave )?$`),
-    );
+  for (const [host, whole] of Object.entries(WHOLE_NIGHT)) {
+    const verbs = verbsOn(writes, id, host);
+    // A kill may cost a host any of its writes, but never adds one. A host that had ended well is undone after its finally.
+    const cutShort = new RegExp(`^(drain (boot ){0,${host === 'c' ? 1 : TRIES}}(undo )?)?(leave )?$`);
+    const wasUndoneLater = host !== 'b' && `${verbs}` === `${whole},undo`;
+    if (!wasUndoneLater) expect(verbs.map((verb) => `${verb} `).join(''), story).toMatch(cutShort);
+  }
   expect(own.filter(({ verb }) => verb === 'end').length, story).toBeLessThanOrEqual(1);
 
   const notes = texts.filter((text) => text.includes('The night is over'));
