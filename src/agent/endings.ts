@@ -99,11 +99,14 @@ export function finish(state: State, agent: Agent, how: Finish): Draft[] {
   const changes = isRunbook(execution)
     ? [...describeChanges(execution), ...describeLeft(execution)]
     : [...writesOf(state, agent), ...describeTolerated(execution)];
-  const text = [`The subagent did not finish. ${how.reason}`, ...changes].join('\n');
+  const why = `The subagent did not finish. ${how.reason}`;
+  const text = [why, ...changes].join('\n');
+  // The run's ending lists what is left as it is by then, and keeps this reason when that has been cleaned up.
+  const reason = hasCleanUpLeft(execution) ? why : undefined;
   const isClean = call.kind === 'revisit' && !hasCleanUpLeft(execution);
   const result = isClean
     ? ({ outcome: 'ok', text: 'Its clean-up is done.' } as const)
-    : ({ outcome: 'error', text } as const);
+    : ({ outcome: 'error', text, reason } as const);
   return [{ type: 'call_finished', call: call.id, tool: nameOf(call), ...result }];
 }
 

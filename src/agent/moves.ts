@@ -7,7 +7,7 @@ import { nextUndo, undosOf } from '../session/clean-up.ts';
 import type { StepAddress } from '../session/events.ts';
 import { MAIN } from '../session/events.ts';
 import { type StepAction, stepActions, stepsAtHand } from '../session/execution.ts';
-import { heldLock, holdsLock, isLockInUse, missingLock, mustWaitFor } from '../session/locks.ts';
+import { heldLock, holdsLock, isLockInUse, missingLock, mustWaitFor, revisitedStep } from '../session/locks.ts';
 import { joiningMessages, mainAgent, openCalls, type State } from '../session/state.ts';
 import { addressKey, isWithin, stepAt } from '../session/step-tree.ts';
 import { missedOnCard } from '../session/windows.ts';
@@ -77,6 +77,8 @@ function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Mov
   const { execution } = agent;
   const { position, closing, recipe } = execution;
   const own = { key: agent.id, agent };
+  const forRevisit = lockForRevisit(state, agent, now);
+  if (forRevisit) return forRevisit;
   if (recipe?.lock && !holdsLock(state, agent, recipe.lock))
     return mustWaitFor(state, agent, recipe.lock, now) ? [] : [{ kind: 'lock', ...own }];
 
@@ -108,6 +110,16 @@ function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Mov
   const interrupted =
     agent.id === MAIN && position.at === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
   return calls.length > 0 ? [] : [{ kind: interrupted ? 'think' : position.at, ...own }];
+}
+
+/** A subagent cleans up again only under the locks of the blocks that it ran in. Nothing, once the run has those. */
+function lockForRevisit(state: State, subagent: Agent, now: number): Move[] | undefined {
+  const agent = mainAgent(state);
+  const address = revisitedStep(state, subagent.id);
+  const wanted = address && missingLock(state, agent, address);
+  if (!wanted) return undefined;
+  const lock = { ...wanted, address, isUndo: true, isRevisit: true };
+  return mustWaitFor(state, agent, lock.key, now) ? [] : [{ kind: 'lockBlock', key: `lock ${lock.key}`, agent, lock }];
 }
 
 /** An agent that is held takes in what it has done. Once the run is closing, it gives up the rest. */

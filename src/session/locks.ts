@@ -6,8 +6,8 @@ import type { EventOf, StepAddress } from './events.ts';
 import { MAIN } from './events.ts';
 import { callersWithFinally } from './execution.ts';
 import { closingIteration, failedIteration } from './iterations.ts';
-import { type HeldLock, openCalls, type State } from './state.ts';
-import { blocksAround, FINALLY, isInFinally, isPast, isWithin, partOf, stepAt } from './step-tree.ts';
+import { type HeldLock, mainAgent, openCalls, type State } from './state.ts';
+import { blocksAround, everyBegunStep, FINALLY, isInFinally, isPast, isWithin, partOf, stepAt } from './step-tree.ts';
 
 export interface WantedLock {
   key: string;
@@ -48,12 +48,21 @@ export function leaveExpiredQueues(execution: Execution, now: number): void {
 export const heldLock = ({ run }: State, key: string): HeldLock | undefined =>
   run?.locks.find((lock) => lock.key === key);
 
+/** For a subagent whose clean-up is being tried again, the step of the earlier run that started it. */
+export function revisitedStep(state: State, subagent: string): StepAddress | undefined {
+  if (state.calls[subagent]?.kind !== 'revisit') return undefined;
+  return [...everyBegunStep(mainAgent(state).execution)].find(({ step }) =>
+    [step.subagent?.id, step.undoSubagent?.id].includes(subagent),
+  )?.address;
+}
+
 /** Whether an agent, or its step at `address`, has a lock. A part of a run shares a lock that is held by what encloses it. */
 export function holdsLock(state: State, agent: Agent, key: string, address?: StepAddress): boolean {
   const lock = heldLock(state, key);
   if (!lock || (lock.agent !== agent.id && lock.agent !== MAIN) || !isLockInUse(state, lock)) return false;
   const { execution } = state.agents[lock.agent] as Agent;
-  const place = lock.agent === agent.id ? address : addressOf(state.calls[agent.id]);
+  const place =
+    lock.agent === agent.id ? address : (addressOf(state.calls[agent.id]) ?? revisitedStep(state, agent.id));
   if (!lock.block || !place) return !lock.block;
   // Clean-up goes one call at a time, so it can use a lock that any of its blocks holds.
   const iteration = closingIteration(execution, place);
@@ -84,6 +93,8 @@ export function mustWaitFor(state: State, { execution }: Agent, key: string, now
 export function isLockInUse(state: State, { key, agent, block }: HeldLock): boolean {
   const { execution } = state.agents[agent] ?? {};
   if (!execution || !block) return Boolean(execution);
+  const revisited = agent === MAIN ? Object.keys(state.agents).flatMap((id) => revisitedStep(state, id) ?? []) : [];
+  if (revisited.some((address) => isWithin(address, block))) return true;
   const { closing } = execution;
   const isRunning = stepAt(execution, block)?.status === 'running' || stepAt(execution, block)?.status === 'calling';
   if (isInFinally(block)) return isRunning;

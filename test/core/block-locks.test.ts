@@ -1,7 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../support/clock.ts';
 import { parameter } from '../support/scenario.ts';
-import { FAIL, set, startTargets } from '../support/targets.ts';
+import { BROKEN, FAIL, set, startTargets } from '../support/targets.ts';
 
 const WAIT = { wait: '5m' };
 const undoable = (name) => ({ ...set(name, 'new'), undo: set(name, 'old') });
@@ -80,4 +80,39 @@ test("a called recipe's lock is its own, with its values", async () => {
   await t.skip(HOUR);
   expect(await tryHost('a')).not.toContain('is held');
   expect(await tryHost('b')).toContain('is held');
+});
+
+describe.each([undefined, 'db'])('another try of the clean-up of a subagent whose own lock is %s', (lock) => {
+  async function tryAgainBehind(wait) {
+    const recipe = {
+      sub_recipes: [{ name: 'inner', path: 'inner.yaml' }],
+      steps: [{ lock: 'db', steps: [{ tool: 'delegate', args: { source: 'inner' } }] }],
+    };
+    const recipes = { inner: { lock, steps: [undoable('a'), FAIL] }, ...other({ steps: [{ wait }] }) };
+    const run = await startTargets(recipe, { recipes, faults: { 'a=old': BROKEN } });
+    await run.t.idle();
+    await tryOther(run.t);
+    delete run.faults['a=old'];
+    await run.press('Try clean-up again');
+    expect(run.world.get('a')).toBe('new');
+    return run;
+  }
+
+  test('queues for the lock of the block that it ran in', async () => {
+    const { t, thread, world } = await tryAgainBehind('5m');
+    await t.skip(5 * MINUTE);
+    await t.sweep();
+    expect([world.get('a'), thread.texts().at(-1)]).toEqual(['old', expect.stringContaining('The clean-up is done')]);
+    expect(thread.texts().at(-1)).not.toMatch(/Still to undo|left in place/);
+  });
+
+  test('gives up after an hour, and still needs attention', async () => {
+    const { t, thread, world } = await tryAgainBehind('2h');
+    await t.skip(HOUR);
+    expect([world.get('a'), thread.replies().at(-1).buttons]).toEqual([
+      'new',
+      expect.arrayContaining(['Try clean-up again']),
+    ]);
+    expect(thread.text()).toContain('the lock "db" is held by');
+  });
 });

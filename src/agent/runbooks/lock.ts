@@ -17,6 +17,8 @@ import { failStep } from './verdict.ts';
 export interface LockForStep extends WantedLock {
   address: StepAddress;
   isUndo: boolean;
+  /** It is for another try of the clean-up of the step's subagent, and the run ends without it. */
+  isRevisit?: boolean;
 }
 
 export const blockLock = (key: string | undefined, wait = ''): StepState['lock'] =>
@@ -32,13 +34,14 @@ export async function lock(context: MoveContext, agent: Agent): Promise<void> {
 
 export async function lockBlock(context: MoveContext, agent: Agent, wanted: LockForStep): Promise<void> {
   const { session, clock } = context;
-  const { key, block, address, isUndo } = wanted;
+  const { key, block, address, isUndo, isRevisit } = wanted;
   const { execution } = agent;
   const isCleanUp = isUndo || isInFinally(address) || servesCleanUp(session.state, agent);
   const left = isUndo ? [] : openWindows(session.state, agent.id, address).map(({ until }) => until - clock.now());
   const waitMs = Math.max(0, Math.min(isCleanUp ? CLEAN_UP_WAIT_MS : wanted.waitMs, ...left));
   const refusal = await take(context, agent, key, waitMs, block);
   if (!refusal) return;
+  if (isRevisit) throw new InputError(refusal);
   await session.append((state): Draft[] => {
     if (isUndo) return refusedUndo(state, agent, address, refusal);
     const isDue = agent.execution === execution && mayGoOn(execution, address);

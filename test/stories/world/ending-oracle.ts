@@ -36,6 +36,7 @@ const CHECKS = [
   ignoredApproval,
   cancelledCleanUp,
   lostToLookUp,
+  staleLeftovers,
   falseAlarm,
 ];
 
@@ -247,6 +248,11 @@ function lostToLookUp({ world, messages }) {
   const isNow = ofKind(world.history, 'failed look-up').some(({ move }) => move === world.move);
   const last = messages.findLast(({ shown }) => /^Step .* could not be looked up/m.test(shown));
   return isNow && last ? 'a look-up that failed ended it' : undefined;
+}
+
+function staleLeftovers({ messages }) {
+  const isStale = ({ shown }) => shown.startsWith('The clean-up is done') && shown.includes('Still to ');
+  return messages.some(isStale) ? 'it says that its clean-up is done, and that some is still to do' : undefined;
 }
 
 function falseAlarm(facts) {
