@@ -1,6 +1,6 @@
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { boundedMatcher } from '../common/patterns.ts';
-import { clip } from '../common/text.ts';
+import { clip, withoutColours } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
@@ -21,7 +21,6 @@ import { openTools } from './tools.ts';
 
 const MAX_PREVIEW_CHARS = 500_000;
 const MAX_FAILURE_CHARS = 1000;
-const COLOUR = /\p{Cc}\[[\d;]{0,20}m/gu;
 
 export interface PreviewSource {
   spec: PreviewSpec;
@@ -62,8 +61,7 @@ export async function takePreview(
     );
     const ended = clock.now();
     if (result.outcome !== 'ok') throw new Error(whyFailed(result));
-    // A server may pass on a program's colours too.
-    const { stdout = result.text.replace(COLOUR, ''), stderr: errors = '' } = result.streams ?? {};
+    const [stdout, errors] = wholeOutput(result);
     const hasErrors = stderr !== 'ignore' && errors.trim() !== '';
     const text = hasErrors ? [stdout.trimEnd(), errors].filter(Boolean).join('\n') : stdout;
     if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
@@ -100,6 +98,13 @@ export async function takePreview(
   }
 }
 
+/** A return or an escape may come from the file that is shown. Obeyed, it would hide a change from those who approve it. */
+function wholeOutput({ text, streams }: ToolResult): [stdout: string, stderr: string] {
+  // A server may pass on a program's colours too.
+  if (!streams) return [withoutColours(text), ''];
+  return [streams.wholeStdout ?? streams.stdout, streams.wholeStderr ?? streams.stderr];
+}
+
 function whyFailed({ text, streams }: ToolResult): string {
   const code = streams?.stdout.trim() && /\nExit code ([12])\.$/.exec(text.slice(-20))?.[1];
   if (!code) return text;
@@ -112,7 +117,10 @@ async function linesOf(text: string, ignore: string[]): Promise<{ kept: string[]
   const ignored: number[] = [];
   for (const [index, line] of text.split('\n').entries()) {
     await yieldIfBusy();
-    if (matchers.some((matcher) => matcher.test(line.replace(/\r$/, '')))) ignored.push(index);
+    // A line of progress must not take with it what follows its return.
+    const drawings = line.includes('\r') ? line.split('\r').filter(Boolean) : [];
+    const isIgnored = (drawing: string) => matchers.some((matcher) => matcher.test(drawing));
+    if (drawings.length > 0 ? drawings.every(isIgnored) : isIgnored(line.replace(/\r+$/, ''))) ignored.push(index);
     else kept.push(line);
   }
   return { kept, ignored };

@@ -52,6 +52,8 @@ async function concealed(vault: Vault, result: ToolResult): Promise<ToolResult> 
       stdout: await conceal(streams.stdout),
       stderr: await conceal(streams.stderr),
       printed: await conceal(streams.printed),
+      wholeStdout: await conceal(streams.wholeStdout),
+      wholeStderr: await conceal(streams.wholeStderr),
     },
     files:
       files &&

@@ -23,3 +23,9 @@ export function inWholeLines(report: (lines: string) => void): (chunk: string) =
     line = end >= 0 ? chunk.slice(end + 1) : clip(line + chunk, MAX_LINE);
   };
 }
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colours are made of them.
+const COLOUR = /\x1b\[(?:[\d;:]{0,64}[mK]\x0f?|\?25[hl])|\x1b\(B/g;
+
+/** Without the escapes that only say how it looks. No text is lost with them. */
+export const withoutColours = (text: string): string => text.replace(COLOUR, '');

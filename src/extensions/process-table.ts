@@ -1,5 +1,5 @@
 // Finds the processes that a command has started, wherever they have gone since.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { yieldIfBusy } from '../common/event-loop.ts';
 
 /** Each process of a command inherits this variable, so one that has lost its parent and its session is still found. */
@@ -45,17 +45,44 @@ function entryOf(pid: number): Entry | undefined {
   };
 }
 
-/** Returns a function that lists the live processes of the session that `leader` has just begun, and all that came from them. */
-export function trackMembers(leader: number, mark?: string): () => Promise<Member[]> {
-  if (process.platform !== 'linux') return async () => wholeGroup(leader);
+/** What a descriptor is open on, such as `pipe:[4711]`. */
+export function openedBy(pid: number, descriptor: number | string): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/fd/${descriptor}`);
+  } catch {
+    return undefined;
+  }
+}
+
+function pipesOf({ pid }: Entry): string[] {
+  try {
+    const opened = readdirSync(`/proc/${pid}/fd`).map((descriptor) => openedBy(pid, descriptor) ?? '');
+    return opened.filter((name) => name.startsWith('pipe:'));
+  } catch {
+    return [];
+  }
+}
+
+export interface Members {
+  /** Those that still run, parents first. */
+  list(): Promise<Member[]>;
+  /** Gives the daemons among them, which are members no longer, and neither is what they start. */
+  dismissDaemons(): Promise<Member[]>;
+}
+
+/** Follows the session that `leader` has just begun, and all that came from it. `output` is what its standard output is open on. */
+export function trackMembers(leader: number, mark: string, output?: string): Members {
+  if (process.platform !== 'linux') return { list: async () => wholeGroup(leader), dismissDaemons: async () => [] };
   const since = entryOf(leader)?.started ?? 0;
   const known = new Map<number, number>();
+  const dismissed = new Map<number, number>();
+  const daemonSessions = new Set<number>();
   const isMember = ({ pid, session, started }: Entry) =>
     session === leader ||
     known.get(pid) === started ||
-    (mark !== undefined && readOfProcess(pid, 'environ').includes(`${MARK_VARIABLE}=${mark}`));
+    readOfProcess(pid, 'environ').includes(`${MARK_VARIABLE}=${mark}`);
 
-  return async () => {
+  async function list(): Promise<Entry[]> {
     const entries: Entry[] = [];
     for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
       await yieldIfBusy();
@@ -63,13 +90,34 @@ export function trackMembers(leader: number, mark?: string): () => Promise<Membe
       if (entry && entry.started >= since) entries.push(entry);
     }
     const members = new Map<number, Entry>();
-    // Parents first.
-    for (const entry of entries.sort((a, b) => a.started - b.started))
-      if (members.has(entry.parent) || isMember(entry)) members.set(entry.pid, entry);
+    for (const entry of entries.sort((a, b) => a.started - b.started)) {
+      const { pid, parent, session, started } = entry;
+      if (dismissed.get(pid) === started || dismissed.has(parent) || daemonSessions.has(session))
+        dismissed.set(pid, started);
+      else if (members.has(parent) || isMember(entry)) members.set(pid, entry);
+    }
     known.clear();
     for (const { pid, started } of members.values()) known.set(pid, started);
     return [...members.values()];
-  };
+  }
+
+  /** A daemon has left the command's session, its parent and its output. A helper, such as ssh's ProxyJump, has its input or output piped to one. */
+  async function dismissDaemons(): Promise<Entry[]> {
+    const members = await list();
+    const loose = members.filter(
+      ({ pid, parent }) => pid !== leader && !known.has(parent) && (!output || openedBy(pid, 1) !== output),
+    );
+    const daemons = loose.filter(({ session }) => session !== leader);
+    const pipes = new Set(daemons.flatMap(pipesOf));
+    const helpers = loose.filter(
+      (one) => one.session === leader && [0, 1].some((end) => pipes.has(openedBy(one.pid, end) ?? '')),
+    );
+    for (const { session } of daemons) daemonSessions.add(session);
+    for (const { pid, started } of helpers) dismissed.set(pid, started);
+    return daemons;
+  }
+
+  return { list, dismissDaemons };
 }
 
 function wholeGroup(group: number): Member[] {

@@ -1,10 +1,12 @@
 // The one place that starts a program for a tool, and the one that stops it.
+
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { MARK_VARIABLE, type Member, trackMembers } from './process-table.ts';
+import { MARK_VARIABLE, type Member, openedBy, trackMembers } from './process-table.ts';
 import { reapOnDeath } from './reaper.ts';
 import type { Environment } from './types.ts';
 
@@ -29,6 +31,11 @@ export interface ProcessGroup<Child extends ChildProcess = ChildProcessWithoutNu
   members(): Promise<Member[]>;
   /** Waits up to `ms` for those to end, and gives the ones that did not. */
   remainingAfter(ms: number): Promise<Member[]>;
+  /**
+   * Takes its daemons out of the members, and gives them. A terminal leaves these too. Other commands may be using one, as they do
+   * ssh's ControlPersist master, and ending it would cut their writes short.
+   */
+  dismissDaemons(): Promise<Member[]>;
   /** Signals them all, and kills what is left after `graceMs`. Resolves once the output is read, with whether any had to be killed. */
   stop(signal?: 'SIGINT' | 'SIGTERM', graceMs?: number): Promise<boolean>;
 }
@@ -39,21 +46,42 @@ export function startGroup(command: ProcessCommand, stdio: number[]): Promise<Pr
 export async function startGroup(command: ProcessCommand, stdio?: number[]): Promise<ProcessGroup<ChildProcess>> {
   const { cmd, args, cwd, env, isWrapper } = command;
   if (!existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist.`);
+  const mark = randomUUID();
+  // The command runs before `spawn` returns, and Skein may die in between.
+  const { setLeader, release } = reapOnDeath(mark);
   let child: ChildProcess;
   try {
-    child = spawn(cmd, args, { cwd, env, stdio, detached: true });
+    child = spawn(cmd, args, { cwd, env: { ...env, [MARK_VARIABLE]: mark }, stdio, detached: true });
     if (child.pid === undefined) await once(child, 'spawn');
   } catch (error) {
+    release();
     throw whyNotStarted(command, error as NodeJS.ErrnoException);
   }
   const leader = child.pid as number;
-  const members = trackMembers(leader, env[MARK_VARIABLE]);
-  const release = reapOnDeath(leader, env[MARK_VARIABLE]);
+  setLeader(leader);
+  const tracked = trackMembers(leader, mark, stdio && openedBy(process.pid, stdio[1] as number));
+  const members = tracked.list;
   // A write to a child that has gone fails with EPIPE, and its exit says more.
   child.stdin?.on('error', () => {});
   const exited = new Promise<void>((resolve) => child.once('exit', () => resolve()));
   const closed = new Promise<void>((resolve) => child.once('close', () => resolve()));
   let isGone = false;
+  let hasDaemons = false;
+
+  async function dismissDaemons(): Promise<Member[]> {
+    // Nothing outlives a wrapper's sandbox.
+    const daemons = isGone || isWrapper ? [] : await tracked.dismissDaemons();
+    hasDaemons ||= daemons.length > 0;
+    return daemons;
+  }
+
+  /** By whole groups, as a terminal does. Told one by one, a shell could see its child die and go on to its next line. */
+  function signalAll(running: Member[], name: NodeJS.Signals): void {
+    // The command's own group may hold a daemon's helper. There, parents are told first.
+    const targets = new Set(running.map(({ pid, group }) => (hasDaemons && group === leader ? pid : -group)));
+    if (isWrapper && targets.size > 1 && name !== 'SIGKILL') targets.delete(-leader);
+    for (const target of targets) signal(target, name);
+  }
 
   async function remainingAfter(ms: number, onEach?: (member: Member) => void): Promise<Member[]> {
     const deadline = performance.now() + ms;
@@ -70,10 +98,8 @@ export async function startGroup(command: ProcessCommand, stdio?: number[]): Pro
 
   async function end(name: NodeJS.Signals, graceMs: number): Promise<boolean> {
     child.stdin?.end();
-    // By whole groups, as a terminal does. Told one by one, a shell could see its child die and go on to its next line.
-    const groups = new Set(isGone ? [] : (await members()).map(({ group }) => group));
-    if (isWrapper && groups.size > 1) groups.delete(leader);
-    for (const group of groups) signal(-group, name);
+    await dismissDaemons();
+    signalAll(isGone ? [] : await members(), name);
 
     const terminated = new Set<number>();
     const left = await remainingAfter(graceMs, ({ pid, ignoresInterrupt }) => {
@@ -83,7 +109,7 @@ export async function startGroup(command: ProcessCommand, stdio?: number[]): Pro
       terminated.add(pid);
       signal(pid, 'SIGTERM');
     });
-    if (left.length > 0) signal(-leader, 'SIGKILL');
+    signalAll(left, 'SIGKILL');
     await remainingAfter(SHORT_GRACE_MS, ({ pid }) => signal(pid, 'SIGKILL'));
 
     // A process that could not be found or killed may still hold the pipes.
@@ -96,7 +122,7 @@ export async function startGroup(command: ProcessCommand, stdio?: number[]): Pro
 
   let ending: Promise<boolean> | undefined;
   return {
-    ...{ child, exited, members, remainingAfter },
+    ...{ child, exited, members, remainingAfter, dismissDaemons },
     stop(name = 'SIGTERM', graceMs = SHORT_GRACE_MS) {
       ending ??= end(name, graceMs);
       return ending;

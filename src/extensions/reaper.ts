@@ -3,29 +3,40 @@ import { spawn } from 'node:child_process';
 import type { Writable } from 'node:stream';
 import { MARK_VARIABLE } from './process-table.ts';
 
-/** Each line names every live group, with its mark. When the pipe closes, the last line is acted on. */
+/**
+ * Each line names every live group by its leader and its mark. When the pipe closes, the last line is acted on. A group that was
+ * just starting has no leader yet, and is found by the sessions of the processes that bear its mark.
+ */
 const SCRIPT = `
   having() { grep -l "$1" /proc/[0-9]*/"$2" | cut -d / -f 3; }
+  sessions() { for pid; do sed -n 's/^NSsid:.\\([0-9]*\\).*/\\1/p' "/proc/$pid/status"; done | sort -u; }
   end() { kill -s STOP "$1" && for child in $(having "^PPid:.$1$" status); do end "$child"; done; kill -s KILL "$1"; }
   while read -r line; do groups=$line; done
   for group in $groups; do kill -s STOP -- "-\${group%:*}"; done
   for group in $groups; do
-    id=\${group%:*}
-    for pid in $(having "^NSsid:.$id\\b" status) $(having "${MARK_VARIABLE}=\${group#*:}" environ); do end "$pid"; done
-    kill -s KILL -- "-$id"
+    mark="${MARK_VARIABLE}=\${group#*:}" leader=\${group%:*}
+    for id in \${leader:-$(sessions $(having "$mark" environ))}; do
+      for pid in $(having "^NSsid:.$id\\b" status) $(having "$mark" environ); do end "$pid"; done
+      kill -s KILL -- "-$id"
+    done
   done`;
 
-const groups = new Set<string>();
+const leaders = new Map<string, number | undefined>();
 let reaper: Writable | undefined;
 
-/** Has a process group killed if Skein dies before the returned function is called. */
-export function reapOnDeath(leader: number, mark = 'none'): () => void {
-  const group = `${leader}:${mark}`;
-  groups.add(group);
-  tellReaper();
-  return () => {
-    groups.delete(group);
+/** Has the processes that bear `mark` killed if Skein dies before `release`. Call it before the first of them starts. */
+export function reapOnDeath(mark: string): { setLeader(leader: number): void; release(): void } {
+  function setLeader(leader?: number) {
+    leaders.set(mark, leader);
     tellReaper();
+  }
+  setLeader();
+  return {
+    setLeader,
+    release() {
+      leaders.delete(mark);
+      tellReaper();
+    },
   };
 }
 
@@ -36,8 +47,8 @@ function tellReaper(): void {
     shell.on('error', () => {}).unref();
     reaper = shell.stdin.on('error', () => {});
   }
-  reaper.write(`${[...groups].join(' ')}\n`);
-  if (groups.size > 0) return;
+  reaper.write(`${[...leaders].map(([mark, leader = '']) => `${leader}:${mark}`).join(' ')}\n`);
+  if (leaders.size > 0) return;
   reaper.end();
   reaper = undefined;
 }

@@ -254,8 +254,11 @@ export interface ToolResult {
   unreachable?: true;
   /** `text` without the structured content, where that was added to it for the model. */
   textWithoutData?: string;
-  /** Of a command, whose `text` has both. `printed` is its standard output byte for byte, if that is UTF-8. */
-  streams?: { stdout: string; stderr: string; printed?: string };
+  /**
+   * Of a command, whose `text` has both. `printed` is its standard output byte for byte, if that is UTF-8. Where a terminal would
+   * have drawn over some of a stream, the `whole` one still has that.
+   */
+  streams?: { stdout: string; stderr: string; printed?: string; wholeStdout?: string; wholeStderr?: string };
   /** Of an HTTP tool, whose `text` is the body. The headers are those that carry an answer, named in lower case. */
   http?: { status: number; headers: Record<string, string> };
   /** Says why `text` is not its whole output, such as the limit that this was over. */

@@ -1,10 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { runCommand } from '../../src/extensions/commands/run.ts';
 import { startProcess } from '../support/bot.ts';
 import { startCore } from '../support/core.ts';
-import { until } from '../support/process.ts';
+import { folderWith, until } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 import { call, toolResults } from '../support/scenario.ts';
 import { isAlive, startHost } from './harness.ts';
@@ -64,18 +65,17 @@ describe.runIf(process.platform === 'linux')('stopping a command', () => {
     },
   );
 
-  test.each([
-    'nohup sleep 600 >/dev/null 2>&1 & echo $!',
-    'sleep 600 & echo $!',
-    'setsid sleep 600 >/dev/null 2>&1 & echo $!',
-  ])('what `%s` leaves running is ended, and the thread is told', async (code) => {
-    const recipes = { go: { steps: [{ id: 'start', tool: 'svc__start' }] } };
-    const t = await startCore({ env: ENV, config: withTools({ start: script(code) }), recipes });
-    const thread = await t.run('go');
-    await thread.shown('Finished');
-    expect(thread.text()).toContain('Skein ended what the command left running: sleep.');
-    expect(isAlive(Number(/start: (\d+)/.exec(thread.text())[1]))).toBe(false);
-  });
+  test.each(['nohup sleep 600 >/dev/null 2>&1 & echo $!', 'sleep 600 & echo $!', 'setsid sleep 600 & echo $!'])(
+    'what `%s` leaves running is ended, and the thread is told',
+    async (code) => {
+      const recipes = { go: { steps: [{ id: 'start', tool: 'svc__start' }] } };
+      const t = await startCore({ env: ENV, config: withTools({ start: script(code) }), recipes });
+      const thread = await t.run('go');
+      await thread.shown('Finished');
+      expect(thread.text()).toContain('Skein ended what the command left running: sleep.');
+      expect(isAlive(Number(/start: (\d+)/.exec(thread.text())[1]))).toBe(false);
+    },
+  );
 
   test('a helper that ends soon after its command is not cut short', async () => {
     const t = await startCore({ env: ENV, config: withTools({ log: script('(sleep 0.1; echo late) & echo early') }) });
@@ -84,21 +84,52 @@ describe.runIf(process.platform === 'linux')('stopping a command', () => {
     expect(toolResults(t.model.requests[1])).toEqual(['early\nlate']);
   });
 
-  test('all that a command started ends when Skein is killed, wherever it has gone', async () => {
-    const note = (way) => `${way} sh -c 'echo $$ >>pids; exec sleep 600'`;
+  test.each([
+    ['while it runs', {}],
+    ['just as it starts', { NODE_OPTIONS: `--import ${new URL('killed-at-start.mjs', import.meta.url)}` }],
+  ])('all that a command started ends when Skein is killed %s, wherever it has gone', async (_when, env) => {
+    const note = (way) => `${way} sh -c 'echo $$ >>pids; exec sleep 90'`;
     const code = `${note('setsid')} & ${note('setsid env -i')} & (${note('setsid')} &); (${note('env -i')} &); wait`;
-    const t = await startProcess('Slack over HTTP', { env: ENV, config: withTools({ work: script(code) }) });
+    const config = withTools({ work: script(code) });
+    const t = await startProcess('Slack over HTTP', { env: { ...ENV, ...env }, config });
     t.model.script(call('svc__work'));
     await t.mention('go');
     const file = join(t.dir, 'pids');
     const pids = await until(() => existsSync(file) && readFileSync(file, 'utf8').match(/^(\d+\n){4}/)?.[0]);
     await t.bot.kill('SIGKILL');
-    await expect.poll(() => pids.trim().split('\n').map(Number).filter(isAlive)).toEqual([]);
+    const alive = () => pids.trim().split('\n').map(Number).filter(isAlive);
+    await until(
+      () => alive().length === 0,
+      () => `the end of ${alive()}`,
+    );
+  });
+
+  /** As ssh leaves a ControlPersist master: in a session of its own, with its ProxyJump still in the command's. */
+  const MASTER = `( (sh -c 'echo $$ >>pids; exec sleep 90' | setsid sh -c 'echo $$ >>pids; exec cat') >/dev/null 2>&1 & echo $! >both )
+    until [ "$(cat pids | wc -l)" -eq 2 ]; do sleep 0.02; done 2>/dev/null; kill $(cat both); sleep 90 >/dev/null & echo $!`;
+
+  test.each([
+    ['has finished', MASTER, /ended what the command left running: sleep\..*left a daemon running: (cat|sleep)/s],
+    ['is stopped', `${MASTER}; wait`, /^Cancelled/],
+  ])('a daemon that others may share outlives a command that %s, with its helper', async (_how, code, told) => {
+    const { dir } = folderWith();
+    const stop = new AbortController();
+    const onLine = () => code !== MASTER && stop.abort(new Error('Cancelled.'));
+    const { warning, text, output } = await runCommand(
+      { cmd: 'sh', args: ['-c', code], cwd: dir, env: ENV },
+      { graceMs: 2000, signal: stop.signal, onLine },
+    );
+    const pids = readFileSync(join(dir, 'pids'), 'utf8').trim().split('\n').map(Number);
+    const alive = pids.filter(isAlive);
+    execFileSync('sh', ['-c', `kill ${alive.join(' ')} 2>/dev/null; true`]);
+    expect(alive).toEqual(pids);
+    expect(isAlive(Number(output ?? text))).toBe(false);
+    expect(warning ?? text).toMatch(told);
   });
 });
 
 describe("a command's output", () => {
-  test('is masked, previewed and ignored as a terminal would show it', async () => {
+  test('is masked, previewed and ignored without its colours, and with nothing drawn over', async () => {
     const look = String.raw`printf '1%%\r\033[32mtok-01\033[1m23456789\033[0m\n\033[2mtook\033[0m %s\n' $$`;
     const config = withTools(
       { look: script(look, { read_only: true }), apply: script('echo applied') },
@@ -107,7 +138,7 @@ describe("a command's output", () => {
     const t = await startCore({ env: ENV, config });
     t.model.script(call('svc__apply'), 'over');
     const thread = await t.ask('go');
-    expect((await thread.card('Approve')).shown).toMatch(/svc__look\n\[secret]\ntook \d+\n/);
+    expect((await thread.card('Approve')).shown).toMatch(/svc__look\n1%\\u000d\[secret]\ntook \d+\n/);
     await thread.click('Approve');
     await thread.shown('over');
     expect(toolResults(t.model.requests[1])).toEqual(['applied']);

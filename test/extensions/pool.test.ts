@@ -24,6 +24,7 @@ describe('a child', () => {
     expect(env).toEqual({
       PATH: process.env.PATH,
       HOME: dir,
+      SKEIN_PROCESS_MARK: expect.any(String),
       SKEIN_DATA_DIR: join(dir, 'data'),
       A: 'inner',
       ops_token: 't',

@@ -20,6 +20,7 @@ test.each([
   ['a shorter frame, with nothing of the longer', 'using tok-0123456789\rusing it\n', 'using it\n'],
   ['the line ends of `ssh -t`', 'web-01\r\nweb-02\r\r\n', 'web-01\nweb-02\n'],
   ["grep's colours, which erase to the right", 'a \x1b[01;31m\x1b[Kb\x1b[m\x1b[K c', 'a b c'],
+  ['`diff -y` of Windows files, whose tabs erase nothing', 'a\r\t\t|\tb\r\n', 'a\t\t|\tb\n'],
   ['a spinner', 'wait |\b/\b-\bok', 'wait ok'],
   ['overstrike', 'N\bNA\bA _\bx 😀\b!', 'NA x !'],
   ['several lines drawn again', 'a 1%\nb 1%\n\x1b[2A\x1b[2Ka ok\n\x1b[2Kb ok\n', 'a ok\nb ok\n'],

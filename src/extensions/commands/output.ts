@@ -2,7 +2,7 @@
 import type { Readable } from 'node:stream';
 import { decodeNamingBytes, decodeText } from '../../common/decode.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
-import { clipAtWord } from '../../common/text.ts';
+import { clipAtWord, withoutColours } from '../../common/text.ts';
 import { createScreen, isPlain } from './screen.ts';
 
 export const MAX_OUTPUT_BYTES = 10_000_000;
@@ -12,12 +12,12 @@ const SLICE_CHARS = 100_000;
 const PROGRESS_MS = 200;
 
 const HUNK = /^@@ -\d+(,\d+)? \+\d+(,\d+)? @@/;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colours are made of them.
-const COLOUR = /\x1b\[[\d;]{0,64}[mK]\x0f?|\x1b\(B/g;
 
 export interface Output {
   /** As a terminal would have left it. */
   text: string;
+  /** With nothing drawn over, and only its colours gone. Absent if `text` is the same. */
+  whole?: string;
   bytes: Buffer;
   /** Only its end was kept. */
   isCut: boolean;
@@ -53,14 +53,12 @@ export function collect(stream: Readable, { onData, onLine }: OutputListener): (
     clearTimeout(cutOff);
     progress.end();
     const bytes = Buffer.concat(chunks);
-    const text = await withDiffsWhole(decodeNamingBytes(bytes));
-    if (dropped === 0) return { text, bytes, isCut: false };
+    const decoded = decodeNamingBytes(bytes);
+    const [text, whole] = [await withDiffsWhole(decoded), withoutColours(decoded)];
     // Its first word may be half of a secret.
-    return {
-      text: `[The first ${dropped} bytes were dropped.]\n${text.replace(/^\S{1,4096}/, '')}`,
-      bytes,
-      isCut: true,
-    };
+    const noted = (end: string) =>
+      dropped === 0 ? end : `[The first ${dropped} bytes were dropped.]\n${end.replace(/^\S{1,4096}/, '')}`;
+    return { text: noted(text), whole: whole === text ? undefined : noted(whole), bytes, isCut: dropped > 0 };
   };
 }
 
@@ -71,7 +69,7 @@ async function withDiffsWhole(output: string): Promise<string> {
   let header = '';
   for (const { 0: line, index } of output.matchAll(/[^\n]*\n|[^\n]+/g)) {
     await yieldIfBusy();
-    const plain = line.replace(COLOUR, '');
+    const plain = withoutColours(line);
     if (HUNK.test(plain)) header = plain;
     else if (!/^([-+ \\]|\r?\n)/.test(plain)) header = '';
     if (!header) continue;

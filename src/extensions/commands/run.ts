@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { ChildProcess } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { untilAborted } from '../../common/abort.ts';
 import { formatDuration, parseDuration } from '../../config/duration.ts';
 import { messageOf } from '../../config/errors.ts';
-import { MARK_VARIABLE, type Member } from '../process-table.ts';
+import type { Member } from '../process-table.ts';
 import { type ProcessCommand, type ProcessGroup, SHORT_GRACE_MS, startGroup } from '../processes.ts';
 import { failure, unknownOutcome } from '../results.ts';
 import type { ToolResult } from '../types.ts';
@@ -40,11 +39,11 @@ export interface CommandResult extends ToolResult {
 export const graceOf = (written: string | undefined, isWrite: boolean): number =>
   (written && parseDuration(written)) || (isWrite ? WRITE_GRACE_MS : SHORT_GRACE_MS);
 
-/** Runs one command, with no shell and no terminal. Whatever it leaves running is ended with it. */
+/** Runs one command, with no shell and no terminal. Whatever it leaves running is ended with it, unless that is a daemon. */
 export async function runCommand(command: ProcessCommand, options: CommandOptions): Promise<CommandResult> {
   const { stdin, okExit = [0], graceMs, signal, onData = () => {}, onLine, guard } = options;
   const { descriptors, stdout, stderr, closeDescriptors } = await openStreams(stdin);
-  const env = { ...AS_ON_A_TERMINAL, ...command.env, [MARK_VARIABLE]: randomUUID() };
+  const env = { ...AS_ON_A_TERMINAL, ...command.env };
   const stopping = `Stopping, for up to ${formatDuration(graceMs)}`;
   const listener = { onData, onLine: (line: string) => onLine(signal.aborted ? `${stopping} · ${line}` : line) };
   const [readOut, readErr] = [collect(stdout, listener), collect(stderr, listener)];
@@ -62,7 +61,8 @@ export async function runCommand(command: ProcessCommand, options: CommandOption
   });
   const interruption = await untilAborted(group.exited, signal).catch(messageOf);
   if (interruption) onLine(stopping);
-  const left = interruption ? [] : await group.remainingAfter(DRAIN_MS);
+  const lingers = !interruption && (await group.remainingAfter(DRAIN_MS)).length > 0;
+  const warning = lingers && describeLeft(await group.dismissDaemons(), await group.members());
   const wasKilled = await (interruption ? group.stop('SIGINT', graceMs) : group.stop());
   ended.abort();
 
@@ -78,18 +78,25 @@ export async function runCommand(command: ProcessCommand, options: CommandOption
   const printed = isUtf8(out.bytes) ? out.bytes.toString() : undefined;
   const kept = {
     exitCode,
-    streams: { stdout: out.text, stderr: err.text, printed },
+    streams: { stdout: out.text, stderr: err.text, printed, wholeStdout: out.whole, wholeStderr: err.whole },
     ...((out.isCut || err.isCut) && {
       overLimit: `it is over the limit of ${MAX_OUTPUT_BYTES} bytes for a command's output`,
     }),
   };
   if (!okExit.includes(exitCode)) return { ...failed(`Exit code ${exitCode}.`), ...kept };
-  return { outcome: 'ok', text: output, ...kept, ...(left.length > 0 && { warning: describeLeft(left) }) };
+  return { outcome: 'ok', text: output, ...kept, ...(warning && { warning }) };
+}
+
+function describeLeft(daemons: Member[], others: Member[]): string {
+  const advice = 'To keep a service running, have a service manager start it.';
+  return [
+    ...(others.length > 0 ? [`Skein ended what the command left running: ${namesOf(others)}.`, advice] : []),
+    ...(daemons.length > 0 ? [`The command left a daemon running: ${namesOf(daemons)}.`] : []),
+  ].join(' ');
 }
 
 /** By name alone, since arguments may hold a secret that Skein does not know. */
-function describeLeft(left: Member[]): string {
-  const names = [...new Set(left.map(({ name }) => name))];
-  const listed = [...names.slice(0, MAX_NAMES), ...(names.length > MAX_NAMES ? ['more'] : [])].join(', ');
-  return `Skein ended what the command left running: ${listed}. To keep a service running, have a service manager start it.`;
+function namesOf(members: Member[]): string {
+  const names = [...new Set(members.map(({ name }) => name))];
+  return [...names.slice(0, MAX_NAMES), ...(names.length > MAX_NAMES ? ['more'] : [])].join(', ');
 }

@@ -30,7 +30,8 @@ export function createScreen(): Screen {
   function print(text: string) {
     const visible = text.includes('\x1b') ? stripVTControlCharacters(text).replace(/\x1b[0-~]?/g, '') : text;
     if (!visible) return;
-    if (isAtStart) lines[row] = [];
+    // A tab passes over what is there, as in `diff -y` of files with Windows line ends.
+    if (isAtStart && !visible.startsWith('\t')) lines[row] = [];
     isAtStart = false;
     lines[row]?.push(visible);
   }
