@@ -6,7 +6,7 @@ import { ROOT } from './support/process.ts';
 const FLOORS = [
   ['cli'],
   ['app'],
-  ['adapters'],
+  ['adapters', 'api'],
   ['chat', 'triggers'],
   ['runtime'],
   ['agent'],

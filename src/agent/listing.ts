@@ -1,7 +1,7 @@
 import type { Extension } from '../config/extension.ts';
 import type { ToolTable } from '../extensions/index.ts';
 import type { FrozenRecipe } from '../recipes/index.ts';
-import type { Session } from '../session/session.ts';
+import type { Session, Thread } from '../session/session.ts';
 import { mainAgent, newState } from '../session/state.ts';
 import { createMoveContext, type Services } from './context.ts';
 import { openTools } from './tools.ts';
@@ -19,10 +19,12 @@ export function toolsOf(
 }
 
 /** A look at the tools leaves no record, and runs nothing that could need the rest of a session. */
-function unstoredSession(): Session {
+export function unstoredSession(
+  thread: Thread = { id: 'policy', platform: 'terminal', channel: 'local', private: true },
+): Session {
   const unused = () => Promise.reject(new Error('No tool can run while the rules are being read.'));
   return {
-    thread: { id: 'policy', platform: 'terminal', channel: 'local', private: true },
+    thread,
     state: newState(),
     openedSeq: 0,
     append: async () => false,

@@ -1,6 +1,8 @@
 import type { DestinationStream } from 'pino';
 import { maskingModels } from '../agent/masked-request.ts';
 import { promptTemplate } from '../agent/prompt.ts';
+import type { ApiContext } from '../api/context.ts';
+import { createRunEndings } from '../api/endings.ts';
 import { createChatBridge, createChatContext } from '../chat/bridge.ts';
 import type { ChatServices } from '../chat/context.ts';
 import { createDirectory } from '../chat/directory.ts';
@@ -24,6 +26,7 @@ import { checkModelName, createModels } from '../models/index.ts';
 import { freezeRecipe, openLibrary, type Recipe, recipesWithin, toolTemplates, withEmail } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
+import type { AuditRecord } from '../session/audit.ts';
 import { localDispatcher } from '../store/dispatcher.ts';
 import { atomicKeyValue, keyValue } from '../store/key-value.ts';
 import { openDatabase } from '../store/open.ts';
@@ -44,8 +47,7 @@ export interface AssembleOptions {
   replica?: boolean;
 }
 
-export interface App extends ChatServices {
-  runtime: Runtime<Input>;
+export interface App extends ApiContext {
   onStored: OnStored;
   inboundHandlerFor(adapter: Adapter): InboundHandler;
   /** What is wrong and need not stop the rest. This reads every recipe, so each then has a good version to keep. */
@@ -74,6 +76,7 @@ function configuredSecrets(config: Config): Secrets {
 export function learnConfigured(secrets: Secrets, config: Config): void {
   secrets.learn(Object.values(config.extensions));
   for (const hook of Object.values(config.webhooks)) secrets.add(config.env[hook.token_env ?? hook.hmac_env ?? '']);
+  for (const { token_env } of Object.values(config.api?.callers ?? {})) secrets.add(config.env[token_env]);
 }
 
 /** Wires the parts of Skein together, for these adapters. Nothing is connected until an adapter is started. */
@@ -124,7 +127,10 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       withEmail(freezeRecipe(recipe, values, { trusted: false }), user, email);
     },
   });
+  const auditLog = log.child({}, { level: 'info' });
+  const onAudited = (audit: AuditRecord) => void (settings.current.audit_log && auditLog.info({ audit }, 'audit'));
   const chat: ChatServices = {
+    onAudited,
     manageSchedules,
     settings,
     clock,
@@ -152,21 +158,29 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     return chatBridge.present(presenterDeps);
   };
   const bridge = { ...chatBridge, present };
-  const auditLog = log.child({}, { level: 'info' });
+  const runEndings = createRunEndings(database, clock);
   const onStored: OnStored = (event, state, audit, origin) => {
-    if (audit && settings.current.audit_log) auditLog.info({ audit }, 'audit');
+    if (audit) onAudited(audit);
     options.onStored?.(event, state, audit, origin);
   };
   const dispatcher =
     options.replica && env.DATABASE_URL
       ? await (await import('../store/bullmq.ts')).bullDispatcher(env.DATABASE_URL, database, log)
       : localDispatcher;
-  const deps = { ...chat, platforms: adapters.map(({ platform }) => platform), bridge, onStored, onSecretValue };
+  const deps = {
+    ...chat,
+    platforms: adapters.map(({ platform }) => platform),
+    bridge,
+    onStored,
+    onSecretValue,
+    onRunsEnded: runEndings.announce,
+  };
   const runtime: Runtime<Input> = createRuntime(deps, chat, dispatcher);
 
   return {
     ...chat,
     runtime,
+    runEndings,
     onStored,
     inboundHandlerFor(adapter) {
       const context = chatContexts.get(adapter) ?? createChatContext(chat, adapter);
@@ -178,6 +192,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       ...unknownRecipes(settings.current, library.names()),
     ],
     async close(graceMs, onDrained) {
+      runEndings.close();
       await runtime.stop(graceMs);
       onDrained?.();
       await Promise.allSettled([extensions.close(), ...adapters.map((adapter) => adapter.stop())]);
@@ -210,6 +225,10 @@ export function unknownRecipes(config: Config, known: string[]): string[] {
     ...(['schedules', 'webhooks'] as const).flatMap((kind) =>
       Object.entries(config[kind]).map(([name, { recipe }]): [string[], string] => [[kind, name, 'recipe'], recipe]),
     ),
+    ...Object.entries(config.api?.callers ?? {}).flatMap(([name, { recipes }]) =>
+      recipes.map((recipe): [string[], string] => [['api', 'callers', name, 'recipes'], recipe]),
+    ),
+    ...(config.api?.people?.recipes ?? []).map((recipe): [string[], string] => [['api', 'people', 'recipes'], recipe]),
     ...Object.keys(config.access.recipes).map((recipe): [string[], string] => [['access', 'recipes', recipe], recipe]),
   ];
   return uses

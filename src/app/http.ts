@@ -3,16 +3,22 @@ import { createServer, type RequestListener, type Server, type ServerResponse } 
 import type { Connections } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 
+/** By exact path, or by `/name/*` for all that is under that. */
 export type Routes = Map<string, RequestListener>;
 
 export function respond(response: ServerResponse, status: number, body: unknown): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }
 
+export function routeFor(routes: Routes, url = ''): RequestListener | undefined {
+  const [path = ''] = url.split('?');
+  return routes.get(path) ?? routes.get(`/${path.split('/')[1]}/*`);
+}
+
 /** Skein's one HTTP server. Routes may be added while it listens. */
 export async function listen({ host, port }: Connections['http'], routes: Routes): Promise<Server> {
   const server = createServer((request, response) => {
-    const route = routes.get(request.url?.split('?')[0] ?? '');
+    const route = routeFor(routes, request.url);
     if (route) route(request, response);
     else respond(response, 404, { error: 'not found' });
   });

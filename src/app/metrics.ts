@@ -6,6 +6,7 @@ import type { OnStored } from '../runtime/open-session.ts';
 import type { Usage } from '../session/events.ts';
 import type { Database } from '../store/database.ts';
 import { countDueInputs, countRows, countUnknownOutcomes } from '../store/health.ts';
+import { countOpenRuns } from '../store/runs.ts';
 import { readTriggers } from '../store/triggers.ts';
 
 /** prom-client is slow to load, so samples wait for the first scrape, or until there are this many. */
@@ -127,12 +128,16 @@ async function readGauges({ db, clock }: Database): Promise<Registry> {
     countDueInputs(db, clock.now()),
     countUnknownOutcomes(db, clock.now() - RECENT_MS),
     readTriggers(db),
+    countOpenRuns(db),
   ]);
   const read = await untilAborted(reading, AbortSignal.timeout(READ_MS)).catch(() => {});
   gauge('skein_database_up', 'Whether the database answered this scrape.').set(read ? 1 : 0);
   if (!read) return registry;
 
-  const [approvals, attention, inputs, unknown, triggers] = read;
+  const [approvals, attention, inputs, unknown, triggers, open] = read;
+  const runs = gauge('skein_runs_open', 'Runs that have not ended.', ['state']);
+  for (const state of ['queued', 'running', 'waiting'])
+    runs.set({ state }, open.find((one) => one.state === state)?.count ?? 0);
   gauge('skein_approvals_waiting', 'Calls that wait for approval.').set(approvals);
   gauge('skein_runs_needing_attention', 'Runs that ended with some of their clean-up left.').set(attention);
   gauge('skein_queue_depth', 'Inputs and timers that are due and not yet acted on.').set(inputs);

@@ -10,6 +10,7 @@ import { threadsWithCards } from '../store/health.ts';
 import { atomicKeyValue } from '../store/key-value.ts';
 import { syncTriggers } from '../triggers/schedules.ts';
 import { validateWebhook } from '../triggers/webhooks.ts';
+import { checkApi } from './api.ts';
 import { type App, checkSettings, learnConfigured, unknownRecipes } from './assemble.ts';
 import { checked } from './config.ts';
 import { describeChanges, type Entries, entriesOf, freezesIn } from './config-changes.ts';
@@ -51,6 +52,7 @@ export async function reload(app: App): Promise<string> {
   const config = checked(before.reread());
   for (const [name, hook] of Object.entries(config.webhooks)) validateWebhook(config, name, hook);
   checkSettings(config);
+  await checkApi(app, config);
   checkRecipeNames(before, config);
   await refuseToDropFreezes(app.database, before.freezes, config.freezes);
   learnConfigured(app.secrets, config);

@@ -16,6 +16,7 @@ import type { ApprovalContext, SessionView } from './context.ts';
 import { doubtsAbout } from './doubts.ts';
 import { periodsOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
+import { tokenProblem } from './tokens.ts';
 
 export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
 
@@ -32,6 +33,13 @@ export async function judgeCall(
   const state = call.approval?.preview ? { ...session.state, grants: [] } : session.state;
   const verdict = await judgeUse(context, { ...session, state }, state.agents[call.agent] as Agent, tool, args, call);
   if (verdict.kind === 'deny') return verdict;
+  const { via, recipe } = mainAgent(state).execution;
+  // Clean-up belongs to the run, and goes on without its token.
+  if (via && !cleanUpOf(state, call)) {
+    const use = { tool: tool.name, recipe: recipe?.name ?? '', isWrite: isWrite(context, tool, args) };
+    const reason = await tokenProblem(context, session, via, use);
+    if (reason) return { kind: 'deny', why: 'token', reason };
+  }
   const facts = {
     call,
     tool,

@@ -11,6 +11,7 @@ import { runKeyword } from './interpret/keywords.ts';
 import { interpretMessage } from './interpret/messages.ts';
 import { interpretPress } from './interpret/presses.ts';
 import { openFailure, recipeFromCommand } from './interpret/recipes.ts';
+import { failureOf, interpretTokenRequest, interpretTokenStop } from './interpret/tokens.ts';
 import { interpretFiring } from './interpret/triggers.ts';
 import { keywordOf } from './keywords.ts';
 import { maskingAdapter } from './masked.ts';
@@ -31,7 +32,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
 
   return {
     priorityOf(input) {
-      if (input.kind === 'restored') return 'veto';
+      if (input.kind === 'restored' || input.kind === 'token_stop') return 'veto';
       if (input.kind === 'press') return isAmong(VETO_VERBS, input.target.verb) ? 'veto' : 'urgent';
       const word = input.kind === 'message' ? keywordOf(input.message.text) : input.kind === 'word' && input.word;
       return word === 'stop' ? 'veto' : 'slow';
@@ -43,6 +44,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
       chat.onSetAside?.(session.thread.platform);
       // The platform may be the cause, and the input must end all the same.
       const open = (name: string) => openFailure(chat, session, name).catch(() => {});
+      if (input.kind === 'token') return [failureOf(input, reason)];
       if (input.kind === 'recipe') await open(input.name);
       if (input.kind === 'trigger') {
         await open(input.trigger.id.replace(':', ' '));
@@ -72,6 +74,10 @@ async function interpret(
       return recipeFromCommand(chat, session, input, signal);
     case 'trigger':
       return interpretFiring(chat, session, input);
+    case 'token':
+      return interpretTokenRequest(chat, session, input);
+    case 'token_stop':
+      return interpretTokenStop(session, input, earlier);
     case 'update': {
       const { kind: _kind, ...update } = input;
       return [{ type: 'trigger_updated', ...update }];

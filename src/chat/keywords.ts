@@ -13,10 +13,17 @@ export const KEYWORDS = {
   unmute: 'Follow this thread again',
   usage: 'Tokens spent',
   approvals: 'The cards that wait for you',
+  runs: 'The latest runs. Add open, or the name of a recipe',
   schedules: 'Each schedule, its spend and its next run. Add trial, pause, resume, delete or take, and its name',
   freeze: 'The freezes that are on, and the next. To start one: freeze NAME 4h REASON',
   unfreeze: 'Lift a freeze: unfreeze NAME',
   disconnect: 'Forget the accounts that you signed in with',
+};
+
+/** Slash commands alone, and only with `api.people`. */
+export const TOKEN_WORDS = {
+  token: 'Make a token for your coding agent: token NAME',
+  tokens: 'Your tokens. To end one: tokens revoke NAME',
 };
 
 export type Keyword = keyof typeof KEYWORDS;

@@ -9,7 +9,7 @@ export interface Format<Row> {
 }
 
 /** Text on one line, with whatever could move the cursor or hide from the reader spelt out. */
-const visible = (text: string) =>
+export const visible = (text: string) =>
   showJson(text)
     .slice(1, -1)
     .replace(/\\(["\\])/g, '$1');
@@ -19,6 +19,8 @@ function readable(record: AuditRecord): string {
   const head = [`${time.slice(0, 19)}Z`, event, record.tool, record.outcome, `by ${actor}`];
   const context = [
     requester && `asked by ${requester}`,
+    record.onBehalfOf && `for ${record.onBehalfOf}`,
+    record.token && `token ${record.token}`,
     channel && `in ${channel}`,
     session && `session ${session}`,
     record.configHash && `hash ${record.configHash}`,

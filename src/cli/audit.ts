@@ -1,7 +1,6 @@
 import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
-import { systemClock } from '../common/clock.ts';
-import { DAY_MS, parseDuration, parseTime } from '../config/duration.ts';
+import { DAY_MS } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import { glob } from '../policy/match.ts';
 import type { AuditRecord } from '../session/audit.ts';
@@ -10,6 +9,7 @@ import { openDatabase } from '../store/open.ts';
 import { readChanges } from './audit-changes.ts';
 import { CHANGE_FORMATS, FORMATS, type Format } from './audit-formats.ts';
 import { EXIT } from './exit.ts';
+import { checkUser, print, readTime } from './listing.ts';
 
 interface Options {
   since?: string;
@@ -17,11 +17,15 @@ interface Options {
   changes?: boolean;
   user?: string;
   tool?: string;
+  recipe?: string;
   json?: boolean;
   csv?: boolean;
 }
 
-type Filtered = Pick<AuditRecord, 'time' | 'requester' | 'tool'> & { actor?: string; approvers?: unknown[] };
+type Filtered = Pick<AuditRecord, 'time' | 'requester' | 'tool' | 'recipe' | 'onBehalfOf'> & {
+  actor?: string;
+  approvers?: unknown[];
+};
 
 export async function audit(options: Options): Promise<number> {
   const { json, csv } = options;
@@ -61,25 +65,16 @@ export async function audit(options: Options): Promise<number> {
   }
 }
 
-/** Waits for a slow reader, and resolves to false once there is none. */
-const print = (text: string) =>
-  new Promise<boolean>((resolve) => process.stdout.write(text, (error) => resolve(!error)));
-
 const isDate = (text: string) => /^\d{4}-\d\d-\d\d$/.test(text.trim());
 
-function readTime(flag: string, text: string): number {
-  const span = parseDuration(text);
-  const at = span ? systemClock.now() - span : parseTime(text);
-  if (at !== undefined) return at;
-  throw new InputError(`${flag}: "${text}" is not a time. Write it as 7d, 2026-03-01 or 2026-03-01T09:30.`);
-}
-
-function filterOf({ user, tool }: Options): (record: Filtered) => boolean {
-  if (user !== undefined && !/^\w+:\S/.test(user)) {
-    throw new InputError(`--user: "${user}" is not an id. Write it as slack:U0123, discord:42 or terminal:LOGIN.`);
-  }
+function filterOf({ user, tool, recipe }: Options): (record: Filtered) => boolean {
+  checkUser(user);
   if (tool === '') throw new InputError('--tool: is empty. Give a name such as ops__deploy, or "ops__*".');
   return (record) =>
-    (!user || [record.actor, record.requester, ...(record.actor ? [] : (record.approvers ?? []))].includes(user)) &&
+    (!user ||
+      [record.actor, record.requester, record.onBehalfOf, ...(record.actor ? [] : (record.approvers ?? []))].includes(
+        user,
+      )) &&
+    (recipe === undefined || record.recipe === recipe.toLowerCase()) &&
     (!tool || (record.tool !== undefined && glob(tool.toLowerCase(), record.tool.toLowerCase())));
 }

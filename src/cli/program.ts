@@ -1,4 +1,4 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { InputError, messageOf } from '../config/errors.ts';
 import { VERSION } from '../config/files.ts';
 import { EXIT } from './exit.ts';
@@ -70,7 +70,27 @@ function createProgram(onEnd: (code: number) => void): Command {
     .option(...PARAM)
     .option('-y, --yes', 'approve what this user may approve')
     .option('--json', 'print the events, one a line')
-    .action(exitWith(async (recipe, options) => (await import('./run.ts')).run(recipe, options)));
+    .addOption(new Option('--remote <url>', 'run it on that Skein, with the token in SKEIN_TOKEN').conflicts('yes'))
+    .option('--requester <name>', 'with --remote: whose work this is')
+    .option('--reason <text>', 'with --remote: why, for its approvers')
+    .action(
+      exitWith(async (recipe, options) => {
+        if (options.remote !== undefined) return (await import('./remote.ts')).runRemote(recipe, options);
+        if (options.requester ?? options.reason)
+          throw new InputError('--requester and --reason work only with --remote.');
+        return (await import('./run.ts')).run(recipe, options);
+      }),
+    );
+
+  program
+    .command('runs')
+    .description('list the runs, newest first')
+    .option('--open', 'only those that have not ended, or need attention')
+    .option('--recipe <name>', 'only this recipe')
+    .option('--user <id>', 'only what this person or caller asked for')
+    .option('--since <time>', 'a date, a time, or a span such as 7d')
+    .option('--json', 'one JSON object a line')
+    .action(exitWith(async (options) => (await import('./runs.ts')).runs(options)));
 
   program
     .command('init')
@@ -136,6 +156,7 @@ function createProgram(onEnd: (code: number) => void): Command {
     .option('--changes', 'one row for each write that was sent')
     .option('--user <id>', 'only what this person asked for or did')
     .option('--tool <name>', 'only this tool; * stands for any text')
+    .option('--recipe <name>', 'only this recipe')
     .option('--json', 'one JSON record a line')
     .option('--csv', 'CSV, safe to open in a spreadsheet')
     .action(exitWith(async (options) => (await import('./audit.ts')).audit(options)));

@@ -21,16 +21,20 @@ export function findRecipeToRun(nameOrPath: string, folders: string[]): Recipe {
   return offered && realpathSync(offered.file) === realpathSync(recipe.file) ? offered : recipe;
 }
 
+export function splitParam(param: string): [string, string] {
+  const at = param.indexOf('=');
+  if (at < 1) throw new InputError(`--param ${param}: write it as key=value.`);
+  return [param.slice(0, at).trim(), param.slice(at + 1)];
+}
+
 export function readParams(recipe: Recipe, params: string[] = []): Values {
   const keys = recipe.parameters.map(({ key }) => key);
   const entries = params.map((param): [string, string] => {
-    const at = param.indexOf('=');
-    if (at < 1) throw new InputError(`--param ${param}: write it as key=value.`);
-    const key = param.slice(0, at).trim();
+    const [key, value] = splitParam(param);
     if (!keys.some((known) => known.toLowerCase() === key.toLowerCase()) && !didYouMean(key, keys)) {
       console.error(`${recipe.name} has no parameter "${key}", so that value is not used.`);
     }
-    return [key, param.slice(at + 1)];
+    return [key, value];
   });
   return Object.fromEntries(entries);
 }

@@ -1,6 +1,8 @@
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
+import { apiRoutes } from '../api/index.ts';
+import { checkApi } from '../app/api.ts';
 import { type App, type AssembleOptions, assemble } from '../app/assemble.ts';
 import { listen, type Routes, respond } from '../app/http.ts';
 import { createMetrics } from '../app/metrics.ts';
@@ -13,6 +15,7 @@ import { InputError, messageOf } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import { startHousekeeping } from '../runtime/housekeeping.ts';
+import { listEarlierRuns } from '../runtime/run-list.ts';
 import { probe } from '../store/health.ts';
 import { holdRestoredThreads } from '../store/restore.ts';
 import { startScheduler } from '../triggers/schedules.ts';
@@ -70,9 +73,13 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
   const stopHousekeeping = startHousekeeping(app);
   let stopScheduler = () => {};
   let server: Server | undefined;
+  let listing: Promise<void> | undefined;
+  const ended = new AbortController();
   try {
     for (const [path, listener] of Object.entries(app.extensions.routes)) routes.set(path, listener);
     serveTriggers(app, routes, platforms);
+    await checkApi(app, config);
+    for (const [path, listener] of apiRoutes(app)) routes.set(path, listener);
     const held = await holdRestoredThreads(app.database, Boolean(host.isRestored));
     if (held > 0)
       app.log.warn({ threads: held }, 'the database is a restored copy, so its open runs wait for a person');
@@ -88,6 +95,9 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
       app.log.info({ hash: app.settings.current.hash, changes }, 'reloaded');
       void review(app);
     });
+    listing = listEarlierRuns(app, ended.signal).catch((error) =>
+      app.log.error({ err: error }, 'could not list earlier runs'),
+    );
     stopScheduler = startScheduler(app.database, platforms, app.log);
     server = await listen(http, routes);
     app.log.info({ host: http.host, port: (server.address() as AddressInfo).port }, 'listening');
@@ -105,6 +115,8 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
   } finally {
     stopScheduler();
     stopHousekeeping();
+    ended.abort();
+    await listing;
     await app.close(app.settings.current.limits.shutdown_grace, () => server?.close());
     unlock?.();
   }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { aliasesSchema, apiSchema } from './api.ts';
 import { duration } from './duration.ts';
 import { configuredExtension } from './extension.ts';
 import { freezeSchema } from './freezes.ts';
@@ -58,6 +59,8 @@ export const settingsSchema = (ids: Ids) =>
     admins: listOf(z.string().min(1)).default([]),
     schedules: z.record(triggerName, scheduleSchema(ids)).default({}),
     webhooks: z.record(triggerName, webhookSchema(ids)).default({}),
+    api: apiSchema(ids).optional(),
+    aliases: aliasesSchema(ids).default({}),
     budgets: strict({
       run: budget.optional(),
       person_per_day: budget.optional(),

@@ -11,7 +11,7 @@ const starting = (prefix: RegExp, rest: RegExp) =>
 /** What a group captures stays visible. */
 const TOKEN_SHAPES = [
   starting(/xox[abeprs]-|xapp-/, /[\w-]{10,}/),
-  starting(/gh[opsur]_|github_pat_|glpat-|glsa_|npm_|hvs\./, /[\w-]{20,}/),
+  starting(/gh[opsur]_|github_pat_|glpat-|glsa_|npm_|skein_pt_|hvs\./, /[\w-]{20,}/),
   starting(/sk-|[sr]k_live_/, /(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]+/),
   starting(/AKIA|ASIA/, /[A-Z0-9]{16}\b/),
   starting(/AIza/, /[\w-]{35}/),

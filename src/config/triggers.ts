@@ -48,6 +48,7 @@ export const webhookSchema = (ids: Ids) =>
     close_when: z.string().optional(),
     idle: duration.prefault('6h'),
     title: z.string().optional(),
+    requester: z.string().optional(),
     update: z.string().optional(),
     max_bytes: z.int().min(1).max(10_000_000).default(1_000_000),
     per_minute: z.int().min(1).default(120),

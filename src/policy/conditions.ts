@@ -1,6 +1,6 @@
 // The conditions that a rule can have. Each one's check and its wording stand together in `CONDITIONS`.
 import type { Rule } from '../config/rules.ts';
-import type { Source } from '../session/events.ts';
+import { ANYTHING_READ, type Source } from '../session/events.ts';
 import type { CallFacts } from './facts.ts';
 import { foldCase, glob, implies, type Match, match } from './match.ts';
 import { doubtInWords, freezeInWords, sourcesInWords, whenInWords } from './words.ts';
@@ -147,4 +147,4 @@ export function namesTool(rule: Rule, tool: string): boolean {
 
 /** Those of `sources` that an `after` condition names. */
 export const sourcesNamed = (after: string[] = [], sources: Source[] = []): Source[] =>
-  sources.filter(({ name }) => namesTool({ tool: after }, name));
+  sources.filter(({ name }) => name === ANYTHING_READ || namesTool({ tool: after }, name));

@@ -1,7 +1,7 @@
 import { isMapping } from '../common/json.ts';
 import { clipAtWord } from '../common/text.ts';
 import { formatTime } from '../config/duration.ts';
-import { type Args, type FreezePeriod, OUTSIDE, type Source } from '../session/events.ts';
+import { ANYTHING_READ, type Args, type FreezePeriod, OUTSIDE, type Source } from '../session/events.ts';
 import { match, OPERATORS } from './match.ts';
 
 // The longer wordings of conditions.ts, for people who have never seen skein.yaml.
@@ -17,6 +17,7 @@ export function whenInWords(when: Args): string {
 const MAX_SOURCES = 3;
 
 export function sourcesInWords(sources: Source[]): string | undefined {
+  if (sources.some(({ name }) => name === ANYTHING_READ)) return 'Skein cannot know what its caller has read.';
   const names = sources.slice(0, MAX_SOURCES).map(({ name, detail }) => {
     const what = name === OUTSIDE ? 'outside text' : name;
     return detail ? `${what} (${detail})` : what;

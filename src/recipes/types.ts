@@ -47,6 +47,8 @@ export interface StepFields extends StepOutline {
   values?: Record<string, unknown>;
   called?: Recipe;
   secret?: boolean;
+  /** In place of `args`, for a call that a token asks for. These are data, and no templates. */
+  given?: Record<string, unknown>;
   notify?: string;
   to?: string[];
   channel?: string;
@@ -55,7 +57,7 @@ export interface StepFields extends StepOutline {
 
 type Always = 'id' | 'title' | 'if' | 'args' | 'continue_on_error';
 type Checking = 'assert' | 'message';
-type Calling = Checking | 'until' | 'poll' | 'show' | 'undo' | 'tries' | 'secret';
+type Calling = Checking | 'until' | 'poll' | 'show' | 'undo' | 'tries' | 'secret' | 'given';
 type Looping = 'as' | 'at_once' | 'approve' | 'max_failures';
 type CallingRecipe = 'values' | 'called' | 'approve';
 

@@ -17,6 +17,8 @@ const THOROUGH_EVERY = 5;
 export interface Runtime<Input> {
   /** Resolves once the input is durable, with its thread's id, or with nothing when `key` was seen before. */
   submit(to: ThreadAddress, key: string, input: Input): Promise<string | undefined>;
+  /** A hint that an input was stored for the thread some other way. */
+  wake(thread: string, platform: string): void;
   /** Takes up every thread of this platform, those left unfinished before a restart too. */
   serve(platform: string): void;
   /** Resolves when this process has nothing to do for the thread until a person acts or time passes. */
@@ -123,6 +125,8 @@ export function createRuntime<Input>(
       }
       return id;
     },
+
+    wake,
 
     serve(platform) {
       if (stopping) return;

@@ -3,7 +3,6 @@ import type { Clock } from '../common/clock.ts';
 import { createQueue } from '../common/queue.ts';
 import type { ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
-import type { Secrets } from '../config/secrets.ts';
 import { type AuditRecord, auditRecord } from '../session/audit.ts';
 import { type Draft, EVENT_VERSION, type Event } from '../session/events.ts';
 import { fold } from '../session/fold.ts';
@@ -17,6 +16,7 @@ import type { ChangeSignal } from './change-signal.ts';
 import type { LeaseWatch } from './lease.ts';
 import { type EventOrigin, logEvent } from './log-event.ts';
 import { createPersist } from './persist.ts';
+import { createRunList, type RunListDeps } from './run-list.ts';
 import { eraseUnwantedSecrets, openVault, type VaultDeps } from './vault.ts';
 
 const CHECKPOINT_EVERY = 50;
@@ -24,13 +24,12 @@ const CHECKPOINT_EVERY = 50;
 /** Sees each event once, when it is stored. */
 export type OnStored = (event: Event, state: State, audit: AuditRecord | undefined, origin: EventOrigin) => void;
 
-export interface RuntimeDeps<Input> extends VaultDeps {
+export interface RuntimeDeps<Input> extends VaultDeps, RunListDeps {
   /** Those that `frontend` can draw on. */
   platforms: string[];
   settings: ConfigHolder;
   clock: Clock;
   bridge: ChatBridge<Input>;
-  secrets: Secrets;
   log: Log;
   onStored: OnStored;
 }
@@ -68,13 +67,18 @@ export async function openSession<Input>(
     changed: changes.notify,
   });
 
+  const runs = createRunList(deps, row, persist);
+
   function observe(event: Event, state: State) {
+    runs.observe(event, state);
     learnSecrets(secrets, state);
     presenter.onEvent(event, state);
   }
 
   const { state, checkpointSeq } = await threads.readState(database.db, row, observe);
   learnSecrets(secrets, state);
+  if (recovered) await runs.flush(state);
+  else runs.assume(state);
   // A worker may have died between storing a secret and the event that refers to it.
   const vault = await openVault(deps, row, persist, Boolean(state.hasSecrets) || recovered);
   const commits = createQueue();
@@ -102,6 +106,8 @@ export async function openSession<Input>(
       logEvent(log, event, origin);
       onStored(event, state, records[index], origin);
     }
+    // Nothing waits for this but the worker's end, which fails if it did.
+    runs.flush(state).catch(() => {});
     changes.notify();
     return events.length > 0;
   }
@@ -142,6 +148,7 @@ export async function openSession<Input>(
 
   async function release(finished: boolean) {
     await commits.drained();
+    await runs.flush(state);
     if (!vault.isEmpty()) await persist(() => eraseUnwantedSecrets(database, row, state));
     // Saved together, so that the drawing is never behind the checkpoint, from which it could not catch up.
     const checkpoint = state.seq - checkpointSeq >= CHECKPOINT_EVERY && tryCheckpoint();

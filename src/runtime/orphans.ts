@@ -5,6 +5,7 @@ import { fold } from '../session/fold.ts';
 import { append, claim, readState, staleRuns, toThread, updateThread } from '../store/threads.ts';
 import { logEvent } from './log-event.ts';
 import { type RuntimeDeps, stampEvents } from './open-session.ts';
+import { createRunList } from './run-list.ts';
 import { eraseUnwantedSecrets } from './vault.ts';
 
 const STALE_MS = 60_000;
@@ -31,11 +32,14 @@ export async function endOrphanedRuns(
       run: state.run,
       requester: null,
     });
+    const runs = createRunList({ database, secrets }, row, (attempt) => attempt(false));
     for (const [index, event] of events.entries()) {
       fold(state, event);
+      runs.observe(event, state);
       logEvent(log, event, origin);
       onStored(event, state, records[index], origin);
     }
+    await runs.flush(state);
     if (state.hasSecrets) await eraseUnwantedSecrets(database, row, state);
     await updateThread(database, row, { active: 0, crashes: 0 });
   }

@@ -17,6 +17,7 @@ import type {
   Standing,
   StepAddress,
   TimeWindow,
+  TokenRequest,
   ToolTraits,
   Vote,
 } from './events.ts';
@@ -60,6 +61,10 @@ export interface Execution extends Frame {
   requesters: Person[];
   /** A trigger's `by`, which approves in the requester's place, also when a person retries its run. */
   approvers?: string[];
+  via?: TokenRequest;
+  /** The token or the webhook that may read its result. */
+  owner?: string;
+  onBehalfOf?: Person;
   /** Why it was asked for: a requester's words, or its trigger's name. */
   reason?: string;
   /** To the latest message that asked for it. */

@@ -31,6 +31,9 @@ export interface AuditRecord {
   actor: string;
   /** Who asked for the run. */
   requester?: string;
+  /** The token that asked, and whose work an unattended run is. */
+  token?: string;
+  onBehalfOf?: string;
   channel: string;
   session: string;
   run?: string;
@@ -79,6 +82,7 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
     event: event.type,
     actor: event.actor,
     requester: state.run?.requester.id,
+    ...(state.run && aboutToken(mainAgent(state).execution)),
     channel: channelOf(thread),
     session: thread.id,
     run: event.run,
@@ -90,11 +94,17 @@ export function auditRecord(event: Event, state: State, thread: Thread): AuditRe
   };
 }
 
+const aboutToken = ({ via, onBehalfOf }: Pick<Execution, 'via' | 'onBehalfOf'>) => ({
+  token: via?.name,
+  onBehalfOf: onBehalfOf?.id,
+});
+
 function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
   switch (event.type) {
     case 'recipe_requested': {
       const { name, hash, values } = event.recipe;
-      return { requester: event.from.id, run: undefined, recipe: name, recipeHash: hash, args: values };
+      const about = { requester: event.from.id, ...aboutToken(event), requestReason: event.reason };
+      return { ...about, run: undefined, recipe: name, recipeHash: hash, args: values };
     }
     case 'approval_requested':
       return { args: argumentsOnCard(event), revision: event.revision, ...rulesOf(event.needs) };
@@ -163,8 +173,14 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
     case 'cleanup_requested':
     case 'attention_settled':
       return { run: event.of, reason: event.note };
-    case 'run_ended':
-      return event.otherwise && { outcome: event.ending, reason: event.reason };
+    case 'run_ended': {
+      const { recipe } = mainAgent(state).execution;
+      // A question that was only answered has no other line either.
+      const isAudited = recipe || event.otherwise || Object.keys(state.calls).length > 0;
+      return isAudited
+        ? { recipe: recipe?.name, recipeHash: recipe?.hash, outcome: event.ending, reason: event.reason }
+        : undefined;
+    }
     case 'call_postponed':
       return { outcome: 'not_sent', reason: event.reason };
     case 'outcome_resolved':

@@ -14,6 +14,7 @@ import type {
   Source,
   StepAddress,
   TextPart,
+  TokenRequest,
   ToolSnapshot,
   Trigger,
   Usage,
@@ -47,6 +48,10 @@ interface EventBodies extends CallEvents, RecipeEvents {
     /** Who typed the request, when another filled in the rest of it. */
     begunBy?: Person;
     trigger?: Trigger;
+    via?: TokenRequest;
+    /** Whose work an unattended run is. They gain no right by that, and cannot approve it as someone else. */
+    onBehalfOf?: Person;
+    reason?: string;
     /** Nobody is there to write a first message. */
     headless?: boolean;
     warning?: string;
@@ -86,6 +91,8 @@ interface EventBodies extends CallEvents, RecipeEvents {
   };
   parameters_wanted: { from: Person; recipe: string; values: Record<string, string>; problem: string };
 
+  /** A person's token asked for a run that could not start. */
+  request_failed: { reason: string };
   trigger_failed: { trigger: Trigger; reason: string };
   /** A later post to the webhook that started the thread. The model gets `text` and `values`, and never `headline`. */
   trigger_updated: { text: string; closed: boolean; problem?: string; values?: string; headline?: Headline };

@@ -55,7 +55,11 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
     ...newExecution(seq, distinctPeople(people), recipe),
     approvers: trigger?.by,
     trialFor: event.trialFor,
-    reason: trigger?.id.replace(':', ' '),
+    via: event.via,
+    owner: event.via?.token ?? (trigger?.id.startsWith('webhook:') ? trigger.id : undefined),
+    onBehalfOf: event.onBehalfOf,
+    informants: event.onBehalfOf && [event.onBehalfOf],
+    reason: event.reason ?? trigger?.id.replace(':', ' '),
     headless: headless || bot || Boolean(trigger),
   };
   state.trigger ??= trigger;
@@ -64,18 +68,18 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   const turns: QueuedRequest['turns'] = event.names
     ? [{ kind: 'note', text: `The request mentions ${event.names}.` }]
     : [];
-  enqueue(state, { kind: 'recipe', seq, from, unattended, trigger, turns, execution });
+  enqueue(state, { kind: 'recipe', seq, at: event.at, from, unattended, trigger, turns, execution });
 }
 
-export function queueRetry(state: State, { seq, from, of }: EventOf<'retry_requested'>): void {
+export function queueRetry(state: State, { seq, at, from, of }: EventOf<'retry_requested'>): void {
   const retries = failedRun(state, of);
   const execution = retries ? resumed(retries.execution, [from]) : newExecution(seq, [from]);
   state.failed = state.failed.filter((one) => one !== retries);
-  enqueue(state, { kind: 'retry', seq, from, turns: [], execution, retries });
+  enqueue(state, { kind: 'retry', seq, at, from, turns: [], execution, retries });
 }
 
 /** The run keeps its requester, since its clean-up is its own, whoever has it tried again. */
-export function queueCleanUp(state: State, { seq, by, of }: EventOf<'cleanup_requested'>): void {
+export function queueCleanUp(state: State, { seq, at, by, of }: EventOf<'cleanup_requested'>): void {
   const left = uncleanRun(state, of);
   if (!left) return;
   const { requester: from, unattended } = left;
@@ -83,7 +87,7 @@ export function queueCleanUp(state: State, { seq, by, of }: EventOf<'cleanup_req
   const execution = reopenedForCleanUp(left.execution, left);
   // The press has confirmed them.
   state.unknownWrites = state.unknownWrites.filter(({ cleanUpOf }) => cleanUpOf !== of);
-  state.queue.push({ kind: 'cleanUp', seq, from, unattended, trigger, turns: [], execution, cleansUp: { of, by } });
+  state.queue.push({ kind: 'cleanUp', seq, at, from, unattended, trigger, turns: [], execution, cleansUp: { of, by } });
 }
 
 export function resolveOutcome(state: State, { of, write, agent, by, resolution }: EventOf<'outcome_resolved'>): void {
@@ -107,6 +111,7 @@ export function withdrawRequests(state: State, { queued }: EventOf<'requests_wit
 }
 
 function enqueue(state: State, queued: QueuedRequest) {
+  state.firstRequestSeq ??= queued.seq;
   state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
   state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
   if (queued.unattended) return;
@@ -190,7 +195,7 @@ export function endRun(state: State, event: EventOf<'run_ended'>): void {
   const { execution } = agent;
   keepForLater(state, event);
   if (state.queue.length === 0) state.restored = undefined;
-  state.lastRun = state.run && { id: state.run.id, droppedCalls: state.run.droppedCalls, seq };
+  state.lastRun = state.run && { ...state.run, unclean: undefined, seq };
   if (ending === 'failed' && !isInSteps(agent.execution)) state.unanswered = withUnanswered(state, agent.execution);
   // A step that was cut short has had no verdict, and the model would not hear of its call or its edits.
   for (const { address, state: step } of currentSteps(execution))
@@ -272,6 +277,7 @@ export function renewSession(state: State): void {
     talking,
     timeZones: state.timeZones,
     hasSecrets: state.hasSecrets,
+    firstRequestSeq: state.firstRequestSeq,
     muted,
     trigger,
     updates,

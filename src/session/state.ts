@@ -6,7 +6,7 @@ import { type Args, type Destination, MAIN, type Person, type Source, type Trigg
 import type { Turn } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 18;
+export const STATE_VERSION = 19;
 
 export interface Run {
   id: string;
@@ -84,6 +84,7 @@ export interface QueuedRequest {
   kind: 'message' | 'recipe' | 'retry' | 'cleanUp';
   /** Of the event that queued it. */
   seq: number;
+  at?: number;
   from: Person;
   turns: Turn[];
   unattended?: boolean;
@@ -106,7 +107,8 @@ export interface State {
   /** What was asked and answered in asides, until the main conversation may take it in. */
   exchanges: { from: string; turns: Turn[] }[];
   /** The run that ended last. */
-  lastRun?: Pick<Run, 'id' | 'droppedCalls'> & { seq: number };
+  lastRun?: Run & { seq: number };
+  firstRequestSeq?: number;
   /** The runs that can be tried again, oldest first. */
   failed: FailedRun[];
   /** The runs that need attention. */

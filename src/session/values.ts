@@ -156,6 +156,9 @@ export interface ModelCall {
 /** The name of the source that stands for all text that no person with access typed. */
 export const OUTSIDE = 'outside';
 
+/** The name of the source that stands for whatever there is to read. */
+export const ANYTHING_READ = 'anything';
+
 /** Something that a session has taken in: a tool's result, or outside text. */
 export interface Source {
   name: string;
@@ -393,6 +396,8 @@ export interface Firing {
   values: Record<string, string>;
   headline?: Headline;
   sources?: Source[];
+  /** The id of the person whose work it is. */
+  onBehalfOf?: string;
   /** Who made the schedule in chat. */
   creator?: Person;
   /** Why it cannot start, when that is known already. */
@@ -412,4 +417,20 @@ export interface AgentSettings {
   extensions?: string[];
   /** Subagents with the same value run one after another. */
   serial?: string;
+}
+
+/** A request that came with a token, through the HTTP API or `/mcp`. */
+export interface TokenRequest {
+  /** `caller:ci` for a named caller, or `token:` and the id of a person's. */
+  token: string;
+  /** As people know it. */
+  name: string;
+  /** Of a named caller's value, so that a new value disowns what the old one began. */
+  digest?: string;
+  /** Set where it asks for one call, and not for a recipe. */
+  tool?: string;
+  /** The same for the same request. */
+  fingerprint: string;
+  /** The last such request sent a write whose outcome is unknown. */
+  followsUnknown?: boolean;
 }

@@ -21,9 +21,9 @@ export async function* auditPages(db: Db, since: number): AsyncGenerator<AuditRe
   }
 }
 
-export async function insertAudit(db: Db, record: AuditRecord): Promise<void> {
+export async function insertAudit(db: Db, ...records: AuditRecord[]): Promise<void> {
   await db
     .insertInto('audit')
-    .values({ at: Date.parse(record.time), body: JSON.stringify(record) })
+    .values(records.map((record) => ({ at: Date.parse(record.time), body: JSON.stringify(record) })))
     .execute();
 }

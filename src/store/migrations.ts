@@ -44,6 +44,21 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
     `create table sealed (
       thread_id text not null, id text not null, body text not null, expires_at bigint, primary key (thread_id, id))`,
   ],
+  () => [
+    `create table runs (
+      id text primary key, thread_id text not null, run text, recipe text, tool text,
+      requester text not null, requester_name text not null, on_behalf_of text, state text not null, waiting_for text,
+      lock text, ending text, reason text, started bigint not null, ended bigint, link text, retried_as text,
+      owner text, fingerprint text, is_unknown integer not null default 0, request_key text unique, request text)`,
+    'create index runs_started on runs (started)',
+    'create index runs_open on runs (owner) where ended is null',
+    'create index runs_thread on runs (thread_id, run)',
+    'create index runs_repeated on runs (owner, fingerprint, started) where fingerprint is not null',
+    `insert into kv (key, value) select 'runs listed up to', '' where exists (select 1 from threads)`,
+    `create table tokens (
+      id text primary key, hash text not null unique, person text not null, person_name text not null, name text not null,
+      created bigint not null, expires bigint not null, unique (person, name))`,
+  ],
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */

@@ -13,6 +13,8 @@ export function holdRestoredThreads({ write }: Database, isRestored: boolean): P
     if (!mark && !isRestored) return 0;
     // What was said after the copy was made has been acted on, and the copy does not know it.
     await forgetHeardUntil(db);
+    // Nor does it know which tokens were revoked.
+    await db.deleteFrom('tokens').execute();
     const threads = await db
       .selectFrom('threads')
       .select('id')

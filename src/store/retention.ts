@@ -52,7 +52,7 @@ export async function* pruneSessions({ db, write, clock }: Database, before: num
           .where(idle)
           .executeTakeFirstOrThrow();
         if (!numDeletedRows) continue;
-        for (const table of ['events', 'blobs', 'inbox', 'claims', 'approvals', 'sealed'] as const)
+        for (const table of ['events', 'blobs', 'inbox', 'claims', 'approvals', 'sealed', 'runs'] as const)
           await tx.deleteFrom(table).where('thread_id', '=', id).execute();
         pruned.push(id);
       }
@@ -66,6 +66,7 @@ export function pruneExpired({ write }: Database, now: number): Promise<void> {
   return write(async (db) => {
     await db.deleteFrom('kv').where('expires_at', '<', now).execute();
     await db.deleteFrom('sealed').where('expires_at', '<', now).execute();
+    await db.deleteFrom('tokens').where('expires', '<', now).execute();
     // A webhook's stays as long as its thread, for a closing post that comes late.
     await db.deleteFrom('claims').where('expires_at', '<', now).where('key', 'not like', 'hook %').execute();
     await db.deleteFrom('rates').where('resets_at', '<', now).execute();

@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import type { RunEnding } from '../session/events.ts';
 
 // JSON is stored as text and flags as 0 or 1, so that one set of queries serves every database.
 
@@ -35,6 +36,47 @@ export interface TriggerRow {
   succeeded_at: number | null;
 }
 
+export interface RunRow {
+  id: string;
+  thread_id: string;
+  /** Its id in its thread's log, once it has begun. */
+  run: string | null;
+  recipe: string | null;
+  tool: string | null;
+  requester: string;
+  requester_name: string;
+  on_behalf_of: string | null;
+  state: 'queued' | 'running' | 'waiting' | 'ended';
+  waiting_for: string | null;
+  lock: string | null;
+  ending: RunEnding | null;
+  /** Why it never began. */
+  reason: string | null;
+  started: number;
+  ended: number | null;
+  link: string | null;
+  retried_as: string | null;
+  /** The token or the webhook that may read its result. */
+  owner: string | null;
+  fingerprint: string | null;
+  /** It sent a write whose outcome is unknown. */
+  is_unknown: Generated<number>;
+  /** A hash of its owner and its `Idempotency-Key`. */
+  request_key: string | null;
+  /** What its token asked for, as JSON. */
+  request: string | null;
+}
+
+export interface TokenRow {
+  id: string;
+  hash: string;
+  person: string;
+  person_name: string;
+  name: string;
+  created: number;
+  expires: number;
+}
+
 export interface Tables {
   threads: ThreadRow;
   events: { thread_id: string; seq: number; body: string };
@@ -62,5 +104,8 @@ export interface Tables {
   attention: { thread_id: string; run: string };
   /** Secret values and private notes, encrypted. */
   sealed: { thread_id: string; id: string; body: string; expires_at: number | null };
+  /** A fold of every log, so that runs can be listed and waited for without reading those. */
+  runs: RunRow;
+  tokens: TokenRow;
   format: { version: number };
 }

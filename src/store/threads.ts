@@ -219,10 +219,16 @@ export async function readState(db: Db, row: StoredThread, onEvent?: (event: Eve
 }
 
 /** Closes the books on a platform whose threads end with their process: no run stays open, and no lock held. */
-export function abandonThreads({ write }: Database, platform: string): Promise<void> {
+export function abandonThreads({ write, clock }: Database, platform: string): Promise<void> {
   return write(async (db) => {
     const threads = db.selectFrom('threads').select('id').where('platform', '=', platform);
     await db.deleteFrom('claims').where('thread_id', 'in', threads).execute();
+    await db
+      .updateTable('runs')
+      .set({ state: 'ended', ending: 'stopped', ended: clock.now(), waiting_for: null, lock: null })
+      .where('ended', 'is', null)
+      .where('thread_id', 'in', threads)
+      .execute();
     await db.updateTable('threads').set({ requester: null, active: 0 }).where('platform', '=', platform).execute();
   });
 }

@@ -5,6 +5,7 @@ import { dropClaims, takeClaim } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { insertInput, isSeen, newThreadId } from './inbox.ts';
 import { overRate } from './meters.ts';
+import { insertQueuedRun } from './runs.ts';
 import type { TriggerRow } from './tables.ts';
 
 export type StoredTrigger = Selectable<TriggerRow>;
@@ -85,6 +86,8 @@ export interface Delivery {
   /** For an alert whose posts each open a thread. `resolved` is the update that all those threads get. */
   alert?: { key: string; idleMs: number; resolved?: unknown };
   first: unknown;
+  /** The run that `first` asks for. */
+  run?: { recipe: string; requester: string; requester_name: string; owner: string };
   later?: unknown;
 }
 
@@ -150,5 +153,6 @@ async function storeFirst(database: Database, db: Db, delivery: Delivery, sessio
   const resetsAt = await overRate({ ...database, write: (work) => work(db) }, rate.subject, rate.perMinute);
   if (resetsAt) return { status: 'limited', resetsAt };
   const stored = await insertInput(db, to, (!fails && id) || `hook ${session}`, first, now, session);
+  if (stored && delivery.run) await insertQueuedRun(db, { ...delivery.run, thread_id: session, started: now });
   return stored ? { status: fails ? 'failed' : 'started', session } : { status: 'repeated' };
 }

@@ -1,7 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { excerpt } from '../agent/results.ts';
 import { clip } from '../common/text.ts';
+import { personNamed } from '../config/aliases.ts';
 import { messageOf } from '../config/errors.ts';
+import type { ConfigHolder } from '../config/load.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { freezeRecipe, holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
@@ -22,7 +24,7 @@ type Plan = { delivery?: Delivery; problem?: string; laterProblem?: string };
 
 /** What a post means. One that cannot be read is stored all the same, so that the hook's owner hears of it. */
 export function planDelivery(
-  { library, secrets }: { library: Library; secrets: Secrets },
+  { library, secrets, settings }: { library: Library; secrets: Secrets; settings: ConfigHolder },
   name: string,
   hook: Webhook,
   body: unknown,
@@ -85,6 +87,9 @@ export function planDelivery(
     values: problem ? undefined : valuesForModel(secrets.maskData(values)),
   };
 
+  const requester = hook.requester && !closed ? fill('requester', hook.requester) : undefined;
+  const onBehalfOf =
+    requester === undefined ? undefined : attempt('requester', () => personNamed(settings.current, requester));
   // The run makes the same check as it starts, which is too late for the sender to hear of it.
   if (!problem && !closed) attempt('recipe', () => freezeRecipe(library.get(hook.recipe), values, { trusted: false }));
 
@@ -94,6 +99,7 @@ export function planDelivery(
     recipe: hook.recipe,
     values,
     headline,
+    onBehalfOf,
     problem,
   };
   const about = alert && !hook.thread_by ? alertGroup(body) : undefined;
@@ -101,6 +107,12 @@ export function planDelivery(
     ...alone,
     ...(group && { group: `hook ${name} ${sha256(group)}`, idleMs: hook.idle }),
     ...{ first, later, closes: closed, fails: problem !== undefined },
+    run: {
+      recipe: hook.recipe,
+      requester: first.trigger.id,
+      requester_name: `webhook ${name}`,
+      owner: first.trigger.id,
+    },
     alert: about && {
       key: `hook ${sha256(`${name} ${about.key}`)}`,
       idleMs: hook.idle,

@@ -6,6 +6,7 @@ import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
 import type { Database } from '../store/database.ts';
+import { firstRunOf } from '../store/runs.ts';
 import { deliver } from '../store/triggers.ts';
 import { parseBody, readBytes, unpack } from './body.ts';
 import { answerChallenge, signatureProblem, tokenProblem } from './credentials.ts';
@@ -55,7 +56,7 @@ export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
 export function validateWebhook({ env, at }: Config, name: string, hook: Webhook): string {
   const { token_env, hmac_env, thread_by, close_when, title, update, parameters } = hook;
   const templates = [
-    ...Object.entries({ if: hook.if, thread_by, close_when, title, update }),
+    ...Object.entries({ if: hook.if, requester: hook.requester, thread_by, close_when, title, update }),
     ...Object.entries(parameters).map(([key, text]) => [`parameters.${key}`, text]),
   ];
   for (const [field = '', template] of templates) {
@@ -118,5 +119,6 @@ async function store(
     });
   }
   const wrong = (receipt.status === 'failed' && problem) || (receipt.status === 'updated' && laterProblem);
-  return wrong ? refuse(422, deps.secrets.mask(wrong)) : { status: 202, body: receipt };
+  if (wrong) return refuse(422, deps.secrets.mask(wrong));
+  return { status: 202, body: { ...receipt, run: receipt.session && firstRunOf(receipt.session) } };
 }

@@ -2,8 +2,10 @@
 
 import { sql } from 'kysely';
 import { expect, onTestFinished } from 'vitest';
+import { apiRoutes } from '../../src/api/index.ts';
 import { assemble } from '../../src/app/assemble.ts';
 import { loadConfig } from '../../src/app/config.ts';
+import { routeFor } from '../../src/app/http.ts';
 import { reload } from '../../src/app/reload.ts';
 import { latestThreads, readEvents } from '../../src/store/threads.ts';
 import { fireDue, syncTriggers } from '../../src/triggers/schedules.ts';
@@ -117,11 +119,15 @@ export async function runCore(parts, chat, now = Date.now()) {
       const rows = await t.app.database.db.selectFrom('audit').select('body').orderBy('id').execute();
       return rows.map(({ body }) => JSON.parse(body));
     },
-    /** Serves the webhooks and the sign-in pages, and resolves with their address. */
+    /** Serves the webhooks, the API and the sign-in pages, and resolves with their address. */
     async url() {
       http ??= listen((request, response) => {
-        const routes = new Map([...webhookRoutes(t.app), ...Object.entries(t.app.extensions.routes)]);
-        routes.get(request.url.split('?')[0])(request, response);
+        const routes = new Map([
+          ...webhookRoutes(t.app),
+          ...apiRoutes(t.app),
+          ...Object.entries(t.app.extensions.routes),
+        ]);
+        routeFor(routes, request.url)(request, response);
       });
       return (await http).url;
     },

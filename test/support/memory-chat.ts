@@ -57,6 +57,8 @@ export function createMemoryChat() {
     files: [],
     /** Names of the people whose accounts are closed. */
     deactivated: new Set(),
+    /** The channels that Skein is not in. */
+    closed: new Set(),
     /** Awaited before each look-up, download and post, so that a test can delay or fail it. */
     before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content, _how) => {} },
     /** Told of each message that is posted or edited. */
@@ -116,6 +118,7 @@ export function createMemoryChat() {
         stopped = true;
       },
       async open(channel, title, card, { key }) {
+        if (fake.closed.has(channel)) throw new ChatError('refused', 'I am not in that channel.');
         fake.drawn.push(title);
         draw({ id: key, channel, thread: key }, { card });
         return { channel, thread: key, private: !channel.startsWith('C') };

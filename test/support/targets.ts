@@ -17,6 +17,21 @@ export async function startTargets(
   { values = {}, faults = {}, recipes = {}, command = 'go', user = 'dev', ...config } = {},
 ) {
   const t = await startCore({ recipes: { go: recipe, ...recipes }, config: { mode: 'auto', ...config } });
+  const targets = giveTargets(t, values, faults);
+  const thread = await t.run(command, { user });
+  return {
+    ...{ t, thread, ...targets },
+    async press(label, ...users) {
+      for (const user of users.length > 0 ? users : ['dev']) await thread.click(label, user).then(t.idle);
+    },
+    async pressWithReason(label, user = 'dev', reason = 'I have looked.') {
+      await thread.click(label, user);
+      await t.fill({ reason }, user).then(t.idle);
+    },
+  };
+}
+
+export function giveTargets(t, values, faults) {
   const world = new Map(Object.entries(values));
   const readOnly = { annotations: { readOnlyHint: true } };
   Object.assign(t.ops.tools, {
@@ -31,16 +46,9 @@ export async function startTargets(
       },
     },
   });
-  const thread = await t.run(command, { user });
   return {
-    ...{ t, thread, world, faults },
+    world,
+    faults,
     writes: () => t.ops.callsTo('set').map(({ name, value }) => `${name}=${value}`),
-    async press(label, ...users) {
-      for (const user of users.length > 0 ? users : ['dev']) await thread.click(label, user).then(t.idle);
-    },
-    async pressWithReason(label, user = 'dev', reason = 'I have looked.') {
-      await thread.click(label, user);
-      await t.fill({ reason }, user).then(t.idle);
-    },
   };
 }

@@ -13,6 +13,7 @@ import type { Draft, DraftOf, Ending, StepAddress } from '../../session/events.t
 import { resultOf, stoppedSteps, unknownWrite } from '../../session/execution.ts';
 import { type Iteration, iterationToGiveUp, mayGoOn } from '../../session/iterations.ts';
 import type { State } from '../../session/state.ts';
+import { mainAgent } from '../../session/state.ts';
 import { isBlock, isInFinally, isWithin, labelOf, PLAN, stepAt } from '../../session/step-tree.ts';
 import { openWindows } from '../../session/windows.ts';
 import type { MoveContext } from '../context.ts';
@@ -156,14 +157,15 @@ async function verdictOn(
 }
 
 /** A denial inside the step's subagent is a denial of the step. */
-function denialOf({ run }: State, { kind }: Step, step: StepState, name: string): Failure | undefined {
+function denialOf(state: State, { kind }: Step, step: StepState, name: string): Failure | undefined {
   const inner = step.subagent ? stoppedSteps(step.subagent.execution) : [];
   const denial = [step, ...inner].find(({ result }) => result?.outcome === 'denied')?.result;
   if (!denial) return undefined;
   const { by, reason, frozen } = denial;
   const said = `was ${kind === 'ask' && by ? 'cancelled' : 'denied'}${by ? ` by ${by.name}` : ''}${reason ? `: ${reason}` : '.'}`;
-  // When no person and no freeze said no, a trigger that is denied is a trigger that does not work.
-  const ending = run?.trigger && !by && !frozen ? 'failed' : 'denied';
+  // When no person and no freeze said no, a trigger that is denied is a trigger that does not work. A caller is there to be told.
+  const isUnwatched = state.run?.trigger && !mainAgent(state).execution.via;
+  const ending = isUnwatched && !by && !frozen ? 'failed' : 'denied';
   return { ending, why: `${name} ${said}`, problem: `It ${said}` };
 }
 

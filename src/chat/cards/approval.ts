@@ -27,7 +27,7 @@ import { whenNobodyIsThere } from './attention.ts';
 import { describeChanges } from './changes.ts';
 import type { CardContext } from './context.ts';
 import { type CardParts, layOut } from './layout.ts';
-import { approvers } from './people.ts';
+import { approvers, throughToken } from './people.ts';
 import { deniedAfterVotes, loopLines, planFields, triesInWords, waitLines } from './plan.ts';
 import { previewBlocks, previewHeading } from './preview.ts';
 import { outcomeOf, problemOf } from './status.ts';
@@ -254,14 +254,17 @@ function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
 function requesterLines(call: Call, approval: Approval, state: State): Line[] {
   const { destination } = approval.kind === 'call' ? approval : {};
   const { requester } = state.run ?? {};
-  const { requesters, informants = [], link, recipe } = mainAgent(state).execution;
+  const { requesters, informants = [], link, recipe, via, onBehalfOf } = mainAgent(state).execution;
   const names = [...requesters.filter(({ id }) => id !== requester?.id), requester].map((person) => person?.name);
   const subagent = state.agents[call.agent]?.title;
   const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
+  asked.push(throughToken({ via, onBehalfOf }));
   if (link && call.kind === 'model') asked.push(' in ', { link, label: 'this message' });
   else if (recipe && call.kind === 'model') asked.push(', under the recipe ', { code: recipe.name });
   if (subagent) asked.push(`, through the subagent "${flattened(subagent, 80)}"`);
-  const others = informants.filter(({ id }) => !requesters.some((one) => one.id === id)).map(({ name }) => name);
+  const others = informants
+    .filter(({ id }) => ![...requesters, onBehalfOf].some((one) => one?.id === id))
+    .map(({ name }) => name);
   if (others.length > 0) asked.push(`, with values from ${clip(others.join(' and '), 200)}`);
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }

@@ -1,4 +1,6 @@
+import { PERSONAL } from '../../approval/tokens.ts';
 import { awaitedVoters } from '../../approval/votes.ts';
+import type { Execution } from '../../session/agents.ts';
 import type { Call } from '../../session/calls.ts';
 import type { State } from '../../session/state.ts';
 import type { Span } from '../port.ts';
@@ -20,3 +22,7 @@ export function mentions(ids: string[]): Span[] {
   if (ids.length === 0) return [' someone, though nobody on this platform is named'];
   return [...new Set(ids)].slice(0, MAX_MENTIONS).flatMap((mention) => [' ', { mention }]);
 }
+
+/** Follows the name of whoever asked. A named caller's own name is that of its token. */
+export const throughToken = ({ via, onBehalfOf }: Pick<Execution, 'via' | 'onBehalfOf'>): string =>
+  `${via?.token.startsWith(PERSONAL) ? `, with their token "${via.name}"` : ''}${onBehalfOf ? `, for ${onBehalfOf.name}` : ''}`;

@@ -7,6 +7,7 @@ import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { outline } from './output.ts';
+import { throughToken } from './people.ts';
 import { escapeHidden, forPeople, plural, say, showJson } from './text.ts';
 
 const MAX_ACTIVITIES = 10;
@@ -24,12 +25,17 @@ export const firstCard = (headline: Headline | undefined, run: Line[]): Card => 
 });
 
 export function runLines(
-  { from, recipe, warning, trigger, headline }: DraftOf<'recipe_requested'>,
+  { from, recipe, warning, trigger, headline, via, onBehalfOf, reason }: DraftOf<'recipe_requested'>,
   isQueued = false,
 ): Line[] {
   const { name, title, hash, values } = recipe;
   const lines: Line[] = [
-    [{ strong: title }, ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `, { code: name }, ` · ${hash.slice(0, 12)}`],
+    [
+      { strong: title },
+      ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `,
+      { code: name },
+      `${throughToken({ via, onBehalfOf })} · ${hash.slice(0, 12)}`,
+    ],
   ];
   // A body is no reading for people, and a headline says what there is to say.
   const isBody = (value: string) => trigger?.id.startsWith('webhook:') && JSON_START.test(value);
@@ -37,6 +43,7 @@ export function runLines(
     ([key, value]) => `${key} = ${isBody(value) ? `JSON, ${value.length} characters` : clip(showJson(value), 200)}`,
   );
   if (given.length > 0) lines.push({ block: given.join('\n') });
+  if (reason) lines.push([`Reason: ${escapeHidden(reason)}`]);
   if (trigger && from.id !== trigger.id) lines.push([`Started by the schedule ${trigger.name}.`]);
   if (trigger?.late) lines.push(['Late: this was due ', { time: trigger.late }]);
   if (isQueued) lines.push(['It starts when what came before it in this thread has ended.']);

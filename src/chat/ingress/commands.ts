@@ -10,9 +10,10 @@ import type { Input } from '../interpret/input.ts';
 import { isOvertaken, requestTimes } from '../interpret/late.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { openRequesters } from '../interpret/stop.ts';
-import { firstWord, keywordOf, withoutFormatting } from '../keywords.ts';
+import { firstWord, keywordOf, TOKEN_WORDS, withoutFormatting } from '../keywords.ts';
 import type { Command, Message, Reply } from '../port.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
+import { tokenCommand } from './tokens.ts';
 
 export async function receiveCommand(ingress: IngressContext, command: Command): Promise<Reply> {
   const { settings, library } = ingress;
@@ -22,6 +23,9 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
 
   const text = withoutFormatting(command.text).replace(/^(\/skein\s+)?(run\s+)?/i, '') || 'help';
   const [first, rest] = firstWord(text);
+  const { people } = settings.current.api ?? {};
+  if (people && Object.hasOwn(TOKEN_WORDS, first.toLowerCase()))
+    return tokenCommand(ingress, command, people, first.toLowerCase(), rest);
   const word = library.names().includes(first.toLowerCase()) ? undefined : (keywordOf(text) ?? keywordOf(first));
   if (!word) return runRecipe(ingress, command, first, rest);
   const [topic] = firstWord(rest);

@@ -10,7 +10,7 @@ import { recipeFields } from '../forms/recipe.ts';
 import type { Input } from '../interpret/input.ts';
 import { LOOK_BACK_MS } from '../interpret/late.ts';
 import { recipesFor } from '../interpret/recipes.ts';
-import { KEYWORDS, meansStop } from '../keywords.ts';
+import { KEYWORDS, meansStop, TOKEN_WORDS } from '../keywords.ts';
 import { maskingHandler } from '../masked.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
 import { noteStop } from '../stop-times.ts';
@@ -57,7 +57,8 @@ export function createInboundHandler(
     },
     async completions(user, where) {
       const recipes = (await recipesFor(chat, user, where)).map(({ name, title }) => [name, title] as const);
-      return [...recipes, ...Object.entries(KEYWORDS)].map(([name, description]) => ({ name, description }));
+      const words = { ...KEYWORDS, ...(settings.current.api?.people && TOKEN_WORDS) };
+      return [...recipes, ...Object.entries(words)].map(([name, description]) => ({ name, description }));
     },
     async settled(place) {
       const id = await findThread(database.db, { platform: adapter.platform, ...place });

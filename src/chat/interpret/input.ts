@@ -1,6 +1,6 @@
 import type { Press } from '../../approval/press.ts';
 import type { FrozenRecipe } from '../../recipes/index.ts';
-import type { DraftOf, Firing, Person, Source } from '../../session/events.ts';
+import type { DraftOf, Firing, Person, Source, TokenRequest, Trigger } from '../../session/events.ts';
 import type { Keyword } from '../keywords.ts';
 import type { Answers, Message, Principal } from '../port.ts';
 import type { Sealed } from '../typed-secrets.ts';
@@ -24,6 +24,9 @@ export type Input =
   /** From the operator's command line, whose values are trusted as no chat user's are. */
   | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sealed?: Sealed; sources?: Source[] }
   | Firing
+  | TokenInput
+  /** A token stops its own run. */
+  | { kind: 'token_stop'; by: Person; run: string }
   /** A later post to the webhook that started the thread. */
   | ({ kind: 'update' } & Omit<DraftOf<'trigger_updated'>, 'type'>)
   | ({ kind: 'note_shown' } & Omit<DraftOf<'note_shown'>, 'type'>)
@@ -33,3 +36,16 @@ export type Input =
   | { kind: 'lock_freed' | 'rules_changed' }
   | { kind: 'restored'; copiedAt?: number }
   | (Press & { sealed?: Sealed });
+
+/** What a token asks for, checked already. `trigger` is set for a named caller. */
+export interface TokenInput {
+  kind: 'token';
+  from: Person;
+  via: TokenRequest;
+  recipe: FrozenRecipe;
+  sealed?: Sealed;
+  trigger?: Trigger;
+  onBehalfOf?: string;
+  reason?: string;
+  timeZone?: string;
+}

@@ -12,7 +12,7 @@ import { mainAgent } from '../../session/state.ts';
 import { oneLine } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
-import { KEYWORDS, type Keyword } from '../keywords.ts';
+import { KEYWORDS, type Keyword, TOKEN_WORDS } from '../keywords.ts';
 import { describeStages } from '../stages.ts';
 import { timeline } from '../timeline.ts';
 import { traceLines } from '../trace.ts';
@@ -20,6 +20,7 @@ import { describeUsage } from '../usage.ts';
 import { isEngaged } from './earlier-posts.ts';
 import { freezeCommand, listFreezes, unfreezeCommand } from './freezes.ts';
 import { recipesFor, withRefusalNotice } from './recipes.ts';
+import { runsFor } from './runs.ts';
 import { schedulesCommand } from './schedules.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 import { waitingFor } from './waiting.ts';
@@ -91,11 +92,12 @@ export async function runKeyword(
       return [{ type: 'notice', text: '', file: { name: 'timeline.md', mediaType: 'text/markdown', blob } }];
     }
     case 'approvals':
+    case 'runs':
       // Always in private, since it may name calls of other channels. A thread with no replies shows nothing private.
       return [
         {
           type: 'notice',
-          ...(await waitingFor(chat, session, by)),
+          ...(await (word === 'runs' ? runsFor(chat, session, by, rest) : waitingFor(chat, session, by))),
           to: by.id,
           where: isEngaged(session.state) ? undefined : { channel: session.thread.channel },
         },
@@ -136,7 +138,8 @@ async function help(chat: ChatContext, session: OpenSession, by: Person): Promis
     `/${name}`,
     `Run ${target}`,
   ]);
-  const words = Object.entries(KEYWORDS).map(([word, description]) => [`/skein ${word}`, description]);
+  const all = { ...KEYWORDS, ...(chat.settings.current.api?.people && TOKEN_WORDS) };
+  const words = Object.entries(all).map(([word, description]) => [`/skein ${word}`, description]);
   return {
     title: 'Skein',
     text: text.join('\n'),

@@ -34,6 +34,7 @@ export function requesterOf(input: Input, state: State): string | undefined {
     case 'recipe':
       return input.user;
     case 'frozen':
+    case 'token':
       return input.from.id;
     case 'trigger':
       return input.creator?.id ?? input.trigger.id;

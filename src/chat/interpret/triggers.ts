@@ -31,6 +31,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
         from,
         recipe: withEmail(frozen, from.id, email),
         trigger,
+        onBehalfOf: await personWithId(chat, session, firing.onBehalfOf),
         headline,
         sources,
         announced: true,
@@ -45,3 +46,6 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
     return [{ type: 'trigger_failed', trigger, reason: error.message }];
   }
 }
+
+export const personWithId = async ({ directory }: ChatContext, { thread }: OpenSession, id: string | undefined) =>
+  id === undefined ? undefined : (await directory.accessOf(id, thread)).person;

@@ -23,8 +23,9 @@ async function checkRecipe(config: Config, recipe: Recipe): Promise<Result[]> {
 }
 
 /** A shipped recipe is only an example, until a command or a trigger names it. */
-export function isReliedOn({ commands, schedules, webhooks }: Config, { name, dir }: Recipe): boolean {
+export function isReliedOn({ commands, schedules, webhooks, api }: Config, { name, dir }: Recipe): boolean {
   const isShipped = (dir + sep).startsWith(join(realpathSync(PACKAGE_ROOT), 'recipes', sep));
   const triggered = [...Object.values(schedules), ...Object.values(webhooks)].map(({ recipe }) => recipe);
-  return !isShipped || [...Object.values(commands), ...triggered].includes(name);
+  const listed = [...Object.values(api?.callers ?? {}), api?.people ?? []].flat().flatMap(({ recipes }) => recipes);
+  return !isShipped || [...Object.values(commands), ...triggered, ...listed].includes(name);
 }

@@ -1,3 +1,4 @@
+import { checkCallers } from '../../api/callers.ts';
 import { readDiscord, readSlack } from '../../config/environment.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
@@ -28,8 +29,17 @@ export async function checkTriggers(config: Config): Promise<Result[]> {
   const results = await Promise.all([
     ...Object.entries(config.schedules).map(([name, one]) => check('schedule', name, one)),
     ...Object.entries(config.webhooks).map(([name, one]) => check('webhook', name, one)),
+    config.api ? attempt('api', () => checkApi(config)) : [],
   ]);
   return results.flat();
+}
+
+async function checkApi(config: Config): Promise<Result[]> {
+  checkCallers(config);
+  const { callers = {}, people = [] } = config.api ?? {};
+  const channels = new Set([...Object.values(callers), people].flat().map(({ channel }) => channel));
+  const results = (await Promise.all([...channels].map((channel) => checkChannel(config, 'api', channel)))).flat();
+  return results.length > 0 ? results : ok('api');
 }
 
 /** A webhook's templates have no value until a body comes, and with no `parameters` the body gives them all. */

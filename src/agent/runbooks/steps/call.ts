@@ -15,6 +15,7 @@ export async function startCall(
   const shellArgument = 'error' in tool ? undefined : tool.shellArgument;
   const args =
     (begun && fixedArguments(begun)) ??
+    step.given ??
     (await render((variables) => stepArguments(recipe, step, variables, shellArgument)));
   return (state) => {
     const call = nextCallId(state);

@@ -1,0 +1,69 @@
+// A token's read that nobody need be asked about. It passes the gate's own checks, in a session that is never stored.
+
+import type { Extension } from '../config/extension.ts';
+import type { ToolResult } from '../extensions/index.ts';
+import { type AuditRecord, auditRecord } from '../session/audit.ts';
+import type { ToolCall } from '../session/calls.ts';
+import { type Args, type Draft, type DraftOf, EVENT_VERSION, type Event } from '../session/events.ts';
+import { fold } from '../session/fold.ts';
+import type { Thread } from '../session/session.ts';
+import { mainAgent, nextCallId } from '../session/state.ts';
+import { createMoveContext, type Services } from './context.ts';
+import { examine, resolveIn } from './examine.ts';
+import { unstoredSession } from './listing.ts';
+import { openTools } from './tools.ts';
+
+export interface LoneRead {
+  thread: Thread;
+  request: DraftOf<'recipe_requested'>;
+  extension: Extension;
+  tool: string;
+  args: Args;
+  signal: AbortSignal;
+}
+
+/** Nothing, and nothing is sent, unless the call only reads and the rules allow it. The audit's records are for the caller to store. */
+export async function readAlone(
+  services: Services,
+  { thread, request, extension, tool: name, args: given, signal }: LoneRead,
+): Promise<{ result: ToolResult; audit: AuditRecord[] } | undefined> {
+  const session = unstoredSession(thread);
+  const { state } = session;
+  const context = createMoveContext(services, session, signal);
+
+  function take(draft: Draft): AuditRecord[] {
+    const event = { v: EVENT_VERSION, seq: state.seq + 1, at: services.clock.now(), actor: 'skein', ...draft } as Event;
+    const record = auditRecord(event, state, thread);
+    fold(state, event);
+    return record ? [services.secrets.maskData(record)] : [];
+  }
+
+  take(request);
+  take({ type: 'run_started', requester: request.from });
+  const call = nextCallId(state);
+  take({ type: 'step_called', step: request.recipe.steps[0]?.id ?? '', call, tool: name, args: given });
+  const viewer = request.trigger ? '' : request.from.id;
+  const table = await openTools(context, mainAgent(state), { viewer, only: [extension] });
+  const examined = await examine(context, state.calls[call] as ToolCall, resolveIn(table, name));
+  if ('problem' in examined) return undefined;
+  const { tool, args, shown, readOnly, verdict } = examined;
+  if (!readOnly || verdict.kind !== 'allow' || tool.givesSecret) return undefined;
+
+  const permitted = take({
+    type: 'call_permitted',
+    call,
+    tool: name,
+    args: shown,
+    why: verdict.why,
+    ruleName: verdict.name,
+  });
+  const result = await table.call(tool, args, {
+    id: call,
+    signal,
+    onProgress() {},
+    onLog() {},
+    elicit: async () => ({ action: 'decline' }),
+  });
+  const finished = take({ type: 'call_finished', call, tool: name, outcome: result.outcome, text: '' });
+  return { result, audit: [...permitted, ...finished] };
+}

@@ -1,0 +1,57 @@
+// The tools and recipes that a token may start.
+
+import { toolsOf } from '../agent/listing.ts';
+import { listsTool } from '../approval/tokens.ts';
+import type { Reach } from '../config/api.ts';
+import { type Extension, extensionKey } from '../config/extension.ts';
+import type { Config } from '../config/load.ts';
+import type { Tool } from '../extensions/index.ts';
+import type { Recipe } from '../recipes/index.ts';
+import type { Caller } from './callers.ts';
+import { type ApiContext, Refusal } from './context.ts';
+
+/** These act on a session, start a subagent or a schedule, or run code of the caller's choosing. */
+const BUILT_IN: Extension['type'][] = ['builtin', 'platform', 'frontend'];
+
+export const extensionsIn = ({ extensions }: Config, { tools }: Reach): Extension[] =>
+  Object.values(extensions).filter(
+    ({ name, type, enabled }) =>
+      enabled && !BUILT_IN.includes(type) && tools.some((pattern) => pattern.startsWith(`${extensionKey(name)}__`)),
+  );
+
+/** As `viewer` would see them, who is nobody for a named caller. `away` says which servers could not be asked. */
+export async function toolsIn(
+  api: ApiContext,
+  reach: Reach,
+  viewer: string,
+  only = extensionsIn(api.settings.current, reach),
+) {
+  const { tools, extensions } = await toolsOf(api, undefined, viewer, only);
+  const away = extensions.flatMap(({ key, error }) => (error ? `${key} is not connected: ${error}` : []));
+  return { tools: tools.filter(({ name }) => listsTool(reach, name)), away };
+}
+
+export const viewerOf = (caller: Caller): string => (caller.kind === 'person' ? caller.from.id : '');
+
+export const outOfReach = (what: string) =>
+  new Refusal(403, `This token may not run ${JSON.stringify(what.slice(0, 100))}.`);
+
+/** Only the extensions that could have it are connected, so that one that hangs holds up no other. `spell` gives a name as the caller writes it. */
+export async function toolNamed(
+  api: ApiContext,
+  caller: Caller,
+  name: string,
+  spell: (name: string) => string = String,
+): Promise<{ tool: Tool; extension: Extension }> {
+  const candidates = extensionsIn(api.settings.current, caller.reach).filter((one) =>
+    name.startsWith(spell(`${extensionKey(one.name)}__`).slice(0, 40)),
+  );
+  const { tools, away } = await toolsIn(api, caller.reach, viewerOf(caller), candidates);
+  const [tool, other] = tools.filter((one) => spell(one.name) === name);
+  if (other) throw new Refusal(403, `${tool?.name} and ${other.name} have the same name here, so neither is run.`);
+  if (!tool) throw away.length > 0 ? new Refusal(503, `Nothing was run. ${away.join(' ')}`) : outOfReach(name);
+  return { tool, extension: candidates.find((one) => extensionKey(one.name) === tool.extension) as Extension };
+}
+
+export const recipesIn = ({ library }: ApiContext, { recipes }: Reach): Recipe[] =>
+  library.list().filter(({ name }) => recipes.includes(name));

@@ -1,0 +1,165 @@
+// Checks what a token asks for, and makes of it the input that its thread will read.
+
+import { readArguments } from '../agent/arguments.ts';
+import type { TokenInput } from '../chat/interpret/input.ts';
+import { permittedRecipe } from '../chat/interpret/recipes.ts';
+import { type Sealed, sealTyped } from '../chat/typed-secrets.ts';
+import { isMapping } from '../common/json.ts';
+import { withPlainLabels } from '../common/secret-references.ts';
+import { personNamed } from '../config/aliases.ts';
+import { InputError } from '../config/errors.ts';
+import type { Tool } from '../extensions/index.ts';
+import {
+  type FrozenRecipe,
+  freezeRecipe,
+  isSecretParameter,
+  normalise,
+  type Recipe,
+  recipeForTool,
+  withEmail,
+} from '../recipes/index.ts';
+import type { Args } from '../session/events.ts';
+import { sha256 } from '../session/session.ts';
+import { newThreadIn } from '../triggers/firing.ts';
+import type { Caller } from './callers.ts';
+import { type ApiContext, Refusal } from './context.ts';
+import { outOfReach } from './reach.ts';
+
+export interface Wording {
+  reason?: string;
+  requester?: string;
+}
+
+/** A request as its token would make it again. It is absent where it held a secret. */
+export type Asked = ({ tool: string; args: Args } | { recipe: string; values: Args }) & Wording;
+
+export interface Prepared {
+  input: TokenInput;
+  asked?: Asked;
+}
+
+/** The order of keys says nothing. */
+const canonical = (data: unknown): string =>
+  JSON.stringify(data, (_key, value) =>
+    isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
+  );
+
+/** Values that do not fit are refused here, where the caller hears of it, and nothing is posted. */
+async function orUnfit<T>(work: () => Promise<T> | T, field = ''): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof InputError ? new Refusal(422, `${field && `${field}: `}${error.message}`) : error;
+  }
+}
+
+export async function prepareCall(
+  api: ApiContext,
+  caller: Caller,
+  tool: Tool,
+  given: Args,
+  wording: Wording,
+): Promise<Prepared> {
+  const checked = await orUnfit(() => readArguments(JSON.stringify(withPlainLabels(given)), tool, false));
+  if ('problem' in checked) throw new Refusal(422, `The arguments do not fit ${tool.name}: ${checked.problem}`);
+  const { args } = checked;
+  const asked = { tool: tool.name, args, ...wording };
+  const recipe = recipeOfCall(api, tool, args);
+  return { asked, input: await inputOf(api, caller, recipe, sha256(canonical([tool.name, args])), wording, tool.name) };
+}
+
+const frozenCalls = new WeakMap<Tool, FrozenRecipe>();
+
+function recipeOfCall({ settings }: ApiContext, tool: Tool, given: Args): FrozenRecipe {
+  const frozen =
+    frozenCalls.get(tool) ??
+    freezeRecipe(recipeForTool({ ...tool, parameters: [] }, settings.current.dir), {}, { trusted: true });
+  frozenCalls.set(tool, frozen);
+  return { ...frozen, steps: frozen.steps.map((step) => ({ ...step, given })) as FrozenRecipe['steps'] };
+}
+
+export async function prepareRecipe(
+  api: ApiContext,
+  caller: Caller,
+  name: string,
+  given: Args,
+  wording: Wording,
+): Promise<Prepared> {
+  const recipe = await recipeFor(api, caller, name.toLowerCase());
+  const { frozen, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
+  // A hash of a short secret could be guessed back.
+  const fingerprint = (sealed ? api.cipher.digest : sha256)(canonical([recipe.name, frozen.values, secrets]));
+  const input = { ...(await inputOf(api, caller, frozen, fingerprint, wording)), sealed };
+  return { input, asked: sealed ? undefined : { recipe: recipe.name, values: given, ...wording } };
+}
+
+async function recipeFor(api: ApiContext, caller: Caller, name: string): Promise<Recipe> {
+  if (!caller.reach.recipes.includes(name)) throw outOfReach(name);
+  const recipe = await orUnfit(() => api.library.get(name));
+  if (recipe.name !== name) throw outOfReach(name);
+  if (caller.kind === 'person')
+    await permittedRecipe(api, caller.from.id, newThreadIn(caller.reach.channel), name).catch((error) => {
+      throw error instanceof InputError ? new Refusal(403, error.message) : error;
+    });
+  return recipe;
+}
+
+function withValues(
+  api: ApiContext,
+  caller: Caller,
+  recipe: Recipe,
+  given: Args,
+): { frozen: FrozenRecipe; sealed?: Sealed; secrets: unknown[] } {
+  const keys = recipe.parameters.map(({ key }) => key);
+  const texts = Object.entries(given).flatMap(([key, value]) => {
+    // A program's misspelt key must not let a default run in its place.
+    if (!keys.includes(key))
+      throw new InputError(
+        `${recipe.name} has no parameter ${JSON.stringify(key.slice(0, 100))}. It has ${keys.join(', ') || 'none'}.`,
+      );
+    return value === null ? [] : [[key, typeof value === 'string' ? value : JSON.stringify(value)] as const];
+  });
+  const typed: Record<string, string> = Object.fromEntries(texts);
+  const secrets = recipe.parameters.filter((one) => isSecretParameter(one) && typed[one.key]?.trim());
+  for (const parameter of secrets) {
+    const checked = normalise(parameter, `${typed[parameter.key]}`.trim());
+    if ('error' in checked) throw new InputError(`${recipe.name}: ${parameter.key}: ${checked.error}`);
+  }
+  const { values, sealed } = sealTyped(
+    api.cipher,
+    typed,
+    secrets.map(({ key }) => key),
+  );
+  const { email = { missing: `no person has asked for this run, which the ${caller.from.name} starts.` }, timeZone } =
+    caller.kind === 'person' ? caller.access : {};
+  const frozen = withEmail(freezeRecipe(recipe, values, { trusted: false, timeZone }), caller.from.id, email);
+  return { frozen, sealed, secrets: secrets.map(({ key }) => typed[key]) };
+}
+
+async function inputOf(
+  { settings }: ApiContext,
+  caller: Caller,
+  recipe: FrozenRecipe,
+  fingerprint: string,
+  { reason, requester }: Wording,
+  tool?: string,
+): Promise<TokenInput> {
+  const { token, name, digest, from } = caller;
+  const input = {
+    kind: 'token',
+    from,
+    recipe,
+    reason: reason?.trim() || undefined,
+    via: { token, name, digest, tool, fingerprint },
+  } as const;
+  if (caller.kind === 'person') {
+    if (requester !== undefined)
+      throw new Refusal(422, "requester: a person's token asks for that person. Leave it out.");
+    return { ...input, timeZone: caller.access.timeZone };
+  }
+  if (requester === undefined && caller.needsRequester)
+    throw new Refusal(422, 'requester: is missing. This caller must say whose work it is.');
+  const onBehalfOf =
+    requester === undefined ? undefined : await orUnfit(() => personNamed(settings.current, requester), 'requester');
+  return { ...input, trigger: caller.trigger, onBehalfOf };
+}

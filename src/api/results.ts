@@ -1,0 +1,115 @@
+// What a caller is told of a run that has ended. Many clients show a model only this text, so it says everything in words.
+
+import { learnSecrets } from '../agent/index.ts';
+import { excerpt } from '../agent/results.ts';
+import { EXPIRED } from '../approval/expiry.ts';
+import { forPeople } from '../chat/cards/text.ts';
+import { yieldIfBusy } from '../common/event-loop.ts';
+import type { Secrets } from '../config/secrets.ts';
+import type { Execution } from '../session/agents.ts';
+import { editedInput, isRunbook } from '../session/changes.ts';
+import { type Args, type Ending, type EventOf, isSuccess, MAIN, type StoredResult } from '../session/events.ts';
+import { doubtfulWrites, resultOf as stepResult } from '../session/execution.ts';
+import { fold } from '../session/fold.ts';
+import { describeChanges, describeLeft } from '../session/report.ts';
+import { mainAgent, newState, type State } from '../session/state.ts';
+import { begunSteps, labelOf } from '../session/step-tree.ts';
+import { getBlob } from '../store/blobs.ts';
+import type { StoredRun } from '../store/runs.ts';
+import { readEvents } from '../store/threads.ts';
+import type { ApiContext } from './context.ts';
+
+const MAX_TEXT_CHARS = 100_000;
+
+const WORDS: Record<Ending, string> = {
+  finished: 'It has finished.',
+  passed: 'It has finished, and its checks passed.',
+  check_failed: 'A check failed.',
+  failed: 'It failed.',
+  denied: 'It was denied. Do not try it another way.',
+  stopped: 'It was stopped.',
+};
+
+export const UNKNOWN_OUTCOME =
+  'The outcome is unknown: a write was sent, and no result came. It may or may not have taken effect. Check before you try it again.';
+
+/** Masked as it is for a model. A long one loses its middle. */
+export const forCaller = async (secrets: Secrets, text: string): Promise<string> =>
+  excerpt(await secrets.maskLong(text), MAX_TEXT_CHARS);
+
+export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text: string; outputs?: Args }> {
+  const { database, secrets } = api;
+  const state = newState();
+  const shown: string[] = [];
+  let end: EventOf<'run_ended'> | undefined;
+  for (const event of run.run ? await readEvents(database.db, run.thread_id) : []) {
+    await yieldIfBusy();
+    fold(state, event);
+    if (event.run !== run.run) continue;
+    if (event.type === 'step_ended' && event.shown?.text.trim() && (event.agent ?? MAIN) === MAIN)
+      shown.push(`${labelOf(mainAgent(state).execution, event)}: ${forPeople(event.shown.text)}`);
+    if (event.type !== 'run_ended') continue;
+    end = event;
+    break;
+  }
+  if (!end) return { text: `It never began, and nothing was run. ${run.reason ?? ''}`.trim() };
+  learnSecrets(secrets, state);
+
+  const { execution } = mainAgent(state);
+  const succeeded = isSuccess(end.otherwise ?? (end.ending as Ending));
+  const [only] = run.tool && succeeded ? execution.steps : [];
+  const parts = only
+    ? [...editsIn(execution), await wholeText(api, run, stepResult(only))]
+    : [
+        ...endingOf(end, execution, run),
+        ...editsIn(execution),
+        ...changesOf(execution, succeeded),
+        ...shown,
+        ...answerIn(state),
+      ];
+  const text = await forCaller(secrets, parts.filter(Boolean).join('\n'));
+  const outputs = execution.outputs ?? mainAgent(state).output?.value;
+  return { text: text || WORDS.finished, outputs: succeeded ? secrets.maskData(outputs as Args) : undefined };
+}
+
+function endingOf(
+  { ending, otherwise, reason = '' }: EventOf<'run_ended'>,
+  execution: Execution,
+  run: StoredRun,
+): string[] {
+  const own = otherwise ?? (ending as Ending);
+  const isUnknown = doubtfulWrites(execution).length > 0 || (run.is_unknown && !execution.via?.followsUnknown);
+  const what = isUnknown
+    ? UNKNOWN_OUTCOME
+    : own === 'denied' && reason.endsWith(EXPIRED)
+      ? 'It expired: nobody approved it in time.'
+      : WORDS[own];
+  return [
+    ...(otherwise ? ['It needs attention: it has not cleaned up after itself, and people have been told.'] : []),
+    `${what} ${forPeople(reason)}`.trim(),
+  ];
+}
+
+const editsIn = (execution: Execution): string[] =>
+  [...begunSteps(execution.steps)].flatMap(({ step, address }) => {
+    const [input, editor] = [editedInput(step), step.call?.edits.at(-1)?.by.name ?? 'Someone'];
+    return input ? `${editor} edited the arguments of ${labelOf(execution, address)} to ${input}` : [];
+  });
+
+const changesOf = (execution: Execution, succeeded: boolean): string[] =>
+  isRunbook(execution) ? [...describeChanges(execution, { succeeded }), ...describeLeft(execution)] : [];
+
+function answerIn(state: State): string[] {
+  const { history, turns } = mainAgent(state);
+  const last = history.at(-1);
+  return turns > 0 && last?.kind === 'reply'
+    ? last.parts.flatMap((part) => (part.type === 'text' ? part.text : []))
+    : [];
+}
+
+async function wholeText({ database }: ApiContext, run: StoredRun, { text, blob, data, dataBlob }: StoredResult) {
+  const read = async (id: string) => (await getBlob(database.db, run.thread_id, id)).toString();
+  const said = blob ? await read(blob) : text;
+  if (said.trim()) return said;
+  return dataBlob ? read(dataBlob) : data === undefined || data === null ? '' : JSON.stringify(data);
+}

@@ -1,0 +1,52 @@
+import { secretsOf } from '../app/assemble.ts';
+import { loadConfig } from '../app/config.ts';
+import { type RunView, standingOf, viewOf } from '../chat/runs.ts';
+import { listEarlierRuns } from '../runtime/run-list.ts';
+import { openDatabase } from '../store/open.ts';
+import { listRuns } from '../store/runs.ts';
+import { visible } from './audit-formats.ts';
+import { EXIT } from './exit.ts';
+import { checkUser, print, readTime } from './listing.ts';
+
+const LINES_AT_ONCE = 500;
+
+interface Options {
+  open?: boolean;
+  recipe?: string;
+  user?: string;
+  since?: string;
+  json?: boolean;
+}
+
+export async function runs({ open, recipe, user, since, json }: Options): Promise<number> {
+  checkUser(user);
+  const filter = {
+    open,
+    user,
+    recipe: recipe?.toLowerCase(),
+    since: since === undefined ? 0 : readTime('--since', since),
+  };
+  const config = loadConfig();
+  const database = await openDatabase(config);
+  try {
+    await listEarlierRuns({ database, secrets: secretsOf(config) });
+    const found = await listRuns(database.db, filter);
+    const line = (view: RunView) => `${json ? JSON.stringify(view) : visible(inWords(view))}\n`;
+    for (let start = 0; start < found.length; start += LINES_AT_ONCE) {
+      const page = found.slice(start, start + LINES_AT_ONCE).map((run) => line(viewOf(run, config.ids)));
+      if (!(await print(page.join('')))) break;
+    }
+    if (found.length === 0 && !json) console.error(open ? 'No run is open.' : 'No run matches.');
+    return EXIT.done;
+  } finally {
+    await database.close();
+  }
+}
+
+function inWords(view: RunView): string {
+  const { started, id, recipe, tool, requester, onBehalfOf, link } = view;
+  const who = onBehalfOf ? `${requester} for ${onBehalfOf}` : requester;
+  return [`${started.slice(0, 19)}Z`, id.padEnd(16), recipe ?? tool, who, standingOf(view), link]
+    .filter(Boolean)
+    .join('  ');
+}
