@@ -75,8 +75,8 @@ function stall({ session: { state }, clock }: MoveContext, call: Call, { message
 function awaitPress(call: Call, configHash: string): Draft | undefined {
   const { id, needsPress, pressedUnder = configHash } = call;
   if (!awaitsApproval(call) || !call.approval.hash || (!needsPress && pressedUnder === configHash)) return undefined;
-  const { needs, votes, ready: again } = call.approval;
-  return { type: 'approval_pending', call: id, needs, votes, ready: true, again };
+  const { needs, votes, noEdit, ready: again } = call.approval;
+  return { type: 'approval_pending', call: id, needs, votes, noEdit, ready: true, again };
 }
 
 /** The call was voted on, edited or denied, or Skein began to shut down, so the gate must begin again. */

@@ -169,7 +169,7 @@ export async function weighVotes(
   session: SessionView,
   call: Call,
   cast: Vote[],
-  { needs, freezes }: Demands,
+  { needs, freezes, noEdit }: Demands,
   destination?: Destination,
 ) {
   const requesters = requestersOf(session.state, call);
@@ -180,7 +180,7 @@ export async function weighVotes(
   const freeze = comingFreeze(context, freezes, context.clock.now(), call.approval?.expiresAt);
   const pending: Draft[] = [
     ...refusals,
-    { type: 'approval_pending', call: call.id, needs, votes, destination, freeze },
+    { type: 'approval_pending', call: call.id, needs, votes, destination, freeze, noEdit },
   ];
   const isApproved = needs.every((one) => isMet(one, votes, requesters)) && !lacksReason(session.state, needs, votes);
   const { rule, ruleName } = rulesOf(needs);
@@ -199,14 +199,14 @@ function newRevision(
   changed: Change,
 ): DraftOf<'approval_requested'> & CallCard {
   const { approval } = call;
-  const { needs, byMode } = verdict;
+  const { needs, byMode, noEdit } = verdict;
   const hash = callHash(tool.name, sent);
   return {
     type: 'approval_requested',
     kind: 'call',
     ...{ call: call.id, tool: tool.name, extension: tool.extension, title: tool.title, where: tool.where, args, hash },
     ...{ revision: (approval?.revision ?? 0) + 1, schema: tool.inputSchema, schemaHash: tool.schemaHash },
-    ...{ needs, byMode, traits: traitsOf(tool), destination: tool.destination, changed, preview, undo, tries },
+    ...{ needs, byMode, noEdit, traits: traitsOf(tool), destination: tool.destination, changed, preview, undo, tries },
     ...timesOnCard(context, verdict, approval),
   };
 }

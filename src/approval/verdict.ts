@@ -18,7 +18,7 @@ import { periodsOn } from './freezes.ts';
 import { editorsOf, requestersOf } from './requesters.ts';
 import { tokenProblem } from './tokens.ts';
 
-export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes'>;
+export type Demands = Pick<Extract<Verdict, { kind: 'ask' }>, 'needs' | 'freezes' | 'noEdit'>;
 
 /** A call must pass for each of its requesters, and the strictest verdict stands. */
 export async function judgeCall(
@@ -157,7 +157,8 @@ function strictest(verdicts: Verdict[]): Verdict {
   const denial = verdicts.find(({ kind }) => kind === 'deny');
   const asks = verdicts.filter((verdict) => verdict.kind === 'ask');
   if (denial || asks.length === 0) return denial ?? (verdicts[0] as Verdict);
-  return { kind: 'ask', ...mergeDemands(asks), byMode: asks.every(({ byMode }) => byMode) };
+  const noEdit = asks.some((ask) => ask.noEdit) || undefined;
+  return { kind: 'ask', ...mergeDemands(asks), byMode: asks.every(({ byMode }) => byMode), noEdit };
 }
 
 /** Every requirement that any of the verdicts has. Two are one only if they come from one rule and ask the same. */

@@ -29,7 +29,7 @@ export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
     ...first,
     call?.kind === 'undo' && call.otherInput !== undefined && 'otherValues',
     'deny',
-    approval.kind === 'call' && !hasSecret(call) && 'edit',
+    approval.kind === 'call' && !hasSecret(call) && !approval.noEdit && 'edit',
     'reason',
     first[0] === 'approve' && !approval.ready && allowsGrant(needs, approval) && 'always',
     needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0) && 'glass',
@@ -87,6 +87,8 @@ export function voteRefusal(
     return 'A plan cannot be edited. Deny it, and run it with other values.';
   // An editor could send the secret elsewhere.
   if (verb === 'edit' && hasSecret(call)) return 'A call that holds a secret cannot be edited.';
+  if (verb === 'edit' && approval.noEdit)
+    return 'A rule allows this call only as its recipe wrote it. Deny it, and run the recipe with other values.';
   if (hasExpired(approval, now)) return 'That request has expired.';
 
   const voter = { by: access.person, groups: access.groups };

@@ -1,7 +1,7 @@
 import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Args, Requirement, ToolTraits } from '../session/events.ts';
-import { conditionsOf, holdsFor, namesTool, onlyTightens } from './conditions.ts';
+import { conditionsOf, holdsFor, namesTool, onlyTightens, withoutExceptions } from './conditions.ts';
 import type { CallFacts } from './facts.ts';
 
 export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'extensions' | 'access'>;
@@ -10,8 +10,8 @@ export type Policy = Pick<Settings, 'mode' | 'rules' | 'default_approve' | 'exte
 export type Verdict =
   | { kind: 'allow'; why: string; name?: string }
   | { kind: 'deny'; why: string; name?: string; reason: string; frozen?: boolean }
-  /** `freezes` are those that would tighten the verdict. */
-  | { kind: 'ask'; needs: Requirement[]; byMode: boolean; freezes?: string[] };
+  /** `freezes` are those that would tighten the verdict. With `noEdit`, any edit of the call would be denied. */
+  | { kind: 'ask'; needs: Requirement[]; byMode: boolean; freezes?: string[]; noEdit?: true };
 
 /** A rule that holds for a call. `source` is its label. */
 export type MatchedRule = Rule & { source: string; onlyTightens: boolean };
@@ -26,7 +26,9 @@ export function decide(policy: Policy, facts: CallFacts): Verdict {
   const freezes = policy.rules.flatMap((rule) =>
     rule.during && holdsFor(rule, { ...facts, freezes: rule.during }) ? rule.during : [],
   );
-  return freezes.length > 0 ? { ...verdict, freezes } : verdict;
+  // An edit can take a call out of a rule's `when`.
+  const noEdit = withoutExceptions(policy.rules).some((rule) => rule.deny && !rule.when && holdsFor(rule, facts));
+  return { ...verdict, ...(freezes.length > 0 && { freezes }), ...(noEdit && { noEdit }) };
 }
 
 /** The verdict on a call for which exactly these rules hold. */

@@ -36,6 +36,8 @@ interface Card {
   remindAt?: number;
   /** One that bears on the call, and begins before the card expires. */
   freeze?: FreezePeriod;
+  /** Only `except_in` lets it through, so any edit would be denied. */
+  noEdit?: true;
 }
 
 /** The request to approve one call. */
@@ -87,6 +89,7 @@ export interface CallEvents {
     votes: Vote[];
     destination?: Destination;
     freeze?: FreezePeriod;
+    noEdit?: true;
     ready?: boolean;
     /** It was `ready` before this too. */
     again?: boolean;

@@ -45,6 +45,7 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
           votes: [...event.votes],
           postponed: undefined,
           freeze: event.freeze,
+          noEdit: event.noEdit,
           ready: event.ready,
           isRetried: undefined,
         });

@@ -36,8 +36,32 @@ test("it holds for the model, in the recipe's prompt and after it", async () => 
   expect([toolResults(t.model.requests.at(-1)), writes()]).toEqual([[denial, denial], ['role=granted']]);
 });
 
+test('a card offers no Edit when every edit would be denied', async () => {
+  const { t, thread, press, writes } = await startAccess({ steps: [GRANT, FAIL] }, { rules: ASKS });
+  for (const shown of ['granted', 'revoked']) {
+    const card = await thread.card('Approve');
+    expect([card.shown, card.card.buttons.map(({ label }) => label)]).toEqual([
+      expect.stringContaining(shown),
+      ['Approve', 'Deny', 'Deny with reason…'],
+    ]);
+    await press('Approve');
+  }
+  expect([(await t.ending()).ending, writes()]).toEqual(['failed', ['role=granted', 'role=revoked']]);
+});
+
+const ONLY_ROLES = [{ ...DENY, when: { name: 'role' } }, ASKS[1]];
+
+test("an edit can take a call out of the rule's `when`", async () => {
+  const { t, thread, press, writes } = await startAccess(ACCESS, { rules: ONLY_ROLES });
+  await thread.click('Edit');
+  await t.fill({ json: '{"name":"log","value":"asked"}' });
+  await t.idle();
+  await press('Approve');
+  expect([(await t.ending()).ending, writes()]).toEqual(['finished', ['log=asked']]);
+});
+
 test('it holds for an edited call', async () => {
-  const { t, thread, writes } = await startAccess(ACCESS, { rules: ASKS });
+  const { t, thread, writes } = await startAccess(ACCESS, { rules: ONLY_ROLES });
   await thread.click('Edit');
   await t.fill({ json: '{"name":"role","value":"superuser"}' });
   expect([await t.ending(), writes()]).toMatchObject([
