@@ -10,25 +10,31 @@ export const WEEK_MS = 7 * DAY_MS;
 // In the order of the first week of 1970.
 const DAYS = ['thursday', 'friday', 'saturday', 'sunday', 'monday', 'tuesday', 'wednesday'];
 
-/** A reading of the wall clock, counted as if it were UTC. A weekly one is in the first week of 1970. */
+/** A reading of the wall clock, counted as if it were UTC. One that repeats is in the first day or week of 1970. */
 export interface Boundary {
-  weekly: boolean;
+  repeatsEvery?: number;
   wall: number;
 }
 
-/** `Fri 15:00`, `2026-12-20` or `2026-12-20 18:00`. As an end, a day with no time is included. */
+/** `06:00`, `Fri 15:00`, `2026-12-20` or `2026-12-20 18:00`. As an end, a day with no time is included. */
 export function parseBoundary(text: string, isEnd: boolean): Boundary | undefined {
-  const [, day = '', hours, minutes] =
-    /^([a-z]{3,}|[\d-]{10})(?:[ t]+(\d\d?):([0-5]\d))?$/.exec(text.trim().toLowerCase()) ?? [];
-  const weekday = day ? DAYS.findIndex((name) => name.startsWith(day)) : -1;
-  const midnight = weekday >= 0 ? weekday * DAY_MS : parseTime(day);
+  const [found, day, hours, minutes] =
+    /^(?=.)([a-z]{3,}|[\d-]{10})?(?:(?:^|[ t]+)(\d\d?):([0-5]\d))?$/.exec(text.trim().toLowerCase()) ?? [];
   const time = hours === undefined ? Number(isEnd) * DAY_MS : (Number(hours) * 60 + Number(minutes)) * 60_000;
-  return midnight === undefined || time > DAY_MS ? undefined : { weekly: weekday >= 0, wall: midnight + time };
+  if (!found || time > DAY_MS) return undefined;
+  if (!day) return { repeatsEvery: DAY_MS, wall: time % DAY_MS };
+  const weekday = DAYS.findIndex((name) => name.startsWith(day));
+  if (weekday >= 0) return { repeatsEvery: WEEK_MS, wall: weekday * DAY_MS + time };
+  const midnight = parseTime(day);
+  return midnight === undefined ? undefined : { wall: midnight + time };
 }
 
 const boundary = z
   .string()
-  .refine((text) => parseBoundary(text, false), 'must be a time such as Fri 15:00, 2026-12-20 or 2026-12-20 18:00.');
+  .refine(
+    (text) => parseBoundary(text, false),
+    'must be a time such as 06:00, Fri 15:00, 2026-12-20 or 2026-12-20 18:00.',
+  );
 
 export const freezeSchema = strict({
   from: boundary.optional(),
@@ -40,8 +46,9 @@ export const freezeSchema = strict({
   if (by ? from || to : !from || !to) return problem('needs either from and to, or by for one that people start.');
   const [start, end] = [parseBoundary(from ?? '', false), parseBoundary(to ?? '', true)];
   if (!start || !end) return;
-  if (start.weekly !== end.weekly) problem('must be of the same kind as from: both weekly, or both dates.', 'to');
-  else if (start.weekly ? start.wall === end.wall && /:/.test(to ?? '') : end.wall <= start.wall)
+  if (start.repeatsEvery !== end.repeatsEvery)
+    problem('must be of the same kind as from: both daily, both weekly, or both dates.', 'to');
+  else if (start.repeatsEvery ? start.wall === end.wall && /:/.test(to ?? '') : end.wall <= start.wall)
     problem('must come after from.', 'to');
 });
 

@@ -1,6 +1,6 @@
 // When a freeze of skein.yaml is on.
 import { DAY_MS } from '../config/duration.ts';
-import { type Freeze, parseBoundary, WEEK_MS } from '../config/freezes.ts';
+import { type Freeze, parseBoundary } from '../config/freezes.ts';
 import type { FreezePeriod } from '../session/events.ts';
 
 const formats = new Map<string, Intl.DateTimeFormat>();
@@ -24,9 +24,9 @@ function momentsOf(wall: number, timeZone: string): number[] {
 function nextPeriod(name: string, { from = '', to = '', timezone = 'UTC' }: Freeze, now: number) {
   const [start, end] = [parseBoundary(from, false), parseBoundary(to, true)];
   if (!start || !end) return undefined;
-  const length = end.wall - start.wall + (end.wall <= start.wall ? WEEK_MS : 0);
-  const thisWeek = now - (now % WEEK_MS);
-  const starts = start.weekly ? [-2, -1, 0, 1, 2].map((week) => thisWeek + week * WEEK_MS + start.wall) : [start.wall];
+  const { repeatsEvery: cycle = 0 } = start;
+  const length = end.wall - start.wall + (end.wall <= start.wall ? cycle : 0);
+  const starts = cycle ? [-2, -1, 0, 1, 2].map((n) => now - (now % cycle) + n * cycle + start.wall) : [start.wall];
   for (const wall of starts.filter((wall) => wall + length + DAY_MS > now)) {
     const until = Math.max(...momentsOf(wall + length, timezone));
     if (until > now) return { name, since: Math.min(...momentsOf(wall, timezone)), until };

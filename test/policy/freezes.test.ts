@@ -4,8 +4,23 @@ import { freezePeriods } from '../../src/policy/freezes.ts';
 
 const BERLIN = { timezone: 'Europe/Berlin' };
 const WEEKEND = { from: 'Fri 15:00', to: 'Mon 06:00', ...BERLIN };
+const DAYTIME = { from: '06:00', to: '22:00', ...BERLIN };
 
 test.each([
+  [DAYTIME, '2026-01-14T20:59', '2026-01-14T05:00', '2026-01-14T21:00'],
+  [DAYTIME, '2026-03-28T21:00', '2026-03-29T04:00', '2026-03-29T20:00'],
+  [
+    { from: '22:00', to: '6:00', timezone: 'Pacific/Auckland' },
+    '2026-01-14T12:00',
+    '2026-01-14T09:00',
+    '2026-01-14T17:00',
+  ],
+  [
+    { from: '18:00', to: '24:00', timezone: 'Pacific/Honolulu' },
+    '2026-01-14T09:00',
+    '2026-01-14T04:00',
+    '2026-01-14T10:00',
+  ],
   [WEEKEND, '2026-01-14T12:00', '2026-01-16T14:00', '2026-01-19T05:00'],
   [WEEKEND, '2026-01-19T04:59', '2026-01-16T14:00', '2026-01-19T05:00'],
   [WEEKEND, '2026-01-19T05:00', '2026-01-23T14:00', '2026-01-26T05:00'],
@@ -36,6 +51,9 @@ test.each([
   [{ ...WEEKEND, by: 'sre' }, 'either from and to'],
   [{ from: 'Fri 25:00', to: 'Mon' }, 'must be a time'],
   [{ from: '2026-02-30', to: '2026-03-01' }, 'must be a time'],
+  [{ from: '06:00', to: 'Fri 22:00' }, 'same kind'],
+  [{ from: '06:00', to: '6:00' }, 'must come after'],
+  [{ from: '6', to: '22' }, 'must be a time'],
   [{ from: 'Fri', to: '2026-03-01' }, 'same kind'],
   [{ from: '2026-03-02', to: '2026-03-01' }, 'must come after'],
   [{ ...WEEKEND, timezone: 'Berlin' }, 'time zone'],
