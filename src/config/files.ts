@@ -8,7 +8,9 @@ import { InputError, messageOf } from './errors.ts';
 const MAX_FILE_BYTES = 1024 * 1024;
 
 /** The folder of package.json, whether this module runs from `src/`, `dist/src/` or `dist/bin/`. */
-export const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url)).replace(/dist[\\/]$/, '');
+export const PACKAGE_ROOT = fileURLToPath(
+  new URL(import.meta.url.endsWith('/dist/src/config/files.js') ? '../../..' : '../..', import.meta.url),
+);
 
 export const VERSION: string = JSON.parse(readFileSync(`${PACKAGE_ROOT}package.json`, 'utf8')).version;
 
