@@ -50,8 +50,9 @@ export function allSteps<Step extends StepOutline>({ steps, finally: last = [] }
 export const allStepsWithCalled = (recipe: Outlined<StepOutline>): StepOutline[] =>
   allSteps(recipe).flatMap((step) => [step, ...(step.called ? allStepsWithCalled(step.called) : [])]);
 
-/** Whether it is drawn as a checklist. */
-export const hasBlock = (recipe: RecipeRef | undefined): boolean => Boolean(recipe?.steps.some(isBlock));
+/** A list of calls would show neither its blocks nor the titles that its author wrote. */
+export const isChecklist = (recipe: RecipeRef | undefined): boolean =>
+  Boolean(recipe?.steps.some((step) => isBlock(step) || step.title));
 
 export const idsOf = ({ step, within = [] }: StepAddress): string[] => [...within.map(([id]) => id), step];
 

@@ -225,3 +225,17 @@ test('so does one that begins between two votes', async () => {
   await press('Approve', 'sre2');
   expect((await thread.shown(/^Denied by a freeze/)).shown).toMatch(WHO_AND_WHY);
 });
+
+test('steps with titles are a checklist, though they have no block', async () => {
+  const { t, thread } = await startTargets({
+    steps: [
+      { title: 'Open the door', ...set('door', 'open') },
+      { title: 'Leave it open', wait: '2h' },
+    ],
+    finally: [{ title: 'Close the door', ...set('door', 'closed') }],
+  });
+  await t.idle();
+  expect(checklistIn(thread)).toMatch(/✓ Open the door · done\n… Leave it open · waiting until .+\n○ /);
+  await t.skip(2 * HOUR);
+  expect(checklistIn(thread)).toContain('✓ Close the door · done');
+});

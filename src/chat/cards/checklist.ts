@@ -164,7 +164,8 @@ function inOneRow(turn: Entry): Entry {
   };
   const cause = isSettled(turn) ? turn : causeIn(turn);
   const name = cause === turn ? turn.name : `${turn.name} · ${cause.name}`;
-  const problem = cause.mark === 'failed' && cause.problem ? [`: ${flattened(cause.problem, 80)}`] : [];
+  const lines = cause.mark === 'failed' ? cause.problem?.split('\n').filter((line) => line.trim()) : undefined;
+  const problem = lines?.length ? [`: ${flattened(lines.join(' · '), 80)}`] : [];
   return { ...turn, name, words: [...cause.words, ...problem], inner: undefined };
 }
 

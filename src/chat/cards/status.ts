@@ -6,7 +6,7 @@ import type { Outcome, RunEnding } from '../../session/events.ts';
 import { pausedSteps } from '../../session/execution.ts';
 import { pausedExecutions } from '../../session/pauses.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
-import { hasBlock, labelOf } from '../../session/step-tree.ts';
+import { isChecklist, labelOf } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line, Span } from '../port.ts';
 import { skipButton } from './attention.ts';
@@ -90,7 +90,7 @@ export function statusCard(
   // A checklist has these in its rows.
   const { polling } =
     executions.flatMap((one) =>
-      one === mainAgent(state).execution && hasBlock(one.recipe) ? [] : pausedSteps(one),
+      one === mainAgent(state).execution && isChecklist(one.recipe) ? [] : pausedSteps(one),
     )[0] ?? {};
   const pause =
     polling &&
@@ -129,14 +129,14 @@ export function finalStatusCard(
   return { lines: [[{ strong: title }], ...progress.lines], ...(listsCalls && { calls: progress.calls() }) };
 }
 
-/** The run's calls or, for a runbook with a block, its checklist and then the calls that are none of its steps. */
+/** The run's calls or, for a runbook that has one, its checklist and then the calls that are none of its steps. */
 export function progressOf(state: State, activity: Map<string, CallProgress>, mask: CardContext['mask']) {
   const main = mainAgent(state);
   const detailOf = (call: string) => {
     const { progress, total, line } = activity.get(call) ?? {};
     return mask([bar(progress, total), line].filter(Boolean).join(' · '));
   };
-  const rows = hasBlock(main.execution.recipe) ? checklist(state, main, detailOf, mask) : undefined;
+  const rows = isChecklist(main.execution.recipe) ? checklist(state, main, detailOf, mask) : undefined;
   const others = Object.values(state.calls)
     .filter(isToolCall)
     .filter((call) => !(rows && 'address' in call && call.agent === main.id));

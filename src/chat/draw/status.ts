@@ -5,7 +5,7 @@ import { type Event, MAIN, type RunEnding } from '../../session/events.ts';
 import { isPaused } from '../../session/pauses.ts';
 import type { LiveUpdate } from '../../session/session.ts';
 import { mainAgent, openCalls, type Run, type State } from '../../session/state.ts';
-import { hasBlock, outlineAt } from '../../session/step-tree.ts';
+import { isChecklist, outlineAt } from '../../session/step-tree.ts';
 import type { CardContext } from '../cards/context.ts';
 import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
@@ -46,7 +46,7 @@ export function createStatus(
   const activity = new Map<string, CallProgress>();
   const keyOf = ({ id }: Run) =>
     outbox.items.find(({ key, open }) => open && key.startsWith(`${STATUS} ${id} `))?.key ?? `${STATUS} ${id}`;
-  const hasChecklist = (state: State) => hasBlock(mainAgent(state).execution.recipe);
+  const hasChecklist = (state: State) => isChecklist(mainAgent(state).execution.recipe);
   const hasWorked = (state: State) =>
     hasChecklist(state) ||
     isPaused(state) ||
