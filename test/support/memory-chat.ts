@@ -59,6 +59,8 @@ export function createMemoryChat() {
     deactivated: new Set(),
     /** The channels that Skein is not in. */
     closed: new Set(),
+    /** By name, the e-mail addresses that are not the usual ones. */
+    addresses: new Map(),
     /** Awaited before each look-up, download and post, so that a test can delay or fail it. */
     before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content, _how) => {} },
     /** Told of each message that is posted or edited. */
@@ -140,7 +142,8 @@ export function createMemoryChat() {
         await fake.before.identify(name);
         const active = !fake.deactivated.has(name);
         const isIn = (group) => group === 'slack:SSRE' && sre.includes(name);
-        const email = active ? { address: `${name}@example.com` } : { missing: 'they have left.' };
+        const address = fake.addresses.get(name) ?? `${name}@example.com`;
+        const email = active ? { address } : { missing: 'they have left.' };
         const trusted = active && name !== 'guest';
         return { name, active, trusted, groups: groups.filter(isIn), timeZone: 'UTC', email };
       },
