@@ -57,7 +57,7 @@ test('if Skein is away at that time, nothing is sent, people are told, and a Ret
   t.clock.advance(at + HOUR - t.clock.now());
   await t.restart();
   await skipTo(at + HOUR);
-  expect(thread.texts().at(-1)).toMatch(/no write had been sent.*Please look at it, slack:UDEV slack:USRE1/s);
+  expect(thread.texts().at(-1)).toMatch(/no write had succeeded.*Please look at it, slack:UDEV slack:USRE1/s);
   await press('Retry');
   expect([(await t.ending()).ending, writes()]).toEqual(['failed', []]);
 });
@@ -79,7 +79,7 @@ test.each([
   await skipTo(at + 15 * MINUTE);
   expect(await t.ending()).toMatchObject({
     ending: 'failed',
-    reason: expect.stringContaining('no write had been sent'),
+    reason: expect.stringContaining('no write had succeeded'),
   });
   expect([card.buttons, writes()]).toEqual([[], []]);
 });
@@ -98,6 +98,13 @@ test('neither tries, continue_on_error nor max_failures get a first write past i
   const { t, writes, at, skipTo } = await start({ block: { steps }, rules: [], faults: { 'a=new': BROKEN } });
   for (const minutes of [0, 10, 20, 30]) await skipTo(at + minutes * MINUTE);
   expect([(await t.ending()).ending, writes()]).toEqual(['failed', ['a=new', 'a=new']]);
+});
+
+test('a write whose next try comes too late is not said to be unsent, and its error is named', async () => {
+  const steps = [{ id: 'go', ...set('a', 'new'), tries: 3, every: '20m' }];
+  const { t, at, skipTo } = await start({ block: { steps }, rules: [], faults: { 'a=new': BROKEN } });
+  for (const minutes of [0, 20]) await skipTo(at + minutes * MINUTE);
+  expect((await t.ending()).reason).toMatch(/failed, and was not sent again.*Try 1 of 3 failed. It broke./s);
 });
 
 test("nor do the tries of a subagent's step", async () => {

@@ -3,7 +3,7 @@ import { InputError } from '../../config/errors.ts';
 import type { TimeWindow } from '../../session/events.ts';
 
 export const missed = ({ from, until }: TimeWindow): string =>
-  `Its time was ${formatTime(from)}, and no write had been sent by ${formatTime(until)}, so none is sent. Run the recipe anew, with another time.`;
+  `Its time was ${formatTime(from)}, and no write had succeeded by ${formatTime(until)}, so none is sent after that. Run the recipe anew, with another time.`;
 
 export function refuseIfPast(window: TimeWindow, label: string, now: number): void {
   if (now >= window.until)

@@ -113,13 +113,11 @@ async function verdictOn(
   if (isBlock(definition)) return fail({ ending: 'failed', why: `${name} did not begin. ${reason}`, isFinal: true });
   const windows = outcome === 'ok' ? [] : openWindows(context.session.state, agent.id, address);
   const closed = windows.find(({ until }) => context.clock.now() >= until);
-  if (closed && (outcome === 'not_run' || step.subagent))
-    return fail({
-      ending: 'failed',
-      why: `${name} was not sent. ${missed(closed)}`,
-      problem: missed(closed),
-      isFinal: true,
-    });
+  if (closed && (outcome === 'not_run' || step.subagent)) {
+    const went = step.subagent ? 'did not finish' : step.hasErred ? 'failed, and was not sent again' : 'was not sent';
+    const problem = [missed(closed), step.tried && step.polling?.why].filter(Boolean).join('\n');
+    return fail({ ending: 'failed', why: `${name} ${went}. ${problem}`, problem, isFinal: true });
+  }
 
   const verdict: StepVerdict =
     poll || assert

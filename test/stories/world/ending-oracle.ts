@@ -140,12 +140,12 @@ function falseDoubt({ world, shape, own, messages }) {
 
 function falseTime({ world, shape: { window }, own, messages }) {
   const text = messages.map(({ shown }) => shown).join('\n');
-  const isMissed = text.includes('no write had been sent');
+  const isMissed = text.includes('no write had succeeded');
   if ((isMissed || text.includes('is past')) && world.now() < window.until) return 'it says that its time is past';
   if (text.includes('Not by day.') && window?.from >= world.dayEndsAt)
     return 'a freeze that ends before its time denied it';
   const sent = ofKind(latestRun(own), 'write').find((write) => write.applied && !isCleanUp(write));
-  return isMissed && sent ? `it says that no write had been sent, and ${sent.id} was` : undefined;
+  return isMissed && sent ? `it says that no write had succeeded, and ${sent.id} had` : undefined;
 }
 
 /** The lock of a block or a called recipe is free once the run has gone on to its later steps. */
