@@ -75,7 +75,7 @@ export async function resumeTask(context: MoveContext, sent: PermittedCall): Pro
 async function send(context: MoveContext, permitted: PermittedCall): Promise<ToolResult> {
   const { table, tool, revealed, secret } = permitted;
   const result = await table.call(tool, revealed, callContext(context, permitted));
-  return withoutSecrets(context.session.vault, result, secret);
+  return withoutSecrets(context.session, result, secret);
 }
 
 const isCutByShutdown = ({ signal, session }: MoveContext) => signal.aborted && !session.state.run?.stoppedBy;

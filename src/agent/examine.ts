@@ -5,7 +5,8 @@ import type { ReviewedTool } from '../approval/binding.ts';
 import { shownArguments, traitsFor } from '../approval/binding.ts';
 import type { Examined } from '../approval/review.ts';
 import { judgeCall, judgeUse } from '../approval/verdict.ts';
-import { withPlainLabels } from '../common/secret-references.ts';
+import { holdsSecret, withPlainLabels } from '../common/secret-references.ts';
+import { extensionKey } from '../config/extension.ts';
 import type { Tool, ToolResult, ToolTable } from '../extensions/index.ts';
 import { withoutExceptions } from '../policy/conditions.ts';
 import { isTrustedReadOnly, type Verdict } from '../policy/decide.ts';
@@ -13,6 +14,7 @@ import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import type { Args, FileDigests, Preview } from '../session/events.ts';
 import type { State } from '../session/state.ts';
+import { activeExtensions } from './active-extensions.ts';
 import { readArguments } from './arguments.ts';
 import { commandVariables } from './command-variables.ts';
 import type { MoveContext } from './context.ts';
@@ -72,6 +74,8 @@ export async function examine<Found extends ReviewedTool>(
   const { unchecked } = checked;
   // Its card could not show what a reference hides.
   const args = use.kind === 'model' ? withPlainLabels(checked.args) : checked.args;
+  if (holdsSecret(args) && storesInTheClear(context, use, tool))
+    return { problem: `${tool.name} stores what it is given in the clear, so it takes no secret.` };
   const sendable = getsSecrets(use, tool) ? await argumentsToSend(session.vault, tool, args) : { args };
   if ('problem' in sendable) return sendable;
   const files = call && (await readFiles?.(args));
@@ -84,6 +88,13 @@ export async function examine<Found extends ReviewedTool>(
 /** Only on the way out to a tool. A subagent and people get the references. */
 const getsSecrets = (use: ToolCall | Look, tool: ReviewedTool): boolean =>
   (use.kind !== 'look' || Boolean(use.repeats)) && !tool.startsSubagent && !tool.frontend;
+
+/** Skein's own memories and schedules are kept in its database, and told to the model. */
+const storesInTheClear = ({ config, session: { state } }: MoveContext, use: ToolCall | Look, tool: ReviewedTool) =>
+  ['memory', 'platform'].includes(tool.extension) &&
+  activeExtensions(config, state, state.agents[use.agent] as Agent).some(
+    ({ name, type }) => extensionKey(name) === tool.extension && (type === 'builtin' || type === 'platform'),
+  );
 
 function whyItMustOnlyRead({ calls }: State, use: ToolCall | Look, tool: ReviewedTool): string | undefined {
   if (use.kind === 'look') return `${tool.name} is not marked read-only, so it was not called.`;
@@ -122,9 +133,8 @@ export async function look(
   if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };
   if (verdict.kind !== 'allow')
     return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
-  const { vault } = context.session;
   const source = secretSourceOf(tool, use.repeats);
-  if (source) vault.assertUsable();
+  if (source) context.session.vault.assertUsable();
   const result = await table.call(tool, revealed, {
     id: use.repeats?.call ?? 'preview',
     purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
@@ -135,5 +145,8 @@ export async function look(
     onLog() {},
     elicit: async () => ({ action: 'decline' }),
   });
-  return { ...(await withoutSecrets(vault, result, source)), fileDigests: await table.fileDigests(tool, args) };
+  return {
+    ...(await withoutSecrets(context.session, result, source)),
+    fileDigests: await table.fileDigests(tool, args),
+  };
 }

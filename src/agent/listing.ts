@@ -37,6 +37,7 @@ export function unstoredSession(
     vault: {
       assertUsable() {},
       mask: String,
+      unreadableIds: () => [],
       keep: unused,
       reveal: unused,
       conceal: unused,

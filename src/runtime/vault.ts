@@ -6,7 +6,8 @@ import type { Cipher } from '../config/cipher.ts';
 import { InputError } from '../config/errors.ts';
 import { encodingsOf } from '../config/secret-encodings.ts';
 import { unescaped } from '../config/secret-escapes.ts';
-import { createSecrets, type Secrets } from '../config/secrets.ts';
+import { MIN_WORD_LENGTH } from '../config/secret-names.ts';
+import { createSecrets, MASK, type Secrets } from '../config/secrets.ts';
 import type { Vault } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
@@ -49,6 +50,8 @@ export async function openVault(
   /** A row that does not open has only its id here. */
   const secrets = new Map<string, StoredSecret | undefined>();
   const bySpelling = new Map<string, StoredSecret>();
+  /** Of the texts that have several. A result keeps them, since many are as common as `kind: Config`. */
+  const lines = new Set<string>();
   const writes = createQueue();
   let search: Secrets | undefined;
   let latest: StoredSecret | undefined;
@@ -62,6 +65,8 @@ export async function openVault(
     search.add(text);
     onSecretValue(text);
     latest = secret;
+    for (const line of text.includes('\n') ? textsIn(text.split('\n')) : [])
+      if (line.length >= MIN_WORD_LENGTH) lines.add(line);
     for (const spelling of encodingsOf(text)) bySpelling.set(spelling, secret);
   }
 
@@ -142,7 +147,12 @@ export async function openVault(
     },
 
     conceal: async (data) => (search ? ((await conceal(data)) as typeof data) : data),
-    mask: (text) => search?.mask(text) ?? text,
+    unreadableIds: () => [...secrets].flatMap(([id, secret]) => (secret ? [] : id)),
+    mask: (text) =>
+      [...lines]
+        .filter((line) => text.includes(line))
+        .sort((a, b) => b.length - a.length)
+        .reduce((left, line) => left.replaceAll(line, MASK), search?.mask(text) ?? text),
     maskFile: async (bytes) => search?.maskFile(bytes) ?? bytes,
 
     async keepNote(text, until) {

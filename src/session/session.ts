@@ -37,7 +37,9 @@ export interface Vault {
   reveal(reference: SecretReference): Promise<unknown>;
   /** JSON data with a reference in place of each secret, in whatever encoding. Revealing those gives the same data back. */
   conceal<T>(data: T): Promise<T>;
-  /** For what is only shown, and never sent on. */
+  /** Of the secrets that were stored under another key. */
+  unreadableIds(): string[];
+  /** For what is only shown, and never sent on. That may come a line at a time, so each line of a secret is masked too. */
   mask(text: string): string;
   maskFile(bytes: Uint8Array): Promise<Uint8Array>;
   /** Stores the text of a private note, and resolves with its id. */

@@ -1,9 +1,10 @@
-import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MINUTE } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
+import { until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
 import { ASKS_TWO, BROKEN, FAIL, get, PREVIEWS, set, startTargets } from '../support/targets.ts';
 
@@ -15,6 +16,7 @@ const USE = { id: 'use', ...set('db', '{{ steps.new.text }}') };
 const WAIT = { wait: '5m' };
 const VAULT = { values: { vault: `${PASSWORD}\n` } };
 
+const withTools = (tools) => ({ extensions: { own: { type: 'custom', tools } } });
 const rows = (t) => t.app.database.db.selectFrom('sealed').select('id').execute();
 const leaks = (t, value = PASSWORD) => placesWith(value, exitsOf(t));
 
@@ -254,6 +256,21 @@ test('under another key it cannot be read, and its step fails unsent', async () 
   expect([(await t.ending()).reason, writes()]).toEqual([expect.stringContaining('under another key'), []]);
 });
 
+test('under another key it cannot be looked for, so later calls are sent and their results are not kept', async () => {
+  const steps = [NEW, USE, WAIT, get('back', 'db'), set('role', 'dropped'), set('copy', '{{ steps.back.text }}')];
+  const { t, thread, writes } = await startTargets({ steps }, VAULT);
+  await t.idle();
+  rmSync(join(t.app.settings.current.dataDir, 'secrets.key'));
+  await t.restart();
+  await t.skip(5 * MINUTE);
+  expect((await t.ending()).reason).toContain('under another key');
+  expect([writes(), leaks(t)]).toEqual([[`db=${PASSWORD}`, 'role=dropped'], []]);
+
+  t.model.script(call('ops__get', { name: 'role' }), 'Done.');
+  await thread.mention('and the role?').then(t.idle);
+  expect(toolResults(t.model.requests.at(-1)).at(-1)).toBe('dropped');
+});
+
 test('a run that waits while SKEIN_ENCRYPTION_KEY is first set keeps its secret', async () => {
   const { t, world } = await startTargets({ steps: [NEW, WAIT, USE] }, VAULT);
   await t.idle();
@@ -301,6 +318,70 @@ test('a secret tool shows no progress and no error of its own, and its pattern i
   await thread.mention('make one').then(t.idle);
   expect(toolResults(t.model.requests.at(-1)).at(-1)).toBe('‹secret from own__make›');
   expect([leaks(t), leaks(t, OTHER)]).toEqual([[], []]);
+});
+
+test("a server's last words are not shown when it dies during a secret call, nor at the next call", async () => {
+  const file = join(scratch(), 'server.mjs');
+  const server = `
+    import { createInterface } from 'node:readline';
+    const results = {
+      initialize: { protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo: { name: 'vault', version: '1' } },
+      'tools/list': { tools: [{ name: 'make', inputSchema: { type: 'object' } }] },
+    };
+    for await (const line of createInterface({ input: process.stdin })) {
+      const { id, method } = JSON.parse(line);
+      if (method === 'tools/call') throw new Error('could not store ${OTHER}');
+      const answer = results[method] ? { result: results[method] } : { error: { code: -32601, message: 'Unknown' } };
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...answer }));
+    }`;
+  writeFileSync(file, server);
+  const make = { tool: 'vault__make', secret: true };
+  const extensions = { vault: { type: 'stdio', cmd: process.execPath, args: [file] } };
+  const { t, press } = await startTargets({ steps: [make, { id: 'again', ...make }] }, { extensions });
+  await press('It took effect');
+  expect([(await t.ending()).reason, leaks(t, OTHER)]).toEqual([expect.stringContaining('Outcome unknown'), []]);
+});
+
+test("no line of it shows in a command's progress", async () => {
+  const done = join(scratch(), 'done');
+  const run = ['sh', '-c', 'cat; until [ -e "$1" ]; do sleep 0.1; done', '-', done];
+  const { t } = await startTargets(
+    { steps: [NEW, { tool: 'own__echo', args: { value: '{{ steps.new.text }}' } }] },
+    {
+      values: { vault: `user: app\n  password: ${OTHER}` },
+      ...withTools({ echo: { parameters: [{ key: 'value' }], run, stdin: '{{ value }} is set\n' } }),
+    },
+  );
+  await until(async () => {
+    await t.clock.advance(1000);
+    return JSON.stringify(t.fake.drawn).includes('is set');
+  });
+  writeFileSync(done, '');
+  expect([(await t.ending()).ending, leaks(t, OTHER)]).toEqual(['finished', []]);
+});
+
+test("a custom tool's own templates can take it apart", async () => {
+  const out = join(scratch(), 'out');
+  const run = ['sh', '-c', 'echo "$2" "$(cat)" > "$1"', '-', out, '{{ (login | fromjson).user }}'];
+  const { t } = await startTargets(
+    { steps: [NEW, { tool: 'own__save', args: { login: '{{ steps.new.text }}' } }] },
+    {
+      values: { vault: JSON.stringify({ user: 'app', password: OTHER }) },
+      ...withTools({ save: { parameters: [{ key: 'login' }], run, stdin: '{{ (login | fromjson).password }}' } }),
+    },
+  );
+  expect([(await t.ending()).ending, readFileSync(out, 'utf8')]).toEqual(['finished', `app ${OTHER}\n`]);
+});
+
+test.each([
+  { tool: 'memory__remember_memory', args: { category: 'db', data: '{{ steps.config.text }}' } },
+  { tool: 'platform__manage_schedule', args: { action: 'create', name: '{{ steps.config.text }}' } },
+])('$tool would store it in the clear, and is not given it', async (step) => {
+  const { t } = await startTargets(
+    { steps: [NEW, get('config', 'config'), step] },
+    { values: { vault: OTHER, config: `pw=${OTHER}` }, extensions: { memory: { type: 'builtin' } } },
+  );
+  expect([(await t.ending()).reason, leaks(t, OTHER)]).toEqual([expect.stringContaining('takes no secret'), []]);
 });
 
 test('in a shell command it is one word, whatever it holds', async () => {

@@ -48,10 +48,7 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
     commandOf({ ownName }, args) {
       const tool = extension.tools[ownName] as CustomTool;
       if (!tool.run) return undefined;
-      const invocation = invocationOf(
-        tool,
-        Object.fromEntries(Object.entries(args).filter(([, one]) => !holdsSecret(one))),
-      );
+      const invocation = invocationOf(...withoutSecretParts(tool, args));
       if (!('argv' in invocation)) return undefined;
       const env = programEnvironment(extension, options);
       return { argv: invocation.argv, written: tool.run ?? [], cwd: dir, env, isServer: false };
@@ -71,4 +68,15 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
         : result;
     },
   };
+}
+
+/** A template that reads a secret cannot be filled before the call is sent, so the files are found from the others. */
+function withoutSecretParts(tool: CustomTool, args: Arguments): [CustomTool, Arguments] {
+  const keys = Object.keys(args).filter((key) => holdsSecret(args[key]));
+  const readsOne = (word: string) =>
+    word.match(/\{[{%].*?[}%]\}/gs)?.some((tag) => tag.split(/\W+/).some((name) => keys.includes(name)));
+  return [
+    { ...tool, run: tool.run?.filter((word) => !readsOne(word)), stdin: undefined },
+    Object.fromEntries(Object.entries(args).filter(([key]) => !keys.includes(key))),
+  ];
 }
