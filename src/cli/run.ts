@@ -1,14 +1,15 @@
 import { join } from 'node:path';
 import { createTerminal, type Terminal } from '../../adapters/terminal/index.ts';
 import { loadConfig } from '../app/config.ts';
+import { escapeHidden } from '../chat/cards/text.ts';
 import { recipeFields } from '../chat/forms/recipe.ts';
 import { sealTyped } from '../chat/typed-secrets.ts';
-import { InputError } from '../config/errors.ts';
 import {
   checkValues,
   freezeRecipe,
   isSecretParameter,
   normalise,
+  type Parameter,
   type Recipe,
   type Values,
   withEmail,
@@ -46,17 +47,34 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
   });
 }
 
-/** Asks for missing values, where there is a terminal to ask on. */
+/** Asks for missing values until each is right, where there is a terminal to ask on. */
 async function askForMissing(terminal: Terminal, recipe: Recipe, given: Values): Promise<Values> {
-  const missing = checkValues(recipe, given, operator()).missing.map(({ key }) => key);
-  const fields = recipeFields(recipe).filter(({ key }) => missing.includes(key));
-  // Here a file is a path, as it is after --param.
-  const answers = await terminal.fill(
-    fields.map((field) => (field.kind === 'file' ? { ...field, kind: 'text' } : field)),
-  );
-  for (const parameter of recipe.parameters.filter((one) => isSecretParameter(one) && answers?.[one.key])) {
-    const checked = normalise(parameter, `${answers?.[parameter.key]}`);
-    if ('error' in checked) throw new InputError(`${recipe.name}: ${parameter.key}: ${checked.error}`);
+  const { missing, errors } = checkValues(recipe, given, operator());
+  const answers: Values = {};
+  // The run is bound to be refused, so nobody should type a password for it.
+  if (Object.keys(errors).length > 0) return answers;
+  for (const parameter of missing) {
+    const { key } = parameter;
+    // Here a file is a path, as it is after --param.
+    const fields = recipeFields({ ...recipe, parameters: [parameter] }).map((field) =>
+      field.kind === 'file' ? { ...field, kind: 'text' as const } : field,
+    );
+    while (!Object.hasOwn(answers, key)) {
+      const filled = await terminal.fill(fields);
+      if (!filled) return answers;
+      const text = `${filled[key] ?? ''}`;
+      const problem = problemWith(recipe, parameter, text);
+      if (problem) console.error(escapeHidden(`${key}: ${problem}`));
+      else answers[key] = text;
+    }
   }
-  return { ...(answers as Values | undefined) };
+  return answers;
+}
+
+function problemWith(recipe: Recipe, parameter: Parameter, text: string): string | undefined {
+  const { key } = parameter;
+  if (!text) return 'needs a value. Ctrl-C leaves.';
+  if (!isSecretParameter(parameter)) return checkValues(recipe, { [key]: text }, operator()).errors[key];
+  const checked = normalise(parameter, text);
+  return 'error' in checked ? checked.error : undefined;
 }

@@ -129,9 +129,13 @@ function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => b
   const { values, missing, errors } = checkEach(recipe, given, trusts, timeZone);
   const problems = [
     ...Object.entries(errors).map(([key, error]) => `${key}: ${error}`),
-    ...missing.map(
-      ({ key, description }) => `${key}: is missing. Give it as ${key}=…${description && ` (${description})`}`,
-    ),
+    ...missing.map(({ key, description, input_type }) => {
+      const how =
+        input_type === 'secret'
+          ? 'Type this secret into a form, or at the prompt of a terminal'
+          : `Give it as ${key}=…`;
+      return `${key}: is missing. ${how}${description && ` (${description})`}`;
+    }),
   ];
   if (problems.length > 0) throw new InputError(problems.map((problem) => `${recipe.name}: ${problem}`).join('\n'));
   return values;
