@@ -20,11 +20,25 @@ export const choicesOf = ({ buttons = [] }: Card): Button[] =>
 
 const LOCAL_TIME = { dateStyle: 'medium', timeStyle: 'long' } as const;
 
+interface Row {
+  key: string;
+  text: string;
+}
+
+/** A row, after those that it is indented under. */
+function pathTo(rows: Row[], row: Row): Row[] {
+  const depthOf = ({ text }: Row) => text.search(/\S/);
+  const heading = rows.slice(0, rows.indexOf(row)).findLast((one) => depthOf(one) < depthOf(row));
+  return [...(heading ? pathTo(rows, heading) : []), row];
+}
+
 export function createScreen(output: Writable & { isTTY?: boolean; rows?: number }): Screen {
   const cards = new Map<string, { lines: string[]; card: Card; hasAsked: boolean }>();
   const texts = new Map<string, string>();
   /** What was last printed for good of each call, by its status and its id. */
   const printed = new Map<string, string>();
+  /** The row that was last printed for good, after the rows that it stands under. */
+  let lastPath: Row[] = [];
   let running: string[] = [];
   let drawnRows = 0;
   let midLine = false;
@@ -57,6 +71,14 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     return (one.language && output.isTTY ? text.replace(/^[+-].*/gm, coloured) : text).replace(/^/gm, '    ');
   }
 
+  /** The rows of a loop's turns end in any order, so each comes under its own headings, and never under another's. */
+  function withHeadings(rows: Row[], row: Row): string[] {
+    const path = pathTo(rows, row);
+    const first = path.findIndex((one, depth) => one === row || one.key !== lastPath[depth]?.key);
+    lastPath = path;
+    return path.slice(first).map(({ text }) => text);
+  }
+
   function status(id: string, { lines: [title], calls = [], buttons }: Card) {
     const drawn = calls.map((call) => ({ ...call, key: `${id} ${call.id}`, text: draw(call.line) }));
     running = output.isTTY ? drawn.filter(({ state }) => state === 'running').map(({ text }) => text) : [];
@@ -64,7 +86,10 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     const fresh = lasting.filter(({ key, text }) => printed.get(key) !== text);
     for (const { key, text } of fresh) printed.set(key, text);
     // A status loses its Stop when its run has ended.
-    const lines = [...fresh.map(({ text }) => text), ...(title && !buttons?.length ? [draw(title)] : [])];
+    const lines = [
+      ...fresh.flatMap((row) => withHeadings(drawn, row)),
+      ...(title && !buttons?.length ? [draw(title)] : []),
+    ];
     if (lines.length > 0) line(lines.join('\n'));
     else write('');
   }

@@ -1,21 +1,24 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
+import { Writable } from 'node:stream';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { createScreen } from '../../adapters/terminal/screen.ts';
 import { ROOT, skein, until } from '../support/process.ts';
 import { call, prepare, sent } from '../support/scenario.ts';
 
-/** `skein chat` on a pseudo-terminal. */
-async function sit() {
-  const parts = await prepare({});
-  const command = `exec "${process.execPath}" --import "${join(ROOT, 'test/support/loopback-only.mjs')}" "${join(ROOT, 'dist/bin/skein.js')}" chat`;
+/** A command of `skein` on a pseudo-terminal. */
+async function sit(args = 'chat', setUp = {}) {
+  const parts = await prepare(setUp);
+  const command = `exec "${process.execPath}" --import "${join(ROOT, 'test/support/loopback-only.mjs')}" "${join(ROOT, 'dist/bin/skein.js')}" ${args}`;
   const child = spawn('script', ['-qec', command, '/dev/null'], {
     cwd: parts.dir,
     env: { PATH: process.env.PATH, ...parts.options.env },
   });
   onTestFinished(() => void child.kill());
-  let screen = '';
+  let [screen, whole] = ['', ''];
   child.stdout.on('data', (text) => {
     screen += text;
+    whole += text;
   });
   async function after(wanted, keys = '') {
     await until(
@@ -25,8 +28,40 @@ async function sit() {
     screen = '';
     child.stdin.write(keys);
   }
-  return { ...parts, after, child };
+  return { ...parts, after, child, whole: () => whole };
 }
+
+const LOGIN = {
+  parameters: [
+    { key: 'token', input_type: 'secret', requirement: 'required', description: 'Token', pattern: '.{8,}' },
+    { key: 'n', input_type: 'number', requirement: 'required', description: 'Count' },
+  ],
+  steps: [{ notify: 'Number {{ n }} is {{ token }}', to: ['requester'], private: true }],
+};
+
+test('with no terminal, a missing secret is not asked for as an argument', async () => {
+  const { options } = await prepare({ recipes: { login: LOGIN } });
+  const { code, stderr } = await skein(['run', 'login', '--param', 'n=1'], options);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('token: is missing. Type this secret into a form')]);
+});
+
+test("a turn's row is printed under its own item, in whatever order the turns end", () => {
+  let text = '';
+  const screen = createScreen(
+    new Writable({
+      write(chunk, _encoding, done) {
+        text += chunk;
+        done();
+      },
+    }),
+  );
+  const draw = (...rows) =>
+    screen.card('status', { lines: [], calls: rows.map((row, id) => ({ id, line: [row], state: 'running' })) });
+  draw('all', ' w1', '  restart', ' w2', '  restart');
+  draw('all', ' w1', '  restart done', ' w2', '  restart');
+  draw('all', ' w1', '  restart done', ' w2', '  restart failed');
+  expect(text.split('\n').slice(5)).toEqual([' w1', '  restart done', ' w2', '  restart failed', '']);
+});
 
 test('piped, each call is said once as it starts and once as it ends, the last one too', async () => {
   const { model, options } = await prepare({ config: { mode: 'auto' } });
@@ -47,6 +82,17 @@ describe.skipIf(!`${spawnSync('script', ['--version']).stdout}`.includes('util-l
       await after(/does not count.*a number> /s, 'n\r');
       await after(/Left it\./);
       expect(ops.callsTo('job')).toEqual([{ n: 1 }]);
+    });
+
+    test('skein run asks again for a wrong value, and shows a secret only in its note', async () => {
+      const { after, whole } = await sit('run login', { recipes: { login: LOGIN } });
+      await after(/token \(Token\): /, 'short\r');
+      await after(/must match.*token \(Token\): /s, '\r');
+      await after(/needs a value.*token \(Token\): /s, 'long-enough\r');
+      await after(/n \(Count\): /, 'two\r');
+      await after(/n: .*n \(Count\): /s, '2\r');
+      await after(/Number 2 is long-enough/);
+      expect(whole().match(/short|long-enough/g)).toEqual(['long-enough']);
     });
 
     test('a call is one line that changes', async () => {
