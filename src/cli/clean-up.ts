@@ -3,12 +3,14 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { createTerminal, type Terminal } from '../../adapters/terminal/index.ts';
-import type { App } from '../app/assemble.ts';
+import { type App, secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Press } from '../approval/press.ts';
 import { unknownCleanUpOf } from '../approval/run-presses.ts';
 import { escapeHidden } from '../chat/cards/text.ts';
 import { InputError } from '../config/errors.ts';
+import { createLog } from '../config/log.ts';
+import { endOrphanedRuns } from '../runtime/orphans.ts';
 import type { UncleanRun } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
 import { openDatabase } from '../store/open.ts';
@@ -31,7 +33,12 @@ export async function cleanUp(
 ): Promise<number> {
   const config = loadConfig();
   const database = await openDatabase(config);
-  const runs = await terminalRuns(database).finally(database.close);
+  const secrets = secretsOf(config);
+  const log = createLog(config.env, secrets, 'error');
+  // With no `skein start` on this data, nothing else ends a run whose process was killed.
+  const runs = await endOrphanedRuns({ database, secrets, log, onStored() {} }, Date.now())
+    .then(() => terminalRuns(database))
+    .finally(database.close);
   if (!session) {
     const lines = runs.map(({ session, left }) => `${session} ${left.execution.recipe?.name ?? '(a message)'}`);
     console.log(lines.join('\n') || 'No run of a terminal needs attention.');

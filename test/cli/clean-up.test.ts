@@ -2,6 +2,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/app/config.ts';
+import { openDatabase } from '../../src/store/open.ts';
 import { folderWith, launch, skein, until } from '../support/process.ts';
 
 const sh = (script, more = {}) => ({ description: 'A script.', run: ['sh', '-c', script], ...more });
@@ -67,4 +69,25 @@ test('skein clean-up tries again what a run has left', async () => {
   expect(await cli('clean-up', session)).toMatchObject({ code: 1 });
   rmSync(join(options.dir, 'broken'));
   expect([(await cli('clean-up', session)).code, access()]).toEqual([0, 'revoked']);
+});
+
+test('skein clean-up finds a run that was killed, once it has been silent for a minute', async () => {
+  const { cli, access, options } = setUp({ steps: [GRANT, { wait: '1h' }], finally: [REVOKE] });
+  const run = launch(['run', 'go.yaml'], options);
+  await until(() => run.output.stdout.includes('Waiting until'));
+  expect((await cli('clean-up')).stdout).toContain('No run');
+  await run.kill('SIGKILL');
+  const database = await openDatabase(loadConfig(options.env, options.dir));
+  await database.write((db) =>
+    db
+      .updateTable('threads')
+      .set({ updated_at: Date.now() - 61_000 })
+      .execute(),
+  );
+  await database.close();
+
+  const [, session] = /^(\w+) go$/m.exec((await cli('clean-up')).stdout);
+  expect(access()).toBe('granted');
+  await cli('clean-up', session);
+  expect([access(), (await cli('clean-up')).stdout]).toEqual(['revoked', expect.stringContaining('No run')]);
 });
