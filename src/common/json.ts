@@ -1,7 +1,7 @@
 // JavaScript rounds a long number as it reads it, and an id that is rounded is another id.
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Number);
 
 export const mapValues = <From, To>(
   mapping: Record<string, From>,
@@ -58,15 +58,17 @@ export function isInexactNumber(text: string): boolean {
 export const inexactProblem = (text: string): string =>
   `${text.slice(0, 40)} cannot be kept exactly as a number, and would become ${Number(text)}. Give it as text, if it is an id.`;
 
-/** Replaces each such number that stands outside a string. */
-export function replaceInexactNumbers(json: string, replace: (number: string) => string): string {
-  if (!SUSPECT.test(json)) return json;
+/** Replaces each number that stands outside a string. */
+export function replaceNumbers(json: string, replace: (number: string) => string): string {
   let inString = false;
   return json.replace(/\\.|"|-?\d[\d.e+-]*/gi, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && isInexactNumber(token) ? replace(token) : token;
+    return !inString && token !== '"' ? replace(token) : token;
   });
 }
+
+export const replaceInexactNumbers = (json: string, replace: (number: string) => string): string =>
+  SUSPECT.test(json) ? replaceNumbers(json, (number) => (isInexactNumber(number) ? replace(number) : number)) : json;
 
 /** For data that is only read: a number that cannot be kept exactly becomes its text. */
 export const parseJsonKeepingDigits = (json: string): unknown =>

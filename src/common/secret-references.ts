@@ -1,6 +1,7 @@
 // A secret value is stored once, encrypted. Everywhere else a reference stands for it, which reads `‹secret from new›`.
 // What it refers to is spelt in Unicode's noncharacters, which exist for a program's own use. Masking removes those, however
 // a text was cut, so nobody outside ever sees a reference that would work.
+import { parseJsonAsWritten, stringifyAsWritten } from './written-numbers.ts';
 
 export interface SecretReference {
   /** The step, tool or parameter that it came from, for people. */
@@ -69,7 +70,7 @@ export function asReference(value: unknown): SecretReference | undefined {
 export const withoutMarks = (text: string): string => text.replace(MARKS, '');
 
 export const withPlainLabels = <T>(data: T): T =>
-  holdsSecret(data) ? JSON.parse(withoutMarks(JSON.stringify(data))) : data;
+  holdsSecret(data) ? (parseJsonAsWritten(withoutMarks(stringifyAsWritten(data))) as T) : data;
 
 /** A reference to a part of what another refers to. */
 export const referenceTo = (whole: SecretReference, key: string | number): string =>

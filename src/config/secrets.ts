@@ -224,6 +224,7 @@ function slicesOf(length: number): Range[] {
 function mapText<T>(data: T, change: (text: string) => string, changeKey = change): T {
   if (typeof data === 'string') return change(data) as T;
   if (typeof data === 'number') return (change(`${data}`) === MASK ? MASK : data) as T;
+  if (data instanceof Number) return (change(`${data}`) === `${data}` ? data : change(`${data}`)) as T;
   if (Array.isArray(data)) return data.map((item) => mapText(item, change, changeKey)) as T;
   if (typeof data !== 'object' || !data || data instanceof Uint8Array) return data;
   return Object.fromEntries(

@@ -1,6 +1,8 @@
 // YAML reads the version 1.30 as 1.3, and the account 012345678901 without its zero. These functions keep the spelling.
+
 import type { Scalar } from 'yaml';
 import { isInexactNumber } from '../common/json.ts';
+import { isJsonNumber } from '../common/written-numbers.ts';
 
 /** A number that would be written otherwise, if it were read and written again. */
 export interface SpelledNumber {
@@ -31,3 +33,11 @@ export function isAmount(spelled: SpelledNumber, keys: string[]): boolean {
 
 export const unclearNumberProblem = ({ text, number }: SpelledNumber): string =>
   `YAML reads ${text} as the number ${number}. Write "${text}" in quotes to keep it as it is, or write ${number}.`;
+
+const REQUEST_BODY = /(^|\.)extensions\.[^.]+\.tools\.[^.]+\.http\.json(\.|$)/;
+
+/** In a request's `json`, a number that is too long for JavaScript becomes the template that sends its digits as a number. */
+export const asSentInBody = (spelled: SpelledNumber, dottedPath: string): string | undefined =>
+  REQUEST_BODY.test(dottedPath) && !isExact(spelled) && isJsonNumber(spelled.text)
+    ? `{{ "${spelled.text}" | fromjson }}`
+    : undefined;

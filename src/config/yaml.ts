@@ -15,7 +15,14 @@ import {
 } from 'yaml';
 import { z } from 'zod';
 import { didYouMean, InputError, messageOf } from './errors.ts';
-import { isAmount, isExact, type SpelledNumber, spelledNumber, unclearNumberProblem } from './yaml-numbers.ts';
+import {
+  asSentInBody,
+  isAmount,
+  isExact,
+  type SpelledNumber,
+  spelledNumber,
+  unclearNumberProblem,
+} from './yaml-numbers.ts';
 
 const MAX_DEPTH = 64;
 const MAX_ALIASES = 100;
@@ -81,6 +88,12 @@ export function parseYaml(text: string, file: string): YamlFile {
   if (reserved) {
     const { line } = lines.linePos(reserved.range?.[0] ?? 0);
     throw new InputError(`${file}:${line}: "__proto__" cannot be a key. Choose another name.`);
+  }
+
+  for (const path of pathsOfDigits(data)) {
+    const spelled = keptAsText.get(nodeAt(document, path) as Scalar);
+    const template = spelled && asSentInBody(spelled, path.join('.'));
+    if (template) Object.assign(valueAt(data, path.slice(0, -1)) as object, { [path.at(-1) as string]: template });
   }
 
   function at(path: Path, message: string): string {

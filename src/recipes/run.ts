@@ -1,4 +1,5 @@
 import { asReference, withPlainLabels } from '../common/secret-references.ts';
+import { JsonNumber, type WrittenNumber } from '../common/written-numbers.ts';
 import { parseDuration } from '../config/duration.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { PreviewSpec } from '../config/previews.ts';
@@ -9,7 +10,7 @@ import { isConstrained } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields } from './strings.ts';
-import { isTrue, testable, toText } from './template/data.ts';
+import { isTrue, printed, testable } from './template/data.ts';
 import { evaluate, evaluateAsWritten, namesIn, render, type TemplateContext } from './template/render.ts';
 import type { FrozenRecipe, RunVariables, Step, StepVerdict, Values } from './types.ts';
 
@@ -61,18 +62,15 @@ export function windowOf(frozen: FrozenRecipe, step: Step, variables: RunVariabl
 /** What a `recipe` step gives its recipe. */
 export function calledValues(frozen: FrozenRecipe, { id, values = {} }: Step, variables: RunVariables): Values {
   const context = runContext(frozen, variables);
-  const given = renderFields(frozen.name, values, (text) => evaluate(text, context), ['steps', id, 'values']);
+  const given = renderFields(frozen.name, values, (text) => evaluateAsWritten(text, context), ['steps', id, 'values']);
   return Object.fromEntries(
-    Object.entries(given).map(([key, value]) => [
-      key,
-      typeof value === 'string' ? value : toText(JSON.stringify(value)),
-    ]),
+    Object.entries(given).map(([key, value]) => [key, value === null ? 'null' : printed(value)]),
   );
 }
 
 export function outputsOf(frozen: FrozenRecipe, variables: RunVariables): Args | undefined {
   const context = runContext(frozen, variables);
-  return renderFields(frozen.name, frozen.outputs, (text) => evaluate(text, context), ['outputs']);
+  return renderFields(frozen.name, frozen.outputs, (text) => evaluateAsWritten(text, context), ['outputs']);
 }
 
 export const itemName = (step: Step): string => step.as ?? 'item';
@@ -85,11 +83,14 @@ export const filtersItems = (step: Step): boolean =>
 export function itemsOf(frozen: FrozenRecipe, step: Step, variables: RunVariables): unknown[] {
   if (step.for_each === undefined) return [null];
   const context = runContext(frozen, variables);
-  const items = renderFields(frozen.name, step.for_each as unknown, (text) => evaluateAsWritten(text, context), [
-    'steps',
-    step.id,
-    'for_each',
-  ]);
+  // Written in a template or typed as a value, 1.30 may well be a version, so it is text.
+  const asItem = (number: WrittenNumber) => (number instanceof JsonNumber ? number : String(number));
+  const items = renderFields(
+    frozen.name,
+    step.for_each as unknown,
+    (text) => evaluateAsWritten(text, context, asItem),
+    ['steps', step.id, 'for_each'],
+  );
   const fail = (problem: string) => new InputError(`${frozen.name}: steps.${step.id}.for_each: ${problem}`);
   if (asReference(items)) throw fail('this is a secret, and a loop would show its items.');
   if (!Array.isArray(items)) throw fail('this is not a list. For text, add | split(",") or | fromjson.');

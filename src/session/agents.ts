@@ -42,6 +42,8 @@ export interface Plan {
 /** The items of a block, the steps of each turn that has begun, the turns under way, and the next to begin. */
 export interface BlockState {
   items: unknown[];
+  /** By turn, for each item in which text stands for a number such as 1.30. */
+  itemsAsJson?: Record<number, string>;
   turns: StepState[][];
   open: number[];
   next: number;

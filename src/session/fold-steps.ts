@@ -82,11 +82,11 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
     reopenFailed(execution, [step], event.within);
     return;
   }
-  const { items, values, window, lock, at } = event;
+  const { items, itemsAsJson, values, window, lock, at } = event;
   const polling = window && { since: at, until: window.from, why: '' };
   Object.assign(step, {
     status: 'running',
-    block: { items, turns: [], open: [], next: 0 },
+    block: { items, ...(itemsAsJson && { itemsAsJson }), turns: [], open: [], next: 0 },
     values,
     window,
     lock,

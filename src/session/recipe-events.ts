@@ -11,6 +11,7 @@ export interface RecipeEvents {
   /** `values` are those of a `recipe` step. The one item of a called recipe's `finally` is that recipe's ending. */
   block_started: StepAddress & {
     items: unknown[];
+    itemsAsJson?: Record<number, string>;
     title?: string;
     values?: Record<string, string>;
     window?: TimeWindow;

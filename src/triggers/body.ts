@@ -1,9 +1,11 @@
 // From the bytes of a post to the `body` that templates see.
+
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { unzip } from 'node:zlib';
 import { decodeText } from '../common/decode.ts';
-import { isMapping, isTooDeep, MAX_DEPTH, parseJsonKeepingDigits } from '../common/json.ts';
+import { isMapping, isTooDeep, MAX_DEPTH } from '../common/json.ts';
+import { parseJsonAsWritten } from '../common/written-numbers.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 
 const FORM = /^(application\/x-www-form-urlencoded|multipart\/form-data)/i;
@@ -50,7 +52,7 @@ async function parse(bytes: Buffer, headers: IncomingHttpHeaders): Promise<unkno
 
 function json(text: string): unknown {
   try {
-    return parseJsonKeepingDigits(text);
+    return parseJsonAsWritten(text);
   } catch (error) {
     throw new InputError(`The body is not JSON or a form: ${messageOf(error)}`);
   }

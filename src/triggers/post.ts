@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { excerpt } from '../agent/results.ts';
 import { clip } from '../common/text.ts';
+import { stringifyAsWritten } from '../common/written-numbers.ts';
 import { personNamed } from '../config/aliases.ts';
 import { messageOf } from '../config/errors.ts';
 import type { ConfigHolder } from '../config/load.ts';
@@ -32,7 +33,7 @@ export function planDelivery(
 ): Plan {
   const variables = { body, event: eventOf(headers, body) };
   if (isPing(headers, variables.event)) return {};
-  const hash = sha256(JSON.stringify(body));
+  const hash = sha256(stringifyAsWritten(body));
   const given = deliveryId(headers, hash);
   const id = given ? `hook ${name} ${sha256(given)}` : undefined;
   const alone = {
@@ -131,7 +132,7 @@ function valuesForModel(values: Record<string, string>): string {
 /** With no `parameters`, each takes the body's field of its name, and a lone required one that is left, the whole body. */
 function valuesFrom(body: unknown, library: Library, recipe: string): Record<string, string> {
   const { parameters } = library.get(recipe);
-  const valueToText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value, null, 1));
+  const valueToText = (value: unknown) => (typeof value === 'string' ? value : stringifyAsWritten(value, 1));
   const fields = Object.entries(body ?? {}).filter(([key]) => parameters.some((one) => one.key === key));
   const open = parameters.filter(
     (one) => one.default === undefined && one.requirement !== 'optional' && !fields.some(([key]) => key === one.key),

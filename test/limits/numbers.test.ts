@@ -1,6 +1,6 @@
 // A number is kept exactly, or refused with the cause.
 
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { startCore } from '../support/core.ts';
 import { call, parameter, stepsOf, toolResults } from '../support/scenario.ts';
@@ -39,7 +39,7 @@ steps:
 `;
   const t = await startCore({ config: AUTO, recipes: { go } });
   await (await t.run(`go ${ID}`)).shown(`${ID} is too long to be sent exactly as a number`);
-  const args = { given: ID, written: ID, int: ID, next: '1917043659912705298', json: `["${ID}"]` };
+  const args = { given: ID, written: ID, int: ID, next: '1917043659912705298', json: `[${ID}]` };
   expect(t.ops.calls).toEqual([{ name: 'job', args }]);
 });
 
@@ -110,4 +110,116 @@ test('in a webhook, where two alerts stay two', async () => {
     }
   }
   expect(t.ops.callsTo('job').map(({ id }) => id)).toEqual([...ids, ...ids]);
+});
+
+const WRITTEN = `{"v":1.30,"id":${ID},"big":1000000000000000000000,"all":[{"w":1.0},{"w":2.50}],"text":"1.50 \\"2.0"}`;
+const printing = (output) => ({ type: 'custom', tools: { read: { run: ['/bin/echo', output] } } });
+
+test.each([
+  ['a short result', WRITTEN],
+  ['a long result', WRITTEN.replace('{', `{"pad":"${'x'.repeat(2000)}",`)],
+])("a number in a script's JSON prints as it was written, and still counts as a number: %s", async (_name, output) => {
+  const args = {
+    printed: '{{ steps.read.data.v }} {{ steps.read.data.id }} {{ steps.read.data.big }} {{ steps.read.data.text }}',
+    json: '{{ steps.read.data | tojson }}',
+    parsed: 'v{{ (steps.read.text | fromjson).v }}',
+    tests: '{{ [steps.read.data.v == 1.3, steps.read.data.v == "1.30", steps.read.data.all[0].w == "1"] }}',
+    whole: '{{ steps.read.data.all }}',
+  };
+  const steps = [
+    { id: 'read', tool: 'sh__read' },
+    { tool: 'ops__job', args },
+    { for_each: 'steps.read.data.all', tool: 'ops__job', args: { text: 'w={{ item.w }}', sum: '{{ item.w + 1 }}' } },
+    { id: 'inner', recipe: 'inner', values: { v: '{{ steps.read.data.v }}' } },
+    { tool: 'ops__job', args: { back: 'v{{ steps.inner.data.v }}' } },
+  ];
+  const inner = {
+    parameters: [{ ...parameter('v'), input_type: 'number' }],
+    steps: [{ tool: 'ops__job', args: { given: 'v{{ v }}' } }],
+    outputs: { v: '{{ v }}' },
+  };
+  const t = await startCore({
+    config: { ...AUTO, extensions: { sh: printing(output) } },
+    recipes: { go: { steps }, inner },
+  });
+  await (await t.run('go')).shown('Finished: go');
+  expect(t.ops.callsTo('job')).toEqual([
+    {
+      printed: `1.30 ${ID} 1000000000000000000000 1.50 "2.0`,
+      json: output,
+      parsed: 'v1.30',
+      tests: [true, true, true],
+      whole: [{ w: 1 }, { w: 2.5 }],
+    },
+    { text: 'w=1.0', sum: 2 },
+    { text: 'w=2.50', sum: 3.5 },
+    { given: 'v1.30' },
+    { back: 'v1.30' },
+  ]);
+});
+
+test("a step's card and the model get the spelling, and a planned loop keeps it across a restart", async () => {
+  const loop = { for_each: 'steps.read.data.all', tool: 'ops__job', args: { text: 'w={{ item.w }}' } };
+  const t = await startCore({
+    config: { extensions: { sh: printing(WRITTEN) }, rules: [{ tool: 'sh__read', allow: true }] },
+    recipes: {
+      go: {
+        steps: [
+          { id: 'read', tool: 'sh__read' },
+          { approve: 'together', steps: [loop] },
+        ],
+        prompt: 'Version {{ steps.read.data.v }}!',
+      },
+    },
+  });
+  const thread = await t.run('go');
+  await thread.shown('v: 1.30');
+  expect((await thread.card('Approve')).shown).toContain('w=2.50');
+  await t.restart();
+  await thread.click('Approve').then(t.idle);
+  expect(t.ops.callsTo('job')).toEqual([{ text: 'w=1.0' }, { text: 'w=2.50' }]);
+  expect(JSON.stringify(t.model.requests[0])).toContain('Version 1.30!');
+});
+
+test("a webhook's numbers reach its recipe as they were written", async () => {
+  const hook = { recipe: 'go', channel: 'slack:CGENERAL', token_env: 'HOOK' };
+  const webhooks = { plain: hook, templated: { ...hook, parameters: { v: '{{ body.v }}', all: '{{ body }}' } } };
+  const steps = [{ tool: 'ops__job', args: { v: '{{ v }}', all: '{{ all | fromjson | tojson }}' } }];
+  const t = await startCore({
+    env: { HOOK: 'a-long-hook-token' },
+    config: { ...AUTO, webhooks },
+    recipes: { go: { parameters: [parameter('v'), parameter('all')], steps } },
+  });
+  for (const name of Object.keys(webhooks)) {
+    const headers = { authorization: 'Bearer a-long-hook-token' };
+    await fetch(`${await t.url()}/hooks/${name}`, { method: 'POST', headers, body: WRITTEN });
+    await t.sweep();
+  }
+  expect(t.ops.callsTo('job')).toEqual([
+    { v: '1.30', all: '[{"w":1.0},{"w":2.50}]' },
+    { v: '1.30', all: WRITTEN },
+  ]);
+});
+
+test("a long number in a request's json is sent as a number, and one in quotes as text", async () => {
+  const bodies = [];
+  const api = await listen(async (request, response) => response.end(void bodies.push(await text(request))));
+  const go = `
+title: go
+description: Goes.
+extensions:
+  - type: custom
+    name: api
+    tools:
+      post:
+        parameters: [{ key: id }, { key: more }]
+        http:
+          method: POST
+          url: ${api.url}
+          json: { a: ${ID}, b: [-${ID}], c: "${ID}", d: "{{ id | int }}", e: "{{ id }}", f: "{{ more | fromjson }}" }
+steps: [{ tool: api__post, args: { id: ${ID}, more: '[1.30, ${ID}]' } }]
+`;
+  const t = await startCore({ config: AUTO, recipes: { go } });
+  await (await t.run('go')).shown('Finished: go');
+  expect(bodies).toEqual([`{"a":${ID},"b":[-${ID}],"c":"${ID}","d":${ID},"e":"${ID}","f":[1.30,${ID}]}`]);
 });

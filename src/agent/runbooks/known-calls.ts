@@ -42,6 +42,7 @@ import {
   stepAt,
 } from '../../session/step-tree.ts';
 import { timeOf } from '../../session/windows.ts';
+import { itemsIn, shownItem } from './loop-items.ts';
 import { calledAround, definitionAt, recipeIn } from './scope.ts';
 import type { ReadStep } from './variables.ts';
 import { MAX_TURNS, readsOnly, variablesAt } from './variables.ts';
@@ -169,7 +170,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, conf
     }
     const place = window ? { ...outer, at: window.from } : outer;
     const all =
-      begun?.block?.items ??
+      (begun?.block && itemsIn(begun.block)) ??
       ifKnown([step.for_each, filtersItems(step) && step.if], address, place, () => itemsOf(recipe, step, variables));
     for (const [turn, item] of (all ?? []).entries()) {
       // The turns of outer loops are counted here too.
@@ -181,7 +182,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, conf
         ...place,
         variables: { ...variables, steps, locals },
         secrets: isLoop ? { ...place.secrets } : place.secrets,
-        items: isLoop ? [...place.items, item] : place.items,
+        items: isLoop ? [...place.items, shownItem(item)] : place.items,
       };
       for (const inner of bodyOf(step)) visit(inner, inside(address, turn, inner.id), own);
       if (known.calls.length > MAX_PLANNED_CALLS)

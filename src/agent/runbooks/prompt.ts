@@ -1,3 +1,4 @@
+import { mapWrittenNumbers } from '../../common/written-numbers.ts';
 import { outputsOf, renderText } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
 import type { MoveContext } from '../context.ts';
@@ -12,5 +13,6 @@ export async function prompt(context: MoveContext, agent: Agent): Promise<void> 
   const outputs = await withMaskedVariables(context, agent, undefined, (variables) =>
     outputsOf(recipeIn(agent), variables),
   );
-  await context.session.append([{ type: 'prompted', agent: agent.id, ...texts, outputs }]);
+  const plainOutputs = mapWrittenNumbers(outputs, (number) => number.toJSON()) as typeof outputs;
+  await context.session.append([{ type: 'prompted', agent: agent.id, ...texts, outputs: plainOutputs }]);
 }

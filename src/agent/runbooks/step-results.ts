@@ -2,6 +2,7 @@
 
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { parseJsonKeepingDigits } from '../../common/json.ts';
+import { mapWrittenNumbers } from '../../common/written-numbers.ts';
 import { InputError } from '../../config/errors.ts';
 import { MASK } from '../../config/secrets.ts';
 import type { Execution, StepState } from '../../session/agents.ts';
@@ -13,6 +14,7 @@ import type { Session } from '../../session/session.ts';
 import { begunSteps } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { maskedExcerpt, RESULT_CHARS } from '../results.ts';
+import { dataAsWritten } from './written-data.ts';
 
 /** Of the texts that a worker keeps after it has read them. */
 const MAX_CACHED_CHARS = 16_000_000;
@@ -94,9 +96,13 @@ export function showResult({ session, secrets }: MoveContext, execution: Executi
   const result = { ...resultOf(step), missing: undefined, blobIsMasked: false };
   return withResults(session, execution, (read) => {
     const text = `${read(result, 'text')}`;
+    const source = () => (read(result, 'text') as string | undefined)?.slice(0, result.stdout?.length);
     return {
       text: result.blob ? maskedExcerpt(secrets, text, RESULT_CHARS, step.call?.id) : text,
-      data: text.length <= MAX_SHOWN_DATA ? read(result, 'data') : undefined,
+      data:
+        text.length <= MAX_SHOWN_DATA
+          ? mapWrittenNumbers(dataAsWritten(read(result, 'data'), source), String)
+          : undefined,
     };
   });
 }

@@ -18,6 +18,7 @@ import { blocksAround, callersAround, stepAt } from '../../session/step-tree.ts'
 import type { MoveContext } from '../context.ts';
 import type { Unfit } from '../examine.ts';
 import { reveal } from '../secret-arguments.ts';
+import { shownItem } from './loop-items.ts';
 import type { Reads } from './repeated-reads.ts';
 import { repeatReads, withReads } from './repeated-reads.ts';
 import type { AgentAt } from './scope.ts';
@@ -244,7 +245,7 @@ async function isStillListed(context: MoveContext, undoable: Undoable, around: S
     const { known } = split(undoable, variables);
     const argsFor = (item: unknown) =>
       render(undoable, known, { ...variables, locals: { ...variables.locals, [itemName(loop)]: item } });
-    const isSame = (item: unknown) => isDeepStrictEqual(item, variables.locals?.[itemName(loop)]);
+    const isSame = (item: unknown) => isDeepStrictEqual(shownItem(item), shownItem(variables.locals?.[itemName(loop)]));
     return items.some(isSame) || items.some((item) => isDeepStrictEqual(argsFor(item), args));
   });
 }

@@ -17,9 +17,11 @@ import { effectOf, resultOf } from '../../session/execution.ts';
 import { failedIteration } from '../../session/iterations.ts';
 import { allSteps, blocksAround, callersAround, FINALLY, inside, isPast, stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
+import { itemOf, itemsIn } from './loop-items.ts';
 import { definitionAt, recipeAt, recipeIn } from './scope.ts';
 import type { ReadResult } from './step-results.ts';
 import { withResults } from './step-results.ts';
+import { dataAsWritten } from './written-data.ts';
 
 /** Of a loop and the loops around it. */
 export const MAX_TURNS = 10_000;
@@ -48,10 +50,15 @@ export const readingStored =
 export function fieldOf(read: ReadResult, result: StoredResult, field: Exclude<keyof CallFields, 'ok'>): unknown {
   const secret = result.isSecret && isSecretField(field) && asReference(result.text);
   if (secret) return referenceTo(secret, field);
-  if (field === 'data') return read(result, field);
+  if (field === 'data') return dataAsWritten(read(result, field), () => shownPart(read, result, 'stdout'));
   if (field === 'status') return result.http?.status ?? null;
   if (field === 'headers') return result.http?.headers ?? {};
   if (field === 'stdout' && result.stdout?.exact) return read(result.stdout.exact, 'text');
+  return shownPart(read, result, field);
+}
+
+/** Of the text, which is as a terminal would have left it. */
+function shownPart(read: ReadResult, result: StoredResult, field: 'text' | 'stdout' | 'stderr'): string | undefined {
   const text = read(result, 'text') as string | undefined;
   const { length = text?.length ?? 0, end = '', hasFailed } = result.stdout ?? {};
   if (text === undefined || (field === 'text' && hasFailed)) return text;
@@ -145,7 +152,7 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
     const turn = address?.within?.[depth]?.[1] ?? 0;
     // A called recipe sees nothing of its caller.
     if (definition.kind === 'recipe') [steps, locals] = [{}, {}];
-    if (definition.for_each !== undefined) locals[itemName(definition)] = block?.items[turn];
+    if (definition.for_each !== undefined) locals[itemName(definition)] = block && itemOf(block, turn);
     const { parameters } = (around.step === FINALLY && recipeWritten(agent, around)) || {};
     if (parameters && !parameters.some(({ key }) => key === 'ending'))
       locals.ending = depth === 0 ? execution.closing?.ending : block?.items[0];
@@ -175,7 +182,8 @@ function blockResult(definition: Step, step: StepState, resultsIn: (turn: number
       ...fields,
       items: () => begun().map(itemAt),
       by_item: () => lazily(Object.fromEntries(named())),
-      failed: () => items.filter((_, index) => failed.some(({ turn }) => turn === index)),
+      failed: () =>
+        (step.block ? itemsIn(step.block) : []).filter((_, index) => failed.some(({ turn }) => turn === index)),
     },
     definition.max_failures === undefined ? ['failed'] : [],
   );

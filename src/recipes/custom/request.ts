@@ -1,8 +1,9 @@
+import { stringifyAsWritten } from '../../common/written-numbers.ts';
 import type { CustomTool, RequestInvocation, ToolSetting } from '../../config/custom-tools.ts';
 import { InputError } from '../../config/errors.ts';
 import { mapStrings } from '../strings.ts';
 import { toText } from '../template/data.ts';
-import { evaluate, isOneExpression, render, type TemplateContext } from '../template/render.ts';
+import { evaluate, evaluateAsWritten, isOneExpression, render, type TemplateContext } from '../template/render.ts';
 
 type Request = NonNullable<CustomTool['http']>;
 
@@ -31,7 +32,7 @@ export function requestOf(http: Request, context: TemplateContext, { expand }: T
   }
   const headers = Object.entries(http.headers).filter(([, template]) => evaluate(template, context) !== undefined);
   const { json, form } = mapStrings({ json: http.json, form: http.form }, (text) =>
-    isOneExpression(text) ? evaluate(text, context) : textOf(text),
+    isOneExpression(text) ? evaluateAsWritten(text, context) : textOf(text),
   );
   return {
     method: http.method,
@@ -41,7 +42,7 @@ export function requestOf(http: Request, context: TemplateContext, { expand }: T
       ...(form && { 'content-type': 'application/x-www-form-urlencoded' }),
       ...Object.fromEntries(headers.map(([name, template]) => [name.toLowerCase(), headerOf(name, textOf(template))])),
     },
-    body: form ? encodedForm(form) : JSON.stringify(json),
+    body: form ? encodedForm(form) : stringifyAsWritten(json),
   };
 }
 

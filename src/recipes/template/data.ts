@@ -1,11 +1,12 @@
 import { asReference, holdsSecret, referenceTo, splitAtReferences } from '../../common/secret-references.ts';
+import { JsonNumber, stringifyAsWritten, WrittenNumber } from '../../common/written-numbers.ts';
 import { InputError } from '../../config/errors.ts';
 import { calculate, isNumeric, wholeNumber } from './numbers.ts';
 
 /** The value of a name that exists but was given nothing: empty, false, and replaced by `default`. */
 export const UNSET = Symbol('unset');
 
-export const plain = (value: unknown): unknown => (value instanceof Number ? value.valueOf() : value);
+export const plain = (value: unknown): unknown => (value instanceof WrittenNumber ? value.toJSON() : value);
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof plain(value) === 'object' && value !== null && !Array.isArray(value);
@@ -19,7 +20,7 @@ const refusedSecret = () =>
 /** For working on. Every filter and comparison that reads text takes it from here, and so refuses a secret. */
 export function toText(value: unknown): string {
   if (value === undefined || value === null) return '';
-  const text = Array.isArray(value) || isMapping(value) ? JSON.stringify(value) : String(value);
+  const text = Array.isArray(value) || isMapping(value) ? stringifyAsWritten(value) : String(value);
   if (holdsSecret(text)) throw refusedSecret();
   return text;
 }
@@ -51,7 +52,11 @@ export function isTrue(value: unknown): boolean {
 
 /** goose holds every value as text, so its recipes write `flag == "false"` and `count == "3"`. */
 export function equals(a: unknown, b: unknown): boolean {
-  const isText = typeof a === 'string' || typeof b === 'string';
+  // Python writes the count 3 as 3.0.
+  const isCount = (one: unknown, text: unknown) =>
+    one instanceof JsonNumber && Number.isSafeInteger(plain(one)) && text === String(plain(one));
+  if (isCount(a, b) || isCount(b, a)) return true;
+  const isText = typeof plain(a) === 'string' || typeof plain(b) === 'string';
   const textOf = (value: unknown) => toText(isText ? value : JSON.stringify(value ?? null));
   return wordsAround(a) ? a === textOf(b) : wordsAround(b) ? b === textOf(a) : textOf(a) === textOf(b);
 }
@@ -86,8 +91,8 @@ export function add(a: unknown, b: unknown): unknown {
 }
 
 /** Only a value's own data is in reach, never a method or a prototype. */
-export function member(value: unknown, key: unknown): unknown {
-  const index = plain(key);
+export function member(holder: unknown, key: unknown): unknown {
+  const [value, index] = [plain(holder), plain(key)];
   const secret = asReference(value);
   if (secret && !Array.isArray(index)) return referenceTo(secret, typeof index === 'number' ? index : toText(index));
   if (typeof value === 'string' && holdsSecret(value)) throw refusedSecret();
@@ -95,6 +100,6 @@ export function member(value: unknown, key: unknown): unknown {
     if (typeof index === 'number') return value.at(index);
     if (Array.isArray(index)) return value.slice(index[0], index[1] ?? undefined);
   }
-  const fields = Object(plain(value) ?? {}) as Record<string, unknown>;
+  const fields = Object(value ?? {}) as Record<string, unknown>;
   return Object.hasOwn(fields, toText(key)) ? fields[toText(key)] : undefined;
 }

@@ -1,5 +1,6 @@
 import nunjucks from 'nunjucks';
-import { isInexactNumber, parseJsonKeepingDigits, withinDepth } from '../../common/json.ts';
+import { isInexactNumber, withinDepth } from '../../common/json.ts';
+import { parseJsonAsWritten, stringifyAsWritten } from '../../common/written-numbers.ts';
 import { didYouMean, messageOf } from '../../config/errors.ts';
 import { comparable, compare, isMapping, isTrue, member, plain, printed, testable, toList, toText } from './data.ts';
 import { DATE_ARGUMENTS, formatDate } from './date.ts';
@@ -89,14 +90,12 @@ const keepWhere =
 /** As `equals` has it, text is the same as any value that prints as it. */
 function unique(value: unknown): unknown[] {
   const seen = new Set<string>();
-  return toList(value).filter(
-    (item) => seen.size < seen.add(toText(typeof item === 'string' ? item : plain(item))).size,
-  );
+  return toList(value).filter((item) => seen.size < seen.add(toText(plain(item))).size);
 }
 
 function fromJson(text: string): unknown {
   try {
-    return withinDepth(parseJsonKeepingDigits(text));
+    return withinDepth(parseJsonAsWritten(text));
   } catch (error) {
     throw new Error(`fromjson was given text that is not JSON: ${messageOf(error)}`);
   }
@@ -125,7 +124,7 @@ export const FILTERS: Record<string, Filter> = {
   trim: (value) => toText(value).trim(),
   safe: (value) => value,
   escape: (value) => String(builtin.getFilter('escape')(toText(value))),
-  tojson: named(['indent'], (value, width) => toText(JSON.stringify(value ?? null, null, Number(width ?? 0)))),
+  tojson: named(['indent'], (value, width) => toText(stringifyAsWritten(value ?? null, Number(width ?? 0)))),
   fromjson: (value) => (value === undefined ? undefined : fromJson(toText(value))),
   length: (value) => toList(value).length,
   count: (value) => toList(value).length,

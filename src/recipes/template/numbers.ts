@@ -1,12 +1,10 @@
-// A number that JavaScript would round stays in a template as its text. These functions keep its digits.
+// Sums that keep every digit of a number that JavaScript would round.
+
 import { isInexactNumber } from '../../common/json.ts';
+import { WrittenNumber, wouldBeRespelt } from '../../common/written-numbers.ts';
 
 /** A number that prints as it was written, so that `1.50` does not become `1.5`. */
-export function writtenNumber(text: string): unknown {
-  if (isInexactNumber(text)) return text;
-  const number = Number(text);
-  return String(number) === text ? number : Object.assign(Object(number), { toString: () => text });
-}
+export const writtenNumber = (text: string): unknown => (wouldBeRespelt(text) ? new WrittenNumber(text) : Number(text));
 
 export const isNumeric = (value: unknown): boolean =>
   typeof value === 'number' || value instanceof Number || (typeof value === 'string' && isInexactNumber(value));

@@ -1,5 +1,6 @@
 import nunjucks from 'nunjucks';
 import { withTimeLimit } from '../../common/event-loop.ts';
+import { mapWrittenNumbers, type WrittenNumber } from '../../common/written-numbers.ts';
 import { didYouMean, InputError, messageOf } from '../../config/errors.ts';
 import {
   add,
@@ -140,20 +141,22 @@ export function isOneExpression(source: string): boolean {
 }
 
 /** Like `render`, but a template that is exactly one `{{ expression }}` keeps its type. */
-export const evaluate = (source: string, context: TemplateContext): unknown => evaluateWith(source, context);
+export const evaluate = (source: string, context: TemplateContext): unknown =>
+  evaluateAsWritten(source, context, plain);
 
-/** Like `evaluate`, for a value that will be stored and printed later. A number such as 1.30 becomes its text. */
-export const evaluateAsWritten = (source: string, context: TemplateContext): unknown =>
-  evaluateWith(source, context, (_key, value) => (value instanceof Number ? String(value) : value));
-
-function evaluateWith(source: string, context: TemplateContext, replace?: (key: string, value: unknown) => unknown) {
+/** Like `evaluate`, but a number such as 1.30 keeps its spelling, or becomes what `change` makes of it. */
+export function evaluateAsWritten(
+  source: string,
+  context: TemplateContext,
+  change = (number: WrittenNumber): unknown => number,
+): unknown {
   if (!isOneExpression(source)) return render(source, context);
-  let json: string | undefined;
+  let result: unknown;
   render(source, context, (value) => {
-    json = JSON.stringify(value, replace);
+    result = mapWrittenNumbers(value, change);
     return '';
   });
-  return json === undefined ? undefined : JSON.parse(json);
+  return result;
 }
 
 /** What is wrong with a template that may read only these names, if anything. */

@@ -4,6 +4,7 @@ import { itemsOf, stepText, windowOf } from '../../../recipes/index.ts';
 import { blocksAround, FINALLY, labelOf, stepAt } from '../../../session/step-tree.ts';
 import { startFinally } from '../finally.ts';
 import { blockLock } from '../lock.ts';
+import { storedItems } from '../loop-items.ts';
 import { refuseIfPast } from '../too-late.ts';
 import { MAX_TURNS } from '../variables.ts';
 import type { Beginning, StepEvents } from './beginning.ts';
@@ -22,5 +23,7 @@ export async function startBlockStep(
   const window = step.at ? await render((variables) => windowOf(recipe, step, variables)) : undefined;
   if (window) refuseIfPast(window, about.title ?? labelOf(agent.execution, about), context.clock.now());
   const key = step.lock && (await render((variables) => stepText(recipe, step, 'lock', variables)));
-  return () => [{ type: 'block_started', ...about, items, window, lock: blockLock(key, step.lock_wait) }];
+  return () => [
+    { type: 'block_started', ...about, ...storedItems(items), window, lock: blockLock(key, step.lock_wait) },
+  ];
 }
