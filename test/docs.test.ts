@@ -42,7 +42,7 @@ const LOADERS = {
   config: (text) => expect(templateProblems(readSettings(parseYaml(text, 'skein.yaml'), IDS))).toEqual([]),
   cases: (text) => parseYaml(text, 'cases.yaml').check(casesFile),
   tests: (text) => parseYaml(text, 'cases.test.yaml').check(testFile),
-  compose: (text) => parse(text),
+  foreign: (text) => parse(text),
   recipe: (text, { omitsParameters }) => loadExample(text, omitsParameters),
   unknown: () => expect.unreachable('Its top-level keys are not those of skein.yaml, a recipe or eval cases.'),
 };

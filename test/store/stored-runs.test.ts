@@ -1,5 +1,8 @@
 // Each thread that release 0.1.0 left half-way goes on. These tests look only at the chat, the servers and the ending.
+
 import { describe, expect, test } from 'vitest';
+import { listEarlierRuns } from '../../src/runtime/run-list.ts';
+import { listRuns } from '../../src/store/runs.ts';
 import { HOUR, MINUTE } from '../support/clock.ts';
 import { call, sent, toolNames, toolResults } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
@@ -311,4 +314,15 @@ test('a schedule stays paused until it is resumed', async () => {
   await threads[2].mention('schedules resume tick', { user: 'ops' });
   await t.skip(HOUR);
   expect(sets()).toEqual(['a']);
+});
+
+test.each([
+  ['plan-at-1-of-2', [{ state: 'waiting', waiting_for: 'approval from sre (1 of 2)' }]],
+  ['rolled-back', [{ state: 'ended', ending: 'check_failed' }]],
+  ['failed-twice', [{ ending: 'failed' }, { ending: 'failed' }]],
+  ['lock-queue', [{ lock: 'api' }, { waiting_for: 'the lock api' }, { ending: 'finished' }]],
+])('the runs of %s are listed', async (name, runs) => {
+  const { t } = await resume(name);
+  await listEarlierRuns(t.app);
+  expect(await listRuns(t.app.database.db, {})).toMatchObject(runs);
 });

@@ -35,7 +35,7 @@ function kindOf(data) {
   const keys = Object.keys(data ?? {});
   if (Array.isArray(data)) return 'tests';
   if (keys.includes('cases')) return 'cases';
-  if (keys.includes('services')) return 'compose';
+  if (keys.includes('services') || keys.includes('jobs')) return 'foreign';
   const isOfRecipe = (key) =>
     key === 'extensions' ? Array.isArray(data[key]) : key !== 'previews' && key in recipeSchema.shape;
   if (keys.some(isOfRecipe)) return 'recipe';
