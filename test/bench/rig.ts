@@ -40,7 +40,7 @@ export async function longestStall({ output, child }) {
 /** The real bot on Slack's HTTP transport, with a probe inside it. */
 export async function startRig(setup = {}) {
   const env = { NODE_OPTIONS: `--import ${join(ROOT, 'test/bench/probe.mjs')}`, LOG_LEVEL: 'info' };
-  const t = await startProcess('Slack over HTTP', { ...setup, env });
+  const t = await startProcess('Slack over HTTP', { ...setup, env: { ...setup.env, ...env } });
 
   async function probe() {
     const { output, child } = t.bot;
