@@ -106,7 +106,8 @@ export function checkStep(frozen: FrozenRecipe, step: Step, variables: RunVariab
   for (const kind of ['until', 'assert'] as const) {
     try {
       if (stepHolds(frozen, step, kind, context)) continue;
-      const own = kind === 'assert' && step.message && render(step.message, context);
+      // In a step that has both, the message is about the assert.
+      const own = (kind === 'assert' || !step.assert) && step.message && render(step.message, context);
       return {
         pass: false,
         kind,

@@ -88,7 +88,7 @@ const KINDS = ['tool', 'steps', 'wait', 'ask', 'recipe', 'notify'] as const;
 
 /** Each key, and those of which it needs one beside it. */
 const NEEDS: { [Key in keyof WrittenStep]?: (keyof WrittenStep)[] } = {
-  ...{ every: ['until', 'tries'], tries: ['tool'], timeout: ['until'], message: ['assert'] },
+  ...{ every: ['until', 'tries'], tries: ['tool'], timeout: ['until'], message: ['assert', 'until'] },
   ...{ args: ['tool'], until: ['tool'], continue_on_error: ['tool'], show: ['tool'], undo: ['tool'] },
   ...{ for_each: ['tool', 'steps', 'recipe'], as: ['for_each'], at_once: ['for_each'], max_failures: ['for_each'] },
   ...{ approve: ['steps', 'for_each', 'recipe'], values: ['recipe'] },

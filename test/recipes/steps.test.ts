@@ -97,6 +97,12 @@ test('until is judged before assert', () => {
   expect(judge({ done: true, errors: 0 })).toEqual({ pass: true });
 });
 
+test('without an assert, the message is for until', () => {
+  const frozen = withStep({ until: 'steps.go.data.left == 0', message: '{{ steps.go.data.left }} to go' });
+  const verdict = checkStep(frozen, frozen.steps[2], { steps: { go: { ok: true, text: '', data: { left: 2 } } } });
+  expect(verdict).toEqual({ pass: false, kind: 'until', message: '2 to go' });
+});
+
 test('the prompt sees results, as JSON where they are data', () => {
   expect(renderText(withStep({}, '{{ steps.state.data }}'), scope)).toEqual({
     prompt: '{"live":null,"hosts":["a","b"],"errors":[]}',

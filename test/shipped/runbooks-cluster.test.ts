@@ -95,6 +95,7 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
         1,
         '1.4.0',
       ]);
+      expect(thread.texts().at(-1)).toMatch(/gave up after 10m\. Waiting for deployment/);
     });
 
     test('leaves alone a fix that was made in the evening', async () => {

@@ -21,4 +21,5 @@ steps:
         title: Wait until it is up
         tool: api__status
         until: "'successfully rolled out' in steps.up.text"
+        message: "{{ steps.up.text }}"
         timeout: 10m

@@ -19,6 +19,7 @@ steps:
     args: *host
     # A host still counts as ready for a while after it has gone down.
     until: steps.up.data.ready and steps.up.data.boot != steps.before.data.boot
+    message: "{{ 'It has not rebooted.' if steps.up.data.ready else 'It is not ready.' }}"
     timeout: 10m
     show: false
   - { id: uncordon, title: Uncordon, tool: hosts__uncordon, args: *host }
