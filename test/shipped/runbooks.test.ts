@@ -4,7 +4,8 @@ import { folderWith, skein } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 import { EXAMPLE } from '../support/runbooks-example.ts';
 
-const run = (...args) => skein(args, { dir: folderWith().dir, env: { SKEIN_CONFIG: join(EXAMPLE, 'skein.yaml') } });
+const run = (...args) =>
+  skein(args, { dir: folderWith().dir, ownProcess: true, env: { SKEIN_CONFIG: join(EXAMPLE, 'skein.yaml') } });
 
 test("the runbook examples' own cases pass", async () => {
   expect((await run('test', EXAMPLE)).stdout).toContain('17 of 17 cases pass.');
