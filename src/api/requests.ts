@@ -62,20 +62,39 @@ export async function prepareCall(
 ): Promise<Prepared> {
   const checked = await orUnfit(() => readArguments(JSON.stringify(withPlainLabels(given)), tool, false));
   if ('problem' in checked) throw new Refusal(422, `The arguments do not fit ${tool.name}: ${checked.problem}`);
-  const { args } = checked;
-  const asked = { tool: tool.name, args, ...wording };
-  const recipe = recipeOfCall(api, tool, args);
-  return { asked, input: await inputOf(api, caller, recipe, sha256(canonical([tool.name, args])), wording, tool.name) };
+  const { values: args, sealed } = await orUnfit(() => sealTyped(api.cipher, checked.args, secretKeysOf(api, tool)));
+  const recipe = recipeOfCall(api, tool, args, Object.keys(sealed ?? {}));
+  const input = await inputOf(
+    api,
+    caller,
+    recipe,
+    fingerprintOf(api, sealed, [tool.name, checked.args]),
+    wording,
+    tool.name,
+  );
+  return { input: { ...input, sealed }, asked: sealed ? undefined : { tool: tool.name, args, ...wording } };
 }
+
+function secretKeysOf({ settings }: ApiContext, { extension: key, ownName }: Tool): string[] {
+  const extension = settings.current.extensions[key];
+  const parameters = (extension?.type === 'custom' && extension.tools[ownName]?.parameters) || [];
+  return parameters.filter(isSecretParameter).map((one) => one.key);
+}
+
+/** A hash of a short secret could be guessed back. */
+const fingerprintOf = ({ cipher }: ApiContext, sealed: Sealed | undefined, request: unknown) =>
+  (sealed ? cipher.digest : sha256)(canonical(request));
 
 const frozenCalls = new WeakMap<Tool, FrozenRecipe>();
 
-function recipeOfCall({ settings }: ApiContext, tool: Tool, given: Args): FrozenRecipe {
+/** Its secrets stand among its values too, where a thread looks for them. */
+function recipeOfCall({ settings }: ApiContext, tool: Tool, given: Args, secretKeys: string[]): FrozenRecipe {
   const frozen =
     frozenCalls.get(tool) ??
     freezeRecipe(recipeForTool({ ...tool, parameters: [] }, settings.current.dir), {}, { trusted: true });
   frozenCalls.set(tool, frozen);
-  return { ...frozen, steps: frozen.steps.map((step) => ({ ...step, given })) as FrozenRecipe['steps'] };
+  const values = Object.fromEntries(secretKeys.map((key) => [key, `${given[key]}`]));
+  return { ...frozen, values, steps: frozen.steps.map((step) => ({ ...step, given })) as FrozenRecipe['steps'] };
 }
 
 export async function prepareRecipe(
@@ -87,8 +106,7 @@ export async function prepareRecipe(
 ): Promise<Prepared> {
   const recipe = await recipeFor(api, caller, name.toLowerCase());
   const { frozen, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
-  // A hash of a short secret could be guessed back.
-  const fingerprint = (sealed ? api.cipher.digest : sha256)(canonical([recipe.name, frozen.values, secrets]));
+  const fingerprint = fingerprintOf(api, sealed, [recipe.name, frozen.values, secrets]);
   const input = { ...(await inputOf(api, caller, frozen, fingerprint, wording)), sealed };
   return { input, asked: sealed ? undefined : { recipe: recipe.name, values: given, ...wording } };
 }

@@ -307,6 +307,24 @@ test('a secret value comes through the API, and goes nowhere else', async () => 
   expect(placesWith(password, { run, ...exitsOf(t) })).toEqual([]);
 });
 
+test("so does that of a custom tool's secret parameter, across a restart", async () => {
+  const password = 'Yc1Jd5Fg0UaMx7Vb2Qw';
+  const parameters = [{ key: 'password', input_type: 'secret' }];
+  const login = { parameters, run: ['wc', '-c'], stdin: '{{ password }}' };
+  const { t, post, send, press } = await startApi({
+    ci: { tools: ['own__login'] },
+    extensions: { own: { type: 'custom', tools: { login } } },
+    rules: [{ tool: 'own__login', approve: TWO }],
+  });
+  const { id } = await post({ tool: 'own__login', args: { password } });
+  await t.idle();
+  await t.restart();
+  await press('Approve', 'sre1', 'sre2');
+  const run = await send(`/runs/${id}`);
+  expect([run.ending, run.text]).toEqual(['finished', expect.stringContaining(`${password.length}`)]);
+  expect(placesWith(password, { run, ...exitsOf(t) })).toEqual([]);
+});
+
 test('past its rate a token is refused, and a repeat is not counted', async () => {
   const { t, post } = await startApi({ ci: { per_minute: 1 } });
   const statuses = [await post(DEPLOY, keyed('a')), await post(DEPLOY, keyed('a')), await post(DEPLOY, keyed('b'))];
