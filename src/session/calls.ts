@@ -103,6 +103,8 @@ export interface StepCall extends AnyToolCall {
   kind: 'step';
   address: StepAddress;
   polls?: boolean;
+  /** Its result is to be a secret. */
+  givesSecret?: true;
   /** From an earlier try of its step. */
   cardTraits?: ToolTraits;
 }

@@ -35,13 +35,13 @@ function enterStep({ execution }: Agent, event: StepAddress & { seq: number; tit
 }
 
 export function callStep(state: State, agent: Agent, event: EventOf<'step_called'>): void {
-  const { tool, polls } = event;
+  const { tool, polls, givesSecret } = event;
   const input = JSON.stringify(event.args);
   const step = enterStep(agent, event);
   // Only the latest call of a poll is kept, however long it goes on.
   if (polls && step.call) delete state.calls[step.call.id];
   const edits = input === step.call?.input ? [...step.call.edits] : [];
-  const made = { address: addressIn(event), tool, input, edits, polls, cardTraits: step.cardTraits };
+  const made = { address: addressIn(event), tool, input, edits, polls, givesSecret, cardTraits: step.cardTraits };
   addCall(state, { ...newCall(state, agent, event.call), kind: 'step', ...made });
   // Someone has said that this write is to be made again.
   if (step.resolved) state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);

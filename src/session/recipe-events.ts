@@ -3,7 +3,14 @@ import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress, TimeW
 
 export interface RecipeEvents {
   prompted: { instructions?: string; prompt?: string; outputs?: Args };
-  step_called: StepAddress & { call: string; tool: string; args: Args; polls?: boolean; title?: string };
+  step_called: StepAddress & {
+    call: string;
+    tool: string;
+    args: Args;
+    polls?: boolean;
+    givesSecret?: true;
+    title?: string;
+  };
   step_asked: StepAddress & { call: string; title?: string };
   plan_started: StepAddress & { call: string };
   /** `tried`: how often its call has failed, where it has `tries`. */

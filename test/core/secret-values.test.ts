@@ -233,6 +233,17 @@ test("a plan's votes do not cover a secret whose step was edited", async () => {
   expect([writes(), (await thread.card('Approve')).shown]).toEqual([[], expect.stringContaining('0 of 2')]);
 });
 
+test.each([
+  ['failed', { run: ['false'] }, [USE]],
+  ['is said to have taken effect', { run: ['sh', '-c', 'kill -9 $$'] }, [USE]],
+  ['failed, in an undo', { run: ['false'] }, [{ ...set('db', 'x'), undo: set('db', '{{ steps.new.text }}') }, FAIL]],
+])("after a secret step that %s, Skein's own words are not sent in its place", async (name, tool, later) => {
+  const steps = [{ id: 'new', tool: 'make', continue_on_error: true }, ...later];
+  const { t, press, writes } = await startTargets({ steps }, withTools({ make: { ...tool, secret: true } }));
+  if (name.includes('effect')) await press('It took effect');
+  expect([(await t.ending()).reason, writes()]).toEqual([expect.stringContaining('"new" gave no secret'), []]);
+});
+
 test('it is kept for a Retry, which sends the same value, and erased after that', async () => {
   const faults = { [`db=${PASSWORD}`]: BROKEN };
   const { t, world, press } = await startTargets({ steps: [NEW, USE] }, { ...VAULT, faults });

@@ -1,6 +1,7 @@
 // What a recipe's templates see of its run.
 
 import { asReference, referenceTo, withPlainLabels } from '../../common/secret-references.ts';
+import { InputError } from '../../config/errors.ts';
 import {
   emailOf,
   type FrozenRecipe,
@@ -41,7 +42,16 @@ export type ReadStep = (step: StepState, address: StepAddress, field: keyof Call
 
 type CallFields = Omit<StepResult, 'items' | 'by_item' | 'failed'>;
 
+/** In place of a secret that never came, a result has Skein's own words, and those must not become a password. */
 export const readingStored =
+  (read: ReadResult): ReadStep =>
+  (step, address, field) => {
+    if (step.call?.givesSecret && step.status !== 'skipped' && isSecretField(field) && !resultOf(step).isSecret)
+      throw new InputError(`step "${step.id}" gave no secret.`);
+    return readingForPeople(read)(step, address, field);
+  };
+
+const readingForPeople =
   (read: ReadResult): ReadStep =>
   (step, _address, field) =>
     field === 'ok' ? hasSucceeded(step) : fieldOf(read, step.status === 'skipped' ? NOTHING : resultOf(step), field);
@@ -97,7 +107,7 @@ export function withMaskedVariables<T>(
   use: (variables: RunVariables) => T,
 ): Promise<T> {
   return withResults(session, agent.execution, (read) => {
-    const stored = readingStored((result, part) => read({ ...result, blobIsMasked: false }, part));
+    const stored = readingForPeople((result, part) => read({ ...result, blobIsMasked: false }, part));
     const masked: ReadStep = (step, ...asked) => {
       const value = stored(step, ...asked);
       // A secret's fields are reached through its reference. A result that only repeats one is text here like any other.

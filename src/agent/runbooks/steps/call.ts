@@ -13,13 +13,22 @@ export async function startCall(
 ): Promise<StepEvents> {
   const { found: tool } = (await resolveTools(context, agent, [step.tool]))(step.tool);
   const shellArgument = 'error' in tool ? undefined : tool.shellArgument;
+  const givesSecret = step.secret || (!('error' in tool) && tool.givesSecret) || undefined;
   const args =
     (begun && fixedArguments(begun)) ??
     step.given ??
     (await render((variables) => stepArguments(recipe, step, variables, shellArgument)));
   return (state) => {
     const call = nextCallId(state);
-    const called: Draft = { type: 'step_called', ...about, call, tool: step.tool, args, polls: Boolean(step.poll) };
+    const called: Draft = {
+      type: 'step_called',
+      ...about,
+      call,
+      tool: step.tool,
+      args,
+      polls: Boolean(step.poll),
+      givesSecret,
+    };
     // Arguments that were rendered without knowing their tool must not reach it, should it come back.
     return 'error' in tool ? [called, notRun(call, step.tool, tool.error)] : [called];
   };
