@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { CI_TOKEN } from '../support/api.ts';
 import { serve } from '../support/bot.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { filesIn, placesWith } from '../support/leaks.ts';
@@ -11,13 +12,14 @@ import { onBothDatabases, query } from '../support/postgres.ts';
 import { call, deferred, parameter, prepare, sent, toolResults } from '../support/scenario.ts';
 import { stdioServer } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
+import { apiOn, CALLER_KINDS, createCallers, expectTrueEndings, tokenOn } from './callers.ts';
 import { expectSoundNights, NIGHT_KEY, NIGHT_KINDS, NIGHT_RECIPES, NIGHT_RULES, serveNights } from './night-runs.ts';
 
 const KILLS = Number(process.env.KILLS ?? 3);
 // Skein lives too briefly to keep up, so a long run leaves a backlog.
 const SETTLING = { timeout: 120_000 + KILLS * 1000, interval: 250 };
 
-/** One life of the process: what people ask, each after a delay, and then how long until the kill. */
+/** One life of the process: what people and callers ask, each after a delay, and then how long until the kill. */
 const life = fc.record({
   tasks: fc.array(
     fc.record({
@@ -35,6 +37,15 @@ const life = fc.record({
       afterMs: fc.nat(500),
     }),
     { minLength: 2, maxLength: 4 },
+  ),
+  requests: fc.array(
+    fc.record({
+      holder: fc.constantFrom(...CALLER_KINDS.holder),
+      door: fc.constantFrom(...CALLER_KINDS.door),
+      what: fc.constantFrom(...CALLER_KINDS.what),
+      beforeKillMs: fc.nat(600),
+    }),
+    { minLength: 1, maxLength: 2 },
   ),
   killAfterMs: fc.nat(1500),
 });
@@ -72,6 +83,7 @@ onBothDatabases((newDatabase) => {
         env: {
           ...chats.discord.fake.env,
           ...(await newDatabase()),
+          CI_TOKEN,
           SKEIN_ENCRYPTION_KEY: 'a key for the secrets of the kill test',
         },
         recipes: { tick: { steps: [{ id: 'go', tool: 'ops__tick' }] }, runbook: RUNBOOK, ...NIGHT_RECIPES },
@@ -82,7 +94,12 @@ onBothDatabases((newDatabase) => {
     const { cmd, args } = stdioServer();
     // The folder in its arguments is how its processes are found again.
     const local = { type: 'stdio', cmd: 'sh', args: ['-c', '"$@"; :', 'sh', cmd, ...args, dir] };
-    const config = { mode: 'auto', rules: [{ tool: 'ops__job', approve: {} }, ...NIGHT_RULES], extensions: { local } };
+    const config = {
+      mode: 'auto',
+      rules: [{ tool: 'ops__job', approve: {} }, ...NIGHT_RULES],
+      extensions: { local },
+      api: apiOn(chats),
+    };
     const tick = { recipe: 'tick', cron: '*/3 * * * * *', channel: 'slack:CGENERAL' };
     ops.tools.write = { run: () => pause(400, say('written')) };
     ops.tools.tick = ops.tools.write;
@@ -90,9 +107,12 @@ onBothDatabases((newDatabase) => {
     model.respond(reply);
 
     const logs = [];
+    let callers;
     async function start() {
       const bot = await serve(options, both);
       logs.push(bot.output);
+      callers ??= createCallers(await tokenOn(chats.slack, 'dev'));
+      callers.turnTo(bot);
       return bot;
     }
 
@@ -120,13 +140,18 @@ onBothDatabases((newDatabase) => {
       }
     }
 
-    for (const [index, { tasks: planned, killAfterMs }] of fc.sample(fc.noBias(life), KILLS).entries()) {
+    for (const [index, { tasks: planned, requests, killAfterMs }] of fc.sample(fc.noBias(life), KILLS).entries()) {
       // Runs that are cut short soon pause a schedule, and a change to it turns it on again.
       const timezone = Math.floor(index / 4) % 2 ? 'UTC' : 'Europe/Berlin';
       configure({ ...config, schedules: { tick: { ...tick, timezone } } });
       const bot = await start();
+      // No answer is waited for, since a client may wait long for one from a dead process.
+      void callers.repeat();
       for (const task of planned) await pause(task.afterMs).then(() => ask(task));
-      await Promise.all([approveAll(bot), pause(killAfterMs).then(() => bot.kill())]);
+      const asked = requests.map(({ beforeKillMs, ...kind }) =>
+        pause(Math.max(0, killAfterMs - beforeKillMs)).then(() => void callers.ask(kind)),
+      );
+      await Promise.all([approveAll(bot), ...asked, pause(killAfterMs).then(() => bot.kill())]);
       if (index % 50 === 49) console.info(`${index + 1} kills, ${unanswered().length} of ${tasks.length} tasks open`);
     }
     configure(config);
@@ -158,11 +183,18 @@ onBothDatabases((newDatabase) => {
     for (const { platform, said } of tasks)
       if (platform === 'discord' || !said.acked) await chats[platform].redeliver(said);
 
-    const slots = () => chats.slack.roots().map(({ thread }) => chats.slack.fake.replies(thread));
+    const opened = (areSlots) =>
+      both.flatMap(({ fake, roots }) =>
+        roots().flatMap(({ root, thread }) => (/\btick\b/.test(root.shown) === areSlots ? [fake.replies(thread)] : [])),
+      );
+    const slots = () => opened(true);
+    const allThreads = () => [...tasks.map(({ replies }) => replies()), ...slots(), ...opened(false)];
     async function unfinished() {
       await approveAll(bot);
-      const threads = [...tasks.map(({ replies }) => replies()), ...slots()];
+      const openRequests = await callers.repeat();
+      const threads = allThreads();
       return {
+        openRequests,
         unanswered: unanswered().map(({ id, replies }) => [id, texts(replies())]),
         silentSlots: chats.slack
           .roots()
@@ -170,13 +202,18 @@ onBothDatabases((newDatabase) => {
         spinning: texts(threads.flat().filter(({ shown, streaming }) => streaming || SPINNING.test(shown))),
       };
     }
-    await expect.poll(unfinished, SETTLING).toEqual({ unanswered: [], silentSlots: [], spinning: [] });
+    await expect
+      .poll(unfinished, SETTLING)
+      .toEqual({ openRequests: [], unanswered: [], silentSlots: [], spinning: [] });
+    await callers.readAll();
     expect(await bot.kill('SIGTERM')).toMatchObject({ code: 0 });
 
     const writes = [...ops.callsTo('write'), ...ops.callsTo('job')].map(({ id }) => id);
     expect(writes.length).toBeGreaterThan(0);
     expect(writes).toEqual([...new Set(writes)]);
-    for (const { id } of tasks) {
+    expectTrueEndings(callers.requests, writes);
+    expect(opened(false)).toHaveLength(callers.requests.length);
+    for (const { id } of [...tasks, ...callers.requests]) {
       const own = writes.flatMap((write) => (write.startsWith(`${id} `) ? write.slice(id.length + 1) : []));
       expect(own).toEqual(['a', 'b', 'b undo', 'a undo'].filter((one) => own.includes(one) && own.includes(one[0])));
     }
@@ -194,11 +231,12 @@ onBothDatabases((newDatabase) => {
     expect(ops.callsTo('tick').length).toBeLessThanOrEqual(slots().length);
 
     const ONCE = [/^Here is/, /Asked by/, /^(Finished|Failed) ·/];
-    const threads = [...tasks.map(({ replies }) => replies()), ...slots()].map(texts);
+    const threads = allThreads().map(texts);
     const repeats = threads.filter((all) => ONCE.some((kind) => all.filter((text) => kind.test(text)).length > 1));
     const unknown = threads.filter((all) => all.join().includes('Outcome unknown'));
     console.info(
-      `${KILLS} kills, ${tasks.length} tasks, ${slots().length} slots, ${writes.length + nights.writes.length} writes, ` +
+      `${KILLS} kills, ${tasks.length} tasks, ${callers.requests.length} requests, ${slots().length} slots, ` +
+        `${writes.length + nights.writes.length} writes, ` +
         `${unknown.length} outcomes unknown, ${repeats.length} repeated posts`,
     );
     expect(repeats).toEqual([]);
