@@ -65,10 +65,12 @@ export function openRows(thread: string, state: State): Row[] {
 
 /** What an event changes besides the open rows. `state` is as it is just after the event. */
 export function runChangesOf(thread: string, event: Event, state: State): RunChange[] {
-  const unbegun = (ending: 'stopped' | 'failed', reason: string): RunChange[] => [
-    ...openRows(thread, state).map((row) => ({ kind: 'row', row }) as const),
-    { kind: 'unbegun', but: openRows(thread, state).map(({ id }) => id), ending, reason, at: event.at },
-  ];
+  // It names its runs, since after a crash it is read again beside those that came later.
+  function unbegun(ending: 'stopped' | 'failed', reason: string, queued: number[] = []): RunChange[] {
+    const ids =
+      state.firstRequestSeq === undefined ? [firstRunOf(thread)] : queued.map((seq) => runIdOf(thread, state, seq));
+    return ids.length > 0 ? [{ kind: 'unbegun', ids, ending, reason, at: event.at }] : [];
+  }
   switch (event.type) {
     case 'run_ended': {
       const { lastRun, unknownWrites } = state;
@@ -85,7 +87,7 @@ export function runChangesOf(thread: string, event: Event, state: State): RunCha
     case 'retry_requested':
       return [{ kind: 'retried', run: event.of, as: runIdOf(thread, state, event.seq) }];
     case 'requests_withdrawn':
-      return unbegun('stopped', `Stopped by ${event.by.name} before it began.`);
+      return unbegun('stopped', `Stopped by ${event.by.name} before it began.`, event.queued);
     case 'request_failed':
     case 'trigger_failed':
       return unbegun('failed', event.reason);

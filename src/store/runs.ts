@@ -8,11 +8,11 @@ import type { RunRow } from './tables.ts';
 export type StoredRun = Selectable<RunRow>;
 export type ListedRun = StoredRun & { platform: string; channel: string; thread: string | null; private: number };
 
-/** `retried` names the run of the log that a Retry goes on with. `unbegun` ends each other open run, which never began. */
+/** `retried` names the run of the log that a Retry goes on with. `unbegun` ends runs that never began. */
 export type RunChange =
   | { kind: 'row'; row: Insertable<RunRow> }
   | { kind: 'retried'; run: string; as: string }
-  | { kind: 'unbegun'; but: string[]; ending: RunEnding; reason: string; at: number };
+  | { kind: 'unbegun'; ids: string[]; ending: RunEnding; reason: string; at: number };
 
 /** A thread's first request has its id before the thread has a log. */
 export const firstRunOf = (thread: string): string => `${thread}-1`;
@@ -31,12 +31,11 @@ export async function applyRunChanges(db: Db, thread: string, changes: RunChange
     } else if (change.kind === 'retried') {
       await own.set({ retried_as: change.as }).where('run', '=', change.run).execute();
     } else {
-      const { ending, reason, at: ended, but } = change;
+      const { ending, reason, at: ended, ids } = change;
       await own
         .set({ state: 'ended', ending, reason, ended, waiting_for: null })
         .where('ended', 'is', null)
-        .where('run', 'is', null)
-        .where('id', 'not in', ['', ...but])
+        .where('id', 'in', ids)
         .execute();
     }
   }

@@ -91,3 +91,15 @@ test('the table can be made again from the logs, and by the worker after one tha
   await t.restart();
   expect(await runsOf(t)).toEqual(before);
 });
+
+test('a Stop that is read again after a crash does not end a request that came after it', async () => {
+  const { t, thread, press, writes } = await startTargets({ steps: [set('a', 'new')] }, { rules: ASKS_TWO });
+  for (const text of ['run go', 'stop', 'run go', 'run go']) await t.skip(MINUTE).then(() => thread.mention(text));
+  const before = await runsOf(t);
+  expect(before.map(brief)).toEqual(['go, queued', expect.stringContaining('waiting'), 'go, stopped', 'go, stopped']);
+  await t.app.database.db.updateTable('threads').set({ active: 1 }).execute();
+  await t.restart();
+  expect(await runsOf(t)).toEqual(before);
+  await press('Approve', 'sre1', 'sre2', 'sre1', 'sre2');
+  expect([(await runsOf(t)).slice(0, 2).map(brief), writes().length]).toEqual([['go, finished', 'go, finished'], 2]);
+});

@@ -13,6 +13,7 @@ import { actions, events, randomTerms } from './moves.ts';
 import { isCleanUp, lostDenials, objection, requestOf, untrueCards } from './oracle.ts';
 import { createPauses } from './pauses.ts';
 import { createRandom } from './random.ts';
+import { wrongRuns } from './run-table.ts';
 import { answerTo, openTasks, RECIPES, SCHEDULED, settingsOf, WRITE_SCHEMA } from './setup.ts';
 
 const MOVES = 16;
@@ -205,7 +206,7 @@ async function end({ t, thread, world, objections }) {
     if (waiting().length > 0) await t.skip(HOUR);
   }
   for (const { shown } of waiting()) objections.push(`This is still open: ${shown}`);
-  objections.push(...untrueCards(world), ...lostDenials(world));
+  objections.push(...untrueCards(world), ...lostDenials(world), ...(await wrongRuns(t)));
   for (const { kind, message } of world.history) {
     if (kind === 'card' && /^Not run.*not connected/s.test(message.shown) && !message.shown.includes('Edited by'))
       objections.push(`An outage ended this card: ${message.shown}`);

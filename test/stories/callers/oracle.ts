@@ -171,13 +171,3 @@ export function wrongWords({ id, ending, text }, answer) {
     : answer.text.startsWith('It has not finished.');
   return isTrue ? undefined : `of ${id}, which is ${ending ?? 'open'}, /mcp says: ${answer.text}`;
 }
-
-/** The table of runs beside a thread's log, once nothing is left to do. */
-export function wrongRows(rows, events) {
-  const logged = events.filter(({ type }) => type === 'run_ended').map(({ run, ending, at }) => [run, ending, at]);
-  const listed = rows.filter(({ run }) => run).map(({ run, ending, ended }) => [run, ending, ended]);
-  if (rows.some(({ state, ended }) => state !== 'ended' || !ended)) return `a run stays open: ${JSON.stringify(rows)}`;
-  return isDeepStrictEqual(listed.sort(), logged.sort())
-    ? undefined
-    : `the table has ${JSON.stringify(listed)}, and the log ${JSON.stringify(logged)}`;
-}

@@ -2,7 +2,6 @@
 
 import { rmSync } from 'node:fs';
 import { untilAborted } from '../../../src/common/abort.ts';
-import { readEvents } from '../../../src/store/threads.ts';
 import { HOUR, SECOND } from '../../support/clock.ts';
 import { runCore } from '../../support/core.ts';
 import { createMemoryChat } from '../../support/memory-chat.ts';
@@ -12,9 +11,10 @@ import { BROKEN } from '../../support/targets.ts';
 import { HUNG_AFTER_MS } from '../batches.ts';
 import { createPauses } from '../pauses.ts';
 import { createRandom } from '../random.ts';
+import { wrongRuns } from '../run-table.ts';
 import { createCalls } from './calls.ts';
 import { ciToken, moves, newToken, stopInChat, whileHeld } from './moves.ts';
-import { isAlive, isInDoubt, untrueEnding, untrueWait, wrongRows, wrongWrite } from './oracle.ts';
+import { isAlive, isInDoubt, untrueEnding, untrueWait, wrongWrite } from './oracle.ts';
 import { HOLDERS, isCleanUp, RECIPES, REQUESTERS, settingsOf, TOOLS, WRITE_SCHEMA } from './setup.ts';
 
 const MOVES = 18;
@@ -212,11 +212,8 @@ async function end(story) {
   }
   await t.restart();
   await t.idle();
-  const rows = await rowsOf(story);
-  for (const key of new Set([...rows.map(({ thread_id }) => thread_id), ...world.threads.map(({ key }) => key)])) {
-    const own = rows.filter(({ thread_id }) => thread_id === key);
-    object(wrongRows(own, await readEvents(t.app.database.db, key)));
-  }
+  story.objections.push(...(await wrongRuns(t)));
+  for (const { name } of open()) object(`${name} stays open`);
   for (const { request, runs, messages } of world.threads) {
     for (const { id } of runs) await calls.read(request, id);
     for (const { shown } of messages()) object(/Skein (failed|hit an error)/.test(shown) && shown);

@@ -9,6 +9,7 @@ import { folderWith, until } from '../../support/process.ts';
 import { HUNG_AFTER_MS } from '../batches.ts';
 import { createPauses } from '../pauses.ts';
 import { createRandom } from '../random.ts';
+import { wrongRuns } from '../run-table.ts';
 import { objectionsToEnding } from './ending-oracle.ts';
 import { APPROVALS } from './history.ts';
 import { actions, activePeople, buttonsShown, events, press, run, stop, toggleServers } from './moves.ts';
@@ -58,6 +59,7 @@ export async function play(seed, { servers, model }) {
   story.t = await runCore({ model, options: { dir, env: model.env } }, chat, world.beganAt);
   try {
     await untilAborted(playMoves(story), AbortSignal.timeout(HUNG_AFTER_MS));
+    if (story.objections.length === 0) story.object('the table of runs', await wrongRuns(story.t));
   } catch (error) {
     story.objections.push(error.stack);
   } finally {
