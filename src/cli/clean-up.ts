@@ -36,7 +36,7 @@ export async function cleanUp(
   const secrets = secretsOf(config);
   const log = createLog(config.env, secrets, 'error');
   // With no `skein start` on this data, nothing else ends a run whose process was killed.
-  const runs = await endOrphanedRuns({ database, secrets, log, onStored() {} }, Date.now())
+  const runs = await endOrphanedRuns({ database, secrets, log, onStored() {} }, database.clock.now())
     .then(() => terminalRuns(database))
     .finally(database.close);
   if (!session) {
