@@ -6,7 +6,7 @@ import { MAIN } from '../session/events.ts';
 import { mainAgent, type State } from '../session/state.ts';
 import { recipeOf, runningRecipe } from './context.ts';
 import { USER_TOOLS } from './questions.ts';
-import { recipeExtensions } from './recipe-extensions.ts';
+import { ON_BY_DEFAULT, recipeExtensions } from './recipe-extensions.ts';
 import { recipesOver } from './runbooks/scope.ts';
 import { DELEGATE } from './subagents.ts';
 
@@ -15,13 +15,9 @@ const platform = (name: string): Extension => ({ type: 'platform', name, availab
 /** These only read the session's own results and take its final output. No other extension can have their names. */
 const OWN_EXTENSIONS = ['results', 'recipe'];
 
-/** On unless skein.yaml has an entry of the same name. */
 const DEFAULTS: Record<string, Extension> = {
+  ...Object.fromEntries(ON_BY_DEFAULT.map((name) => [name, platform(name)])),
   user: { type: 'frontend', name: 'user', tools: USER_TOOLS, available_tools: [] },
-  results: platform('results'),
-  summon: platform('summon'),
-  platform: platform('platform'),
-  skills: platform('skills'),
 };
 
 /** A subagent or a called recipe that has no list of its own takes that of its parent. */

@@ -1,5 +1,5 @@
 import { realpath } from 'node:fs/promises';
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { isAbsolute, join, relative } from 'node:path';
 import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
@@ -20,19 +20,16 @@ export const sessionFolder = ({ dataDir }: Config, session: string, renewals = 0
 /** The session's working folder, and what it starts as a copy of. */
 export const folderSpecOf = (config: Config, session: Session) => ({
   folder: sessionFolder(config, session.thread.id, session.state.renewals),
-  workspace: sourceOf(config, workspaceFor(config, session)?.source),
+  workspace: workspaceFor(config, session)?.source,
 });
-
-/** A git address has a colon before any slash. */
-const sourceOf = ({ dir }: Config, source?: string) =>
-  source && (/^[^/]+:/.test(source) ? source : resolve(dir, source));
 
 /** A recipe's workspace comes before a channel's. */
 export function workspaceFor({ workspaces }: Config, { state, thread }: Session) {
   const all = Object.values(workspaces);
   const recipe = recipeOf(mainAgent(state));
   // Subagents share the folder, so a sub-recipe's workspace is its parent's too.
-  const names = recipe ? [recipe.name, ...recipesWithin(recipe).map(({ name }) => name)] : [];
+  const within = recipe ? recipesWithin(recipe).filter(({ isRestricted }) => !isRestricted) : [];
+  const names = recipe ? [recipe, ...within].map(({ name }) => name) : [];
   return (
     names.map((name) => all.find(({ recipes }) => recipes.includes(name))).find(Boolean) ??
     all.find(({ channels }) => channels.includes(channelOf(thread)))

@@ -7,12 +7,19 @@ import type { FrozenRecipe, NamedExtension } from '../recipes/index.ts';
 const LAUNCHERS = /^(npx|pnpx|bunx|npm|pnpm|yarn|uvx|uv|pipx|node|deno|bun|python[\d.]*|ruby|java|go|sh|bash|env)$/;
 const LAUNCHER_VERBS = new Set(['run', 'dlx', 'exec', 'tool']);
 
+/** Unless skein.yaml has an entry of the same name. */
+export const ON_BY_DEFAULT = ['user', 'results', 'summon', 'platform', 'skills'];
+
 /** A recipe's extensions by the name that the recipe uses, each under the operator's name and restrictions. */
 export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<string, Extension> | undefined {
   if (!recipe.extensions && recipe.named_extensions.length === 0) return undefined;
   const entries = new Map<string, Extension>();
   for (const named of namedExtensions(config, recipe)) {
     const configured = config.extensions[extensionKey(named.name)];
+    if (recipe.isRestricted && !(configured?.enabled ?? ON_BY_DEFAULT.includes(extensionKey(named.name))))
+      throw new InputError(
+        `${recipe.name} may name only extensions that are on in skein.yaml, and ${named.name} is not.`,
+      );
     entries.set(extensionKey(named.name), configured ? narrow(configured, named) : { ...named, type: 'builtin' });
   }
   for (const written of recipe.extensions ?? []) {
@@ -95,6 +102,6 @@ function serverOf(extension: Extension, dir: string): string | undefined {
   if (!LAUNCHERS.test(command)) return command;
   const [program = ''] = words;
   return /\.(m?[jt]s|cjs|py|rb|sh|jar)$/.test(program)
-    ? resolve(dir, extension.cwd ?? '', program)
+    ? resolve(extension.dir ?? dir, extension.cwd ?? '', program)
     : program.replace(/(?<=.)(@|==).*$/, '');
 }

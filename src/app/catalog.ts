@@ -50,6 +50,7 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
     ]),
     recipes: [...app.library.names(), ...library.map(({ name }) => name)],
     offered: app.library.names(),
+    restricted: app.library.names().filter(app.library.isRestricted),
   };
 }
 

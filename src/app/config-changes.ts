@@ -12,14 +12,18 @@ export type Entries = Record<string, string>;
 
 const MAX_CHANGES = 50;
 
+const inFile = (path: string, file: string | undefined) => (file ? `${path} in ${file}` : path);
+
 /** An extension may hold a secret, so only its hash is kept. Rules stand under their own text, as their order says nothing. */
 export function entriesOf(config: Config): Entries {
   const keys = Object.keys(settingsSchema(config.ids).shape) as (keyof Config)[];
   const entries = keys.flatMap((key): [string, unknown][] => {
-    if (key === 'rules') return config.rules.map((rule) => [`rule ${JSON.stringify(rule)}`, '']);
+    if (key === 'rules')
+      return config.rules.map(({ origin, ...rule }) => [inFile(`rule ${JSON.stringify(rule)}`, origin?.file), '']);
     const value = config[key];
+    if (key === 'include' && config.include.length === 0) return [];
     if (!isMapping(value)) return [[key, value]];
-    return Object.entries(value).map(([name, inner]) => [`${key}.${name}`, inner]);
+    return Object.entries(value).map(([name, inner]) => [inFile(`${key}.${name}`, config.fileOf([key, name])), inner]);
   });
   const text = (path: string, value: unknown) =>
     path.startsWith('extensions.')
@@ -37,7 +41,7 @@ export function freezesIn(entries: Entries = {}): Record<string, Freeze> {
   const freezes = Object.entries(entries).flatMap(([path, json]) => {
     // Entries are stored with secrets masked, which may have spoilt one.
     const freeze = path.startsWith('freezes.') && freezeSchema.safeParse(parseJson(json)).data;
-    return freeze ? [[path.slice('freezes.'.length), freeze]] : [];
+    return freeze ? [[path.split(/[. ]/)[1], freeze]] : [];
   });
   return Object.fromEntries(freezes);
 }

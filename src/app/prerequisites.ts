@@ -118,7 +118,7 @@ async function missingProgram(config: Config, extension: Extension): Promise<str
         : `the command "${extension.cmd}" was not found. Install it, or fix PATH.`;
     case 'custom': {
       const programs = Object.values(extension.tools).flatMap(({ run }) => run?.[0] ?? []);
-      const absent = programs.find((cmd) => !hasCommand(config, { cmd, cwd: extension.dir, envs: extension.envs }));
+      const absent = programs.find((cmd) => !hasCommand(config, { ...extension, cmd }));
       return (
         absent && `the command "${absent}" was not found, or may not be run. Install it, fix its path, or chmod +x it.`
       );
@@ -136,8 +136,8 @@ async function missingProgram(config: Config, extension: Extension): Promise<str
 }
 
 function hasCommand(
-  { dir, env }: Config,
-  { cmd, cwd, envs }: Pick<ExtensionOf<'stdio'>, 'cmd' | 'cwd' | 'envs'>,
+  { dir: configDir, env }: Config,
+  { cmd, cwd, envs, dir = configDir }: Pick<ExtensionOf<'stdio'>, 'cmd' | 'cwd' | 'envs' | 'dir'>,
 ): boolean {
   if (!isFixed(cmd)) return true;
   if (cmd.includes('/')) return !isFixed(cwd) || isExecutable(resolve(dir, cwd ?? '', cmd));

@@ -24,7 +24,12 @@ export type ReviewedTool = Pick<
   ToolTraits & { destination?: Destination; frontend?: boolean };
 
 /** A tool, as far as the rules care. */
-export type JudgedTool = ToolTraits & { name: string; extension: string; destination?: Destination };
+export type JudgedTool = ToolTraits & {
+  name: string;
+  extension: string;
+  destination?: Destination;
+  givesSecret?: boolean;
+};
 
 export const callHash = (tool: string, args: Args): string => sha256(JSON.stringify([tool, args])).slice(0, 16);
 

@@ -5,7 +5,7 @@ import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { addressOf } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
-import { type Args, type FreezePeriod, MAIN, type Requirement } from '../session/events.ts';
+import { type Args, type FreezePeriod, MAIN, type RecipeOutline, type Requirement } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent, type State } from '../session/state.ts';
 import { callersAround, outlineAt } from '../session/step-tree.ts';
@@ -108,12 +108,19 @@ export async function judgeFor(
   const approvers = run && mainAgent(state).execution.approvers;
   const { name, extension, harmless, harmlessWhen, alwaysAsks, threadOnly } = tool;
   const called = calledRecipesOf(state, agent, call);
-  const about = { tool: name, extension, recipes: [...called, ...agents.flatMap(({ recipe }) => recipe?.name ?? [])] };
+  const recipes = [...called, ...agents.flatMap(({ recipe }) => recipe ?? [])];
+  const running = run ? [...called, ...agents.flatMap(({ execution }) => execution.recipe ?? [])] : [];
+  const restricted = namesOf([...recipes, ...running].filter(({ isRestricted }) => isRestricted));
+  if (tool.givesSecret && restricted[0]) {
+    const reason = `It gives a secret value, and the recipe ${restricted[0]} may not use one.`;
+    return { kind: 'deny', why: 'define_tools: false', reason };
+  }
+  const about = { tool: name, extension, recipes: namesOf(recipes), restricted };
   const groups = relevantGroups(config, about);
   const lookUp = (some: string[]) => directory.groupsOf(user, thread, some, { fresh });
   const facts = {
     ...{ ...about, args, harmless, harmlessWhen, alwaysAsks, threadOnly },
-    running: run ? [...called, ...agents.flatMap(({ execution }) => execution.recipe?.name ?? [])] : [],
+    running: namesOf(running),
     stepOf: authorOf(state, call),
     unattended: run?.unattended || approvers ? { by: approvers, byOperator: user === run?.trigger?.id } : undefined,
     groups: await (cleanUpOf(state, call)
@@ -127,14 +134,16 @@ export async function judgeFor(
   return strictest(channels.map((channel) => decide(config, { ...facts, channel })));
 }
 
+const namesOf = (recipes: RecipeOutline[]) => recipes.map(({ name }) => name);
+
 const freezeFacts = (periods: FreezePeriod[]) => ({ periods, freezes: periods.map(({ name }) => name) });
 
 /** The recipes that steps have called on the way to a call, or to the subagent that makes it. Their rules and access hold too. */
-const calledRecipesOf = ({ agents, calls }: State, agent: Agent, call: Call | undefined): string[] =>
+const calledRecipesOf = ({ agents, calls }: State, agent: Agent, call: Call | undefined): RecipeOutline[] =>
   [call, calls[agent.id]].flatMap((one) => {
     const [address, execution] = [addressOf(one), one && agents[one.agent]?.execution];
     const callers = address && execution ? callersAround(execution, address) : [];
-    return callers.flatMap((caller) => outlineAt(execution?.recipe, caller)?.called?.name ?? []);
+    return callers.flatMap((caller) => outlineAt(execution?.recipe, caller)?.called ?? []);
   });
 
 /** The recipe on offer in which a call is written. A model may have chosen what a subagent sends, and a person what is edited. */

@@ -10,7 +10,7 @@ import { extensionKey } from '../config/extension.ts';
 import { findFreeze } from '../config/freezes.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
-import { sourceName } from '../config/rules.ts';
+import { numberOfRule, sourceName } from '../config/rules.ts';
 import type { Catalog, KnownTool } from '../policy/catalog.ts';
 import { namesTool } from '../policy/conditions.ts';
 import { relevantGroups } from '../policy/decide.ts';
@@ -51,8 +51,10 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     ? await readArguments(JSON.stringify(typed), { ...tool, inputSchema: tool.inputSchema }, true)
     : { args: typed };
   const args = 'args' in read ? read.args : typed;
-  const running = recipes.map((recipe) => recipe.name);
-  const about = { tool: tool.name, extension: tool.extension, recipes: running };
+  const names = recipes.map((recipe) => recipe.name);
+  const restricted = names.filter(app.library.isRestricted);
+  const running = names.filter((name) => !restricted.includes(name));
+  const about = { tool: tool.name, extension: tool.extension, recipes: names, restricted };
   const { groups, unsure } = membership(app, user, relevantGroups(config, about));
   const traits = { ...tool, harmless: tool.harmless ?? false };
   const facts: CallFacts = {
@@ -157,7 +159,7 @@ function groupGuesses(groups: string[], unsure: string[]): Assumption[] {
 function ruleLines({ rules, at }: Config, facts: CallFacts, unsure: string[]): string[] {
   const lines = rules.flatMap((rule, index) => {
     const effect = rule.deny ? 'deny' : rule.approve ? 'approve' : 'allow';
-    const text = `rule ${index + 1} (${effect}) ${describeMatch(rule, facts, unsure)}`;
+    const text = `${numberOfRule(rule, index)} (${effect}) ${describeMatch(rule, facts, unsure)}`;
     return namesTool(rule, facts.tool) ? at(['rules', index], text) : [];
   });
   return lines.length > 0 ? lines : ['No rule names this tool.'];

@@ -19,7 +19,7 @@ function configSchema(): Schema {
   const extension = (schema.properties?.extensions as Schema | undefined)?.additionalProperties as Schema;
   // An extension takes its name from its key.
   for (const type of extension.oneOf ?? []) type.required = type.required?.filter((key) => key !== 'name');
-  return { title: 'skein.yaml', ...orBlank(loosen(schema)) };
+  return { title: 'skein.yaml', ...orBlank(loosen(schema)), patternProperties: { '^x-': {} } };
 }
 
 function recipeFileSchema(): Schema {

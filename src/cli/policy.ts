@@ -23,13 +23,16 @@ const problemsOf = ({ settings: { current: config } }: App, catalog: Catalog) =>
 export async function list({ strict }: { strict?: boolean }): Promise<number> {
   let problems: string[] = [];
   await print(async (app) => {
+    const config = app.settings.current;
     const catalog = await openCatalog(app, allRecipes(app));
     problems = problemsOf(app, catalog);
     const unlisted = [...catalog.unlisted].map(([key, reason]) => `${key}: ${reason}`);
     return [
-      `Mode ${app.settings.current.mode}. A ! marks a write that takes no second person.`,
+      `Mode ${config.mode}. A ! marks a write that takes no second person.`,
       '',
-      ...catalog.tools.flatMap((tool) => summariseTool(app.settings.current, tool, catalog.previews.get(tool.name))),
+      ...catalog.tools.flatMap((tool) =>
+        summariseTool(config, tool, catalog.previews.get(tool.name), config.fileOf(['extensions', tool.extension])),
+      ),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section(
         'Text that a thread reads could steer a tool that reaches the open world. This rule makes it ask. Add to its "after" each tool that reads what strangers write:',

@@ -2,18 +2,19 @@ import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { machineTimeZone, usableTimeZone } from '../common/time-zone.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
+import type { RecipeFolder } from '../config/recipe-folders.ts';
 import { type Giver, loadRecipe, openLibrary, type Recipe, type Values } from '../recipes/index.ts';
 
 /** A recipe as the command line names it: by its path, or by its name in the configured folders. */
-export function findRecipe(nameOrPath: string, folders: () => string[]): Recipe {
-  if (!/[\\/]|\.(ya?ml|json)$/i.test(nameOrPath)) return openLibrary(folders()).get(nameOrPath);
+export function findRecipe(nameOrPath: string, folders: RecipeFolder[]): Recipe {
+  if (!/[\\/]|\.(ya?ml|json)$/i.test(nameOrPath)) return openLibrary(folders).get(nameOrPath);
   const isFolder = statSync(nameOrPath, { throwIfNoEntry: false })?.isDirectory();
   return loadRecipe(isFolder ? join(nameOrPath, 'recipe.yaml') : nameOrPath, folders);
 }
 
 /** The same, for a recipe that is to pass the rules. A path may lead to one that is on offer. */
-export function findRecipeToRun(nameOrPath: string, folders: string[]): Recipe {
-  const recipe = findRecipe(nameOrPath, () => folders);
+export function findRecipeToRun(nameOrPath: string, folders: RecipeFolder[]): Recipe {
+  const recipe = findRecipe(nameOrPath, folders);
   if (recipe.isOffered) return recipe;
   const offered = openLibrary(folders)
     .list()

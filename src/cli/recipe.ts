@@ -27,7 +27,7 @@ export async function check(paths: string[]): Promise<number> {
   let loaded = 0;
   for (const file of files) {
     try {
-      const recipe = loadRecipe(file, () => [...(config?.recipes ?? []), ...paths]);
+      const recipe = loadRecipe(file, [...(config?.recipes ?? []), ...paths]);
       const problemsIn = (one: Recipe) =>
         stepProblems(one, customToolFinder([...(one.extensions ?? []), ...Object.values(config?.extensions ?? {})]));
       const apart = recipesWithin(recipe).filter(hasOwnTools);
@@ -59,7 +59,7 @@ function configIfSound(): Config | undefined {
 }
 
 export function render(file: string, { param, json }: { param?: string[]; json?: boolean }): number {
-  const recipe = findRecipe(file, () => loadConfig().recipes);
+  const recipe = findRecipe(file, configIfSound()?.recipes ?? []);
   const secrets = recipe.parameters.filter(isSecretParameter).map(({ key }) => [key, secretStandIn(key)]);
   const values = { ...Object.fromEntries(secrets), ...readParams(recipe, param) };
   const effective = withPlainLabels(effectiveRecipe(freezeRecipe(recipe, values, operator())));

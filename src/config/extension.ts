@@ -107,7 +107,7 @@ export const recipeExtension = extensionTypes((shape) => z.strictObject(shape).s
 /** As in skein.yaml, where a misspelt key must not pass unseen. */
 export const configuredExtension = extensionTypes(strict, { enabled: z.boolean().default(true) });
 
-/** `dir` is the folder of the recipe that defines a custom extension. */
+/** `dir` is the folder of the included file that defines it, or of the recipe that defines a custom one. */
 export type Extension = z.infer<typeof recipeExtension> & { dir?: string };
 export type ExtensionOf<Type extends Extension['type']> = Extract<Extension, { type: Type }>;
 

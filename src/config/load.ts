@@ -1,30 +1,31 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { mapValues } from '../common/json.ts';
+import { dirname, join, relative, resolve } from 'node:path';
+import { isMapping, mapValues } from '../common/json.ts';
 import { type Env, readEnv } from './environment.ts';
-import { didYouMean, InputError } from './errors.ts';
+import { InputError } from './errors.ts';
 import { extensionKey } from './extension.ts';
 import { withHomeFilled } from './extension-variables.ts';
 import { expandHome, PACKAGE_ROOT, readText } from './files.ts';
 import type { Ids } from './ids.ts';
+import { findIncluded, type Merged, merge, refuseSingleSettings, type SettingsFile } from './include.ts';
+import { pathOfFolder, type RecipeFolder, restrictedFolderOf } from './recipe-folders.ts';
+import { checkReferences } from './references.ts';
 import { type Settings, settingsSchema } from './schema.ts';
 import { fillHome, pathProblem } from './variables.ts';
 import { type Path, parseYaml, type YamlFile } from './yaml.ts';
 
 /** skein.yaml and the environment, checked. Paths are absolute, and extensions stand under their tool prefix. */
-export interface Config extends Settings {
+export interface Config extends Settings, Pick<Merged, 'at' | 'fileOf'> {
   env: Env;
   ids: Ids;
   /** The folder of skein.yaml. */
   dir: string;
   dataDir: string;
-  recipes: string[];
-  /** Formats a problem with a field as `file:line: field: message`. */
-  at: YamlFile['at'];
-  /** Of the file's text. */
+  recipes: RecipeFolder[];
+  /** Of the text of skein.yaml and its included files. */
   hash: string;
-  /** Reads the file as it is now, with the same environment. */
+  /** Reads the files as they are now, with the same environment. */
   reread(): Config;
 }
 
@@ -34,122 +35,110 @@ export interface ConfigHolder {
 }
 
 export const readConfig = (ids: Ids, variables: Env, cwd: string): Config =>
-  readFile(ids, readEnv(join(cwd, '.env'), variables), cwd, false);
+  readFiles(ids, readEnv(join(cwd, '.env'), variables), cwd);
 
-function readFile(ids: Ids, env: Env, cwd: string, again: boolean): Config {
+/** `before` has the text of each file at the last load. */
+function readFiles(ids: Ids, env: Env, cwd: string, before?: Map<string, string>): Config {
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';
   const path = resolve(cwd, expandHome(name));
-  const text = env.SKEIN_CONFIG || again || existsSync(path) ? readText(path) : '';
-  const file = parseYaml(text, name);
-  // An editor empties a file before it writes it, and an empty one has no rules.
-  if (again && Object.keys(file.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const dir = dirname(path);
-  const written = readSettings(file, ids);
+  const text = env.SKEIN_CONFIG || before || existsSync(path) ? readText(path) : '';
+  const yaml = parseYaml(text, name);
+  // An editor empties a file before it writes it, and an empty one has no rules.
+  if (before && Object.keys(yaml.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
+  const own = withPaths(readOwnSettings(yaml, ids), dir, yaml);
+  const main = { name, at: yaml.at, settings: { ...own, recipes: own.recipes ?? [join(PACKAGE_ROOT, 'recipes')] } };
+
+  const files = own.include.length > 0 ? findIncluded(own.include, path, yaml.at) : [];
+  const texts = new Map(files.map((file) => [file, readText(file)]));
+  const included = [...texts].map(([file, text]): SettingsFile => {
+    const name = relative(dir, file);
+    if (!text.trim() && before?.get(file)?.trim())
+      throw new InputError(`${name} is empty. Delete it if that is meant.`);
+    const yaml = parseYaml(text, name);
+    refuseSingleSettings(yaml, Object.keys(settingsSchema(ids).shape));
+    return {
+      name,
+      at: yaml.at,
+      settings: withFolder(withPaths(readOwnSettings(yaml, ids), dirname(file), yaml), dirname(file)),
+    };
+  });
+  const merged = merge(main, included);
+  checkReferences(merged, ids);
+  const { settings, at, fileOf } = merged;
+  const recipes = settings.recipes ?? [];
+  for (const file of [path, ...files]) {
+    const folder = restrictedFolderOf(file, recipes);
+    const problem = `${file} lies in this folder, and whoever can write that file can define tools. Move one of the two.`;
+    if (folder) throw new InputError(at(['recipes', recipes.map(pathOfFolder).indexOf(folder)], problem));
+  }
+
+  const hash = createHash('sha256').update(text);
+  for (const [file, text] of texts) hash.update(JSON.stringify([relative(dir, file), text]));
+  return {
+    ...{ ...settings, env, ids, dir, recipes, at, fileOf },
+    dataDir: resolve(cwd, expandHome(env.SKEIN_DATA_DIR ?? '.skein')),
+    model: env.SKEIN_MODEL ?? settings.model,
+    fallback_model: env.SKEIN_FALLBACK_MODEL ?? settings.fallback_model,
+    extensions: Object.fromEntries(Object.values(settings.extensions).map((one) => [extensionKey(one.name), one])),
+    hash: hash.digest('hex'),
+    reread: () => readFiles(ids, env, cwd, texts),
+  };
+}
+
+/** `dir` is the folder of the file that has these settings. */
+function withPaths(written: Settings, dir: string, { at }: YamlFile): Settings {
   function filled(given: string, ...field: Path): string {
     const { text, unfilled } = fillHome(given);
-    if (unfilled[0]) throw new InputError(file.at(field, pathProblem(unfilled[0])));
+    if (unfilled[0]) throw new InputError(at(field, pathProblem(unfilled[0])));
     return text;
   }
   const pathOf = (given: string, ...field: Path) => resolve(dir, filled(given, ...field));
-  const recipes = written.recipes?.map((one, index) => pathOf(one, 'recipes', index)) ?? [
-    join(PACKAGE_ROOT, 'recipes'),
-  ];
-  const missing = recipes.findIndex((folder) => !existsSync(folder));
-  if (missing >= 0) throw new InputError(file.at(['recipes', missing], `${recipes[missing]} does not exist.`));
-
+  // A git address has a colon before any slash.
+  const sourceOf = (source: string) => (/^[^/]+:/.test(source) ? source : resolve(dir, source));
   return {
     ...written,
-    env,
-    ids,
-    dir,
-    dataDir: resolve(cwd, expandHome(env.SKEIN_DATA_DIR ?? '.skein')),
-    model: env.SKEIN_MODEL ?? written.model,
-    fallback_model: env.SKEIN_FALLBACK_MODEL ?? written.fallback_model,
-    recipes,
+    include: written.include.map((one, index) => filled(one, 'include', index)),
+    recipes: written.recipes?.map((folder, index) => {
+      const path = pathOf(pathOfFolder(folder), 'recipes', index);
+      if (!existsSync(path)) throw new InputError(at(['recipes', index], `${path} does not exist.`));
+      return typeof folder === 'string' ? path : { ...folder, path };
+    }),
     skills: written.skills.map((one, index) => pathOf(one, 'skills', index)),
     system_prompt: written.system_prompt && pathOf(written.system_prompt, 'system_prompt'),
     workspaces: mapValues(written.workspaces, (one, name) => ({
       ...one,
-      source: filled(one.source, 'workspaces', name, 'source'),
+      source: sourceOf(filled(one.source, 'workspaces', name, 'source')),
     })),
-    extensions: Object.fromEntries(Object.values(written.extensions).map((one) => [extensionKey(one.name), one])),
-    at: file.at,
-    hash: createHash('sha256').update(text).digest('hex'),
-    reread: () => readFile(ids, env, cwd, true),
   };
 }
+
+/** An included file's programs start in its folder. */
+const withFolder = (settings: Settings, dir: string): Settings => ({
+  ...settings,
+  extensions: mapValues(settings.extensions, (one) => ({ ...one, dir })),
+});
 
 /** No schema says whether a rule's value, or one in a request's JSON, is a number or text. */
 const UNTYPED = /^(rules\.\d+\.when|extensions\..+\.http\.json)\b/;
 
-/** Checks the file against the schema, and then against itself. */
-export function readSettings(file: YamlFile, ids: Ids): Settings {
-  const entries = (file.data as Partial<Settings> | null)?.extensions ?? {};
+function readOwnSettings(file: YamlFile, ids: Ids): Settings {
+  const data = isMapping(file.data) ? file.data : {};
+  // They hold what YAML's aliases refer to, and those have been filled in.
+  for (const key of Object.keys(data)) if (key.startsWith('x-')) delete data[key];
+  const entries = (data as Partial<Settings>).extensions ?? {};
   for (const [key, entry] of Object.entries(entries)) if (entry?.constructor === Object) entry.name ??= key;
   const written = file.check(settingsSchema(ids));
   file.refuseUnclearNumbers(UNTYPED);
   const extensions = mapValues(written.extensions, (one, key) => withHomeFilled(one, ['extensions', key]));
-  const problems = [
-    ...Object.values(extensions).flatMap((one) => one.problems),
-    ...unknownGroups(written, ids),
-    ...unknownFreezes(written),
-    ...clashingExtensions(written),
-    ...clashingRules(written),
-  ];
+  const problems = Object.values(extensions).flatMap((one) => one.problems);
   if (problems.length > 0) throw new InputError(problems.map(([path, text]) => file.at(path, text)).join('\n'));
   return { ...written, extensions: mapValues(extensions, ({ extension }) => extension) };
 }
 
-type Problem = [Path, string];
-
-const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters', 'admins', 'answered_by']);
-
-/** Keys under these are the user's own. */
-const isFreeForm = (path: Path) =>
-  path.at(-1) === 'when' || path[0] === 'previews' || (path[2] === 'tools' && path[0] === 'extensions');
-
-function unknownGroups(written: Settings, { principal }: Ids): Problem[] {
-  const groups = Object.keys(written.groups);
-  const walk = (value: unknown, path: Path): Problem[] => {
-    if (typeof value !== 'object' || !value || isFreeForm(path)) return [];
-    if (!Array.isArray(value) || !LISTS_OF_PEOPLE.has(String(path.at(-1)))) {
-      return Object.entries(value).flatMap(([key, inner]) => walk(inner, [...path, Array.isArray(value) ? +key : key]));
-    }
-    return value
-      .filter((name) => !(name === 'requester' && path.at(-1) === 'answered_by'))
-      .filter((name) => !groups.includes(name) && !principal.safeParse(name).success)
-      .map((name) => [path, `there is no group "${name}".${didYouMean(name, groups) || ' Define it under groups.'}`]);
-  };
-  return walk(written, []);
-}
-
-function unknownFreezes({ rules, freezes }: Settings): Problem[] {
-  const known = Object.keys(freezes);
-  return rules.flatMap(({ during = [] }, index) =>
-    during
-      .filter((name) => !known.includes(name))
-      .map(
-        (name): Problem => [
-          ['rules', index, 'during'],
-          `there is no freeze "${name}".${didYouMean(name, known) || ' Define it under freezes.'}`,
-        ],
-      ),
-  );
-}
-
-function clashingExtensions({ extensions }: Settings): Problem[] {
-  const prefixes = Object.values(extensions).map(({ name }) => extensionKey(name));
-  return Object.keys(extensions).flatMap((key, index): Problem[] => {
-    const prefix = prefixes[index] as string;
-    if (prefixes.indexOf(prefix) === index) return [];
-    return [[['extensions', key], `another extension has the tool prefix "${prefix}" too. Rename one.`]];
-  });
-}
-
-function clashingRules({ rules }: Settings): Problem[] {
-  const names = rules.map(({ name }) => name?.toLowerCase());
-  return names.flatMap((name, index): Problem[] => {
-    const first = names.indexOf(name);
-    return name && first < index ? [[['rules', index, 'name'], `rules[${first}] has this name too. Rename one.`]] : [];
-  });
+/** Checks one file against the schema, and then against itself. It looks at no other file. */
+export function readSettings(file: YamlFile, ids: Ids): Settings {
+  const settings = readOwnSettings(file, ids);
+  checkReferences({ settings, at: file.at }, ids);
+  return settings;
 }

@@ -68,5 +68,16 @@ export const accessLimitShape = ({ channel }: Ids) => ({
 });
 
 export type ApprovalRule = z.infer<typeof approval>;
-export type Rule = z.infer<ReturnType<typeof ruleSchema>>;
+/** `origin` is its place in an included file. Such rules come after those of the main file. */
+export type Rule = z.infer<ReturnType<typeof ruleSchema>> & { origin?: { file: string; index: number } };
 export type AccessLimit = z.infer<z.ZodObject<ReturnType<typeof accessLimitShape>>>;
+
+/** Such as `rule 2`, or `rule 2 of teams/web.yaml`. It stays the same when another file gains a rule. */
+export const numberOfRule = ({ origin }: Rule, index: number): string =>
+  origin ? `rule ${origin.index + 1} of ${origin.file}` : `rule ${index + 1}`;
+
+/** The same, for an error that points into a file. */
+export function fieldOfRule(rules: Rule[], index: number): string {
+  const { origin } = rules[index] ?? {};
+  return origin ? `rules[${origin.index}] of ${origin.file}` : `rules[${index}]`;
+}

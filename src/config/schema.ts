@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { aliasesSchema, apiSchema } from './api.ts';
 import { duration } from './duration.ts';
-import { configuredExtension } from './extension.ts';
+import { configuredExtension, type Extension } from './extension.ts';
 import { freezeSchema } from './freezes.ts';
 import type { Ids } from './ids.ts';
 import { previewsSchema } from './previews.ts';
-import { accessLimitShape, approval, listOf, ruleSchema } from './rules.ts';
+import { recipeFolder } from './recipe-folders.ts';
+import { accessLimitShape, approval, listOf, type Rule, ruleSchema } from './rules.ts';
 import { scheduleSchema, triggerName, webhookSchema } from './triggers.ts';
 import { strict } from './yaml.ts';
 
@@ -15,7 +16,9 @@ const extensionPolicy = (ids: Ids) => ({
   access: strict(accessLimitShape(ids)).optional(),
 });
 
-type ExtensionEntry = z.infer<typeof configuredExtension> & z.infer<z.ZodObject<ReturnType<typeof extensionPolicy>>>;
+type ExtensionEntry = z.infer<typeof configuredExtension> &
+  Pick<Extension, 'dir'> &
+  z.infer<z.ZodObject<ReturnType<typeof extensionPolicy>>>;
 
 function extensionSchema(ids: Ids) {
   const withPolicy = configuredExtension.options.map((type) => strict({ ...type.shape, ...extensionPolicy(ids) }));
@@ -41,7 +44,8 @@ export const settingsSchema = (ids: Ids) =>
     model: z.string().optional(),
     fallback_model: z.string().optional(),
     mode: z.enum(['auto', 'approve', 'smart_approve', 'chat']).default('smart_approve'),
-    recipes: listOf(z.string()).optional(),
+    include: listOf(z.string().min(1)).default([]),
+    recipes: listOf(recipeFolder).optional(),
     skills: listOf(z.string({ error: 'must be a folder, such as ./skills.' }).min(1)).default([]),
     commands: z.record(commandName, z.string().toLowerCase()).default({}),
     groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
@@ -100,5 +104,5 @@ export const settingsSchema = (ids: Ids) =>
     }).prefault({}),
   });
 
-export type Settings = z.infer<ReturnType<typeof settingsSchema>>;
+export type Settings = Omit<z.infer<ReturnType<typeof settingsSchema>>, 'rules'> & { rules: Rule[] };
 export type ConfiguredExtension = Settings['extensions'][string];

@@ -50,6 +50,9 @@ export interface YamlFile {
   refuseUnclearNumbers(places: RegExp): void;
 }
 
+/** Such as `teams/web.yaml:12`. */
+export const placeOf = (at: YamlFile['at'], path: Path): string => at(path, '').replace(/(:\d+): .*$/s, '$1');
+
 /** An object that refuses unknown keys and suggests the near one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape) {
   const known = Object.keys(shape);
@@ -230,7 +233,7 @@ function pathsOfDigits(data: unknown, path: Path = []): Path[] {
   );
 }
 
-function valueAt(data: unknown, path: Path): unknown {
+export function valueAt(data: unknown, path: Path): unknown {
   return path.reduce((value, key) => (value as Record<PropertyKey, unknown> | undefined)?.[key], data);
 }
 

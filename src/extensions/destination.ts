@@ -13,13 +13,19 @@ const CREDENTIAL =
 export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptions, 'cwd' | 'env'>): string {
   switch (extension.type) {
     case 'stdio':
-      return shortHash(['stdio', extension.cmd, extension.args, resolve(cwd, extension.cwd ?? '.'), extension.envs]);
+      return shortHash([
+        'stdio',
+        extension.cmd,
+        extension.args,
+        resolve(extension.dir ?? cwd, extension.cwd ?? '.'),
+        extension.envs,
+      ]);
     case 'inline_python':
       return shortHash([
         'inline_python',
         extension.code,
         extension.dependencies,
-        extension.session_folder || resolve(cwd),
+        extension.session_folder || resolve(extension.dir ?? cwd),
         extension.envs,
       ]);
     case 'streamable_http':

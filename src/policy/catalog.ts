@@ -20,4 +20,6 @@ export interface Catalog {
   recipes: string[];
   /** Only those that can be run by name. */
   offered: string[];
+  /** Those of them that lie in a folder with `define_tools: false`. */
+  restricted?: string[];
 }

@@ -5,8 +5,8 @@ import type { CallFacts } from './facts.ts';
 import { foldCase, glob, implies, type Match, match } from './match.ts';
 import { doubtInWords, freezeInWords, sourcesInWords, whenInWords } from './words.ts';
 
-/** Every field of a rule is a condition, except its name, its tools and its effect. */
-type ConditionName = Exclude<keyof Rule, 'name' | 'tool' | 'allow' | 'deny' | 'approve'>;
+/** Every field of a rule is a condition, except its name, its place, its tools and its effect. */
+type ConditionName = Exclude<keyof Rule, 'name' | 'origin' | 'tool' | 'allow' | 'deny' | 'approve'>;
 
 /** `Wanted` is the value that the condition has in skein.yaml. */
 interface Condition<Wanted> {

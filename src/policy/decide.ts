@@ -1,4 +1,4 @@
-import type { AccessLimit, ApprovalRule, Rule } from '../config/rules.ts';
+import { type AccessLimit, type ApprovalRule, numberOfRule, type Rule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Args, Requirement, ToolTraits } from '../session/events.ts';
 import { conditionsOf, holdsFor, namesTool, onlyTightens, withoutExceptions } from './conditions.ts';
@@ -18,9 +18,15 @@ export type MatchedRule = Rule & { source: string; onlyTightens: boolean };
 
 /** Allow, ask or deny. The order of the rules never matters. */
 export function decide(policy: Policy, facts: CallFacts): Verdict {
-  const matched = policy.rules.flatMap((rule, index) =>
-    holdsFor(rule, facts) ? { ...rule, source: labelOf(rule, index), onlyTightens: onlyTightens(rule) } : [],
-  );
+  const { restricted = [] } = facts;
+  const ofOperator = (names: string[]) => names.filter((name) => !restricted.includes(name));
+  // The author of a restricted recipe chose its name, so that name makes no call easier.
+  const unnamed = { ...facts, recipes: ofOperator(facts.recipes), running: ofOperator(facts.running) };
+  const matched = policy.rules.flatMap((rule, index) => {
+    if (!holdsFor(rule, rule.allow ? unnamed : facts)) return [];
+    const isByName = restricted.length > 0 && !holdsFor(rule, unnamed);
+    return { ...rule, source: labelOf(rule, index), onlyTightens: isByName || onlyTightens(rule) };
+  });
   const verdict = decideByRules(policy, facts, matched);
   if (verdict.kind !== 'ask') return verdict;
   const freezes = policy.rules.flatMap((rule) =>
@@ -142,7 +148,10 @@ const overlaps = (wanted: string[] | undefined, actual: string[]) =>
 
 /** How the audit and `skein policy` name a rule. */
 export const labelOf = (rule: Rule, index: number): string =>
-  joined([`rule ${index + 1}: ${rule.tool.join(', ')}`, ...conditionsOf(rule).map(({ inLabel }) => inLabel())]);
+  joined([
+    `${numberOfRule(rule, index)}: ${rule.tool.join(', ')}`,
+    ...conditionsOf(rule).map(({ inLabel }) => inLabel()),
+  ]);
 
 const joined = (parts: (string | undefined)[], between = ' ') => parts.filter(Boolean).join(between);
 

@@ -11,6 +11,8 @@ export interface CallFacts extends Omit<ToolTraits, 'readOnly'> {
   recipes: string[];
   /** Those of them whose run this is, as opposed to the conversation after it. */
   running: string[];
+  /** Those of them that come from a folder with `define_tools: false`. */
+  restricted?: string[];
   /** The recipe on offer that has this very call among its own steps and undos. */
   stepOf?: string;
   /** Set when no person asked for the run. `by` then stands in for the requester. */

@@ -3,6 +3,7 @@
 import { didYouMean } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import type { ApprovalRule, Rule } from '../config/rules.ts';
+import { fieldOfRule } from '../config/rules.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
 import { OUTSIDE } from '../session/events.ts';
@@ -23,6 +24,7 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
     ...unknownTools(rule, catalog),
     ...unknownTools({ tool: rule.after?.filter((name) => name !== OUTSIDE) ?? [] }, catalog, 'after'),
     ...unknownRecipes(rule, catalog),
+    ...idleAllowances(rule, catalog),
     ...under(['except_in'], idleExceptions(rule, rules, catalog)),
     ...under(
       ['when'],
@@ -101,8 +103,15 @@ const unknownRecipes = ({ recipes = [] }: Rule, catalog: Catalog): Problem[] =>
     .filter((name) => !catalog.recipes.includes(name))
     .map((name) => [['recipes'], `there is no recipe "${name}".${didYouMean(name, catalog.recipes)}`]);
 
-function idleExceptions(rule: Rule, rules: Rule[], { recipes, offered }: Catalog): Problem[] {
+const liftsNothing = (name: string) =>
+  `"${name}" lies in a folder with define_tools: false, so its name makes no call easier. Move it to a folder of yours.`;
+
+const idleAllowances = ({ allow, recipes = [] }: Rule, { restricted = [] }: Catalog): Problem[] =>
+  recipes.filter((name) => allow && restricted.includes(name)).map((name) => [['recipes'], liftsNothing(name)]);
+
+function idleExceptions(rule: Rule, rules: Rule[], { recipes, offered, restricted = [] }: Catalog): Problem[] {
   return (rule.except_in ?? []).flatMap((name): Problem[] => {
+    if (restricted.includes(name)) return [[[], liftsNothing(name)]];
     if (!offered.includes(name) && recipes.includes(name))
       return [[[], `"${name}" is only a sub-recipe, and its name lifts nothing. Put it among the recipes on offer.`]];
     if (!offered.includes(name)) return [[[], `there is no recipe "${name}".${didYouMean(name, offered)}`]];
@@ -115,7 +124,7 @@ function idleExceptions(rule: Rule, rules: Rule[], { recipes, offered }: Catalog
       : [
           [
             [],
-            `never takes effect for "${name}": rules[${other}] denies the same calls there. Add it to that rule too.`,
+            `never takes effect for "${name}": ${fieldOfRule(rules, other)} denies the same calls there. Add it to that rule too.`,
           ],
         ];
   });
@@ -165,7 +174,9 @@ function ruleWithoutEffect(rule: Rule, rules: Rule[]): Problem[] {
   const winner = rules.findIndex((other) => strength(other) > strength(rule) && covers(other, rule));
   if (winner < 0 || rule.tool.length === 0) return [];
   const effect = rules[winner]?.deny ? 'denies' : 'asks approval for';
-  return [[[], `never takes effect: rules[${winner}] ${effect} every call that it matches. Narrow that rule.`]];
+  return [
+    [[], `never takes effect: ${fieldOfRule(rules, winner)} ${effect} every call that it matches. Narrow that rule.`],
+  ];
 }
 
 /** Whether `wide` is sure to match every call that `narrow` does. */

@@ -12,8 +12,8 @@ import {
 import { decideByRules, isTrustedReadOnly, labelOf, type MatchedRule, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
-/** A heading for the tool, then a line for each rule with conditions, and one for all other calls. */
-export function summariseTool(policy: Policy, tool: KnownTool, preview?: string): string[] {
+/** A heading for the tool, then a line for each rule with conditions, and one for all other calls. `file` is the included one that has the tool. */
+export function summariseTool(policy: Policy, tool: KnownTool, preview?: string, file?: string): string[] {
   const writes = !tool.threadOnly && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
   const describe = (label: string, met?: Rule) => {
     const verdict = decideGiven(policy, tool, met);
@@ -24,7 +24,7 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string)
   const asks = writes && [undefined, ...conditional].some((rule) => decideGiven(policy, tool, rule).kind === 'ask');
   const limit = describeLimit(policy.extensions[tool.extension]?.access);
   return [
-    `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`})`,
+    `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`}${file ? `, from ${file}` : ''})`,
     ...conditional.map((rule) => describe(headingOf(rule), rule)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
     ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
@@ -59,7 +59,7 @@ function decideGiven(policy: Policy, { name, extension, harmless, threadOnly }: 
     if (!canHold(rule, name) || !['', met && headingOf(met)].includes(headingOf(rule))) return [];
     // The line's heading has the conditions, so the verdict need not repeat them.
     const bare = { name: rule.name, tool: rule.tool, allow: rule.allow, deny: rule.deny, approve: rule.approve };
-    return [{ ...bare, source: labelOf(bare, index), onlyTightens: onlyTightens(rule) }];
+    return [{ ...bare, source: labelOf({ ...bare, origin: rule.origin }, index), onlyTightens: onlyTightens(rule) }];
   });
   const { allow: groups = [], channels: [channel = ''] = [] } = policy.extensions[extension]?.access ?? {};
   const call = { tool: name, extension, harmless, threadOnly, args: {} };

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { parseDocument, visit } from 'yaml';
+import { isWithin } from '../common/paths.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { scan } from './template/scan.ts';
 
@@ -41,10 +42,7 @@ export function expand(recipeFile: string, dir: string, read: FileReader): strin
     function follow(name: string, at: number, inherited?: typeof blocks): string {
       const path = resolve(dir, name);
       const target = existsSync(path) ? realpathSync(path) : path;
-      const fromDir = relative(dir, target);
-      if (fromDir.split(sep)[0] === '..' || isAbsolute(fromDir)) {
-        throw fail(at, `"${name}" is outside the recipe's folder. Move it into ${dir}.`);
-      }
+      if (!isWithin(dir, target)) throw fail(at, `"${name}" is outside the recipe's folder. Move it into ${dir}.`);
       if (chain.includes(target)) throw fail(at, `"${name}" leads back to itself. Remove the cycle.`);
       if (++files > MAX_FILES) throw fail(at, `over the limit of ${MAX_FILES} included files. Include fewer.`);
       try {

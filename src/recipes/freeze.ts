@@ -117,7 +117,8 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean,
     start_in_session_folder: [...new Set(givenPaths.map(({ extension }) => fill(extension.name)))],
     sub_recipes: sub_recipes.map(({ recipe: child, ...sub }, index) => ({
       ...renderFields(name, sub, fill, ['sub_recipes', index]),
-      untrusted: Object.keys(sub.values).filter((key) => printsUntrusted(sub.values[key] ?? '')),
+      // A trusted value for a `file` parameter is a path, which is read.
+      untrusted: Object.keys(sub.values).filter((key) => recipe.isRestricted || printsUntrusted(sub.values[key] ?? '')),
       recipe: child,
     })),
   };
@@ -148,9 +149,10 @@ function commitOf({ file, dir }: Recipe): string | undefined {
   try {
     const args = ['rev-parse', 'HEAD', `HEAD:./${basename(file)}`];
     const stdio = ['ignore', 'pipe', 'ignore'] as const;
-    return execFileSync('git', args, { cwd: dirname(file), encoding: 'utf8', timeout: 1000, stdio: [...stdio] }).split(
-      '\n',
-    )[0];
+    // A partial clone would fetch what it lacks, by a command that its own configuration names.
+    const env = { ...process.env, GIT_ALLOW_PROTOCOL: 'none' };
+    const options = { cwd: dirname(file), env, timeout: 1000, stdio: [...stdio] };
+    return execFileSync('git', args, options).toString().split('\n')[0];
   } catch {
     return undefined;
   }

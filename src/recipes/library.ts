@@ -1,6 +1,7 @@
 import { clip } from '../common/text.ts';
 import { didYouMean, InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
+import { pathOfFolder, type RecipeFolder, restrictedFolderOf, restrictedFolders } from '../config/recipe-folders.ts';
 import { commandFiles, looksLikeRecipe, statOf } from './find.ts';
 import { loadWith, recipeName } from './load.ts';
 import type { Recipe } from './types.ts';
@@ -10,6 +11,8 @@ export interface Library {
   list(): Recipe[];
   /** Also of those that do not load. */
   names(): string[];
+  /** Whether the recipe of that name lies in a folder with `define_tools: false`. */
+  isRestricted(name: string): boolean;
   /** Files that do not load, names that clash and folders that are missing. */
   problems(): string[];
   /** Throws an InputError when there is no such recipe, or when it has never loaded. It may suggest one of `alsoKnown`. */
@@ -20,6 +23,7 @@ export interface Library {
 interface LibraryEntry {
   /** Each file that was read, and how it stood. */
   stamps: Map<string, string>;
+  isRestricted: boolean;
   /** The files on offer, if one of its steps names a recipe. */
   offered?: string;
   lastGood?: Recipe;
@@ -29,32 +33,30 @@ interface LibraryEntry {
 
 /** The recipes of some folders. Every use looks at the files again, so an edit needs no restart. */
 export function openLibrary(
-  folders: string[] | (() => string[]),
+  given: RecipeFolder[] | (() => RecipeFolder[]),
   onLoaded: (recipe: Recipe) => void = () => {},
 ): Library {
   let entries = new Map<string, LibraryEntry>();
+  let restrictions = '';
 
   function refresh() {
+    const folders = Array.isArray(given) ? given : given();
+    // No version that loaded under other restrictions may stay in use.
+    if (restrictions !== restrictedFolders(folders).join('\n')) entries.clear();
+    restrictions = restrictedFolders(folders).join('\n');
     const problems: string[] = [];
-    const files = (Array.isArray(folders) ? folders : folders()).flatMap((folder) => {
+    const files = folders.flatMap((folder) => {
       try {
-        return commandFiles(folder);
+        return commandFiles(pathOfFolder(folder));
       } catch (error) {
         problems.push(messageOf(error));
         return [];
       }
     });
-    entries = new Map([...new Set(files)].map((file) => [file, current(file, files, entries.get(file), onLoaded)]));
-    const byName = new Map<string, LibraryEntry & { file: string }>();
-    for (const [file, entry] of entries) {
-      if (!entry.recipe && !entry.error) continue;
-      const name = recipeName(file);
-      const first = byName.get(name);
-      if (first) problems.push(`${file}: the name "${name}" is taken by ${first.file}. Rename one of them.`);
-      else byName.set(name, { ...entry, file });
-      if (entry.error) problems.push(entry.error);
-    }
-    return { byName, problems };
+    const load = (file: string) => current(file, { offered: files, folders }, entries.get(file), onLoaded);
+    entries = new Map([...new Set(files)].map((file) => [file, load(file)]));
+    const found = [...entries].flatMap(([file, entry]) => (entry.recipe || entry.error ? { ...entry, file } : []));
+    return { byName: nameEach(found, problems), problems };
   }
 
   function get(name: string, alsoKnown: string[] = []): Recipe {
@@ -70,9 +72,29 @@ export function openLibrary(
     list: () =>
       [...refresh().byName.values()].flatMap(({ recipe }) => recipe ?? []).sort((a, b) => (a.name < b.name ? -1 : 1)),
     names: () => [...refresh().byName.keys()],
+    isRestricted: (name) => Boolean(refresh().byName.get(name)?.isRestricted),
     problems: () => refresh().problems,
     get,
   };
+}
+
+type FoundEntry = LibraryEntry & { file: string };
+
+/** The first of two with one name keeps it, but a restricted one never takes a name from another. Adds to `problems`. */
+function nameEach(found: FoundEntry[], problems: string[]): Map<string, FoundEntry> {
+  const byName = new Map<string, FoundEntry>();
+  for (const entry of found.toSorted((a, b) => Number(a.isRestricted) - Number(b.isRestricted))) {
+    const { file, isRestricted, error } = entry;
+    const name = recipeName(file);
+    const first = byName.get(name);
+    const clash = first
+      ? `${file}: the name "${name}" is taken by ${first.file}. Rename one of them.`
+      : isRestricted && name.includes('__') && `${file}: a name with __ is that of a tool. Rename the file.`;
+    if (!clash) byName.set(name, entry);
+    else if (first?.isRestricted) byName.set(name, { ...first, recipe: undefined, error: clash });
+    problems.push(...[clash, error].filter((one) => typeof one === 'string'));
+  }
+  return byName;
 }
 
 function stampOf(file: string): string {
@@ -82,7 +104,7 @@ function stampOf(file: string): string {
 
 function current(
   file: string,
-  offered: string[],
+  { offered, folders }: { offered: string[]; folders: RecipeFolder[] },
   previous: LibraryEntry | undefined,
   onLoaded: (recipe: Recipe) => void,
 ): LibraryEntry {
@@ -91,9 +113,9 @@ function current(
     return previous;
   const stamps = new Map([[file, stampOf(file)]]);
   const lastGood = previous?.lastGood;
+  const entry: LibraryEntry = { stamps, isRestricted: Boolean(restrictedFolderOf(file, folders)) };
   // Data that lies among the recipes can be large, and is slow to parse.
-  if (!lastGood && !looksLikeRecipe(file)) return { stamps };
-  const entry: LibraryEntry = { stamps };
+  if (!lastGood && !looksLikeRecipe(file)) return entry;
   function read(path: string) {
     // Stamped before the read, so that a write in between is seen next time.
     stamps.set(path, stampOf(path));
@@ -104,7 +126,7 @@ function current(
     return offered;
   }
   try {
-    const recipe = { ...loadWith(file, read, listOffered), isOffered: true };
+    const recipe = { ...loadWith(file, { read, folders, offered: listOffered }), isOffered: !entry.isRestricted };
     onLoaded(recipe);
     return { ...entry, recipe, lastGood: recipe };
   } catch (cause) {

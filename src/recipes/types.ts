@@ -121,6 +121,8 @@ interface RecipeFields {
   name: string;
   /** It was found among the configured recipes by its name. Any other file can call itself what it likes. */
   isOffered?: boolean;
+  /** It lies in a folder with `define_tools: false`. Its author chose its name, so it is never `isOffered`. */
+  isRestricted?: boolean;
   /** The real path of the recipe's folder: `recipe_dir` in templates. */
   dir: string;
   /** The file's text, with `extends` and `include` expanded. */

@@ -73,6 +73,8 @@ export interface RecipeOutline {
   name: string;
   /** It is the recipe on offer under that name, and not some other file that is called the same. */
   isOffered?: boolean;
+  /** It lies in a folder with `define_tools: false`. */
+  isRestricted?: boolean;
   steps: StepOutline[];
   finally?: StepOutline[];
   approve?: 'together';

@@ -26,7 +26,10 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
   const { people } = settings.current.api ?? {};
   if (people && Object.hasOwn(TOKEN_WORDS, first.toLowerCase()))
     return tokenCommand(ingress, command, people, first.toLowerCase(), rest);
-  const word = library.names().includes(first.toLowerCase()) ? undefined : (keywordOf(text) ?? keywordOf(first));
+  const keyword = keywordOf(text) ?? keywordOf(first);
+  // An operator's recipe can take one of Skein's own words.
+  const isTaken = (name: string) => library.names().includes(name) && !library.isRestricted(name);
+  const word = keyword && !isTaken(first.toLowerCase()) ? keyword : undefined;
   if (!word) return runRecipe(ingress, command, first, rest);
   const [topic] = firstWord(rest);
   if (word === 'help' && topic && !keywordOf(topic)) return runRecipe(ingress, command, topic, '--help');

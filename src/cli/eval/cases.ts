@@ -47,7 +47,7 @@ export function readSuite(file: string, config: Config): Suite {
   }
 
   const recipe = at(['recipe'], () =>
-    findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, () => config.recipes),
+    findRecipe(/[\\/.]/.test(name) ? resolve(dir, expandHome(name)) : name, config.recipes),
   );
   return {
     ...settings,

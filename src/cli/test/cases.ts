@@ -139,10 +139,12 @@ function recipeOf(
       Object.keys(call.args).map((key, index) => [key, `{{ (given | fromjson)[${index}] }}`]),
     );
     const given = JSON.stringify(Object.values(call.args));
+    const named = call.recipe === undefined ? undefined : openLibrary(config.recipes);
     return {
       ...recipe,
       name: call.recipe ?? '',
-      isOffered: call.recipe !== undefined && openLibrary(config.recipes).names().includes(call.recipe),
+      isOffered: named && !named.isRestricted(call.recipe ?? '') && named.names().includes(call.recipe ?? ''),
+      isRestricted: named?.isRestricted(call.recipe ?? ''),
       parameters,
       values: { given },
       steps: recipe.steps.map((step) => ({ ...step, args })),

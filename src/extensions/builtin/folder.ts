@@ -1,6 +1,7 @@
 import { constants, type Dirent } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { isWithin } from '../../common/paths.ts';
 
 /** Where the sandbox shows a session's folder. File tools take paths under it too. */
 export const MOUNT_POINT = '/workspace';
@@ -17,10 +18,6 @@ const PROBLEMS: Record<string, string> = {
   ENXIO: 'is not a regular file',
   ENAMETOOLONG: 'is too long a name',
 };
-
-export function isWithin(folder: string, path: string): boolean {
-  return relative(folder, path).split(sep)[0] !== '..';
-}
 
 export function readInside(folder: string, path: string): Promise<Buffer> {
   return withOpen(folder, path, O_RDONLY, async (file) => {

@@ -3,13 +3,14 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { yieldIfBusy } from '../../common/event-loop.ts';
+import { isWithin } from '../../common/paths.ts';
 import { messageOf } from '../../config/errors.ts';
 import { authorityBundle } from '../authorities.ts';
 import { findProgram } from '../processes.ts';
 import type { Environment } from '../types.ts';
 import { walk } from '../walk.ts';
 import { isEnvFile } from '../workspace.ts';
-import { isWithin, MOUNT_POINT } from './folder.ts';
+import { MOUNT_POINT } from './folder.ts';
 import { tmpBytes } from './sandbox-limits.ts';
 import type { BuiltinCall } from './tool.ts';
 

@@ -36,11 +36,11 @@ export async function transportFor(
 
 export function stdioCommand(extension: ExtensionOf<'stdio'>, options: ManagerOptions) {
   const { cmd, args, cwd = '.' } = extension;
-  return { cmd, args, cwd: resolve(options.cwd, cwd), env: programEnvironment(extension, options) };
+  return { cmd, args, cwd: resolve(extension.dir ?? options.cwd, cwd), env: programEnvironment(extension, options) };
 }
 
 function pythonCommand(
-  { code, dependencies }: ExtensionOf<'inline_python'>,
+  { code, dependencies, dir }: ExtensionOf<'inline_python'>,
   env: Record<string, string>,
   options: ManagerOptions,
   sessionFolder: string | undefined,
@@ -67,7 +67,7 @@ function pythonCommand(
       ...(sessionFolder ? ['-c', IN_FOLDER, sessionFolder] : []),
       script,
     ],
-    cwd: options.cwd,
+    cwd: dir ?? options.cwd,
     env: { ...Object.fromEntries(settings), ...env },
   };
 }

@@ -51,7 +51,8 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
 
   /** A shared server remembers its roots, so it learns of no session's folder: only of a `cwd` that it was given. */
   function sharedConnection({ extension, credential }: ServerUse): ConnectionRequest<Connection> {
-    const root = async () => ('cwd' in extension && extension.cwd ? resolve(options.cwd, extension.cwd) : undefined);
+    const root = async () =>
+      'cwd' in extension && extension.cwd ? resolve(extension.dir ?? options.cwd, extension.cwd) : undefined;
     return {
       // A connection holds its tool list and a key its pause after a failure, so both belong to one sign-in too.
       key: `${credential?.id ?? ''}:${shortHash(extension)}`,
