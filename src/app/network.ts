@@ -1,4 +1,5 @@
 import { createSecureContext, rootCertificates } from 'node:tls';
+import { hintAtAuthorityInFetch } from '../common/network/authority-hint.ts';
 import { setNetwork } from '../common/network/routes.ts';
 import type { Env } from '../config/environment.ts';
 import { authorityFile, readAuthorities, readProxies } from '../config/network.ts';
@@ -12,6 +13,7 @@ export async function useNetwork(env: Env): Promise<void> {
     file && !process.env.NODE_EXTRA_CA_CERTS
       ? createSecureContext({ ca: [...rootCertificates, ...readAuthorities(file)] })
       : undefined;
+  hintAtAuthorityInFetch();
   if (!proxies.httpsProxy && !secureContext) return;
   setNetwork({ ...proxies, secureContext });
   (await import('../common/network/dispatchers.ts')).routeAllRequests();

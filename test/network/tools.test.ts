@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { proxyPageError } from '../../src/common/network/proxy-pages.ts';
 import { currentNetwork, setNetwork } from '../../src/common/network/routes.ts';
 import { readProxies } from '../../src/config/network.ts';
 import { isPublicAddress } from '../../src/extensions/builtin/addresses.ts';
@@ -45,9 +46,10 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
   });
 
   test('a write that the proxy does not pass on was not sent, and the proxy is named', async () => {
-    const [open, strict, gone] = await Promise.all([
+    const [open, strict, denying, gone] = await Promise.all([
       startTinyproxy(),
       startTinyproxy('ConnectPort 443'),
+      startTinyproxy('Deny 127.0.0.1'),
       startTinyproxy(),
     ]);
     const [plain, closed] = await Promise.all([listen(hello), listen(hello)]);
@@ -58,6 +60,8 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
       [open.origin, secure(plain), 'answered 407 Proxy Authentication Required'],
       [open.origin, plain.url, 'answered 407 Proxy Authentication Required'],
       [open.url, secure(closed), 'answered 50'],
+      [open.url, closed.url, 'answered 50'],
+      [denying.url, plain.url, 'answered 403 Forbidden'],
       [gone.url, secure(plain), 'gave no connection'],
       [gone.url, plain.url, 'gave no connection'],
     ]) {
@@ -68,6 +72,19 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
       expect(outcome).toBe('error');
     }
     expect(plain.requests).toEqual([]);
+  });
+
+  test("a server's own error is its answer, and a write that the proxy lost has an unknown outcome", async () => {
+    const proxy = await startTinyproxy();
+    const refusing = (type) =>
+      listen((_request, response) => response.writeHead(403, { 'content-type': type }).end('no'));
+    const servers = [refusing('application/json'), refusing('text/html'), listen(({ socket }) => socket.destroy())];
+    const [json, page, lost] = await Promise.all(
+      servers.map(async (api) => runStep({ extension: post((await api).url), env: { HTTP_PROXY: proxy.url } })),
+    );
+    expect([json.text, json.warning]).toEqual(['HTTP 403. no', undefined]);
+    expect([page.text, page.warning]).toEqual(['HTTP 403. no', expect.stringContaining(proxy.origin)]);
+    expect(lost.outcome).toBe('unknown');
   });
 
   test.skipIf(lacks('curl'))('a script in another folder gets the proxy and the authority', async () => {
@@ -90,7 +107,7 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
       });
     expect((await shell(true, `curl -sS ${api.url}`)).text).toBe('hello');
     expect(proxy.requests()).toEqual([`CONNECT ${api.host}`]);
-    expect((await shell(false, 'env')).text).not.toMatch(/proxy|_CA/i);
+    expect((await shell(false, 'env')).text).not.toMatch(/proxy|_CA_|CERT/i);
   });
 
   test("the proxy's password is masked in what a script prints", async () => {
@@ -158,4 +175,27 @@ describe.skipIf(lacks('tinyproxy', 'openssl'))('behind a proxy', () => {
     expect(proxy.requests()).toEqual(urls.map((url) => `CONNECT 127.0.0.1:${new URL(url).port}`));
     expect(plain.requests).toMatchObject([{ host: new URL(urls[1]).host }]);
   });
+});
+
+test.skipIf(lacks('openssl'))('with no proxy, each unknown authority comes with the same hint', async () => {
+  const { url } = await listenSecurely(hello);
+  const env = {
+    ...{ SKEIN_MODEL: 'anthropic/some-model', ANTHROPIC_API_KEY: 'a-key-for-a-test', ANTHROPIC_BASE_URL: url },
+    ...{ SLACK_BOT_TOKEN: 'xoxb-1-test', SLACK_APP_TOKEN: 'xapp-1-test', SLACK_API_URL: `${url}/api/` },
+    ...{ DISCORD_TOKEN: 'a.discord.token', DISCORD_API_URL: `${url}/api` },
+  };
+  const { dir } = folderWith({ 'skein.yaml': { extensions: { crm: { type: 'streamable_http', uri: url } } } });
+  const { stdout } = await skein(['doctor'], { dir, env, ownProcess: true });
+  for (const subject of ['Slack bot token', 'Discord', 'model', 'extension crm'])
+    expect(stdout).toMatch(new RegExp(`^FAIL  ${subject}.* of localhost .*NODE_EXTRA_CA_CERTS`, 'm'));
+});
+
+test.each([
+  [403, 'ERR_ACCESS_DENIED 0', 'ProxyError'],
+  [503, 'ERR_DNS_FAIL 0', 'ProxyError'],
+  [504, 'ERR_READ_TIMEOUT 0', 'Error'],
+  [503, undefined, undefined],
+])("of Squid's page %i %s, only a refusal says that nothing was sent", (status, cause, name) => {
+  const head = { status, headers: { 'x-squid-error': cause } };
+  expect(proxyPageError(new URL('http://proxy.test'), 'api.test', head)?.name).toBe(name);
 });

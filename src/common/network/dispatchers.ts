@@ -1,26 +1,20 @@
 // All that Skein asks of undici. It is slow to load, so this module is imported only when it is needed.
+
 import http, { type ClientRequestArgs } from 'node:http';
 import https from 'node:https';
 import { syncBuiltinESMExports } from 'node:module';
 import { addAbortSignal } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { Agent, buildConnector, type Dispatcher, Pool, request as send, setGlobalDispatcher } from 'undici';
+import { withAuthorityHint } from './authority-hint.ts';
+import { proxyPageError } from './proxy-pages.ts';
 import { currentNetwork, isSecure, portOf, proxyFor, withBrackets, withoutBrackets } from './routes.ts';
-import { noAnswerFrom, openTunnel, refusedBy, signInTo } from './tunnel.ts';
-
-const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|UNABLE_TO_GET_ISSUER_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE/;
+import { noAnswerFrom, openTunnel, signInTo } from './tunnel.ts';
 
 const connectDirectly: buildConnector.connector = (options, done) =>
   buildConnector({ secureContext: currentNetwork().secureContext })(options, (error, socket) =>
-    error ? done(withFix(error, options.hostname), null) : done(null, socket),
+    error ? done(withAuthorityHint(error, options.hostname), null) : done(null, socket),
   );
-
-/** OpenSSL's words name neither the host nor what to do. */
-function withFix(error: NodeJS.ErrnoException, host: string): Error {
-  if (UNKNOWN_AUTHORITY.test(error.code ?? ''))
-    error.message += `. If the certificate of ${host} is from your own authority, name that authority's file in NODE_EXTRA_CA_CERTS.`;
-  return error;
-}
 
 /** Opens a connection directly, or through a tunnel of the proxy that serves its host. */
 const connect: buildConnector.connector = (options, done) => {
@@ -49,10 +43,10 @@ function forwarderTo(proxy: URL, target: URL, options: Pool.Options): Dispatcher
       { ...request, origin: proxy.origin, path: target.origin + request.path, headers },
       {
         onRequestStart: (...event) => handler.onRequestStart?.(...event),
-        onResponseStart: (controller, status, ...rest) =>
-          status === 407
-            ? controller.abort(refusedBy(proxy, target.host, status))
-            : handler.onResponseStart?.(controller, status, ...rest),
+        onResponseStart(controller, status, headers, reason) {
+          const error = proxyPageError(proxy, target.host, { status, reason, headers });
+          return error ? controller.abort(error) : handler.onResponseStart?.(controller, status, headers, reason);
+        },
         onResponseData: (...event) => handler.onResponseData?.(...event),
         onResponseEnd: (...event) => handler.onResponseEnd?.(...event),
         onResponseError: (...event) => handler.onResponseError?.(...event),

@@ -1,3 +1,4 @@
+import { proxyFor } from '../../common/network/routes.ts';
 import type { RequestInvocation } from '../../config/custom-tools.ts';
 import { messageOf } from '../../config/errors.ts';
 import { VERSION } from '../../config/files.ts';
@@ -24,7 +25,7 @@ export async function sendRequest(first: RequestInvocation, timer: CallTimer): P
       const location = status >= 300 && status < 400 && http.headers.location;
       // The 303 before it has said that the write was done.
       const wasDone = request.method !== first.method;
-      if (!location && (status < 300 || !wasDone)) return await resultOf(answer, timer);
+      if (!location && (status < 300 || !wasDone)) return withProxyNamed(await resultOf(answer, timer), new URL(url));
       await answer.body.dump({ limit: 1 });
       if (!location) {
         const text = `HTTP 303, and then HTTP ${status} from where it pointed.`;
@@ -51,6 +52,14 @@ export async function sendRequest(first: RequestInvocation, timer: CallTimer): P
       ? unreachable(`The request was not sent: ${cause}`)
       : unknownOutcome(`No answer came: ${cause}`);
   }
+}
+
+/** Most proxies do not mark their own error pages. */
+function withProxyNamed(result: ToolResult, url: URL): ToolResult {
+  const proxy = url.protocol === 'http:' && proxyFor(url);
+  if (!proxy || result.outcome === 'ok' || !result.http?.headers['content-type']?.startsWith('text/html'))
+    return result;
+  return { ...result, warning: `That page may be from the proxy ${proxy.origin}, and not from ${url.host}.` };
 }
 
 /** A 301 or a 302 would turn a write into a GET, whose success would pass for the write's. */
