@@ -6,7 +6,7 @@ import type { Tool } from '../extensions/index.ts';
 import { namesTool } from '../policy/conditions.ts';
 import type { Event } from '../session/events.ts';
 import { mainAgent } from '../session/state.ts';
-import { oneLine, plural } from './cards/text.ts';
+import { causeLine, forPeople, oneLine, plural } from './cards/text.ts';
 
 /** Each extension and tool at the stage that it has reached, and why it got no further. */
 export async function describeStages(
@@ -47,7 +47,7 @@ function lastCall(events: Event[], tool: string): string | undefined {
   if (last.outcome === 'denied' || last.outcome === 'not_run') {
     return `visible, not permitted: ${oneLine(last.reason ?? last.text)}`;
   }
-  return `${last.outcome === 'error' ? 'permitted, and the call failed' : 'permitted and sent'}: ${oneLine(last.text)}`;
+  return `${last.outcome === 'error' ? 'permitted, and the call failed' : 'permitted and sent'}: ${causeLine(forPeople(last.text))}`;
 }
 
 /** What policy would say of a tool that has not been called. */

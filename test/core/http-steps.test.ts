@@ -77,3 +77,17 @@ test('a later step cannot send on the answer of a write whose result could not b
   expect(t.ops.callsTo('echo')).toEqual([]);
   await thread.shown('since its answer could not be fetched');
 });
+
+test.each([
+  [200, '\x1b[32mall well\x1b[0m'],
+  [200, JSON.stringify({ log: '\x1b[32mall well\x1b[0m', more: '\x1b[1ma\nb\x1b[0m' })],
+  [500, '\x1b[31mall well\x1b[0m'],
+])('the colours in an answer with status %i reach no card, and a later step gets them: %j', async (status, body) => {
+  const answer = (response) => response.writeHead(status).end(body);
+  const t = await startWith(answer, { size: '{{ steps.get.text | length }}' }, { continue_on_error: true });
+  const thread = await t.run('go');
+  await thread.shown('Finished: go');
+  expect(thread.text()).toContain('all well');
+  expect(t.fake.drawn.join('\n')).not.toMatch(/\[\d+m/);
+  expect(t.ops.callsTo('echo')).toEqual([{ size: body.length + (status === 500 ? 'HTTP 500. '.length : 0) }]);
+});

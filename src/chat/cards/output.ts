@@ -1,4 +1,5 @@
 import { isMapping } from '../../common/json.ts';
+import { withoutColours } from '../../common/text.ts';
 import type { Card, Line } from '../port.ts';
 import { escapeHidden, INDENT } from './text.ts';
 
@@ -8,7 +9,8 @@ export const outputCard = (value: unknown): Card => ({
 });
 
 const isSimple = (value: unknown) => typeof value !== 'object' || value === null || Object.keys(value).length === 0;
-const valueToText = (value: unknown) => (typeof value === 'object' ? 'none' : escapeHidden(String(value)));
+const valueToText = (value: unknown) =>
+  typeof value === 'object' ? 'none' : escapeHidden(withoutColours(String(value)));
 
 const MAX_INDENT = 8;
 
@@ -23,7 +25,7 @@ export function outline(value: unknown, nameOf = (key: string) => key, indent = 
         : [[`${indent}${index + 1}.`], ...outline(inner, nameOf, deeper)];
     const label = [...(indent ? [indent] : []), { strong: nameOf(key) || '(no name)' }];
     if (typeof inner === 'string' && inner.trim().includes('\n'))
-      return [label, { block: escapeHidden(inner.trimEnd()) }];
+      return [label, { block: escapeHidden(withoutColours(inner).trimEnd()) }];
     return isSimple(inner) ? [[...label, `: ${valueToText(inner)}`]] : [label, ...outline(inner, nameOf, deeper)];
   });
 }

@@ -13,7 +13,7 @@ import { skipButton } from './attention.ts';
 import { type ChecklistRow, checklist, isLongWait } from './checklist.ts';
 import type { CardContext } from './context.ts';
 import { wasCutShort } from './marks.ts';
-import { flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
+import { causeLine, flattened, forPeople, oneLine, plural, withTimes } from './text.ts';
 
 const MAX_CALLS = 8;
 const BAR_CELLS = 10;
@@ -189,7 +189,7 @@ function callLine(
   const { execution } = state.agents[call.agent] ?? {};
   const indent = state.calls[call.agent] ? '↳ ' : '';
   const rest = details.flatMap((detail) =>
-    detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : oneLine(mask(detail))}` : [],
+    detail?.trim() ? ` · ${result?.outcome === 'denied' ? flattened(mask(detail), 500) : causeLine(mask(detail))}` : [],
   );
   return [
     `${indent}${outcomeOf(call)}: `,

@@ -1,5 +1,5 @@
 import { withoutMarks } from '../../common/secret-references.ts';
-import { clip, onOneLine } from '../../common/text.ts';
+import { clip, onOneLine, withoutColours } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
 import type { Card, Line, Span } from '../port.ts';
 
@@ -29,6 +29,22 @@ export const say = (...spans: Span[]): Card => ({ lines: [spans] });
 
 export const oneLine = (text: string, max = 160): string => clip(text.trim().split('\n', 1)[0] ?? '', max);
 
+const LAST_LINES = 10;
+const NAMES_A_CAUSE = /error|exception|fatal|panic|fail|denied|refused/i;
+
+/** Of an error. A command and a traceback give their cause near the end, where hints may follow it. Mask it first. */
+export function causeLine(error: string, max = 160): string {
+  const lines = error
+    .slice(-100 * max)
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => /[\p{L}\d]/u.test(line));
+  const exit = /^Exit code \d+\.$/.test(lines.at(-1) ?? '') ? lines.pop() : undefined;
+  if (!exit && !error.startsWith('Traceback')) return oneLine(error, max);
+  const cause = lines.slice(-LAST_LINES).findLast((line) => NAMES_A_CAUSE.test(line)) ?? lines.at(-1);
+  return [cause && clip(cause, max), exit].filter(Boolean).join(' · ');
+}
+
 /** All of a text on one line. */
 export const flattened = (text: string, max: number): string => clip(escapeHidden(onOneLine(text, max)), max);
 
@@ -52,9 +68,9 @@ export function factLine(fact: string): Span[] {
   return [...(subject ? [{ strong: subject }] : []), ...withTimes(forPeople(rest))];
 }
 
-/** A result's text, less what Skein added to it for the model. */
+/** A result's text, less its colours and what Skein added to it for the model. */
 export const forPeople = (text: string): string =>
-  text.replace(
+  withoutColours(text).replace(
     / (Page or search them with results__read, id "[^"]*"\.|Do not try it another way\.|Call the tool again\.)/g,
     '',
   );
