@@ -76,6 +76,8 @@ export interface Delivery {
   group: string;
   idleMs: number;
   closes?: boolean;
+  /** It opens no thread. Nor does one that closes. */
+  onlyJoins?: boolean;
   /** `first` cannot start its run, and will only say why. */
   fails?: boolean;
   /** What marks a repeat: the sender's id for the delivery, for good, or else the body of the post before. */
@@ -103,12 +105,13 @@ export function deliver(database: Database, delivery: Delivery): Promise<Receipt
     const fresh = newThreadId();
     const now = database.clock.now();
     const expires_at = now + idleMs;
-    if (alert?.resolved) await closeThreadsOf(db, alert.key, alert.resolved, now);
+    const hasClosed = alert?.resolved && (await closeThreadsOf(db, alert.key, alert.resolved, now));
+    const onlyJoins = closes || delivery.onlyJoins;
     // An alert may be silent for longer than `idleMs` before it resolves, and its thread must still hear of that.
-    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at }, closes ? 0 : now);
+    const holder = await takeClaim(db, { key: group, thread_id: fresh, note: body, expires_at }, onlyJoins ? 0 : now);
     const session = holder?.thread_id ?? fresh;
-    if (closes) await dropClaims(db, session, 'hook');
-    if (closes && !holder) return { status: 'ignored' };
+    if (closes || (onlyJoins && !holder)) await dropClaims(db, session, 'hook');
+    if (onlyJoins && !holder) return { status: hasClosed ? 'updated' : 'ignored' };
 
     if (!holder) {
       const receipt = await storeFirst(database, db, delivery, fresh);
@@ -130,15 +133,14 @@ export function deliver(database: Database, delivery: Delivery): Promise<Receipt
   });
 }
 
-async function closeThreadsOf(db: Db, alert: string, update: unknown, now: number): Promise<void> {
-  for (const { key, thread_id } of await db
-    .selectFrom('claims')
-    .selectAll()
-    .where('key', 'like', `${alert} %`)
-    .execute()) {
+/** Resolves with whether it had any. */
+async function closeThreadsOf(db: Db, alert: string, update: unknown, now: number): Promise<boolean> {
+  const claims = await db.selectFrom('claims').selectAll().where('key', 'like', `${alert} %`).execute();
+  for (const { key, thread_id } of claims) {
     await insertInput(db, thread_id, key, update, now);
     await dropClaims(db, thread_id, 'hook');
   }
+  return claims.length > 0;
 }
 
 async function storeFirst(database: Database, db: Db, delivery: Delivery, session: string): Promise<Receipt> {

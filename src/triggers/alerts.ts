@@ -61,5 +61,13 @@ export function alertGroup(body: unknown): { key: string; resolved: boolean } | 
   return typeof groupKey === 'string' ? { key: groupKey, resolved: status === 'resolved' } : undefined;
 }
 
+/** The body of a resolved alert as it was while that fired. Nothing for any other body. */
+export function whileFiring(body: unknown): Fields | undefined {
+  const { status, alerts, state } = fields(body);
+  if (status !== 'resolved' || !Array.isArray(alerts)) return undefined;
+  const firing = alerts.map((alert) => ({ ...fields(alert), status: 'firing' }));
+  return { ...fields(body), status: 'firing', alerts: firing, ...(state === 'ok' && { state: 'alerting' }) };
+}
+
 const isLink = (value: unknown): value is string =>
   typeof value === 'string' && value.length <= MAX_LINK_CHARS && /^https?:\/\//.test(value) && URL.canParse(value);

@@ -11,7 +11,7 @@ import { freezeRecipe, holds, type Library, render, TOO_SLOW } from '../recipes/
 import type { Firing } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
-import { alertGroup, alertHeadline, toTitle } from './alerts.ts';
+import { alertGroup, alertHeadline, toTitle, whileFiring } from './alerts.ts';
 import { describeTrigger, newThreadIn } from './firing.ts';
 import { deliveryId, eventOf, isPing, subscriptionIn } from './senders.ts';
 
@@ -60,12 +60,19 @@ export function planDelivery(
   }
   const fill = (field: string, template: string) => attempt(field, () => render(template, variables)) ?? '';
 
-  if (hook.if && attempt('if', () => holds(hook.if as string, variables)) === false) return {};
+  const isWanted = (one: unknown) =>
+    !hook.if || attempt('if', () => holds(hook.if as string, { ...variables, body: one }));
+  // A post that `if` leaves out starts nothing, but may be the last word on a thread that is open.
+  const isLeftOut = isWanted(body) === false;
+  const earlier = isLeftOut && whileFiring(body);
+  // An alert that never got through says nothing of another one's thread.
+  if (isLeftOut && (earlier ? !isWanted(earlier) : !hook.close_when)) return {};
 
   const group = hook.thread_by && fill('thread_by', hook.thread_by).trim();
   const closed = Boolean(
     group && hook.close_when && attempt('close_when', () => holds(hook.close_when as string, variables)),
   );
+  if (isLeftOut && (problem || !(earlier || closed))) return {};
   const text = group && clip(secrets.mask(fill('update', hook.update ?? DEFAULT_UPDATE)), 1000);
   const laterProblem = problem;
   const alert = alertHeadline(secrets.maskData(body));
@@ -85,14 +92,15 @@ export function planDelivery(
       : (attempt('recipe', () => valuesFrom(body, library, hook.recipe)) ?? {});
   const later = group && {
     ...{ kind: 'update', text, closed, problem: laterProblem, headline },
-    values: problem ? undefined : valuesForModel(secrets.maskData(values)),
+    values: problem || isLeftOut ? undefined : valuesForModel(secrets.maskData(values)),
   };
 
   const requester = hook.requester && !closed ? fill('requester', hook.requester) : undefined;
   const onBehalfOf =
     requester === undefined ? undefined : attempt('requester', () => personNamed(settings.current, requester));
   // The run makes the same check as it starts, which is too late for the sender to hear of it.
-  if (!problem && !closed) attempt('recipe', () => freezeRecipe(library.get(hook.recipe), values, { trusted: false }));
+  if (!problem && !closed && !isLeftOut)
+    attempt('recipe', () => freezeRecipe(library.get(hook.recipe), values, { trusted: false }));
 
   const first: Firing = {
     kind: 'trigger',
@@ -107,7 +115,7 @@ export function planDelivery(
   const delivery: Delivery = {
     ...alone,
     ...(group && { group: `hook ${name} ${sha256(group)}`, idleMs: hook.idle }),
-    ...{ first, later, closes: closed, fails: problem !== undefined },
+    ...{ first, later, closes: closed, onlyJoins: isLeftOut, fails: problem !== undefined },
     run: {
       recipe: hook.recipe,
       requester: first.trigger.id,

@@ -146,3 +146,34 @@ test('with afterwards, responders have the configured tools, under the rules, an
   await thread.click('Approve', 'ops');
   await thread.shown('Restarted.');
 });
+
+const resolved = (more) => ({ ...firing(1, { status: 'resolved', ...more }), status: 'resolved' });
+
+test.each([
+  ['with close_when', {}],
+  ['with thread_by alone', { close_when: undefined }],
+  ['with neither', { thread_by: undefined, close_when: undefined }],
+])('a resolved alert that `if` leaves out updates its thread, and starts nothing: %s', async (_name, hook) => {
+  const wanted = "body.status == 'firing' and body.alerts[0].labels.severity == 'critical'";
+  const { t, post } = await start({ if: wanted, ...hook });
+  const thread = await t.opened(() => post(firing(1)));
+  await thread.shown('Finished');
+  await post(resolved({ labels: { alertname: 'PodCrashLooping', severity: 'warning' } }));
+  await post({ ...resolved(), groupKey: 'never fired' });
+  await t.sweep();
+  expect(thread.root.shown).toContain('1 firing');
+
+  await post(resolved());
+  await until(() => thread.root.shown.includes('1 resolved'));
+  await t.sweep();
+  expect(t.fake.messages.filter(({ id, thread }) => id === thread)).toHaveLength(1);
+  expect(t.model.requests).toHaveLength(1);
+});
+
+test('any post that meets close_when closes its thread, whatever `if` says', async () => {
+  const { t, post } = await start({ if: "body.status == 'open'", close_when: "body.status == 'done'" });
+  const thread = await t.opened(() => post({ groupKey: 'a', status: 'open' }));
+  await post({ groupKey: 'a', status: 'seen' });
+  await post({ groupKey: 'a', status: 'done' });
+  await thread.shown(/^Closed after 1 update, .*: done/);
+});
