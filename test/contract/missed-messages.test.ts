@@ -196,3 +196,27 @@ test.each(['in its thread', 'outside it'])(
     expect(t.ops.calls).toEqual([]);
   },
 );
+
+test.each([
+  ['says Stop in its thread', (_t, thread) => thread.say('stop', { user: 'ops' }), false],
+  ['presses Stop in its thread', (_t, thread) => thread.click('Stop', 'ops'), false],
+  ['says Stop outside it', (t) => t.mention('stop', { user: 'ops' }).then(t.caughtUp), true],
+  ['has no access, and says Stop', (_t, thread) => thread.say('stop', { user: 'guest' }), true],
+])('a request comes late, after a colleague %s', async (_name, stop, runs) => {
+  const t = await startBot('Slack over HTTP', { config: { mode: 'auto' } });
+  t.model.script(call('ops__watch'));
+  const thread = await t.mention('watch');
+  const watch = await until(() => t.ops.held[0]);
+  const { ts } = t.fake.seed({ text: '<@UBOT> deploy', thread: thread.id });
+  await stop(t, thread);
+  if (runs) watch.finish('done');
+  await thread.shown(runs ? /^ok/ : /^Stopped by/);
+
+  t.model.script(restart);
+  const [envelope] = thread.said.envelopes;
+  const event = { ...envelope.event, ts, thread_ts: thread.id, text: '<@UBOT> deploy' };
+  await t.fake.retry({ ...envelope, event }, 2);
+  if (runs) await until(() => t.ops.callsTo('deploy').length === 1);
+  else await thread.shown(/reached me late, after \S+'s "stop"/);
+  expect(t.ops.callsTo('deploy')).toHaveLength(Number(runs));
+});

@@ -12,6 +12,7 @@ import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { openRequesters } from '../interpret/stop.ts';
 import { firstWord, keywordOf, TOKEN_WORDS, withoutFormatting } from '../keywords.ts';
 import type { Command, Message, Reply } from '../port.ts';
+import { noteStop } from '../stop-times.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
 import { tokenCommand } from './tokens.ts';
 
@@ -33,6 +34,7 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
   if (!word) return runRecipe(ingress, command, first, rest);
   const [topic] = firstWord(rest);
   if (word === 'help' && topic && !keywordOf(topic)) return runRecipe(ingress, command, topic, '--help');
+  if (word === 'stop') await noteStop(ingress, command.user, command.where, ingress.clock.now());
   const count = word === 'stop' && !command.where.thread ? await stopAll(ingress, command, keyOf(ingress, command)) : 0;
   if (count === 0) return store(ingress, command, { kind: 'word', user: command.user, word, text: rest });
   return { card: say(`Stopping your ${count === 1 ? 'run' : 'runs'} in this channel.`) };

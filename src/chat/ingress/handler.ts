@@ -86,7 +86,8 @@ async function receiveMessage(ingress: IngressContext, message: Message): Promis
   const { id, place, addressed, bot, user } = message;
   const key = `${adapter.platform} ${place.channel} ${id}`;
   const isStop = !bot && (addressed || message.reply) && meansStop(message.text);
-  if (isStop) await noteStop(ingress, message);
+  if (isStop && message.sentAt)
+    await noteStop(ingress, user, message.reply ? place : { channel: place.channel }, message.sentAt);
   const isStopOutsideThread = isStop && !message.reply;
   if (isStopOutsideThread && (await stopAll(ingress, { id, user, where: place }, key, message)) > 0) return;
 

@@ -1,6 +1,6 @@
 // A message that reaches Skein late, after a restart or an outage, must not act on what came after it.
 import { DAY_MS } from '../../config/duration.ts';
-import type { Draft, Event } from '../../session/events.ts';
+import type { Draft, Event, Person } from '../../session/events.ts';
 import type { Message } from '../port.ts';
 import type { Input } from './input.ts';
 
@@ -38,7 +38,7 @@ export const overtakenNotice = (word: string): Draft => ({
   text: `A "${word}" reached me late, after a newer request, so I did not act on it. Send it again if you still want it.`,
 });
 
-export const STOPPED_SINCE: Draft = {
+export const stoppedNotice = (by: Person, { user }: Message): Draft => ({
   type: 'notice',
-  text: 'A request here reached me late, after your "stop", so I did not run it. Send it again if you still want it.',
-};
+  text: `A request here reached me late, after ${by.id === user ? 'your' : `${by.name}'s`} "stop", so I did not run it. Send it again if you still want it.`,
+});

@@ -9,7 +9,7 @@ import type { State } from '../../session/state.ts';
 import type { ChatContext } from '../context.ts';
 import { firstWord, type Keyword, keywordOf, withoutAddress } from '../keywords.ts';
 import type { Message } from '../port.ts';
-import { isStoppedSince } from '../stop-times.ts';
+import { stoppedSince } from '../stop-times.ts';
 import { limitRate } from '../usage.ts';
 import { readAttachments } from './attachments.ts';
 import { contextOf, isEngaged, overhear } from './earlier-posts.ts';
@@ -20,7 +20,7 @@ import {
   overtakenNotice,
   predatesThread,
   requestTimes,
-  STOPPED_SINCE,
+  stoppedNotice,
   TOO_OLD,
 } from './late.ts';
 import { withNames } from './mentions.ts';
@@ -61,6 +61,8 @@ export async function interpretMessage(
       return quoted();
     if (state.botTurns >= settings.current.limits.max_bot_turns) return quoted();
     if (isStale) return [TOO_OLD];
+    const stopper = await stoppedSince(chat, message);
+    if (stopper) return [stoppedNotice(stopper, message)];
     return request(chat, session, message, typed, { person: { id: message.user, name: message.name ?? message.user } });
   }
   const unmutes = word === 'unmute' && state.muted;
@@ -77,7 +79,8 @@ export async function interpretMessage(
   // A Stop holds for what came before it, however late it is.
   if (isStale && word !== 'stop') return [TOO_OLD];
   if (word) return runKeyword(chat, session, access.person, word, { earlier });
-  if (await isStoppedSince(chat, message)) return [STOPPED_SINCE];
+  const stopper = await stoppedSince(chat, message);
+  if (stopper) return [stoppedNotice(stopper, message)];
   const command = commandWithArguments(settings.current, typed);
   if (command) return runKeyword(chat, session, access.person, command.word, { earlier, text: command.text });
   return request(chat, session, message, typed, access);

@@ -7,6 +7,7 @@ import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
 import { approvalContext, type ChatContext } from '../context.ts';
+import { noteStop } from '../stop-times.ts';
 import { limitRate } from '../usage.ts';
 import { type EarlierInputs, stopEvents } from './stop.ts';
 
@@ -61,6 +62,8 @@ export async function interpretPress(
     (await limitRate(chat, by.id).catch((error) =>
       error instanceof InputError ? error.message : Promise.reject(error),
     ));
+  if (Array.isArray(expected) && expected.some(({ type }) => type === 'stop_requested'))
+    await noteStop(chat, by.id, session.thread, chat.clock.now());
   const isVote = Array.isArray(expected) && expected.some(({ type }) => type === 'vote_cast');
   const unread = isVote && !(await canBeRead(chat, session, press, hurry)) && UNREADABLE;
   return (state) => {
