@@ -202,6 +202,7 @@ export function createConversation({ user, place, inbound, input, output, screen
       complete = false;
       screen.line(`Nobody is here to answer, so this ${card.expire ? 'expires' : 'is withdrawn'}.`);
       for (const one of card.expire ? [card] : blocking()) pressed.add(one);
+      isStopped ||= !card.expire;
       await (card.expire ? click(card.expire) : say('stop'));
       await playOut();
     }

@@ -27,7 +27,7 @@ export function createKeyboard(
   input: Input | undefined,
   output: Writable,
   interrupt: () => void,
-  /** Called for Ctrl-C at a prompt, before the input is closed. */
+  /** Called for Ctrl-C at a prompt, before the input ends. */
   leave: () => Promise<void>,
   setPrompting: (isPrompting: boolean) => void,
 ): Keyboard {
@@ -50,18 +50,22 @@ export function createKeyboard(
     waiting?.();
   });
   reader?.on('SIGINT', () => {
+    // With the reader closed, one more Ctrl-C is a signal, which can end the process.
+    if (ended) reader.close();
     if (!waiting) return interrupt();
-    if (!filling) return void leave().finally(() => reader.close());
+    if (!filling) return void leave().finally(end);
     output.write('\n');
     lines.push(CANCEL);
     waiting();
   });
   // A terminal that has hung up cannot be read, or put back in its mode. Its hang-up is dealt with by the command.
   reader?.on('error', () => {});
-  reader?.on('close', () => {
+  reader?.on('close', end);
+
+  function end() {
     ended = true;
     waiting?.();
-  });
+  }
 
   async function ask(prompt: string, hides = false) {
     setPrompting(true);

@@ -178,3 +178,13 @@ test("a trigger's wrong parameters and channel fail", async () => {
     like(/typed.*days: .*number/, /lost.*no such channel/, /astray.*no such channel/, /typo.*dasy/, /typo.*needs days/),
   );
 });
+
+test('a broken script is explained once, however many recipes call it', async () => {
+  const recipe = { title: 'Go', description: 'Goes.', steps: [{ tool: 'db__dump' }] };
+  const db = { type: 'custom', tools: { dump: { run: ['./dump.sh'] } } };
+  const files = { 'skein.yaml': { recipes: 'recipes', extensions: { db } }, 'dump.sh': 'true' };
+  const { stdout } = await doctor({}, { ...files, 'recipes/one.yaml': recipe, 'recipes/two.yaml': recipe });
+  expect(lines(stdout, 'FAIL')).toEqual(
+    like(/recipe one: extension "db" fails its own check.$/, /recipe two: [^:]*$/, /extension db: .*dump.sh.*chmod/),
+  );
+});

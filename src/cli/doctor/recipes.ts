@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { missingForRecipe } from '../../app/prerequisites.ts';
+import { missingForExtension, missingForRecipe } from '../../app/prerequisites.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
 import { needsSecretKey, openLibrary, type Recipe } from '../../recipes/index.ts';
@@ -9,14 +9,20 @@ import { failure, ok, type Result, warning } from './result.ts';
 
 export async function checkRecipes(config: Config): Promise<Result[]> {
   const library = openLibrary(config.recipes);
-  const loaded = await Promise.all(library.list().map((recipe) => checkRecipe(config, recipe)));
+  const enabled = Object.values(config.extensions).filter((one) => one.enabled);
+  const told = (await Promise.all(enabled.map((one) => missingForExtension(config, one)))).flat();
+  const loaded = await Promise.all(library.list().map((recipe) => checkRecipe(config, recipe, told)));
   return [...loaded.flat(), ...library.problems().flatMap((problem) => failure('recipe', problem))];
 }
 
-async function checkRecipe(config: Config, recipe: Recipe): Promise<Result[]> {
+/** `told` is what the extensions of skein.yaml lack, which their own lines say. */
+async function checkRecipe(config: Config, recipe: Recipe, told: string[]): Promise<Result[]> {
   const subject = `recipe ${recipe.name}`;
   const noKey = needsSecretKey(recipe, Object.values(config.extensions)) && secretKeyProblem(config.env);
-  const needs = [...(await missingForRecipe(config, recipe)), ...(noKey ? [noKey] : [])];
+  const missing = (await missingForRecipe(config, recipe)).map((need) =>
+    told.some((one) => need.endsWith(one)) ? need.replace(/(extension ".*?"): .*/s, '$1 fails its own check.') : need,
+  );
+  const needs = [...new Set(missing), ...(noKey ? [noKey] : [])];
   const text = [...needs, ...recipe.warnings].join(' ');
   if (needs.length > 0 && isReliedOn(config, recipe)) return failure(subject, text);
   return text ? warning(subject, text) : ok(subject);
