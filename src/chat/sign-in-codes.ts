@@ -49,7 +49,7 @@ export function withSignInCodes(handler: InboundHandler, chat: ChatContext): Inb
 
     // Some people will type the code after the slash command, or as a message.
     async command(command) {
-      const result = codeIn(command.text) ? await confirmSignIn(command.user, command.text) : 'none';
+      const result = codeIn(command.text) ? await confirmSignIn(command.user, command.text, true) : 'none';
       return result === 'none' ? handler.command(command) : { card: cardOf(result) };
     },
 
@@ -59,7 +59,7 @@ export function withSignInCodes(handler: InboundHandler, chat: ChatContext): Inb
       const key = `${adapter.platform} ${place.channel} ${id}`;
       if (await taken.get(key)) return;
       const earlier = typed.get(key);
-      const entering = earlier ?? confirmSignIn(user, text);
+      const entering = earlier ?? confirmSignIn(user, text, true);
       typed.set(key, entering);
       const result = await entering.catch((error) => {
         typed.delete(key);

@@ -61,8 +61,8 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
     signInLink: async (extension, user, resume) => (await loadServers()).signIn.link(extension, user, resume),
 
     // Any message may look like a code, also where nothing is set up for signing in.
-    confirmSignIn: async (user, typed) =>
-      hasUsableKey(options.env) ? (await loadServers()).signIn.confirm(user, typed) : 'none',
+    confirmSignIn: async (user, typed, inChat) =>
+      hasUsableKey(options.env) ? (await loadServers()).signIn.confirm(user, typed, inChat) : 'none',
 
     async disconnect(extension, user) {
       if (!('uri' in extension) || !oauthMode(extension)) return false;

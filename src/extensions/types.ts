@@ -89,7 +89,8 @@ export type CodeRefusal = 'none' | 'wrong' | 'spent';
 /** What came of entering a code. `overtaken`: another account was connected first. `notResumed`: only the account is. */
 export type Confirmation = 'connected' | 'notResumed' | 'overtaken' | CodeRefusal;
 
-export type ConfirmSignIn = (user: string, typed: string) => Promise<Confirmation>;
+/** With `inChat`, the text may be no code at all, and gives `none` unless it is near a code that waits. */
+export type ConfirmSignIn = (user: string, typed: string, inChat?: boolean) => Promise<Confirmation>;
 
 export interface SignInLink {
   url: string;

@@ -62,6 +62,19 @@ describe.each(BOTH)('%s', (platform) => {
     expect(t.model.requests).toHaveLength(2);
   });
 
+  test('words that look like a code are an ordinary message and cost no guess, while a slip is told', async () => {
+    const { t, thread, code, everythingKept } = await atLastPage('dev-account');
+    for (const text of ['HTTP-GRPC', 'http grpc', ...[1, 2, 3, 4].map((port) => `is ${port} HTTP-GRPC?`)])
+      await (await t.mention(text)).shown('needs to sign in');
+    expect(JSON.stringify(t.fake.calls)).not.toContain('not the code');
+    const slip = code.slice(0, -1) + (code.endsWith('B') ? 'C' : 'B');
+    await thread.mention(`it is ${slip}`);
+    await t.toldPrivately('dev', 'not the code');
+    await thread.mention(code);
+    await t.toldPrivately('dev', 'You are signed in');
+    expect(await everythingKept()).not.toContain(slip);
+  });
+
   test('a code may follow the slash command', async () => {
     const { t, thread, code } = await atLastPage('dev-account');
     await t.slash(code);

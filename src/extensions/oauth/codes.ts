@@ -10,6 +10,8 @@ const IN_A_SENTENCE = new RegExp(`\\b(${HALF})-(${HALF})\\b`);
 
 const CODE_MS = 600_000;
 const GUESSES = [1, 2, 3, 4, 5];
+/** For words such as HTTP-GRPC. They are counted too, since each tells its author that it was not the code. */
+const LOOK_ALIKES = [6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /** The code that a text holds, as the page shows it. */
 export const codeIn = (text: string): string | undefined =>
@@ -23,9 +25,18 @@ export function createCodes<Waiting>(options: ManagerOptions) {
   /** A guess is made by removing one of these, which only one caller can do. */
   const guessRecord = (batch: string, guess: number) => encryptedRecord<true>(options, 'guess', batch, guess);
 
-  async function takeGuess(batch: string): Promise<number | undefined> {
-    for (const guess of GUESSES) if (await guessRecord(batch, guess).remove()) return guess;
+  /** A code with a slip in it still has one half right. */
+  const halfRecords = (batch: string, code = '') =>
+    code.split('-').map((half, index) => encryptedRecord<true>(options, 'half', batch, index, half));
+
+  async function takeGuess(batch: string, guesses = GUESSES): Promise<number | undefined> {
+    for (const guess of guesses) if (await guessRecord(batch, guess).remove()) return guess;
     return undefined;
+  }
+
+  async function isLookAlike(batch: string, typed: string): Promise<boolean> {
+    const halves = await Promise.all(halfRecords(batch, codeIn(typed)).map((record) => record.read()));
+    return !halves.some(Boolean) && (await takeGuess(batch, LOOK_ALIKES)) !== undefined;
   }
 
   return {
@@ -33,15 +44,17 @@ export function createCodes<Waiting>(options: ManagerOptions) {
       const half = () => Array.from({ length: 4 }, () => LETTERS[randomInt(LETTERS.length)]).join('');
       const code = `${half()}-${half()}`;
       const batch = (await batchRecord(user).read()) ?? randomId();
-      for (const guess of GUESSES) await guessRecord(batch, guess).write(true, CODE_MS);
+      for (const guess of [...GUESSES, ...LOOK_ALIKES]) await guessRecord(batch, guess).write(true, CODE_MS);
+      for (const record of halfRecords(batch, code)) await record.write(true, CODE_MS);
       await codeRecord(batch, code).write(value, CODE_MS);
       await batchRecord(user).write(batch, CODE_MS);
       return code;
     },
 
     /** A code works once. */
-    async redeem(user: string, typed: string): Promise<{ value: Waiting } | CodeRefusal> {
+    async redeem(user: string, typed: string, inChat = false): Promise<{ value: Waiting } | CodeRefusal> {
       const batch = await batchRecord(user).read();
+      if (batch && inChat && (await isLookAlike(batch, typed))) return 'none';
       const guess = batch && (await takeGuess(batch));
       if (!batch || !guess) return 'none';
       const record = codeRecord(batch, codeIn(typed));

@@ -120,8 +120,8 @@ export function createSignIn(options: ManagerOptions, grants: Grants) {
     return current !== undefined && current.id !== replaces;
   }
 
-  const confirm: ConfirmSignIn = async (user, typed) => {
-    const found = await codes.redeem(user, typed);
+  const confirm: ConfirmSignIn = async (user, typed, inChat) => {
+    const found = await codes.redeem(user, typed, inChat);
     if (typeof found === 'string') return found;
     const { extension, resume, replaces, grant } = found.value;
     const account = accountOf(options, extension, user);
