@@ -279,6 +279,14 @@ describe('a code', () => {
     expect([await enter(code), await enter(next.code)]).toEqual(['wrong', 'connected']);
   });
 
+  test('ten look-alikes in chat cost no guess, and those after them do', async () => {
+    const { code, enter, host } = await atLastPage();
+    const results = [];
+    for (let count = 0; count < 11; count++) results.push(await host.confirmSignIn('ann', 'HTTP-GRPC', true));
+    expect(results).toEqual([...Array(10).fill('none'), 'wrong']);
+    expect(await enter(code)).toBe('connected');
+  });
+
   test('lasts ten minutes', async () => {
     const { code, enter } = await atLastPage();
     skip(10 * MINUTE + 1);
