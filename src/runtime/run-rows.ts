@@ -60,7 +60,15 @@ export function openRows(thread: string, state: State): Row[] {
   if (!row) return queued;
   const waiting = waitingFor(state, run);
   const lock = run.locks.map(({ key }) => key).join(', ') || null;
-  return [{ ...row, state: waiting ? 'waiting' : 'running', waiting_for: waiting ?? null, lock }, ...queued];
+  const now = { waiting_for: waiting ?? null, lock, is_unknown: Number(isInDoubt(state, run, false)) };
+  return [{ ...row, state: waiting ? 'waiting' : 'running', ...now }, ...queued];
+}
+
+/** Whether a write for its request may have taken effect unseen. A repeat settles that only once it has got through. */
+function isInDoubt(state: State, { requestSeq = 0 }: Run, hasSucceeded: boolean): boolean {
+  const { execution } = mainAgent(state);
+  if (execution.via?.followsUnknown && !hasSucceeded) return true;
+  return Boolean(unknownWrite(execution)) || state.unknownWrites.some(({ seq }) => seq > requestSeq);
 }
 
 /** What an event changes besides the open rows. `state` is as it is just after the event. */
@@ -73,14 +81,10 @@ export function runChangesOf(thread: string, event: Event, state: State): RunCha
   }
   switch (event.type) {
     case 'run_ended': {
-      const { lastRun, unknownWrites } = state;
+      const { lastRun } = state;
       const row = lastRun && begunRow(thread, state, lastRun);
       if (!row) return [];
-      const { execution } = mainAgent(state);
-      // A repeat that did not get through has settled nothing.
-      const isStillUnknown = execution.via?.followsUnknown && !isSuccess(event.ending);
-      const isUnknown = unknownWrite(execution) || unknownWrites.some(({ seq }) => seq > (lastRun.requestSeq ?? 0));
-      const is_unknown = Number(Boolean(isStillUnknown || isUnknown));
+      const is_unknown = Number(isInDoubt(state, lastRun, isSuccess(event.ending)));
       const ended = { state: 'ended', ending: event.ending, ended: event.at, waiting_for: null, lock: null } as const;
       return [{ kind: 'row', row: { ...row, ...ended, is_unknown } }];
     }

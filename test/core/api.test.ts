@@ -3,6 +3,7 @@ import { CHANNEL, OTHER_TOKEN, ROLLOUT, startApi } from '../support/api.ts';
 import { HOUR, MINUTE, SECOND } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
 import { until } from '../support/process.ts';
+import { deferred } from '../support/scenario.ts';
 import { ASKS_TWO, BROKEN, get, set, TWO } from '../support/targets.ts';
 
 const DEPLOY = { recipe: 'rollout', values: { version: '1.30' } };
@@ -330,4 +331,35 @@ test('past its rate a token is refused, and a repeat is not counted', async () =
   const statuses = [await post(DEPLOY, keyed('a')), await post(DEPLOY, keyed('a')), await post(DEPLOY, keyed('b'))];
   await t.skip(MINUTE);
   expect([...statuses, await post(DEPLOY, keyed('b'))].map(({ status }) => status)).toEqual([202, 202, 429, 202]);
+});
+
+test('a new request asks a person while an open run of the same one has an unknown outcome', async () => {
+  const rollout = { steps: [{ ...set('a', 'new'), undo: set('a', 'old') }] };
+  const faults = { 'a=new': 'hangs' };
+  const { t, post, send, thread, writes } = await startApi({ recipes: { rollout }, rules: [], mode: 'auto', faults });
+  const { id } = await post({ recipe: 'rollout' });
+  await until(() => t.ops.held.length === 1);
+  await t.restart();
+  await t.idle();
+  delete faults['a=new'];
+  expect(await send(`/runs/${id}`)).toMatchObject({ state: 'waiting' });
+  await post({ recipe: 'rollout' });
+  await t.idle();
+  expect([writes(), (await thread()).text()]).toEqual([['a=new'], expect.stringContaining('may have taken effect')]);
+});
+
+test.each([false, true])('a Stop ends a request that is still being read (restart: %s)', async (restarts) => {
+  const { t, post, send, writes } = await startApi({ rules: [], mode: 'auto' });
+  const lookUp = deferred();
+  t.fake.before.identify = () => lookUp.promise;
+  const { id } = await post({ ...SET, requester: 'octocat' });
+  expect(await send(`/runs/${id}/stop`, { method: 'POST' })).toMatchObject({ state: 'queued' });
+  if (restarts) await t.restart();
+  await t.passUntil(async () => (await send(`/runs/${id}`)).ending);
+  lookUp.resolve();
+  await t.idle();
+  expect([await send(`/runs/${id}`), writes()]).toMatchObject([
+    { ending: 'stopped', text: expect.stringContaining('It never began') },
+    [],
+  ]);
 });

@@ -59,11 +59,13 @@ function mayRepeat({ args: { step }, outcome, wasCut }, later) {
   return wasUndone || (mayBeUnknown && presses.includes('Run again…')) || (outcome === 'error' && !wasCut);
 }
 
+const isSettled = (write, among) => ofKind(since(write, among), 'It took effect', 'Run again…').length > 0;
+
 /** Whether the latest write for this request was cut short, with nobody's word on it since. */
 export function isInDoubt(world, request) {
   const own = world.history.filter(({ thread, refused }) => thread?.request === request && !refused);
   const last = ofKind(own, 'write').findLast(({ args }) => !isCleanUp(args.step));
-  return Boolean(last?.wasCut) && ofKind(since(last, own), 'It took effect').length === 0;
+  return last?.wasCut && !isSettled(last, own);
 }
 
 /** `wasAlive` is of the time when the token was sent. */
@@ -109,7 +111,7 @@ export function untrueEnding(world, thread, { ending, text }) {
   const writes = ofKind(last, 'write');
   const steps = writes.filter(({ args }) => !isCleanUp(args.step));
   const saysUnknown = text.includes('The outcome is unknown');
-  const cut = steps.at(-1)?.wasCut && ofKind(since(steps.at(-1), last), 'It took effect').length === 0;
+  const cut = steps.at(-1)?.wasCut && !isSettled(steps.at(-1), last);
   const isCleanUpRun = has('Try clean-up again');
 
   if (cut && !saysUnknown) return 'a write was cut short, and its caller is not told';
