@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonSchema } from '../common/json-schema.ts';
+import { type JsonSchema, mapSubschemas, repairSchema } from '../common/json-schema.ts';
 import { MAX_WAIT_SECONDS } from '../config/api.ts';
 import { VERSION } from '../config/files.ts';
 import { toolTemplates } from '../recipes/index.ts';
@@ -16,9 +16,14 @@ function jsonSchemaOf(schema: z.ZodType): JsonSchema {
 const named = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 const json = (schema: object) => ({ 'application/json': { schema } });
 const run = (description: string) => ({ description, content: json(named('Run')) });
+const ANYWHERE = {
+  400: 'The request cannot be read.',
+  401: 'The token is not known, or no longer valid.',
+  503: "Skein or a tool's server is away. Send the same request again.",
+};
 const refusals = (reasons: Record<number, string>) =>
   Object.fromEntries(
-    Object.entries({ 401: 'The token is not known, or no longer valid.', ...reasons }).map(([status, description]) => [
+    Object.entries({ ...ANYWHERE, ...reasons }).map(([status, description]) => [
       status,
       { description, content: json(named('Error')) },
     ]),
@@ -106,8 +111,8 @@ async function requestSchemas(api: ApiContext, caller: Caller): Promise<Record<s
   ];
   const entries = offers.map(({ kind, field, name, description, schema }, index) => {
     const key = `${kind}.${name.replace(/[^\w.-]/g, () => `_${index}`)}`;
-    const own = movedTo(`#/components/schemas/${key}/properties/${field}`, schema);
-    const needsValues = Array.isArray(schema.required) && schema.required.length > 0;
+    const own = movedTo(`#/components/schemas/${key}/properties/${field}`, repairSchema(schema).schema);
+    const needsValues = Array.isArray(own.required) && own.required.length > 0;
     const properties = { [kind]: { type: 'string', const: name }, [field]: own, ...(words.properties as object) };
     const required = [kind, ...(needsValues ? [field] : []), ...(needsRequester ? ['requester'] : [])];
     return [key, { type: 'object', description, properties, required, additionalProperties: false }];
@@ -116,8 +121,7 @@ async function requestSchemas(api: ApiContext, caller: Caller): Promise<Record<s
 }
 
 /** A schema's references to its own parts must follow it into the document. */
-function movedTo(place: string, { $schema: _dialect, $id: _id, ...schema }: JsonSchema): JsonSchema {
-  return JSON.parse(JSON.stringify(schema), (key, value) =>
-    key === '$ref' && typeof value === 'string' && value.startsWith('#') ? place + value.slice(1) : value,
-  );
+function movedTo(place: string, schema: JsonSchema): JsonSchema {
+  const moved = mapSubschemas(schema, (inner) => movedTo(place, inner));
+  return typeof schema.$ref === 'string' ? { ...moved, $ref: place + schema.$ref.slice(1) } : moved;
 }
