@@ -1,8 +1,9 @@
 // The tools that `/mcp` offers a token, and what a call of each does.
 
 import { isMapping } from '../common/json.ts';
-import type { JsonSchema } from '../common/json-schema.ts';
+import { type JsonSchema, mapSubschemas } from '../common/json-schema.ts';
 import { formatTime } from '../config/duration.ts';
+import { portableSchema } from '../models/index.ts';
 import { isTrustedReadOnly } from '../policy/decide.ts';
 import { isRequired, isSecretParameter, type Recipe, toolTemplates } from '../recipes/index.ts';
 import { type Args, isSuccess } from '../session/events.ts';
@@ -56,11 +57,18 @@ export async function listTools(api: ApiContext, caller: Caller) {
     })),
   ];
   const last = new Map(offered.map((one) => [one.name, one]));
-  // One schema of another type would cost some clients every tool.
+  // One schema that a client or its model's provider refuses would cost the agent every tool.
   return api.secrets.maskKnown(
-    [...last.values()].map((one) => ({ ...one, inputSchema: { ...one.inputSchema, type: 'object' as const } })),
+    [...last.values()].map((one) => ({
+      ...one,
+      inputSchema: { ...withoutHeaders(portableSchema(one.inputSchema)), type: 'object' as const },
+    })),
   );
 }
+
+/** `x-mcp-header` asks for a header that the tool's own server checks. Skein sets that itself, and checks none. */
+const withoutHeaders = ({ 'x-mcp-header': _header, ...schema }: JsonSchema): JsonSchema =>
+  mapSubschemas(schema, withoutHeaders);
 
 /** Throws a Refusal where nothing was run. */
 export async function callTool(

@@ -33,8 +33,7 @@ export function createMcpService(api: ApiContext): (admitted: Admitted) => Promi
   return async ({ caller: given, request, response, signal }) => {
     const caller = starter(given);
     const { method, headers } = request;
-    // No page has any business here, and one that reached us by a rebound name would say where it is from.
-    if (headers.origin && URL.parse(headers.origin)?.host !== headers.host)
+    if (headers.origin && !isOwnSite(api, headers.origin, headers.host))
       throw new Refusal(403, 'Pages of other sites may not call this.');
     if (method !== 'POST') throw new Refusal(405, 'Use POST.', { allow: 'POST' });
     const { body, text } = await readJson(request, caller);
@@ -55,6 +54,14 @@ export function createMcpService(api: ApiContext): (admitted: Admitted) => Promi
     // It fails only when the client has gone, which stops no run.
     await pipeline(Readable.from(answer.body ?? []), response).catch(() => {});
   };
+}
+
+/** A page that reached us by a rebound name has that name as its `Host` too, so only names that cannot be rebound count. */
+function isOwnSite({ settings }: ApiContext, origin: string, host?: string): boolean {
+  const page = URL.parse(origin);
+  if (!page) return false;
+  if (page.origin === URL.parse(settings.current.env.SKEIN_PUBLIC_URL ?? '')?.origin) return true;
+  return page.host === host && ['localhost', '127.0.0.1', '[::1]'].includes(page.hostname);
 }
 
 function serverFor(api: ApiContext, { caller, text, signal }: Exchange): Server {

@@ -67,3 +67,4 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
     },
   };
 }
+export { portableSchema } from './request/portable-schema.ts';

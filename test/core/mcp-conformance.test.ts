@@ -8,34 +8,15 @@ import { CI_TOKEN, startApi } from '../support/api.ts';
 import { listen } from '../support/servers/index.ts';
 import { say } from '../support/servers/ops.ts';
 
-const { CONFORMANCE_COMMAND = '', CONFORMANCE_SCENARIOS = 'none' } = process.env;
+/** A program and its arguments, one a line; and a scenario and a version on each line. */
+const { CONFORMANCE_COMMAND = '', CONFORMANCE_SCENARIOS = 'needs .ci/conformance' } = process.env;
 
 const readOnly = { annotations: { readOnlyHint: true } };
-const field = { type: 'string' };
 
 /** As the suite's scenarios describe them. */
 const TOOLS = {
   test_simple_text: { ...readOnly, run: () => say('This is a simple text response for testing.') },
   test_error_handling: { ...readOnly, run: () => ({ ...say('It broke.'), isError: true }) },
-  test_routed: {
-    ...readOnly,
-    inputSchema: { type: 'object', properties: { region: { ...field, 'x-mcp-header': 'Region' } } },
-    run: say,
-  },
-  json_schema_2020_12_tool: {
-    inputSchema: {
-      $schema: 'https://json-schema.org/draft/2020-12/schema',
-      type: 'object',
-      $defs: { address: { $anchor: 'addressDef', type: 'object', properties: { street: field, city: field } } },
-      properties: { address: { $ref: '#/$defs/address' }, contactMethod: field, phone: field, email: field },
-      allOf: [{ anyOf: [{ required: ['phone'] }, { required: ['email'] }] }],
-      if: { properties: { contactMethod: { const: 'phone' } }, required: ['contactMethod'] },
-      // biome-ignore lint/suspicious/noThenProperty: It is a keyword of JSON Schema.
-      then: { required: ['phone'] },
-      else: { required: ['email'] },
-      additionalProperties: false,
-    },
-  },
 };
 
 /** Skein answers a call of a tool that it lacks in words too, which would pass these. */
@@ -73,7 +54,6 @@ test.skipIf(!CONFORMANCE_COMMAND).for(scenarios)('/mcp conforms: %s %s', async (
   const [program, ...args] = CONFORMANCE_COMMAND.split('\n');
   const asked = ['--url', `${proxy.url}/mcp`, '--scenario', scenario, '--spec-version', version];
   const { code = 0, stdout, stderr } = await promisify(execFile)(program, [...args, ...asked]).catch((error) => error);
-  if (process.env.SHOW) console.log(stdout.replace(/^.*SUCCESS.*\n/gm, '').slice(0,4000));
   expect(code, stdout + stderr).toBe(0);
   expect(stdout).toMatch(/^Passed: [1-9]/m);
   if (MUST_CALL[scenario]) expect(t.ops.callsTo(MUST_CALL[scenario])).toHaveLength(1);

@@ -1,6 +1,11 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { describe, expect, test } from 'vitest';
 import { checkApi } from '../../src/app/api.ts';
-import { OTHER_TOKEN, ROLLOUT, startApi } from '../support/api.ts';
+import { CI_TOKEN, OTHER_TOKEN, ROLLOUT, startApi } from '../support/api.ts';
+import { giveAwkwardTools } from '../support/awkward-tools.ts';
 import { HOUR, SECOND } from '../support/clock.ts';
 import { until } from '../support/process.ts';
 import { TWO } from '../support/targets.ts';
@@ -121,4 +126,40 @@ test('a recipe runs as run__NAME, and can be stopped only by its own token', asy
 test('names that collide once they are safe are an error', async () => {
   const { t } = await startApi({ ci: { recipes: ['a-b', 'a_b'] }, recipes: { 'a-b': ROLLOUT, a_b: ROLLOUT } });
   await expect(checkApi(t.app, t.app.settings.current)).rejects.toThrow('would both be run__a_b');
+});
+
+test("no server's schema costs a strict client its tools, or asks it for a header that Skein does not check", async () => {
+  const { t } = await startApi({ ci: { tools: ['ops__*'] } });
+  giveAwkwardTools(t.ops);
+  const client = new Client({ name: 'agent', version: '1.0.0' });
+  const requestInit = { headers: { authorization: `Bearer ${CI_TOKEN}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${await t.url()}/mcp`), { requestInit }));
+  const { tools } = await client.listTools().finally(() => client.close());
+  const schemaOf = (own) => tools.find(({ name }) => name === `ops__${own}`).inputSchema;
+  expect(schemaOf('either')).toEqual({
+    type: 'object',
+    description: 'Give ids, or all.',
+    properties: { ids: { type: 'array', items: {} }, all: { type: 'boolean' } },
+  });
+  expect(schemaOf('sloppy').properties).toMatchObject({ anything: {}, nothing: { not: {} }, word: {} });
+  expect(schemaOf('sloppy').properties.lost).toEqual({});
+  expect(schemaOf('routed').properties.where.properties).toEqual({ region: { type: 'string' } });
+});
+
+test.for([
+  ['http://rebound.example.com', 'rebound.example.com', 403],
+  ['https://other.example.com', 'skein.example.com', 403],
+  ['http://localhost:8080', 'localhost:3000', 403],
+  ['null', 'skein.example.com', 403],
+  ['http://localhost:3000', 'localhost:3000', 200],
+  ['https://skein.example.com', 'skein:3000', 200],
+])('a page of %s that calls the host %s gets %i', async ([origin, host, status]) => {
+  const { t } = await startApi({ env: { SKEIN_PUBLIC_URL: 'https://skein.example.com' } });
+  const headers = {
+    ...{ origin, host, authorization: `Bearer ${CI_TOKEN}` },
+    ...{ 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+  };
+  const sent = request(`${await t.url()}/mcp`, { method: 'POST', headers, agent: false });
+  const [answer] = await once(sent.end('{"jsonrpc":"2.0","id":1,"method":"ping"}'), 'response');
+  expect(answer.resume().statusCode).toBe(status);
 });

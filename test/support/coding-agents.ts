@@ -75,7 +75,7 @@ export async function gemini(url, token, decide) {
     response.end(`data: ${JSON.stringify({ candidates })}\n\n`);
   });
   const settings = {
-    mcpServers: { skein: { httpUrl: `${url}/mcp`, headers: { Authorization: 'Bearer $SKEIN_TOKEN' }, trust: true } },
+    mcpServers: { skein: { httpUrl: `${url}/mcp`, headers: { Authorization: `Bearer \${SKEIN_TOKEN}` }, trust: true } },
     security: { auth: { selectedType: 'gemini-api-key' } },
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
     privacy: { usageStatisticsEnabled: false },
