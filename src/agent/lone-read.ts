@@ -9,7 +9,7 @@ import { fold } from '../session/fold.ts';
 import type { Thread } from '../session/session.ts';
 import { mainAgent, nextCallId } from '../session/state.ts';
 import { createMoveContext, type Services } from './context.ts';
-import { examine, resolveIn } from './examine.ts';
+import { examine } from './examine.ts';
 import { unstoredSession } from './listing.ts';
 import { openTools } from './tools.ts';
 
@@ -44,7 +44,8 @@ export async function readAlone(
   take({ type: 'step_called', step: request.recipe.steps[0]?.id ?? '', call, tool: name, args: given });
   const viewer = request.trigger ? '' : request.from.id;
   const table = await openTools(context, mainAgent(state), { viewer, only: [extension] });
-  const examined = await examine(context, state.calls[call] as ToolCall, resolveIn(table, name));
+  // No vote binds to this call, so the files that its command names are not read.
+  const examined = await examine(context, state.calls[call] as ToolCall, { found: table.resolve(name) });
   if ('problem' in examined) return undefined;
   const { tool, args, shown, readOnly, verdict } = examined;
   if (!readOnly || verdict.kind !== 'allow' || tool.givesSecret) return undefined;

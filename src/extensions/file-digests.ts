@@ -36,8 +36,8 @@ export function createFileWatch() {
     return !isProgram && callers.some(({ name, readOnly }) => name === tool.name || readOnly);
   }
 
-  async function noteWrite({ caller, file: { path, stats } }: Use): Promise<void> {
-    const wrote = stampOf(await statOfFile(path)) !== stampOf(stats);
+  function noteWrite({ caller, file: { path, stats } }: Use): void {
+    const wrote = stampOf(statOfFile(path)) !== stampOf(stats);
     const callers = (writers.get(path) ?? []).filter(({ name }) => name !== caller.name).concat(wrote ? caller : []);
     if (callers.length > 0) writers.set(path, callers);
     else writers.delete(path);
@@ -67,8 +67,10 @@ export function createFileWatch() {
     try {
       return await call();
     } finally {
-      await Promise.all(uses.map(noteWrite));
-      for (const use of uses) running.delete(use);
+      for (const use of uses) {
+        noteWrite(use);
+        running.delete(use);
+      }
     }
   }
 
@@ -76,15 +78,15 @@ export function createFileWatch() {
   return function watchFiles(provider: ToolProvider, folders: string[]): ToolProvider {
     const { commandOf } = provider;
     if (!commandOf) return provider;
-    const filesOf = async (tool: Tool, args: Arguments) => {
+    const filesOf = (tool: Tool, args: Arguments) => {
       const command = commandOf(tool, args);
       return command ? namedFiles(command, folders) : [];
     };
     return {
       ...provider,
-      fileDigests: async (tool, args) => digestsOf(tool, await filesOf(tool, args)),
+      fileDigests: async (tool, args) => digestsOf(tool, filesOf(tool, args)),
       call: async (tool, args, context) =>
-        watchCall(tool, await filesOf(tool, args), () => provider.call(tool, args, context)),
+        watchCall(tool, filesOf(tool, args), () => provider.call(tool, args, context)),
     };
   };
 }

@@ -1,6 +1,5 @@
 // Finds the set-up's own files that a command names. It goes by the command's words, and cannot see what a script opens.
-import type { BigIntStats } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { type BigIntStats, statSync } from 'node:fs';
 import { basename, isAbsolute, resolve, sep } from 'node:path';
 import { findProgram } from './processes.ts';
 
@@ -30,20 +29,18 @@ const SETTINGS = /\.(ya?ml|toml|ini|conf|cfg)$|config|settings/i;
 const LOG_OR_DATABASE = /\.(log|pid|lock|db|sqlite3?)$/i;
 
 /** A relative path is the set-up's own wherever it leads. An absolute one is when it lies in one of `folders`. */
-export async function namedFiles(command: Command, folders: string[]): Promise<NamedFile[]> {
+export function namedFiles(command: Command, folders: string[]): NamedFile[] {
   const { argv, cwd, env, isServer } = command;
   const [first = ''] = argv;
   const program = first.includes('/') ? first : findProgram(first, env);
   const isOwn = (word: string) => !isAbsolute(word) || folders.some((folder) => resolve(word).startsWith(folder + sep));
   const words = [program ?? '', ...wordsOf(command)].filter((word) => word && word.length < MAX_PATH_LENGTH);
   const paths = new Set(words.filter(isOwn).map((word) => resolve(cwd, word)));
-  const files = await Promise.all(
-    [...paths].map(async (path): Promise<NamedFile> => {
-      const stats = await statOfFile(path);
-      const isExecutable = Boolean(stats && stats.mode & 0o111n);
-      return { path, stats, isProgram: isExecutable || SCRIPT.test(path) };
-    }),
-  );
+  const files = [...paths].map((path): NamedFile => {
+    const stats = statOfFile(path);
+    const isExecutable = Boolean(stats && stats.mode & 0o111n);
+    return { path, stats, isProgram: isExecutable || SCRIPT.test(path) };
+  });
   return files.filter(
     ({ path, isProgram }) => isProgram || (!LOG_OR_DATABASE.test(path) && (!isServer || SETTINGS.test(basename(path)))),
   );
@@ -57,9 +54,14 @@ function wordsOf({ argv, written }: Command): string[] {
   return [...args, ...values, ...scripts.flatMap((script) => script.split(/[\s;&|<>()'"`=@]+/))];
 }
 
-export async function statOfFile(path: string): Promise<BigIntStats | undefined> {
-  const stats = await stat(path, { bigint: true }).catch(() => undefined);
-  return stats?.isFile() ? stats : undefined;
+/** Each call looks at its files several times, and a trip to the thread pool would cost more than the look. */
+export function statOfFile(path: string): BigIntStats | undefined {
+  try {
+    const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+    return stats?.isFile() ? stats : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Differs whenever the file has been written or replaced. */

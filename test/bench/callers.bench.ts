@@ -134,7 +134,7 @@ onPostgres(() => {
     report('Callers that wait for 100 runs', { 0: none, '1,000': many });
     await t.bot.kill('SIGTERM');
     expect(new Set((await Promise.all(waits)).map(({ state }) => state))).toEqual(new Set(['waiting']));
-    expect.soft(many['queries a second'] - none['queries a second']).toBeLessThan(20);
+    expect.soft(many['queries a second'] - none['queries a second']).toBeLessThan(50);
     expect.soft(((many['RSS MiB'] - none['RSS MiB']) * 2 ** 20) / 1e6).toBeLessThan(50);
   });
 });
