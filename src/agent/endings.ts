@@ -1,17 +1,18 @@
 import type { Agent, Execution } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { isToolCall, nameOf } from '../session/calls.ts';
-import { isRunbook } from '../session/changes.ts';
+import { canGoOn, isRunbook } from '../session/changes.ts';
 import { cleanUpOf, hasCleanUpLeft } from '../session/clean-up.ts';
 import type { StepAddress } from '../session/events.ts';
 import { type Draft, type DraftOf, type Ending, EVENT_VERSION, isSuccess, MAIN } from '../session/events.ts';
-import { callsFinally, stoppedSteps, unknownWrite } from '../session/execution.ts';
+import { callsFinally, isUnknownWrite, stoppedSteps, unknownWrite } from '../session/execution.ts';
 import { fold } from '../session/fold.ts';
 import { describeEdit } from '../session/fold-calls.ts';
 import { holdsLock } from '../session/locks.ts';
 import { describeChanges, describeLeft, describeTolerated } from '../session/report.ts';
 import { mainAgent, openCalls, type State } from '../session/state.ts';
 import { allStepsWithCalled } from '../session/step-tree.ts';
+import { leaveNotes } from './runbooks/stranded-secrets.ts';
 
 export const UNKNOWN_ADVICE = 'It may or may not have taken effect. Check before trying it again.';
 
@@ -95,7 +96,8 @@ type Finish = Pick<DraftOf<'run_ended'>, 'reason' | 'filtered' | 'crashed'> & { 
 export function finish(state: State, agent: Agent, how: Finish): Draft[] {
   if (agent.id === MAIN) return finishRun(state, [], how, how.reason ?? 'The run has ended.');
   const call = state.calls[agent.id] as Call;
-  const { execution } = agent;
+  const notes = leaveNotes(agent);
+  const { execution } = notes.length > 0 ? (foreseen(structuredClone(state), notes).agents[agent.id] as Agent) : agent;
   const changes = isRunbook(execution)
     ? [...describeChanges(execution), ...describeLeft(execution)]
     : [...writesOf(state, agent), ...describeTolerated(execution)];
@@ -107,30 +109,42 @@ export function finish(state: State, agent: Agent, how: Finish): Draft[] {
   const result = isClean
     ? ({ outcome: 'ok', text: 'Its clean-up is done.' } as const)
     : ({ outcome: 'error', text, reason } as const);
-  return [{ type: 'call_finished', call: call.id, tool: nameOf(call), ...result }];
+  return [...notes, { type: 'call_finished', call: call.id, tool: nameOf(call), ...result }];
+}
+
+/** Changes `state` as `events` will. */
+function foreseen(state: State, events: Draft[]): State {
+  for (const event of events) fold(state, { ...event, v: EVENT_VERSION, seq: state.seq + 1, at: 0, actor: 'skein' });
+  return state;
 }
 
 /** Ends the run after the events `before`. Every open call gets a result, so that the model's history still pairs them. */
 export function finishRun(state: State, before: Draft[], { ending, ...how }: Finish, whyCut: string): Draft[] {
   const after = before.length + openCalls(state).length > 0 ? structuredClone(state) : state;
-  function foresee(events: Draft[]): Draft[] {
-    for (const event of events) fold(after, { ...event, v: EVENT_VERSION, seq: after.seq + 1, at: 0, actor: 'skein' });
-    return events;
-  }
-  // Last first, so that a subagent's calls end before the call that started it.
-  const events = [
-    ...foresee(before),
-    ...foresee(
-      openCalls(after)
-        .map((call) => abortedResult(call, whyCut))
-        .reverse(),
-    ),
-  ];
-  const isUnclean = hasCleanUpLeft(mainAgent(after).execution) || Boolean(after.run?.unclean?.length);
+  foreseen(after, before);
+  const cut = cutCalls(after, openCalls(after), whyCut);
+  const main = mainAgent(foreseen(after, cut));
+  // Such a run asks what became of an unknown write, and then goes on to its note.
+  const mayGoOn = ending === 'failed' && canGoOn(main.execution);
+  const notes = leaveNotes(main, (write) => !(mayGoOn && isUnknownWrite(write)));
+  const isUnclean = notes.length > 0 || hasCleanUpLeft(main.execution) || Boolean(after.run?.unclean?.length);
   return [
-    ...events,
+    ...before,
+    ...cut,
+    ...notes,
     { type: 'run_ended', ...(isUnclean ? { ending: 'needs_attention', otherwise: ending } : { ending }), ...how },
   ];
+}
+
+/** The results of open calls that go no further. Last first, so that a subagent's calls end before the call that started it. */
+export function cutCalls(state: State, calls: Call[], why: string): Draft[] {
+  const after = calls.some(({ id }) => state.agents[id]) ? structuredClone(state) : undefined;
+  return calls.toReversed().flatMap((call) => {
+    const subagent = after?.agents[call.id];
+    const events = [...(subagent ? leaveNotes(subagent) : []), abortedResult(call, why)];
+    if (after) foreseen(after, events);
+    return events;
+  });
 }
 
 /** Whether it stopped at a freeze, or at a write whose outcome is unknown. Nothing is then undone unasked. */

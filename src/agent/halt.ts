@@ -6,7 +6,7 @@ import { cleanUpOf, servesCleanUp } from '../session/clean-up.ts';
 import type { Draft } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { mainAgent, openCalls } from '../session/state.ts';
-import { abortedResult, begin, finishRun, hasBegun, needsClosing } from './endings.ts';
+import { begin, cutCalls, finishRun, hasBegun, needsClosing } from './endings.ts';
 import { answerOf } from './questions.ts';
 
 /** Whether a Stop leaves a call alone. An undo that has not been sent is withdrawn, to be offered again. */
@@ -46,8 +46,7 @@ export function halt(state: State, crash?: string): Draft[] {
       const answer = call.kind === 'offer' && call.questions[0]?.answer;
       return answer ? answerOf(call, answer) : [];
     });
-    // Last first, so that a subagent's calls end before the call that started it.
-    return [...cut.map((call) => abortedResult(call, reason)).reverse(), ...answered, ...closers.map(closing)];
+    return [...cutCalls(state, cut, reason), ...answered, ...closers.map(closing)];
   }
   const earlier = state.run && main.execution.closing;
   const cause = crash ?? (skipReason ? `${stoppedBy?.name} skipped the rest of its clean-up: ${skipReason}` : reason);

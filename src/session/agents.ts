@@ -102,10 +102,21 @@ export interface Execution extends Frame {
   /** The undo of a failed iteration that did not succeed, until the execution closes. */
   failedUndo?: Closing['failedUndo'];
   outputs?: Args;
-  /** The notes that could not be posted. `seq` is of the event that said so. */
-  unposted?: { address: StepAddress; refusal: string; hasSecret: boolean; seq: number }[];
+  unposted?: UnpostedNote[];
+  /** The ids of the secrets that were handed over by a note whose step the run never came to. */
+  handedOver?: string[];
   /** The recipe's, as they were rendered after its steps. */
   instructions?: string;
+}
+
+/** `seq` is of the event that said that it was not posted. */
+export interface UnpostedNote extends Pick<StepState, 'note'> {
+  address: StepAddress;
+  refusal: string;
+  hasSecret: boolean;
+  /** The run ended without coming to it. */
+  isOwed?: boolean;
+  seq: number;
 }
 
 /** What is done between an execution's ending and its end. */

@@ -17,6 +17,7 @@ import {
 import type { Iteration } from './iterations.ts';
 import type { State } from './state.ts';
 import {
+  addressKey,
   allStepsWithCalled,
   begunSteps,
   everyBegunStep,
@@ -28,6 +29,7 @@ import {
   nextIn,
   outlineAt,
   partOf,
+  stepAt,
 } from './step-tree.ts';
 
 /** The undo or the `finally` step that a call is, or whose subagent made it. */
@@ -91,6 +93,11 @@ export function dueFinally(execution: Execution, undos: StepAddress[], iteration
 
 export const undosOf = (execution: Execution, iteration: Iteration): StepAddress[] =>
   undoableSteps(execution).filter((address) => isWithin(address, iteration, iteration.turn));
+
+/** What keeps track of a note on its way: its step or, for a run that has ended before that, the record of what it left. */
+export const noteHolderAt = (execution: Execution, address: StepAddress) =>
+  stepAt(execution, address) ??
+  (execution.closing && execution.unposted?.find((one) => addressKey(one.address) === addressKey(address)));
 
 /** Nobody has the secret of such a note, which may be in force. */
 export const undeliveredSecrets = ({ unposted = [] }: Execution) => unposted.filter(({ hasSecret }) => hasSecret);

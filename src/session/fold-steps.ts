@@ -2,7 +2,7 @@
 
 import type { Agent, Execution, StepState } from './agents.ts';
 import { isToolCall } from './calls.ts';
-import { reopenFailed } from './clean-up.ts';
+import { noteHolderAt, reopenFailed } from './clean-up.ts';
 import type { EventOf, StepAddress } from './events.ts';
 import { advanceBlock, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
 import { addCall, describeEdit, newCall } from './fold-calls.ts';
@@ -63,15 +63,16 @@ export function pauseStep(agent: Agent, event: EventOf<'step_waiting'>): void {
 
 /** A note that is posted again, for a run that needs attention, leaves its step as it is. */
 export function postNote(agent: Agent, event: EventOf<'note_posted'>): void {
-  const step = stepAt(agent.execution, event) ?? enterStep(agent, event);
-  step.note = { seq: event.seq, hasSecret: event.hasSecret };
+  const holder = noteHolderAt(agent.execution, event) ?? enterStep(agent, event);
+  holder.note = { seq: event.seq, hasSecret: event.hasSecret };
 }
 
 export function settleNote({ execution }: Agent, event: EventOf<'note_settled'>): void {
-  const { refusal, hasSecret, seq } = event;
+  const { refusal, hasSecret, isOwed, handedOver, seq } = event;
   Object.assign(stepAt(execution, event) ?? {}, { note: undefined });
   const others = execution.unposted?.filter(({ address }) => addressKey(address) !== addressKey(event)) ?? [];
-  execution.unposted = refusal ? [...others, { address: addressIn(event), refusal, hasSecret, seq }] : others;
+  execution.unposted = refusal ? [...others, { address: addressIn(event), refusal, hasSecret, isOwed, seq }] : others;
+  if (handedOver) execution.handedOver = [...(execution.handedOver ?? []), ...handedOver];
 }
 
 export function startBlock(agent: Agent, event: EventOf<'block_started'>): void {

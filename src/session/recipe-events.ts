@@ -32,8 +32,14 @@ export interface RecipeEvents {
     hasSecret: boolean;
     title?: string;
   };
-  /** With a `refusal`, it was not posted. */
-  note_settled: StepAddress & { refusal?: string; hasSecret: boolean; title?: string };
+  /** With a `refusal`, it was not posted. `isOwed`: the run ended without coming to it. `handedOver` has the ids of its secrets then. */
+  note_settled: StepAddress & {
+    refusal?: string;
+    hasSecret: boolean;
+    title?: string;
+    isOwed?: boolean;
+    handedOver?: string[];
+  };
   /** `of` is the `seq` of its `note_posted`. */
   note_shown: { by: Person; of: number; step: string };
   /** The time of a block has come. */

@@ -65,6 +65,9 @@ function byTurn({ within: a = [] }: StepAddress, { within: b = [] }: StepAddress
   return depths.map((depth) => (a[depth]?.[1] ?? 0) - (b[depth]?.[1] ?? 0)).find(Boolean) ?? 0;
 }
 
+/** One that has no name of its own is labelled `note`, with perhaps a number and items. */
+const noteName = (label: string) => (/^note( #\d+)?( \(.*\))?$/s.test(label) ? `The ${label}` : `The note ${label}`);
+
 export function describeChanges(
   execution: Execution,
   { succeeded, maxNamed, shorten = String }: Wording = {},
@@ -107,7 +110,7 @@ export function describeChanges(
     ...(lines.length > 0 ? lines : ['Its steps changed nothing.']),
     ...(execution.unposted ?? [])
       .slice(0, MAX_NAMED)
-      .map(({ address, refusal }) => `The note ${labelOf(execution, address)} was not posted. ${shorten(refusal)}`),
+      .map(({ address, refusal }) => `${noteName(labelOf(execution, address))} was not posted. ${shorten(refusal)}`),
     ...sentence('Finally', (step, address) => stands(step) && isInFinally(address)),
   ];
 }

@@ -3,6 +3,7 @@ import { ChatError } from '../../src/chat/port.ts';
 import { pruneOldData } from '../../src/runtime/housekeeping.ts';
 import { HOUR, MINUTE } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
+import { until } from '../support/process.ts';
 import { BROKEN, FAIL, get, set, startTargets } from '../support/targets.ts';
 
 const TOKEN = `ghp_${'Ab3'.repeat(12)}`;
@@ -131,6 +132,115 @@ test('a secret that could not be handed over needs attention, until it is tried 
   await press('Try clean-up again');
   await press('Show');
   expect([(await t.ending()).ending, t.fake.secrets.length, writes().length]).toEqual(['finished', 1, 1]);
+});
+
+test('a note without a name is called just that', async () => {
+  const { thread } = await startTargets({ steps: [{ notify: 'Hello.', channel: 'discord:42' }] });
+  await thread.shown('The note was not posted.');
+});
+
+const USE = { id: 'use', ...set('db', '{{ steps.new.text }}') };
+const UNDONE = { ...USE, undo: set('db', 'old') };
+const PARAMETERS = [{ key: 'token', input_type: 'secret', requirement: 'required' }];
+const RECIPES = {
+  rotate: { steps: [NEW, USE], outputs: { token: '{{ steps.new.text }}' } },
+  tell: { parameters: PARAMETERS, steps: [{ ...HAND_OVER, notify: 'The token is {{ token }}' }] },
+  whole: { steps: [NEW, USE, WAIT, HAND_OVER] },
+};
+const DELEGATE = { tool: 'summon__delegate', args: { source: 'whole' } };
+const SUB_RECIPES = [{ name: 'whole', path: 'whole.yaml' }];
+const shownTexts = (t) => t.fake.secrets.map(({ text }) => text);
+const keptSecrets = (t) => t.app.database.db.selectFrom('sealed').select('id').execute();
+
+test.each([
+  ['further on', { steps: [NEW, USE, WAIT, get('a', 'a'), HAND_OVER] }],
+  ['in a block', { steps: [NEW, USE, WAIT, { steps: [HAND_OVER] }] }],
+  ['in the same turn', { steps: [{ for_each: ['a', 'b'], steps: [NEW, USE, WAIT, HAND_OVER] }] }],
+  ['in a called recipe', { steps: [NEW, USE, WAIT, { recipe: 'tell', values: { token: '{{ steps.new.text }}' } }] }],
+  [
+    "for a called recipe's output",
+    { steps: [{ id: 'made', recipe: 'rotate' }, WAIT, { ...HAND_OVER, notify: '{{ steps.made.data.token }}' }] },
+  ],
+  [
+    'that reads a later step',
+    { steps: [NEW, USE, WAIT, get('a', 'a'), { ...HAND_OVER, notify: '{{ steps.a.text }} {{ steps.new.text }}' }] },
+  ],
+  ['in a sub-recipe', { sub_recipes: SUB_RECIPES, steps: [DELEGATE] }],
+  ['in a sub-recipe, before a finally', { sub_recipes: SUB_RECIPES, steps: [DELEGATE], finally: [get('a', 'a')] }],
+])('a Stop between the write of a secret and a note %s needs attention, until it is handed over', async (_, recipe) => {
+  const { t, thread, press, writes } = await startTargets(recipe, { ...VAULT, recipes: RECIPES });
+  await t.idle();
+  await press('Stop');
+  expect((await t.ending()).ending).toBe('needs_attention');
+  expect(thread.texts().at(-1)).toMatch(/Step "use.*" has put the secret from new in place, and nobody was given it/);
+  await t.restart();
+  await press('Try clean-up again');
+  await press('Show');
+  expect([(await t.ending()).ending, shownTexts(t), writes().length]).toEqual([
+    'stopped',
+    [expect.stringContaining(TOKEN)],
+    1,
+  ]);
+  expect(placesWith(TOKEN, exitsOf(t))).toEqual([]);
+});
+
+test('so does a Stop while the write runs, and the secret is erased once that is marked as handled', async () => {
+  const faults = { [`db=${TOKEN}`]: 'hangs' };
+  const { t, thread, pressWithReason, writes } = await startTargets(
+    { steps: [NEW, USE, HAND_OVER] },
+    { ...VAULT, faults },
+  );
+  await until(() => writes().length > 0);
+  await t.passUntil(() => t.fake.messages.some(({ buttons }) => buttons.includes('Stop')));
+  await thread.click('Stop');
+  await thread.shown('Step "use" may have put the secret from new in place');
+  expect([(await t.ending()).ending, (await keptSecrets(t)).length]).toEqual(['needs_attention', 1]);
+  await pressWithReason('Mark as handled…');
+  expect(await keptSecrets(t)).toEqual([]);
+});
+
+test('after a failure it is handed over once, and the run can then be retried', async () => {
+  const faults = { 'a=b': BROKEN };
+  const { t, press } = await startTargets({ steps: [NEW, USE, set('a', 'b'), HAND_OVER] }, { ...VAULT, faults });
+  expect((await t.ending()).ending).toBe('needs_attention');
+  await press('Try clean-up again');
+  await press('Show');
+  await press('Retry');
+  expect([(await t.ending()).ending, shownTexts(t)]).toEqual(['failed', [`The token is ${TOKEN}`]]);
+  delete faults['a=b'];
+  await press('Retry');
+  expect((await t.ending()).ending).toBe('finished');
+});
+
+test.each([
+  ['was never written', [NEW, FAIL, USE, HAND_OVER]],
+  ['has been undone', [NEW, UNDONE, FAIL, HAND_OVER]],
+  ['is for nobody', [NEW, USE, FAIL, { ...HAND_OVER, notify: 'It went {{ steps.new.ok }}' }]],
+  ['has been handed over', [NEW, USE, HAND_OVER, FAIL, { ...HAND_OVER, id: 'again' }]],
+])('a secret that %s needs no attention', async (_, steps) => {
+  const { t } = await startTargets({ steps }, VAULT);
+  expect((await t.ending()).ending).toBe('failed');
+});
+
+test('a secret that the clean-up takes back is not handed over', async () => {
+  const faults = { 'db=old': BROKEN };
+  const { t, thread, press } = await startTargets({ steps: [NEW, UNDONE, FAIL, HAND_OVER] }, { ...VAULT, faults });
+  await t.idle();
+  delete faults['db=old'];
+  await press('Try clean-up again');
+  expect([(await t.ending()).ending, thread.text().includes('A private note')]).toEqual(['failed', false]);
+});
+
+test.each([
+  ['an if', { steps: [NEW, USE, FAIL, { if: 'false', steps: [HAND_OVER] }] }, 'does not hold'],
+  ['an ask', { steps: [NEW, USE, FAIL, { id: 'may', ask: 'May they?', by: ['sre'] }, HAND_OVER] }, 'at step "may"'],
+  ['an ending', { steps: [NEW, USE, FAIL], finally: [{ ...HAND_OVER, if: 'ending == "finished"' }] }, 'does not hold'],
+])('the clean-up does not get round %s that guards the note', async (_, recipe, why) => {
+  const { t, thread, press } = await startTargets(recipe, VAULT);
+  await t.idle();
+  await press('Try clean-up again');
+  expect([(await t.ending()).ending, thread.text().includes('A private note')]).toEqual(['needs_attention', false]);
+  expect(thread.texts().at(-1)).toContain(why);
 });
 
 test.each([

@@ -10,6 +10,12 @@
   results: { db__new_password: *password, db__set_password: [{ error: Connection refused }] }
   expect: { ending: failed, cards: 1, calls: [db__set_password, db__set_password, db__set_password] }
 
+- name: a Stop while the password is being set needs attention, since it may be in force
+  recipe: rotate-password
+  values: { role: reporting }
+  results: { db__new_password: *password, db__set_password: [{ stop: true }] }
+  expect: { ending: needs_attention, cards: 1, calls: [db__set_password] }
+
 - name: no password is set outside the runbook
   call: { tool: db__set_password, args: { role: reporting, password: chosen } }
   expect: { decision: deny, rule: passwords stay secret }

@@ -4,7 +4,7 @@ import { CLEAN_UP_WAIT_MS, standIns } from '../../approval/clean-up.ts';
 import { responsibleFor } from '../../approval/requesters.ts';
 import type { Agent, Closing } from '../../session/agents.ts';
 import { innerExecutions } from '../../session/changes.ts';
-import { dueFinally, hasOwnFinallyLeft, hasUndosLeft, nextUndo, undeliveredSecrets } from '../../session/clean-up.ts';
+import { dueFinally, hasOwnFinallyLeft, hasUndosLeft, nextUndo } from '../../session/clean-up.ts';
 import type { Draft } from '../../session/events.ts';
 import { isSuccess } from '../../session/events.ts';
 import { currentSteps } from '../../session/execution.ts';
@@ -16,7 +16,7 @@ import type { MoveContext } from '../context.ts';
 import { finish, isInDoubt, notRun, withdrawCalls } from '../endings.ts';
 import { ifLookUpFailed, patientDirectory } from '../look-ups.ts';
 import { startFinally } from './finally.ts';
-import { postNote } from './notes.ts';
+import { handOverNext } from './hand-over.ts';
 import type { StepEvents } from './steps/beginning.ts';
 import { isUndoFrozen, previewUndo, undoStep } from './undo.ts';
 
@@ -41,8 +41,8 @@ export async function close(given: MoveContext, agent: Agent): Promise<void> {
   const last = dueFinally(execution, []) ?? own;
   if (last) return void (await append(() => [startFinally(agent, last)]));
   const { cleansUp, requestSeq = 0 } = session.state.run ?? {};
-  const note = cleansUp && undeliveredSecrets(execution).find(({ seq }) => seq < requestSeq);
-  if (note) return void (await session.append([await postNote(context, agent, { ...note.address, agent: agent.id })]));
+  const handedOver = cleansUp && (await handOverNext(context, agent, requestSeq));
+  if (handedOver) return void (await session.append([handedOver]));
   const { ending, reason, filtered } = closing;
   await (isSuccess(ending) && session.state.calls[agent.id]?.kind !== 'revisit'
     ? succeed(context, agent, ending)

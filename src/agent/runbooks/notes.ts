@@ -7,9 +7,9 @@ import { DAY_MS } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import { type RunVariables, stepText } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
+import { noteHolderAt } from '../../session/clean-up.ts';
 import type { DraftOf, StepAddress } from '../../session/events.ts';
 import { mainAgent, type State } from '../../session/state.ts';
-import { stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
 import { revealText } from '../secret-arguments.ts';
 import { definitionAt, recipeAt } from './scope.ts';
@@ -23,17 +23,21 @@ const MAX_PRIVATE_CHARS = 2700;
 type About = StepAddress & { agent: string; title?: string };
 
 /** Posts it unless that has begun already. Resolves with the event that says what became of it. */
-export async function postNote(context: MoveContext, agent: Agent, about: About): Promise<DraftOf<'note_settled'>> {
+export async function postNote(
+  context: MoveContext,
+  agent: Agent,
+  about: About,
+  write = () => textOf(context, agent, about),
+): Promise<DraftOf<'note_settled'>> {
   const { session } = context;
   const step = definitionAt(agent, about);
   const settled = { type: 'note_settled', ...about } as const;
-  const noteOf = () => stepAt(agent.execution, about)?.note;
+  const noteOf = () => noteHolderAt(agent.execution, about)?.note;
   if (!noteOf()) {
-    const render = (variables: RunVariables) => stepText(recipeAt(agent, about), step, 'notify', variables);
     // Until it is filled in, a private note may hold one.
     let hasSecret = Boolean(step.private);
     try {
-      const text = await (step.private ? withVariables : withMaskedVariables)(context, agent, about, render);
+      const text = await write();
       hasSecret &&= holdsSecret(text);
       const content = step.private ? await sealed(context, text) : { text: withoutMarks(text) };
       const to = readersOf(session.state, step.to ?? []);
@@ -45,6 +49,12 @@ export async function postNote(context: MoveContext, agent: Agent, about: About)
   }
   const { seq = 0, hasSecret = false } = noteOf() ?? {};
   return { ...settled, hasSecret, ...(await deliveryOf(context, seq)) };
+}
+
+export function textOf(context: MoveContext, agent: Agent, address: StepAddress): Promise<string> {
+  const step = definitionAt(agent, address);
+  const render = (variables: RunVariables) => stepText(recipeAt(agent, address), step, 'notify', variables);
+  return (step.private ? withVariables : withMaskedVariables)(context, agent, address, render);
 }
 
 async function sealed({ session: { vault }, secrets, clock }: MoveContext, text: string) {
