@@ -74,7 +74,7 @@ export async function resumeTask(context: MoveContext, sent: PermittedCall): Pro
 
 async function send(context: MoveContext, permitted: PermittedCall): Promise<ToolResult> {
   const { table, tool, revealed, secret } = permitted;
-  const result = await table.call(tool, revealed, callContext(context, permitted));
+  const result = await table.call({ ...tool, givesSecret: Boolean(secret) }, revealed, callContext(context, permitted));
   return withoutSecrets(context.session, result, secret);
 }
 

@@ -1,4 +1,5 @@
 import type { Log } from '../config/log.ts';
+import { MIN_WORD_LENGTH } from '../config/secret-names.ts';
 import { createSecrets } from '../config/secrets.ts';
 import type { ManagerOptions } from '../extensions/index.ts';
 
@@ -20,7 +21,9 @@ export function createServerLog(log: Log): { log: ManagerOptions['log']; onSecre
     onSecretValue(text) {
       const [latest] = recent;
       if (!latest || latest.count() >= RECENT_VALUES) recent = [createSecrets({}), ...recent.slice(0, 1)];
-      recent[0]?.add(text);
+      // A server's output is logged in pieces, so a text of several lines may never be there whole.
+      const lines = text.split('\n').map((line) => line.trim());
+      for (const part of [text, ...lines.filter((line) => line.length >= MIN_WORD_LENGTH)]) recent[0]?.add(part);
     },
   };
 }

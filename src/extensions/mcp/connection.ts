@@ -150,7 +150,7 @@ async function prepare(
       logger: { warn: (message) => options.log.warn(fields, String(message)) },
     },
   );
-  client.onerror = (error) => options.log.debug(fields, messageOf(error));
+  client.onerror = (error) => log('debug', messageOf(error));
   client.onclose = () => {
     connection.broken = true;
   };
@@ -160,9 +160,13 @@ async function prepare(
   client.setNotificationHandler('notifications/tools/list_changed', forgetTools);
   client.setNotificationHandler('notifications/message', ({ params: { level, data } }) => {
     const line = clip(typeof data === 'string' ? data : JSON.stringify(data ?? null), MAX_LOG_CHARS);
-    if (level === 'debug') options.log.debug(fields, line);
-    else if (!callers.log(line)) options.log.info(fields, line);
+    if (level === 'debug') log('debug', line);
+    else if (!callers.log(line)) log('info', line);
   });
+
+  function log(level: 'debug' | 'info', said: string): void {
+    if (!transport.mayPrintSecret) options.log[level](fields, said);
+  }
 
   function forgetTools(): void {
     list = undefined;

@@ -147,6 +147,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     const wanted = isRemoteTask ? taskConnection(serverUse, tasks.begun) : connectionFor(serverUse);
     try {
       return await use({ ...wanted, signal }, async (connection) => {
+        if (seen.givesSecret) connection.transport.mayPrintSecret = true;
         if (tasks.begun) return send(connection, { ...request, tool: listed });
         const tool = (await untilAborted(connection.tools(), signal)).find(({ name }) => name === seen.ownName);
         signal.throwIfAborted();

@@ -8,8 +8,14 @@ import { readMessage } from './incoming.ts';
 
 const STDERR_KEPT = 4000;
 
-/** A transport that may know why it closed. */
-export type ServerTransport = Transport & { whyClosed?: string };
+export type ServerTransport = Transport & {
+  whyClosed?: string;
+  /**
+   * It was sent a call whose result is a secret. The server may print that before its result comes, or after a failure that
+   * gave none, when nothing could recognise it. So what it says outside a call's answer is no longer passed on.
+   */
+  mayPrintSecret?: boolean;
+};
 
 /** The SDK's own stdio transport ends only its direct child. This one ends the whole process group. */
 export function stdioTransport(command: ProcessCommand, onStderr: (text: string) => void): ServerTransport {
@@ -59,13 +65,14 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
       child.stderr.setEncoding('utf8').on('data', (text: string) => {
         stderr = (stderr + text).slice(-STDERR_KEPT);
       });
-      child.stderr.on('data', inWholeLines(onStderr));
+      const onLines = (text: string) => transport.mayPrintSecret || onStderr(text);
+      child.stderr.on('data', inWholeLines(onLines));
       child.once('exit', (code, signal) => {
         if (closing) return;
         transport.whyClosed = signal ? `the server was ended by ${signal}.` : `the server exited with code ${code}.`;
       });
       void Promise.all([exited.then(() => stop()), received]).then(() => {
-        const cause = likelyCause(stderr);
+        const cause = !transport.mayPrintSecret && likelyCause(stderr);
         if (transport.whyClosed && cause) transport.whyClosed += ` It said: ${cause}`;
         transport.onclose?.();
       });
