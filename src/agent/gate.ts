@@ -5,6 +5,7 @@ import { postponement } from '../approval/review.ts';
 import { isMet } from '../approval/tally.ts';
 import { isWrite } from '../approval/verdict.ts';
 import { untilAborted } from '../common/abort.ts';
+import { withoutMarks } from '../common/secret-references.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Agent } from '../session/agents.ts';
@@ -13,7 +14,8 @@ import { addressOf, awaitsApproval } from '../session/calls.ts';
 import type { Draft, DraftOf } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { missedOnCard, windowFor } from '../session/windows.ts';
-import { CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
+import { activeExtensions, CHECK_TOOL, checkExtensions, configuredToolName, whyReplaced } from './active-extensions.ts';
+import { parseToolArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { decide } from './decide.ts';
 import { dispatch, resumeTask } from './dispatch.ts';
@@ -25,6 +27,7 @@ import { mayMove } from './runbooks/holds.ts';
 import { gatePlan } from './runbooks/plan.ts';
 import { agentAt } from './runbooks/scope.ts';
 import { missed } from './runbooks/too-late.ts';
+import { secretInTheClear } from './secret-arguments.ts';
 import { secretSourceOf } from './secret-results.ts';
 import { WaitingForSignIn } from './sign-in.ts';
 import { openTools } from './tools.ts';
@@ -174,6 +177,10 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
   const outage = disconnected && `${disconnected.key} is not connected: ${disconnected.error}`;
   const found = approval && disconnected ? toolOnCard(approval, disconnected.serverHash) : live;
   if ('error' in found) return refuse(whyReplaced(config, session.state, agent, name) ?? found.error);
+
+  const given = parseToolArguments(call.kind === 'model' ? withoutMarks(call.input) : call.input);
+  const exposed = secretInTheClear(activeExtensions(config, session.state, agent), found, given);
+  if (exposed) return refuse(exposed, { tool: found.name });
 
   const decision = await whileUnchanged(context, call, (own) => decide(own, agent, call, { found, readFiles }, outage));
   if ('problem' in decision) return refuse(decision.problem, { tool: found.name });

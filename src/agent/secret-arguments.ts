@@ -2,9 +2,11 @@
 
 import type { ReviewedTool } from '../approval/binding.ts';
 import { isMapping } from '../common/json.ts';
-import { asReference, referencesIn, splitAtReferences } from '../common/secret-references.ts';
+import { asReference, holdsSecret, referencesIn, splitAtReferences } from '../common/secret-references.ts';
 import { InputError } from '../config/errors.ts';
-import { escapeSingleQuotes } from '../recipes/index.ts';
+import { type Extension, extensionKey } from '../config/extension.ts';
+import type { Tool } from '../extensions/index.ts';
+import { escapeSingleQuotes, isSecretParameter } from '../recipes/index.ts';
 import type { Args } from '../session/events.ts';
 import type { Vault } from '../session/session.ts';
 import { readArguments } from './arguments.ts';
@@ -35,6 +37,20 @@ export async function reveal(vault: Vault, data: unknown): Promise<unknown> {
     await reveal(vault, value),
   ]);
   return Object.fromEntries(await Promise.all(entries));
+}
+
+/** Why a call is refused that gives a custom tool's secret parameter a value in the clear, which its card would show. */
+export function secretInTheClear(extensions: Extension[], tool: Pick<Tool, 'name' | 'extension'>, args: Args = {}) {
+  const extension = extensions.find(({ name }) => extensionKey(name) === tool.extension);
+  const own = extension?.type === 'custom' ? extension.tools[tool.name.slice(`${tool.extension}__`.length)] : undefined;
+  const { key } =
+    own?.parameters.find(
+      (one) => isSecretParameter(one) && (args[one.key] ?? '') !== '' && !holdsSecret(args[one.key]),
+    ) ?? {};
+  return (
+    key &&
+    `"${key}" of ${tool.name} is a secret, and cannot be given as plain text. It must come from the tool's form, or from a secret step or parameter of a runbook.`
+  );
 }
 
 /** The arguments to send, checked with their secrets in place. Nothing, while one of those is still to come. */

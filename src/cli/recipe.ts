@@ -5,6 +5,7 @@ import { customToolFinder, hasOwnTools, stepProblems } from '../app/step-checks.
 import { withPlainLabels } from '../common/secret-references.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
+import { problemsWithTools } from '../recipes/foresee/problems.ts';
 import {
   effectiveRecipe,
   findRecipeFiles,
@@ -35,7 +36,8 @@ export async function check(paths: string[]): Promise<number> {
       const wrong = [...problemsIn(recipe), ...new Set(inner)];
       if (wrong.length > 0) throw new InputError(wrong.map((text) => `${file}: ${text}`).join('\n'));
       const needs = config ? await missingForRecipe(config, recipe) : [];
-      const notes = [...recipe.warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];
+      const warnings = [...recipe.warnings, ...problemsWithTools(recipe, Object.values(config?.extensions ?? {}))];
+      const notes = [...warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];
       console.log([`ok    ${file}`, ...notes].join(NEXT_LINE));
       loaded++;
     } catch (error) {

@@ -13,6 +13,9 @@ type Runbook = Pick<Recipe, 'steps' | 'finally' | 'outputs'>;
 /** The fields of a secret step's result that are secrets. Whether it succeeded is none. */
 export const SECRET_FIELDS = ['text', 'data', 'stdout', 'stderr', 'headers'] as const;
 
+export const SECRET_IN_LOCK =
+  'With a secret in its name, a lock differs for each thread and keeps no other run out. Name what it protects.';
+
 export const isSecretField = (key: unknown): boolean => (SECRET_FIELDS as readonly unknown[]).includes(key);
 
 /** What templates see of a secret step that has not run yet. */

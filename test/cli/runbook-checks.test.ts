@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { parameter, prepare } from '../support/scenario.ts';
 
 const JOB = { tool: 'ops__job' };
+const NEW = { id: 'new', ...JOB, secret: true };
+const PIN = { key: 'pin', input_type: 'secret', requirement: 'optional' };
 const HOST = {
   parameters: [parameter('name')],
   steps: [{ ...JOB, args: { name: '{{ name }}' } }],
@@ -24,6 +26,10 @@ const MISTAKES = [
   [steps({ latest: '1h', steps: [JOB] }), 'latest: works only with "at"'],
   [steps({ ...JOB, lock: 'db' }), 'lock: works only with "steps"'],
   [steps({ lock: '{{ hots }}', steps: [JOB] }), '"hots" is undefined'],
+  [steps(NEW, { lock: 'db-{{ steps.new.text }}', steps: [JOB] }), 'a lock differs for each thread'],
+  [steps(NEW, { notify: '{% if steps.new.ok %}{{ steps.new.text }}{% endif %}' }), 'only a private note'],
+  [{ parameters: [PIN], ...steps({ notify: 'It is {{ pin }}' }) }, 'only a private note'],
+  [steps({ id: 'q', ask: 'Which?', parameters: [PIN] }, { notify: '{{ steps.q.data.pin }}' }), 'only a private note'],
   [steps({ lock_wait: '1h', steps: [JOB] }), 'lock_wait: works only with "lock"'],
   [steps(host({ recipe: 'hots' })), 'there is no recipe "hots". Did you mean "host"?'],
   [steps(host({ values: { nmae: 'a' } })), 'has no parameter "nmae"'],
@@ -54,6 +60,13 @@ test('recipe check and doctor report a mistake in each form of a runbook', async
     const found = MISTAKES.map((_, index) => errors.find((line) => line.includes(`wrong-${index}.yaml`)));
     expect([code, ...found]).toEqual([1, ...MISTAKES.map(([, text]) => expect.stringContaining(text))]);
   }
+});
+
+test("recipe check warns of a configured tool's secret in a note that is not private", async () => {
+  const extensions = { vault: { type: 'custom', tools: { make: { secret: true, run: ['true'] } } } };
+  const tell = steps({ id: 'new', tool: 'vault__make' }, { notify: 'It is {{ steps.new.text }}' });
+  const t = await prepare({ model: false, config: { extensions }, recipes: { tell } });
+  expect((await t.cli('recipe', 'check', 'recipes')).stdout).toMatch(/warning: steps\[1].notify: it holds a secret/);
 });
 
 test("a misspelt tool or argument is found in a called recipe, with its own tools or with its caller's", async () => {

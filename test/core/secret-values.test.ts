@@ -6,7 +6,7 @@ import { MINUTE } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
 import { until } from '../support/process.ts';
 import { call, toolResults } from '../support/scenario.ts';
-import { ASKS_TWO, BROKEN, FAIL, get, PREVIEWS, set, startTargets } from '../support/targets.ts';
+import { ASKS_TWO, BROKEN, FAIL, get, PREVIEWS, set, startTargets, TWO } from '../support/targets.ts';
 
 const PASSWORD = `Zq8v'Lm2"Xw9 Rt4/Kp7&Hs3\\Nb6`;
 const OTHER = 'Yc1Jd5Fg0UaMx7Vb2Qw';
@@ -471,4 +471,52 @@ test("an ask's secret answer is stored nowhere in the clear, also when it comes 
   await t.fill({ code: PASSWORD }, 'sre1').then(t.idle);
   await t.fill({ code: OTHER }, 'sre2').then(t.idle);
   expect([world.get('db'), leaks(t), leaks(t, OTHER)]).toEqual([PASSWORD, [], []]);
+});
+
+const LOGIN = withTools({ login: { parameters: [{ key: 'token', input_type: 'secret' }], run: ['true'] } });
+const ASKS_LOGIN = { ...LOGIN, rules: [{ tool: 'own__login', approve: TWO }] };
+const login = (token) => ({ tool: 'own__login', args: { token } });
+
+test.each([
+  ['a step', { steps: [login(OTHER)] }],
+  ['a step of a plan', { approve: 'together', steps: [login(OTHER)] }],
+  ['a result that is no secret', { steps: [{ ...get('new', 'vault'), show: false }, login('{{ steps.new.text }}')] }],
+])("%s cannot fill a custom tool's secret parameter", async (_name, recipe) => {
+  const { t } = await startTargets(recipe, { ...ASKS_LOGIN, values: { vault: OTHER } });
+  expect((await t.ending()).reason).toContain('"token" of own__login is a secret');
+  expect(placesWith(OTHER, { chat: t.fake.drawn, audit: await t.audit() })).toEqual([]);
+});
+
+test('nor can a model, while a secret step can', async () => {
+  const { t, thread, press } = await startTargets(
+    { approve: 'together', steps: [NEW, login('{{ steps.new.text }}')] },
+    { ...ASKS_LOGIN, ...VAULT },
+  );
+  await press('Approve', 'sre1', 'sre2');
+  expect((await t.ending()).ending).toBe('finished');
+  t.model.script(call('own__login', { token: OTHER }), 'I cannot.');
+  await thread.mention('log in').then(t.idle);
+  expect(toolResults(t.model.requests.at(-1)).at(-1)).toContain('cannot be given as plain text');
+  expect(placesWith(OTHER, { chat: t.fake.drawn, audit: await t.audit() })).toEqual([]);
+});
+
+test.each([
+  ['a block', { for_each: [1], steps: [{ lock: 'db-{{ steps.back.text }}', steps: [set('a', 'b')] }] }],
+  ['a called recipe', { recipe: 'locks', values: { name: '{{ steps.back.text }}' } }],
+])('the lock of %s is refused when it turns out to hold a secret', async (_name, step) => {
+  const name = { key: 'name', input_type: 'string', requirement: 'required' };
+  const locks = { parameters: [name], lock: 'db-{{ name }}', steps: [set('a', 'b')] };
+  const { t, writes } = await startTargets(
+    { steps: [NEW, get('back', 'vault'), step] },
+    { ...VAULT, recipes: { locks } },
+  );
+  expect([(await t.ending()).reason, writes()]).toEqual([expect.stringContaining('keeps no other run out'), []]);
+});
+
+test("an ask's form names a pattern as its author wrote it", async () => {
+  const { t, thread } = await startTargets({
+    steps: [{ ask: 'Which?', parameters: [{ key: 'path', pattern: '[a-z]+/[0-9]+' }] }],
+  });
+  await thread.click('Continue');
+  expect(await t.fill({ path: '!' })).toEqual({ path: expect.stringMatching(/pattern \[a-z]\+\/\[0-9]\+\.?$/) });
 });

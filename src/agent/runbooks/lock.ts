@@ -1,6 +1,8 @@
 import { CLEAN_UP_WAIT_MS } from '../../approval/clean-up.ts';
+import { holdsSecret, withoutMarks } from '../../common/secret-references.ts';
 import { formatDuration, formatTime, parseDuration } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
+import { SECRET_IN_LOCK } from '../../recipes/secrets.ts';
 import type { Agent, StepState } from '../../session/agents.ts';
 import { servesCleanUp } from '../../session/clean-up.ts';
 import type { Draft, StepAddress } from '../../session/events.ts';
@@ -51,6 +53,7 @@ export async function lockBlock(context: MoveContext, agent: Agent, wanted: Lock
 
 /** Takes a lock, or queues for it and is woken when it is let go. Returns why it has given up, if it has. */
 async function take({ session, clock }: MoveContext, agent: Agent, key: string, waitMs: number, block?: StepAddress) {
+  if (holdsSecret(key)) return `The lock "${withoutMarks(key)}" is refused. ${SECRET_IN_LOCK}`;
   const { run } = session.state;
   const now = clock.now();
   const queue = agent.execution.queues?.find((one) => one.key === key);

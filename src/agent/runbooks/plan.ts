@@ -20,12 +20,15 @@ import { plansAround } from '../../session/fold-calls.ts';
 import { mayGoOn } from '../../session/iterations.ts';
 import { nextCallId } from '../../session/state.ts';
 import { addressIn, planKey } from '../../session/step-tree.ts';
+import { activeExtensions } from '../active-extensions.ts';
 import type { MoveContext } from '../context.ts';
 import { notRun } from '../endings.ts';
 import type { Resolved } from '../examine.ts';
 import { examine } from '../examine.ts';
 import { previewFor, takePreview } from '../previews.ts';
+import { secretInTheClear } from '../secret-arguments.ts';
 import { type KnownCall, knownCalls, withSecrets } from './known-calls.ts';
+import type { AgentAt } from './scope.ts';
 import { recipeIn } from './scope.ts';
 import { withResults } from './step-results.ts';
 import { refuseIfPast } from './too-late.ts';
@@ -155,6 +158,9 @@ async function examineKnown(
     );
   try {
     const args = one.fixed ?? (await withVariables(context, agent, one, render));
+    const at: AgentAt = { ...agent, called: one.called };
+    const exposed = secretInTheClear(activeExtensions(context.config, context.session.state, at), found, args);
+    if (exposed) return { problem: exposed };
     return await examine(atTime(context, one.earliest), callToCome(context.session.state, plan, one, args), resolved);
   } catch (error) {
     if (error instanceof InputError) return { problem: error.message };

@@ -27,6 +27,18 @@ export function pathOf({ instancePath, params }: ErrorObject): string[] {
   return [...path, params.missingProperty ?? params.additionalProperty ?? []].flat();
 }
 
+/** A parameter's pattern must match the whole value, so its schema has it in anchors that its author never wrote. */
+function asWritten(pattern: string): string {
+  const [, inner = pattern] = /^\^\(\?:(.*)\)\$$/s.exec(pattern) ?? [];
+  try {
+    RegExp(inner);
+    return inner.replace(/\\(.)/gs, (whole, char) => (char === '/' ? char : whole));
+  } catch {
+    // The two brackets were no pair.
+    return pattern;
+  }
+}
+
 /** What follows the field's label, such as `must be at most 100`. */
 export function inWords({ keyword, params, message }: ErrorObject): string {
   const most = keyword.startsWith('max') ? 'at most' : 'at least';
@@ -49,7 +61,7 @@ export function inWords({ keyword, params, message }: ErrorObject): string {
     case 'format':
       return `must be ${FORMATS[params.format] ?? `a valid ${params.format}`}`;
     case 'pattern':
-      return `must match the pattern ${params.pattern}`;
+      return `must match the pattern ${asWritten(params.pattern)}`;
     case 'enum':
     case 'const':
       return 'must be one of its choices';

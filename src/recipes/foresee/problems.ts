@@ -1,6 +1,7 @@
 // Follows the walk over a recipe's steps into the sub-recipes that they start, and refuses a run that is bound to fail.
 import { z } from 'zod';
 import { didYouMean, InputError } from '../../config/errors.ts';
+import type { Extension } from '../../config/extension.ts';
 import { valueContext } from '../context.ts';
 import type { Problem } from '../lint-parts.ts';
 import { parameterNamed } from '../parameter.ts';
@@ -21,6 +22,16 @@ export function refuseWhatMustFail(frozen: FrozenRecipe): void {
 }
 
 const inWords = ([path, why]: Problem) => `${z.core.toDotPath(path)}: ${why}`;
+
+/** What comes to light only with the configured tools, since those may make a step's result a secret. */
+export function problemsWithTools(recipe: Recipe, configured: Extension[]): string[] {
+  const found = (extensions: Recipe['extensions']) => {
+    const { errors, warnings } = foresee({ ...recipe, extensions }, {});
+    return [...errors, ...warnings].map(inWords);
+  };
+  const known = found(recipe.extensions);
+  return found([...(recipe.extensions ?? []), ...configured]).filter((problem) => !known.includes(problem));
+}
 
 /** What is bound to fail in a recipe, or in a sub-recipe that it starts, given the values that are `known`. */
 export function problemsOf(

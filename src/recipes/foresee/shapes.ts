@@ -5,7 +5,10 @@ import type { Read } from '../template/reads.ts';
 import type { Parameter, Step, StepResult } from '../types.ts';
 
 export type Shape =
-  | { kind: 'anything' | 'text' | 'a number' | 'a date' | 'a time' | 'true or false' | 'empty' | 'headers' }
+  | {
+      kind: 'anything' | 'text' | 'a number' | 'a date' | 'a time' | 'true or false' | 'empty' | 'headers';
+      isSecret?: true;
+    }
   | { kind: 'a list' | 'a mapping by item'; each: Shape }
   | { kind: 'a mapping'; fields: Map<string, Shape> }
   /** The name exists in the recipe, and has no value at this place. */
@@ -19,6 +22,7 @@ export const mapping = (fields: Iterable<[string, Shape]>): Shape => ({ kind: 'a
 export const unreadable = (why: string): Shape => ({ kind: 'unreadable', why });
 
 export function shapeOfParameter({ input_type }: Parameter): Shape {
+  if (input_type === 'secret') return { kind: 'text', isSecret: true };
   if (input_type === 'number') return { kind: 'a number' };
   if (input_type === 'boolean') return { kind: 'true or false' };
   if (input_type === 'datetime') return { kind: 'a time' };
@@ -35,7 +39,8 @@ export function shapeOfResult(step: Step): Shape {
 
 function dataOf({ tool, ask, parameters, recipe, called }: Step): Shape {
   if (called) return mapping(Object.keys(called.outputs ?? {}).map((key) => [key, ANYTHING]));
-  if (parameters) return mapping(parameters.map(({ key }) => [key, ANYTHING]));
+  if (parameters)
+    return mapping(parameters.map((one) => [one.key, one.input_type === 'secret' ? shapeOfParameter(one) : ANYTHING]));
   return tool || ask || recipe ? ANYTHING : { kind: 'empty' };
 }
 

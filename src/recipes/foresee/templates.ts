@@ -4,6 +4,7 @@ import { asReference, holdsSecret } from '../../common/secret-references.ts';
 import { parseDuration } from '../../config/duration.ts';
 import { notAMoment, parseMoment } from '../moment.ts';
 import { holds } from '../run.ts';
+import { isSecretField, SECRET_IN_LOCK } from '../secrets.ts';
 import { MAX_ITEMS } from '../step-schema.ts';
 import { outermostOf } from '../template/reads.ts';
 import { evaluate, isOneExpression, render } from '../template/render.ts';
@@ -20,7 +21,12 @@ export interface Fault {
 const NEVER_A_LIST = /^(join|length|count|string|trim|tojson|lower|upper|replace|int|float|bool|sum)$/;
 const LIST_FIX = 'For text, add | split(",") or | fromjson.';
 const WAIT_FIX = 'It must be a length of time, such as 90s, 30m, 1h or 7d.';
-const NOT_PRIVATE = 'it holds a secret, which only a private note can show. Add "private: true".';
+
+/** Why a secret is of no use in these fields. */
+const NO_SECRET: Record<string, string> = {
+  notify: 'it holds a secret, which only a private note can show. Add "private: true".',
+  lock: `it holds a secret. ${SECRET_IN_LOCK}`,
+};
 
 /** How a run reads the fields that do not keep the type of their value. */
 const READ_AS: Record<string, typeof evaluate> = { wait: render, if: holds, until: holds, assert: holds };
@@ -49,7 +55,7 @@ function hyphenatedId(code: string[], { steps }: Scope): string | undefined {
 function valueProblem(template: string, field: string, scope: Scope): string | undefined {
   const tried = tryAhead<unknown>(template, scope, READ_AS[field] ?? evaluate);
   if (tried && 'error' in tried) return tried.error;
-  if (field === 'notify' && tried && holdsSecret(tried.value)) return NOT_PRIVATE;
+  if (NO_SECRET[field] && (holdsSecret(tried?.value) || printsSecret(template, scope))) return NO_SECRET[field];
   if (field === 'for_each') return tried ? listProblem(tried.value) : whyNeverList(template, scope);
   if (!tried) return failingPiece(template, scope, field) ?? whyNeverFits(template, field, scope);
   if (field === 'at') return parseMoment(`${tried.value}`) === undefined ? notAMoment(`${tried.value}`) : undefined;
@@ -57,12 +63,22 @@ function valueProblem(template: string, field: string, scope: Scope): string | u
   return parseDuration(`${tried.value}`) ? undefined : `cannot wait for "${tried.value}". ${WAIT_FIX}`;
 }
 
+/** Also in a branch, and where it is not known that the secret will be given. */
+const printsSecret = (template: string, scope: Scope): boolean =>
+  scan(template).some(({ kind, source }) => {
+    const { read } = kind === 'expression' ? outermostOf(source) : {};
+    if (!read) return false;
+    const isOfSecretStep = (key: unknown, at: number) =>
+      scope.secrets.includes(`${key}`) && isSecretField(read.keys[at + 1]);
+    return 'isSecret' in shapeOf(read, scope) || (read.name === 'steps' && read.keys.some(isOfSecretStep));
+  });
+
 /** Without tags each `{{ }}` is rendered, so one can be known to fail though another is not known yet. */
 function failingPiece(template: string, scope: Scope, field: string): string | undefined {
   const pieces = scan(template);
   if (pieces.length === 1 || pieces.some(({ kind }) => kind === 'tag')) return undefined;
   const tries = pieces.flatMap(({ kind, source }) => (kind === 'expression' && tryAhead(source, scope, render)) || []);
-  if (field === 'notify' && tries.some((tried) => 'value' in tried && holdsSecret(tried.value))) return NOT_PRIVATE;
+  if (NO_SECRET[field] && tries.some((tried) => 'value' in tried && holdsSecret(tried.value))) return NO_SECRET[field];
   return tries.find((tried) => 'error' in tried)?.error;
 }
 
