@@ -64,8 +64,15 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     return output.isTTY && 'strong' in span ? `\x1b[1m${text}\x1b[22m` : text;
   }
 
+  /** A card may follow a time with the same in UTC, which adds nothing where that is the local zone. */
+  function repeatsTime(span: Span, before: Span | undefined): boolean {
+    const [, inUtc] = (typeof span === 'string' && /^ \((\d\d:\d\d UTC)\)$/.exec(span)) || [];
+    return Boolean(inUtc && typeof before === 'object' && 'time' in before && spanToText(before).endsWith(inUtc));
+  }
+
   function draw(one: Line): string {
-    if (!('block' in one)) return one.map(spanToText).join('');
+    if (!('block' in one))
+      return one.flatMap((span, at) => (repeatsTime(span, one[at - 1]) ? [] : spanToText(span))).join('');
     const coloured = (text: string) => `\x1b[${text.startsWith('+') ? 32 : 31}m${text}\x1b[39m`;
     const text = literal(one.block);
     return (one.language && output.isTTY ? text.replace(/^[+-].*/gm, coloured) : text).replace(/^/gm, '    ');

@@ -63,6 +63,17 @@ test("a turn's row is printed under its own item, in whatever order the turns en
   expect(text.split('\n').slice(5)).toEqual([' w1', '  restart done', ' w2', '  restart failed', '']);
 });
 
+test.each([
+  ['UTC', 'until 4 Jan 2099, 04:28 UTC, '],
+  ['Europe/Berlin', 'until 4 Jan 2099, 05:28 CET (04:28 UTC), '],
+])('a terminal in %s says a time in UTC once', async (TZ, expected) => {
+  const at = '2099-01-04T04:28:00Z';
+  const night = { approve: 'together', steps: [{ at, steps: [{ tool: 'ops__job' }] }] };
+  const { options } = await prepare({ recipes: { night } });
+  const { stdout } = await skein(['run', 'night'], { ...options, ownProcess: true, env: { ...options.env, TZ } });
+  expect(stdout).toContain(expected);
+});
+
 test('piped, each call is said once as it starts and once as it ends, the last one too', async () => {
   const { model, options } = await prepare({ config: { mode: 'auto' } });
   model.script(call('ops__status'), call('ops__status'), 'Seen.');

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../support/clock.ts';
 import { until } from '../support/process.ts';
 import { parameter } from '../support/scenario.ts';
-import { ASKS_TWO, BROKEN, PREVIEWS, set, startTargets } from '../support/targets.ts';
+import { ASKS_TWO, BROKEN, get, PREVIEWS, set, startTargets } from '../support/targets.ts';
 
 const HOSTS = Array.from({ length: 30 }, (_, index) => `web-${`${index + 1}`.padStart(2, '0')}`);
 const RESTART = {
@@ -238,4 +238,13 @@ test('steps with titles are a checklist, though they have no block', async () =>
   expect(checklistIn(thread)).toMatch(/✓ Open the door · done\n… Leave it open · waiting until .+\n○ /);
   await t.skip(2 * HOUR);
   expect(checklistIn(thread)).toContain('✓ Close the door · done');
+});
+
+test('an item for which only a read has run is unchanged, and one that was written to is partly done', async () => {
+  const steps = [get('look', '{{ item }}'), { if: 'item == "a"', ...set('a', 'free') }, set('{{ item }}', 'asked')];
+  const rules = [{ ...ASKS_TWO[0], when: { value: 'asked' } }];
+  const { t, thread, press } = await startTargets({ steps: [{ for_each: ['a', 'b'], at_once: 2, steps }] }, { rules });
+  await t.idle();
+  await press('Stop');
+  expect(rowsIn(thread)).toEqual(expect.arrayContaining(['  ◐ a · partly done', '  ○ b · unchanged']));
 });

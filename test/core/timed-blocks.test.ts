@@ -37,6 +37,14 @@ test.each([
   },
 );
 
+test.each([
+  [25_000, 'less than a minute after this was asked'],
+  [-MINUTE, 'which has come'],
+])('a card says of a time %i ms away: %s', async (from, words) => {
+  const { thread } = await start({ from });
+  expect((await thread.card('Approve')).shown).toContain(words);
+});
+
 test('a freeze at that time denies it before any vote', async () => {
   const { t } = await start(freezeOf(8 * HOUR, 12 * HOUR));
   expect(await t.ending()).toMatchObject({ ending: 'denied', reason: expect.stringContaining('Not by day.') });
@@ -58,6 +66,8 @@ test('if Skein is away at that time, nothing is sent, people are told, and a Ret
   await t.restart();
   await skipTo(at + HOUR);
   expect(thread.texts().at(-1)).toMatch(/no write had succeeded.*Please look at it, slack:UDEV slack:USRE1/s);
+  expect(thread.texts().at(-1)).toContain('The time of step "night" is past, so a Retry sends none of its writes.');
+  expect(thread.text()).not.toContain('Retry goes on');
   await press('Retry');
   expect([(await t.ending()).ending, writes()]).toEqual(['failed', []]);
 });

@@ -8,7 +8,7 @@ const run = (...args) =>
   skein(args, { dir: folderWith().dir, ownProcess: true, env: { SKEIN_CONFIG: join(EXAMPLE, 'skein.yaml') } });
 
 test("the runbook examples' own cases pass", async () => {
-  expect((await run('test', EXAMPLE)).stdout).toContain('17 of 17 cases pass.');
+  expect((await run('test', EXAMPLE)).stdout).toContain('18 of 18 cases pass.');
 });
 
 test('their rules have no fault', async () => {

@@ -4,6 +4,7 @@ import type { Step } from '../../recipes/index.ts';
 import type { Agent, BlockState, StepState } from '../../session/agents.ts';
 import { awaitsPerson } from '../../session/calls.ts';
 import type { StepAddress } from '../../session/events.ts';
+import { holdsWrite } from '../../session/execution.ts';
 import { failedIteration } from '../../session/iterations.ts';
 import { openCalls, type State } from '../../session/state.ts';
 import { filled, itemLabel } from '../../session/step-names.ts';
@@ -109,13 +110,17 @@ export function checklist(
   function turnEntry(loop: Step, block: BlockState, address: StepAddress, turn: number): Entry {
     const name = itemLabel(block.items[turn]);
     const steps = stepsOfTurn(loop, block, address, turn);
+    const orUnchanged = (turnAsIs: Entry): Entry =>
+      turnAsIs.mark === 'partly done' && !block.turns[turn]?.some(holdsWrite)
+        ? { ...turnAsIs, mark: 'unchanged', words: wordsFor('unchanged') }
+        : turnAsIs;
     // Its one step is the whole turn.
-    if (!loop.steps) return { ...(steps[0] as Entry), name };
+    if (!loop.steps) return orUnchanged({ ...(steps[0] as Entry), name });
     const hasEnded = turn < block.next && !block.open.includes(turn);
     const marks = steps.map((one) => one.mark);
     const mark = combined(marks, hasEnded, isOver(inside(address, turn, '')));
     const inner = block.turns[turn]?.length ? steps : [];
-    return { id: `${addressKey(address)}/${turn}`, mark, name, words: wordsFor(mark), inner };
+    return orUnchanged({ id: `${addressKey(address)}/${turn}`, mark, name, words: wordsFor(mark), inner });
   }
 
   /** A short loop has a row for each turn, and a long one for those that are under way or have gone wrong. */

@@ -2,7 +2,7 @@ import { shortProblem } from '../../agent/runbooks/verdict.ts';
 import { EXPIRED } from '../../approval/expiry.ts';
 import type { Verb } from '../../approval/press.ts';
 import { parseJson } from '../../extensions/index.ts';
-import type { Agent } from '../../session/agents.ts';
+import type { Agent, Execution } from '../../session/agents.ts';
 import { innerExecutions, isRunbook } from '../../session/changes.ts';
 import { hasCleanUpLeft } from '../../session/clean-up.ts';
 import {
@@ -13,11 +13,11 @@ import {
   MAX_TRIGGER_FAILURES,
   type Trigger,
 } from '../../session/events.ts';
-import { currentSteps, doubtfulWrites } from '../../session/execution.ts';
+import { currentSteps, doubtfulWrites, holdsWrite } from '../../session/execution.ts';
 import { describeChanges, describeInner, describeTolerated } from '../../session/report.ts';
-import { resumed } from '../../session/retry.ts';
+import { isReopened, resumed } from '../../session/retry.ts';
 import { failedRun, mainAgent, type Run, type State } from '../../session/state.ts';
-import { allStepsWithCalled, labelOf } from '../../session/step-tree.ts';
+import { allStepsWithCalled, begunSteps, labelOf, outlineAt } from '../../session/step-tree.ts';
 import { button } from '../buttons.ts';
 import type { Card, Line } from '../port.ts';
 import { attentionParts } from './attention.ts';
@@ -68,7 +68,7 @@ export function endingCard(
   const outcome =
     left && succeeded ? [[`Its steps succeeded. ${forPeople(event.reason ?? '')}`.trim()]] : (card?.lines ?? []);
   const { lines = [], buttons } =
-    (left ? attentionParts(left, context, wording) : retryOffer(state, run?.id ?? '', session)) ?? {};
+    (left ? attentionParts(left, context, wording) : retryOffer(state, run?.id ?? '', session, event.at)) ?? {};
   const outputs = succeeded && execution.outputs ? outline(execution.outputs) : [];
   // Nobody watches a run that was set for a later time.
   const isUnwatched =
@@ -104,7 +104,7 @@ function finishedCard({ turns, history, output, execution: { recipe } }: Agent):
 }
 
 /** How a failed run can go on: after a word on its next unknown write, or with Retry. */
-export function retryOffer(state: State, run: string, session: string): Card | undefined {
+export function retryOffer(state: State, run: string, session: string, now = 0): Card | undefined {
   const { execution } = failedRun(state, run) ?? {};
   if (!execution) return undefined;
   const press = (label: string, verb: Verb, tag?: string) => button(label, { verb, session, subject: run, tag });
@@ -116,14 +116,21 @@ export function retryOffer(state: State, run: string, session: string): Card | u
     const lines = [['Find out what became of ', { code: tool }, advice], ...others];
     return { lines, buttons: [press('It took effect', 'effect', id), press('Run again…', 'again', id)] };
   }
-  const again = resumed(execution, []);
+  return { lines: whatRetryDoes(execution, now), buttons: [press('Retry', 'retry')] };
+}
+
+function whatRetryDoes(failed: Execution, now: number): Line[] {
+  const late = [...begunSteps(failed.steps)].find(
+    ({ step }) => step.window && now >= step.window.until && isReopened(step) && !holdsWrite(step),
+  );
+  if (late)
+    return [[`The time of step "${labelOf(failed, late.address)}" is past, so a Retry sends none of its writes.`]];
+  const again = resumed(failed, []);
   const [next] = currentSteps(again, true);
-  const isFirst = next && !next.address.within && next.address.step === again.recipe?.steps[0]?.id;
-  const lines =
-    next && !isFirst
-      ? [[`Retry goes on from step "${labelOf(again, next.address)}". Those before it do not run again.`]]
-      : [];
-  return { lines, buttons: [press('Retry', 'retry')] };
+  if (!next || (!next.address.within && next.address.step === again.recipe?.steps[0]?.id)) return [];
+  // It may have been refused for its time, which is then recorded nowhere.
+  if (outlineAt(again.recipe, next.address)?.at && !next.state?.window) return [];
+  return [[`Retry goes on from step "${labelOf(again, next.address)}". Those before it do not run again.`]];
 }
 
 /** Adds to a failure that it has paused its schedule, if it has. */

@@ -13,6 +13,7 @@ export const MARKS = {
   denied: '✗',
   'undo failed': '✗',
   'partly done': '◐',
+  unchanged: '○',
   unknown: '?',
   undone: '↩',
   undoing: '▶',

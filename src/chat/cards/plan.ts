@@ -124,13 +124,14 @@ export function waitLines({ waits = [], at }: PlanApproval): Line[] {
       ];
     const { from, until } = wait.window;
     const minutes = Math.round((from - at) / 60_000);
-    const distance =
-      minutes > 0 ? `${speltOut(formatDuration(minutes * 60_000))} after this was asked` : 'which has come';
+    const ahead = minutes > 0 ? speltOut(formatDuration(minutes * 60_000)) : 'less than a minute';
+    const distance = from > at ? `${ahead} after this was asked` : 'which has come';
     return [
       { strong: 'It waits until ' },
       { time: from },
       // A platform shows each reader their own time, and may not name the zone.
-      ` (${formatTime(from).slice(-'00:00 UTC'.length)}), ${distance}${named}. If those steps cannot begin by `,
+      ` (${formatTime(from).slice(-'00:00 UTC'.length)})`,
+      `, ${distance}${named}. If those steps cannot begin by `,
       { time: until },
       ', they write nothing.',
     ];
