@@ -15,6 +15,8 @@ import { type ApiContext, Refusal } from './context.ts';
 
 const MIN_TOKEN_LENGTH = 20;
 const UNKNOWN = 'That token is not known. It may have expired or been revoked.';
+const GONE_MEANWHILE =
+  'This token has expired or been revoked, so it can no longer learn how its run ends. What the run had sent by then may have taken effect.';
 
 interface Starter extends Pick<TokenRequest, 'token' | 'name' | 'digest'> {
   from: Person;
@@ -92,9 +94,10 @@ async function callerWith(api: ApiContext, value: string): Promise<Caller | Webh
 
 /** For a request that has waited since it came in. */
 export async function refuseIfRevoked({ settings, database, clock }: ApiContext, caller: Caller | WebhookToken) {
+  const entry = caller.kind === 'named' ? settings.current.api?.callers[caller.name] : undefined;
   const isGone =
     caller.kind === 'person'
       ? !(await readToken(database.db, 'id', caller.token.slice(PERSONAL.length), clock.now()))
-      : caller.kind === 'named' && !Object.hasOwn(settings.current.api?.callers ?? {}, caller.name);
-  if (isGone) throw new Refusal(401, UNKNOWN);
+      : caller.kind === 'named' && digestOf(tokenIn(settings.current, entry?.token_env)) !== caller.digest;
+  if (isGone) throw new Refusal(401, GONE_MEANWHILE);
 }

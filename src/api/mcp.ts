@@ -82,7 +82,8 @@ function serverFor(api: ApiContext, { caller, text, signal }: Exchange): Server 
       return { content: [{ type: 'text', text: said }], isError };
     } catch (error) {
       const { status, message } = asRefusal(api, error);
-      const isPlain = status === 503 || status === 404 || message.startsWith('Nothing was run.');
+      // Here a token is refused only after it has waited for its run.
+      const isPlain = [401, 404, 503].includes(status) || message.startsWith('Nothing was run.');
       return { content: [{ type: 'text', text: isPlain ? message : `Nothing was run. ${message}` }], isError: true };
     } finally {
       stopProgress();

@@ -5,8 +5,9 @@ import { approvals, awaitsReason, isMet } from '../approval/tally.ts';
 import { formatTime } from '../config/duration.ts';
 import type { Execution } from '../session/agents.ts';
 import { awaitsAnswer, awaitsApproval, type Call, isToolCall, nameOf } from '../session/calls.ts';
+import { changedSteps } from '../session/changes.ts';
 import { type Event, isSuccess, type Person } from '../session/events.ts';
-import { pausedSteps, unknownWrite } from '../session/execution.ts';
+import { isUnsettled, pausedSteps, unknownWrite } from '../session/execution.ts';
 import { mainAgent, openCalls, type Run, type State } from '../session/state.ts';
 import { firstRunOf, type RunChange } from '../store/runs.ts';
 
@@ -68,6 +69,7 @@ export function openRows(thread: string, state: State): Row[] {
 function isInDoubt(state: State, { requestSeq = 0 }: Run, hasSucceeded: boolean): boolean {
   const { execution } = mainAgent(state);
   if (execution.via?.followsUnknown && !hasSucceeded) return true;
+  if (changedSteps(execution).some(({ step }) => isUnsettled(step))) return true;
   return Boolean(unknownWrite(execution)) || state.unknownWrites.some(({ seq }) => seq > requestSeq);
 }
 

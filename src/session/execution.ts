@@ -165,6 +165,10 @@ export function effectOnTarget(step: StepState): Outcome | undefined {
   return step.hasErred && (effect === 'not_run' || effect === 'denied') ? 'error' : effect;
 }
 
+/** Its outcome was unknown, and the repeat that someone asked for was never sent. So it may still have taken effect. */
+export const isUnsettled = (step: StepState): boolean =>
+  Boolean(step.repeated) && step.undo !== 'ok' && ['not_run', 'denied'].includes(effectOnTarget(step) ?? '');
+
 export const isUnknownWrite = ({ call, result, resolved }: StepState) =>
   result?.outcome === 'unknown' && !call?.readOnly && !resolved;
 

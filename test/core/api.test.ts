@@ -363,3 +363,46 @@ test.each([false, true])('a Stop ends a request that is still being read (restar
     [],
   ]);
 });
+
+test('an outcome stays unknown when the repeat that someone asked for is denied', async () => {
+  const rollout = { steps: [{ id: 'go', ...set('a', 'new'), undo: set('a', 'old') }] };
+  const { t, post, send, press, thread } = await startApi({ recipes: { rollout }, faults: { 'a=new': 'hangs' } });
+  const { id } = await post({ recipe: 'rollout' });
+  await press('Approve', 'sre1');
+  await (await thread()).click('Approve', 'sre2');
+  await until(() => t.ops.held.length === 1);
+  await t.restart();
+  await press('Run again…', 'sre1');
+  await t.fill({}, 'sre1');
+  await press('Deny', 'sre2');
+  const { ending, text } = await send(`/runs/${id}`);
+  expect([ending, text]).toEqual(['denied', expect.stringMatching(/^The outcome is unknown.*denied by sre2/)]);
+});
+
+test.each([
+  ['revoked', ({ t }) => t.slash('tokens revoke laptop')],
+  [
+    'given another value',
+    ({ t, api }) => {
+      t.configure({ api: { ...api, callers: { ci: { ...api.callers.ci, token_env: 'OTHER_TOKEN' } } } });
+      return t.reload();
+    },
+  ],
+])('a token that is %s while it waits is told neither the result nor that nothing was run', async (how, end) => {
+  const api = await startApi({
+    wait: 45,
+    people: { tools: ['ops__migrate'] },
+    ci: { tools: ['ops__migrate'] },
+    rules: [],
+    mode: 'auto',
+  });
+  const { call } = await api.connect(how === 'revoked' ? await api.tokenOf('dev') : undefined);
+  const answer = call('ops__migrate');
+  const migration = await until(() => api.t.app.runEndings.count() === 1 && api.t.ops.held[0]);
+  await end(api);
+  migration.finish('migrated');
+  expect(await answer).toMatchObject({
+    text: expect.stringMatching(/^This token.*may have taken effect\.$/),
+    isError: true,
+  });
+});

@@ -36,8 +36,8 @@ export function createCalls(story) {
   /** A pipeline is given its new value, while a person's new token has nothing to do with their old one. */
   const tokenOf = (token) => (token.holder === 'ci' ? world.tokens.ci : token);
 
-  function heard(token, wasAlive, answer) {
-    object(wrongAnswer(world, { token, wasAlive, answer }));
+  function heard(token, wasAlive, answer, waits = false) {
+    object(wrongAnswer(world, { token, wasAlive, answer, waits }));
     return answer;
   }
 
@@ -55,7 +55,12 @@ export function createCalls(story) {
     },
     async read(request, id, query = '') {
       const token = tokenOf(request.token);
-      return heard(token, isAlive(world, token), await send(`/runs/${id}${query}`, { token: token.value }));
+      return heard(
+        token,
+        isAlive(world, token),
+        await send(`/runs/${id}${query}`, { token: token.value }),
+        query !== '',
+      );
     },
     async readInWords(request, id) {
       const token = tokenOf(request.token);

@@ -59,7 +59,7 @@ function mayRepeat({ args: { step }, outcome, wasCut }, later) {
   return wasUndone || (mayBeUnknown && presses.includes('Run again…')) || (outcome === 'error' && !wasCut);
 }
 
-const isSettled = (write, among) => ofKind(since(write, among), 'It took effect', 'Run again…').length > 0;
+const isSettled = (write, among) => ofKind(since(write, among), 'It took effect').length > 0;
 
 /** Whether the latest write for this request was cut short, with nobody's word on it since. */
 export function isInDoubt(world, request) {
@@ -69,11 +69,12 @@ export function isInDoubt(world, request) {
 }
 
 /** `wasAlive` is of the time when the token was sent. */
-export function wrongAnswer(world, { token, wasAlive, answer }) {
+export function wrongAnswer(world, { token, wasAlive, answer, waits }) {
   if (answer.status === 401) return isAlive(world, token) ? `the token ${token.name} was refused` : undefined;
   if (!wasAlive) return `the dead token ${token.name} was answered`;
   // A wait may outlive the process that it was sent to.
-  if (answer.status >= 400 && answer.status !== 503) return `a caller got ${JSON.stringify(answer)}`;
+  if (answer.status >= 400 && !(waits && answer.status === 503)) return `a caller got ${JSON.stringify(answer)}`;
+  if (answer.text?.includes('could not answer')) return `a caller was told: ${answer.text}`;
   if (!answer.ending) return undefined;
   const told = { ending: answer.ending, ended: answer.ended, text: answer.text, outputs: answer.outputs };
   world.endings[answer.id] ??= told;
