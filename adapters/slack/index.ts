@@ -106,6 +106,8 @@ export function createSlack(settings: SlackSettings): Adapter {
     openDirect: (user, card) => use(({ privateMessages }) => privateMessages.openDirect(user, card)),
     postPrivately: (where, user, card) => use(({ privateMessages }) => privateMessages.send(where, user, card)),
     identify: (user, _where, groups, fresh) => use(({ people }) => people.identify(user, groups, fresh)),
+    findByEmail: (address) => use(({ people }) => people.findByEmail(address)),
+    membersOf: (group) => use(({ people }) => people.membersOf(group)),
     nameOf: (mention) => use(({ people }) => people.nameOf(mention)),
     history: (place, before, limit) => use(({ workspace }) => history(workspace, place, before, limit)),
     download: (file, maxBytes) => use(({ workspace }) => download(workspace, file, maxBytes)),

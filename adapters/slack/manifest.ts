@@ -17,7 +17,7 @@ export const SCOPES = [
 /** Held only by an app that is declared an agent. */
 export const AGENT_SCOPE = 'assistant:write';
 
-/** Asked for only where a recipe reads `requester.email`. */
+/** Asked for only where a recipe reads `requester.email`, or a group's tool gives addresses. */
 export const EMAIL_SCOPE = 'users:read.email';
 
 const EVENTS = ['app_mention', ...CONVERSATIONS.map((kind) => `message.${kind}`)];

@@ -55,6 +55,7 @@ async function remembered<T>(recent: Recent<Promise<T>>, key: string, fresh: boo
 export function createPeople({ client, team, scopes, log }: Workspace) {
   const profiles = createRecent<Promise<Profile>>(5 * MINUTE);
   const channelNames = createRecent<Promise<string | undefined>>(5 * MINUTE);
+  const owners = createRecent<Promise<Principal | undefined>>(5 * MINUTE);
   // Slack lists a group only about 20 times a minute.
   const members = createRecent<Promise<string[]>>(MINUTE / 2);
 
@@ -83,9 +84,14 @@ export function createPeople({ client, team, scopes, log }: Workspace) {
     return list?.users ?? [];
   }
 
-  async function isIn(user: Principal, group: Principal, fresh = false): Promise<boolean> {
+  async function membersOf(group: Principal, fresh = false): Promise<Principal[]> {
     const id = idOf(group);
-    return isGroupId(id) && (await remembered(members, id, fresh, () => listMembers(id))).includes(idOf(user));
+    return isGroupId(id) ? (await remembered(members, id, fresh, () => listMembers(id))).map(principal) : [];
+  }
+
+  async function ownerOf(email: string): Promise<Principal | undefined> {
+    const { user } = (await client.users.lookupByEmail({ email }).catch(tolerate('users_not_found'))) ?? {};
+    return user?.id && 'address' in emailOf(user as User, scopes) ? principal(user.id) : undefined;
   }
 
   /** A private channel's name is not for everyone in the thread. */
@@ -96,6 +102,8 @@ export function createPeople({ client, team, scopes, log }: Workspace) {
 
   return {
     profile,
+    membersOf,
+    findByEmail: (address: string) => remembered(owners, address, false, () => ownerOf(address)),
     async nameOf(mention: string): Promise<string | undefined> {
       const id = mention.slice(1);
       if (mention.startsWith('#')) return remembered(channelNames, id, false, () => channelName(id));
@@ -105,9 +113,11 @@ export function createPeople({ client, team, scopes, log }: Workspace) {
     async identify(user: Principal, groups: Principal[], fresh?: boolean): Promise<Identity> {
       const [{ name, active, trusted, timeZone, email }, ...found] = await Promise.all([
         profile(user, fresh),
-        ...groups.map((one) => isIn(user, one, fresh)),
+        ...groups.map((one) => membersOf(one, fresh)),
       ]);
-      return { name, active, trusted, timeZone, email, groups: groups.filter((_, index) => found[index]) };
+      const isEmailHidden = ('missing' in email && !scopes.includes(EMAIL_SCOPE)) || undefined;
+      const held = groups.filter((_, index) => found[index]?.includes(user));
+      return { name, active, trusted, timeZone, email, isEmailHidden, groups: held };
     },
   };
 }

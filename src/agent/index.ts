@@ -6,6 +6,7 @@ import { inAside, startAside } from './asides.ts';
 import { conclude } from './conclude.ts';
 import type { MoveContext } from './context.ts';
 import { abandon, begin, end, finish } from './endings.ts';
+import { escalate } from './escalate.ts';
 import { gate } from './gate.ts';
 import { halt } from './halt.ts';
 import type { Move } from './moves.ts';
@@ -39,6 +40,8 @@ export async function perform(move: Move, context: MoveContext): Promise<void> {
       return void (await session.append((state) => halt(state, move.crash)));
     case 'remind':
       return void (await session.append([{ type: 'approval_reminded', call: move.call.id }]));
+    case 'escalate':
+      return escalate(context, move.call, ...move.step);
     case 'skipSignIn':
       return void (await session.append([{ type: 'sign_in_ended', extension: move.extension, how: 'skipped' }]));
     case 'unlock':

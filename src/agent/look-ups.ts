@@ -1,6 +1,6 @@
 // How the gate looks people up: patiently, and once for all the calls of a plan.
 
-import type { Directory } from '../approval/context.ts';
+import type { Directory, LookUpOptions } from '../approval/context.ts';
 import { UnreadFreezes } from '../approval/freezes.ts';
 import { backoff } from '../common/backoff.ts';
 import { sleep } from '../common/clock.ts';
@@ -53,7 +53,7 @@ export function patientDirectory(context: MoveContext): Directory {
   const { directory } = context;
   const explain = (error: unknown) => !isProgramFault(error) && `People could not be looked up: ${messageOf(error)}`;
   return {
-    members: directory.members,
+    ...directory,
     groupsOf: (...asked) => persist(context, () => directory.groupsOf(...asked), explain),
     accessOf: (...asked) => persist(context, () => directory.accessOf(...asked), explain),
   };
@@ -79,13 +79,15 @@ export function directoryFor(context: MoveContext, call: Call): Directory {
     return answer;
   }
   const { directory } = context;
-  const fresh = { fresh: true };
+  const fresh: LookUpOptions = { fresh: true };
   const sharing: Directory = {
-    members: directory.members,
+    ...directory,
     groupsOf: (user, where, groups) =>
       shared(['groups', user, groups], () => directory.groupsOf(user, where, groups, fresh)),
-    accessOf: (user, where, groups) =>
-      shared(['access', user, where.channel, groups], () => directory.accessOf(user, where, groups, fresh)),
+    accessOf: (user, where, groups, { forPress } = fresh) =>
+      shared(['access', user, where.channel, groups, Boolean(forPress)], () =>
+        directory.accessOf(user, where, groups, { ...fresh, forPress }),
+      ),
   };
   return patientDirectory({ ...context, directory: sharing });
 }

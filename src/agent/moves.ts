@@ -1,10 +1,11 @@
+import { dueEscalations } from '../approval/escalation.ts';
 import { hasExpired, hasUnansweredQuestion, needsReminder } from '../approval/expiry.ts';
 import type { Settings } from '../config/schema.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call } from '../session/calls.ts';
 import { awaitsApproval } from '../session/calls.ts';
 import { nextUndo, undosOf } from '../session/clean-up.ts';
-import type { StepAddress } from '../session/events.ts';
+import type { Escalation, StepAddress } from '../session/events.ts';
 import { MAIN } from '../session/events.ts';
 import { type StepAction, stepActions, stepsAtHand } from '../session/execution.ts';
 import { heldLock, holdsLock, isLockInUse, missingLock, mustWaitFor, revisitedStep } from '../session/locks.ts';
@@ -28,6 +29,7 @@ export type Move = { key: string; inAside?: boolean } & (
   | (StepAction & { agent: Agent })
   | { kind: 'call'; call: Call }
   | { kind: 'remind'; call: Call }
+  | { kind: 'escalate'; call: Call; step: [key: string, Escalation] }
 );
 
 /**
@@ -67,7 +69,8 @@ function runMoves(state: State, limits: Settings['limits'], now: number): Move[]
   const moves = running.flatMap((agent): Move[] => {
     const calls = open.filter((call) => call.agent === agent.id);
     const own = isHeld(state, agent) ? heldMoves(state, agent, calls, now) : agentMoves(state, agent, calls, now);
-    return [...calls.flatMap((call) => (mayMove(state, call) && callMove(state, call, now)) || []), ...own];
+    const movable = calls.filter((call) => mayMove(state, call));
+    return [...movable.flatMap((call) => callMove(state, call, now) ?? escalations(state, call, now)), ...own];
   });
   return [...unlocks, ...moves];
 }
@@ -138,6 +141,15 @@ function callMove(state: State, call: Call, now: number): Move | undefined {
   if (hasExpired(call.approval, now) || missedOnCard(state, call, now)) return { kind: 'call', key, call };
   return needsReminder(call.approval, now) ? { kind: 'remind', key, call } : undefined;
 }
+
+/** Each has a key of its own, so that a slow pager holds up neither a vote nor a message. */
+const escalations = (state: State, call: Call, now: number): Move[] =>
+  [...dueEscalations(state, call, now)].map((step) => ({
+    kind: 'escalate',
+    key: `escalate ${call.id} ${step[0]}`,
+    call,
+    step,
+  }));
 
 /** Whether a move that is under way goes on through a Stop. */
 export const isSparedByStop = (state: State, move: Move): boolean =>

@@ -1,4 +1,5 @@
 import type { DestinationStream } from 'pino';
+import { askGroupTool } from '../agent/group-tools.ts';
 import { maskingModels } from '../agent/masked-request.ts';
 import { promptTemplate } from '../agent/prompt.ts';
 import type { ApiContext } from '../api/context.ts';
@@ -93,7 +94,10 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     (recipe) => learnRecipe(secrets, recipe),
   );
   const database = await openDatabase(config, clock);
-  const directory = createDirectory(settings, adapters, clock);
+  const directory = createDirectory({
+    ...{ settings, adapters, clock, log },
+    askGroupTool: (current, group) => askGroupTool({ extensions, secrets }, current, group),
+  });
   const oauth = {
     store: keyValue(database, 'oauth'),
     publicUrl: env.SKEIN_PUBLIC_URL,

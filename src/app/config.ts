@@ -8,6 +8,7 @@ import { createIds } from '../config/ids.ts';
 import { type Config, readConfig } from '../config/load.ts';
 import type { Settings } from '../config/schema.ts';
 import { lintCustomTools, lintPreviews } from '../recipes/custom/lint.ts';
+import { lintOnCall } from '../recipes/lint-on-call.ts';
 
 /** skein.yaml may name any platform's ids, also those of a platform that this process does not serve. */
 export const IDS = createIds([SLACK_IDS, DISCORD_IDS, TERMINAL_IDS, WEB_IDS]);
@@ -22,9 +23,10 @@ export function checked(config: Config): Config {
 }
 
 /** Templates are read by a part that the configuration does not know. */
-export const templateProblems = ({ extensions, previews }: Settings) => [
-  ...Object.values(extensions).flatMap((one) =>
+export const templateProblems = (settings: Settings) => [
+  ...Object.values(settings.extensions).flatMap((one) =>
     one.type === 'custom' ? lintCustomTools(one, ['extensions', one.name]) : [],
   ),
-  ...lintPreviews(previews),
+  ...lintPreviews(settings.previews),
+  ...lintOnCall(settings),
 ];

@@ -70,13 +70,24 @@ export async function authorizeClick(
   const found = await directory.accessOf(press.user, session.thread, groups, {
     fresh: fresh && (isAmong(CARD_VERBS, verb) || isAboutCleanUp || Boolean(askedOf(state, press.target))),
     hurry,
+    forPress: true,
   });
   const answersForRun =
     isAboutCleanUp &&
     (answersFor(config, run.execution, run.trigger, found) ||
       (found.admitted && (await hasNobodyToAnswer(context, session, run.execution, run.trigger))));
   const access = { ...found, admitted: found.admitted && isWithinLimit(limit, found), answersForRun };
-  return { by: access.person, decide: (later) => decidePress(later, press, access, requirements, clock.now()) };
+  const [unknown] = access.unknown;
+  function decide(later: State): PressResult {
+    const ruling = (groups: string[], admitted: boolean, answersForRun: boolean) =>
+      decidePress(later, press, { ...access, groups, admitted, answersForRun }, requirements, clock.now());
+    const result = ruling(access.groups, access.admitted, answersForRun);
+    if (typeof result !== 'string' || !unknown) return result;
+    // The failed look-up is the reason only if the press might otherwise have counted.
+    const asMember = ruling([...access.groups, ...access.unknown.map(({ group }) => group)], true, isAboutCleanUp);
+    return typeof asMember === 'string' ? result : `That did not count. ${unknown.message}`;
+  }
+  return { by: access.person, decide };
 }
 
 /** The event that tells a person why their press did not count. On an approval card, that is audited. */
@@ -135,7 +146,7 @@ function decidePress(
         ? [{ type: 'aside_ended', of: state.aside.of, by: person }]
         : 'That answer has ended already.';
     case 'resume':
-      if (scheduleOwners(state).length > 0 && access.groups.length === 0)
+      if (scheduleOwners(state).length > 0 && !scheduleOwners(state).some((one) => access.groups.includes(one)))
         return "Only the schedule's owner or its group can resume it.";
       return state.trigger ? [{ type: 'schedule_resumed', trigger: state.trigger.id, by: person }] : [];
     case 'relink':

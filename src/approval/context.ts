@@ -23,6 +23,10 @@ export interface UserAccess {
   admitted: boolean;
   /** Those of the asked-for groups that they are in. */
   groups: string[];
+  /** As a vote keeps them. */
+  shifts: Record<string, string>;
+  /** The groups whose tools could not say. Empty unless the look-up was `forPress`. */
+  unknown: GroupUnknown[];
   channel: string;
   /** Their IANA time zone, unless the platform does not say. */
   timeZone?: string;
@@ -33,12 +37,32 @@ export interface LookUpOptions {
   fresh: boolean;
   /** Ends the wait for a rate limit, and so fails the look-up. */
   hurry?: AbortSignal;
+  /** A group whose tool fails is left out, and named in `unknown`. Only for where a group can give a right and take none. */
+  forPress?: boolean;
+}
+
+/** A group's tool has failed, or has given a name that Skein cannot place. */
+export class GroupUnknown extends Error {
+  readonly group: string;
+
+  constructor(group: string, why: string) {
+    super(`The group ${group} could not be looked up: ${why}`);
+    this.group = group;
+  }
+}
+
+/** Those who could be found, and why some could not. */
+export interface People {
+  ids: string[];
+  problems: string[];
 }
 
 /** Who is who. Unless `fresh`, a group's members may be 30 s old. A look-up rejects when the platform cannot answer. */
 export interface Directory {
-  /** The ids on one platform that some groups stand for. */
+  /** The ids on one platform that skein.yaml lists for some groups. */
   members(groups: string[], platform: string): string[];
+  /** Those, and whoever the groups' tools name. With `unfold`, a platform's own group gives way to its members where it can. */
+  peopleIn(groups: string[], platform: string, options: { fresh: boolean; unfold?: boolean }): Promise<People>;
   /** Those of `groups` that the user is in. */
   groupsOf(user: string, where: Where, groups: string[], options?: LookUpOptions): Promise<string[]>;
   /** Where `user` stands under `access`, and in `groups` too. Unless `fresh`, their profile may be minutes old. */

@@ -13,6 +13,7 @@ import { hasExpired } from './expiry.ts';
 import type { ButtonTarget, CARD_VERBS, Press } from './press.ts';
 import { isAmong } from './press.ts';
 import { requestersOf } from './requesters.ts';
+import { withShifts } from './shifts.ts';
 import { awaitsReason, isMet, isNamed, mayApprove, mayBreakGlass } from './tally.ts';
 
 export type CardVerb = (typeof CARD_VERBS)[number];
@@ -138,10 +139,10 @@ export function voteRefusal(
 export function voteEvents(
   call: Call,
   { target, where, text, args }: Press,
-  { person: by, groups }: UserAccess,
+  { person: by, groups, shifts }: UserAccess,
 ): Draft[] {
   const event = { type: 'vote_cast', call: call.id, revision: target.version, actor: by.id } as const;
-  const vote = { by, groups, channel: where.channel };
+  const vote = { by, groups, ...withShifts(shifts), channel: where.channel };
   // A card that new rules have satisfied takes no more votes.
   switch (call.approval?.ready && isAmong(VOTES, target.verb) ? 'resend' : target.verb) {
     case 'approve':

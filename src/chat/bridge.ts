@@ -5,6 +5,7 @@ import type { Change } from '../session/session.ts';
 import type { ChatContext, ChatServices } from './context.ts';
 import { createPresenter } from './draw/presenter.ts';
 import { createRateLimiter } from './draw/rate-limiter.ts';
+import { mentioningGroups } from './group-mentions.ts';
 import { postAnnouncement } from './interpret/announcements.ts';
 import type { Input } from './interpret/input.ts';
 import { runKeyword } from './interpret/keywords.ts';
@@ -19,7 +20,8 @@ import type { Adapter } from './port.ts';
 import { withSecretsKept } from './typed-secrets.ts';
 
 export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
-  return { ...chat, adapter: maskingAdapter(adapter, chat.secrets), rateLimiter: createRateLimiter(adapter.limits) };
+  const drawing = mentioningGroups(maskingAdapter(adapter, chat.secrets), chat.directory);
+  return { ...chat, adapter: drawing, rateLimiter: createRateLimiter(adapter.limits) };
 }
 
 /** Chat, as the runtime sees it: inputs in, messages out. */

@@ -239,6 +239,8 @@ export interface Identity {
   timeZone?: string;
   /** On a platform that can tell it. */
   email?: Email;
+  /** The platform tells Skein nobody's address, so they may well have one. */
+  isEmailHidden?: boolean;
 }
 
 export interface EditRate {
@@ -313,6 +315,10 @@ export interface Adapter {
   postPrivately(where: Where, user: Principal, card: Card): Promise<void>;
   /** Unless `fresh`, a profile may be minutes old, and a group's members 30 s. Rejects when the platform cannot say. */
   identify(user: Principal, where: Where, groups: Principal[], fresh?: boolean): Promise<Identity>;
+  /** Whoever has confirmed this e-mail address, on a platform that can tell. */
+  findByEmail?(address: string): Promise<Principal | undefined>;
+  /** The people in one of its own groups, on a platform that can list them. */
+  membersOf?(group: Principal): Promise<Principal[]>;
   /** The name behind a `Mention.text`, on a platform whose messages carry only ids. */
   nameOf?(mention: string): Promise<string | undefined>;
   /** The thread's first message and the latest, or the latest before `before`, oldest first, at most `limit` in all. */

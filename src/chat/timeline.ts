@@ -135,6 +135,10 @@ function describeCall(event: Event, call: Call, state: State): string | undefine
       const { by, breakGlass } = event.vote;
       return `${plain(by.name)} ${breakGlass ? 'broke the glass for' : 'approved'} ${object}${because(breakGlass)}`;
     }
+    case 'approval_escalated':
+      return `The approval of ${object} was escalated to ${plain(event.to.join(' and '))}${because(event.problem)}`;
+    case 'page_started':
+      return `The approval of ${object} was escalated with ${plain(event.tool)}`;
     case 'call_edited':
       return `${who} edited ${object}${withArguments(event.args)}`;
     case 'call_started':

@@ -134,6 +134,12 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     }
     case 'call_postponed':
       return `not sent   ${event.call} keeps its votes: ${oneLine(event.reason)}`;
+    case 'approval_escalated':
+      return `escalated  ${event.call} to ${event.told.join(', ') || 'nobody'}${event.problem ? `: ${oneLine(event.problem)}` : ''}`;
+    case 'page_started':
+      return `escalated  ${event.call} with ${event.tool} ${json(event.args)}`;
+    case 'page_finished':
+      return `escalated  ${event.call} with ${event.tool}: ${event.outcome}${event.reason ? `, ${oneLine(event.reason)}` : ''}`;
     case 'call_resumed':
       return `resumed    ${event.call} by ${event.by.name}`;
     case 'outcome_resolved':

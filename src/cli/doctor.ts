@@ -4,6 +4,7 @@ import { loadConfig } from '../app/config.ts';
 import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
+import { checkGroups } from './doctor/groups.ts';
 import { checkNetwork } from './doctor/network.ts';
 import { checkRecipes } from './doctor/recipes.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
@@ -81,6 +82,7 @@ async function checkAssembled(config: Config): Promise<Result[]> {
         .filter((text) => !ofRecipes.includes(text))
         .flatMap((text) => failure('configuration', text)),
       ...(await checkExtensions(app)),
+      ...(await checkGroups(app)),
       ...(await checkRules(app)),
       ...(await checkSteps(app, VIEWER)),
     ];

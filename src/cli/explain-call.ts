@@ -8,6 +8,7 @@ import { parseTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import { findFreeze } from '../config/freezes.ts';
+import { toolGroupNamed } from '../config/groups.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
 import { numberOfRule, sourceName } from '../config/rules.ts';
@@ -73,7 +74,8 @@ export async function explainCall(app: App, name: string, options: CallOptions):
   const notes = [
     'problem' in read && `These arguments would be refused before any rule is read: ${read.problem}.`,
     unlisted && `Whether ${tool.name} exists, and only reads, is unknown. ${tool.extension}: ${unlisted}`,
-    unsure.length > 0 && `Whether ${user} is in ${unsure.join(', ')} is unknown: only the platform can say.`,
+    unsure.length > 0 &&
+      `Whether ${user} is in ${unsure.join(', ')} is unknown: only the platform${unsure.some((name) => toolGroupNamed(config.groups, name)) ? ` or the group's tool` : ''} can say.`,
     !user && 'With no --user, this is for someone in no group.',
     !channel &&
       namesChannels(config, facts) &&
@@ -134,14 +136,13 @@ function findTool(name: string, catalog: Catalog): Pick<KnownTool, 'name' | 'ext
   throw new InputError(`There is no tool "${name}".${didYouMean(name, known) || ' See "skein policy list".'}`);
 }
 
-/** Which of `wanted` list the user by id, and which may hold them through a Slack user group or a Discord role. */
-function membership({ directory }: App, user: string, wanted: string[]) {
+/** Which of `wanted` list the user by id, and which may hold them through a Slack user group, a Discord role or a tool. */
+function membership({ directory, settings }: App, user: string, wanted: string[]) {
   const members = (group: string) => (user ? directory.members([group], platformOf(user)) : []);
   const groups = wanted.filter((group) => members(group).includes(user));
-  return {
-    groups,
-    unsure: wanted.filter((group) => !groups.includes(group) && members(group).some(IDS.isPlatformGroup)),
-  };
+  const mayHold = (group: string) =>
+    members(group).some(IDS.isPlatformGroup) || (user && toolGroupNamed(settings.current.groups, group));
+  return { groups, unsure: wanted.filter((group) => !groups.includes(group) && mayHold(group)) };
 }
 
 /** None, each alone, and all: every combination would be too many to read. */

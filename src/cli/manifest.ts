@@ -2,6 +2,7 @@ import { type ManifestOptions, slackManifest } from '../../adapters/slack/manife
 import { loadConfig } from '../app/config.ts';
 import { commandExtension } from '../chat/tool-commands.ts';
 import { InputError, messageOf } from '../config/errors.ts';
+import { readsAddresses, toolGroupsIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 import { openLibrary, readsEmail } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
@@ -29,7 +30,7 @@ export function manifestOptions(config: Config, { url, agent }: Options): Manife
     }
   });
   const address = url ?? publicAddress(config);
-  const email = library.list().some(readsEmail);
+  const email = library.list().some(readsEmail) || toolGroupsIn(config.groups).some(([, one]) => readsAddresses(one));
   return { shortcuts, agent, email, requestUrl: address === undefined ? undefined : requestUrl(address) };
 }
 

@@ -7,7 +7,10 @@ import { type App, assemble } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import type { Place } from '../chat/port.ts';
 import { traceLines } from '../chat/trace.ts';
+import { mapValues } from '../common/json.ts';
+import { approvalsIn, escalationsIn } from '../config/approvals.ts';
 import { InputError } from '../config/errors.ts';
+import { listedIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 import type { AccessLimit } from '../config/rules.ts';
 import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
@@ -41,10 +44,11 @@ function readPort(text: string): number {
 
 /** A copy of the configuration in which pretend people and channels count as the real ones, over data of its own. */
 function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace } {
-  const { env, at, reread, ids: _, ...settings } = real;
+  const { env, at, fileOf, reread, ids: _, ...settings } = real;
   const config: Config = {
     ...structuredClone(settings),
     at,
+    fileOf,
     reread,
     ids: real.ids,
     env: { ...env, DATABASE_URL: undefined },
@@ -57,7 +61,7 @@ function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace
     ...Object.values(access.recipes),
     ...extensions.flatMap((one) => one.access ?? []),
   ];
-  const approvals = [config, ...extensions].map((one) => one.default_approve).concat(rules.map((rule) => rule.approve));
+  const approvals = approvalsIn(config).map(([, approval]) => approval);
 
   // An id becomes the name of a group that holds its stand-in, so rules read on a card as they are written.
   const ids = [
@@ -65,9 +69,10 @@ function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace
     ...rules.flatMap(({ requesters = [] }) => requesters),
     ...Object.values(config.freezes).flatMap(({ by = [] }) => by),
     ...extensions.flatMap(({ answered_by = [] }) => answered_by.filter((name) => name !== 'requester')),
-    ...approvals.flatMap((approval) => [...(approval?.by ?? []), ...(approval?.break_glass ?? [])]),
+    ...approvals.flatMap((approval) => [...(approval.by ?? []), ...(approval.break_glass ?? [])]),
+    ...escalationsIn(config).flatMap(({ step }) => step.to ?? []),
   ].filter((name) => !Object.hasOwn(real.groups, name));
-  const { people, groups } = demoUsersFor(real.groups, ids, real.ids.isPlatformGroup);
+  const { people, groups } = demoUsersFor(mapValues(real.groups, listedIn), ids, real.ids.isPlatformGroup);
   config.groups = groups;
 
   const channels = new Set([...(access.channels ?? []), 'general']);

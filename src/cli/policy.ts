@@ -2,6 +2,8 @@ import { literal } from '../../adapters/terminal/screen.ts';
 import { type App, assemble } from '../app/assemble.ts';
 import { allRecipes, openCatalog } from '../app/catalog.ts';
 import { loadConfig } from '../app/config.ts';
+import { escalationsIn } from '../config/approvals.ts';
+import { type ToolGroup, toolGroupsIn } from '../config/groups.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { lint } from '../policy/lint.ts';
 import { isOpenToInjection, summariseTool } from '../policy/summary.ts';
@@ -10,9 +12,10 @@ import { type CallOptions, explainCall } from './explain-call.ts';
 
 /** What is wrong with the rules, a line each. Recipes' own servers are not started for it. */
 export async function reportRules(app: App): Promise<string[]> {
-  const { rules, previews, commands, freezes } = app.settings.current;
+  const { rules, previews, commands, freezes, groups } = app.settings.current;
   const namesTools =
     rules.length + Object.keys({ ...previews, ...freezes }).length > 0 ||
+    toolGroupsIn(groups).length + escalationsIn(app.settings.current).length > 0 ||
     Object.values(commands).some((one) => one.includes('__'));
   return !namesTools ? [] : problemsOf(app, await openCatalog(app, []));
 }
@@ -33,6 +36,7 @@ export async function list({ strict }: { strict?: boolean }): Promise<number> {
       ...catalog.tools.flatMap((tool) =>
         summariseTool(config, tool, catalog.previews.get(tool.name), config.fileOf(['extensions', tool.extension])),
       ),
+      ...section('Groups from tools:', toolGroupsIn(config.groups).map(describeGroup)),
       ...section('Extensions whose tools could not be listed:', unlisted),
       ...section(
         'Text that a thread reads could steer a tool that reaches the open world. This rule makes it ask. Add to its "after" each tool that reads what strangers write:',
@@ -43,6 +47,9 @@ export async function list({ strict }: { strict?: boolean }): Promise<number> {
   });
   return strict && problems.length > 0 ? EXIT.failed : EXIT.done;
 }
+
+const describeGroup = ([name, { tool, args, members, also }]: [string, ToolGroup]) =>
+  `${name}: ${members}, of ${tool} ${JSON.stringify(args)}${also.length > 0 ? `, and always ${also.join(', ')}` : ''}`;
 
 function suggestedRule({ settings }: App, { tools }: Catalog): string[] {
   const names = tools

@@ -5,18 +5,26 @@ import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { createTerminal } from '../../adapters/terminal/index.ts';
 import type { Adapter, Card } from '../chat/port.ts';
+import { mapValues } from '../common/json.ts';
+import { approvalsIn } from '../config/approvals.ts';
+import { listedIds, listedIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 
 /** Gives `work` the real rules with nothing that leads to the real data, so a pretend vote is never on its record. */
 export async function withOwnData<T>(config: Config, work: (config: Config) => Promise<T>): Promise<T> {
   const dataDir = await mkdtemp(join(tmpdir(), 'skein-rehearsal-'));
   const env = { ...config.env, DATABASE_URL: undefined, SKEIN_DATA_DIR: dataDir };
+  // A pretend card wakes nobody, and a group has only the members that it is given.
+  const { rules, default_approve, extensions } = config;
+  const quiet = structuredClone({ rules, default_approve, extensions });
+  for (const [, approval] of approvalsIn(quiet)) approval.escalate = undefined;
   try {
     return await work({
       ...config,
+      ...quiet,
       dataDir,
       env,
-      groups: { ...config.groups },
+      groups: mapValues(config.groups, listedIn),
       approvals_channel: [],
       audit_log: false,
     });
@@ -28,7 +36,7 @@ export async function withOwnData<T>(config: Config, work: (config: Config) => P
 
 /** A rule may name an id where a group belongs. That id then stands for the pretend user too. */
 export function enrol({ groups }: Config, user: string, names: string[] = []): void {
-  for (const name of names) groups[name] = [...new Set([...(groups[name] ?? [name]), user])];
+  for (const name of names) groups[name] = [...new Set([...listedIds(groups, [name]), user])];
 }
 
 /** A terminal that nobody sees, where each pretend person has their own name. It can pass for another platform. */

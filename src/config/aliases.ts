@@ -1,12 +1,15 @@
 import { InputError } from './errors.ts';
 import type { Config } from './load.ts';
 
+/** An id, or `nobody`. Code hosts ignore the case of a login. */
+export const aliasFor = ({ aliases }: Pick<Config, 'aliases'>, name: string): string | undefined =>
+  Object.entries(aliases).find(([alias]) => alias.toLowerCase() === name.toLowerCase())?.[1];
+
 /** The id behind a name that another system has for someone, or nothing for `nobody`. Throws an InputError for a name that is not known. */
 export function personNamed({ aliases, ids }: Pick<Config, 'aliases' | 'ids'>, given: string): string | undefined {
   const name = given.trim();
   if (ids.hostedPerson.safeParse(name).success) return name;
-  // Code hosts ignore the case of a login.
-  const [, id] = Object.entries(aliases).find(([alias]) => alias.toLowerCase() === name.toLowerCase()) ?? [];
+  const id = aliasFor({ aliases }, name);
   if (id) return id === 'nobody' ? undefined : id;
   throw new InputError(
     name

@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from './errors.ts';
-import { listOf } from './rules.ts';
+import { listOf, toolName } from './rules.ts';
 import { strict } from './yaml.ts';
-
-const toolName = z.string().regex(/^[^\s{}*]+__[^\s{}*]+$/, 'must be the full name of one tool, such as ops__plan.');
 
 const pattern = z.string().superRefine((source, context) => {
   try {

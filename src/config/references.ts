@@ -20,11 +20,14 @@ export function checkReferences({ settings, at }: Omit<Merged, 'fileOf'>, ids: I
 
 type Problem = [Path, string];
 
-const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters', 'admins', 'answered_by']);
+const LISTS_OF_PEOPLE = new Set(['allow', 'by', 'break_glass', 'requesters', 'admins', 'answered_by', 'to']);
 
 /** Keys under these are the user's own. */
 const isFreeForm = (path: Path) =>
-  path.at(-1) === 'when' || path[0] === 'previews' || (path[2] === 'tools' && path[0] === 'extensions');
+  path.at(-1) === 'when' ||
+  (path.length > 2 && path.at(-1) === 'args') ||
+  path[0] === 'previews' ||
+  (path[2] === 'tools' && path[0] === 'extensions');
 
 function unknownGroups(written: Settings, { principal }: Ids): Problem[] {
   const groups = Object.keys(written.groups);

@@ -15,6 +15,20 @@ export const people = listOf(z.string().min(1));
 
 export const sourceName = z.string().regex(/^outside$|__/, 'must be outside, or the full name of a tool.');
 
+export const toolName = z
+  .string()
+  .regex(/^[^\s{}*]+__[^\s{}*]+$/, 'must be the full name of one tool, such as ops__plan.');
+
+const escalation = strict({
+  after: duration,
+  to: people.refine((list) => list.length > 0, 'must name at least one group.').optional(),
+  tool: toolName.optional(),
+  /** Templates over `tool` and `link`. */
+  args: z.record(z.string(), z.unknown()).optional(),
+})
+  .refine(({ to, tool }) => to || tool, 'needs "to", "tool" or both.')
+  .refine(({ tool, args }) => tool || !args, { path: ['args'], error: 'is for a tool. Add "tool".' });
+
 export const approval = strict({
   by: people.refine((list) => list.length > 0, 'must name at least one group.').optional(),
   count: z.int().min(1).default(1),
@@ -23,6 +37,7 @@ export const approval = strict({
   break_glass: people.optional(),
   /** The requester must say why, before anyone is notified. */
   reason: z.boolean().optional(),
+  escalate: listOf(escalation).optional(),
 }).refine(
   ({ by, count, requester }) => by || (count === 1 && requester),
   'can never be met: with no "by", only the requester approves. Add by: [GROUP].',

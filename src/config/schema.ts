@@ -3,6 +3,7 @@ import { aliasesSchema, apiSchema } from './api.ts';
 import { duration } from './duration.ts';
 import { configuredExtension, type Extension } from './extension.ts';
 import { freezeSchema } from './freezes.ts';
+import { groupSchema } from './groups.ts';
 import type { Ids } from './ids.ts';
 import { previewsSchema } from './previews.ts';
 import { recipeFolder } from './recipe-folders.ts';
@@ -48,7 +49,7 @@ export const settingsSchema = (ids: Ids) =>
     recipes: listOf(recipeFolder).optional(),
     skills: listOf(z.string({ error: 'must be a folder, such as ./skills.' }).min(1)).default([]),
     commands: z.record(commandName, z.string().toLowerCase()).default({}),
-    groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), listOf(ids.principal)).default({}),
+    groups: z.record(z.string().regex(/^[^:]+$/, 'must not hold a colon.'), groupSchema(ids)).default({}),
     access: strict({
       ...accessLimitShape(ids),
       bots: listOf(ids.principal).default([]),

@@ -178,5 +178,10 @@ const whyItAsks = (rule: Rule, facts: CallFacts) =>
 
 function toRequirement(rule: ApprovalRule, source: string, words: string): Requirement {
   const { by, count, requester, expires, break_glass, reason } = rule;
-  return { source, words, by, count, requester, expiresMs: expires, breakGlass: break_glass, reason };
+  // A step's people and its tool are kept apart, so that neither waits for the other or is lost with it.
+  const escalate = rule.escalate?.flatMap(({ after: afterMs, to, tool, args }) => [
+    ...(to ? [{ afterMs, to }] : []),
+    ...(tool ? [{ afterMs, tool, ...(args && { args }) }] : []),
+  ]);
+  return { source, words, by, count, requester, expiresMs: expires, breakGlass: break_glass, reason, escalate };
 }

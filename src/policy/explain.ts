@@ -21,6 +21,7 @@ function describeRequirement({
   source,
   name,
   reason,
+  escalate = [],
 }: Requirement): string {
   const terms = [
     by ? `${count} of ${by.join(' or ')}` : 'the requester',
@@ -28,6 +29,10 @@ function describeRequirement({
     reason && 'with a reason',
     expiresMs && `within ${formatDuration(expiresMs)}`,
     breakGlass && `or ${breakGlass.join(' or ')} alone by breaking the glass`,
+    ...escalate.map(
+      (step) =>
+        `after ${formatDuration(step.afterMs)} ${'to' in step ? `telling ${step.to.join(' and ')}` : `calling ${step.tool}`}`,
+    ),
   ];
   return `${terms.filter(Boolean).join(', ')} (${name ? `"${name}", ` : ''}${source})`;
 }

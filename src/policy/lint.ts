@@ -1,17 +1,17 @@
 // Finds rules that load, and yet do not do what they seem to.
 
+import { escalationsIn } from '../config/approvals.ts';
 import { didYouMean } from '../config/errors.ts';
+import { type Groups, listedIds, toolGroupNamed, toolGroupsIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 import type { ApprovalRule, Rule } from '../config/rules.ts';
 import { fieldOfRule } from '../config/rules.ts';
-import type { Settings } from '../config/schema.ts';
 import type { Path } from '../config/yaml.ts';
 import { OUTSIDE } from '../session/events.ts';
 import type { Catalog } from './catalog.ts';
 import { conditionsOf, namesTool, whyNeverAllows } from './conditions.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
 
-type Groups = Settings['groups'];
 type LintedConfig = Pick<
   Config,
   'rules' | 'groups' | 'default_approve' | 'extensions' | 'ids' | 'previews' | 'commands' | 'freezes'
@@ -70,25 +70,43 @@ function unknownTools(rule: Rule, { tools, hidden, unlisted }: Catalog, key = 't
     });
 }
 
-/** The tools that `previews` and `commands` name. */
-function lintNamedTools({ previews, commands, extensions }: LintedConfig, catalog: Catalog): Problem[] {
+/** The tools that `previews`, `commands`, groups and escalations name. */
+function lintNamedTools(config: LintedConfig, catalog: Catalog): Problem[] {
+  const { previews, commands, extensions, groups, rules } = config;
   const unknown = (path: Path, tool: string) =>
     unknownTools({ tool: [tool] }, catalog).map(([, text]): Problem => [path, text]);
-  const ofPreviews = Object.entries(previews).flatMap(([of, { tool }]): Problem[] => {
+  function mustRead(path: Path, tool: string, what: string): Problem[] {
     const found = catalog.tools.find(({ name }) => name === tool);
     const writes = found && !(found.readOnly && extensions[found.extension]?.trust_read_only !== false);
-    const path = ['previews', of, 'tool'];
+    return writes ? [[path, `${tool} is not marked read-only, so this ${what} always fails.`]] : unknown(path, tool);
+  }
+  const ofPreviews = Object.entries(previews).flatMap(([of, { tool }]) => [
+    ...unknown(['previews', of], of),
+    ...mustRead(['previews', of, 'tool'], tool, 'preview'),
+  ]);
+  const ofGroups = toolGroupsIn(groups).flatMap(([name, { tool }]) =>
+    mustRead(['groups', name, 'tool'], tool, 'look-up'),
+  );
+  const ofPages = escalationsIn(config).flatMap(({ path, step: { tool } }): Problem[] => {
+    if (!tool) return [];
+    const stops = rules.findIndex((rule) => !rule.allow && covers(rule, { tool: [tool] }));
+    if (stops < 0) return unknown([...path, 'tool'], tool);
     return [
-      ...unknown(['previews', of], of),
-      ...(writes
-        ? [[path, `${tool} is not marked read-only, so this preview always fails.`] satisfies Problem]
-        : unknown(path, tool)),
+      [
+        [...path, 'tool'],
+        `is never called: ${fieldOfRule(rules, stops)} does not let it run unasked. Narrow that rule.`,
+      ],
     ];
   });
   const toolCommands = Object.entries(commands).filter(
     ([, target]) => target.includes('__') && !catalog.recipes.includes(target),
   );
-  return [...ofPreviews, ...toolCommands.flatMap(([name, tool]) => unknown(['commands', name], tool))];
+  return [
+    ...ofPreviews,
+    ...ofGroups,
+    ...ofPages,
+    ...toolCommands.flatMap(([name, tool]) => unknown(['commands', name], tool)),
+  ];
 }
 
 /** Whether the pattern could fit a tool of this extension, whatever its tools are. */
@@ -130,13 +148,13 @@ function idleExceptions(rule: Rule, rules: Rule[], { recipes, offered, restricte
   });
 }
 
-const idsIn = (people: string[], groups: Groups): string[] => [
-  ...new Set(people.flatMap((name) => (Object.hasOwn(groups, name) ? (groups[name] ?? []) : name))),
-];
+const idsIn = (people: string[], groups: Groups): string[] => [...new Set(listedIds(groups, people))];
+
+const hasTool = (people: string[], groups: Groups) => people.some((name) => toolGroupNamed(groups, name));
 
 const emptyGroups = (people: string[] | undefined, groups: Groups): Problem[] =>
   (people ?? [])
-    .filter((name) => idsIn([name], groups).length === 0)
+    .filter((name) => idsIn([name], groups).length === 0 && !hasTool([name], groups))
     .map((name) => [[], `the group "${name}" has nobody in it. Add people under groups.`]);
 
 function lintApproval(approval: ApprovalRule | undefined, config: LintedConfig, requesters?: string[]): Problem[] {
@@ -146,21 +164,32 @@ function lintApproval(approval: ApprovalRule | undefined, config: LintedConfig, 
   return [
     ...under(['by'], emptyGroups(approval.by, groups)),
     ...under(['break_glass'], emptyGroups(approval.break_glass, groups)),
+    ...(approval.escalate ?? []).flatMap(({ after, to }, index) =>
+      under(
+        ['escalate', index],
+        [
+          ...under(['to'], emptyGroups(to, groups)),
+          ...(after >= (approval.expires ?? Infinity)
+            ? [[['after'], 'never comes: the card has expired by then.'] satisfies Problem]
+            : []),
+        ],
+      ),
+    ),
     ...(shortage ? [[[], shortage] satisfies Problem] : []),
   ];
 }
 
 function shortageOf({ by = [], count, requester }: ApprovalRule, { groups, ids }: LintedConfig, requesters?: string[]) {
   const approvers = idsIn(by, groups);
-  // Only the platform knows how large its own groups are.
-  if (approvers.length === 0 || approvers.some(ids.isPlatformGroup)) return undefined;
+  // Only the platform or the tool knows how large such a group is.
+  if (approvers.length === 0 || hasTool(by, groups) || approvers.some(ids.isPlatformGroup)) return undefined;
   // All the votes on a card come from the platform that it is on.
   const platforms = approvers.map((id) => id.split(':', 1)[0]);
   const most = Math.max(...platforms.map((platform) => platforms.filter((one) => one === platform).length));
   const facts = `count is ${count}, and "by" names ${most === 1 ? '1 person' : `${most} people`}`;
   const where = most < approvers.length ? ' on one platform' : '';
   if (count > most) return `can never be met: ${facts}${where}.`;
-  const askers = requesters && idsIn(requesters, groups);
+  const askers = requesters && !hasTool(requesters, groups) ? idsIn(requesters, groups) : undefined;
   const approverMayAsk = askers?.some((id) => ids.isPlatformGroup(id) || approvers.includes(id)) ?? true;
   if (count < most || requester || !approverMayAsk) return undefined;
   return `can never be met when an approver asks for the call or edits it: ${facts}${where}, with requester: false.`;

@@ -57,7 +57,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
 
   function drain() {
     draining.abort();
-    for (const { move, cancel } of moves.values()) if (move.kind !== 'call') cancel.abort();
+    for (const { move, cancel } of moves.values()) if (move.kind !== 'call' && move.kind !== 'escalate') cancel.abort();
     changes.notify();
   }
 

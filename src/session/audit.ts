@@ -58,6 +58,8 @@ export interface AuditRecord {
   previewText?: string;
   /** Of skein.yaml, when it was loaded. */
   configHash?: string;
+  /** On `vote_cast`: the groups whose tools named the voter. */
+  onShift?: string[];
   /** On `call_permitted`: whose votes counted. */
   approvers?: (Person & { breakGlass?: string })[];
   /** The rest are on `call_started`. `write`: it may change something outside its thread and its sandbox. */
@@ -118,8 +120,15 @@ function factsOf(event: Event, state: State): Partial<AuditRecord> | undefined {
         revision: event.revision,
         outcome,
         reason: breakGlass ?? withoutPreview,
+        onShift: event.vote.shifts && Object.keys(event.vote.shifts),
       };
     }
+    case 'approval_escalated':
+      return { args: { to: event.to, told: event.told }, reason: event.problem };
+    case 'page_started':
+      return { args: event.args };
+    case 'page_finished':
+      return { outcome: event.outcome, reason: event.reason };
     case 'vote_refused':
       return { outcome: 'refused', reason: event.reason };
     case 'call_edited':

@@ -100,6 +100,11 @@ export interface CallEvents {
   call_stalled: { call: string; reason: string; expiresAt: number };
   call_resumed: { call: string; by: Person };
   approval_reminded: { call: string };
+  /** `to` is as skein.yaml has it, and `told` the ids that this came to. `problem` says why some may be missing. */
+  approval_escalated: { call: string; key: string; afterMs: number; to: string[]; told: string[]; problem?: string };
+  /** An escalation's tool is about to be called, for the card of `call`. */
+  page_started: { call: string; key: string; tool: string; args: Args };
+  page_finished: { call: string; key: string; tool: string; outcome: Outcome; reason?: string };
   call_edited: { call: string; by: Person; args: Args };
   question_asked: { call: string; question: Question };
   question_withdrawn: { call: string; index: number };

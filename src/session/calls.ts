@@ -62,6 +62,8 @@ interface AnyCall {
   needsPress?: boolean;
   /** The hash of skein.yaml at that press. */
   pressedUnder?: string;
+  /** By key, when each escalation of its card falls due, or how far it has come. */
+  escalations?: Record<string, number | 'started' | 'done'>;
   /** Set while it waits because people could not be looked up. */
   stalled?: { reason: string; expiresAt: number };
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Agent, Plan, StepState } from './agents.ts';
 import { type Call, isToolCall, type StepCall, type ToolCall, type UndoCall } from './calls.ts';
 import { cleanUpOf } from './clean-up.ts';
+import { scheduleEscalations } from './escalations.ts';
 import type { Args, CallCard, DraftOf, Event, EventOf, Person, Reached, Requirement } from './events.ts';
 import { distinctPeople } from './execution.ts';
 import { sha256 } from './session.ts';
@@ -20,6 +21,8 @@ export function foldCall(state: State, event: Extract<Event, { call: string }>):
   if (['vote_cast', 'call_resumed', 'call_edited', 'undo_switched'].includes(event.type))
     Object.assign(call, { needsPress: undefined, pressedUnder: event.configHash });
   if (event.type !== 'approval_reminded') call.stalled = undefined;
+  if (event.type === 'approval_requested' || event.type === 'approval_pending')
+    scheduleEscalations(state, call, event.needs, event.at);
 
   switch (event.type) {
     case 'approval_requested':

@@ -1,5 +1,6 @@
 import { holdsSecret } from '../common/secret-references.ts';
 import type { Agent } from './agents.ts';
+import { foldEscalation } from './escalations.ts';
 import { type Draft, type DraftOf, type Event, type EventOf, type FileRef, MAIN } from './events.ts';
 import { dropAsides, endAside, innerEvent, startAside, takeInExchanges } from './fold-asides.ts';
 import { addCall, foldCall, newCall, stageOf } from './fold-calls.ts';
@@ -105,6 +106,11 @@ export function fold(state: State, event: Event): void {
     case 'update_joined':
       takeIn(state, [pendingUpdate(state) ?? []].flat());
       dropUpdate(state);
+      break;
+    case 'approval_escalated':
+    case 'page_started':
+    case 'page_finished':
+      foldEscalation(state, event);
       break;
     case 'rules_changed':
       // A card that is `new` has been pressed, and the gate is looking at it already.

@@ -203,7 +203,11 @@ export interface Requirement {
   reason?: boolean;
   /** Skein has a doubt about this call that a person must settle, whatever the rules say. */
   confirms?: boolean;
+  escalate?: Escalation[];
 }
+
+/** What is done once a card has waited so long: people are told, or a tool pages them. */
+export type Escalation = { afterMs: number } & ({ to: string[] } | { tool: string; args?: Args });
 
 /** What the gate needs to know of a tool, so that it never has to know one by name. */
 export interface ToolTraits {
@@ -272,6 +276,8 @@ export interface Vote {
   channel?: string;
   /** Those of the needs' groups that the voter was in when last checked. */
   groups: string[];
+  /** Those that a tool named them for, each with a hash of how it was asked. The vote outlasts the shift. */
+  shifts?: Record<string, string>;
   /** The typed reason of someone who goes alone. */
   breakGlass?: string;
   /** The typed reason of someone who approves although the preview failed. */

@@ -1,5 +1,6 @@
 // What an event changes outside its own log, in the transaction that appends it.
 
+import { escalationsOf } from '../session/escalations.ts';
 import type { RunEnding } from '../session/events.ts';
 import {
   type Event,
@@ -30,6 +31,8 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
         .onConflict((conflict) => conflict.doNothing())
         .execute();
       return setTimers(db, thread, event.type === 'approval_requested' ? timesOf(event) : []);
+    case 'approval_pending':
+      return setTimers(db, thread, escalationTimes(event));
     case 'block_started':
       return setTimers(db, thread, [event.window?.from, event.window?.until]);
     case 'call_permitted':
@@ -95,9 +98,18 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
   }
 }
 
+/** Those that an earlier event has timed already only wake the thread for nothing. */
+const escalationTimes = ({ at, needs }: EventOf<'approval_requested' | 'approval_pending'>): number[] =>
+  escalationsOf(needs).map(({ afterMs }) => at + afterMs);
+
 function timesOf(card: EventOf<'approval_requested'>): (number | undefined)[] {
   const waits = card.kind === 'plan' ? (card.waits ?? []) : [];
-  return [card.remindAt, card.expiresAt, ...waits.map((wait) => ('window' in wait ? wait.window.until : undefined))];
+  return [
+    card.remindAt,
+    card.expiresAt,
+    ...escalationTimes(card),
+    ...waits.map((wait) => ('window' in wait ? wait.window.until : undefined)),
+  ];
 }
 
 async function settleAttention(db: Db, thread_id: string, run: string) {

@@ -62,10 +62,17 @@ export function createMemoryChat() {
     /** By name, the e-mail addresses that are not the usual ones. */
     addresses: new Map(),
     /** Awaited before each look-up, download and post, so that a test can delay or fail it. */
-    before: { identify: async (_name) => {}, download: async (_file) => {}, post: async (_content, _how) => {} },
+    before: {
+      direct: async (_name) => {},
+      identify: async (_name) => {},
+      download: async (_file) => {},
+      post: async (_content, _how) => {},
+    },
     /** Told of each message that is posted or edited. */
     onDrawn: (_message) => {},
     onPrivate: (_message) => {},
+    /** The direct messages, each with the name of whom it is `to`. */
+    directs: () => messages.filter(({ to }) => to),
     replies: (thread) => messages.filter((message) => message.thread === thread && message.id !== thread),
 
     async say({ text, channel, user, thread = undefined, files = [] }) {
@@ -125,9 +132,10 @@ export function createMemoryChat() {
         draw({ id: key, channel, thread: key }, { card });
         return { channel, thread: key, private: !channel.startsWith('C') };
       },
-      async openDirect(_user, card) {
+      async openDirect(user, card) {
         const id = randomUUID();
-        draw({ id, channel: CHANNELS.dm, thread: id }, { card });
+        await fake.before.direct(nameOf(user));
+        draw({ id, channel: CHANNELS.dm, thread: id, to: nameOf(user) }, { card });
         return { channel: CHANNELS.dm, thread: id };
       },
       async post(place, content, { key, unsure }) {
@@ -147,6 +155,11 @@ export function createMemoryChat() {
         const trusted = active && name !== 'guest';
         return { name, active, trusted, groups: groups.filter(isIn), timeZone: 'UTC', email };
       },
+      async findByEmail(address) {
+        const name = Object.keys(IDS).find((one) => (fake.addresses.get(one) ?? `${one}@example.com`) === address);
+        return name && `slack:${IDS[name]}`;
+      },
+      membersOf: async (group) => (group === 'slack:SSRE' ? sre.map((name) => `slack:${IDS[name]}`) : []),
       async history({ thread }, before, limit) {
         const all = posts.filter(({ place }) => place.thread === thread).map(({ post }) => post);
         return all.slice(0, before && all.findIndex(({ id }) => id === before)).slice(-limit);

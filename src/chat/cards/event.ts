@@ -27,6 +27,8 @@ const CHANGES = {
   preview: 'has not run: its preview has changed',
 };
 
+const PAGED: Record<string, string> = { ok: 'was called.', error: 'failed.', unknown: 'may not have got through.' };
+
 /** What an event adds to the thread in a message of its own. `run` is the one it belongs to. */
 export function eventCard(event: Event, state: State, run: Run | undefined, context: CardContext): Card | undefined {
   const { session } = context;
@@ -144,6 +146,12 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
         : undefined;
     case 'approval_reminded':
       return say(tool, ' expires soon, and still waits for', ...waitedFor());
+    case 'page_finished':
+      return say(
+        'To escalate the approval, ',
+        { code: event.tool },
+        ` ${PAGED[event.outcome] ?? 'was not called.'} ${event.reason ?? ''}`.trimEnd(),
+      );
     case 'vote_cast': {
       const { by, breakGlass } = event.vote;
       return breakGlass ? say({ strong: `${by.name} broke the glass` }, ' for ', tool, `: ${breakGlass}`) : undefined;

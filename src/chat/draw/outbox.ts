@@ -10,6 +10,7 @@ import {
   type Card,
   ChatError,
   type Content,
+  type Place,
   type Principal,
   type ThreadActivity,
   type Where,
@@ -27,7 +28,9 @@ export type View =
   | Extract<Content, { markdown: string }>
   | { upload: Upload }
   | { activity: ThreadActivity }
-  | { whisper: Card; to: Principal; where?: Where };
+  | { whisper: Card; to: Principal; where?: Where }
+  /** A direct message, which ends with a link to `about` or to the thread. `link` serves if the platform gives none. */
+  | { direct: Card; to: Principal; about?: Place; link?: string };
 
 export type TextForm = 'markdown' | 'plain' | 'file' | 'cards' | 'private';
 
@@ -55,6 +58,8 @@ export interface Item {
   message?: string;
   /** Raised when someone deletes the message and it is posted anew. */
   reposts?: number;
+  /** A direct message that may have arrived. It cannot be found, so it is not sent again. */
+  begun?: boolean;
   /** A post that may have arrived. It is stored before it is sent, and tried again as it was, so that it can be found. */
   sent?: { view: View; after?: string };
 }
@@ -115,7 +120,8 @@ export interface Outbox {
   stop(): Promise<void>;
 }
 
-const isMessage = (view: View | null): view is View => view !== null && !('whisper' in view || 'activity' in view);
+const isMessage = (view: View | null): view is View =>
+  view !== null && !('whisper' in view || 'direct' in view || 'activity' in view);
 
 /** A stream that is in doubt goes on as a plain message. */
 const withoutStreaming = (view: View): View => ('streamingTo' in view ? { markdown: view.markdown } : view);
@@ -229,7 +235,7 @@ export function createOutbox({
     if (isDeepStrictEqual(item.view, view)) finish(item);
     onDrawn(item.key, view);
     // Once it is edited, it could no longer be found by what was sent. The end of the worker saves the rest.
-    if (isPost && items.includes(item)) await deps.save().catch(() => {});
+    if (item.begun || (isPost && items.includes(item))) await deps.save().catch(() => {});
   }
 
   function finish(item: Item) {
@@ -246,6 +252,7 @@ export function createOutbox({
     if (view && 'whisper' in view) {
       return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);
     }
+    if (view && 'direct' in view) return sendDirect(item, view, view.about ?? { channel, thread: thread ?? '' });
     if (!thread && item.aside && view && 'card' in view) {
       item.message = (await adapter.open(channel, item.aside.title ?? 'Approval', view.card, idempotency)).thread;
       return;
@@ -261,6 +268,22 @@ export function createOutbox({
       rateLimiter.posted(channel, clock.now());
       item.message = await adapter.post({ channel, thread }, content, idempotency);
       stored.last = item.message;
+    }
+  }
+
+  async function sendDirect(item: Item, view: Extract<View, { direct: Card }>, about: Place) {
+    if (item.begun) throw new ChatError('refused', 'It may not have arrived.');
+    const link = (await adapter.permalink?.(about).catch(() => undefined)) ?? view.link;
+    const card = { lines: [...view.direct.lines, ...(link ? [[{ link, label: 'Open the request' }]] : [])] };
+    item.begun = true;
+    let isSent = false;
+    try {
+      await deps.save();
+      isSent = true;
+      await (adapter.openDirect ? adapter.openDirect(view.to, card) : adapter.postPrivately(about, view.to, card));
+    } catch (error) {
+      item.begun = isSent && !(error instanceof ChatError);
+      throw error;
     }
   }
 

@@ -22,13 +22,20 @@ import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { approvalsChannelOf, createApprovalCards, isApprovedPlan } from './approvals.ts';
 import { createAsideStatus } from './aside-status.ts';
 import { createCardWriter } from './card-writer.ts';
+import { drawEscalation } from './escalations.ts';
 import { createNotes } from './notes.ts';
 import { createOutbox, type FailureOutcome, type Item, type OutboxState, type View } from './outbox.ts';
 import { standInFor } from './refusals.ts';
 import { createStatus, endsAWait, STATUS } from './status.ts';
 
 /** Masking comes before drawing, and a list of tools is long. */
-const NOT_DRAWN: Event['type'][] = ['aside', 'extension_configured', 'extension_connected', 'tools_visible'];
+const NOT_DRAWN: Event['type'][] = [
+  'aside',
+  'page_started',
+  'extension_configured',
+  'extension_connected',
+  'tools_visible',
+];
 
 /** Their cards lose their buttons once those are of no more use. */
 const STAY_OPEN: Event['type'][] = [
@@ -107,7 +114,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   function drawEvent(stored: Event, state: State) {
     // Masked before any card is made, since half of a secret that was clipped can no longer be found.
     const event = { ...secrets.maskData(stored), type: stored.type } as Event;
-    const call = 'call' in stored && state.calls[stored.call];
+    if (event.type === 'approval_escalated') return drawEscalation(event, state, context, outbox, cards);
+    const call = 'call' in stored && stored.type !== 'page_finished' && state.calls[stored.call];
     if (call) drawCall(secrets.maskData(call), event, state);
     else drawRun(event, state);
     // One reason serves every card that waits for it, and a word on a write changes the offer to undo it.

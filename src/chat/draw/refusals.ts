@@ -18,6 +18,11 @@ export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: s
   const { view, laterForms, reader: to } = item;
   // Of a card's copy, only the file has a stand-in, without which nobody could vote there.
   if (!view || (item.aside && !item.needed)) return;
+  if ('direct' in view) {
+    const card = say({ mention: view.to }, `, this is for you, in place of a direct message. ${why}`);
+    outbox.standIn(item, [{ view: { card: { lines: [...card.lines, ...view.direct.lines] } }, laterForms: [] }]);
+    return;
+  }
   const refused = textOf(item);
   const [form, ...later] = laterForms ?? refused?.forms ?? [];
   const isLost = form === 'private' || (!refused && 'card' in view);

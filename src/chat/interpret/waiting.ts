@@ -34,7 +34,8 @@ export async function waitingFor(
     for (const { approval } of Object.values(state.calls).filter(awaitsApproval)) {
       const { call, revision, hash, needs, expiresAt } = approval;
       const groups = votingGroups(needs);
-      if (!lookUps.has(`${groups}`)) lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups));
+      if (!lookUps.has(`${groups}`))
+        lookUps.set(`${groups}`, directory.accessOf(by.id, here.thread, groups, { fresh: false, forPress: true }));
       const access = await lookUps.get(`${groups}`);
       const card = { session: id, subject: call, version: revision, tag: hash };
       const verb = VERBS.find((verb) => access && !voteRefusal(state, { ...card, verb }, access, needs, clock.now()));
@@ -63,10 +64,15 @@ export async function waitingFor(
       });
     }
   }
-  if (count === 0) return { text: 'No approval waits for you.' };
+  const [unknown] = (await Promise.all(lookUps.values())).flatMap((access) => access.unknown);
+  const doubt = unknown ? `There may be more. ${unknown.message}\n` : '';
+  if (count === 0)
+    return {
+      text: unknown ? `I found no approval that waits for you. ${unknown.message}` : 'No approval waits for you.',
+    };
   return {
     title: `${plural(count, 'approval')} for you`,
-    text: count > MAX_LISTED ? `The first ${MAX_LISTED}:` : '',
+    text: doubt + (count > MAX_LISTED ? `The first ${MAX_LISTED}:` : ''),
     items,
   };
 }

@@ -2,6 +2,7 @@
 import type { Finding } from '../../chat/port.ts';
 import { type Env, readDiscord, readHttp, readSlack } from '../../config/environment.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
+import { readsAddresses, toolGroupsIn } from '../../config/groups.ts';
 import type { Config } from '../../config/load.ts';
 import { findBubblewrap } from '../../extensions/builtin/sandbox.ts';
 import { createModels, type Models } from '../../models/index.ts';
@@ -13,8 +14,9 @@ import { failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
 
-export async function checkPlatforms({ env, recipes }: Config): Promise<Result[]> {
-  const needsEmail = () => openLibrary(recipes).list().some(needingEmail);
+export async function checkPlatforms({ env, recipes, groups }: Config): Promise<Result[]> {
+  const needsEmail = () =>
+    toolGroupsIn(groups).some(([, one]) => readsAddresses(one)) || openLibrary(recipes).list().some(needingEmail);
 
   // Each by itself, so that one that is half set up does not hide the other.
   async function check<T>(

@@ -34,6 +34,8 @@ const NEEDS = {
 
 const AGENT_NEEDS = { 'agents.sessions.setStatus': ['assistant:write'], agent_session_stopped: [] };
 
+const EMAIL_NEEDS = { 'users.lookupByEmail': ['users:read.email'] };
+
 const manifest = slackManifest({ shortcuts: [] });
 
 test('slack-manifest.json is the default manifest', () => {
@@ -44,8 +46,8 @@ test('the scopes cover the methods and events in use, with none spare', () => {
   const source = readdirSync(new URL('adapters/slack', root)).map((file) => read(`adapters/slack/${file}`));
   const calls = source.join('').matchAll(/\b(?:client|uploader)((?:\s*\.\w+)+)\(/g);
   const methods = [...calls].map(([, path]) => path.replace(/\s/g, '').slice(1));
-  const agent = slackManifest({ shortcuts: [], agent: true });
-  const all = { ...NEEDS, ...AGENT_NEEDS };
+  const agent = slackManifest({ shortcuts: [], agent: true, email: true });
+  const all = { ...NEEDS, ...AGENT_NEEDS, ...EMAIL_NEEDS };
   const scopesFor = (needs) => new Set(['commands', ...Object.values(needs).flat()]);
   expect(new Set([...methods, ...agent.settings.event_subscriptions.bot_events])).toEqual(new Set(Object.keys(all)));
   expect(new Set(agent.oauth_config.scopes.bot)).toEqual(scopesFor(all));

@@ -16,6 +16,7 @@ test.each([
   expect(await adapter.identify('slack:UDEV', place, [])).toEqual({
     name: 'dev',
     active: !fields.deleted,
+    isEmailHidden: true,
     timeZone: 'Etc/UTC',
     email: { missing: expect.stringContaining('users:read.email') },
     trusted,

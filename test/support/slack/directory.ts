@@ -45,6 +45,13 @@ export const directoryMethods = {
     return { user: state.scopes.includes('users:read.email') ? user : { ...user, profile } };
   },
 
+  'users.lookupByEmail'(state, args) {
+    requireArgs(args, 'email');
+    if (!state.scopes.includes('users:read.email')) refuse('missing_scope');
+    const user = [...state.users.values()].find(({ profile, deleted }) => !deleted && profile?.email === args.email);
+    return { user: user ?? refuse('users_not_found') };
+  },
+
   'usergroups.users.list'(state, args) {
     requireArgs(args, 'usergroup');
     return { users: state.groups.get(args.usergroup) ?? refuse('no_such_subteam') };
