@@ -18,6 +18,7 @@ import { startHousekeeping } from '../runtime/housekeeping.ts';
 import { listEarlierRuns } from '../runtime/run-list.ts';
 import { probe } from '../store/health.ts';
 import { holdRestoredThreads } from '../store/restore.ts';
+import { listEarlierIncidents } from '../triggers/earlier-threads.ts';
 import { startScheduler } from '../triggers/schedules.ts';
 import { webhookRoutes } from '../triggers/webhooks.ts';
 
@@ -95,9 +96,10 @@ export async function runService(config: Config, adapters: Adapter[], host: Host
       app.log.info({ hash: app.settings.current.hash, changes }, 'reloaded');
       void review(app);
     });
-    listing = listEarlierRuns(app, ended.signal).catch((error) =>
-      app.log.error({ err: error }, 'could not list earlier runs'),
-    );
+    listing = listEarlierIncidents(app, ended.signal)
+      .catch((error) => app.log.error({ err: error }, 'could not list earlier incidents'))
+      .then(() => listEarlierRuns(app, ended.signal))
+      .catch((error) => app.log.error({ err: error }, 'could not list earlier runs'));
     stopScheduler = startScheduler(app.database, platforms, app.log);
     server = await listen(http, routes);
     app.log.info({ host: http.host, port: (server.address() as AddressInfo).port }, 'listening');

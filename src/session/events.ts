@@ -84,7 +84,8 @@ interface EventBodies extends CallEvents, RecipeEvents {
     text: string;
     title?: string;
     block?: string;
-    items?: { text: string; link?: string; until?: number }[];
+    /** `details` stand under their item, one a line. */
+    items?: { text: string; link?: string; at?: number; until?: number; details?: string[] }[];
     to?: string;
     where?: Where;
     file?: FileRef;

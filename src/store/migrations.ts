@@ -59,6 +59,17 @@ const MIGRATIONS: ((dialect: Dialect) => string[])[] = [
       id text primary key, hash text not null unique, person text not null, person_name text not null, name text not null,
       created bigint not null, expires bigint not null, unique (person, name))`,
   ],
+  ({ serial }) => [
+    `create table incidents (
+      id ${serial}, thread_id text not null unique, alert text not null, platform text not null, channel text not null,
+      at bigint not null)`,
+    'create index incidents_alert on incidents (alert, platform, channel, at, id)',
+    // A thread that was never closed still holds its alert's claim. The others are found by `listEarlierIncidents`.
+    `insert into incidents (thread_id, alert, platform, channel, at)
+      select threads.id, min(claims.key), platform, channel, updated_at from claims join threads on threads.id = thread_id
+      where claims.key like 'hook % %' group by threads.id, platform, channel, updated_at`,
+    `insert into kv (key, value) select 'incidents listed up to', '' where exists (select 1 from threads)`,
+  ],
 ];
 
 /** Brings the database up to date. Call it in a transaction that no other process can run beside. */

@@ -52,7 +52,7 @@ export async function* pruneSessions({ db, write, clock }: Database, before: num
           .where(idle)
           .executeTakeFirstOrThrow();
         if (!numDeletedRows) continue;
-        for (const table of ['events', 'blobs', 'inbox', 'claims', 'approvals', 'sealed', 'runs'] as const)
+        for (const table of ['events', 'blobs', 'inbox', 'claims', 'approvals', 'sealed', 'runs', 'incidents'] as const)
           await tx.deleteFrom(table).where('thread_id', '=', id).execute();
         pruned.push(id);
       }

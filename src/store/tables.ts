@@ -77,6 +77,16 @@ export interface TokenRow {
   expires: number;
 }
 
+export interface IncidentRow {
+  id: Generated<number>;
+  thread_id: string;
+  /** Its webhook, and a hash of its `thread_by` value. */
+  alert: string;
+  platform: string;
+  channel: string;
+  at: number;
+}
+
 export interface Tables {
   threads: ThreadRow;
   events: { thread_id: string; seq: number; body: string };
@@ -107,5 +117,6 @@ export interface Tables {
   /** A fold of every log, so that runs can be listed and waited for without reading those. */
   runs: RunRow;
   tokens: TokenRow;
+  incidents: IncidentRow;
   format: { version: number };
 }

@@ -4,6 +4,7 @@ import type { Thread } from '../session/session.ts';
 import { dropClaims, takeClaim } from './claims.ts';
 import type { Database, Db } from './database.ts';
 import { insertInput, isSeen, newThreadId } from './inbox.ts';
+import { insertIncident } from './incidents.ts';
 import { overRate } from './meters.ts';
 import { insertQueuedRun } from './runs.ts';
 import type { TriggerRow } from './tables.ts';
@@ -156,5 +157,8 @@ async function storeFirst(database: Database, db: Db, delivery: Delivery, sessio
   if (resetsAt) return { status: 'limited', resetsAt };
   const stored = await insertInput(db, to, (!fails && id) || `hook ${session}`, first, now, session);
   if (stored && delivery.run) await insertQueuedRun(db, { ...delivery.run, thread_id: session, started: now });
+  // Only a post with a `thread_by` value can have later ones, and only that value says which alert it is.
+  if (stored && delivery.later)
+    await insertIncident(db, { thread_id: session, alert: group, platform: to.platform, channel: to.channel, at: now });
   return stored ? { status: fails ? 'failed' : 'started', session } : { status: 'repeated' };
 }

@@ -1,5 +1,5 @@
 import type { DraftOf } from '../../session/events.ts';
-import { cardSize, fitCard, lineSize, paginate, toText, withTimes } from '../cards/text.ts';
+import { cardSize, fitCard, INDENT, lineSize, paginate, toText, withTimes } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import type { Card, Line } from '../port.ts';
 import type { ItemOptions, Outbox } from './outbox.ts';
@@ -40,12 +40,16 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
     notice(key, { title, text, items = [], block, to, where }) {
       const lines: Line[] = text.split('\n').flatMap((line) => (line ? [withTimes(line)] : []));
       if (title) lines.unshift([{ strong: title }]);
-      for (const { text, link, until } of items)
+      for (const { text, link, at, until, details = [] } of items) {
         lines.push([
-          `${items.length > 1 ? '• ' : ''}${text}`,
+          ...(items.length > 1 ? ['• '] : []),
+          ...(at ? [{ time: at }, ', '] : []),
+          text,
           ...(until ? [', until ', { time: until }] : []),
           ...(link ? [': ', { link }] : []),
         ]);
+        lines.push(...details.map((detail) => [`${INDENT}${detail}`]));
+      }
       if (block) lines.push({ block });
       for (const [page, whole] of paginate(secrets.maskData(lines), limits.card).entries()) {
         const card = fitCard(whole, limits.card);

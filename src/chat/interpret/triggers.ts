@@ -3,6 +3,7 @@ import { freezeRecipe, withEmail } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Firing } from '../../session/events.ts';
 import type { ChatContext } from '../context.ts';
+import { recallIncidents } from './incidents.ts';
 import { announce, isRefusal, openFailure, permittedRecipe } from './recipes.ts';
 
 /** Starts a schedule's or a webhook's run, in a new thread. If it cannot start, that is said there and to its owner. */
@@ -26,6 +27,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
       trusted: false,
     });
     return [
+      ...(await recallIncidents(chat, session.thread)),
       await announce(chat, session, {
         type: 'recipe_requested',
         from,
