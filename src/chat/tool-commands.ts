@@ -26,5 +26,8 @@ export async function recipeNamed(services: ChatServices, name: string, user = '
     throw new InputError(`The tool ${name} is not there. ${extensions[0]?.error ?? didYouMean(name, names).trim()}`);
   }
   const declared = extension.type === 'custom' && extension.tools[tool.ownName]?.parameters;
-  return recipeForTool({ ...tool, parameters: declared || parametersOf(tool.inputSchema) }, settings.current.dir);
+  const { commands, dir } = settings.current;
+  const command = Object.keys(commands).find((one) => commands[one] === target);
+  const parameters = declared || parametersOf(tool.inputSchema);
+  return Object.assign(recipeForTool({ ...tool, title: tool.title ?? command, parameters }, dir), { command });
 }

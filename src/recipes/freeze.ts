@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
 import { valueContext } from './context.ts';
+import { commandLine, isCommandRecipe } from './custom/tool-recipe.ts';
 import { hashOf } from './effective.ts';
 import { refuseWhatMustFail } from './foresee/problems.ts';
 import { isConstrained, parameterNamed } from './parameter.ts';
@@ -19,6 +20,7 @@ const OPENING = /^\s*message:\s*/i;
 /** Puts values into a recipe. Takes them as given, not as `checkValues` returned them, and throws if any is wrong. */
 export function freezeRecipe(recipe: Recipe, given: Values, { trusted, timeZone }: Giver): FrozenRecipe {
   const frozen = freeze(recipe, given, () => trusted, timeZone);
+  if (isCommandRecipe(recipe)) return { ...frozen, title: commandLine(recipe, frozen.values) };
   const commit = commitOf(recipe);
   return commit ? { ...frozen, commit } : frozen;
 }

@@ -28,6 +28,38 @@ test('in a thread, "run" takes a recipe, offers a form, and leaves other sentenc
   expect(sent(t.model.requests[1])).toMatch(/run shop tests.*Greet \[the team\]/s);
 });
 
+test('a named command is shown, and its mistakes are explained, as it was typed', async () => {
+  const parameters = [
+    { key: 'region', input_type: 'select', options: ['eu', 'us'] },
+    { key: 'version' },
+    { key: 'note', requirement: 'optional', default: 'none' },
+  ].map((one) => ({ description: one.key, ...one }));
+  const deploy = { description: 'Deploys.', parameters, run: ['echo', '{{ region }}', '{{ version }}', '{{ note }}'] };
+  const t = await startCore({
+    recipes: RECIPES,
+    config: {
+      mode: 'auto',
+      extensions: { fleet: { type: 'custom', tools: { deploy } } },
+      commands: { deploy: 'fleet__deploy', send: 'ship' },
+    },
+  });
+  const firstLine = async (text) => {
+    const thread = await t.opened(() => t.slash(text, { command: '/deploy' }));
+    await t.idle();
+    return thread.root.shown.split('\n')[0];
+  };
+  expect(await firstLine('eu 2.0.0')).toBe('deploy eu 2.0.0 · run by dev');
+  expect(await firstLine(`us ${'9'.repeat(41)} note="a b"`)).toBe('deploy us … note="a b" · run by dev');
+  for (const [command, text, wanted] of [
+    ['/deploy', 'mars 2.0.0', /region: .*\nUsage: \/deploy <region> <version> \[note=…\]$/],
+    ['/deploy', 'eu 2.0.0 nose=1', /^\/deploy .*"nose".*\nUsage: \/deploy <region>/],
+    ['/send', 'api stagin', /\nUsage: \/send <service>/],
+  ]) {
+    await t.slash(text, { command });
+    await t.toldPrivately('dev', wanted);
+  }
+});
+
 test('mistakes and dead ends are explained in private', async () => {
   const t = await startCore({ recipes: RECIPES });
   const told = async (text, wanted) => {

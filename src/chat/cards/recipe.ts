@@ -1,11 +1,12 @@
 import { recipeOf } from '../../agent/context.ts';
 import { clip } from '../../common/text.ts';
 import { parseJson } from '../../extensions/index.ts';
+import { isCommandRecipe } from '../../recipes/custom/tool-recipe.ts';
 import type { Agent } from '../../session/agents.ts';
 import type { DraftOf, EventOf, Headline } from '../../session/events.ts';
 import type { State } from '../../session/state.ts';
 import { button } from '../buttons.ts';
-import type { Card, Line } from '../port.ts';
+import type { Card, Line, Span } from '../port.ts';
 import { outline } from './output.ts';
 import { throughToken } from './people.ts';
 import { escapeHidden, forPeople, plural, say, showJson } from './text.ts';
@@ -29,14 +30,12 @@ export function runLines(
   isQueued = false,
 ): Line[] {
   const { name, title, hash, values } = recipe;
-  const lines: Line[] = [
-    [
-      { strong: title },
-      ` · ${from.name} ${isQueued ? 'queued' : 'ran'} `,
-      { code: name },
-      `${throughToken({ via, onBehalfOf })} · ${hash.slice(0, 12)}`,
-    ],
-  ];
+  const token = throughToken({ via, onBehalfOf });
+  // A command that names a tool has no file for a name and a hash to stand for.
+  const who: Span[] = isCommandRecipe(recipe)
+    ? [` · ${isQueued ? 'queued' : 'run'} by ${from.name}${token}`]
+    : [` · ${from.name} ${isQueued ? 'queued' : 'ran'} `, { code: name }, `${token} · ${hash.slice(0, 12)}`];
+  const lines: Line[] = [[{ strong: title }, ...who]];
   // A body is no reading for people, and a headline says what there is to say.
   const isBody = (value: string) => trigger?.id.startsWith('webhook:') && JSON_START.test(value);
   const given = Object.entries(headline ? {} : values).map(

@@ -43,10 +43,14 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
 async function runRecipe(ingress: IngressContext, command: Command, name: string, text: string): Promise<Reply> {
   const { user, where } = command;
   const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
-  const values = { ...parseArguments(recipe, text.trim()), ...command.values };
+  // A mistake is explained in the words of the command that was typed.
+  const isShortcut = Object.hasOwn(ingress.settings.current.commands, command.name.toLowerCase());
+  const asTyped = isShortcut ? { ...recipe, name: `/${command.name.toLowerCase()}` } : recipe;
+  const values = { ...parseArguments(asTyped, text.trim()), ...command.values };
   const { missing, errors } = problemsWith(recipe, values, timeZone);
   const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
-  if (wrong.length > 0) throw new InputError([...wrong, `Usage: /skein ${usage(recipe)}`].join('\n'));
+  if (wrong.length > 0)
+    throw new InputError([...wrong, `Usage: ${isShortcut ? '' : '/skein '}${usage(asTyped)}`].join('\n'));
   const tooLong = Object.keys(values).find((key) => !fitsForm(`${values[key]}`, ingress.adapter.limits.field));
   if (missing.length > 0 && tooLong)
     throw new InputError(`${tooLong} is too long for a form. Give ${missing.join(', ')} in the command too.`);

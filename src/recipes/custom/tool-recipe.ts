@@ -1,6 +1,7 @@
 import { isMapping } from '../../common/json.ts';
 import type { JsonSchema } from '../../common/json-schema.ts';
-import type { Parameter, Recipe } from '../types.ts';
+import { isRequired } from '../parameter.ts';
+import type { Parameter, Recipe, Values } from '../types.ts';
 
 export interface CommandTool {
   /** `extension__tool`. */
@@ -25,6 +26,26 @@ export function recipeForTool({ name, title = name, description, parameters }: C
     ...{ named_extensions: [], activities: [], sub_recipes: [], warnings: [] },
     steps: [{ kind: 'call', id: name.split('__').at(-1) as string, tool: name, args, continue_on_error: false }],
   };
+}
+
+/** `command` is the slash command that it stands behind, without its slash. */
+export const isCommandRecipe = <Some extends object>(recipe: Some): recipe is Some & { command: string } =>
+  'command' in recipe;
+
+/** A longer value is left out whole, since half of a secret could no longer be masked. */
+const FITS_A_TITLE = /^[^\p{C}\p{Zl}\p{Zp}]{0,40}$/u;
+
+/** The command as a person would type it, such as `deploy eu 2.0.0`. */
+export function commandLine({ command, parameters }: Recipe & { command: string }, values: Values): string {
+  const typed = parameters.filter(({ key, input_type }) => Object.hasOwn(values, key) && input_type !== 'secret');
+  const wordOf = ({ key }: Parameter) => {
+    const value = values[key] as string;
+    return !FITS_A_TITLE.test(value) ? '…' : /^\S+$/.test(value) ? value : `"${value}"`;
+  };
+  const named = typed.filter((one) => !isRequired(one) && values[one.key] !== `${one.default ?? ''}`);
+  return [command, ...typed.filter(isRequired).map(wordOf), ...named.map((one) => `${one.key}=${wordOf(one)}`)].join(
+    ' ',
+  );
 }
 
 const RESERVED = /^(not|and|or|in|is|if|else|none|null|true|false|recipe_dir)$/i;
