@@ -21,7 +21,9 @@ export interface Composer {
   setEnded(ended: boolean): void;
 }
 
-/** The box in which one writes. Each thread keeps its own draft. */
+const storedAs = (thread: string) => `draft ${thread}`;
+
+/** The box in which one writes. Each thread keeps its own draft, whose text outlasts a reload. */
 export function createComposer({ viewer, send, completions }: Options): Composer {
   const form = find('form', 'composer');
   const input = find('textarea', 'text');
@@ -33,7 +35,7 @@ export function createComposer({ viewer, send, completions }: Options): Composer
 
   function draftOf(thread: string): Draft {
     if (shown) shown.text = input.value;
-    if (!drafts.has(thread)) drafts.set(thread, { text: '', files: [] });
+    if (!drafts.has(thread)) drafts.set(thread, { text: sessionStorage.getItem(storedAs(thread)) ?? '', files: [] });
     return drafts.get(thread) as Draft;
   }
 
@@ -56,6 +58,14 @@ export function createComposer({ viewer, send, completions }: Options): Composer
     const stays = (file: File) => !replaces || !added.some(({ name }) => name === file.name);
     change(viewer().thread, ({ files }) => ({ files: [...files.filter(stays), ...added] }));
   }
+
+  addEventListener('pagehide', () => {
+    if (shown) shown.text = input.value;
+    for (const [thread, { text }] of drafts) {
+      if (text) sessionStorage.setItem(storedAs(thread), text);
+      else sessionStorage.removeItem(storedAs(thread));
+    }
+  });
 
   picker.onchange = () => {
     attach([...(picker.files ?? [])]);

@@ -4,10 +4,21 @@ import { complain, find, h, keepingEnd } from './dom.ts';
 const STAGES = ['configured', 'connected', 'visible', 'permitted', 'executed'];
 const TRACE_LINE = /^(\S+) (\[subagent \S+\] )?(not run|\S+) +(.*)$/s;
 
+/** A line has only its time of day in UTC, so all are moved by the offset that the reader has now. */
+function inOwnZone(time: string): string {
+  const utc = Date.parse(`1970-01-01T${time}Z`);
+  return Number.isNaN(utc) ? time : new Date(utc - new Date().getTimezoneOffset() * 60_000).toISOString().slice(11, 19);
+}
+
+function ownOffset(): string {
+  const parts = new Intl.DateTimeFormat('en', { timeZoneName: 'shortOffset' }).formatToParts();
+  return parts.find(({ type }) => type === 'timeZoneName')?.value ?? '';
+}
+
 function traceRow(line: string): HTMLElement {
   const [, time = '', agent = '', label = '', text = line] = line.match(TRACE_LINE) ?? [];
   const className = STAGES.includes(label) ? 'stage' : '';
-  return h('li', {}, h('time', {}, time), h('b', { className }, label), h('span', {}, agent + text));
+  return h('li', {}, h('time', {}, inOwnZone(time)), h('b', { className }, label), h('span', {}, agent + text));
 }
 
 /** The trace and the effective recipe. Returns the function that brings them up to date. */
@@ -30,6 +41,7 @@ export function createInspector(
         stale = false;
         const inspection = await load();
         keepingEnd(trace, () => trace.replaceChildren(...inspection.trace.map(traceRow)));
+        find('small', 'zone').textContent = `Times are in ${ownOffset()}`;
         recipe.textContent = inspection.recipe ?? '';
         if (!stale) onLoaded(inspection);
       }

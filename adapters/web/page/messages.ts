@@ -77,7 +77,10 @@ export function createMessages(press: (button: Button) => void): Messages {
     scrollToEnd,
     draw(entry) {
       if (!isAtEnd(list) && (!drawn.has(entry.id) || entry.kind !== 'card')) marker.hidden = false;
+      const isNew = !drawn.has(entry.id);
       keepingEnd(list, () => (drawn.get(entry.id) ?? add(entry)).update(entry));
+      // A private message answers what its reader has just done, perhaps far up the thread.
+      if (isNew && entry.onlyFor) scrollToEnd();
     },
     remove(id) {
       drawn.get(id)?.article.remove();

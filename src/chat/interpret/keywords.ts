@@ -107,7 +107,7 @@ export async function runKeyword(
     case 'trace': {
       const lines = traceLines(chat.secrets.maskData(await session.events()));
       const cut = lines.length > MAX_TRACE_LINES ? `The last ${MAX_TRACE_LINES} of ${lines.length} lines. ` : '';
-      const text = `${cut}On the host, "skein trace ${session.thread.id} --json" has all of it, with schemas.`;
+      const text = `${cut}Times are in UTC. On the host, "skein trace ${session.thread.id} --json" has all of it, with schemas.`;
       return tell({
         title: 'Trace',
         text,

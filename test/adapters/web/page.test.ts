@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { beforeEach, expect, test } from 'vitest';
 import { needsBrowser, newPage, openPlayground } from '../../support/browser.ts';
+import { jsonLines, skein } from '../../support/process.ts';
 import { call, sent } from '../../support/scenario.ts';
 
 beforeEach(needsBrowser);
@@ -128,6 +129,59 @@ test('Back and Forward move between threads', async () => {
   expect(await t.log.innerText()).not.toContain('Second answer.');
   await t.page.goForward();
   await t.sees('Second answer.');
+});
+
+test('the reason for a refused press far up a thread comes into view', async () => {
+  const config = { groups: { sre: ['slack:S1'] }, rules: [{ tool: 'ops__job', approve: { by: ['sre'] } }] };
+  const t = await openPlayground({ config });
+  t.model.script(call('ops__job'), `${'A line.\n\n'.repeat(80)}The end.`);
+  await t.say('go');
+  await t.sees('Approval needed');
+  await t.say('what is this?');
+  await t.sees('The end.');
+  await t.press('Approve');
+  const reason = t.log.getByText('Only sre can approve this call.');
+  const isInView = async () => {
+    const [inner, outer] = await Promise.all([reason.boundingBox(), t.log.boundingBox()]);
+    return inner.y >= outer.y && inner.y + inner.height <= outer.y + outer.height;
+  };
+  await expect.poll(isInView).toBe(true);
+});
+
+test("each thread's draft outlasts a reload, until it is sent", async () => {
+  const t = await openPlayground();
+  t.model.script('First answer.', 'Second answer.');
+  await t.say('first');
+  await t.sees('First answer.');
+  await t.input.fill('half a\nthought');
+  await t.page.locator('#new').click();
+  await t.input.fill('another');
+  await t.page.reload();
+  await expect.poll(() => t.input.inputValue()).toBe('another');
+  await t.page.locator('#threads').getByText('first').click();
+  await expect.poll(() => t.input.inputValue()).toBe('half a\nthought');
+  await t.input.press('Enter');
+  await t.sees('Second answer.');
+  await t.page.reload();
+  await t.sees('Second answer.');
+  expect(await t.input.inputValue()).toBe('');
+});
+
+test("the trace's times are in the browser's zone, which it names", async () => {
+  const t = await openPlayground({}, { timezoneId: 'Asia/Kolkata' });
+  t.model.script('An answer.');
+  await t.say('hello');
+  await t.sees('An answer.');
+  const { stdout } = await skein(['trace', '--json'], {
+    ...t.options,
+    env: { ...t.options.env, SKEIN_DATA_DIR: '.skein/playground' },
+  });
+  const { at } = jsonLines(stdout).find(({ type }) => type === 'run_started');
+  const row = t.page.locator('#trace li', { hasText: 'for requester' });
+  expect(await row.locator('time').innerText()).toBe(
+    new Date(at).toLocaleTimeString('en-GB', { timeZone: 'Asia/Kolkata' }),
+  );
+  expect(await t.page.locator('#trace-title').innerText()).toContain('Times are in GMT+5:30');
 });
 
 test('files go both ways', async () => {
