@@ -41,6 +41,20 @@ test('a card says what, where, why, who asked and who must agree, and shrinks on
   expect((await t.audit()).find(({ event }) => event === 'call_permitted').ruleName).toBe('production takes two');
 });
 
+test("a card for one's own call names that person once, and a sentence about an extension is no place", async () => {
+  const description = 'Publishes a folder as numbered releases.';
+  const t = await startCore({
+    recipes: { go: { steps: stepsOf('job') } },
+    config: ({ ops }) => ({ extensions: { ops: { ...ops.extension, description } } }),
+  });
+  const card = await (await t.run('go')).card('Approve');
+  expect(card.shown.split('\n').filter((line) => /dev|requester|Publishes/i.test(line))).toEqual([
+    `Extension: ${description}`,
+    'Asked by slack:UDEV, and waits for their own approval',
+  ]);
+  expect(card.card.lines.flat()).toContainEqual({ mention: 'slack:UDEV' });
+});
+
 test.each([
   ['100 values of four lines', valuesOf(100, `${'line '.repeat(10)}\n`.repeat(4))],
   ['3,000 short values', valuesOf(3000, 'x'.repeat(30))],

@@ -31,7 +31,7 @@ test.each([
   write('new', second);
   await thread.click('Approve').then(t.idle);
   expect(card.shown).toContain(moved);
-  expect(card.shown).toContain('0 of 1');
+  expect(card.shown).toContain('waits for their own approval');
 });
 
 test.each([
@@ -56,7 +56,7 @@ test.each([
   write('old', `drop${end}`);
   await thread.click('Approve').then(t.idle);
   expect(card.shown).toMatch(/now: .*drop/);
-  expect(card.shown).toContain('0 of 1');
+  expect(card.shown).toContain('waits for their own approval');
 });
 
 test('`ignore` leaves out frames of progress, and not the text that follows one', async () => {

@@ -143,7 +143,7 @@ test("a long preview is attached whole, and skein.yaml's is taken though the rec
   t.ops.tools.plan = { annotations: { readOnlyHint: true }, run: () => say(`${'+line\n'.repeat(5000)}+last`) };
   const thread = await t.run('go');
   await t.idle();
-  expect((await thread.card('Approve')).shown).toMatch(/Preview \+5001 -0 by ops__plan.*0 of 1/s);
+  expect((await thread.card('Approve')).shown).toMatch(/Preview \+5001 -0 by ops__plan.*waits for their own approval/s);
   expect(`${t.fake.files[0].content}`).toContain('+last');
 });
 
@@ -158,7 +158,7 @@ test('"Allow for this thread" is a vote for the preview on its card', async () =
 });
 
 test.each([
-  [{}, /only its standard error.*0 of 1/s],
+  [{}, /only its standard error.*waits for their own approval/s],
   [{ stderr: 'ignore' }, /^Done/],
 ])("a vote binds to a command's standard error too, unless its preview ignores that: %j", async (more, shown) => {
   const tools = {

@@ -31,7 +31,7 @@ test('a backup of a live database restores a pending approval, and overwrites no
   copyFileSync(copy, join(t.dir, 'restored/skein.db'));
   t.bot = await serve({ ...t.options, env: { ...t.options.env, SKEIN_DATA_DIR: 'restored' } }, [t.chat]);
   await thread.click('Approve');
-  await thread.shown('1 of 1');
+  await thread.shown('Approved by dev');
   expect((await thread.card('Go on')).shown).toContain('Restored from a backup of');
   expect(t.ops.callsTo('job')).toEqual([]);
   await thread.click('Go on');

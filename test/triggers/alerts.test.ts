@@ -142,7 +142,7 @@ test('with afterwards, responders have the configured tools, under the rules, an
   await thread.shown('Finished');
   expect(toolNames(t.model.requests[0])).toEqual([]);
   await thread.mention('restart it', { user: 'ops' });
-  expect((await thread.card('Approve')).shown).toMatch(/a webhook's body.*Asked by ops/s);
+  expect((await thread.card('Approve')).shown).toMatch(/a webhook's body.*Asked by slack:UOPS/s);
   await thread.click('Approve', 'ops');
   await thread.shown('Restarted.');
 });

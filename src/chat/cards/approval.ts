@@ -79,6 +79,9 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
   const isOpen = !ready && (needsReason || needs.some((requirement) => !isMet(requirement, votes, requesters)));
   const shortage = !ready && needs.map((one) => shortageOf(one, votes, requesters, context)).find(Boolean);
   const barred = needs.some(({ requester }) => !requester) && editorNames(call);
+  // The requester's own word needs no tally.
+  const isOwn = needs.every(({ by, count }) => !by && count === 1);
+  const asker = isOwn && isOpen && !needsReason && isSoleAsker(state) ? requesters.current : undefined;
   const title = postponed ? 'Approved, and not sent yet' : needsReason ? 'Reason needed' : 'Approval needed';
   const foot: (Line | undefined | false | '')[] = [
     ...hiddenLines(allArguments(state.calls[call.id]?.approval), allArguments(approval)),
@@ -89,8 +92,10 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
     sincePlan && [{ strong: 'The votes on its plan do not cover it' }, `: its ${sincePlan} changed since.`],
     ready ? [{ strong: READY }] : withTimes(`Why it asks: ${clip(why, 700)}`),
     reason && reasonLine(context.mask(reason)),
-    ...requesterLines(call, approval, state),
-    ...(ready ? [] : distinct).map((requirement) => tallyLine(requirement, { votes, needs: distinct }, requesters)),
+    ...requesterLines(call, approval, state, asker),
+    ...(ready || isOwn ? [] : distinct).map((requirement) =>
+      tallyLine(requirement, { votes, needs: distinct }, requesters),
+    ),
     ...votes.map(voteLine),
     postponed && [`${clip(postponed, 300)} The approvals still count.`],
     // Only the platform knows how many its own groups have.
@@ -98,7 +103,8 @@ function waiting(call: Call, approval: Approval, state: State, context: CardCont
       !shortage && [`${barred} edited it, and cannot approve. If too few others are left, deny it and ask anew.`],
     shortage
       ? [{ strong: shortage }]
-      : isOpen && [needsReason ? 'Waiting for a reason from' : 'Waiting for', ...approvers(call, state, context)],
+      : isOpen &&
+        !asker && [needsReason ? 'Waiting for a reason from' : 'Waiting for', ...approvers(call, state, context)],
     expiresAt !== undefined && ['Expires ', { time: expiresAt }],
     freeze && [
       { strong: `The freeze ${freeze.name} begins ` },
@@ -215,9 +221,11 @@ function headLines(heading: string, approval: Approval): Line[] {
   const { tool, title = '', where = '' } = approval;
   const name = oneLine(escapeHidden(title), 80);
   const place = oneLine(where, 200);
+  // A sentence says what an extension does, and names no place.
+  const label = /\s\S+[.!]$/.test(where.trim()) ? 'Extension' : 'Where';
   return [
     [{ strong: heading }, ': ', { code: tool }, ...(name ? [` · ${name}`] : [])],
-    ...(place ? [[`Where: ${place}`]] : []),
+    ...(place ? [[`${label}: ${place}`]] : []),
   ];
 }
 
@@ -250,14 +258,20 @@ function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
   ];
 }
 
-/** Everyone who asked for the run, and whose account the call uses. */
-function requesterLines(call: Call, approval: Approval, state: State): Line[] {
+/** Whether the card would name nobody but the requester as having asked. */
+function isSoleAsker(state: State): boolean {
+  const { requesters, informants = [], via } = mainAgent(state).execution;
+  return !via && [...requesters, ...informants].every(({ id }) => id === state.run?.requester.id);
+}
+
+/** Everyone who asked for the run, and whose account the call uses. `asker` is one who alone asked, and alone approves. */
+function requesterLines(call: Call, approval: Approval, state: State, asker?: string): Line[] {
   const { destination } = approval.kind === 'call' ? approval : {};
   const { requester } = state.run ?? {};
   const { requesters, informants = [], link, recipe, via, onBehalfOf } = mainAgent(state).execution;
   const names = [...requesters.filter(({ id }) => id !== requester?.id), requester].map((person) => person?.name);
   const subagent = state.agents[call.agent]?.title;
-  const asked: Span[] = [`Asked by ${clip(names.join(' and '), 200)}`];
+  const asked: Span[] = asker ? ['Asked by ', { mention: asker }] : [`Asked by ${clip(names.join(' and '), 200)}`];
   asked.push(throughToken({ via, onBehalfOf }));
   if (link && call.kind === 'model') asked.push(' in ', { link, label: 'this message' });
   else if (recipe && call.kind === 'model') asked.push(', under the recipe ', { code: recipe.name });
@@ -266,6 +280,7 @@ function requesterLines(call: Call, approval: Approval, state: State): Line[] {
     .filter(({ id }) => ![...requesters, onBehalfOf].some((one) => one?.id === id))
     .map(({ name }) => name);
   if (others.length > 0) asked.push(`, with values from ${clip(others.join(' and '), 200)}`);
+  if (asker) asked.push(', and waits for their own approval');
   return destination?.account?.owner ? [asked, [`Runs on ${requester?.name}'s own account`]] : [asked];
 }
 
