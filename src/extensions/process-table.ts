@@ -1,5 +1,5 @@
 // Finds the processes that a command has started, wherever they have gone since.
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
 import { yieldIfBusy } from '../common/event-loop.ts';
 
 /** Each process of a command inherits this variable, so one that has lost its parent and its session is still found. */
@@ -33,9 +33,25 @@ export function readOfProcess(pid: number, file: string): string {
   }
 }
 
+/** One line of 52 fields always fits. */
+const statLine = Buffer.alloc(4096);
+
+/** Each command has this read twice for every process of the machine, and `readFileSync` takes new memory and more calls for each. */
+function readStat(pid: number): string {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(`/proc/${pid}/stat`, 'r');
+    return statLine.toString('latin1', 0, readSync(descriptor, statLine));
+  } catch {
+    return '';
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 /** By the fields of `stat` in proc(5). A zombie has ended, and has no entry. */
 function entryOf(pid: number): Entry | undefined {
-  const [, name = '', rest] = /\((.*)\) ([^ZX].*)/s.exec(readOfProcess(pid, 'stat')) ?? [];
+  const [, name = '', rest] = /\((.*)\) ([^ZX].*)/s.exec(readStat(pid)) ?? [];
   if (!rest) return undefined;
   const fields = rest.split(' ');
   const field = (position: number) => Number(fields[position - 3]);
