@@ -7,8 +7,8 @@ import { prepareFolder, readInside, writeInside } from '../extensions/index.ts';
 import { recipesWithin } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { awaitsApproval } from '../session/calls.ts';
-import { channelOf, type Session } from '../session/session.ts';
-import { mainAgent, openCalls } from '../session/state.ts';
+import { channelOf, type Session, sha256 } from '../session/session.ts';
+import { dayOf, mainAgent, openCalls } from '../session/state.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { recipeExtensions } from './recipe-extensions.ts';
 import { recipesOver } from './runbooks/scope.ts';
@@ -18,10 +18,18 @@ export const sessionFolder = ({ dataDir }: Config, session: string, renewals = 0
   join(dataDir, 'sessions', renewals > 0 ? `${session}-${renewals}` : session);
 
 /** The session's working folder, and what it starts as a copy of. */
-export const folderSpecOf = (config: Config, session: Session) => ({
-  folder: sessionFolder(config, session.thread.id, session.state.renewals),
-  workspace: workspaceFor(config, session)?.source,
-});
+export function folderSpecOf(config: Config, session: Session) {
+  const workspace = workspaceFor(config, session)?.source;
+  const name = session.thread.id || unstoredName(session, workspace);
+  return { folder: sessionFolder(config, name, session.state.renewals), workspace };
+}
+
+/**
+ * A read with no thread has no id. One requester's reads in a channel share a folder for a day, so that none waits for a
+ * copy of the workspace of its own. It is named as a session's is, and so is pruned like one.
+ */
+const unstoredName = ({ thread, state: { run } }: Session, workspace?: string): string =>
+  sha256(JSON.stringify([channelOf(thread), run?.requester.id, dayOf(run?.startedAt ?? 0), workspace])).slice(0, 12);
 
 /** A recipe's workspace comes before a channel's. */
 export function workspaceFor({ workspaces }: Config, { state, thread }: Session) {
