@@ -52,7 +52,7 @@ export function createRunList(
       if (due.length === 0) return writing;
       writing = writing.then(async () => {
         await persist(() => whileHeld(database, lease, (db) => applyRunChanges(db, lease.id, due)));
-        if (due.some((one) => one.kind === 'unbegun' || (one.kind === 'row' && one.row.ended))) onRunsEnded?.(lease.id);
+        if (due.some((one) => one.kind === 'ended' || (one.kind === 'row' && one.row.ended))) onRunsEnded?.(lease.id);
       });
       return writing;
     },
@@ -62,7 +62,7 @@ export function createRunList(
 /** Only what may hold a value. The ids must stay as they are. */
 const masked = ({ maskData }: Secrets, changes: RunChange[]): RunChange[] =>
   changes.map((one) => {
-    if (one.kind === 'unbegun') return { ...one, reason: maskData(one.reason) };
+    if (one.kind === 'ended') return { ...one, reason: maskData(one.reason) };
     if (one.kind !== 'row') return one;
     return { ...one, row: { ...one.row, lock: maskData(one.row.lock), waiting_for: maskData(one.row.waiting_for) } };
   });

@@ -79,13 +79,17 @@ export function runChangesOf(thread: string, event: Event, state: State): RunCha
   function unbegun(ending: 'stopped' | 'failed', reason: string, queued: number[] = []): RunChange[] {
     const ids =
       state.firstRequestSeq === undefined ? [firstRunOf(thread)] : queued.map((seq) => runIdOf(thread, state, seq));
-    return ids.length > 0 ? [{ kind: 'unbegun', ids, ending, reason, at: event.at }] : [];
+    return ids.length > 0 ? [{ kind: 'ended', ids, ending, reason, at: event.at }] : [];
   }
   switch (event.type) {
     case 'run_ended': {
       const { lastRun } = state;
       const row = lastRun && begunRow(thread, state, lastRun);
-      if (!row) return [];
+      if (!row) {
+        // A conversation may have been listed for a call that a loop has dropped since.
+        const ids = lastRun?.droppedCalls ? [runIdOf(thread, state, lastRun.requestSeq)] : [];
+        return ids.length > 0 ? [{ kind: 'ended', ids, ending: event.ending, reason: '', at: event.at }] : [];
+      }
       const is_unknown = Number(isInDoubt(state, lastRun, isSuccess(event.ending)));
       const ended = { state: 'ended', ending: event.ending, ended: event.at, waiting_for: null, lock: null } as const;
       return [{ kind: 'row', row: { ...row, ...ended, is_unknown } }];

@@ -8,11 +8,11 @@ import type { RunRow } from './tables.ts';
 export type StoredRun = Selectable<RunRow>;
 export type ListedRun = StoredRun & { platform: string; channel: string; thread: string | null; private: number };
 
-/** `retried` names the run of the log that a Retry goes on with. `unbegun` ends runs that never began. */
+/** `retried` names the run of the log that a Retry goes on with. `ended` ends runs that the state no longer describes, such as those that never began. */
 export type RunChange =
   | { kind: 'row'; row: Insertable<RunRow> }
   | { kind: 'retried'; run: string; as: string }
-  | { kind: 'unbegun'; ids: string[]; ending: RunEnding; reason: string; at: number };
+  | { kind: 'ended'; ids: string[]; ending: RunEnding; reason: string; at: number };
 
 /** A thread's first request has its id before the thread has a log. */
 export const firstRunOf = (thread: string): string => `${thread}-1`;
@@ -33,7 +33,7 @@ export async function applyRunChanges(db: Db, thread: string, changes: RunChange
     } else {
       const { ending, reason, at: ended, ids } = change;
       await own
-        .set({ state: 'ended', ending, reason, ended, waiting_for: null })
+        .set({ state: 'ended', ending, reason, ended, waiting_for: null, lock: null })
         .where('ended', 'is', null)
         .where('id', 'in', ids)
         .execute();
