@@ -25,8 +25,8 @@ interface Starter extends Pick<TokenRequest, 'token' | 'name' | 'digest'> {
 
 export type NamedToken = Starter & { kind: 'named'; trigger: Trigger; needsRequester: boolean };
 export type PersonalToken = Starter & { kind: 'person'; access: UserAccess };
-/** A webhook's token reads the runs that its posts began, and starts none here. */
-export type WebhookToken = { kind: 'webhook'; token: string };
+/** A webhook's token reads the runs that its posts began, and starts none here. Several webhooks may have the same. */
+export type WebhookToken = { kind: 'webhook'; owners: string[] };
 
 export type Caller = NamedToken | PersonalToken;
 
@@ -63,7 +63,7 @@ async function callerWith(api: ApiContext, value: string): Promise<Caller | Webh
   const hash = sha256(value);
   const isIn = (variable: string | undefined) =>
     timingSafeEqual(Buffer.from(hash), Buffer.from(sha256(tokenIn(config, variable))));
-  const { callers = {}, people } = config.api ?? {};
+  const { callers = {} } = config.api ?? {};
 
   for (const [name, entry] of Object.entries(callers)) {
     if (!isIn(entry.token_env)) continue;
@@ -81,10 +81,14 @@ async function callerWith(api: ApiContext, value: string): Promise<Caller | Webh
       needsRequester: Boolean(entry.requester),
     };
   }
-  const [hook] = Object.entries(config.webhooks).find(([, { token_env }]) => isIn(token_env)) ?? [];
-  if (hook) return { kind: 'webhook', token: `webhook:${hook}` };
+  const hooks = Object.entries(config.webhooks).filter(([, { token_env }]) => isIn(token_env));
+  if (hooks.length > 0) return { kind: 'webhook', owners: hooks.map(([name]) => `webhook:${name}`) };
+  return personWith(api, 'hash', hash);
+}
 
-  const row = people && (await readToken(api.database.db, 'hash', hash, api.clock.now()));
+async function personWith(api: ApiContext, by: 'id' | 'hash', value: string): Promise<PersonalToken | string> {
+  const { people } = api.settings.current.api ?? {};
+  const row = people && (await readToken(api.database.db, by, value, api.clock.now()));
   if (!row) return UNKNOWN;
   const access = await api.directory.accessOf(row.person, newThreadIn(people.channel), people.allow);
   if (!access.active || !access.admitted || !people.allow.some((one) => access.groups.includes(one)))
@@ -93,11 +97,12 @@ async function callerWith(api: ApiContext, value: string): Promise<Caller | Webh
 }
 
 /** For a request that has waited since it came in. */
-export async function refuseIfRevoked({ settings, database, clock }: ApiContext, caller: Caller | WebhookToken) {
+export async function refuseIfRevoked(api: ApiContext, caller: Caller | WebhookToken) {
+  const { settings } = api;
   const entry = caller.kind === 'named' ? settings.current.api?.callers[caller.name] : undefined;
   const isGone =
     caller.kind === 'person'
-      ? !(await readToken(database.db, 'id', caller.token.slice(PERSONAL.length), clock.now()))
+      ? typeof (await personWith(api, 'id', caller.token.slice(PERSONAL.length))) === 'string'
       : caller.kind === 'named' && digestOf(tokenIn(settings.current, entry?.token_env)) !== caller.digest;
   if (isGone) throw new Refusal(401, GONE_MEANWHILE);
 }

@@ -4,12 +4,12 @@ import { z } from 'zod';
 import { isMapping } from '../common/json.ts';
 import { MAX_WAIT_SECONDS } from '../config/api.ts';
 import type { Args } from '../session/events.ts';
+import { runWithKey } from '../store/runs.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
 import { type Admitted, readJson, refuseInexactNumbers, respondWith, starter } from './door.ts';
 import { openApiDocument } from './openapi.ts';
-import { toolNamed } from './reach.ts';
-import { type Prepared, prepareCall, prepareRecipe } from './requests.ts';
+import { type Asked, canonical, prepareAsked, requestKey } from './requests.ts';
 import { awaitRun, stopRun } from './runs.ts';
 import { callBody, MAX_KEY_CHARS, recipeBody } from './schemas.ts';
 import { startRun } from './start.ts';
@@ -47,10 +47,18 @@ async function start(api: ApiContext, caller: Caller, request: Admitted['request
     throw new Refusal(400, `Idempotency-Key: must have 1 to ${MAX_KEY_CHARS} characters.`);
   const { body, text } = await readJson(request, caller);
   refuseInexactNumbers(text);
-  return (await startRun(api, caller, await prepare(api, caller, body), { key })).id;
+  const asked = readBody(body);
+  const earlier = key && (await runAskedAlike(api, caller, key, asked));
+  return earlier || (await startRun(api, caller, await prepareAsked(api, caller, asked), { key })).id;
 }
 
-async function prepare(api: ApiContext, caller: Caller, body: unknown): Promise<Prepared> {
+/** Before the request is checked anew: its tool's server may be away by now, or its recipe changed, and it has still been run. */
+async function runAskedAlike({ database }: ApiContext, { token }: Caller, key: string, asked: Asked) {
+  const run = await runWithKey(database.db, requestKey(token, key));
+  return run && canonical(JSON.parse(run.request ?? '{}').asked) === canonical(asked) ? run.id : undefined;
+}
+
+function readBody(body: unknown): Asked {
   if (!isMapping(body) || 'tool' in body === 'recipe' in body)
     throw new Refusal(422, 'The body must be an object with "recipe" and "values", or with "tool" and "args".');
   const read = ('tool' in body ? callBody : recipeBody).safeParse(body);
@@ -58,6 +66,7 @@ async function prepare(api: ApiContext, caller: Caller, body: unknown): Promise<
   const { reason, requester, ...what } = read.data;
   // As they came, since a parsed copy would have lost a key named `__proto__`.
   const given = (body.args ?? body.values ?? {}) as Args;
-  if ('recipe' in what) return prepareRecipe(api, caller, what.recipe, given, { reason, requester });
-  return prepareCall(api, caller, (await toolNamed(api, caller, what.tool)).tool, given, { reason, requester });
+  return 'recipe' in what
+    ? { recipe: what.recipe.toLowerCase(), values: given, reason, requester }
+    : { tool: what.tool, args: given, reason, requester };
 }

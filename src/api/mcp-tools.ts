@@ -13,7 +13,7 @@ import { type ApiContext, Refusal } from './context.ts';
 import { OWN_TOOLS, recipeToolName, safeName } from './mcp-names.ts';
 import { recipesIn, toolNamed, toolsIn, viewerOf } from './reach.ts';
 import { tryRead } from './reads.ts';
-import { type Asked, prepareCall, prepareRecipe } from './requests.ts';
+import { type Asked, prepareAsked, prepareCall, prepareRecipe } from './requests.ts';
 import { awaitRun, type OwnRun, ownRun, stopRun } from './runs.ts';
 import { type Started, startRun } from './start.ts';
 
@@ -123,12 +123,7 @@ async function startAgain(api: ApiContext, caller: Caller, id: string): Promise<
   const { request } = (await readRun(api.database.db, firstRunOf(run.thread_id))) ?? {};
   const { asked } = JSON.parse(request ?? '{}') as { asked?: Asked };
   if (!asked) throw new Refusal(422, 'Nothing was run. That run was given a secret, which is no longer stored.');
-  const wording = { reason: asked.reason, requester: asked.requester };
-  const prepared =
-    'tool' in asked
-      ? await prepareCall(api, caller, (await toolNamed(api, caller, asked.tool)).tool, asked.args, wording)
-      : await prepareRecipe(api, caller, asked.recipe, asked.values, wording);
-  return startRun(api, caller, prepared, { key: `\0again ${id}`, joins: 'open' });
+  return startRun(api, caller, await prepareAsked(api, caller, asked), { key: `\0again ${id}`, joins: 'open' });
 }
 
 /** In the text alone, since some clients show their model no error flag, and others nothing else once there is structured content. */

@@ -13,6 +13,10 @@ import { type ApiContext, Refusal } from './context.ts';
 /** These act on a session, start a subagent or a schedule, or run code of the caller's choosing. */
 const BUILT_IN: Extension['type'][] = ['builtin', 'platform', 'frontend'];
 
+/** Without its server a repeat is not recognised, and that server may have gone in the middle of the first call. */
+const NOT_TAKEN =
+  'This call was not taken. If you have sent it before, that one may have run: send it again later to find out.';
+
 export const extensionsIn = ({ extensions }: Config, { tools }: Reach): Extension[] =>
   Object.values(extensions).filter(
     ({ name, type, enabled }) =>
@@ -28,7 +32,8 @@ export async function toolsIn(
 ) {
   const { tools, extensions } = await toolsOf(api, undefined, viewer, only);
   const away = extensions.flatMap(({ key, error }) => (error ? `${key} is not connected: ${error}` : []));
-  return { tools: tools.filter(({ name }) => listsTool(reach, name)), away };
+  const needsSignIn = extensions.some(({ signIn }) => signIn);
+  return { tools: tools.filter(({ name }) => listsTool(reach, name)), away, needsSignIn };
 }
 
 export const viewerOf = (caller: Caller): string => (caller.kind === 'person' ? caller.from.id : '');
@@ -46,10 +51,13 @@ export async function toolNamed(
   const candidates = extensionsIn(api.settings.current, caller.reach).filter((one) =>
     name.startsWith(spell(`${extensionKey(one.name)}__`).slice(0, 40)),
   );
-  const { tools, away } = await toolsIn(api, caller.reach, viewerOf(caller), candidates);
+  const { tools, away, needsSignIn } = await toolsIn(api, caller.reach, viewerOf(caller), candidates);
   const [tool, other] = tools.filter((one) => spell(one.name) === name);
   if (other) throw new Refusal(403, `${tool?.name} and ${other.name} have the same name here, so neither is run.`);
-  if (!tool) throw away.length > 0 ? new Refusal(503, `Nothing was run. ${away.join(' ')}`) : outOfReach(name);
+  // Sending it again would not help.
+  if (!tool && needsSignIn)
+    throw new Refusal(403, `Nothing was run. ${away.join(' ')} To sign in, ask Skein in chat to use it.`);
+  if (!tool) throw away.length > 0 ? new Refusal(503, [NOT_TAKEN, ...away].join(' ')) : outOfReach(name);
   return { tool, extension: candidates.find((one) => extensionKey(one.name) === tool.extension) as Extension };
 }
 

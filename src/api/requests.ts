@@ -23,7 +23,7 @@ import { sha256 } from '../session/session.ts';
 import { newThreadIn } from '../triggers/firing.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
-import { outOfReach } from './reach.ts';
+import { outOfReach, toolNamed } from './reach.ts';
 
 export interface Wording {
   reason?: string;
@@ -39,7 +39,7 @@ export interface Prepared {
 }
 
 /** The order of keys says nothing. */
-const canonical = (data: unknown): string =>
+export const canonical = (data: unknown): string =>
   JSON.stringify(data, (_key, value) =>
     isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
   );
@@ -51,6 +51,16 @@ async function orUnfit<T>(work: () => Promise<T> | T, field = ''): Promise<T> {
   } catch (error) {
     throw error instanceof InputError ? new Refusal(422, `${field && `${field}: `}${error.message}`) : error;
   }
+}
+
+/** Keys are each token's own. */
+export const requestKey = (token: string, key: string): string => sha256(JSON.stringify([token, key]));
+
+export async function prepareAsked(api: ApiContext, caller: Caller, asked: Asked): Promise<Prepared> {
+  const wording = { reason: asked.reason, requester: asked.requester };
+  return 'tool' in asked
+    ? prepareCall(api, caller, (await toolNamed(api, caller, asked.tool)).tool, asked.args, wording)
+    : prepareRecipe(api, caller, asked.recipe, asked.values, wording);
 }
 
 export async function prepareCall(
@@ -104,7 +114,7 @@ export async function prepareRecipe(
   given: Args,
   wording: Wording,
 ): Promise<Prepared> {
-  const recipe = await recipeFor(api, caller, name.toLowerCase());
+  const recipe = await recipeFor(api, caller, name);
   const { frozen, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
   const fingerprint = fingerprintOf(api, sealed, [recipe.name, frozen.values, secrets]);
   const input = { ...(await inputOf(api, caller, frozen, fingerprint, wording)), sealed };

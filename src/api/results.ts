@@ -41,6 +41,7 @@ export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text:
   const { database, secrets } = api;
   const state = newState();
   const shown: string[] = [];
+  const overruled: string[] = [];
   let end: EventOf<'run_ended'> | undefined;
   for (const event of run.run ? await readEvents(database.db, run.thread_id) : []) {
     await yieldIfBusy();
@@ -48,6 +49,7 @@ export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text:
     if (event.run !== run.run) continue;
     if (event.type === 'step_ended' && event.shown?.text.trim() && (event.agent ?? MAIN) === MAIN)
       shown.push(`${labelOf(mainAgent(state).execution, event)}: ${forPeople(event.shown.text)}`);
+    if (event.type === 'call_finished') overruled.push(...overruledIn(state, event));
     if (event.type !== 'run_ended') continue;
     end = event;
     break;
@@ -63,6 +65,7 @@ export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text:
     : [
         ...endingOf(end, execution, run),
         ...editsIn(execution),
+        ...overruled,
         ...changesOf(execution, succeeded),
         ...shown,
         ...answerIn(state),
@@ -95,6 +98,15 @@ const editsIn = (execution: Execution): string[] =>
     const [input, editor] = [editedInput(step), step.call?.edits.at(-1)?.by.name ?? 'Someone'];
     return input ? `${editor} edited the arguments of ${labelOf(execution, address)} to ${input}` : [];
   });
+
+/** A model goes on after an edit or a denial of its call, and its answer need not mention that. */
+function overruledIn({ calls }: State, { call: id, tool, outcome, reason, text }: EventOf<'call_finished'>): string[] {
+  const call = calls[id];
+  if (call?.kind !== 'model') return [];
+  if (outcome === 'denied') return [`A call of ${tool} was denied. ${forPeople(reason ?? text)}`];
+  const edit = call.edits.at(-1);
+  return edit ? [`${edit.by.name} edited the arguments of ${tool} to ${call.input}`] : [];
+}
 
 const changesOf = (execution: Execution, succeeded: boolean): string[] =>
   isRunbook(execution) ? [...describeChanges(execution, { succeeded }), ...describeLeft(execution)] : [];

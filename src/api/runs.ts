@@ -14,13 +14,10 @@ const MAX_WAITING = 5000;
 export type OwnRun = RunView & { text: string | null; outputs: Args | null };
 
 /** Another's run is not told apart from one that does not exist. */
-export async function ownRun(
-  { database }: ApiContext,
-  { token }: Caller | WebhookToken,
-  id: string,
-): Promise<ListedRun> {
+export async function ownRun({ database }: ApiContext, caller: Caller | WebhookToken, id: string): Promise<ListedRun> {
   const run = await readRun(database.db, id);
-  if (run?.owner !== token) throw new Refusal(404, 'This token has no run with that id.');
+  const owners = caller.kind === 'webhook' ? caller.owners : [caller.token];
+  if (!run?.owner || !owners.includes(run.owner)) throw new Refusal(404, 'This token has no run with that id.');
   return run;
 }
 
