@@ -118,7 +118,10 @@ describe.each(BOTH)('%s', (platform) => {
     const config = ({ chat }) => ({
       aliases: { kim: `${chat.platform}:${chat.ids.ops}` },
       groups: { oncall: naming('kim'), sre: [chat.sreGroup] },
-      default_approve: { by: 'oncall', escalate: [{ after: '1s', to: ['oncall', 'sre'] }] },
+      default_approve: {
+        by: 'oncall',
+        escalate: [{ after: '1s', to: ['oncall', 'sre'], tool: 'ops__status', args: { link: '{{ link }}' } }],
+      },
     });
     const t = await startBot(platform, { recipes: RECIPES, config });
     const thread = await t.run('job');
@@ -126,6 +129,7 @@ describe.each(BOTH)('%s', (platform) => {
     const line = await thread.shown('It is escalated to oncall and sre.');
     const direct = await until(() => directsTo(t, 'ops')[0]);
     expect(JSON.stringify(direct)).toContain(thread.id.replace('.', ''));
+    expect((await until(() => t.ops.callsTo('status')[0])).link).toContain(thread.id.replace('.', ''));
     if (platform === SLACK) await until(() => directsTo(t, 'sre3')[0]);
     expect(line.shown.includes(t.chat.sreGroup.split(':').at(-1))).toBe(platform !== SLACK);
     await thread.click('Approve', 'ops');

@@ -80,6 +80,37 @@ onPostgres(() => {
     expect(t.ops.calls).toHaveLength(1);
   });
 
+  test('an escalation is sent once by two replicas, and not again after one of them dies in its page', async () => {
+    const escalate = [
+      { after: '2s', to: 'slack:USRE1', tool: 'ops__migrate' },
+      { after: '6s', to: 'slack:USRE2', tool: 'ops__status' },
+    ];
+    const t = await startReplica(HTTP, {
+      config: { default_approve: { by: 'sre', escalate } },
+      recipes: { go: { steps: stepsOf('job') } },
+      ownProcess: true,
+    });
+    const directs = (user) => t.fake.messages.filter(({ channel }) => channel === `D${user}`).length;
+    const first = await t.run('go');
+    await until(() => t.ops.held[0] && directs('SRE1') === 1);
+    await t.join();
+    await t.bot.kill('SIGKILL');
+    await first.shown('may not have got through');
+    await first.shown('was called.');
+
+    await t.join();
+    const later = await Promise.all([1, 2, 3].map(() => t.mention('run go')));
+    for (const thread of later) await thread.shown('was called.');
+    await until(() => t.ops.held.length === 4 && directs('SRE2') >= 4);
+    for (const { finish } of t.ops.held) finish();
+    for (const thread of [first, ...later]) {
+      await thread.click('Approve', 'sre3');
+      await thread.shown('Finished');
+    }
+    expect([directs('SRE1'), directs('SRE2')]).toEqual([4, 4]);
+    expect(['migrate', 'status', 'job'].map((tool) => t.ops.callsTo(tool).length)).toEqual([4, 4, 4]);
+  });
+
   test('a denial that both replicas reload at once ends every waiting card', async () => {
     const t = await startReplica(HTTP, { recipes: { go: { steps: stepsOf('job') } } });
     const other = await t.join();
