@@ -11,6 +11,7 @@ import { toolOnCard } from './binding.ts';
 import { answeringGroups, answersFor, hasNobodyToAnswer } from './clean-up.ts';
 import {
   type ApprovalContext,
+  GroupUnknown,
   groupsIn,
   type LookUpOptions,
   NO_ACCESS,
@@ -53,7 +54,12 @@ export async function authorizeClick(
   const { config, directory, clock } = context;
   const { state } = session;
   const { verb, subject } = press.target;
-  const requirements = isAmong(CARD_VERBS, verb) ? await currentRequirements(context, session, subject) : [];
+  // The gate needs the requester's groups too, and waits for them. A failed tool need not stop a vote or a denial as well.
+  const asOnCard = (error: unknown) =>
+    error instanceof GroupUnknown ? (state.calls[subject]?.approval?.needs ?? []) : Promise.reject(error);
+  const requirements = isAmong(CARD_VERBS, verb)
+    ? await currentRequirements(context, session, subject).catch(asOnCard)
+    : [];
   const recipe = failedRun(state, subject)?.execution.recipe ?? mainAgent(state).recipe;
   const limit =
     isAmong(RETRY_VERBS, verb) && !state.calls[subject] ? config.access.recipes[recipe?.name ?? ''] : undefined;

@@ -92,6 +92,31 @@ describe('a group from a tool', () => {
     expect([(await t.ending()).ending === 'finished', t.jobs()]).toEqual([jobs === 1, jobs]);
   });
 
+  test('where a rule needs the failed tool too, also can vote, and the call then waits', async () => {
+    const rules = [
+      { tool: 'ops__job', approve: { by: 'oncall' } },
+      { tool: 'ops__job', requesters: 'oncall', deny: true },
+    ];
+    const t = await start(undefined, { rules });
+    const thread = await t.ask('run job');
+    t.shift = undefined;
+    await thread.click('Approve', 'ops');
+    await t.passUntil(() => thread.text().includes('Approved, and not sent yet'));
+    expect(t.jobs()).toBe(0);
+    t.shift = [];
+    await t.press(thread, 'Try again', 'ops');
+    expect(t.jobs()).toBe(1);
+  });
+
+  test('while the tool fails, another group in its by can start a freeze', async () => {
+    const t = await start({ by: 'leads' }, { freezes: { incident: { by: ['oncall', 'leads'] } } });
+    t.shift = undefined;
+    await t.ask('freeze incident 1h an outage', { user: 'sre1' });
+    await t.ask('freeze incident 1h an outage', { user: 'sre3' });
+    const started = (await t.audit()).filter(({ event }) => event === 'freeze_started');
+    expect(started.map(({ actor }) => actor)).toEqual(['slack:USRE3']);
+  });
+
   test('the glass can be broken while the tool does not answer', async () => {
     const t = await start({ by: 'oncall', break_glass: 'leads' });
     const thread = await t.ask('run job');

@@ -16,7 +16,8 @@ const threadOf = async (t, index) => {
 };
 
 test('failures are posted and told to the owner, and the third pauses the schedule', async () => {
-  const t = await startBot(SLACK, FAILING);
+  const access = { allow: ['slack:UDEV', 'slack:UOPS'] };
+  const t = await startBot(SLACK, { ...FAILING, config: { ...FAILING.config, access } });
   const third = await threadOf(t, 2);
   await third.shown(/The disk is full.*failed 3 times in a row, and is paused/s);
   await until(() => t.fake.pings.filter(({ target }) => target === 'UOPS').length === 3);
