@@ -111,7 +111,8 @@ export function withdrawRequests(state: State, { queued }: EventOf<'requests_wit
 }
 
 function enqueue(state: State, queued: QueuedRequest) {
-  state.firstRequestSeq ??= queued.seq;
+  // Where a trigger could not start, its request was the first, though the log has none.
+  state.firstRequestSeq ??= state.trigger && !queued.trigger ? -1 : queued.seq;
   state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
   state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
   if (queued.unattended) return;

@@ -179,3 +179,10 @@ test("a caller is told of a denial and an edit of a model's calls, whatever the 
     /ops__set was denied.*Not on a Friday.*sre1 edited.*safer.*All done/s,
   );
 });
+
+test("a person's run is listed in the thread of a webhook that could not start", async () => {
+  const { t, thread } = await startApi({ webhooks: { one: hook() }, env: { HOOK_TOKEN: 'hook-secret' } });
+  await fire(t, 'one', { version: 'x' });
+  await (await thread()).mention('run rollout 1');
+  expect(await standings(t)).toEqual(['rollout, dev, waiting', 'rollout, webhook one, failed']);
+});
