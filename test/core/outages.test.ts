@@ -33,6 +33,9 @@ test("after a minute of that the call waits for Try again, and keeps its plan's 
   const { t, thread, press, writes } = await lookUpsFailBetweenRegions(HOUR);
   await t.passUntil(() => thread.text().includes('Not sent yet'));
   t.fake.before.identify = () => {};
+  for (const user of ['dev', 'ops']) await t.slash('approvals', { user });
+  await t.toldPrivately('dev', 'ops__set, asked by dev, waiting for Try again');
+  await t.toldPrivately('ops', 'No approval waits for you.');
   await press('Try again');
   expect(writes()).toEqual(['eu=v2', 'us=v2']);
 });

@@ -1,4 +1,5 @@
 // What may change in the world while a card waits.
+
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
@@ -6,6 +7,7 @@ import { until } from '../support/process.ts';
 import { call, stepsOf } from '../support/scenario.ts';
 import { ENCRYPTION_KEY, enterCode, linkFor, serveOAuth, signIn } from '../support/servers/oauth.ts';
 import { startOps } from '../support/servers/ops.ts';
+import { BROKEN, set, startTargets } from '../support/targets.ts';
 
 const TWO = { by: 'sre', count: 2, expires: '1h' };
 const rules = (approve = TWO) => ({ rules: [{ tool: 'ops__job', approve }] });
@@ -25,6 +27,16 @@ async function waiting(config, ...voters) {
 }
 
 describe('a server that is away', () => {
+  test('leaves its card in the list of each person who can have it tried again', async () => {
+    const { t, approve } = await waiting(rules());
+    await t.ops.stop();
+    await approve('sre1', 'sre2');
+    for (const user of ['dev', 'sre1', 'sre3', 'ops']) {
+      await t.slash('approvals', { user });
+      await t.toldPrivately(user, user === 'ops' ? 'No approval waits' : /asked by dev, waiting for Try again/);
+    }
+  });
+
   test('costs no vote, and the call goes on once it is back', async () => {
     const { t, thread, card, approve } = await waiting(rules());
     await t.ops.stop();
@@ -237,4 +249,13 @@ describe("a call on a person's own account", () => {
     await thread.shown(/^ok/);
     expect(server.calls).toEqual(['second']);
   });
+});
+
+test('a card that cannot be approved without its preview is listed as waiting for Try again', async () => {
+  const previews = { ops__set: { tool: 'ops__diff', required: true } };
+  const { t } = await startTargets({ steps: [{ wait: '1m' }, set('a', '1')] }, { mode: 'approve', previews });
+  t.ops.tools.diff.run = () => BROKEN;
+  await t.skip(60_000);
+  await t.slash('approvals');
+  await t.toldPrivately('dev', /ops__set name: "a".*waiting for Try again/);
 });
