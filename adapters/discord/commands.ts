@@ -4,7 +4,7 @@ import {
   ApplicationCommandOptionType as OptionType,
   Routes,
 } from 'discord.js';
-import type { Answers, Command, Field, InboundHandler, Reply } from '../../src/chat/port.ts';
+import type { Answers, Choices, Command, Field, InboundHandler, Reply } from '../../src/chat/port.ts';
 import type { Api } from './api.ts';
 import { choicesOf } from './modals.ts';
 import { commandText, plainText, toAttachment } from './reading.ts';
@@ -80,6 +80,7 @@ function defineOption([name, field]: [string, Field]): Option {
     name,
     description: label(field.hint ?? '', 100) || label(field.label, 100) || name,
     choices: choices?.map(({ label: name, value }) => ({ name, value })),
+    ...(field.live && { autocomplete: true }),
   };
 }
 
@@ -145,4 +146,10 @@ export function suggest(words: { name: string; description: string }[], typed: s
       name: label(description ? `${name}: ${description}` : name, 100),
       value: name,
     }));
+}
+
+/** Discord shows nothing but suggestions, so one of them says why there are none. */
+export function suggestChoices({ options, notice }: Choices, typed: string): Option['choices'] {
+  if (options.length === 0 && notice) return [{ name: label(notice, 100), value: head(typed, 100) || '?' }];
+  return options.map(({ value, label: name }) => ({ name: label(name, 100) || value, value }));
 }

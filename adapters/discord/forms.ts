@@ -4,10 +4,20 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { APIModalSubmission, APIModalInteractionResponseCallbackData as Modal } from 'discord.js';
-import { type Answers, createRecent, type Form, type Line, type Reply, type Where } from '../../src/chat/port.ts';
+import {
+  type Answers,
+  createRecent,
+  type Field,
+  type Form,
+  type InboundHandler,
+  type Line,
+  type Principal,
+  type Reply,
+  type Where,
+} from '../../src/chat/port.ts';
 import { type Body, drawButtons, drawCard, drawNote, drawSecret } from './cards.ts';
 import { type CustomId, writeId } from './custom-ids.ts';
-import { type Draft, drawPage, pagesOf, readPage } from './modals.ts';
+import { type Draft, drawPage, MENU_SIZE, pagesOf, readPage } from './modals.ts';
 import { label } from './text.ts';
 
 /** What to show next: `modal` if Discord still allows one, otherwise `body`. */
@@ -21,7 +31,7 @@ export interface Step {
 type Submit = (values: Answers, where: Where) => Promise<Reply>;
 
 export interface Forms {
-  present(reply: Reply, source: FormOrigin): Step | undefined;
+  present(reply: Reply, source: FormOrigin): Promise<Step | undefined>;
   reopen(id: CustomId & { kind: 'open' }): Promise<Step>;
   /** Keeps a page, and calls `submit` with every answer once it was the last. */
   accept(
@@ -35,6 +45,7 @@ export interface Forms {
 /** The interaction that a form answers. */
 interface FormOrigin {
   id: string;
+  user: Principal;
   where: Where;
 }
 
@@ -51,7 +62,7 @@ function offer(draft: Draft, page: number, lines: Line[], action: string): Body 
   return { ...drawCard({ lines }), components: drawButtons([{ id, label: action, style: 'primary' }]) };
 }
 
-function show(draft: Draft, page: number): Step {
+function drawStep(draft: Draft, page: number): Step {
   const { title, intro } = draft.form;
   const lines: Line[] = [[{ strong: title }], ...(intro ? [[label(intro, 1500)]] : [])];
   return { modal: drawPage(draft, page), body: offer(draft, page, lines, 'Open form') };
@@ -70,28 +81,60 @@ function listErrors(errors: Record<string, string>, form?: Form): Line[] {
 
 function correct(draft: Draft, errors: Record<string, string>): Body {
   draft.errors = errors;
+  // The list that was offered may be out of date.
+  for (const key of Object.keys(errors)) draft.lists.delete(key);
   const page = pagesOf(draft.form).findIndex((fields) => fields.some(({ key }) => Object.hasOwn(errors, key)));
   return offer(draft, Math.max(page, 0), listErrors(errors, draft.form), 'Correct');
 }
 
-export function createForms(): Forms {
+export function createForms(inbound: InboundHandler): Forms {
   const drafts = createRecent<Draft>(DRAFT_LIFETIME_MS, DRAFTS);
 
+  /** Fetches the lists of a page, but for those that it has already. A modal cannot wait, so this comes before its button. */
+  async function load(draft: Draft, page: number): Promise<void> {
+    const { form, user, where, lists, answers: values } = draft;
+    async function fetch({ key, live }: Field) {
+      const read = JSON.stringify(live?.reads.map((one) => values[one]));
+      const earlier = lists.get(key);
+      if (!live || earlier?.read === read) return;
+      if (earlier) delete values[key];
+      const choices = await inbound.choices({
+        user,
+        where,
+        of: { form: form.id },
+        key,
+        values,
+        limit: MENU_SIZE,
+        shortens: true,
+      });
+      if (choices.chosen) values[key] = choices.chosen.value;
+      lists.set(key, { read, choices });
+    }
+    await Promise.all((pagesOf(form)[page] ?? []).map(fetch));
+  }
+
+  async function show(draft: Draft, page: number): Promise<Step> {
+    await load(draft, page);
+    return drawStep(draft, page);
+  }
+
   /** Named after the interaction, so that every replica, which sees the same ones, keeps the same draft. */
-  function begin(form: Form, { id, where }: FormOrigin): Draft {
+  function begin(form: Form, { id, user, where }: FormOrigin): Draft {
     const answers = Object.fromEntries(form.fields.flatMap(({ key, value }) => (value ? [[key, value]] : [])));
     const draft = {
       id: createHash('sha256').update(id).digest('base64url').slice(0, 8),
       form,
+      user,
       where,
       answers,
       errors: {},
+      lists: new Map(),
     };
     drafts.set(draft.id, draft);
     return draft;
   }
 
-  function present(reply: Reply, source: FormOrigin): Step | undefined {
+  async function present(reply: Reply, source: FormOrigin): Promise<Step | undefined> {
     if (!reply) return;
     if ('form' in reply) return show(begin(reply.form, source), 0);
     if ('secret' in reply) return { body: drawSecret(reply.secret), isSecret: true };
@@ -113,7 +156,10 @@ export function createForms(): Forms {
         draft.answers = answers;
         drafts.set(draft.id, draft);
         const [done, total] = [id.page + 1, pagesOf(draft.form).length];
-        if (done < total) return { body: offer(draft, done, [[`Page ${done} of ${total} is filled in.`]], 'Continue') };
+        if (done < total) {
+          await load(draft, done);
+          return { body: offer(draft, done, [[`Page ${done} of ${total} is filled in.`]], 'Continue') };
+        }
       }
       // The button that led here may have been sent by direct message.
       const origin = draft?.where ?? source.where;
@@ -121,7 +167,7 @@ export function createForms(): Forms {
       if (draft && reply && 'errors' in reply) return { body: correct(draft, reply.errors) };
       drafts.delete(id.draft);
       // The host's next form cannot be a modal here, so only its button is kept.
-      const next = present(reply, { id: source.id, where: origin });
+      const next = await present(reply, { ...source, where: origin });
       return next && { body: next.body };
     },
   };

@@ -4,6 +4,7 @@ import {
   type APIApplicationCommandAutocompleteInteraction as Autocomplete,
   InteractionResponseType,
   InteractionType,
+  type APIChatInputApplicationCommandInteractionData as Invocation,
   RESTJSONErrorCodes,
   Routes,
 } from 'discord.js';
@@ -18,11 +19,12 @@ import {
 import type { Api } from './api.ts';
 import { type Body, drawNote } from './cards.ts';
 import { whereOf } from './channels.ts';
-import { readCommand, refuseRounded, type Shortcuts, suggest } from './commands.ts';
+import { readCommand, refuseRounded, type Shortcuts, suggest, suggestChoices } from './commands.ts';
 import { readId } from './custom-ids.ts';
 import { hasCode } from './errors.ts';
 import { createForms, type Step } from './forms.ts';
 import { principalOf } from './ids.ts';
+import { MENU_SIZE } from './modals.ts';
 import { sendDirect } from './posting.ts';
 import { createResponder, type Responder } from './responder.ts';
 
@@ -41,6 +43,8 @@ interface Actor {
 
 /** Discord allows three seconds for the first response, the way there and back included. */
 const PATIENCE_MS = 2000;
+/** Leaves time to say that a list is still loading. */
+const LIST_PATIENCE_MS = 1500;
 /** A minute short of a token's life. */
 const TOKEN_LIFETIME_MS = 14 * 60_000;
 const REMEMBERED = 5000;
@@ -51,7 +55,7 @@ const UNKNOWN = 'Skein no longer knows this button or command.';
 const seatOf = (userId: string, { channel, thread }: Where) => `${userId}:${thread ?? channel}`;
 
 export function createInteractions(api: Api, inbound: InboundHandler, shortcuts: Shortcuts): Interactions {
-  const forms = createForms();
+  const forms = createForms(inbound);
   const seen = createRecent<true>(TOKEN_LIFETIME_MS, REMEMBERED);
   const responders = createRecent<Responder>(TOKEN_LIFETIME_MS, REMEMBERED);
   const underWay = new Set<Promise<void>>();
@@ -100,12 +104,20 @@ export function createInteractions(api: Api, inbound: InboundHandler, shortcuts:
     if (!shown) await tell(responder, userId, step.body);
   }
 
-  /** Suggestions cannot be deferred, so late ones are replaced by none. */
-  async function complete({ id, token, data }: Autocomplete, { user, where }: Actor): Promise<void> {
+  async function suggestions(data: Autocomplete['data'], { user, where }: Actor) {
     const focused = data.options.find((option) => 'focused' in option && option.focused);
+    const search = focused && 'value' in focused ? String(focused.value) : '';
+    const field = shortcuts.get(data.name)?.fields.get(focused?.name ?? '');
+    if (!field) return suggest(await inbound.completions(user, where), search);
+    const { name: command, values = {} } = readCommand(data as Invocation, shortcuts);
+    const query = { user, where, of: { command }, key: field.key, values, search, limit: MENU_SIZE };
+    return suggestChoices(await inbound.choices({ ...query, waitMs: LIST_PATIENCE_MS, shortens: true }), search);
+  }
+
+  /** Suggestions cannot be deferred, so late ones are replaced by none. */
+  async function complete({ id, token, data }: Autocomplete, actor: Actor): Promise<void> {
     const late = new Promise<undefined>((resolve) => setTimeout(resolve, PATIENCE_MS, undefined).unref());
-    const words = await Promise.race([inbound.completions(user, where).catch(warn), late]);
-    const choices = suggest(words ?? [], focused && 'value' in focused ? String(focused.value) : '');
+    const choices = (await Promise.race([suggestions(data, actor).catch(warn), late])) ?? [];
     const body = { type: InteractionResponseType.ApplicationCommandAutocompleteResult, data: { choices } };
     await api.post(Routes.interactionCallback(id, token), { body, auth: false });
   }

@@ -6,21 +6,25 @@ import {
   type APIModalInteractionResponseCallbackData as Modal,
   TextInputStyle,
 } from 'discord.js';
-import type { Answers, Field, Form, Where } from '../../src/chat/port.ts';
+import type { Answers, Choices, Field, Form, Principal, Where } from '../../src/chat/port.ts';
 import { writeId } from './custom-ids.ts';
 import { toAttachment } from './reading.ts';
-import { head, inGroupsOf, label, literal } from './text.ts';
+import { head, label, literal } from './text.ts';
 
 /** A form that someone is filling in. */
 export interface Draft {
   id: string;
   form: Form;
+  user: Principal;
   where: Where;
   answers: Answers;
   errors: Record<string, string>;
+  /** The live lists that have been fetched, each with the answers that it read. */
+  lists: Map<string, { read: string; choices: Choices }>;
 }
 
 export const FIELD_LIMIT = 4000;
+export const MENU_SIZE = 25;
 const PAGE_SIZE = 5;
 
 const BOOLEAN = [
@@ -28,17 +32,27 @@ const BOOLEAN = [
   { label: 'No', value: 'false' },
 ];
 
-/** The intro takes the place of a field. It may warn of something, so it is never left out. */
+/**
+ * The intro takes the place of a field. It may warn of something, so it is never left out. An open modal cannot change, so a list
+ * comes on a later page than the fields that it reads.
+ */
 export function pagesOf({ fields, intro }: Form): Field[][] {
-  const first = PAGE_SIZE - Number(Boolean(intro));
-  return [fields.slice(0, first), ...inGroupsOf(PAGE_SIZE, fields.slice(first))];
+  const pages: Field[][] = [[]];
+  for (const field of fields) {
+    const page = pages.at(-1) as Field[];
+    const room = PAGE_SIZE - Number(pages.length === 1 && Boolean(intro));
+    if (page.length === room || page.some(({ key }) => field.live?.reads.includes(key))) pages.push([field]);
+    else page.push(field);
+  }
+  return pages;
 }
 
 /** Nothing when Discord's menus cannot hold the options, which then have to be typed. */
 export function choicesOf({ kind, options = [], titles }: Field): { label: string; value: string }[] | undefined {
   if (kind === 'boolean') return BOOLEAN;
   const values = [...new Set(options)];
-  const fit = values.length > 0 && values.length <= 25 && values.every((value) => value.trim() && value.length <= 100);
+  const fit =
+    values.length > 0 && values.length <= MENU_SIZE && values.every((value) => value.trim() && value.length <= 100);
   if (!fit || (kind !== 'select' && kind !== 'multiselect')) return undefined;
   return values.map((value) => ({ label: label(titles?.[options.indexOf(value)] ?? value, 100) || value, value }));
 }
@@ -72,7 +86,26 @@ function drawInput(field: Field, answer: Answers[string] | undefined): APICompon
 const entryOf = <T>(entries: Record<string, T>, { key }: Field) =>
   Object.hasOwn(entries, key) ? entries[key] : undefined;
 
-function drawField(field: Field, { answers, errors }: Draft): APILabelComponent {
+/** A menu, or a text box where its list is too long for one, is empty or has failed. */
+function withChoices(field: Field, { state, options, total, hint, notice }: Choices): Field {
+  // A default must not run, unseen, in place of a value that has left the list.
+  const required = field.required || (state === 'listed' && total > 0 && Boolean(notice));
+  if (total === 0 || total > options.length) {
+    const help = `Type one of ${total} choices, such as ${options[0]?.value}.`;
+    return { ...field, kind: 'text', required, hint: notice || total === 0 ? hint : [help, hint].join(' ') };
+  }
+  return {
+    ...field,
+    required,
+    hint,
+    options: options.map(({ value }) => value),
+    titles: options.map(({ label }) => label),
+  };
+}
+
+function drawField(given: Field, { answers, errors, lists }: Draft): APILabelComponent {
+  const list = lists.get(given.key);
+  const field = list ? withChoices(given, list.choices) : given;
   const overflow = field.label.length > 45 ? field.label : '';
   return {
     type: ComponentType.Label,

@@ -3,7 +3,7 @@ import { type Answers, type Attachment, clip, type Field, type Form, type Where 
 import { plain } from './cards.ts';
 import { attachmentOf } from './files.ts';
 
-const MAX = {
+export const MAX = {
   title: 24,
   label: 2000,
   text: 3000,
@@ -16,13 +16,19 @@ const MAX = {
 const ACTION = 'answer';
 
 /** A submission names no channel and may reach another process, so the modal carries all that is needed to read it. */
-interface Metadata {
+export interface Metadata {
   where: Where;
   /** Options too long for a menu, by the short form that stands for them. */
   long: Record<string, string>;
+  /** For each field with a live list, the fields that it reads. */
+  live?: Record<string, string[]>;
+  /** What those held when the modal was drawn. Slack's request for suggestions need not have the modal's current state. */
+  read?: Record<string, string>;
+  /** The live fields whose lists have not come yet. */
+  loading?: string[];
 }
 
-const option = (value: string, label = value) => ({ text: plain(label, MAX.option), value });
+export const option = (value: string, label = value) => ({ text: plain(label, MAX.option), value });
 
 const BOOLEANS = [option('true', 'Yes'), option('false', 'No')];
 
@@ -69,8 +75,19 @@ const textBox = ({ kind, value }: Field): types.PlainTextInput => ({
   initial_value: value || undefined,
 });
 
+/** A menu that asks Skein for its options as someone types. */
+export const searchBox = (placeholder: string, initial_option?: types.PlainTextOption): types.ExternalSelect => ({
+  type: 'external_select',
+  min_query_length: 0,
+  placeholder: plain(placeholder, MAX.option),
+  initial_option,
+});
+
+export const LOADING = 'Loading…';
+
 function control(field: Field, short: Map<string, string>): types.InputBlockElement {
   const value = field.value || undefined;
+  if (field.live) return searchBox(LOADING, value && value.length <= MAX.option ? option(value) : undefined);
   switch (field.kind) {
     case 'number':
       return { type: 'number_input', is_decimal_allowed: true, initial_value: value };
@@ -91,8 +108,25 @@ function control(field: Field, short: Map<string, string>): types.InputBlockElem
   }
 }
 
-function input(field: Field, short: Map<string, string>): types.InputBlock {
-  const element = control(field, short);
+/** A text box would otherwise report only on Enter. */
+export const reporting = (element: types.InputBlockElement): types.InputBlockElement =>
+  element.type === 'plain_text_input' || element.type === 'number_input'
+    ? { ...element, dispatch_action_config: { trigger_actions_on: ['on_character_entered'] } }
+    : element;
+
+/** Where it is too long, a suggestion goes by the state that Slack sends. */
+export function writeMetadata(metadata: Metadata): string {
+  const whole = JSON.stringify(metadata);
+  return whole.length <= MAX.metadata ? whole : JSON.stringify({ ...metadata, read: undefined });
+}
+
+/** Nothing for a modal that `drawForm` did not make. */
+export const metadataOf = ({ private_metadata }: { private_metadata?: string }): Metadata | undefined =>
+  private_metadata?.startsWith('{"where":') ? JSON.parse(private_metadata) : undefined;
+
+/** `isRead`: a list reads it, so Skein must hear of each change. */
+function input(field: Field, short: Map<string, string>, isRead: boolean): types.InputBlock {
+  const element = isRead ? reporting(control(field, short)) : control(field, short);
   const choices = element.type === 'plain_text_input' ? optionsOf(field).join(', ') : '';
   const hint = [
     field.hint,
@@ -106,15 +140,32 @@ function input(field: Field, short: Map<string, string>): types.InputBlock {
     label: plain(field.label || field.key, MAX.label),
     hint: hint ? plain(hint, MAX.label) : undefined,
     optional: !field.required,
+    ...(isRead && { dispatch_action: true }),
     element: { ...element, action_id: ACTION },
   };
 }
 
+export const valuesOf = ({ fields }: Form): Answers =>
+  Object.fromEntries(fields.flatMap(({ key, value }) => (value ? [[key, value]] : [])));
+
+export const valuesAt = (keys: string[], values: Answers): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(values).flatMap(([key, value]) =>
+      keys.includes(key) && typeof value === 'string' ? [[key, value]] : [],
+    ),
+  );
+
 export function drawForm(form: Form, where: Where): types.ModalView {
   const short = shortForms(form);
+  const live = Object.fromEntries(form.fields.flatMap(({ key, live }) => (live ? [[key, live.reads] as const] : [])));
+  const [loading, reads] = [Object.keys(live), Object.values(live).flat()];
   const metadata = () => {
     const long = Object.fromEntries([...short].map(([value, shortForm]) => [shortForm, value]));
-    return JSON.stringify({ where, long } satisfies Metadata);
+    return writeMetadata({
+      where,
+      long,
+      ...(loading.length > 0 && { live, loading, read: valuesAt(reads, valuesOf(form)) }),
+    });
   };
   if (metadata().length > MAX.metadata) short.clear();
 
@@ -127,7 +178,7 @@ export function drawForm(form: Form, where: Where): types.ModalView {
     submit: plain(form.submit, MAX.title),
     blocks: [
       ...(intro ? [{ type: 'section', text: plain(intro, MAX.text) } as const] : []),
-      ...form.fields.map((field) => input(field, short)),
+      ...form.fields.map((field) => input(field, short, reads.includes(field.key))),
     ],
   };
 }
@@ -145,10 +196,11 @@ function answerOf(state: ViewStateValue | undefined, { long }: Metadata): string
 
 /** Nothing for a modal that `drawForm` did not make. */
 export function readForm(view: ViewOutput): { where: Where; values: Answers } | undefined {
-  if (!view.private_metadata.startsWith('{"where":')) return undefined;
-  const metadata: Metadata = JSON.parse(view.private_metadata);
+  const metadata = metadataOf(view);
+  if (!metadata) return undefined;
   const answers = Object.entries(view.state.values).flatMap(([key, state]) => {
-    const answer = answerOf(state[ACTION], metadata);
+    const block = view.blocks.find(({ block_id }) => block_id === key) as types.InputBlock | undefined;
+    const answer = answerOf(state[block?.element.action_id ?? ACTION], metadata);
     return answer === undefined ? [] : [[key, answer] as const];
   });
   return { where: metadata.where, values: Object.fromEntries(answers) };

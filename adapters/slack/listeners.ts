@@ -10,8 +10,9 @@ import {
 } from '../../src/chat/port.ts';
 import { drawSecret } from './cards.ts';
 import type { Workspace } from './client.ts';
-import { drawForm, placeErrors, readForm } from './forms.ts';
+import { drawForm, placeErrors, readForm, valuesOf } from './forms.ts';
 import { principal } from './ids.ts';
+import { createLiveFields } from './live-fields.ts';
 import { toMessage, type WireEvent } from './messages.ts';
 import type { PrivateMessages } from './private-messages.ts';
 import type { SetThreadStatus } from './status.ts';
@@ -47,6 +48,7 @@ export function listen(
   signal: SetThreadStatus,
 ): void {
   const { client, log } = workspace;
+  const liveFields = createLiveFields(client, inbound);
 
   /** Slack allows three seconds for the acknowledgement, so it never waits for a call that shows the reply. */
   function detach(showing: Promise<unknown>) {
@@ -61,7 +63,8 @@ export function listen(
     if (!('form' in reply || 'secret' in reply)) return answer(cardOf(reply));
     try {
       const view = 'form' in reply ? drawForm(reply.form, where) : drawSecret(reply.secret);
-      await client.views.open({ trigger_id: trigger.trigger_id, view });
+      const opened = await client.views.open({ trigger_id: trigger.trigger_id, view });
+      if ('form' in reply) detach(liveFields.fill(opened.view ?? {}, view, user, valuesOf(reply.form)));
     } catch (error) {
       detach(answer('form' in reply ? FORM_FAILED : NOT_SHOWN));
       throw error;
@@ -109,7 +112,11 @@ export function listen(
   });
 
   app.action<BlockAction>({ type: 'block_actions' }, async ({ body, action, ack }) => {
-    if (action.type !== 'button') return ack();
+    if (action.type !== 'button') {
+      await ack();
+      const isTyping = action.type.endsWith('_input');
+      return body.view && detach(liveFields.changed(body.view, principal(body.user.id), isTyping));
+    }
     const { where, shownIn } = sourceOf(body);
     const button = action.value ?? action.action_id;
     const user = principal(body.user.id);
@@ -132,7 +139,10 @@ export function listen(
     detach(privateMessages.send(filled.where, user, cardOf(reply)));
   });
 
-  // Skein asks for neither, but one left unanswered would hold its request open.
+  app.options(ANY, async ({ options: { view, user, block_id, value }, ack }) =>
+    ack({ options: view ? await liveFields.suggest(view, principal(user.id), block_id, value) : [] }),
+  );
+
+  // Skein does not ask for it, but one left unanswered would hold its request open.
   app.view({ type: 'view_closed' }, ({ ack }) => ack());
-  app.options(ANY, ({ ack }) => ack({ options: [] }));
 }

@@ -76,7 +76,7 @@ export function slackManifest({ shortcuts, requestUrl, agent, email }: ManifestO
         ...endpoint,
         bot_events: agent ? [...EVENTS, 'agent_session_stopped'] : EVENTS,
       },
-      interactivity: { is_enabled: true, ...endpoint },
+      interactivity: { is_enabled: true, ...endpoint, ...(requestUrl && { message_menu_options_url: requestUrl }) },
       socket_mode_enabled: !requestUrl,
       org_deploy_enabled: false,
       token_rotation_enabled: false,

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Answers, Button, Card, Form, InboundHandler, Place, Principal, Reply } from '../../src/chat/port.ts';
-import { createKeyboard, type Input, type Keyboard } from './keyboard.ts';
+import { createKeyboard, type Input } from './keyboard.ts';
+import { type FetchChoices, type Fill, withLiveFields } from './live-fields.ts';
 import { choicesOf, literal, type Screen } from './screen.ts';
 
 // How long a card waits for the output around it, when its thread stays busy.
@@ -26,7 +27,7 @@ interface Options {
 export interface Conversation {
   user: Principal;
   place: Place;
-  fill: Keyboard['fill'];
+  fill: Fill;
   /**
    * Reads and acts on lines until the input ends or, with `untilIdle`, until no card waits.
    * Resolves false if something was left unanswered, which is then withdrawn.
@@ -84,6 +85,7 @@ export function createConversation({ user, place, inbound, input, output, screen
 
   const leave = async () => (isStopped ? skipCleanUp().catch(() => {}) : undefined);
   const keyboard = createKeyboard(input, output, interrupt, leave, screen.setPrompting);
+  const fill = withLiveFields(keyboard.fill, screen.line);
   const blocking = () => [...cards.values()].filter((card) => card.blocking && !pressed.has(card));
   let onBlocked = () => {};
 
@@ -127,8 +129,9 @@ export function createConversation({ user, place, inbound, input, output, screen
   async function complete({ id: form, title, intro, fields }: Form): Promise<boolean> {
     screen.line(`${literal(intro ? `${title}: ${intro}` : title)} (/cancel leaves the form)`);
     const values: Answers = {};
+    const fetchChoices: FetchChoices = (query) => inbound().choices({ ...query, user, where: place, of: { form } });
     for (let asking = fields; ; ) {
-      const answers = await keyboard.fill(asking);
+      const answers = await fill(asking, fetchChoices, values);
       if (!answers) return !keyboard.ended();
       const reply = await inbound().submit({ ...act(), form, values: Object.assign(values, answers) });
       if (!reply || !('errors' in reply)) return follow(reply);
@@ -209,7 +212,7 @@ export function createConversation({ user, place, inbound, input, output, screen
     return complete;
   }
 
-  return { user, place, fill: keyboard.fill, readInput, click, stopRun: stop, interrupt, track, close: keyboard.close };
+  return { user, place, fill, readInput, click, stopRun: stop, interrupt, track, close: keyboard.close };
 }
 
 function buttonFor(card: Card, line: string): Button | undefined {

@@ -29,6 +29,16 @@ const actionSchema = z.discriminatedUnion('type', [
 /** Something that a person does on the page. */
 export type Action = z.infer<typeof actionSchema>;
 
+const choicesRequest = z.object({
+  form: z.string(),
+  key: z.string(),
+  values: z.record(z.string(), z.string()),
+  search: z.string().optional(),
+  loose: z.boolean().optional(),
+});
+
+export type ChoicesRequest = z.infer<typeof choicesRequest>;
+
 export interface ActionContext {
   inbound: InboundHandler;
   store: MessageStore;
@@ -39,9 +49,13 @@ export interface ActionContext {
 
 const COMMAND = /^\/([\w-]+)(?:\s+(.*))?$/s;
 
-export function readAction(json: string): Action {
+export const readAction = (json: string): Action => read(actionSchema, json);
+
+export const readChoicesRequest = (json: string): ChoicesRequest => read(choicesRequest, json);
+
+function read<T>(schema: z.ZodType<T>, json: string): T {
   try {
-    return actionSchema.parse(JSON.parse(json));
+    return schema.parse(JSON.parse(json));
   } catch {
     throw new InputError('That is not an action that the playground knows.');
   }

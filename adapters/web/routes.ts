@@ -1,10 +1,11 @@
 import { InputError, imageTypeOf, type Place } from '../../src/chat/port.ts';
-import { type ActionContext, act, readAction } from './actions.ts';
+import { type ActionContext, act, readAction, readChoicesRequest } from './actions.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import type { Routes } from './server.ts';
 import type { Completion, DemoWorkspace, Inspection, Person } from './wire.ts';
 
 const MAX_ACTION_BYTES = 1024 * 1024;
+const MENU_SIZE = 100;
 const ENDED = 'That thread ended with the playground that ran it. Start a new one.';
 
 export type Inspect = (place: Place) => Promise<Inspection>;
@@ -43,6 +44,13 @@ export function createRoutes(actions: ActionContext, workspace: DemoWorkspace, i
         ...(await inbound.shortcuts()).map(({ name, description }) => ({ text: `/${name}`, description })),
         ...words.map(({ name, description }) => ({ text: `/skein ${name}`, description })),
       ];
+    },
+
+    async 'POST /api/choices'({ query, body }) {
+      const { form, key, values, search, loose } = readChoicesRequest(String(await body(MAX_ACTION_BYTES)));
+      const place = placeIn(query);
+      const where = loose ? { channel: place.channel } : place;
+      return inbound.choices({ user: personIn(query).id, where, of: { form }, key, values, search, limit: MENU_SIZE });
     },
 
     // Polled, since a browser keeps only six connections to a host, and six tabs would hold them all.

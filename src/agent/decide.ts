@@ -8,9 +8,11 @@ import { isWrite } from '../approval/verdict.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { FixedUndo, Standing } from '../session/events.ts';
+import { activeExtensions } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import type { Resolved, Unfit } from './examine.ts';
 import { examine } from './examine.ts';
+import { explainUnlisted, type Unlisted, unlistedArgument } from './live-options.ts';
 import type { PreviewSource } from './previews.ts';
 import { previewFor, takePreview } from './previews.ts';
 import { definitionAt } from './runbooks/scope.ts';
@@ -42,10 +44,21 @@ export async function decide(
   const { tries } = call.kind === 'step' ? definitionAt(agent, call.address) : {};
   const freezes = async () => `${await freezesOn(context, session.state, call)}`;
   let preview: Proposal['preview'] = source && 'due';
+  let check: Promise<Unlisted | undefined> | undefined;
   for (;;) {
     const before = await freezes();
     const examined = await examine(context, call, resolved, preview === 'due' ? undefined : preview);
     if ('problem' in examined) return examined;
+    if (examined.verdict.kind !== 'deny' && !outage)
+      check ??= unlistedArgument(
+        { context, agent, serves: call },
+        examined.tool,
+        examined.args,
+        activeExtensions(config, session.state, agent),
+      );
+    const unlisted = await check;
+    // A card goes on taking votes while a list is away, but its call is not sent without one.
+    if (unlisted && !(unlisted.noList && call.approval)) return { problem: await explainUnlisted(context, unlisted) };
     const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown, tries };
     const review: Review = await reviewCall(context, session, proposal);
     if (review.kind === 'preview') {
@@ -53,6 +66,7 @@ export async function decide(
       continue;
     }
     if (review.kind !== 'permit') return { review, examined };
+    if (unlisted) return { problem: await explainUnlisted(context, unlisted) };
     const standing = isWrite(context, examined.tool, examined.args)
       ? await standingToNote(context, session, call)
       : undefined;

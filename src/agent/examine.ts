@@ -32,7 +32,12 @@ export interface Look {
   repeats?: CallingStep & { call: string };
   /** It is written in another recipe than the call that it serves, so no rule is lifted for it. */
   isForeign?: boolean;
+  /** It fetches the options of a parameter. No approval comes after it, so it does not skip the mode's. */
+  lists?: boolean;
 }
+
+/** The id of each call that fetches options. */
+export const LISTING = 'options';
 
 /** Why a use cannot be put to the rules. */
 export interface Unfit {
@@ -114,9 +119,9 @@ function judge(
 ): Promise<Verdict> {
   const { config, session } = context;
   if (use.kind !== 'look') return judgeCall(context, session, use, tool, args, preview);
-  // A look skips the mode's approval. Rules and access still apply.
+  // A look for a call skips the mode's approval. Rules and access still apply.
   const rules = use.isForeign ? withoutExceptions(config.rules) : config.rules;
-  const unasked = { ...context, config: { ...config, rules, mode: 'auto' as const } };
+  const unasked = { ...context, config: { ...config, rules, mode: use.lists ? config.mode : ('auto' as const) } };
   return judgeUse(unasked, session, session.state.agents[use.agent] as Agent, tool, args, use.serves);
 }
 
@@ -132,11 +137,16 @@ export async function look(
   const { tool, args, revealed = args, verdict } = examined;
   if (tool.startsSubagent) return { problem: `${tool.name} is not marked read-only, so it was not called.` };
   if (verdict.kind !== 'allow')
-    return { problem: verdict.kind === 'deny' ? verdict.reason : `A rule wants approval for ${tool.name} itself.` };
+    return {
+      problem:
+        verdict.kind === 'deny'
+          ? verdict.reason
+          : `${verdict.byMode ? 'The mode' : 'A rule'} wants approval for ${tool.name} itself.`,
+    };
   const source = secretSourceOf(tool, use.repeats);
   if (source) context.session.vault.assertUsable();
   const result = await table.call(tool, revealed, {
-    id: use.repeats?.call ?? 'preview',
+    id: use.repeats?.call ?? (use.lists ? LISTING : 'preview'),
     purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
     // It is made to see the world as it is now, so it never passes for a repeat.
     variables: commandVariables(context.session, `look-${randomUUID()}`),

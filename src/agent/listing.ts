@@ -40,8 +40,9 @@ export function unstoredSession(
       unreadableIds: () => [],
       keep: unused,
       reveal: unused,
-      conceal: unused,
-      maskFile: unused,
+      // It has no secret values to look for.
+      conceal: async (data) => data,
+      maskFile: async (bytes) => bytes,
       keepNote: unused,
     },
   };

@@ -147,7 +147,7 @@ async function callPreviewTool(
 }
 
 /** The thread's own extension of that name, which reaches the same server as the call, or else the configured one. */
-function extensionWith(config: Config, state: State, agent: Agent, tool: string): Extension[] {
+export function extensionWith(config: Config, state: State, agent: Agent, tool: string): Extension[] {
   const prefixOf = ({ name }: Extension) => `${extensionKey(name)}__`;
   const all = [...activeExtensions(config, state, { ...agent, settings: {} }), ...Object.values(config.extensions)];
   const extension = all.find((one) => tool.toLowerCase().startsWith(prefixOf(one)));

@@ -10,6 +10,7 @@ import { newThreadIn } from '../triggers/firing.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
 import type { Prepared } from './requests.ts';
+import { unlistedIn } from './unlisted.ts';
 
 const MAX_OPEN_RUNS = 100;
 const RECENT_MS = 3_600_000;
@@ -40,6 +41,7 @@ export async function startRun(
   });
   const [thread_id, to] = [newThreadId(), newThreadIn(reach.channel)];
 
+  const unlisted = await unlistedIn(api, to, input, asked);
   const outcome = await inTransaction(api.database, async (tx): Promise<Started | Refusal> => {
     const now = tx.clock.now();
     // Its row stays locked until the commit, so a token's requests take turns.
@@ -54,6 +56,8 @@ export async function startRun(
     if (last?.ended && joins === 'recent' && now - last.ended < RECENT_MS) return { id: last.id, how: 'earlier' };
     const refusal = await overLimits(tx, caller);
     if (refusal) return refusal;
+    // Only now, since the run that a request repeats may itself have taken the value off its list.
+    if (unlisted) return new Refusal(422, unlisted);
 
     const via = { ...input.via, followsUnknown: Boolean(last?.is_unknown) || undefined };
     await insertInput(tx.db, to, `token ${thread_id}`, { ...input, via }, now, thread_id);

@@ -5,7 +5,7 @@ import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Previews } from '../config/previews.ts';
 import type { Path } from '../config/yaml.ts';
 import type { Tool } from '../extensions/index.ts';
-import { calledBy, type Recipe, toolTemplates } from '../recipes/index.ts';
+import { calledBy, isLive, type Parameter, type Recipe, toolTemplates } from '../recipes/index.ts';
 import { allSteps } from '../session/step-tree.ts';
 
 type CheckedTool = Pick<Tool, 'name' | 'inputSchema' | 'readOnly'>;
@@ -52,10 +52,30 @@ function ownProblems(recipe: Recipe, find: FindTool): string[] {
     ),
   ]);
   return [
+    ...listProblems(recipe.parameters, find),
+    ...toolListProblems(recipe.extensions ?? [], find).map(([, text]) => text),
     ...ofSteps,
     ...previewProblems(recipe.previews ?? {}, find).map(([[, of], text]) => `the preview of ${String(of)}: ${text}`),
   ];
 }
+
+const listProblems = (parameters: Parameter[], find: FindTool): string[] =>
+  parameters
+    .filter(isLive)
+    .flatMap(({ key, options_from: { tool, args } }) =>
+      callProblems(find, tool, Object.keys(args), true).map((text) => `the options of "${key}": ${text}`),
+    );
+
+/** Of the `options_from` in custom tools. */
+export const toolListProblems = (extensions: Extension[], find: FindTool): [Path, string][] =>
+  extensions.flatMap((one) =>
+    Object.entries(one.type === 'custom' ? one.tools : {}).flatMap(([name, { parameters }]) =>
+      listProblems(parameters, find).map((text): [Path, string] => [
+        ['extensions', one.name, 'tools', name],
+        `in ${extensionKey(one.name)}__${name}, ${text}`,
+      ]),
+    ),
+  );
 
 /** The recipes that run with this one's tools: those that it calls or delegates to, at any depth, until one has a list of its own. */
 const sharingToolsOf = (recipe: Recipe): Recipe[] =>

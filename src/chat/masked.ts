@@ -54,6 +54,11 @@ export function maskingHandler(handler: InboundHandler, secrets: Secrets): Inbou
     command: (command) => handler.command(command).then(maskReply),
     click: (click) => handler.click(click).then(maskReply),
     submit: (submission) => handler.submit(submission).then(maskReply),
+    choices: async (query) => {
+      // The options were masked before they were searched.
+      const { notice, hint, ...rest } = await handler.choices(query);
+      return { ...rest, ...maskData({ notice, hint }) };
+    },
     shortcuts: () => handler.shortcuts().then(maskKnown),
     completions: (user, where) => handler.completions(user, where).then(maskKnown),
   };

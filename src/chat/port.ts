@@ -82,6 +82,8 @@ export interface Field {
   options?: string[];
   /** What to call each option, where that is not the option itself. */
   titles?: string[];
+  /** Its options come from `InboundHandler.choices`. They change with the fields that it `reads`, which all stand above it. */
+  live?: { reads: string[] };
   /** What the field holds when the form opens: an answer that its control can hold, as `Answers` would have it. */
   value?: string;
 }
@@ -93,6 +95,38 @@ export interface Form {
   intro?: string;
   fields: Field[];
   submit: string;
+}
+
+/** Asks for the options of a live field, of an open form or of a named command that is being typed. */
+export interface ChoicesQuery {
+  user: Principal;
+  where: Where;
+  of: { form: string } | { command: string };
+  key: string;
+  /** What the fields hold now. */
+  values: Answers;
+  /** What has been typed. Without it the list is fetched anew. */
+  search?: string;
+  limit: number;
+  /** Answer after this long, whether or not the list has come. */
+  waitMs?: number;
+  /** No value may be over 75 characters. Skein takes a shortened one back as an answer. */
+  shortens?: boolean;
+}
+
+/** For the one person who asked. */
+export interface Choices {
+  /** `waiting`: for a field that it reads, or for its tool. */
+  state: 'listed' | 'waiting' | 'failed';
+  /** The first of the `total` that match. */
+  options: { value: string; label: string }[];
+  total: number;
+  /** The option that the field holds. */
+  chosen?: { value: string; label: string };
+  /** Why there are none, or that the field's value is not among them. */
+  notice?: string;
+  /** The same, and then the field's own hint. */
+  hint?: string;
 }
 
 export interface Attachment {
@@ -202,6 +236,8 @@ export interface InboundHandler {
   command(command: Command): Promise<Reply>;
   click(click: Click): Promise<Reply>;
   submit(submission: Submission): Promise<Reply>;
+  /** Never rejects. */
+  choices(query: ChoicesQuery): Promise<Choices>;
   /** Recipes that are slash commands of their own. */
   shortcuts(): Promise<{ name: string; description: string; fields: Field[] }[]>;
   /** The words that this person can put after `/skein`. */

@@ -42,3 +42,11 @@ export function sleep(clock: Clock, ms: number, ...signals: AbortSignal[]): Prom
     if (signals.some(({ aborted }) => aborted)) wake();
   });
 }
+
+/** What `work` gives, or nothing once `ms` have passed. The work itself goes on. */
+export function withinTime<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(ms, () => resolve(undefined));
+    work.then(resolve, reject).finally(cancel);
+  });
+}

@@ -73,7 +73,8 @@ export function parseArguments(recipe: Recipe, text: string): Values {
   if (soleRequired && !values.has(soleRequired.key) && first && extra.length > 0) {
     // "api production" is two values or one. Quotes, the types or the count must say which.
     const fits = extra.map((word, index) => couldBe(optional[index], word.text));
-    const isOneWord = soleRequired.input_type === 'select' && soleRequired.options?.includes(first.text);
+    const isOneWord =
+      soleRequired.options_from || (soleRequired.input_type === 'select' && soleRequired.options?.includes(first.text));
     if (isOneWord || fits.every((fit) => fit === 'surely') || (OPENS_QUOTE.test(first.source) && !fits.includes('no')))
       soleRequired = undefined;
     else if (!fits.includes('no')) {
@@ -139,6 +140,7 @@ function couldBe(parameter: Parameter | undefined, word: string): 'surely' | 'pe
     case 'string':
       return 'perhaps';
     case 'select':
+      if (parameter.options_from) return 'perhaps';
       return didYouMean(word, parameter.options ?? []) ? 'surely' : 'no';
     case 'boolean':
       return toBoolean(word) === undefined ? 'no' : 'surely';

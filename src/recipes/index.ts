@@ -1,12 +1,23 @@
 export { parseArguments, usage } from './arguments.ts';
 export { calledBy, recipesWithin } from './called.ts';
 export { toolTemplates } from './custom/index.ts';
+export { customToolNamed, refusedArguments, refusedByTools } from './custom/refused-values.ts';
 export { parametersOf, recipeForTool } from './custom/tool-recipe.ts';
 export { effectiveRecipe } from './effective.ts';
 export { emailOf, needingEmail, readsEmail, withEmail } from './email.ts';
 export { findRecipeFiles } from './find.ts';
 export { freezeCalled, freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
+export {
+  askedParameters,
+  type Given,
+  isLive,
+  keysReadBy,
+  type LiveParameter,
+  listArguments,
+  type Option,
+  optionsIn,
+} from './live-options.ts';
 export { loadRecipe } from './load.ts';
 export { isRequired, normalise, normaliseMoment, toBoolean } from './parameter.ts';
 export {

@@ -2,6 +2,8 @@
 
 import { messageOf } from '../config/errors.ts';
 import type { Path } from '../config/yaml.ts';
+import { lintOptionsFrom } from './lint-options.ts';
+import { isLive } from './live-options.ts';
 import { normalise, wholeMatch } from './parameter.ts';
 import { isMapping } from './template/data.ts';
 import { isSurelyForeign } from './template/foreign.ts';
@@ -25,7 +27,12 @@ export function lintParameters(parameters: Parameter[], builtIn: string[]): { er
     const at = (field: string) => ['parameters', index, field];
     const { key, input_type, requirement, options, pattern } = parameter;
     if (builtIn.includes(key)) errors.push([at('key'), `"${key}" is a built-in name. Choose another.`]);
-    if (input_type === 'select' && !options?.length) errors.push([at('options'), 'a select needs options. List them.']);
+    if (isLive(parameter)) {
+      errors.push(...unquotedBraces(parameter.options_from.args, [...at('options_from'), 'args']));
+      for (const [path, text] of lintOptionsFrom(parameter, parameters))
+        errors.push([['parameters', index, ...path], text]);
+    } else if (input_type === 'select' && !options?.length)
+      errors.push([at('options'), 'a select needs options. List them.']);
     try {
       if (pattern !== undefined) wholeMatch(pattern);
     } catch (cause) {

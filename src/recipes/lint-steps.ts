@@ -1,3 +1,4 @@
+import type { AskParameter } from '../config/parameter.ts';
 import type { Path } from '../config/yaml.ts';
 import { RUN_NAMES } from './context.ts';
 import { hasBrokenExpression, lintParameters, type Problem, unquotedBraces } from './lint-parts.ts';
@@ -5,7 +6,7 @@ import { itemName } from './run.ts';
 import { MAX_STEPS } from './step-schema.ts';
 import { stringsIn } from './strings.ts';
 import { isOneExpression } from './template/render.ts';
-import type { Recipe, Step } from './types.ts';
+import type { Parameter, Recipe, Step } from './types.ts';
 
 const MAX_DEPTH = 5;
 
@@ -54,13 +55,22 @@ export function lintSteps(placed: PlacedStep[], parameters: string[]): { errors:
       );
     }
     errors.push(...unquotedBraces(own, path));
-    errors.push(
-      ...lintParameters(step.parameters ?? [], []).errors.map(([at, text]): Problem => [[...path, ...at], text]),
-    );
+    errors.push(...lintAsked(step.parameters ?? []).map(([at, text]): Problem => [[...path, ...at], text]));
     for (const { text, path: at } of stringsIn(own, path)) {
       if (hasBrokenExpression(text, [...RUN_NAMES, ...parameters, ...locals]))
         warnings.push([at, 'the braces hold no valid expression, so they are sent as text. Correct the expression.']);
     }
   }
   return { errors, warnings };
+}
+
+function lintAsked(parameters: AskParameter[]): Problem[] {
+  const ofExpressions = parameters.flatMap(({ options, input_type }, index): Problem[] => {
+    const at = ['parameters', index, 'options'];
+    if (typeof options !== 'string') return [];
+    if (input_type !== 'select') return [[at, 'works only with "input_type: select". Set that.']];
+    return isOneExpression(options) ? [] : [[at, 'must be a list, or one expression such as: steps.list.data.hosts.']];
+  });
+  const withLists = parameters.map((one) => ({ ...one, options: one.options && [one.options].flat() }));
+  return [...ofExpressions, ...lintParameters(withLists as Parameter[], []).errors];
 }

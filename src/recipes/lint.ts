@@ -115,7 +115,8 @@ function checkTemplates({ parameters, previews, ...fields }: Fields, { error, wa
   const placed = placeSteps(fields);
   const declared = [...parameters.map(({ key }) => key), 'recipe_dir'];
   const secrets = parameters.filter(isSecretParameter).map(({ key }) => key);
-  const used = new Set(declared.filter((key) => JSON.stringify(previews ?? '').includes(key)));
+  const lists = parameters.map(({ options_from }) => options_from?.args);
+  const used = new Set(declared.filter((key) => JSON.stringify([previews, lists]).includes(key)));
   for (const { text, path } of stringsIn(templated).filter(({ text }) => /\{[{%]/.test(text))) {
     const { locals = [] } = placed.findLast((one) => one.path.every((key, at) => key === path[at])) ?? {};
     const known = /^(steps|finally|outputs|prompt|instructions)$/.test(String(path[0]))

@@ -45,7 +45,7 @@ export function normalise(parameter: Parameter, text: string, timeZone?: string)
   }
 }
 
-function ofType({ input_type, options = [] }: Parameter, text: string, timeZone?: string): Normalised {
+function ofType({ input_type, options = [], options_from }: Parameter, text: string, timeZone?: string): Normalised {
   const word = text.trim();
   switch (input_type) {
     case 'number':
@@ -63,6 +63,8 @@ function ofType({ input_type, options = [] }: Parameter, text: string, timeZone?
     case 'datetime':
       return normaliseMoment(word, timeZone);
     case 'select': {
+      // Its list is fetched as the run starts.
+      if (options_from) return /^.+$/.test(word) ? { value: word } : { error: 'must be one of its choices.' };
       const fold = (option: string) => option.trim().normalize().toLowerCase();
       const value = options.find((option) => option === word) ?? options.find((option) => fold(option) === fold(word));
       return value === undefined
@@ -85,6 +87,7 @@ export function defaultText({ input_type, default: text }: Parameter): string | 
   return at === undefined ? text : formatMoment(at);
 }
 
-/** Whether the recipe's author could foresee this value: the default, an option, a number or a boolean. */
+/** Whether the recipe's author could foresee this value: the default, a written option, a number or a boolean. */
 export const isConstrained = (parameter: Parameter, value: string): boolean =>
-  value === defaultText(parameter) || ['select', 'number', 'boolean'].includes(parameter.input_type);
+  value === defaultText(parameter) ||
+  (['select', 'number', 'boolean'].includes(parameter.input_type) && !parameter.options_from);

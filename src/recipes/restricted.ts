@@ -18,7 +18,7 @@ type Fields = Pick<Recipe, 'parameters' | 'steps' | 'finally' | 'retry' | 'previ
 
 /** `defines` tells an entry of `extensions` that defines one from an entry that names one. */
 export function forbiddenIn(recipe: Fields, defines: (entry: unknown) => boolean): [Path, string][] {
-  const secrets = (parameters: Parameter[] = [], path: Path) =>
+  const secrets = (parameters: Pick<Parameter, 'input_type'>[] = [], path: Path) =>
     parameters.flatMap(({ input_type }, index) =>
       found(input_type === 'secret', [...path, index], 'use a secret value'),
     );

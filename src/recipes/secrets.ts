@@ -22,7 +22,7 @@ export const isSecretField = (key: unknown): boolean => (SECRET_FIELDS as readon
 export const secretToCome = (source: Pick<SecretReference, 'from' | 'step'>): Record<string, string> =>
   Object.fromEntries(SECRET_FIELDS.map((field) => [field, referenceTo({ ...source, path: [] }, field)]));
 
-export const isSecretParameter = ({ input_type }: Parameter): boolean => input_type === 'secret';
+export const isSecretParameter = ({ input_type }: Pick<Parameter, 'input_type'>): boolean => input_type === 'secret';
 
 /** Stands for a secret parameter whose value has not been stored yet. */
 export const secretStandIn = (key: string): string => writeReference({ from: key, path: [] });

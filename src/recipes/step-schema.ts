@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { duration, parseDuration, writtenDuration } from '../config/duration.ts';
-import { shortParameters } from '../config/parameter.ts';
+import { askParameters, expression, isTemplate } from '../config/parameter.ts';
 import { people } from '../config/rules.ts';
 import { strict } from '../config/yaml.ts';
 import { kindOf } from '../session/step-tree.ts';
@@ -15,14 +15,6 @@ const DEFAULT_POLL = { everyMs: 10_000, timeoutMs: 600_000 };
 const text = z.string().optional();
 const args = z.record(z.string(), z.unknown());
 const tool = z.string().regex(/^[^\s{}]+$/, 'must be the fixed name of a tool, such as ops__deploy.');
-const isTemplate = (source: string) => /\{[{%]/.test(source);
-
-/** Takes a bare expression, as well as one in braces. */
-const expression = z
-  .string()
-  .trim()
-  .min(1)
-  .transform((source) => (isTemplate(source) ? source : `{{ ${source} }}`));
 
 // The order of these keys is part of a recipe's hash.
 const fields = {
@@ -60,7 +52,7 @@ const fields = {
   ask: z.string().min(1).optional(),
   by: people.optional(),
   expires: writtenDuration.optional(),
-  parameters: shortParameters.optional(),
+  parameters: askParameters.optional(),
   tries: z.int().min(1).max(MAX_TRIES, `must be at most ${MAX_TRIES}.`).optional(),
   at: z.string().min(1).optional(),
   latest: writtenDuration.optional(),

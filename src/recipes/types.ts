@@ -1,5 +1,5 @@
 import type { Extension } from '../config/extension.ts';
-import type { Parameter } from '../config/parameter.ts';
+import type { AskParameter, Parameter } from '../config/parameter.ts';
 import type { Previews } from '../config/previews.ts';
 import type { StepKind, StepOutline } from '../session/events.ts';
 
@@ -40,7 +40,7 @@ export interface StepFields extends StepOutline {
   ask?: string;
   by?: string[];
   expires?: string;
-  parameters?: Parameter[];
+  parameters?: AskParameter[];
   latest?: string;
   lock?: string;
   lock_wait?: string;

@@ -4,6 +4,7 @@ import { Writable } from 'node:stream';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createScreen } from '../../adapters/terminal/screen.ts';
 import { ROOT, skein, until } from '../support/process.ts';
+import { giveReleases, manyReleases, ROLLBACK } from '../support/releases.ts';
 import { call, prepare, sent } from '../support/scenario.ts';
 
 /** A command of `skein` on a pseudo-terminal. */
@@ -105,6 +106,19 @@ describe.skipIf(!`${spawnSync('script', ['--version']).stdout}`.includes('util-l
       await after(/Number 2 is long-enough/);
       expect(whole().match(/short|long-enough/g)).toEqual(['long-enough']);
     });
+
+    test.each(['run rollback', 'chat'])(
+      'skein %s prints a live list, and searches it for what is no choice',
+      async (command) => {
+        const { ops, after } = await sit(command, { recipes: { rollback: ROLLBACK }, config: { mode: 'auto' } });
+        giveReleases(ops).releases = manyReleases(5000);
+        if (command === 'chat') await after(/\n.*> /, '/skein rollback\r');
+        await after(/service-19\s+… and 4980 more.*service: /s, '4999\r');
+        await after(/ {2}service-4999.*service: /s, 'service-4999\r');
+        await after(/5000 · service-4999-0.5000.*revision: /s, '5000\r');
+        expect(await until(() => ops.callsTo('job')[0])).toEqual({ service: 'service-4999', revision: '5000' });
+      },
+    );
 
     test('a call is one line that changes', async () => {
       const { model, ops, after } = await sit();

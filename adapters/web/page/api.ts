@@ -1,5 +1,5 @@
-import type { Place, Principal } from '../../../src/chat/port.ts';
-import type { Action } from '../actions.ts';
+import type { Choices, Place, Principal } from '../../../src/chat/port.ts';
+import type { Action, ChoicesRequest } from '../actions.ts';
 import type { Completion, DemoWorkspace, FileLink, Inspection, Outcome, Updates } from '../wire.ts';
 
 /** Who acts, and where. */
@@ -27,6 +27,9 @@ export async function enter(token: string): Promise<DemoWorkspace> {
 
 export const act = (viewer: Viewer, action: Action) =>
   request<Outcome>(address('action', viewer), JSON.stringify(action));
+
+export const choices = (viewer: Viewer, asked: ChoicesRequest) =>
+  request<Choices>(address('choices', viewer), JSON.stringify(asked));
 
 export const completions = (viewer: Viewer) => request<Completion[]>(address('completions', viewer));
 

@@ -7,12 +7,13 @@ export interface FieldView {
   field: Field;
   element: HTMLElement;
   control: Control;
+  hint: HTMLElement;
   /** Nothing for a blank field. */
   read(): string | File | undefined;
   setError(message: string | undefined): void;
 }
 
-const option = (value: string, title: string, selected: boolean) => h('option', { value, selected }, title);
+export const option = (value: string, title: string, selected: boolean) => h('option', { value, selected }, title);
 
 function onLocalClock(moment: string): string {
   const at = new Date(moment);
@@ -75,6 +76,7 @@ export function createField(field: Field): FieldView {
   return {
     field,
     control,
+    hint,
     element: h('div', { className: 'field' }, label, hint, control, error),
     read() {
       if (control instanceof HTMLSelectElement)

@@ -1,9 +1,10 @@
 import type { Form } from '../../../src/chat/port.ts';
 import type { Action } from '../actions.ts';
 import type { FileLink, Outcome } from '../wire.ts';
-import { upload, type Viewer } from './api.ts';
+import { choices, upload, type Viewer } from './api.ts';
 import { h } from './dom.ts';
 import { createField, type FieldView } from './fields.ts';
+import { type FetchChoices, keepListsFilled } from './live-fields.ts';
 
 export interface Forms {
   /** Does nothing if the thread has a form open, as after a double click. `loose` is that of the command that opened it. */
@@ -35,6 +36,7 @@ export function createForms(submit: Submit): Forms {
     const dialog = createDialog(
       form,
       (values) => submit(viewer, { type: 'submit', form: form.id, values, loose }),
+      (asked) => choices(viewer, { ...asked, form: form.id, loose }),
       close,
     );
     dialogs.set(viewer.thread, dialog);
@@ -47,8 +49,14 @@ export function createForms(submit: Submit): Forms {
 
 type Send = (values: Record<string, string | FileLink>) => Promise<Outcome>;
 
-function createDialog(form: Form, sendValues: Send, onEnd: (next?: Form) => void): HTMLDialogElement {
+function createDialog(
+  form: Form,
+  sendValues: Send,
+  fetchChoices: FetchChoices,
+  onEnd: (next?: Form) => void,
+): HTMLDialogElement {
   const views = form.fields.map(createField);
+  keepListsFilled(views, fetchChoices);
   const problem = h('p', { className: 'error', role: 'alert' });
   const submit = h('button', { className: 'primary' }, form.submit);
   const cancel = h('button', { type: 'button', onclick: () => end() }, 'Cancel');

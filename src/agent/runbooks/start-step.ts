@@ -8,6 +8,7 @@ import { fixedArguments } from '../../session/execution.ts';
 import { mayGoOn } from '../../session/iterations.ts';
 import { stepAt } from '../../session/step-tree.ts';
 import type { MoveContext } from '../context.ts';
+import { refuseUnlistedValues } from '../live-options.ts';
 import { isLeftOutOfFinally } from './finally.ts';
 import { type AgentAt, agentAt, definitionAt, recipeAt, recipeIn } from './scope.ts';
 import { startAsk } from './steps/ask.ts';
@@ -72,6 +73,8 @@ async function checkBeforeFirstStep(context: MoveContext, agent: AgentAt) {
     context.session.vault.assertUsable();
   if (!called || called.extensions) await checkLaterTools(context, agent);
   if (!called) await refusePastTimes(context, agent);
+  // An earlier attempt may have changed the list. A called recipe is checked by the step that calls it.
+  if (!called && agent.execution.attempt === 1) await refuseUnlistedValues({ context, agent }, recipeIn(agent));
 }
 
 function start(step: Step, beginning: Beginning): Promise<StepEvents> {

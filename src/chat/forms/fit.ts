@@ -36,7 +36,7 @@ export const fitForm = (form: Form, limit: number): Form => ({
 /** A control drops a value that it cannot hold, so such a value gets a text box. */
 function withFittingKind(field: Field): Field {
   const { kind, value, options = [] } = field;
-  if (!value || kind === 'file' || kind === 'multiline' || kind === 'secret') return field;
+  if (!value || field.live || kind === 'file' || kind === 'multiline' || kind === 'secret') return field;
   const holds = {
     text: !value.includes('\n'),
     number: /^-?\d+(\.\d+)?$/.test(value),

@@ -16,6 +16,7 @@ import { cardContext } from '../cards/context.ts';
 import type { ChatContext } from '../context.ts';
 import type { Answers, Field, Form } from '../port.ts';
 import { type Sealed, sealTyped } from '../typed-secrets.ts';
+import { refusedEdits } from './edited-arguments.ts';
 import { fitsForm } from './fit.ts';
 import { schemaForm } from './schema.ts';
 
@@ -146,13 +147,13 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
       const untouched = Object.fromEntries(tooLong.map(({ key, value = '' }) => [key, value]));
       const result = await all.read({ ...answers, ...untouched }, timeZone);
       const first = fields[0]?.key ?? '';
-      if ('errors' in result) {
-        const onForm = ([key, error]: [string, string]) => [
-          fields.some((field) => field.key === key) ? key : first,
-          error,
-        ];
-        return { errors: Object.fromEntries(Object.entries(result.errors).map(onForm)) };
-      }
+      const onForm = ([key, error]: [string, string]) => [
+        fields.some((field) => field.key === key) ? key : first,
+        error,
+      ];
+      if ('errors' in result) return { errors: Object.fromEntries(Object.entries(result.errors).map(onForm)) };
+      const refused = editing && isToolCall(call) ? await refusedEdits(chat, state, where, call, result.values) : [];
+      if (refused.length > 0) return { errors: Object.fromEntries(refused.map(onForm)) };
       if (isDeepStrictEqual(result.values, editing?.args)) return { errors: { [first]: 'Nothing was changed.' } };
       const { values: args, sealed } = sealTyped(chat.cipher, result.values, secretKeys);
       return { args, sealed };

@@ -87,9 +87,10 @@ export function controlFor(root: JsonSchema, property: JsonSchema, real: unknown
   };
 }
 
-/** Platforms trim what is typed, and a file's last line break was not what the person meant to change. */
+/** One line is trimmed. Platforms trim more than that, and a file's last line break was not what the person meant to change. */
 function withEdgesOf(before: string | undefined, typed: string): string {
-  if (!before?.includes('\n') || typed !== typed.trim()) return typed;
+  if (!before?.includes('\n')) return typed.trim().includes('\n') ? typed : typed.trim();
+  if (typed !== typed.trim()) return typed;
   const keepsStart = typed.startsWith(before.trimStart().split(/[\s:]/, 1)[0] ?? '');
   return (keepsStart ? before.slice(0, before.search(/\S|$/)) : '') + typed + before.slice(before.trimEnd().length);
 }

@@ -6,7 +6,8 @@ import { isSecretParameter, normalise } from '../../recipes/index.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
 import { decodeTarget } from '../buttons.ts';
 import { HOLDS_SECRET, type PressForm, pressForm } from '../forms/press.ts';
-import { recipeForm, recipeTag } from '../forms/recipe.ts';
+import { recipeForm, recipeTagged, withLinesTrimmed } from '../forms/recipe.ts';
+import { vetAnswers } from '../forms/vet.ts';
 import { authorize } from '../interpret/presses.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { type Click, type Field, opensForm, type Reply, type Submission } from '../port.ts';
@@ -87,15 +88,13 @@ async function typedRequest(ingress: IngressContext, target: ButtonTarget) {
 
 async function submitParameters(ingress: IngressContext, submission: Submission, target: ButtonTarget): Promise<Reply> {
   const { user, where } = submission;
-  const name = [...ingress.library.names(), ...Object.values(ingress.settings.current.commands)].find(
-    (one) => recipeTag(one) === target.tag,
-  );
-  if (!name) throw new InputError('That recipe is no longer there.');
-  const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
+  const name = recipeTagged(ingress, target.tag);
+  const permitted = await permittedRecipe(ingress, user, where, name);
+  const { recipe, timeZone } = permitted;
   const secrets = recipe.parameters.filter(isSecretParameter);
   const { values, sealed } = sealTyped(
     ingress.cipher,
-    submission.values,
+    withLinesTrimmed(recipe, submission.values),
     secrets.map(({ key }) => key),
   );
   const { missing, errors } = problemsWith(recipe, values, timeZone);
@@ -107,6 +106,16 @@ async function submitParameters(ingress: IngressContext, submission: Submission,
   for (const [key, value] of Object.entries(values))
     if (`${value}`.includes(MASK)) errors[key] = `${MASK} stands for a hidden value. Type it again.`;
   if (Object.keys(errors).length > 0) return { errors };
+  const vetted = await vetAnswers(ingress, permitted, where, values);
+  if (Object.keys(vetted.errors).length > 0) return { errors: vetted.errors };
   const begunBy = target.session ? (await typedRequest(ingress, target)).from : undefined;
-  return store(ingress, submission, { kind: 'recipe', user, begunBy, name, values, sealed, loose: !where.thread });
+  return store(ingress, submission, {
+    kind: 'recipe',
+    user,
+    begunBy,
+    name,
+    values: vetted.values,
+    sealed,
+    loose: !where.thread,
+  });
 }

@@ -6,6 +6,7 @@ import { busyThreads, readEvents, readState, type StoredThread } from '../../sto
 import { say } from '../cards/text.ts';
 import { fitsForm } from '../forms/fit.ts';
 import { recipeForm } from '../forms/recipe.ts';
+import { vetAnswers } from '../forms/vet.ts';
 import type { Input } from '../interpret/input.ts';
 import { isOvertaken, requestTimes } from '../interpret/late.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
@@ -42,22 +43,34 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
 
 async function runRecipe(ingress: IngressContext, command: Command, name: string, text: string): Promise<Reply> {
   const { user, where } = command;
-  const { recipe, timeZone } = await permittedRecipe(ingress, user, where, name);
+  const permitted = await permittedRecipe(ingress, user, where, name);
+  const { recipe, timeZone } = permitted;
   // A mistake is explained in the words of the command that was typed.
   const isShortcut = Object.hasOwn(ingress.settings.current.commands, command.name.toLowerCase());
   const asTyped = isShortcut ? { ...recipe, name: `/${command.name.toLowerCase()}` } : recipe;
   const values = { ...parseArguments(asTyped, text.trim()), ...command.values };
   const { missing, errors } = problemsWith(recipe, values, timeZone);
-  const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
-  if (wrong.length > 0)
-    throw new InputError([...wrong, `Usage: ${isShortcut ? '' : '/skein '}${usage(asTyped)}`].join('\n'));
+  function refuse(errors: Record<string, string>) {
+    const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
+    if (wrong.length > 0)
+      throw new InputError([...wrong, `Usage: ${isShortcut ? '' : '/skein '}${usage(asTyped)}`].join('\n'));
+  }
+  refuse(errors);
   const tooLong = Object.keys(values).find((key) => !fitsForm(`${values[key]}`, ingress.adapter.limits.field));
   if (missing.length > 0 && tooLong)
     throw new InputError(`${tooLong} is too long for a form. Give ${missing.join(', ')} in the command too.`);
   // Only the form can take a secret, also one that is optional.
   if (missing.length > 0 || recipe.parameters.some(isSecretParameter))
     return { form: recipeForm(recipe, values, timeZone) };
-  return store(ingress, command, { kind: 'recipe', user, name: recipe.name, values, loose: !where.thread });
+  const vetted = await vetAnswers(ingress, permitted, where, values);
+  refuse(vetted.errors);
+  return store(ingress, command, {
+    kind: 'recipe',
+    user,
+    name: recipe.name,
+    values: vetted.values,
+    loose: !where.thread,
+  });
 }
 
 /**

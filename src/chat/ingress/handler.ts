@@ -15,6 +15,7 @@ import { maskingHandler } from '../masked.ts';
 import type { InboundHandler, Message, Reply } from '../port.ts';
 import { noteStop } from '../stop-times.ts';
 import { recipeNamed } from '../tool-commands.ts';
+import { receiveChoicesQuery } from './choices.ts';
 import { receiveClick, receiveSubmission } from './clicks.ts';
 import { receiveCommand, stopAll } from './commands.ts';
 import type { IngressContext } from './context.ts';
@@ -43,6 +44,7 @@ export function createInboundHandler(
     command: (command) => receiveCommand(ingress, command).catch(explain),
     click: (click) => receiveClick(ingress, click).catch(explain),
     submit: (submission) => receiveSubmission(ingress, submission).catch(explain),
+    choices: (query) => receiveChoicesQuery(chat, query),
     async shortcuts() {
       const shortcuts = Object.entries(settings.current.commands).map(async ([name, target]) => {
         const recipe = await recipeNamed(chat, target).catch(() => undefined);

@@ -17,6 +17,7 @@ import type { Draft, DraftOf, Person } from '../../session/events.ts';
 import { recipeCard } from '../cards/recipe.ts';
 import { fitCard } from '../cards/text.ts';
 import type { ChatContext, ChatServices } from '../context.ts';
+import { vetAnswers } from '../forms/vet.ts';
 import { firstWord } from '../keywords.ts';
 import { type Answers, type Card, ChatError, type Message, type Principal, type Where } from '../port.ts';
 import { recipeNamed } from '../tool-commands.ts';
@@ -76,6 +77,8 @@ export function problemsWith(
   return { missing: missing.map(({ key }) => key), errors };
 }
 
+const LIST_PATIENCE_MS = 10_000;
+
 const OF_A_BOT = { timeZone: undefined, email: { missing: 'a bot has asked for this run.' } };
 
 /** `run <recipe> [arguments]`, with the message's files as the recipe's file parameters, in order. */
@@ -89,8 +92,13 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
     const values = parseArguments(recipe, rest);
     const fileKeys = recipe.parameters.filter(({ key }) => isFile(recipe, key)).map(({ key }) => key);
     const uploads = message.files.slice(0, fileKeys.length).map((file, index) => [fileKeys[index], file]);
-    const answers: Answers = { ...values, ...Object.fromEntries(uploads) };
-    const { missing, errors } = problemsWith(recipe, answers, timeZone);
+    const typed: Answers = { ...values, ...Object.fromEntries(uploads) };
+    const own = problemsWith(recipe, typed, timeZone);
+    const { missing } = own;
+    const isWhole = !message.bot && missing.length + Object.keys(own.errors).length === 0;
+    const { answers, errors } = isWhole
+      ? await vetInThread(chat, permitted, message.place, typed)
+      : { answers: typed, ...own };
     const wrong = Object.entries(errors).map(([key, error]) => `${key}: ${error}`);
     const others = await sentAlong(chat, session, person, recipe, {
       ...message,
@@ -116,6 +124,18 @@ export async function recipeFromMessage(chat: ChatContext, session: OpenSession,
     for (const { key } of recipe.parameters.filter(isSecretParameter)) delete values[key];
     return [...others, { type: 'parameters_wanted', from: person, recipe: recipe.name, values, problem }];
   });
+}
+
+/** Others read the thread, so it gets nothing of this person's list. A tool that fails is left to the run, which can be retried. */
+async function vetInThread(
+  chat: ChatContext,
+  who: Awaited<ReturnType<typeof permittedRecipe>>,
+  where: Where,
+  typed: Answers,
+) {
+  const { values: answers, errors, isOfList, hasFailed } = await vetAnswers(chat, who, where, typed, LIST_PATIENCE_MS);
+  const unlisted = (hasFailed ? [] : Object.keys(errors)).map((key) => [key, 'is not among the choices.']);
+  return { answers, errors: isOfList ? (Object.fromEntries(unlisted) as typeof errors) : errors };
 }
 
 /** Cards, forwarded messages and the files that no parameter takes go to the run as a message's would. */

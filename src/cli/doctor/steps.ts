@@ -2,11 +2,18 @@ import { configuredToolName } from '../../agent/active-extensions.ts';
 import { toolsOf } from '../../agent/listing.ts';
 import type { App } from '../../app/assemble.ts';
 import { allRecipes } from '../../app/catalog.ts';
-import { customToolFinder, type FindTool, hasOwnTools, previewProblems, stepProblems } from '../../app/step-checks.ts';
+import {
+  customToolFinder,
+  type FindTool,
+  hasOwnTools,
+  previewProblems,
+  stepProblems,
+  toolListProblems,
+} from '../../app/step-checks.ts';
 import { didYouMean, InputError } from '../../config/errors.ts';
-import { extensionKey } from '../../config/extension.ts';
+import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../../recipes/index.ts';
+import { type FrozenRecipe, freezeRecipe, isLive, type Recipe, recipesWithin } from '../../recipes/index.ts';
 import { mainAgent, newState } from '../../session/state.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { isReliedOn } from './recipes.ts';
@@ -23,8 +30,12 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
   const results = previews
     .filter(([, text]) => text.includes('argument'))
     .flatMap(([path, text]) => failure('preview', config.at(path, text)));
+  const custom = Object.values(config.extensions).filter((one) => one.enabled && hasLists(one));
+  if (custom.length > 0)
+    for (const [path, text] of toolListProblems(custom, await finderFor(app, undefined, viewer)))
+      results.push(...failure('options', config.at(path, text)));
   const library = app.library.list();
-  for (const recipe of allRecipes(app).filter((one) => hasSteps(one) && isReliedOn(config, one))) {
+  for (const recipe of allRecipes(app).filter((one) => namesTools(one) && isReliedOn(config, one))) {
     // One with no list of its own is checked with its parent, whose tools it has.
     const frozen = (library.includes(recipe) || hasOwnTools(recipe)) && withoutValues(recipe);
     const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
@@ -35,7 +46,13 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
   return results;
 }
 
-const hasSteps = (recipe: Recipe) => [recipe, ...recipesWithin(recipe)].some(({ steps }) => steps.length > 0);
+const hasLists = (extension: Extension) =>
+  extension.type === 'custom' && Object.values(extension.tools).some(({ parameters }) => parameters.some(isLive));
+
+const namesTools = (recipe: Recipe) =>
+  [recipe, ...recipesWithin(recipe)].some(
+    ({ steps, parameters, extensions }) => steps.length > 0 || parameters.some(isLive) || extensions?.some(hasLists),
+  );
 
 const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
   allSteps(recipe).flatMap(({ id, by, to = [] }) =>

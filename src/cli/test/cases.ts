@@ -113,7 +113,7 @@ function answersOf({ recipe, answers, timezone }: TestCase): TestCase['answers']
     if (typeof answer === 'string') return [id, answer];
     const times = (ask.parameters ?? []).filter((one) => one.input_type === 'datetime' && one.key in answer);
     const read = times.map((one) => {
-      const checked = normalise(one, String(answer[one.key]), timezone);
+      const checked = normalise({ ...one, options: undefined }, String(answer[one.key]), timezone);
       if ('error' in checked) throw new InputError(`answers.${id}.${one.key}: ${checked.error}`);
       return [one.key, checked.value];
     });

@@ -22,7 +22,7 @@ import { ANSWERER, entriesFor, type Move, REQUESTER, vote } from '../eval/answer
 import { enrol, unseenTerminal, withOwnData } from '../rehearsal.ts';
 import { requesterOf } from './cases.ts';
 import type { TestCase } from './schema.ts';
-import { createStandIn, namedTools } from './stand-ins.ts';
+import { createStandIn, namedTools, withScriptedLists } from './stand-ins.ts';
 
 /** So that a poll of a year, every second, still ends. */
 const MAX_ROUNDS = 20_000;
@@ -68,7 +68,7 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
       const id = (await submit({
         kind: 'frozen',
         from: { id: idOf(REQUESTER), name: 'requester' },
-        recipe: one.recipe,
+        recipe: withScriptedLists(one.recipe, one),
         sealed: sealTyped(app.cipher, one.values, secretKeys).sealed,
         sources: one.after?.map((name) => ({ name })),
       })) as string;
@@ -132,7 +132,10 @@ function configFor(config: Config, one: TestCase): Config {
     ...{ model: undefined, fallback_model: undefined, workspaces: {} },
     freezes: freezesFor(config, one),
     access: { ...config.access, allow: one.user && allow, channels: one.channel && channels } as Config['access'],
-    extensions: { ...Object.fromEntries(added.map((key) => [key, placeholder(key)])), ...config.extensions },
+    extensions: {
+      ...Object.fromEntries(added.map((key) => [key, placeholder(key)])),
+      ...withScriptedLists(config.extensions, one),
+    },
   };
 }
 

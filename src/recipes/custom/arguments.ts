@@ -17,12 +17,14 @@ export function schemaOf(parameters: Parameter[]): JsonSchema {
 }
 
 function propertyOf(parameter: Parameter): JsonSchema {
-  const { input_type, description, options, pattern } = parameter;
+  const { input_type, options, options_from, pattern } = parameter;
+  const source = options_from && `One of the values that ${options_from.tool} lists.`;
+  const description = [parameter.description, source].filter(Boolean).join(' ');
   const type = input_type === 'number' || input_type === 'boolean' ? input_type : 'string';
   return {
     type,
     ...(description && { description }),
-    ...(input_type === 'select' && { enum: options }),
+    ...(input_type === 'select' && !options_from && { enum: options }),
     ...(input_type === 'date' && { format: 'date' }),
     ...(input_type === 'datetime' && { format: 'date-time' }),
     ...(pattern !== undefined && type === 'string' && { pattern: wholeMatch(pattern).source }),

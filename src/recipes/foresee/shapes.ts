@@ -21,7 +21,7 @@ export const mapping = (fields: Iterable<[string, Shape]>): Shape => ({ kind: 'a
 
 export const unreadable = (why: string): Shape => ({ kind: 'unreadable', why });
 
-export function shapeOfParameter({ input_type }: Parameter): Shape {
+export function shapeOfParameter({ input_type }: Pick<Parameter, 'input_type'>): Shape {
   if (input_type === 'secret') return { kind: 'text', isSecret: true };
   if (input_type === 'number') return { kind: 'a number' };
   if (input_type === 'boolean') return { kind: 'true or false' };

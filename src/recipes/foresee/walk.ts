@@ -100,6 +100,8 @@ export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
     stepsTried++;
     if (step.steps) return walk(step.steps, [...path, 'steps'], place);
     checkFields(step, path, place, 'args', 'values', 'wait', 'ask');
+    for (const [index, { options }] of (step.parameters ?? []).entries())
+      if (typeof options === 'string') check(options, [...path, 'parameters', index, 'options'], 'for_each', place);
     check(step.notify, [...path, 'notify'], step.private ? 'private' : 'notify', place);
     if ((step.tool || step.recipe) && !place.mayBeSkipped) found.calls.push({ step, path, scope: place });
     const hasResult = step.tool || step.ask;

@@ -10,6 +10,7 @@ const NEEDS = {
   'auth.test': [],
   'apps.connections.open': [],
   'views.open': [],
+  'views.update': [],
   'chat.getPermalink': [],
   'chat.postMessage': ['chat:write'],
   'chat.postEphemeral': ['chat:write'],
@@ -65,7 +66,7 @@ test('a request URL replaces Socket Mode everywhere', () => {
   expect(settings).toMatchObject({
     socket_mode_enabled: false,
     event_subscriptions: endpoint,
-    interactivity: endpoint,
+    interactivity: { ...endpoint, message_menu_options_url: url },
   });
 });
 

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { beforeEach, expect, test } from 'vitest';
 import { needsBrowser, newPage, openPlayground } from '../../support/browser.ts';
-import { jsonLines, skein } from '../../support/process.ts';
+import { jsonLines, skein, until } from '../../support/process.ts';
+import { FAILURE, giveReleases, manyReleases, ROLLBACK } from '../../support/releases.ts';
 import { call, sent } from '../../support/scenario.ts';
 
 beforeEach(needsBrowser);
@@ -196,4 +197,20 @@ test('files go both ways', async () => {
   ]);
   expect(await readFile(await download.path(), 'utf8')).toBe('pixels');
   expect(sent(t.model.requests[0])).toContain('disk is full');
+});
+
+test('a live list is searched, and the one that reads it is fetched at each change', async () => {
+  const t = await openPlayground({ recipes: { rollback: ROLLBACK }, config: { mode: 'auto' } });
+  const world = giveReleases(t.ops);
+  world.releases = manyReleases(5000);
+  await t.command('rollback');
+  await t.dialog.getByText('Fill in service first.').waitFor();
+  await t.dialog.getByText('100 of 5000 choices are shown.').waitFor();
+  world.before = async () => FAILURE;
+  await t.field('service').selectOption('service-1');
+  await t.dialog.getByText('ops__history failed: The cluster is away.').waitFor();
+  world.before = async () => undefined;
+  await t.dialog.getByRole('searchbox', { name: 'Search service' }).fill('4999');
+  await t.fill({ service: 'service-4999', revision: '5000' });
+  expect(await until(() => t.ops.callsTo('job')[0])).toEqual({ service: 'service-4999', revision: '5000' });
 });

@@ -87,9 +87,9 @@ function invoke(state, type, { user = ID.dev, channel, thread, ...typed }, focus
 
 export const command = async (state, fields = {}) => invoke(state, KIND.command, fields);
 
-/** The suggestions for `text` in the `recipe` option, as `{name, value}`. */
-export async function autocomplete(state, fields = {}) {
-  return (await invoke(state, KIND.autocomplete, fields, 'recipe')).response?.data.choices;
+/** The suggestions for the `focused` option, as `{name, value}`. */
+export async function autocomplete(state, { focused = 'recipe', ...fields } = {}) {
+  return (await invoke(state, KIND.autocomplete, fields, focused)).response?.data.choices;
 }
 
 export async function click(state, seen, label, options = {}) {

@@ -7,6 +7,7 @@ const CONTROLS = [
   'datetimepicker',
   'static_select',
   'multi_static_select',
+  'external_select',
   'radio_buttons',
   'checkboxes',
 ];
@@ -84,7 +85,17 @@ function choices(element, path) {
   }
 }
 
+/** What an app may answer to a request for suggestions. */
+export function checkSuggestions({ options }) {
+  if (options?.length !== 0) choices({ type: 'static_select', options }, 'suggestions');
+}
+
 const ELEMENTS = {
+  external_select(select, path) {
+    rule(!optionsOf(select), `${path} cannot have options of its own`);
+    rule(Number.isInteger(select.min_query_length ?? 3), `${path}.min_query_length must be a whole number`);
+    if (select.initial_option) choices({ type: 'static_select', options: [select.initial_option] }, path);
+  },
   button(button, path) {
     plain(button.text, 75, `${path}.text`);
     optional(string, button.value, 2000, `${path}.value`);
@@ -122,6 +133,12 @@ function element(item, allowed, path) {
   rule(allowed.includes(item?.type), `${path} has unsupported type ${item?.type}`);
   optional(string, item.action_id, 255, `${path}.action_id`);
   optional(plain, item.placeholder, 150, `${path}.placeholder`);
+  const triggers = item.dispatch_action_config?.trigger_actions_on ?? [];
+  rule(triggers.length === 0 || item.type.endsWith('_input'), `${path} takes no dispatch_action_config`);
+  rule(
+    triggers.every((one) => ['on_enter_pressed', 'on_character_entered'].includes(one)),
+    `${path} has an unknown trigger`,
+  );
   ELEMENTS[item.type](item, path);
 }
 
@@ -164,6 +181,7 @@ const BLOCKS = {
   input(block, path) {
     plain(block.label, 2000, `${path}.label`);
     optional(plain, block.hint, 2000, `${path}.hint`);
+    rule(!(block.dispatch_action && block.element?.type === 'file_input'), `${path} cannot dispatch a file`);
     element(block.element, INPUTS, `${path}.element`);
   },
 };

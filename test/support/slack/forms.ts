@@ -55,23 +55,35 @@ const STATES = {
     check(files.length <= (element.max_files ?? 10), `"${label}" takes fewer files`);
     return { files };
   },
+  external_select: (element, label, given) =>
+    single({ ...element, options: [element.initial_option ?? [], element.suggested ?? []].flat() }, label, given),
   static_select: single,
   radio_buttons: single,
   checkboxes: several,
   multi_static_select: several,
 };
 
+/** What the client remembers of an input. It lasts through an update for as long as the block and the element keep their ids. */
+export function memoryOf(view, { block_id, element }) {
+  const id = JSON.stringify([block_id, element.action_id]);
+  if (!view.inputs.has(id)) view.inputs.set(id, {});
+  return view.inputs.get(id);
+}
+
 /** The `state.values` that Slack's client would send, after the checks it makes before sending anything. */
-export function fillForm(view, answers) {
+export function fillForm(view, answers, { isFinal = true } = {}) {
   check(view.submit, 'it has no submit button');
   const inputs = view.blocks.filter((block) => block.type === 'input');
   const names = inputs.flatMap((block) => [block.block_id, block.label.text]);
   for (const name of Object.keys(answers)) check(names.includes(name), `it has no field "${name}"`);
 
-  const entries = inputs.map(({ block_id, label, element, optional }) => {
-    const given = answers[Object.hasOwn(answers, block_id) ? block_id : label.text];
-    const filled = STATES[element.type](element, label.text, given);
-    check(optional || Object.values(filled).flat().some(Boolean), `"${label.text}" is required`);
+  const entries = inputs.map((block) => {
+    const { block_id, label, element, optional } = block;
+    const { entered, suggested } = view.inputs ? memoryOf(view, block) : {};
+    const name = Object.hasOwn(answers, block_id) ? block_id : label.text;
+    const given = Object.hasOwn(answers, name) ? answers[name] : entered;
+    const filled = STATES[element.type]({ ...element, suggested }, label.text, given);
+    check(!isFinal || optional || Object.values(filled).flat().some(Boolean), `"${label.text}" is required`);
     return [block_id, { [element.action_id]: { type: element.type, ...filled } }];
   });
   return Object.fromEntries(entries);

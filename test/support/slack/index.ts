@@ -2,7 +2,7 @@ import { pressStop } from './agents.ts';
 import { deliver } from './delivery.ts';
 import { addFault, enforceRateLimits } from './faults.ts';
 import { hostFile } from './files.ts';
-import { click, clickPayload, command, say, seed, submit } from './people.ts';
+import { click, clickPayload, command, enter, say, seed, submit, suggest } from './people.ts';
 import { listen } from './server.ts';
 import { expireStreams } from './streams.ts';
 import { httpTransport, socketTransport } from './transports.ts';
@@ -45,6 +45,8 @@ export async function startSlack({ transport = 'socket', botUser = 'UBOT', team 
     click: (message, label, options?) => click(state, message, label, options),
     clickPayload: (message, label, options?) => clickPayload(state, message, label, options),
     submit: (view, answers?, options?) => submit(state, view, answers, options),
+    enter: (view, key, value, options?) => enter(state, view, key, value, options),
+    suggest: (view, key, text, options?) => suggest(state, view, key, text, options),
     pressStop: (place, options?) => pressStop(state, place, options),
 
     // What the bot did.

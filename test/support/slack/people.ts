@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { checkSuggestions } from './blocks.ts';
 import { deliver } from './delivery.ts';
 import { attempt } from './errors.ts';
 import { envelope, messageEnvelope, onWire, typedBlocks } from './events.ts';
 import { rehostFile } from './files.ts';
-import { fillForm } from './forms.ts';
+import { fillForm, memoryOf } from './forms.ts';
 import { findMessage, storeMessage } from './messages.ts';
 import { buttonsOf } from './reading.ts';
 import { viewMethods } from './views.ts';
@@ -109,6 +110,40 @@ export function clickPayload(state, { channel, ts }, label, { user = 'UDEV' } = 
 }
 
 export const click = async (state, ...choice) => deliver(state, clickPayload(state, ...choice));
+
+function inputIn(state, seen, key) {
+  const view = state.views.find(({ id }) => id === seen.id);
+  const block = view.blocks.find(({ block_id }) => block_id === key);
+  return { view, block, container: { type: 'view', view_id: view.id }, action_id: block.element.action_id };
+}
+
+/** Changes one field of an open form. The app hears of it only if it has asked to. */
+export async function enter(state, seen, key, value, { user = 'UDEV' } = {}) {
+  const { view, block, container, action_id } = inputIn(state, seen, key);
+  const values = fillForm(view, { [key]: value }, { isFinal: false });
+  memoryOf(view, block).entered = value;
+  const { type, dispatch_action_config: config } = block.element;
+  const waitsForEnter = type.endsWith('_input') && !config?.trigger_actions_on?.includes('on_character_entered');
+  if (!block.dispatch_action || waitsForEnter) return;
+  await deliver(state, {
+    ...interaction(state, 'block_actions', user),
+    ...{ container, view: { ...view, state: { values } } },
+    actions: [{ ...values[key][action_id], action_id, block_id: key, action_ts: nextTs(state) }],
+  });
+}
+
+/** Types into a menu with an external source. The request has none of the form's state: slackapi/bolt-js#1146. */
+export async function suggest(state, seen, key, value, { user = 'UDEV' } = {}) {
+  const { view, block, container, action_id } = inputIn(state, seen, key);
+  const { type, min_query_length = 3 } = block.element;
+  if (type !== 'external_select' || value.length < min_query_length)
+    throw new Error(`Slack would not ask for the options of ${key}`);
+  const { trigger_id: _none, ...about } = interaction(state, 'block_suggestion', user);
+  const { response } = await deliver(state, { ...about, container, view, block_id: key, action_id, value });
+  attempt(state, 'suggestions', () => checkSuggestions(response ?? {}));
+  memoryOf(view, block).suggested = response?.options;
+  return response?.options;
+}
 
 export async function submit(state, seen, answers = {}, { user = 'UDEV' } = {}) {
   const view = state.views.find(({ id }) => id === seen.id) ?? seen;

@@ -2,8 +2,8 @@ import { checkView, withIds } from './blocks.ts';
 import { must, refuse, requireArgs } from './errors.ts';
 import { APP_ID, BOT_ID, nextId } from './workspace.ts';
 
-function accepted(state, id, view) {
-  return {
+function accepted(state, id, view, inputs = new Map()) {
+  const stored = {
     private_metadata: '',
     callback_id: '',
     ...view,
@@ -16,6 +16,8 @@ function accepted(state, id, view) {
     blocks: withIds(view.blocks, () => nextId(state, 'auto')),
     state: { values: {} },
   };
+  // Only the client knows it, so it is not on the wire.
+  return Object.defineProperty(stored, 'inputs', { value: inputs });
 }
 
 export const viewMethods = {
@@ -38,7 +40,7 @@ export const viewMethods = {
     const index = state.views.findIndex(({ id }) => id === args.view_id);
     if (index < 0) refuse('not_found');
     if (args.hash && args.hash !== state.views[index].hash) refuse('hash_conflict');
-    state.views[index] = accepted(state, args.view_id, args.view);
+    state.views[index] = accepted(state, args.view_id, args.view, state.views[index].inputs);
     return { view: state.views[index] };
   },
 };

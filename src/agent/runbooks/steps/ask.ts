@@ -1,7 +1,7 @@
 import { CLEAN_UP_WAIT_MS, standIns } from '../../../approval/clean-up.ts';
 import { responsibleFor } from '../../../approval/requesters.ts';
 import { parseDuration } from '../../../config/duration.ts';
-import { type AskStep, isSecretParameter, stepText, toolTemplates } from '../../../recipes/index.ts';
+import { type AskStep, askedParameters, isSecretParameter, stepText, toolTemplates } from '../../../recipes/index.ts';
 import { servesCleanUp } from '../../../session/clean-up.ts';
 import { nextCallId } from '../../../session/state.ts';
 import { isInFinally } from '../../../session/step-tree.ts';
@@ -14,7 +14,10 @@ export async function startAsk(step: AskStep, { context, agent, recipe, about }:
   const text = await withMaskedVariables(context, agent, about, (variables) =>
     stepText(recipe, step, 'ask', variables),
   );
-  const schema = step.parameters && toolTemplates.schemaOf(step.parameters);
+  const parameters = await withMaskedVariables(context, agent, about, (variables) =>
+    askedParameters(recipe, step, variables),
+  );
+  const schema = parameters?.length ? toolTemplates.schemaOf(parameters) : undefined;
   const secretKeys = step.parameters?.filter(isSecretParameter).map(({ key }) => key);
   const isCleanUp = isInFinally(about) || servesCleanUp(context.session.state, agent);
   const waitMs = Math.min(parseDuration(step.expires ?? '') ?? Infinity, isCleanUp ? CLEAN_UP_WAIT_MS : Infinity);
