@@ -116,7 +116,60 @@ extensions:
         parameters: [*namespace, *deployment]
         run: [kubectl, rollout, undo, "--namespace={{ namespace }}", "deployment/{{ deployment }}"]
 
+  helm:
+    type: custom
+    description: The Helm releases of that cluster
+    optional_env_keys: [KUBECONFIG]
+    timeout: 60
+    available_tools: [list, history, rollback]
+    tools:
+      list:
+        description: Lists the releases of a namespace.
+        read_only: true
+        parameters: [*namespace]
+        run: [helm, list, "--namespace={{ namespace }}", --max=5000, --output=json]
+      history:
+        description: Lists the revisions of a release.
+        read_only: true
+        parameters: [*namespace, &release { key: release, pattern: "[a-z0-9][a-z0-9.-]*" }]
+        run: [helm, history, "--namespace={{ namespace }}", --output=json, "{{ release }}"]
+      rollback_diff:
+        description: Shows the chart and versions that a release has, beside those of one of its revisions.
+        read_only: true
+        parameters: [*namespace, *release, { key: revision, pattern: "[0-9]+" }]
+        # Not the manifests or the values, which may hold passwords.
+        run:
+          - bash
+          - -ec
+          - >-
+            now=$(helm get metadata --namespace="$1" "$2");
+            then=$(helm get metadata --namespace="$1" "$2" --revision="$3");
+            diff -U 9 --label now --label then <(echo "$now") <(echo "$then") || [ $? = 1 ]
+          - bash
+          - "{{ namespace }}"
+          - "{{ release }}"
+          - "{{ revision }}"
+      rollback:
+        title: Roll back a release
+        description: Takes a Helm release back to one of its earlier revisions.
+        timeout: 330
+        parameters:
+          - *namespace
+          - key: release
+            input_type: select
+            options_from: { tool: helm__list, args: { namespace: "{{ namespace }}" }, value: item.name }
+          - key: revision
+            input_type: select
+            options_from:
+              tool: helm__history
+              args: { namespace: "{{ namespace }}", release: "{{ release }}" }
+              items: data | selectattr('status', 'equalto', 'superseded') | reverse
+              value: item.revision
+              label: "{{ item.revision }} · {{ item.chart }} · {{ item.description }}"
+        run: [helm, rollback, "--namespace={{ namespace }}", "{{ release }}", "{{ revision }}"]
+
 previews:
+  helm__rollback: { tool: helm__rollback_diff }
   k8s__apply:
     tool: k8s__diff
     ignore:
@@ -133,6 +186,7 @@ previews:
 
 commands:
   scale: k8s__scale
+  rollback: helm__rollback
 
 default_approve: { by: [sre], requester: false, expires: 1h }
 rules:
