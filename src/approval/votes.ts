@@ -6,7 +6,7 @@ import type { Approval, Call } from '../session/calls.ts';
 import { awaitsApproval, failedPreviewsOn, isToolCall, nameOf, previewsOn } from '../session/calls.ts';
 import { cleanUpOf } from '../session/clean-up.ts';
 import type { Draft, Requirement } from '../session/events.ts';
-import type { State } from '../session/state.ts';
+import { mainAgent, type State } from '../session/state.ts';
 import { editedArguments } from './binding.ts';
 import { NO_ACCESS, type UserAccess } from './context.ts';
 import { hasExpired } from './expiry.ts';
@@ -124,9 +124,13 @@ export function voteRefusal(
   }
   if (awaitsReason(state, approval)) return `${state.run?.requester.name} has yet to give a reason.`;
   if (!theirs.some((requirement) => mayApprove(requirement, voter, requesters))) {
-    return named
-      ? `You ${requesters.all.includes(voter.by.id) ? 'asked for this call or edited it' : 'gave this run a value'}, so someone else must approve it.`
-      : `Only ${who} can approve this call.`;
+    if (!named) return `Only ${who} can approve this call.`;
+    const part = requesters.all.includes(voter.by.id)
+      ? 'You asked for this call or edited it'
+      : mainAgent(state).execution.onBehalfOf?.id === voter.by.id
+        ? 'This run was started for you'
+        : 'You gave this run a value';
+    return `${part}, so someone else must approve it.`;
   }
   const [failed] = failedPreviewsOn(approval).toSorted((a, b) => Number(!a.required) - Number(!b.required));
   if (failed?.required) return 'Its preview failed, and it cannot be approved without one.';

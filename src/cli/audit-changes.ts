@@ -16,6 +16,8 @@ export interface ChangeRow
     | 'requester'
     | 'requesterName'
     | 'requestReason'
+    | 'token'
+    | 'onBehalfOf'
     | 'rule'
     | 'ruleName'
     | 'previewHash'
@@ -99,13 +101,15 @@ function toRow(records: AuditRecord[]): ChangeRow | undefined {
     call,
     link,
     kind,
+    token,
+    onBehalfOf,
   } = started;
   return {
     ...{ time, tool, requester, requesterName, requestReason, approvers },
     approverNames: approvers.map((id) => named.find((one) => one.id === id)?.name ?? ''),
     rule: approvers.length > 0 ? rule.slice(rule.indexOf(' under ') + ' under '.length) : rule,
     ...{ ruleName, args, previewHash, recipe, recipeHash, recipeCommit, brokenGlass: glass.join('; ') || undefined },
-    ...{ outcome: 'unknown', channel, session, call, link, kind, previewText },
+    ...{ outcome: 'unknown', channel, session, call, link, kind, previewText, token, onBehalfOf },
   };
 }
 

@@ -58,6 +58,8 @@ function readableChange(row: ChangeRow): string {
     `${time.slice(0, 19)}Z  ${tool}  ${outcome}${resolution ? ` (${resolution})` : ''}`,
     row.kind && `sent as: ${KINDS[row.kind]}`,
     `asked by: ${person(requester, row.requesterName)}${requestReason ? `, because: ${requestReason}` : ''}`,
+    row.token && `with the token: ${row.token}`,
+    row.onBehalfOf && `for: ${row.onBehalfOf}`,
     `approved by: ${approvers.map((id, index) => person(id, row.approverNames[index])).join(', ') || 'nobody was asked'}`,
     row.brokenGlass && `glass broken by ${row.brokenGlass}`,
     `rule: ${row.ruleName ? `"${row.ruleName}", ` : ''}${row.rule}`,
@@ -118,6 +120,8 @@ const CHANGE_COLUMNS = [
   'link',
   'kind',
   'previewText',
+  'token',
+  'onBehalfOf',
 ] as const satisfies (keyof ChangeRow)[];
 
 const FORMULA = /^\s*[=+\-@＝＋－＠]/;

@@ -30,9 +30,12 @@ export async function runRemote(
 ): Promise<number> {
   const token = readEnv('.env', process.env).SKEIN_TOKEN?.trim();
   if (!token) throw new InputError('SKEIN_TOKEN is not set. Set it to the token of a caller or a person.');
+  // `fetch` would refuse it on every try, and quote it in the job's log.
+  if (/[^ -~]/.test(token))
+    throw new InputError('SKEIN_TOKEN has a line break or a character that no token has. Copy it again.');
   if (!/^https?:$/.test(URL.parse(remote)?.protocol ?? ''))
     throw new InputError('--remote: must be an address such as https://skein.example.com.');
-  const send = sender(`${remote.replace(/\/*(\/api\/v1\/*)?$/, '')}/api/v1/runs`, token);
+  const send = sender(runsAddress(remote), token);
   const values = Object.fromEntries(param.map(splitParam));
   const interrupted = signalled();
 
@@ -56,6 +59,12 @@ export async function runRemote(
   return isSuccess(run.ending) ? EXIT.done : EXIT.failed;
 }
 
+/** People paste the address that they gave to curl or to their coding agent. */
+function runsAddress(remote: string): string {
+  const { origin, pathname } = new URL(remote);
+  return `${origin}${pathname.replace(/\/*(\/mcp|\/api\/v1(\/runs)?)?\/*$/, '')}/api/v1/runs`;
+}
+
 /** Each request can be sent again, since the one that starts the run has a key. */
 function sender(base: string, token: string) {
   const headers = {
@@ -76,7 +85,9 @@ function sender(base: string, token: string) {
     });
     const answer = (await response.json().catch(() => ({}))) as Partial<OwnRun> & { error?: string };
     if (response.ok && answer.id) return answer as OwnRun;
-    const said = `${base} answered ${response.status}${answer.error ? `: ${answer.error}` : '.'}`;
+    const movedTo = response.headers.get('location')?.split('?')[0];
+    const words = answer.error ?? (movedTo && `It points to ${movedTo}, where the token is not sent.`);
+    const said = `${base} answered ${response.status}${words ? `: ${words}` : '.'}`;
     // While Skein restarts, a proxy in front of it may answer anything, though never in Skein's own form.
     const mayPass = response.status >= 500 || response.status === 429 || (hasAnswered && !answer.error) || response.ok;
     throw mayPass ? new Error(said) : new InputError(said);

@@ -41,7 +41,7 @@ test('a run is on record, masked, and audit_log copies each record to the log', 
   const { stderr } = await skein(['run', 'ship', '--yes'], { ...t.options, ownProcess: true });
   const records = jsonLines((await t.cli('audit', '--json')).stdout);
   expect(records.map(({ event }) => event).join(' ')).toBe(
-    'recipe_requested approval_requested vote_cast call_permitted call_started call_finished',
+    'recipe_requested approval_requested vote_cast call_permitted call_started call_finished run_ended',
   );
   expect(records[4].args).toEqual({ token: '[secret]' });
   expect(jsonLines(stderr).flatMap(({ audit }) => audit ?? [])).toEqual(records);
@@ -190,7 +190,7 @@ test('--changes tells a step from an undo and a clean-up, and has their previews
   expect(rows[0].previewText).toBe('a: [secret]\nasked by: nobody becomes new');
   expect(await changesAfterPruning(t)).toMatch(/sent as: a step\n.*\n {4}\| a: \[secret\]\n {4}\| asked by: nobody/s);
   expect((await changesAfterPruning(t, '--csv')).split('\r\n')[1]).toMatch(
-    /"step","a: \[secret\]\\nasked by: nobody becomes new"$/,
+    /"step","a: \[secret\]\\nasked by: nobody becomes new",,$/,
   );
 });
 

@@ -1,11 +1,13 @@
 // A pipeline's two ways to a deploy: `skein run --remote`, and the manual's job.
 import { execFile } from 'node:child_process';
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { CI_TOKEN, ROLLOUT } from '../support/api.ts';
 import { startProcess } from '../support/bot.ts';
 import { examplesIn } from '../support/pages.ts';
-import { folderWith, jsonLines, launch, until, variablesWith } from '../support/process.ts';
+import { folderWith, jsonLines, launch, skein, until, variablesWith } from '../support/process.ts';
 import { freePort, lacks } from '../support/programs.ts';
 import { giveTargets } from '../support/targets.ts';
 
@@ -55,6 +57,42 @@ test('a remote run waits through a restart of the server, and is listed meanwhil
     { ending: 'finished' },
   ]);
   expect([await listed('--open'), await listed('--recipe', 'other')]).toEqual([[], []]);
+  expect((await t.cli('audit', '--changes')).stdout).toMatch(/with the token: ci\n +for: slack:USRE1\n/);
+});
+
+/** Stands where a proxy would, and gives every request the same answer. */
+async function answering(status, headers = {}) {
+  const paths = [];
+  const server = createServer((request, response) => {
+    paths.push(request.url);
+    response.writeHead(status, headers).end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, paths };
+}
+
+const runAt = (url, SKEIN_TOKEN = CI_TOKEN) =>
+  skein(['run', 'rollout', '--remote', url], { dir: folderWith().dir, env: { SKEIN_TOKEN } });
+
+test('a remote run takes any address that the manual shows, and says where a redirect points', async () => {
+  const { url, paths } = await answering(308, { location: 'https://skein.example.com/?state=1' });
+  for (const end of ['', '/', '/mcp', '/api/v1/', '/api/v1/runs'])
+    expect(await runAt(`${url}/skein${end}`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('answered 308: It points to https://skein.example.com/,'),
+    });
+  expect(paths).toEqual(Array(5).fill('/skein/api/v1/runs'));
+});
+
+test.each([`${CI_TOKEN}\nmore`, `“${CI_TOKEN}”`])('the token %j is refused at once, and not shown', async (token) => {
+  const { url, paths } = await answering(401);
+  const { code, stderr } = await runAt(url, token);
+  expect([code, stderr.trim(), paths]).toEqual([
+    2,
+    'SKEIN_TOKEN has a line break or a character that no token has. Copy it again.',
+    [],
+  ]);
 });
 
 test('a remote run exits by its ending, and a cancelled job leaves no card', async () => {

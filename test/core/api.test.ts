@@ -122,7 +122,9 @@ test('whoever a pipeline asks for is named, and cannot approve', async () => {
   await post({ ...DEPLOY, requester: 'octocat' });
   expect((await (await thread()).card('Approve')).shown).toContain('Asked by caller ci, for sre1');
   await press('Approve', 'sre1', 'sre2');
-  await t.toldPrivately('sre1', 'someone else must approve');
+  await t.toldPrivately('sre1', 'This run was started for you, so someone else must approve');
+  await t.slash('runs');
+  await t.toldPrivately('dev', '· caller ci for sre1, ');
   expect(writes()).toEqual([]);
   await press('Approve', 'sre3');
   expect((await t.audit()).find(({ write }) => write)).toMatchObject({
@@ -284,6 +286,13 @@ test("admins see and revoke everyone's tokens, and others only their own", async
     'token_created slack:UDEV',
     'token_revoked slack:UOPS',
   ]);
+});
+
+test('"token revoke" revokes too', async () => {
+  const { t, tokenOf, send } = await startApi();
+  const token = await tokenOf('dev');
+  await t.slash('token revoke laptop');
+  expect((await send('/openapi.json', { token })).status).toBe(401);
 });
 
 test('every "after" rule holds for a caller', async () => {

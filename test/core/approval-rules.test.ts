@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { call } from '../support/scenario.ts';
+import { set, startTargets } from '../support/targets.ts';
 
 const production = (approve) => ({
   rules: [{ tool: 'ops__deploy', when: { environment: 'production' }, approve: { by: 'sre', ...approve } }],
@@ -52,6 +53,13 @@ test('a time limit that a rule gains holds for a card that waits already', async
   await thread.click('Approve', 'sre1');
   await thread.shown(/^Expired: ops__deploy/);
   expect(t.ops.calls).toEqual([]);
+});
+
+test("a plan's reminder calls it the plan", async () => {
+  const rules = [{ tool: 'ops__set', approve: { by: 'sre', expires: '1h' } }];
+  const { t, thread } = await startTargets({ approve: 'together', steps: [set('a', '1'), set('b', '2')] }, { rules });
+  await t.skip(30 * MINUTE);
+  await thread.shown(/^The plan expires soon/);
 });
 
 test('a request is reminded of once, and then expires', async () => {

@@ -145,7 +145,7 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
           )
         : undefined;
     case 'approval_reminded':
-      return say(tool, ' expires soon, and still waits for', ...waitedFor());
+      return say(call?.kind === 'plan' ? 'The plan' : tool, ' expires soon, and still waits for', ...waitedFor());
     case 'page_finished':
       return say(
         'To escalate the approval, ',

@@ -37,13 +37,15 @@ export async function tokenCommand(
   });
   const isIn = (groups: string[]) => access.active && groups.some((one) => access.groups.includes(one));
   if (!access.admitted && !isIn(admins)) throw new InputError(NO_ACCESS);
-  if (word === 'token') {
+  const [verb, name] = firstWord(text);
+  const revokes = verb.toLowerCase() === 'revoke';
+  // Someone whose token has leaked must not be told how to make one, for want of an s.
+  if (word === 'token' && !revokes) {
     if (!isIn(people.allow)) throw new InputError('You are not among those who may have a token.');
     return create(ingress, command, access, people, withoutFormatting(text));
   }
   const tokens = await listTokens(ingress.database.db, ingress.clock.now(), isIn(admins) ? undefined : command.user);
-  const [verb, name] = firstWord(text);
-  if (verb.toLowerCase() === 'revoke') return revoke(ingress, access, tokens, withoutFormatting(name));
+  if (revokes) return revoke(ingress, access, tokens, withoutFormatting(name));
   if (verb) throw new InputError('Write "/skein tokens", or "/skein tokens revoke NAME".');
   return { card: fitCard({ lines: listed(tokens, command.user) }, ingress.adapter.limits.card) };
 }

@@ -11,7 +11,7 @@ const MAX_LISTED = 20;
 
 /** `/skein runs`, with `open` or a recipe's name in `text`. */
 export async function runsFor(
-  { database, adapter, settings }: ChatContext,
+  { database, adapter, directory, settings }: ChatContext,
   { thread }: Session,
   by: Person,
   text: string,
@@ -26,7 +26,8 @@ export async function runsFor(
     const view = viewOf(run, settings.current.ids);
     const link =
       view.link ?? (run.thread && (await adapter.permalink?.({ ...run, thread: run.thread }).catch(() => undefined)));
-    const text = `${view.recipe ?? view.tool} · ${standingOf(view)} · ${run.requester_name}, ${formatTime(run.started)}`;
+    const whose = view.onBehalfOf ? ` for ${(await directory.accessOf(view.onBehalfOf, thread)).person.name}` : '';
+    const text = `${view.recipe ?? view.tool} · ${standingOf(view)} · ${run.requester_name}${whose}, ${formatTime(run.started)}`;
     return { text, link: link || undefined };
   });
   return {
