@@ -38,8 +38,12 @@ export async function toolsIn(
 
 export const viewerOf = (caller: Caller): string => (caller.kind === 'person' ? caller.from.id : '');
 
-export const outOfReach = (what: string) =>
-  new Refusal(403, `This token may not run ${JSON.stringify(what.slice(0, 100))}.`);
+/** Most are misspelt, so it says what the token's entry lists of that kind. */
+export const outOfReach = (what: string, listed: string[]) =>
+  new Refusal(
+    403,
+    `This token may not run ${JSON.stringify(what.slice(0, 100))}.${listed.length > 0 ? ` Its entry lists ${listed.join(', ')}.` : ''}`,
+  );
 
 /** Only the extensions that could have it are connected, so that one that hangs holds up no other. `spell` gives a name as the caller writes it. */
 export async function toolNamed(
@@ -57,7 +61,8 @@ export async function toolNamed(
   // Sending it again would not help.
   if (!tool && needsSignIn)
     throw new Refusal(403, `Nothing was run. ${away.join(' ')} To sign in, ask Skein in chat to use it.`);
-  if (!tool) throw away.length > 0 ? new Refusal(503, [NOT_TAKEN, ...away].join(' ')) : outOfReach(name);
+  if (!tool)
+    throw away.length > 0 ? new Refusal(503, [NOT_TAKEN, ...away].join(' ')) : outOfReach(name, caller.reach.tools);
   return { tool, extension: candidates.find((one) => extensionKey(one.name) === tool.extension) as Extension };
 }
 

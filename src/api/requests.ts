@@ -122,9 +122,9 @@ export async function prepareRecipe(
 }
 
 async function recipeFor(api: ApiContext, caller: Caller, name: string): Promise<Recipe> {
-  if (!caller.reach.recipes.includes(name)) throw outOfReach(name);
+  if (!caller.reach.recipes.includes(name)) throw outOfReach(name, caller.reach.recipes);
   const recipe = await orUnfit(() => api.library.get(name));
-  if (recipe.name !== name) throw outOfReach(name);
+  if (recipe.name !== name) throw outOfReach(name, caller.reach.recipes);
   if (caller.kind === 'person')
     await permittedRecipe(api, caller.from.id, newThreadIn(caller.reach.channel), name).catch((error) => {
       throw error instanceof InputError ? new Refusal(403, error.message) : error;
@@ -140,10 +140,16 @@ function withValues(
 ): { frozen: FrozenRecipe; sealed?: Sealed; secrets: unknown[] } {
   const keys = recipe.parameters.map(({ key }) => key);
   const texts = Object.entries(given).flatMap(([key, value]) => {
+    const parameter = recipe.parameters.find((one) => one.key === key);
     // A program's misspelt key must not let a default run in its place.
-    if (!keys.includes(key))
+    if (!parameter)
       throw new InputError(
         `${recipe.name} has no parameter ${JSON.stringify(key.slice(0, 100))}. It has ${keys.join(', ') || 'none'}.`,
+      );
+    // Its digits may be lost before it gets here, so no number is safe to read as text.
+    if (typeof value === 'number' && parameter.input_type !== 'number')
+      throw new InputError(
+        `${recipe.name}: ${key}: takes no number. Put it in quotes: as a number, 1.30 would become 1.3.`,
       );
     return value === null ? [] : [[key, typeof value === 'string' ? value : JSON.stringify(value)] as const];
   });

@@ -3,7 +3,7 @@ import { CHANNEL, OTHER_TOKEN, ROLLOUT, startApi } from '../support/api.ts';
 import { HOUR, MINUTE, SECOND } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
 import { until } from '../support/process.ts';
-import { deferred } from '../support/scenario.ts';
+import { deferred, parameter } from '../support/scenario.ts';
 import { ASKS_TWO, BROKEN, get, set, TWO } from '../support/targets.ts';
 
 const DEPLOY = { recipe: 'rollout', values: { version: '1.30' } };
@@ -114,6 +114,23 @@ test("no token reaches another's run, and with no api nothing is served", async 
   t.configure({ api: undefined });
   await t.reload();
   expect((await send(`/runs/${id}`)).status).toBe(404);
+});
+
+test('a number is not taken for text, which would deploy 1.3 for 1.30', async () => {
+  const scale = { parameters: [parameter('count', 'number')], steps: [set('a', '{{ count }}')] };
+  const { post, connect } = await startApi({ recipes: { scale }, ci: { recipes: ['rollout', 'scale'] } });
+  const error = expect.stringContaining('rollout: version: takes no number');
+  expect(await post('{"recipe":"rollout","values":{"version":1.30}}')).toEqual({ status: 422, error });
+  expect(await (await connect()).call('run__rollout', { version: 2 })).toMatchObject({ isError: true, text: error });
+  expect((await post({ recipe: 'scale', values: { count: 3 } })).status).toBe(202);
+});
+
+test('a misspelt name is answered with those that the token has', async () => {
+  const { post } = await startApi();
+  expect([(await post({ recipe: 'rolout' })).error, (await post({ tool: 'ops_set' })).error]).toEqual([
+    'This token may not run "rolout". Its entry lists rollout.',
+    'This token may not run "ops_set". Its entry lists ops__get, ops__set.',
+  ]);
 });
 
 test('whoever a pipeline asks for is named, and cannot approve', async () => {
