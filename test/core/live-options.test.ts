@@ -247,20 +247,20 @@ test("an ask's options can be an expression", async () => {
 });
 
 test('one line is trimmed in every form, a document is not, and a short value has a field of one line', async () => {
-  const args = { version: '{{ version }}', text: '{{ text }}', note: '{{ steps.more.data.note }}', env: '{{ env }}' };
+  const args = { version: '{{ version }}', text: '{{ text }}', note: '{{ steps.more.data.note }}', tier: '{{ tier }}' };
   const steps = [
     { id: 'more', ask: 'More?', parameters: [{ key: 'note' }] },
     { tool: 'ops__job', args },
   ];
-  const parameters = [parameter('version'), parameter('text'), { ...parameter('env'), default: 'staging' }];
+  const parameters = [parameter('version'), parameter('text'), { ...parameter('tier'), default: 'staging' }];
   const t = await start({ recipes: { ship: { parameters, steps } } });
   const { form } = await t.slash('ship');
-  expect(form.fields.map(({ kind }) => kind)).toEqual(['multiline', 'multiline', 'text']);
-  const thread = await t.opened(() => t.fill({ version: '7.1.0\n', text: 'a:\n  b\n', env: ' prod ' }));
+  expect(form.fields.map(({ kind }) => kind)).toEqual(['text', 'multiline', 'text']);
+  const thread = await t.opened(() => t.fill({ version: '7.1.0\n', text: 'a:\n  b\n', tier: ' prod ' }));
   await thread.click('Continue');
   await t.fill({ note: 'soon ' });
   await t.idle();
-  expect(t.ops.callsTo('job')).toEqual([{ version: '7.1.0', text: 'a:\n  b\n', note: 'soon', env: 'prod' }]);
+  expect(t.ops.callsTo('job')).toEqual([{ version: '7.1.0', text: 'a:\n  b\n', note: 'soon', tier: 'prod' }]);
 });
 
 test('a value that a custom tool would refuse is an error at its field: of its command, a recipe and an edit', async () => {

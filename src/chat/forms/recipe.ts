@@ -34,12 +34,15 @@ export function recipeTagged({ library, settings }: ChatServices, tag: string | 
   return name;
 }
 
+const NAMES_ONE_THING =
+  /(^|[_-])(version|tag|name|id|host|service|env|environment|namespace|cluster|region|branch|url|user|email)$/i;
+
 /** Any other text may be a document, which a field of one line would spoil. */
 function isShort(recipe: Recipe, { key, pattern }: Parameter, value = ''): boolean {
   const namesSomething =
     namesIn(recipe.lock ?? '').read.has(key) ||
     recipe.parameters.filter(isLive).some((one) => keysReadBy(one, recipe).includes(key));
-  return Boolean(pattern) || namesSomething || /^.{1,60}$/.test(value);
+  return Boolean(pattern) || NAMES_ONE_THING.test(key) || namesSomething || /^.{1,60}$/.test(value);
 }
 
 /** Enter or a space after one line is a slip, which nobody could see on a card. A default stays as it is written. */
