@@ -84,9 +84,9 @@ export function directoryFor(context: MoveContext, call: Call): Directory {
     ...directory,
     groupsOf: (user, where, groups) =>
       shared(['groups', user, groups], () => directory.groupsOf(user, where, groups, fresh)),
-    accessOf: (user, where, groups, { forPress } = fresh) =>
-      shared(['access', user, where.channel, groups, Boolean(forPress)], () =>
-        directory.accessOf(user, where, groups, { ...fresh, forPress }),
+    accessOf: (user, where, groups, { lenient } = fresh) =>
+      shared(['access', user, where.channel, groups, Boolean(lenient)], () =>
+        directory.accessOf(user, where, groups, { ...fresh, lenient }),
       ),
   };
   return patientDirectory({ ...context, directory: sharing });

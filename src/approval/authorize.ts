@@ -76,7 +76,7 @@ export async function authorizeClick(
   const found = await directory.accessOf(press.user, session.thread, groups, {
     fresh: fresh && (isAmong(CARD_VERBS, verb) || isAboutCleanUp || Boolean(askedOf(state, press.target))),
     hurry,
-    forPress: true,
+    lenient: true,
   });
   const answersForRun =
     isAboutCleanUp &&

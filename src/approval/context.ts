@@ -25,7 +25,7 @@ export interface UserAccess {
   groups: string[];
   /** As a vote keeps them. */
   shifts: Record<string, string>;
-  /** The groups whose tools could not say. Empty unless the look-up was `forPress`. */
+  /** The groups whose tools could not say. Empty unless the look-up was `lenient`. */
   unknown: GroupUnknown[];
   channel: string;
   /** Their IANA time zone, unless the platform does not say. */
@@ -38,7 +38,7 @@ export interface LookUpOptions {
   /** Ends the wait for a rate limit, and so fails the look-up. */
   hurry?: AbortSignal;
   /** A group whose tool fails is left out, and named in `unknown`. Only for where a group can give a right and take none. */
-  forPress?: boolean;
+  lenient?: boolean;
 }
 
 /** A group's tool has failed, or has given a name that Skein cannot place. */

@@ -45,8 +45,8 @@ async function lookUpVoter(
 ): Promise<{ now: Vote; active: boolean }> {
   const held = shiftsStillGood(config.groups, vote);
   const hasTool = (name: string) => Boolean(toolGroupNamed(config.groups, name));
-  async function lookUp(groups: string[], forPress: boolean) {
-    const found = await directory.accessOf(vote.by.id, where, groups, { fresh: true, forPress });
+  async function lookUp(groups: string[], lenient: boolean) {
+    const found = await directory.accessOf(vote.by.id, where, groups, { fresh: true, lenient });
     const shifts = { ...found.shifts, ...held };
     const now = { ...vote, groups: [...new Set([...found.groups, ...Object.keys(held)])], ...withShifts(shifts) };
     return { ...found, now };

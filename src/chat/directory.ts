@@ -15,7 +15,7 @@ import { isAddress, rosterOf, unknownName } from './rosters.ts';
 const MAX_TRIES = 4;
 const MAX_WAIT_MS = 90_000;
 const LIST_KEPT_MS = 30_000;
-/** A form must open within three seconds of its press. */
+/** A form must open, and a completion come, within three seconds. */
 const FORM_WAIT_MS = 1500;
 /** Each address takes a request to the platform. */
 const MAX_ADDRESSES = 50;
@@ -83,7 +83,7 @@ export function createDirectory({ settings, adapters, clock, log, askGroupTool }
   /** Asks the tools of those of `wanted` that have one, and that do not list the person under `also`. */
   async function askTools(user: Principal, where: Where, wanted: string[], identity: Identity, options: LookUpOptions) {
     const { groups, ids } = settings.current;
-    const { fresh, hurry, forPress } = options;
+    const { fresh, hurry, lenient } = options;
     const shifts: Record<string, string> = {};
     const failures: GroupUnknown[] = [];
     async function ask(name: string) {
@@ -93,7 +93,7 @@ export function createDirectory({ settings, adapters, clock, log, askGroupTool }
       try {
         let list = namesFrom(name, group, fresh);
         if (hurry) list = untilAborted(list, hurry);
-        const names = await (forPress && !fresh
+        const names = await (lenient && !fresh
           ? withDeadline(FORM_WAIT_MS, [], (signal) => untilAborted(list, signal))
           : list);
         if (await isAmong(names, user, where, identity, fresh)) shifts[name] = sourceHashOf(group);
@@ -163,7 +163,7 @@ export function createDirectory({ settings, adapters, clock, log, askGroupTool }
       return [...identity.groups, ...Object.keys(shifts)];
     },
     async accessOf(user, where, more = [], options = { fresh: false }) {
-      const { fresh, hurry, forPress } = options;
+      const { fresh, hurry, lenient } = options;
       const { access } = settings.current;
       const { allow = [] } = access;
       const platform = platformOf(user);
@@ -176,7 +176,7 @@ export function createDirectory({ settings, adapters, clock, log, askGroupTool }
       const { shifts, failures } = await askTools(user, where, wanted, identity, options);
       const facts = { groups: [...identity.groups, ...Object.keys(shifts)], channel: `${platform}:${where.channel}` };
       const unknown = failures.filter(({ group }) => more.includes(group) || !admits(facts.groups));
-      if (unknown[0] && !forPress) throw unknown[0];
+      if (unknown[0] && !lenient) throw unknown[0];
       // Whoever has the terminal has skein.yaml too.
       const admitted =
         platform === 'terminal' || ((trusted || access.allow !== undefined) && isWithinLimit(access, facts));

@@ -117,6 +117,14 @@ describe('a group from a tool', () => {
     expect(started.map(({ actor }) => actor)).toEqual(['slack:USRE3']);
   });
 
+  test('while the tool fails, the list of recipes lacks only those that need it', async () => {
+    const access = { recipes: { job: { allow: 'oncall' } } };
+    const t = await start({ by: 'leads' }, { access }, { look: { steps: stepsOf('status') } });
+    t.shift = undefined;
+    await t.slash('help', { user: 'sre1' });
+    await t.toldPrivately('sre1', 'Recipes that you can run here: look.');
+  });
+
   test('the glass can be broken while the tool does not answer', async () => {
     const t = await start({ by: 'oncall', break_glass: 'leads' });
     const thread = await t.ask('run job');

@@ -79,7 +79,7 @@ function checkedReason(reason: string): string {
 async function checkMayChange({ settings, directory }: ChatContext, { thread }: Session, person: Person, name: string) {
   const { by } = findFreeze(settings.current, name);
   if (!by) throw new InputError(`The freeze ${name} follows its times in skein.yaml, and changes only there.`);
-  const { active, groups, unknown } = await directory.accessOf(person.id, thread, by, { fresh: true, forPress: true });
+  const { active, groups, unknown } = await directory.accessOf(person.id, thread, by, { fresh: true, lenient: true });
   // An outage of the pager must not keep the others in `by` from starting a freeze.
   if (unknown[0] && !by.some((group) => groups.includes(group))) throw new InputError(unknown[0].message);
   if (!active || !by.some((group) => groups.includes(group)))

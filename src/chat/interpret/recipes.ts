@@ -54,7 +54,11 @@ export async function recipesFor(
   where: Where,
 ): Promise<Recipe[]> {
   const limits = config.access.recipes;
-  const access = await directory.accessOf(user, where, groupsIn(Object.values(limits)));
+  // A group whose tool fails costs the list only the recipes that need it.
+  const access = await directory.accessOf(user, where, groupsIn(Object.values(limits)), {
+    fresh: false,
+    lenient: true,
+  });
   return access.admitted ? library.list().filter(({ name }) => isWithinLimit(limits[name], access)) : [];
 }
 

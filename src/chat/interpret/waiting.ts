@@ -31,7 +31,7 @@ export async function waitingFor(chat: ChatContext, here: Session, by: Person) {
   const lookUps = new Map<string, Promise<UserAccess>>();
   const lookUp: LookUp = (groups) => {
     const access =
-      lookUps.get(`${groups}`) ?? directory.accessOf(by.id, here.thread, groups, { fresh: false, forPress: true });
+      lookUps.get(`${groups}`) ?? directory.accessOf(by.id, here.thread, groups, { fresh: false, lenient: true });
     lookUps.set(`${groups}`, access);
     return access;
   };
