@@ -1,9 +1,10 @@
 // The inputs that come with a token, through the HTTP API or `/mcp`.
 
 import type { OpenSession } from '../../runtime/bridge.ts';
-import { openRows } from '../../runtime/run-rows.ts';
+import { runIdOf } from '../../runtime/run-rows.ts';
 import { ANYTHING_READ, type Draft, type DraftOf, type Person } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
+import { mainAgent } from '../../session/state.ts';
 import { firstRunOf } from '../../store/runs.ts';
 import type { ChatContext } from '../context.ts';
 import type { Input, TokenInput } from './input.ts';
@@ -37,11 +38,19 @@ export async function interpretTokenRequest(
 export const failureOf = ({ trigger }: TokenInput, reason: string): Draft =>
   trigger ? { type: 'trigger_failed', trigger, reason } : { type: 'request_failed', reason };
 
-/** A Stop that comes after its run has ended must not stop the next. */
+/** Unlike a person's, it covers that one run: not those of people in its thread, nor the next, if it comes late. */
 export const interpretTokenStop =
-  ({ thread }: OpenSession, { by, run }: Extract<Input, { kind: 'token_stop' }>, earlier: EarlierInputs): Change =>
-  (state) => {
-    const isUnread = run === firstRunOf(thread.id) && state.firstRequestSeq === undefined;
-    const isOpen = isUnread || openRows(thread.id, state).some(({ id }) => id === run);
-    return isOpen ? stopEvents(state, by, earlier) : [];
+  ({ thread }: OpenSession, { by, run: id }: Extract<Input, { kind: 'token_stop' }>, earlier: EarlierInputs): Change =>
+  (state): Draft[] => {
+    const { run, queue } = state;
+    const isIt = (requestSeq?: number) => runIdOf(thread.id, state, requestSeq) === id;
+    const stop = { type: 'stop_requested', by } as const;
+    // Clean-up goes on without its token. A Stop that is sent twice must not halt the undo that people have begun.
+    if (run && isIt(run.requestSeq)) return run.cleansUp || mainAgent(state).execution.closing ? [] : [stop];
+    const request = queue.find(({ seq, cleansUp }) => isIt(seq) && !cleansUp);
+    // One that is about to begin counts as running, so that it ends as a run does.
+    if (request && !run && request === queue[0]) return [{ type: 'run_started', requester: request.from }, stop];
+    if (request) return [{ type: 'requests_withdrawn', by, queued: [request.seq], unread: 0 }];
+    const isUnread = id === firstRunOf(thread.id) && state.firstRequestSeq === undefined;
+    return isUnread ? stopEvents(state, by, earlier, true) : [];
   };
