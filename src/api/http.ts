@@ -4,15 +4,14 @@ import { z } from 'zod';
 import { isMapping } from '../common/json.ts';
 import { MAX_WAIT_SECONDS } from '../config/api.ts';
 import type { Args } from '../session/events.ts';
-import { runWithKey } from '../store/runs.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
 import { type Admitted, readJson, refuseInexactNumbers, respondWith, starter } from './door.ts';
 import { openApiDocument } from './openapi.ts';
-import { type Asked, canonical, prepareAsked, requestKey } from './requests.ts';
+import { type Asked, prepareAsked } from './requests.ts';
 import { awaitRun, stopRun } from './runs.ts';
 import { callBody, MAX_KEY_CHARS, recipeBody } from './schemas.ts';
-import { startRun } from './start.ts';
+import { runOfCopy, startRun } from './start.ts';
 
 const RUN_PATH = /^\/api\/v1\/runs(?:\/([^/]+)(\/stop)?)?\/?$/;
 
@@ -48,14 +47,8 @@ async function start(api: ApiContext, caller: Caller, request: Admitted['request
   const { body, text } = await readJson(request, caller);
   refuseInexactNumbers(text);
   const asked = readBody(body);
-  const earlier = key && (await runAskedAlike(api, caller, key, asked));
-  return earlier || (await startRun(api, caller, await prepareAsked(api, caller, asked), { key })).id;
-}
-
-/** Before the request is checked anew: its tool's server may be away by now, or its recipe changed, and it has still been run. */
-async function runAskedAlike({ database }: ApiContext, { token }: Caller, key: string, asked: Asked) {
-  const run = await runWithKey(database.db, requestKey(token, key));
-  return run && canonical(JSON.parse(run.request ?? '{}').asked) === canonical(asked) ? run.id : undefined;
+  const earlier = key && (await runOfCopy(api, caller, key, asked));
+  return earlier || (await startRun(api, caller, await prepareAsked(api, caller, asked), { key, sent: asked })).id;
 }
 
 function readBody(body: unknown): Asked {

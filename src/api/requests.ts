@@ -39,7 +39,7 @@ export interface Prepared {
 }
 
 /** The order of keys says nothing. */
-export const canonical = (data: unknown): string =>
+const canonical = (data: unknown): string =>
   JSON.stringify(data, (_key, value) =>
     isMapping(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
   );
@@ -52,9 +52,6 @@ async function orUnfit<T>(work: () => Promise<T> | T, field = ''): Promise<T> {
     throw error instanceof InputError ? new Refusal(422, `${field && `${field}: `}${error.message}`) : error;
   }
 }
-
-/** Keys are each token's own. */
-export const requestKey = (token: string, key: string): string => sha256(JSON.stringify([token, key]));
 
 export async function prepareAsked(api: ApiContext, caller: Caller, asked: Asked): Promise<Prepared> {
   const wording = { reason: asked.reason, requester: asked.requester };
@@ -78,7 +75,7 @@ export async function prepareCall(
     api,
     caller,
     recipe,
-    fingerprintOf(api, sealed, [tool.name, checked.args]),
+    fingerprintOf(api, Boolean(sealed), [tool.name, checked.args]),
     wording,
     tool.name,
   );
@@ -92,8 +89,8 @@ function secretKeysOf({ settings }: ApiContext, { extension: key, ownName }: Too
 }
 
 /** A hash of a short secret could be guessed back. */
-const fingerprintOf = ({ cipher }: ApiContext, sealed: Sealed | undefined, request: unknown) =>
-  (sealed ? cipher.digest : sha256)(canonical(request));
+export const fingerprintOf = ({ cipher }: ApiContext, hasSecret: boolean, request: unknown): string =>
+  (hasSecret ? cipher.digest : sha256)(canonical(request));
 
 const frozenCalls = new WeakMap<Tool, FrozenRecipe>();
 
@@ -116,7 +113,7 @@ export async function prepareRecipe(
 ): Promise<Prepared> {
   const recipe = await recipeFor(api, caller, name);
   const { frozen, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
-  const fingerprint = fingerprintOf(api, sealed, [recipe.name, frozen.values, secrets]);
+  const fingerprint = fingerprintOf(api, Boolean(sealed), [recipe.name, frozen.values, secrets]);
   const input = { ...(await inputOf(api, caller, frozen, fingerprint, wording)), sealed };
   return { input, asked: sealed ? undefined : { recipe: recipe.name, values: given, ...wording } };
 }

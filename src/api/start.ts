@@ -9,7 +9,7 @@ import { insertQueuedRun, latestRepeat, openRunsOf, runWithKey, type StoredRun }
 import { newThreadIn } from '../triggers/firing.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
-import type { Prepared } from './requests.ts';
+import { type Asked, fingerprintOf, type Prepared } from './requests.ts';
 import { unlistedIn } from './unlisted.ts';
 
 const MAX_OPEN_RUNS = 100;
@@ -19,6 +19,8 @@ const RECENT_MS = 3_600_000;
 export interface Repeats {
   /** A request with a key that this token has used is that run. */
   key?: string;
+  /** As it came, by which a copy with that key is known before it is checked. */
+  sent?: Asked;
   /** `open`: it joins an open run of the same request. `recent`: nor is it run within an hour of that one's end. */
   joins?: 'open' | 'recent';
 }
@@ -30,13 +32,14 @@ export async function startRun(
   api: ApiContext,
   caller: Caller,
   { input, asked }: Prepared,
-  { key, joins }: Repeats,
+  { key, sent, joins }: Repeats,
 ): Promise<Started> {
   const { token, reach } = caller;
   const { fingerprint, tool = null } = input.via;
-  const request_key = key === undefined ? null : sha256(JSON.stringify([token, key]));
+  const request_key = key === undefined ? null : requestKey(token, key);
   const request = JSON.stringify({
     asked,
+    sent: sent && fingerprintOf(api, Boolean(input.sealed), sent),
     body: sha256(JSON.stringify([fingerprint, input.reason, input.onBehalfOf])),
   });
   const [thread_id, to] = [newThreadId(), newThreadIn(reach.channel)];
@@ -83,6 +86,16 @@ export async function startRun(
   if (outcome instanceof Refusal) throw outcome;
   if (outcome.how === 'started') api.runtime.wake(thread_id, to.platform);
   return outcome;
+}
+
+/** Keys are each token's own. */
+const requestKey = (token: string, key: string) => sha256(JSON.stringify([token, key]));
+
+/** The run of an exact copy. Its tool's server may be away by now, or its recipe changed, and it has still been run. */
+export async function runOfCopy(api: ApiContext, { token }: Caller, key: string, sent: Asked) {
+  const run = await runWithKey(api.database.db, requestKey(token, key));
+  const stored = JSON.parse(run?.request ?? '{}');
+  return stored.sent && stored.sent === fingerprintOf(api, !stored.asked, sent) ? run?.id : undefined;
 }
 
 const bodyOf = ({ request }: StoredRun): string => JSON.parse(request ?? '{}').body;

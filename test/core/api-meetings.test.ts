@@ -6,11 +6,12 @@ import { until } from '../support/process.ts';
 import { call } from '../support/scenario.ts';
 import { ENCRYPTION_KEY, serveOAuth } from '../support/servers/oauth.ts';
 import { say } from '../support/servers/ops.ts';
-import { ASKS_TWO, FAIL, set, startTargets } from '../support/targets.ts';
+import { ASKS_TWO, BROKEN, FAIL, set, startTargets, TWO } from '../support/targets.ts';
 
 const DEPLOY = { recipe: 'rollout', values: { version: '1.30' } };
 const SET = { tool: 'ops__set', args: { name: 'a', value: 'new' } };
 const AUTO = { rules: [], mode: 'auto' };
+const STOP = { method: 'POST' };
 const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 const standings = async (t) => {
   await t.idle();
@@ -47,6 +48,51 @@ test("a read that has no thread is not given the folder that holds every session
     expect.stringMatching(/sessions\/\w+$/),
   ]);
   expect(folders[2]).not.toBe(folders[0]);
+});
+
+test("a token's Stop leaves what people have asked for behind its run", async () => {
+  const { t, post, send, thread } = await startApi({ recipes: { own: { steps: [set('b', 'new')] } } });
+  const { id } = await post(SET);
+  await (await thread()).mention('run own').then(t.idle);
+  await send(`/runs/${id}/stop`, STOP);
+  expect(await standings(t)).toEqual(['ops__set, caller ci, stopped', 'own, dev, waiting']);
+});
+
+test("a token's Stop of a Retry that is queued leaves the person's run before it", async () => {
+  const rules = [{ tool: 'ops__set', when: { name: 'b' }, approve: TWO }];
+  const recipes = { own: { steps: [set('b', 'new')] } };
+  const { t, post, send, thread, press } = await startApi({
+    rules,
+    mode: 'auto',
+    recipes,
+    faults: { 'api=1.30': BROKEN },
+  });
+  const { id } = await post(DEPLOY);
+  await (await thread()).mention('run own').then(t.idle);
+  await press('Retry', 'sre1');
+  const { retriedAs } = await send(`/runs/${id}`);
+  await send(`/runs/${retriedAs}/stop`, STOP);
+  expect(await standings(t)).toEqual(['own, dev, waiting', 'rollout, caller ci, failed', 'rollout, sre1, stopped']);
+});
+
+test('a Stop that is sent again does not halt the undo that a person has begun', async () => {
+  const undoable = (name) => ({ id: name, ...set(name, 'new'), undo: set(name, 'old') });
+  const rollout = { steps: [undoable('a'), undoable('b'), { wait: '1h' }] };
+  const { t, post, send, thread, writes } = await startApi({
+    ...AUTO,
+    recipes: { rollout },
+    faults: { 'b=old': 'hangs' },
+  });
+  const { id } = await post({ recipe: 'rollout' });
+  await t.idle();
+  await send(`/runs/${id}/stop`, STOP);
+  await (await thread()).click('Undo', 'sre1');
+  await until(() => t.ops.held.length === 1);
+  await send(`/runs/${id}/stop`, STOP);
+  await t.passUntil(t.inboxIsEmpty);
+  t.ops.held[0].finish();
+  await t.idle();
+  expect(writes()).toEqual(['a=new', 'b=new', 'b=old', 'a=old']);
 });
 
 test('webhooks that share a token can each be read with it', async () => {
@@ -105,6 +151,21 @@ test.each([
   await api.t.restart();
   expect(await api.post(body, keyed('job-7'))).toMatchObject({ status: 202, id, ending: 'finished' });
   expect(api.writes()).toHaveLength(1);
+});
+
+test('so does the key of a request with a secret, and only for that same secret', async () => {
+  const parameters = [{ key: 'password', input_type: 'secret', requirement: 'required' }];
+  const { t, api, post } = await startApi({
+    ...AUTO,
+    recipes: { rollout: { parameters, steps: [set('db', '{{ password }}')] } },
+  });
+  const withPassword = (password) => post({ recipe: 'rollout', values: { password } }, keyed('job-7'));
+  const { id } = await withPassword('Yc1Jd5Fg0UaMx7Vb2Qw');
+  await t.idle();
+  expect((await withPassword('another-password')).status).toBe(409);
+  t.configure({ api: { callers: { ci: { ...api.callers.ci, recipes: [] } } } });
+  await t.reload();
+  expect(await withPassword('Yc1Jd5Fg0UaMx7Vb2Qw')).toMatchObject({ id, ending: 'finished' });
 });
 
 test('a person who has not signed in is told how to, and not to send the request again', async () => {
