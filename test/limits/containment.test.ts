@@ -29,7 +29,7 @@ test.each([
   const [result] = toolResults(t.model.requests[1]);
   expect(result).toMatch(new RegExp(`^The whole result could not be kept: .*${cause}.*first.*last$`, 's'));
   expect(result).not.toContain('results__read');
-  expect((await t.audit()).at(-1).outcome).toBe('ok');
+  expect((await t.audit()).findLast(({ event }) => event === 'call_finished').outcome).toBe('ok');
 });
 
 test('a blob comes back whole, wherever its parts end', async () => {
