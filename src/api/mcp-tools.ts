@@ -146,10 +146,8 @@ function inWords(
   const told = result.filter(Boolean).join('\n');
   if (how === 'earlier') {
     const earlier = `It was not run now, because the same request ended at ${formatTime(Date.parse(ended ?? ''))}.`;
-    return {
-      text: `${earlier} ${about} To do it anew, call skein__again with that id. The earlier result:\n${told}`,
-      isError: false,
-    };
+    const again = `${ending === 'denied' ? 'Only if a person tells you to ask again' : 'To do it anew'}, call skein__again with that id.`;
+    return { text: `${earlier} ${about} ${again} The earlier result:\n${told}`, isError: !isSuccess(ending) };
   }
   return isSuccess(ending) ? { text: told, isError: false } : { text: `${told}\n${about}`, isError: true };
 }

@@ -163,3 +163,14 @@ test.for([
   const [answer] = await once(sent.end('{"jsonrpc":"2.0","id":1,"method":"ping"}'), 'response');
   expect(answer.resume().statusCode).toBe(status);
 });
+
+test('a repeat of a denied write is an error, and is not invited again', async () => {
+  const { connect, press } = await startApi();
+  const { call } = await connect();
+  await call('ops__set', NEW);
+  await press('Deny', 'sre1');
+  expect(await call('ops__set', NEW)).toMatchObject({
+    text: expect.stringMatching(/Only if a person tells you.*It was denied/s),
+    isError: true,
+  });
+});
