@@ -37,7 +37,7 @@ async function startServer() {
     await thread.card('Approve');
     return { thread, job };
   }
-  return { t, dir, remote, begun, ...giveTargets(t, {}, {}) };
+  return { t, remote, begun, ...giveTargets(t, {}, {}) };
 }
 
 test('a remote run waits through a restart of the server, and is listed meanwhile', async () => {
@@ -108,24 +108,34 @@ test('a remote run exits by its ending, and a cancelled job leaves no card', asy
   expect(writes()).toEqual([]);
 });
 
-test.skipIf(lacks('jq') || lacks('curl')).each([
-  ['Approve', 0, ['api=1.30'], 'It has finished.'],
-  ['Deny', 1, [], 'denied by sre2'],
-])("the manual's job, after %s and a restart, exits %i", async (label, code, written, words) => {
-  const { t, dir, begun, writes } = await startServer();
+/** Resolves with its exit code and its output. */
+function runManualsJob(SKEIN_URL, SKEIN_TOKEN) {
   const { text } = examplesIn('docs/callers.md').find(({ kind }) => kind === 'foreign');
   const github = { GITHUB_RUN_ID: '7', GITHUB_RUN_ATTEMPT: '1', GITHUB_TRIGGERING_ACTOR: 'Octocat' };
-  const env = variablesWith({ ...github, SKEIN_URL: t.bot.url, SKEIN_TOKEN: CI_TOKEN, VERSION: '1.30' });
+  const env = variablesWith({ ...github, SKEIN_URL, SKEIN_TOKEN, VERSION: '1.30' });
   const script = ['-e', '-c', parse(text).jobs.deploy.steps[0].run];
-  const { thread, job } = await begun(
-    () =>
-      new Promise((resolve) =>
-        execFile('bash', script, { cwd: dir, env, timeout: 50_000 }, (error, stdout) =>
-          resolve([error?.code ?? 0, stdout]),
-        ),
-      ),
+  const options = { cwd: folderWith().dir, env, timeout: 50_000 };
+  return new Promise((resolve) =>
+    execFile('bash', script, options, (error, stdout) => resolve([error ? error.code : 0, stdout])),
   );
+}
+
+const jobTest = test.skipIf(lacks('jq') || lacks('curl'));
+
+jobTest.each([
+  ['Approve', 0, ['api=1.30'], /It has finished.*"deployed": "1.30"/s],
+  ['Deny', 1, [], /denied by sre2/],
+])("the manual's job, after %s and a restart, exits %i", async (label, code, written, words) => {
+  const { t, begun, writes } = await startServer();
+  // As they are often pasted.
+  const { thread, job } = await begun(() => runManualsJob(`${t.bot.url}/`, `${CI_TOKEN}\n`));
   await t.restart();
   await thread.click(label, 'sre2');
-  expect([await job, writes()]).toEqual([[code, expect.stringContaining(words)], written]);
+  expect([await job, writes()]).toEqual([[code, expect.stringMatching(words)], written]);
+});
+
+// With nothing to read, `jq -e` exits 0 in jq 1.6.
+jobTest.each([200, 301, 400, 404])("the manual's job fails on an empty answer of %i", async (status) => {
+  const { url } = await answering(status);
+  expect(await runManualsJob(url, CI_TOKEN)).toEqual([1, `The answer was ${status}: \n`]);
 });
