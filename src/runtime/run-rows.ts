@@ -78,7 +78,7 @@ export function runChangesOf(thread: string, event: Event, state: State): RunCha
   // It names its runs, since after a crash it is read again beside those that came later.
   function unbegun(ending: 'stopped' | 'failed', reason: string, queued: number[] = []): RunChange[] {
     const ids =
-      state.firstRequestSeq === undefined ? [firstRunOf(thread)] : queued.map((seq) => runIdOf(thread, state, seq));
+      state.firstRequestSeq === event.seq ? [firstRunOf(thread)] : queued.map((seq) => runIdOf(thread, state, seq));
     return ids.length > 0 ? [{ kind: 'ended', ids, ending, reason, at: event.at }] : [];
   }
   switch (event.type) {

@@ -41,6 +41,9 @@ const WAITS: Event['type'][] = [
   'restore_accepted',
 ];
 
+/** A request that ends before it is queued has had the id of its thread's first run all the same. */
+const UNBEGUN: Event['type'][] = ['requests_withdrawn', 'request_failed', 'trigger_failed'];
+
 /** Applies one event, in place. It decides nothing and never throws, so any stored log can be read again. */
 export function fold(state: State, event: Event): void {
   state.seq = event.seq;
@@ -49,6 +52,7 @@ export function fold(state: State, event: Event): void {
   const agent = state.agents[event.agent ?? MAIN];
   if (!agent) return;
   if (state.run && WAITS.includes(event.type)) state.run.waitedSeq = event.seq;
+  if (UNBEGUN.includes(event.type)) state.firstRequestSeq ??= event.seq;
   if (bringsSecret(event)) state.hasSecrets = true;
 
   switch (event.type) {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { listEarlierRuns } from '../../src/runtime/run-list.ts';
 import { listRuns } from '../../src/store/runs.ts';
 import { MINUTE } from '../support/clock.ts';
+import { startCore } from '../support/core.ts';
 import { call } from '../support/scenario.ts';
 import { ASKS_TWO, FAIL, set, startTargets } from '../support/targets.ts';
 
@@ -102,4 +103,24 @@ test('a Stop that is read again after a crash does not end a request that came a
   expect(await runsOf(t)).toEqual(before);
   await press('Approve', 'sre1', 'sre2', 'sre1', 'sre2');
   expect([(await runsOf(t)).slice(0, 2).map(brief), writes().length]).toEqual([['go, finished', 'go, finished'], 2]);
+});
+
+test("what is run in the thread of a webhook's run that never began is a run of its own", async () => {
+  const webhooks = { push: { recipe: 'go', channel: 'slack:CGENERAL', token_env: 'HOOK_TOKEN' } };
+  const t = await startCore({
+    recipes: { go: { steps: [{ assert: 'true' }] } },
+    config: { webhooks },
+    env: { HOOK_TOKEN: 'hook-secret' },
+  });
+  // The first try at opening its thread fails in a way that no other try would mend.
+  t.fake.onDrawn = () => {
+    t.fake.onDrawn = () => {};
+    t.fake.messages.length = 0;
+    throw new TypeError('It cannot be drawn.');
+  };
+  const init = { method: 'POST', headers: { authorization: 'Bearer hook-secret' }, body: '{}' };
+  const thread = await t.opened(async () => fetch(`${await t.url()}/hooks/push`, init).then(t.sweep));
+  await t.skip(MINUTE);
+  await thread.mention('run go');
+  expect((await runsOf(t)).map(brief)).toEqual(['go, passed', 'go, failed']);
 });
