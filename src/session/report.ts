@@ -6,7 +6,7 @@ import { changedSteps, toleratedIn, undoableSteps } from './changes.ts';
 import { failedInFinally, hasOwnFinallyLeft, hasUndosLeft, isFinallyLeft, undeliveredSecrets } from './clean-up.ts';
 import type { StepAddress } from './events.ts';
 import { isSuccess } from './events.ts';
-import { callersWithFinally, effectOf, effectOnTarget } from './execution.ts';
+import { callersWithFinally, effectOf, effectOnTarget, isUnsettled } from './execution.ts';
 import {
   begunSteps,
   FINALLY,
@@ -83,7 +83,7 @@ export function describeChanges(
     );
   }
   const isUnknown = (step: StepState) =>
-    step.undo === 'unknown' || (step.undo !== 'ok' && effectOf(step) === 'unknown');
+    step.undo === 'unknown' || (step.undo !== 'ok' && effectOf(step) === 'unknown') || isUnsettled(step);
   const stands = (step: StepState) => effectOf(step) === 'ok' && step.undo !== 'ok' && !isUnknown(step);
   const hasFailed = (step: StepState, address: StepAddress) =>
     effectOnTarget(step) === 'error' && step.undo !== 'ok' && !isInFinally(address);

@@ -403,6 +403,7 @@ test('an outcome stays unknown when the repeat that someone asked for is denied'
   await press('Deny', 'sre2');
   const { ending, text } = await send(`/runs/${id}`);
   expect([ending, text]).toEqual(['denied', expect.stringMatching(/^The outcome is unknown.*denied by sre2/)]);
+  for (const told of [text, (await thread()).text()]) expect(told).not.toContain('changed nothing');
 });
 
 test.each([
