@@ -77,7 +77,7 @@ async function interpret(
     case 'trigger':
       return interpretFiring(chat, session, input);
     case 'token':
-      return interpretTokenRequest(chat, session, input);
+      return interpretTokenRequest(chat, session, input, signal);
     case 'token_stop':
       return interpretTokenStop(session, input, earlier);
     case 'update': {

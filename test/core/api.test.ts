@@ -384,8 +384,9 @@ test.each([false, true])('a Stop ends a request that is still being read (restar
   await t.passUntil(async () => (await send(`/runs/${id}`)).ending);
   lookUp.resolve();
   await t.idle();
-  expect([await send(`/runs/${id}`), writes()]).toMatchObject([
+  expect([await send(`/runs/${id}`), writes(), t.fake.messages]).toMatchObject([
     { ending: 'stopped', text: expect.stringContaining('It never began') },
+    [],
     [],
   ]);
 });

@@ -26,9 +26,13 @@ export async function interpretTokenRequest(
   chat: ChatContext,
   session: OpenSession,
   input: TokenInput,
+  signal: AbortSignal,
 ): Promise<Draft[]> {
   try {
-    return [await announce(chat, session, requestEvent(input, await personWithId(chat, session, input.onBehalfOf)))];
+    const onBehalfOf = await personWithId(chat, session, input.onBehalfOf);
+    // A Stop may have withdrawn it meanwhile, and the channel must then not hear that it ran.
+    signal.throwIfAborted();
+    return [await announce(chat, session, requestEvent(input, onBehalfOf))];
   } catch (error) {
     if (!isRefusal(error)) throw error;
     return [failureOf(input, error.message)];
