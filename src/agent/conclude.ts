@@ -9,7 +9,7 @@ import type { State } from '../session/state.ts';
 import { nextCallId } from '../session/state.ts';
 import { CHECK_TOOL } from './active-extensions.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
-import { beginClosing, end, finish } from './endings.ts';
+import { beginClosing, end, finish, UNKNOWN_ADVICE } from './endings.ts';
 import { storeResult } from './results.ts';
 import { withOutputs } from './runbooks/step-results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
@@ -30,8 +30,20 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
   const wasChecked = outcome ? outcome === 'passed' : endedOnCheck(agent.execution) && agent.turns === 0;
   // A run that went on from a check that failed has not passed, whatever came after.
   const ending = wasChecked && !toleratedIn(agent.execution).some(({ isCheck }) => isCheck) ? 'passed' : 'finished';
+  const unmade = ending === 'finished' && agent.id === MAIN && agent.execution.via && unmadeWrite(state);
+  if (unmade) return void (await session.append(end(state, agent, unmade.ending, unmade.reason)));
   const closing = beginClosing(state, agent, ending);
   await (closing ? session.append(closing) : succeed(context, agent, ending));
+}
+
+/** A pipeline goes by the ending alone, so a model's write that did not get through must not end as `finished`. */
+function unmadeWrite({ calls }: State): { ending: Ending; reason: string } | undefined {
+  const writes = Object.values(calls).filter((call) => call.kind === 'model' && !call.readOnly) as ToolCall[];
+  const lastOfEach = [...new Map(writes.map((call) => [call.tool, call])).values()];
+  const unknown = writes.find(({ result }) => result?.outcome === 'unknown');
+  if (unknown) return { ending: 'failed', reason: `The outcome of ${unknown.tool} is unknown. ${UNKNOWN_ADVICE}` };
+  const denied = lastOfEach.find(({ result }) => result?.outcome === 'denied');
+  return denied && { ending: 'denied', reason: `The model's last call of ${denied.tool} was denied.` };
 }
 
 /** Ends the run, or gives a subagent's answer to its caller. */

@@ -247,3 +247,22 @@ test("a person's run is listed in the thread of a webhook that could not start",
   await (await thread()).mention('run rollout 1');
   expect(await standings(t)).toEqual(['rollout, dev, waiting', 'rollout, webhook one, failed']);
 });
+
+test.each([
+  ['denied', ({ press }) => press('Deny', 'sre1')],
+  ['failed', ({ t, press }) => press('Approve', 'sre1').then(() => loseWrite(t))],
+])("a caller's run ends as %s when the model's write did not get through", async (ending, act) => {
+  const api = await startApi({ recipes: { rollout: { prompt: 'Set a.' } }, faults: { 'a=new': 'hangs' } });
+  api.t.model.script(call('ops__set', SET.args), 'All done.');
+  const { id } = await api.post({ recipe: 'rollout' });
+  await act(api);
+  expect((await api.send(`/runs/${id}`)).ending).toBe(ending);
+});
+
+async function loseWrite(t) {
+  const { root, thread } = t.chat.roots()[0];
+  await t.threadAt(thread, root.channel).click('Approve', 'sre2');
+  await until(() => t.ops.held.length === 1);
+  await t.restart();
+  await t.idle();
+}
