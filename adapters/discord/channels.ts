@@ -10,6 +10,8 @@ export interface ChannelInfo {
   /** Set in a forum that wants a tag on each post. */
   tags?: ForumTag[];
   private: boolean;
+  /** A thread that only its members can read. */
+  membersOnly?: boolean;
 }
 
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
@@ -38,6 +40,7 @@ export function describe(channel: Channel): ChannelInfo {
     forum: FORUMS.includes(type),
     ...(channel.isThreadOnly() && channel.flags?.has(ChannelFlags.RequireTag) && { tags: channel.availableTags }),
     private: type === ChannelType.PrivateThread || !open,
+    membersOnly: type === ChannelType.PrivateThread,
   };
 }
 

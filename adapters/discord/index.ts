@@ -71,6 +71,9 @@ export function createDiscord(given: DiscordSettings): Adapter {
     permalink: translated(async ({ channel, thread }) =>
       linkTo(thread, await findChannel(await started().online, channel)),
     ),
+    isPrivateThread: translated(async (thread) =>
+      Boolean((await findChannel(await started().online, thread)).membersOnly),
+    ),
     postPrivately: translated(async (where, user, card) => {
       const userId = userIdOf(user);
       if (!userId) throw new ChatError('refused', `${user} is not a Discord user.`);

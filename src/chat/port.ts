@@ -337,6 +337,8 @@ export interface Adapter {
     card: Card,
     idempotency: Idempotency,
   ): Promise<Place & { private: boolean; link?: string }>;
+  /** Whether a thread is closed to some who can read its channel, on a platform that has such threads. */
+  isPrivateThread?(thread: string): Promise<boolean>;
   /** Returns the message's id. */
   post(place: Place, content: Content, idempotency: Idempotency): Promise<string>;
   /** `null` removes the message. The card that `open` posted has the id of its thread. */

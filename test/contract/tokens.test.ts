@@ -5,6 +5,8 @@ import { DRIVERS } from '../support/drivers.ts';
 import { placesWith } from '../support/leaks.ts';
 import { until } from '../support/process.ts';
 
+const PRIVATE_THREAD = 12;
+
 describe.each(Object.keys(DRIVERS))('%s', (platform) => {
   test("a person's token is shown to them alone, asks as them, and can be revoked", async () => {
     const t = await startBot(platform, {
@@ -33,4 +35,21 @@ describe.each(Object.keys(DRIVERS))('%s', (platform) => {
     await until(() => t.bot.output.stderr.includes('refused a token'));
     expect(placesWith(token, { messages: t.fake.messages, log: t.bot.output.stderr })).toEqual([]);
   });
+});
+
+test('/skein runs shows the runs of a private thread on Discord only to whoever asked for them', async () => {
+  const recipe = { steps: [{ tool: 'ops__fail' }] };
+  const t = await startBot('Discord', { recipes: { hidden: recipe, open: recipe } });
+  await (await t.run('open')).card('Retry');
+  const said = await t.say('hello', { user: 'ops' });
+  await t.say('inside', { user: 'ops', thread: said.id });
+  t.fake.channels.get(said.id).type = PRIVATE_THREAD;
+  // Skein then asks Discord about it, and does not go by what the gateway said.
+  t.fake.archive(said.id);
+  const thread = t.threadAt(said.id, said.channel);
+  await thread.mention('run hidden', { user: 'ops' });
+  await thread.card('Retry');
+  const seenBy = (user) => t.slash('runs', { user }).then(() => t.toldPrivately(user, 'open · failed'));
+  expect((await seenBy('dev')).shown).not.toContain('hidden');
+  expect((await seenBy('ops')).shown).toContain('hidden');
 });

@@ -1,7 +1,7 @@
 import { formatTime } from '../../config/duration.ts';
 import type { Person } from '../../session/events.ts';
 import type { Session } from '../../session/session.ts';
-import { listRuns } from '../../store/runs.ts';
+import { type ListedRun, listRuns } from '../../store/runs.ts';
 import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
 import { withoutFormatting } from '../keywords.ts';
@@ -19,7 +19,18 @@ export async function runsFor(
   const word = withoutFormatting(text).toLowerCase();
   const open = word === 'open';
   const seenFrom = { platform: adapter.platform, channel: thread.channel, user: by.id };
-  const found = await listRuns(database.db, { open, recipe: open ? undefined : word, seenFrom, limit: MAX_LISTED + 1 });
+  const listed = await listRuns(database.db, {
+    open,
+    recipe: open ? undefined : word,
+    seenFrom,
+    limit: MAX_LISTED + 1,
+  });
+  const isSeen = async (run: ListedRun) => {
+    const isOpenToThem = !run.private || !run.thread || run.requester === by.id || run.thread === thread.thread;
+    return isOpenToThem || !(await adapter.isPrivateThread?.(run.thread as string).catch(() => true));
+  };
+  const seen = await Promise.all(listed.map(isSeen));
+  const found = listed.filter((_run, index) => seen[index]);
   if (found.length === 0)
     return { text: open ? 'No run is open.' : `There are no runs${word && ` of ${word}`} to show.` };
   const items = found.slice(0, MAX_LISTED).map(async (run) => {
