@@ -10,6 +10,19 @@ const ASSIGNMENT = /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*(.*)$/g
 /** Without braces only a name in capitals counts, so that `pa$$word` and most hashes stay as they are. */
 const REFERENCE = /\$\{(\w+)(?::-([^{}]*))?\}|(?<![$\\])\$([A-Z][A-Z\d_]+)\b/g;
 
+const QUOTE_CHECK = 'SKEIN_QUOTE_CHECK';
+const QUOTED = "'quoted'";
+
+/** `docker run --env-file` and `kubectl --from-env-file` leave a file's quotes in its values. This line shows when that has happened. */
+export const QUOTE_CHECK_LINE = `${QUOTE_CHECK}=${QUOTED}`;
+
+/** Without that proof, quotes are a part of the value, as they may be of a password. */
+export function withoutKeptQuotes(variables: Variables): Variables {
+  if (variables[QUOTE_CHECK] !== QUOTED) return variables;
+  const unquoted = (value?: string) => (value && /^['"`]/.test(value) ? parse(`VALUE=${value}`).VALUE : value);
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, unquoted(value)]));
+}
+
 /**
  * The variables of a `.env` file. As in a shell, `$NAME` and `${NAME}` outside single quotes are filled in, from
  * `outer` or an earlier line, and a `~` outside any quotes is the home folder. Throws for a line that would be misread, unless `outer` wins over it anyway.

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { readEnvFile } from './env-file.ts';
+import { readEnvFile, withoutKeptQuotes } from './env-file.ts';
 import { InputError } from './errors.ts';
 
 export type Env = Record<string, string | undefined>;
@@ -11,7 +11,8 @@ export interface Connections {
 }
 
 /** The process's variables over those of `.env`. An empty one is unset, as a copied `.env.example` leaves most. */
-export function readEnv(file: string, variables: Env): Env {
+export function readEnv(file: string, given: Env): Env {
+  const variables = withoutKeptQuotes(given);
   const saved = existsSync(file) ? readEnvFile(file, variables) : {};
   const set = [...Object.entries(saved), ...Object.entries(variables)].filter(([, value]) => value);
   // With no prototype, a variable called `constructor` is unset like any other.

@@ -56,6 +56,7 @@ test('flags answer the questions, and the links are filled in', async () => {
   const { stdout } = await p.cli('init', '--model', 'openai/gpt-5', '--platform', 'both', '--discord-app-id', '42');
   expect(p.config().model).toBe('openai/gpt-5');
   expect(parseEnv(p.read('.env'))).toEqual({
+    SKEIN_QUOTE_CHECK: 'quoted',
     OPENAI_API_KEY: '',
     SLACK_BOT_TOKEN: '',
     SLACK_APP_TOKEN: '',
@@ -64,6 +65,22 @@ test('flags answer the questions, and the links are filled in', async () => {
   const link = new URL(/https:\/\/api\.slack\.com\S+/.exec(stdout)[0]);
   expect(JSON.parse(link.searchParams.get('manifest_json'))).toEqual(JSON.parse((await p.cli('manifest')).stdout));
   expect(stdout).toContain('client_id=42&scope=bot+applications.commands&permissions=309237763072');
+});
+
+test('values arrive whole whether or not what loads .env keeps its quotes', async () => {
+  const env = {
+    A_TOKEN: 'two words#1 $HOME',
+    B_TOKEN: "it's",
+    C_TOKEN: '"in quotes"',
+    D_TOKEN: `'a' "b"`,
+    E_TOKEN: 'x',
+  };
+  const text = (await imported({ ops: { command: 'node', args: ['echo.mjs'], env } })).read('.env');
+  const read = (variables) => loadConfig(variables, folderWith().dir).env;
+  // As `docker run --env-file` reads it: all that follows the first = is the value.
+  const kept = Object.fromEntries([...text.matchAll(/^(\w+)=(.*)/gm)].map(([, name, value]) => [name, value]));
+  expect(kept.A_TOKEN).toBe("'two words#1 $HOME'");
+  for (const variables of [kept, parseEnv(text), env]) expect(read(variables)).toMatchObject(env);
 });
 
 test('nothing is overwritten', async () => {
@@ -179,7 +196,11 @@ test("goose's extensions keep their settings, and are printed where skein.yaml e
   const { stdout } = await p.cli('init', '--platform', 'none', '--import', 'goose.yaml');
   expect(stdout).toMatch(/Left out todo.*Left out script/s);
   expect(stdout).not.toContain('hidden');
-  expect(parseEnv(p.read('.env'))).toEqual({ CODE_TOKEN: '', API_AUTHORIZATION: 'hidden' });
+  expect(parseEnv(p.read('.env'))).toEqual({
+    SKEIN_QUOTE_CHECK: 'quoted',
+    CODE_TOKEN: '',
+    API_AUTHORIZATION: 'hidden',
+  });
   p.write('skein.yaml', /^extensions:.*?\n\n/ms.exec(stdout)[0]);
   expect(p.config().extensions).toMatchObject({
     developer: { timeout: 300, enabled: true },

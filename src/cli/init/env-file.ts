@@ -1,5 +1,6 @@
 import { appendFileSync, chmodSync, existsSync } from 'node:fs';
 import { parse } from 'dotenv';
+import { QUOTE_CHECK_LINE } from '../../config/env-file.ts';
 import { type Env, readEnv } from '../../config/environment.ts';
 import { InputError } from '../../config/errors.ts';
 import { PROVIDERS } from '../../models/providers/index.ts';
@@ -7,7 +8,11 @@ import { PROVIDERS } from '../../models/providers/index.ts';
 export const ENV_FILE = '.env';
 
 const OWNER_ONLY = 0o600;
-const HEADER = '# Secrets for Skein and its extensions. An empty value counts as unset.\n';
+const HEADER = `# Keep this line. It tells Skein when Docker or kubectl has left the quotes in this file's values.
+${QUOTE_CHECK_LINE}
+
+# Secrets for Skein and its extensions. An empty value counts as unset.
+`;
 
 /** Skein reads these itself, so a server's value for one would reconfigure Skein. */
 const SKEINS_OWN = /^(SLACK_.*|DISCORD_.*|SKEIN_.*|UV_.*|DATABASE_URL|HOST|PORT|LOG_LEVEL|PATH|HOME)$/i;

@@ -18,7 +18,7 @@ const BEFORE_CLAUDE_3_7 = /claude-(instant|v2|3-(?!7))/i;
 
 /** A credential chain reads the process's own variables, which lack those of `.env`. */
 function shareWithChain(env: Env, names: RegExp): void {
-  for (const [name, value] of Object.entries(env)) if (value && names.test(name)) process.env[name] ||= value;
+  for (const [name, value] of Object.entries(env)) if (value && names.test(name)) process.env[name] = value;
 }
 
 export const bedrock: Provider = {
