@@ -6,9 +6,9 @@ COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-trixie-slim
-# What common MCP servers and the sandbox need. npx comes with Node.
+# What common scripts, MCP servers and the sandbox need. npx comes with Node.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git python3 tini \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git openssh-client python3 tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=astral/uv:0.9 /uv /uvx /usr/local/bin/
 
@@ -21,10 +21,11 @@ COPY --from=build /app/schemas /app/schemas
 COPY --from=build /app/adapters/web/static /app/adapters/web/static
 RUN ln -s /app/dist/bin/skein.js /usr/local/bin/skein && install -d -o node -g node /data /config
 
-USER node
-# Mount skein.yaml and your recipes here.
+# The user node. Kubernetes can tell only from a number that it is not root.
+USER 1000:1000
+# Mount skein.yaml, recipes and scripts here, read-only. Scripts write under SKEIN_DATA_DIR.
 WORKDIR /config
-ENV NODE_ENV=production HOST=0.0.0.0 PORT=3000 SKEIN_DATA_DIR=/data
+ENV NODE_ENV=production HOME=/home/node HOST=0.0.0.0 PORT=3000 SKEIN_DATA_DIR=/data
 VOLUME /data
 EXPOSE 3000
 HEALTHCHECK --interval=30s --timeout=5s --start-period=20s \

@@ -43,6 +43,8 @@ const LOADERS = {
   cases: (text) => parseYaml(text, 'cases.yaml').check(casesFile),
   tests: (text) => parseYaml(text, 'cases.test.yaml').check(testFile),
   foreign: (text) => parse(text),
+  // test/shipped/chart.test.ts installs these.
+  chart: (text) => parse(text),
   recipe: (text, { omitsParameters }) => loadExample(text, omitsParameters),
   unknown: () => expect.unreachable('Its top-level keys are not those of skein.yaml, a recipe or eval cases.'),
 };

@@ -6,8 +6,9 @@ groups:
 extensions:
   k8s:
     type: custom
-    description: The cluster of the current kubeconfig
-    optional_env_keys: [KUBECONFIG]
+    description: The cluster of the current kubeconfig or service account
+    # In a pod with no kubeconfig, the last two lead kubectl to the pod's service account.
+    optional_env_keys: &cluster [KUBECONFIG, KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT]
     timeout: 60
     # The others serve only as previews.
     available_tools: [get, logs, image, rollout_status, apply, scale, set_image, rollout_undo]
@@ -119,7 +120,7 @@ extensions:
   helm:
     type: custom
     description: The Helm releases of that cluster
-    optional_env_keys: [KUBECONFIG]
+    optional_env_keys: *cluster
     timeout: 60
     available_tools: [list, history, rollback]
     tools:

@@ -158,7 +158,6 @@ test("the manual's first page works as it is written", async () => {
   );
   const t = await startBot(SLACK, { model: false });
   t.write('skein.yaml', settings.replace('U0123', t.chat.ids.dev).replace('U0456', t.chat.ids.sre1));
-  t.write('limit.txt', '100\n');
   writeFileSync(join(t.dir, 'limit.sh'), script, { mode: 0o755 });
   expect((await t.cli('init', '--platform', 'slack', '--yes')).stdout).toContain(encodeURIComponent('"/limit"'));
   expect((await t.cli('doctor')).stdout).toContain('No check failed');

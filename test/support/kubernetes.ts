@@ -1,4 +1,4 @@
-// A real kube-apiserver on a real etcd. There is no kubelet and no controller, so a test sets any status itself.
+// A real kube-apiserver on a real etcd. There is no kubelet, and no controller unless a test starts one, so a test sets any status itself.
 import { execFile } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -25,7 +25,7 @@ export async function startKubernetes() {
     ...['--advertise-address=127.0.0.1', '--endpoint-reconciler-type=none'],
     `--token-auth-file=${write('tokens.csv', 'test-token,admin,1,system:masters')}`,
     ...[`--service-account-key-file=${key}`, `--service-account-signing-key-file=${key}`],
-    '--service-account-issuer=https://127.0.0.1',
+    ...['--service-account-issuer=https://127.0.0.1', '--authorization-mode=RBAC'],
   ]);
   const kubeconfig = write(
     'kubeconfig',
@@ -43,12 +43,20 @@ export async function startKubernetes() {
   const deadline = performance.now() + 90_000;
   while (!(await isReady()))
     if (performance.now() > deadline) throw new Error(`kube-apiserver is not ready:\n${server.log}`);
+  let controllers;
   return {
     env,
     kubectl,
+    port: api.split(':')[1],
     apply: (manifest) => kubectl('apply', '--filename', write('manifest.json', manifest)),
+    startControllers(...names) {
+      controllers = startProgram('kube-controller-manager', [
+        ...[`--kubeconfig=${kubeconfig}`, `--root-ca-file=${dir}/apiserver.crt`, `--controllers=${names}`],
+        ...['--secure-port=0', '--leader-elect=false', `--flex-volume-plugin-dir=${dir}/plugins`],
+      ]);
+    },
     async stop() {
-      await Promise.all([server.stop(), etcd.stop()]);
+      await Promise.all([controllers?.stop(), server.stop(), etcd.stop()]);
       rmSync(dir, { recursive: true, force: true });
     },
   };

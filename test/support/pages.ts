@@ -36,6 +36,7 @@ function kindOf(data) {
   if (Array.isArray(data)) return 'tests';
   if (keys.includes('cases')) return 'cases';
   if (keys.includes('services') || keys.includes('jobs')) return 'foreign';
+  if (keys.some((key) => ['image', 'postgres', 'ingress', 'serviceAccount'].includes(key))) return 'chart';
   const isOfRecipe = (key) =>
     key === 'extensions' ? Array.isArray(data[key]) : key !== 'previews' && key in recipeSchema.shape;
   if (keys.some(isOfRecipe)) return 'recipe';

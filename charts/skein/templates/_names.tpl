@@ -1,0 +1,25 @@
+{{/* A StatefulSet's name must leave room for the revision's hash in a label. */}}
+{{- define "skein.name" -}}
+{{- ternary .Release.Name (printf "%s-skein" .Release.Name) (contains "skein" .Release.Name) | trunc 52 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "skein.selector" -}}
+app.kubernetes.io/name: skein
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "skein.metadata" -}}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "skein.selector" . | nindent 2 }}
+{{- end }}
+
+{{/* Other files make another ConfigMap. That rolls the pods, and an old pod keeps its own scripts beside its own rules. */}}
+{{- define "skein.configMap" -}}
+{{ include "skein.name" . }}-{{ toJson .Values.files | sha256sum | trunc 10 }}
+{{- end }}
+
+{{/* A ConfigMap's key for a path. It cannot hold a slash, and the hash keeps a/b apart from a_b. */}}
+{{- define "skein.key" -}}
+{{ sha256sum . | trunc 8 }}-{{ regexReplaceAll "[^\\w.-]" . "_" | trunc -200 }}
+{{- end }}
