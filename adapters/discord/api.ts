@@ -9,6 +9,7 @@ import {
 } from 'discord.js';
 
 export interface DiscordSettings {
+  /** It may change, so it is read when it is needed. */
   token: string;
   /** Up to and including `/api`: a REST proxy or a test server. */
   apiUrl?: string;

@@ -1,5 +1,13 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { channelLink } from 'discord.js';
-import { type Adapter, ChatError, type PlatformLimits } from '../../src/chat/port.ts';
+import {
+  type Adapter,
+  ChatError,
+  type InboundHandler,
+  InputError,
+  messageOf,
+  type PlatformLimits,
+} from '../../src/chat/port.ts';
 import { createApi, type DiscordSettings } from './api.ts';
 import { CARD_LIMIT, CONTENT_LIMIT, drawCard } from './cards.ts';
 import { type ChannelInfo, findChannel } from './channels.ts';
@@ -26,19 +34,55 @@ const LIMITS: PlatformLimits = {
   progress: { everyMs: 3000, perMinute: 600 },
 };
 
+const TOKEN_CHECK_MS = 2000;
+
 const translated =
   <Args extends unknown[], Result>(call: (...args: Args) => Promise<Result>) =>
   (...args: Args): Promise<Result> =>
     call(...args).catch((error) => Promise.reject(translateError(error)));
 
 export function createDiscord(given: DiscordSettings): Adapter {
-  const settings = { ...given, token: given.token.trim().replace(/^Bot\s+/i, '') };
+  const settings = {
+    apiUrl: given.apiUrl,
+    get token() {
+      return given.token.trim().replace(/^Bot\s+/i, '');
+    },
+  };
   const api = createApi(settings);
   let session: Session | undefined;
+  let stopping: AbortController | undefined;
 
   function started(): Session {
     if (!session) throw new Error('Skein is not connected to Discord');
     return session;
+  }
+
+  async function connect(inbound: InboundHandler): Promise<void> {
+    const starting = startSession(settings, api, inbound);
+    session = starting;
+    await starting.online.catch((error) => {
+      if (session === starting) session = undefined;
+      throw error;
+    });
+    await starting.caughtUp();
+  }
+
+  /** A session keeps the token that it began with, and ends for good when that is reset. So a new token gets a new one. */
+  async function followToken(first: string, inbound: InboundHandler, stopped: AbortSignal): Promise<void> {
+    let used = first;
+    while (await delay(TOKEN_CHECK_MS, true, { signal: stopped, ref: false }).catch(() => false)) {
+      const { token } = settings;
+      if (token === used) continue;
+      try {
+        await session?.close();
+        if (!stopped.aborted) await connect(inbound);
+        used = token;
+      } catch (error) {
+        // A token that Discord refused is not tried again.
+        used = error instanceof InputError ? token : '';
+        inbound.log.error({ error: messageOf(error) }, 'Could not connect to Discord with the new token');
+      }
+    }
   }
 
   return {
@@ -47,15 +91,14 @@ export function createDiscord(given: DiscordSettings): Adapter {
     format,
     ready: () => session?.ready() ?? false,
     async start(inbound) {
-      const starting = startSession(settings, api, inbound);
-      session = starting;
-      await starting.online.catch((error) => {
-        if (session === starting) session = undefined;
-        throw error;
-      });
-      await starting.caughtUp();
+      const { token } = settings;
+      stopping = new AbortController();
+      const { signal } = stopping;
+      await connect(inbound);
+      void followToken(token, inbound, signal);
     },
     async stop() {
+      stopping?.abort();
       await session?.close();
       session = undefined;
     },

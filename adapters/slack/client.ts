@@ -4,6 +4,7 @@ import { createRecent, type InboundHandler, InputError, type Recent } from '../.
 import { blameToken } from './errors.ts';
 import { SCOPES } from './manifest.ts';
 
+/** The tokens and the secret may change, so each is read when it is needed. */
 export interface SlackSettings {
   botToken: string;
   /** Turns on Socket Mode. */
@@ -21,6 +22,7 @@ export interface Workspace {
   client: WebClient;
   /** The same, with the patience that a large file needs. */
   uploader: WebClient;
+  botToken(): string;
   team: string;
   /** Such as `https://example.slack.com/`. */
   url: string;
@@ -65,8 +67,21 @@ export function clientOptions({ apiUrl }: SlackSettings, log: Log) {
 
 export const missingScopes = (granted: string[]): string[] => SCOPES.filter((scope) => !granted.includes(scope));
 
+/** The SDK keeps the token that it was made with, so the header is set as each request leaves. */
+function botClient(settings: SlackSettings, log: Log, timeout: number): WebClient {
+  return new WebClient(settings.botToken, {
+    ...clientOptions(settings, log),
+    timeout,
+    fetch(url, init) {
+      const headers = new Headers(init?.headers);
+      if (headers.has('authorization')) headers.set('authorization', `Bearer ${settings.botToken}`);
+      return fetch(url, { ...init, headers } as RequestInit);
+    },
+  });
+}
+
 export async function signIn(settings: SlackSettings, log: Log): Promise<Workspace> {
-  const client = new WebClient(settings.botToken, clientOptions(settings, log));
+  const client = botClient(settings, log, REQUEST_TIMEOUT_MS);
   const fix = 'Copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions in the Slack app’s settings.';
   const auth = await client.auth.test().catch((error) => {
     throw blameToken(error, 'SLACK_BOT_TOKEN', fix);
@@ -81,10 +96,10 @@ export async function signIn(settings: SlackSettings, log: Log): Promise<Workspa
   const missing = missingScopes(scopes);
   if (missing.length > 0) log.warn({ missing }, 'The Slack app lacks scopes. Add them and reinstall it.');
 
-  const uploader = new WebClient(settings.botToken, { ...clientOptions(settings, log), timeout: TRANSFER_TIMEOUT_MS });
   return {
     client,
-    uploader,
+    uploader: botClient(settings, log, TRANSFER_TIMEOUT_MS),
+    botToken: () => settings.botToken,
     team,
     url: auth.url ?? 'https://slack.com/',
     botUser,

@@ -45,7 +45,7 @@ async function resolve({ client }: Workspace, file: Attachment): Promise<Attachm
 }
 
 /** Follows redirects itself, so that every hop is checked before it is asked or shown the token. */
-async function request({ client }: Workspace, file: Attachment): Promise<Response> {
+async function request({ client, botToken }: Workspace, file: Attachment): Promise<Response> {
   const signal = AbortSignal.timeout(TRANSFER_TIMEOUT_MS);
   const apiOrigin = new URL(client.slackApiUrl).origin;
   let url = URL.canParse(file.url) ? new URL(file.url) : undefined;
@@ -54,7 +54,7 @@ async function request({ client }: Workspace, file: Attachment): Promise<Respons
     const needsToken = url?.origin === apiOrigin || FILE_HOSTS.test(inbound);
     if (!url || !(needsToken || SLACK_HOSTS.test(inbound))) throw refused(`${file.name} is not stored in Slack.`);
 
-    const headers = needsToken ? { authorization: `Bearer ${client.token}` } : undefined;
+    const headers = needsToken ? { authorization: `Bearer ${botToken()}` } : undefined;
     const response: Response = await fetch(url, { headers, signal, redirect: 'manual' });
     if (response.ok) return response;
     await response.body?.cancel();

@@ -35,8 +35,8 @@ const LIMITS: PlatformLimits = {
 };
 
 function transportFor(settings: SlackSettings, inbound: InboundHandler): Transport {
-  if (settings.appToken) return socketTransport(settings.appToken, settings, inbound.log);
-  if (settings.signingSecret) return httpTransport(settings.signingSecret, inbound);
+  if (settings.appToken) return socketTransport(settings, inbound.log);
+  if (settings.signingSecret) return httpTransport(() => settings.signingSecret as string, inbound);
   throw new InputError('Slack needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.');
 }
 

@@ -12,7 +12,7 @@ const LONGEST_RETRY_MS = 30_000;
 
 type Envelope = Pick<ReceiverEvent, 'body' | 'ack'> & { retry_num?: number };
 
-export function socketTransport(appToken: string, settings: SlackSettings, log: Log): Transport {
+export function socketTransport(settings: SlackSettings, log: Log): Transport {
   const stopping = new AbortController();
   const connections = new Set<Connection>();
   const deliveries = new Set<Promise<void>>();
@@ -43,7 +43,7 @@ export function socketTransport(appToken: string, settings: SlackSettings, log: 
     if (stopping.signal.aborted) return;
     const cut = new AbortController();
     const connection = new Connection({
-      appToken,
+      appToken: settings.appToken as string,
       autoReconnectEnabled: false,
       logger: sdkLogger(log),
       dispatcher: settings.socketDispatcher?.(cut.signal),

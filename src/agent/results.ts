@@ -79,7 +79,7 @@ export async function storeResult(
     : storeMasked(context, call, result, store));
   const files: FileRef[] = [];
   for (const { bytes, ...file } of result.files ?? []) {
-    const blob = await store(`The file ${file.name}`, bytes);
+    const blob = await store(`The file ${file.name}`, await context.secrets.maskShortLivedFile(bytes));
     if (blob) files.push({ ...file, blob });
   }
   return { ...stored, files: files.length > 0 ? files : undefined, warning: warnings.join(' ') || undefined };
@@ -118,7 +118,7 @@ async function storeForSteps(
   store: Store,
   isError: boolean,
 ): Promise<StoredResult> {
-  const { text, data, http } = secrets.maskSignIns({ text: result.text, data: result.data, http: result.http });
+  const { text, data, http } = secrets.maskShortLived({ text: result.text, data: result.data, http: result.http });
   const stdout = result.streams && (await storeStandardOutput(secrets, result, result.streams, store, isError));
   const stored: StoredResult = { text, data, http, stdout };
   const missing = { text: result.overLimit, data: result.overLimit };
@@ -144,13 +144,13 @@ async function storeForSteps(
 }
 
 async function storeStandardOutput(
-  { maskSignIns }: Secrets,
+  { maskShortLived }: Secrets,
   { overLimit }: Returned,
   streams: NonNullable<Returned['streams']>,
   store: Store,
   isError: boolean,
 ): Promise<StoredResult['stdout']> {
-  const { stdout, printed } = maskSignIns({ stdout: streams.stdout, printed: streams.printed });
+  const { stdout, printed } = maskShortLived({ stdout: streams.stdout, printed: streams.printed });
   const { length } = stdout.trimEnd();
   const place = { length, end: stdout.slice(length), hasFailed: isError || undefined };
   if (printed === stdout) return place;

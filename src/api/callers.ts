@@ -36,7 +36,7 @@ export function checkCallers(config: Config): void {
     Object.entries(config.webhooks).map(([name, hook]) => [tokenIn(config, hook.token_env), `the webhook ${name}`]),
   );
   for (const [name, { token_env }] of Object.entries(config.api?.callers ?? {})) {
-    const value = tokenIn(config, token_env);
+    const value = config.env[token_env]?.trim() ?? '';
     const problem =
       value.length < MIN_TOKEN_LENGTH
         ? `${value ? `is shorter than ${MIN_TOKEN_LENGTH} characters` : 'is not set'}. Make one with: openssl rand -hex 32`
@@ -67,6 +67,10 @@ async function callerWith(api: ApiContext, value: string): Promise<Caller | Webh
 
   for (const [name, entry] of Object.entries(callers)) {
     if (!isIn(entry.token_env)) continue;
+    // A token from a file may have changed since `checkCallers` saw it.
+    const holders = [...Object.values(callers), ...Object.values(config.webhooks)].filter((one) => isIn(one.token_env));
+    if (value.length < MIN_TOKEN_LENGTH || holders.length > 1)
+      return `This token is shorter than ${MIN_TOKEN_LENGTH} characters, or is another's too. Ask for a new one.`;
     const token = CALLER + name;
     const trigger = { id: token, name, by: entry.by, owner: entry.owner };
     const from = { id: token, name: `caller ${name}` };

@@ -17,6 +17,7 @@ import { commandExtension } from '../chat/tool-commands.ts';
 import { startTrial } from '../chat/trial.ts';
 import { type Clock, systemClock } from '../common/clock.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
+import { onReading, withLastValues } from '../config/file-variables.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
@@ -76,8 +77,8 @@ function configuredSecrets(config: Config): Secrets {
 
 export function learnConfigured(secrets: Secrets, config: Config): void {
   secrets.learn(Object.values(config.extensions));
-  for (const hook of Object.values(config.webhooks)) secrets.add(config.env[hook.token_env ?? hook.hmac_env ?? '']);
-  for (const { token_env } of Object.values(config.api?.callers ?? {})) secrets.add(config.env[token_env]);
+  for (const hook of Object.values(config.webhooks)) secrets.learnToken(hook.token_env ?? hook.hmac_env ?? '');
+  for (const { token_env } of Object.values(config.api?.callers ?? {})) secrets.learnToken(token_env);
 }
 
 /** Wires the parts of Skein together, for these adapters. Nothing is connected until an adapter is started. */
@@ -89,6 +90,9 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   const settings: ConfigHolder = { current: config };
   const secrets = configuredSecrets(config);
   const log = createLog(env, secrets, options.logLevel, options.logTo);
+  onReading(env, ({ name, problem }) =>
+    problem ? log.warn(problem) : log.info({ variable: name }, 'read a new value from a file'),
+  );
   const library = openLibrary(
     () => settings.current.recipes,
     (recipe) => learnRecipe(secrets, recipe),
@@ -109,6 +113,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   const extensions = createExtensionManager({
     env,
     cwd: config.dir,
+    configFiles: () => settings.current.files,
     dataDir,
     log: serverLog,
     clock,
@@ -169,7 +174,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
   };
   const dispatcher =
     options.replica && env.DATABASE_URL
-      ? await (await import('../store/bullmq.ts')).bullDispatcher(env.DATABASE_URL, database, log)
+      ? await (await import('../store/bullmq.ts')).bullDispatcher(env.DATABASE_URL, env, database, log)
       : localDispatcher;
   const deps = {
     ...chat,
@@ -191,7 +196,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
       return withSignInCodes(createInboundHandler(context, runtime, options.route ?? (() => {})), context);
     },
     warnings: () => [
-      ...maskingWarnings(settings.current.env),
+      ...maskingWarnings(withLastValues(env)),
       ...library.problems(),
       ...unknownRecipes(settings.current, library.names()),
     ],

@@ -1,6 +1,7 @@
 // Whether a token still stands behind the run that it began.
 
 import type { Reach } from '../config/api.ts';
+import { valueIfReadable } from '../config/file-variables.ts';
 import type { Config } from '../config/load.ts';
 import { glob } from '../policy/match.ts';
 import type { TokenRequest } from '../session/events.ts';
@@ -13,8 +14,9 @@ export const PERSONAL = 'token:';
 
 export const digestOf = (value: string): string => sha256(value).slice(0, 16);
 
-/** The value of a named caller's token, or of a webhook's. */
-export const tokenIn = ({ env }: Pick<Config, 'env'>, variable = ''): string => env[variable]?.trim() ?? '';
+/** The value of a named caller's token, or of a webhook's. One whose file cannot be read has none, and the others still work. */
+export const tokenIn = ({ env }: Pick<Config, 'env'>, variable = ''): string =>
+  valueIfReadable(env, variable)?.trim() ?? '';
 
 export const listsTool = ({ tools }: Reach, name: string): boolean => tools.some((pattern) => glob(pattern, name));
 

@@ -1,6 +1,7 @@
 import { literal } from '../../adapters/terminal/screen.ts';
 import { assemble, secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
+import { readingsOf } from '../config/file-variables.ts';
 import type { Config } from '../config/load.ts';
 import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
@@ -35,6 +36,7 @@ export async function doctor(): Promise<number> {
   if (config) {
     secrets = secretsOf(config);
     await examine(config, report);
+    report(checkFiles(config));
   }
   console.log(failures === 0 ? '\nNo check failed.' : `\n${failures} ${failures === 1 ? 'check' : 'checks'} failed.`);
   return failures === 0 ? EXIT.done : EXIT.failed;
@@ -70,6 +72,10 @@ async function examine(config: Config, report: Report): Promise<void> {
   }
   report(await attempt('start-up', () => checkAssembled(config)));
 }
+
+/** Comes last, since only the other checks show which `_FILE` variables are meant for Skein. */
+const checkFiles = ({ env }: Config): Result[] =>
+  readingsOf(env).flatMap(({ name, problem }) => (problem ? failure('files', problem) : ok('files', `${name}_FILE`)));
 
 /** With no adapter, so that nothing here can take a running Skein's work. */
 async function checkAssembled(config: Config): Promise<Result[]> {

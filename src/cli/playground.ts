@@ -10,6 +10,7 @@ import { traceLines } from '../chat/trace.ts';
 import { mapValues } from '../common/json.ts';
 import { approvalsIn, escalationsIn } from '../config/approvals.ts';
 import { InputError } from '../config/errors.ts';
+import { withVariables } from '../config/file-variables.ts';
 import { listedIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 import type { AccessLimit } from '../config/rules.ts';
@@ -51,7 +52,7 @@ function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace
     fileOf,
     reread,
     ids: real.ids,
-    env: { ...env, DATABASE_URL: undefined },
+    env: withVariables(env, { DATABASE_URL: undefined }),
   };
   config.dataDir = join(real.dataDir, 'playground');
   const { access, rules } = config;

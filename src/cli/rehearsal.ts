@@ -1,4 +1,5 @@
 // What `skein eval` and `skein test` share: a Skein with data of its own, among pretend people.
+
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,13 +8,14 @@ import { createTerminal } from '../../adapters/terminal/index.ts';
 import type { Adapter, Card } from '../chat/port.ts';
 import { mapValues } from '../common/json.ts';
 import { approvalsIn } from '../config/approvals.ts';
+import { withVariables } from '../config/file-variables.ts';
 import { listedIds, listedIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 
 /** Gives `work` the real rules with nothing that leads to the real data, so a pretend vote is never on its record. */
 export async function withOwnData<T>(config: Config, work: (config: Config) => Promise<T>): Promise<T> {
   const dataDir = await mkdtemp(join(tmpdir(), 'skein-rehearsal-'));
-  const env = { ...config.env, DATABASE_URL: undefined, SKEIN_DATA_DIR: dataDir };
+  const env = withVariables(config.env, { DATABASE_URL: undefined, SKEIN_DATA_DIR: dataDir });
   // A pretend card wakes nobody, and a group has only the members that it is given.
   const { rules, default_approve, extensions } = config;
   const quiet = structuredClone({ rules, default_approve, extensions });

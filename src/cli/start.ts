@@ -27,9 +27,12 @@ export async function start({ restored }: { restored?: boolean }): Promise<numbe
 export async function loadAdapters({ slack, discord }: Connections): Promise<Adapter[]> {
   const { httpsProxy, secureContext } = currentNetwork();
   const { socketDispatcher } = httpsProxy || secureContext ? await import('../common/network/dispatchers.ts') : {};
+  // The settings are not copied, since their tokens are getters.
   const adapters = await Promise.all([
     slack &&
-      import('../../adapters/slack/index.ts').then(({ createSlack }) => createSlack({ ...slack, socketDispatcher })),
+      import('../../adapters/slack/index.ts').then(({ createSlack }) =>
+        createSlack(Object.assign(slack, { socketDispatcher })),
+      ),
     discord && import('../../adapters/discord/index.ts').then(({ createDiscord }) => createDiscord(discord)),
   ]);
   return adapters.filter((adapter) => adapter !== undefined);

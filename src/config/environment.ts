@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { readEnvFile, withoutKeptQuotes } from './env-file.ts';
 import { InputError } from './errors.ts';
+import { latestValue, layeredEnv } from './file-variables.ts';
+import type { Env } from './variables.ts';
 
-export type Env = Record<string, string | undefined>;
+export type { Env };
 
 export interface Connections {
   slack?: { botToken: string; appToken?: string; signingSecret?: string; apiUrl?: string };
@@ -14,9 +17,7 @@ export interface Connections {
 export function readEnv(file: string, given: Env): Env {
   const variables = withoutKeptQuotes(given);
   const saved = existsSync(file) ? readEnvFile(file, variables) : {};
-  const set = [...Object.entries(saved), ...Object.entries(variables)].filter(([, value]) => value);
-  // With no prototype, a variable called `constructor` is unset like any other.
-  return Object.setPrototypeOf(Object.fromEntries(set), null);
+  return layeredEnv([saved, variables], dirname(file));
 }
 
 export const readConnections = (env: Env): Connections => ({
@@ -34,7 +35,13 @@ export function readHttp(env: Env): Connections['http'] {
 }
 
 export function readDiscord(env: Env): Connections['discord'] {
-  return env.DISCORD_TOKEN ? { token: env.DISCORD_TOKEN, apiUrl: readUrl(env, 'DISCORD_API_URL') } : undefined;
+  if (!env.DISCORD_TOKEN) return undefined;
+  return {
+    get token() {
+      return latestValue(env, 'DISCORD_TOKEN') as string;
+    },
+    apiUrl: readUrl(env, 'DISCORD_API_URL'),
+  };
 }
 
 export function readSlack(env: Env): Connections['slack'] {
@@ -44,7 +51,18 @@ export function readSlack(env: Env): Connections['slack'] {
   if (!appToken && !signingSecret) {
     throw new InputError('SLACK_BOT_TOKEN needs SLACK_APP_TOKEN (Socket Mode) or SLACK_SIGNING_SECRET (HTTP) too.');
   }
-  return { botToken, appToken, signingSecret, apiUrl: readUrl(env, 'SLACK_API_URL') };
+  return {
+    get botToken() {
+      return latestValue(env, 'SLACK_BOT_TOKEN') as string;
+    },
+    get appToken() {
+      return latestValue(env, 'SLACK_APP_TOKEN');
+    },
+    get signingSecret() {
+      return latestValue(env, 'SLACK_SIGNING_SECRET');
+    },
+    apiUrl: readUrl(env, 'SLACK_API_URL'),
+  };
 }
 
 function readUrl(env: Env, name: string): string | undefined {

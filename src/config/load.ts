@@ -21,6 +21,8 @@ export interface Config extends Settings, Pick<Merged, 'at' | 'fileOf'> {
   ids: Ids;
   /** The folder of skein.yaml. */
   dir: string;
+  /** skein.yaml and its included files. */
+  files: string[];
   dataDir: string;
   recipes: RecipeFolder[];
   /** Of the text of skein.yaml and its included files. */
@@ -77,6 +79,7 @@ function readFiles(ids: Ids, env: Env, cwd: string, before?: Map<string, string>
   for (const [file, text] of texts) hash.update(JSON.stringify([relative(dir, file), text]));
   return {
     ...{ ...settings, env, ids, dir, recipes, at, fileOf },
+    files: [path, ...files],
     dataDir: resolve(cwd, expandHome(env.SKEIN_DATA_DIR ?? '.skein')),
     model: env.SKEIN_MODEL ?? settings.model,
     fallback_model: env.SKEIN_FALLBACK_MODEL ?? settings.fallback_model,

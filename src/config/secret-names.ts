@@ -1,5 +1,5 @@
 // Which variables of the environment are credentials, by their names.
-import type { Env } from './environment.ts';
+import type { Env } from './variables.ts';
 
 /** A shorter value would be masked all over ordinary text, even as a whole word. */
 export const MIN_WORD_LENGTH = 4;
@@ -24,6 +24,12 @@ export function isCredential(name: string, value: string): boolean {
   if (isAboutOne || SWITCH.test(value) || FILE.test(value)) return false;
   return CREDENTIAL.test(name) || (MAYBE_CREDENTIAL.test(name) && value.length >= 12 && /\d/.test(value));
 }
+
+export const hasCredentialName = (name: string): boolean => CREDENTIAL.test(name) || MAYBE_CREDENTIAL.test(name);
+
+/** Whatever its name is, unless that says that it is a user, an id or the like. */
+export const looksLikeCredential = (name: string, value: string): boolean =>
+  !ABOUT_ONE.test(name) && !/USER(NAME)?$/i.test(name) && RANDOM.test(value);
 
 /** One sentence for each credential that is too short to be masked. */
 export const maskingWarnings = (env: Env): string[] =>

@@ -4,10 +4,11 @@ import { yieldIfBusy } from '../common/event-loop.ts';
 import { withoutMarks } from '../common/secret-references.ts';
 import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
+import { isFromFile, namesFromFiles, onReading, type Reading, readingsOf, valueIfReadable } from './file-variables.ts';
 import { proxySecrets } from './network.ts';
 import { encodingsOf } from './secret-encodings.ts';
 import { findUnderEscapes, unescaped } from './secret-escapes.ts';
-import { isCredential, MIN_WORD_LENGTH } from './secret-names.ts';
+import { isCredential, looksLikeCredential, MIN_WORD_LENGTH } from './secret-names.ts';
 import { createValueSearch, createWordSearch, MIN_LENGTH, type Range, type ValueSearch } from './secret-search.ts';
 import { findShapes } from './token-shapes.ts';
 
@@ -19,6 +20,9 @@ const MARGIN = 2 ** 16;
 
 const OWN_SECRETS =
   /^(SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|DISCORD_TOKEN|DATABASE_URL|SKEIN_\w*KEY|\w+_API_KEY|AWS_(SECRET_ACCESS_KEY|\w+_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_\w*(SECRET|PASSWORD)|IDENTITY_HEADER)$/;
+/** The AWS SDK gives these a `_FILE` of its own, and reads it itself. */
+const READ_BY_AWS = /^AWS_(WEB_IDENTITY|CONTAINER_AUTHORIZATION)_TOKEN$/;
+const PROXY = /^https?_proxy$/i;
 const SECRET_NAME = /TOKEN|SECRET|PASSWORD|KEY/i;
 
 /** `env_keys` also pass on settings, such as `production`, which the names of tools, arguments and files hold too. */
@@ -33,8 +37,10 @@ export interface Secrets {
   maskData<T>(data: T): T;
   /** The same, for what must go on working: only known secrets, and not those that are plain words. */
   maskKnown<T>(data: T): T;
-  /** The same, for the tokens of sign-ins alone. Those must never be stored, since a later process would not know them. */
-  maskSignIns<T>(data: T): T;
+  /** The same, for the tokens of sign-ins and the credentials from files. Those must never be stored, since a later process would not know them. */
+  maskShortLived<T>(data: T): T;
+  /** The same, for a file. They are overwritten, so that the rest stays in place. */
+  maskShortLivedFile(bytes: Uint8Array): Promise<Uint8Array>;
   /** `text.slice(start, end)`, without any part of a secret that the cut passes through. */
   maskSlice(text: string, start: number, end: number): string;
   /** `mask`, for a text that may be too long to do in one turn of the event loop. */
@@ -47,6 +53,8 @@ export interface Secrets {
   safePrefix(text: string): string;
   /** Treats what these extensions are given from the environment as secret. */
   learn(extensions: Extension[] | undefined): void;
+  /** Treats each value that this variable has, now or later, as a credential. */
+  learnToken(variable: string): void;
   add(value: string | undefined): void;
   addSignIn(token: string): void;
   /** How many are known. None is ever forgotten, so a text is masked the same way until this changes. */
@@ -55,12 +63,14 @@ export interface Secrets {
 
 export function createSecrets(env: Env): Secrets {
   const values = new Set<string>();
-  const [known, words, signIns] = [createValueSearch(), createValueSearch(), createValueSearch()];
+  const [known, words, shortLived] = [createValueSearch(), createValueSearch(), createValueSearch()];
   /** The values as bytes, one to a character, in the encodings that are not masked as text. */
   const inBytes = createValueSearch();
   const short = createWordSearch();
   const phrases: string[] = [];
-  let hasSignIns = false;
+  /** The variables that extensions are given, and those that hold the tokens of webhooks and callers. */
+  const [given, tokens] = [new Set<string>(), new Set<string>()];
+  let hasShortLived = false;
 
   function add(value: string | undefined, name?: string) {
     if (!value || value.length < MIN_WORD_LENGTH || values.has(value)) return;
@@ -80,18 +90,37 @@ export function createSecrets(env: Env): Secrets {
     for (const form of forms) inBytes.add(form.toString('latin1'));
     // A known secret may have been pasted with the line's end.
     add(value.trim(), name);
-    addPasswordOf(value);
+    add(passwordOf(value));
   }
 
-  function addPasswordOf(url: string) {
-    const password = URL.parse(url)?.password;
-    if (password && !isPlainWord(password)) add(querystring.unescape(password));
+  function addShortLived(value: string) {
+    for (const form of new Set([...encodingsOf(value), unescaped(value)])) shortLived.add(form);
+    hasShortLived = true;
   }
 
   function addSignIn(token: string) {
-    if (!values.has(token)) signIns.add(token);
-    hasSignIns = true;
+    if (!values.has(token)) addShortLived(token);
     add(token);
+  }
+
+  function addVariable(name: string, value: string) {
+    const isToken = OWN_SECRETS.test(name) || tokens.has(name) || isCredential(name, value);
+    const parts = [passwordOf(value) ?? [], proxySecrets({ [name]: value })].flat();
+    if (isToken) add(value);
+    else if (given.has(name)) add(value, name);
+    for (const part of parts) add(part);
+    if (!isFromFile(env, name)) return;
+    // A user's name or an address stays in a stored result, where a later step may need it.
+    const isWhole = isToken || (given.has(name) && looksLikeCredential(name, value));
+    for (const one of isWhole ? [value.trim(), ...parts] : parts)
+      if (one.length >= MIN_LENGTH && !isPlainWord(one)) addShortLived(one);
+  }
+
+  function learnVariable(kind: Set<string>, name: string) {
+    if (kind.has(name)) return;
+    kind.add(name);
+    const value = valueIfReadable(env, name);
+    if (value) addVariable(name, value);
   }
 
   /** With nothing to look for, the escapes are not worth undoing. */
@@ -103,7 +132,7 @@ export function createSecrets(env: Env): Secrets {
   /** The keys of Skein's own data are plain words. */
   const maskKey = masking((text) => [...findIn(text, known), ...findShapes(text)].sort(byStart));
 
-  const maskSignIn = masking((text) => findIn(text, signIns));
+  const maskIfShortLived = masking((text) => findIn(text, shortLived));
 
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
@@ -144,13 +173,7 @@ export function createSecrets(env: Env): Secrets {
   async function maskFile(given: Uint8Array): Promise<Uint8Array> {
     const isText = isUtf8(given);
     const bytes = isText ? Buffer.from(await maskLong(Buffer.from(given).toString())) : Buffer.from(given);
-    for (const [start, end] of slicesOf(bytes.length)) {
-      await yieldIfBusy();
-      const window = bytes.toString('latin1', start, end + MARGIN);
-      for (const [from, to] of [...known.find(window), ...inBytes.find(window)])
-        bytes.fill('*', start + from, start + to);
-    }
-    return bytes;
+    return overwrite(bytes, known, inBytes);
   }
 
   function safePrefix(text: string): string {
@@ -173,19 +196,21 @@ export function createSecrets(env: Env): Secrets {
       const required = ('env_keys' in extension && extension.env_keys) || [];
       const optional = 'optional_env_keys' in extension ? extension.optional_env_keys : [];
       for (const key of [...required, ...optional.filter((name) => SECRET_NAME.test(name))]) {
-        add(env[key] ?? env[key.toUpperCase()], key);
+        learnVariable(given, key in env ? key : key.toUpperCase());
       }
     }
   }
 
   // A script can print `.env`, also the variables that no extension is given.
-  for (const [name, value = ''] of Object.entries(env)) {
-    if (OWN_SECRETS.test(name) || isCredential(name, value)) add(value);
-    else addPasswordOf(value);
-  }
-  for (const value of proxySecrets(env)) add(value);
+  for (const [name, value = ''] of Object.entries(env)) addVariable(name, value);
+  const addReading = ({ name, value }: Reading) => value && addVariable(name, value);
+  readingsOf(env).forEach(addReading);
+  onReading(env, addReading);
+  for (const name of namesFromFiles(env))
+    if ((OWN_SECRETS.test(name) && !READ_BY_AWS.test(name)) || PROXY.test(name)) valueIfReadable(env, name);
   return {
     ...{ mask, maskSlice, maskLong, locate, maskFile, safePrefix, learn, add, addSignIn },
+    learnToken: (variable) => learnVariable(tokens, variable),
     count: () => values.size,
     maskData: (data) => mapText(data, mask, (key) => withoutMarks(maskKey(key))),
     maskKnown: (data) =>
@@ -193,9 +218,24 @@ export function createSecrets(env: Env): Secrets {
         data,
         masking((text) => findIn(text, known)),
       ),
-    // Each step's whole result comes here, and most set-ups have no sign-in.
-    maskSignIns: (data) => (hasSignIns ? mapText(data, maskSignIn) : data),
+    // Each step's whole result comes here, and most set-ups have no such secret.
+    maskShortLived: (data) => (hasShortLived ? mapText(data, maskIfShortLived) : data),
+    maskShortLivedFile: async (bytes) => (hasShortLived ? overwrite(Buffer.from(bytes), shortLived) : bytes),
   };
+}
+
+function passwordOf(url: string): string | undefined {
+  const password = URL.parse(url)?.password;
+  return password && !isPlainWord(password) ? querystring.unescape(password) : undefined;
+}
+
+async function overwrite(bytes: Buffer, ...searches: ValueSearch[]): Promise<Buffer> {
+  for (const [start, end] of slicesOf(bytes.length)) {
+    await yieldIfBusy();
+    const window = bytes.toString('latin1', start, end + MARGIN);
+    for (const [from, to] of searches.flatMap(({ find }) => find(window))) bytes.fill('*', start + from, start + to);
+  }
+  return bytes;
 }
 
 const byStart = ([a]: Range, [b]: Range) => a - b;

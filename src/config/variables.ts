@@ -2,6 +2,8 @@
 import { homedir } from 'node:os';
 import { expandHome } from './files.ts';
 
+export type Env = Record<string, string | undefined>;
+
 /** `$${NAME}` stands for the text `${NAME}`. Two braces begin a template, and no variable. */
 const REFERENCE = /(\$?)(\$\{(?!\{)([^{}]{1,200})\}|\$(\w+))/g;
 
@@ -15,7 +17,7 @@ export interface FilledText {
 }
 
 /** Fills in `$NAME` and `${NAME}`. One that has no value stays as it is written. */
-export function fillVariables(written: string, variables: Record<string, string | undefined>): FilledText {
+export function fillVariables(written: string, variables: Env): FilledText {
   const unfilled: string[] = [];
   const text = written.replace(REFERENCE, (all, doubled, reference, braced: string | undefined, bare, at) => {
     const name = braced?.trim() ?? bare;

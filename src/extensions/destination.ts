@@ -1,7 +1,10 @@
 import { resolve } from 'node:path';
 import { mapValues } from '../common/json.ts';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
+import { valueIfReadable } from '../config/file-variables.ts';
+import { isCredential } from '../config/secret-names.ts';
 import { fillVariables } from '../config/variables.ts';
+import { fileVariablesOf } from './environment.ts';
 import { shortHash } from './short-hash.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
@@ -9,8 +12,34 @@ import type { Environment, ManagerOptions } from './types.ts';
 const CREDENTIAL =
   /(token|secret|password|passwd|credentials?|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
 
+/** Vault makes a new user with each password, and a new certificate with each key. */
+const IDENTITY = /(user|username|login|cert|certificate)$/i;
+const SIGN_IN_PART = /(?<=:\/\/)[^/\s]*@|\b(password|pwd|token|user|username|user id|uid)=[^\s;&]*/gi;
+
+type Setting = Pick<ManagerOptions, 'cwd' | 'env'>;
+
 /** A hash of what an extension runs or reaches. Its description, timeouts, filters and secrets are not in it. */
-export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptions, 'cwd' | 'env'>): string {
+export function serverHash(extension: Extension, setting: Setting): string {
+  const written = hashOfSettings(extension, setting);
+  // A file can send a program elsewhere while a card waits. A request's own address shows where that goes.
+  const runsProgram =
+    extension.type === 'custom' ? Object.values(extension.tools).some(({ run }) => run) : !('uri' in extension);
+  const places = runsProgram ? placesFromFiles(extension, setting.env).filter(([, place]) => place) : [];
+  return places.length > 0 ? shortHash([written, places]) : written;
+}
+
+/** Each variable that comes from a file, less what only says who is calling. */
+function placesFromFiles(extension: Extension, env: Environment): [key: string, place: string][] {
+  return fileVariablesOf(extension, env).map(([key, value]) => {
+    const isWho = CREDENTIAL.test(key) || IDENTITY.test(key) || isCredential(key, value);
+    const place = value.replace(SIGN_IN_PART, '');
+    // A connection string says where it leads, whatever its name is.
+    if (!isWho || (place !== value && !CREDENTIAL.test(key))) return [key, place];
+    return [key, URL.parse(value)?.host ?? ''];
+  });
+}
+
+function hashOfSettings(extension: Extension, { cwd, env }: Setting): string {
   switch (extension.type) {
     case 'stdio':
       return shortHash([
@@ -30,7 +59,7 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
       ]);
     case 'streamable_http':
     case 'sse':
-      return shortHash([extension.type, addressOf(extension, env), extension.envs]);
+      return shortHash([extension.type, addressOf(extension, extension, env), extension.envs]);
     case 'builtin':
     case 'platform':
       return shortHash(['builtin', extension.sandbox !== 'none', Boolean(extension.network)]);
@@ -39,7 +68,7 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
         ...[name, run, stdin],
         http && [
           http.method,
-          addressOf({ ...extension, uri: http.url, headers: http.headers }, env),
+          addressOf(extension, { uri: http.url, headers: http.headers }, env),
           http.form ?? http.json,
         ],
       ]);
@@ -52,21 +81,26 @@ export function serverHash(extension: Extension, { cwd, env }: Pick<ManagerOptio
 
 /** A variable or a header may pick the cluster or the tenant, so only those named like a credential are left out. */
 function addressOf(
-  extension: Pick<ExtensionOf<'sse'>, 'uri' | 'headers' | 'envs' | 'env_keys' | 'optional_env_keys'>,
+  extension: ExtensionOf<'sse' | 'streamable_http' | 'custom'>,
+  request: Pick<ExtensionOf<'sse'>, 'uri' | 'headers'>,
   env: Environment,
 ) {
   const keys = [...extension.env_keys, ...extension.optional_env_keys];
-  const variables = keys.map((key) => [key, env[key] || env[key.toUpperCase()] || ''] as const);
+  const variables = keys.map(
+    (key) => [key, valueIfReadable(env, key) || valueIfReadable(env, key.toUpperCase()) || ''] as const,
+  );
+  const places = new Map(placesFromFiles(extension, env));
+  const placeOf = (key: string, value: string) => (CREDENTIAL.test(key) ? '' : (places.get(key) ?? value));
   const fill = (text: string, hide: boolean) => {
-    const values = variables.map(([key, value]) => [key, hide && CREDENTIAL.test(key) ? '' : value]);
+    const values = variables.map(([key, value]) => [key, hide ? placeOf(key, value) : value]);
     const taken = Object.fromEntries(values);
     const envs = mapValues(extension.envs, (written) => fillVariables(written, taken).text);
     return fillVariables(text, { ...taken, ...envs }).text;
   };
-  const headers = Object.entries(extension.headers).filter(([name]) => !CREDENTIAL.test(name));
+  const headers = Object.entries(request.headers).filter(([name]) => !CREDENTIAL.test(name));
   return {
-    origin: URL.parse(fill(extension.uri, false))?.origin,
-    uri: fill(extension.uri, true),
+    origin: URL.parse(fill(request.uri, false))?.origin,
+    uri: fill(request.uri, true),
     headers: Object.fromEntries(headers.map(([name, value]) => [name.toLowerCase(), fill(value, true)])),
   };
 }

@@ -1,13 +1,15 @@
 import { resolve } from 'node:path';
 import { mapValues } from '../common/json.ts';
 import { InputError } from '../config/errors.ts';
+import type { Extension } from '../config/extension.ts';
 import { BASIC_VARIABLES } from '../config/extension-variables.ts';
+import { isFromFile, valueIfReadable } from '../config/file-variables.ts';
 import { fillVariables } from '../config/variables.ts';
 import { inherited } from './inherited.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
 /** With these, an extension could speak as the bot, approve its own calls or read people’s tokens. */
-const RESERVED = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)$/i;
+const RESERVED = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)(_FILE)*$/i;
 
 interface VariableSettings {
   envs?: Record<string, string>;
@@ -50,6 +52,15 @@ function takenValue(key: string, envs: Record<string, string>, env: Environment)
     throw new Error(`${key} is Skein's own, and no extension gets it. Give the server a credential of its own.`);
   }
   return env[key] || env[key.toUpperCase()] || undefined;
+}
+
+/** Those of its variables that come from files, as they are now. One whose file cannot be read is empty. */
+export function fileVariablesOf(extension: Extension, env: Environment): [key: string, value: string][] {
+  const { env_keys = [], optional_env_keys = [] } = extension as VariableSettings;
+  return [...env_keys, ...optional_env_keys].flatMap((key): [string, string][] => {
+    const name = key in env ? key : key.toUpperCase();
+    return isFromFile(env, name) && !RESERVED.test(key) ? [[key, valueIfReadable(env, name) ?? '']] : [];
+  });
 }
 
 const notSet = (name: string) => new InputError(`${name} is not set. Add it to the environment or to .env.`);

@@ -1,5 +1,6 @@
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey, oauthMode } from '../config/extension.ts';
+import { namesFromFiles, rereadFiles } from '../config/file-variables.ts';
 import { findBuiltin, isBuiltin } from './builtin/index.ts';
 import { customProvider } from './custom/provider.ts';
 import { serverHash } from './destination.ts';
@@ -9,6 +10,7 @@ import { SignInNeeded } from './oauth/errors.ts';
 import { CALLBACK_PATH, START_PATH } from './oauth/paths.ts';
 import { hasUsableKey } from './oauth/vault.ts';
 import { frontendProvider, localProvider, type ToolProvider } from './provider.ts';
+import { failure } from './results.ts';
 import { shortHash } from './short-hash.ts';
 import { buildTable, type LoadedExtension } from './table.ts';
 import type { ConnectionLimits, ExtensionManager, ManagerOptions, SessionScope } from './types.ts';
@@ -39,6 +41,20 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
     return (await loadServers()).open(extension, session, fresh);
   }
 
+  /** A variable's file may change between the gate's decision and the call, or during the call. */
+  function followingFiles(provider: ToolProvider, extension: Extension, judged: string): ToolProvider {
+    if (namesFromFiles(options.env).length === 0) return provider;
+    return {
+      ...provider,
+      async call(tool, args, context) {
+        if (!context.tasks?.begun && serverHash(extension, options) !== judged)
+          return failure(`A variable's file has changed where ${tool.name} goes, so the call was not sent.`);
+        // The result may quote a value that is newer than any that Skein knows to mask.
+        return provider.call(tool, args, context).finally(() => rereadFiles(options.env));
+      },
+    };
+  }
+
   return {
     async open(extensions, session, { fresh = false } = {}) {
       const keys = extensions.map(({ name }) => extensionKey(name));
@@ -49,7 +65,11 @@ export function createExtensionManager(options: ManagerOptions): ExtensionManage
           if (keys.indexOf(extensionKey(extension.name)) < index) throw new Error('another extension has this name.');
           const folders = [options.cwd, extension.dir ?? [], session.recipeDir ?? []].flat();
           const provider = watchFiles(await providerOf(extension, session, fresh), folders);
-          return { ...about, provider, connectMs: provider.connectMs };
+          return {
+            ...about,
+            provider: followingFiles(provider, extension, about.serverHash),
+            connectMs: provider.connectMs,
+          };
         } catch (error) {
           const failed = { ...about, error: messageOf(error), connectMs: Math.round(performance.now() - started) };
           return error instanceof SignInNeeded ? { ...failed, signIn: true } : failed;

@@ -17,6 +17,8 @@ export interface ManagerOptions {
   env: Environment;
   /** The folder of the configuration, where stdio servers start unless they name another. */
   cwd: string;
+  /** skein.yaml and its included files, which the sandbox hides. */
+  configFiles?(): string[];
   /** Given to stdio servers as SKEIN_DATA_DIR. */
   dataDir: string;
   log: Log;

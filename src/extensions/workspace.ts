@@ -4,6 +4,7 @@ import { cp, mkdir, readdir, readFile, realpath, rm, writeFile } from 'node:fs/p
 import { basename, join, resolve, sep } from 'node:path';
 import { promisify } from 'node:util';
 import { InputError, messageOf } from '../config/errors.ts';
+import { secretFiles } from '../config/file-variables.ts';
 import { inherited } from './inherited.ts';
 import { shortHash } from './short-hash.ts';
 import type { Environment, SessionScope } from './types.ts';
@@ -49,7 +50,7 @@ async function copyOnce(workspace: string, folder: string, env: Environment): Pr
   try {
     await rm(staging, { recursive: true, force: true });
     if (isRepository(workspace)) await clone(workspace, staging, env);
-    else await copyFolder(await realpath(workspace), staging);
+    else await copyFolder(await realpath(workspace), staging, secretFiles(env));
     // Uploads may be there already, and they stay.
     await cp(staging, folder, { recursive: true, force: false, verbatimSymlinks: true });
     await writeFile(markerOf(folder), source);
@@ -69,10 +70,10 @@ function isRepository(workspace: string): boolean {
 }
 
 /** Entry by entry, so that the one that holds Skein's own data, and with it `to`, can be left out. */
-async function copyFolder(from: string, to: string): Promise<void> {
+async function copyFolder(from: string, to: string, secrets: string[]): Promise<void> {
   await mkdir(to);
   const target = await realpath(to);
-  const filter = (path: string) => !isEnvFile(path) && basename(path) !== '.skein';
+  const filter = (path: string) => !isEnvFile(path) && basename(path) !== '.skein' && !secrets.includes(path);
   for (const entry of await readdir(from)) {
     const path = join(from, entry);
     if (!target.startsWith(path + sep))

@@ -1,5 +1,7 @@
 import { systemClock } from '../common/clock.ts';
 import type { Env } from '../config/environment.ts';
+import { InputError } from '../config/errors.ts';
+import { rereadFiles } from '../config/file-variables.ts';
 import { fetchReportingBytes } from './arriving-bytes.ts';
 import { ollamaWindowProblem } from './ollama.ts';
 import type { StreamingModel } from './providers/types.ts';
@@ -30,11 +32,21 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
   const loaded = new Map<string, Promise<StreamingModel>>();
 
   const targets = new Map<string | undefined, ModelTarget>();
+  let filesVersion = 0;
 
   function targetOf(spec: string | undefined): ModelTarget | string {
-    const target = targets.get(spec) ?? resolveTarget(spec, env);
-    if (typeof target !== 'string') targets.set(spec, target);
-    return target;
+    // A model keeps the key that it was loaded with.
+    const version = rereadFiles(env);
+    if (version !== filesVersion) for (const cache of [targets, loaded]) cache.clear();
+    filesVersion = version;
+    try {
+      const target = targets.get(spec) ?? resolveTarget(spec, env);
+      if (typeof target !== 'string') targets.set(spec, target);
+      return target;
+    } catch (error) {
+      if (error instanceof InputError) return error.message;
+      throw error;
+    }
   }
 
   function load({ spec, provider, baseURL, apiKey, modelId }: ModelTarget): Promise<StreamingModel> {
@@ -51,7 +63,10 @@ export function createModels(env: Env, overrides: Partial<RetryLimits> = {}, clo
     async ask(spec, request) {
       const target = targetOf(spec);
       if (typeof target === 'string') throw new ModelError('setup', target);
-      return askWithRetries(await load(target), target, request, limits, clock);
+      const model = await load(target).catch((error) => {
+        throw error instanceof InputError ? new ModelError('setup', error.message) : error;
+      });
+      return askWithRetries(model, target, request, limits, clock);
     },
     leftOut(spec, tools) {
       const target = targetOf(spec);

@@ -3,6 +3,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createPostgresBackend, type PostgresQueueBackend, Queue, runMigrations, Worker } from 'bullmq';
 import { sql } from 'kysely';
 import { every, systemClock } from '../common/clock.ts';
+import type { Env } from '../config/environment.ts';
 import type { Log } from '../config/log.ts';
 import type { Database } from './database.ts';
 import { shortenLocksOfDead } from './dead-replicas.ts';
@@ -35,10 +36,10 @@ const WAKES_AT_ONCE = 2;
 const CLOSE_MS = 2000;
 
 /** For replicas. Each platform has a queue, so that a thread goes only to a replica that can draw it. */
-export async function bullDispatcher(url: string, { db }: Database, log: Log): Promise<CreateDispatcher> {
+export async function bullDispatcher(url: string, env: Env, { db }: Database, log: Log): Promise<CreateDispatcher> {
   const replica = `skein ${randomUUID()}`;
   const settings = { search_path: 'bullmq', application_name: replica };
-  const connection = createPool(url, { max: 6, query_timeout: 15_000 }, settings);
+  const connection = createPool(url, env, { max: 6, query_timeout: 15_000 }, settings);
   const client = await connection.connect();
   // Replicas that start together wait here for the first.
   await client.query('set lock_timeout = 0');

@@ -7,6 +7,6 @@ export async function openDatabase(
   { env, dataDir }: Pick<Config, 'env' | 'dataDir'>,
   clock = systemClock,
 ): Promise<Database> {
-  if (env.DATABASE_URL) return (await import('./postgres.ts')).openPostgres(env.DATABASE_URL, clock);
+  if (env.DATABASE_URL) return (await import('./postgres.ts')).openPostgres(env.DATABASE_URL, clock, env);
   return (await import('./sqlite.ts')).openSqlite(dataDir, clock);
 }

@@ -2,7 +2,9 @@ import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
 import { untilAborted, withDeadline } from '../common/abort.ts';
 import type { Clock } from '../common/clock.ts';
+import type { Env } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
+import { latestValue } from '../config/file-variables.ts';
 import { type Database, type Db, storable } from './database.ts';
 import { migrate } from './migrations.ts';
 import type { Tables } from './tables.ts';
@@ -50,12 +52,12 @@ const DIALECT = {
   tables: 'select tablename as name from pg_tables where schemaname = current_schema()',
 };
 
-export async function openPostgres(url: string, clock: Clock): Promise<Database> {
+export async function openPostgres(url: string, clock: Clock, env: Env = {}): Promise<Database> {
   const server = describe(url);
   const types = new pg.TypeOverrides();
   // Times, counts and their sums all fit in a double.
   for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
-  const pool = createPool(url, { types });
+  const pool = createPool(url, env, { types });
   const db = new Kysely<Tables>({
     dialect: new PostgresDialect({ pool: { connect: () => borrow(pool), end: () => pool.end() } }),
   });
@@ -96,11 +98,26 @@ export function connectionError(server: string, error: unknown): InputError {
   return new InputError(`DATABASE_URL: cannot use the database at ${server}: ${reason}.${fix ? ` ${fix}.` : ''}`);
 }
 
-export function createPool(url: string, options: pg.PoolConfig, settings: Record<string, string> = {}): pg.Pool {
+export function createPool(
+  url: string,
+  env: Env,
+  options: pg.PoolConfig,
+  settings: Record<string, string> = {},
+): pg.Pool {
   const statements = Object.entries({ ...SESSION_SETTINGS, ...settings }).map(
     ([name, value]) => `set ${name} = '${value}'`,
   );
+  let current = url;
+  /** Each new connection signs in as DATABASE_URL says by then. It never follows that to other data. */
+  class Client extends pg.Client {
+    constructor(config?: pg.ClientConfig) {
+      const latest = latestValue(env, 'DATABASE_URL');
+      if (latest && withoutSignIn(latest) === withoutSignIn(url)) current = latest;
+      super({ ...config, connectionString: withFullVerification(current) });
+    }
+  }
   const pool = new pg.Pool({
+    Client,
     connectionString: withFullVerification(url),
     application_name: 'skein',
     keepAlive: true,
@@ -122,6 +139,8 @@ export function createPool(url: string, options: pg.PoolConfig, settings: Record
   pool.on('release', (_error, client) => readOnly.has(client) && void client.end());
   return pool;
 }
+
+const withoutSignIn = (url: string) => url.replace(/(?<=:\/\/)[^/]*@|(?<=[?&](user|password)=)[^&]*/g, '');
 
 /** What the driver makes of these modes today. It warns at length that its next version will check less. */
 const withFullVerification = (url: string) =>

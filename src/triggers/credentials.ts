@@ -64,7 +64,7 @@ export async function signatureProblem(
 function signsBody(header: string, secret: string, bytes: Buffer): boolean {
   const listed = header.split(',').map((one) => one.trim().replace(/^(sha256|v1)=/i, ''));
   // A sender that reads the same file signs with the line break at its end.
-  return [...new Set([secret.trim(), secret])].some((key) => {
+  return [...new Set([secret.trim(), secret, `${secret.trim()}\n`])].some((key) => {
     const digest = createHmac('sha256', key).update(bytes).digest();
     return listed.some(
       (given) => safeEqual(given.toLowerCase(), digest.toString('hex')) || safeEqual(given, digest.toString('base64')),

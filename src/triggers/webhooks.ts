@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage, RequestListener } from 'node:http';
 import { InputError } from '../config/errors.ts';
+import { valueIfReadable } from '../config/file-variables.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
@@ -33,15 +34,13 @@ export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
   const { settings, log } = deps;
   const config = settings.current;
   return Object.entries(config.webhooks).flatMap(([name, hook]): [string, RequestListener][] => {
-    const secret = validateWebhook(config, name, hook);
+    validateWebhook(config, name, hook);
     const listener: RequestListener = async (request, response) => {
-      const { status, body, headers } = await receive(deps, name, hook, secret, request).catch(
-        (error): HttpResponse => {
-          if (error instanceof InputError) return refuse(400, error.message);
-          log.error({ webhook: name, err: error }, 'could not store a post');
-          return refuse(503, 'The post was not stored. Send it again.');
-        },
-      );
+      const { status, body, headers } = await receive(deps, name, hook, request).catch((error): HttpResponse => {
+        if (error instanceof InputError) return refuse(400, error.message);
+        log.error({ webhook: name, err: error }, 'could not store a post');
+        return refuse(503, 'The post was not stored. Send it again.');
+      });
       // Few senders show the answer to anyone.
       if (status >= 400) log.info({ webhook: name, status, ...body }, 'refused a post');
       // Closing spares us the rest of a body that was refused unread.
@@ -53,7 +52,7 @@ export function webhookRoutes(deps: WebhookDeps): [string, RequestListener][] {
 }
 
 /** The hook's secret, once its templates are known to compile. */
-export function validateWebhook({ env, at }: Config, name: string, hook: Webhook): string {
+export function validateWebhook({ env, at }: Config, name: string, hook: Webhook): void {
   const { token_env, hmac_env, thread_by, close_when, title, update, parameters } = hook;
   const templates = [
     ...Object.entries({ if: hook.if, requester: hook.requester, thread_by, close_when, title, update }),
@@ -63,8 +62,7 @@ export function validateWebhook({ env, at }: Config, name: string, hook: Webhook
     const problem = template && checkTemplate(template, ['body', 'event']);
     if (problem) throw new InputError(at(['webhooks', name, ...field.split('.')], problem));
   }
-  const secret = env[token_env ?? hmac_env ?? ''];
-  if (secret?.trim()) return secret;
+  if (env[token_env ?? hmac_env ?? '']?.trim()) return;
   throw new InputError(
     at(
       ['webhooks', name, token_env ? 'token_env' : 'hmac_env'],
@@ -77,7 +75,6 @@ async function receive(
   deps: WebhookDeps,
   name: string,
   hook: Webhook,
-  secret: string,
   request: IncomingMessage,
 ): Promise<HttpResponse> {
   const { headers, method } = request;
@@ -86,6 +83,8 @@ async function receive(
   if (method !== 'POST') return refuse(405, 'Use POST.', { allow: 'POST, HEAD' });
   // Read first: a sender that is cut off while it writes would never see the challenge.
   const bytes = await readBytes(request, hook.max_bytes);
+  const secret = valueIfReadable(deps.settings.current.env, hook.token_env ?? hook.hmac_env ?? '');
+  if (!secret) return refuse(503, "The file of this hook's secret cannot be read. Send the post again.");
   const wrongToken = hook.token_env && tokenProblem(secret, headers);
   // Amazon SNS sends its password only after a challenge that has a realm.
   if (wrongToken) return refuse(401, wrongToken, { 'www-authenticate': 'Basic realm="Skein"' });

@@ -146,7 +146,7 @@ test('an escaped secret is found where a long text is cut into slices', async ()
 test('a result is searched for sign-ins only once there is one', () => {
   const secrets = createSecrets({ OPS_TOKEN: 'tr0ub4dor' });
   const result = { text: 'tr0ub4dor Elephant9' };
-  expect(secrets.maskSignIns(result)).toBe(result);
+  expect(secrets.maskShortLived(result)).toBe(result);
   secrets.addSignIn('Elephant9');
-  expect(secrets.maskSignIns(result)).toEqual({ text: 'tr0ub4dor [secret]' });
+  expect(secrets.maskShortLived(result)).toEqual({ text: 'tr0ub4dor [secret]' });
 });

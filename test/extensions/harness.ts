@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { systemClock } from '../../src/common/clock.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
+import { withVariables } from '../../src/config/file-variables.ts';
 import {
   type Arguments,
   type CallContext,
@@ -26,7 +27,7 @@ export function startHost(options: Partial<ManagerOptions> = {}) {
     dataDir: join(dir, 'data'),
     log: { info: write, warn: write, debug: () => {} },
     ...options,
-    env: { PATH: process.env.PATH, HOME: dir, ...options.env },
+    env: withVariables(options.env ?? {}, { PATH: process.env.PATH, HOME: dir, ...options.env }),
   });
   onTestFinished(async () => {
     await host.close();

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { isWithin } from '../../common/paths.ts';
 import { messageOf } from '../../config/errors.ts';
+import { secretFiles } from '../../config/file-variables.ts';
 import { authorityBundle } from '../authorities.ts';
 import { findProgram } from '../processes.ts';
 import type { Environment } from '../types.ts';
@@ -53,7 +54,7 @@ async function tryBubblewrap(program: string | undefined): Promise<Bubblewrap> {
   const otherwise = 'or set `sandbox: none` on the extension to run commands unconfined';
   if (!program) return { problem: `it needs bubblewrap. Install that, ${otherwise}` };
   try {
-    const args = [...isolation(tmpBytes()), ...SYSTEM.flatMap((path) => expose(path, [])), 'prlimit', 'true'];
+    const args = [...isolation(tmpBytes()), ...SYSTEM.flatMap((path) => expose(path, [], [])), 'prlimit', 'true'];
     await promisify(execFile)(program, args, { env: SANDBOX_ENV, timeout: 10_000 });
     return { program };
   } catch (error) {
@@ -70,17 +71,18 @@ export async function sandboxArguments(call: BuiltinCall, folder: string): Promi
   const own = [recipeDir ?? [], skillDirs].flat().filter((path) => existsSync(path));
   const authorities = (call.extension.network && authorityBundle(call.options.env)) || [];
   const visible = [...SYSTEM, ...own.map((path) => resolve(path))].concat(authorities);
-  const secrets = await secretsOf(call);
+  const rotating = secretFiles(call.options.env, call.extension.env_keys);
+  const secrets = (await secretsOf(call)).filter((path) => !rotating.includes(path));
   return [
     ...isolation(tmpBytes(call.extension.limits)),
     ...(call.extension.network ? ['--share-net'] : []),
-    ...visible.flatMap((path) => expose(path, secrets)),
+    ...visible.flatMap((path) => expose(path, secrets, rotating)),
     ...['--bind', folder, MOUNT_POINT, '--chdir', MOUNT_POINT],
   ];
 }
 
 /** Shows `path` read-only, with any secret under it covered. Recipes often lie beside the configuration. */
-function expose(path: string, secrets: string[]): string[] {
+function expose(path: string, secrets: string[], rotating: string[]): string[] {
   const real = realpathSync(path);
   const covers = secrets
     .filter((secret) => isWithin(real, secret))
@@ -90,7 +92,21 @@ function expose(path: string, secrets: string[]): string[] {
         ? ['--tmpfs', seenAt, '--remount-ro', seenAt]
         : ['--ro-bind', '/dev/null', seenAt];
     });
-  return ['--ro-bind', real, path, ...covers];
+  return [...showWithout(rotating, real, path), ...covers];
+}
+
+/**
+ * A cover falls off when its file is replaced, and a new version may get another name. So each folder on the way to one
+ * of `files` is made anew, from the other entries that it has now.
+ */
+function showWithout(files: string[], real: string, seenAt: string): string[] {
+  if (files.includes(real)) return [];
+  if (!files.some((file) => isWithin(real, file))) return ['--ro-bind-try', real, seenAt];
+  const entries = readdirSync(real, { withFileTypes: true }).flatMap((entry) => {
+    const [from, to] = [join(real, entry.name), join(seenAt, entry.name)];
+    return entry.isSymbolicLink() ? ['--symlink', readlinkSync(from), to] : showWithout(files, from, to);
+  });
+  return ['--tmpfs', seenAt, ...entries, '--remount-ro', seenAt];
 }
 
 async function secretsOf({ options, session }: BuiltinCall): Promise<string[]> {
@@ -101,9 +117,7 @@ async function secretsOf({ options, session }: BuiltinCall): Promise<string[]> {
       .map((name) => join(folder, name)),
   );
   const inSkills = await secretsUnder(session.skillDirs ?? []);
-  const configs = ['skein.yaml', basename(options.env.SKEIN_CONFIG || 'skein.yaml')].map((name) =>
-    join(options.cwd, name),
-  );
+  const configs = [join(options.cwd, 'skein.yaml'), ...(options.configFiles?.() ?? [])];
   // The data folder is covered last, in case one of the others lies in it.
   const present = [...envFiles, ...inSkills, ...configs, options.dataDir].filter((path) => existsSync(path));
   return [...new Set(present.map((path) => realpathSync(path)))];

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { holdsSecret } from '../../common/secret-references.ts';
 import type { CommandInvocation, CustomTool } from '../../config/custom-tools.ts';
 import type { ExtensionOf } from '../../config/extension.ts';
+import { withLastValues } from '../../config/file-variables.ts';
 import { type CallTimer, startCallTimer } from '../call-timer.ts';
 import { graceOf, runCommand } from '../commands/run.ts';
 import { expand, programEnvironment, variablesOf } from '../environment.ts';
@@ -14,10 +15,11 @@ import { sendRequest } from './request.ts';
 /** Scripts and HTTP requests as tools. Throws when a variable that the extension needs is not set. */
 export function customProvider(extension: ExtensionOf<'custom'>, options: ManagerOptions): ToolProvider {
   const { templates } = options;
-  const variables = variablesOf(extension, options.env);
+  // Each call reads them again, since one may come from a file.
+  variablesOf(extension, options.env);
   const dir = resolve(extension.dir ?? options.cwd);
   const invocationOf = (tool: CustomTool, args: Arguments) =>
-    templates.invocationOf(tool, args, { dir, expand: (text) => expand(text, variables) });
+    templates.invocationOf(tool, args, { dir, expand: (text) => expand(text, variablesOf(extension, options.env)) });
 
   async function run(
     { ok_exit: okExit, read_only, stop_grace = read_only ? undefined : extension.stop_grace }: CustomTool,
@@ -50,7 +52,7 @@ export function customProvider(extension: ExtensionOf<'custom'>, options: Manage
       if (!tool.run) return undefined;
       const invocation = invocationOf(...withoutSecretParts(tool, args));
       if (!('argv' in invocation)) return undefined;
-      const env = programEnvironment(extension, options);
+      const env = programEnvironment(extension, { ...options, env: withLastValues(options.env) });
       return { argv: invocation.argv, written: tool.run ?? [], cwd: dir, env, isServer: false };
     },
     async call({ ownName }, args, context) {

@@ -2,6 +2,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { FetchLike } from '@modelcontextprotocol/client';
 import { type Extension, type ExtensionOf, extensionKey } from '../../config/extension.ts';
+import { namesFromFiles } from '../../config/file-variables.ts';
 import { isBuiltin, startBuiltin } from '../builtin/index.ts';
 import { programEnvironment } from '../environment.ts';
 import { findProgram } from '../processes.ts';
@@ -56,7 +57,11 @@ function pythonCommand(
   // Version 2 of the package no longer has this module.
   const sdk = code.includes('mcp.server.fastmcp') ? 'mcp<2' : 'mcp';
   const packages = [sdk, ...dependencies].map((name) => `--with=${name}`);
-  const settings = Object.entries(options.env).filter(([key]) => key.startsWith('UV_'));
+  // The other names that end in _FILE, such as UV_CONFIG_FILE, are uv's own.
+  const indexes = namesFromFiles(options.env).filter((key) => /^UV_\w*INDEX/.test(key));
+  const settings = [...Object.keys(options.env), ...indexes]
+    .filter((key) => key.startsWith('UV_'))
+    .map((key) => [key, options.env[key]]);
   return {
     cmd: uv,
     args: [

@@ -17,6 +17,8 @@ export interface Pooled {
 export interface ConnectionRequest<Connection> {
   /** Leases with the same key share a connection. One with no key has a connection to itself. */
   key?: string;
+  /** A shared connection that was made under another version takes no more work, and closes after what it has. */
+  version?(): string;
   /** It holds no process or socket, so it does not count against the limit. */
   uncounted?: boolean;
   connect(signal: AbortSignal): Promise<Connection>;
@@ -29,6 +31,8 @@ interface PoolEntry<Connection> {
   connection?: Connection;
   connecting: AbortController;
   uncounted?: boolean;
+  version?: string;
+  isReplaced?: boolean;
   users: number;
   cancelIdleTimer?(): void;
 }
@@ -36,6 +40,7 @@ interface PoolEntry<Connection> {
 /** A key that is left alone after a failed start. */
 interface Pause {
   error: unknown;
+  version?: string;
   /** When it was last asked for. */
   wantedAt: number;
   cancelTimer(): void;
@@ -81,14 +86,22 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     const { key, uncounted, connect } = request;
     const started = performance.now();
     const connecting = new AbortController();
-    const entry: PoolEntry<Connection> = { ready: connect(connecting.signal), connecting, uncounted, users: 0 };
+    const version = request.version?.();
+    const entry: PoolEntry<Connection> = {
+      ready: connect(connecting.signal),
+      connecting,
+      uncounted,
+      version,
+      users: 0,
+    };
     entry.ready.then(
       (connection) => {
         entry.connection = connection;
         if (key) forget(key);
       },
       (error) => {
-        if (key && !connecting.signal.aborted) pause(key, request, error, performance.now() - started);
+        if (key && !connecting.signal.aborted && !entry.isReplaced)
+          pause(key, request, version, error, performance.now() - started);
         discard(entry);
       },
     );
@@ -98,16 +111,22 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
   }
 
   /** A server that hung is tried again with nobody waiting, for as long as it is wanted and the pool has room. */
-  function pause(key: string, request: ConnectionRequest<Connection>, error: unknown, tookMs: number): void {
+  function pause(
+    key: string,
+    request: ConnectionRequest<Connection>,
+    version: string | undefined,
+    error: unknown,
+    tookMs: number,
+  ): void {
     const factor = error instanceof StartupTimeout ? 1 : PAUSE_FACTOR;
     const cancelTimer = clock.after(Math.max(limits.retryMs, tookMs * factor), resume, { background: true });
-    const paused = { error, wantedAt: pauses.get(key)?.wantedAt ?? clock.now(), cancelTimer };
+    const paused = { error, version, wantedAt: pauses.get(key)?.wantedAt ?? clock.now(), cancelTimer };
     pauses.set(key, paused);
 
     function resume() {
       const isWanted = clock.now() - paused.wantedAt < FORGET_MS;
       if (!(error instanceof StartupTimeout) || !isWanted || closed) return forget(key);
-      const tryLater = () => pauses.get(key) === paused && pause(key, request, error, tookMs);
+      const tryLater = () => pauses.get(key) === paused && pause(key, request, version, error, tookMs);
       // It may evict an idle connection, but not another try, or tries would only evict each other.
       const idle = counted().find(({ users, connection }) => users === 0 && connection);
       if (idle && isFull()) discard(idle);
@@ -123,7 +142,17 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
     pauses.delete(key);
   }
 
+  function dropOutdated(key: string, version: string): void {
+    if (pauses.get(key)?.version !== version) forget(key);
+    const entry = shared.get(key);
+    if (!entry || entry.version === version) return;
+    shared.delete(key);
+    entry.isReplaced = true;
+    if (entry.users === 0) discard(entry);
+  }
+
   function acquire(request: ConnectionRequest<Connection>): PoolEntry<Connection> {
+    if (request.key && request.version) dropOutdated(request.key, request.version());
     const paused = request.key && pauses.get(request.key);
     if (paused) {
       paused.wantedAt = clock.now();
@@ -140,7 +169,7 @@ export function createPool<Connection extends Pooled>(limits: ConnectionLimits, 
   function release(entry: PoolEntry<Connection>, keep: boolean): void {
     entry.users -= 1;
     if (entry.users > 0) return;
-    if (keep && !entry.connection?.broken) keepIdle(entry);
+    if (keep && !entry.isReplaced && !entry.connection?.broken) keepIdle(entry);
     else discard(entry);
   }
 

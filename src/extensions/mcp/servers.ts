@@ -3,9 +3,11 @@ import type { Client } from '@modelcontextprotocol/client';
 import { untilAborted } from '../../common/abort.ts';
 import { messageOf } from '../../config/errors.ts';
 import { type ExtensionOf, oauthMode, worksInSessionFolder } from '../../config/extension.ts';
+import { withLastValues } from '../../config/file-variables.ts';
 import type { Task } from '../../session/events.ts';
 import { sendToBuiltin } from '../builtin/client.ts';
 import { isBuiltin } from '../builtin/index.ts';
+import { fileVariablesOf } from '../environment.ts';
 import type { Command } from '../named-files.ts';
 import { accountOf } from '../oauth/account.ts';
 import { type Credential, credentialOf } from '../oauth/credentials.ts';
@@ -49,6 +51,10 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
   const pool = createPool<Connection>(limits, options.clock);
   const grants = createGrants();
 
+  /** A server gets its variables as it starts, and its headers as it connects. A built-in one reads them for each call. */
+  const versionOf = (extension: ServerExtension) => () =>
+    isBuiltin(extension) ? '' : JSON.stringify(fileVariablesOf(extension, options.env));
+
   /** A shared server remembers its roots, so it learns of no session's folder: only of a `cwd` that it was given. */
   function sharedConnection({ extension, credential }: ServerUse): ConnectionRequest<Connection> {
     const root = async () =>
@@ -56,6 +62,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     return {
       // A connection holds its tool list and a key its pause after a failure, so both belong to one sign-in too.
       key: `${credential?.id ?? ''}:${shortHash(extension)}`,
+      version: versionOf(extension),
       uncounted: isBuiltin(extension),
       connect: (signal) => connect({ extension, options, fetch: credential?.fetch, root, signal }),
     };
@@ -68,6 +75,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
     const root = () => prepareFolder(session, options.env);
     return {
       key: extension.isolate ? undefined : `:${shortHash(extension)}:${session.folder}`,
+      version: versionOf(extension),
       connect: async (signal) =>
         connect({
           extension,
@@ -178,7 +186,7 @@ export function createServers(options: ManagerOptions, limits: ConnectionLimits)
   }
 
   function serverCommand(extension: ExtensionOf<'stdio'>): Command {
-    const { cmd, args, cwd, env } = stdioCommand(extension, options);
+    const { cmd, args, cwd, env } = stdioCommand(extension, { ...options, env: withLastValues(options.env) });
     return { argv: [cmd, ...args], written: args, cwd, env, isServer: true };
   }
 

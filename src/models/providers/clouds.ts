@@ -1,5 +1,6 @@
 // The three clouds. Each takes a key, and with none finds credentials the way that its own tools do.
 import type { Env } from '../../config/environment.ts';
+import { namesFromFiles } from '../../config/file-variables.ts';
 import { isClaude } from '../dialect.ts';
 import { markingNumbers } from './gemini-numbers.ts';
 import { firstSet, type Provider, type Variables } from './types.ts';
@@ -16,9 +17,17 @@ const GOOGLE_LOCATION: Variables = ['GOOGLE_VERTEX_LOCATION', 'GOOGLE_CLOUD_LOCA
 const CLAUDE_OUTPUT_TOKENS = 32_000;
 const BEFORE_CLAUDE_3_7 = /claude-(instant|v2|3-(?!7))/i;
 
+/** What may come from a file. The chains have `_FILE` variables of their own, such as AWS_CONFIG_FILE. */
+const CHAIN_VALUES =
+  /_(ID|SECRET|ACCESS_KEY|SESSION_TOKEN|PASSWORD|USERNAME|PROFILE|ARN|NAME|REGION|PROJECT|HEADER|ENDPOINT|HOST|PATH|URI|APPLICATION_CREDENTIALS)$/;
+
 /** A credential chain reads the process's own variables, which lack those of `.env`. */
 function shareWithChain(env: Env, names: RegExp): void {
-  for (const [name, value] of Object.entries(env)) if (value && names.test(name)) process.env[name] = value;
+  const fromFiles = namesFromFiles(env).filter((name) => CHAIN_VALUES.test(name));
+  for (const name of [...Object.keys(env), ...fromFiles].filter((name) => names.test(name))) {
+    const value = env[name];
+    if (value) process.env[name] = value;
+  }
 }
 
 export const bedrock: Provider = {
