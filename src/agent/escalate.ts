@@ -18,6 +18,8 @@ import { type OperatorCall, prepareOperatorCall } from './operator-tools.ts';
 import { mayMove } from './runbooks/holds.ts';
 
 const MAX_REASON_CHARS = 300;
+/** Between look-ups that fail. A pager is often down in the very incident that needs its people. */
+const RETRY_MINUTES = [1, 1, 3, 5, 10, 20, 20];
 
 type Page = Extract<Escalation, { tool: string }>;
 
@@ -39,16 +41,17 @@ function recordIfDue(context: MoveContext, call: Call, key: string, draft: Draft
 }
 
 async function tell(context: MoveContext, call: Call, key: string, { to, afterMs }: Exclude<Escalation, Page>) {
-  const { directory, session, signal } = context;
-  const lookUp = () =>
-    untilAborted(directory.peopleIn(to, session.thread.platform, { fresh: true, unfold: true }), signal);
-  const first = await lookUp();
-  // Nobody is asked for later, so one slip should not cost them their message.
-  const { ids, problems } = first.problems.length > 0 ? await lookUp() : first;
-  const told = [...new Set([...first.ids, ...ids])].filter(
-    (id) => !call.approval?.votes.some(({ by }) => by.id === id),
+  const { directory, session, signal, clock } = context;
+  const { ids, problems } = await untilAborted(
+    directory.peopleIn(to, session.thread.platform, { fresh: true, unfold: true }),
+    signal,
   );
-  const event = { call: call.id, key, afterMs, to, told, problem: problems[0] };
+  const tries = call.escalationTries?.[key] ?? [];
+  const known = [...tries.flat(), ...(call.approval?.votes.map(({ by }) => by.id) ?? [])];
+  const told = ids.filter((id) => !known.includes(id));
+  const minutes = problems.length > 0 ? RETRY_MINUTES[tries.length] : undefined;
+  const retries = { againAt: minutes && clock.now() + minutes * 60_000, isRetry: tries.length > 0 || undefined };
+  const event = { call: call.id, key, afterMs, to, told, problem: problems[0], ...retries };
   await recordIfDue(context, call, key, { type: 'approval_escalated', ...event });
 }
 

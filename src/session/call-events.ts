@@ -100,8 +100,20 @@ export interface CallEvents {
   call_stalled: { call: string; reason: string; expiresAt: number };
   call_resumed: { call: string; by: Person };
   approval_reminded: { call: string };
-  /** `to` is as skein.yaml has it, and `told` the ids that this came to. `problem` says why some may be missing. */
-  approval_escalated: { call: string; key: string; afterMs: number; to: string[]; told: string[]; problem?: string };
+  approval_escalated: {
+    call: string;
+    key: string;
+    afterMs: number;
+    /** As skein.yaml has it. */
+    to: string[];
+    /** The ids that this came to, less those whom an earlier try told. */
+    told: string[];
+    /** Why some may be missing. */
+    problem?: string;
+    /** When they are looked for again. */
+    againAt?: number;
+    isRetry?: boolean;
+  };
   /** An escalation's tool is about to be called, for the card of `call`. */
   page_started: { call: string; key: string; tool: string; args: Args };
   page_finished: { call: string; key: string; tool: string; outcome: Outcome; reason?: string };

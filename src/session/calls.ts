@@ -64,6 +64,8 @@ interface AnyCall {
   pressedUnder?: string;
   /** By key, when each escalation of its card falls due, or how far it has come. */
   escalations?: Record<string, number | 'started' | 'done'>;
+  /** Of those whose people could not all be found: whom each try has told. */
+  escalationTries?: Record<string, string[][]>;
   /** Set while it waits because people could not be looked up. */
   stalled?: { reason: string; expiresAt: number };
   questions: (Question & { answer?: QuestionAnswer; by?: Person; withdrawn?: boolean })[];

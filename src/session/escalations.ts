@@ -20,5 +20,10 @@ export function scheduleEscalations(state: State, call: Call, needs: Requirement
 /** It leaves the rest of the call alone, so a vote that the gate is weighing goes on. */
 export function foldEscalation(state: State, event: EventOf<'approval_escalated' | 'page_started' | 'page_finished'>) {
   const call = state.calls[event.call];
-  if (call) call.escalations = { ...call.escalations, [event.key]: event.type === 'page_started' ? 'started' : 'done' };
+  if (!call) return;
+  const { key } = event;
+  call.escalations = { ...call.escalations, [key]: event.type === 'page_started' ? 'started' : 'done' };
+  if (event.type !== 'approval_escalated' || event.againAt === undefined) return;
+  call.escalations[key] = event.againAt;
+  call.escalationTries = { ...call.escalationTries, [key]: [...(call.escalationTries?.[key] ?? []), event.told] };
 }

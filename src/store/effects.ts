@@ -33,6 +33,8 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
       return setTimers(db, thread, event.type === 'approval_requested' ? timesOf(event) : []);
     case 'approval_pending':
       return setTimers(db, thread, escalationTimes(event));
+    case 'approval_escalated':
+      return setTimers(db, thread, [event.againAt]);
     case 'block_started':
       return setTimers(db, thread, [event.window?.from, event.window?.until]);
     case 'call_permitted':

@@ -14,14 +14,15 @@ import type { Outbox } from './outbox.ts';
 const MAX_MESSAGES = 50;
 
 export function drawEscalation(
-  { seq, call: id, afterMs, to, told, problem }: EventOf<'approval_escalated'>,
+  { seq, call: id, afterMs, to, told, problem, againAt, isRetry }: EventOf<'approval_escalated'>,
   state: State,
   { isGroup, mask }: CardContext,
   outbox: Outbox,
   cards: CardWriter,
 ): void {
   const call = state.calls[id];
-  if (!call) return;
+  // The thread has heard already that the look-up fails and goes on.
+  if (!call || (isRetry && againAt && told.length === 0)) return;
   const what: Span[] =
     call.kind === 'plan'
       ? ['The plan of ', { code: mask(mainAgent(state).recipe?.name ?? '') }]
@@ -29,11 +30,14 @@ export function drawEscalation(
   const waits = [...what, ` has waited ${formatDuration(afterMs)} for approval.`];
   const [groups, people] = [told.filter(isGroup), told.filter((one) => !isGroup(one))];
   const names = to.join(' and ');
+  const more = isRetry ? ' more' : '';
+  const nobody = problem ? ` Nobody${more} in ${names} could be told.` : ` There is nobody${more} to tell in ${names}.`;
   const lines: (Line | false | undefined | '')[] = [
-    [...waits, told.length > 0 ? ` It is escalated to ${names}.` : ` There is nobody to tell in ${names}.`],
+    [...waits, told.length > 0 ? ` It is escalated to ${names}.` : nobody],
     groups.length > 0 && ['For', ...mentions(groups)],
     people.length > MAX_MESSAGES && [`Only the first ${MAX_MESSAGES} of ${people.length} people get a message.`],
     problem && [problem],
+    againAt !== undefined && ['Skein keeps looking for them while the card waits.'],
   ];
   cards.show(`escalated ${seq}`, { lines: lines.filter((line): line is Line => Boolean(line)) });
 
