@@ -14,6 +14,9 @@ export const visible = (text: string) =>
     .slice(1, -1)
     .replace(/\\(["\\])/g, '$1');
 
+/** A list that is fetched for a form has a recipe, and no hash until that has its values. */
+const shortHash = (hash?: string) => (hash ? ` (${hash.slice(0, 12)})` : '');
+
 function readable(record: AuditRecord): string {
   const { time, event, actor, requester, channel, session, recipe, recipeHash, revision, args } = record;
   const head = [`${time.slice(0, 19)}Z`, event, record.tool, record.outcome, `by ${actor}`];
@@ -24,7 +27,7 @@ function readable(record: AuditRecord): string {
     channel && `in ${channel}`,
     session && `session ${session}`,
     record.configHash && `hash ${record.configHash}`,
-    recipe && `recipe ${recipe} (${recipeHash?.slice(0, 12)})`,
+    recipe && `recipe ${recipe}${shortHash(recipeHash)}`,
     revision && `revision ${revision}`,
   ];
   const lines = [
@@ -67,7 +70,7 @@ function readableChange(row: ChangeRow): string {
     row.previewHash && `preview: ${row.previewHash}`,
     // The bar keeps a server's text from passing for a line of the row.
     ...(row.previewText?.trimEnd().split(/\r?\n/) ?? []).map((line) => `| ${line}`),
-    recipe && `recipe: ${recipe} (${row.recipeHash?.slice(0, 12)})${recipeCommit ? `, commit ${recipeCommit}` : ''}`,
+    recipe && `recipe: ${recipe}${shortHash(row.recipeHash)}${recipeCommit ? `, commit ${recipeCommit}` : ''}`,
     `thread: ${link ?? `in ${row.channel}`}, session ${row.session}`,
   ]);
 }

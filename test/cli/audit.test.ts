@@ -47,6 +47,11 @@ test('a run is on record, masked, and audit_log copies each record to the log', 
   expect(jsonLines(stderr).flatMap(({ audit }) => audit ?? [])).toEqual(records);
 });
 
+test("a form's list names its recipe, which has no hash yet", async () => {
+  const audit = await auditOf([{ event: 'options_listed', session: '', recipe: 'rollback' }]);
+  expect((await audit()).stdout).toMatch(/, recipe rollback\n/);
+});
+
 test('filters combine, over many pages', async () => {
   const filler = Array.from({ length: 1200 }, (_, index) => ({ call: `c${index}`, tool: 'crm__find' }));
   const audit = await auditOf([
