@@ -2,6 +2,7 @@ import { literal } from '../../adapters/terminal/screen.ts';
 import { type App, assemble } from '../app/assemble.ts';
 import { allRecipes, openCatalog } from '../app/catalog.ts';
 import { loadConfig } from '../app/config.ts';
+import { refusedExtensions } from '../app/refused-extensions.ts';
 import { escalationsIn } from '../config/approvals.ts';
 import { type ToolGroup, toolGroupsIn } from '../config/groups.ts';
 import type { Catalog } from '../policy/catalog.ts';
@@ -27,8 +28,10 @@ export async function list({ strict }: { strict?: boolean }): Promise<number> {
   let problems: string[] = [];
   await print(async (app) => {
     const config = app.settings.current;
-    const catalog = await openCatalog(app, allRecipes(app));
-    problems = problemsOf(app, catalog);
+    const recipes = allRecipes(app).map((recipe) => ({ recipe, refused: refusedExtensions(config, recipe) }));
+    const sound = recipes.flatMap(({ recipe, refused }) => (refused.length > 0 ? [] : recipe));
+    const catalog = await openCatalog(app, sound);
+    problems = [...problemsOf(app, catalog), ...new Set(recipes.flatMap(({ refused }) => refused))];
     const unlisted = [...catalog.unlisted].map(([key, reason]) => `${key}: ${reason}`);
     return [
       `Mode ${config.mode}. A ! marks a write that takes no second person.`,

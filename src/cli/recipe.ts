@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { loadConfig } from '../app/config.ts';
 import { missingForRecipe } from '../app/prerequisites.ts';
+import { refusedExtensions } from '../app/refused-extensions.ts';
 import { customToolFinder, hasOwnTools, stepProblems } from '../app/step-checks.ts';
 import { withPlainLabels } from '../common/secret-references.ts';
 import { InputError } from '../config/errors.ts';
@@ -12,6 +14,7 @@ import {
   freezeRecipe,
   isSecretParameter,
   loadRecipe,
+  openLibrary,
   type Recipe,
   recipesWithin,
   secretStandIn,
@@ -25,6 +28,7 @@ export async function check(paths: string[]): Promise<number> {
   const files = paths.flatMap((path) => findRecipeFiles(path));
   if (files.length === 0) throw new InputError(`${paths.join(', ')}: there is no recipe here.`);
   const config = configIfSound();
+  const ofLibrary = config ? openLibrary(config.recipes).problems() : [];
   let loaded = 0;
   for (const file of files) {
     try {
@@ -33,8 +37,12 @@ export async function check(paths: string[]): Promise<number> {
         stepProblems(one, customToolFinder([...(one.extensions ?? []), ...Object.values(config?.extensions ?? {})]));
       const apart = recipesWithin(recipe).filter(hasOwnTools);
       const inner = apart.flatMap((one) => problemsIn(one).map((text) => `in ${one.name}, ${text}`));
-      const wrong = [...problemsIn(recipe), ...new Set(inner)];
-      if (wrong.length > 0) throw new InputError(wrong.map((text) => `${file}: ${text}`).join('\n'));
+      const wrong = [
+        ...[...problemsIn(recipe), ...new Set(inner)].map((text) => `${file}: ${text}`),
+        ...(config ? refusedExtensions(config, recipe) : []),
+        ...nameProblems(recipe, ofLibrary),
+      ];
+      if (wrong.length > 0) throw new InputError(wrong.join('\n'));
       const needs = config ? await missingForRecipe(config, recipe) : [];
       const warnings = [...recipe.warnings, ...problemsWithTools(recipe, Object.values(config?.extensions ?? {}))];
       const notes = [...warnings.map((text) => `warning: ${text}`), ...needs.map((text) => `needs: ${text}`)];
@@ -49,13 +57,21 @@ export async function check(paths: string[]): Promise<number> {
   return loaded < files.length ? EXIT.failed : EXIT.done;
 }
 
+/** It loads, so what the library holds against it is its name. Of two restricted namesakes, the first does not run either. */
+function nameProblems({ file, isRestricted }: Recipe, ofLibrary: string[]): string[] {
+  const path = resolve(file);
+  return ofLibrary.filter((text) => text.startsWith(`${path}: `) || (isRestricted && text.includes(`by ${path}. `)));
+}
+
 /** A mistake in skein.yaml is none in a recipe. */
 function configIfSound(): Config | undefined {
   try {
     return loadConfig();
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    console.error(`${error.message}\nUntil that is fixed, what the recipes need is not checked.`);
+    console.error(
+      `${error.message}\nUntil that is fixed, what the recipes need is not checked, and nor are the limits of define_tools: false.`,
+    );
     return undefined;
   }
 }

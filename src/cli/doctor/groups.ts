@@ -20,7 +20,8 @@ async function checkGroup(app: App, subject: string, group: ToolGroup): Promise<
   const { unknown } = rosterOf(config, names, '');
   // Only Slack can find a person by their address.
   const unplaced = unknown.find((name) => !isAddress(name) || !config.env.SLACK_BOT_TOKEN);
-  if (unplaced) return failure(subject, unknownName(unplaced));
+  const orSlack = unplaced && isAddress(unplaced) ? ' Or set SLACK_BOT_TOKEN: Slack knows people by address.' : '';
+  if (unplaced) return failure(subject, `${unknownName(unplaced)}${orSlack}`);
   if (unknown[0] && config.env.DISCORD_TOKEN) return warning(subject, `on Discord, ${unknownName(unknown[0])}`);
   if (unknown[0] && !readsAddresses(group))
     return warning(subject, 'it gives e-mail addresses. Check that the Slack app has the scope users:read.email.');

@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { missingForExtension, missingForRecipe } from '../../app/prerequisites.ts';
+import { refusedExtensions } from '../../app/refused-extensions.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
 import { needsSecretKey, openLibrary, type Recipe } from '../../recipes/index.ts';
@@ -18,6 +19,8 @@ export async function checkRecipes(config: Config): Promise<Result[]> {
 /** `told` is what the extensions of skein.yaml lack, which their own lines say. */
 async function checkRecipe(config: Config, recipe: Recipe, told: string[]): Promise<Result[]> {
   const subject = `recipe ${recipe.name}`;
+  const refused = refusedExtensions(config, recipe);
+  if (refused.length > 0) return (isReliedOn(config, recipe) ? failure : warning)(subject, refused.join(' '));
   const noKey = needsSecretKey(recipe, Object.values(config.extensions)) && secretKeyProblem(config.env);
   const missing = (await missingForRecipe(config, recipe)).map((need) =>
     told.some((one) => need.endsWith(one)) ? need.replace(/(extension ".*?"): .*/s, '$1 fails its own check.') : need,

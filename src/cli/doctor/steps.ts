@@ -2,6 +2,7 @@ import { configuredToolName } from '../../agent/active-extensions.ts';
 import { toolsOf } from '../../agent/listing.ts';
 import type { App } from '../../app/assemble.ts';
 import { allRecipes } from '../../app/catalog.ts';
+import { refusedExtensions, withoutValues } from '../../app/refused-extensions.ts';
 import {
   customToolFinder,
   type FindTool,
@@ -10,10 +11,10 @@ import {
   stepProblems,
   toolListProblems,
 } from '../../app/step-checks.ts';
-import { didYouMean, InputError } from '../../config/errors.ts';
+import { didYouMean } from '../../config/errors.ts';
 import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
-import { type FrozenRecipe, freezeRecipe, isLive, type Recipe, recipesWithin } from '../../recipes/index.ts';
+import { type FrozenRecipe, isLive, type Recipe, recipesWithin } from '../../recipes/index.ts';
 import { mainAgent, newState } from '../../session/state.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { isReliedOn } from './recipes.ts';
@@ -36,6 +37,8 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
       results.push(...failure('options', config.at(path, text)));
   const library = app.library.list();
   for (const recipe of allRecipes(app).filter((one) => namesTools(one) && isReliedOn(config, one))) {
+    // The recipe's own line says so.
+    if (refusedExtensions(config, recipe).length > 0) continue;
     // One with no list of its own is checked with its parent, whose tools it has.
     const frozen = (library.includes(recipe) || hasOwnTools(recipe)) && withoutValues(recipe);
     const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
@@ -63,21 +66,6 @@ const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
           `step "${id}" ${by ? 'asks' : 'notifies'} "${name}", and there is no such group.${didYouMean(name, Object.keys(groups))}`,
       ),
   );
-
-/** Nothing if its servers cannot be started until it has its values. */
-function withoutValues(recipe: Recipe): FrozenRecipe | undefined {
-  const servers = JSON.stringify(recipe.extensions?.filter(({ type }) => type !== 'custom') ?? []);
-  const open = recipe.parameters.filter((one) => one.default === undefined);
-  if (open.some(({ key }) => servers.match(/\{[{%].*?[%}]\}/g)?.some((template) => template.includes(key))))
-    return undefined;
-  try {
-    const parameters = recipe.parameters.map((one) => ({ ...one, requirement: 'optional' as const }));
-    return freezeRecipe({ ...recipe, parameters }, {}, { trusted: true });
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
-}
 
 async function finderFor(app: App, recipe: FrozenRecipe | undefined, viewer: string): Promise<FindTool> {
   const config = app.settings.current;

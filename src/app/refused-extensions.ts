@@ -1,0 +1,35 @@
+// Finds a list of extensions that no run of its recipe would be given, with nothing connected.
+import { recipeExtensions } from '../agent/recipe-extensions.ts';
+import { InputError } from '../config/errors.ts';
+import type { Config } from '../config/load.ts';
+import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../recipes/index.ts';
+
+/** Of the recipe and those within it, each with its file. */
+export function refusedExtensions(config: Config, root: Recipe): string[] {
+  const refusals = [root, ...recipesWithin(root)].flatMap((recipe) => {
+    const frozen = withoutValues(recipe);
+    try {
+      if (frozen) recipeExtensions(config, frozen);
+      return [];
+    } catch (error) {
+      if (error instanceof InputError) return `${recipe.file}: ${error.message}`;
+      throw error;
+    }
+  });
+  return [...new Set(refusals)];
+}
+
+/** Nothing if its servers cannot be started until it has its values. */
+export function withoutValues(recipe: Recipe): FrozenRecipe | undefined {
+  const servers = JSON.stringify(recipe.extensions?.filter(({ type }) => type !== 'custom') ?? []);
+  const open = recipe.parameters.filter((one) => one.default === undefined);
+  if (open.some(({ key }) => servers.match(/\{[{%].*?[%}]\}/g)?.some((template) => template.includes(key))))
+    return undefined;
+  try {
+    const parameters = recipe.parameters.map((one) => ({ ...one, requirement: 'optional' as const }));
+    return freezeRecipe({ ...recipe, parameters }, {}, { trusted: true });
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
