@@ -13,6 +13,9 @@ const ADVICE: Record<number | string, string> = {
   [Code.CannotSendMessagesToThisUser]: 'That person does not accept direct messages from this server.',
 };
 
+const refused = (advice: string, { message, code }: DiscordAPIError) =>
+  Object.assign(new ChatError('refused', advice), { cause: `${code}: ${message}` });
+
 export const hasCode = (error: unknown, ...codes: Code[]): boolean =>
   error instanceof DiscordAPIError && codes.some((code) => code === error.code);
 
@@ -29,7 +32,7 @@ export const needs =
   (error: unknown): never => {
     if (!hasCode(error, Code.MissingPermissions)) throw error;
     const advice = `In Edit Channel > Permissions, turn on ${permissions.join(' and ')} for Skein.`;
-    throw new ChatError('refused', `Skein lacks a permission in this channel. ${advice}`);
+    throw refused(`Skein lacks a permission in this channel. ${advice}`, error as DiscordAPIError);
   };
 
 /** A 5xx or a broken connection stays as it is, because the call may have arrived. */
@@ -38,6 +41,6 @@ export function translateError(error: unknown): unknown {
     return new ChatError('busy', 'Discord is rate-limiting Skein.', Math.max(error.retryAfter, error.timeToReset));
   }
   if (!(error instanceof DiscordAPIError)) return error;
-  if (error.status === 401) return new ChatError('refused', BAD_TOKEN);
-  return new ChatError('refused', ADVICE[error.code] ?? `Discord refused the request: ${error.message}`);
+  if (error.status === 401) return refused(BAD_TOKEN, error);
+  return refused(ADVICE[error.code] ?? `Discord refused the request: ${error.message}`, error);
 }

@@ -1,7 +1,15 @@
-import { type Client, DiscordAPIError, DiscordjsErrorCodes, GatewayDispatchEvents, RateLimitError } from 'discord.js';
-import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
+import {
+  type Client,
+  DiscordAPIError,
+  DiscordjsErrorCodes,
+  GatewayDispatchEvents,
+  type GatewayDispatchPayload,
+  RateLimitError,
+} from 'discord.js';
+import { type InboundHandler, InputError, messageOf, type Visitor } from '../../src/chat/port.ts';
 import type { Api, DiscordSettings } from './api.ts';
 import { createCatchUp } from './catch-up.ts';
+import { whereOf } from './channels.ts';
 import { nameShortcuts, register } from './commands.ts';
 import { BAD_TOKEN } from './errors.ts';
 import { createGateway } from './gateway.ts';
@@ -24,12 +32,20 @@ function isBadToken(error: unknown): boolean {
   return error instanceof Error && 'code' in error && error.code === DiscordjsErrorCodes.TokenInvalid;
 }
 
+/** Every session hears every event, so a visitor leaves the others to the running Skein. */
+function isForVisitor(event: GatewayDispatchPayload, { isOwn }: Visitor): boolean {
+  const channel = event.t === GatewayDispatchEvents.InteractionCreate ? event.d.channel : undefined;
+  if (!channel) return false;
+  return isOwn(whereOf(channel.id, channel.type, 'parent_id' in channel ? channel.parent_id : undefined));
+}
+
 export function startSession(settings: DiscordSettings, api: Api, inbound: InboundHandler): Session {
   const shortcuts = nameShortcuts([]);
   const messages = createMessageQueue(inbound, () => online);
   const interactions = createInteractions(api, inbound, shortcuts);
   const catchUp = createCatchUp(api, inbound, messages, { online: () => online, ready: () => gateway.ready() });
   const gateway = createGateway(settings, inbound.log, (event) => {
+    if (inbound.visitor && !isForVisitor(event, inbound.visitor)) return;
     catchUp.take(event);
     if (event.t === GatewayDispatchEvents.MessageCreate) messages.take(event.d);
     if (event.t === GatewayDispatchEvents.InteractionCreate) interactions.take(event.d);
@@ -44,7 +60,7 @@ export function startSession(settings: DiscordSettings, api: Api, inbound: Inbou
   async function connect(): Promise<Client<true>> {
     try {
       for (const [name, shortcut] of nameShortcuts(await inbound.shortcuts())) shortcuts.set(name, shortcut);
-      await register(api, shortcuts).catch(goOnWithoutCommands);
+      if (!inbound.visitor) await register(api, shortcuts).catch(goOnWithoutCommands);
       return await gateway.connect();
     } catch (error) {
       catchUp.close();

@@ -39,6 +39,10 @@ export function translate(error: unknown): unknown {
 
   const code = refusalOf(error);
   if (!code) return error;
+  return Object.assign(explain(code, error), { cause: code });
+}
+
+function explain(code: string, error: WebAPIPlatformError): ChatError {
   if (code === 'message_not_found') return new ChatError('gone', 'The message was deleted.');
   if (code === 'missing_scope') {
     const scope = 'needed' in error.data ? `the scope ${error.data.needed}` : 'a scope from slack-manifest.json';

@@ -35,7 +35,7 @@ const LIMITS: PlatformLimits = {
 };
 
 function transportFor(settings: SlackSettings, inbound: InboundHandler): Transport {
-  if (settings.appToken) return socketTransport(settings, inbound.log);
+  if (settings.appToken) return socketTransport(settings, inbound);
   if (settings.signingSecret) return httpTransport(() => settings.signingSecret as string, inbound);
   throw new InputError('Slack needs SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.');
 }

@@ -32,7 +32,9 @@ export function createPrivateMessages({ client, log }: Workspace) {
       await client.chat.postEphemeral({ channel, thread_ts: thread, user: idOf(user), ...drawCard(card) });
       return true;
     } catch (error) {
-      if (!refusalOf(error)) throw error;
+      const code = refusalOf(error);
+      if (!code) throw error;
+      log.debug({ code }, 'Slack refused a private message in the channel, so the card goes another way.');
       return false;
     }
   }

@@ -1,18 +1,20 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { App, ReceiverEvent } from '@slack/bolt';
 import { WebAPIRateLimitedError } from '@slack/web-api';
-import { messageOf } from '../../src/chat/port.ts';
-import { clientOptions, type Log, REQUEST_TIMEOUT_MS, type SlackSettings, sdkLogger } from './client.ts';
+import { type InboundHandler, InputError, messageOf } from '../../src/chat/port.ts';
+import { clientOptions, REQUEST_TIMEOUT_MS, type SlackSettings, sdkLogger } from './client.ts';
 import type { Connection } from './connection.ts';
 import { blameToken } from './errors.ts';
 import type { Transport } from './transport.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
+const SHARED =
+  'Another Skein is connected to this Slack app, and Slack would share its events between the two. Stop it first. If you just have, try again in a minute.';
 
 type Envelope = Pick<ReceiverEvent, 'body' | 'ack'> & { retry_num?: number };
 
-export function socketTransport(settings: SlackSettings, log: Log): Transport {
+export function socketTransport(settings: SlackSettings, { log, visitor }: InboundHandler): Transport {
   const stopping = new AbortController();
   const connections = new Set<Connection>();
   const deliveries = new Set<Promise<void>>();
@@ -95,6 +97,7 @@ export function socketTransport(settings: SlackSettings, log: Log): Transport {
         const fix = 'Create an App-Level Token (xapp-…) with connections:write under Basic Information.';
         throw blameToken(error, 'SLACK_APP_TOKEN', fix);
       });
+      if (visitor && [...connections].some(({ isShared }) => isShared)) throw new InputError(SHARED);
     },
     async stop() {
       stopping.abort();

@@ -251,6 +251,16 @@ export interface InboundHandler {
   /** Serves a path on Skein's one HTTP server. */
   route(path: string, listener: RequestListener): void;
   log: Record<'debug' | 'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+  /** Set by `skein doctor --live`. */
+  visitor?: Visitor;
+}
+
+/**
+ * Listens to one thread for a few minutes, while a Skein may be running elsewhere. For a visitor, an adapter changes no setting
+ * of the app, and takes nothing from that Skein. Where it cannot avoid that, `start` rejects.
+ */
+export interface Visitor {
+  isOwn(where: Where): boolean;
 }
 
 export interface Missed {
@@ -375,7 +385,10 @@ export interface Idempotency {
   after?: string;
 }
 
-/** A refusal by the platform. Any other error from an adapter means that the call may or may not have arrived. */
+/**
+ * A refusal by the platform. Its `cause` may have the platform's own words, as text.
+ * Any other error from an adapter means that the call may or may not have arrived.
+ */
 export class ChatError extends Error {
   override name = 'ChatError';
   /**

@@ -1,55 +1,22 @@
-import { literal } from '../../adapters/terminal/screen.ts';
-import { assemble, secretsOf } from '../app/assemble.ts';
-import { loadConfig } from '../app/config.ts';
+import { assemble } from '../app/assemble.ts';
 import { readingsOf } from '../config/file-variables.ts';
 import type { Config } from '../config/load.ts';
-import { createSecrets } from '../config/secrets.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
 import { checkGroups } from './doctor/groups.ts';
 import { checkNetwork } from './doctor/network.ts';
 import { checkRecipes } from './doctor/recipes.ts';
+import { printReport, type Report } from './doctor/report.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
 import { checkSkills } from './doctor/skills.ts';
 import { checkSteps } from './doctor/steps.ts';
 import { checkTriggers } from './doctor/triggers.ts';
-import { EXIT } from './exit.ts';
 
-type Report = (results: Result[]) => void;
-
-const LABELS = { ok: 'ok  ', warning: 'warn', failure: 'FAIL' };
-
-export async function doctor(): Promise<number> {
-  let secrets = createSecrets(process.env);
-  let failures = 0;
-
-  function report(results: Result[]) {
-    for (const { level, subject, text } of results) {
-      if (level === 'failure') failures++;
-      // Much of this is a server's or a provider's own text.
-      const line = secrets.mask(text ? `${subject}: ${text}` : subject).replace(/\s*\n\s*/g, ' ');
-      console.log(`${LABELS[level]}  ${literal(line)}`);
-    }
-  }
-
-  const config = readConfig(report);
-  if (config) {
-    secrets = secretsOf(config);
+export const doctor = (): Promise<number> =>
+  printReport(async (config, report) => {
     await examine(config, report);
     report(checkFiles(config));
-  }
-  console.log(failures === 0 ? '\nNo check failed.' : `\n${failures} ${failures === 1 ? 'check' : 'checks'} failed.`);
-  return failures === 0 ? EXIT.done : EXIT.failed;
-}
-
-function readConfig(report: Report): Config | undefined {
-  try {
-    return loadConfig();
-  } catch (error) {
-    report(failure('configuration', error));
-    return undefined;
-  }
-}
+  });
 
 async function examine(config: Config, report: Report): Promise<void> {
   report(ok('configuration'));

@@ -109,7 +109,15 @@ function createProgram(onEnd: (code: number) => void): Command {
   program
     .command('doctor')
     .description('check the whole set-up, and say how to fix what is wrong')
-    .action(exitWith(async () => (await import('./doctor.ts')).doctor()));
+    .option('--live <channel>', 'instead, try the real platform in a thread there, such as slack:C0123, and the model')
+    .option('--wait <time>', 'with --live: how long to wait for the click, and for the form; by default 2m')
+    .action(
+      exitWith(async (options) => {
+        if (options.live !== undefined) return (await import('./live.ts')).live(options);
+        if (options.wait !== undefined) throw new InputError('--wait works only with --live.');
+        return (await import('./doctor.ts')).doctor();
+      }),
+    );
 
   program
     .command('manifest')

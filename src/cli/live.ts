@@ -1,0 +1,78 @@
+// `skein doctor --live`: uses the real platform and the real model, and none of Skein's data or extensions.
+import { IDS } from '../app/config.ts';
+import { listen, type Routes } from '../app/http.ts';
+import type { Adapter } from '../chat/port.ts';
+import { parseDuration } from '../config/duration.ts';
+import { readConnections, readHttp } from '../config/environment.ts';
+import { InputError, messageOf } from '../config/errors.ts';
+import { VERSION } from '../config/files.ts';
+import { listedIn } from '../config/groups.ts';
+import { platformOf } from '../config/ids.ts';
+import type { Config } from '../config/load.ts';
+import { checkNetwork } from './doctor/network.ts';
+import { printReport, type Report } from './doctor/report.ts';
+import { attempt, failure, ok } from './doctor/result.ts';
+import { signalled } from './exit.ts';
+import { checkModelsLive } from './live/model.ts';
+import { checkPerson } from './live/person.ts';
+import { checkPosting, openThread } from './live/posting.ts';
+import { createVisit, type Visit } from './live/visit.ts';
+import { loadAdapters } from './start.ts';
+
+const LONGEST_WAIT_MS = 3_600_000;
+
+export async function live({ live: channel, wait = '2m' }: { live: string; wait?: string }): Promise<number> {
+  const badChannel = IDS.hostedChannel.safeParse(channel).error?.issues[0]?.message;
+  if (badChannel) throw new InputError(`--live: ${badChannel}`);
+  const waitMs = parseDuration(wait);
+  if (!waitMs || waitMs > LONGEST_WAIT_MS) throw new InputError('--wait: must be a time such as 90s or 5m, up to 1h.');
+  const interrupt = new AbortController();
+  void signalled().then(() => interrupt.abort());
+
+  return printReport(async (config, report) => {
+    report(ok('versions', `Skein ${VERSION}, Node ${process.version}`));
+    report(await attempt('network', () => checkNetwork(config.env)));
+    // The model is asked while a person finds the card.
+    const models = attempt('model', () => checkModelsLive(config, interrupt.signal));
+    await checkPlatform(config, channel, waitMs, interrupt.signal, report).catch((error) =>
+      report(failure(platformOf(channel), error)),
+    );
+    report(await models);
+    if (interrupt.signal.aborted) report(failure('live check', 'it was stopped before its end.'));
+  });
+}
+
+async function checkPlatform(config: Config, channel: string, waitMs: number, signal: AbortSignal, report: Report) {
+  const platform = platformOf(channel);
+  const adapter = await loadAdapter(config, platform);
+  const routes: Routes = new Map();
+  // A platform may deliver to this port. It is also the sign that no Skein runs on this machine.
+  const server = await listen(readHttp(config.env), routes).catch((error) => {
+    throw new Error(`If Skein is running, stop it first, since the two would share its events. ${messageOf(error)}`);
+  });
+  const visit = createVisit(adapter, { routes, report, signal });
+  try {
+    if (!(await visit.probe('connect', () => connect(visit)))) return;
+    const place = await openThread(visit, channel.slice(platform.length + 1));
+    if (!place) return;
+    await checkPosting(visit, place);
+    const groups = Object.values(config.groups)
+      .flatMap(listedIn)
+      .filter((id) => platformOf(id) === platform && config.ids.isPlatformGroup(id));
+    await checkPerson(visit, place, { waitMs, groups: groups.slice(0, 1) });
+  } finally {
+    await adapter.stop().finally(() => server.close().closeAllConnections());
+    visit.reportLeftovers();
+  }
+}
+
+async function loadAdapter({ env }: Config, platform: string): Promise<Adapter> {
+  const adapter = (await loadAdapters(readConnections(env))).find((one) => one.platform === platform);
+  if (!adapter) throw new Error('it is not set up. "skein doctor" says which variables it needs.');
+  return adapter;
+}
+
+async function connect({ adapter, inbound }: Visit): Promise<undefined> {
+  await adapter.start(inbound);
+  if (!adapter.ready()) throw new Error('the connection closed as soon as it had opened.');
+}
