@@ -1,4 +1,5 @@
 import { pathToFileURL } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { Client, type FetchLike, type ListRootsResult, type Tool as McpTool } from '@modelcontextprotocol/client';
 import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { untilAborted, withDeadline } from '../../common/abort.ts';
@@ -9,7 +10,6 @@ import { VERSION } from '../../config/files.ts';
 import { isBuiltin } from '../builtin/index.ts';
 import { describeBuiltin } from '../builtin/meta.ts';
 import type { ProvidedTool } from '../provider.ts';
-import { shortHash } from '../short-hash.ts';
 import type { ManagerOptions } from '../types.ts';
 import { type Callers, createCallers } from './callers.ts';
 import { endpointOf } from './endpoint.ts';
@@ -134,7 +134,7 @@ async function prepare(
   const callers = createCallers();
   let listing: Promise<void> | undefined;
   let nextListing: Promise<ListedTool[]> | undefined;
-  let last: { hash: string; tools: ListedTool[] } | undefined;
+  let last: { definitions: McpTool[]; tools: ListedTool[] } | undefined;
   let list: { tools: Promise<ListedTool[]>; expires: number } | undefined;
 
   const tasks = new TasksClientExtension();
@@ -174,12 +174,12 @@ async function prepare(
 
   async function listTools(): Promise<ListedTool[]> {
     try {
-      const { tools } = await client.listTools(undefined, { timeout, cacheMode: 'bypass' });
+      const ask = async () => (await client.listTools(undefined, { timeout, cacheMode: 'bypass' })).tools;
+      const tools = await (transport.listings?.list(ask) ?? ask());
       // The same list stays the same array, by which all that is worked out from it is remembered.
-      const hash = shortHash(JSON.stringify(tools));
-      if (last?.hash !== hash)
+      if (!last || !isDeepStrictEqual(last.definitions, tools))
         last = {
-          hash,
+          definitions: tools,
           tools: tools.map((tool) => ({ ...describe(tool), ...(isBuiltin(extension) && describeBuiltin(tool)) })),
         };
       return last.tools;

@@ -13,6 +13,8 @@ import { rewritingJson } from '../../common/json-responses.ts';
 import { CredentialError } from '../oauth/errors.ts';
 import type { Endpoint } from './endpoint.ts';
 import { mendMessage } from './incoming.ts';
+import { createListings } from './listings.ts';
+import type { ServerTransport } from './stdio.ts';
 
 const END_SESSION_MS = 1000;
 
@@ -21,15 +23,20 @@ export const STREAM_ENDED = -39_001;
 
 /** With `sessionId` it goes on in a session of an earlier connection, which has tasks and so is of their protocol. */
 export function httpTransport({ url, headers }: Endpoint, fetch?: FetchLike, sessionId?: string): Transport {
-  return new StreamableHTTPClientTransport(url, {
-    requestInit: { headers },
-    fetch: rewritingJson(mendMessage, fetch),
-    ...(sessionId && { sessionId, protocolVersion: '2025-11-25' }),
-  });
+  const session = sessionId && { sessionId, protocolVersion: '2025-11-25' };
+  return mending(
+    fetch,
+    (fetch) => new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch, ...session }),
+  );
 }
 
 export function sseTransport({ url, headers }: Endpoint, fetch?: FetchLike): Transport {
-  return new SSEClientTransport(url, { requestInit: { headers }, fetch: rewritingJson(mendMessage, fetch) });
+  return mending(fetch, (fetch) => new SSEClientTransport(url, { requestInit: { headers }, fetch }));
+}
+
+function mending(fetch: FetchLike | undefined, create: (fetch: FetchLike) => Transport): ServerTransport {
+  const listings = createListings();
+  return Object.assign(create(rewritingJson((json) => mendMessage(json, listings.read), fetch)), { listings });
 }
 
 /** Left alone, a request whose stream broke waits out its whole timeout. Call this once the client is connected. */

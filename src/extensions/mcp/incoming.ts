@@ -47,8 +47,8 @@ export function readMessage(json: string): unknown {
 }
 
 /** What is not a message comes back as it is. */
-export function mendMessage(json: string): string {
-  const message = readMessage(json) as { result?: Fields } | undefined;
+export function mendMessage(json: string, read = readMessage): string {
+  const message = read(json) as { result?: Fields } | undefined;
   if (json.length > MAX_DATA_TEXT && message?.result?.content) {
     const id = randomUUID();
     held.set(id, message.result);

@@ -4,12 +4,14 @@ import { yieldIfBusy } from '../../common/event-loop.ts';
 import { MAX_MESSAGE_MB } from '../../common/json-responses.ts';
 import { clipAtWord, inWholeLines } from '../../common/text.ts';
 import { type ProcessCommand, type ProcessGroup, startGroup } from '../processes.ts';
-import { readMessage } from './incoming.ts';
+import { createListings, type Listings } from './listings.ts';
 
 const STDERR_KEPT = 4000;
 
 export type ServerTransport = Transport & {
   whyClosed?: string;
+  /** Of a server whose messages come as text. */
+  listings?: Listings;
   /**
    * It was sent a call whose result is a secret. The server may print that before its result comes, or after a failure that
    * gave none, when nothing could recognise it. So what it says outside a call's answer is no longer passed on.
@@ -20,6 +22,7 @@ export type ServerTransport = Transport & {
 /** The SDK's own stdio transport ends only its direct child. This one ends the whole process group. */
 export function stdioTransport(command: ProcessCommand, onStderr: (text: string) => void): ServerTransport {
   let starting: Promise<ProcessGroup> | undefined;
+  const listings = createListings();
   let closing = false;
   let stderr = '';
 
@@ -45,7 +48,7 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 
   function deliver(json: string): void {
     try {
-      transport.onmessage?.(parseJSONRPCMessage(readMessage(json)));
+      transport.onmessage?.(parseJSONRPCMessage(listings.read(json)));
     } catch (error) {
       // Servers do print other things on stdout. One such line must not cost the lines after it.
       transport.onerror?.(error as Error);
@@ -54,6 +57,7 @@ export function stdioTransport(command: ProcessCommand, onStderr: (text: string)
 
   // The SDK knows a stdio transport by `pid` and `stderr`, and only then takes silence for a 2025 server's answer.
   const transport: ServerTransport & { pid: null; stderr: null } = {
+    listings,
     pid: null,
     stderr: null,
 
