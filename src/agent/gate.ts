@@ -158,7 +158,7 @@ async function gateToolCall(context: MoveContext, agent: Agent, call: ToolCall, 
   const name = call.kind === 'check' ? CHECK_TOOL : configuredToolName(config, session.state, agent, call.tool);
   const table = await openTools(context, agent, call.kind === 'check' ? { only: checkExtensions(config) } : 'run', {
     fresh: Boolean(approval),
-    toCall: [name],
+    toCall: [approval?.tool ?? name],
   });
   const { found: live, readFiles } = resolveIn(table, name);
   const step = call.kind === 'step' ? { agent, address: call.address, isEdited: call.edits.length > 0 } : undefined;

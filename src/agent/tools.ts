@@ -4,7 +4,7 @@ import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/ind
 import type { ModelReply } from '../models/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { type Draft, type DraftOf, OUTSIDE } from '../session/events.ts';
-import { stageOf } from '../session/fold-calls.ts';
+import { type StageEvent, stageOf } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { mainAgent } from '../session/state.ts';
 import { activeExtensions } from './active-extensions.ts';
@@ -23,12 +23,16 @@ import { summon } from './subagents.ts';
 
 const USE_THE_FOLDER = ['developer', 'computercontroller'];
 
-const listedFor = new WeakSet<Session>();
+/** Their tools work with the whole table. */
+const USE_THE_TABLE = ['extensionmanager', 'summon'];
+
+/** The extensions that a worker has listed, or nothing if its session was new. */
+const listedFor = new WeakMap<Session, Set<string> | undefined>();
 
 /**
  * Connects an agent's extensions and lists their tools, as they are now, and records whatever has changed.
  * With `only` it is those extensions alone, off the record. With a `viewer` it is a look, with that person's credentials.
- * `toCall` names the tools that are about to be called, so that nobody is asked to sign in for any other.
+ * `toCall` names the tools that are about to be called, so that no other server is waited for or asks for a sign-in.
  */
 export async function openTools(
   context: MoveContext,
@@ -38,9 +42,6 @@ export async function openTools(
 ): Promise<AgentTools> {
   const { config, extensions, session, signal } = context;
   const { state, thread } = session;
-  // A worker that takes up a session again trusts no list that it has not fetched itself.
-  const fresh = options.fresh || (!listedFor.has(session) && Object.keys(state.stages).length > 0);
-  listedFor.add(session);
   const { viewer, only } = use === 'run' ? {} : use;
   const active = await startInSessionFolder(context, agent, only ?? activeExtensions(config, state, agent));
   const hasSkills = active.some(isSkills);
@@ -49,6 +50,8 @@ export async function openTools(
     await copyWorkspaceSkills(context);
   const { skills = [] } = hasSkills ? await untilAborted(skillsOf(context), signal) : {};
   const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
+  const needed = neededFor(options.toCall, chosen);
+  const fresh = isFirstListing(session, needed) || options.fresh;
   const { run } = state;
   const scope: SessionScope = {
     ...folderSpecOf(config, session),
@@ -70,7 +73,7 @@ export async function openTools(
     },
   };
   // Stop does not wait for a server that is slow to start. The pool goes on connecting, for whoever asks next.
-  const table: ToolTable = await untilAborted(extensions.open(chosen, scope, { fresh }), signal);
+  const table: ToolTable = await untilAborted(extensions.open(needed, scope, { fresh }), signal);
   const inUse = {
     ...table,
     extensions: table.extensions.filter((one) => !one.signIn || mayServe(one, table, options.toCall)),
@@ -78,7 +81,12 @@ export async function openTools(
   if (use === 'run' && !run?.isAside) await awaitSignIn(context, chosen, inUse);
   const usable = run?.isAside ? await readingTools(context, agent, table) : table;
   const result = only ? { ...usable, offered: usable.tools } : offerTools(context, usable, table.tools.length);
-  if (!only) await recordStages(session, agent, inUse.extensions, result);
+  if (!only) {
+    const visible =
+      needed.length === chosen.length ? [await visibleStage(session, agent, inUse.extensions, result)] : [];
+    const stages = [...inUse.extensions.flatMap(stagesOf), ...visible];
+    await session.append(() => stages.filter((stage) => isNews(session, stage)));
+  }
   // Their descriptions are in the prompt.
   if (options.forModel && skills.some(({ within }) => within))
     await session.append(({ sources }) =>
@@ -94,42 +102,60 @@ export async function openTools(
 const isSkills = ({ type, name }: Extension) =>
   (type === 'platform' || type === 'builtin') && extensionKey(name) === 'skills';
 
+/** A worker that takes up a session again trusts no list that it has not fetched itself. */
+function isFirstListing(session: Session, extensions: Extension[]): boolean {
+  if (!listedFor.has(session))
+    listedFor.set(session, Object.keys(session.state.stages).length > 0 ? new Set() : undefined);
+  const listed = listedFor.get(session);
+  if (!listed || extensions.every(({ name }) => listed.has(name))) return false;
+  for (const { name } of extensions) listed.add(name);
+  return true;
+}
+
+const isNameIn = (key: string, tool: string) => extensionKey(tool).startsWith(`${key}__`);
+
+/** Leaves out the servers that have none of `tools`, where each name says whose it is. */
+function neededFor(tools: string[] | undefined, extensions: Extension[]): Extension[] {
+  const owners = tools?.map((tool) => extensions.filter(({ name }) => isNameIn(extensionKey(name), tool)));
+  if (!owners || owners.some((some) => some.length === 0)) return extensions;
+  const named = new Set(owners.flat());
+  if ([...named].some(({ name }) => USE_THE_TABLE.includes(extensionKey(name)))) return extensions;
+  return extensions.filter((one) => named.has(one) || ['builtin', 'platform', 'frontend', 'custom'].includes(one.type));
+}
+
 /** Whether an extension whose tools are not known yet may have one of those named. */
 function mayServe({ key }: ExtensionStatus, table: ToolTable, names: string[] | undefined): boolean {
-  const isItsOwn = (name: string) => !name.includes('__') || extensionKey(name).startsWith(`${key}__`);
+  const isItsOwn = (name: string) => !name.includes('__') || isNameIn(key, name);
   return names?.some((name) => isItsOwn(name) && 'error' in table.resolve(name)) ?? true;
 }
 
-async function recordStages(
+const isNews = ({ state }: Session, stage: StageEvent) => state.stages[stageOf(stage).key] !== stageOf(stage).value;
+
+async function visibleStage(
   session: Session,
   agent: Agent,
   extensions: ExtensionStatus[],
   { offered: tools, tools: all }: AgentTools,
-): Promise<void> {
+): Promise<StageEvent> {
   const filtered = extensions.flatMap((extension) => extension.filtered);
   const snapshots = tools.map(({ name, schemaHash }) => ({ name, schemaHash }));
   const unlisted = all.length - tools.length || undefined;
   const version = sha256(JSON.stringify([snapshots, filtered, ...(unlisted ? [unlisted] : [])])).slice(0, 16);
-  const stages = [
-    ...extensions.flatMap(stagesOf),
-    {
-      type: 'tools_visible',
-      agent: agent.id,
-      version,
-      tools: snapshots,
-      filtered,
-      unlisted,
-    } as DraftOf<'tools_visible'>,
-  ];
-  const changes = () => stages.filter((stage) => session.state.stages[stageOf(stage).key] !== stageOf(stage).value);
-  const visible = changes().find((stage) => stage.type === 'tools_visible');
-  if (visible) {
+  const visible = {
+    type: 'tools_visible',
+    agent: agent.id,
+    version,
+    tools: snapshots,
+    filtered,
+    unlisted,
+  } as DraftOf<'tools_visible'>;
+  if (isNews(session, visible)) {
     const schemas = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
     // What one thread has found or typed is its own, and goes when the thread is pruned.
     visible.shared = (!unlisted || session.state.found.length === 0) && !mayHoldValues(session, agent);
     visible.schemas = await session.putBlob(JSON.stringify(schemas), visible.shared);
   }
-  await session.append((): Draft[] => changes());
+  return visible;
 }
 
 /** Whether tools may have been written from the values of a recipe's parameters. */

@@ -252,7 +252,7 @@ export function describeEdit({ edits, input }: Pick<ToolCall, 'edits' | 'input'>
   return editor && `${editor} edited this call's arguments to ${input}`;
 }
 
-type StageEvent = DraftOf<
+export type StageEvent = DraftOf<
   'extension_configured' | 'extension_connected' | 'extension_failed' | 'tools_visible' | 'tools_left_out'
 >;
 
