@@ -37,7 +37,7 @@ const CONDITIONS: { [Name in ConditionName]: Condition<NonNullable<Rule[Name]>> 
   when: {
     check: (when, { args }) => match(when, args),
     covers: (wide, narrow = {}) =>
-      Object.entries(wide).every(([key, wanted]) => Object.hasOwn(narrow, key) && implies(narrow[key], wanted)),
+      Object.keys(wide).every((key) => Object.hasOwn(narrow, key) && implies(narrow[key], wide[key])),
     onCard: whenInWords,
     evidence: (when, { args }) => doubtInWords(when, args),
     inList: (when) => `when ${JSON.stringify(when)}`,
@@ -100,9 +100,16 @@ const CONDITIONS: { [Name in ConditionName]: Condition<NonNullable<Rule[Name]>> 
   },
 };
 
+const filledIn = new WeakMap<Rule, NonNullable<ReturnType<typeof conditionOf>>[]>();
+
 /** The conditions that a rule has, in the order of the table, each with the rule's value filled in. */
-export const conditionsOf = (rule: Rule) =>
-  (Object.keys(CONDITIONS) as ConditionName[]).flatMap((name) => conditionOf(rule, name) ?? []);
+export function conditionsOf(rule: Rule) {
+  const known = filledIn.get(rule);
+  if (known) return known;
+  const conditions = (Object.keys(CONDITIONS) as ConditionName[]).flatMap((name) => conditionOf(rule, name) ?? []);
+  filledIn.set(rule, conditions);
+  return conditions;
+}
 
 function conditionOf<Name extends ConditionName>(rule: Rule, name: Name) {
   const condition: Condition<NonNullable<Rule[Name]>> = CONDITIONS[name];
@@ -142,7 +149,7 @@ export function whyNeverAllows(rule: Rule): string | undefined {
 /** Whether the rule's `tool` covers this tool. */
 export function namesTool(rule: Rule, tool: string): boolean {
   const comparable = (name: string) => (rule.allow ? name : foldCase(name));
-  return rule.tool.some((pattern) => glob(comparable(pattern), comparable(tool)));
+  return rule.tool.some((pattern) => pattern === tool || glob(comparable(pattern), comparable(tool)));
 }
 
 /** Those of `sources` that an `after` condition names. */

@@ -25,9 +25,9 @@ const CHAINING = /[;&|`<>\n\r]|\$\(/;
 
 /** Whether `text` fits `pattern`, in which `*` stands for any run of characters. */
 export function glob(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return text === pattern;
   const [first = '', ...rest] = pattern.split('*');
-  const last = rest.pop();
-  if (last === undefined) return text === pattern;
+  const last = rest.pop() ?? '';
   if (!text.startsWith(first)) return false;
   let from = first.length;
   for (const part of rest) {
@@ -49,9 +49,8 @@ export function match(wanted: unknown, value: unknown): Match {
 /** Whether a value that meets `narrow` is sure to meet `wide`, in a rule that restricts. */
 export function implies(narrow: unknown, wide: unknown): boolean {
   const isPlainValue = (value: unknown) => !isMapping(value) && !JSON.stringify(value).includes('*');
-  return (
-    isDeepStrictEqual(narrow, wide) || [narrow].flat().every((one) => isPlainValue(one) && match(wide, one) !== 'no')
-  );
+  const values = Array.isArray(narrow) ? narrow : [narrow];
+  return isDeepStrictEqual(narrow, wide) || values.every((one) => match(wide, one) !== 'no' && isPlainValue(one));
 }
 
 /** A list of values is sure to match only if all of them do, and sure not to only if none does. */
@@ -97,7 +96,9 @@ const reaches = (value: unknown, path: string[]) => matchField(path.join('.'), {
  * as `i`, and Python `ß` as `ss`.
  */
 export const foldCase = (text: string): string =>
-  text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+  /^[ -~]*$/.test(text)
+    ? text.toLowerCase()
+    : text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
 
 const loose = (value: unknown) => foldCase(String(value)).trim();
 
@@ -114,6 +115,7 @@ function matchScalar(wanted: unknown, value: unknown): Match {
     return CHAINING.test(value) ? 'unsure' : 'yes';
   }
   const pattern = unquoted(loose(wanted));
-  const commands = [value, ...new Set(String(value).split(CHAINING))];
+  const text = String(value);
+  const commands = CHAINING.test(text) ? [text, ...new Set(text.split(CHAINING))] : [text];
   return commands.some((command) => glob(pattern, unquoted(loose(command)))) ? 'unsure' : 'no';
 }

@@ -12,20 +12,24 @@ import {
 import { decideByRules, isTrustedReadOnly, labelOf, type MatchedRule, type Policy, type Verdict } from './decide.ts';
 import { describeVerdict } from './explain.ts';
 
+type HeadedRule = MatchedRule & { heading: string };
+
 /** A heading for the tool, then a line for each rule with conditions, and one for all other calls. `file` is the included one that has the tool. */
 export function summariseTool(policy: Policy, tool: KnownTool, preview?: string, file?: string): string[] {
   const writes = !tool.threadOnly && !isTrustedReadOnly(policy, tool.extension, tool.readOnly);
-  const describe = (label: string, met?: Rule) => {
-    const verdict = decideGiven(policy, tool, met);
+  const rules = rulesFor(policy.rules, tool.name);
+  const verdicts = verdictsOn(policy, tool, rules);
+  const describe = (label: string, heading = '') => {
+    const verdict = verdicts.get(heading) as Verdict;
     const risk = writes && riskOf(verdict);
     return `  ${risk ? '!' : ' '} ${label}: ${describeVerdict(verdict)}${risk ? ` [${risk}]` : ''}`;
   };
-  const conditional = policy.rules.filter((rule) => canHold(rule, tool.name) && headingOf(rule));
-  const asks = writes && [undefined, ...conditional].some((rule) => decideGiven(policy, tool, rule).kind === 'ask');
+  const conditional = rules.filter(({ heading }) => heading);
+  const asks = writes && [...verdicts.values()].some(({ kind }) => kind === 'ask');
   const limit = describeLimit(policy.extensions[tool.extension]?.access);
   return [
     `${tool.name} (${writes ? 'writes' : 'read-only'}${limit && `, only ${limit}`}${file ? `, from ${file}` : ''})`,
-    ...conditional.map((rule) => describe(headingOf(rule), rule)),
+    ...conditional.map(({ heading }) => describe(heading, heading)),
     describe(conditional.length > 0 ? 'otherwise' : 'always'),
     ...(asks ? [`    ${preview ? `preview: ${preview}` : 'no preview: approvers see only the arguments'}`] : []),
     ...(isOpenToInjection(policy, tool)
@@ -36,11 +40,10 @@ export function summariseTool(policy: Policy, tool: KnownTool, preview?: string,
 
 /** Its server says that it reaches the open world, some call to it runs unasked, and no rule guards it against its own results. */
 export function isOpenToInjection(policy: Policy, tool: KnownTool): boolean {
-  const rules = policy.rules.filter((rule) => namesTool(rule, tool.name));
-  const forModel = { ...policy, rules: withoutExceptions(policy.rules) };
-  const runsUnasked = () =>
-    [undefined, ...withoutExceptions(rules)].some((rule) => decideGiven(forModel, tool, rule).kind === 'allow');
-  return Boolean(tool.openWorld) && !rules.some((rule) => sourcesNamed(rule.after, [tool]).length > 0) && runsUnasked();
+  if (!tool.openWorld) return false;
+  const rules = withoutExceptions(policy.rules.filter((rule) => namesTool(rule, tool.name)));
+  if (rules.some((rule) => sourcesNamed(rule.after, [tool]).length > 0)) return false;
+  return [...verdictsOn(policy, tool, rulesFor(rules, tool.name)).values()].some(({ kind }) => kind === 'allow');
 }
 
 export const describeLimit = ({ allow, channels }: AccessLimit = {}): string =>
@@ -53,17 +56,25 @@ const headingOf = (rule: Rule): string =>
     .map(({ inList }) => inList())
     .join(' ');
 
-/** The verdict for someone with access, on a call that meets the conditions of `met` and of no other rule. */
-function decideGiven(policy: Policy, { name, extension, harmless, threadOnly }: KnownTool, met?: Rule): Verdict {
-  const rules = policy.rules.flatMap((rule, index): MatchedRule[] => {
-    if (!canHold(rule, name) || !['', met && headingOf(met)].includes(headingOf(rule))) return [];
+/** The rules that can hold for a tool, in their order, each with its conditions as a heading. */
+const rulesFor = (rules: Rule[], tool: string): HeadedRule[] =>
+  rules.flatMap((rule, index) => {
+    if (!canHold(rule, tool)) return [];
     // The line's heading has the conditions, so the verdict need not repeat them.
     const bare = { name: rule.name, tool: rule.tool, allow: rule.allow, deny: rule.deny, approve: rule.approve };
-    return [{ ...bare, source: labelOf({ ...bare, origin: rule.origin }, index), onlyTightens: onlyTightens(rule) }];
+    const source = labelOf({ ...bare, origin: rule.origin }, index);
+    return { ...bare, source, onlyTightens: onlyTightens(rule), heading: headingOf(rule) };
   });
+
+/** By heading, the verdict for someone with access, on a call that meets those conditions and no others. `''` is none. */
+function verdictsOn(policy: Policy, { name, extension, harmless, threadOnly }: KnownTool, rules: HeadedRule[]) {
   const { allow: groups = [], channels: [channel = ''] = [] } = policy.extensions[extension]?.access ?? {};
   const call = { tool: name, extension, harmless, threadOnly, args: {} };
-  return decideByRules(policy, { ...call, channel, groups, recipes: [], running: [], granted: false }, rules);
+  const facts = { ...call, channel, groups, recipes: [], running: [], granted: false };
+  const holding = new Map(['', ...rules.map(({ heading }) => heading)].map((one) => [one, [] as MatchedRule[]]));
+  for (const rule of rules)
+    for (const list of rule.heading ? [holding.get(rule.heading)] : holding.values()) list?.push(rule);
+  return new Map([...holding].map(([heading, met]) => [heading, decideByRules(policy, facts, met)]));
 }
 
 function riskOf(verdict: Verdict): string | undefined {
