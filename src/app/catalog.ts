@@ -2,7 +2,7 @@ import { toolsOf } from '../agent/listing.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
 import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
-import type { ToolTable } from '../extensions/index.ts';
+import type { Tool, ToolTable } from '../extensions/index.ts';
 import type { Catalog } from '../policy/catalog.ts';
 import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../recipes/index.ts';
 import type { App } from './assemble.ts';
@@ -35,11 +35,10 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
   for (const { key, error } of statuses) if (error) unlisted.set(key, error);
   for (const { key, error } of statuses) if (!error) unlisted.delete(key);
 
-  const tools = tables
-    .flatMap((table) => table.tools)
-    .filter(({ name }, index, all) => all.findIndex((other) => other.name === name) === index);
+  const tools = new Map<string, Tool>();
+  for (const table of tables) for (const tool of table.tools) if (!tools.has(tool.name)) tools.set(tool.name, tool);
   return {
-    tools: tools.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    tools: [...tools.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
     hidden: [FINAL_OUTPUT, ...statuses.flatMap(({ filtered }) => filtered.map(({ name }) => name))],
     unlisted,
     previews: new Map([
@@ -50,7 +49,7 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
     ]),
     recipes: [...app.library.names(), ...library.map(({ name }) => name)],
     offered: app.library.names(),
-    restricted: app.library.names().filter(app.library.isRestricted),
+    restricted: app.library.restricted(),
   };
 }
 

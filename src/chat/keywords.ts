@@ -2,7 +2,7 @@ import { withoutCodeMarks, withoutInvisibles } from '../recipes/words.ts';
 
 export const KEYWORDS = {
   help: 'What you can do here',
-  recipes: 'The recipes that you can run',
+  recipes: 'The recipes that you can run. Add words to search them',
   skills: 'The skills that the agent can load',
   tools: 'Each tool, and how far it has come',
   trace: 'The timeline of a thread',

@@ -53,7 +53,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     : { args: typed };
   const args = 'args' in read ? read.args : typed;
   const names = recipes.map((recipe) => recipe.name);
-  const restricted = names.filter(app.library.isRestricted);
+  const restricted = app.library.restricted().filter((name) => names.includes(name));
   const running = names.filter((name) => !restricted.includes(name));
   const about = { tool: tool.name, extension: tool.extension, recipes: names, restricted };
   const { groups, unsure } = membership(app, user, relevantGroups(config, about));

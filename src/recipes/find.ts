@@ -41,7 +41,7 @@ export function looksLikeRecipe(file: string): boolean {
 /** Follows links, and takes any failure for absence. */
 export function statOf(path: string) {
   try {
-    return statSync(path);
+    return statSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -50,12 +50,13 @@ export function statOf(path: string) {
 function entriesOf(folder: string) {
   try {
     const entries = readdirSync(folder, { withFileTypes: true })
-      .sort((a, b) => formatOf(a.name) - formatOf(b.name) || (a.name < b.name ? -1 : 1))
-      .map((entry) => ({ name: entry.name, path: join(folder, entry.name), linked: entry.isSymbolicLink() }));
-    const files = entries.filter(
-      ({ name, path }) => formatOf(name) >= 0 && !name.startsWith('.') && statOf(path)?.isFile(),
-    );
-    const folders = entries.filter(({ name, path }) => !SKIPPED_FOLDER.test(name) && statOf(path)?.isDirectory());
+      .map((entry) => {
+        const [name, path, linked] = [entry.name, join(folder, entry.name), entry.isSymbolicLink()];
+        return { name, path, linked, format: formatOf(name), kind: linked ? statOf(path) : entry };
+      })
+      .sort((a, b) => a.format - b.format || (a.name < b.name ? -1 : 1));
+    const files = entries.filter(({ name, format, kind }) => format >= 0 && !name.startsWith('.') && kind?.isFile());
+    const folders = entries.filter(({ name, kind }) => !SKIPPED_FOLDER.test(name) && kind?.isDirectory());
     return { files: files.map(({ path }) => path), folders };
   } catch (error) {
     const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { clip } from '../common/text.ts';
 import { didYouMean, InputError, messageOf } from '../config/errors.ts';
 import { readText } from '../config/files.ts';
@@ -11,8 +12,8 @@ export interface Library {
   list(): Recipe[];
   /** Also of those that do not load. */
   names(): string[];
-  /** Whether the recipe of that name lies in a folder with `define_tools: false`. */
-  isRestricted(name: string): boolean;
+  /** The names of those that lie in a folder with `define_tools: false`. */
+  restricted(): string[];
   /** Files that do not load, names that clash and folders that are missing. */
   problems(): string[];
   /** Throws an InputError when there is no such recipe, or when it has never loaded. It may suggest one of `alsoKnown`. */
@@ -25,7 +26,7 @@ interface LibraryEntry {
   stamps: Map<string, string>;
   isRestricted: boolean;
   /** The files on offer, if one of its steps names a recipe. */
-  offered?: string;
+  offered?: string[];
   lastGood?: Recipe;
   recipe?: Recipe;
   error?: string;
@@ -38,6 +39,7 @@ export function openLibrary(
 ): Library {
   let entries = new Map<string, LibraryEntry>();
   let restrictions = '';
+  let offered: string[] = [];
 
   function refresh() {
     const folders = Array.isArray(given) ? given : given();
@@ -53,7 +55,9 @@ export function openLibrary(
         return [];
       }
     });
-    const load = (file: string) => current(file, { offered: files, folders }, entries.get(file), onLoaded);
+    // The same files stay the same array, so that no entry has to compare them.
+    if (!isDeepStrictEqual(files, offered)) offered = files;
+    const load = (file: string) => current(file, { offered, folders }, entries.get(file), onLoaded);
     entries = new Map([...new Set(files)].map((file) => [file, load(file)]));
     const found = [...entries].flatMap(([file, entry]) => (entry.recipe || entry.error ? { ...entry, file } : []));
     return { byName: nameEach(found, problems), problems };
@@ -72,7 +76,7 @@ export function openLibrary(
     list: () =>
       [...refresh().byName.values()].flatMap(({ recipe }) => recipe ?? []).sort((a, b) => (a.name < b.name ? -1 : 1)),
     names: () => [...refresh().byName.keys()],
-    isRestricted: (name) => Boolean(refresh().byName.get(name)?.isRestricted),
+    restricted: () => [...refresh().byName].flatMap(([name, { isRestricted }]) => (isRestricted ? name : [])),
     problems: () => refresh().problems,
     get,
   };
@@ -108,7 +112,7 @@ function current(
   previous: LibraryEntry | undefined,
   onLoaded: (recipe: Recipe) => void,
 ): LibraryEntry {
-  const isOfferSame = !previous?.offered || previous.offered === offered.join('\n');
+  const isOfferSame = !previous?.offered || previous.offered === offered;
   if (previous && isOfferSame && [...previous.stamps].every(([path, stamp]) => stampOf(path) === stamp))
     return previous;
   const stamps = new Map([[file, stampOf(file)]]);
@@ -122,7 +126,7 @@ function current(
     return readText(path);
   }
   function listOffered() {
-    entry.offered = offered.join('\n');
+    entry.offered = offered;
     return offered;
   }
   try {

@@ -15,6 +15,26 @@ const RECIPES = {
   broken: 'title: Broken\ndescription: [\nprompt: x',
 };
 
+test('help names a few of many recipes, and a search finds any that is open to the person', async () => {
+  const many = Array.from({ length: 40 }, (_, index) => [`task-${index + 10}`, { prompt: 'Go.' }]);
+  const t = await startCore({
+    config: { access: { recipes: { vacuum: { allow: ['sre'] } } } },
+    recipes: {
+      ...Object.fromEntries(many),
+      tidy: { prompt: 'Go.', description: 'Reindex the Orders database.' },
+      vacuum: { prompt: 'Go.', description: 'Vacuum the orders database.' },
+    },
+  });
+  const told = async (command, wanted) => {
+    await t.slash(command);
+    return (await t.toldPrivately('dev', wanted)).shown;
+  };
+  expect(await told('help', 'task-10')).toMatch(/task-24, and 26 more\. To find one, type "\/skein recipes"/);
+  expect(await told('recipes', 'the names of 41 recipes')).toMatch(/task-10\n.*task-49\ntidy/s);
+  expect(await told('recipes DATABASE orders', '/skein tidy')).not.toMatch(/vacuum|task-/);
+  await told('recipes vacuum', 'None of the recipes that you can run here has those words.');
+});
+
 test('in a thread, "run" takes a recipe, offers a form, and leaves other sentences to the model', async () => {
   const t = await startCore({ recipes: RECIPES });
   const thread = await t.mention('run shop tests for me');

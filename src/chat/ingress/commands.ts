@@ -30,7 +30,7 @@ export async function receiveCommand(ingress: IngressContext, command: Command):
     return tokenCommand(ingress, command, people, first.toLowerCase(), rest);
   const keyword = keywordOf(text) ?? keywordOf(first);
   // An operator's recipe can take one of Skein's own words.
-  const isTaken = (name: string) => library.names().includes(name) && !library.isRestricted(name);
+  const isTaken = (name: string) => library.names().includes(name) && !library.restricted().includes(name);
   const word = keyword && !isTaken(first.toLowerCase()) ? keyword : undefined;
   if (!word) return runRecipe(ingress, command, first, rest);
   const [topic] = firstWord(rest);

@@ -28,6 +28,9 @@ import { waitingFor } from './waiting.ts';
 const MAX_TRACE_LINES = 60;
 const MAX_SKILL_CHARS = 7500;
 const MAX_PROBLEMS = 20;
+const MAX_NAMED_RECIPES = 15;
+const MAX_DESCRIBED_RECIPES = 30;
+const HOW_TO_SEARCH = 'To find one, type "/skein recipes" and a word of its name or description.';
 const NO_RUN = 'You have no run in this channel. In a thread, mention me with "stop".';
 
 interface KeywordOptions {
@@ -70,7 +73,7 @@ export async function runKeyword(
     case 'help':
       return tell(await help(chat, session, by));
     case 'recipes':
-      return tell(await recipes(chat, session, by));
+      return tell(await recipes(chat, session, by, rest));
     case 'skills':
       return withRefusalNotice(refusalTo, async () => tell(await skills(chat, session)));
     case 'tools':
@@ -125,12 +128,14 @@ const table = (rows: string[][]) => {
 async function help(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
   const names = (await recipesFor(chat, by.id, session.thread)).map(({ name }) => name);
   const missing = chat.models.missingSetup(chat.settings.current.model);
+  const named = oneLine(names.slice(0, MAX_NAMED_RECIPES).join(', '), 600);
+  const more = names.length - MAX_NAMED_RECIPES;
   const text = [
     missing
       ? `I run recipes, and cannot chat yet. ${missing}`
       : 'Mention me to start. I follow a thread while you alone talk there, and then answer when mentioned.',
     names.length > 0
-      ? `Recipes that you can run here: ${oneLine(names.join(', '), 600)}.`
+      ? `Recipes that you can run here: ${named}${more > 0 ? `, and ${more} more. ${HOW_TO_SEARCH}` : '.'}`
       : 'No recipe is open to you here.',
     'In a thread, mention me with any word below, or with "run <recipe> [arguments]".',
   ];
@@ -147,14 +152,25 @@ async function help(chat: ChatContext, session: OpenSession, by: Person): Promis
   };
 }
 
-async function recipes(chat: ChatContext, session: OpenSession, by: Person): Promise<Notice> {
+async function recipes(chat: ChatContext, session: OpenSession, by: Person, search: string): Promise<Notice> {
   const open = await recipesFor(chat, by.id, session.thread);
-  const problems = chat.library.problems().map((problem) => `Not loaded: ${problem}`);
-  const block = open.map((recipe) => `/skein ${usage(recipe)}\n    ${oneLine(recipe.description)}`).join('\n');
+  const words = search.toLowerCase().split(/\s+/);
+  const found = open.filter(({ name, title, description }) =>
+    words.every((word) => `${name} ${title} ${description}`.toLowerCase().includes(word)),
+  );
+  const isLong = found.length > MAX_DESCRIBED_RECIPES;
+  const notes = [
+    open.length === 0 && 'No recipe is open to you here.',
+    open.length > 0 && found.length === 0 && 'None of the recipes that you can run here has those words.',
+    isLong && `These are the names of ${found.length} recipes. ${HOW_TO_SEARCH}`,
+    ...chat.library.problems().map((problem) => `Not loaded: ${problem}`),
+  ];
   return {
     title: 'Recipes',
-    text: [...(block ? [] : ['No recipe is open to you here.']), ...problems].join('\n'),
-    block,
+    text: notes.filter(Boolean).join('\n'),
+    block: found
+      .map((recipe) => (isLong ? recipe.name : `/skein ${usage(recipe)}\n    ${oneLine(recipe.description)}`))
+      .join('\n'),
   };
 }
 

@@ -143,8 +143,8 @@ function recipeOf(
     return {
       ...recipe,
       name: call.recipe ?? '',
-      isOffered: named && !named.isRestricted(call.recipe ?? '') && named.names().includes(call.recipe ?? ''),
-      isRestricted: named?.isRestricted(call.recipe ?? ''),
+      isOffered: named && !named.restricted().includes(call.recipe ?? '') && named.names().includes(call.recipe ?? ''),
+      isRestricted: named?.restricted().includes(call.recipe ?? ''),
       parameters,
       values: { given },
       steps: recipe.steps.map((step) => ({ ...step, args })),
