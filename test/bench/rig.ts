@@ -20,6 +20,12 @@ export const report = (title, rows) => {
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
+export const manyTools = (count) => ({
+  type: 'stdio',
+  cmd: process.execPath,
+  args: [join(ROOT, 'test/bench/many-tools.mjs'), `${count}`],
+});
+
 /** The most memory that a process has had resident, in MiB. */
 export function peakOf(pid) {
   try {
