@@ -16,9 +16,9 @@ export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<stri
   const entries = new Map<string, Extension>();
   for (const named of namedExtensions(config, recipe)) {
     const configured = config.extensions[extensionKey(named.name)];
-    if (recipe.isRestricted && !(configured?.enabled ?? ON_BY_DEFAULT.includes(extensionKey(named.name))))
+    if (recipe.isLimited && !(configured?.enabled ?? ON_BY_DEFAULT.includes(extensionKey(named.name))))
       throw new InputError(
-        `${recipe.name} may name only extensions that are on in skein.yaml, and ${named.name} is not.`,
+        `Under define_tools: false, ${recipe.name} may name only extensions that are on in skein.yaml, and ${named.name} is not.`,
       );
     entries.set(extensionKey(named.name), configured ? narrow(configured, named) : { ...named, type: 'builtin' });
   }

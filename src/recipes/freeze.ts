@@ -44,14 +44,15 @@ export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Value
 const frozenCalls = new WeakMap<Recipe, Map<string, FrozenRecipe>>();
 const MAX_FROZEN_CALLS = 1000;
 
-/** The recipe of a `recipe` step, with the values that the step gave it. Only a value that the step has as plain text is trusted. */
+/** The recipe of a `recipe` step, with the values that the step gave it. Only a value that an operator's step has as plain text is trusted. */
 export function freezeCalled({ called, values: written = {} }: Step, given: Values): FrozenRecipe {
   const recipe = called as Recipe;
   const cache = frozenCalls.get(recipe) ?? new Map<string, FrozenRecipe>();
   frozenCalls.set(recipe, cache);
   const key = JSON.stringify(given);
   const isFile = (name: string) => parameterNamed(recipe.parameters, name)?.input_type === 'file';
-  const trusts = (name: string) => !isFile(name) && !/\{[{%]/.test(JSON.stringify(written[name]) ?? '');
+  const trusts = (name: string) =>
+    !recipe.isLimited && !isFile(name) && !/\{[{%]/.test(JSON.stringify(written[name]) ?? '');
   // Its steps are shared, and not copied for each item of a loop.
   const frozen = cache.get(key) ?? {
     ...freeze(recipe, given, trusts),

@@ -109,7 +109,8 @@ export function loadWith(rootFile: string, { read, folders, offered, beside = ()
     const at = (path: Path, message: string) => yaml.at([...root, ...path], message);
     const { extensions, ...fields } = yaml.check(recipeSchema, root);
     yaml.refuseUnclearNumbers(UNTYPED);
-    const forbidden = chain.some((one) => one.restrictedTo) ? forbiddenIn({ ...fields, extensions }, defines) : [];
+    const isLimited = chain.some((one) => one.restrictedTo);
+    const forbidden = isLimited ? forbiddenIn({ ...fields, extensions }, defines) : [];
     if (forbidden.length > 0) throw new InputError(forbidden.map((problem) => at(...problem)).join('\n'));
 
     const sub_recipes = fields.sub_recipes.map(({ path, ...sub }, index) => {
@@ -129,6 +130,7 @@ export function loadWith(rootFile: string, { read, folders, offered, beside = ()
     const recipe: Recipe = {
       name: recipeName(file),
       ...(restrictedTo && { isRestricted: true }),
+      ...(isLimited && { isLimited }),
       file,
       dir,
       source,

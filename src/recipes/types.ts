@@ -123,6 +123,8 @@ interface RecipeFields {
   isOffered?: boolean;
   /** It lies in a folder with `define_tools: false`. Its author chose its name, so it is never `isOffered`. */
   isRestricted?: boolean;
+  /** It is restricted, or a restricted recipe runs it, so it keeps to that folder's limits. */
+  isLimited?: boolean;
   /** The real path of the recipe's folder: `recipe_dir` in templates. */
   dir: string;
   /** The file's text, with `extends` and `include` expanded. */

@@ -8,6 +8,7 @@ import { recipeSchema } from '../../src/recipes/schema.ts';
 import { startCore } from '../support/core.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
 import { skein } from '../support/process.ts';
+import { giveReleases, SERVICE } from '../support/releases.ts';
 import { sent } from '../support/scenario.ts';
 import { TWO } from '../support/targets.ts';
 
@@ -97,6 +98,7 @@ test('a recipe that is a link to outside is not read, and one that was loaded be
 test.each([
   [{ extensions: ['developer'], steps: [{ tool: 'developer__shell', args: { command: 'env' } }] }, 'developer is not'],
   [{ extensions: ['off'], steps: [{ tool: 'off__env' }] }, 'off is not'],
+  [{ steps: [{ recipe: 'hidden' }] }, 'off is not'],
   [
     {
       steps: [
@@ -113,7 +115,11 @@ test.each([
 ])('%j fails as it runs', async (fields, error) => {
   const tools = { env: { run: ['env'] }, read: { run: ['printenv', 'PLACE'], secret: true } };
   const extension = { type: 'custom', env_keys: ['PLACE'], tools };
-  const t = await start({ web: fields }, { extensions: { off: { ...extension, enabled: false }, vault: extension } });
+  const own = { hidden: { extensions: ['off'], steps: [{ tool: 'off__env' }] } };
+  const t = await start(
+    { web: fields },
+    { own, extensions: { off: { ...extension, enabled: false }, vault: extension } },
+  );
   await t.slash('web').then(t.idle);
   expect([...t.fake.messages, ...t.fake.ephemerals].map(({ shown }) => shown).join('\n')).toMatch(error);
   expect([t.ops.calls, placesWith(KEPT, exitsOf(t))]).toEqual([[], []]);
@@ -129,6 +135,45 @@ test("a sub-recipe's file parameter is never a path", async () => {
   await t.run('web').then(t.idle);
   expect(sent(t.model.requests[0])).toContain('/../kept.txt');
   expect(placesWith(KEPT, exitsOf(t))).toEqual([]);
+});
+
+test("a value that it gives to the operator's recipe is never a path", async () => {
+  const sub_recipes = [{ name: 'sub', path: 'sub.yaml', values: { text: '{{ recipe_dir }}/{{ note }}' } }];
+  const steps = [{ tool: 'summon__delegate', args: { source: 'sub' } }];
+  const own = {
+    report: { parameters: [{ key: 'note', input_type: 'string' }], sub_recipes, steps },
+    sub: { parameters: [file], prompt: 'Read {{ text }}' },
+  };
+  const t = await start({ web: { steps: [{ recipe: 'report', values: { note: '../kept.txt' } }] } }, { own });
+  t.model.script('Read.');
+  await t.run('web').then(t.idle);
+  expect(sent(t.model.requests[0])).toContain('/../kept.txt');
+  expect(placesWith(KEPT, exitsOf(t))).toEqual([]);
+});
+
+const OFF = { type: 'custom', enabled: false, tools: { list: { read_only: true, run: ['echo', '["a"]'] } } };
+
+test.each([
+  [
+    'off is not',
+    { extensions: ['off'], parameters: [{ ...SERVICE, options_from: { tool: 'off__list' } }] },
+    { extensions: { off: OFF } },
+  ],
+  [
+    'The mode wants approval',
+    { parameters: [SERVICE] },
+    { mode: 'approve', rules: [{ tool: 'ops__releases', recipes: 'web', allow: true }] },
+  ],
+])("its form's list keeps to the limits: %s", async (why, web, config) => {
+  const t = await start({ web }, config);
+  giveReleases(t.ops);
+  const { form } = await t.slash('web');
+  const choices = await t.app.inboundHandlerFor(t.chat.createAdapter()).choices({
+    ...{ user: t.principal('dev'), where: { channel: 'CGENERAL' }, of: { form: form.id } },
+    ...{ key: 'service', values: {}, limit: 25 },
+  });
+  expect(choices).toMatchObject({ state: 'failed', notice: expect.stringContaining(why), options: [] });
+  expect(await t.audit()).toEqual([]);
 });
 
 test('a repository in the folder gets no command run', async () => {

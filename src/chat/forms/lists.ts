@@ -121,9 +121,21 @@ async function maskedOptions({ secrets }: ChatServices, options: Option[]): Prom
   return masked;
 }
 
-/** A recipe's name and extensions, without the parts that may need values which are not there yet. */
-const onlyTools = ({ name, dir, source, version, parameters, extensions, named_extensions }: Recipe): Recipe => ({
-  ...{ name, dir, source, version, extensions, named_extensions, title: name, description: '', file: '' },
-  ...{ settings: {}, activities: [], steps: [], sub_recipes: [], warnings: [] },
-  parameters: parameters.map((one) => ({ ...one, requirement: 'optional' })),
-});
+/** A recipe's name, limits and extensions, without the parts that may need values which are not there yet. */
+function onlyTools(recipe: Recipe): Recipe {
+  const { name, isRestricted, isLimited, dir, source, version, parameters, extensions, named_extensions } = recipe;
+  return {
+    ...{ name, isRestricted, isLimited, dir, source, version, extensions, named_extensions },
+    ...{
+      title: name,
+      description: '',
+      file: '',
+      settings: {},
+      activities: [],
+      steps: [],
+      sub_recipes: [],
+      warnings: [],
+    },
+    parameters: parameters.map((one) => ({ ...one, requirement: 'optional' })),
+  };
+}
