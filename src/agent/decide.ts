@@ -8,6 +8,7 @@ import { isWrite } from '../approval/verdict.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { FixedUndo, Standing } from '../session/events.ts';
+import { stepAt } from '../session/step-tree.ts';
 import { activeExtensions } from './active-extensions.ts';
 import type { MoveContext } from './context.ts';
 import type { Resolved, Unfit } from './examine.ts';
@@ -16,7 +17,7 @@ import { explainUnlisted, type Unlisted, unlistedArgument } from './live-options
 import type { PreviewSource } from './previews.ts';
 import { previewFor, takePreview } from './previews.ts';
 import { definitionAt } from './runbooks/scope.ts';
-import { fixUndo } from './runbooks/undo-values.ts';
+import { fixUndo, withListed } from './runbooks/undo-values.ts';
 
 interface Decision {
   review: Exclude<Review, { kind: 'preview' }>;
@@ -44,6 +45,7 @@ export async function decide(
   const { tries } = call.kind === 'step' ? definitionAt(agent, call.address) : {};
   const freezes = async () => `${await freezesOn(context, session.state, call)}`;
   let preview: Proposal['preview'] = source && 'due';
+  const { listed } = (call.kind === 'undo' && stepAt(agent.execution, call.address)?.fixedUndo) || {};
   let check: Promise<Unlisted | undefined> | undefined;
   for (;;) {
     const before = await freezes();
@@ -55,24 +57,33 @@ export async function decide(
         examined.tool,
         examined.args,
         activeExtensions(config, session.state, agent),
+        { listed },
       );
     const unlisted = await check;
-    // A card goes on taking votes while a list is away, but its call is not sent without one.
-    if (unlisted && !(unlisted.noList && call.approval)) return { problem: await explainUnlisted(context, unlisted) };
-    const proposal = { ...examined, call, preview, outage: outage ?? undo?.outage, undo: undo?.shown, tries };
+    const problem = unlisted && (await explainUnlisted(context, unlisted));
+    // A list that is away is an outage like any other: a card takes votes and keeps them, and its call is not sent.
+    if (problem && !(unlisted.noList && call.approval)) return { problem };
+    const proposal = {
+      ...examined,
+      call,
+      preview,
+      outage: outage ?? undo?.outage ?? problem,
+      undo: undo?.shown,
+      tries,
+    };
     const review: Review = await reviewCall(context, session, proposal);
     if (review.kind === 'preview') {
       preview = await takePreview(context, agent, source as PreviewSource, examined.shown, call);
       continue;
     }
     if (review.kind !== 'permit') return { review, examined };
-    if (unlisted) return { problem: await explainUnlisted(context, unlisted) };
+    const fixed = undo?.fixed && call.kind === 'step' ? await withListed(context, agent, call, undo.fixed) : undefined;
     const standing = isWrite(context, examined.tool, examined.args)
       ? await standingToNote(context, session, call)
       : undefined;
     const restsOnVotes = call.approval ?? review.planned;
     const hasMoved =
       restsOnVotes && haveFilesChanged(examined.tool.destination?.files, await resolved.readFiles?.(examined.args));
-    if (!hasMoved && before === (await freezes())) return { review, examined, undo: undo?.fixed, standing };
+    if (!hasMoved && before === (await freezes())) return { review, examined, undo: fixed, standing };
   }
 }

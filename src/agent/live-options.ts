@@ -1,5 +1,6 @@
 // Fetches the list of a parameter with `options_from`, as whoever asked, and holds values against it.
 
+import { isDeepStrictEqual } from 'node:util';
 import { clip } from '../common/text.ts';
 import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey, worksInSessionFolder } from '../config/extension.ts';
@@ -8,12 +9,14 @@ import {
   type FrozenRecipe,
   type Given,
   isLive,
+  keysReadBy,
   type LiveParameter,
   listArguments,
   type Option,
   optionsIn,
   toolTemplates,
   toText,
+  type Values,
 } from '../recipes/index.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { Args } from '../session/events.ts';
@@ -85,7 +88,7 @@ export async function listOptions(
     if (tool.givesSecret) return { problem: `The result of ${tool.name} is a secret.` };
     if (outer.includes(tool.name)) return { problem: `${tool.name} needs its own list to be called.` };
     const args = listArguments(parameter, owner);
-    const unlisted = await unlistedArgument(asking, tool, args, only, [...outer, tool.name]);
+    const unlisted = await unlistedArgument(asking, tool, args, only, { outer: [...outer, tool.name] });
     if (unlisted) return unlisted.noList ?? { problem: `For ${tool.name}, ${unlisted.key}: ${unlisted.problem}` };
 
     const result = await look(context, table, name, {
@@ -142,14 +145,13 @@ export async function unlistedValue(asking: Asking, owner: Owner, outer?: string
   return undefined;
 }
 
-/** The same for the arguments of a custom tool, whose extension is among `extensions`. */
-export async function unlistedArgument(
-  asking: Asking,
+/** A custom tool's parameters with these arguments, if any has a list. Its extension is among `extensions`. */
+function toolOwner(
+  { context }: Asking,
   tool: Pick<Tool, 'name' | 'extension'>,
   args: Args,
   extensions: Extension[],
-  outer?: string[],
-): Promise<Unlisted | undefined> {
+): Owner | undefined {
   const extension = extensions.find(({ name }) => extensionKey(name) === tool.extension);
   if (extension?.type !== 'custom') return undefined;
   const { parameters = [] } = extension.tools[tool.name.slice(`${tool.extension}__`.length)] ?? {};
@@ -158,11 +160,36 @@ export async function unlistedArgument(
   const values = Object.fromEntries(
     all.map(([key, value]) => [key, typeof value === 'string' ? value.trim() : toText(value)]),
   );
-  return unlistedValue(
-    asking,
-    { parameters, values, dir: extension.dir ?? asking.context.config.dir, isOfTool: true },
-    outer,
-  );
+  return { parameters, values, dir: extension.dir ?? context.config.dir, isOfTool: true };
+}
+
+/** The values that are held against a list, and those that decide one. */
+function checkedValues({ parameters, values }: Owner): Values {
+  const keys = parameters.filter(isLive).flatMap((one) => [one.key, ...keysReadBy(one, { parameters })]);
+  return Object.fromEntries(Object.entries(values).filter(([key]) => keys.includes(key)));
+}
+
+/** `unlistedValue` for the arguments of a custom tool. Values that are `listed` have passed already. */
+export async function unlistedArgument(
+  asking: Asking,
+  tool: Pick<Tool, 'name' | 'extension'>,
+  args: Args,
+  extensions: Extension[],
+  { outer, listed }: { outer?: string[]; listed?: Values } = {},
+): Promise<Unlisted | undefined> {
+  const owner = toolOwner(asking, tool, args, extensions);
+  return owner && !isDeepStrictEqual(checkedValues(owner), listed) ? unlistedValue(asking, owner, outer) : undefined;
+}
+
+/** What a later `unlistedArgument` can take as `listed`, if the lists have these arguments now. */
+export async function listedArguments(
+  asking: Asking,
+  tool: Pick<Tool, 'name' | 'extension'>,
+  args: Args,
+  extensions: Extension[],
+): Promise<Values | undefined> {
+  const owner = toolOwner(asking, tool, args, extensions);
+  return owner && !(await unlistedValue(asking, owner)) ? checkedValues(owner) : undefined;
 }
 
 /** The words for a thread. Its model reads them too, so a tool that is quoted counts as read. */

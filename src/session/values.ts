@@ -367,6 +367,8 @@ export interface FixedUndo {
   /** Why its values may be out of date. */
   doubt?: string;
   destination?: Destination;
+  /** Its values with `options_from`, and those that their lists read, if the lists had them just before its step was sent. */
+  listed?: Record<string, string>;
 }
 
 /** The groups that some people were in, of those that were `asked` about. */

@@ -200,6 +200,39 @@ test("a custom tool's value is checked in an edit, and again when its card has i
   expect(thread.text()).not.toContain('rolled back');
 });
 
+test('an approved call keeps its votes while its list fails', async () => {
+  const t = await start({
+    commands: { back: 'helm__back' },
+    rules: [{ tool: 'helm__back', approve: { by: ['sre'] } }],
+  });
+  const thread = await t.run('api 1', { command: '/back' });
+  await thread.card('Approve');
+  t.world.before = async () => FAILURE;
+  await thread.click('Approve', 'sre1').then(t.idle);
+  expect(thread.text()).toContain('The cluster is away.');
+  expect(thread.text()).not.toContain('rolled back');
+  t.world.before = async () => undefined;
+  await thread.click('Try again', 'sre1');
+  await thread.shown('rolled back api 1');
+});
+
+test.each([
+  ['the list then fails', '1', 'ok', (world) => (world.before = async () => FAILURE)],
+  ['the step takes its value off the list', '1', 'ok', (world) => (world.releases.api = [2])],
+  ['the step puts its value on the list', '3', 'ok', (world) => world.releases.api.push(3)],
+  ['no list ever has its value', '3', 'not_run', () => {}],
+])('an undo, when %s', async (_, revision, outcome, change) => {
+  const undo = { tool: 'helm__back', args: { service: 'api', revision } };
+  const t = await start({ recipes: { ship: { steps: [{ tool: 'ops__job', undo }, { assert: 'false' }] } } });
+  t.ops.tools.job.run = () => {
+    change(t.world);
+    return say('done');
+  };
+  await t.ask('run ship');
+  const ends = (await t.audit()).filter(({ event, tool }) => event === 'call_finished' && tool === 'helm__back');
+  expect(ends).toMatchObject([{ outcome }]);
+});
+
 test('the API and /mcp refuse a value that is not listed, and a repeat still finds its run', async () => {
   const look = { ...HELM.tools.back, read_only: true };
   const { t, post, connect } = await startApi({

@@ -15,8 +15,10 @@ import { holdsWrite } from '../../session/execution.ts';
 import type { State } from '../../session/state.ts';
 import { mainAgent } from '../../session/state.ts';
 import { blocksAround, callersAround, stepAt } from '../../session/step-tree.ts';
+import { activeExtensions } from '../active-extensions.ts';
 import type { MoveContext } from '../context.ts';
 import type { Unfit } from '../examine.ts';
+import { listedArguments } from '../live-options.ts';
 import { reveal } from '../secret-arguments.ts';
 import { shownItem } from './loop-items.ts';
 import type { Reads } from './repeated-reads.ts';
@@ -100,6 +102,25 @@ export async function fixUndo(
     // Its undo's server may only be away, which must not cost the call its votes.
     return call.approval ? { outage: problem } : { problem };
   }
+}
+
+/**
+ * Holds an undo's values against their lists just before its step is sent. The step may take the old value off its list, or
+ * bring down whatever gives that list, and neither must block the way back.
+ */
+export async function withListed(
+  context: MoveContext,
+  agent: Agent,
+  call: StepCall,
+  fixed: FixedUndo,
+): Promise<FixedUndo> {
+  if (fixed.listed) return fixed;
+  const { agent: at, tool } = await undoableAt(context, agent, call.address);
+  const extensions = activeExtensions(context.config, context.session.state, at);
+  return {
+    ...fixed,
+    listed: await listedArguments({ context, agent: at, serves: call }, tool, fixed.args, extensions),
+  };
 }
 
 function keptFor({ tool }: Undoable, kept: FixedUndo): FixedUndo {
