@@ -1,6 +1,7 @@
 // Asks a group's tool who is in the group.
 
 import { untilAborted, withDeadline } from '../common/abort.ts';
+import { isMapping } from '../common/json.ts';
 import { clip } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import { membersTemplate, type ToolGroup } from '../config/groups.ts';
@@ -29,7 +30,11 @@ export async function askGroupTool(
       throw new Error(`${tool.name} is not marked read-only, so it was not called.`);
     const { outcome, overLimit, text, streams, data } = await send('group', signal);
     if (outcome !== 'ok' || overLimit) throw new Error(`${tool.name} failed: ${overLimit ?? text}`);
-    const names = [evaluate(membersTemplate(group), { data, text: (streams?.stdout ?? text).trimEnd() })].flat();
+    const read = (from: unknown) =>
+      [evaluate(membersTemplate(group), { data: from, text: (streams?.stdout ?? text).trimEnd() })].flat();
+    const names = read(data);
+    // A filter takes null for an empty list, and an API that has failed may answer with one. A missing field throws.
+    if (names.length === 0) read(withoutNulls(data));
     if (!names.every((name) => typeof name === 'string'))
       throw new Error(`"members" must give a list of texts, and gave ${JSON.stringify(names)}.`);
     return [...new Set(names.map((name) => name.trim()).filter(Boolean))];
@@ -39,4 +44,12 @@ export async function askGroupTool(
   } catch (error) {
     throw new Error(clip(await secrets.maskLong(messageOf(error)), MAX_PROBLEM_CHARS));
   }
+}
+
+function withoutNulls(data: unknown): unknown {
+  if (Array.isArray(data)) return data.map(withoutNulls);
+  if (!isMapping(data)) return data;
+  return Object.fromEntries(
+    Object.entries(data).flatMap(([key, value]) => (value === null ? [] : [[key, withoutNulls(value)]])),
+  );
 }

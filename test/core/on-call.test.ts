@@ -338,3 +338,17 @@ describe('escalate', () => {
     expect(t.ops.callsTo('page')).toHaveLength(1);
   });
 });
+
+test.each([
+  ["data.users | map(attribute='id')", null, 0],
+  ["data.users | map(attribute='id')", [], 1],
+  ["data.users | default([]) | map(attribute='id')", null, 1],
+  ["data.users | rejectattr('end') | map(attribute='id')", [{ id: 'slack:UDEV', end: 1, note: null }], 1],
+])('with %s over %j, a deny for the group lets %i calls through', async (members, users, jobs) => {
+  const rules = [{ tool: 'ops__job', requesters: 'oncall', deny: 'Not while on call.' }];
+  const t = await start(true, { mode: 'auto', groups: { oncall: { ...ONCALL, members } }, rules });
+  t.ops.tools.shift.run = () => say({ users });
+  const thread = await t.mention('run job');
+  await t.passUntil(() => t.jobs() > 0 || thread.text().includes('could not be looked up'));
+  expect(t.jobs()).toBe(jobs);
+});
