@@ -145,7 +145,7 @@ export async function look(
     };
   const source = secretSourceOf(tool, use.repeats);
   if (source) context.session.vault.assertUsable();
-  const result = await table.call(tool, revealed, {
+  const result = await table.call({ ...tool, givesSecret: Boolean(source) }, revealed, {
     id: use.repeats?.call ?? (use.lists ? LISTING : 'preview'),
     purpose: use.repeats ? 'repeat' : use.serves?.kind === 'undo' ? 'undo preview' : undefined,
     // It is made to see the world as it is now, so it never passes for a repeat.
