@@ -76,6 +76,21 @@ test('only its own adapter imports a chat SDK', () => {
   expect(users(/discord\.?js/)).toEqual(new Set(['adapters/discord']));
 });
 
+test("a platform's folder is imported only by the list of platforms, and Slack's by its own command", () => {
+  const users = crossing.filter(({ target }) => /^adapters\/(slack|discord)\//.test(target)).map(({ file }) => file);
+  expect(new Set(users)).toEqual(new Set(['src/app/platforms.ts', 'src/cli/manifest.ts']));
+});
+
+test('the list of platforms loads no package, since the help loads that list', () => {
+  function packagesOf(file) {
+    const text = readFileSync(join(ROOT, file), 'utf8');
+    const names = [...text.matchAll(/^(?:import|export) (?!type )[^;(]*?from '([^']+)'/gm)].map(([, name]) => name);
+    return names.flatMap((name) => (name.startsWith('.') ? packagesOf(join(dirname(file), name)) : name));
+  }
+  expect(packagesOf('src/app/platforms.ts')).toEqual([]);
+  expect(packagesOf('src/cli/program.ts')).toContain('commander');
+});
+
 test('every dependency is imported, and pinned', () => {
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   const isUsed = (dependency) => imports.some(({ name }) => name === dependency || name.startsWith(`${dependency}/`));

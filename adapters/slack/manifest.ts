@@ -1,7 +1,8 @@
-import { clip, InputError } from '../../src/chat/port.ts';
+import { type AppNeeds, clip, InputError, type Variables } from '../../src/chat/port.ts';
 
 const CONVERSATIONS = ['channels', 'groups', 'im', 'mpim'];
 const MAX_COMMANDS = 50;
+const EVENTS_PATH = '/slack/events';
 
 export const SCOPES = [
   'app_mentions:read',
@@ -23,20 +24,30 @@ export const EMAIL_SCOPE = 'users:read.email';
 const EVENTS = ['app_mention', ...CONVERSATIONS.map((kind) => `message.${kind}`)];
 const DESCRIPTION = 'An agent for your team, with tools, recipes and approvals';
 
-interface Shortcut {
-  name: string;
-  description: string;
-}
+type Shortcut = AppNeeds['shortcuts'][number];
 
-export interface ManifestOptions {
-  /** Recipes that are slash commands of their own. */
-  shortcuts: Shortcut[];
+export interface ManifestOptions extends AppNeeds {
   /** The public URL of `/slack/events`. Without it the app uses Socket Mode. */
   requestUrl?: string;
   /** Declares the app an agent, which has Slack's own status and stop control. */
   agent?: boolean;
-  /** Lets the app read people's e-mail addresses. */
-  email?: boolean;
+}
+
+/** As at start, an app token selects Socket Mode even beside a signing secret. */
+function publicAddress(variable: Variables): string | undefined {
+  if (variable('SLACK_APP_TOKEN') || !variable('SLACK_SIGNING_SECRET')) return undefined;
+  const address = variable('SKEIN_PUBLIC_URL');
+  if (address) return address;
+  throw new InputError("Slack over HTTP needs Skein's public address. Set SKEIN_PUBLIC_URL.");
+}
+
+/** Where Slack is to send its events, unless it uses Socket Mode. */
+export function requestUrlOf(variable: Variables, address = publicAddress(variable)): string | undefined {
+  if (address === undefined) return undefined;
+  const url = URL.parse(address);
+  if (url?.protocol !== 'https:') throw new InputError(`Slack cannot call "${address}". Give an https:// URL.`);
+  const base = url.origin + url.pathname.replace(/\/+$/, '');
+  return base.endsWith(EVENTS_PATH) ? base : base + EVENTS_PATH;
 }
 
 function slashCommand({ name, description }: Shortcut, usage: string, url: string | undefined) {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
-import type { Connections } from '../config/environment.ts';
+import type { HttpAddress } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 
 /** By exact path, or by `/name/*` for all that is under that. */
@@ -16,7 +16,7 @@ export function routeFor(routes: Routes, url = ''): RequestListener | undefined 
 }
 
 /** Skein's one HTTP server. Routes may be added while it listens. */
-export async function listen({ host, port }: Connections['http'], routes: Routes): Promise<Server> {
+export async function listen({ host, port }: HttpAddress, routes: Routes): Promise<Server> {
   const server = createServer((request, response) => {
     const route = routeFor(routes, request.url);
     if (route) route(request, response);

@@ -1,9 +1,11 @@
 // `skein doctor --live`: uses the real platform and the real model, and none of Skein's data or extensions.
+import { loadAdapters } from '../app/adapters.ts';
 import { IDS } from '../app/config.ts';
 import { listen, type Routes } from '../app/http.ts';
+import { nameOfPlatform, PLATFORMS } from '../app/platforms.ts';
 import type { Adapter } from '../chat/port.ts';
 import { parseDuration } from '../config/duration.ts';
-import { readConnections, readHttp } from '../config/environment.ts';
+import { readHttp } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { VERSION } from '../config/files.ts';
 import { listedIn } from '../config/groups.ts';
@@ -17,7 +19,6 @@ import { checkModelsLive } from './live/model.ts';
 import { checkPerson } from './live/person.ts';
 import { checkPosting, openThread } from './live/posting.ts';
 import { createVisit, type Visit } from './live/visit.ts';
-import { loadAdapters } from './start.ts';
 
 const LONGEST_WAIT_MS = 3_600_000;
 
@@ -67,7 +68,10 @@ async function checkPlatform(config: Config, channel: string, waitMs: number, si
 }
 
 async function loadAdapter({ env }: Config, platform: string): Promise<Adapter> {
-  const adapter = (await loadAdapters(readConnections(env))).find((one) => one.platform === platform);
+  const [adapter] = await loadAdapters(
+    env,
+    PLATFORMS.filter((one) => nameOfPlatform(one) === platform),
+  );
   if (!adapter) throw new Error('it is not set up. "skein doctor" says which variables it needs.');
   return adapter;
 }

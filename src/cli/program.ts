@@ -1,4 +1,5 @@
 import { Command, CommanderError, Option } from 'commander';
+import { nameOfPlatform, PLATFORMS } from '../app/platforms.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { VERSION } from '../config/files.ts';
 import { EXIT } from './exit.ts';
@@ -92,12 +93,14 @@ function createProgram(onEnd: (code: number) => void): Command {
     .option('--json', 'one JSON object a line')
     .action(exitWith(async (options) => (await import('./runs.ts')).runs(options)));
 
-  program
+  const init = program
     .command('init')
     .description('write skein.yaml, .env and a starter recipe, and overwrite nothing')
     .option('--model <provider/model>', 'the model to use')
-    .option('--platform <names>', 'slack, discord, both or none')
-    .option('--discord-app-id <id>', 'for the invite link')
+    .option('--platform <names>', `${PLATFORMS.map(nameOfPlatform).join(', ')}, both or none`);
+  for (const platform of PLATFORMS.filter((one) => one.init.appId))
+    init.option(`--${nameOfPlatform(platform)}-app-id <id>`, 'for the invite link');
+  init
     .option(
       '--import <file>',
       "take extensions from goose's config.yaml or an mcpServers JSON; may be given again",

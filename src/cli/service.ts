@@ -10,7 +10,7 @@ import { modelWarnings } from '../app/model-warnings.ts';
 import { recordLoad, reload } from '../app/reload.ts';
 import type { Adapter } from '../chat/port.ts';
 import { backoff } from '../common/backoff.ts';
-import { readConnections } from '../config/environment.ts';
+import { readHttp } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
@@ -42,7 +42,7 @@ export interface Host {
 /** Serves `adapters`, the triggers and the HTTP routes, until the host says to stop. */
 export async function runService(config: Config, adapters: Adapter[], host: Host): Promise<void> {
   const { stopped } = host;
-  const { http } = readConnections(config.env);
+  const http = readHttp(config.env);
   const platforms = adapters.map(({ platform }) => platform);
   const unlock = config.env.DATABASE_URL ? undefined : (await import('../store/sqlite.ts')).lockFolder(config.dataDir);
   const routes: Routes = new Map();

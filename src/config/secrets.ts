@@ -6,6 +6,7 @@ import type { Env } from './environment.ts';
 import type { Extension } from './extension.ts';
 import { isFromFile, namesFromFiles, onReading, type Reading, readingsOf, valueIfReadable } from './file-variables.ts';
 import { proxySecrets } from './network.ts';
+import { isPlatformSecret } from './platform-variables.ts';
 import { encodingsOf } from './secret-encodings.ts';
 import { findUnderEscapes, unescaped } from './secret-escapes.ts';
 import { isCredential, looksLikeCredential, MIN_WORD_LENGTH } from './secret-names.ts';
@@ -19,7 +20,7 @@ const SLICE = 2 ** 20;
 const MARGIN = 2 ** 16;
 
 const OWN_SECRETS =
-  /^(SLACK_(BOT_TOKEN|APP_TOKEN|SIGNING_SECRET)|DISCORD_TOKEN|DATABASE_URL|SKEIN_\w*KEY|\w+_API_KEY|AWS_(SECRET_ACCESS_KEY|\w+_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_\w*(SECRET|PASSWORD)|IDENTITY_HEADER)$/;
+  /^(DATABASE_URL|SKEIN_\w*KEY|\w+_API_KEY|AWS_(SECRET_ACCESS_KEY|\w+_TOKEN|BEARER_TOKEN_BEDROCK)|AZURE_\w*(SECRET|PASSWORD)|IDENTITY_HEADER)$/;
 /** The AWS SDK gives these a `_FILE` of its own, and reads it itself. */
 const READ_BY_AWS = /^AWS_(WEB_IDENTITY|CONTAINER_AUTHORIZATION)_TOKEN$/;
 const PROXY = /^https?_proxy$/i;
@@ -72,6 +73,8 @@ export function createSecrets(env: Env): Secrets {
   const [given, tokens] = [new Set<string>(), new Set<string>()];
   let hasShortLived = false;
 
+  const isOwnSecret = (name: string) => OWN_SECRETS.test(name) || isPlatformSecret(env, name);
+
   function add(value: string | undefined, name?: string) {
     if (!value || value.length < MIN_WORD_LENGTH || values.has(value)) return;
     if (value.length < MIN_LENGTH) {
@@ -104,7 +107,7 @@ export function createSecrets(env: Env): Secrets {
   }
 
   function addVariable(name: string, value: string) {
-    const isToken = OWN_SECRETS.test(name) || tokens.has(name) || isCredential(name, value);
+    const isToken = isOwnSecret(name) || tokens.has(name) || isCredential(name, value);
     const parts = [passwordOf(value) ?? [], proxySecrets({ [name]: value })].flat();
     if (isToken) add(value);
     else if (given.has(name)) add(value, name);
@@ -207,7 +210,7 @@ export function createSecrets(env: Env): Secrets {
   readingsOf(env).forEach(addReading);
   onReading(env, addReading);
   for (const name of namesFromFiles(env))
-    if ((OWN_SECRETS.test(name) && !READ_BY_AWS.test(name)) || PROXY.test(name)) valueIfReadable(env, name);
+    if ((isOwnSecret(name) && !READ_BY_AWS.test(name)) || PROXY.test(name)) valueIfReadable(env, name);
   return {
     ...{ mask, maskSlice, maskLong, locate, maskFile, safePrefix, learn, add, addSignIn },
     learnToken: (variable) => learnVariable(tokens, variable),

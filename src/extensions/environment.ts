@@ -4,12 +4,15 @@ import { InputError } from '../config/errors.ts';
 import type { Extension } from '../config/extension.ts';
 import { BASIC_VARIABLES } from '../config/extension-variables.ts';
 import { isFromFile, valueIfReadable } from '../config/file-variables.ts';
+import { isReservedByPlatform } from '../config/platform-variables.ts';
 import { fillVariables } from '../config/variables.ts';
 import { inherited } from './inherited.ts';
 import type { Environment, ManagerOptions } from './types.ts';
 
 /** With these, an extension could speak as the bot, approve its own calls or read people’s tokens. */
-const RESERVED = /^(SLACK_.*|DISCORD_TOKEN|DATABASE_URL|SKEIN_ENCRYPTION_KEY)(_FILE)*$/i;
+const RESERVED = /^(DATABASE_URL|SKEIN_ENCRYPTION_KEY)(_FILE)*$/i;
+
+const isReserved = (key: string, env: Environment) => RESERVED.test(key) || isReservedByPlatform(env, key);
 
 interface VariableSettings {
   envs?: Record<string, string>;
@@ -48,7 +51,7 @@ export function variableOf(key: string, envs: Record<string, string>, env: Envir
 function takenValue(key: string, envs: Record<string, string>, env: Environment): string | undefined {
   const written = Object.hasOwn(envs, key) ? fillVariables(envs[key] as string, { [key]: undefined }) : undefined;
   if (written && !written.unfilled.includes(key)) return written.text;
-  if (RESERVED.test(key)) {
+  if (isReserved(key, env)) {
     throw new Error(`${key} is Skein's own, and no extension gets it. Give the server a credential of its own.`);
   }
   return env[key] || env[key.toUpperCase()] || undefined;
@@ -59,7 +62,7 @@ export function fileVariablesOf(extension: Extension, env: Environment): [key: s
   const { env_keys = [], optional_env_keys = [] } = extension as VariableSettings;
   return [...env_keys, ...optional_env_keys].flatMap((key): [string, string][] => {
     const name = key in env ? key : key.toUpperCase();
-    return isFromFile(env, name) && !RESERVED.test(key) ? [[key, valueIfReadable(env, name) ?? '']] : [];
+    return isFromFile(env, name) && !isReserved(key, env) ? [[key, valueIfReadable(env, name) ?? '']] : [];
   });
 }
 

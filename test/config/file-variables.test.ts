@@ -2,9 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { PLATFORM_VARIABLES } from '../../src/app/platforms.ts';
 import { readEnv } from '../../src/config/environment.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
 import { readingsOf, withVariables } from '../../src/config/file-variables.ts';
+import { declarePlatformVariables } from '../../src/config/platform-variables.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { serverHash } from '../../src/extensions/destination.ts';
 import { variablesOf } from '../../src/extensions/environment.ts';
@@ -53,7 +55,9 @@ test.each(['DATABASE_URL', 'DATABASE_URL_FILE', 'discord_token_file', 'SKEIN_ENC
       { a: 'a' },
       { DATABASE_URL_FILE: 'a', DISCORD_TOKEN_FILE: 'a', SKEIN_ENCRYPTION_KEY_FILE: 'a' },
     );
-    expect(() => variablesOf({ env_keys: [key] }, env)).toThrow("is Skein's own");
+    expect(() => variablesOf({ env_keys: [key] }, declarePlatformVariables(env, PLATFORM_VARIABLES))).toThrow(
+      "is Skein's own",
+    );
   },
 );
 

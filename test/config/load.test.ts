@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadAdapters } from '../../src/app/adapters.ts';
 import { loadConfig } from '../../src/app/config.ts';
-import { readConnections } from '../../src/config/environment.ts';
+import { readHttp } from '../../src/config/environment.ts';
 import { parseYaml } from '../../src/config/yaml.ts';
 import { folderWith } from '../support/process.ts';
 
@@ -55,8 +56,8 @@ test.each([
   [{ SLACK_BOT_TOKEN: 'x' }, 'needs SLACK_APP_TOKEN'],
   [{ SLACK_APP_TOKEN: 'x' }, 'SLACK_BOT_TOKEN is missing'],
   [{ PORT: 'eighty' }, 'PORT: "eighty" is not a port'],
-])('%j is refused', (env, message) => {
-  expect(() => readConnections(env)).toThrow(message);
+])('%j is refused', async (env, message) => {
+  await expect(loadAdapters(env).then(() => readHttp(env))).rejects.toThrow(message);
 });
 
 test('old line ends are read, and a pasted fence or a non-breaking space is named', () => {

@@ -3,6 +3,8 @@ import { homedir } from 'node:os';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/app/config.ts';
+import { PLATFORM_VARIABLES } from '../../src/app/platforms.ts';
+import { declarePlatformVariables } from '../../src/config/platform-variables.ts';
 import { variablesOf } from '../../src/extensions/environment.ts';
 import { endpointOf } from '../../src/extensions/mcp/endpoint.ts';
 import { recipeOf } from '../recipes/support.ts';
@@ -95,7 +97,8 @@ test('envs are filled from the variables that the extension lists', () => {
   });
   expect(() => variablesOf(ops, { PATH: '/bin' })).toThrow('OPS_TOKEN is not set');
   const own = { envs: { DISCORD_TOKEN: '${DISCORD_TOKEN}' }, env_keys: ['DISCORD_TOKEN'] };
-  expect(() => variablesOf(own, { DISCORD_TOKEN: 'the-token' })).toThrow("is Skein's own");
+  const env = declarePlatformVariables({ DISCORD_TOKEN: 'the-token' }, PLATFORM_VARIABLES);
+  expect(() => variablesOf(own, env)).toThrow("is Skein's own");
 });
 
 test('an optional variable that is not set is never sent as it is written', () => {

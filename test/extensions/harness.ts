@@ -3,9 +3,11 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { PLATFORM_VARIABLES } from '../../src/app/platforms.ts';
 import { systemClock } from '../../src/common/clock.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
 import { withVariables } from '../../src/config/file-variables.ts';
+import { declarePlatformVariables } from '../../src/config/platform-variables.ts';
 import {
   type Arguments,
   type CallContext,
@@ -27,7 +29,10 @@ export function startHost(options: Partial<ManagerOptions> = {}) {
     dataDir: join(dir, 'data'),
     log: { info: write, warn: write, debug: () => {} },
     ...options,
-    env: withVariables(options.env ?? {}, { PATH: process.env.PATH, HOME: dir, ...options.env }),
+    env: declarePlatformVariables(
+      withVariables(options.env ?? {}, { PATH: process.env.PATH, HOME: dir, ...options.env }),
+      PLATFORM_VARIABLES,
+    ),
   });
   onTestFinished(async () => {
     await host.close();

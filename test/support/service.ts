@@ -1,10 +1,9 @@
 // What `skein start` runs, from source and in this process, with the real adapters and the real clock.
 import { sql } from 'kysely';
 import { onTestFinished } from 'vitest';
+import { loadAdapters } from '../../src/app/adapters.ts';
 import { loadConfig } from '../../src/app/config.ts';
 import { runService } from '../../src/cli/service.ts';
-import { loadAdapters } from '../../src/cli/start.ts';
-import { readConnections } from '../../src/config/environment.ts';
 import { logsIn, variablesWith } from './process.ts';
 import { deferred } from './scenario.ts';
 
@@ -26,7 +25,7 @@ export function launchService({ dir, env }) {
         ? member
         : (...args) => (isDead ? killed() : member(...args)),
     ];
-    const real = await loadAdapters(readConnections(config.env));
+    const real = await loadAdapters(config.env);
     const adapters = real.map((adapter) => Object.fromEntries(Object.entries(adapter).map(mortal)));
     await runService(config, adapters, {
       stopped: stop.promise,

@@ -1,6 +1,8 @@
 // What Skein depends on outside itself.
-import type { Finding } from '../../chat/port.ts';
-import { type Env, readDiscord, readHttp, readSlack } from '../../config/environment.ts';
+import { isSetUp, variablesIn } from '../../app/adapters.ts';
+import { PLATFORMS, USUAL_VARIABLES } from '../../app/platforms.ts';
+import type { Platform } from '../../chat/port.ts';
+import { readHttp } from '../../config/environment.ts';
 import { InputError, messageOf } from '../../config/errors.ts';
 import { readsAddresses, toolGroupsIn } from '../../config/groups.ts';
 import type { Config } from '../../config/load.ts';
@@ -10,7 +12,7 @@ import { needingEmail, openLibrary } from '../../recipes/index.ts';
 import { probe } from '../../store/health.ts';
 import { openDatabase } from '../../store/open.ts';
 import { checkSocketHost } from './network.ts';
-import { failure, ok, type Result, warning } from './result.ts';
+import { attempt, failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
 
@@ -18,45 +20,23 @@ export async function checkPlatforms({ env, recipes, groups }: Config): Promise<
   const needsEmail = () =>
     toolGroupsIn(groups).some(([, one]) => readsAddresses(one)) || openLibrary(recipes).list().some(needingEmail);
 
-  // Each by itself, so that one that is half set up does not hide the other.
-  async function check<T>(
-    subject: string,
-    read: (env: Env) => T | undefined,
-    ask: (settings: T) => Promise<Finding[]>,
-    findSocket?: (settings: T) => Promise<string | undefined>,
-  ) {
-    try {
-      const settings = read(env);
-      const findings = settings ? await ask(settings) : [];
-      // Where the platform does not name its socket, the findings say why.
-      const socket = settings && (await findSocket?.(settings).catch(() => undefined));
-      return [
-        ...findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject))),
-        ...(socket ? await checkSocketHost(subject, socket) : []),
-      ];
-    } catch (error) {
-      return failure(subject, error);
-    }
+  async function check(platform: Platform): Promise<Result[]> {
+    if (!isSetUp(platform, env)) return [];
+    const findings = await platform.doctor.check(variablesIn(env), needsEmail());
+    // Where the platform does not name its socket, the findings say why.
+    const socket = await platform.doctor.socketAddress(variablesIn(env)).catch(() => undefined);
+    return [
+      ...findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject))),
+      ...(socket ? await checkSocketHost(platform.title, socket) : []),
+    ];
   }
-  const [http, ...platforms] = await Promise.all([
-    check('HTTP server', readHttp, async () => []),
-    check(
-      'Slack',
-      readSlack,
-      async (slack) => (await import('../../../adapters/slack/check.ts')).checkSlack(slack, needsEmail()),
-      async (slack) => (await import('../../../adapters/slack/check.ts')).slackSocketAddress(slack),
-    ),
-    check(
-      'Discord',
-      readDiscord,
-      async (discord) => (await import('../../../adapters/discord/check.ts')).checkDiscord(discord),
-      async (discord) => (await import('../../../adapters/discord/api.ts')).gatewayAddress(discord),
-    ),
-  ]);
-  const none = warning(
-    'platforms',
-    'none is set up. Set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, in .env.',
-  );
+  const http = await attempt('HTTP server', () => {
+    readHttp(env);
+    return [];
+  });
+  // Each by itself, so that one that is half set up does not hide the other.
+  const platforms = await Promise.all(PLATFORMS.map((platform) => attempt(platform.title, () => check(platform))));
+  const none = warning('platforms', `none is set up. Set ${USUAL_VARIABLES}, in .env.`);
   return [...http, ...(platforms.flat().length > 0 ? platforms.flat() : none)];
 }
 

@@ -1,5 +1,7 @@
 import { checkCallers } from '../../api/callers.ts';
-import { readDiscord, readSlack } from '../../config/environment.ts';
+import { isSetUp, isWanted, variablesIn } from '../../app/adapters.ts';
+import { platformNamed } from '../../app/platforms.ts';
+import type { Platform } from '../../chat/port.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { Schedule, Webhook } from '../../config/triggers.ts';
@@ -60,15 +62,11 @@ function parameterProblems(recipe: Recipe, trigger: Schedule | Webhook): string[
 
 /** With no token it is only a warning, because another replica may serve the platform. */
 async function checkChannel({ env }: Config, subject: string, channel: string): Promise<Result[]> {
-  const isSlack = platformOf(channel) === 'slack';
+  const platform = platformNamed(platformOf(channel)) as Platform;
   const id = channel.slice(channel.indexOf(':') + 1);
-  const token = isSlack ? 'SLACK_BOT_TOKEN' : 'DISCORD_TOKEN';
-  if (!env[token]) return warning(subject, `it posts to ${channel}. Set ${token} to run it here.`);
-  const ask = async () => {
-    const [slack, discord] = [isSlack && readSlack(env), !isSlack && readDiscord(env)];
-    if (slack) return (await import('../../../adapters/slack/check.ts')).slackChannelProblem(slack, id);
-    return discord && (await import('../../../adapters/discord/check.ts')).discordChannelProblem(discord, id);
-  };
+  if (!isWanted(platform, env))
+    return warning(subject, `it posts to ${channel}. Set ${platform.variables.usual[0]} to run it here.`);
+  const ask = async () => isSetUp(platform, env) && platform.doctor.channelProblem(variablesIn(env), id);
   // A platform that does not answer has failed on its own line.
   return ask().then(
     (problem) => (problem ? failure(subject, `it cannot post to ${channel}: ${problem}`) : []),

@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isCancel, select, text } from '@clack/prompts';
+import { nameOfPlatform, PLATFORMS } from '../../app/platforms.ts';
+import type { Platform } from '../../chat/port.ts';
 import { didYouMean, InputError } from '../../config/errors.ts';
 import { expandHome } from '../../config/files.ts';
 import { checkModelName, SUGGESTED_MODEL } from '../../models/index.ts';
@@ -7,27 +9,26 @@ import { checkModelName, SUGGESTED_MODEL } from '../../models/index.ts';
 export interface Options {
   model?: string;
   platform?: string;
-  discordAppId?: string;
+  /** From `--PLATFORM-app-id`. */
+  [appId: `${string}AppId`]: string | undefined;
   import?: string[];
   yes?: boolean;
 }
 
 export interface InitAnswers {
   model?: string;
-  platforms: ('slack' | 'discord')[];
-  discordAppId?: string;
+  platforms: Platform[];
+  appIds: Map<Platform, string>;
   imports: string[];
 }
 
-const PLATFORMS = new Map<string, InitAnswers['platforms']>([
-  ['slack', ['slack']],
-  ['discord', ['discord']],
-  ['both', ['slack', 'discord']],
+const CHOICES = new Map<string, Platform[]>([
+  ...PLATFORMS.map((platform): [string, Platform[]] => [nameOfPlatform(platform), [platform]]),
+  ['both', PLATFORMS],
   ['none', []],
 ]);
 
-const checkAppId = (id: string) =>
-  /^\d+$/.test(id) ? undefined : `"${id}" is not an Application ID. Copy the number from General Information.`;
+const appIdKey = (platform: Platform) => `${nameOfPlatform(platform)}AppId` as const;
 
 const checkFile = (path: string) => (existsSync(expandHome(path)) ? undefined : 'There is no such file.');
 
@@ -38,16 +39,21 @@ export async function gatherAnswers(options: Options): Promise<InitAnswers | und
 
   const model = given.model ?? (await ask('Which model?', SUGGESTED_MODEL, checkModelName));
   if (isCancel(model)) return undefined;
-  const choices = [...PLATFORMS.keys()].map((value) => ({ value }));
+  const choices = [...CHOICES.keys()].map((value) => ({ value }));
   const platform = options.platform ?? (await select({ message: 'Which platform?', options: choices }));
   if (isCancel(platform)) return undefined;
-  const wantsId = readPlatforms(platform).includes('discord');
-  const discordAppId = given.discordAppId ?? (wantsId ? await ask("Discord's Application ID?", '', checkAppId) : '');
-  if (isCancel(discordAppId)) return undefined;
+  const answered: Options = { ...options, model, platform };
+  for (const one of readPlatforms(platform)) {
+    const { appId } = one.init;
+    if (!appId || given.appIds.has(one)) continue;
+    const id = await ask(appId.question, '', appId.problem);
+    if (isCancel(id)) return undefined;
+    answered[appIdKey(one)] = id;
+  }
   const question = "Import extensions from goose's config.yaml, or an mcpServers JSON?";
   const file = options.import ? '' : await ask(question, '~/.config/goose/config.yaml', checkFile);
   if (isCancel(file)) return undefined;
-  return read({ model, platform, discordAppId, import: file ? [file] : options.import });
+  return read({ ...answered, import: file ? [file] : options.import });
 }
 
 function ask(question: string, placeholder: string, check: (answer: string) => string | undefined) {
@@ -58,24 +64,31 @@ function ask(question: string, placeholder: string, check: (answer: string) => s
   });
 }
 
-function read({ model, platform = 'both', discordAppId, import: files = [] }: Options): InitAnswers {
+function read(options: Options): InitAnswers {
+  const { model, platform = 'both', import: files = [] } = options;
   const badModel = model && checkModelName(model);
   if (badModel) throw new InputError(`--model: ${badModel}`);
-  const badId = discordAppId && checkAppId(discordAppId);
-  if (badId) throw new InputError(`--discord-app-id: ${badId}`);
+  const appIds = new Map<Platform, string>();
+  for (const one of PLATFORMS) {
+    const id = options[appIdKey(one)];
+    const badId = id && one.init.appId?.problem(id);
+    if (badId) throw new InputError(`--${nameOfPlatform(one)}-app-id: ${badId}`);
+    if (id) appIds.set(one, id);
+  }
   return {
     model: model || undefined,
     platforms: readPlatforms(platform),
-    discordAppId: discordAppId || undefined,
+    appIds,
     imports: files.map(expandHome),
   };
 }
 
-function readPlatforms(names: string): InitAnswers['platforms'] {
+function readPlatforms(names: string): Platform[] {
   const chosen = names.split(',').flatMap((name) => {
-    const platforms = PLATFORMS.get(name.trim().toLowerCase());
+    const platforms = CHOICES.get(name.trim().toLowerCase());
     if (platforms) return platforms;
-    throw new InputError(`--platform: must be slack, discord, both or none.${didYouMean(name, PLATFORMS.keys())}`);
+    const known = PLATFORMS.map(nameOfPlatform).join(', ');
+    throw new InputError(`--platform: must be ${known}, both or none.${didYouMean(name, CHOICES.keys())}`);
   });
   return [...new Set(chosen)];
 }

@@ -1,5 +1,6 @@
 import { appendFileSync, chmodSync, existsSync } from 'node:fs';
 import { parse } from 'dotenv';
+import { nameOfPlatform, PLATFORMS } from '../../app/platforms.ts';
 import { QUOTE_CHECK_LINE } from '../../config/env-file.ts';
 import { type Env, readEnv } from '../../config/environment.ts';
 import { InputError } from '../../config/errors.ts';
@@ -15,7 +16,8 @@ ${QUOTE_CHECK_LINE}
 `;
 
 /** Skein reads these itself, so a server's value for one would reconfigure Skein. */
-const SKEINS_OWN = /^(SLACK_.*|DISCORD_.*|SKEIN_.*|UV_.*|DATABASE_URL|HOST|PORT|LOG_LEVEL|PATH|HOME)$/i;
+const SKEINS_OWN = /^(SKEIN_.*|UV_.*|DATABASE_URL|HOST|PORT|LOG_LEVEL|PATH|HOME)$/i;
+const OF_PLATFORMS = PLATFORMS.map((platform) => `${nameOfPlatform(platform).toUpperCase()}_`);
 const OF_MODELS = [...PROVIDERS.values()].flatMap((provider) => [...provider.keyVariables, ...provider.urlVariables]);
 
 /** What is to be added to .env. */
@@ -36,6 +38,7 @@ export function openVariables(processEnv: Env): Variables {
 
   function isFree(name: string, value: string): boolean {
     if (!/^[A-Za-z_]\w*$/.test(name) || SKEINS_OWN.test(name)) return false;
+    if (OF_PLATFORMS.some((prefix) => name.toUpperCase().startsWith(prefix))) return false;
     if (value && OF_MODELS.includes(name)) return saved[name] === value;
     return !value || [processEnv[name], saved[name], added.get(name)].every((held) => !held || held === value);
   }

@@ -10,8 +10,6 @@ export const STARTER = 'hello';
 export const STARTER_FILE = `recipes/${STARTER}.yaml`;
 export const SHIPPED_RECIPES = join(PACKAGE_ROOT, 'recipes');
 
-const TOKENS = { slack: ['SLACK_BOT_TOKEN', 'SLACK_APP_TOKEN'], discord: ['DISCORD_TOKEN'] };
-
 /** Relative where Skein is installed in this folder, so that the path holds in a clone of it too. */
 function pathFrom(file: string, target: string): string {
   return relative('.', target).startsWith('..') ? target : `./${relative(dirname(file), target)}`.replace('./..', '..');
@@ -89,6 +87,6 @@ export function wantedVariables({ model, platforms }: InitAnswers): string[] {
   return [
     ...(provider && !provider.keyOptional ? [provider.keyVariables[0]] : []),
     ...(provider?.required?.({}, model ?? '').map(([variable]) => variable) ?? []),
-    ...platforms.flatMap((platform) => TOKENS[platform]),
+    ...platforms.flatMap(({ variables }) => variables.usual),
   ];
 }
