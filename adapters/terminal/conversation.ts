@@ -90,6 +90,9 @@ export function createConversation({ user, place, inbound, input, output, screen
   let onBlocked = () => {};
 
   function track(id: string, card: Card | undefined) {
+    // A vote redraws its card, which asks nothing new while the gate weighs that vote.
+    const old = cards.get(id);
+    if (old && card && pressed.has(old) && old.buttons?.[0]?.id === card.buttons?.[0]?.id) pressed.add(card);
     if (card && choicesOf(card).length > 0) cards.set(id, card);
     else cards.delete(id);
     const skip = card?.buttons?.find(({ label }) => label === SKIP);

@@ -149,3 +149,14 @@ test('the start names a credential that is too short to be masked', async () => 
   const { stderr } = await skein(['chat'], { ...options, input: '' });
   expect(stderr).toContain('DB_PASSWORD has under 4 characters, so it cannot be masked.');
 });
+
+test('a piped yes holds while the gate is slow to act on it', async () => {
+  const tools = { plan: { read_only: true, run: ['sh', '-c', 'sleep 1; echo same'] }, apply: { run: ['true'] } };
+  const t = await prepare({
+    config: { extensions: { tf: { type: 'custom', tools } }, previews: { tf__apply: { tool: 'tf__plan' } } },
+    recipes: { apply: { steps: [{ tool: 'tf__apply' }] } },
+  });
+  const { code, stdout } = await skein(['chat'], { ...t.options, input: '/skein apply\nyes\n' });
+  expect(stdout).toContain('Done: tf__apply');
+  expect(code).toBe(0);
+});
