@@ -39,15 +39,14 @@ export interface ConfigHolder {
 export const readConfig = (ids: Ids, variables: Env, cwd: string): Config =>
   readFiles(ids, readEnv(join(cwd, '.env'), variables), cwd);
 
-/** `before` has the text of each file at the last load. */
-function readFiles(ids: Ids, env: Env, cwd: string, before?: Map<string, string>): Config {
+function readFiles(ids: Ids, env: Env, cwd: string, isReload = false): Config {
   const name = env.SKEIN_CONFIG ?? 'skein.yaml';
   const path = resolve(cwd, expandHome(name));
   const dir = dirname(path);
-  const text = env.SKEIN_CONFIG || before || existsSync(path) ? readText(path) : '';
+  const text = env.SKEIN_CONFIG || isReload || existsSync(path) ? readText(path) : '';
   const yaml = parseYaml(text, name);
   // An editor empties a file before it writes it, and an empty one has no rules.
-  if (before && Object.keys(yaml.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
+  if (isReload && Object.keys(yaml.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const own = withPaths(readOwnSettings(yaml, ids), dir, yaml);
   const main = { name, at: yaml.at, settings: { ...own, recipes: own.recipes ?? [join(PACKAGE_ROOT, 'recipes')] } };
 
@@ -55,8 +54,8 @@ function readFiles(ids: Ids, env: Env, cwd: string, before?: Map<string, string>
   const texts = new Map(files.map((file) => [file, readText(file)]));
   const included = [...texts].map(([file, text]): SettingsFile => {
     const name = relative(dir, file);
-    if (!text.trim() && before?.get(file)?.trim())
-      throw new InputError(`${name} is empty. Delete it if that is meant.`);
+    // At a start too, or a restart would drop the rules that a reload has just kept.
+    if (!text.trim()) throw new InputError(`${name} is empty. If that is meant, delete it or write a comment in it.`);
     const yaml = parseYaml(text, name);
     refuseSingleSettings(yaml, Object.keys(settingsSchema(ids).shape));
     return {
@@ -85,7 +84,7 @@ function readFiles(ids: Ids, env: Env, cwd: string, before?: Map<string, string>
     fallback_model: env.SKEIN_FALLBACK_MODEL ?? settings.fallback_model,
     extensions: Object.fromEntries(Object.values(settings.extensions).map((one) => [extensionKey(one.name), one])),
     hash: hash.digest('hex'),
-    reread: () => readFiles(ids, env, cwd, texts),
+    reread: () => readFiles(ids, env, cwd, true),
   };
 }
 

@@ -78,12 +78,13 @@ test('a file that is reached twice, and the main file, are read once', () => {
   expect(Object.keys(loadConfig({}, dir).groups)).toEqual(['a']);
 });
 
-test('the hash covers each file, and a reload refuses one that has been emptied', () => {
-  const { config, write } = load({ 'teams/a.yaml': { admins: ['sre'] } });
+test('the hash covers each file, and one that has been emptied is refused at a reload and at a start', () => {
+  const { config, dir, write } = load({ 'teams/a.yaml': { admins: ['sre'] } });
   write('teams/a.yaml', { admins: [] });
   expect(config.reread().hash).not.toBe(config.hash);
   write('teams/a.yaml', '');
   expect(() => config.reread()).toThrow('teams/a.yaml is empty');
+  expect(() => loadConfig({}, dir)).toThrow('teams/a.yaml is empty');
 });
 
 test("a team's script runs from its own folder, and the audit and policy list name its file", async () => {
