@@ -5,6 +5,8 @@ export const ALSO = 'ops';
 export const LEAD = 'sre3';
 export const TELL_AFTER = 5 * MINUTE;
 export const PAGE_AFTER = 15 * MINUTE;
+/** The minutes between look-ups while the pager fails. */
+const PAUSES = [1, 1, 3, 5, 10, 20, 20];
 
 /** Nothing while the pager cannot say. */
 export const isOnCall = ({ shift, pagerFails }, user) =>
@@ -29,7 +31,12 @@ export function noteDueEscalations(world) {
   for (const request of world.requests.filter((one) => waits(world, one))) {
     const waited = world.now() - request.at;
     const onCall = [ALSO, ...(world.pagerFails ? [] : world.shift)];
-    if (waited >= TELL_AFTER) request.toTell ??= onCall.filter((user) => !request.votes.includes(user));
+    const { lookAfter = TELL_AFTER, looks = 0, toTell = [] } = request;
+    if (waited >= lookAfter) {
+      const pause = (world.pagerFails && PAUSES[looks]) || Infinity;
+      request.toTell = [...toTell, ...onCall.filter((user) => !request.votes.includes(user))];
+      Object.assign(request, { lookAfter: waited + pause * MINUTE, looks: looks + 1 });
+    }
     if (waited >= PAGE_AFTER) request.isToBePaged = true;
   }
 }
