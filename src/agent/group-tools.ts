@@ -33,8 +33,8 @@ export async function askGroupTool(
     const read = (from: unknown) =>
       [evaluate(membersTemplate(group), { data: from, text: (streams?.stdout ?? text).trimEnd() })].flat();
     const names = read(data);
-    // A filter takes null for an empty list, and an API that has failed may answer with one. A missing field throws.
-    if (names.length === 0) read(withoutNulls(data));
+    // A filter takes null, {} and "" for an empty list, and an API that has failed may answer so. A missing field throws.
+    if (names.length === 0) read(withoutBlanks(data));
     if (!names.every((name) => typeof name === 'string'))
       throw new Error(`"members" must give a list of texts, and gave ${JSON.stringify(names)}.`);
     return [...new Set(names.map((name) => name.trim()).filter(Boolean))];
@@ -46,10 +46,13 @@ export async function askGroupTool(
   }
 }
 
-function withoutNulls(data: unknown): unknown {
-  if (Array.isArray(data)) return data.map(withoutNulls);
+const isBlank = (value: unknown) =>
+  value === null || value === '' || (isMapping(value) && Object.keys(value).length === 0);
+
+function withoutBlanks(data: unknown): unknown {
+  if (Array.isArray(data)) return data.map(withoutBlanks);
   if (!isMapping(data)) return data;
   return Object.fromEntries(
-    Object.entries(data).flatMap(([key, value]) => (value === null ? [] : [[key, withoutNulls(value)]])),
+    Object.entries(data).flatMap(([key, value]) => (isBlank(value) ? [] : [[key, withoutBlanks(value)]])),
   );
 }

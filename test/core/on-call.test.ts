@@ -341,6 +341,8 @@ describe('escalate', () => {
 
 test.each([
   ["data.users | map(attribute='id')", null, 0],
+  ["data.users | map(attribute='id')", {}, 0],
+  ["data.users | map(attribute='id')", '', 0],
   ["data.users | map(attribute='id')", [], 1],
   ["data.users | default([]) | map(attribute='id')", null, 1],
   ["data.users | rejectattr('end') | map(attribute='id')", [{ id: 'slack:UDEV', end: 1, note: null }], 1],
