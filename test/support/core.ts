@@ -48,6 +48,13 @@ export async function runCore(parts, chat, now = Date.now()) {
     return adapter;
   }
 
+  const eventCount = async () =>
+    (
+      await t.app.database.db
+        .selectFrom('events')
+        .select(({ fn }) => fn.countAll().as('count'))
+        .execute()
+    )[0].count;
   const threadIds = async () => (await latestThreads(t.app.database.db, '', 1000)).map(({ id }) => id);
   let adapter;
 
@@ -79,7 +86,13 @@ export async function runCore(parts, chat, now = Date.now()) {
       // A timer that is set for the past waits for the next sweep, which a still clock never brings.
       const sweeps = setInterval(() => t.app.runtime.serve(chat.platform), 250);
       try {
-        for (const id of await threadIds()) await t.app.runtime.idle(id);
+        // One thread can wake another that has been passed already, by letting go of a lock.
+        for (let before = -1, now = await eventCount(); now !== before; now = await eventCount()) {
+          const ids = await threadIds();
+          for (const id of ids) await t.app.runtime.idle(id);
+          if (ids.length < 2) break;
+          before = now;
+        }
       } finally {
         clearInterval(sweeps);
       }
