@@ -116,42 +116,51 @@ test('20,000 turns', async () => {
   expect(rows[20_000]['heap MiB'] - rows[5000]['heap MiB']).toBeLessThan(5);
 });
 
-test("50 busy threads under Slack's rate limits", async () => {
+/** 50 threads in one channel each have 10 s of progress, and then a card, which is approved as soon as it is there. */
+async function busyThreads() {
   const { t } = await startRig();
   t.fake.enforceRateLimits();
   t.model.respond((request) => [call('ops__watch'), call('ops__job'), 'ok'][toolResults(request).length]);
   const began = performance.now();
-  const seconds = () => (performance.now() - began) / 1000;
   const when = async (find) => {
     while (!find()) await pause(100);
-    return seconds();
+    return (performance.now() - began) / 1000;
   };
+  const replied = (thread, test) => when(() => thread.replies().some(test));
   const threads = await Promise.all(Array.from({ length: 50 }, () => t.mention('work')));
   await when(() => t.ops.held.length === 50);
   for (let step = 1; step <= 20; step++)
     await Promise.all([pause(500), ...t.ops.held.map((one) => one.progress(step, 20))]);
   for (const one of t.ops.held) one.finish();
 
-  const times = await Promise.all(
+  const cards = await Promise.all(
     threads.map(async (thread) => {
-      const has = (test) => () => thread.replies().some(test);
-      const card = await when(has(({ buttons }) => buttons.includes('Approve')));
+      const seconds = await replied(thread, ({ buttons }) => buttons.includes('Approve'));
       await thread.click('Approve');
-      return {
-        card,
-        answer: await when(has(({ shown }) => shown === 'ok')),
-      };
+      return seconds;
     }),
   );
-  const row = (key) => ({
-    'median s': median(times.map((one) => one[key])),
-    'last s': Math.max(...times.map((one) => one[key])),
-  });
-  report('50 threads in one channel, each with 10 s of progress, an approval and an answer', {
-    'approval card': row('card'),
-    answer: row('answer'),
-  });
+  const answers = () => Promise.all(threads.map((thread) => replied(thread, ({ shown }) => shown === 'ok')));
+  return { t, cards, answers };
+}
+
+const spread = (seconds) => ({ 'median s': median(seconds), 'last s': Math.max(...seconds) });
+
+test("the cards of 50 busy threads under Slack's rate limits", async () => {
+  const rows = {};
+  for (let run = 1; run <= 10; run++) {
+    const { t, cards } = await busyThreads();
+    await t.bot.kill();
+    rows[run] = spread(cards);
+  }
+  report('The approval cards of 50 threads in one channel, by run', rows);
+  for (const row of Object.values(rows)) expect(row['last s']).toBeLessThan(20);
+});
+
+test("the answers of 50 busy threads under Slack's rate limits", async () => {
+  const { t, answers } = await busyThreads();
+  const row = spread(await answers());
+  report('The answers of 50 threads in one channel', { answer: row });
   expect(t.ops.callsTo('job')).toHaveLength(50);
-  expect(row('card')['last s']).toBeLessThan(20);
-  expect(row('answer')['last s']).toBeLessThan(90);
+  expect(row['last s']).toBeLessThan(90);
 });

@@ -265,7 +265,7 @@ export function createOutbox({
       await adapter.edit({ channel, thread }, item.message, content);
       if (!content) item.message = undefined;
     } else if (content) {
-      rateLimiter.posted(channel, clock.now());
+      rateLimiter.posted(channel, clock.now(), deps.thread.id);
       item.message = await adapter.post({ channel, thread }, content, idempotency);
       stored.last = item.message;
     }

@@ -84,7 +84,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     report,
   });
   const cards = createCardWriter(chat, outbox);
-  const status = createStatus(context, outbox, cards, clock, rateLimiter, deps.thread.channel);
+  const reservation = rateLimiter.reservationOf(deps.thread.channel, deps.thread.id);
+  const status = createStatus(context, outbox, cards, clock, reservation);
   const asideStatus = createAsideStatus(context, outbox, cards, clock);
   const approvals = createApprovalCards(chat, deps.thread, context, outbox, cards);
   const notes = createNotes(deps.thread, context, outbox, cards, drawing);

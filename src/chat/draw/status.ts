@@ -10,7 +10,7 @@ import type { CardContext } from '../cards/context.ts';
 import { type CallProgress, finalStatusCard, isWaiting, statusCard } from '../cards/status.ts';
 import type { CardWriter } from './card-writer.ts';
 import type { Outbox } from './outbox.ts';
-import type { PostReserve } from './post-reserve.ts';
+import type { Reservation } from './post-reserve.ts';
 
 /** A run with no tools gets a status, and with it a Stop button, once it has taken this long. */
 export const TICK_MS = 4000;
@@ -40,8 +40,7 @@ export function createStatus(
   outbox: Outbox,
   { show }: CardWriter,
   clock: Clock,
-  reserve: PostReserve,
-  channel: string,
+  reservation: Reservation,
 ): Status {
   const activity = new Map<string, CallProgress>();
   const keyOf = ({ id }: Run) =>
@@ -52,11 +51,9 @@ export function createStatus(
     isPaused(state) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
-  let leave: (() => void) | undefined;
 
   function stop() {
-    leave?.();
-    leave = undefined;
+    reservation.leave();
     cancelTick?.();
     cancelTick = undefined;
   }
@@ -65,10 +62,10 @@ export function createStatus(
     const { run } = state;
     if (!run) return;
     const waiting = isWaiting(state);
-    leave ??= reserve.enter(channel, clock.now());
+    reservation.hold(clock.now(), waiting);
     const isDue = () =>
       (hasWorked(state) || (slow && !waiting)) &&
-      (hasChecklist(state) || isCleaningUp(state) || reserve.hasRoomForStatus(channel, clock.now()));
+      (hasChecklist(state) || isCleaningUp(state) || reservation.takeStatus(clock.now()));
     if (outbox.get(keyOf(run)) || isDue()) {
       const card = statusCard(state, run, context, activity, clock.now());
       outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
@@ -104,6 +101,7 @@ export function createStatus(
     },
     end(state, run, ending, at) {
       stop();
+      reservation.release();
       activity.clear();
       if (!outbox.get(keyOf(run))) return;
       outbox.set('activity', { activity: 'idle' });
