@@ -96,7 +96,8 @@ export async function openSession<Input>(
     if (events.length === 0 && consume.length === 0) return false;
     const records = events.map((event) => secrets.maskData(auditRecord(event, state, thread)));
     const audit = records.flatMap((record) => record ?? []);
-    await store({ events, audit, consume, run: state.run, requester: requesterAfter(events, state) });
+    const canBeRedone = consume.length === 0 && events.every((event) => comesAgain(event, state));
+    await store({ events, audit, consume, run: state.run, requester: requesterAfter(events, state), canBeRedone });
     // The call is sent next, which a replica that froze during the commit must no longer do.
     if (events.some(({ type }) => type === 'call_started')) await persist(confirm);
     for (const [index, event] of events.entries()) {
@@ -186,6 +187,13 @@ export function stampEvents(drafts: Draft[], state: State, at: number): Event[] 
       JSON.stringify({ v: EVENT_VERSION, seq, at, run, actor: person ? person.id : 'skein', ...draft }),
     );
   });
+}
+
+/** Whether a worker that did not find this event would come to it again by itself, and send no write on the way. */
+function comesAgain(event: Event, { calls }: State): boolean {
+  if (event.type !== 'call_finished') return event.type === 'step_called' || event.type === 'step_ended';
+  const call = calls[event.call];
+  return call?.kind === 'step' && Boolean(call.repeatable) && !call.approval;
 }
 
 function requesterAfter(events: Event[], state: State): string | null {

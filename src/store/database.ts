@@ -4,6 +4,11 @@ import type { Tables } from './tables.ts';
 
 export type Db = Kysely<Tables>;
 
+export interface WriteOptions {
+  /** It need not be on the disk before the next write is. It outlasts the process, but a power cut may lose it. */
+  canBeRedone?: boolean;
+}
+
 export interface Database {
   /** Whether several replicas may work on it, so that a worker can lose its thread while it lives. */
   shared: boolean;
@@ -12,7 +17,7 @@ export interface Database {
   /** For reads, which see only what is committed. */
   db: Db;
   /** Runs `work` atomically, and resolves once it is durable. `work` may be run more than once. */
-  write<T>(work: (db: Db) => Promise<T>): Promise<T>;
+  write<T>(work: (db: Db) => Promise<T>, options?: WriteOptions): Promise<T>;
   /** The room on its disk, where that can be known. */
   freeBytes?(): Promise<number>;
   close(): Promise<void>;

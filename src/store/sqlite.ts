@@ -7,11 +7,11 @@ import Libsql from 'libsql';
 import type { Clock } from '../common/clock.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import { InputError, messageOf } from '../config/errors.ts';
-import { type Database, type Db, storable } from './database.ts';
+import { type Database, type Db, storable, type WriteOptions } from './database.ts';
 import { migrate } from './migrations.ts';
 import type { Tables } from './tables.ts';
 
-interface PendingWrite {
+interface PendingWrite extends WriteOptions {
   work(db: Db): Promise<unknown>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
@@ -31,13 +31,15 @@ const GIVE_WAY: KyselyPlugin = {
 export const databaseFile = (dataDir: string): string => join(dataDir, 'skein.db');
 
 export async function openSqlite(dataDir: string, clock: Clock): Promise<Database> {
-  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connect(dataDir) }), plugins: [GIVE_WAY] });
+  const file = connect(dataDir);
+  const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: file }), plugins: [GIVE_WAY] });
   const pending: PendingWrite[] = [];
   let committing = false;
 
   /** `immediate` waits for another process's write, where a deferred transaction would fail halfway. */
-  const transaction = <T>(work: (db: Db) => Promise<T>) =>
+  const transaction = <T>(work: (db: Db) => Promise<T>, syncs = true) =>
     db.connection().execute(async (connection) => {
+      file.setSyncing(syncs);
       await sql`begin immediate`.execute(connection);
       try {
         const result = await work(connection);
@@ -53,11 +55,12 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
   /** The writes of a batch share one sync. If one fails, each is tried alone. */
   async function commit(batch: PendingWrite[]) {
     try {
+      const syncs = !batch.every(({ canBeRedone }) => canBeRedone);
       const results = await transaction(async (connection) => {
         const values = [];
         for (const { work } of batch) values.push(await work(connection));
         return values;
-      });
+      }, syncs);
       for (const [index, { resolve }] of batch.entries()) resolve(results[index]);
     } catch (error) {
       if (batch.length === 1) batch[0]?.reject(error);
@@ -75,9 +78,9 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
     committing = false;
   }
 
-  function write<T>(work: (db: Db) => Promise<T>): Promise<T> {
+  function write<T>(work: (db: Db) => Promise<T>, options?: WriteOptions): Promise<T> {
     if (!committing) void commitPending();
-    return new Promise<T>((resolve, reject) => pending.push({ work, resolve, reject } as PendingWrite));
+    return new Promise<T>((resolve, reject) => pending.push({ ...options, work, resolve, reject } as PendingWrite));
   }
 
   await transaction((connection) => migrate(connection, DIALECT));
@@ -89,7 +92,7 @@ export async function openSqlite(dataDir: string, clock: Clock): Promise<Databas
   return { shared: false, clock, db, write, freeBytes, close: () => write(async () => {}).finally(() => db.destroy()) };
 }
 
-function connect(dataDir: string): SqliteDatabase {
+function connect(dataDir: string): SqliteDatabase & { setSyncing(syncs: boolean): void } {
   let connection: Libsql.Database;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
@@ -100,8 +103,18 @@ function connect(dataDir: string): SqliteDatabase {
   }
   // libsql never frees a prepared statement, so each text is prepared once.
   const statements = new Map<string, SqliteStatement>();
+  const level = connection.prepare('select synchronous from pragma_synchronous');
+  /** The level to go back to, while commits are not synced. */
+  let usual: number | undefined;
   return {
     close: () => connection.close(),
+    // All commits go to one log in order, so one that is synced brings each earlier one to the disk with it.
+    setSyncing(syncs) {
+      if (syncs === (usual === undefined)) return;
+      const before = syncs ? undefined : (level.all([])[0] as { synchronous: number }).synchronous;
+      connection.exec(`pragma synchronous = ${usual ?? 'normal'}`);
+      usual = before;
+    },
     prepare(text) {
       let statement = statements.get(text);
       if (!statement) {

@@ -8,7 +8,7 @@ import { newState, type Run, STATE_VERSION, type State } from '../session/state.
 import { createUpgrade } from '../session/upgrade.ts';
 import { insertAudit } from './audit.ts';
 import { CLAIM_TTL_MS } from './claims.ts';
-import type { Database, Db } from './database.ts';
+import type { Database, Db, WriteOptions } from './database.ts';
 import { applyEffects } from './effects.ts';
 import { type LockRequest, lockClaim, takeInTurn } from './locks.ts';
 import type { ThreadRow } from './tables.ts';
@@ -24,7 +24,7 @@ export class Fenced extends Error {
 export type StoredThread = Selectable<ThreadRow>;
 export type Lease = Pick<StoredThread, 'id' | 'epoch'>;
 
-export interface AppendBatch {
+export interface AppendBatch extends WriteOptions {
   events: Event[];
   audit: AuditRecord[];
   /** The run that was open before them. */
@@ -158,23 +158,26 @@ const isProgress = (event: Event) =>
 export function append(
   { write, clock }: Database,
   lease: Lease,
-  { events, audit, run, consume = [], requester }: AppendBatch,
+  { events, audit, run, consume = [], requester, canBeRedone }: AppendBatch,
 ) {
   const thread_id = lease.id;
-  return write(async (db) => {
-    const progressed = consume.length > 0 || events.some(isProgress);
-    await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
-    const rows = events.map((event) => ({ thread_id, seq: event.seq, body: JSON.stringify(event) }));
-    for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
-      await db
-        .insertInto('events')
-        .values(rows.slice(start, start + ROWS_AT_ONCE))
-        .execute();
-    for (const event of events) await applyEffects(db, thread_id, event, run);
-    for (const record of audit) await insertAudit(db, record);
-    for (const id of consume)
-      await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
-  });
+  return write(
+    async (db) => {
+      const progressed = consume.length > 0 || events.some(isProgress);
+      await fence(db, lease, { ...(progressed && { crashes: 0 }), requester, updated_at: clock.now() });
+      const rows = events.map((event) => ({ thread_id, seq: event.seq, body: JSON.stringify(event) }));
+      for (let start = 0; start < rows.length; start += ROWS_AT_ONCE)
+        await db
+          .insertInto('events')
+          .values(rows.slice(start, start + ROWS_AT_ONCE))
+          .execute();
+      for (const event of events) await applyEffects(db, thread_id, event, run);
+      for (const record of audit) await insertAudit(db, record);
+      for (const id of consume)
+        await db.updateTable('inbox').set({ body: null, due_at: null }).where('id', '=', id).execute();
+    },
+    { canBeRedone },
+  );
 }
 
 /** See `Session.lock`. With `expires`, the claim lapses unless its process keeps renewing it. */

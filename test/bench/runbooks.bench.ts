@@ -111,15 +111,13 @@ test.each(Object.keys(LARGE_RESULTS))('1,000 reads of 50 kB of %s', async (kind)
   expect.soft(rows.this['peak MB']).toBeLessThanOrEqual(350);
 });
 
-/** How far two medians of one build can lie apart. */
-const NOISE = 1.1;
-
+/** The target is set against release 55f4c07 as the baseline. */
 test.skipIf(!BASELINE)('a step with a tiny result (needs BENCH_BASELINE)', async () => {
   const rows = await compare('A step with a tiny result, in a loop of 500', 7, async (checkout) => {
     const { stepMs, stepCpuMs } = await readInLoop(checkout, 500, tinyResult);
     return { ms: stepMs, 'CPU ms': stepCpuMs };
   });
-  expect(rows.this['CPU ms']).toBeLessThanOrEqual(rows.baseline['CPU ms'] * NOISE);
+  expect(rows.this['CPU ms']).toBeLessThanOrEqual(rows.baseline['CPU ms'] / 2);
 });
 
 test('a lock passes to the next run', async () => {

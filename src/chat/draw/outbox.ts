@@ -95,6 +95,8 @@ export interface OutboxOptions {
   stored: OutboxState;
   /** Whether the owner of an item has dealt with an error in drawing it, so that it need not be tried again as it is. */
   onError(item: Item, error: unknown, failures: number): boolean;
+  /** The last chance to change an item before it is drawn. */
+  onDue?(): void;
   onDrawn(key: string, view: View | null): void;
   /** See `Item.reader`. */
   currentReader?(): Principal | undefined;
@@ -137,6 +139,7 @@ export function createOutbox({
   rateLimiter,
   stored,
   onError,
+  onDue,
   onDrawn,
   currentReader,
   isNew,
@@ -206,6 +209,7 @@ export function createOutbox({
       else cancelTimer = clock.after(item, drawNext);
       return;
     }
+    onDue?.();
     drawing = draw(item).finally(() => {
       drawing = undefined;
       if (item.needed || items.some(({ needed }) => needed)) deps.changed();

@@ -78,6 +78,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     rateLimiter,
     stored: drawing,
     onError,
+    onDue: catchUp,
     onDrawn,
     currentReader,
     isNew,
@@ -293,6 +294,11 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
 
   function onDrawn(key: string, view: View | null) {
     for (const answer of answers) answer.onDrawn(key, view);
+    catchUp();
+  }
+
+  function catchUp() {
+    contained('progress', status.catchUp);
   }
 
   function onError(item: Item, error: unknown, failures: number): boolean {

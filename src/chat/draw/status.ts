@@ -27,6 +27,8 @@ export function endsAWait(event: Event, state: State): boolean {
 
 export interface Status {
   refresh(state: State): void;
+  /** Makes the card that `refresh` put off. */
+  catchUp(): void;
   /** Posts a checklist anew if other messages have pushed it up the thread. `seq` names the new message. */
   moveDown(state: State, seq: number): void;
   onLive(live: Exclude<LiveUpdate, { type: 'text' }>, state: State): void;
@@ -51,8 +53,16 @@ export function createStatus(
     isPaused(state) ||
     Object.values(state.calls).some((call) => call.phase === 'started' || call.result || state.agents[call.id]);
   let cancelTick: (() => void) | undefined;
+  let putOff: (() => void) | undefined;
+
+  function catchUp() {
+    const update = putOff;
+    putOff = undefined;
+    update?.();
+  }
 
   function stop() {
+    putOff = undefined;
     reservation.leave();
     cancelTick?.();
     cancelTick = undefined;
@@ -66,11 +76,16 @@ export function createStatus(
     const isDue = () =>
       (hasWorked(state) || (slow && !waiting)) &&
       (hasChecklist(state) || isCleaningUp(state) || reservation.takeStatus(clock.now()));
-    if (outbox.get(keyOf(run)) || isDue()) {
+    const item = outbox.get(keyOf(run));
+    putOff = () => {
       const card = statusCard(state, run, context, activity, clock.now());
       outbox.set('activity', { activity: waiting ? 'waiting' : 'working' }, { open: true });
       show(keyOf(run), card, { open: true, pace: waiting ? 'spare' : 'progress' });
-    }
+    };
+    // A long checklist costs much to make, so one that waits for its turn anyway is made when that comes.
+    const canWait = item?.dirty && item.message && item.pace === 'progress' && !waiting && !isPaused(state);
+    if (!item && !isDue()) putOff = undefined;
+    else if (!canWait) catchUp();
     if (waiting) return stop();
     cancelTick ??= clock.after(TICK_MS, () => {
       cancelTick = undefined;
@@ -83,6 +98,7 @@ export function createStatus(
       activity.delete('');
       refresh(state);
     },
+    catchUp,
     moveDown(state, seq) {
       const { run } = state;
       const item = run && outbox.get(keyOf(run));

@@ -8,15 +8,20 @@ import { call, prepare, toolResults } from '../support/scenario.ts';
 const THREADS = 10;
 const POSTS_A_MINUTE = 12;
 
-test("no status takes a post that a card needs, while a crowd's runs come to wait one after another", async () => {
+async function startWithLimits(limits) {
   const chat = createMemoryChat();
   const { createAdapter } = chat;
   chat.createAdapter = () => {
     const adapter = createAdapter();
-    return { ...adapter, limits: { ...adapter.limits, channelPosts: POSTS_A_MINUTE } };
+    return { ...adapter, limits: { ...adapter.limits, ...limits } };
   };
   const t = await runCore(await prepare({}, chat), chat);
   onTestFinished(t.kill);
+  return t;
+}
+
+test("no status takes a post that a card needs, while a crowd's runs come to wait one after another", async () => {
+  const t = await startWithLimits({ channelPosts: POSTS_A_MINUTE });
   let release;
   const allAsked = new Promise((resolve) => (release = resolve));
   t.model.respond(async (request) => {
@@ -35,4 +40,18 @@ test("no status takes a post that a card needs, while a crowd's runs come to wai
   }
   await t.idle();
   expect(t.fake.messages).toEqual(cards());
+});
+
+test('a status that has waited for its turn shows what is true when that comes', async () => {
+  const t = await startWithLimits({ progress: { everyMs: SECOND, perMinute: 60 } });
+  t.model.respond(call('ops__watch'));
+  const thread = await t.mention('work');
+  await thread.shown('Running');
+  t.fake.drawn.length = 0;
+  for (let done = 0; done < 3; done++) (await until(() => t.ops.held[done])).finish();
+  await until(() => t.ops.held[3]);
+  expect(t.fake.drawn).toEqual([]);
+  t.clock.advance(SECOND);
+  await until(() => t.fake.drawn.length > 0);
+  expect(t.fake.drawn[0].match(/Done|Running/g)).toEqual(['Done', 'Done', 'Done', 'Running']);
 });
