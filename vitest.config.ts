@@ -5,7 +5,7 @@ import { BaseSequencer } from 'vitest/node';
 const FAST = [
   'test/architecture.test.ts',
   'test/{common,config,core,policy,session,stories}/**/*.test.ts',
-  'test/recipes/{arguments,custom,foresee,freeze,load,runbooks,steps,template,values}.test.ts',
+  'test/recipes/{arguments,custom,foresee,load,resolve,runbooks,steps,template,values}.test.ts',
   'test/store/{replay,stored-runs}.test.ts',
 ];
 

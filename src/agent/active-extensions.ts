@@ -1,6 +1,6 @@
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
-import type { FrozenRecipe } from '../recipes/index.ts';
+import type { ResolvedRecipe } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { MAIN } from '../session/events.ts';
 import { mainAgent, type State } from '../session/state.ts';
@@ -23,7 +23,7 @@ const DEFAULTS: Record<string, Extension> = {
 /** A subagent or a called recipe that has no list of its own takes that of its parent. */
 function listedFor(config: Config, state: State, agent: Agent) {
   const main = mainAgent(state);
-  const isOver = (recipe: FrozenRecipe) =>
+  const isOver = (recipe: ResolvedRecipe) =>
     recipe.afterwards && recipe === recipeOf(main) && !runningRecipe(state, main);
   for (const recipe of recipesOver(state, agent)) {
     const listed = !isOver(recipe) && recipeExtensions(config, recipe);

@@ -1,4 +1,4 @@
-import type { FrozenRecipe, Retry } from '../recipes/index.ts';
+import type { ResolvedRecipe, Retry } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { Call, ToolCall } from '../session/calls.ts';
 import { toleratedIn } from '../session/changes.ts';
@@ -74,7 +74,7 @@ function nudge(state: State, agent: Agent): Draft[] | undefined {
 }
 
 /** The checks of one attempt run in order, then `on_failure` if one failed and another attempt is left. */
-function check(state: State, agent: Agent, recipe: FrozenRecipe, retry: Retry): Draft[] | Ending {
+function check(state: State, agent: Agent, recipe: ResolvedRecipe, retry: Retry): Draft[] | Ending {
   const made = Object.values(state.calls).filter(
     (call) => call.kind === 'check' && call.agent === agent.id && call.attempt === agent.execution.attempt,
   );

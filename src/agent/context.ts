@@ -6,7 +6,7 @@ import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
-import type { FrozenRecipe } from '../recipes/index.ts';
+import type { ResolvedRecipe } from '../recipes/index.ts';
 import { recipesWithin } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
@@ -98,17 +98,17 @@ export interface PermittedCall {
   readOnly: boolean;
 }
 
-/** The log keeps the whole frozen recipe, under a type that names only what the fold needs. */
-export const recipeOf = (agent: AgentAt | undefined): FrozenRecipe | undefined =>
-  agent?.called?.at(-1) ?? (agent?.recipe as FrozenRecipe | undefined);
+/** The log keeps the whole resolved recipe, under a type that names only what the fold needs. */
+export const recipeOf = (agent: AgentAt | undefined): ResolvedRecipe | undefined =>
+  agent?.called?.at(-1) ?? (agent?.recipe as ResolvedRecipe | undefined);
 
 /** The recipe that an agent is running now, as opposed to one that its thread ran before. */
-export const runningRecipe = ({ run }: State, { execution }: Agent): FrozenRecipe | undefined =>
-  run && (execution.recipe as FrozenRecipe | undefined);
+export const runningRecipe = ({ run }: State, { execution }: Agent): ResolvedRecipe | undefined =>
+  run && (execution.recipe as ResolvedRecipe | undefined);
 
 /** Makes sure that what this session's recipes take from the environment is masked. */
 export function learnSecrets(secrets: Secrets, { agents, queue }: State): void {
   const recipes = [...Object.values(agents), ...queue.map(({ execution }) => execution)].map(({ recipe }) => recipe);
-  for (const recipe of recipes as (FrozenRecipe | undefined)[])
+  for (const recipe of recipes as (ResolvedRecipe | undefined)[])
     for (const { extensions } of recipe ? [recipe, ...recipesWithin(recipe)] : []) secrets.learn(extensions);
 }

@@ -1,6 +1,6 @@
 import type { Extension } from '../config/extension.ts';
 import type { ToolTable } from '../extensions/index.ts';
-import type { FrozenRecipe } from '../recipes/index.ts';
+import type { ResolvedRecipe } from '../recipes/index.ts';
 import type { Session, Thread } from '../session/session.ts';
 import { mainAgent, newState } from '../session/state.ts';
 import { createMoveContext, type Services } from './context.ts';
@@ -9,7 +9,7 @@ import { openTools } from './tools.ts';
 /** The tools that a new thread would have, under the names that the gate would see. */
 export function toolsOf(
   services: Services,
-  recipe: FrozenRecipe | undefined,
+  recipe: ResolvedRecipe | undefined,
   viewer: string,
   only?: Extension[],
 ): Promise<ToolTable> {

@@ -6,7 +6,6 @@ import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey, worksInSessionFolder } from '../config/extension.ts';
 import type { Tool } from '../extensions/index.ts';
 import {
-  type FrozenRecipe,
   type Given,
   isLive,
   keysReadBy,
@@ -14,6 +13,7 @@ import {
   listArguments,
   type Option,
   optionsIn,
+  type ResolvedRecipe,
   toolTemplates,
   toText,
   type Values,
@@ -62,7 +62,7 @@ export interface Unlisted {
 }
 
 /** A command that names a tool runs as a recipe that has no source, and that tool's parameters. */
-export const ownerOf = (recipe: FrozenRecipe): Owner => ({ ...recipe, isOfTool: recipe.source === '' });
+export const ownerOf = (recipe: ResolvedRecipe): Owner => ({ ...recipe, isOfTool: recipe.source === '' });
 
 /** `outer` are the tools whose own values wait for this list. */
 export async function listOptions(
@@ -199,7 +199,7 @@ export async function explainUnlisted({ session }: MoveContext, { key, problem, 
 }
 
 /** As a recipe starts. Throws an InputError. */
-export async function refuseUnlistedValues(asking: Asking, recipe: FrozenRecipe): Promise<void> {
+export async function refuseUnlistedValues(asking: Asking, recipe: ResolvedRecipe): Promise<void> {
   if (!recipe.parameters.some(isLive)) return;
   const unlisted = await unlistedValue({ ...asking, awaitsSignIn: true }, ownerOf(recipe));
   if (unlisted)

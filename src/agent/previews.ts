@@ -6,7 +6,7 @@ import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { PreviewSpec } from '../config/previews.ts';
 import type { ToolResult } from '../extensions/index.ts';
-import { type FrozenRecipe, previewArguments } from '../recipes/index.ts';
+import { previewArguments, type ResolvedRecipe } from '../recipes/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ToolCall } from '../session/calls.ts';
 import { type Args, FAILED_PREVIEW, type Preview } from '../session/events.ts';
@@ -25,7 +25,7 @@ const MAX_FAILURE_CHARS = 1000;
 export interface PreviewSource {
   spec: PreviewSpec;
   /** Absent for one from skein.yaml. */
-  recipe?: FrozenRecipe;
+  recipe?: ResolvedRecipe;
 }
 
 /** Those of skein.yaml come before a recipe's. */

@@ -2,7 +2,7 @@ import { basename, resolve } from 'node:path';
 import { InputError } from '../config/errors.ts';
 import { type Extension, extensionKey, shellToolsOf } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
-import type { FrozenRecipe, NamedExtension } from '../recipes/index.ts';
+import type { NamedExtension, ResolvedRecipe } from '../recipes/index.ts';
 
 const LAUNCHERS = /^(npx|pnpx|bunx|npm|pnpm|yarn|uvx|uv|pipx|node|deno|bun|python[\d.]*|ruby|java|go|sh|bash|env)$/;
 const LAUNCHER_VERBS = new Set(['run', 'dlx', 'exec', 'tool']);
@@ -11,7 +11,7 @@ const LAUNCHER_VERBS = new Set(['run', 'dlx', 'exec', 'tool']);
 export const ON_BY_DEFAULT = ['user', 'results', 'summon', 'platform', 'skills'];
 
 /** A recipe's extensions by the name that the recipe uses, each under the operator's name and restrictions. */
-export function recipeExtensions(config: Config, recipe: FrozenRecipe): Map<string, Extension> | undefined {
+export function recipeExtensions(config: Config, recipe: ResolvedRecipe): Map<string, Extension> | undefined {
   if (!recipe.extensions && recipe.named_extensions.length === 0) return undefined;
   const entries = new Map<string, Extension>();
   for (const named of namedExtensions(config, recipe)) {
@@ -62,7 +62,7 @@ function withShell(configured: Extension, defined: Extension): Extension {
 /** The entries that only name an extension. `*` stands for each enabled one that the recipe does not list itself. */
 export function namedExtensions(
   config: Config,
-  recipe: Pick<FrozenRecipe, 'named_extensions' | 'extensions'>,
+  recipe: Pick<ResolvedRecipe, 'named_extensions' | 'extensions'>,
 ): NamedExtension[] {
   const listed = [...recipe.named_extensions, ...(recipe.extensions ?? [])].map(({ name }) => extensionKey(name));
   const others = Object.entries(config.extensions).filter(([key, { enabled }]) => enabled && !listed.includes(key));

@@ -4,9 +4,9 @@ import { extensionKey } from '../config/extension.ts';
 import { checkArguments, type LocalExtension } from '../extensions/index.ts';
 import {
   emailOf,
-  type FrozenRecipe,
-  type FrozenSubRecipe,
-  freezeSubRecipe,
+  type ResolvedRecipe,
+  type ResolvedSubRecipe,
+  resolveSubRecipe,
   toText,
   withEmail,
 } from '../recipes/index.ts';
@@ -44,7 +44,7 @@ const DELEGATE_ARGUMENTS = {
   },
 };
 
-export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
+export function summon(recipe: ResolvedRecipe | undefined): LocalExtension {
   const subRecipes = recipe?.sub_recipes.map(describeSubRecipe) ?? [];
   return {
     instructions:
@@ -64,15 +64,15 @@ export function summon(recipe: FrozenRecipe | undefined): LocalExtension {
   };
 }
 
-function describeSubRecipe({ name, recipe, description = recipe.description, values }: FrozenSubRecipe): string {
+function describeSubRecipe({ name, recipe, description = recipe.description, values }: ResolvedSubRecipe): string {
   const open = recipe.parameters.filter(({ key }) => !Object.hasOwn(values, key));
   const wanted = open.map(({ key, requirement, description }) => `${key} (${requirement}): ${description}`);
   return `- ${name}: ${description}${wanted.length > 0 ? ` Parameters: ${wanted.join('; ')}` : ''}`;
 }
 
-function withEmailOfRun({ recipe, execution }: Agent, sub: FrozenRecipe): FrozenRecipe {
+function withEmailOfRun({ recipe, execution }: Agent, sub: ResolvedRecipe): ResolvedRecipe {
   const requester = execution.started?.by.id ?? '';
-  const address = emailOf(recipe as FrozenRecipe, requester);
+  const address = emailOf(recipe as ResolvedRecipe, requester);
   const missing = 'it is kept only for the person who started the recipe of this thread.';
   return withEmail(sub, requester, address ? { address } : { missing });
 }
@@ -102,7 +102,7 @@ export async function startSubagent(
     key,
     typeof value === 'string' ? value : toText(JSON.stringify(value)),
   ]);
-  const recipe = parent && sub && withEmailOfRun(agent, freezeSubRecipe(parent, sub.name, Object.fromEntries(given)));
+  const recipe = parent && sub && withEmailOfRun(agent, resolveSubRecipe(parent, sub.name, Object.fromEntries(given)));
 
   const own = recipe && recipeExtensions(config, recipe);
   const extensions = asked.extensions?.map((name) => extensionKey(own?.get(extensionKey(name))?.name ?? name));

@@ -10,12 +10,12 @@ import { personNamed } from '../config/aliases.ts';
 import { InputError } from '../config/errors.ts';
 import type { Tool } from '../extensions/index.ts';
 import {
-  type FrozenRecipe,
-  freezeRecipe,
   isSecretParameter,
   normalise,
   type Recipe,
+  type ResolvedRecipe,
   recipeForTool,
+  resolveRecipe,
   withEmail,
 } from '../recipes/index.ts';
 import type { Args } from '../session/events.ts';
@@ -92,16 +92,16 @@ function secretKeysOf({ settings }: ApiContext, { extension: key, ownName }: Too
 export const fingerprintOf = ({ cipher }: ApiContext, hasSecret: boolean, request: unknown): string =>
   (hasSecret ? cipher.digest : sha256)(canonical(request));
 
-const frozenCalls = new WeakMap<Tool, FrozenRecipe>();
+const resolvedCalls = new WeakMap<Tool, ResolvedRecipe>();
 
 /** Its secrets stand among its values too, where a thread looks for them. */
-function recipeOfCall({ settings }: ApiContext, tool: Tool, given: Args, secretKeys: string[]): FrozenRecipe {
-  const frozen =
-    frozenCalls.get(tool) ??
-    freezeRecipe(recipeForTool({ ...tool, parameters: [] }, settings.current.dir), {}, { trusted: true });
-  frozenCalls.set(tool, frozen);
+function recipeOfCall({ settings }: ApiContext, tool: Tool, given: Args, secretKeys: string[]): ResolvedRecipe {
+  const resolved =
+    resolvedCalls.get(tool) ??
+    resolveRecipe(recipeForTool({ ...tool, parameters: [] }, settings.current.dir), {}, { trusted: true });
+  resolvedCalls.set(tool, resolved);
   const values = Object.fromEntries(secretKeys.map((key) => [key, `${given[key]}`]));
-  return { ...frozen, values, steps: frozen.steps.map((step) => ({ ...step, given })) as FrozenRecipe['steps'] };
+  return { ...resolved, values, steps: resolved.steps.map((step) => ({ ...step, given })) as ResolvedRecipe['steps'] };
 }
 
 export async function prepareRecipe(
@@ -112,9 +112,9 @@ export async function prepareRecipe(
   wording: Wording,
 ): Promise<Prepared> {
   const recipe = await recipeFor(api, caller, name);
-  const { frozen, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
-  const fingerprint = fingerprintOf(api, Boolean(sealed), [recipe.name, frozen.values, secrets]);
-  const input = { ...(await inputOf(api, caller, frozen, fingerprint, wording)), sealed };
+  const { resolved, sealed, secrets } = await orUnfit(() => withValues(api, caller, recipe, withPlainLabels(given)));
+  const fingerprint = fingerprintOf(api, Boolean(sealed), [recipe.name, resolved.values, secrets]);
+  const input = { ...(await inputOf(api, caller, resolved, fingerprint, wording)), sealed };
   return { input, asked: sealed ? undefined : { recipe: recipe.name, values: given, ...wording } };
 }
 
@@ -134,7 +134,7 @@ function withValues(
   caller: Caller,
   recipe: Recipe,
   given: Args,
-): { frozen: FrozenRecipe; sealed?: Sealed; secrets: unknown[] } {
+): { resolved: ResolvedRecipe; sealed?: Sealed; secrets: unknown[] } {
   const keys = recipe.parameters.map(({ key }) => key);
   const texts = Object.entries(given).flatMap(([key, value]) => {
     const parameter = recipe.parameters.find((one) => one.key === key);
@@ -163,14 +163,14 @@ function withValues(
   );
   const { email = { missing: `no person has asked for this run, which the ${caller.from.name} starts.` }, timeZone } =
     caller.kind === 'person' ? caller.access : {};
-  const frozen = withEmail(freezeRecipe(recipe, values, { trusted: false, timeZone }), caller.from.id, email);
-  return { frozen, sealed, secrets: secrets.map(({ key }) => typed[key]) };
+  const resolved = withEmail(resolveRecipe(recipe, values, { trusted: false, timeZone }), caller.from.id, email);
+  return { resolved, sealed, secrets: secrets.map(({ key }) => typed[key]) };
 }
 
 async function inputOf(
   { settings }: ApiContext,
   caller: Caller,
-  recipe: FrozenRecipe,
+  recipe: ResolvedRecipe,
   fingerprint: string,
   { reason, requester }: Wording,
   tool?: string,

@@ -25,7 +25,7 @@ import { maskingWarnings } from '../config/secret-names.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { freezeRecipe, openLibrary, type Recipe, recipesWithin, toolTemplates, withEmail } from '../recipes/index.ts';
+import { openLibrary, type Recipe, recipesWithin, resolveRecipe, toolTemplates, withEmail } from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { AuditRecord } from '../session/audit.ts';
@@ -133,7 +133,7 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     },
     async checkRecipe(user, thread, name, values) {
       const { recipe, email } = await permittedRecipe(chat, user, thread, name);
-      withEmail(freezeRecipe(recipe, values, { trusted: false }), user, email);
+      withEmail(resolveRecipe(recipe, values, { trusted: false }), user, email);
     },
   });
   const auditLog = log.child({}, { level: 'info' });

@@ -4,7 +4,7 @@ import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';
 import type { Catalog } from '../policy/catalog.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../recipes/index.ts';
+import { type Recipe, type ResolvedRecipe, recipesWithin, resolveRecipe } from '../recipes/index.ts';
 import type { App } from './assemble.ts';
 
 /** Those on offer, and the others that they hold. */
@@ -53,9 +53,9 @@ export async function openCatalog(app: App, recipes: Recipe[], viewer = ''): Pro
   };
 }
 
-function withDefaults(recipe: Recipe): FrozenRecipe[] {
+function withDefaults(recipe: Recipe): ResolvedRecipe[] {
   try {
-    return [freezeRecipe(recipe, {}, { trusted: true })];
+    return [resolveRecipe(recipe, {}, { trusted: true })];
   } catch (error) {
     if (error instanceof InputError) return [];
     throw error;

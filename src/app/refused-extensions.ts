@@ -2,14 +2,14 @@
 import { recipeExtensions } from '../agent/recipe-extensions.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
-import { type FrozenRecipe, freezeRecipe, type Recipe, recipesWithin } from '../recipes/index.ts';
+import { type Recipe, type ResolvedRecipe, recipesWithin, resolveRecipe } from '../recipes/index.ts';
 
 /** Of the recipe and those within it, each with its file. */
 export function refusedExtensions(config: Config, root: Recipe): string[] {
   const refusals = [root, ...recipesWithin(root)].flatMap((recipe) => {
-    const frozen = withoutValues(recipe);
+    const resolved = withoutValues(recipe);
     try {
-      if (frozen) recipeExtensions(config, frozen);
+      if (resolved) recipeExtensions(config, resolved);
       return [];
     } catch (error) {
       if (error instanceof InputError) return `${recipe.file}: ${error.message}`;
@@ -20,14 +20,14 @@ export function refusedExtensions(config: Config, root: Recipe): string[] {
 }
 
 /** Nothing if its servers cannot be started until it has its values. */
-export function withoutValues(recipe: Recipe): FrozenRecipe | undefined {
+export function withoutValues(recipe: Recipe): ResolvedRecipe | undefined {
   const servers = JSON.stringify(recipe.extensions?.filter(({ type }) => type !== 'custom') ?? []);
   const open = recipe.parameters.filter((one) => one.default === undefined);
   if (open.some(({ key }) => servers.match(/\{[{%].*?[%}]\}/g)?.some((template) => template.includes(key))))
     return undefined;
   try {
     const parameters = recipe.parameters.map((one) => ({ ...one, requirement: 'optional' as const }));
-    return freezeRecipe({ ...recipe, parameters }, {}, { trusted: true });
+    return resolveRecipe({ ...recipe, parameters }, {}, { trusted: true });
   } catch (error) {
     if (error instanceof InputError) return undefined;
     throw error;

@@ -14,7 +14,7 @@ import { withVariables } from '../config/file-variables.ts';
 import { listedIn } from '../config/groups.ts';
 import type { Config } from '../config/load.ts';
 import type { AccessLimit } from '../config/rules.ts';
-import { effectiveRecipe, type FrozenRecipe } from '../recipes/index.ts';
+import { effectiveRecipe, type ResolvedRecipe } from '../recipes/index.ts';
 import { findThread } from '../store/inbox.ts';
 import { abandonThreads, readEvents } from '../store/threads.ts';
 import { EXIT, hungUp, signalled } from './exit.ts';
@@ -93,7 +93,9 @@ function withDemoUsers(real: Config): { config: Config; workspace: DemoWorkspace
 async function inspect({ database: { db }, secrets }: App, place: Place): Promise<Inspection> {
   const id = await findThread(db, { platform: 'web', ...place });
   const events = id ? await readEvents(db, id) : [];
-  const recipes = events.flatMap((event) => (event.type === 'recipe_requested' ? (event.recipe as FrozenRecipe) : []));
+  const recipes = events.flatMap((event) =>
+    event.type === 'recipe_requested' ? (event.recipe as ResolvedRecipe) : [],
+  );
   for (const { extensions } of recipes) secrets.learn(extensions);
   const latest = recipes.at(-1);
   return {

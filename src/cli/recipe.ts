@@ -11,12 +11,12 @@ import { problemsWithTools } from '../recipes/foresee/problems.ts';
 import {
   effectiveRecipe,
   findRecipeFiles,
-  freezeRecipe,
   isSecretParameter,
   loadRecipe,
   openLibrary,
   type Recipe,
   recipesWithin,
+  resolveRecipe,
   secretStandIn,
 } from '../recipes/index.ts';
 import { EXIT } from './exit.ts';
@@ -80,7 +80,7 @@ export function render(file: string, { param, json }: { param?: string[]; json?:
   const recipe = findRecipe(file, configIfSound()?.recipes ?? []);
   const secrets = recipe.parameters.filter(isSecretParameter).map(({ key }) => [key, secretStandIn(key)]);
   const values = { ...Object.fromEntries(secrets), ...readParams(recipe, param) };
-  const effective = withPlainLabels(effectiveRecipe(freezeRecipe(recipe, values, operator())));
+  const effective = withPlainLabels(effectiveRecipe(resolveRecipe(recipe, values, operator())));
   process.stdout.write(json ? `${JSON.stringify(effective, null, 2)}\n` : stringify(effective, { lineWidth: 0 }));
   return EXIT.done;
 }

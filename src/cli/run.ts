@@ -9,12 +9,12 @@ import { sealTyped } from '../chat/typed-secrets.ts';
 import type { Config } from '../config/load.ts';
 import {
   checkValues,
-  freezeRecipe,
   isLive,
   isSecretParameter,
   normalise,
   type Parameter,
   type Recipe,
+  resolveRecipe,
   type Values,
   withEmail,
 } from '../recipes/index.ts';
@@ -64,8 +64,10 @@ async function prepare(config: Config, terminal: Terminal, source: Recipe, given
   const answers = await askForMissing(terminal, source, given, fetchChoices);
   const secretKeys = source.parameters.filter(isSecretParameter).map(({ key }) => key);
   const { values, sealed } = sealTyped(secretValueCipher(config.env, config.dataDir), answers, secretKeys);
-  const frozen = freezeRecipe(source, { ...given, ...values }, operator());
-  const recipe = withEmail(frozen, terminal.user, { missing: "a terminal tells nobody's address. Run it from Slack." });
+  const resolved = resolveRecipe(source, { ...given, ...values }, operator());
+  const recipe = withEmail(resolved, terminal.user, {
+    missing: "a terminal tells nobody's address. Run it from Slack.",
+  });
   return { recipe, sealed };
 }
 

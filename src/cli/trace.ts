@@ -3,7 +3,7 @@ import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { traceLines } from '../chat/trace.ts';
 import { InputError } from '../config/errors.ts';
-import type { FrozenRecipe } from '../recipes/index.ts';
+import type { ResolvedRecipe } from '../recipes/index.ts';
 import { getBlob, SHARED } from '../store/blobs.ts';
 import { openDatabase } from '../store/open.ts';
 import { latestThreads, readEvents } from '../store/threads.ts';
@@ -24,7 +24,7 @@ export async function trace(prefix: string | undefined, { json }: { json?: boole
     const events = await readEvents(db, thread.id);
     for (const event of events) {
       if ('recipe' in event && typeof event.recipe === 'object')
-        secrets.learn((event.recipe as FrozenRecipe).extensions);
+        secrets.learn((event.recipe as ResolvedRecipe).extensions);
     }
     if (!json) {
       console.log(`Session ${thread.id} in ${thread.platform}:${thread.channel}, times in UTC`);

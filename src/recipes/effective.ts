@@ -5,15 +5,15 @@ import { valueContext } from './context.ts';
 import { renderFields } from './strings.ts';
 import { evaluate, namesIn, render, type TemplateContext } from './template/render.ts';
 import { scan } from './template/scan.ts';
-import type { FrozenRecipe, Recipe, Step } from './types.ts';
+import type { Recipe, ResolvedRecipe, Step } from './types.ts';
 
 /** The recipe as it will run, under goose's field names. What only a run can know is left in its braces. */
-export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
-  const { name, version, title, description, author, settings, parameters, values, response, retry, lock } = frozen;
-  const context = valueContext(frozen);
+export function effectiveRecipe(resolved: ResolvedRecipe): Record<string, unknown> {
+  const { name, version, title, description, author, settings, parameters, values, response, retry, lock } = resolved;
+  const context = valueContext(resolved);
   const { instructions, prompt } = renderFields(
     name,
-    { instructions: frozen.instructions, prompt: frozen.prompt },
+    { instructions: resolved.instructions, prompt: resolved.prompt },
     (text) => (isKnown(text, context) ? render(text, context) : renderKnownParts(text, context)),
   );
   function effectiveStep({ kind: _kind, called: _called, poll, tries, ...step }: Step): unknown {
@@ -40,33 +40,36 @@ export function effectiveRecipe(frozen: FrozenRecipe): Record<string, unknown> {
       response,
       retry,
       lock,
-      lock_wait: frozen.lock_wait,
-      afterwards: frozen.afterwards,
-      previews: frozen.previews,
-      approve: frozen.approve,
-      outputs: frozen.outputs,
+      lock_wait: resolved.lock_wait,
+      afterwards: resolved.afterwards,
+      previews: resolved.previews,
+      approve: resolved.approve,
+      outputs: resolved.outputs,
     },
-    activities: [...(frozen.opening === undefined ? [] : [`message: ${frozen.opening}`]), ...frozen.activities],
-    sub_recipes: frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => ({ ...sub, path: recipe.file })),
-    steps: frozen.steps.map(effectiveStep),
-    finally: frozen.finally?.map(effectiveStep),
+    activities: [...(resolved.opening === undefined ? [] : [`message: ${resolved.opening}`]), ...resolved.activities],
+    sub_recipes: resolved.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => ({
+      ...sub,
+      path: recipe.file,
+    })),
+    steps: resolved.steps.map(effectiveStep),
+    finally: resolved.finally?.map(effectiveStep),
   };
   const isEmpty = (value: unknown) =>
     value === undefined || (typeof value === 'object' && !Object.keys(value ?? {}).length);
   return {
     ...Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))),
     // Kept when empty: no extensions is not the same as the configured ones.
-    ...(frozen.extensions && { extensions: [...frozen.extensions, ...frozen.named_extensions] }),
-    hash: frozen.hash,
+    ...(resolved.extensions && { extensions: [...resolved.extensions, ...resolved.named_extensions] }),
+    hash: resolved.hash,
   };
 }
 
 /** Covers what will run, sub-recipes included, and not where the files lie. */
-export function hashOf(frozen: FrozenRecipe): string {
+export function hashOf(resolved: ResolvedRecipe): string {
   const sources = (recipe: Recipe): unknown => [recipe.source, recipe.sub_recipes.map((sub) => sources(sub.recipe))];
-  const sub_recipes = frozen.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => [sub, sources(recipe)]);
-  const called = [frozen, ...recipesWithin(frozen)].flatMap(calledBy).map(sources);
-  const covered = { ...effectiveRecipe(frozen), sub_recipes, hash: undefined, ...(called.length > 0 && { called }) };
+  const sub_recipes = resolved.sub_recipes.map(({ recipe, untrusted: _untrusted, ...sub }) => [sub, sources(recipe)]);
+  const called = [resolved, ...recipesWithin(resolved)].flatMap(calledBy).map(sources);
+  const covered = { ...effectiveRecipe(resolved), sub_recipes, hash: undefined, ...(called.length > 0 && { called }) };
   return createHash('sha256').update(JSON.stringify(covered)).digest('hex');
 }
 

@@ -3,9 +3,9 @@ import { InputError } from '../config/errors.ts';
 import { recipesWithin } from './called.ts';
 import { stringsIn } from './strings.ts';
 import { type Read, readsIn } from './template/reads.ts';
-import type { Email, FrozenRecipe, Recipe, Step } from './types.ts';
+import type { Email, Recipe, ResolvedRecipe, Step } from './types.ts';
 
-type Runbook = Recipe | FrozenRecipe;
+type Runbook = Recipe | ResolvedRecipe;
 
 /** Whether it reads the address, itself or in a recipe that it calls or may delegate to. */
 export const readsEmail = (recipe: Runbook): boolean => usesWithin(recipe).length > 0;
@@ -15,15 +15,15 @@ export const needingEmail = (recipe: Runbook): string | undefined =>
   usesWithin(recipe).find(({ isNeeded }) => isNeeded)?.recipe;
 
 /** Only a recipe that reads the address keeps it. Throws an InputError if one needs it and it is not known. */
-export function withEmail(frozen: FrozenRecipe, requester: string, email: Email): FrozenRecipe {
-  if ('address' in email) return readsEmail(frozen) ? { ...frozen, email: { of: requester, ...email } } : frozen;
-  const needing = needingEmail(frozen);
+export function withEmail(resolved: ResolvedRecipe, requester: string, email: Email): ResolvedRecipe {
+  if ('address' in email) return readsEmail(resolved) ? { ...resolved, email: { of: requester, ...email } } : resolved;
+  const needing = needingEmail(resolved);
   if (needing) throw new InputError(`${needing} reads requester.email, which is not known: ${email.missing}`);
-  return frozen;
+  return resolved;
 }
 
 /** A thread's recipe outlasts its run, and the next request there may be another person's. */
-export const emailOf = ({ email }: Pick<FrozenRecipe, 'email'>, requester: string | undefined): string | undefined =>
+export const emailOf = ({ email }: Pick<ResolvedRecipe, 'email'>, requester: string | undefined): string | undefined =>
   email && email.of === requester ? email.address : undefined;
 
 function usesWithin(root: Runbook): { recipe: string; isNeeded: boolean }[] {

@@ -6,7 +6,6 @@ export { parametersOf, recipeForTool } from './custom/tool-recipe.ts';
 export { effectiveRecipe } from './effective.ts';
 export { emailOf, needingEmail, readsEmail, withEmail } from './email.ts';
 export { findRecipeFiles } from './find.ts';
-export { freezeCalled, freezeRecipe, freezeSubRecipe } from './freeze.ts';
 export { type Library, openLibrary } from './library.ts';
 export {
   askedParameters,
@@ -20,6 +19,7 @@ export {
 } from './live-options.ts';
 export { loadRecipe } from './load.ts';
 export { isRequired, normalise, normaliseMoment, toBoolean } from './parameter.ts';
+export { resolveCalled, resolveRecipe, resolveSubRecipe } from './resolve.ts';
 export {
   calledValues,
   checkStep,

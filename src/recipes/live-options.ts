@@ -11,7 +11,7 @@ import { MAX_ITEMS } from './step-schema.ts';
 import { renderFields, stringsIn } from './strings.ts';
 import { toText } from './template/data.ts';
 import { evaluate, evaluateAsWritten, namesIn, render } from './template/render.ts';
-import type { AskStep, FrozenRecipe, Parameter, Recipe, RunVariables } from './types.ts';
+import type { AskStep, Parameter, Recipe, ResolvedRecipe, RunVariables } from './types.ts';
 
 const MAX_OPTIONS = 20_000;
 const MAX_LABEL_CHARS = 1000;
@@ -24,7 +24,7 @@ export interface Option {
 }
 
 /** The parameters of a recipe or of a custom tool, with their values. */
-export type Given = Pick<FrozenRecipe, 'parameters' | 'values' | 'dir'>;
+export type Given = Pick<ResolvedRecipe, 'parameters' | 'values' | 'dir'>;
 
 export const isLive = (parameter: Parameter): parameter is LiveParameter => parameter.options_from !== undefined;
 
@@ -73,8 +73,12 @@ export async function optionsIn(
 }
 
 /** An ask's parameters, each with a plain list. One that is optional is left out if it has nothing to choose from. */
-export function askedParameters(frozen: FrozenRecipe, step: AskStep, variables: RunVariables): Parameter[] | undefined {
-  const context = runContext(frozen, variables);
+export function askedParameters(
+  resolved: ResolvedRecipe,
+  step: AskStep,
+  variables: RunVariables,
+): Parameter[] | undefined {
+  const context = runContext(resolved, variables);
   return step.parameters?.flatMap((parameter, index) => {
     const { options: written, default: preset, requirement } = parameter;
     if (typeof written !== 'string') return { ...parameter, options: written };
@@ -84,7 +88,7 @@ export function askedParameters(frozen: FrozenRecipe, step: AskStep, variables: 
       return [...new Set(texts)];
     }
     const path = ['steps', step.id, 'parameters', index, 'options'];
-    const options = renderFields(frozen.name, written as unknown, list, path) as string[];
+    const options = renderFields(resolved.name, written as unknown, list, path) as string[];
     const isOffered = preset !== undefined && options.includes(preset);
     return options.length > 0 ? { ...parameter, options, default: isOffered ? preset : undefined } : [];
   });

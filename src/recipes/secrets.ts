@@ -6,7 +6,7 @@ import { allSteps } from '../session/step-tree.ts';
 import { recipesWithin } from './called.ts';
 import { stringsIn } from './strings.ts';
 import { readsIn } from './template/reads.ts';
-import type { FrozenRecipe, Parameter, Recipe, Step } from './types.ts';
+import type { Parameter, Recipe, ResolvedRecipe, Step } from './types.ts';
 
 type Runbook = Pick<Recipe, 'steps' | 'finally' | 'outputs'>;
 
@@ -38,7 +38,7 @@ export function isSecretStep({ secret, tool = '' }: Step, extensions: Extension[
 }
 
 /** Whether a run of it may have to store something encrypted. */
-export const needsSecretKey = (root: Recipe | FrozenRecipe, configured: Extension[]): boolean =>
+export const needsSecretKey = (root: Recipe | ResolvedRecipe, configured: Extension[]): boolean =>
   [root, ...recipesWithin(root)].some(
     (recipe) =>
       recipe.parameters.some(isSecretParameter) ||

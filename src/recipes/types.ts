@@ -134,7 +134,7 @@ interface RecipeFields {
   description: string;
   author?: { contact?: string; metadata?: string };
   parameters: Parameter[];
-  /** A template, also once frozen: it may read the results of steps. */
+  /** A template, also once resolved: it may read the results of steps. */
   instructions?: string;
   /** A template, like `instructions`. */
   prompt?: string;
@@ -146,12 +146,12 @@ interface RecipeFields {
   response?: { json_schema: Record<string, unknown> };
   retry?: Retry;
   lock?: string;
-  /** Templates, also once frozen. */
+  /** Templates, also once resolved. */
   previews?: Previews;
   steps: Step[];
   finally?: Step[];
   approve?: 'together';
-  /** Templates, also once frozen. */
+  /** Templates, also once resolved. */
   outputs?: Record<string, unknown>;
   lock_wait?: string;
   afterwards?: 'configured';
@@ -166,13 +166,13 @@ export interface Recipe extends RecipeFields {
   brokenEdit?: string;
 }
 
-export interface FrozenSubRecipe extends SubRecipe {
+export interface ResolvedSubRecipe extends SubRecipe {
   /** The keys of `values` that hold free text from an untrusted source. */
   untrusted: string[];
 }
 
 /** A recipe with its values. Plain JSON that needs no file. */
-export interface FrozenRecipe extends RecipeFields {
+export interface ResolvedRecipe extends RecipeFields {
   hash: string;
   commit?: string;
   /** Its requester's, as it was when they asked, if its templates read it. */
@@ -182,7 +182,7 @@ export interface FrozenRecipe extends RecipeFields {
   opening?: string;
   /** Extensions that were given a relative path by an untrusted source, and so must start in the session's folder. */
   start_in_session_folder: string[];
-  sub_recipes: FrozenSubRecipe[];
+  sub_recipes: ResolvedSubRecipe[];
 }
 
 /** What templates see of a run, beside the values. */

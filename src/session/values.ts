@@ -123,7 +123,7 @@ export interface PlannedCall extends StepAddress {
   at?: number;
 }
 
-/** A frozen recipe. The log knows only this much of it, and keeps the rest for the agent. */
+/** A resolved recipe. The log knows only this much of it, and keeps the rest for the agent. */
 export interface RecipeRef extends RecipeOutline {
   title: string;
   hash: string;

@@ -7,7 +7,7 @@ import { messageOf } from '../config/errors.ts';
 import type { ConfigHolder } from '../config/load.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
-import { freezeRecipe, holds, type Library, render, TOO_SLOW } from '../recipes/index.ts';
+import { holds, type Library, render, resolveRecipe, TOO_SLOW } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';
 import { sha256 } from '../session/session.ts';
 import type { Delivery } from '../store/triggers.ts';
@@ -100,7 +100,7 @@ export function planDelivery(
     requester === undefined ? undefined : attempt('requester', () => personNamed(settings.current, requester));
   // The run makes the same check as it starts, which is too late for the sender to hear of it.
   if (!problem && !closed && !isLeftOut)
-    attempt('recipe', () => freezeRecipe(library.get(hook.recipe), values, { trusted: false }));
+    attempt('recipe', () => resolveRecipe(library.get(hook.recipe), values, { trusted: false }));
 
   const first: Firing = {
     kind: 'trigger',

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadConfig } from '../../src/app/config.ts';
-import { freezeRecipe, stepArguments, toolTemplates } from '../../src/recipes/index.ts';
+import { resolveRecipe, stepArguments, toolTemplates } from '../../src/recipes/index.ts';
 import { folderWith } from '../support/process.ts';
 import { parameter, recipeOf, TRUSTED } from './support.ts';
 
@@ -20,8 +20,8 @@ function invoke(tool) {
 function everywhere(text) {
   const { argv, stdin } = invoke({ run: ['tool', text], stdin: text });
   const { body } = invoke({ http: { method: 'POST', url: 'https://a.example', json: { text } } });
-  const frozen = freezeRecipe(recipeOf({ parameters, steps: [{ tool: 'a__b', args: { text } }] }), VALUES, TRUSTED);
-  return [argv[1], stdin, JSON.parse(body).text, stepArguments(frozen, frozen.steps[0], { steps: {} }).text];
+  const resolved = resolveRecipe(recipeOf({ parameters, steps: [{ tool: 'a__b', args: { text } }] }), VALUES, TRUSTED);
+  return [argv[1], stdin, JSON.parse(body).text, stepArguments(resolved, resolved.steps[0], { steps: {} }).text];
 }
 
 test.each([

@@ -1,6 +1,6 @@
 // What can be known to fail is refused when a recipe is read, or else when it gets its values.
 import { expect, test } from 'vitest';
-import { freezeRecipe } from '../../src/recipes/index.ts';
+import { resolveRecipe } from '../../src/recipes/index.ts';
 import { parameter, recipeOf, UNTRUSTED, yamlOf } from './support.ts';
 
 const call = (id, more = {}) => ({ id, tool: 'ops__job', ...more });
@@ -25,7 +25,7 @@ const EARLIER = [
 /** `step` stands between the earlier steps and one called `later`. */
 const recipeWith = (step, more = {}) =>
   recipeOf({ parameters: PARAMETERS, steps: [...EARLIER, step, call('later')], ...more });
-const start = (step, values = {}) => freezeRecipe(recipeWith(step), values, UNTRUSTED);
+const start = (step, values = {}) => resolveRecipe(recipeWith(step), values, UNTRUSTED);
 
 test.each([
   [reading('steps.drain-node.text'), 'read as a subtraction. Write steps["drain-node"]'],
@@ -143,7 +143,7 @@ test('a default that would be refused draws a warning', () => {
 
 test('finally reads any step outside a loop, and the ending', () => {
   const last = reading('steps.later.data.id ~ ending', { id: 'last' });
-  freezeRecipe(recipeWith(call('reader'), { finally: [last] }), {}, UNTRUSTED);
+  resolveRecipe(recipeWith(call('reader'), { finally: [last] }), {}, UNTRUSTED);
 });
 
 test('a sub-recipe is tried with the values that its step will give it', () => {
@@ -155,7 +155,7 @@ test('a sub-recipe is tried with the values that its step will give it', () => {
   };
   const startWith = (args, values = {}) => {
     const recipe = loadWith(args, values)();
-    return () => freezeRecipe(recipe, {}, UNTRUSTED);
+    return () => resolveRecipe(recipe, {}, UNTRUSTED);
   };
   expect(loadWith({ parameters: { pause: 'soon' } })).toThrow(/demo.yaml:\d+: steps\[1\]: in child, .* "soon"/);
   expect(startWith({ parameters: { pause: '{{ day }}' } })).toThrow('in child, steps[0].wait: cannot wait for "2027');

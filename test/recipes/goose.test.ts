@@ -6,10 +6,10 @@ import { parse } from 'yaml';
 import {
   effectiveRecipe,
   findRecipeFiles,
-  freezeRecipe,
   loadRecipe,
   type Recipe,
   renderText,
+  resolveRecipe,
   type Values,
 } from '../../src/recipes/index.ts';
 import { folderWith, TRUSTED, UNTRUSTED } from './support.ts';
@@ -35,14 +35,14 @@ describe.runIf(present)('public recipes', () => {
 
   test.each(cases.filter(({ refused }) => !refused))('$file renders as in goose', (expected) => {
     const recipe = loadRecipe(join(DATA, 'files', expected.file));
-    const frozen = freezeRecipe(recipe, withPaths(recipe, expected.params ?? {}, DATA), TRUSTED);
-    const text = renderText(frozen, { steps: {} });
+    const resolved = resolveRecipe(recipe, withPaths(recipe, expected.params ?? {}, DATA), TRUSTED);
+    const text = renderText(resolved, { steps: {} });
     for (const field of ['prompt', 'instructions'] as const) {
       const wanted = expected[field]?.replaceAll('$CORPUS', realpathSync(join(DATA, 'files'))).trim();
       expect(text[field]?.trim()).toBe(wanted);
-      expect(effectiveRecipe(frozen)[field]).toBe(text[field]);
+      expect(effectiveRecipe(resolved)[field]).toBe(text[field]);
     }
-    expect(() => freezeRecipe(recipe, expected.params ?? {}, UNTRUSTED)).not.toThrow();
+    expect(() => resolveRecipe(recipe, expected.params ?? {}, UNTRUSTED)).not.toThrow();
   });
 
   test.each(cases.filter(({ refused }) => refused))(
@@ -63,7 +63,7 @@ describe.runIf(present)('public recipes', () => {
   test('csv-file-merger refuses / as the root of its filesystem server', () => {
     const { file = '', params } = cases.find(({ file }) => file.endsWith('csv-file-merger.yaml')) ?? {};
     const recipe = loadRecipe(join(DATA, 'files', file));
-    expect(() => freezeRecipe(recipe, { ...params, directory_path: '/' }, UNTRUSTED)).toThrow(
+    expect(() => resolveRecipe(recipe, { ...params, directory_path: '/' }, UNTRUSTED)).toThrow(
       /directory_path.*relative/,
     );
   });
@@ -99,7 +99,7 @@ describe.runIf(present)('probes', () => {
     const recipe = loadRecipe(file);
     const given = Object.fromEntries(probe.params.map((pair) => pair.split(/=(.*)/s)));
     return String(
-      effectiveRecipe(freezeRecipe(recipe, withPaths(recipe, given, dirname(file)), TRUSTED)).prompt,
+      effectiveRecipe(resolveRecipe(recipe, withPaths(recipe, given, dirname(file)), TRUSTED)).prompt,
     ).trim();
   }
 

@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/config/errors.ts';
-import { findRecipeFiles, freezeRecipe, loadRecipe, openLibrary } from '../../src/recipes/index.ts';
+import { findRecipeFiles, loadRecipe, openLibrary, resolveRecipe } from '../../src/recipes/index.ts';
 import { folderWith, HEAD, parameter, promptOf, recipeOf, TRUSTED, yamlOf } from './support.ts';
 
 describe('loadRecipe', () => {
@@ -17,7 +17,7 @@ describe('loadRecipe', () => {
   test('reads a BOM, CRLF, accents and unquoted numbers as clean text', () => {
     const clean = `title: "2024"\ndescription: café\nprompt: |\n  né\n  deux\n`;
     const saved = `\ufeff${clean.replaceAll('\n', '\r\n').replaceAll('"', '')}`;
-    expect(freezeRecipe(recipeOf(saved), {}, TRUSTED).hash).toBe(freezeRecipe(recipeOf(clean), {}, TRUSTED).hash);
+    expect(resolveRecipe(recipeOf(saved), {}, TRUSTED).hash).toBe(resolveRecipe(recipeOf(clean), {}, TRUSTED).hash);
     expect(promptOf(saved)).toBe('né\ndeux\n');
   });
 

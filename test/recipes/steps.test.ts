@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkStep, freezeRecipe, renderText, stepArguments, stepRuns } from '../../src/recipes/index.ts';
+import { checkStep, renderText, resolveRecipe, stepArguments, stepRuns } from '../../src/recipes/index.ts';
 import { parameter, recipeOf, UNTRUSTED } from './support.ts';
 
 const parameters = [
@@ -21,13 +21,13 @@ const withStep = (step: object, prompt?: string) => {
     { id: 'gone', tool: 'ops__go', if: 'force' },
     { id: 'go', tool: 'ops__go', ...step },
   ];
-  return freezeRecipe(recipeOf({ parameters, prompt, steps }), {}, UNTRUSTED);
+  return resolveRecipe(recipeOf({ parameters, prompt, steps }), {}, UNTRUSTED);
 };
 
 /** As the agent plans the last step. */
-const planStep = (frozen, scope) =>
-  stepRuns(frozen, frozen.steps[2], scope)
-    ? { skip: false, args: stepArguments(frozen, frozen.steps[2], scope) }
+const planStep = (resolved, scope) =>
+  stepRuns(resolved, resolved.steps[2], scope)
+    ? { skip: false, args: stepArguments(resolved, resolved.steps[2], scope) }
     : { skip: true };
 
 test('an argument that is one expression keeps its type', () => {
@@ -74,19 +74,20 @@ test.each([
   [{ args: { a: ['x {{ steps.gone.text }}'] } }, 'steps.go.args.a[0]: "steps.gone" is undefined'],
   [{ args: { a: '{{ steps.state.ok and constructor }}' } }, '"constructor" is undefined'],
 ])('%j fails the step', (step, message) => {
-  const frozen = withStep(step);
-  expect(() => planStep(frozen, scope)).toThrow(message);
+  const resolved = withStep(step);
+  expect(() => planStep(resolved, scope)).toThrow(message);
 });
 
 test('until is judged before assert', () => {
-  const frozen = withStep({
+  const resolved = withStep({
     until: 'steps.go.data.done',
     every: '5s',
     assert: 'steps.go.data.errors == 0',
     message: '{{ steps.go.data.errors }} errors',
   });
-  const judge = (data: unknown) => checkStep(frozen, frozen.steps[2], { steps: { go: { ok: true, text: '', data } } });
-  expect(frozen.steps[2]?.poll).toEqual({ everyMs: 5000, timeoutMs: 600_000 });
+  const judge = (data: unknown) =>
+    checkStep(resolved, resolved.steps[2], { steps: { go: { ok: true, text: '', data } } });
+  expect(resolved.steps[2]?.poll).toEqual({ everyMs: 5000, timeoutMs: 600_000 });
   expect(judge(null)).toMatchObject({ kind: 'until', message: expect.stringContaining('is undefined') });
   expect(judge({ done: false })).toEqual({
     pass: false,
@@ -98,8 +99,8 @@ test('until is judged before assert', () => {
 });
 
 test('without an assert, the message is for until', () => {
-  const frozen = withStep({ until: 'steps.go.data.left == 0', message: '{{ steps.go.data.left }} to go' });
-  const verdict = checkStep(frozen, frozen.steps[2], { steps: { go: { ok: true, text: '', data: { left: 2 } } } });
+  const resolved = withStep({ until: 'steps.go.data.left == 0', message: '{{ steps.go.data.left }} to go' });
+  const verdict = checkStep(resolved, resolved.steps[2], { steps: { go: { ok: true, text: '', data: { left: 2 } } } });
   expect(verdict).toEqual({ pass: false, kind: 'until', message: '2 to go' });
 });
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { freezeRecipe, loadRecipe, renderText, type Values } from '../../src/recipes/index.ts';
+import { loadRecipe, renderText, resolveRecipe, type Values } from '../../src/recipes/index.ts';
 
 export const TRUSTED = { trusted: true };
 export const UNTRUSTED = { trusted: false };
@@ -37,5 +37,5 @@ export const parameter = (key: string, fields: object = {}) => ({
 });
 
 export function promptOf(recipe: string | object, given: Values = {}, beside: Record<string, string> = {}) {
-  return renderText(freezeRecipe(recipeOf(recipe, beside), given, UNTRUSTED), { steps: {} }).prompt;
+  return renderText(resolveRecipe(recipeOf(recipe, beside), given, UNTRUSTED), { steps: {} }).prompt;
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { effectiveRecipe, freezeRecipe, renderText } from '../../src/recipes/index.ts';
+import { effectiveRecipe, renderText, resolveRecipe } from '../../src/recipes/index.ts';
 import { render } from '../../src/recipes/template/render.ts';
 import { HEAD, parameter, promptOf, recipeOf, UNTRUSTED } from './support.ts';
 
@@ -17,9 +17,9 @@ steps: [{id: s, tool: x__y, args: {whole: "{{ a }}", part: "={{ a }}"}}]
   test.each(['a"b', 'two\nlines', '{{ 7*7 }}', 'x\nextensions: []', '{% include "demo.yaml" %}', '$& \\n #}'])(
     'row 20: %j reaches the prompt unchanged, and the rest is as written',
     (a) => {
-      const frozen = freezeRecipe(recipeOf(source), { a }, UNTRUSTED);
-      expect(renderText(frozen, { steps: {} })).toEqual({ instructions: `say ${a}`, prompt: `<${a}>\n` });
-      expect(effectiveRecipe(frozen)).toMatchObject({
+      const resolved = resolveRecipe(recipeOf(source), { a }, UNTRUSTED);
+      expect(renderText(resolved, { steps: {} })).toEqual({ instructions: `say ${a}`, prompt: `<${a}>\n` });
+      expect(effectiveRecipe(resolved)).toMatchObject({
         extensions: [{ type: 'builtin', name: 'developer' }],
         steps: [{ args: { whole: a, part: `=${a}` } }],
       });
@@ -33,8 +33,8 @@ steps: [{id: s, tool: x__y, args: {whole: "{{ a }}", part: "={{ a }}"}}]
     });
     fc.assert(
       fc.property(text, (tail) => {
-        const frozen = freezeRecipe(recipe, { a: `x${tail}` }, UNTRUSTED);
-        expect(renderText(frozen, { steps: {} }).prompt).toBe(`<x${tail}>\n`);
+        const resolved = resolveRecipe(recipe, { a: `x${tail}` }, UNTRUSTED);
+        expect(renderText(resolved, { steps: {} }).prompt).toBe(`<x${tail}>\n`);
       }),
     );
   });

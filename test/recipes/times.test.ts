@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkValues, freezeRecipe, freezeSubRecipe, parseArguments, render } from '../../src/recipes/index.ts';
+import { checkValues, parseArguments, render, resolveRecipe, resolveSubRecipe } from '../../src/recipes/index.ts';
 import { parameter, recipeOf, UNTRUSTED, yamlOf } from './support.ts';
 
 const when = (more = {}) => parameter('when', { input_type: 'datetime', ...more });
@@ -44,7 +44,7 @@ test.each([
 
 test('a default needs a zone of its own, and is in UTC whoever asks', () => {
   const recipe = recipeOf(timed(when({ default: '2027-03-01 02:00+01:00' })));
-  expect(freezeRecipe(recipe, {}, { trusted: false, timeZone: 'Asia/Tokyo' }).values).toEqual({
+  expect(resolveRecipe(recipe, {}, { trusted: false, timeZone: 'Asia/Tokyo' }).values).toEqual({
     when: '2027-03-01T01:00:00Z',
   });
   expect(() => recipeOf(timed(when({ default: '2027-03-01 02:00' })))).toThrow(/default: has no time zone/);
@@ -67,7 +67,7 @@ test('a sub-recipe takes a time in UTC, and refuses one with no zone', () => {
     { sub_recipes: [{ name: 'night', path: 'night.yaml' }] },
     { 'night.yaml': yamlOf(timed(when())) },
   );
-  const give = (text) => freezeSubRecipe(freezeRecipe(parent, {}, UNTRUSTED), 'night', { when: text }).values.when;
+  const give = (text) => resolveSubRecipe(resolveRecipe(parent, {}, UNTRUSTED), 'night', { when: text }).values.when;
   expect(give('2027-03-01T02:00+01:00')).toBe('2027-03-01T01:00:00Z');
   expect(() => give('2027-03-01T02:00')).toThrow('when: has no time zone');
 });

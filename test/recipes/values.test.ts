@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkValues, freezeRecipe } from '../../src/recipes/index.ts';
+import { checkValues, resolveRecipe } from '../../src/recipes/index.ts';
 import { folderWith, parameter, recipeOf, TRUSTED, UNTRUSTED } from './support.ts';
 
 const select = { input_type: 'select', options: ['staging', 'production'] };
@@ -42,7 +42,7 @@ test('missing and misspelt parameters are named', () => {
   const { missing, errors } = checkValues(recipe, given, UNTRUSTED);
   expect(missing.map(({ key }) => key)).toEqual(['version', 'why']);
   expect(errors).toEqual({ taget: 'no such parameter. Did you mean "target"?' });
-  expect(() => freezeRecipe(recipe, given, UNTRUSTED)).toThrow('demo: version: is missing');
+  expect(() => resolveRecipe(recipe, given, UNTRUSTED)).toThrow('demo: version: is missing');
 });
 
 test('a file value is a path only for the operator', () => {
@@ -97,7 +97,7 @@ describe('an untrusted value in an extension', () => {
     'uv run python -m files ./@@/out',
     'server @@',
   ])('may be a relative path in: %s', (line) => {
-    expect(freezeRecipe(command(line), { a: 'data/été 1' }, UNTRUSTED).start_in_session_folder).toEqual(['x']);
+    expect(resolveRecipe(command(line), { a: 'data/été 1' }, UNTRUSTED).start_in_session_folder).toEqual(['x']);
   });
 
   test.each(['/', '..', 'a/../..', '~', '--flag', 'C:\\', 'file:///x', '$HOME'])('may not be the path %s', (a) => {

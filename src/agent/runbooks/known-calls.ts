@@ -5,15 +5,15 @@ import { InputError } from '../../config/errors.ts';
 import type { Extension } from '../../config/extension.ts';
 import {
   calledValues,
-  type FrozenRecipe,
   filtersItems,
-  freezeCalled,
   isSecretStep,
   itemName,
   itemsOf,
   mapStrings,
   namesIn,
+  type ResolvedRecipe,
   type RunVariables,
+  resolveCalled,
   SECRET_FIELDS,
   type Step,
   secretToCome,
@@ -72,7 +72,7 @@ export interface Known {
 
 interface Place {
   /** The recipes that it is in, besides the agent's own, outermost first. */
-  called: FrozenRecipe[];
+  called: ResolvedRecipe[];
   variables: RunVariables;
   /** What templates see of the secret steps before it that have not run. It grows as those are visited. */
   secrets: Record<string, unknown>;
@@ -194,18 +194,18 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, conf
     const begun = stepAt(execution, address);
     const given = () =>
       begun?.values ?? calledValues(recipeOf(place), step, withSecrets(place.variables, place.secrets));
-    const frozen = ifKnown(
+    const resolved = ifKnown(
       begun?.values ? [] : butSecrets(step.values, place),
       address,
       place,
-      () => freezeCalled(step, given()),
+      () => resolveCalled(step, given()),
       !place.isOptional,
     );
-    if (!frozen) return;
+    if (!resolved) return;
     const variables = begun?.block
       ? variablesAt(agent, read, inside(address, 0, ''))
       : { ...place.variables, steps: {}, locals: {} };
-    visitRecipe(address, { ...place, called: [...place.called, frozen], variables, secrets: {} });
+    visitRecipe(address, { ...place, called: [...place.called, resolved], variables, secrets: {} });
   }
 
   function visitRecipe(caller: StepAddress | undefined, place: Place) {

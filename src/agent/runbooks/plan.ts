@@ -9,7 +9,7 @@ import { formatTime } from '../../config/duration.ts';
 import { InputError } from '../../config/errors.ts';
 import type { Tool } from '../../extensions/index.ts';
 import type { Verdict } from '../../policy/decide.ts';
-import type { FrozenRecipe, RunVariables } from '../../recipes/index.ts';
+import type { ResolvedRecipe, RunVariables } from '../../recipes/index.ts';
 import { stepArguments } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';
 import type { PlanCall } from '../../session/calls.ts';
@@ -119,12 +119,12 @@ export async function gatePlan(context: MoveContext, agent: Agent, call: PlanCal
 /** A call for the card, and the called recipes that it is in. */
 interface Listed {
   entry: PlannedCall;
-  called?: FrozenRecipe[];
+  called?: ResolvedRecipe[];
 }
 
 /** Connects once for each set of extensions that the calls' recipes have. */
 function resolverFor(context: MoveContext, agent: Agent, known: KnownCall[]) {
-  const keys = new Map<FrozenRecipe[], string>();
+  const keys = new Map<ResolvedRecipe[], string>();
   function keyOf({ called }: KnownCall): string {
     const key = keys.get(called) ?? JSON.stringify(called.map((one) => [one.name, one.extensions]));
     keys.set(called, key);

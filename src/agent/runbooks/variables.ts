@@ -4,10 +4,10 @@ import { asReference, referenceTo, withPlainLabels } from '../../common/secret-r
 import { InputError } from '../../config/errors.ts';
 import {
   emailOf,
-  type FrozenRecipe,
   isSecretField,
   itemName,
   outputsOf,
+  type ResolvedRecipe,
   type RunVariables,
   type Step,
   type StepResult,
@@ -31,7 +31,7 @@ export const stepsNamedIn = (templates: unknown): string[] =>
   [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)].map(([, id = '']) => id);
 
 /** Whether templates read no step but these. With `| default`, one over a later step would render now, and differently then. */
-export function readsOnly(recipe: FrozenRecipe, templates: unknown, steps: RunVariables['steps']): boolean {
+export function readsOnly(recipe: ResolvedRecipe, templates: unknown, steps: RunVariables['steps']): boolean {
   if (/\bsteps\[\w/.test(JSON.stringify(templates) ?? '')) return false;
   const isToCome = (id: string) => !Object.hasOwn(steps, id) && allSteps(recipe).some((step) => step.id === id);
   return !stepsNamedIn(templates).some(isToCome);

@@ -4,7 +4,7 @@ import { type Requesters, requestersOf } from '../../approval/requesters.ts';
 import { approvals, awaitsReason, isMet } from '../../approval/tally.ts';
 import { type CardVerb, offeredVerbs } from '../../approval/votes.ts';
 import { clip } from '../../common/text.ts';
-import type { FrozenRecipe } from '../../recipes/index.ts';
+import type { ResolvedRecipe } from '../../recipes/index.ts';
 import {
   type Approval,
   addressOf,
@@ -235,7 +235,7 @@ function originLines(call: Call, state: State, { mask }: CardContext): Line[] {
   const agent = state.agents[call.agent];
   const recipe = agent && address ? recipeAt(agent, address) : execution?.recipe;
   // A command that names a tool has no file.
-  if (call.kind === 'model' || !execution || !recipe || (recipe as FrozenRecipe).source === '') return [];
+  if (call.kind === 'model' || !execution || !recipe || (recipe as ResolvedRecipe).source === '') return [];
   const kind: Span =
     call.kind === 'undo'
       ? { strong: 'Undo of step' }

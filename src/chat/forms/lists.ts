@@ -5,7 +5,7 @@ import { askingAlone } from '../../agent/lone-read.ts';
 import { withinTime } from '../../common/clock.ts';
 import { yieldIfBusy } from '../../common/event-loop.ts';
 import { InputError } from '../../config/errors.ts';
-import { freezeRecipe, type LiveParameter, type Option, type Recipe, type Values } from '../../recipes/index.ts';
+import { type LiveParameter, type Option, type Recipe, resolveRecipe, type Values } from '../../recipes/index.ts';
 import type { Person } from '../../session/events.ts';
 import { sha256 } from '../../session/session.ts';
 import type { ChatServices } from '../context.ts';
@@ -96,14 +96,14 @@ async function fetchList(
 ): Promise<List> {
   const { recipe, person: from, platform, where, trusted = false } = chooser;
   try {
-    const frozen = freezeRecipe(onlyTools(recipe), values, { trusted });
-    chat.secrets.learn(frozen.extensions);
+    const resolved = resolveRecipe(onlyTools(recipe), values, { trusted });
+    chat.secrets.learn(resolved.extensions);
     const asking = askingAlone(
       chat,
       { platform, ...where, private: true },
-      { type: 'recipe_requested', from, recipe: frozen },
+      { type: 'recipe_requested', from, recipe: resolved },
     );
-    const list = await listOptions(asking, ownerOf(frozen), parameter);
+    const list = await listOptions(asking, ownerOf(resolved), parameter);
     // Before anything is cut or searched.
     return 'options' in list ? { options: await maskedOptions(chat, list.options) } : list;
   } catch (error) {

@@ -3,7 +3,7 @@
 import { groupBy } from '../../common/group.ts';
 import { clip } from '../../common/text.ts';
 import { formatTime } from '../../config/duration.ts';
-import type { FrozenRecipe } from '../../recipes/index.ts';
+import type { ResolvedRecipe } from '../../recipes/index.ts';
 import type { Draft } from '../../session/events.ts';
 import type { Thread } from '../../session/session.ts';
 import { createWriteList, type Write } from '../../session/writes.ts';
@@ -57,7 +57,7 @@ async function describeThread(chat: ChatContext, row: StoredThread) {
     list.observe(event, state);
     if (event.type !== 'recipe_requested') return;
     // Its secrets are masked only once they are known, and this process may never have run it.
-    secrets.learn((event.recipe as FrozenRecipe).extensions);
+    secrets.learn((event.recipe as ResolvedRecipe).extensions);
     if (event.announced) link ??= event.link;
   }).then(
     () => true,

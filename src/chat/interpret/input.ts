@@ -1,5 +1,5 @@
 import type { Press } from '../../approval/press.ts';
-import type { FrozenRecipe } from '../../recipes/index.ts';
+import type { ResolvedRecipe } from '../../recipes/index.ts';
 import type { DraftOf, Firing, Person, Source, TokenRequest, Trigger } from '../../session/events.ts';
 import type { Keyword } from '../keywords.ts';
 import type { Answers, Message, Principal } from '../port.ts';
@@ -22,7 +22,7 @@ export type Input =
       trial?: { channel: string; sources?: Source[] };
     }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
-  | { kind: 'frozen'; from: Person; recipe: FrozenRecipe; sealed?: Sealed; sources?: Source[] }
+  | { kind: 'frozen'; from: Person; recipe: ResolvedRecipe; sealed?: Sealed; sources?: Source[] }
   | Firing
   | TokenInput
   /** A token stops its own run. */
@@ -42,7 +42,7 @@ export interface TokenInput {
   kind: 'token';
   from: Person;
   via: TokenRequest;
-  recipe: FrozenRecipe;
+  recipe: ResolvedRecipe;
   sealed?: Sealed;
   trigger?: Trigger;
   onBehalfOf?: string;

@@ -3,11 +3,11 @@ import { InputError, messageOf } from '../../config/errors.ts';
 import { isWithinLimit } from '../../policy/decide.ts';
 import {
   checkValues,
-  type FrozenRecipe,
-  freezeRecipe,
   isSecretParameter,
   parseArguments,
   type Recipe,
+  type ResolvedRecipe,
+  resolveRecipe,
   usage,
   type Values,
   withEmail,
@@ -196,15 +196,15 @@ export async function withRefusalNotice(to: Principal | undefined, work: () => P
 async function request(
   chat: ChatContext,
   session: OpenSession,
-  { recipe: unfrozen, person: from, timeZone, email }: Awaited<ReturnType<typeof permittedRecipe>>,
+  { recipe: unresolved, person: from, timeZone, email }: Awaited<ReturnType<typeof permittedRecipe>>,
   answers: Answers,
 ): Promise<DraftOf<'recipe_requested'>> {
-  const frozen = freezeRecipe(unfrozen, await readUploads(chat, answers), { trusted: false, timeZone });
-  const recipe = withEmail(frozen, from.id, email);
+  const resolved = resolveRecipe(unresolved, await readUploads(chat, answers), { trusted: false, timeZone });
+  const recipe = withEmail(resolved, from.id, email);
   await limitRate(chat, from.id);
   const typed = Object.values(answers).filter((one) => typeof one === 'string');
   const names = await namesIn(chat, session.thread, typed);
-  return { type: 'recipe_requested', from, recipe, warning: unfrozen.brokenEdit, timeZone: timeZone ?? null, names };
+  return { type: 'recipe_requested', from, recipe, warning: unresolved.brokenEdit, timeZone: timeZone ?? null, names };
 }
 
 /** Opens a thread for a run that has none. That comes first, so that nothing runs where nobody could see it. */
@@ -213,7 +213,7 @@ export async function announce(
   session: OpenSession,
   request: DraftOf<'recipe_requested'>,
 ): Promise<Draft> {
-  chat.secrets.learn((request.recipe as FrozenRecipe).extensions);
+  chat.secrets.learn((request.recipe as ResolvedRecipe).extensions);
   const card = recipeCard(chat.secrets.maskData(request));
   const { headline, recipe } = request;
   const opened = await openThread(chat, session, headline?.name ?? headline?.title ?? recipe.title, card);

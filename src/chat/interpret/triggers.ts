@@ -1,5 +1,5 @@
 import { InputError } from '../../config/errors.ts';
-import { freezeRecipe, withEmail } from '../../recipes/index.ts';
+import { resolveRecipe, withEmail } from '../../recipes/index.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft, Firing } from '../../session/events.ts';
 import type { ChatContext } from '../context.ts';
@@ -13,7 +13,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
   try {
     if (problem) throw new InputError(problem);
     const {
-      recipe: unfrozen,
+      recipe: unresolved,
       person: from,
       email,
     } = creator
@@ -23,7 +23,7 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
           person: { id: trigger.id, name },
           email: { missing: `no person has asked for this run, which the ${name} starts.` },
         };
-    const frozen = freezeRecipe({ ...unfrozen, afterwards: trigger.afterwards ?? unfrozen.afterwards }, values, {
+    const resolved = resolveRecipe({ ...unresolved, afterwards: trigger.afterwards ?? unresolved.afterwards }, values, {
       trusted: false,
     });
     return [
@@ -31,13 +31,13 @@ export async function interpretFiring(chat: ChatContext, session: OpenSession, f
       await announce(chat, session, {
         type: 'recipe_requested',
         from,
-        recipe: withEmail(frozen, from.id, email),
+        recipe: withEmail(resolved, from.id, email),
         trigger,
         onBehalfOf: await personWithId(chat, session, firing.onBehalfOf),
         headline,
         sources,
         announced: true,
-        warning: unfrozen.brokenEdit,
+        warning: unresolved.brokenEdit,
       }),
     ];
   } catch (error) {

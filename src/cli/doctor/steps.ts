@@ -14,7 +14,7 @@ import {
 import { didYouMean } from '../../config/errors.ts';
 import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
-import { type FrozenRecipe, isLive, type Recipe, recipesWithin } from '../../recipes/index.ts';
+import { isLive, type Recipe, type ResolvedRecipe, recipesWithin } from '../../recipes/index.ts';
 import { mainAgent, newState } from '../../session/state.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import { isReliedOn } from './recipes.ts';
@@ -40,8 +40,8 @@ export async function checkSteps(app: App, viewer: string): Promise<Result[]> {
     // The recipe's own line says so.
     if (refusedExtensions(config, recipe).length > 0) continue;
     // One with no list of its own is checked with its parent, whose tools it has.
-    const frozen = (library.includes(recipe) || hasOwnTools(recipe)) && withoutValues(recipe);
-    const problems = frozen ? stepProblems(recipe, await finderFor(app, frozen, viewer)) : [];
+    const resolved = (library.includes(recipe) || hasOwnTools(recipe)) && withoutValues(recipe);
+    const problems = resolved ? stepProblems(recipe, await finderFor(app, resolved, viewer)) : [];
     results.push(
       ...[...problems, ...unknownGroups(config, recipe)].flatMap((text) => failure(`recipe ${recipe.name}`, text)),
     );
@@ -67,7 +67,7 @@ const unknownGroups = ({ groups, ids }: Config, recipe: Recipe): string[] =>
       ),
   );
 
-async function finderFor(app: App, recipe: FrozenRecipe | undefined, viewer: string): Promise<FindTool> {
+async function finderFor(app: App, recipe: ResolvedRecipe | undefined, viewer: string): Promise<FindTool> {
   const config = app.settings.current;
   const table = await toolsOf(app, recipe, viewer);
   const state = newState();

@@ -8,9 +8,9 @@ import type { Config } from '../../config/load.ts';
 import { type Path, parseYaml } from '../../config/yaml.ts';
 import {
   type Email,
-  type FrozenRecipe,
-  freezeRecipe,
   type Recipe,
+  type ResolvedRecipe,
+  resolveRecipe,
   type Values,
   withEmail,
 } from '../../recipes/index.ts';
@@ -19,7 +19,7 @@ import { REQUESTER } from './answers.ts';
 import { casesFile, type WrittenCase } from './schema.ts';
 
 export interface Case extends WrittenCase {
-  recipe: FrozenRecipe;
+  recipe: ResolvedRecipe;
 }
 
 export interface Suite {
@@ -67,7 +67,7 @@ export function readSuite(file: string, config: Config): Suite {
         ...one,
         workspace: at(here('workspace'), () => one.workspace && findWorkspace(one.workspace, dir)),
         recipe: at(here('parameters'), () =>
-          withEmail(freezeRecipe(recipe, valuesFor(recipe, one, dir), { trusted: true }), REQUESTER, emailIn(one)),
+          withEmail(resolveRecipe(recipe, valuesFor(recipe, one, dir), { trusted: true }), REQUESTER, emailIn(one)),
         ),
       };
     }),

@@ -10,13 +10,13 @@ import { namesTool } from '../../policy/conditions.ts';
 import { glob } from '../../policy/match.ts';
 import { statOf } from '../../recipes/find.ts';
 import {
-  type FrozenRecipe,
-  freezeRecipe,
   isSecretParameter,
   normalise,
   openLibrary,
+  type ResolvedRecipe,
   recipeForTool,
   recipesWithin,
+  resolveRecipe,
   secretStandIn,
   withEmail,
 } from '../../recipes/index.ts';
@@ -126,9 +126,9 @@ function recipeOf(
   { call, recipe: name = '', values, timezone: timeZone }: WrittenTest,
   dir: string,
   config: Config,
-): FrozenRecipe {
+): ResolvedRecipe {
   if (call) {
-    const recipe = freezeRecipe(
+    const recipe = resolveRecipe(
       recipeForTool({ name: call.tool, description: '', parameters: [] }, dir),
       {},
       { trusted: true },
@@ -156,6 +156,6 @@ function recipeOf(
   // No model is asked, so it ends with its steps.
   const given = valuesFor(recipe, { parameters: values }, dir);
   for (const { key } of recipe.parameters.filter(isSecretParameter)) if (given[key]) given[key] = secretStandIn(key);
-  const frozen = freezeRecipe(recipe, given, { trusted: true, timeZone });
-  return { ...frozen, prompt: undefined, instructions: undefined, response: undefined };
+  const resolved = resolveRecipe(recipe, given, { trusted: true, timeZone });
+  return { ...resolved, prompt: undefined, instructions: undefined, response: undefined };
 }

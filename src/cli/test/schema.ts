@@ -4,7 +4,7 @@ import { parseTime } from '../../config/duration.ts';
 import { listOf, sourceName } from '../../config/rules.ts';
 import { isTimeZone } from '../../config/triggers.ts';
 import { strict } from '../../config/yaml.ts';
-import type { FrozenRecipe } from '../../recipes/index.ts';
+import type { ResolvedRecipe } from '../../recipes/index.ts';
 import { calls } from '../eval/schema.ts';
 
 const text = z.string().min(1);
@@ -95,5 +95,5 @@ export type ScriptedResult = z.infer<typeof result>;
 export interface TestCase extends Omit<WrittenTest, 'recipe'> {
   file: string;
   /** For a call, a recipe of that one step. */
-  recipe: FrozenRecipe;
+  recipe: ResolvedRecipe;
 }

@@ -6,7 +6,7 @@ import { valueContext } from '../context.ts';
 import type { Problem } from '../lint-parts.ts';
 import { parameterNamed } from '../parameter.ts';
 import { render, type TemplateContext } from '../template/render.ts';
-import type { FrozenRecipe, Recipe, Step, Values } from '../types.ts';
+import type { Recipe, ResolvedRecipe, Step, Values } from '../types.ts';
 import { checkEach } from '../values.ts';
 import { delegationOf } from './delegations.ts';
 import { type Scope, tryAhead } from './scope.ts';
@@ -16,9 +16,9 @@ import { foresee } from './walk.ts';
 const MAX_DELEGATIONS_TRIED = 10;
 
 /** Throws an InputError that names each field and its fix. */
-export function refuseWhatMustFail(frozen: FrozenRecipe): void {
-  const problems = problemsOf(frozen, valueContext(frozen));
-  if (problems.length > 0) throw new InputError(problems.map((one) => `${frozen.name}: ${inWords(one)}`).join('\n'));
+export function refuseWhatMustFail(resolved: ResolvedRecipe): void {
+  const problems = problemsOf(resolved, valueContext(resolved));
+  if (problems.length > 0) throw new InputError(problems.map((one) => `${resolved.name}: ${inWords(one)}`).join('\n'));
 }
 
 const inWords = ([path, why]: Problem) => `${z.core.toDotPath(path)}: ${why}`;
@@ -35,7 +35,7 @@ export function problemsWithTools(recipe: Recipe, configured: Extension[]): stri
 
 /** What is bound to fail in a recipe, or in a sub-recipe that it starts, given the values that are `known`. */
 export function problemsOf(
-  recipe: Recipe | FrozenRecipe,
+  recipe: Recipe | ResolvedRecipe,
   known: TemplateContext,
   budget = { left: MAX_DELEGATIONS_TRIED },
 ): Problem[] {
@@ -47,7 +47,7 @@ export function problemsOf(
 }
 
 function problemsOfDelegation(
-  parent: Recipe | FrozenRecipe,
+  parent: Recipe | ResolvedRecipe,
   step: Step,
   scope: Scope,
   budget: { left: number },
@@ -61,7 +61,7 @@ function problemsOfDelegation(
   if (!sub) return [`there is no sub-recipe "${name}".${didYouMean(name, names) || ' Add it under sub_recipes.'}`];
   const { recipe } = sub;
 
-  // Presets win over what the step gives. Those of a frozen recipe have been rendered already.
+  // Presets win over what the step gives. Those of a resolved recipe have been rendered already.
   const given = new Map<string, string | undefined>();
   const give = (key: string, value?: string) => given.set(parameterNamed(recipe.parameters, key)?.key ?? key, value);
   for (const [key, value] of Object.entries(delegation.values)) give(key, value);

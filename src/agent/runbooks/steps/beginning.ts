@@ -1,4 +1,4 @@
-import type { FrozenRecipe, RunVariables } from '../../../recipes/index.ts';
+import type { ResolvedRecipe, RunVariables } from '../../../recipes/index.ts';
 import type { StepState } from '../../../session/agents.ts';
 import type { Draft, StepAddress } from '../../../session/events.ts';
 import type { State } from '../../../session/state.ts';
@@ -10,7 +10,7 @@ export interface Beginning {
   context: MoveContext;
   agent: AgentAt;
   /** The one that the step is written in. */
-  recipe: FrozenRecipe;
+  recipe: ResolvedRecipe;
   /** Set where the step has been tried before, or is pausing. */
   begun?: StepState;
   /** Gives `use` the variables that the step's templates see. */

@@ -1,5 +1,5 @@
 import type { RecipeStep } from '../../../recipes/index.ts';
-import { calledValues, freezeCalled } from '../../../recipes/index.ts';
+import { calledValues, resolveCalled } from '../../../recipes/index.ts';
 import type { StepCall } from '../../../session/calls.ts';
 import { newCall } from '../../../session/fold-calls.ts';
 import { inside } from '../../../session/step-tree.ts';
@@ -12,7 +12,7 @@ export async function startRecipe(
   { context, agent, recipe, render, about }: Beginning,
 ): Promise<StepEvents> {
   const values = await render((variables) => calledValues(recipe, step, variables));
-  const called = freezeCalled(step, values);
+  const called = resolveCalled(step, values);
   // Before its block begins, so that not even its `finally` gets a wrong value. The rules are those of its first step.
   const address = inside(about, 0, called.steps[0]?.id ?? '');
   const serves: StepCall = {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { effectiveRecipe, freezeRecipe, freezeSubRecipe, renderText } from '../../src/recipes/index.ts';
+import { effectiveRecipe, renderText, resolveRecipe, resolveSubRecipe } from '../../src/recipes/index.ts';
 import { parameter, recipeOf, TRUSTED, UNTRUSTED, yamlOf } from './support.ts';
 
 const parameters = [parameter('a')];
@@ -15,9 +15,9 @@ test('fills every field, and is plain JSON', () => {
     activities: ['{{ a }}', 'Message: hello {{ a }}'],
     extensions: [{ type: 'stdio', name: 'x', cmd: 'node', args: ['{{ recipe_dir }}/x.js'] }],
   });
-  const frozen = freezeRecipe(recipe, { a: 'message: x' }, UNTRUSTED);
-  expect(frozen).toStrictEqual(JSON.parse(JSON.stringify(frozen)));
-  expect(frozen).toMatchObject({
+  const resolved = resolveRecipe(recipe, { a: 'message: x' }, UNTRUSTED);
+  expect(resolved).toStrictEqual(JSON.parse(JSON.stringify(resolved)));
+  expect(resolved).toMatchObject({
     title: 'Ship message: x',
     lock: 'deploy-message: x',
     settings: { goose_model: 'message: x', max_turns: 3 },
@@ -33,7 +33,7 @@ test('the hash follows values and sub-recipes, not the folder', () => {
       { parameters, sub_recipes: [{ name: 's', path: 's.yaml' }] },
       { 's.yaml': yamlOf({ prompt }) },
     );
-    return freezeRecipe(recipe, { a }, TRUSTED).hash;
+    return resolveRecipe(recipe, { a }, TRUSTED).hash;
   };
   expect(hashOf('1', 'p')).toBe(hashOf('1', 'p'));
   expect(new Set([hashOf('1', 'p'), hashOf('2', 'p'), hashOf('1', 'q')]).size).toBe(3);
@@ -45,15 +45,15 @@ test('the commit is recorded once git holds the file', () => {
   const git = (...args: string[]) => execFileSync('git', [...identity, ...args], { cwd: recipe.dir, stdio: 'pipe' });
   git('init');
   git('commit', '--allow-empty', '-m', 'Start');
-  expect(freezeRecipe(recipe, {}, TRUSTED).commit).toBeUndefined();
+  expect(resolveRecipe(recipe, {}, TRUSTED).commit).toBeUndefined();
   git('add', '.');
   git('commit', '-m', 'Add');
-  expect(freezeRecipe(recipe, {}, TRUSTED).commit).toBe(String(git('rev-parse', 'HEAD')).trim());
+  expect(resolveRecipe(recipe, {}, TRUSTED).commit).toBe(String(git('rev-parse', 'HEAD')).trim());
 });
 
 test('the effective recipe leaves in braces what only a run knows', () => {
-  const frozen = freezeRecipe(recipeOf({ parameters, prompt: '{{ a }} {{ steps.x.text }}' }), { a: '1' }, TRUSTED);
-  expect(effectiveRecipe(frozen)).toMatchObject({ title: 't', prompt: '1 {{ steps.x.text }}', hash: frozen.hash });
+  const resolved = resolveRecipe(recipeOf({ parameters, prompt: '{{ a }} {{ steps.x.text }}' }), { a: '1' }, TRUSTED);
+  expect(effectiveRecipe(resolved)).toMatchObject({ title: 't', prompt: '1 {{ steps.x.text }}', hash: resolved.hash });
 });
 
 describe('sub-recipes', () => {
@@ -65,20 +65,22 @@ describe('sub-recipes', () => {
       { parameters: [parameter('x'), parameter('y')], prompt: '{{ x }} {{ y }}' },
       { x: '{{ a }}', z: [1] },
     );
-    const parent = freezeRecipe(recipe, { a: '{{ 7*7 }}' }, UNTRUSTED);
+    const parent = resolveRecipe(recipe, { a: '{{ 7*7 }}' }, UNTRUSTED);
     rmSync(`${recipe.dir}/c.yaml`);
-    expect(renderText(freezeSubRecipe(parent, 'child', { X: 'no', y: '2' }), { steps: {} }).prompt).toBe('{{ 7*7 }} 2');
-    expect(() => freezeSubRecipe(parent, 'chlid', {})).toThrow('Did you mean "child"?');
+    expect(renderText(resolveSubRecipe(parent, 'child', { X: 'no', y: '2' }), { steps: {} }).prompt).toBe(
+      '{{ 7*7 }} 2',
+    );
+    expect(() => resolveSubRecipe(parent, 'chlid', {})).toThrow('Did you mean "child"?');
   });
 
   test('a value stays untrusted through a preset', () => {
     const child = { parameters, extensions: [{ type: 'stdio', name: 'x', cmd: '{{ a }}' }] };
-    const freezeChild = (values: object, trust = UNTRUSTED) =>
-      freezeSubRecipe(freezeRecipe(parentOf(child, values), { a: 'chosen' }, trust), 'child', { a: 'model' });
-    expect(freezeChild({ a: 'fixed' }).extensions).toMatchObject([{ cmd: 'fixed' }]);
-    expect(freezeChild({ a: '{{ a }}' }, TRUSTED).extensions).toMatchObject([{ cmd: 'chosen' }]);
-    expect(() => freezeChild({ a: '{{ a }}' })).toThrow(/cannot be free text/);
-    expect(() => freezeChild({}, TRUSTED)).toThrow(/cannot be free text/);
+    const resolveChild = (values: object, trust = UNTRUSTED) =>
+      resolveSubRecipe(resolveRecipe(parentOf(child, values), { a: 'chosen' }, trust), 'child', { a: 'model' });
+    expect(resolveChild({ a: 'fixed' }).extensions).toMatchObject([{ cmd: 'fixed' }]);
+    expect(resolveChild({ a: '{{ a }}' }, TRUSTED).extensions).toMatchObject([{ cmd: 'chosen' }]);
+    expect(() => resolveChild({ a: '{{ a }}' })).toThrow(/cannot be free text/);
+    expect(() => resolveChild({}, TRUSTED)).toThrow(/cannot be free text/);
   });
 });
 
@@ -90,7 +92,7 @@ test.each(['{{ a }}', '"{{ a }}"', "'{{ a }}'", '"$(printf %s "{{ a }}")"'])(
       parameters: [...parameters, parameter('print', { default: 'printf %s' })],
       retry: { max_retries: 1, checks: [{ type: 'Shell', command: `{{ print }} \\'${word}` }] },
     });
-    const command = freezeRecipe(recipe, { a }, UNTRUSTED).retry?.checks[0]?.command ?? '';
+    const command = resolveRecipe(recipe, { a }, UNTRUSTED).retry?.checks[0]?.command ?? '';
     const printed = execFileSync('sh', ['-c', command], { cwd: recipe.dir, encoding: 'utf8' });
     expect(printed).toBe(`'${a}`);
   },

@@ -11,22 +11,22 @@ import { isConstrained, parameterNamed } from './parameter.ts';
 import { renderCommand } from './shell.ts';
 import { renderFields } from './strings.ts';
 import { namesIn, render } from './template/render.ts';
-import type { FrozenRecipe, Giver, Recipe, Step, Values } from './types.ts';
+import type { Giver, Recipe, ResolvedRecipe, Step, Values } from './types.ts';
 import { unboundedUses } from './untrusted-values.ts';
 import { checkEach } from './values.ts';
 
 const OPENING = /^\s*message:\s*/i;
 
 /** Puts values into a recipe. Takes them as given, not as `checkValues` returned them, and throws if any is wrong. */
-export function freezeRecipe(recipe: Recipe, given: Values, { trusted, timeZone }: Giver): FrozenRecipe {
-  const frozen = freeze(recipe, given, () => trusted, timeZone);
-  if (isCommandRecipe(recipe)) return { ...frozen, title: commandLine(recipe, frozen.values) };
+export function resolveRecipe(recipe: Recipe, given: Values, { trusted, timeZone }: Giver): ResolvedRecipe {
+  const resolved = resolve(recipe, given, () => trusted, timeZone);
+  if (isCommandRecipe(recipe)) return { ...resolved, title: commandLine(recipe, resolved.values) };
   const commit = commitOf(recipe);
-  return commit ? { ...frozen, commit } : frozen;
+  return commit ? { ...resolved, commit } : resolved;
 }
 
 /** `given` comes from a model, so it is untrusted, and the parent's preset values win over it. */
-export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Values): FrozenRecipe {
+export function resolveSubRecipe(parent: ResolvedRecipe, name: string, given: Values): ResolvedRecipe {
   const sub = parent.sub_recipes.find((one) => one.name === name);
   if (!sub) {
     const names = parent.sub_recipes.map((one) => one.name);
@@ -38,34 +38,34 @@ export function freezeSubRecipe(parent: FrozenRecipe, name: string, given: Value
   const isPreset = (key = '') => presets.some(([preset]) => preset === key);
   const rest = Object.entries(given).filter(([key]) => !isPreset(parameterNamed(parameters, key)?.key));
   const trusts = (key: string) => isPreset(key) && !sub.untrusted.includes(key);
-  return freeze(sub.recipe, Object.fromEntries([...rest, ...presets]), trusts);
+  return resolve(sub.recipe, Object.fromEntries([...rest, ...presets]), trusts);
 }
 
-const frozenCalls = new WeakMap<Recipe, Map<string, FrozenRecipe>>();
-const MAX_FROZEN_CALLS = 1000;
+const resolvedCalls = new WeakMap<Recipe, Map<string, ResolvedRecipe>>();
+const MAX_RESOLVED_CALLS = 1000;
 
 /** The recipe of a `recipe` step, with the values that the step gave it. Only a value that an operator's step has as plain text is trusted. */
-export function freezeCalled({ called, values: written = {} }: Step, given: Values): FrozenRecipe {
+export function resolveCalled({ called, values: written = {} }: Step, given: Values): ResolvedRecipe {
   const recipe = called as Recipe;
-  const cache = frozenCalls.get(recipe) ?? new Map<string, FrozenRecipe>();
-  frozenCalls.set(recipe, cache);
+  const cache = resolvedCalls.get(recipe) ?? new Map<string, ResolvedRecipe>();
+  resolvedCalls.set(recipe, cache);
   const key = JSON.stringify(given);
   const isFile = (name: string) => parameterNamed(recipe.parameters, name)?.input_type === 'file';
   const trusts = (name: string) =>
     !recipe.isLimited && !isFile(name) && !/\{[{%]/.test(JSON.stringify(written[name]) ?? '');
   // Its steps are shared, and not copied for each item of a loop.
-  const frozen = cache.get(key) ?? {
-    ...freeze(recipe, given, trusts),
+  const resolved = cache.get(key) ?? {
+    ...resolve(recipe, given, trusts),
     source: recipe.source,
     steps: recipe.steps,
     finally: recipe.finally,
   };
-  if (cache.size >= MAX_FROZEN_CALLS) cache.clear();
-  cache.set(key, frozen);
-  return frozen;
+  if (cache.size >= MAX_RESOLVED_CALLS) cache.clear();
+  cache.set(key, resolved);
+  return resolved;
 }
 
-function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean, timeZone?: string): FrozenRecipe {
+function resolve(recipe: Recipe, given: Values, trusts: (key: string) => boolean, timeZone?: string): ResolvedRecipe {
   const values = valuesOrThrow(recipe, given, trusts, timeZone);
   const {
     name,
@@ -98,7 +98,7 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean,
   const filled = renderFields(name, templated, (text, path) => (isOfCustomTool(path) ? text : fill(text)));
   // Told apart before rendering, so that a value cannot turn a button into the opening text.
   const isOpening = (_text: string, index: number) => OPENING.test(recipe.activities[index] ?? '');
-  const frozen: FrozenRecipe = {
+  const resolved: ResolvedRecipe = {
     ...{
       name,
       dir,
@@ -125,8 +125,8 @@ function freeze(recipe: Recipe, given: Values, trusts: (key: string) => boolean,
       recipe: child,
     })),
   };
-  refuseWhatMustFail(frozen);
-  return JSON.parse(JSON.stringify({ ...frozen, hash: hashOf(frozen) }));
+  refuseWhatMustFail(resolved);
+  return JSON.parse(JSON.stringify({ ...resolved, hash: hashOf(resolved) }));
 }
 
 function valuesOrThrow(recipe: Recipe, given: Values, trusts: (key: string) => boolean, timeZone?: string): Values {
