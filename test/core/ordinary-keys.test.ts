@@ -86,7 +86,13 @@ test("an alert's headline is made whatever keys its fields have", () => {
 test.each(NAMES)('a Discord form draws a field called %s as it does any other', (name) => {
   const draw = (key) => {
     const fields = [{ key, label: 'A file', kind: 'file', required: true, hint: 'A hint' }];
-    const draft = { id: 'd', form: { id: 'f', title: 'T', submit: 'Go', fields }, answers: {}, errors: {} };
+    const draft = {
+      id: 'd',
+      form: { id: 'f', title: 'T', submit: 'Go', fields },
+      answers: {},
+      errors: {},
+      lists: new Map(),
+    };
     return JSON.stringify(drawPage(draft, 0)).replace(key, 'KEY');
   };
   expect(draw(name)).toBe(draw('plain'));
