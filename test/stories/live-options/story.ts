@@ -16,7 +16,8 @@ const VALUES = ['a', 'b', 'c'];
 function filesOf(ops) {
   const tool = (kind) => ({
     parameters: [{ key: 'id' }, { key: 'value', input_type: 'select', options_from: { tool: 'ops__list' } }],
-    run: ['sh', '-c', 'echo "$*" >> sent', 'sh', kind, '{{ id }}', '{{ value }}'],
+    // A vote binds to any other file that the command names, so one card's write would reopen the next.
+    run: ['sh', '-c', 'echo "$*" >> sent.log', 'sh', kind, '{{ id }}', '{{ value }}'],
   });
   const args = { id: '{{ id }}', value: '{{ value }}' };
   const set = { tool: 'own__set', args };
@@ -41,7 +42,7 @@ export async function play(seed, { servers: [ops], model }) {
   const world = { list: VALUES, listFails: false, requests: [], history: [] };
   const story = { random, world, told: [], objections: [] };
   const { dir } = folderWith(filesOf(ops));
-  const log = join(dir, 'sent');
+  const log = join(dir, 'sent.log');
   ops.forgetSessions();
   ops.tools.list = {
     annotations: { readOnlyHint: true },
