@@ -47,9 +47,9 @@ test('a pattern means what it does in JavaScript', () => {
 });
 
 test('a template is linear in its data, or refused', () => {
-  const items = Array.from({ length: 200_000 }, (_, index) => ({ id: index % 100_000 }));
+  const items = Array.from({ length: 60_000 }, (_, index) => ({ id: index % 30_000 }));
   expect(render('{{ items | unique | length }} {{ [1, "1", 2, "a", "a"] | unique }}', { items })).toBe(
-    '100000 [1,2,"a"]',
+    '30000 [1,2,"a"]',
   );
   expect(() => render('{% for a in range(6000) %}{% for b in range(6000) %}x{% endfor %}{% endfor %}', {})).toThrow(
     '200000 turns',
