@@ -8,8 +8,11 @@ imagePullSecrets: []
 # One that starts with #! is executable. files.mjs prints this value for the files of a folder.
 files: {}
 
-# The Secret whose keys become Skein's variables, such as SLACK_BOT_TOKEN.
+# The Secret whose keys become Skein's variables, such as SLACK_BOT_TOKEN. With "", there is none.
 secret: skein
+# Variables that Skein reads from a mounted Secret, so that they can change with no restart. Each has a `secret`,
+# and a `key` if that is not its own name, as in SLACK_BOT_TOKEN: { secret: slack, key: bot-token }.
+secretFiles: {}
 # Variables that are not secret, such as LOG_LEVEL: debug.
 env: {}
 # Flags for `skein start`, such as --restored.

@@ -3,14 +3,15 @@ import { appendFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { parseAllDocuments } from 'yaml';
+import { parse, parseAllDocuments } from 'yaml';
 import { CALLBACK_PATH, START_PATH } from '../../src/extensions/oauth/paths.ts';
 import { DRIVERS, SLACK } from '../support/drivers.ts';
 import { IMAGE_PROGRAMS, kubeletIn } from '../support/kubelet.ts';
 import { deployment, NO_KUBERNETES, startKubernetes } from '../support/kubernetes.ts';
 import { examplesIn, textOf } from '../support/pages.ts';
 import { peopleOn } from '../support/people.ts';
-import { newPostgres, onPostgres } from '../support/postgres.ts';
+import { newPostgres, onPostgres, query } from '../support/postgres.ts';
+import { NO_POSTGRES_SERVER, startPostgresServer } from '../support/postgres-server.ts';
 import { folderWith, ROOT, skein, until } from '../support/process.ts';
 import { lacks } from '../support/programs.ts';
 
@@ -19,18 +20,19 @@ const EXAMPLE = join(ROOT, 'examples/kubernetes');
 const run = promisify(execFile);
 
 /** Runs Helm as the guide does, with the files at `paths` in `dir`. */
-async function helm(args, { dir, paths, values = [], env = { PATH: process.env.PATH, HOME: dir } }) {
+async function helm(args, { dir, paths, values = [], release = 'skein', env = { PATH: process.env.PATH, HOME: dir } }) {
   const { stdout: files } = await run(process.execPath, [join(CHART, 'files.mjs'), ...paths], { cwd: dir });
   const given = folderWith({ ...[{ image: 'example/skein:1' }, ...values] });
   const flags = [0, ...values].map((_, index) => `--values=${join(given.dir, `${index}`)}`);
-  const running = run('helm', [...args, 'skein', CHART, '--values=-', ...flags], { env });
+  const running = run('helm', [...args, release, CHART, '--values=-', ...flags], { env });
   running.child.stdin.end(files);
   return (await running).stdout;
 }
 
 describe.skipIf(lacks('helm'))('what the chart renders (needs helm)', () => {
-  async function render(files, values = {}) {
-    const text = await helm(['template'], { dir: folderWith(files).dir, paths: Object.keys(files), values: [values] });
+  async function render(files, values = {}, release = undefined) {
+    const { dir } = folderWith(files);
+    const text = await helm(['template'], { dir, paths: Object.keys(files), values: [values], release });
     return Object.fromEntries(parseAllDocuments(text).map((one) => [one.get('kind'), one.toJS()]));
   }
   const EMPTY = { 'skein.yaml': '' };
@@ -58,9 +60,40 @@ describe.skipIf(lacks('helm'))('what the chart renders (needs helm)', () => {
     ["'SKEIN_DATA_DIR'", EMPTY, { env: { SKEIN_DATA_DIR: '/tmp' } }],
     ["'replica' not allowed", EMPTY, { replica: 2 }],
     ['/image', EMPTY, { image: '' }],
+    ['/volume/size', EMPTY, { volume: { size: '10' } }],
+    ['/volume/size', EMPTY, { volume: { size: '10GB' } }],
+    ['/postgres/secret', EMPTY, { postgres: { secret: 'postgres://skein@database/skein' } }],
+    ["'TOKEN_FILE'", EMPTY, { secretFiles: { TOKEN_FILE: { secret: 'tokens' } } }],
+    ['/rules/0/verbs', EMPTY, { serviceAccount: { roles: [{ namespaces: ['eu'], rules: [{ verbs: 'get' }] }] } }],
     ['tool is not UTF-8 text', { ...EMPTY, tool: Buffer.from([0xff]) }, {}],
   ])('it refuses, with: %s', async (message, files, values) => {
     await expect(render(files, values)).rejects.toMatchObject({ stderr: expect.stringContaining(message) });
+  });
+
+  const OPTIONAL = Object.entries(parse(textOf('charts/skein/values.yaml'))).flatMap(([key, value]) =>
+    typeof value === 'object' && key !== 'files' ? key : [],
+  );
+  test.each(OPTIONAL)('%s may be left with nothing under it', async (key) => {
+    const expected = await render(EMPTY);
+    if (key === 'resources') expected.StatefulSet.spec.template.spec.containers[0].resources = {};
+    expect(await render(EMPTY, { [key]: null })).toEqual(expected);
+  });
+
+  test('each name that Helm allows a release gives its own, which a Service and a StatefulSet can have', async () => {
+    const long = 'a'.repeat(52);
+    const releases = ['skein', 'ops', '1skein', 'skein.prod', 'skein-prod', long, `${long}a`, `${long}b`];
+    const names = [];
+    for (const release of releases) names.push((await render(EMPTY, {}, release)).Service.metadata.name);
+    expect(names.slice(0, 2)).toEqual(['skein', 'ops-skein']);
+    expect(new Set(names.filter((name) => /^[a-z][a-z0-9-]{0,50}[a-z0-9]$/.test(name))).size).toBe(releases.length);
+  });
+
+  test("replicas can have the database's URL from a file of another's making, and no Secret", async () => {
+    const all = await render(EMPTY, { replicas: 2, secret: '', env: { DATABASE_URL_FILE: '/vault/secrets/url' } });
+    expect(Object.keys(all).sort().join()).toBe('ConfigMap,Deployment,PodDisruptionBudget,Service,ServiceAccount');
+    const [container] = all.Deployment.spec.template.spec.containers;
+    expect(container).not.toHaveProperty('envFrom');
+    expect(container.env).toContainEqual({ name: 'DATABASE_URL_FILE', value: '/vault/secrets/url' });
   });
 
   test('the ingress passes the public paths and no others', async () => {
@@ -109,14 +142,14 @@ describe.skipIf(NO_KUBERNETES || lacks('helm', 'kube-controller-manager', ...IMA
           return pod && seen.add(pod.metadata.uid) && pod;
         });
       return {
-        ...{ ...peopleOn(chat, () => latest.log()), ...kubelet, dir, write, nextPod },
+        ...{ ...peopleOn(chat, () => latest.log()), ...kubelet, fake: chat.fake, dir, write, nextPod },
         install: (paths, ...values) =>
           helm(['upgrade', '--install', `--namespace=${namespace}`], { dir, paths, values, env: cluster.env }),
         async start(pod) {
           latest = await kubelet.runPod(pod);
           await chat.attach(latest.url);
           await until(async () => (await fetch(latest.url + pod.spec.containers[0].readinessProbe.httpGet.path)).ok);
-          await latest.markReady();
+          await kubelet.markReady(pod);
           return latest;
         },
       };
@@ -180,6 +213,46 @@ describe.skipIf(NO_KUBERNETES || lacks('helm', 'kube-controller-manager', ...IMA
       expect(await (await t.start(await t.nextPod())).exec('cat', 'skein.yaml')).toBe('mode: approve');
     });
 
+    test('a variable in secretFiles overrides the one in the Secret, and changes with no restart', async () => {
+      const show = { description: 'Shows it.', read_only: true, run: ['sh', '-c', 'echo "has ${#OPS_TOKEN} letters"'] };
+      const ops = { type: 'custom', env_keys: ['OPS_TOKEN'], tools: { show } };
+      const settings = { extensions: { ops }, commands: { show: 'ops__show' } };
+      const t = await prepare('rotated', { 'skein.yaml': settings }, { OPS_TOKEN: 'x'.repeat(10) });
+      await t.kubectl('create', 'secret', 'generic', 'ops', `--from-literal=token=${'y'.repeat(20)}`);
+      await t.install(['skein.yaml'], { secretFiles: { OPS_TOKEN: { secret: 'ops', key: 'token' } } });
+      await t.start(await t.nextPod());
+      await (await t.run('', { command: '/show' })).shown('has 20 letters');
+      await t.kubectl('patch', 'secret', 'ops', `--patch={"stringData":{"token":"${'z'.repeat(30)}"}}`);
+      await t.syncSecrets();
+      await (await t.run('', { command: '/show' })).shown('has 30 letters');
+    });
+
+    test('replicas keep their files while a change does not start, and no longer than they need them', async () => {
+      const t = await prepare('stuck', {});
+      async function stored() {
+        const { items } = await t.get('configmaps', '--selector=app.kubernetes.io/name=skein');
+        return new Set(items.map(({ metadata }) => metadata.name));
+      }
+      async function install(mode, replicas) {
+        t.write('skein.yaml', { mode });
+        await t.install(['skein.yaml'], { replicas, postgres: { secret: 'database' } });
+      }
+      await install('approve', 1);
+      const serving = await t.nextPod();
+      await t.markReady(serving);
+      await until(async () => (await t.get('deployment', 'skein')).status.readyReplicas);
+      for (const mode of ['wrong', 'worse']) {
+        await install(mode, 1);
+        const pods = [serving, await t.nextPod()];
+        expect(await stored()).toEqual(new Set(pods.map(({ spec }) => spec.volumes[0].configMap.name)));
+      }
+
+      await install('auto', 0);
+      await until(async () => (await t.pods()).length === 0);
+      await install('auto', 0);
+      expect((await stored()).size).toBe(1);
+    });
+
     test("the example makes an approved change through the pod's service account, and only where its role allows", async () => {
       const settings = textOf('examples/kubernetes/skein.yaml').replace('S0456', 'SSRE');
       const t = await prepare('gate', { 'skein.yaml': settings });
@@ -211,11 +284,41 @@ describe.skipIf(NO_KUBERNETES || lacks('helm', 'kube-controller-manager', ...IMA
       );
     });
 
+    test.skipIf(NO_POSTGRES_SERVER)("a replica takes the database's new password with no restart", async () => {
+      const server = await startPostgresServer();
+      onTestFinished(server.remove);
+      const admin = (text) => query(server.url('postgres'), text);
+      await admin("create user app password 'old-password'");
+      await admin('create database skein owner app');
+      const t = await prepare('password', FIRST_PAGE, { DATABASE_URL: server.url('left-in-env') });
+      const url = (password) => server.url('skein', 'app', password);
+      await t.kubectl('create', 'secret', 'generic', 'database', `--from-literal=DATABASE_URL=${url('old-password')}`);
+      await t.install(['skein.yaml', 'recipes', 'limit.sh'], { postgres: { secret: 'database' } });
+      const pod = await t.start(await t.nextPod());
+      const thread = await t.run('250', { command: '/limit' });
+      await thread.card('Approve');
+
+      await admin("alter user app password 'new-password'");
+      await t.kubectl(
+        'patch',
+        'secret',
+        'database',
+        `--patch={"stringData":{"DATABASE_URL":"${url('new-password')}"}}`,
+      );
+      await t.syncSecrets();
+      await admin("select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = 'app'");
+      await until(async () => (await fetch(`${pod.url}/readyz`)).ok);
+      await thread.click('Approve', 'sre1');
+      await thread.shown('The limit is 250.');
+    });
+
     onPostgres(() => {
       test("with the guide's values, replicas share their work, and a new pod comes before an old one goes", async () => {
         const { DATABASE_URL } = await newPostgres();
         const t = await prepare('replicas', FIRST_PAGE, { SKEIN_ENCRYPTION_KEY: 'a $KEY # '.repeat(4) });
         await t.kubectl('create', 'secret', 'generic', 'skein-database', `--from-literal=uri=${DATABASE_URL}`);
+        const token = `--from-literal=bot-token=${t.fake.env.SLACK_BOT_TOKEN}`;
+        await t.kubectl('create', 'secret', 'generic', 'slack', token);
         const values = examplesIn('docs/kubernetes.md').flatMap(({ kind, text }) => (kind === 'chart' ? text : []));
         const paths = ['skein.yaml', 'recipes', 'limit.sh'];
         const metadata = { name: 'skein-sessions', namespace: 'replicas' };

@@ -1,8 +1,9 @@
 // Does a kubelet's part for one pod of Skein. Bubblewrap gives the process the pod's user and mounts, and this
 // checkout stands in for the image, with the Dockerfile's entry point and variables.
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
@@ -32,6 +33,10 @@ export function kubeletIn(cluster, namespace) {
   const kubectl = (...args) => cluster.kubectl('--namespace', namespace, ...args);
   const get = async (...what) => JSON.parse(await kubectl('get', ...what, '--output=json'));
   const claims = folderWith().dir;
+  const secret = async (name) =>
+    Object.entries((await get('secret', name)).data).map(([key, data]) => [key, `${Buffer.from(data, 'base64')}`]);
+  /** The projected volumes that hold a Secret, by their folders. */
+  const mounted = new Map();
 
   async function filesOf({ name, items }) {
     const { data, binaryData } = await until(() => get('configmap', name));
@@ -42,8 +47,12 @@ export function kubeletIn(cluster, namespace) {
     }));
   }
 
-  /** What the API server has added to the pod for its service account. */
-  async function accountFiles(pod, { serviceAccountToken, configMap, downwardAPI }) {
+  /** One source of a projected volume: a Secret, or what the API server has added for the service account. */
+  async function sourceFiles(pod, { secret: source, serviceAccountToken, configMap, downwardAPI }) {
+    if (source) {
+      const values = new Map(await secret(source.name));
+      return source.items.map(({ key, path }) => ({ path, content: values.get(key) }));
+    }
     if (configMap) return filesOf(configMap);
     if (downwardAPI) return [{ path: downwardAPI.items[0].path, content: namespace }];
     const bound = ['--bound-object-kind=Pod', `--bound-object-name=${pod.metadata.name}`];
@@ -51,25 +60,39 @@ export function kubeletIn(cluster, namespace) {
     return [{ path: serviceAccountToken.path, content: token.trim() }];
   }
 
+  const sourcesFiles = async (pod, sources) => (await Promise.all(sources.map((one) => sourceFiles(pod, one)))).flat();
+
+  /** Brings changed Secrets to the running pods, by turning each volume's link to a new folder. */
+  async function syncSecrets() {
+    for (const [dir, { pod, sources }] of mounted) {
+      const own = `..${randomUUID()}`;
+      mkdirSync(join(dir, own));
+      for (const { path, content } of await sourcesFiles(pod, sources)) writeFileSync(join(dir, own, path), content);
+      symlinkSync(own, join(dir, '..next'));
+      renameSync(join(dir, '..next'), join(dir, '..data'));
+    }
+  }
+
   async function folderOf(pod, volume) {
     if (volume.emptyDir) return folderWith().dir;
     if (volume.configMap) return projected(pod, await filesOf(volume.configMap));
-    if (volume.projected)
-      return projected(pod, (await Promise.all(volume.projected.sources.map((one) => accountFiles(pod, one)))).flat());
+    if (volume.projected) {
+      const { sources } = volume.projected;
+      const dir = projected(pod, await sourcesFiles(pod, sources));
+      if (sources.some((one) => one.secret)) mounted.set(dir, { pod, sources });
+      return dir;
+    }
     const { metadata } = await get('persistentvolumeclaim', volume.persistentVolumeClaim.claimName);
     mkdirSync(join(claims, metadata.uid), { recursive: true });
     return join(claims, metadata.uid);
   }
 
-  async function variablesOf({ envFrom, env }) {
-    const secret = async (name) =>
-      Object.entries((await get('secret', name)).data).map(([key, data]) => [key, `${Buffer.from(data, 'base64')}`]);
-    const fromSecret = async ({ name, key }) => new Map(await secret(name)).get(key);
+  async function variablesOf({ envFrom = [], env }) {
     const all = instruction('ENV')
       .split(' ')
       .map((pair) => pair.split('='));
     for (const { secretRef } of envFrom) all.push(...(await secret(secretRef.name)));
-    for (const { name, value, valueFrom } of env) all.push([name, value ?? (await fromSecret(valueFrom.secretKeyRef))]);
+    for (const { name, value = '' } of env) all.push([name, value]);
     return Object.fromEntries(all);
   }
 
@@ -144,10 +167,6 @@ export function kubeletIn(cluster, namespace) {
       url: `http://127.0.0.1:${(await logged('listening')).port}`,
       log: () => log,
       exec: (...command) => text(start(command).child.stdout),
-      async markReady() {
-        const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
-        await kubectl('patch', 'pod', name, '--subresource=status', `--patch=${JSON.stringify({ status })}`);
-      },
       /** Resolves with the exit code, once the pod is gone. */
       async stop() {
         process.kill(JSON.parse(info)['child-pid'], 'SIGTERM');
@@ -158,5 +177,10 @@ export function kubeletIn(cluster, namespace) {
     };
   }
 
-  return { kubectl, get, runPod, pods: async () => (await get('pods')).items };
+  async function markReady({ metadata }) {
+    const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+    await kubectl('patch', 'pod', metadata.name, '--subresource=status', `--patch=${JSON.stringify({ status })}`);
+  }
+
+  return { kubectl, get, runPod, markReady, syncSecrets, pods: async () => (await get('pods')).items };
 }

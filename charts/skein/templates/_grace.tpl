@@ -25,7 +25,7 @@ They are searched as text, since a recipe may be a template that is not yet YAML
 
 {{/* How long a replica goes on serving after it is told to stop, until the Ingress has heard of that. */}}
 {{- define "skein.drain" -}}
-{{ if .Values.postgres.secret }}5{{ else }}0{{ end }}
+{{ if include "skein.postgres" . }}5{{ else }}0{{ end }}
 {{- end }}
 
 {{/* The sum that docs/operations.md gives under Shutdown. */}}

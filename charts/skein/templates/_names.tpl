@@ -1,6 +1,14 @@
-{{/* A StatefulSet's name must leave room for the revision's hash in a label. */}}
+{{/*
+A StatefulSet's name must leave room for the revision's hash in a label, and a Service's must start with a letter and have no dot.
+Helm allows more in a release's name. Where that has to be changed, a hash keeps two releases apart.
+*/}}
 {{- define "skein.name" -}}
-{{- ternary .Release.Name (printf "%s-skein" .Release.Name) (contains "skein" .Release.Name) | trunc 52 | trimSuffix "-" -}}
+{{- $release := .Release.Name }}
+{{- if regexMatch "^[a-z][a-z0-9-]{0,51}$" $release }}
+  {{- ternary $release (printf "%s-skein" $release) (contains "skein" $release) | trunc 52 | trimSuffix "-" }}
+{{- else }}
+  {{- printf "skein-%s-%s" (replace "." "-" $release | trunc 37) (sha256sum $release | trunc 8) }}
+{{- end }}
 {{- end }}
 
 {{- define "skein.selector" -}}

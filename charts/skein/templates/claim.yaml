@@ -1,4 +1,5 @@
-{{- if not (or .Values.postgres.secret .Values.volume.existingClaim) -}}
+{{- include "skein.fillValues" . -}}
+{{- if not (or (include "skein.postgres" .) .Values.volume.existingClaim) -}}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

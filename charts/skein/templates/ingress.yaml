@@ -1,3 +1,4 @@
+{{- include "skein.fillValues" . -}}
 {{- $ingress := .Values.ingress }}
 {{- if $ingress.host -}}
 apiVersion: networking.k8s.io/v1

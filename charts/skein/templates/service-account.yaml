@@ -1,3 +1,4 @@
+{{- include "skein.fillValues" . -}}
 {{- $name := include "skein.name" . -}}
 apiVersion: v1
 kind: ServiceAccount

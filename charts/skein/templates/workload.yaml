@@ -1,10 +1,23 @@
+{{- include "skein.fillValues" . -}}
 {{- $name := include "skein.name" . }}
-{{- $postgres := .Values.postgres.secret }}
+{{- $postgres := include "skein.postgres" . }}
 {{- if and (not $postgres) (gt (int .Values.replicas) 1) }}
   {{- fail "SQLite serves one pod. Set postgres.secret to run replicas." }}
 {{- end }}
 {{- $env := dict "HOST" "0.0.0.0" "PORT" "3000" "SKEIN_CONFIG" "/config/skein.yaml" "SKEIN_DATA_DIR" "/data" }}
+{{- $secretFiles := deepCopy .Values.secretFiles }}
+{{- if .Values.postgres.secret }}
+  {{- $_ := set $secretFiles "DATABASE_URL" .Values.postgres }}
+{{- end }}
 {{- $env = merge $env .Values.env }}
+{{- /* Skein prefers NAME to NAME_FILE, so an old value in `secret` is emptied, or it would hide the file. */}}
+{{- range $variable, $_ := $secretFiles }}
+  {{- $_ := set $env (print $variable "_FILE") (print "/var/run/secrets/skein/" $variable) }}
+  {{- $_ := set $env $variable "" }}
+{{- end }}
+{{- if $postgres }}
+  {{- $_ := set $env "DATABASE_URL" "" }}
+{{- end }}
 {{- with .Values.ingress.host }}
   {{- $env = merge $env (dict "SKEIN_PUBLIC_URL" (print "https://" .)) }}
 {{- end -}}
@@ -57,16 +70,13 @@ spec:
           image: {{ quote .Values.image }}
           args: {{ prepend .Values.flags "start" | toJson }}
           workingDir: /config
+          {{- with .Values.secret }}
           envFrom:
-            - secretRef: { name: {{ quote .Values.secret }} }
+            - secretRef: { name: {{ quote . }} }
+          {{- end }}
           env:
             {{- range $key, $value := $env }}
             - { name: {{ quote $key }}, value: {{ quote $value }} }
-            {{- end }}
-            {{- with $postgres }}
-            - name: DATABASE_URL
-              valueFrom:
-                secretKeyRef: { name: {{ quote . }}, key: {{ quote $.Values.postgres.key }} }
             {{- end }}
           ports:
             - { name: http, containerPort: 3000 }
@@ -100,6 +110,9 @@ spec:
             - { name: data, mountPath: /data }
             - { name: home, mountPath: /home/node }
             - { name: tmp, mountPath: /tmp }
+            {{- if $secretFiles }}
+            - { name: secret-files, mountPath: /var/run/secrets/skein, readOnly: true }
+            {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -121,6 +134,17 @@ spec:
           {{- end }}
         - { name: home, emptyDir: {} }
         - { name: tmp, emptyDir: {} }
+        {{- with $secretFiles }}
+        - name: secret-files
+          projected:
+            defaultMode: 0440
+            sources:
+              {{- range $variable, $source := . }}
+              - secret:
+                  name: {{ quote $source.secret }}
+                  items: [{ key: {{ $source.key | default $variable | quote }}, path: {{ quote $variable }} }]
+              {{- end }}
+        {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}
