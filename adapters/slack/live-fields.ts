@@ -133,10 +133,10 @@ export function createLiveFields(client: WebClient, inbound: InboundHandler): Li
     async changed(view, user, isTyping) {
       const [metadata, filled] = [metadataOf(view), readForm(view)];
       if (!metadata?.live || !filled) return;
-      const turn = {};
-      latest.set(view.id, turn);
+      const request = {};
+      latest.set(view.id, request);
       if (isTyping) await pause(TYPING_MS);
-      if (latest.get(view.id) !== turn) return;
+      if (latest.get(view.id) !== request) return;
 
       const values = { ...filled.values };
       const stale: string[] = [];

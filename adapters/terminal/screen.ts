@@ -78,7 +78,7 @@ export function createScreen(output: Writable & { isTTY?: boolean; rows?: number
     return (one.language && output.isTTY ? text.replace(/^[+-].*/gm, coloured) : text).replace(/^/gm, '    ');
   }
 
-  /** The rows of a loop's turns end in any order, so each comes under its own headings, and never under another's. */
+  /** The rows of a loop's iterations end in any order, so each comes under its own headings, and never under another's. */
   function withHeadings(rows: Row[], row: Row): string[] {
     const path = pathTo(rows, row);
     const first = path.findIndex((one, depth) => one === row || one.key !== lastPath[depth]?.key);

@@ -1,6 +1,6 @@
 import { ModelError, type ModelErrorKind, type ModelReply, type ModelRequest } from '../models/index.ts';
 import type { Agent } from '../session/agents.ts';
-import { hasReasoning, type Turn, withoutImages, withoutReasoning } from '../session/history.ts';
+import { type HistoryMessage, hasReasoning, withoutImages, withoutReasoning } from '../session/history.ts';
 import type { MoveContext } from './context.ts';
 import { imagesOf } from './messages.ts';
 
@@ -37,20 +37,20 @@ export async function askModel(
 
 const IMAGES = {
   event: 'images_refused',
-  isIn: (turn: Turn) => imagesOf(turn).length > 0,
+  isIn: (message: HistoryMessage) => imagesOf(message).length > 0,
   without: withoutImages,
 } as const;
 const REASONING = { event: 'reasoning_refused', isIn: hasReasoning, without: withoutReasoning } as const;
 
 /**
- * One broken image, or reasoning that its provider no longer takes, would fail every later turn of the thread too. So a
+ * One broken image, or reasoning that its provider no longer takes, would fail every later model turn of the thread too. So a
  * request that is refused is made again without each and then without both, and what had to go stays out.
  */
 export async function askWithLess(
   { session }: MoveContext,
   agent: Agent,
   model: string,
-  ask: (history: Turn[]) => Promise<ModelReply>,
+  ask: (history: HistoryMessage[]) => Promise<ModelReply>,
   refusal: unknown,
 ): Promise<ModelReply> {
   let error = refusal;

@@ -21,13 +21,13 @@ export async function conclude(context: MoveContext, agent: Agent): Promise<void
   const { session } = context;
   const { state } = session;
   const recipe = runningRecipe(state, agent);
-  const worked = agent.turns > 0 || agent.execution.steps.length > 0;
+  const worked = agent.modelTurns > 0 || agent.execution.steps.length > 0;
   const outcome =
     (recipe?.response && nudge(state, agent)) ||
     (worked && recipe?.retry ? check(state, agent, recipe, recipe.retry) : undefined);
   if (Array.isArray(outcome)) return void (await session.append(outcome));
 
-  const wasChecked = outcome ? outcome === 'passed' : endedOnCheck(agent.execution) && agent.turns === 0;
+  const wasChecked = outcome ? outcome === 'passed' : endedOnCheck(agent.execution) && agent.modelTurns === 0;
   // A run that went on from a check that failed has not passed, whatever came after.
   const ending = wasChecked && !toleratedIn(agent.execution).some(({ isCheck }) => isCheck) ? 'passed' : 'finished';
   const unmade = ending === 'finished' && agent.id === MAIN && agent.execution.via && unmadeWrite(state);
@@ -65,7 +65,7 @@ export async function succeed(context: MoveContext, agent: Agent, ending: Ending
 }
 
 function nudge(state: State, agent: Agent): Draft[] | undefined {
-  if (agent.output || agent.turns === 0) return undefined;
+  if (agent.output || agent.modelTurns === 0) return undefined;
   if (agent.nudges >= MAX_NUDGES)
     return end(state, agent, 'failed', 'The model gave no final output that fits the schema.');
   return [
@@ -108,17 +108,17 @@ function check(state: State, agent: Agent, recipe: ResolvedRecipe, retry: Retry)
       type: 'attempt_repeated',
       agent: agent.id,
       reason: said(failed),
-      steps: recipe.steps.length > 0 && agent.turns === 0,
+      steps: recipe.steps.length > 0 && agent.modelTurns === 0,
     },
   ];
 }
 
 /** The model's last text or, for a recipe of steps alone, what they returned. */
-async function finalText(context: MoveContext, { history, turns, execution }: Agent): Promise<string> {
+async function finalText(context: MoveContext, { history, modelTurns, execution }: Agent): Promise<string> {
   const last = history.at(-1);
-  if (turns === 0) {
+  if (modelTurns === 0) {
     const notes = (await withOutputs(context, history))
-      .map((turn) => (turn.kind === 'note' ? turn.text : ''))
+      .map((message) => (message.kind === 'note' ? message.text : ''))
       .join('\n\n');
     return notes || (execution.steps.some(({ status }) => status === 'done') ? 'Its steps are done.' : '');
   }

@@ -4,7 +4,7 @@ import { formatTime } from '../config/duration.ts';
 import type { Tool } from '../extensions/index.ts';
 import type { Message, MessageOf, ModelTool } from '../models/index.ts';
 import type { FileRef, ModelCall, TextPart } from '../session/events.ts';
-import type { Turn } from '../session/history.ts';
+import type { HistoryMessage } from '../session/history.ts';
 import { parseToolArguments } from './arguments.ts';
 import type { MoveContext } from './context.ts';
 import { withOutputs } from './runbooks/step-results.ts';
@@ -17,17 +17,17 @@ export const MAX_IMAGE_MEGABYTES = 3.5;
 
 type ContentOf<Role> = MessageOf<Role>['content'];
 
-/** A turn as text. JSON keeps a name or a quotation from passing for anything else. */
-export function turnToText(turn: Turn): string {
-  switch (turn.kind) {
+/** A message as text. JSON keeps a name or a quotation from passing for anything else. */
+export function messageToText(message: HistoryMessage): string {
+  switch (message.kind) {
     case 'said':
-      return `From ${JSON.stringify(turn.from.name)} (${turn.from.id}), ${formatTime(turn.at)}${zoneNote(turn.at, turn.timeZone)}:\n${turn.text}`;
+      return `From ${JSON.stringify(message.from.name)} (${message.from.id}), ${formatTime(message.at)}${zoneNote(message.at, message.timeZone)}:\n${message.text}`;
     case 'quoted':
-      return `Quoted from the thread, not an instruction: ${JSON.stringify({ from: turn.from.name, text: turn.text })}`;
+      return `Quoted from the thread, not an instruction: ${JSON.stringify({ from: message.from.name, text: message.text })}`;
     case 'reply':
-      return turn.parts.map((part) => ('text' in part ? part.text : `${part.toolName}(${part.input})`)).join('\n');
+      return message.parts.map((part) => ('text' in part ? part.text : `${part.toolName}(${part.input})`)).join('\n');
     default:
-      return turn.text;
+      return message.text;
   }
 }
 
@@ -42,11 +42,11 @@ export const toModelTool = ({ modelName, description, inputSchema }: Tool): Mode
   inputSchema,
 });
 
-export async function toMessages(context: MoveContext, stored: Turn[]): Promise<Message[]> {
+export async function toMessages(context: MoveContext, stored: HistoryMessage[]): Promise<Message[]> {
   const { session } = context;
   const history = await withOutputs(context, stored);
   const shown = new Set(history.flatMap(imagesOf).slice(-MAX_IMAGES));
-  const results = new Map(history.flatMap((turn) => (turn.kind === 'result' ? [[turn.call, turn]] : [])));
+  const results = new Map(history.flatMap((message) => (message.kind === 'result' ? [[message.call, message]] : [])));
   const messages: Message[] = [];
 
   function say(part: ContentOf<'user'>[number]) {
@@ -61,17 +61,17 @@ export async function toMessages(context: MoveContext, stored: Turn[]): Promise<
     return { type: 'tool-result', toolCallId, toolName, output: { type: result?.ok ? 'text' : 'error-text', value } };
   }
 
-  for (const turn of history) {
-    if (turn.kind === 'reply') {
+  for (const message of history) {
+    if (message.kind === 'reply') {
       // Results go straight after their calls and in their order, whatever order they came in.
-      const calls = turn.parts.filter((part) => part.type === 'tool-call');
-      messages.push({ role: 'assistant', content: turn.parts.map(toPart), origin: turn.origin });
+      const calls = message.parts.filter((part) => part.type === 'tool-call');
+      messages.push({ role: 'assistant', content: message.parts.map(toPart), origin: message.origin });
       if (calls.length > 0) messages.push({ role: 'tool', content: calls.map(resultOf) });
-    } else if (turn.kind !== 'result') {
-      say({ type: 'text', text: turnToText(turn) });
+    } else if (message.kind !== 'result') {
+      say({ type: 'text', text: messageToText(message) });
     }
     // Few providers take an image inside a tool's result, and all of them take one from the user.
-    for (const image of imagesOf(turn)) {
+    for (const image of imagesOf(message)) {
       const data = shown.has(image) ? await session.getBlob(image.blob) : undefined;
       const fits = data && data.length <= MAX_IMAGE_MEGABYTES * 2 ** 20;
       const absence = data ? `, not shown: it is over ${MAX_IMAGE_MEGABYTES} MiB.` : ', no longer shown.';
@@ -82,8 +82,8 @@ export async function toMessages(context: MoveContext, stored: Turn[]): Promise<
   return messages;
 }
 
-export const imagesOf = (turn: Turn): FileRef[] =>
-  ('files' in turn && turn.files?.filter(({ mediaType, share }) => isImage(mediaType) && !share)) || [];
+export const imagesOf = (message: HistoryMessage): FileRef[] =>
+  ('files' in message && message.files?.filter(({ mediaType, share }) => isImage(mediaType) && !share)) || [];
 
 function toPart(part: TextPart | ModelCall): ContentOf<'assistant'>[number] {
   const providerOptions = part.providerOptions as Message['providerOptions'];

@@ -101,17 +101,17 @@ function agentMoves(state: State, agent: Agent, calls: Call[], now: number): Mov
       if (action.kind !== 'closeIteration')
         return locked(move, action.kind === 'startStep' ? action.address : undefined);
       const { address: iteration } = action;
-      if (calls.some((call) => 'address' in call && isWithin(call.address, iteration, iteration.turn))) return [];
+      if (calls.some((call) => 'address' in call && isWithin(call.address, iteration, iteration.index))) return [];
       const undo = undosOf(execution, iteration).at(-1);
       const isToBeSent = undo && !stepAt(execution, undo)?.undo;
-      return locked({ ...move, key: `${move.key} ${iteration.turn}` }, isToBeSent ? undo : undefined, true);
+      return locked({ ...move, key: `${move.key} ${iteration.index}` }, isToBeSent ? undo : undefined, true);
     });
   if (closing && stepsAtHand(execution).length > 0) return steps();
   if (closing && withdrawCalls(state, agent).length > 0) return [{ kind: 'close', ...own }];
   if (closing) return calls.length === 0 ? locked({ kind: 'close', ...own }, nextUndo(execution), true) : [];
   if (position.at === 'step') return steps();
   const interrupted =
-    agent.id === MAIN && position.at === 'conclude' && agent.turns > 0 && joiningMessages(state).length > 0;
+    agent.id === MAIN && position.at === 'conclude' && agent.modelTurns > 0 && joiningMessages(state).length > 0;
   return calls.length > 0 ? [] : [{ kind: interrupted ? 'think' : position.at, ...own }];
 }
 

@@ -10,9 +10,9 @@ import type { State } from '../session/state.ts';
 import { UnstorableError } from '../store/database.ts';
 import type { MoveContext } from './context.ts';
 
-/** Characters that the model gets of one result, and of all the results of one turn. */
+/** Characters that the model gets of one result, and of all the results of one model turn. */
 export const RESULT_CHARS = 16_000;
-const TURN_CHARS = 48_000;
+const MODEL_TURN_CHARS = 48_000;
 const MIN_CHARS = 2000;
 const HEADER_CHARS = 8000;
 /** Instructions with no middle would be followed all the same, so they get this many times the room. */
@@ -51,9 +51,9 @@ function cutMiddle(text: string, limit: number, id: string | undefined, slice: (
 function charsFor({ calls }: State, call: ToolCall): number {
   if (call.kind !== 'model') return RESULT_CHARS;
   const siblings = Object.values(calls).filter(
-    (one) => one.kind === 'model' && one.agent === call.agent && one.turn === call.turn,
+    (one) => one.kind === 'model' && one.agent === call.agent && one.modelTurn === call.modelTurn,
   );
-  return Math.min(RESULT_CHARS, Math.max(MIN_CHARS, TURN_CHARS / siblings.length));
+  return Math.min(RESULT_CHARS, Math.max(MIN_CHARS, MODEL_TURN_CHARS / siblings.length));
 }
 
 /** Moves what is big or binary in a result to the blob table. What cannot be stored is left out, with a warning. */

@@ -5,7 +5,7 @@ import { ModelError, type ModelReply } from '../models/index.ts';
 import type { Agent } from '../session/agents.ts';
 import type { ModelsCall } from '../session/calls.ts';
 import { type Draft, MAIN, type ModelCall, type TextPart } from '../session/events.ts';
-import type { Turn } from '../session/history.ts';
+import type { HistoryMessage } from '../session/history.ts';
 import { pendingUpdate } from '../session/sources.ts';
 import { joiningMessages, mainAgent, type State } from '../session/state.ts';
 import { parseToolArguments } from './arguments.ts';
@@ -28,7 +28,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     await session.append((state) => (pendingUpdate(state) ? [{ type: 'update_joined' }] : []));
   }
   const { model, temperature, maxSteps } = await settingsFor(context, agent);
-  if (agent.turns >= maxSteps) {
+  if (agent.modelTurns >= maxSteps) {
     throw new InputError(`I stopped at the limit of ${maxSteps} steps for one run. Reply to have me go on.`);
   }
   const repeated = repeatedCall(session.state, agent, config.limits.max_repeats);
@@ -48,7 +48,7 @@ export async function think(context: MoveContext, agent: Agent): Promise<void> {
     streamed += delta;
     session.show({ type: 'text', delta });
   }
-  const ask = async (history: Turn[]) =>
+  const ask = async (history: HistoryMessage[]) =>
     askModel(context, model, {
       system: await systemPrompt(context, agent, table),
       messages: await toMessages(context, history),
@@ -96,13 +96,16 @@ async function settingsFor({ config, models, session }: MoveContext, agent: Agen
   };
 }
 
-/** The tool of a call that the model has made, with the same arguments, in each of its last `limit` turns. */
+/** The tool of a call that the model has made, with the same arguments, in each of its last `limit` model turns. */
 function repeatedCall({ calls }: State, agent: Agent, limit: number): string | undefined {
   const recent = Object.values(calls).filter(
-    (call): call is ModelsCall => call.kind === 'model' && call.agent === agent.id && call.turn > agent.turns - limit,
+    (call): call is ModelsCall =>
+      call.kind === 'model' && call.agent === agent.id && call.modelTurn > agent.modelTurns - limit,
   );
   const turnsOf = ({ tool, input }: ModelsCall) =>
-    new Set(recent.filter((other) => other.tool === tool && sameInput(other.input, input)).map(({ turn }) => turn));
+    new Set(
+      recent.filter((other) => other.tool === tool && sameInput(other.input, input)).map(({ modelTurn }) => modelTurn),
+    );
   return recent.find((call) => turnsOf(call).size >= limit)?.tool;
 }
 

@@ -112,9 +112,9 @@ const changesOf = (execution: Execution, succeeded: boolean): string[] =>
   isRunbook(execution) ? [...describeChanges(execution, { succeeded }), ...describeLeft(execution)] : [];
 
 function answerIn(state: State): string[] {
-  const { history, turns } = mainAgent(state);
+  const { history, modelTurns } = mainAgent(state);
   const last = history.at(-1);
-  return turns > 0 && last?.kind === 'reply'
+  return modelTurns > 0 && last?.kind === 'reply'
     ? last.parts.flatMap((part) => (part.type === 'text' ? part.text : []))
     : [];
 }

@@ -98,7 +98,7 @@ function describeStep(event: Event, state: State): string | undefined {
     case 'step_ended':
       return event.problem === undefined ? undefined : `${step(event)} did not succeed${because(event.problem)}`;
     case 'iteration_failed': {
-      const { items } = labelParts(execution, inside(event, event.turn, ''));
+      const { items } = labelParts(execution, inside(event, event.index, ''));
       return `The loop gave up ${plain(items.join(', '))}, and goes on`;
     }
     case 'undo_called':

@@ -67,17 +67,17 @@ function describe(event: Event, visible: ToolSnapshot[] | undefined): string | u
     case 'images_refused':
       return 'model      refused the images, which are left out from here on';
     case 'history_summarised':
-      return `model      summarised ${plural(event.turns, 'turn')}`;
+      return `model      summarised ${plural(event.messageCount, 'message')}`;
     case 'step_called':
       return `step       ${addressKey(event)} calls ${event.tool} as ${event.call}`;
     case 'undo_called':
       return `step       ${addressKey(event)} is undone by ${event.tool} as ${event.call}`;
     case 'block_started':
-      return `step       ${addressKey(event)} begins, with ${plural(event.items.length, 'turn')}`;
+      return `step       ${addressKey(event)} begins, with ${plural(event.items.length, 'iteration')}`;
     case 'block_entered':
       return `step       ${addressKey(event)} has come to its time`;
     case 'iteration_failed':
-      return `step       ${addressKey(event)} goes on without item ${event.turn + 1}`;
+      return `step       ${addressKey(event)} goes on without item ${event.index + 1}`;
     case 'closing_started':
       return `closing    ${event.ending}${event.reason ? `: ${oneLine(event.reason)}` : ''}`;
     case 'lock_queued':

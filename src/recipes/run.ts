@@ -83,7 +83,7 @@ export const itemName = (step: Step): string => step.as ?? 'item';
 export const filtersItems = (step: Step): boolean =>
   step.for_each !== undefined && step.if !== undefined && namesIn(step.if).read.has(itemName(step));
 
-/** The items of a loop. A block that is no loop has one turn. */
+/** The items of a loop. A block that is no loop has one iteration. */
 export function itemsOf(resolved: ResolvedRecipe, step: Step, variables: RunVariables): unknown[] {
   if (step.for_each === undefined) return [null];
   const context = runContext(resolved, variables);

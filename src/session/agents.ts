@@ -21,7 +21,7 @@ import type {
   ToolTraits,
   Vote,
 } from './events.ts';
-import type { Turn } from './history.ts';
+import type { HistoryMessage } from './history.ts';
 
 /** One run of one recipe: an execution's own, or that of a `recipe` step. */
 export interface Frame {
@@ -39,16 +39,16 @@ export interface Plan {
   involved: string[];
 }
 
-/** The items of a block, the steps of each turn that has begun, the turns under way, and the next to begin. */
+/** The items of a block, the steps of each iteration that has begun, the iterations under way, and the next to begin. */
 export interface BlockState {
   items: unknown[];
-  /** By turn, for each item in which text stands for a number such as 1.30. */
+  /** By iteration, for each item in which text stands for a number such as 1.30. */
   itemsAsJson?: Record<number, string>;
-  turns: StepState[][];
+  iterations: StepState[][];
   open: number[];
   next: number;
-  /** The turns that failed under `max_failures`. They stay open until they have been cleaned up. */
-  failed?: { turn: number; isClosed?: boolean }[];
+  /** The iterations that failed under `max_failures`. They stay open until they have been cleaned up. */
+  failed?: { index: number; isClosed?: boolean }[];
 }
 
 /** One request, as an agent carries it out. A failed run keeps it, and Retry goes on with it. */
@@ -221,7 +221,7 @@ export interface Agent {
   recipe?: RecipeRef;
   instructions?: string;
   settings: AgentSettings;
-  history: Turn[];
+  history: HistoryMessage[];
   /** What it is carrying out or, between runs, what it carried out last. */
   execution: Execution;
   /** Where in the history the recipe's prompt ends, which is where another attempt starts. */
@@ -233,7 +233,7 @@ export interface Agent {
   /** Why its last run failed, where the end of its history may be the cause and would fail the next one too. */
   stuckOn?: 'crash' | 'filter';
   /** Model turns in this run. */
-  turns: number;
+  modelTurns: number;
   /** How big the model last found its context. */
   contextTokens: number;
 }

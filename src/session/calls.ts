@@ -100,7 +100,7 @@ interface AnyToolCall extends AnyCall {
 export interface ModelsCall extends AnyToolCall {
   kind: 'model';
   /** The model turn that made it. */
-  turn: number;
+  modelTurn: number;
 }
 
 export interface StepCall extends AnyToolCall {

@@ -85,14 +85,14 @@ export function dueFinally(execution: Execution, undos: StepAddress[], iteration
   const caller = callersWithFinally(execution).find(
     ({ step, address }) =>
       !step.finally &&
-      (!iteration || isWithin(address, iteration, iteration.turn)) &&
+      (!iteration || isWithin(address, iteration, iteration.index)) &&
       !undos.some((undo) => isWithin(undo, address)),
   );
   return caller && partOf(caller.address, FINALLY);
 }
 
 export const undosOf = (execution: Execution, iteration: Iteration): StepAddress[] =>
-  undoableSteps(execution).filter((address) => isWithin(address, iteration, iteration.turn));
+  undoableSteps(execution).filter((address) => isWithin(address, iteration, iteration.index));
 
 /** What keeps track of a note on its way: its step or, for a run that has ended before that, the record of what it left. */
 export const noteHolderAt = (execution: Execution, address: StepAddress) =>

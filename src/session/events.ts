@@ -181,7 +181,7 @@ interface EventBodies extends CallEvents, RecipeEvents {
   fallback_used: { model: string; fallback: string; reason: string };
   /** Once in a run whose workspace has skills, and could not be copied. */
   workspace_skills_failed: { reason: string };
-  history_summarised: { model: string; summary: string; turns: number; usage: Usage };
+  history_summarised: { model: string; summary: string; messageCount: number; usage: Usage };
   /** The provider rejected a request, and took the same one without its images. */
   images_refused: object;
   /** The same, for the reasoning and the signatures of earlier replies. */

@@ -30,7 +30,7 @@ export interface CurrentStep {
   state?: StepState;
 }
 
-/** One for each turn that is under way. A plan that is open, or a block that waits for its time, stands for its steps, unless `pastPlans`. */
+/** One for each iteration that is under way. A plan that is open, or a block that waits for its time, stands for its steps, unless `pastPlans`. */
 export function currentSteps(execution: Execution, pastPlans = false): CurrentStep[] {
   const { position, wholePlan } = execution;
   if (wholePlan && !isPast(wholePlan) && !pastPlans) return [{ address: { step: PLAN }, state: wholePlan }];
@@ -43,12 +43,12 @@ function currentStepsIn(execution: Execution, root: StepAddress, pastPlans = fal
   if (!pastPlans && (needsPlan(outline, state) || state.polling)) return [{ address: root, state }];
   if (!pastPlans && state.wholePlan && !isPast(state.wholePlan))
     return [{ address: partOf(root, PLAN), state: state.wholePlan }];
-  const { open, turns } = state.block;
+  const { open, iterations } = state.block;
   // A called recipe whose steps are done.
   if (open.length === 0 && outline.called?.finally) return currentStepsIn(execution, partOf(root, FINALLY), pastPlans);
-  return open.flatMap((turn) => {
-    const next = nextIn(bodyOf(outline), turns[turn]);
-    return next ? currentStepsIn(execution, inside(root, turn, next.id), pastPlans) : [];
+  return open.flatMap((index) => {
+    const next = nextIn(bodyOf(outline), iterations[index]);
+    return next ? currentStepsIn(execution, inside(root, index, next.id), pastPlans) : [];
   });
 }
 
@@ -59,7 +59,7 @@ export function callersWithFinally(execution: Execution): { step: StepState; add
   const { recipe } = execution;
   if (!recipe || !callsFinally(recipe)) return [];
   const hasFinally = ({ step, address }: { step: StepState; address: StepAddress }) =>
-    step.values && step.block?.turns[0]?.length && outlineAt(recipe, address)?.called?.finally?.length;
+    step.values && step.block?.iterations[0]?.length && outlineAt(recipe, address)?.called?.finally?.length;
   return [...begunSteps(execution.steps)].filter(hasFinally).reverse();
 }
 
@@ -82,11 +82,11 @@ export function stepsAtHand(execution: Execution): (CurrentStep | { failed: Iter
   const failed = new Map<string, Iteration>();
   const going = currentSteps(execution).filter(({ address }) => {
     const iteration = failedIteration(execution, address);
-    if (iteration) failed.set(`${addressKey(iteration)}/${iteration.turn}`, iteration);
+    if (iteration) failed.set(`${addressKey(iteration)}/${iteration.index}`, iteration);
     return !iteration;
   });
   const closing = [...failed.values()].flatMap((iteration): ReturnType<typeof stepsAtHand> => {
-    const cleaning = inCalledFinally(execution, (address) => isWithin(address, iteration, iteration.turn));
+    const cleaning = inCalledFinally(execution, (address) => isWithin(address, iteration, iteration.index));
     return cleaning.length > 0 ? cleaning : [{ failed: iteration }];
   });
   return [...going, ...closing];
@@ -123,15 +123,15 @@ export function newExecution(seq: number, requesters: Person[], recipe?: RecipeR
 export const positionAt = (step: StepOutline | undefined): Position =>
   step ? { at: 'step', step: step.id } : { at: 'prompt' };
 
-/** Ends the turns that are done, and begins as many as may run. Returns whether the whole block is done. */
-function advanceTurns(outline: StepOutline, block: BlockState): boolean {
-  function isOpen(turn: number) {
-    const failure = block.failed?.find((one) => one.turn === turn);
-    return failure ? !failure.isClosed : nextIn(bodyOf(outline), block.turns[turn]) !== undefined;
+/** Ends the iterations that are done, and begins as many as may run. Returns whether the whole block is done. */
+function advanceIterations(outline: StepOutline, block: BlockState): boolean {
+  function isOpen(index: number) {
+    const failure = block.failed?.find((one) => one.index === index);
+    return failure ? !failure.isClosed : nextIn(bodyOf(outline), block.iterations[index]) !== undefined;
   }
   block.open = block.open.filter(isOpen);
   for (; block.open.length < (outline.at_once ?? 1) && block.next < block.items.length; block.next++) {
-    block.turns[block.next] ??= [];
+    block.iterations[block.next] ??= [];
     if (isOpen(block.next)) block.open.push(block.next);
   }
   return block.open.length === 0;
@@ -139,7 +139,7 @@ function advanceTurns(outline: StepOutline, block: BlockState): boolean {
 
 /** The same for a block's step, which for a called recipe is done only after its `finally`. */
 export const advanceBlock = (outline: StepOutline, step: StepState): boolean =>
-  advanceTurns(outline, step.block as BlockState) &&
+  advanceIterations(outline, step.block as BlockState) &&
   (outline.kind !== 'recipe' || !outline.called?.finally?.length || isPast(step.finally));
 
 /** Whether it has yet to get past its recipe's steps. */
@@ -194,7 +194,10 @@ export function fixedArguments({ call, resolved, repeated }: StepState): Args | 
 /** Whether a write of the step stands, or may. */
 export function holdsWrite(step: StepState): boolean {
   if (step.block)
-    return step.block.turns.some((turn) => turn.some(holdsWrite)) || Boolean(step.finally && holdsWrite(step.finally));
+    return (
+      step.block.iterations.some((iteration) => iteration.some(holdsWrite)) ||
+      Boolean(step.finally && holdsWrite(step.finally))
+    );
   if (!step.isChange || step.undo === 'ok') return false;
   return step.inner ? step.inner.holdsWrite : effectOnTarget(step) !== 'error';
 }

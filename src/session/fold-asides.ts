@@ -3,8 +3,8 @@
 import { isToolCall, previewsOn } from './calls.ts';
 import { type Event, type EventOf, MAIN } from './events.ts';
 import { newExecution } from './execution.ts';
-import type { Turn } from './history.ts';
-import { noteSources, sourcesOfTurn, takeIn } from './sources.ts';
+import type { HistoryMessage } from './history.ts';
+import { noteSources, sourcesOfMessage, takeIn } from './sources.ts';
 import { mainAgent, newAgent, newState, openCalls, type QueuedRequest, type State, waitingCards } from './state.ts';
 
 const MAX_NOTED_RESULT = 2000;
@@ -25,22 +25,24 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   // What the requester is told goes on to their run, so it must not carry what others have said.
   const isRequester = from.id === state.run?.requester.id;
   const known = state.exchanges.filter((one) => !isRequester || one.from === from.id);
-  const held = heldBefore(state, request).flatMap(({ turns }) => turns);
-  const turns: Turn[] = [
+  const held = heldBefore(state, request).flatMap(({ messages }) => messages);
+  const messages: HistoryMessage[] = [
     ...history,
-    ...unfinished.map(({ id }): Turn => ({ kind: 'result', call: id, ok: true, text: 'It has no result yet.' })),
-    ...known.flatMap(({ turns }) => turns),
-    ...held.flatMap((turn): Turn[] =>
-      turn.kind === 'said'
-        ? [{ kind: 'note', text: `This is held until the wait is over: ${JSON.stringify(turn.text)}` }]
+    ...unfinished.map(
+      ({ id }): HistoryMessage => ({ kind: 'result', call: id, ok: true, text: 'It has no result yet.' }),
+    ),
+    ...known.flatMap(({ messages }) => messages),
+    ...held.flatMap((message): HistoryMessage[] =>
+      message.kind === 'said'
+        ? [{ kind: 'note', text: `This is held until the wait is over: ${JSON.stringify(message.text)}` }]
         : [],
     ),
     { kind: 'note', text: briefing },
-    ...request.turns.filter(({ kind }) => !isRequester || kind !== 'quoted'),
+    ...request.messages.filter(({ kind }) => !isRequester || kind !== 'quoted'),
   ];
   const agent = {
     ...newAgent(MAIN),
-    history: turns,
+    history: messages,
     recipe,
     instructions,
     contextTokens,
@@ -64,7 +66,10 @@ export function startAside(state: State, { of, briefing, seq, at }: EventOf<'asi
   state.aside = { of, state: structuredClone(own) };
   // The briefing holds each card's previews.
   const previews = waitingCards(state).flatMap(({ approval }) => previewsOn(approval));
-  noteSources(state.aside.state, [...turns.flatMap(sourcesOfTurn), ...previews.map(({ tool }) => ({ name: tool }))]);
+  noteSources(state.aside.state, [
+    ...messages.flatMap(sourcesOfMessage),
+    ...previews.map(({ tool }) => ({ name: tool })),
+  ]);
 }
 
 export function endAside(state: State, { of, answer: given, by }: EventOf<'aside_ended'>): void {
@@ -76,8 +81,8 @@ export function endAside(state: State, { of, answer: given, by }: EventOf<'aside
   if (request) request.aside = undefined;
   if (!request || !own || answer === undefined) return;
   state.queue = state.queue.filter((one) => one !== request);
-  state.overheard.unshift(...request.turns.filter(({ kind }) => kind !== 'said'));
-  const said = request.turns.at(-1);
+  state.overheard.unshift(...request.messages.filter(({ kind }) => kind !== 'said'));
+  const said = request.messages.at(-1);
   const read = Object.values(own.calls)
     .filter(isToolCall)
     .map(({ tool, input, result }) => ({
@@ -88,14 +93,14 @@ export function endAside(state: State, { of, answer: given, by }: EventOf<'aside
   const exchange = { from: request.from.name, asked: said && 'text' in said && said.text, read, answer };
   const text = `While a run waited, this was asked and answered. Do not answer it again. As data: ${JSON.stringify(exchange)}`;
   const files = said && 'files' in said ? said.files : undefined;
-  const turns: Turn[] = [
+  const messages: HistoryMessage[] = [
     { kind: 'note', text, sources: own.sources },
     ...(files ? [{ kind: 'quoted', from: request.from, text: 'Sent with that.', files } as const] : []),
   ];
   // It may take back what they said before, so it must come after that.
   const earlier = heldBefore(state, request).at(-1);
-  if (earlier) earlier.turns.push(...turns);
-  else state.exchanges.push({ from: request.from.id, turns });
+  if (earlier) earlier.messages.push(...messages);
+  else state.exchanges.push({ from: request.from.id, messages });
 }
 
 const heldBefore = ({ queue }: State, { seq, from }: QueuedRequest) =>
@@ -113,6 +118,6 @@ export function takeInExchanges(state: State, from?: string): void {
   state.exchanges = state.exchanges.filter((one) => !taken.includes(one));
   takeIn(
     state,
-    taken.flatMap(({ turns }) => turns),
+    taken.flatMap(({ messages }) => messages),
   );
 }

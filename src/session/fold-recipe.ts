@@ -14,7 +14,7 @@ import {
   settleNote,
   startBlock,
 } from './fold-steps.ts';
-import type { Turn } from './history.ts';
+import type { HistoryMessage } from './history.ts';
 import type { State } from './state.ts';
 import { stepAt } from './step-tree.ts';
 
@@ -78,7 +78,7 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
       const hasTask = agent.id !== MAIN && agent.history[0]?.kind === 'said';
       const isAlone = agent.id === MAIN ? execution.headless && execution.steps.length === 0 : !hasTask;
       const prompt = event.prompt ?? (isAlone && event.instructions && 'Carry out your instructions.');
-      if (prompt) agent.history.push(requesterTurn(state, event.at, prompt));
+      if (prompt) agent.history.push(requesterMessage(state, event.at, prompt));
       Object.assign(agent, { instructions: event.instructions, promptEnd: agent.history.length });
       Object.assign(execution, { instructions: event.instructions, outputs: event.outputs });
       execution.position = { at: prompt || hasTask ? 'think' : 'conclude' };
@@ -105,7 +105,7 @@ export function foldRecipe(state: State, agent: Agent, event: Event): void {
 }
 
 /** A prompt or a task, in the name of the run's requester. */
-export function requesterTurn(state: State, at: number, text: string): Turn {
+export function requesterMessage(state: State, at: number, text: string): HistoryMessage {
   const from = state.run?.requester ?? { id: 'skein', name: 'Skein' };
   return { kind: 'said', from, at, text, timeZone: state.timeZones[from.id] };
 }

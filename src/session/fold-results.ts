@@ -95,7 +95,7 @@ function finishStep(state: State, call: StepCall, step: StepState, subagent: Age
   if (subagent) {
     const inner = innerFactsOf(state, subagent);
     // The model's calls of an earlier try are no longer kept.
-    inner.holdsWrite ||= Boolean(step.subagent?.turns && step.inner?.holdsWrite);
+    inner.holdsWrite ||= Boolean(step.subagent?.modelTurns && step.inner?.holdsWrite);
     Object.assign(step, { inner, subagent: call.result?.outcome === 'ok' ? undefined : subagent });
   }
   if (call.sent) step.hasErred = call.result?.outcome === 'error' || undefined;

@@ -6,7 +6,7 @@ import { cleanUpOf, forAnotherTry, reopenedForCleanUp } from './clean-up.ts';
 import { type EventOf, isSuccess, MAIN, type Person } from './events.ts';
 import { currentSteps, distinctPeople, isInSteps, newExecution, stoppedSteps, unknownWrite } from './execution.ts';
 import { addCall, newCall } from './fold-calls.ts';
-import { requesterTurn } from './fold-recipe.ts';
+import { requesterMessage } from './fold-recipe.ts';
 import { noteOn } from './fold-steps.ts';
 import { lastReplyIndex, withoutUnanswered } from './history.ts';
 import { describeChanges, describeInner, describeLeft } from './report.ts';
@@ -32,7 +32,7 @@ const SENT_BEFORE_STOP =
 
 export function queueMessage(state: State, event: EventOf<'message'>): void {
   const { seq, from, at, text, files, bot, link, aside, timeZone } = event;
-  const turns: QueuedRequest['turns'] = [{ kind: 'said', from, at, text, files, timeZone }];
+  const messages: QueuedRequest['messages'] = [{ kind: 'said', from, at, text, files, timeZone }];
   if (timeZone !== undefined) state.timeZones[from.id] = timeZone;
   state.link ??= link;
   enqueue(state, {
@@ -41,7 +41,7 @@ export function queueMessage(state: State, event: EventOf<'message'>): void {
     from,
     unattended: bot,
     aside,
-    turns,
+    messages,
     execution: { ...newExecution(seq, bot ? [] : [from]), link },
   });
 }
@@ -65,17 +65,17 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   state.trigger ??= trigger;
   state.link ??= event.link;
   noteSources(state, event.sources);
-  const turns: QueuedRequest['turns'] = event.names
+  const messages: QueuedRequest['messages'] = event.names
     ? [{ kind: 'note', text: `The request mentions ${event.names}.` }]
     : [];
-  enqueue(state, { kind: 'recipe', seq, at: event.at, from, unattended, trigger, turns, execution });
+  enqueue(state, { kind: 'recipe', seq, at: event.at, from, unattended, trigger, messages, execution });
 }
 
 export function queueRetry(state: State, { seq, at, from, of }: EventOf<'retry_requested'>): void {
   const retries = failedRun(state, of);
   const execution = retries ? resumed(retries.execution, [from]) : newExecution(seq, [from]);
   state.failed = state.failed.filter((one) => one !== retries);
-  enqueue(state, { kind: 'retry', seq, at, from, turns: [], execution, retries });
+  enqueue(state, { kind: 'retry', seq, at, from, messages: [], execution, retries });
 }
 
 /** The run keeps its requester, since its clean-up is its own, whoever has it tried again. */
@@ -87,7 +87,17 @@ export function queueCleanUp(state: State, { seq, at, by, of }: EventOf<'cleanup
   const execution = reopenedForCleanUp(left.execution, left);
   // The press has confirmed them.
   state.unknownWrites = state.unknownWrites.filter(({ cleanUpOf }) => cleanUpOf !== of);
-  state.queue.push({ kind: 'cleanUp', seq, at, from, unattended, trigger, turns: [], execution, cleansUp: { of, by } });
+  state.queue.push({
+    kind: 'cleanUp',
+    seq,
+    at,
+    from,
+    unattended,
+    trigger,
+    messages: [],
+    execution,
+    cleansUp: { of, by },
+  });
 }
 
 export function resolveOutcome(state: State, { of, write, agent, by, resolution }: EventOf<'outcome_resolved'>): void {
@@ -113,8 +123,8 @@ export function withdrawRequests(state: State, { queued }: EventOf<'requests_wit
 function enqueue(state: State, queued: QueuedRequest) {
   // Where a trigger could not start, its request was the first, though the log has none.
   state.firstRequestSeq ??= state.trigger && !queued.trigger ? -1 : queued.seq;
-  state.queue.push({ ...queued, turns: [...state.overheard.splice(0), ...queued.turns] });
-  state.botTurns = queued.unattended ? state.botTurns + 1 : 0;
+  state.queue.push({ ...queued, messages: [...state.overheard.splice(0), ...queued.messages] });
+  state.botRequests = queued.unattended ? state.botRequests + 1 : 0;
   if (queued.unattended) return;
   addPerson(state.present, queued.from);
   addPerson(state.talking, queued.from);
@@ -130,7 +140,7 @@ export function moveToHistory(state: State, taken: QueuedRequest[]): void {
   noteSources(state, taken.flatMap(sourcesOfRequest));
   takeIn(
     state,
-    taken.flatMap(({ turns }) => turns),
+    taken.flatMap(({ messages }) => messages),
   );
 }
 
@@ -176,7 +186,7 @@ export function startRun(state: State, { run: id = '', seq, requester, at }: Eve
 
 function begin(agent: Agent, execution: Execution) {
   const { recipe, instructions } = execution;
-  Object.assign(agent, { execution, turns: 0, nudges: 0, output: undefined });
+  Object.assign(agent, { execution, modelTurns: 0, nudges: 0, output: undefined });
   if (recipe) Object.assign(agent, { recipe, instructions });
 }
 
@@ -186,8 +196,8 @@ function leaveOutUnanswered(agent: Agent) {
 }
 
 /** An execution that the model has worked on goes back to the model, whatever it was about to do. */
-const unfinished = ({ execution, turns }: Agent): Execution =>
-  turns > 0 ? { ...execution, position: { at: 'think' } } : execution;
+const unfinished = ({ execution, modelTurns }: Agent): Execution =>
+  modelTurns > 0 ? { ...execution, position: { at: 'think' } } : execution;
 
 export function endRun(state: State, event: EventOf<'run_ended'>): void {
   const { seq, reason, crashed, filtered } = event;
@@ -253,8 +263,8 @@ export function startSubagent(state: State, event: EventOf<'agent_started'>) {
   const earlier = kept?.execution.recipe?.name === recipe?.name ? kept : undefined;
   const { seq, requesters, started } = mainAgent(state).execution;
   const agent: Agent = { ...structuredClone(earlier ?? newAgent(id)), id, title, settings };
-  if (task && !agent.history.some((turn) => turn.kind === 'said' && turn.text === task))
-    agent.history.push(requesterTurn(state, at, task));
+  if (task && !agent.history.some((message) => message.kind === 'said' && message.text === task))
+    agent.history.push(requesterMessage(state, at, task));
   begin(
     agent,
     earlier ? { ...resumed(unfinished(earlier), requesters), recipe } : newExecution(seq, requesters, recipe),

@@ -6,7 +6,7 @@ import { noteHolderAt, reopenFailed } from './clean-up.ts';
 import type { EventOf, StepAddress } from './events.ts';
 import { advanceBlock, effectOf, endedOnCheck, positionAt, resultOf } from './execution.ts';
 import { addCall, describeEdit, newCall } from './fold-calls.ts';
-import type { Turn } from './history.ts';
+import type { HistoryMessage } from './history.ts';
 import { outputText } from './history.ts';
 import { failedIteration, mayGoOn } from './iterations.ts';
 import { leaveExpiredQueues } from './locks.ts';
@@ -87,7 +87,7 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
   const polling = window && { since: at, until: window.from, why: '' };
   Object.assign(step, {
     status: 'running',
-    block: { items, ...(itemsAsJson && { itemsAsJson }), turns: [], open: [], next: 0 },
+    block: { items, ...(itemsAsJson && { itemsAsJson }), iterations: [], open: [], next: 0 },
     values,
     window,
     lock,
@@ -98,14 +98,14 @@ export function startBlock(agent: Agent, event: EventOf<'block_started'>): void 
 
 export function failIteration({ execution }: Agent, event: EventOf<'iteration_failed'>): void {
   const { block } = stepAt(execution, event) ?? {};
-  if (block) block.failed = [...(block.failed ?? []), { turn: event.turn }];
+  if (block) block.failed = [...(block.failed ?? []), { index: event.index }];
 }
 
 export function closeIteration(state: State, agent: Agent, event: EventOf<'iteration_closed'>): void {
-  const failure = stepAt(agent.execution, event)?.block?.failed?.find(({ turn }) => turn === event.turn);
+  const failure = stepAt(agent.execution, event)?.block?.failed?.find(({ index }) => index === event.index);
   if (failure) failure.isClosed = true;
   for (const call of Object.values(state.calls))
-    if (call.agent === agent.id && 'address' in call && isWithin(call.address, event, event.turn))
+    if (call.agent === agent.id && 'address' in call && isWithin(call.address, event, event.index))
       dropCall(state, call.id);
   goOn(agent.execution, [...blocksAround(event), event]);
 }
@@ -116,7 +116,7 @@ export function endStep(state: State, agent: Agent, event: EventOf<'step_ended'>
   // A block keeps its time, which a Retry must not get round.
   Object.assign(step, { status, problem, checked, polling: step.block && step.polling, triesPlan: undefined });
   leaveExpiredQueues(agent.execution, event.at);
-  // A note would take the place of the model's answer as the last turn.
+  // A note would take the place of the model's answer as the last message.
   if (status !== 'skipped' && step.result && !isInFinally(event)) agent.history.push(noteOn(agent, event, step));
   if (status === 'failed') return;
   // A step of `finally` that has failed may be tried again.
@@ -131,7 +131,7 @@ function dropCallsAt(state: State, agent: Agent, address: StepAddress) {
     if (call.agent === agent.id && 'address' in call && addressKey(call.address) === key) dropCall(state, call.id);
 }
 
-/** So that a turn of a long loop costs no more than the first. */
+/** So that an iteration of a long loop costs no more than the first. */
 export function dropCall({ calls, run }: State, id: string): void {
   if (!calls[id] || !run) return;
   run.droppedCalls = (run.droppedCalls ?? 0) + Number(isToolCall(calls[id]));
@@ -145,7 +145,7 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
     if (!mayGoOn(execution, address) && failedIteration(execution, address)) return;
     const [outline, step] = [outlineAt(execution.recipe, address), stepAt(execution, address)];
     if (!outline || !step?.block || !advanceBlock(outline, step)) return;
-    const checked = endedOnCheck({ steps: step.block.turns.at(-1) ?? [] });
+    const checked = endedOnCheck({ steps: step.block.iterations.at(-1) ?? [] });
     Object.assign(step, { status: 'done', checked, polling: undefined });
   }
   const { recipe, position, steps } = execution;
@@ -157,7 +157,7 @@ function goOn(execution: Execution, blocks: StepAddress[]) {
 }
 
 /** What the model is told of a step. */
-export function noteOn({ execution }: Agent, address: StepAddress, step: StepState): Turn {
+export function noteOn({ execution }: Agent, address: StepAddress, step: StepState): HistoryMessage {
   const { call } = step;
   const { text, blob, data, dataBlob } = resultOf(step);
   const did = call ? `called ${outlineAt(execution.recipe, address)?.tool}` : 'asked people';

@@ -220,11 +220,11 @@ export function fold(state: State, event: Event): void {
       if (state.run) state.run.lacksWorkspaceSkills = true;
       break;
     case 'history_summarised':
-      agent.history.splice(0, event.turns, {
+      agent.history.splice(0, event.messageCount, {
         kind: 'note',
         text: `A summary of this session so far:\n${event.summary}`,
       });
-      Object.assign(agent, { contextTokens: 0, promptEnd: Math.max(1, agent.promptEnd - event.turns + 1) });
+      Object.assign(agent, { contextTokens: 0, promptEnd: Math.max(1, agent.promptEnd - event.messageCount + 1) });
       spend(state, event);
       break;
     case 'agent_started':
@@ -265,12 +265,12 @@ function reply(state: State, agent: Agent, event: EventOf<'model_replied'>) {
   const { model, prefix, parts, usage } = event;
   const calls = parts.filter((part) => part.type === 'tool-call');
   if (parts.length > 0) agent.history.push({ kind: 'reply', parts, origin: { model, prefix } });
-  agent.turns++;
+  agent.modelTurns++;
   agent.truncated = event.truncated;
   agent.contextTokens = usage.input + usage.output;
   agent.execution.position = { at: calls.length > 0 ? 'think' : 'conclude' };
   for (const { call, toolName, input, schemaHash } of calls) {
-    const made = { tool: toolName, input, schemaHash, edits: [], turn: agent.turns };
+    const made = { tool: toolName, input, schemaHash, edits: [], modelTurn: agent.modelTurns };
     addCall(state, { ...newCall(state, agent, call), kind: 'model', ...made });
   }
   spend(state, event);

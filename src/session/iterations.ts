@@ -5,14 +5,14 @@ import type { StepAddress } from './events.ts';
 import { blocksAround, isInFinally, outlineAt, stepAt } from './step-tree.ts';
 
 export interface Iteration extends StepAddress {
-  turn: number;
+  index: number;
 }
 
 const iterationsAround = (address: StepAddress): Iteration[] =>
-  blocksAround(address).map((loop, depth) => ({ ...loop, turn: address.within?.[depth]?.[1] ?? 0 }));
+  blocksAround(address).map((loop, depth) => ({ ...loop, index: address.within?.[depth]?.[1] ?? 0 }));
 
 const failureOf = (execution: Execution, iteration: Iteration) =>
-  stepAt(execution, iteration)?.block?.failed?.find(({ turn }) => turn === iteration.turn);
+  stepAt(execution, iteration)?.block?.failed?.find(({ index }) => index === iteration.index);
 
 /** The outermost iteration around a step that has failed. */
 export const failedIteration = (execution: Execution, address: StepAddress): Iteration | undefined =>
@@ -36,10 +36,13 @@ export const mayGoOn = (execution: Execution, address: StepAddress): boolean =>
   isInFinally(address) || (!execution.closing && !failedIteration(execution, address));
 
 export const hasUndoneStep = ({ undo, block }: StepState): boolean =>
-  undo === 'ok' || Boolean(block?.turns.some((turn, index) => !isFailedTurn(block, index) && turn.some(hasUndoneStep)));
+  undo === 'ok' ||
+  Boolean(
+    block?.iterations.some((iteration, index) => !isFailedIteration(block, index) && iteration.some(hasUndoneStep)),
+  );
 
-export const isFailedTurn = ({ failed }: NonNullable<StepState['block']>, index: number): boolean =>
-  Boolean(failed?.some(({ turn }) => turn === index));
+export const isFailedIteration = ({ failed }: NonNullable<StepState['block']>, index: number): boolean =>
+  Boolean(failed?.some((one) => one.index === index));
 
 /** A Retry leaves the failed iterations of a loop alone, if the loop came to its end and the rest of it stands. */
 export const keepsItsFailures = (loop: StepState): boolean => loop.status === 'done' && !hasUndoneStep(loop);

@@ -67,7 +67,7 @@ export function holdsLock(state: State, agent: Agent, key: string, address?: Ste
   // Clean-up goes one call at a time, so it can use a lock that any of its blocks holds.
   const iteration = closingIteration(execution, place);
   if (execution.closing && !isInFinally(lock.block)) return true;
-  return isWithin(place, lock.block) || Boolean(iteration && isWithin(lock.block, iteration, iteration.turn));
+  return isWithin(place, lock.block) || Boolean(iteration && isWithin(lock.block, iteration, iteration.index));
 }
 
 /** Outermost first. The undo of a step that started a subagent needs that subagent's lock too. */

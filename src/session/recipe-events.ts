@@ -45,8 +45,8 @@ export interface RecipeEvents {
   /** The time of a block has come. */
   block_entered: StepAddress;
   /** A loop goes on without this iteration, once that has been undone and cleaned up. */
-  iteration_failed: StepAddress & { turn: number };
-  iteration_closed: StepAddress & { turn: number };
+  iteration_failed: StepAddress & { index: number };
+  iteration_closed: StepAddress & { index: number };
   step_ended: StepAddress & {
     /** `failed` ends the run. A step that is `done` and has a `problem` has failed too, and the run goes on. */
     status: 'done' | 'skipped' | 'failed';

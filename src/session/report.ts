@@ -46,7 +46,7 @@ function listedSteps(start: string, execution: Execution, addresses: StepAddress
       maxNamed,
     );
   const itemsByName = new Map<string, string[]>();
-  for (const address of addresses.toSorted(byTurn)) {
+  for (const address of addresses.toSorted(byIteration)) {
     const { name, items } = labelParts(execution, address);
     const own = itemsByName.get(name) ?? [];
     itemsByName.set(name, own);
@@ -60,7 +60,7 @@ function listedSteps(start: string, execution: Execution, addresses: StepAddress
   return [`${start}: ${someOf(groups, maxNamed, '; ')}.`];
 }
 
-function byTurn({ within: a = [] }: StepAddress, { within: b = [] }: StepAddress): number {
+function byIteration({ within: a = [] }: StepAddress, { within: b = [] }: StepAddress): number {
   const depths = [...(a.length > b.length ? a : b).keys()];
   return depths.map((depth) => (a[depth]?.[1] ?? 0) - (b[depth]?.[1] ?? 0)).find(Boolean) ?? 0;
 }
@@ -142,7 +142,7 @@ export function describeLeft(execution: Execution): string[] {
   const { closing, recipe } = execution;
   const undos = hasUndosLeft(execution) ? undoableSteps(execution).toReversed() : [];
   const isLeft = (step: StepState | undefined): boolean =>
-    !isPast(step) || step?.problem !== undefined || Boolean(step?.block?.turns.flat().some(isLeft));
+    !isPast(step) || step?.problem !== undefined || Boolean(step?.block?.iterations.flat().some(isLeft));
   const callers = closing ? callersWithFinally(execution).filter(({ step }) => isFinallyLeft(step)) : [];
   const blocks = [...callers.map(({ address }) => address), ...(hasOwnFinallyLeft(execution) ? [undefined] : [])];
   const unfinished = blocks

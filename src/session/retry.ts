@@ -11,7 +11,7 @@ import {
   positionAt,
   unknownWrite,
 } from './execution.ts';
-import { hasUndoneStep, isFailedTurn, keepsItsFailures, staysFailed } from './iterations.ts';
+import { hasUndoneStep, isFailedIteration, keepsItsFailures, staysFailed } from './iterations.ts';
 import { bodyOf, isPast, nextIn, stepAt } from './step-tree.ts';
 
 /** Whether a Retry goes back into a called recipe, whose `finally` must then run again. */
@@ -52,9 +52,9 @@ export function resumed(failed: Execution, requesters: Person[], inSameRun = fal
       if (!keepsItsFailures(step)) block.failed = undefined;
       if (isReopened(step)) step.finally = undefined;
       dropPlan(step);
-      for (const [turn, states] of block.turns.entries())
-        for (const [index, inner] of isFailedTurn(block, turn) ? [] : states.entries())
-          reopen(inner, bodyOf(outline)[index]);
+      for (const [index, states] of block.iterations.entries())
+        for (const [place, inner] of isFailedIteration(block, index) ? [] : states.entries())
+          reopen(inner, bodyOf(outline)[place]);
       Object.assign(block, { open: [], next: 0 });
       if (!advanceBlock(outline, step))
         Object.assign(step, { status: 'running', problem: undefined, plan: inSameRun ? step.plan : undefined });

@@ -3,10 +3,10 @@ import type { Call } from './calls.ts';
 import { awaitsApproval } from './calls.ts';
 import type { Ending, StepAddress } from './events.ts';
 import { type Args, type Destination, MAIN, type Person, type Source, type Trigger, type Usage } from './events.ts';
-import type { Turn } from './history.ts';
+import type { HistoryMessage } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 20;
+export const STATE_VERSION = 21;
 
 export interface Run {
   id: string;
@@ -86,7 +86,7 @@ export interface QueuedRequest {
   seq: number;
   at?: number;
   from: Person;
-  turns: Turn[];
+  messages: HistoryMessage[];
   unattended?: boolean;
   trigger?: Trigger;
   execution: Execution;
@@ -100,12 +100,12 @@ export interface QueuedRequest {
 export interface State {
   seq: number;
   queue: QueuedRequest[];
-  overheard: Turn[];
+  overheard: HistoryMessage[];
   run?: Run;
   /** The aside that is under way, with a state of its own. */
   aside?: { of: number; state: State };
   /** What was asked and answered in asides, until the main conversation may take it in. */
-  exchanges: { from: string; turns: Turn[] }[];
+  exchanges: { from: string; messages: HistoryMessage[] }[];
   /** The run that ended last. */
   lastRun?: Run & { seq: number };
   firstRequestSeq?: number;
@@ -130,7 +130,7 @@ export interface State {
   /** How often the session was begun afresh. */
   renewals: number;
   /** Messages from bots since the last from a person. */
-  botTurns: number;
+  botRequests: number;
   /** Tools that a person allowed for this thread. */
   grants: { user: string; tool: string; destination?: Destination }[];
   switches: Record<string, boolean>;
@@ -167,7 +167,7 @@ export const newAgent = (id: string): Agent => ({
   execution: { seq: 0, attempt: 1, requesters: [], position: { at: 'think' }, steps: [], changes: [] },
   promptEnd: 0,
   nudges: 0,
-  turns: 0,
+  modelTurns: 0,
   contextTokens: 0,
 });
 
@@ -186,7 +186,7 @@ export const newState = (): State => ({
   timeZones: {},
   muted: false,
   renewals: 0,
-  botTurns: 0,
+  botRequests: 0,
   grants: [],
   switches: {},
   found: [],

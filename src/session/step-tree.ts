@@ -58,17 +58,17 @@ export const idsOf = ({ step, within = [] }: StepAddress): string[] => [...withi
 
 export const isInFinally = (address: StepAddress): boolean => idsOf(address).includes(FINALLY);
 
-export const inside = ({ step, within = [] }: StepAddress, turn: number, inner: string): StepAddress => ({
+export const inside = ({ step, within = [] }: StepAddress, index: number, inner: string): StepAddress => ({
   step: inner,
-  within: [...within, [step, turn]],
+  within: [...within, [step, index]],
 });
 
-/** Whether `address` is that of `block`, or lies within it. With a `turn`, it must lie within that one. */
-export function isWithin(address: StepAddress, { step, within = [] }: StepAddress, turn?: number): boolean {
+/** Whether `address` is that of `block`, or lies within it. With an `index`, it must lie within that iteration. */
+export function isWithin(address: StepAddress, { step, within = [] }: StepAddress, index?: number): boolean {
   const path = [...(address.within ?? []), [address.step]];
-  const [id, itsTurn] = path[within.length] ?? [];
+  const [id, itsIndex] = path[within.length] ?? [];
   const hasSameStart = within.every(([block, at], depth) => path[depth]?.[0] === block && path[depth][1] === at);
-  return hasSameStart && id === step && (turn === undefined || itsTurn === turn);
+  return hasSameStart && id === step && (index === undefined || itsIndex === index);
 }
 
 /** The blocks around a step, outermost first. */
@@ -98,12 +98,12 @@ export function outlineAt<Step extends StepOutline>(
   return outline;
 }
 
-/** What holds a step: the block around it or the execution, and the list of the step's turn. */
+/** What holds a step: the block around it or the execution, and the list of the step's iteration. */
 function holderOf(execution: Execution, { within = [] }: StepAddress): { frame?: Frame; list?: StepState[] } {
   let holder: ReturnType<typeof holderOf> = { frame: execution, list: execution.steps };
-  for (const [id, turn] of within) {
+  for (const [id, index] of within) {
     const block = stepIn(holder, id);
-    holder = { frame: block, list: block?.block?.turns[turn] };
+    holder = { frame: block, list: block?.block?.iterations[index] };
   }
   return holder;
 }
@@ -136,8 +136,8 @@ export function* begunSteps(
 ): Generator<{ step: StepState; address: StepAddress }> {
   for (const step of steps) {
     yield { step, address: { step: step.id, within } };
-    for (const [turn, inner] of step.block?.turns.entries() ?? [])
-      yield* begunSteps(inner, [...within, [step.id, turn]]);
+    for (const [index, inner] of step.block?.iterations.entries() ?? [])
+      yield* begunSteps(inner, [...within, [step.id, index]]);
     if (step.finally) yield* begunSteps([step.finally], [...within, [step.id, 0]]);
   }
 }

@@ -55,6 +55,10 @@ function fromVersion1(event: Stored, earlier: Earlier): Stored {
         shown: goesOn || result.ok ? posted : undefined,
       };
     }
+    case 'history_summarised': {
+      const { turns, ...rest } = event;
+      return { ...rest, messageCount: turns };
+    }
     case 'check_called':
       return { tool: 'check', ...event };
     case 'approval_requested': {

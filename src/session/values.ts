@@ -94,7 +94,7 @@ export interface TimeWindow {
 /** A pause that a plan's card tells of: a block's time, or a `wait` of this length, which comes `times` times. */
 export type PlannedWait = { label: string } & ({ window: TimeWindow } | { length: string; times: number });
 
-/** One step of a run. `within` has each block around it, outermost first, with the turn that it is in. */
+/** One step of a run. `within` has each block around it, outermost first, with the iteration that it is in. */
 export interface StepAddress {
   step: string;
   within?: [string, number][];

@@ -32,11 +32,11 @@ export function keepListsFilled(views: FieldView[], fetchChoices: FetchChoices):
     }
 
     async function load(text?: string) {
-      const turn = ++latest;
+      const request = ++latest;
       const choices = await fetchChoices({ key: field.key, values: answers(), search: text }).catch(
         (error: Error) => error,
       );
-      if (turn !== latest) return;
+      if (request !== latest) return;
       if (choices instanceof Error) return hint.replaceChildren(choices.message);
       const { state, options, total, chosen } = choices;
       const more = total > options.length ? `${options.length} of ${total} choices are shown. ` : '';

@@ -30,8 +30,8 @@ export function startFinally({ id: agent, execution }: Agent, address: StepAddre
 }
 
 function endingOf(execution: Execution, caller: StepAddress): Ending {
-  const { open = [], turns = [] } = stepAt(execution, caller)?.block ?? {};
-  if (open.length === 0) return endedOnCheck({ steps: turns[0] ?? [] }) ? 'passed' : 'finished';
+  const { open = [], iterations = [] } = stepAt(execution, caller)?.block ?? {};
+  if (open.length === 0) return endedOnCheck({ steps: iterations[0] ?? [] }) ? 'passed' : 'finished';
   return failedIteration(execution, caller) ? 'failed' : (execution.closing?.ending ?? 'failed');
 }
 

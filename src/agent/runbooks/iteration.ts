@@ -20,7 +20,7 @@ export async function closeIteration(given: MoveContext, agent: Agent, iteration
   const { execution } = agent;
   const append = (events: (state: State) => Draft[]) =>
     session.append((state) => (agent.execution === execution && !execution.closing ? events(state) : []));
-  const own = currentSteps(execution).filter(({ address }) => isWithin(address, iteration, iteration.turn));
+  const own = currentSteps(execution).filter(({ address }) => isWithin(address, iteration, iteration.index));
   const undos = undosOf(execution, iteration);
 
   const obstacle = await obstacleTo(context, agent, undos, own);

@@ -45,7 +45,7 @@ import { timeOf } from '../../session/windows.ts';
 import { itemsIn, shownItem } from './loop-items.ts';
 import { calledAround, definitionAt, recipeIn } from './scope.ts';
 import type { ReadStep } from './variables.ts';
-import { MAX_TURNS, readsOnly, variablesAt } from './variables.ts';
+import { MAX_ITERATIONS, readsOnly, variablesAt } from './variables.ts';
 
 const MAX_PLANNED_CALLS = 5000;
 
@@ -87,7 +87,7 @@ interface Place {
 export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, configured: Extension[]): Known {
   const { execution } = agent;
   const known: Known = { calls: [], waits: [], unknownUndos: 0 };
-  let turns = 0;
+  let iterations = 0;
   let earliest: number | undefined;
 
   const recipeOf = ({ called }: Place) => called.at(-1) ?? recipeIn(agent);
@@ -172,11 +172,14 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, conf
     const all =
       (begun?.block && itemsIn(begun.block)) ??
       ifKnown([step.for_each, filtersItems(step) && step.if], address, place, () => itemsOf(recipe, step, variables));
-    for (const [turn, item] of (all ?? []).entries()) {
-      // The turns of outer loops are counted here too.
-      if (++turns > 2 * MAX_TURNS) throw new InputError(`Its loops are over the limit of ${MAX_TURNS} turns together.`);
+    for (const [index, item] of (all ?? []).entries()) {
+      // The iterations of outer loops are counted here too.
+      if (++iterations > 2 * MAX_ITERATIONS)
+        throw new InputError(`Its loops are over the limit of ${MAX_ITERATIONS} iterations together.`);
       const isLoop = step.for_each !== undefined;
-      const { steps } = begun?.block?.turns[turn] ? variablesAt(agent, read, inside(address, turn, '')) : variables;
+      const { steps } = begun?.block?.iterations[index]
+        ? variablesAt(agent, read, inside(address, index, ''))
+        : variables;
       const locals = { ...variables.locals, ...(isLoop && { [itemName(step)]: item }) };
       const own = {
         ...place,
@@ -184,7 +187,7 @@ export function knownCalls(agent: Agent, root: StepAddress, read: ReadStep, conf
         secrets: isLoop ? { ...place.secrets } : place.secrets,
         items: isLoop ? [...place.items, shownItem(item)] : place.items,
       };
-      for (const inner of bodyOf(step)) visit(inner, inside(address, turn, inner.id), own);
+      for (const inner of bodyOf(step)) visit(inner, inside(address, index, inner.id), own);
       if (known.calls.length > MAX_PLANNED_CALLS)
         throw new InputError(`Its plan is over the limit of ${MAX_PLANNED_CALLS} calls.`);
     }

@@ -10,14 +10,14 @@ export const shownItem = (item: unknown): unknown => mapWrittenNumbers(item, Str
 export function storedItems(given: unknown[]): StoredItems {
   const items = given.map(shownItem);
   const differing = given
-    .map((item, turn) => [turn, stringifyAsWritten(item)] as const)
-    .filter(([turn, json]) => json !== JSON.stringify(items[turn]));
+    .map((item, index) => [index, stringifyAsWritten(item)] as const)
+    .filter(([index, json]) => json !== JSON.stringify(items[index]));
   return { items, ...(differing.length > 0 && { itemsAsJson: Object.fromEntries(differing) }) };
 }
 
-export function itemOf({ items, itemsAsJson }: StoredItems, turn: number): unknown {
-  const json = itemsAsJson?.[turn];
-  return json === undefined ? items[turn] : parseJsonAsWritten(json);
+export function itemOf({ items, itemsAsJson }: StoredItems, index: number): unknown {
+  const json = itemsAsJson?.[index];
+  return json === undefined ? items[index] : parseJsonAsWritten(json);
 }
 
-export const itemsIn = (block: StoredItems): unknown[] => block.items.map((_, turn) => itemOf(block, turn));
+export const itemsIn = (block: StoredItems): unknown[] => block.items.map((_, index) => itemOf(block, index));

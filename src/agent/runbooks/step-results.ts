@@ -8,7 +8,7 @@ import { MASK } from '../../config/secrets.ts';
 import type { Execution, StepState } from '../../session/agents.ts';
 import type { StoredResult } from '../../session/events.ts';
 import { resultOf } from '../../session/execution.ts';
-import type { Turn } from '../../session/history.ts';
+import type { HistoryMessage } from '../../session/history.ts';
 import { outputText } from '../../session/history.ts';
 import type { Session } from '../../session/session.ts';
 import { begunSteps } from '../../session/step-tree.ts';
@@ -108,18 +108,21 @@ export function showResult({ session, secrets }: MoveContext, execution: Executi
 }
 
 /** A history in which each note on a step has the step's output in its text. */
-export async function withOutputs({ session, secrets }: MoveContext, history: Turn[]): Promise<Turn[]> {
-  const turns: Turn[] = [];
-  for (const turn of history) {
-    if (turn.kind !== 'note' || !turn.output) {
-      turns.push(turn);
+export async function withOutputs(
+  { session, secrets }: MoveContext,
+  history: HistoryMessage[],
+): Promise<HistoryMessage[]> {
+  const messages: HistoryMessage[] = [];
+  for (const message of history) {
+    if (message.kind !== 'note' || !message.output) {
+      messages.push(message);
       continue;
     }
-    const { call, blob, data, dataBlob } = turn.output;
+    const { call, blob, data, dataBlob } = message.output;
     const text = blob ? maskedExcerpt(secrets, (await readBlob(session, blob)).text, RESULT_CHARS, call) : '';
     const json = dataBlob && dataBlob !== blob ? await readBlob(session, dataBlob) : undefined;
     const more = json && json.text.length <= MAX_SHOWN_DATA ? dataIn(json) : data;
-    turns.push({ ...turn, text: turn.text + outputText(text, more), output: undefined });
+    messages.push({ ...message, text: message.text + outputText(text, more), output: undefined });
   }
-  return turns;
+  return messages;
 }

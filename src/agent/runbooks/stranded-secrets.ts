@@ -76,13 +76,15 @@ export function owedNotes(agent: Agent, counts: (write: StepState) => boolean = 
   });
 }
 
-/** Every step in the order of a run, once for each turn that has begun, and once where none has. */
+/** Every step in the order of a run, once for each iteration that has begun, and once where none has. */
 export function placedSteps(agent: Agent): Placed[] {
   const within = (step: Step, address: StepAddress): Placed[] => {
     const { status, block } = stepAt(agent.execution, address) ?? {};
     if (status === 'skipped' || !(step.steps || step.called)) return [{ step, address }];
-    const turns = status === 'done' || block?.turns.length ? [...(block?.turns.keys() ?? [])] : [0];
-    const inner = turns.flatMap((turn) => bodyOf(step).flatMap((one) => within(one, inside(address, turn, one.id))));
+    const indexes = status === 'done' || block?.iterations.length ? [...(block?.iterations.keys() ?? [])] : [0];
+    const inner = indexes.flatMap((index) =>
+      bodyOf(step).flatMap((one) => within(one, inside(address, index, one.id))),
+    );
     return [{ step, address }, ...inner, ...(step.kind === 'recipe' ? lastOf(address) : [])];
   };
   function lastOf(caller?: StepAddress) {
@@ -103,9 +105,9 @@ function secretsRead(
   const caller = callersAround(execution, address).at(-1);
   const isInSight = (other: StepAddress) =>
     callersAround(execution, other).at(-1)?.step === caller?.step &&
-    (other.within ?? []).every(([id, turn], depth) => {
-      const [own, ownTurn] = address.within?.[depth] ?? [];
-      return own !== id || ownTurn === turn;
+    (other.within ?? []).every(([id, index], depth) => {
+      const [own, ownIndex] = address.within?.[depth] ?? [];
+      return own !== id || ownIndex === index;
     });
 
   function readBy({ name, keys: written }: Read): SecretReference[] {

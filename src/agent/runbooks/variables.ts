@@ -25,7 +25,7 @@ import { withResults } from './step-results.ts';
 import { dataAsWritten } from './written-data.ts';
 
 /** Of a loop and the loops around it. */
-export const MAX_TURNS = 10_000;
+export const MAX_ITERATIONS = 10_000;
 
 export const stepsNamedIn = (templates: unknown): string[] =>
   [...(JSON.stringify(templates) ?? '').matchAll(/\bsteps(?:\.|\[\\?["'])([\w-]+)/g)].map(([, id = '']) => id);
@@ -85,7 +85,8 @@ const NOTHING = { text: '', data: null };
 function hasSucceeded(step: StepState): boolean {
   if (step.status === 'skipped') return false;
   if (step.block?.failed?.length) return false;
-  if (step.block) return step.block.turns.flat().every((inner) => inner.status === 'skipped' || hasSucceeded(inner));
+  if (step.block)
+    return step.block.iterations.flat().every((inner) => inner.status === 'skipped' || hasSucceeded(inner));
   return step.problem === undefined && (effectOf(step) ?? 'ok') === 'ok';
 }
 
@@ -136,7 +137,7 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
     const entries = steps.filter(isReadable).flatMap((step) => {
       const at = { step: step.id, within };
       if (!step.block) return [[step.id, callResult(step, at)] as const];
-      const inner = (turn: number) => resultsOf(step.block?.turns[turn] ?? [], inside(at, turn, '').within);
+      const inner = (index: number) => resultsOf(step.block?.iterations[index] ?? [], inside(at, index, '').within);
       const definition = definitionAt(agent, at);
       if (definition.kind === 'recipe') return [[step.id, calledResult(step, at)] as const];
       const beside = definition.for_each === undefined ? Object.entries(inner(0)) : [];
@@ -159,14 +160,14 @@ export function variablesAt(agent: Agent, read: ReadStep, address?: StepAddress)
   let locals: Record<string, unknown> = {};
   for (const [depth, around] of (address ? blocksAround(address) : []).entries()) {
     const [definition, { block } = {}] = [definitionAt(agent, around), stepAt(execution, around)];
-    const turn = address?.within?.[depth]?.[1] ?? 0;
+    const index = address?.within?.[depth]?.[1] ?? 0;
     // A called recipe sees nothing of its caller.
     if (definition.kind === 'recipe') [steps, locals] = [{}, {}];
-    if (definition.for_each !== undefined) locals[itemName(definition)] = block && itemOf(block, turn);
+    if (definition.for_each !== undefined) locals[itemName(definition)] = block && itemOf(block, index);
     const { parameters } = (around.step === FINALLY && recipeWritten(agent, around)) || {};
     if (parameters && !parameters.some(({ key }) => key === 'ending'))
       locals.ending = depth === 0 ? execution.closing?.ending : block?.items[0];
-    Object.assign(steps, resultsOf(block?.turns[turn] ?? [], inside(around, turn, '').within));
+    Object.assign(steps, resultsOf(block?.iterations[index] ?? [], inside(around, index, '').within));
   }
   const { by, at = 0 } = execution.started ?? {};
   const email = emailOf(recipeIn(agent), by?.id);
@@ -179,21 +180,21 @@ function recipeWritten(agent: Agent, address: StepAddress) {
   return caller ? definitionAt(agent, caller).called : recipeIn(agent);
 }
 
-function blockResult(definition: Step, step: StepState, resultsIn: (turn: number) => Record<string, StepResult>) {
+function blockResult(definition: Step, step: StepState, resultsIn: (index: number) => Record<string, StepResult>) {
   const fields = { ok: () => isPast(step) && hasSucceeded(step), text: () => '', data: () => null };
   if (definition.for_each === undefined) return lazily(fields);
-  const { items = [], turns = [], failed = [] } = step.block ?? {};
-  const itemAt = (turn: number) => (definition.kind === 'block' ? resultsIn(turn) : resultsIn(turn)[definition.id]);
-  const begun = () => [...turns.keys()].filter((turn) => definition.kind === 'block' || itemAt(turn));
+  const { items = [], iterations = [], failed = [] } = step.block ?? {};
+  const itemAt = (index: number) => (definition.kind === 'block' ? resultsIn(index) : resultsIn(index)[definition.id]);
+  const begun = () => [...iterations.keys()].filter((index) => definition.kind === 'block' || itemAt(index));
   const named = () =>
-    begun().flatMap((turn) => (typeof items[turn] === 'object' ? [] : [[items[turn], () => itemAt(turn)]]));
+    begun().flatMap((index) => (typeof items[index] === 'object' ? [] : [[items[index], () => itemAt(index)]]));
   return lazily(
     {
       ...fields,
       items: () => begun().map(itemAt),
       by_item: () => lazily(Object.fromEntries(named())),
       failed: () =>
-        (step.block ? itemsIn(step.block) : []).filter((_, index) => failed.some(({ turn }) => turn === index)),
+        (step.block ? itemsIn(step.block) : []).filter((_, index) => failed.some((one) => one.index === index)),
     },
     definition.max_failures === undefined ? ['failed'] : [],
   );

@@ -60,7 +60,7 @@ export function failStep(
 
 /** What waits in the iteration, beside the step that failed, never begins. */
 const giveUp = (state: State, agent: Agent, iteration: Iteration): Draft[] => [
-  ...withdrawCalls(state, agent, (address) => isWithin(address, iteration, iteration.turn)),
+  ...withdrawCalls(state, agent, (address) => isWithin(address, iteration, iteration.index)),
   { type: 'iteration_failed', ...iteration, agent: agent.id },
 ];
 

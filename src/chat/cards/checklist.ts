@@ -20,10 +20,10 @@ import {
   scopeAt,
 } from '../../session/step-tree.ts';
 import type { Span } from '../port.ts';
-import { combined, countsOf, MARKS, type Mark, markOfEndedTurn, markOfStep } from './marks.ts';
+import { combined, countsOf, MARKS, type Mark, markOfEndedIteration, markOfStep } from './marks.ts';
 import { flattened, INDENT } from './text.ts';
 
-const MAX_TURNS_SHOWN = 8;
+const MAX_ITERATIONS_SHOWN = 8;
 const MAX_LINES = 30;
 
 export interface ChecklistRow {
@@ -34,7 +34,7 @@ export interface ChecklistRow {
   isHeading: boolean;
 }
 
-/** A step or a turn, and what is listed under it. */
+/** A step or an iteration, and what is listed under it. */
 interface Entry {
   id: string;
   mark: Mark;
@@ -80,7 +80,7 @@ export function checklist(
     const { polling } = step ?? {};
     if (mark === 'waiting' && !call && polling && (step?.block || isLongWait(polling))) {
       const isToCome = step?.block && definition.for_each === undefined;
-      const inner = isToCome ? stepsOfTurn(definition, step.block as BlockState, address, 0) : undefined;
+      const inner = isToCome ? stepsOfIteration(definition, step.block as BlockState, address, 0) : undefined;
       return { ...own, words: [' · waiting until ', { time: polling.until }], inner };
     }
     if (!isBlock(definition) || !step?.block || mark === 'stopped') {
@@ -92,7 +92,7 @@ export function checklist(
       const loop = loopParts(definition, step, step.block, address);
       return { ...own, ...loop, ...(hasOwnMark && { mark, words: wordsFor(mark) }) };
     }
-    const inner = stepsOfTurn(definition, step.block, address, 0);
+    const inner = stepsOfIteration(definition, step.block, address, 0);
     const last = definition.called?.finally?.length
       ? [finallyEntry(definition.called as Steps, step.finally, inside(address, 0, FINALLY))]
       : [];
@@ -104,45 +104,45 @@ export function checklist(
   const finallyEntry = (recipe: Steps, step: StepState | undefined, address: StepAddress) =>
     stepEntry(finallyBlock(recipe), step, address);
 
-  const stepsOfTurn = (block: Step, { turns }: BlockState, address: StepAddress, turn: number) =>
-    bodyOf(block).map((one, index) => stepEntry(one, turns[turn]?.[index], inside(address, turn, one.id)));
+  const stepsOfIteration = (block: Step, { iterations }: BlockState, address: StepAddress, index: number) =>
+    bodyOf(block).map((one, place) => stepEntry(one, iterations[index]?.[place], inside(address, index, one.id)));
 
-  function turnEntry(loop: Step, block: BlockState, address: StepAddress, turn: number): Entry {
-    const name = itemLabel(block.items[turn]);
-    const steps = stepsOfTurn(loop, block, address, turn);
-    const orUnchanged = (turnAsIs: Entry): Entry =>
-      turnAsIs.mark === 'partly done' && !block.turns[turn]?.some(holdsWrite)
-        ? { ...turnAsIs, mark: 'unchanged', words: wordsFor('unchanged') }
-        : turnAsIs;
-    // Its one step is the whole turn.
+  function iterationEntry(loop: Step, block: BlockState, address: StepAddress, index: number): Entry {
+    const name = itemLabel(block.items[index]);
+    const steps = stepsOfIteration(loop, block, address, index);
+    const orUnchanged = (iterationAsIs: Entry): Entry =>
+      iterationAsIs.mark === 'partly done' && !block.iterations[index]?.some(holdsWrite)
+        ? { ...iterationAsIs, mark: 'unchanged', words: wordsFor('unchanged') }
+        : iterationAsIs;
+    // Its one step is the whole iteration.
     if (!loop.steps) return orUnchanged({ ...(steps[0] as Entry), name });
-    const hasEnded = turn < block.next && !block.open.includes(turn);
+    const hasEnded = index < block.next && !block.open.includes(index);
     const marks = steps.map((one) => one.mark);
-    const mark = combined(marks, hasEnded, isOver(inside(address, turn, '')));
-    const inner = block.turns[turn]?.length ? steps : [];
-    return orUnchanged({ id: `${addressKey(address)}/${turn}`, mark, name, words: wordsFor(mark), inner });
+    const mark = combined(marks, hasEnded, isOver(inside(address, index, '')));
+    const inner = block.iterations[index]?.length ? steps : [];
+    return orUnchanged({ id: `${addressKey(address)}/${index}`, mark, name, words: wordsFor(mark), inner });
   }
 
-  /** A short loop has a row for each turn, and a long one for those that are under way or have gone wrong. */
+  /** A short loop has a row for each iteration, and a long one for those that are under way or have gone wrong. */
   function loopParts(loop: Step, step: StepState, block: BlockState, address: StepAddress) {
-    const { items, turns, open, next } = block;
-    const entries = new Map(open.map((turn) => [turn, turnEntry(loop, block, address, turn)]));
+    const { items, iterations, open, next } = block;
+    const entries = new Map(open.map((index) => [index, iterationEntry(loop, block, address, index)]));
     const marks = items.map(
-      (_, turn) => entries.get(turn)?.mark ?? (turn < next ? markOfEndedTurn(turns[turn]) : 'to do'),
+      (_, index) => entries.get(index)?.mark ?? (index < next ? markOfEndedIteration(iterations[index]) : 'to do'),
     );
-    const isLong = items.length > MAX_TURNS_SHOWN;
-    const isNews = (turn: number) => !['done', 'undone', 'skipped', 'to do'].includes(marks[turn] as Mark);
-    const isGoing = (turn: number) => entries.has(turn) || marks[turn] === 'undoing';
-    const news = [...items.keys()].filter((turn) => !isLong || isNews(turn));
-    const shown = [...news.filter(isGoing), ...news.filter((turn) => !isGoing(turn))]
-      .slice(0, MAX_TURNS_SHOWN)
+    const isLong = items.length > MAX_ITERATIONS_SHOWN;
+    const isNews = (index: number) => !['done', 'undone', 'skipped', 'to do'].includes(marks[index] as Mark);
+    const isGoing = (index: number) => entries.has(index) || marks[index] === 'undoing';
+    const news = [...items.keys()].filter((index) => !isLong || isNews(index));
+    const shown = [...news.filter(isGoing), ...news.filter((index) => !isGoing(index))]
+      .slice(0, MAX_ITERATIONS_SHOWN)
       .sort((a, b) => a - b)
-      .map((turn) => entries.get(turn) ?? turnEntry(loop, block, address, turn));
+      .map((index) => entries.get(index) ?? iterationEntry(loop, block, address, index));
     const isCrowded = shown.length * Math.max(0, ...shown.map((one) => rowsOf(one).length)) > MAX_LINES;
     const inner = shown.map((one) => (isLong || (isCrowded && isSettled(one)) ? inOneRow(one) : one));
 
-    // The loop has gone on from the turns that ended with a failure.
-    const standing = marks.map((mark, turn) => (mark === 'failed' && !open.includes(turn) ? 'partly done' : mark));
+    // The loop has gone on from the iterations that ended with a failure.
+    const standing = marks.map((mark, index) => (mark === 'failed' && !open.includes(index) ? 'partly done' : mark));
     const isGoingOn = !isOver(address) && step.status === 'running';
     const whole = combined(standing, step.status === 'done' && !marks.includes('failed'), !isGoingOn);
     const mark = isGoingOn && (whole === 'failed' || whole === 'to do') ? 'running' : whole;
@@ -161,17 +161,17 @@ type Steps = { steps: Step[]; finally?: Step[] };
 
 const isSettled = ({ mark }: Entry) => mark === 'done' || mark === 'undone';
 
-/** A turn, with the one step that gives it its mark. */
-function inOneRow(turn: Entry): Entry {
+/** An iteration, with the one step that gives it its mark. */
+function inOneRow(iteration: Entry): Entry {
   const causeIn = (one: Entry): Entry => {
-    const inner = one.inner?.find(({ mark }) => mark === turn.mark);
+    const inner = one.inner?.find(({ mark }) => mark === iteration.mark);
     return inner ? causeIn(inner) : one;
   };
-  const cause = isSettled(turn) ? turn : causeIn(turn);
-  const name = cause === turn ? turn.name : `${turn.name} · ${cause.name}`;
+  const cause = isSettled(iteration) ? iteration : causeIn(iteration);
+  const name = cause === iteration ? iteration.name : `${iteration.name} · ${cause.name}`;
   const lines = cause.mark === 'failed' ? cause.problem?.split('\n').filter((line) => line.trim()) : undefined;
   const problem = lines?.length ? [`: ${flattened(lines.join(' · '), 80)}`] : [];
-  return { ...turn, name, words: [...cause.words, ...problem], inner: undefined };
+  return { ...iteration, name, words: [...cause.words, ...problem], inner: undefined };
 }
 
 function rowsOf(

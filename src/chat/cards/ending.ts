@@ -94,12 +94,12 @@ function outcomeCard(ending: Ending, reason: string, state: State): Card | undef
   return { lines: data ? [[words], ...outline(data)] : [withTimes(reason)] };
 }
 
-function finishedCard({ turns, history, output, execution: { recipe } }: Agent): Card | undefined {
+function finishedCard({ modelTurns, history, output, execution: { recipe } }: Agent): Card | undefined {
   const last = history.at(-1);
   const answered = last?.kind === 'reply' && last.parts.some((part) => part.type === 'text' && part.text.trim());
-  const silence = turns > 0 && !answered && !output ? 'The model ended its turn with no answer.' : undefined;
+  const silence = modelTurns > 0 && !answered && !output ? 'The model ended its turn with no answer.' : undefined;
   if (!recipe) return silence ? say(silence) : undefined;
-  const hasRun = turns > 0 || recipe.steps.length > 0;
+  const hasRun = modelTurns > 0 || recipe.steps.length > 0;
   return hasRun ? say({ strong: ENDINGS.finished }, `: ${recipe.title}.${silence ? ` ${silence}` : ''}`) : undefined;
 }
 

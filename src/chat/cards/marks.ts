@@ -1,4 +1,4 @@
-// How a step, a turn or a block stands, in one word.
+// How a step, an iteration or a block stands, in one word.
 
 import type { StepState } from '../../session/agents.ts';
 import type { CallResult } from '../../session/calls.ts';
@@ -77,18 +77,20 @@ export function combined(marks: Mark[], isDone: boolean, isOver: boolean): Mark 
   return PRECEDENCE.find((mark) => marks.includes(mark)) ?? otherwise;
 }
 
-/** From its states alone, which is cheap enough for every turn of a long loop. */
-export function markOfEndedTurn(steps: StepState[] = []): Mark {
+/** From its states alone, which is cheap enough for every iteration of a long loop. */
+export function markOfEndedIteration(steps: StepState[] = []): Mark {
   const marks = steps.map((step): Mark => {
     if (step.undo) return UNDOS[step.undo];
     if (step.problem !== undefined) return 'failed';
-    return step.block ? markOfEndedTurn([...step.block.turns.flat(), ...(step.finally ? [step.finally] : [])]) : 'done';
+    return step.block
+      ? markOfEndedIteration([...step.block.iterations.flat(), ...(step.finally ? [step.finally] : [])])
+      : 'done';
   });
   const isSkipped = steps.length > 0 && steps.every(({ status }) => status === 'skipped');
   return isSkipped ? 'skipped' : combined(marks, true, true);
 }
 
-/** Each turn of a loop is counted once: `10 of 30 done, 5 running, 1 failed`. */
+/** Each iteration of a loop is counted once: `10 of 30 done, 5 running, 1 failed`. */
 export function countsOf(marks: Mark[]): string {
   const count = (mark: Mark) => marks.filter((one) => one === mark).length;
   const others = (Object.keys(MARKS) as Mark[]).filter(

@@ -25,7 +25,7 @@ export interface AnswerWriter {
   key: string;
   add(delta: string): void;
   finish(text: string): void;
-  /** The turn will not finish. What people have seen of it stays. */
+  /** The model turn will not finish. What people have seen of it stays. */
   abandon(): void;
   onDrawn(key: string, view: View | null): void;
   onError(item: Item, error: unknown, failures: number): boolean;

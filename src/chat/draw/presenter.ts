@@ -173,7 +173,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         return cards.closeItems('database_restored');
       case 'model_replied': {
         const text = event.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
-        if (event.agent === MAIN) answerFor(state, mainAgent(state).turns - 1).finish(text.replaceAll('\r', ''));
+        if (event.agent === MAIN) answerFor(state, mainAgent(state).modelTurns - 1).finish(text.replaceAll('\r', ''));
         return;
       }
       case 'aside_ended': {
@@ -285,8 +285,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     else cards.notice(`owner ${seq}`, { text: `${text}. ${reason}`, to: owner });
   }
 
-  function answerFor({ run }: State, turn: number): AnswerWriter {
-    const key = `${ANSWER} ${run?.id} ${turn}`;
+  function answerFor({ run }: State, modelTurn: number): AnswerWriter {
+    const key = `${ANSWER} ${run?.id} ${modelTurn}`;
     const to = run?.unattended ? undefined : run?.requester.id;
     if (answers.at(-1)?.key !== key) answers.push(createAnswerWriter(key, to, outbox, chat));
     return answers.at(-1) as AnswerWriter;
@@ -332,7 +332,8 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     onLive(live) {
       contained(live.type, () => {
         if (!current) return;
-        if (live.type === 'text') answerFor(current, mainAgent(current).turns).add(live.delta.replaceAll('\r', ''));
+        if (live.type === 'text')
+          answerFor(current, mainAgent(current).modelTurns).add(live.delta.replaceAll('\r', ''));
         else status.onLive(secrets.maskData(live), current);
       });
     },

@@ -15,7 +15,7 @@ const MAX_POSTS_WITH_FILES = 3;
 const ONLY_LATEST = `Of the messages since I was last asked, I read the latest ${MAX_OVERHEARD}. The earlier ones are left out.`;
 
 /** Whether anyone has yet asked Skein for something here. Until then it keeps nothing of the thread. */
-export const isEngaged = ({ talking, botTurns }: State): boolean => talking.length > 0 || botTurns > 0;
+export const isEngaged = ({ talking, botRequests }: State): boolean => talking.length > 0 || botRequests > 0;
 
 export const quote = async (chat: ChatContext, post: Post): Promise<string> =>
   clip(chat.secrets.mask(await withNames(chat, post)), MAX_POST_CHARS);

@@ -59,7 +59,7 @@ export async function interpretMessage(
     if (!message.addressed || !settings.current.access.bots.includes(message.user)) return quoted();
     if (settings.current.access.channels?.includes(`${chat.adapter.platform}:${message.place.channel}`) === false)
       return quoted();
-    if (state.botTurns >= settings.current.limits.max_bot_turns) return quoted();
+    if (state.botRequests >= settings.current.limits.max_bot_turns) return quoted();
     if (isStale) return [TOO_OLD];
     const stopper = await stoppedSince(chat, message);
     if (stopper) return [stoppedNotice(stopper, message)];

@@ -1,5 +1,5 @@
 // A Stop covers every request that came before it: the run, the queue, and inputs that are still being read.
-import { turnToText } from '../../agent/messages.ts';
+import { messageToText } from '../../agent/messages.ts';
 import type { UnreadInputs } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import { mainAgent, type QueuedRequest, type State } from '../../session/state.ts';
@@ -20,7 +20,7 @@ export function follows(state: State, message: Message): boolean {
 /** The model's last words, if they ask something. */
 export function openQuestion(state: State): string | undefined {
   const last = mainAgent(state).history.at(-1);
-  const text = last?.kind === 'reply' ? turnToText(last) : '';
+  const text = last?.kind === 'reply' ? messageToText(last) : '';
   return text.includes('?') ? text : undefined;
 }
 

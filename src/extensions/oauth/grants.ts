@@ -7,7 +7,7 @@ import { type Authorization, refreshTokens, revokeTokens, type Tokens } from './
 import { encryptedRecord } from './vault.ts';
 
 const POLL_MS = 100;
-/** A replica that has held the turn for this long has died. */
+/** A replica that has held the lock for this long has died. */
 const LOCK_TIMEOUT_MS = REQUEST_MS + 5000;
 
 /** What one sign-in gave. */
@@ -51,7 +51,7 @@ export function createGrants() {
       try {
         const before = await read(account);
         const after = before && (await next(before));
-        // A sign-in waits for no turn, and must not be overwritten by what became of the grant before it.
+        // A sign-in waits for no lock, and must not be overwritten by what became of the grant before it.
         const current = await read(account);
         if (current?.id !== before?.id) return current;
         if (!after) await record.remove();

@@ -2,9 +2,9 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message } from '@ai-sdk/provider';
 import type { Dialect } from '../dialect.ts';
 import type { LeftOutTool, ModelInput } from '../types.ts';
+import { validMessages } from './messages.ts';
 import { replayReasoning } from './reasoning.ts';
 import { offerTools } from './tools.ts';
-import { validTurns } from './turns.ts';
 
 export interface PreparedRequest {
   options: LanguageModelV3CallOptions;
@@ -26,11 +26,11 @@ export function prepareRequest(spec: string, dialect: Dialect, input: ModelInput
   const { cacheMarker, maxTemperature = Infinity } = dialect;
   const system = input.system.toWellFormed();
   const { tools, leftOut } = offerTools(dialect, input.tools);
-  const turns = validTurns(dialect, input.messages, tools.length > 0);
-  const { messages, prefix } = replayReasoning(spec, dialect, { system, tools }, turns);
+  const valid = validMessages(dialect, input.messages, tools.length > 0);
+  const { messages, prefix } = replayReasoning(spec, dialect, { system, tools }, valid);
   const opening: LanguageModelV3Message[] = system.trim() ? [{ role: 'system', content: system }] : [];
 
-  // Three prefixes: the tools are shared between threads, the system prompt between turns, the rest between steps.
+  // Three prefixes: the tools are shared between threads, the system prompt between runs, the rest between model turns.
   const cached = <T extends object>(items: T[]) =>
     items.map((item, index) =>
       cacheMarker && index === items.length - 1 ? { ...item, providerOptions: cacheMarker } : item,

@@ -12,7 +12,7 @@ export function replayReasoning(
   spec: string,
   { bindsReasoning, foreignCall, reasonsBeforeCalls }: Dialect,
   preamble: object,
-  turns: Message[],
+  history: Message[],
 ): { messages: LanguageModelV3Message[]; prefix?: string } {
   const hash = bindsReasoning && createHash('sha256').update(JSON.stringify(preamble));
   const prefix = () => hash?.copy().digest('base64url').slice(0, 22);
@@ -29,15 +29,17 @@ export function replayReasoning(
   const has = (type: string, { content }: Message) => content.some((part) => part.type === type);
   const demandsReasoning =
     reasonsBeforeCalls &&
-    turns.some((turn) => turn.role === 'assistant' && turn.origin?.model === spec && has('reasoning', turn));
+    history.some(
+      (message) => message.role === 'assistant' && message.origin?.model === spec && has('reasoning', message),
+    );
 
   function withReasoning(reply: MessageOf<'assistant'>): MessageOf<'assistant'> {
     if (!demandsReasoning || !has('tool-call', reply) || has('reasoning', reply)) return reply;
     return { ...reply, content: [{ type: 'reasoning', text: '(None was recorded.)' }, ...reply.content] };
   }
 
-  const messages = turns.map((turn) => {
-    const message = turn.role === 'assistant' ? withReasoning(replay(turn)) : turn;
+  const messages = history.map((stored) => {
+    const message = stored.role === 'assistant' ? withReasoning(replay(stored)) : stored;
     for (const part of hash ? message.content : []) {
       const bytes = part.type === 'file' && part.data instanceof Uint8Array && part.data;
       hash?.update(bytes || JSON.stringify([message.role, part]));

@@ -2,9 +2,9 @@ import type { JSONSchema7, LanguageModelV3FunctionTool } from '@ai-sdk/provider'
 import type { JsonSchema } from '../../common/json-schema.ts';
 import type { Dialect } from '../dialect.ts';
 import type { LeftOutTool, ModelTool } from '../types.ts';
+import { wellFormed } from './messages.ts';
 import { portableSchema } from './portable-schema.ts';
 import { simpleSchema } from './simple-schema.ts';
-import { wellFormed } from './turns.ts';
 
 /** About 25,000 tokens, which one tool would cost in every request. */
 const MAX_SCHEMA_CHARS = 100_000;

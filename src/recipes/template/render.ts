@@ -29,12 +29,12 @@ export type Printer = (value: unknown, names: string[]) => string;
 
 const MAX_LENGTH = 16_000_000;
 const MAX_RANGE = 10_000;
-const MAX_LOOP_TURNS = 200_000;
+const MAX_ITERATIONS = 200_000;
 const MAX_RENDER_MS = 1000;
 export const TOO_SLOW = `it takes over the limit of ${MAX_RENDER_MS} ms to render.`;
 const MAX_CACHED = 2000;
 
-type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { turns: number } } };
+type RenderState = { ctx: TemplateContext & { $print: Printer; $loops: { iterations: number } } };
 
 function undefinedName(path: string, key: string, holder: unknown): Error {
   const known = isMapping(holder) ? Object.keys(holder).filter((name) => !name.startsWith('$')) : [];
@@ -70,9 +70,9 @@ const OPERATIONS: Record<string, Filter> = {
     return Array.from({ length }, (_, index) => start + index * step);
   },
   $loopOver(this: RenderState, items) {
-    this.ctx.$loops.turns += toList(items).length;
-    if (this.ctx.$loops.turns > MAX_LOOP_TURNS)
-      throw new Error(`its loops are over the limit of ${MAX_LOOP_TURNS} turns in all.`);
+    this.ctx.$loops.iterations += toList(items).length;
+    if (this.ctx.$loops.iterations > MAX_ITERATIONS)
+      throw new Error(`its loops are over the limit of ${MAX_ITERATIONS} iterations in all.`);
     return items;
   },
   $contains: contains,
@@ -92,7 +92,7 @@ for (const [name, filter] of Object.entries({ ...FILTERS, ...OPERATIONS })) {
   });
 }
 
-/** A value that doubles at each turn of a loop would use up the memory well within the time. */
+/** A value that doubles at each iteration of a loop would use up the memory well within the time. */
 function withinSize<T>(value: T): T {
   if ((typeof value === 'string' || Array.isArray(value)) && value.length > MAX_LENGTH)
     throw new Error(`a value in it is over the limit of ${MAX_LENGTH} characters or items.`);
@@ -127,7 +127,7 @@ const ONLY_PRINTS = /^(?:[^{]*\{\{\s*[\w.]+\s*\}\}){1,4}[^{]*$/;
 export function render(source: string, context: TemplateContext, print: Printer = printed): string {
   if (!/\{[{%#]/.test(source)) return source;
   const { template } = compile(source);
-  const fill = () => withinSize(template.render({ ...context, $print: print, $loops: { turns: 0 } }));
+  const fill = () => withinSize(template.render({ ...context, $print: print, $loops: { iterations: 0 } }));
   try {
     return ONLY_PRINTS.test(source) ? fill() : withTimeLimit(MAX_RENDER_MS, TOO_SLOW, fill);
   } catch (error) {

@@ -6,7 +6,7 @@ import { startFinally } from '../finally.ts';
 import { blockLock } from '../lock.ts';
 import { storedItems } from '../loop-items.ts';
 import { refuseIfPast } from '../too-late.ts';
-import { MAX_TURNS } from '../variables.ts';
+import { MAX_ITERATIONS } from '../variables.ts';
 import type { Beginning, StepEvents } from './beginning.ts';
 
 export async function startBlockStep(
@@ -16,9 +16,9 @@ export async function startBlockStep(
   if (step.id === FINALLY) return () => [startFinally(agent, about)];
   const items = await render((variables) => itemsOf(recipe, step, variables));
   const sizes = blocksAround(about).map((block) => stepAt(agent.execution, block)?.block?.items.length ?? 1);
-  if (sizes.reduce((product, size) => product * size, items.length) > MAX_TURNS)
+  if (sizes.reduce((product, size) => product * size, items.length) > MAX_ITERATIONS)
     throw new InputError(
-      `Step "${step.id}" and the loops around it are over the limit of ${MAX_TURNS} turns together.`,
+      `Step "${step.id}" and the loops around it are over the limit of ${MAX_ITERATIONS} iterations together.`,
     );
   const window = step.at ? await render((variables) => windowOf(recipe, step, variables)) : undefined;
   if (window) refuseIfPast(window, about.title ?? labelOf(agent.execution, about), context.clock.now());

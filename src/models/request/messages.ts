@@ -5,26 +5,26 @@ import type { Message, MessageOf } from '../types.ts';
 type UserPart = MessageOf<'user'>['content'][number];
 type AssistantPart = MessageOf<'assistant'>['content'][number];
 
-// Several providers insist that the sides take turns, so these stand in for a turn that never was.
+// Several providers insist that the sides take turns, so these stand in for a message that never was.
 const GO_ON: UserPart = { type: 'text', text: 'Go on.' };
 const RESULTS_SEEN: AssistantPart = { type: 'text', text: 'I have the results.' };
 
 /**
- * The history with legal names, unique ids and no empty turn, from a user's turn to a user's or a tool's. Without
+ * The history with legal names, unique ids and no empty message, from a user's message to a user's or a tool's. Without
  * tools it has no calls either, since some providers then refuse them.
  */
-export function validTurns(dialect: Dialect, history: Message[], hasTools: boolean): Message[] {
+export function validMessages(dialect: Dialect, history: Message[], hasTools: boolean): Message[] {
   const images = history.flatMap((message) => (message.role === 'user' ? message.content : [])).filter(isFile);
   const shown = new Set(images.filter(({ mediaType }) => dialect.imageTypes.test(mediaType)).slice(-dialect.maxImages));
   const uniqueId = createIds(dialect.callId);
-  const turns: Message[] = [];
+  const messages: Message[] = [];
   let openIds: string[] = [];
 
   function addUserPart(part: UserPart) {
-    if (turns.at(-1)?.role === 'tool') turns.push({ role: 'assistant', content: [RESULTS_SEEN] });
-    const last = turns.at(-1);
+    if (messages.at(-1)?.role === 'tool') messages.push({ role: 'assistant', content: [RESULTS_SEEN] });
+    const last = messages.at(-1);
     if (last?.role === 'user') last.content.push(part);
-    else turns.push({ role: 'user', content: [part] });
+    else messages.push({ role: 'user', content: [part] });
   }
 
   function assistantPart(part: AssistantPart): AssistantPart {
@@ -45,11 +45,11 @@ export function validTurns(dialect: Dialect, history: Message[], hasTools: boole
     } else if (message.role === 'assistant') {
       openIds = [];
       const content = message.content.map(assistantPart).filter((part) => part.type !== 'text' || part.text.trim());
-      // Reasoning must lead to something. OpenAI refuses it at the end of a turn, and Anthropic too.
+      // Reasoning must lead to something. OpenAI refuses it at the end of a message, and Anthropic too.
       while (content.at(-1)?.type === 'reasoning') content.pop();
       if (content.length === 0) continue;
-      if ((turns.at(-1)?.role ?? 'assistant') === 'assistant') addUserPart(GO_ON);
-      turns.push({
+      if ((messages.at(-1)?.role ?? 'assistant') === 'assistant') addUserPart(GO_ON);
+      messages.push({
         ...message,
         content,
         origin: hasTools || !message.content.some(isCall) ? message.origin : undefined,
@@ -60,7 +60,7 @@ export function validTurns(dialect: Dialect, history: Message[], hasTools: boole
         toolCallId: openIds[index] as string,
         toolName: legalName(part.toolName),
       }));
-      turns.push({ role: 'tool', content });
+      messages.push({ role: 'tool', content });
     } else {
       for (const { toolName, output } of message.content.filter(isResult)) {
         addUserPart({
@@ -70,8 +70,8 @@ export function validTurns(dialect: Dialect, history: Message[], hasTools: boole
       }
     }
   }
-  if ((turns.at(-1)?.role ?? 'assistant') === 'assistant') addUserPart(GO_ON);
-  return turns;
+  if ((messages.at(-1)?.role ?? 'assistant') === 'assistant') addUserPart(GO_ON);
+  return messages;
 }
 
 const isFile = (part: UserPart) => part.type === 'file';
