@@ -6,17 +6,17 @@ export const CARD_VERBS = [
   'always',
   'glass',
   'deny',
-  'reason',
+  'denyWithReason',
   'edit',
   'otherValues',
   'resend',
-  'why',
+  'giveReason',
 ] as const;
 /** Only those who answer for a run may press these. */
 export const CLEAN_UP_VERBS = ['skipCleanUp', 'cleanUpAgain', 'confirmCleanUp', 'markHandled', 'goOn'] as const;
-export const RETRY_VERBS = ['retry', 'effect', 'again'] as const;
+export const RETRY_VERBS = ['retry', 'confirmTookEffect', 'runAgain'] as const;
 /** No call starts while one of these is on its way, since it may be meant to keep that very call from running. */
-export const VETO_VERBS = ['stop', 'skipCleanUp', 'deny', 'reason', 'edit', 'otherValues'] as const;
+export const VETO_VERBS = ['stop', 'skipCleanUp', 'deny', 'denyWithReason', 'edit', 'otherValues'] as const;
 const QUESTION_VERBS = ['done', 'choose', 'decline', 'reply', 'answer'] as const;
 const OTHER_VERBS = [
   'stop',
@@ -33,10 +33,22 @@ const OTHER_VERBS = [
   'run',
 ] as const;
 
-/** These are stored, in button ids and in the inbox. */
+/** These are stored in the inbox, and in button ids under the names that `verbId` gives. */
 export const VERBS = [...CARD_VERBS, ...CLEAN_UP_VERBS, ...RETRY_VERBS, ...QUESTION_VERBS, ...OTHER_VERBS];
 
 export type Verb = (typeof VERBS)[number];
+
+/** Cards that are already posted carry these ids, and Discord allows a button's whole id only 100 characters. */
+const SHORT_IDS: Partial<Record<Verb, string>> = {
+  denyWithReason: 'reason',
+  giveReason: 'why',
+  confirmTookEffect: 'effect',
+  runAgain: 'again',
+};
+
+export const verbId = (verb: Verb): string => SHORT_IDS[verb] ?? verb;
+
+export const verbWithId = (id: string | undefined): Verb | undefined => VERBS.find((verb) => verbId(verb) === id);
 
 export const isAmong = (verbs: readonly Verb[], verb: Verb): boolean => verbs.includes(verb);
 

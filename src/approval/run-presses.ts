@@ -18,13 +18,13 @@ function resolution(execution: Execution, of: string, { target: { verb, tag }, t
   const left = doubtfulWrites(execution);
   const write = tag || left.length === 1 ? unknownWrite(execution, tag)?.call?.id : undefined;
   if (!write) return undefined;
-  const resolution = verb === 'effect' ? 'took_effect' : 'run_again';
+  const resolution = verb === 'confirmTookEffect' ? 'took_effect' : 'run_again';
   const event = { type: 'outcome_resolved', of, write, by, resolution, note: text || undefined } as const;
   return { event, isLast: left.length === 1 };
 }
 
 /** A write is sent again only from the form that confirms it. */
-const lacksForm = ({ target: { verb }, text }: Press) => verb === 'again' && text === undefined;
+const lacksForm = ({ target: { verb }, text }: Press) => verb === 'runAgain' && text === undefined;
 
 export function retry(state: State, press: Press, by: Person): PressResult {
   const { verb, subject } = press.target;
@@ -45,7 +45,7 @@ export function resolveUnderOffer(state: State, press: Press, by: Person): Press
   const resolved = execution && resolution(execution, state.run?.id ?? '', press, by);
   if (call?.kind !== 'offer' || !awaitsAnswer(call, 0) || !resolved) return MOVED_ON;
   const goesOn = goesOnOnceResolved(execution);
-  if (press.target.verb !== 'effect' && (lacksForm(press) || !goesOn)) return [];
+  if (press.target.verb !== 'confirmTookEffect' && (lacksForm(press) || !goesOn)) return [];
   const { id, agent } = call;
   const said: Draft = { ...resolved.event, agent };
   if (!goesOn || !resolved.isLast) return [said];

@@ -31,7 +31,7 @@ export function offeredVerbs(state: State, approval: Approval): CardVerb[] {
     call?.kind === 'undo' && call.otherInput !== undefined && 'otherValues',
     'deny',
     approval.kind === 'call' && !hasSecret(call) && !approval.noEdit && 'edit',
-    'reason',
+    'denyWithReason',
     first[0] === 'approve' && !approval.ready && allowsGrant(needs, approval) && 'always',
     needs.some(({ breakGlass }) => breakGlass) && (!postponed || previewsOn(approval).length > 0) && 'glass',
   ];
@@ -42,7 +42,7 @@ const hasSecret = (call: Call | undefined) => call?.approval?.kind === 'call' &&
 
 function goAheadVerbs(state: State, approval: Approval): CardVerb[] {
   if (approval.postponed) return ['resend'];
-  if (awaitsReason(state, approval)) return ['why'];
+  if (awaitsReason(state, approval)) return ['giveReason'];
   const failed = failedPreviewsOn(approval);
   if (failed.length === 0 || approval.ready) return ['approve'];
   return failed.some(({ required }) => required) ? ['resend'] : ['resend', 'approveBlind'];
@@ -79,7 +79,9 @@ export function voteRefusal(
   const { approval } = call;
   const { earlier, changed } = approval.kind === 'call' ? approval : {};
   // Only these do not rest on the preview.
-  const oldest = ['glass', 'deny', 'reason', 'edit', 'why'].includes(verb) ? earlier?.firstRevision : undefined;
+  const oldest = ['glass', 'deny', 'denyWithReason', 'edit', 'giveReason'].includes(verb)
+    ? earlier?.firstRevision
+    : undefined;
   if (version < (oldest ?? approval.revision) || version > approval.revision || approval.hash !== tag) {
     const what = changed && approval.hash === tag ? 'changed' : 'been edited';
     return `That call has ${what} since. Look at the card again.`;
@@ -103,14 +105,14 @@ export function voteRefusal(
     const may = requirements.some((requirement) => mayBreakGlass(requirement, voter));
     return may ? undefined : 'You are not among those who may break the glass.';
   }
-  if (verb === 'why') {
+  if (verb === 'giveReason') {
     if (!awaitsReason(state, approval)) return 'A reason has been given already.';
     const hasAsked = access.admitted && requestersOf(state).all.includes(voter.by.id);
     return hasAsked ? undefined : `The reason is for ${state.run?.requester.name} to give.`;
   }
   const hasVoted = approval.votes.some(({ by }) => by.id === voter.by.id);
   const cleanUp = cleanUpOf(state, call);
-  if (cleanUp && cleanUp.kind !== 'undo' && ['deny', 'reason', 'edit'].includes(verb)) {
+  if (cleanUp && cleanUp.kind !== 'undo' && ['deny', 'denyWithReason', 'edit'].includes(verb)) {
     if (!answersForRun) return NOT_ANSWERING;
     return verb === 'edit' && !access.admitted ? NO_ACCESS : undefined;
   }
@@ -163,12 +165,12 @@ export function voteEvents(
       return args && isToolCall(call)
         ? [{ type: 'call_edited', call: call.id, by, args: editedArguments(call, args) }]
         : [];
-    case 'why':
+    case 'giveReason':
       return text ? [{ type: 'reason_given', call: call.id, by, text }] : [];
     case 'resend':
       return [{ type: 'call_resumed', call: call.id, by }];
     default: {
-      if (target.verb === 'reason' && text === undefined) return [];
+      if (target.verb === 'denyWithReason' && text === undefined) return [];
       const said = `Denied by ${by.name}${text ? `, who said: ${JSON.stringify(text)}` : '.'} It did not run. Do not try it another way.`;
       const denied = { outcome: 'denied', by, reason: text || undefined, text: said } as const;
       return [

@@ -18,6 +18,7 @@ import { keywordOf } from './keywords.ts';
 import { maskingAdapter } from './masked.ts';
 import type { Adapter } from './port.ts';
 import { withSecretsKept } from './typed-secrets.ts';
+import { upgradeInput } from './upgrade.ts';
 
 export function createChatContext(chat: ChatServices, adapter: Adapter): ChatContext {
   const drawing = mentioningGroups(maskingAdapter(adapter, chat.secrets), chat.directory);
@@ -33,6 +34,7 @@ export function createChatBridge(chats: ChatContext[]): ChatBridge<Input> {
   }
 
   return {
+    upgrade: upgradeInput,
     priorityOf(input) {
       if (input.kind === 'restored' || input.kind === 'token_stop') return 'veto';
       if (input.kind === 'press') return isAmong(VETO_VERBS, input.target.verb) ? 'veto' : 'urgent';
@@ -100,7 +102,7 @@ async function interpret(
       return [{ type: input.kind }];
     case 'restored':
       return [{ type: 'database_restored', copiedAt: input.copiedAt }];
-    case 'frozen':
+    case 'resolved':
       return [
         { type: 'recipe_requested', from: input.from, recipe: input.recipe, sources: input.sources, headless: true },
       ];

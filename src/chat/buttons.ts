@@ -1,16 +1,16 @@
-import { type ButtonTarget, VERBS, type Verb } from '../approval/press.ts';
+import { type ButtonTarget, type Verb, verbId, verbWithId } from '../approval/press.ts';
 import type { Button } from './port.ts';
 
 const WITH_FORM: Verb[] = [
-  'reason',
-  'why',
+  'denyWithReason',
+  'giveReason',
   'edit',
   'glass',
   'approveBlind',
   'skipCleanUp',
   'confirmCleanUp',
   'markHandled',
-  'again',
+  'runAgain',
   'reply',
   'answer',
   'code',
@@ -26,12 +26,12 @@ export function encodeTarget({
   tag = '',
 }: Partial<ButtonTarget>): string {
   const mark = WITH_FORM.some((one) => one === verb) ? '?' : '';
-  return mark + [verb, session, subject, version, tag].join('|');
+  return mark + [verb && verbId(verb), session, subject, version, tag].join('|');
 }
 
 export function decodeTarget(id: string): ButtonTarget | undefined {
   const [name, session = '', subject = '', version, tag = ''] = id.replace(/^\?/, '').split('|');
-  const verb = VERBS.find((one) => one === name);
+  const verb = verbWithId(name);
   return verb && /^([cr]?[\d.]+)?$/.test(subject)
     ? { verb, session, subject, version: Number(version), tag }
     : undefined;

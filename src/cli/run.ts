@@ -56,7 +56,7 @@ export async function run(name: string, { param, yes, json }: Options): Promise<
     const { recipe, sealed } =
       ready ?? (await prepare(config, terminal, source, given, (query) => choicesFor(app, chooser, query)));
     const thread = { platform: terminal.platform, ...terminal.place, private: true };
-    await app.runtime.submit(thread, `run ${thread.thread}`, { kind: 'frozen', from, recipe, sealed });
+    await app.runtime.submit(thread, `run ${thread.thread}`, { kind: 'resolved', from, recipe, sealed });
   });
 }
 

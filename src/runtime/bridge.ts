@@ -4,6 +4,8 @@ import type { State } from '../session/state.ts';
 
 /** What the runtime is handed, so that it need know nothing of chat. */
 export interface ChatBridge<Input> {
+  /** Gives an input that any release stored the shape that it has today. */
+  upgrade(stored: Input): Input;
   /** Clicks are `urgent`, and may pass a slow input before them. So may a `veto`, and nothing new starts while it waits. */
   priorityOf(input: Input): 'slow' | 'urgent' | 'veto';
   /** Says what an input means. After a throw it is asked again, a few times. */

@@ -109,7 +109,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
       if (inboxChanged && !lifetime.signal.aborted) {
         inboxChanged = false;
         // An outage must not cut running tools short. The rows stay due, so a later sweep points to them again.
-        for (const row of await dueRows<Input>(database, id).catch(() => [])) {
+        for (const row of await dueRows(database, id, bridge.upgrade).catch(() => [])) {
           // While draining, inputs are still read: a Stop must reach the tool that is being waited for.
           if (draining.signal.aborted && !row.input) continue;
           // A timer's row may be set again, and nothing follows from consuming it twice.
@@ -144,7 +144,7 @@ export function startWorker<Input>(deps: RuntimeDeps<Input>, services: Services,
         createMoveContext(services, session, lifetime.signal),
       );
     }
-    const [row] = (await dueRows<Input>(database, id)).filter(({ input }) => input);
+    const [row] = (await dueRows(database, id, bridge.upgrade)).filter(({ input }) => input);
     if (!row?.input) return;
     await consumeRows([row.id], await untilAborted(bridge.abandon(row.input, session, reason), lifetime.signal));
   }

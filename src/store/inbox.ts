@@ -77,7 +77,11 @@ export async function findThread(db: Db, { platform, channel, thread }: Omit<Thr
   return row?.id;
 }
 
-export async function dueRows<Input>({ db, clock }: Database, thread: string): Promise<InboxRow<Input>[]> {
+export async function dueRows<Input>(
+  { db, clock }: Database,
+  thread: string,
+  upgrade: (stored: Input) => Input,
+): Promise<InboxRow<Input>[]> {
   const rows = await db
     .selectFrom('inbox')
     .select(['id', 'body'])
@@ -85,7 +89,7 @@ export async function dueRows<Input>({ db, clock }: Database, thread: string): P
     .where('due_at', '<=', clock.now())
     .orderBy('id')
     .execute();
-  return rows.map(({ id, body }) => ({ id, input: body ? JSON.parse(body) : undefined }));
+  return rows.map(({ id, body }) => ({ id, input: body ? upgrade(JSON.parse(body)) : undefined }));
 }
 
 /** When the thread's next timer falls due, if it has one. */

@@ -107,7 +107,7 @@ test('help and recipes show only what this person can do', async () => {
   await t.toldPrivately('dev', 'not open to you');
 });
 
-test('a recipe opens with its message and its activities, and a resumed session keeps the frozen copy', async () => {
+test('a recipe opens with its message and its activities, and a resumed session keeps the resolved copy', async () => {
   const recipe = {
     title: 'Guide',
     description: 'x',

@@ -15,6 +15,8 @@ import { deliver, passSlot, putTrigger, readTriggers } from '../../src/store/tri
 import { onBothDatabases } from '../support/postgres.ts';
 import { folderWith } from '../support/process.ts';
 
+const asStored = (input) => input;
+
 const DAY = 86_400_000;
 const place = (thread?) => ({ platform: 'slack', channel: 'C1', thread, private: false });
 const notice = (seq, text = 'hello') => ({ v: 2, seq, at: Date.now(), actor: 'skein', type: 'notice', text });
@@ -38,7 +40,7 @@ onBothDatabases((newDatabase) => {
     const ids = await race((database, index) => enqueue(database, place('t'), `key ${index}`, index));
     expect(new Set(ids).size).toBe(1);
     expect(await rows('threads')).toHaveLength(1);
-    expect(await dueRows(one, ids[0])).toHaveLength(8);
+    expect(await dueRows(one, ids[0], asStored)).toHaveLength(8);
   });
 
   test.each(['t', undefined])('one key is stored once and leaves no spare thread, in the place %s', async (thread) => {
@@ -69,7 +71,7 @@ onBothDatabases((newDatabase) => {
         : enqueue(database, place('t'), `key ${index}`, index),
     );
     expect(await findThread(one.db, place('t'))).toBe(lease.id);
-    expect(await dueRows(one, lease.id)).toHaveLength(8);
+    expect(await dueRows(one, lease.id, asStored)).toHaveLength(8);
   });
 
   test('a lock has one holder', async () => {
@@ -129,8 +131,8 @@ onBothDatabases((newDatabase) => {
     const apply = (thread, event) => one.write((db) => applyEffects(db, thread, event));
     for (const thread of [ended, other]) await apply(thread, { type: 'step_waiting', until: 1 });
     await apply(ended, { type: 'run_ended', ending: 'finished' });
-    expect(await dueRows(one, ended)).toMatchObject([{ input: 'a' }]);
-    expect(await dueRows(one, other)).toMatchObject([{ input: 'b' }, { input: undefined }]);
+    expect(await dueRows(one, ended, asStored)).toMatchObject([{ input: 'a' }]);
+    expect(await dueRows(one, other, asStored)).toMatchObject([{ input: 'b' }, { input: undefined }]);
   });
 
   test('NUL survives in events and blobs, and does not merge keys', async () => {
@@ -154,7 +156,7 @@ onBothDatabases((newDatabase) => {
     const { one, dir, write, rows, claimed } = await open();
     async function session(name, changes = {}) {
       const lease = await claimed(name);
-      const consume = (await dueRows(one, lease.id)).slice(0, 1).map(({ id }) => id);
+      const consume = (await dueRows(one, lease.id, asStored)).slice(0, 1).map(({ id }) => id);
       const audit = [{ time: new Date(0).toISOString() }];
       await threads.append(one, lease, { events: [notice(1)], audit, consume, requester: null });
       await putBlob(one, lease.id, 'bytes');

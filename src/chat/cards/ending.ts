@@ -114,7 +114,7 @@ export function retryOffer(state: State, run: string, session: string, now = 0):
     const advice = `. If it took effect, the run goes on after step "${unknown.label}". If not, it can be run again.`;
     const others = more.length > 0 ? [[`After that, the same for: ${more.map(({ label }) => label).join(', ')}.`]] : [];
     const lines = [['Find out what became of ', { code: tool }, advice], ...others];
-    return { lines, buttons: [press('It took effect', 'effect', id), press('Run again…', 'again', id)] };
+    return { lines, buttons: [press('It took effect', 'confirmTookEffect', id), press('Run again…', 'runAgain', id)] };
   }
   return { lines: whatRetryDoes(execution, now), buttons: [press('Retry', 'retry')] };
 }

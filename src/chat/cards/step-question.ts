@@ -48,7 +48,7 @@ export function stepQuestionCard(call: Call, state: State, context: CardContext)
   const [unknown] = doubtfulWrites(execution);
   const write = unknown?.step.call?.id;
   const own = unknown
-    ? [press('It took effect', 'effect', write), ...(goesOn ? [press('Run again…', 'again', write)] : [])]
+    ? [press('It took effect', 'confirmTookEffect', write), ...(goesOn ? [press('Run again…', 'runAgain', write)] : [])]
     : [];
   const advice = goesOn
     ? `Undo leaves ${unknown?.label} as it is. To have the run go on instead, say what became of it.`

@@ -42,32 +42,34 @@ export function createApprovalCards(
       if (!isRequest && !outbox.get(key)) return;
       const name = `${nameOf(call)}-${approval.revision}.txt`;
       const { card, whole } = approvalCard(call, approval, state, context, name);
-      const channel = outbox.get(copy)?.aside?.channel ?? (card.blocking && approvalsChannel(approval, state));
-      const places: [string, ItemOptions['aside']][] = [[key, undefined]];
+      const channel = outbox.get(copy)?.elsewhere?.channel ?? (card.blocking && approvalsChannel(approval, state));
+      const places: [string, ItemOptions['elsewhere']][] = [[key, undefined]];
       if (channel) places.push([copy, { channel, under: copy }]);
 
-      for (const [item, aside] of places) {
+      for (const [item, elsewhere] of places) {
         const needed = fileKey(item, approval.revision);
         // A vote adds a line, and can push a card over the limit. A refused one is a reason to try the file again.
         const isNew =
           outbox.get(item)?.file !== needed || (event.type === 'vote_refused' && outbox.progressOf(needed) === 'lost');
         // The rules may yet deny a call of an approved plan, and its card then says so.
-        cards.show(item, card, { open: call.phase !== 'done' || isApprovedPlan(call), aside });
+        cards.show(item, card, { open: call.phase !== 'done' || isApprovedPlan(call), elsewhere });
         if (!whole || !isNew) continue;
         Object.assign(outbox.get(item) ?? {}, { file: needed });
-        outbox.set(needed, { upload: { name, text: toText(whole) } }, { aside, needed });
+        outbox.set(needed, { upload: { name, text: toText(whole) } }, { elsewhere, needed });
       }
     },
 
     /** Once their run has ended, none of the cards can change. */
     closeAll(): void {
-      for (const { key, view, aside } of outbox.items.filter(({ open, key }) => open && /^(approval|copy) /.test(key)))
-        outbox.set(key, view, { aside });
+      for (const { key, view, elsewhere } of outbox.items.filter(
+        ({ open, key }) => open && /^(approval|copy) /.test(key),
+      ))
+        outbox.set(key, view, { elsewhere });
     },
 
     /** Whether all of a card can be read where it was pressed. Nothing while that is not known yet. */
     isReadable(call: string, revision: number, channel: string): boolean | undefined {
-      const isCopy = outbox.get(`copy ${call}`)?.aside?.channel === channel;
+      const isCopy = outbox.get(`copy ${call}`)?.elsewhere?.channel === channel;
       const progress = outbox.progressOf(fileKey(`${isCopy ? 'copy' : 'approval'} ${call}`, revision));
       return progress === 'coming' ? undefined : progress === 'shown';
     },

@@ -34,7 +34,7 @@ export function createCardWriter({ adapter, secrets }: ChatContext, outbox: Outb
       const { lines } = fitCard(whole, limits.card - lineSize(note));
       show(key, { ...card, lines: lines.toSpliced(1, 0, note) }, options);
       const upload = { name: file, text: toText(whole.lines) };
-      if (isNew) outbox.set(`${key} ${file}`, { upload }, { aside: options.aside });
+      if (isNew) outbox.set(`${key} ${file}`, { upload }, { elsewhere: options.elsewhere });
     },
 
     notice(key, { title, text, items = [], block, to, where }) {

@@ -45,7 +45,7 @@ export function drawEscalation(
   const direct = { lines: [waits, [`Asked by ${flattened(mask(state.run?.requester.name ?? ''), 80)}`]] };
   // They may not be able to open a private thread, and can open the card's copy.
   const copy = outbox.get(`copy ${id}`);
-  const about = copy?.aside && copy.message ? { channel: copy.aside.channel, thread: copy.message } : undefined;
+  const about = copy?.elsewhere && copy.message ? { channel: copy.elsewhere.channel, thread: copy.message } : undefined;
   for (const person of people.slice(0, MAX_MESSAGES))
     outbox.set(`escalated ${seq} ${person}`, { direct, to: person, about, link: state.link });
 }

@@ -41,9 +41,9 @@ export function createNotes(
     const title = context.mask(mainAgent(state).execution.recipe?.title ?? 'Note');
     const { link } = state;
     const source: Line[] = channel ? [['From ', link ? { link, label: title } : title]] : [];
-    const aside = channel ? { channel, under: key, title } : undefined;
+    const elsewhere = channel ? { channel, under: key, title } : undefined;
     const card = noteCard(event, readers, context);
-    cards.showWhole(key, { ...card, lines: [...card.lines, ...source] }, { aside, needed: key }, 'note.txt', true);
+    cards.showWhole(key, { ...card, lines: [...card.lines, ...source] }, { elsewhere, needed: key }, 'note.txt', true);
   }
 
   return {

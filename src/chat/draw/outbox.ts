@@ -44,7 +44,7 @@ export interface Item {
   /** Set when this change can wait. */
   pace?: Priority;
   /** It is not in the session's thread but in this channel: as the item `under`, or in the thread beneath that. */
-  aside?: { channel: string; under: string; title?: string };
+  elsewhere?: { channel: string; under: string; title?: string };
   /** Who gets its text in private, if the thread will not take it: the one whose run drew it. */
   reader?: Principal;
   /** Set on a stand-in for a message that was refused: the forms that its text is tried in next. */
@@ -76,7 +76,7 @@ export interface OutboxState {
 /** What became of a message that could not be drawn. */
 export type FailureOutcome = 'retried' | 'abandoned';
 
-export type ItemOptions = Pick<Item, 'open' | 'pace' | 'aside' | 'needed' | 'message'>;
+export type ItemOptions = Pick<Item, 'open' | 'pace' | 'elsewhere' | 'needed' | 'message'>;
 
 interface Attempts {
   failures: number;
@@ -157,7 +157,7 @@ export function createOutbox({
     return attempts.get(item) as Attempts;
   }
 
-  function set(key: string, view: View | null, { open, pace, aside, needed, message }: ItemOptions = {}) {
+  function set(key: string, view: View | null, { open, pace, elsewhere, needed, message }: ItemOptions = {}) {
     let item = get(key);
     if (!item) {
       item = { key, view: null, dirty: false, reader: currentReader?.(), message };
@@ -165,7 +165,7 @@ export function createOutbox({
       if (isNew?.(key)) attemptsOf(item).unsure = false;
     }
     item.dirty ||= !isDeepStrictEqual(item.view, view);
-    Object.assign(item, { view, open, aside, pace, needed });
+    Object.assign(item, { view, open, elsewhere, pace, needed });
     if (needed) stored.lost = stored.lost?.filter((one) => one !== needed);
     if (!item.dirty && !open) items.splice(items.indexOf(item), 1);
     // After the caller's other changes, so that a burst of them is drawn once.
@@ -180,12 +180,12 @@ export function createOutbox({
   function next(now: number): Item | number {
     const holdsBack = (item: Item) => now - (attemptsOf(item).failingSince ?? now) < HOLDS_BACK_MS;
     // Nothing passes a post that is in doubt, so that it is found at the end of the thread.
-    const doubtful = items.find((item) => item.sent && !item.aside && holdsBack(item));
+    const doubtful = items.find((item) => item.sent && !item.elsewhere && holdsBack(item));
     let postWaits = Boolean(doubtful);
     let wait = Infinity;
     for (const item of items.filter(({ dirty }) => dirty)) {
-      const isPost = !item.message && isMessage(item.view) && !item.aside;
-      const root = item.aside && get(item.aside.under);
+      const isPost = !item.message && isMessage(item.view) && !item.elsewhere;
+      const root = item.elsewhere && get(item.elsewhere.under);
       const needsRoot = root && root !== item && root.dirty && !root.message;
       if (needsRoot || (isPost && postWaits && item !== doubtful)) continue;
       const pace = item === doubtful ? undefined : item.pace;
@@ -248,8 +248,8 @@ export function createOutbox({
   }
 
   async function send(item: Item, view: View | null, unsure: boolean) {
-    const { channel, thread } = item.aside
-      ? { channel: item.aside.channel, thread: get(item.aside.under)?.message }
+    const { channel, thread } = item.elsewhere
+      ? { channel: item.elsewhere.channel, thread: get(item.elsewhere.under)?.message }
       : deps.thread;
     const key = sha256(`${deps.thread.id} ${item.key} ${item.reposts ?? 0}`).slice(0, 24);
     const idempotency = { key, unsure, after: item.sent?.after };
@@ -257,8 +257,8 @@ export function createOutbox({
       return adapter.postPrivately(view.where ?? { channel, thread }, view.to, view.whisper);
     }
     if (view && 'direct' in view) return sendDirect(item, view, view.about ?? { channel, thread: thread ?? '' });
-    if (!thread && item.aside && view && 'card' in view) {
-      item.message = (await adapter.open(channel, item.aside.title ?? 'Approval', view.card, idempotency)).thread;
+    if (!thread && item.elsewhere && view && 'card' in view) {
+      item.message = (await adapter.open(channel, item.elsewhere.title ?? 'Approval', view.card, idempotency)).thread;
       return;
     }
     // A slash command that needed no thread is answered in private, and has nowhere to say more.

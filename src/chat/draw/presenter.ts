@@ -18,6 +18,7 @@ import { stepQuestionCard } from '../cards/step-question.ts';
 import { say } from '../cards/text.ts';
 import type { ChatContext } from '../context.ts';
 import { ChatError, type Line } from '../port.ts';
+import { upgradeItem } from '../upgrade.ts';
 import { ANSWER, type AnswerWriter, createAnswerWriter } from './answer.ts';
 import { approvalsChannelOf, createApprovalCards, isApprovedPlan } from './approvals.ts';
 import { createAsideStatus } from './aside-status.ts';
@@ -71,6 +72,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   const context = cardContext(chat, deps.thread.id);
   const { members } = context;
   const drawing: Drawing = deps.drawing ? JSON.parse(deps.drawing) : { seq: 0, items: [] };
+  drawing.items = drawing.items.map(upgradeItem);
   const outbox = createOutbox({
     adapter,
     clock,
@@ -247,7 +249,7 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     else outbox.set(`freeze ${event.seq}`, { whisper: card, to: event.by.id });
     for (const channel of new Set([thread ? undefined : here, approvalsChannelOf(chat)])) {
       const key = `freeze ${event.seq} ${channel}`;
-      if (channel) cards.show(key, card, { aside: { channel, under: key, title: `Freeze ${event.name}` } });
+      if (channel) cards.show(key, card, { elsewhere: { channel, under: key, title: `Freeze ${event.name}` } });
     }
   }
 

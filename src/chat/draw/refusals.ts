@@ -17,7 +17,7 @@ interface RefusedText {
 export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: string): void {
   const { view, laterForms, reader: to } = item;
   // Of a card's copy, only the file has a stand-in, without which nobody could vote there.
-  if (!view || (item.aside && !item.needed)) return;
+  if (!view || (item.elsewhere && !item.needed)) return;
   if ('direct' in view) {
     const card = say({ mention: view.to }, `, this is for you, in place of a direct message. ${why}`);
     outbox.standIn(item, [{ view: { card: { lines: [...card.lines, ...view.direct.lines] } }, laterForms: [] }]);
@@ -37,7 +37,7 @@ export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: s
   const failure =
     'upload' in view && !laterForms ? `upload ${view.upload.name}` : form === 'private' && 'show a message here';
   const notice =
-    failure && !item.aside ? [{ view: { card: say(`I could not ${failure}. ${why}`) }, laterForms: [] }] : [];
+    failure && !item.elsewhere ? [{ view: { card: say(`I could not ${failure}. ${why}`) }, laterForms: [] }] : [];
   outbox.standIn(item, [
     ...notice,
     ...whisper,
@@ -45,7 +45,7 @@ export function standInFor(chat: ChatContext, outbox: Outbox, item: Item, why: s
       view: one,
       laterForms: later,
       needed: form === 'private' ? undefined : item.needed,
-      aside: item.aside,
+      elsewhere: item.elsewhere,
     })),
   ]);
 }

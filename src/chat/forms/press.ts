@@ -68,7 +68,7 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
     };
   }
 
-  if (target.verb === 'again') {
+  if (target.verb === 'runAgain') {
     const { execution } =
       state.agents[state.calls[target.subject]?.agent ?? ''] ?? failedRun(state, target.subject) ?? {};
     const write =
@@ -88,7 +88,7 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
   const question = call.questions[target.version];
   const left = question?.expiresAt && `\nSend it within ${formatDuration(question.expiresAt - clock.now())}.`;
   const intro = question && clip(secrets.mask(question.text), 1000) + (left || '');
-  if (target.verb === 'why') {
+  if (target.verb === 'giveReason') {
     const field = {
       key: 'reason',
       label: 'Reason',
@@ -101,7 +101,7 @@ export function pressForm(chat: ChatContext, { target, user, where }: Press, sta
       MAX_REASON_CHARS,
     );
   }
-  if (target.verb === 'reason') {
+  if (target.verb === 'denyWithReason') {
     const field = { key: 'reason', label: 'Reason', hint: 'The thread and the model see it.', required: false };
     return textForm({ title: 'Deny', intro: nameOf(call), submit: 'Deny' }, field);
   }

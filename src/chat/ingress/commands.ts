@@ -7,13 +7,13 @@ import { say } from '../cards/text.ts';
 import { fitsForm } from '../forms/fit.ts';
 import { recipeForm } from '../forms/recipe.ts';
 import { vetAnswers } from '../forms/vet.ts';
-import type { Input } from '../interpret/input.ts';
 import { isOvertaken, requestTimes } from '../interpret/late.ts';
 import { permittedRecipe, problemsWith } from '../interpret/recipes.ts';
 import { openRequesters } from '../interpret/stop.ts';
 import { firstWord, keywordOf, TOKEN_WORDS, withoutFormatting } from '../keywords.ts';
 import type { Command, Message, Reply } from '../port.ts';
 import { noteStop } from '../stop-times.ts';
+import { upgradeInput } from '../upgrade.ts';
 import { type IngressContext, type Interaction, keyOf, store } from './context.ts';
 import { tokenCommand } from './tokens.ts';
 
@@ -99,6 +99,6 @@ export async function stopAll(
 
 /** The inbox is read first, so that a request that moves from there to the log meanwhile is not missed. */
 async function requestersIn(database: Database, row: StoredThread): Promise<string[]> {
-  const unread = (await dueRows<Input>(database, row.id)).flatMap(({ input }) => input ?? []);
+  const unread = (await dueRows(database, row.id, upgradeInput)).flatMap(({ input }) => input ?? []);
   return openRequesters((await readState(database.db, row)).state, unread);
 }

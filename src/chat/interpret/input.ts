@@ -22,7 +22,7 @@ export type Input =
       trial?: { channel: string; sources?: Source[] };
     }
   /** From the operator's command line, whose values are trusted as no chat user's are. */
-  | { kind: 'frozen'; from: Person; recipe: ResolvedRecipe; sealed?: Sealed; sources?: Source[] }
+  | { kind: 'resolved'; from: Person; recipe: ResolvedRecipe; sealed?: Sealed; sources?: Source[] }
   | Firing
   | TokenInput
   /** A token stops its own run. */

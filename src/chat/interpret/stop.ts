@@ -33,7 +33,7 @@ export function requesterOf(input: Input, state: State): string | undefined {
     }
     case 'recipe':
       return input.user;
-    case 'frozen':
+    case 'resolved':
     case 'token':
       return input.from.id;
     case 'trigger':

@@ -13,11 +13,11 @@ import type { ChatContext } from '../context.ts';
 import type { Notice } from '../draw/card-writer.ts';
 
 const MAX_LISTED = 20;
-const VERBS = ['approve', 'approveBlind', 'why', 'resend', 'glass'] as const;
+const VERBS = ['approve', 'approveBlind', 'giveReason', 'resend', 'glass'] as const;
 const NOTES = {
   approve: '',
   approveBlind: 'whose preview failed',
-  why: 'waiting for your reason',
+  giveReason: 'waiting for your reason',
   resend: 'waiting for Try again',
   glass: 'where you can only break the glass',
 };

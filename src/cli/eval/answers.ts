@@ -59,7 +59,7 @@ export function vote(request: CardFacts, state: State, { approvals }: Pick<Writt
     );
     const reason: Move = {
       user: REQUESTER,
-      target: { ...card, verb: 'why' },
+      target: { ...card, verb: 'giveReason' },
       text: declared.reason ?? 'An evaluation',
     };
     return { moves: lacksReason(state, needs, []) ? [reason, ...votes] : votes };

@@ -55,7 +55,7 @@ async function play(config: Config, one: Case, interrupt: AbortSignal): Promise<
   const app = await assemble(config, [terminal], { logLevel: 'error', onStored });
   try {
     // Stored with no wake, so that the session has its id, and so its folder, before the run starts.
-    const request: Input = { kind: 'frozen', from: { id: REQUESTER, name: 'requester' }, recipe: one.recipe };
+    const request: Input = { kind: 'resolved', from: { id: REQUESTER, name: 'requester' }, recipe: one.recipe };
     const id = (await enqueue(app.database, thread, randomUUID(), request)) as string;
     const folder = await prepareFolder({ folder: sessionFolder(config, id), workspace: one.workspace }, config.env);
     for (const [path, text] of Object.entries(one.files)) await writeInside(folder, path, text);

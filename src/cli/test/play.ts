@@ -66,7 +66,7 @@ export const play = (config: Config, one: TestCase): Promise<Event[]> =>
       );
       const secretKeys = one.recipe.parameters.filter(isSecretParameter).map(({ key }) => key);
       const id = (await submit({
-        kind: 'frozen',
+        kind: 'resolved',
         from: { id: idOf(REQUESTER), name: 'requester' },
         recipe: withScriptedLists(one.recipe, one),
         sealed: sealTyped(app.cipher, one.values, secretKeys).sealed,
