@@ -80,7 +80,7 @@ export async function explainCall(app: App, name: string, options: CallOptions):
     !channel &&
       namesChannels(config, facts) &&
       'With no --channel, this is for a channel that skein.yaml does not name.',
-    Boolean(facts.freezes?.length) && `The freeze ${facts.freezes?.join(' and ')} is on${options.at ? ' then' : ''}.`,
+    ...(facts.freezes ?? []).map((name) => `The freeze ${name} is on${options.at ? ' then' : ''}.`),
     accessNote(app, user, channel),
   ];
   return [

@@ -155,3 +155,6 @@ export function namesTool(rule: Rule, tool: string): boolean {
 /** Those of `sources` that an `after` condition names. */
 export const sourcesNamed = (after: string[] = [], sources: Source[] = []): Source[] =>
   sources.filter(({ name }) => name === ANYTHING_READ || namesTool({ tool: after }, name));
+
+export const liftsNothing = (name: string) =>
+  `"${name}" lies in a folder with define_tools: false, so its name makes no call easier. Move it to a folder of yours.`;

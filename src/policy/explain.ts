@@ -2,7 +2,7 @@
 import { formatDuration } from '../config/duration.ts';
 import type { Rule } from '../config/rules.ts';
 import type { Requirement } from '../session/events.ts';
-import { conditionsOf, holdsFor, whyNeverAllows } from './conditions.ts';
+import { conditionsOf, holdsFor, liftsNothing, whyNeverAllows } from './conditions.ts';
 import { decide, type Policy, type Verdict } from './decide.ts';
 import type { CallFacts } from './facts.ts';
 
@@ -62,6 +62,8 @@ export function describeCases(policy: Policy, facts: CallFacts, unknowns: Assump
 export function describeMatch(rule: Rule, facts: CallFacts, unsureGroups: string[]): string {
   const noEffect = whyNeverAllows(rule);
   if (noEffect) return `has no effect: ${noEffect}`;
+  const restricted = rule.allow && rule.recipes?.find((name) => facts.restricted?.includes(name));
+  if (restricted) return `has no effect here: ${liftsNothing(restricted)}`;
   const asMember = { ...facts, groups: [...facts.groups, ...unsureGroups] };
   const conditions = conditionsOf(rule);
   const unmet = conditions.find(({ check }) => check(asMember) === 'no');

@@ -9,7 +9,7 @@ import { fieldOfRule } from '../config/rules.ts';
 import type { Path } from '../config/yaml.ts';
 import { OUTSIDE } from '../session/events.ts';
 import type { Catalog } from './catalog.ts';
-import { conditionsOf, namesTool, whyNeverAllows } from './conditions.ts';
+import { conditionsOf, liftsNothing, namesTool, whyNeverAllows } from './conditions.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
 
 type LintedConfig = Pick<
@@ -120,9 +120,6 @@ const unknownRecipes = ({ recipes = [] }: Rule, catalog: Catalog): Problem[] =>
   recipes
     .filter((name) => !catalog.recipes.includes(name))
     .map((name) => [['recipes'], `there is no recipe "${name}".${didYouMean(name, catalog.recipes)}`]);
-
-const liftsNothing = (name: string) =>
-  `"${name}" lies in a folder with define_tools: false, so its name makes no call easier. Move it to a folder of yours.`;
 
 const idleAllowances = ({ allow, recipes = [] }: Rule, { restricted = [] }: Catalog): Problem[] =>
   recipes.filter((name) => allow && restricted.includes(name)).map((name) => [['recipes'], liftsNothing(name)]);

@@ -37,3 +37,10 @@ test('recipe check fails each recipe that its name keeps from running', async ()
     expect(await check(file)).toMatchObject({ code: 1, stdout: expect.stringContaining(why) });
   for (const file of ['recipes/own.yaml', 'db/vacuum.yaml']) expect((await check(file)).code).toBe(0);
 });
+
+test("policy explain says why a rule that allows a team's recipe does nothing", async () => {
+  const t = await start({});
+  t.configure({ rules: [{ tool: 'ops__job', recipes: 'ship', allow: true }] });
+  const { stdout } = await t.cli('policy', 'explain', 'ops__job', '--recipe', 'ship');
+  expect(stdout).toContain('(allow) has no effect here: "ship" lies in a folder with define_tools: false');
+});
