@@ -6,10 +6,11 @@ import { EXPIRED } from '../approval/expiry.ts';
 import { forPeople } from '../chat/cards/text.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
 import type { Secrets } from '../config/secrets.ts';
+import { hasUnknownWrite } from '../runtime/run-rows.ts';
 import type { Execution } from '../session/agents.ts';
 import { editedInput, isRunbook } from '../session/changes.ts';
 import { type Args, type Ending, type EventOf, isSuccess, MAIN, type StoredResult } from '../session/events.ts';
-import { doubtfulWrites, resultOf as stepResult } from '../session/execution.ts';
+import { resultOf as stepResult } from '../session/execution.ts';
 import { fold } from '../session/fold.ts';
 import { describeChanges, describeLeft } from '../session/report.ts';
 import { mainAgent, newState, type State } from '../session/state.ts';
@@ -63,7 +64,7 @@ export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text:
   const parts = only
     ? [...editsIn(execution), await wholeText(api, run, stepResult(only))]
     : [
-        ...endingOf(end, execution, run),
+        ...endingOf(end, state),
         ...editsIn(execution),
         ...overruled,
         ...changesOf(execution, succeeded),
@@ -75,13 +76,9 @@ export async function resultOf(api: ApiContext, run: StoredRun): Promise<{ text:
   return { text: text || WORDS.finished, outputs: succeeded ? secrets.maskData(outputs as Args) : undefined };
 }
 
-function endingOf(
-  { ending, otherwise, reason = '' }: EventOf<'run_ended'>,
-  execution: Execution,
-  run: StoredRun,
-): string[] {
+function endingOf({ ending, otherwise, reason = '' }: EventOf<'run_ended'>, state: State): string[] {
   const own = otherwise ?? (ending as Ending);
-  const isUnknown = doubtfulWrites(execution).length > 0 || (run.is_unknown && !execution.via?.followsUnknown);
+  const isUnknown = state.lastRun && hasUnknownWrite(state, state.lastRun);
   const what = isUnknown
     ? UNKNOWN_OUTCOME
     : own === 'denied' && reason.endsWith(EXPIRED)

@@ -5,7 +5,14 @@ import { type Database, inTransaction } from '../store/database.ts';
 import { insertInput, newThreadId } from '../store/inbox.ts';
 import { keyValue } from '../store/key-value.ts';
 import { overRate } from '../store/meters.ts';
-import { insertQueuedRun, latestRepeat, openRunsOf, runWithKey, type StoredRun } from '../store/runs.ts';
+import {
+  hasUnsettledRepeat,
+  insertQueuedRun,
+  latestRepeat,
+  openRunsOf,
+  runWithKey,
+  type StoredRun,
+} from '../store/runs.ts';
 import { newThreadIn } from '../triggers/firing.ts';
 import type { Caller } from './callers.ts';
 import { type ApiContext, Refusal } from './context.ts';
@@ -62,7 +69,8 @@ export async function startRun(
     // Only now, since the run that a request repeats may itself have taken the value off its list.
     if (unlisted) return new Refusal(422, unlisted);
 
-    const via = { ...input.via, followsUnknown: Boolean(last?.is_unknown) || undefined };
+    const isInDoubt = last !== undefined && (await hasUnsettledRepeat(tx.db, token, fingerprint));
+    const via = { ...input.via, followsUnknown: isInDoubt || undefined };
     await insertInput(tx.db, to, `token ${thread_id}`, { ...input, via }, now, thread_id);
     const about = {
       tool,
@@ -80,8 +88,8 @@ export async function startRun(
       request,
     };
     // Whatever the replicas' clocks say, it comes after the one that it repeats.
-    const started = Math.max(now, (last?.started ?? 0) + 1);
-    return { id: await insertQueuedRun(tx.db, { ...row, started, is_unknown: last?.is_unknown }), how: 'started' };
+    const started = Math.max(now, (last?.started ?? 0) + 1, (last?.ended ?? 0) + 1);
+    return { id: await insertQueuedRun(tx.db, { ...row, started, is_unknown: Number(isInDoubt) }), how: 'started' };
   });
   if (outcome instanceof Refusal) throw outcome;
   if (outcome.how === 'started') api.runtime.wake(thread_id, to.platform);

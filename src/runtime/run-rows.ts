@@ -66,9 +66,12 @@ export function openRows(thread: string, state: State): Row[] {
 }
 
 /** Whether a write for its request may have taken effect unseen. A repeat settles that only once it has got through. */
-function isInDoubt(state: State, { requestSeq = 0 }: Run, hasSucceeded: boolean): boolean {
+const isInDoubt = (state: State, run: Run, hasSucceeded: boolean): boolean =>
+  Boolean(mainAgent(state).execution.via?.followsUnknown && !hasSucceeded) || hasUnknownWrite(state, run);
+
+/** Whether a write of this run itself may have taken effect unseen. */
+export function hasUnknownWrite(state: State, { requestSeq = 0 }: Run): boolean {
   const { execution } = mainAgent(state);
-  if (execution.via?.followsUnknown && !hasSucceeded) return true;
   if (changedSteps(execution).some(({ step }) => isUnsettled(step))) return true;
   return Boolean(unknownWrite(execution)) || state.unknownWrites.some(({ seq }) => seq > requestSeq);
 }

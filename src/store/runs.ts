@@ -108,17 +108,38 @@ export const openRunIds = async (db: Db): Promise<Set<string>> =>
 export const openRunsOf = (db: Db, owner: string) =>
   db.selectFrom('runs').select(['id', 'thread_id']).where('owner', '=', owner).where('ended', 'is', null).execute();
 
-/** The latest run of this same request, or of a Retry of it. */
+/** The runs of one request, and their Retries. */
+const repeatsOf = (db: Db, owner: string, fingerprint: string) =>
+  db.selectFrom('runs').where((where) => where.and({ owner, fingerprint }));
+
+/** An open run of this same request, or else the one that ended last. */
 export const latestRepeat = (db: Db, owner: string, fingerprint: string): Promise<StoredRun | undefined> =>
-  db
-    .selectFrom('runs')
+  repeatsOf(db, owner, fingerprint)
     .selectAll()
-    .where((where) => where.and({ owner, fingerprint }))
     .orderBy((run) => run('ended', 'is', null), 'desc')
-    .orderBy('started', 'desc')
     .orderBy('ended', 'desc')
+    .orderBy('started', 'desc')
     .limit(1)
     .executeTakeFirst();
+
+/** Runs of one request can overlap, and an unknown outcome is settled only by a run that began after its end. */
+export async function hasUnsettledRepeat(db: Db, owner: string, fingerprint: string): Promise<boolean> {
+  const runs = repeatsOf(db, owner, fingerprint);
+  const known = await runs
+    .select('started')
+    .where('is_unknown', '=', 0)
+    .orderBy('started', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  const since = known?.started ?? 0;
+  const unsettled = await runs
+    .select('id')
+    .where('is_unknown', '=', 1)
+    .where((run) => run.or([run('ended', 'is', null), run('ended', '>', since), run('started', '>', since)]))
+    .limit(1)
+    .executeTakeFirst();
+  return Boolean(unsettled);
+}
 
 export const runWithKey = (db: Db, key: string): Promise<StoredRun | undefined> =>
   db.selectFrom('runs').selectAll().where('request_key', '=', key).executeTakeFirst();

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { CHANNEL, OTHER_TOKEN, ROLLOUT, startApi } from '../support/api.ts';
 import { HOUR, MINUTE, SECOND } from '../support/clock.ts';
 import { exitsOf, placesWith } from '../support/leaks.ts';
@@ -372,6 +372,55 @@ test('a new request asks a person while an open run of the same one has an unkno
   await post({ recipe: 'rollout' });
   await t.idle();
   expect([writes(), (await thread()).text()]).toEqual([['a=new'], expect.stringContaining('may have taken effect')]);
+});
+
+describe('two runs of one request that overlap', () => {
+  async function overlapping(options = {}) {
+    const api = await startApi(options);
+    await api.post(SET);
+    const first = await api.thread();
+    await api.t.skip(SECOND);
+    await api.post(SET, keyed('other'));
+    await api.press('Deny', 'sre1');
+    await api.t.skip(50 * MINUTE);
+    for (const user of ['sre1', 'sre2']) await first.click('Approve', user);
+    return api;
+  }
+
+  test('are repeated no sooner than an hour after the later ending', async () => {
+    const { t, connect } = await overlapping();
+    await t.skip(20 * MINUTE);
+    const { call } = await connect();
+    expect((await call(SET.tool, SET.args)).text).toMatch(/^It was not run now.*\{"id":"a-1"\}$/s);
+  });
+
+  test('leave the unknown outcome of the earlier one standing', async () => {
+    const { t, post, thread } = await overlapping({ faults: { 'a=new': 'hangs' } });
+    await until(() => t.ops.held.length === 1);
+    await t.restart();
+    await t.idle();
+    await post(SET);
+    expect((await (await thread()).card('Approve')).shown).toContain('may have taken effect');
+  });
+});
+
+test('a repeat of an unknown write is told when its own outcome is unknown too', async () => {
+  const rollout = { steps: [{ id: 'go', ...set('a', 'new'), undo: set('a', 'old') }] };
+  const { t, post, send, press, thread } = await startApi({ recipes: { rollout }, faults: { 'a=new': 'hangs' } });
+  async function cutShort(held) {
+    const { id } = await post({ recipe: 'rollout' });
+    await press('Approve', 'sre1');
+    await (await thread()).click('Approve', 'sre2');
+    await until(() => t.ops.calls.length === held);
+    await t.restart();
+    return id;
+  }
+  await cutShort(1);
+  const id = await cutShort(2);
+  await press('Run again…', 'sre1');
+  await t.fill({}, 'sre1');
+  await press('Deny', 'sre2');
+  expect((await send(`/runs/${id}`)).text).toMatch(/^The outcome is unknown/);
 });
 
 test.each([false, true])('a Stop ends a request that is still being read (restart: %s)', async (restarts) => {
