@@ -31,10 +31,10 @@ export const hasCredentialName = (name: string): boolean => CREDENTIAL.test(name
 export const looksLikeCredential = (name: string, value: string): boolean =>
   !ABOUT_ONE.test(name) && !/USER(NAME)?$/i.test(name) && RANDOM.test(value);
 
-/** One sentence for each credential that is too short to be masked. */
+/** One sentence for each credential that is too short to be masked. One whose file cannot be read has no value. */
 export const maskingWarnings = (env: Env): string[] =>
   Object.entries(env)
-    .filter(([name, value = '']) => value.trim().length < MIN_WORD_LENGTH && isCredential(name, value.trim()))
+    .filter(([name, value]) => value && value.trim().length < MIN_WORD_LENGTH && isCredential(name, value.trim()))
     .map(
       ([name]) => `${name} has under ${MIN_WORD_LENGTH} characters, so it cannot be masked. Give it a longer value.`,
     );

@@ -69,7 +69,7 @@ export function createSecrets(env: Env): Secrets {
   const inBytes = createValueSearch();
   const short = createWordSearch();
   const phrases: string[] = [];
-  /** The variables that extensions are given, and those that hold the tokens of webhooks and callers. */
+  /** The variables that extensions are given, and those that hold the tokens of webhooks, callers and sign-ins. */
   const [given, tokens] = [new Set<string>(), new Set<string>()];
   let hasShortLived = false;
 
@@ -194,13 +194,17 @@ export function createSecrets(env: Env): Secrets {
     return text.slice(0, Math.min(end, begun?.[0] ?? end));
   }
 
+  const nameOf = (key: string) => (key in env ? key : key.toUpperCase());
+
   function learn(extensions: Extension[] = []) {
     for (const extension of extensions) {
       const required = ('env_keys' in extension && extension.env_keys) || [];
       const optional = 'optional_env_keys' in extension ? extension.optional_env_keys : [];
       for (const key of [...required, ...optional.filter((name) => SECRET_NAME.test(name))]) {
-        learnVariable(given, key in env ? key : key.toUpperCase());
+        learnVariable(given, nameOf(key));
       }
+      const forSignIn = 'uri' in extension ? [extension.client_secret_key, extension.service_token_key] : [];
+      for (const key of forSignIn) if (key) learnVariable(tokens, nameOf(key));
     }
   }
 

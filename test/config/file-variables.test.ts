@@ -5,8 +5,9 @@ import { expect, test } from 'vitest';
 import { PLATFORM_VARIABLES } from '../../src/app/platforms.ts';
 import { readEnv } from '../../src/config/environment.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
-import { readingsOf, withVariables } from '../../src/config/file-variables.ts';
+import { readingsOf, withLastValues, withVariables } from '../../src/config/file-variables.ts';
 import { declarePlatformVariables } from '../../src/config/platform-variables.ts';
+import { maskingWarnings } from '../../src/config/secret-names.ts';
 import { createSecrets } from '../../src/config/secrets.ts';
 import { serverHash } from '../../src/extensions/destination.ts';
 import { variablesOf } from '../../src/extensions/environment.ts';
@@ -81,6 +82,21 @@ test('each value is masked, and only credentials are kept out of stored results'
     ...['[secret]', values.DB_USER, 'postgres://app:[secret]@db/app', '[secret]', 'production'],
     ...['[secret]', '[secret]'],
   ]);
+});
+
+test('a file that cannot be read is not taken for a short credential', () => {
+  const variables = { A_API_KEY_FILE: 'none', B_API_KEY_FILE: 'empty', C_API_KEY_FILE: 'short' };
+  const { env } = envWith({ empty: '', short: 'abc' }, variables);
+  createSecrets(env);
+  expect(maskingWarnings(withLastValues(env))).toEqual([expect.stringMatching(/^C_API_KEY has under 4/)]);
+});
+
+test("the files of a sign-in's client secret and service token are checked and masked before their first use", () => {
+  const { env } = envWith({ client: 'client-0123456789' }, { CLIENT_FILE: 'client', BOT_TOKEN_FILE: 'none' });
+  const secrets = createSecrets(env);
+  secrets.learn([{ uri: 'https://ops.example/mcp', client_secret_key: 'CLIENT', service_token_key: 'BOT_TOKEN' }]);
+  expect(secrets.mask('client-0123456789')).toBe('[secret]');
+  expect(readingsOf(env).flatMap(({ problem }) => problem ?? [])).toEqual([expect.stringMatching(/^BOT_TOKEN_FILE/)]);
 });
 
 const stdio = { type: 'stdio', cmd: 'ops' };
