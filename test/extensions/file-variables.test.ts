@@ -205,6 +205,18 @@ test("a cloud's credential chain gets the keys as they are now", async () => {
   expect(requests.map(({ authorization }) => /Credential=(\w+)/.exec(authorization)[1])).toEqual(['FIRST', 'SECOND']);
 });
 
+test.each([
+  ['bedrock', 'AWS_SECRET_ACCESS_KEY', { AWS_REGION: 'eu-west-1' }],
+  ['azure', 'AZURE_CLIENT_SECRET', { AZURE_RESOURCE_NAME: 'own' }],
+  ['vertex', 'GOOGLE_APPLICATION_CREDENTIALS', { GOOGLE_CLOUD_PROJECT: 'own' }],
+])('a missing file of the chain of %s is a gap in the set-up, and fails no start', async (cloud, name, others) => {
+  const { env, remove } = inFiles({ [name]: OLD, ...others });
+  remove(name);
+  const models = createModels(env);
+  await models.warm(`${cloud}/m`);
+  expect(models.missingSetup(`${cloud}/m`)).toMatch(new RegExp(`^${name}_FILE: .*no such file`));
+});
+
 test('a model is asked with the key as it is now', async () => {
   const { url, requests } = await listen((_request, response) => response.writeHead(401).end('{}'));
   const { env, write, remove } = inFiles({ OPENAI_COMPATIBLE_API_KEY: OLD, OPENAI_COMPATIBLE_BASE_URL: url });

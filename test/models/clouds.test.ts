@@ -117,3 +117,13 @@ test.each([
 ])('%s says how to sign in when its chain finds nothing', async (spec, settings, fix) => {
   expect(await ask(spec, settings)).toMatchObject({ kind: 'auth', message: expect.stringContaining(fix) });
 });
+
+test("Google's key in place of its path is refused, and not quoted", async () => {
+  const key = JSON.stringify({ client_secret: 'not-for-the-thread', refresh_token: 'x'.repeat(400) }, null, 2);
+  const { message } = await ask('vertex/m', (url, folder) => ({
+    ...google(url, folder),
+    GOOGLE_APPLICATION_CREDENTIALS: key,
+  }));
+  expect(message).toMatch(/^GOOGLE_APPLICATION_CREDENTIALS holds the key itself/);
+  expect(message).not.toContain('not-for-the-thread');
+});

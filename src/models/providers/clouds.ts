@@ -1,5 +1,6 @@
 // The three clouds. Each takes a key, and with none finds credentials the way that its own tools do.
 import type { Env } from '../../config/environment.ts';
+import { InputError } from '../../config/errors.ts';
 import { namesFromFiles } from '../../config/file-variables.ts';
 import { isClaude } from '../dialect.ts';
 import { markingNumbers } from './gemini-numbers.ts';
@@ -9,6 +10,8 @@ const AWS_REGION: Variables = ['AWS_REGION', 'AWS_DEFAULT_REGION'];
 const AZURE_URL: Variables = ['AZURE_OPENAI_ENDPOINT', 'AZURE_BASE_URL'];
 const GOOGLE_PROJECT: Variables = ['GOOGLE_VERTEX_PROJECT', 'GOOGLE_CLOUD_PROJECT'];
 const GOOGLE_LOCATION: Variables = ['GOOGLE_VERTEX_LOCATION', 'GOOGLE_CLOUD_LOCATION'];
+const KEY_FOR_PATH =
+  "GOOGLE_APPLICATION_CREDENTIALS holds the key itself. Set it, with no _FILE, to the path of the key's file.";
 
 /**
  * Every Claude from 3.7 on can write this many. Bedrock sets the whole limit aside from the account's quota,
@@ -21,14 +24,17 @@ const BEFORE_CLAUDE_3_7 = /claude-(instant|v2|3-(?!7))/i;
 const CHAIN_VALUES =
   /_(ID|SECRET|ACCESS_KEY|SESSION_TOKEN|PASSWORD|USERNAME|PROFILE|ARN|NAME|REGION|PROJECT|HEADER|ENDPOINT|HOST|PATH|URI|APPLICATION_CREDENTIALS)$/;
 
-/** A credential chain reads the process's own variables, which lack those of `.env`. */
-function shareWithChain(env: Env, names: RegExp): void {
+const CHAINS = { aws: /^AWS_/, azure: /^(AZURE|IDENTITY)_/, google: /^(GOOGLE|GCE)_/ };
+
+/** Throws if one's file cannot be read. Each `required` calls it, so that this is known before a model is loaded. */
+function readChain(env: Env, names: RegExp): Env {
   const fromFiles = namesFromFiles(env).filter((name) => CHAIN_VALUES.test(name));
-  for (const name of [...Object.keys(env), ...fromFiles].filter((name) => names.test(name))) {
-    const value = env[name];
-    if (value) process.env[name] = value;
-  }
+  const own = [...Object.keys(env), ...fromFiles].filter((name) => names.test(name) && env[name]);
+  return Object.fromEntries(own.map((name) => [name, env[name]]));
 }
+
+/** A credential chain reads the process's own variables, which lack those of `.env`. */
+const shareWithChain = (env: Env, names: RegExp) => Object.assign(process.env, readChain(env, names));
 
 export const bedrock: Provider = {
   label: 'Amazon Bedrock',
@@ -36,7 +42,10 @@ export const bedrock: Provider = {
   urlVariables: ['AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],
   keyOptional: true,
   signInHint: 'Give Skein an IAM role, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY',
-  required: () => [AWS_REGION],
+  required(env) {
+    readChain(env, CHAINS.aws);
+    return [AWS_REGION];
+  },
   dialect: (modelId) =>
     isClaude(modelId)
       ? {
@@ -46,7 +55,7 @@ export const bedrock: Provider = {
         }
       : {},
   async load(connection, modelId, env) {
-    shareWithChain(env, /^AWS_/);
+    shareWithChain(env, CHAINS.aws);
     const [{ createAmazonBedrock }, chain] = await Promise.all([
       import('@ai-sdk/amazon-bedrock'),
       connection.apiKey ? undefined : import('@aws-sdk/credential-provider-node'),
@@ -64,12 +73,15 @@ export const azure: Provider = {
   keyOptional: true,
   signInHint:
     'Give Skein a managed identity, run "az login", or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET',
-  required: () => [[...AZURE_URL, 'AZURE_RESOURCE_NAME']],
+  required(env) {
+    readChain(env, CHAINS.azure);
+    return [[...AZURE_URL, 'AZURE_RESOURCE_NAME']];
+  },
   // The portal shows the address of a resource, and also that of one deployment, with a path and a query.
   completeUrl: (url) => url.replace(/(?<=[^/])(\/openai(\/.*)?|\/v1)?$/, '/openai/v1'),
   dialect: () => ({ callOptions: { azure: { store: false } }, strictTools: false }),
   async load(connection, modelId, env) {
-    shareWithChain(env, /^(AZURE|IDENTITY)_/);
+    shareWithChain(env, CHAINS.azure);
     const [{ createAzure }, identity] = await Promise.all([
       import('@ai-sdk/azure'),
       connection.apiKey ? undefined : import('@azure/identity'),
@@ -87,8 +99,14 @@ export const vertex: Provider = {
   keyOptional: true,
   signInHint:
     'Give Skein a service account, run "gcloud auth application-default login", or set GOOGLE_APPLICATION_CREDENTIALS',
-  // A key belongs to a project, and serves only Google's own models.
-  required: (env, modelId) => (env.GOOGLE_VERTEX_API_KEY && !isClaude(modelId) ? [] : [GOOGLE_PROJECT]),
+  required(env, modelId) {
+    const { GOOGLE_APPLICATION_CREDENTIALS: path } = readChain(env, CHAINS.google);
+    // A key belongs to a project, and serves only Google's own models.
+    if (env.GOOGLE_VERTEX_API_KEY && !isClaude(modelId)) return [];
+    // Google's library would quote the whole of it, as a file that it cannot find.
+    if (path?.trimStart().startsWith('{')) throw new InputError(KEY_FOR_PATH);
+    return [GOOGLE_PROJECT];
+  },
   dialect: (modelId) =>
     isClaude(modelId)
       ? {
@@ -98,7 +116,7 @@ export const vertex: Provider = {
         }
       : {},
   async load({ apiKey, baseURL, fetch }, modelId, env) {
-    shareWithChain(env, /^(GOOGLE|GCE)_/);
+    shareWithChain(env, CHAINS.google);
     const [, project] = firstSet(env, GOOGLE_PROJECT);
     const [, location = 'global'] = firstSet(env, GOOGLE_LOCATION);
     const settings = { baseURL, fetch, project, location, googleAuthOptions: { projectId: project } };

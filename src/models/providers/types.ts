@@ -28,7 +28,7 @@ export interface Provider {
   keyOptional?: true;
   /** How to give a cloud's own credential chain something to find. It is used when there is no key. */
   signInHint?: string;
-  /** What must be set besides a key, given what is set so far. */
+  /** What must be set besides a key, given what is set so far. Throws an InputError if that cannot be used. */
   required?(env: Env, modelId: string): Variables[];
   defaultUrl?: string;
   /** Turns an address as the vendor's own tools take it into the one that the package takes. */
