@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { PermissionFlagsBits } from 'discord.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { startBot } from '../support/bot.ts';
@@ -43,9 +45,40 @@ test('a sound set-up passes, with one question to the model and no call to a too
 test('beside a running Skein, it opens no socket that could take its events', async () => {
   const t = await startBot(SLACK);
   t.model.script('ok', 'still here');
-  expect(await t.cli('doctor')).toMatchObject({ code: 0 });
-  expect(t.fake.socketsOpened()).toBe(1);
+  expect(await skein(['doctor'], { ...t.options, ownProcess: true })).toMatchObject({ code: 0 });
+  // On a busy machine the bot may miss a pong, and replace its own socket.
+  const replaced = () => t.bot.logs().filter(({ msg }) => msg === 'Reconnected to Slack.').length;
+  await expect.poll(() => t.fake.socketsOpened() - replaced()).toBe(1);
   await (await t.mention('hello')).shown('still here');
+});
+
+test("an escalation's call is checked and not sent, also where its extension is not enabled", async () => {
+  const page = { parameters: [{ key: 'text' }], run: ['touch', '{{ text }}'] };
+  const steps = [
+    { tool: 'pager__page', args: { text: 'paged' } },
+    { tool: 'pager__page', args: { text: 'about-{{ tool }}' } },
+    { tool: 'pager__pgae' },
+    { tool: 'pager__page', args: { txet: '{{ link }}' } },
+    { tool: 'keyless__page', args: { text: 'paged' } },
+    { tool: 'ops__pgae' },
+  ];
+  const pager = { type: 'custom', enabled: false, tools: { page } };
+  const t = await prepare({
+    model: false,
+    config: {
+      extensions: { pager, keyless: { ...pager, env_keys: ['PAGER_KEY'] } },
+      rules: [{ tool: 'ops__deploy', approve: { escalate: steps.map((step) => ({ after: '5m', ...step })) } }],
+    },
+  });
+  expect(lines((await t.cli('doctor')).stdout, 'FAIL')).toEqual(
+    like(
+      /escalate\[5\].*matches no known tool/,
+      /escalate\[2\].*pager__pgae.*pager__page/,
+      /escalate\[3\].*do not fit pager__page/,
+      /escalate\[4\].*PAGER_KEY is not set/,
+    ),
+  );
+  expect(existsSync(join(t.dir, 'paged'))).toBe(false);
 });
 
 test('wrong tokens are named, and not shown', async () => {

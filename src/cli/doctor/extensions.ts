@@ -8,6 +8,7 @@ import { type Extension, oauthMode } from '../../config/extension.ts';
 import type { ConfiguredExtension } from '../../config/schema.ts';
 import type { Catalog } from '../../policy/catalog.ts';
 import { reportRules } from '../policy.ts';
+import { escalationProblems } from './escalations.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
 /** Has signed in to nothing, so no person's account is used. */
@@ -71,7 +72,8 @@ async function awaitsSignIn(
 }
 
 export async function checkRules(app: App): Promise<Result[]> {
-  const problems = await reportRules(app);
+  const told = await reportRules(app);
+  const problems = [...told, ...(await escalationProblems(app, told))];
   if (problems.length > 0) return problems.flatMap((problem) => failure('rules', problem));
   return ok('rules', `${app.settings.current.rules.length}, in mode ${app.settings.current.mode}`);
 }
