@@ -10,7 +10,7 @@ import { newPostgres, onPostgres, query } from '../support/postgres.ts';
 import { folderWith, ROOT, skein, until } from '../support/process.ts';
 import { freePort } from '../support/programs.ts';
 import { say } from '../support/servers/ops.ts';
-import { median, report, startRig } from './rig.ts';
+import { median, report, startRig, timed } from './rig.ts';
 
 const EVERYTHING = join(ROOT, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js');
 const JOB = { tool: 'ops__job' };
@@ -22,12 +22,6 @@ const withCaller = (config = {}, env = {}) => ({
     return { api: { callers: { ci: { ...reach, token_env: 'CI_TOKEN', by: ['sre'] } } }, ...config };
   },
 });
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
 
 async function startProxy() {
   const { dir } = folderWith();

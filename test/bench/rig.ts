@@ -20,6 +20,12 @@ export const report = (title, rows) => {
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
+export async function timed(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
 export const manyTools = (count) => ({
   type: 'stdio',
   cmd: process.execPath,
