@@ -44,7 +44,6 @@ const RUNS = {
     size: 10,
     ends: 'Undone',
     recipe: (size) => ({
-      on_failure: 'undo',
       steps: [each(size, { tool: 'ops__job', undo: UNDO }), { tool: 'ops__fail' }],
     }),
   },
