@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { mapValues } from '../common/json.ts';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
-import { valueIfReadable } from '../config/file-variables.ts';
+import { latestValue } from '../config/file-variables.ts';
 import { isCredential } from '../config/secret-names.ts';
 import { fillVariables } from '../config/variables.ts';
 import { fileVariablesOf } from './environment.ts';
@@ -28,9 +28,10 @@ export function serverHash(extension: Extension, setting: Setting): string {
   return places.length > 0 ? shortHash([written, places]) : written;
 }
 
-/** Each variable that comes from a file, less what only says who is calling. */
+/** Each variable that comes from a file, less what only says who is calling. A file that is being rewritten counts as unchanged. */
 function placesFromFiles(extension: Extension, env: Environment): [key: string, place: string][] {
-  return fileVariablesOf(extension, env).map(([key, value]) => {
+  return fileVariablesOf(extension, env).map(([key]) => {
+    const value = lastValueOf(env, key);
     const isWho = CREDENTIAL.test(key) || IDENTITY.test(key) || isCredential(key, value);
     const place = value.replace(SIGN_IN_PART, '');
     // A connection string says where it leads, whatever its name is.
@@ -38,6 +39,9 @@ function placesFromFiles(extension: Extension, env: Environment): [key: string, 
     return [key, URL.parse(value)?.host ?? ''];
   });
 }
+
+const lastValueOf = (env: Environment, key: string): string =>
+  latestValue(env, key) || latestValue(env, key.toUpperCase()) || '';
 
 function hashOfSettings(extension: Extension, { cwd, env }: Setting): string {
   switch (extension.type) {
@@ -86,9 +90,7 @@ function addressOf(
   env: Environment,
 ) {
   const keys = [...extension.env_keys, ...extension.optional_env_keys];
-  const variables = keys.map(
-    (key) => [key, valueIfReadable(env, key) || valueIfReadable(env, key.toUpperCase()) || ''] as const,
-  );
+  const variables = keys.map((key) => [key, lastValueOf(env, key)] as const);
   const places = new Map(placesFromFiles(extension, env));
   const placeOf = (key: string, value: string) => (CREDENTIAL.test(key) ? '' : (places.get(key) ?? value));
   const fill = (text: string, hide: boolean) => {

@@ -112,8 +112,11 @@ export function createPool(
   class Client extends pg.Client {
     constructor(config?: pg.ClientConfig) {
       const latest = latestValue(env, 'DATABASE_URL');
-      if (latest && withoutSignIn(latest) === withoutSignIn(url)) current = latest;
-      super({ ...config, connectionString: withFullVerification(current) });
+      if (latest && withoutSignIn(latest) === withoutSignIn(url) && !errorIn(latest)) current = latest;
+      const error = errorIn(current);
+      super({ ...config, connectionString: error ? undefined : withFullVerification(current) });
+      // The pool does not catch what a constructor throws, and the process would end.
+      if (error) Object.assign(this, { connect: (done: (error: unknown) => void) => process.nextTick(done, error) });
     }
   }
   const pool = new pg.Pool({
@@ -138,6 +141,15 @@ export function createPool(
   );
   pool.on('release', (_error, client) => readOnly.has(client) && void client.end());
   return pool;
+}
+
+/** What the driver throws for a URL that does not parse, or that names a certificate which cannot be read. */
+function errorIn(url: string): unknown {
+  try {
+    return void new pg.Client({ connectionString: withFullVerification(url) });
+  } catch (error) {
+    return error;
+  }
 }
 
 const withoutSignIn = (url: string) => url.replace(/(?<=:\/\/)[^/]*@|(?<=[?&](user|password)=)[^&]*/g, '');
