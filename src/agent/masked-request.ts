@@ -57,7 +57,13 @@ export function maskingModels(models: Models, secrets: Secrets): Models {
       messages.push({ ...message, content } as Message);
     }
     const tools = request.tools.map(maskToolOnce);
-    const reply = await models.ask(spec, { ...request, system: secrets.mask(request.system), messages, tools });
+    const reply = await models.ask(spec, {
+      ...request,
+      system: secrets.mask(request.system),
+      messages,
+      tools,
+      mask: secrets.mask,
+    });
     const realName = (name: string) => request.tools[tools.findIndex((tool) => tool.name === name)]?.name ?? name;
     const parts = reply.parts.map((part) =>
       part.type === 'tool-call' ? { ...part, toolName: realName(part.toolName) } : part,

@@ -1,7 +1,7 @@
 import { assemble } from '../app/assemble.ts';
-import { readingsOf } from '../config/file-variables.ts';
 import type { Config } from '../config/load.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
+import { checkFiles } from './doctor/files.ts';
 import { checkGroups } from './doctor/groups.ts';
 import { checkNetwork } from './doctor/network.ts';
 import { checkRecipes } from './doctor/recipes.ts';
@@ -39,10 +39,6 @@ async function examine(config: Config, report: Report): Promise<void> {
   }
   report(await attempt('start-up', () => checkAssembled(config)));
 }
-
-/** Comes last, since only the other checks show which `_FILE` variables are meant for Skein. */
-const checkFiles = ({ env }: Config): Result[] =>
-  readingsOf(env).flatMap(({ name, problem }) => (problem ? failure('files', problem) : ok('files', `${name}_FILE`)));
 
 /** With no adapter, so that nothing here can take a running Skein's work. */
 async function checkAssembled(config: Config): Promise<Result[]> {

@@ -3,7 +3,6 @@ import { loadAdapters } from '../app/adapters.ts';
 import { IDS } from '../app/config.ts';
 import { listen, type Routes } from '../app/http.ts';
 import { nameOfPlatform, PLATFORMS } from '../app/platforms.ts';
-import type { Adapter } from '../chat/port.ts';
 import { parseDuration } from '../config/duration.ts';
 import { readHttp } from '../config/environment.ts';
 import { InputError, messageOf } from '../config/errors.ts';
@@ -11,9 +10,11 @@ import { VERSION } from '../config/files.ts';
 import { listedIn } from '../config/groups.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config } from '../config/load.ts';
+import { checkFiles } from './doctor/files.ts';
 import { checkNetwork } from './doctor/network.ts';
 import { printReport, type Report } from './doctor/report.ts';
-import { attempt, failure, ok } from './doctor/result.ts';
+import { attempt, failure, ok, type Result } from './doctor/result.ts';
+import { checkApp } from './doctor/services.ts';
 import { signalled } from './exit.ts';
 import { checkModelsLive } from './live/model.ts';
 import { checkPerson } from './live/person.ts';
@@ -39,13 +40,16 @@ export async function live({ live: channel, wait = '2m' }: { live: string; wait?
       report(failure(platformOf(channel), error)),
     );
     report(await models);
+    report(problemsIn(checkFiles(config)));
     if (interrupt.signal.aborted) report(failure('live check', 'it was stopped before its end.'));
   });
 }
 
 async function checkPlatform(config: Config, channel: string, waitMs: number, signal: AbortSignal, report: Report) {
   const platform = platformOf(channel);
-  const adapter = await loadAdapter(config, platform);
+  const platforms = PLATFORMS.filter((one) => nameOfPlatform(one) === platform);
+  const [adapter] = await loadAdapters(config.env, platforms);
+  if (!adapter) throw new Error('it is not set up. "skein doctor" says which variables it needs.');
   const routes: Routes = new Map();
   // A platform may deliver to this port. It is also the sign that no Skein runs on this machine.
   const server = await listen(readHttp(config.env), routes).catch((error) => {
@@ -54,6 +58,8 @@ async function checkPlatform(config: Config, channel: string, waitMs: number, si
   const visit = createVisit(adapter, { routes, report, signal });
   try {
     if (!(await visit.probe('connect', () => connect(visit)))) return;
+    // No probe would miss the rights to hear mentions and commands.
+    for (const one of platforms) report(problemsIn(await attempt(one.title, () => checkApp(one, config))));
     const place = await openThread(visit, channel.slice(platform.length + 1));
     if (!place) return;
     await checkPosting(visit, place);
@@ -67,14 +73,7 @@ async function checkPlatform(config: Config, channel: string, waitMs: number, si
   }
 }
 
-async function loadAdapter({ env }: Config, platform: string): Promise<Adapter> {
-  const [adapter] = await loadAdapters(
-    env,
-    PLATFORMS.filter((one) => nameOfPlatform(one) === platform),
-  );
-  if (!adapter) throw new Error('it is not set up. "skein doctor" says which variables it needs.');
-  return adapter;
-}
+const problemsIn = (results: Result[]) => results.filter(({ level }) => level !== 'ok');
 
 async function connect({ adapter, inbound }: Visit): Promise<undefined> {
   await adapter.start(inbound);

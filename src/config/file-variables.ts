@@ -84,6 +84,10 @@ export const isFromFile = (env: Env, name: string): boolean => Boolean(Object.ge
 export const namesFromFiles = (env: Env): string[] =>
   [...(filesOf(env)?.paths.keys() ?? [])].filter((name) => isFromFile(env, name));
 
+/** The names of the variables that have a file, and take their value from elsewhere. */
+export const overriddenFiles = (env: Env): string[] =>
+  [...(filesOf(env)?.paths.keys() ?? [])].filter((name) => !isFromFile(env, name));
+
 /** A variable's value, or nothing if its file cannot be read. */
 export function valueIfReadable(env: Env, name: string): string | undefined {
   try {

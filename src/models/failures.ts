@@ -31,6 +31,7 @@ interface ProviderError {
 }
 
 const MAX_DETAIL = 300;
+const ABRIDGED_KEY = /\*{3}|\w(\.{3}|…)\w/;
 const STATUS_OF_TYPE = new Map<unknown, number>([
   ['invalid_request_error', 400],
   ['authentication_error', 401],
@@ -84,22 +85,27 @@ function errorIn(body = ''): ProviderError | undefined {
   }
 }
 
-/** The provider's own words in brackets, on one short line. Some providers quote the key back. */
+/** The provider's own words in brackets, on one short line. Some providers quote the key back, whole or with its middle left out. */
 function quote(words: string, apiKey: string | undefined): string {
   const masked = apiKey ? words.replaceAll(apiKey, '***') : words;
-  const line = masked.replace(/\s+/g, ' ').trim().replace(/\.$/, '');
+  const line = masked
+    .split(/\s+/)
+    .map((word) => (ABRIDGED_KEY.test(word) ? '***' : word))
+    .join(' ')
+    .trim()
+    .replace(/\.$/, '');
   return line && ` (${clip(line, MAX_DETAIL)})`;
 }
 
 /** Says what an error from one attempt means for the people in the thread, and whether another attempt may help. */
-export function diagnose(thrown: unknown, target: ModelTarget, now: number): Failure {
+export function diagnose(thrown: unknown, target: ModelTarget, now: number, mask = (text: string) => text): Failure {
   const { provider, modelId, apiKey, keyVariable, urlVariable } = target;
   const { label } = provider;
   const error: ProviderError = typeof thrown === 'object' && thrown ? thrown : { message: String(thrown) };
   const status = statusOf(error);
   const words = wordsOf(error);
   const signIn = apiKey ? undefined : provider.signInHint;
-  const detail = quote(words, apiKey);
+  const detail = quote(mask(words), apiKey);
   const evidence = `${words} ${error.code ?? ''} ${error.responseBody ?? ''}`;
 
   // Some packages let the socket's own error through.
@@ -128,11 +134,14 @@ export function diagnose(thrown: unknown, target: ModelTarget, now: number): Fai
   }
   if (status === 401 || BAD_KEY.test(evidence)) {
     const cause = apiKey ? `${label} rejected the API key` : `${label} needs an API key`;
-    return { kind: 'auth', cause, fix: `Set ${keyVariable} to a valid key and restart Skein.` };
+    const fix = target.keyIsFromFile
+      ? `Write a valid key, without quotes, to the file that ${keyVariable}_FILE names.`
+      : `Set ${keyVariable} to a valid key and restart Skein.`;
+    return { kind: 'auth', cause: cause + detail, fix };
   }
   if (status === 402 || NO_CREDIT.test(evidence)) {
     const fix = `Add credit to the account${signIn ? '' : ` behind ${keyVariable}`}, or raise its spending limit.`;
-    return { kind: 'credit', cause: `${label} says the account is out of credit`, fix };
+    return { kind: 'credit', cause: `${label} says the account is out of credit${detail}`, fix };
   }
   if (NO_IMAGES.test(evidence))
     return { kind: 'request', cause: `${modelId} takes no images${detail}`, fix: 'Use another model.' };

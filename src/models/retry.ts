@@ -30,7 +30,7 @@ export async function askWithRetries(
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof ModelError) throw error;
-      const { kind, cause, fix, retryable, retryAfterMs } = diagnose(error, target, clock.now());
+      const { kind, cause, fix, retryable, retryAfterMs } = diagnose(error, target, clock.now(), request.mask);
       if (!retryable) throw new ModelError(kind, `${cause}.`, fix);
       // People have read the start of this answer, and a second attempt would write a different one after it.
       if (hasStreamedText) {

@@ -1,5 +1,6 @@
 import type { Env } from '../config/environment.ts';
 import { didYouMean } from '../config/errors.ts';
+import { isFromFile } from '../config/file-variables.ts';
 import { type Dialect, dialectOf } from './dialect.ts';
 import { PROVIDERS, SUGGESTED_MODEL } from './providers/index.ts';
 import { type Connection, firstSet, type Provider } from './providers/types.ts';
@@ -11,6 +12,7 @@ export interface ModelTarget extends Connection {
   modelId: string;
   dialect: Dialect;
   keyVariable: string;
+  keyIsFromFile: boolean;
   urlVariable: string;
 }
 
@@ -61,5 +63,14 @@ export function resolveTarget(spec: string | undefined, env: Env): ModelTarget |
     return `Set ${urlVariable} to an http:// or https:// URL with no user or password in it.`;
 
   const dialect = dialectOf(modelId, provider.dialect?.(modelId));
-  return { ...parsed, spec, dialect, apiKey, keyVariable, baseURL, urlVariable };
+  return {
+    ...parsed,
+    spec,
+    dialect,
+    apiKey,
+    keyVariable,
+    keyIsFromFile: isFromFile(env, keyVariable),
+    baseURL,
+    urlVariable,
+  };
 }

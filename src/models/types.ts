@@ -35,6 +35,8 @@ export interface ModelInput {
 }
 
 export interface ModelRequest extends ModelInput {
+  /** For the words of a provider's error, before they are shortened. */
+  mask?(text: string): string;
   /** Fewer attempts than usual, for a model that has just been failing. */
   attempts?: number;
   signal: AbortSignal;

@@ -73,6 +73,13 @@ test.each([...BOTH, HTTP])('on %s, a sound set-up passes, and no data or extensi
   );
 });
 
+test('on Slack, an app that could hear no mention fails', async () => {
+  const t = await setUp(SLACK);
+  t.fake.scopes.splice(t.fake.scopes.indexOf('app_mentions:read'), 1);
+  const { code, stdout } = await t.answered();
+  expect([code, lines(stdout, 'FAIL')]).toEqual([1, like(/^Slack scopes: the app lacks app_mentions:read/)]);
+});
+
 const always = { times: Infinity };
 const scope = (needed) => ({ ...always, error: 'missing_scope', needed });
 

@@ -10,6 +10,7 @@ import { readEnv } from '../../src/config/environment.ts';
 import { findBubblewrap } from '../../src/extensions/builtin/sandbox.ts';
 import { createModels } from '../../src/models/index.ts';
 import { openDatabase } from '../../src/store/open.ts';
+import { createPool } from '../../src/store/postgres.ts';
 import { webhookRoutes } from '../../src/triggers/webhooks.ts';
 import { CI_TOKEN, OTHER_TOKEN, startApi } from '../support/api.ts';
 import { startBot } from '../support/bot.ts';
@@ -223,7 +224,7 @@ test('a model is asked with the key as it is now', async () => {
   const models = createModels(env);
   const request = { system: '', messages: [], tools: [], signal: new AbortController().signal };
   const ask = () => models.ask('compatible/fake', request).catch(({ message }) => message);
-  await ask();
+  expect(await ask()).toMatch(/to the file that OPENAI_COMPATIBLE_API_KEY_FILE names\.$/);
   write('OPENAI_COMPATIBLE_API_KEY', NEW);
   await ask();
   remove('OPENAI_COMPATIBLE_API_KEY');
@@ -311,6 +312,42 @@ test('a file that sends a waiting call elsewhere voids its votes', async () => {
   expect(readFileSync(join(t.dir, 'changed'), 'utf8')).toBe('prod\n');
 });
 
+test.each([
+  ['CLUSTER', 'staging'],
+  ['DB', 'postgres://app:in-url-12345@db/app'],
+])('a file of %s that is empty for a moment voids no vote', async (name, value) => {
+  const { variables, write } = inFiles({ [name]: value });
+  const tools = { change: { description: 'Changes.', run: ['touch', 'changed'] } };
+  const t = await startCore({
+    env: { PATH: process.env.PATH, ...variables },
+    recipes: { change: { steps: [{ id: 'change', tool: 'svc__change' }] } },
+    config: {
+      extensions: { svc: { type: 'custom', env_keys: [name], tools } },
+      rules: [{ tool: 'svc__change', approve: { by: ['sre'], count: 3 } }],
+    },
+  });
+  const thread = await t.run('change');
+  for (const [user, text] of Object.entries({ sre1: value, sre2: '', sre3: value })) {
+    await thread.card('Approve');
+    write(name, text);
+    await thread.click('Approve', user).then(t.idle);
+  }
+  expect(existsSync(join(t.dir, 'changed'))).toBe(true);
+});
+
+test('a connection whose certificate cannot be read fails, and the pool goes on', async () => {
+  const { dir, write } = folderWith({ 'ca.pem': 'x' });
+  const pool = createPool(`postgres://app@127.0.0.1:${await freePort()}/app?sslrootcert=${dir}/ca.pem`, {}, { max: 1 });
+  onTestFinished(() => pool.end());
+  // The second waits in the pool, which makes its connection from a callback.
+  const queries = [pool.query('select 1'), pool.query('select 2')];
+  rmSync(join(dir, 'ca.pem'));
+  const codes = async (all) => (await Promise.allSettled(all)).map(({ reason }) => reason.code);
+  expect(await codes(queries)).toEqual(['ECONNREFUSED', 'ENOENT']);
+  write('ca.pem', 'x');
+  expect(await codes([pool.query('select 3')])).toEqual(['ECONNREFUSED']);
+});
+
 test.skipIf(NO_POSTGRES_SERVER)('a new connection to Postgres has the new password, and the same data', async () => {
   const server = await startPostgresServer();
   onTestFinished(server.remove);
@@ -326,8 +363,13 @@ test.skipIf(NO_POSTGRES_SERVER)('a new connection to Postgres has the new passwo
   await admin(`alter user app password '${NEW}'`);
   write('DATABASE_URL', server.url('postgres', 'app', NEW));
   expect(await reconnected()).toEqual([{ name: 'postgres' }]);
-  write('DATABASE_URL', server.url('template1', 'app', NEW));
-  expect(await reconnected()).toEqual([{ name: 'postgres' }]);
+  for (const unusable of [
+    server.url('template1', 'app', NEW),
+    server.url('postgres', 'app', NEW).replace(NEW, 'a#b'),
+  ]) {
+    write('DATABASE_URL', unusable);
+    expect(await reconnected()).toEqual([{ name: 'postgres' }]);
+  }
 });
 
 test('doctor checks the files that Skein reads, and no others', async () => {
@@ -342,4 +384,13 @@ test('doctor checks the files that Skein reads, and no others', async () => {
   expect(stdout).toMatch(/FAIL {2}files: B_TOKEN_FILE: .*no such file/);
   expect(stdout).not.toContain('LOG_FILE');
   expect(code).toBe(1);
+});
+
+test('doctor names a file that is in quotes, and one that is not read', async () => {
+  const tools = { show: { description: 'Shows.', run: ['true'] } };
+  const extensions = { svc: { type: 'custom', env_keys: ['A_TOKEN', 'B_TOKEN'], tools } };
+  const { dir } = folderWith({ a: `'${OLD}'\n`, 'skein.yaml': { recipes: [], extensions } });
+  const { stdout } = await skein(['doctor'], { dir, env: { A_TOKEN_FILE: 'a', B_TOKEN_FILE: 'a', B_TOKEN: NEW } });
+  expect(stdout).toContain('warn  files: A_TOKEN_FILE: its text is in quotes');
+  expect(stdout).toContain('warn  files: B_TOKEN_FILE is not read, since B_TOKEN is set too.');
 });

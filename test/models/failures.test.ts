@@ -100,3 +100,15 @@ test('an abort hangs up', async () => {
   await expect(ask(request({ signal: stop.signal, onText: () => stop.abort() }))).rejects.toThrow('aborted');
   await expect.poll(() => model.aborted).toBe(1);
 });
+
+test("a refused key is told in the provider's words, without any part of the key", async () => {
+  model.script({ status: 401, error: 'Incorrect API key provided: test-****-123. It was revoked.' });
+  await expect(ask()).rejects.toThrow('rejected the API key (Incorrect API key provided: *** It was revoked).');
+});
+
+test("a provider's words are masked before they are cut", async () => {
+  const secret = 'hunter2-'.repeat(8);
+  model.script({ status: 400, error: `${'x'.repeat(270)} ${secret}` });
+  const asked = { ...request(), mask: (text) => text.replaceAll(secret, '[secret]') };
+  await expect(ask(asked)).rejects.toThrow('x [secret])');
+});

@@ -1,5 +1,7 @@
 // What Skein depends on outside itself.
+import { maskingModels } from '../../agent/masked-request.ts';
 import { isSetUp, variablesIn } from '../../app/adapters.ts';
+import { secretsOf } from '../../app/assemble.ts';
 import { PLATFORMS, USUAL_VARIABLES } from '../../app/platforms.ts';
 import type { Platform } from '../../chat/port.ts';
 import { readHttp } from '../../config/environment.ts';
@@ -16,19 +18,23 @@ import { attempt, failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
 
-export async function checkPlatforms({ env, recipes, groups }: Config): Promise<Result[]> {
-  const needsEmail = () =>
+/** Its tokens, and the rights that it has been given. */
+export async function checkApp(platform: Platform, { env, recipes, groups }: Config): Promise<Result[]> {
+  const needsEmail =
     toolGroupsIn(groups).some(([, one]) => readsAddresses(one)) || openLibrary(recipes).list().some(needingEmail);
+  const findings = await platform.doctor.check(variablesIn(env), needsEmail);
+  return findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject)));
+}
+
+export async function checkPlatforms(config: Config): Promise<Result[]> {
+  const { env } = config;
 
   async function check(platform: Platform): Promise<Result[]> {
     if (!isSetUp(platform, env)) return [];
-    const findings = await platform.doctor.check(variablesIn(env), needsEmail());
-    // Where the platform does not name its socket, the findings say why.
+    const results = await checkApp(platform, config);
+    // Where the platform does not name its socket, the results say why.
     const socket = await platform.doctor.socketAddress(variablesIn(env)).catch(() => undefined);
-    return [
-      ...findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject))),
-      ...(socket ? await checkSocketHost(platform.title, socket) : []),
-    ];
+    return [...results, ...(socket ? await checkSocketHost(platform.title, socket) : [])];
   }
   const http = await attempt('HTTP server', () => {
     readHttp(env);
@@ -40,8 +46,9 @@ export async function checkPlatforms({ env, recipes, groups }: Config): Promise<
   return [...http, ...(platforms.flat().length > 0 ? platforms.flat() : none)];
 }
 
-export async function checkModels({ env, model, fallback_model, limits }: Config): Promise<Result[]> {
-  const models = createModels(env, { attempts: 2, maxWaitMs: 2000 });
+export async function checkModels(config: Config): Promise<Result[]> {
+  const { env, model, fallback_model, limits } = config;
+  const models = maskingModels(createModels(env, { attempts: 2, maxWaitMs: 2000 }), secretsOf(config));
   if (!model) return warning('model', `${models.missingSetup(model)} Until then, only recipes made of steps run.`);
   const checks = [checkModel(models, 'model', model, limits.context_tokens)];
   if (fallback_model) checks.push(checkModel(models, 'fallback model', fallback_model, limits.context_tokens));

@@ -46,7 +46,8 @@ export async function checkModelsLive(config: Config, signal: AbortSignal): Prom
 
 async function callTool({ word, say }: Conversation): Promise<void> {
   const events = await say("Use your tool to get today's code word, and tell it to me.");
-  if (callsIn(events).length === 0) throw new Error(`it called no tool. ${quote(textIn(events))}`);
+  if (callsIn(events).length === 0)
+    throw new Error(`it called no tool. ${quote(textIn(events))} Choose a model that can call tools.`);
   if (!textIn(events).includes(word)) throw new Error(`its answer lacks the tool's result. ${quote(textIn(events))}`);
 }
 
