@@ -169,13 +169,18 @@ test.each(Object.entries(RUNS))('%s', async (title, feature) => {
   check(`${title}: ${sizes.usual} and ${sizes.large}, in ms`, rows);
 });
 
+/** Each list names a recipe or a tool of the set-up. */
+const NAMES_ONE = /task[-_]\d|ops__/;
+
 const privately =
   (text, user) =>
   async ({ t }) => {
     const seen = t.fake.ephemerals.length;
     await t.slash(text, { user });
-    await eventually(() => t.fake.ephemerals.length > seen);
-    return t.fake.ephemerals.at(-1).shown;
+    // Discord is first told only that the command has arrived.
+    const answer = () => t.fake.ephemerals.slice(seen).find(({ shown }) => NAMES_ONE.test(shown));
+    await eventually(answer);
+    return answer().shown;
   };
 
 const printed =
@@ -183,7 +188,6 @@ const printed =
   async ({ cli }) =>
     (await cli(...args)).stdout;
 
-/** Each gives a text that names a recipe or a tool of the set-up. */
 const LISTS = {
   Slack: {
     '/skein runs': privately('runs', 'sre1'),
@@ -220,7 +224,7 @@ test('lists', async () => {
       for (let n = 0; n < size; n++) await bot.post({ recipe: `task-${n}`, values: { service: words(10) } });
       await eventually(() => bot.t.fake.messages.filter(({ buttons }) => buttons.includes('Approve')).length === size);
       for (const [list, ask] of Object.entries(lists)) {
-        const ms = await medianOf(() => timed(async () => expect(await ask(bot)).toMatch(/task[-_]\d|ops__/)));
+        const ms = await medianOf(() => timed(async () => expect(await ask(bot)).toMatch(NAMES_ONE)));
         rows[list] = { ...rows[list], [name]: ms };
       }
       await bot.t.bot.kill();
