@@ -1,6 +1,6 @@
 // A shell that outlives Skein just long enough to kill what Skein had started, however Skein dies.
 import { spawn } from 'node:child_process';
-import type { Writable } from 'node:stream';
+import type { Socket } from 'node:net';
 import { MARK_VARIABLE } from './process-table.ts';
 
 /**
@@ -21,8 +21,12 @@ const SCRIPT = `
     done
   done`;
 
+/** Starting the shell takes as long as starting a command, so the commands of a loop share one. */
+const IDLE_MS = 500;
+
 const leaders = new Map<string, number | undefined>();
-let reaper: Writable | undefined;
+let reaper: Socket | undefined;
+let idle: NodeJS.Timeout | undefined;
 
 /** Has the processes that bear `mark` killed if Skein dies before `release`. Call it before the first of them starts. */
 export function reapOnDeath(mark: string): { setLeader(leader: number): void; release(): void } {
@@ -41,14 +45,20 @@ export function reapOnDeath(mark: string): { setLeader(leader: number): void; re
 }
 
 function tellReaper(): void {
-  if (!reaper) {
-    const shell = spawn('/bin/sh', ['-c', SCRIPT], { detached: true, env: {}, stdio: ['pipe', 'ignore', 'ignore'] });
-    // Without a shell there is no reaper, and groups still end on every orderly path.
-    shell.on('error', () => {}).unref();
-    reaper = shell.stdin.on('error', () => {});
-  }
+  clearTimeout(idle);
+  reaper ??= startReaper();
   reaper.write(`${[...leaders].map(([mark, leader = '']) => `${leader}:${mark}`).join(' ')}\n`);
-  if (leaders.size > 0) return;
-  reaper.end();
+  if (leaders.size === 0) idle = setTimeout(stopReaper, IDLE_MS).unref();
+}
+
+function startReaper(): Socket {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT], { detached: true, env: {}, stdio: ['pipe', 'ignore', 'ignore'] });
+  // Without a shell there is no reaper, and groups still end on every orderly path.
+  shell.on('error', () => {}).unref();
+  return (shell.stdin as Socket).on('error', () => {}).unref();
+}
+
+function stopReaper(): void {
+  reaper?.end();
   reaper = undefined;
 }
