@@ -72,7 +72,7 @@ const isInDoubt = (state: State, run: Run, hasSucceeded: boolean): boolean =>
 /** Whether a write of this run itself may have taken effect unseen. */
 export function hasUnknownWrite(state: State, { requestSeq = 0 }: Run): boolean {
   const { execution } = mainAgent(state);
-  if (changedSteps(execution).some(({ step }) => isUnsettled(step))) return true;
+  if (execution.hasRepeated && changedSteps(execution).some(({ step }) => isUnsettled(step))) return true;
   return Boolean(unknownWrite(execution)) || state.unknownWrites.some(({ seq }) => seq > requestSeq);
 }
 

@@ -84,6 +84,8 @@ export interface Execution extends Frame {
   steps: StepState[];
   /** The steps that have sent a write or have an undo, in the order that their calls ended. */
   changes: StepAddress[];
+  /** Whether any step has been `repeated`, so that a long loop need not be searched for one after each event. */
+  hasRepeated?: boolean;
   /** When its first write was sent, by it or a subagent. */
   firstWriteAt?: number;
   /** The groups that its cards have asked. */

@@ -45,6 +45,7 @@ export function callStep(state: State, agent: Agent, event: EventOf<'step_called
   addCall(state, { ...newCall(state, agent, event.call), kind: 'step', ...made });
   // Someone has said that this write is to be made again.
   if (step.resolved) state.unknownWrites = state.unknownWrites.filter(({ call }) => call !== step.call?.id);
+  if (step.resolved) agent.execution.hasRepeated = true;
   Object.assign(step, { status: 'calling', resolved: undefined, repeated: step.repeated || Boolean(step.resolved) });
 }
 
