@@ -25,7 +25,15 @@ import { maskingWarnings } from '../config/secret-names.ts';
 import { createSecrets, type Secrets } from '../config/secrets.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
-import { openLibrary, type Recipe, recipesWithin, resolveRecipe, toolTemplates, withEmail } from '../recipes/index.ts';
+import {
+  type Library,
+  openLibrary,
+  type Recipe,
+  recipesWithin,
+  resolveRecipe,
+  toolTemplates,
+  withEmail,
+} from '../recipes/index.ts';
 import { createRuntime, type Runtime } from '../runtime/index.ts';
 import type { OnStored } from '../runtime/open-session.ts';
 import type { AuditRecord } from '../session/audit.ts';
@@ -59,10 +67,13 @@ export interface App extends ApiContext {
 }
 
 /** For a command that only reads stored data. */
-export function secretsOf(config: Config): Secrets {
+export const secretsOf = (config: Config): Secrets => secretsAndLibrary(config).secrets;
+
+export function secretsAndLibrary(config: Config): { secrets: Secrets; library: Library } {
   const secrets = configuredSecrets(config);
-  openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe)).names();
-  return secrets;
+  const library = openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe));
+  library.names();
+  return { secrets, library };
 }
 
 function learnRecipe(secrets: Secrets, recipe: Recipe): void {

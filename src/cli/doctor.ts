@@ -5,7 +5,7 @@ import { checkFiles } from './doctor/files.ts';
 import { checkGroups } from './doctor/groups.ts';
 import { checkNetwork } from './doctor/network.ts';
 import { checkRecipes } from './doctor/recipes.ts';
-import { printReport, type Report } from './doctor/report.ts';
+import { printReport, type Report, type SetUp } from './doctor/report.ts';
 import { attempt, failure, ok, type Result, warning } from './doctor/result.ts';
 import { checkDatabase, checkModels, checkPlatforms, checkSandbox } from './doctor/services.ts';
 import { checkSkills } from './doctor/skills.ts';
@@ -13,24 +13,25 @@ import { checkSteps } from './doctor/steps.ts';
 import { checkTriggers } from './doctor/triggers.ts';
 
 export const doctor = (): Promise<number> =>
-  printReport(async (config, report) => {
-    await examine(config, report);
-    report(checkFiles(config));
+  printReport(async (setUp, report) => {
+    await examine(setUp, report);
+    report(checkFiles(setUp.config));
   });
 
-async function examine(config: Config, report: Report): Promise<void> {
+async function examine(setUp: SetUp, report: Report): Promise<void> {
+  const { config } = setUp;
   report(ok('configuration'));
   report(await attempt('network', () => checkNetwork(config.env)));
   // Started together, since each may wait for a network, and printed in a fixed order.
   const database = attempt('database', () => checkDatabase(config));
   const checks = [
-    attempt('platforms', () => checkPlatforms(config)),
-    attempt('model', () => checkModels(config)),
+    attempt('platforms', () => checkPlatforms(setUp)),
+    attempt('model', () => checkModels(setUp)),
     database,
     attempt('sandbox', () => checkSandbox(config)),
-    attempt('recipes', () => checkRecipes(config)),
+    attempt('recipes', () => checkRecipes(setUp)),
     attempt('skills', () => checkSkills(config)),
-    attempt('triggers', () => checkTriggers(config)),
+    attempt('triggers', () => checkTriggers(setUp)),
   ];
   for (const check of checks) report(await check);
 

@@ -9,10 +9,9 @@ import { InputError, messageOf } from '../config/errors.ts';
 import { VERSION } from '../config/files.ts';
 import { listedIn } from '../config/groups.ts';
 import { platformOf } from '../config/ids.ts';
-import type { Config } from '../config/load.ts';
 import { checkFiles } from './doctor/files.ts';
 import { checkNetwork } from './doctor/network.ts';
-import { printReport, type Report } from './doctor/report.ts';
+import { printReport, type Report, type SetUp } from './doctor/report.ts';
 import { attempt, failure, ok, type Result } from './doctor/result.ts';
 import { checkApp } from './doctor/services.ts';
 import { signalled } from './exit.ts';
@@ -31,12 +30,13 @@ export async function live({ live: channel, wait = '2m' }: { live: string; wait?
   const interrupt = new AbortController();
   void signalled().then(() => interrupt.abort());
 
-  return printReport(async (config, report) => {
+  return printReport(async (setUp, report) => {
+    const { config } = setUp;
     report(ok('versions', `Skein ${VERSION}, Node ${process.version}`));
     report(await attempt('network', () => checkNetwork(config.env)));
     // The model is asked while a person finds the card.
     const models = attempt('model', () => checkModelsLive(config, interrupt.signal));
-    await checkPlatform(config, channel, waitMs, interrupt.signal, report).catch((error) =>
+    await checkPlatform(setUp, channel, waitMs, interrupt.signal, report).catch((error) =>
       report(failure(platformOf(channel), error)),
     );
     report(await models);
@@ -45,7 +45,8 @@ export async function live({ live: channel, wait = '2m' }: { live: string; wait?
   });
 }
 
-async function checkPlatform(config: Config, channel: string, waitMs: number, signal: AbortSignal, report: Report) {
+async function checkPlatform(setUp: SetUp, channel: string, waitMs: number, signal: AbortSignal, report: Report) {
+  const { config } = setUp;
   const platform = platformOf(channel);
   const platforms = PLATFORMS.filter((one) => nameOfPlatform(one) === platform);
   const [adapter] = await loadAdapters(config.env, platforms);
@@ -59,7 +60,7 @@ async function checkPlatform(config: Config, channel: string, waitMs: number, si
   try {
     if (!(await visit.probe('connect', () => connect(visit)))) return;
     // No probe would miss the rights to hear mentions and commands.
-    for (const one of platforms) report(problemsIn(await attempt(one.title, () => checkApp(one, config))));
+    for (const one of platforms) report(problemsIn(await attempt(one.title, () => checkApp(one, setUp))));
     const place = await openThread(visit, channel.slice(platform.length + 1));
     if (!place) return;
     await checkPosting(visit, place);

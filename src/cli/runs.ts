@@ -1,7 +1,7 @@
 import { secretsOf } from '../app/assemble.ts';
 import { loadConfig } from '../app/config.ts';
 import { type RunView, standingOf, viewOf } from '../chat/runs.ts';
-import { listEarlierRuns } from '../runtime/run-list.ts';
+import { hasUnlistedRuns, listEarlierRuns } from '../runtime/run-list.ts';
 import { openDatabase } from '../store/open.ts';
 import { listRuns } from '../store/runs.ts';
 import { visible } from './audit-formats.ts';
@@ -29,7 +29,8 @@ export async function runs({ open, recipe, user, since, json }: Options): Promis
   const config = loadConfig();
   const database = await openDatabase(config);
   try {
-    await listEarlierRuns({ database, secrets: secretsOf(config) });
+    // Learning the secrets loads every recipe.
+    if (await hasUnlistedRuns(database.db)) await listEarlierRuns({ database, secrets: secretsOf(config) });
     const found = await listRuns(database.db, filter);
     const line = (view: RunView) => `${json ? JSON.stringify(view) : visible(inWords(view))}\n`;
     for (let start = 0; start < found.length; start += LINES_AT_ONCE) {

@@ -3,7 +3,7 @@
 import type { Secrets } from '../config/secrets.ts';
 import type { Event } from '../session/events.ts';
 import type { State } from '../session/state.ts';
-import type { Database } from '../store/database.ts';
+import type { Database, Db } from '../store/database.ts';
 import { applyRunChanges, type RunChange } from '../store/runs.ts';
 import { type Lease, readState, readThread, whileHeld } from '../store/threads.ts';
 import type { Persist } from './persist.ts';
@@ -70,11 +70,15 @@ const masked = ({ maskData }: Secrets, changes: RunChange[]): RunChange[] =>
 const CURSOR = 'runs listed up to';
 const THREADS_AT_ONCE = 100;
 
+const cursorIn = (db: Db) => db.selectFrom('kv').select('value').where('key', '=', CURSOR).executeTakeFirst();
+
+export const hasUnlistedRuns = async (db: Db): Promise<boolean> => Boolean(await cursorIn(db));
+
 /** Lists the runs of threads that were stored before there was a table of them. It goes on where it was cut short. */
 export async function listEarlierRuns({ database, secrets }: RunListDeps, signal?: AbortSignal): Promise<void> {
   const { db, write } = database;
   while (!signal?.aborted) {
-    const cursor = await db.selectFrom('kv').select('value').where('key', '=', CURSOR).executeTakeFirst();
+    const cursor = await cursorIn(db);
     if (!cursor) return;
     const query = db.selectFrom('threads').select('id').where('id', '>', cursor.value);
     const batch = await query.orderBy('id').limit(THREADS_AT_ONCE).execute();

@@ -4,12 +4,12 @@ import { missingForExtension, missingForRecipe } from '../../app/prerequisites.t
 import { refusedExtensions } from '../../app/refused-extensions.ts';
 import { PACKAGE_ROOT } from '../../config/files.ts';
 import type { Config } from '../../config/load.ts';
-import { needsSecretKey, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { needsSecretKey, type Recipe } from '../../recipes/index.ts';
 import { secretKeyProblem } from '../../store/secret-key.ts';
+import type { SetUp } from './report.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
-export async function checkRecipes(config: Config): Promise<Result[]> {
-  const library = openLibrary(config.recipes);
+export async function checkRecipes({ config, library }: SetUp): Promise<Result[]> {
   const enabled = Object.values(config.extensions).filter((one) => one.enabled);
   const told = (await Promise.all(enabled.map((one) => missingForExtension(config, one)))).flat();
   const loaded = await Promise.all(library.list().map((recipe) => checkRecipe(config, recipe, told)));

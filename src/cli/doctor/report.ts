@@ -1,17 +1,25 @@
 import { literal } from '../../../adapters/terminal/screen.ts';
-import { secretsOf } from '../../app/assemble.ts';
+import { secretsAndLibrary } from '../../app/assemble.ts';
 import { loadConfig } from '../../app/config.ts';
 import type { Config } from '../../config/load.ts';
-import { createSecrets } from '../../config/secrets.ts';
+import { createSecrets, type Secrets } from '../../config/secrets.ts';
+import type { Library } from '../../recipes/index.ts';
 import { EXIT } from '../exit.ts';
 import { failure, type Result } from './result.ts';
 
 export type Report = (results: Result[]) => void;
 
+/** What the checks share, so that each recipe is loaded once. */
+export interface SetUp {
+  config: Config;
+  secrets: Secrets;
+  library: Library;
+}
+
 const LABELS = { ok: 'ok  ', warning: 'warn', failure: 'FAIL' };
 
 /** Loads the configuration, prints what `examine` reports with secrets masked, and resolves with the exit code. */
-export async function printReport(examine: (config: Config, report: Report) => Promise<void>): Promise<number> {
+export async function printReport(examine: (setUp: SetUp, report: Report) => Promise<void>): Promise<number> {
   let secrets = createSecrets(process.env);
   let failures = 0;
 
@@ -26,8 +34,9 @@ export async function printReport(examine: (config: Config, report: Report) => P
 
   const config = readConfig(report);
   if (config) {
-    secrets = secretsOf(config);
-    await examine(config, report);
+    const setUp = { config, ...secretsAndLibrary(config) };
+    secrets = setUp.secrets;
+    await examine(setUp, report);
   }
   console.log(failures === 0 ? '\nNo check failed.' : `\n${failures} ${failures === 1 ? 'check' : 'checks'} failed.`);
   return failures === 0 ? EXIT.done : EXIT.failed;

@@ -1,7 +1,6 @@
 // What Skein depends on outside itself.
 import { maskingModels } from '../../agent/masked-request.ts';
 import { isSetUp, variablesIn } from '../../app/adapters.ts';
-import { secretsOf } from '../../app/assemble.ts';
 import { PLATFORMS, USUAL_VARIABLES } from '../../app/platforms.ts';
 import type { Platform } from '../../chat/port.ts';
 import { readHttp } from '../../config/environment.ts';
@@ -10,28 +9,28 @@ import { readsAddresses, toolGroupsIn } from '../../config/groups.ts';
 import type { Config } from '../../config/load.ts';
 import { findBubblewrap } from '../../extensions/builtin/sandbox.ts';
 import { createModels, type Models } from '../../models/index.ts';
-import { needingEmail, openLibrary } from '../../recipes/index.ts';
+import { needingEmail } from '../../recipes/index.ts';
 import { probe } from '../../store/health.ts';
 import { openDatabase } from '../../store/open.ts';
 import { checkSocketHost } from './network.ts';
+import type { SetUp } from './report.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
 
 const MODEL_TIMEOUT_S = 60;
 
 /** Its tokens, and the rights that it has been given. */
-export async function checkApp(platform: Platform, { env, recipes, groups }: Config): Promise<Result[]> {
-  const needsEmail =
-    toolGroupsIn(groups).some(([, one]) => readsAddresses(one)) || openLibrary(recipes).list().some(needingEmail);
+export async function checkApp(platform: Platform, { config: { env, groups }, library }: SetUp): Promise<Result[]> {
+  const needsEmail = toolGroupsIn(groups).some(([, one]) => readsAddresses(one)) || library.list().some(needingEmail);
   const findings = await platform.doctor.check(variablesIn(env), needsEmail);
   return findings.flatMap(({ subject, problem }) => (problem ? failure(subject, problem) : ok(subject)));
 }
 
-export async function checkPlatforms(config: Config): Promise<Result[]> {
-  const { env } = config;
+export async function checkPlatforms(setUp: SetUp): Promise<Result[]> {
+  const { env } = setUp.config;
 
   async function check(platform: Platform): Promise<Result[]> {
     if (!isSetUp(platform, env)) return [];
-    const results = await checkApp(platform, config);
+    const results = await checkApp(platform, setUp);
     // Where the platform does not name its socket, the results say why.
     const socket = await platform.doctor.socketAddress(variablesIn(env)).catch(() => undefined);
     return [...results, ...(socket ? await checkSocketHost(platform.title, socket) : [])];
@@ -46,9 +45,9 @@ export async function checkPlatforms(config: Config): Promise<Result[]> {
   return [...http, ...(platforms.flat().length > 0 ? platforms.flat() : none)];
 }
 
-export async function checkModels(config: Config): Promise<Result[]> {
+export async function checkModels({ config, secrets }: SetUp): Promise<Result[]> {
   const { env, model, fallback_model, limits } = config;
-  const models = maskingModels(createModels(env, { attempts: 2, maxWaitMs: 2000 }), secretsOf(config));
+  const models = maskingModels(createModels(env, { attempts: 2, maxWaitMs: 2000 }), secrets);
   if (!model) return warning('model', `${models.missingSetup(model)} Until then, only recipes made of steps run.`);
   const checks = [checkModel(models, 'model', model, limits.context_tokens)];
   if (fallback_model) checks.push(checkModel(models, 'fallback model', fallback_model, limits.context_tokens));

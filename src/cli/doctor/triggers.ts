@@ -5,13 +5,14 @@ import type { Platform } from '../../chat/port.ts';
 import { platformOf } from '../../config/ids.ts';
 import type { Config } from '../../config/load.ts';
 import type { Schedule, Webhook } from '../../config/triggers.ts';
-import { checkValues, needingEmail, openLibrary, type Recipe } from '../../recipes/index.ts';
+import { checkValues, needingEmail, type Recipe } from '../../recipes/index.ts';
 import { parameterNamed } from '../../recipes/parameter.ts';
 import { validateWebhook } from '../../triggers/webhooks.ts';
+import type { SetUp } from './report.ts';
 import { attempt, failure, ok, type Result, warning } from './result.ts';
 
-export async function checkTriggers(config: Config): Promise<Result[]> {
-  const recipes = openLibrary(config.recipes).list();
+export async function checkTriggers({ config, library }: SetUp): Promise<Result[]> {
+  const recipes = library.list();
   const check = (kind: 'schedule' | 'webhook', name: string, trigger: Schedule | Webhook) =>
     attempt(`${kind} ${name}`, async () => {
       const subject = `${kind} ${name}`;

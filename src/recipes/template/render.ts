@@ -99,14 +99,14 @@ function withinSize<T>(value: T): T {
   return value;
 }
 
-const cache = new Map<string, { template: nunjucks.Template; names: Names }>();
+const cache = new Map<string, { template: nunjucks.Template; names: Names; isOneExpression: boolean }>();
 
 function compile(source: string) {
   const cached = cache.get(source);
   if (cached) return cached;
   try {
     const { root, names } = rewrite(parse(toNunjucks(source)));
-    const compiled = { template: toTemplate(root, environment), names };
+    const compiled = { template: toTemplate(root, environment), names, isOneExpression: isOneExpression(source) };
     if (cache.size >= MAX_CACHED) cache.clear();
     cache.set(source, compiled);
     return compiled;
@@ -121,11 +121,13 @@ function compile(source: string) {
 /** Throws an InputError when the template is not valid. */
 export const namesIn = (source: string): Names => compile(source).names;
 
+const HAS_TAG = /\{[{%#]/;
+
 /** A few names and their fields, and nothing that computes. Such a template takes linear time, and a time limit starts a thread. */
 const ONLY_PRINTS = /^(?:[^{]*\{\{\s*[\w.]+\s*\}\}){1,4}[^{]*$/;
 
 export function render(source: string, context: TemplateContext, print: Printer = printed): string {
-  if (!/\{[{%#]/.test(source)) return source;
+  if (!HAS_TAG.test(source)) return source;
   const { template } = compile(source);
   const fill = () => withinSize(template.render({ ...context, $print: print, $loops: { iterations: 0 } }));
   try {
@@ -150,7 +152,7 @@ export function evaluateAsWritten(
   context: TemplateContext,
   change = (number: WrittenNumber): unknown => number,
 ): unknown {
-  if (!isOneExpression(source)) return render(source, context);
+  if (!HAS_TAG.test(source) || !compile(source).isOneExpression) return render(source, context);
   let result: unknown;
   render(source, context, (value) => {
     result = mapWrittenNumbers(value, change);
