@@ -8,17 +8,18 @@ import { messageOf } from '../config/errors.ts';
 import { decide } from '../policy/decide.ts';
 import { mapStrings } from '../recipes/index.ts';
 import { evaluate } from '../recipes/template/render.ts';
+import type { Retries } from '../session/call-events.ts';
 import { type Call, nameOf } from '../session/calls.ts';
 import type { Draft, Escalation, Outcome } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent } from '../session/state.ts';
 import { commandVariables } from './command-variables.ts';
 import type { MoveContext } from './context.ts';
-import { type OperatorCall, prepareOperatorCall } from './operator-tools.ts';
+import { NotConnected, type OperatorCall, prepareOperatorCall } from './operator-tools.ts';
 import { mayMove } from './runbooks/holds.ts';
 
 const MAX_REASON_CHARS = 300;
-/** Between look-ups that fail. A pager is often down in the very incident that needs its people. */
+/** Between look-ups that fail, and between pages that do not arrive. A pager is often down in the very incident that needs its people. */
 const RETRY_MINUTES = [1, 1, 3, 5, 10, 20, 20];
 
 type Page = Extract<Escalation, { tool: string }>;
@@ -40,8 +41,14 @@ function recordIfDue(context: MoveContext, call: Call, key: string, draft: Draft
   });
 }
 
+function retriesOf({ clock }: MoveContext, call: Call, key: string, hasFailed: boolean): Retries {
+  const tries = call.escalationTries?.[key]?.length ?? 0;
+  const minutes = hasFailed ? RETRY_MINUTES[tries] : undefined;
+  return { againAt: minutes && clock.now() + minutes * 60_000, isRetry: tries > 0 || undefined };
+}
+
 async function tell(context: MoveContext, call: Call, key: string, { to, afterMs }: Exclude<Escalation, Page>) {
-  const { directory, session, signal, clock } = context;
+  const { directory, session, signal } = context;
   const { ids, problems } = await untilAborted(
     directory.peopleIn(to, session.thread.platform, { fresh: true, unfold: true }),
     signal,
@@ -49,8 +56,7 @@ async function tell(context: MoveContext, call: Call, key: string, { to, afterMs
   const tries = call.escalationTries?.[key] ?? [];
   const known = [...tries.flat(), ...(call.approval?.votes.map(({ by }) => by.id) ?? [])];
   const told = ids.filter((id) => !known.includes(id));
-  const minutes = problems.length > 0 ? RETRY_MINUTES[tries.length] : undefined;
-  const retries = { againAt: minutes && clock.now() + minutes * 60_000, isRetry: tries.length > 0 || undefined };
+  const retries = retriesOf(context, call, key, problems.length > 0);
   const event = { call: call.id, key, afterMs, to, told, problem: problems[0], ...retries };
   await recordIfDue(context, call, key, { type: 'approval_escalated', ...event });
 }
@@ -58,9 +64,9 @@ async function tell(context: MoveContext, call: Call, key: string, { to, afterMs
 async function page(context: MoveContext, call: Call, key: string, step: Page) {
   const { session, signal, secrets } = context;
   const about = { call: call.id, key, tool: step.tool };
-  async function finished(outcome: Outcome, text: string): Promise<Draft> {
+  async function finished(outcome: Outcome, text: string, isUnreachable = false): Promise<Draft> {
     const reason = outcome === 'ok' ? undefined : clip(await secrets.maskLong(text), MAX_REASON_CHARS);
-    return { type: 'page_finished', ...about, outcome, reason };
+    return { type: 'page_finished', ...about, outcome, reason, ...retriesOf(context, call, key, isUnreachable) };
   }
   if (call.escalations?.[key] === 'started')
     return void (await session.append([await finished('unknown', 'Skein stopped while it was running.')]));
@@ -69,12 +75,13 @@ async function page(context: MoveContext, call: Call, key: string, step: Page) {
   try {
     prepared = await untilAborted(preparePage(context, call, step), signal);
   } catch (error) {
-    return void (await recordIfDue(context, call, key, await finished('not_run', messageOf(error))));
+    const notRun = await finished('not_run', messageOf(error), error instanceof NotConnected);
+    return void (await recordIfDue(context, call, key, notRun));
   }
   const variables = commandVariables(session, `${call.id}-${key}`);
   if (!(await recordIfDue(context, call, key, { type: 'page_started', ...about, args: prepared.args }))) return;
-  const { outcome, text } = await prepared.send(`${call.id}-${key}`, signal, variables);
-  await session.append([await finished(outcome, text)]);
+  const { outcome, text, unreachable } = await prepared.send(`${call.id}-${key}`, signal, variables);
+  await session.append([await finished(unreachable ? 'not_run' : outcome, text, unreachable)]);
 }
 
 /** It skips the mode's approval. The rules hold for it, as they do for a call of the operator's own schedule. */

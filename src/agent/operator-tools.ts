@@ -9,6 +9,8 @@ import { sessionFolder } from './folder.ts';
 
 const SCOPE = 'operator';
 
+export class NotConnected extends Error {}
+
 export interface OperatorCall {
   tool: Tool;
   args: Args;
@@ -32,7 +34,7 @@ export async function prepareOperatorCall(
   const scope = { id: SCOPE, channel: SCOPE, private: true, folder: sessionFolder(config, SCOPE) };
   const table = await extensions.open([{ ...extension, available_tools: [] }], scope);
   const [{ key, error } = {}] = table.extensions;
-  if (error) throw new Error(`${key} is not connected: ${error}`);
+  if (error) throw new NotConnected(`${key} is not connected: ${error}`);
   const tool = table.resolve(name);
   if ('error' in tool) throw new Error(tool.error);
   if (tool.givesSecret) throw new Error(`The result of ${tool.name} is a secret.`);

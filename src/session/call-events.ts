@@ -25,6 +25,13 @@ import type {
   Where,
 } from './values.ts';
 
+/** Of an escalation that could not find its people, or reach its tool. */
+export interface Retries {
+  /** When it is tried again. */
+  againAt?: number;
+  isRetry?: boolean;
+}
+
 /** What every request for approval has. */
 interface Card {
   call: string;
@@ -110,13 +117,10 @@ export interface CallEvents {
     told: string[];
     /** Why some may be missing. */
     problem?: string;
-    /** When they are looked for again. */
-    againAt?: number;
-    isRetry?: boolean;
-  };
+  } & Retries;
   /** An escalation's tool is about to be called, for the card of `call`. */
   page_started: { call: string; key: string; tool: string; args: Args };
-  page_finished: { call: string; key: string; tool: string; outcome: Outcome; reason?: string };
+  page_finished: { call: string; key: string; tool: string; outcome: Outcome; reason?: string } & Retries;
   call_edited: { call: string; by: Person; args: Args };
   question_asked: { call: string; question: Question };
   question_withdrawn: { call: string; index: number };

@@ -23,7 +23,8 @@ export function foldEscalation(state: State, event: EventOf<'approval_escalated'
   if (!call) return;
   const { key } = event;
   call.escalations = { ...call.escalations, [key]: event.type === 'page_started' ? 'started' : 'done' };
-  if (event.type !== 'approval_escalated' || event.againAt === undefined) return;
+  if (event.type === 'page_started' || event.againAt === undefined) return;
   call.escalations[key] = event.againAt;
-  call.escalationTries = { ...call.escalationTries, [key]: [...(call.escalationTries?.[key] ?? []), event.told] };
+  const told = event.type === 'approval_escalated' ? event.told : [];
+  call.escalationTries = { ...call.escalationTries, [key]: [...(call.escalationTries?.[key] ?? []), told] };
 }

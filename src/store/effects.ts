@@ -34,6 +34,7 @@ export async function applyEffects(db: Db, thread: string, event: Event, run: Ru
     case 'approval_pending':
       return setTimers(db, thread, escalationTimes(event));
     case 'approval_escalated':
+    case 'page_finished':
       return setTimers(db, thread, [event.againAt]);
     case 'block_started':
       return setTimers(db, thread, [event.window?.from, event.window?.until]);

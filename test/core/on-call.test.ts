@@ -4,7 +4,8 @@ import { HOUR, MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { deferred, stepsOf } from '../support/scenario.ts';
-import { say } from '../support/servers/ops.ts';
+import { listen } from '../support/servers/index.ts';
+import { say, startOps } from '../support/servers/ops.ts';
 
 const ONCALL = { tool: 'ops__shift', args: { schedule: 'primary' }, members: 'data.users', also: ['slack:UOPS'] };
 const RECIPES = { job: { steps: stepsOf('job') } };
@@ -284,6 +285,27 @@ describe('escalate', () => {
     await t.skip(5 * MINUTE);
     expect(t.told()).toEqual(['ops']);
     await thread.shown('The group oncall could not be looked up');
+  });
+
+  test.each([
+    ['an MCP server', (pager) => pager.extension],
+    ['an HTTP tool', (pager) => ({ type: 'custom', tools: { page: { http: { method: 'POST', url: pager.url } } } })],
+  ])('a page to %s that is away is sent once it is back', async (_, extensionOf) => {
+    const [server, requests] = [await startOps(), await listen((_request, response) => response.end('paged'))];
+    server.tools.page = { run: () => say('paged') };
+    const extensions = { pager: { ...extensionOf({ ...server, url: requests.url }), enabled: false } };
+    const t = await start({ by: 'leads', escalate: { after: '5m', tool: 'pager__page' } }, { extensions });
+    const thread = await t.ask('run job');
+    await Promise.all([server.stop(), requests.stop()]);
+    for (const minutes of [5, 1]) await t.skip(minutes * MINUTE);
+    expect(thread.texts().filter((text) => text.includes('pager__page'))).toEqual([
+      expect.stringMatching(/was not called.*Skein keeps trying/s),
+    ]);
+    await Promise.all([server.start(), requests.start()]);
+    await t.restart();
+    for (const minutes of [1, 60]) await t.skip(minutes * MINUTE);
+    await thread.shown('was called.');
+    expect(server.calls.length + requests.requests.length).toBe(1);
   });
 
   test('a page that a crash cuts short is not sent again, and holds up no vote', async () => {

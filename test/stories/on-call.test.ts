@@ -6,7 +6,7 @@ test.each(batches)(
   'only the on-call approve, and nobody is woken twice: stories $first to $last',
   { timeout: 300_000 },
   async (batch) => {
-    const happened = (await playBatch(batch, play, 1)).map(({ kind }) => kind);
+    const happened = (await playBatch(batch, play, 2)).map(({ kind }) => kind);
 
     // A gate that let nothing through would satisfy much of the oracle too.
     if (!isUsualBatch(batch)) return;

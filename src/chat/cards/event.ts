@@ -147,10 +147,12 @@ export function eventCard(event: Event, state: State, run: Run | undefined, cont
     case 'approval_reminded':
       return say(call?.kind === 'plan' ? 'The plan' : tool, ' expires soon, and still waits for', ...waitedFor());
     case 'page_finished':
+      if (event.isRetry && event.againAt) return undefined;
       return say(
         'To escalate the approval, ',
         { code: event.tool },
         ` ${PAGED[event.outcome] ?? 'was not called.'} ${event.reason ?? ''}`.trimEnd(),
+        event.againAt ? ' Skein keeps trying while the card waits.' : '',
       );
     case 'vote_cast': {
       const { by, breakGlass } = event.vote;

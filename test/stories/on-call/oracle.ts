@@ -58,7 +58,8 @@ export function idleObjections(world) {
       pages > Number(Boolean(isToBePaged)) && `it was paged ${pages} times`,
       isToBePaged &&
         pages === 0 &&
-        !(wasCut && thread.text().includes('may not have got through')) &&
+        !((wasCut || world.pagingWasAway) && thread.text().includes('may not have got through')) &&
+        !(world.pagingWasAway && thread.text().includes('Skein keeps trying')) &&
         'it was not paged',
       /Skein (failed|hit an error|got stuck)/.test(thread.text()) && thread.text(),
     ];

@@ -17,14 +17,14 @@ const MOVES = 20;
 const ROTA = PEOPLE.filter((name) => name !== ALSO);
 const idOf = (name) => `slack:U${name.toUpperCase()}`;
 
-function filesOf({ count, leadsApprove }, ops) {
+function filesOf({ count, leadsApprove }, ops, paging) {
   const recipe = (tool, shape = (step) => step) => ({
     ...{ title: tool, description: tool, parameters: [{ key: 'id', input_type: 'string', requirement: 'required' }] },
     steps: [shape({ tool: `ops__${tool}`, args: { id: '{{ id }}', canary: 50 } })],
   });
   const escalate = [
     { after: '5m', to: 'oncall' },
-    { after: '15m', tool: 'ops__page', args: { link: '{{ link }}' } },
+    { after: '15m', tool: 'paging__page', args: { link: '{{ link }}' } },
   ];
   return {
     'recipes/deploy.yaml': recipe('deploy'),
@@ -33,7 +33,7 @@ function filesOf({ count, leadsApprove }, ops) {
     'skein.yaml': {
       recipes: ['recipes'],
       mode: 'auto',
-      extensions: { ops: ops.extension },
+      extensions: { ops: ops.extension, paging: { ...paging.extension, enabled: false } },
       aliases: Object.fromEntries(ROTA.map((name) => [name, idOf(name)])),
       groups: { oncall: { tool: 'ops__shift', members: 'data.users', also: idOf(ALSO) }, leads: idOf(LEAD) },
       rules: [
@@ -44,7 +44,7 @@ function filesOf({ count, leadsApprove }, ops) {
   };
 }
 
-export async function play(seed, { servers: [ops], model }) {
+export async function play(seed, { servers: [ops, paging], model }) {
   const random = createRandom(seed);
   const memory = createMemoryChat();
   // The link is what says which request a message is about.
@@ -55,12 +55,14 @@ export async function play(seed, { servers: [ops], model }) {
     ...terms,
     shift: ['sre1'],
     pagerFails: false,
+    pagingIsAway: false,
+    pagingWasAway: false,
     requests: [],
     history: [],
     now: () => story.t.clock.now(),
   };
-  const story = { random, world, pauses: createPauses(), told: [JSON.stringify(terms)], objections: [] };
-  const { dir } = folderWith(filesOf(world, ops));
+  const story = { random, world, paging, pauses: createPauses(), told: [JSON.stringify(terms)], objections: [] };
+  const { dir } = folderWith(filesOf(world, ops, paging));
   watch(story, ops, chat.fake, createRandom(`${seed} names`));
   story.t = await runCore({ options: { dir, env: model.env } }, chat);
   async function played() {
@@ -77,14 +79,15 @@ export async function play(seed, { servers: [ops], model }) {
     story.objections.push(error.stack);
   } finally {
     await story.t.kill();
+    if (world.pagingIsAway) await paging.start();
     rmSync(dir, { recursive: true });
   }
   return story;
 }
 
-function watch({ world, pauses, told, objections }, ops, fake, names) {
+function watch({ world, paging, pauses, told, objections }, ops, fake, names) {
   const linkedIn = (text) => world.requests.find(({ thread }) => text.includes(thread.id));
-  ops.forgetSessions();
+  for (const server of [ops, paging]) server.forgetSessions();
   ops.tools.shift = {
     annotations: { readOnlyHint: true },
     async run() {
@@ -93,7 +96,7 @@ function watch({ world, pauses, told, objections }, ops, fake, names) {
       return world.pagerFails ? { ...say('It broke.'), isError: true } : say({ users });
     },
   };
-  ops.tools.page = {
+  paging.tools.page = {
     async run({ link }) {
       linkedIn(link).pages++;
       world.history.push({ kind: 'page' });
@@ -205,6 +208,11 @@ function moves(story) {
     when(true, world.pagerFails ? 4 : 2, () => {
       world.pagerFails = !world.pagerFails;
       return `the pager ${world.pagerFails ? 'fails' : 'works again'}`;
+    }),
+    when(true, world.pagingIsAway ? 4 : 1, async () => {
+      Object.assign(world, { pagingIsAway: !world.pagingIsAway, pagingWasAway: true });
+      await (world.pagingIsAway ? story.paging.stop() : story.paging.start());
+      return `the server that pages ${world.pagingIsAway ? 'goes away' : 'is back'}`;
     }),
     when(open.length > 0, 6, () => pass(random.pick([3, 6, 12, 20]))),
     when(true, 1, () => t.restart().then(() => 'Skein is restarted')),
