@@ -31,7 +31,7 @@ const WORDS: Record<Ending, string> = {
   stopped: 'It was stopped.',
 };
 
-export const UNKNOWN_OUTCOME =
+const UNKNOWN_OUTCOME =
   'The outcome is unknown: a write was sent, and no result came. It may or may not have taken effect. Check before you try it again.';
 
 /** Masked as it is for a model. A long one loses its middle. */

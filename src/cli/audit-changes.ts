@@ -1,12 +1,9 @@
 // Joins the audit's records into one row for each write that was sent.
-import { IDS } from '../app/config.ts';
-import { type AuditRecord, approverIds, auditRecord } from '../session/audit.ts';
+import { type AuditRecord, approverIds } from '../session/audit.ts';
 import type { Args } from '../session/events.ts';
-import { fold } from '../session/fold.ts';
-import { newState } from '../session/state.ts';
 import { auditPages } from '../store/audit.ts';
 import type { Db } from '../store/database.ts';
-import { readEvents, readThread, toThread } from '../store/threads.ts';
+import { createAuditUpgrade } from './audit-upgrade.ts';
 
 export interface ChangeRow
   extends Pick<
@@ -43,15 +40,12 @@ export interface ChangeRow
   resolution?: string;
 }
 
-/** How format 1 permitted a call that changes nothing outside. */
-const HARMLESS = /^mode \w+: (read-only|it reaches nothing)/;
-
 /** From the start of the audit, since a vote can be days older than its call. */
 export async function readChanges(db: Db, isWanted: (time: string) => boolean): Promise<ChangeRow[]> {
   const open = new Map<string, AuditRecord[]>();
   const latest = new Map<string, ChangeRow>();
   const rows = new Set<ChangeRow>();
-  const restore = restorer(db);
+  const upgrade = createAuditUpgrade(db);
   for await (const page of auditPages(db, 0)) {
     for (const record of page.filter(({ call }) => call)) {
       const key = `${record.session} ${record.call}`;
@@ -59,9 +53,7 @@ export async function readChanges(db: Db, isWanted: (time: string) => boolean): 
       const row = latest.get(key);
       open.set(key, [...earlier, record]);
       if (record.event === 'call_started' && isWanted(record.time)) {
-        const known = [...earlier, record];
-        const isOlder = record.write !== false && record.kind === undefined;
-        const change = toRow(isOlder ? await restore(known) : known);
+        const change = toRow(await upgrade([...earlier, record]));
         if (change) rows.add(change);
         if (change) latest.set(key, change);
       }
@@ -75,12 +67,12 @@ export async function readChanges(db: Db, isWanted: (time: string) => boolean): 
   return [...rows];
 }
 
-/** `records` are those of one call, up to its start. Where it is not known whether a call wrote, it is listed. */
+/** `records` are those of one call, up to its start. */
 function toRow(records: AuditRecord[]): ChangeRow | undefined {
   const started = records.at(-1) as AuditRecord;
   const permitted = records.findLast(({ event }) => event === 'call_permitted');
   const { rule = '', ruleName, approvers: named = [], previewHash, previewText, args = started.args } = permitted ?? {};
-  if (!(started.write ?? !HARMLESS.test(rule))) return undefined;
+  if (!started.write) return undefined;
   const approvers = approverIds(rule);
   const glass = approvers.flatMap((id) => {
     const vote = records.findLast(({ event, actor }) => event === 'vote_cast' && actor === id);
@@ -110,30 +102,5 @@ function toRow(records: AuditRecord[]): ChangeRow | undefined {
     rule: approvers.length > 0 ? rule.slice(rule.indexOf(' under ') + ' under '.length) : rule,
     ...{ ruleName, args, previewHash, recipe, recipeHash, recipeCommit, brokenGlass: glass.join('; ') || undefined },
     ...{ outcome: 'unknown', channel, session, call, link, kind, previewText, token, onBehalfOf },
-  };
-}
-
-/** Adds to the records of earlier releases what their session's log still knows. Their arguments stay, as those were masked then. */
-function restorer(db: Db) {
-  let last: { session: string; records: Map<string, AuditRecord> } | undefined;
-  const keyOf = ({ event, call, time }: AuditRecord) => `${event} ${call} ${time}`;
-
-  async function replay(session: string) {
-    const row = await readThread(db, session);
-    const records = new Map<string, AuditRecord>();
-    const state = newState();
-    state.link = row?.thread ? IDS.threadLink(row.platform, row.channel, row.thread) : undefined;
-    for (const event of row ? await readEvents(db, session) : []) {
-      const record = row && auditRecord(event, state, toThread(row));
-      if (record) records.set(keyOf(record), record);
-      fold(state, event);
-    }
-    return { session, records };
-  }
-
-  return async (stored: AuditRecord[]): Promise<AuditRecord[]> => {
-    const session = stored[0]?.session ?? '';
-    if (last?.session !== session) last = await replay(session);
-    return stored.map((record) => ({ ...last?.records.get(keyOf(record)), ...record }));
   };
 }

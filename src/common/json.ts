@@ -16,7 +16,7 @@ export const isTooDeep = (value: unknown, room = MAX_DEPTH): boolean =>
   (room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1)));
 
 /** For what is only read, and need not be refused. A schema takes two levels for each of a value's. */
-export const MAX_READ_DEPTH = 2 * MAX_DEPTH;
+const MAX_READ_DEPTH = 2 * MAX_DEPTH;
 
 /** Puts a note in place of each part that is nested too deep, and drops each field that is undefined. It makes no copy. */
 export function withinDepth(value: unknown, room = MAX_READ_DEPTH): unknown {

@@ -26,7 +26,7 @@ const KINDS: Record<Parameter['input_type'], Field['kind']> = {
 };
 
 /** A name can be longer than a form's id. */
-export const recipeTag = (name: string): string => sha256(name).slice(0, 16);
+const recipeTag = (name: string): string => sha256(name).slice(0, 16);
 
 export function recipeTagged({ library, settings }: ChatServices, tag: string | undefined): string {
   const name = [...library.names(), ...Object.values(settings.current.commands)].find((one) => recipeTag(one) === tag);

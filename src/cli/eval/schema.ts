@@ -12,10 +12,7 @@ const mapping = z.record(z.string(), z.unknown());
 export const calls = { tool: text, when: mapping.default({}) };
 
 /** A tool's name alone stands for every call to it. */
-export const callPattern = z.preprocess(
-  (value) => (typeof value === 'string' ? { tool: value } : value),
-  strict(calls),
-);
+const callPattern = z.preprocess((value) => (typeof value === 'string' ? { tool: value } : value), strict(calls));
 
 const pathInside = z
   .string()
