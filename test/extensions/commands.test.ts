@@ -106,7 +106,8 @@ describe.runIf(process.platform === 'linux')('stopping a command', () => {
 
   /** As ssh leaves a ControlPersist master: in a session of its own, with its ProxyJump still in the command's. */
   const MASTER = `( (sh -c 'echo $$ >>pids; exec sleep 90' | setsid sh -c 'echo $$ >>pids; exec cat') >/dev/null 2>&1 & echo $! >both )
-    until [ "$(cat pids | wc -l)" -eq 2 ]; do sleep 0.02; done 2>/dev/null; kill $(cat both); sleep 90 >/dev/null & echo $!`;
+    until [ "$(cat pids | wc -l)" -eq 2 ]; do sleep 0.02; done 2>/dev/null; kill $(cat both)
+    while grep -qs '^State:.[^Z]' /proc/$(cat both)/status; do sleep 0.02; done; sleep 90 >/dev/null & echo $!`;
 
   test.each([
     ['has finished', MASTER, /ended what the command left running: sleep\..*left a daemon running: (cat|sleep)/s],

@@ -52,7 +52,7 @@ test('a template is linear in its data, or refused', () => {
     '30000 [1,2,"a"]',
   );
   expect(() => render('{% for a in range(6000) %}{% for b in range(6000) %}x{% endfor %}{% endfor %}', {})).toThrow(
-    '200000 turns',
+    '200000 iterations',
   );
 });
 
