@@ -4,7 +4,7 @@ import type { ExtensionStatus, SessionScope, ToolTable } from '../extensions/ind
 import type { ModelReply } from '../models/index.ts';
 import type { Agent } from '../session/agents.ts';
 import { type Draft, type DraftOf, OUTSIDE } from '../session/events.ts';
-import { type StageEvent, stageOf } from '../session/fold-calls.ts';
+import { type StageEvent, stageOf, visibleStageKey } from '../session/fold-calls.ts';
 import { channelOf, type Session, sha256 } from '../session/session.ts';
 import { mainAgent } from '../session/state.ts';
 import { activeExtensions } from './active-extensions.ts';
@@ -22,6 +22,8 @@ import { awaitSignIn } from './sign-in.ts';
 import { summon } from './subagents.ts';
 
 const USE_THE_FOLDER = ['developer', 'computercontroller'];
+
+const NEED_NO_SERVER = ['builtin', 'platform', 'frontend', 'custom'];
 
 /** Their tools work with the whole table. */
 const USE_THE_TABLE = ['extensionmanager', 'summon'];
@@ -50,7 +52,7 @@ export async function openTools(
     await copyWorkspaceSkills(context);
   const { skills = [] } = hasSkills ? await untilAborted(skillsOf(context), signal) : {};
   const chosen = skills.length > 0 ? active : active.filter((one) => !isSkills(one));
-  const needed = neededFor(options.toCall, chosen);
+  const needed = neededFor(options.toCall, chosen, visibleStageKey(agent.id) in state.stages);
   const fresh = isFirstListing(session, needed) || options.fresh;
   const { run } = state;
   const scope: SessionScope = {
@@ -114,13 +116,16 @@ function isFirstListing(session: Session, extensions: Extension[]): boolean {
 
 const isNameIn = (key: string, tool: string) => extensionKey(tool).startsWith(`${key}__`);
 
-/** Leaves out the servers that have none of `tools`, where each name says whose it is. */
-function neededFor(tools: string[] | undefined, extensions: Extension[]): Extension[] {
+/**
+ * Leaves out the extensions that have none of `tools`, where each name says whose it is. Those that need no server stay
+ * until the agent's tools are on record, since only a whole list is recorded.
+ */
+function neededFor(tools: string[] | undefined, extensions: Extension[], areRecorded: boolean): Extension[] {
   const owners = tools?.map((tool) => extensions.filter(({ name }) => isNameIn(extensionKey(name), tool)));
   if (!owners || owners.some((some) => some.length === 0)) return extensions;
   const named = new Set(owners.flat());
   if ([...named].some(({ name }) => USE_THE_TABLE.includes(extensionKey(name)))) return extensions;
-  return extensions.filter((one) => named.has(one) || ['builtin', 'platform', 'frontend', 'custom'].includes(one.type));
+  return extensions.filter((one) => named.has(one) || (!areRecorded && NEED_NO_SERVER.includes(one.type)));
 }
 
 /** Whether an extension whose tools are not known yet may have one of those named. */

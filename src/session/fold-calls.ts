@@ -266,11 +266,13 @@ export function stageOf(event: StageEvent): { key: string; value: string } {
     case 'extension_failed':
       return { key: `connected ${event.extension}`, value: 'failed' };
     case 'tools_visible':
-      return { key: `visible ${event.agent ?? ''}`, value: event.version };
+      return { key: visibleStageKey(event.agent), value: event.version };
     case 'tools_left_out':
       return { key: `left out ${event.agent ?? ''}`, value: event.tools.map(({ name }) => name).join() };
   }
 }
+
+export const visibleStageKey = (agent = ''): string => `visible ${agent}`;
 
 /** What every call begins with. */
 export const newCall = ({ seq }: State, agent: Agent, id: string) =>

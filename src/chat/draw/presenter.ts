@@ -120,11 +120,11 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
     const event = { ...secrets.maskData(stored), type: stored.type } as Event;
     if (event.type === 'approval_escalated') return drawEscalation(event, state, context, outbox, cards);
     const call = 'call' in stored && stored.type !== 'page_finished' && state.calls[stored.call];
-    if (call) drawCall(secrets.maskData(call), event, state);
+    if (call) drawCall(call, event, state);
     else drawRun(event, state);
     // One reason serves every card that waits for it, and a word on a write changes the offer to undo it.
     if (event.type === 'reason_given' || event.type === 'outcome_resolved')
-      for (const other of openCalls(state)) if (other !== call) drawCall(secrets.maskData(other), event, state);
+      for (const other of openCalls(state)) if (other !== call) drawCall(other, event, state);
     if (event.type === 'call_finished' && event.outcome === 'denied')
       for (const plan of Object.values(state.calls).filter(isApprovedPlan)) {
         const masked = secrets.maskData(plan);
@@ -254,13 +254,22 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
   }
 
   function drawCall(call: Call, event: Event, state: State) {
+    const stalls = outbox.items.filter(({ open, key }) => open && key.startsWith(`stalled ${call.id} `));
+    // Most calls have no card, and masking one costs more than the rest of its drawing.
+    if (call.approval || call.questions.length > 0 || stalls.length > 0 || event.type === 'call_stalled')
+      drawCardsOf(secrets.maskData(call), stalls, event, state);
+    if (event.type !== 'call_finished') return;
+    for (const [index, upload] of (event.files ?? []).entries()) outbox.set(`file ${call.id} ${index}`, { upload });
+  }
+
+  /** `call` is masked, and `stalls` are the open cards that say that it has stalled. */
+  function drawCardsOf(call: Call, stalls: Item[], event: Event, state: State) {
     const { id, approval, questions } = call;
     // Between an edit and the gate's verdict on it there is nothing true to show.
     if (approval && (approval.hash || !awaitsApproval(call))) approvals.draw(call, approval, event, state);
     // A call that stalls again gets a new card, which notifies again.
     if (event.type !== 'approval_reminded')
-      for (const { key } of outbox.items.filter((item) => item.open && item.key.startsWith(`stalled ${id} `)))
-        cards.show(key, stalledCard({ ...call, stalled: undefined }, state, context));
+      for (const { key } of stalls) cards.show(key, stalledCard({ ...call, stalled: undefined }, state, context));
     if (event.type === 'call_stalled')
       cards.show(`stalled ${id} ${event.seq}`, stalledCard(call, state, context), { open: true });
     for (const index of questions.keys()) {
@@ -272,8 +281,6 @@ export function createPresenter(chat: ChatContext, deps: PresenterDeps): Present
         : questionCard(call, index, state, context, adapter.limits.buttons);
       cards.showWhole(key, card, { open: awaitsAnswer(call, index) }, 'question.txt', isNew);
     }
-    if (event.type !== 'call_finished') return;
-    for (const [index, upload] of (event.files ?? []).entries()) outbox.set(`file ${id} ${index}`, { upload });
   }
 
   function tellOwner(trigger: Trigger | undefined, { seq, reason }: { seq: number; reason?: string }, once = false) {
