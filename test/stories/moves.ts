@@ -30,6 +30,7 @@ export function actions(story) {
   async function press(entry, buttonIds, values = undefined) {
     if (!buttonIds[entry.kind]) return `${entry.user} finds no ${entry.kind}`;
     entry.pause = story.pause;
+    entry.deniedByRule = t.fake.messages.filter(({ shown }) => /^Denied.*\nFrozen\.$/s.test(shown));
     const place = { channel: 'CGENERAL', thread: `press ${world.history.push(entry) - 1}`, buttonIds };
     const reply = await t.fake.click(place, entry.kind, { user: t.chat.ids[entry.user] });
     // Some buttons open a form only at times, to have an unknown outcome confirmed.

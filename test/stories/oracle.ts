@@ -30,7 +30,9 @@ export function objection(world, write) {
       (kind === 'write' && args.id === write.args.id) || (kind === 'Try clean-up again' && isCleanUp(write.args.id)),
   );
   const cards = since(lastTry, own).filter(({ kind, args }) => kind === 'card' && args.id === write.args.id);
-  const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run'));
+  // A card that a rule had denied before a Retry is that of the earlier try.
+  const { deniedByRule = [] } = own.findLast(({ kind }) => RETRY_LABELS.includes(kind)) ?? {};
+  const card = cards.findLast(({ message }) => !message.shown.startsWith('Not run') && !deniedByRule.includes(message));
   const revisions = cards.filter(({ message }) => message === card?.message);
   const presses = (kind, on = [card]) =>
     own.filter((entry) => entry.kind === kind && on.some((one) => one && one.revision === entry.card?.revision));
