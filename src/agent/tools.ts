@@ -94,8 +94,9 @@ export async function openTools(
     await session.append(({ sources }) =>
       sources.some(({ name }) => name === OUTSIDE) ? [] : [{ type: 'source_read', source: WORKSPACE_SKILLS }],
     );
+  const hasFailed = (key: string) => table.extensions.some((one) => one.key === key && one.error);
   const usesFolder =
-    table.extensions.some(({ key, error }) => !error && USE_THE_FOLDER.includes(key)) ||
+    chosen.map(({ name }) => extensionKey(name)).some((key) => USE_THE_FOLDER.includes(key) && !hasFailed(key)) ||
     chosen.some(worksInSessionFolder);
   if (usesFolder && viewer === undefined) await untilAborted(prepareSessionFolder(context), signal);
   return result;

@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
@@ -142,4 +144,17 @@ test('a final output is asked for, checked, and shown as an outline', async () =
   expect(sent(t.model.requests[1])).toContain('not finished until');
   expect(toolResults(t.model.requests[2])[0]).toContain('root_cause');
   expect(toolNames(t.model.requests[3])).not.toContain('recipe__final_output');
+});
+
+test("an upload is in the session's folder before a step's call, also in a thread that has talked", async () => {
+  const config = { mode: 'auto', extensions: { developer: { type: 'builtin' } } };
+  const t = await startCore({ recipes: { look: { steps: stepsOf('job') } }, config });
+  const folders = join(t.app.settings.current.dataDir, 'sessions');
+  t.ops.tools.job.run = () => say(readdirSync(folders, { recursive: true }).join(' '));
+  const thread = await t.ask('hi');
+  await thread.mention('run look', {
+    files: [t.chat.file({ name: 'two.txt', type: 'text/plain', content: 'Notes.' })],
+  });
+  await t.idle();
+  expect((await t.events()).findLast(({ type }) => type === 'call_finished').text).toContain('two.txt');
 });
