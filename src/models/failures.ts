@@ -31,7 +31,7 @@ interface ProviderError {
 }
 
 const MAX_DETAIL = 300;
-const ABRIDGED_KEY = /\*{3}|\w(\.{3}|…)\w/;
+const ABRIDGED_KEY = /\*{3}|\S(\.{3}|…)\w/;
 const STATUS_OF_TYPE = new Map<unknown, number>([
   ['invalid_request_error', 400],
   ['authentication_error', 401],
@@ -85,12 +85,12 @@ function errorIn(body = ''): ProviderError | undefined {
   }
 }
 
-/** The provider's own words in brackets, on one short line. Some providers quote the key back, whole or with its middle left out. */
+/** The provider's own words in brackets, on one short line. Some providers quote the key back, or its start and its end. */
 function quote(words: string, apiKey: string | undefined): string {
-  const masked = apiKey ? words.replaceAll(apiKey, '***') : words;
-  const line = masked
+  const parts = apiKey ? [apiKey.slice(0, 6), apiKey.slice(-4)] : [];
+  const line = (apiKey ? words.replaceAll(apiKey, '***') : words)
     .split(/\s+/)
-    .map((word) => (ABRIDGED_KEY.test(word) ? '***' : word))
+    .map((word) => (parts.some((part) => word.includes(part)) || ABRIDGED_KEY.test(word) ? '***' : word))
     .join(' ')
     .trim()
     .replace(/\.$/, '');

@@ -101,10 +101,13 @@ test('an abort hangs up', async () => {
   await expect.poll(() => model.aborted).toBe(1);
 });
 
-test("a refused key is told in the provider's words, without any part of the key", async () => {
-  model.script({ status: 401, error: 'Incorrect API key provided: test-****-123. It was revoked.' });
-  await expect(ask()).rejects.toThrow('rejected the API key (Incorrect API key provided: *** It was revoked).');
-});
+test.each(['test-****-123.', 'te-...23,', 'test-key...', '...-123', '-123'])(
+  "a refused key is told in the provider's words, without %s",
+  async (part) => {
+    model.script({ status: 401, error: `Incorrect API key provided: ${part} It was revoked.` });
+    await expect(ask()).rejects.toThrow('rejected the API key (Incorrect API key provided: *** It was revoked).');
+  },
+);
 
 test("a provider's words are masked before they are cut", async () => {
   const secret = 'hunter2-'.repeat(8);
