@@ -5,7 +5,7 @@ import { approvals, awaitsReason, isMet } from '../approval/tally.ts';
 import { formatTime } from '../config/duration.ts';
 import type { Execution } from '../session/agents.ts';
 import { awaitsAnswer, awaitsApproval, type Call, isToolCall, nameOf } from '../session/calls.ts';
-import { changedSteps } from '../session/changes.ts';
+import { changedSteps, innerExecutions } from '../session/changes.ts';
 import { type Event, isSuccess, type Person } from '../session/events.ts';
 import { isUnsettled, pausedSteps, unknownWrite } from '../session/execution.ts';
 import { mainAgent, openCalls, type Run, type State } from '../session/state.ts';
@@ -72,7 +72,8 @@ const isInDoubt = (state: State, run: Run, hasSucceeded: boolean): boolean =>
 /** Whether a write of this run itself may have taken effect unseen. */
 export function hasUnknownWrite(state: State, { requestSeq = 0 }: Run): boolean {
   const { execution } = mainAgent(state);
-  if (execution.hasRepeated && changedSteps(execution).some(({ step }) => isUnsettled(step))) return true;
+  const all = [...Object.values(state.agents).map((agent) => agent.execution), ...innerExecutions(execution)];
+  if (all.some((one) => one.hasRepeated && changedSteps(one).some(({ step }) => isUnsettled(step)))) return true;
   return Boolean(unknownWrite(execution)) || state.unknownWrites.some(({ seq }) => seq > requestSeq);
 }
 

@@ -122,12 +122,13 @@ export const latestRepeat = (db: Db, owner: string, fingerprint: string): Promis
     .limit(1)
     .executeTakeFirst();
 
-/** Runs of one request can overlap, and an unknown outcome is settled only by a run that began after its end. */
+/** Runs of one request can overlap, and an unknown outcome is settled only by a run that began after its end, and succeeded. */
 export async function hasUnsettledRepeat(db: Db, owner: string, fingerprint: string): Promise<boolean> {
   const runs = repeatsOf(db, owner, fingerprint);
   const known = await runs
     .select('started')
     .where('is_unknown', '=', 0)
+    .where('ending', 'in', ['finished', 'passed'])
     .orderBy('started', 'desc')
     .limit(1)
     .executeTakeFirst();

@@ -440,9 +440,19 @@ test.each([false, true])('a Stop ends a request that is still being read (restar
   ]);
 });
 
-test('an outcome stays unknown when the repeat that someone asked for is denied', async () => {
-  const rollout = { steps: [{ id: 'go', ...set('a', 'new'), undo: set('a', 'old') }] };
-  const { t, post, send, press, thread } = await startApi({ recipes: { rollout }, faults: { 'a=new': 'hangs' } });
+const GO = { steps: [{ id: 'go', ...set('a', 'new'), undo: set('a', 'old') }] };
+const DELEGATES = {
+  sub_recipes: [{ name: 'sub', path: 'sub.yaml' }],
+  steps: [{ tool: 'summon__delegate', args: { source: 'sub', parameters: {} } }],
+};
+
+test.each([
+  ['a step', GO],
+  ['a called recipe', { steps: [{ recipe: 'sub' }] }],
+  ['a subagent', DELEGATES],
+])('the outcome of %s stays unknown when the repeat that someone asked for is denied', async (_, rollout) => {
+  const setUp = { recipes: { rollout, sub: GO }, mode: 'auto', faults: { 'a=new': 'hangs' } };
+  const { t, post, send, press, thread } = await startApi(setUp);
   const { id } = await post({ recipe: 'rollout' });
   await press('Approve', 'sre1');
   await (await thread()).click('Approve', 'sre2');
@@ -454,6 +464,27 @@ test('an outcome stays unknown when the repeat that someone asked for is denied'
   const { ending, text } = await send(`/runs/${id}`);
   expect([ending, text]).toEqual(['denied', expect.stringMatching(/^The outcome is unknown.*denied by sre2/)]);
   for (const told of [text, (await thread()).text()]) expect(told).not.toContain('changed nothing');
+  await post({ recipe: 'rollout' });
+  expect((await (await thread()).card('Approve')).shown).toContain('may have taken effect');
+});
+
+test("a Retry of an earlier run that fails again does not settle a later run's unknown write", async () => {
+  const recipes = { rollout: { steps: [set('pre', '1'), set('a', 'new')] } };
+  const faults = { 'pre=1': BROKEN, 'a=new': 'hangs' };
+  const { t, post, thread, writes } = await startApi({ recipes, rules: [], mode: 'auto', faults });
+  await post({ recipe: 'rollout' });
+  const first = await thread();
+  delete faults['pre=1'];
+  await post({ recipe: 'rollout' });
+  await until(() => t.ops.held.length === 1);
+  await t.restart();
+  await t.skip(SECOND);
+  faults['pre=1'] = BROKEN;
+  await first.click('Retry', 'sre1');
+  await t.skip(SECOND);
+  await post({ recipe: 'rollout' });
+  expect((await (await thread()).card('Approve')).shown).toContain('may have taken effect');
+  expect(writes()).toEqual(['pre=1', 'pre=1', 'a=new', 'pre=1']);
 });
 
 test.each([
