@@ -18,6 +18,7 @@ import { startTrial } from '../chat/trial.ts';
 import { type Clock, systemClock } from '../common/clock.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import { onReading, withLastValues } from '../config/file-variables.ts';
+import { SHIPPED_RECIPES } from '../config/files.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
@@ -208,8 +209,9 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
     },
     warnings: () => [
       ...maskingWarnings(withLastValues(env)),
-      ...library.problems(),
-      ...unknownRecipes(settings.current, library.names()),
+      // The shipped ones are tested, so a set-up with no others need not spend time and memory on loading them.
+      ...(settings.current.recipes.every((folder) => folder === SHIPPED_RECIPES) ? [] : library.problems()),
+      ...unknownRecipes(settings.current, library),
     ],
     async close(graceMs, onDrained) {
       runEndings.close();
@@ -237,7 +239,7 @@ export function checkSettings(config: Config): void {
   if (config.system_prompt) promptTemplate(config);
 }
 
-export function unknownRecipes(config: Config, known: string[]): string[] {
+export function unknownRecipes(config: Config, library: Library): string[] {
   const uses: [PropertyKey[], string][] = [
     ...Object.entries(config.commands)
       .filter(([, target]) => !commandExtension(config, target))
@@ -251,6 +253,7 @@ export function unknownRecipes(config: Config, known: string[]): string[] {
     ...(config.api?.people?.recipes ?? []).map((recipe): [string[], string] => [['api', 'people', 'recipes'], recipe]),
     ...Object.keys(config.access.recipes).map((recipe): [string[], string] => [['access', 'recipes', recipe], recipe]),
   ];
+  const known = uses.length > 0 ? library.names() : [];
   return uses
     .filter(([, recipe]) => !known.includes(recipe))
     .map(([path, recipe]) => config.at(path, `there is no recipe "${recipe}".${didYouMean(recipe, known)}`));

@@ -71,7 +71,7 @@ export async function reload(app: App): Promise<string> {
 
 /** A start only warns of these. A reload can do better, and keep the entry that works. */
 function checkRecipeNames(before: Config, config: Config): void {
-  const missing = (one: Config) => unknownRecipes(one, openLibrary(one.recipes).names());
+  const missing = (one: Config) => unknownRecipes(one, openLibrary(one.recipes));
   const withoutLine = (problem: string) => problem.replace(/:\d+:/, '');
   const known = missing(before).map(withoutLine);
   const added = missing(config).filter((problem) => !known.includes(withoutLine(problem)));

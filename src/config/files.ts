@@ -12,6 +12,8 @@ export const PACKAGE_ROOT = fileURLToPath(
   new URL(import.meta.url.endsWith('/dist/src/config/files.js') ? '../../..' : '../..', import.meta.url),
 );
 
+export const SHIPPED_RECIPES = `${PACKAGE_ROOT}recipes`;
+
 export const VERSION: string = JSON.parse(readFileSync(`${PACKAGE_ROOT}package.json`, 'utf8')).version;
 
 const FIXES: Record<string, string> = {

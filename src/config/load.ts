@@ -6,7 +6,7 @@ import { type Env, readEnv } from './environment.ts';
 import { InputError } from './errors.ts';
 import { extensionKey } from './extension.ts';
 import { withHomeFilled } from './extension-variables.ts';
-import { expandHome, PACKAGE_ROOT, readText } from './files.ts';
+import { expandHome, readText, SHIPPED_RECIPES } from './files.ts';
 import type { Ids } from './ids.ts';
 import { findIncluded, type Merged, merge, refuseSingleSettings, type SettingsFile } from './include.ts';
 import { pathOfFolder, type RecipeFolder, restrictedFolderOf } from './recipe-folders.ts';
@@ -48,7 +48,7 @@ function readFiles(ids: Ids, env: Env, cwd: string, isReload = false): Config {
   // An editor empties a file before it writes it, and an empty one has no rules.
   if (isReload && Object.keys(yaml.data ?? {}).length === 0) throw new InputError(`${name} is empty.`);
   const own = withPaths(readOwnSettings(yaml, ids), dir, yaml);
-  const main = { name, at: yaml.at, settings: { ...own, recipes: own.recipes ?? [join(PACKAGE_ROOT, 'recipes')] } };
+  const main = { name, at: yaml.at, settings: { ...own, recipes: own.recipes ?? [SHIPPED_RECIPES] } };
 
   const files = own.include.length > 0 ? findIncluded(own.include, path, yaml.at) : [];
   const texts = new Map(files.map((file) => [file, readText(file)]));
