@@ -100,6 +100,7 @@ test("a team's script runs from its own folder, and the audit and policy list na
   const thread = await t.run('go');
   await thread.click('Approve');
   await thread.shown('shipped from teams');
+  await t.idle();
   await t.reload();
   t.write('teams/web.yaml', team([{ tool: 'ops__job', deny: true }]));
   await t.reload();
