@@ -45,10 +45,7 @@ export function doubtsAbout(state: State, doubted: Doubted): string[] {
     cleanUp && cleanUp.kind !== 'undo' && isWrite && editBeforeFinally(state, cleanUp),
     cleanUp && call.kind !== 'undo' && isWrite && hasMoved(state, cleanUp, tool) && MOVED,
     isRepeat && 'the same call was sent before, and may have taken effect',
-    isWrite &&
-      !cleanUp &&
-      execution.via?.followsUnknown &&
-      'the same request was made before, and may have taken effect',
+    isWrite && !cleanUp && execution.via?.followsUnknown && 'another run of the same request may have taken effect',
   ];
   return doubts.filter((doubt): doubt is string => Boolean(doubt));
 }

@@ -66,7 +66,8 @@ interface EventBodies extends CallEvents, RecipeEvents {
     sources?: Source[];
   };
   /** `run` is that of any event, so the run that failed is `of`. */
-  retry_requested: { from: Person; of: string };
+  /** `followsUnknown`: a token has made the same request in another thread, where a write's outcome is unknown. */
+  retry_requested: { from: Person; of: string; followsUnknown?: boolean };
   /** `of` needs attention, and what is left of its clean-up is to be tried again. */
   cleanup_requested: { by: Person; of: string; note?: string };
   overheard: { from: Person; text: string; files?: FileRef[]; bot?: boolean };

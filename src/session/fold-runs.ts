@@ -71,9 +71,11 @@ export function queueRecipe(state: State, event: EventOf<'recipe_requested'>): v
   enqueue(state, { kind: 'recipe', seq, at: event.at, from, unattended, trigger, messages, execution });
 }
 
-export function queueRetry(state: State, { seq, at, from, of }: EventOf<'retry_requested'>): void {
+export function queueRetry(state: State, event: EventOf<'retry_requested'>): void {
+  const { seq, at, from, of, followsUnknown } = event;
   const retries = failedRun(state, of);
   const execution = retries ? resumed(retries.execution, [from]) : newExecution(seq, [from]);
+  if (execution.via && followsUnknown) execution.via.followsUnknown = true;
   state.failed = state.failed.filter((one) => one !== retries);
   enqueue(state, { kind: 'retry', seq, at, from, messages: [], execution, retries });
 }

@@ -441,6 +441,6 @@ export interface TokenRequest {
   tool?: string;
   /** The same for the same request. */
   fingerprint: string;
-  /** The last such request sent a write whose outcome is unknown. */
+  /** Another run of this request sent a write whose outcome is unknown. */
   followsUnknown?: boolean;
 }

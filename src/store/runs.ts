@@ -123,7 +123,7 @@ export const latestRepeat = (db: Db, owner: string, fingerprint: string): Promis
     .executeTakeFirst();
 
 /** Runs of one request can overlap, and an unknown outcome is settled only by a run that began after its end, and succeeded. */
-export async function hasUnsettledRepeat(db: Db, owner: string, fingerprint: string): Promise<boolean> {
+export async function hasUnsettledRepeat(db: Db, owner: string, fingerprint: string, outsideThread = '') {
   const runs = repeatsOf(db, owner, fingerprint);
   const known = await runs
     .select('started')
@@ -136,6 +136,7 @@ export async function hasUnsettledRepeat(db: Db, owner: string, fingerprint: str
   const unsettled = await runs
     .select('id')
     .where('is_unknown', '=', 1)
+    .where('thread_id', '!=', outsideThread)
     .where((run) => run.or([run('ended', 'is', null), run('ended', '>', since), run('started', '>', since)]))
     .limit(1)
     .executeTakeFirst();

@@ -468,7 +468,7 @@ test.each([
   expect((await (await thread()).card('Approve')).shown).toContain('may have taken effect');
 });
 
-test("a Retry of an earlier run that fails again does not settle a later run's unknown write", async () => {
+test("a Retry of an earlier run asks before it repeats a later run's unknown write, which stands if it fails", async () => {
   const recipes = { rollout: { steps: [set('pre', '1'), set('a', 'new')] } };
   const faults = { 'pre=1': BROKEN, 'a=new': 'hangs' };
   const { t, post, thread, writes } = await startApi({ recipes, rules: [], mode: 'auto', faults });
@@ -481,6 +481,9 @@ test("a Retry of an earlier run that fails again does not settle a later run's u
   await t.skip(SECOND);
   faults['pre=1'] = BROKEN;
   await first.click('Retry', 'sre1');
+  expect((await first.card('Approve')).shown).toContain('may have taken effect');
+  expect(writes()).toEqual(['pre=1', 'pre=1', 'a=new']);
+  await first.click('Approve', 'sre1');
   await t.skip(SECOND);
   await post({ recipe: 'rollout' });
   expect((await (await thread()).card('Approve')).shown).toContain('may have taken effect');

@@ -6,6 +6,8 @@ import { InputError } from '../../config/errors.ts';
 import type { OpenSession } from '../../runtime/bridge.ts';
 import type { Draft } from '../../session/events.ts';
 import type { Change } from '../../session/session.ts';
+import { failedRun } from '../../session/state.ts';
+import { hasUnsettledRepeat } from '../../store/runs.ts';
 import { approvalContext, type ChatContext } from '../context.ts';
 import { noteStop } from '../stop-times.ts';
 import { limitRate } from '../usage.ts';
@@ -46,6 +48,13 @@ async function canBeRead({ clock }: ChatContext, session: OpenSession, { target,
 
 const startsRun = ({ type }: Draft) => type === 'retry_requested' || type === 'message';
 
+/** Whether a Retry would repeat what a token has asked for again since, with an outcome that is unknown. */
+async function retriesUnknown({ database }: ChatContext, { state, thread }: OpenSession, events: Draft[]) {
+  const retry = events.find((event) => event.type === 'retry_requested');
+  const { owner, via } = (retry && failedRun(state, retry.of)?.execution) ?? {};
+  return Boolean(owner && via && (await hasUnsettledRepeat(database.db, owner, via.fingerprint, thread.id)));
+}
+
 export async function interpretPress(
   chat: ChatContext,
   session: OpenSession,
@@ -55,22 +64,23 @@ export async function interpretPress(
 ): Promise<Change> {
   const { hash: configHash } = chat.settings.current;
   const { by, decide } = await authorize(chat, session, press, { fresh: true, hurry });
-  const expected = decide(session.state);
+  const decided = decide(session.state);
+  const expected = typeof decided === 'string' ? [] : decided;
   const tooMany =
-    Array.isArray(expected) &&
     expected.some(startsRun) &&
     (await limitRate(chat, by.id).catch((error) =>
       error instanceof InputError ? error.message : Promise.reject(error),
     ));
-  if (Array.isArray(expected) && expected.some(({ type }) => type === 'stop_requested'))
+  if (expected.some(({ type }) => type === 'stop_requested'))
     await noteStop(chat, by.id, session.thread, chat.clock.now());
-  const isVote = Array.isArray(expected) && expected.some(({ type }) => type === 'vote_cast');
+  const isVote = expected.some(({ type }) => type === 'vote_cast');
   const unread = isVote && !(await canBeRead(chat, session, press, hurry)) && UNREADABLE;
+  const followsUnknown = (await retriesUnknown(chat, session, expected)) || undefined;
   return (state) => {
     const result = tooMany || unread || decide(state);
     if (typeof result === 'string') return [refusalEvent(press, by, result)];
     return result.some(({ type }) => type === 'stop_requested')
       ? stopEvents(state, by, earlier)
-      : result.map((event) => ({ ...event, configHash }));
+      : result.map((event) => ({ ...event, configHash, ...(event.type === 'retry_requested' && { followsUnknown }) }));
   };
 }

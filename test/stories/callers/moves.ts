@@ -1,7 +1,7 @@
 // All that can happen in a story of callers. Each move has a `weight`, which is 0 where it makes no sense, and says what it did.
 import { MINUTE } from '../../support/clock.ts';
 import { until } from '../../support/process.ts';
-import { isAlive, NEW_RUN_LABELS, wrongWords } from './oracle.ts';
+import { isAlive, isInDoubt, NEW_RUN_LABELS, wrongWords } from './oracle.ts';
 import { HOLDERS, PEOPLE, RECIPES, REQUESTERS, TOOLS } from './setup.ts';
 
 const when = (possible, weight, make) => ({ weight: possible ? weight : 0, make });
@@ -114,6 +114,7 @@ function people({ t, world, random }) {
   /** Its private answer, if it gets one, comes back to a place of its own, and marks the entry as refused. */
   async function press({ thread, buttonIds }, kind, user = random.pick(PEOPLE), values = {}) {
     const entry = { kind, user, thread, revision: buttonIds.Deny, size: Number(values.size) };
+    entry.followsUnknown = isInDoubt(world, thread.request, thread);
     const place = { channel: 'CGENERAL', thread: `press ${world.history.push(entry) - 1}`, buttonIds };
     const reply = await t.fake.click(place, kind, { user: t.chat.ids[user] });
     if (reply?.form && (await t.fake.submit(t.fake.views.at(-1), values))) entry.refused = true;

@@ -32,8 +32,9 @@ export function wrongWrite(world, write) {
 
   write.card = ofKind(since(sent, own), 'card').findLast(({ steps }) => steps.includes(args.step));
   const votes = ofKind(own, 'Approve').filter(({ revision }) => revision === write.card?.revision);
-  if (!cleansUp && !sent && thread.followsUnknown && votes.length === 0)
-    return 'an earlier run of it may have taken effect, and nobody was asked';
+  const followsUnknown = (!sent && thread.followsUnknown) || ofKind(own, ...RETRY_LABELS).at(-1)?.followsUnknown;
+  if (!cleansUp && followsUnknown && votes.length === 0)
+    return 'another run of it may have taken effect, and nobody was asked';
   if (tool === 'job') return undefined;
   if (!write.card) return 'no card asked for it';
   const before = own.slice(0, own.indexOf(write.card));
@@ -62,10 +63,10 @@ function mayRepeat({ args: { step }, outcome, wasCut }, later) {
 const isSettled = (write, among) => ofKind(since(write, among), 'It took effect').length > 0;
 
 /** Whether the latest write for this request was cut short, with nobody's word on it since. */
-export function isInDoubt(world, request) {
+export function isInDoubt(world, request, exceptIn = undefined) {
   const own = world.history.filter(({ thread, refused }) => thread?.request === request && !refused);
   const last = ofKind(own, 'write').findLast(({ args }) => !isCleanUp(args.step));
-  return last?.wasCut && !isSettled(last, own);
+  return last?.wasCut && last.thread !== exceptIn && !isSettled(last, own);
 }
 
 /** `wasAlive` is of the time when the token was sent. */
