@@ -46,6 +46,8 @@ import { createScheduleManager } from '../triggers/manage.ts';
 import { createServerLog } from './server-log.ts';
 
 export interface AssembleOptions {
+  /** From a command that has loaded the recipes already. */
+  loaded?: SecretsAndLibrary;
   logLevel: string;
   logTo?: DestinationStream;
   clock?: Clock;
@@ -70,21 +72,31 @@ export interface App extends ApiContext {
 /** For a command that only reads stored data. */
 export const secretsOf = (config: Config): Secrets => secretsAndLibrary(config).secrets;
 
-export function secretsAndLibrary(config: Config): { secrets: Secrets; library: Library } {
-  const secrets = configuredSecrets(config);
-  const library = openLibrary(config.recipes, (recipe) => learnRecipe(secrets, recipe));
-  library.names();
+/** The secrets include those that each recipe names, from the time when it is loaded. */
+export interface SecretsAndLibrary {
+  secrets: Secrets;
+  library: Library;
+}
+
+/** With every recipe loaded. */
+export function secretsAndLibrary(config: Config): SecretsAndLibrary {
+  const opened = openRecipes({ current: config });
+  opened.library.names();
+  return opened;
+}
+
+function openRecipes(settings: ConfigHolder): SecretsAndLibrary {
+  const secrets = createSecrets(settings.current.env);
+  learnConfigured(secrets, settings.current);
+  const library = openLibrary(
+    () => settings.current.recipes,
+    (recipe) => learnRecipe(secrets, recipe),
+  );
   return { secrets, library };
 }
 
 function learnRecipe(secrets: Secrets, recipe: Recipe): void {
   for (const { extensions } of [recipe, ...recipesWithin(recipe)]) secrets.learn(extensions);
-}
-
-function configuredSecrets(config: Config): Secrets {
-  const secrets = createSecrets(config.env);
-  learnConfigured(secrets, config);
-  return secrets;
 }
 
 export function learnConfigured(secrets: Secrets, config: Config): void {
@@ -100,14 +112,10 @@ export async function assemble(config: Config, adapters: Adapter[], options: Ass
 
   const { clock = systemClock } = options;
   const settings: ConfigHolder = { current: config };
-  const secrets = configuredSecrets(config);
+  const { secrets, library } = options.loaded ?? openRecipes(settings);
   const log = createLog(env, secrets, options.logLevel, options.logTo);
   onReading(env, ({ name, problem }) =>
     problem ? log.warn(problem) : log.info({ variable: name }, 'read a new value from a file'),
-  );
-  const library = openLibrary(
-    () => settings.current.recipes,
-    (recipe) => learnRecipe(secrets, recipe),
   );
   const database = await openDatabase(config, clock);
   const directory = createDirectory({

@@ -3,10 +3,11 @@ import { recipeExtensions } from '../agent/recipe-extensions.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { type Recipe, type ResolvedRecipe, recipesWithin, resolveRecipe } from '../recipes/index.ts';
+import { hasOwnTools } from './step-checks.ts';
 
 /** Of the recipe and those within it, each with its file. */
 export function refusedExtensions(config: Config, root: Recipe): string[] {
-  const refusals = [root, ...recipesWithin(root)].flatMap((recipe) => {
+  const refusals = [root, ...recipesWithin(root)].filter(hasOwnTools).flatMap((recipe) => {
     const resolved = withoutValues(recipe);
     try {
       if (resolved) recipeExtensions(config, resolved);

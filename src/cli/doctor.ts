@@ -1,5 +1,4 @@
 import { assemble } from '../app/assemble.ts';
-import type { Config } from '../config/load.ts';
 import { checkExtensions, checkRules, VIEWER } from './doctor/extensions.ts';
 import { checkFiles } from './doctor/files.ts';
 import { checkGroups } from './doctor/groups.ts';
@@ -38,15 +37,15 @@ async function examine(setUp: SetUp, report: Report): Promise<void> {
   if ((await database).some(({ level }) => level === 'failure')) {
     return report(warning('extensions and rules', 'not checked until the database works.'));
   }
-  report(await attempt('start-up', () => checkAssembled(config)));
+  report(await attempt('start-up', () => checkAssembled(setUp)));
 }
 
 /** With no adapter, so that nothing here can take a running Skein's work. */
-async function checkAssembled(config: Config): Promise<Result[]> {
-  const app = await assemble(config, [], { logLevel: 'silent' });
+async function checkAssembled({ config, ...loaded }: SetUp): Promise<Result[]> {
+  const app = await assemble(config, [], { logLevel: 'silent', loaded });
   try {
     const ofRecipes = app.library.problems();
-    const results = [
+    return [
       ...app
         .warnings()
         .filter((text) => !ofRecipes.includes(text))
@@ -56,8 +55,6 @@ async function checkAssembled(config: Config): Promise<Result[]> {
       ...(await checkRules(app)),
       ...(await checkSteps(app, VIEWER)),
     ];
-    // A token from a sign-in is known only to the app.
-    return app.secrets.maskData(results);
   } finally {
     await app.close(0);
   }

@@ -48,3 +48,18 @@ export function withTimeLimit<T>(ms: number, refusal: string, work: () => T): T 
     }
   }
 }
+
+const SHARED_MS = 100;
+
+/**
+ * For `work` that sets many time limits, each of which starts a thread. It is first tried under one short limit for
+ * all of it. If that is too little, it runs again with its own limits, so it must change nothing.
+ */
+export function sharingOneLimit<T>(work: () => T): T {
+  try {
+    return withTimeLimit(SHARED_MS, 'It needs its own limits.', work);
+  } catch (error) {
+    if (error instanceof TimeLimitError) return work();
+    throw error;
+  }
+}

@@ -1,19 +1,16 @@
 import { literal } from '../../../adapters/terminal/screen.ts';
-import { secretsAndLibrary } from '../../app/assemble.ts';
+import { type SecretsAndLibrary, secretsAndLibrary } from '../../app/assemble.ts';
 import { loadConfig } from '../../app/config.ts';
 import type { Config } from '../../config/load.ts';
-import { createSecrets, type Secrets } from '../../config/secrets.ts';
-import type { Library } from '../../recipes/index.ts';
+import { createSecrets } from '../../config/secrets.ts';
 import { EXIT } from '../exit.ts';
 import { failure, type Result } from './result.ts';
 
 export type Report = (results: Result[]) => void;
 
 /** What the checks share, so that each recipe is loaded once. */
-export interface SetUp {
+export interface SetUp extends SecretsAndLibrary {
   config: Config;
-  secrets: Secrets;
-  library: Library;
 }
 
 const LABELS = { ok: 'ok  ', warning: 'warn', failure: 'FAIL' };

@@ -1,5 +1,6 @@
 // Walks a recipe's steps as a run would, and finds the templates that are bound to fail, so that no run dies of one
 // between two writes. The same walk serves when a recipe is read and, knowing more, when it gets its values.
+import { sharingOneLimit } from '../../common/event-loop.ts';
 import type { Path } from '../../config/yaml.ts';
 import { allSteps } from '../../session/step-tree.ts';
 import type { Problem } from '../lint-parts.ts';
@@ -39,7 +40,10 @@ export interface Foreseen {
 }
 
 /** `known` holds the parameters whose values are known. Every template of the recipe must be valid. */
-export function foresee(recipe: Runbook, known: TemplateContext): Foreseen {
+export const foresee = (recipe: Runbook, known: TemplateContext): Foreseen =>
+  sharingOneLimit(() => walkRunbook(recipe, known));
+
+function walkRunbook(recipe: Runbook, known: TemplateContext): Foreseen {
   const found: Foreseen = { errors: [], warnings: [], calls: [] };
   const seen = new Set<string>();
   let stepsTried = 0;
