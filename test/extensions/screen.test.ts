@@ -18,6 +18,8 @@ test.each([
   ['a last frame that nothing replaces', '1%\r100%\r', '100%'],
   ['a frame that is erased', 'loading\r\x1b[K\napi\n', '\napi\n'],
   ['a shorter frame, with nothing of the longer', 'using tok-0123456789\rusing it\n', 'using it\n'],
+  ['a box that is ticked', '[ ] disk\r[✓]\n[....] api\r[\x1b[32m ok \x1b[0m]', '[✓] disk\n[ ok ] api'],
+  ['a box whose words are erased, or that does not fit', '[ ] a\r[x]\x1b[K\n[ ] b\r[ok]\n', '[x]\n[ok]\n'],
   ['the line ends of `ssh -t`', 'web-01\r\nweb-02\r\r\n', 'web-01\nweb-02\n'],
   ["grep's colours, which erase to the right", 'a \x1b[01;31m\x1b[Kb\x1b[m\x1b[K c', 'a b c'],
   ['`diff -y` of Windows files, whose tabs erase nothing', 'a\r\t\t|\tb\r\n', 'a\t\t|\tb\n'],

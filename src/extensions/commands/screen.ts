@@ -7,6 +7,9 @@ const CONTROLS = /[\x07\x08\r\x0e\x0f\x1b]/;
 /** A line break, a return, a backspace, a bell, a shift of character sets, a control sequence with its parameters and its letter, or a window's title or a link. */
 const TOKEN = /[\n\r\x08\x07\x0e\x0f]|\x1b\[([0-?]{0,64})[ -/]?([@-~])|\x1b\][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)/g;
 
+/** The box at the start of a checklist's line, such as `[ ]` or `[....]`. */
+const BOX = /^\[[^\]]{1,6}\]/;
+
 export interface Screen {
   /** Takes whole lines, so that no escape is cut in two. */
   write(output: string): void;
@@ -22,7 +25,20 @@ export function createScreen(): Screen {
   // What is written next replaces the line. A terminal would let the end of a longer line show, which could be half of a secret.
   let isAtStart = false;
 
+  /** What the current line has replaced, unless that was erased. */
+  let replaced: string[] | undefined;
+
+  /** A script that ticks a box writes only the box, and counts on the words after it to stay. */
+  function keepLabel() {
+    if (!replaced) return;
+    const [before, now] = [replaced.join(''), lines[row]?.join('').trimEnd() ?? ''];
+    replaced = undefined;
+    if (BOX.exec(now)?.[0] === now && BOX.exec(before)?.[0].length === now.length)
+      lines[row] = [now, before.slice(now.length)];
+  }
+
   function moveTo(target: number) {
+    keepLabel();
     row = Math.max(0, Math.min(target, lines.length - 1));
     isAtStart = true;
   }
@@ -31,7 +47,7 @@ export function createScreen(): Screen {
     const visible = text.includes('\x1b') ? stripVTControlCharacters(text).replace(/\x1b[0-~]?/g, '') : text;
     if (!visible) return;
     // A tab passes over what is there, as in `diff -y` of files with Windows line ends.
-    if (isAtStart && !visible.startsWith('\t')) lines[row] = [];
+    if (isAtStart && !visible.startsWith('\t')) [replaced, lines[row]] = [lines[row], []];
     isAtStart = false;
     lines[row]?.push(visible);
   }
@@ -44,6 +60,7 @@ export function createScreen(): Screen {
 
   function control(letter: string, parameter: string) {
     const count = Number(parameter) || 1;
+    if (letter === 'K' || letter === 'J') replaced = undefined;
     if (letter === 'A' || letter === 'F') moveTo(row - count);
     else if (letter === 'B' || letter === 'E') moveTo(row + count);
     else if (letter === 'G' && count === 1) moveTo(row);
@@ -65,6 +82,9 @@ export function createScreen(): Screen {
       }
       print(output.slice(end));
     },
-    text: () => lines.map((pieces) => pieces.join('')).join('\n'),
+    text() {
+      keepLabel();
+      return lines.map((pieces) => pieces.join('')).join('\n');
+    },
   };
 }
