@@ -15,7 +15,7 @@ import type { State } from '../session/state.ts';
 import { activeExtensions, configuredToolName } from './active-extensions.ts';
 import { type MoveContext, recipeOf } from './context.ts';
 import { look } from './examine.ts';
-import { withoutNoise } from './preview-noise.ts';
+import { steadyLines } from './preview-noise.ts';
 import { recipesOver } from './runbooks/scope.ts';
 import { openTools } from './tools.ts';
 
@@ -72,11 +72,7 @@ export async function takePreview(
     const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));
     // Where standard error is all that a preview has, leaving it out is no advice.
     const stdoutHash = hasErrors && stdout.trim() ? hashOf(await linesOf(stdout, ignore)) : undefined;
-    const steady: string[] = [];
-    for (const line of bound.kept) {
-      await yieldIfBusy();
-      steady.push(withoutNoise(line, began, ended));
-    }
+    const steady = await steadyLines(bound.kept, `${stdout}\n${errors.slice(-MAX_PREVIEW_CHARS)}`, began, ended);
     const [hash, steadyHash] = [hashOf(bound), hashOf({ kept: steady })];
     return {
       tool,
