@@ -2,9 +2,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { parameter, prepare, stepsOf } from '../support/scenario.ts';
+import { times } from './growth.ts';
 import { manyTools, median, report, startRig } from './rig.ts';
-
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 /** Nine in ten name one of `tools` tools, and the others a pattern. */
 const ruleAt = (index, tools) => ({

@@ -1,28 +1,15 @@
 // Each feature through each way in, at a usual size and at ten times that, in the real process.
-import { randomBytes } from 'node:crypto';
-import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { CI_TOKEN, callersOf } from '../support/api.ts';
 import { startProcess } from '../support/bot.ts';
 import { skein } from '../support/process.ts';
 import { call, parameter } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
-import { median, report, timed } from './rig.ts';
+import { CHATS, check, eventually, medianOf, times, words } from './growth.ts';
+import { timed } from './rig.ts';
 
-const ROUNDS = 3;
-/** Ten times the work may take this many times as long, which leaves room for the machine's drift. */
-const MAX_GROWTH = 15;
-const CHATS = { Slack: 'Slack over HTTP', Discord: 'Discord' };
-
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
-const words = (chars) => times(chars / 10, () => randomBytes(6).toString('hex').slice(0, 9)).join(' ');
 const each = (count, more) => ({ for_each: `range(${count})`, args: { n: '{{ item }}' }, ...more });
 const UNDO = { tool: 'ops__job', args: { undo: '{{ item }}' } };
-
-/** A case takes longer than `until` waits. */
-async function eventually(isDone) {
-  while (!isDone()) await pause(2);
-}
 
 /** `ends` is in the last message of a thread. A feature with `votes` asks once, so the command line cannot run it. */
 const RUNS = {
@@ -54,6 +41,15 @@ const RUNS = {
   'A result, in characters': {
     size: 50_000,
     recipe: (size) => ({ steps: [{ tool: 'ops__echo', args: { size } }] }),
+  },
+  'A value that is checked against a live list': {
+    size: 500,
+    recipe: (size) => ({
+      parameters: [
+        { ...parameter('round', 'select'), options_from: { tool: 'ops__watch', args: { size }, items: 'data' } },
+      ],
+      steps: [{ tool: 'ops__status' }],
+    }),
   },
   "A model's calls in one run": {
     size: 2,
@@ -94,6 +90,7 @@ async function start(platform, recipes) {
   });
   t.ops.tools.job.run = () => say('done');
   t.ops.tools.echo.run = ({ size }) => say(words(size));
+  t.ops.tools.watch.run = ({ size }) => say(JSON.stringify(times(size, (n) => `r${size - 1 - n}`)));
   const cli = (...args) => skein(args, { ...t.options, ownProcess: true });
   return { t, cli, ...callersOf(() => t.bot.url) };
 }
@@ -126,19 +123,6 @@ const WAYS = {
     expect(stdout + stderr).toContain(ends);
   },
 };
-
-function check(title, rows) {
-  report(title, rows);
-  for (const [way, { usual, large }] of Object.entries(rows))
-    expect.soft(large / usual, way).toBeLessThanOrEqual(MAX_GROWTH);
-}
-
-async function medianOf(work) {
-  const all = [];
-  // The first round loads code and connects.
-  for (let round = 0; round <= ROUNDS; round++) all.push(await work(round));
-  return median(all.slice(1));
-}
 
 test.each(Object.entries(RUNS))('%s', async (title, feature) => {
   const sizes = { usual: feature.size, large: feature.size * 10 };
