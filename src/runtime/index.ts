@@ -17,7 +17,7 @@ const THOROUGH_EVERY = 5;
 export interface Runtime<Input> {
   /** Resolves once the input is durable, with its thread's id, or with nothing when `key` was seen before. */
   submit(to: ThreadAddress, key: string, input: Input): Promise<string | undefined>;
-  /** A hint that an input was stored for the thread some other way. */
+  /** A hint that an input was stored for the thread some other way. Until its platform is served, it is ignored. */
   wake(thread: string, platform: string): void;
   /** Takes up every thread of this platform, those left unfinished before a restart too. */
   serve(platform: string): void;
@@ -126,7 +126,7 @@ export function createRuntime<Input>(
       return id;
     },
 
-    wake,
+    wake: (id, platform) => void (selection.platforms.includes(platform) && wake(id, platform)),
 
     serve(platform) {
       if (stopping) return;

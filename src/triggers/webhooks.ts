@@ -6,6 +6,7 @@ import type { Log } from '../config/log.ts';
 import type { Secrets } from '../config/secrets.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
+import type { Runtime } from '../runtime/index.ts';
 import type { Database } from '../store/database.ts';
 import { firstRunOf } from '../store/runs.ts';
 import { deliver } from '../store/triggers.ts';
@@ -19,6 +20,7 @@ interface WebhookDeps {
   library: Library;
   log: Log;
   secrets: Secrets;
+  runtime: Pick<Runtime<unknown>, 'wake'>;
 }
 
 type HttpResponse = { status: number; body: object; headers?: Record<string, string> };
@@ -117,6 +119,7 @@ async function store(
       'retry-after': `${Math.ceil((receipt.resetsAt - deps.database.clock.now()) / 1000)}`,
     });
   }
+  if (receipt.status === 'started' && receipt.session) deps.runtime.wake(receipt.session, delivery.to.platform);
   const wrong = (receipt.status === 'failed' && problem) || (receipt.status === 'updated' && laterProblem);
   if (wrong) return refuse(422, deps.secrets.mask(wrong));
   return { status: 202, body: { ...receipt, run: receipt.session && firstRunOf(receipt.session) } };

@@ -136,7 +136,8 @@ export async function runCore(parts, chat, now = Date.now()) {
     async url() {
       http ??= listen((request, response) => {
         const routes = new Map([
-          ...webhookRoutes(t.app),
+          // The hint is lost, so that a test decides with `sweep` when a post is read.
+          ...webhookRoutes({ ...t.app, runtime: { wake() {} } }),
           ...apiRoutes(t.app),
           ...Object.entries(t.app.extensions.routes),
         ]);

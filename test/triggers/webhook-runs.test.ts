@@ -1,9 +1,11 @@
 import { createHmac } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { webhookRoutes } from '../../src/triggers/webhooks.ts';
 import { HOUR, SECOND } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { until } from '../support/process.ts';
 import { parameter, sent } from '../support/scenario.ts';
+import { listen } from '../support/servers/index.ts';
 
 const TOKEN = 'a-long-hook-token';
 const recipes = { look: { prompt: 'Look at {{ alert }}', parameters: [parameter('alert')] } };
@@ -93,4 +95,12 @@ test("PagerDuty's signatures and Grafana's Basic auth are accepted", async () =>
   for (const pair of [`grafana:${TOKEN}`, `${TOKEN}:wrong`])
     codes.push((await post({}, { authorization: `Basic ${btoa(pair)}` })).code);
   expect(codes).toEqual([202, 202, 401, 202, 401]);
+});
+
+test('a post that starts a run waits for no sweep', async () => {
+  const { t } = await withHook({ token_env: 'HOOK', parameters: { alert: '{{ body.name }}' } });
+  const { url } = await listen(webhookRoutes(t.app)[0][1]);
+  await t.idle();
+  await fetch(url, { method: 'POST', headers: { authorization: `Bearer ${TOKEN}` }, body: '{"name":"disk"}' });
+  expect(sent(await until(() => t.model.requests[0]))).toContain('Look at disk');
 });
