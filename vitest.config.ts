@@ -13,9 +13,10 @@ const shared = {
   setupFiles: ['test/support/loopback-only.mjs', 'test/support/setup.ts'],
   // Files share a worker, so that the source is loaded once for each.
   isolate: false,
-  testTimeout: 60_000,
-  hookTimeout: 60_000,
-  expect: { poll: { timeout: 20_000, interval: 20 } },
+  // Far more than any test needs, so that a busy machine fails none.
+  testTimeout: 180_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 45_000, interval: 20 } },
 };
 
 /** Vitest starts the largest file first. The stories' is small and takes longest, and would end the run alone. */

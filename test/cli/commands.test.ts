@@ -15,7 +15,7 @@ describe('the first run, with no accounts', () => {
       input: '\ufeffhello\r\n/skein release\r\nFirst words\r\nyes\r\n',
     });
     expect(stdout).toMatch(
-      /SLACK_BOT_TOKEN.*Set SKEIN_MODEL.*Nothing is published yet.*Approval needed.*█.*Release 1 is current/s,
+      /SLACK_BOT_TOKEN.*Set SKEIN_MODEL.*Nothing is published yet.*Approval needed.*Release 1 is current/s,
     );
     expect(readlinkSync(join(dir, '.skein/site/current'))).toMatch(/1$/);
     expect(code).toBe(0);

@@ -126,7 +126,7 @@ test('bodies, reasons, keys and waits have their limits', async () => {
   expect([answers.map(({ status }) => status), t.fake.drawn]).toEqual([[413, 413, 400, 422, 400, 400], []]);
 });
 
-test('a token has at most 100 runs open, which holds up no other token', { timeout: 60_000 }, async () => {
+test('a token has at most 100 runs open, which holds up no other token', async () => {
   const { t, post, send } = await startApi();
   const answers = await Promise.all(times(102, () => post(SET)));
   const started = answers.filter(({ status }) => status === 202);

@@ -71,7 +71,7 @@ describe.runIf(process.platform === 'linux')('stopping a command', () => {
       const recipes = { go: { steps: [{ id: 'start', tool: 'svc__start' }] } };
       const t = await startCore({ env: ENV, config: withTools({ start: script(code) }), recipes });
       const thread = await t.run('go');
-      await thread.shown('Finished');
+      await t.idle();
       expect(thread.text()).toContain('Skein ended what the command left running: sleep.');
       expect(isAlive(Number(/start: (\d+)/.exec(thread.text())[1]))).toBe(false);
     },

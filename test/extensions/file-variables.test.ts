@@ -71,7 +71,6 @@ async function startVault() {
 
 test.skipIf(lacks('vault'))(
   'a token that Vault Agent rotates is used by a call that waits, and the old one is neither shown nor stored',
-  { timeout: 180_000 },
   async () => {
     const vault = await startVault();
     const service = await listen((request, response) => response.end(`got ${request.headers.authorization}`));

@@ -111,14 +111,13 @@ describe.skipIf(lacks('helm'))('what the chart renders (needs helm)', () => {
 
 describe.skipIf(NO_KUBERNETES || lacks('helm', 'kube-controller-manager', ...IMAGE_PROGRAMS))(
   'the chart on a real API server (needs helm, Kubernetes, bubblewrap and tini)',
-  { timeout: 180_000 },
   () => {
     let cluster;
     beforeAll(async () => {
       cluster = await startKubernetes();
       cluster.startControllers('statefulset', 'deployment', 'replicaset', 'root-ca-cert-publisher');
       for (const region of ['eu', 'us', 'ap', 'elsewhere']) await cluster.kubectl('create', 'namespace', region);
-    }, 120_000);
+    });
     afterAll(() => cluster?.stop());
 
     /** The guide's first steps: a restricted namespace, and a Secret from the .env that `init` wrote. */

@@ -35,7 +35,7 @@ describe.skipIf(NO_AGENTS || NO_KUBERNETES || lacks('kubernetes-mcp-server'))('w
   let cluster;
   beforeAll(async () => {
     cluster = await startKubernetes();
-  }, 120_000);
+  });
   afterAll(() => cluster?.stop());
 
   /** With the manual's starter rules. */
@@ -52,42 +52,38 @@ describe.skipIf(NO_AGENTS || NO_KUBERNETES || lacks('kubernetes-mcp-server'))('w
     });
   }
 
-  test.for(AGENTS)(
-    '%s learns of a write approved after its first wait',
-    { timeout: 120_000 },
-    async ([namespace, agent]) => {
-      await cluster.kubectl('create', 'namespace', namespace);
-      await cluster.apply(deployment(namespace, 6));
-      const replicas = () => cluster.kubectl('-n', namespace, 'get', 'deployment/api', '-o=jsonpath={.spec.replicas}');
-      const t = await startSkein();
+  test.for(AGENTS)('%s learns of a write approved after its first wait', async ([namespace, agent]) => {
+    await cluster.kubectl('create', 'namespace', namespace);
+    await cluster.apply(deployment(namespace, 6));
+    const replicas = () => cluster.kubectl('-n', namespace, 'get', 'deployment/api', '-o=jsonpath={.spec.replicas}');
+    const t = await startSkein();
 
-      const toldToWait = deferred();
-      let told = [];
-      const ended = agent(t.bot.url, CI_TOKEN, ({ tools, results }) => {
-        told = results;
-        const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', namespace };
-        if (results.length === 0) return callAmong(tools, 'kubernetes__resources_get', target);
-        if (results.length === 1)
-          return callAmong(tools, 'kubernetes__resources_create_or_update', { resource: deployment(namespace, 2) });
-        const [, id] = /It has not finished.*Its id is ([\w-]+)/s.exec(results.at(-1)) ?? [];
-        if (results.at(-1).includes('It waits for')) toldToWait.resolve(results.at(-1));
-        return id ? callAmong(tools, 'skein__wait', { id }) : 'That is all.';
-      });
-      const thread = await t.opened(async () => {
-        const last = await Promise.race([toldToWait.promise, ended.then(() => told.at(-1))]);
-        expect(last).toContain('It has not finished. It waits for approval from sre (0 of 2).');
-      });
-      expect((await thread.card('Approve')).shown).toMatch(/^- +replicas: 6\n\+ +replicas: 2$/m);
-      await thread.click('Approve', 'sre1');
-      await thread.showing('1 of 2');
-      expect(await replicas()).toBe('6');
-      await thread.click('Approve', 'sre2');
+    const toldToWait = deferred();
+    let told = [];
+    const ended = agent(t.bot.url, CI_TOKEN, ({ tools, results }) => {
+      told = results;
+      const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', namespace };
+      if (results.length === 0) return callAmong(tools, 'kubernetes__resources_get', target);
+      if (results.length === 1)
+        return callAmong(tools, 'kubernetes__resources_create_or_update', { resource: deployment(namespace, 2) });
+      const [, id] = /It has not finished.*Its id is ([\w-]+)/s.exec(results.at(-1)) ?? [];
+      if (results.at(-1).includes('It waits for')) toldToWait.resolve(results.at(-1));
+      return id ? callAmong(tools, 'skein__wait', { id }) : 'That is all.';
+    });
+    const thread = await t.opened(async () => {
+      const last = await Promise.race([toldToWait.promise, ended.then(() => told.at(-1))]);
+      expect(last).toContain('It has not finished. It waits for approval from sre (0 of 2).');
+    });
+    expect((await thread.card('Approve')).shown).toMatch(/^- +replicas: 6\n\+ +replicas: 2$/m);
+    await thread.click('Approve', 'sre1');
+    await thread.showing('1 of 2');
+    expect(await replicas()).toBe('6');
+    await thread.click('Approve', 'sre2');
 
-      expect(await ended).toContain('That is all.');
-      expect(await replicas()).toBe('2');
-      expect(told[0]).toMatch(/^ +replicas: 6$/m);
-      expect(told.at(-1)).toMatch(/created or updated successfully.*generation: 2.*^ +replicas: 2$/ms);
-      expect(t.chat.roots()).toHaveLength(1);
-    },
-  );
+    expect(await ended).toContain('That is all.');
+    expect(await replicas()).toBe('2');
+    expect(told[0]).toMatch(/^ +replicas: 6$/m);
+    expect(told.at(-1)).toMatch(/created or updated successfully.*generation: 2.*^ +replicas: 2$/ms);
+    expect(t.chat.roots()).toHaveLength(1);
+  });
 });

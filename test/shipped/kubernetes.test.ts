@@ -21,7 +21,7 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
   let cluster;
   beforeAll(async () => {
     cluster = await startKubernetes();
-  }, 120_000);
+  });
   afterAll(() => cluster?.stop());
 
   const replicasIn = async (namespace) =>
@@ -118,9 +118,7 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     expect(await replicasIn('web')).toBe(0);
   });
 
-  test('the rollout reaches three namespaces on two votes, and goes back when the pods of one never become ready', {
-    timeout: 120_000,
-  }, async () => {
+  test('the rollout reaches three namespaces on two votes, and goes back when the pods of one never become ready', async () => {
     const { t, approve } = await startIn('eu');
     await cluster.kubectl('create', 'namespace', 'us');
     await cluster.kubectl('create', 'namespace', 'ap');

@@ -22,7 +22,6 @@ async function startExample() {
 
 test.skipIf(lacks('tofu'))(
   'the plan that was approved is applied, and one that another has overtaken comes back',
-  { timeout: 120_000 },
   async () => {
     const { state, ask, approve } = await startExample();
     const replicas = () => state().outputs.replicas.value;
@@ -38,30 +37,26 @@ test.skipIf(lacks('tofu'))(
   },
 );
 
-test.skipIf(lacks('tofu'))(
-  'Stop in the middle of an apply leaves the state saved and unlocked',
-  { timeout: 120_000 },
-  async () => {
-    const { t, state, ask } = await startExample();
-    const slow = `resource "terraform_data" "slow" {
+test.skipIf(lacks('tofu'))('Stop in the middle of an apply leaves the state saved and unlocked', async () => {
+  const { t, state, ask } = await startExample();
+  const slow = `resource "terraform_data" "slow" {
     input = terraform_data.service.id
     provisioner "local-exec" { command = "touch begun; sleep 600" }
   }`;
-    t.write('infra/slow.tf', slow);
-    const thread = await ask('3');
-    await thread.click('Approve', 'sre1').then(t.idle);
-    await thread.click('Approve', 'sre2');
-    await until(() => existsSync(join(t.dir, 'infra/begun')));
-    await thread.click('Stop');
-    await t.idle();
-    expect((await t.events()).findLast(({ type }) => type === 'call_finished')).toMatchObject({
-      outcome: 'unknown',
-      text: expect.stringContaining('Interrupt received'),
-    });
-    expect(state().resources.map(({ name }) => name)).toContain('service');
-    expect(readdirSync(join(t.dir, 'infra')).filter((name) => name.includes('lock.info'))).toEqual([]);
+  t.write('infra/slow.tf', slow);
+  const thread = await ask('3');
+  await thread.click('Approve', 'sre1').then(t.idle);
+  await thread.click('Approve', 'sre2');
+  await until(() => existsSync(join(t.dir, 'infra/begun')));
+  await thread.click('Stop');
+  await t.idle();
+  expect((await t.events()).findLast(({ type }) => type === 'call_finished')).toMatchObject({
+    outcome: 'unknown',
+    text: expect.stringContaining('Interrupt received'),
+  });
+  expect(state().resources.map(({ name }) => name)).toContain('service');
+  expect(readdirSync(join(t.dir, 'infra')).filter((name) => name.includes('lock.info'))).toEqual([]);
 
-    // The resource that was cut short is replaced, and such a plan has no true count of lines.
-    expect((await (await ask('3')).card('Approve')).shown).toMatch(/Preview by tofu__plan.*-\/\+ resource/s);
-  },
-);
+  // The resource that was cut short is replaced, and such a plan has no true count of lines.
+  expect((await (await ask('3')).card('Approve')).shown).toMatch(/Preview by tofu__plan.*-\/\+ resource/s);
+});

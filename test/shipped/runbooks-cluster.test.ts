@@ -12,12 +12,10 @@ describe.skipIf(NO_KUBERNETES)('against a real API server (needs etcd, kube-apis
     cluster = await startKubernetes();
     await cluster.kubectl('create', 'namespace', 'shop');
     await cluster.kubectl('-n', 'shop', 'create', 'serviceaccount', 'default');
-  }, 120_000);
+  });
   afterAll(() => cluster?.stop());
 
-  test('30 hosts restart five at a time on one card, and the ending names the two that failed', {
-    timeout: 180_000,
-  }, async () => {
+  test('30 hosts restart five at a time on one card, and the ending names the two that failed', async () => {
     const names = Array.from({ length: 31 }, (_, index) => `web-${`${index + 1}`.padStart(2, '0')}`);
     const hosts = await createHosts(cluster, [...names, 'db-01'], { unreachable: ['web-19'] });
     await cluster.kubectl('cordon', 'web-31');

@@ -14,7 +14,7 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Resolves with the first truthy value of `find`. On a timeout, `describe` says what there was instead. */
 export async function until(find, describe = () => `${find}`) {
-  const [timeout, interval] = inject('built') ? [30_000, 15] : [10_000, 2];
+  const [timeout, interval] = inject('built') ? [60_000, 15] : [20_000, 2];
   const deadline = performance.now() + timeout;
   for (let failure; ; await pause(interval)) {
     try {

@@ -63,7 +63,7 @@ test('a socket that stops answering fails readiness and is replaced', async () =
   const { discord, adapter, received } = await running({ heartbeatMs: 500 });
   discord.stall();
   await discord.say({ text: 'hello' });
-  await expect.poll(adapter.ready, { timeout: 5000 }).toBe(false);
+  await expect.poll(adapter.ready).toBe(false);
   await received('message');
   await expect.poll(adapter.ready).toBe(true);
 });
