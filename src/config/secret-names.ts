@@ -25,6 +25,18 @@ export function isCredential(name: string, value: string): boolean {
   return CREDENTIAL.test(name) || (MAYBE_CREDENTIAL.test(name) && value.length >= 12 && /\d/.test(value));
 }
 
+/** A name and its value, as JSON, YAML, an INI file and a connection string write them. */
+const FIELD = /(?<![\w.-])([\w.-]{1,64})["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s;,&{}[\]"']+))/g;
+
+/** The credentials in a secret that is a whole file, such as a service account's key, of which a script may print a part. */
+export function credentialsWithin(secret: string): string[] {
+  return [...secret.matchAll(FIELD)].flatMap(([, key = '', inDouble, inSingle, bare]) => {
+    const name = key.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').replace(/_data$/i, '');
+    const value = inDouble ?? inSingle ?? bare ?? '';
+    return isCredential(name, value) ? value : [];
+  });
+}
+
 export const hasCredentialName = (name: string): boolean => CREDENTIAL.test(name) || MAYBE_CREDENTIAL.test(name);
 
 /** Whatever its name is, unless that says that it is a user, an id or the like. */

@@ -9,7 +9,7 @@ import { proxySecrets } from './network.ts';
 import { isPlatformSecret } from './platform-variables.ts';
 import { encodingsOf } from './secret-encodings.ts';
 import { findUnderEscapes, unescaped } from './secret-escapes.ts';
-import { isCredential, looksLikeCredential, MIN_WORD_LENGTH } from './secret-names.ts';
+import { credentialsWithin, isCredential, looksLikeCredential, MIN_WORD_LENGTH } from './secret-names.ts';
 import { createValueSearch, createWordSearch, MIN_LENGTH, type Range, type ValueSearch } from './secret-search.ts';
 import { findShapes } from './token-shapes.ts';
 
@@ -94,6 +94,7 @@ export function createSecrets(env: Env): Secrets {
     // A known secret may have been pasted with the line's end.
     add(value.trim(), name);
     add(passwordOf(value));
+    for (const part of credentialsWithin(value)) add(part);
   }
 
   function addShortLived(value: string) {
@@ -115,7 +116,7 @@ export function createSecrets(env: Env): Secrets {
     if (!isFromFile(env, name)) return;
     // A user's name or an address stays in a stored result, where a later step may need it.
     const isWhole = isToken || (given.has(name) && looksLikeCredential(name, value));
-    for (const one of isWhole ? [value.trim(), ...parts] : parts)
+    for (const one of [...(isWhole ? [value.trim()] : []), ...parts, ...credentialsWithin(value)])
       if (one.length >= MIN_LENGTH && !isPlainWord(one)) addShortLived(one);
   }
 

@@ -150,3 +150,15 @@ test('a result is searched for sign-ins only once there is one', () => {
   secrets.addSignIn('Elephant9');
   expect(secrets.maskShortLived(result)).toEqual({ text: 'tr0ub4dor [secret]' });
 });
+
+test.each([
+  ['JSON', '{\n  "client_email": "bot@example.com",\n  "private_key": "f871b60d0617be19"\n}'],
+  ['JSON in camel case', '{"clientEmail":"bot@example.com","clientSecret":"f871b60d0617be19"}'],
+  ['a kubeconfig', 'users:\n- name: bot@example.com\n  user:\n    client-key-data: f871b60d0617be19\n'],
+  ['an INI file', '[default]\nuser = bot@example.com\naws_secret_access_key = f871b60d0617be19\n'],
+  ['a connection string', 'Server=db;User Id=bot@example.com;Password=f871b60d0617be19;'],
+])('a credential within a secret that is %s is masked alone too, and its other fields are not', (_, ACCOUNT) => {
+  const own = createSecrets({ ACCOUNT });
+  own.learn([{ env_keys: ['ACCOUNT'] }]);
+  expect(own.mask('bot@example.com has f871b60d0617be19')).toBe('bot@example.com has [secret]');
+});
