@@ -25,6 +25,14 @@ export interface FittedLines {
   whole?: Line[];
 }
 
+/** Its start, and those of its last lines that fit in a quarter of the room, since a plan or a dry run sums up at its end. */
+function keepEnds(text: string, room: number): string {
+  if (text.length <= room) return text;
+  const lastLines = text.indexOf('\n', text.length - Math.floor(room / 4));
+  const end = lastLines < 0 ? '' : text.slice(lastLines);
+  return clip(text, room - end.length) + end;
+}
+
 /** The head and the foot always stay. Short fields then get room, each whole or not at all, and blocks share the rest. */
 export function layOut(
   { head, fields, key = [], blocks = [], foot }: CardParts,
@@ -73,7 +81,7 @@ export function layOut(
     room -= share - MIN_BLOCK_CHARS;
   }
   const cut = (one: [Line, Block]): Line[] =>
-    shares.has(one) ? [one[0], { ...one[1], block: clip(one[1].block, shares.get(one) ?? 0) }] : [];
+    shares.has(one) ? [one[0], { ...one[1], block: keepEnds(one[1].block, shares.get(one) ?? 0) }] : [];
   const lines = [
     ...head,
     ...short.flatMap((field) => (kept.has(field) ? [...field.lines, ...(field.blocks ?? []).flatMap(cut)] : [])),
