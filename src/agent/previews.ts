@@ -4,6 +4,7 @@ import { clip, withoutColours } from '../common/text.ts';
 import { messageOf } from '../config/errors.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
+import { maskManifestSecrets } from '../config/manifest-secrets.ts';
 import type { PreviewSpec } from '../config/previews.ts';
 import type { ToolResult } from '../extensions/index.ts';
 import { previewArguments, type ResolvedRecipe } from '../recipes/index.ts';
@@ -66,7 +67,7 @@ export async function takePreview(
     const text = hasErrors ? [stdout.trimEnd(), errors].filter(Boolean).join('\n') : stdout;
     if (text.length > MAX_PREVIEW_CHARS) throw new Error(`It is over the limit of ${MAX_PREVIEW_CHARS} characters.`);
     const bound = await linesOf(text, ignore);
-    const shown = await secrets.maskLong(text);
+    const shown = await secrets.maskLong(maskManifestSecrets(text));
     const { ignored } = shown === text ? bound : await linesOf(shown, ignore);
     const files = result.files?.map(({ bytes }) => sha256(bytes)) ?? [];
     const hashOf = ({ kept }: { kept: string[] }) => sha256([...kept, ...files].join('\n'));

@@ -143,7 +143,9 @@ test("a long preview is attached whole, and skein.yaml's is taken though the rec
   t.ops.tools.plan = { annotations: { readOnlyHint: true }, run: () => say(`${'+line\n'.repeat(5000)}+last`) };
   const thread = await t.run('go');
   await t.idle();
-  expect((await thread.card('Approve')).shown).toMatch(/Preview \+5001 -0 by ops__plan.*waits for their own approval/s);
+  expect((await thread.card('Approve')).shown).toMatch(
+    /Preview \+5001 -0 by ops__plan.*…\n(\+line\n)+\+last\n.*waits for their own approval/s,
+  );
   expect(`${t.fake.files[0].content}`).toContain('+last');
 });
 
@@ -181,4 +183,18 @@ test.each([
   t.write('state/refs', 'a..c');
   await thread.click('Approve').then(t.idle);
   expect(card.shown).toMatch(shown);
+});
+
+test("a Kubernetes Secret's values are masked on the card, and a vote still binds to them", async () => {
+  const manifests = (password) =>
+    [
+      ...['---', 'apiVersion: v1', 'data:', `  password: ${password}`, '  key: |', '    line-one', 'kind: Secret'],
+      ...['metadata:', '  name: db', '---', 'kind: ConfigMap', 'data:', '  level: debug'],
+    ].join('\n');
+  const { t, card, approve, nowPlans } = await waiting({ plan: () => say(manifests('aHVudGVyMg==')) });
+  expect(card.shown).toMatch(/ {2}password: \[secret\]\n {2}key: \|\n {4}\[secret\]\n.*name: db.*level: debug/s);
+  nowPlans(() => say(manifests('c3dvcmRmaXNo')));
+  await approve('sre1', 'sre2');
+  expect([card.shown, t.ops.callsTo('deploy')]).toEqual([expect.stringContaining('hidden as a secret'), []]);
+  expect(JSON.stringify([t.fake.drawn, await t.events(), await t.audit()])).not.toMatch(/aHVudGVy|c3dvcmRm|line-one/);
 });
