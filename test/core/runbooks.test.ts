@@ -335,7 +335,7 @@ test('a plan lists undos that read an earlier loop by item, and says when it can
 test('the checklist shows an undo that failed, and a failed check posts no result', async () => {
   const { thread } = await start({ steps: [rollout()] }, { sick: 'us', jobs: { 'us old': BROKEN } });
   await thread.shown('left in place: deploy (eu), deploy (us)');
-  expect(thread.text()).toContain('✗ deploy · undo failed');
+  await thread.shown('✗ deploy · undo failed');
   expect(thread.text()).not.toContain('healthy: false');
 });
 
