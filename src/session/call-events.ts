@@ -23,7 +23,7 @@ import type {
   Tries,
   Vote,
   Where,
-} from './values.ts';
+} from './values/index.ts';
 
 /** Of an escalation that could not find its people, or reach its tool. */
 export interface Retries {

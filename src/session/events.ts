@@ -19,10 +19,10 @@ import type {
   Trigger,
   Usage,
   Where,
-} from './values.ts';
+} from './values/index.ts';
 
 export type * from './call-events.ts';
-export * from './values.ts';
+export * from './values/index.ts';
 
 export const EVENT_VERSION = 2;
 

@@ -1,5 +1,5 @@
 // The events of a recipe: its steps, its closing, its prompt and its attempts.
-import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress, TimeWindow } from './values.ts';
+import type { AgentSettings, Args, Ending, Person, RecipeRef, StepAddress, TimeWindow } from './values/index.ts';
 
 export interface RecipeEvents {
   prompted: { instructions?: string; prompt?: string; outputs?: Args };
