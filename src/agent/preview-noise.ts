@@ -134,21 +134,46 @@ function settleAnsible(lines: string[]): string[] {
 const RCLONE_DRY_RUN = /^[\d/ :.]*NOTICE: .* as --dry-run is set/m;
 const RCLONE_CHECK = /^[\d/ :.]*NOTICE: .*: \d+ differences found$/m;
 const RCLONE_LOG = /^(<now> )?(NOTICE|ERROR |INFO {2}): /;
-const RCLONE_STATISTICS =
-  /^((<now> )?(NOTICE|INFO {2}): ?$|(Transferred|Checks|Deleted|Renamed|Elapsed time|Checking|Transferring):| \* |$)/;
+const RCLONE_HEADING = /^(<now> )?(NOTICE|INFO {2}): ?$/;
+const RCLONE_FIGURE = /^((Transferred|Errors|Checks|Deleted|Renamed|Server Side \w+|Elapsed time):|$)/;
+const RCLONE_UNDER_WAY = /^(Checking|Transferring):/;
+const RCLONE_ON_THE_MINUTE = /^Elapsed time:\s+\w+m0\.\ds/;
+const RCLONE_TOTAL = /^(Transferred|Errors|Deleted|Renamed|Server Side \w+):[^%]*/;
 
-/** rclone compares eight files at once. Its statistics come every minute, and only sum up the lines about files. */
+/** rclone compares eight files at once. */
 function settleRclone(lines: string[], printed: string): string[] {
   const isCheck = RCLONE_CHECK.test(printed);
   if (!isCheck && !RCLONE_DRY_RUN.test(printed)) return lines;
   // A script may print a diff too, whose lines look like those of `check --combined`.
   const hasReport = isCheck && !/^@@ -/m.test(printed);
-  const kept: string[] = [];
-  let isInLog = false;
-  for (const line of lines) {
-    if (isInLog && RCLONE_STATISTICS.test(line)) continue;
-    isInLog = RCLONE_LOG.test(line);
-    if (!isInLog || !RCLONE_STATISTICS.test(line)) kept.push(line);
+  return sortRuns(withTotalsOnly(lines), (line) => RCLONE_LOG.test(line) || (hasReport && /^[-+*=!] /.test(line)));
+}
+
+/**
+ * rclone's statistics come every minute, and at its end. The last ones stay, without their speed. They may be all that
+ * `tail` left, and they keep apart the files of two runs, whose lines name no remote.
+ */
+function withTotalsOnly(lines: string[]): string[] {
+  const parts: string[][] = [];
+  let block: { totals: string[]; isInterim: boolean } | undefined;
+  for (const [index, line] of lines.entries()) {
+    const isHeading = RCLONE_HEADING.test(line);
+    // `ignore` may have taken the heading.
+    if (isHeading || (!block && line.startsWith('Transferred:') && RCLONE_LOG.test(lines[index - 1] ?? ''))) {
+      block = { totals: ['<totals>'], isInterim: false };
+      parts.push(block.totals);
+    }
+    if (isHeading) continue;
+    if (block && (RCLONE_UNDER_WAY.test(line) || RCLONE_ON_THE_MINUTE.test(line))) {
+      block.isInterim = true;
+      block.totals.length = 0;
+    } else if (block && (RCLONE_FIGURE.test(line) || (block.isInterim && line.startsWith(' * ')))) {
+      const total = RCLONE_TOTAL.exec(line)?.[0];
+      if (total && !block.isInterim) block.totals.push(total);
+    } else {
+      block = undefined;
+      parts.push([line]);
+    }
   }
-  return sortRuns(kept, (line) => RCLONE_LOG.test(line) || (hasReport && /^[-+*=!] /.test(line)));
+  return parts.flat();
 }

@@ -41,6 +41,7 @@ const LOCAL_TIME = new Date(NOW).toLocaleString('sv').replaceAll('-', '/');
 const notice = (text) => `${LOCAL_TIME} NOTICE: ${text}`;
 const skipped = (file, verb = 'copy') => notice(`${file}: Skipped ${verb} as --dry-run is set (size 3)`);
 const statistics = (time) => `${notice('')}\nTransferred:   \t 6 B / 6 B, 100%\nElapsed time:   ${time}\n`;
+const deleted = (count) => `${notice('')}\nDeleted:   ${count} (files), 0 (dirs)\nElapsed time:   0.1s\n`;
 const FOUND = 'NOTICE: S3 bucket site: 2 differences found';
 const object = (digit, at = '2027-01-03T01:57:47Z') => {
   const uid = `${digit}2af8646-90d8-4ce7-8d53-6afeae3d596b`;
@@ -58,6 +59,14 @@ test.each([
     [skipped('a'), skipped('b'), statistics('0.1s')],
     [skipped('b'), statistics('1m0.0s'), skipped('a'), statistics('1m2.0s')],
   ],
+  [
+    "rclone's speed and progress",
+    [skipped('a'), notice(''), 'Transferred: 6 B / 6 B, 100%, 0 B/s, ETA -', 'Checks: 2 / 2', 'Elapsed time: 59.1s'],
+    [
+      ...[notice(''), 'Deleted: 1 (files)', 'Elapsed time: 1m0.4s', 'Checking:', ' * a: checking', '', skipped('a')],
+      ...[notice(''), 'Transferred: 6 B / 6 B, 100%, 3 B/s, ETA 0s', 'Checks: 3 / 3', 'Elapsed time: 1m3.0s'],
+    ],
+  ],
   ["rclone's report", ['+ a', '* b', FOUND], ['* b', '+ a', FOUND]],
   ['the uid of a new object', object(1), object(2)],
 ])('no change: %s', async (_name, one, other) => {
@@ -74,6 +83,13 @@ test.each([
   ['the order of tasks', [task('x', 'ok: [a]'), task('y', 'ok: [a]')], [task('y', 'ok: [a]'), task('x', 'ok: [a]')]],
   ["the order of a host's loop", [task('x', item('a', 1), item('a', 2))], [task('x', item('a', 2), item('a', 1))]],
   ['what rclone does to a file', [skipped('a'), skipped('b', 'delete')], [skipped('b'), skipped('a', 'delete')]],
+  [
+    'which of two runs of rclone deletes a file',
+    [skipped('a'), skipped('b', 'delete'), statistics('0.1s'), skipped('c'), statistics('0.1s')],
+    [skipped('a'), statistics('0.1s'), skipped('b', 'delete'), skipped('c'), statistics('0.1s')],
+  ],
+  ["rclone's totals, after `tail`", [skipped('z', 'delete'), deleted(3)], [skipped('z', 'delete'), deleted(3000)]],
+  ["a script's own list after rclone's", [skipped('a'), ' * restart api'], [skipped('a'), ' * restart db']],
   ['the uid of an older object', object(1, '2026-01-01T00:00:00Z'), object(2, '2026-01-01T00:00:00Z')],
 ])('a change: %s', async (_name, one, other) => {
   expect(await settled(one)).not.toEqual(await settled(other));
