@@ -27,13 +27,28 @@ export function isCredential(name: string, value: string): boolean {
 
 /** A name and its value, as JSON, YAML, an INI file and a connection string write them. */
 const FIELD = /(?<![\w.-])([\w.-]{1,64})["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s;,&{}[\]"']+))/g;
+/** It stands for a credential that is kept elsewhere. */
+const PLACEHOLDER = /^(\$[A-Z_]+|\$\{\w+\}|\$\(\w+\)|\{\{ .* \}\}|!vault)$/;
+/** Helm charts name a Kubernetes Secret so. */
+const NAMES_A_SECRET = /(existing|pull)_secret$/i;
+/** A port, a size, a duration or a date. Longer numbers are left out, since they may be codes. */
+const MEASURE = /^(\d{1,5}(ms|[smhd])?|\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[+-][\d:]+)?)?)$/;
+const ENDS_AS_CREDENTIAL = /(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|PWD?|PAT|PIN|CREDENTIALS?|KEY)_?\d*$/i;
+const NAMES_A_METHOD = /_(ENCRYPTION|ALGORITHM|METHOD|MODE|FORMAT|SOURCE)$/i;
+
+/** A file has many more settings than an environment has, and each that is masked is lost from every result. */
+const isSetting = (name: string, value: string) =>
+  PLACEHOLDER.test(value) ||
+  (NAMES_A_SECRET.test(name) && !RANDOM.test(value)) ||
+  NAMES_A_METHOD.test(name) ||
+  (MEASURE.test(value) && !ENDS_AS_CREDENTIAL.test(name));
 
 /** The credentials in a secret that is a whole file, such as a service account's key, of which a script may print a part. */
 export function credentialsWithin(secret: string): string[] {
   return [...secret.matchAll(FIELD)].flatMap(([, key = '', inDouble, inSingle, bare]) => {
     const name = key.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').replace(/_data$/i, '');
     const value = inDouble ?? inSingle ?? bare ?? '';
-    return isCredential(name, value) ? value : [];
+    return isCredential(name, value) && !isSetting(name, value) ? value : [];
   });
 }
 

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: a settings file has such placeholders.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { maskingWarnings } from '../../src/config/secret-names.ts';
@@ -161,4 +162,34 @@ test.each([
   const own = createSecrets({ ACCOUNT });
   own.learn([{ env_keys: ['ACCOUNT'] }]);
   expect(own.mask('bot@example.com has f871b60d0617be19')).toBe('bot@example.com has [secret]');
+});
+
+function givenWhole(SETTINGS) {
+  const own = createSecrets({ SETTINGS });
+  own.learn([{ env_keys: ['SETTINGS'] }]);
+  return own;
+}
+
+test.each([
+  ['token-service:8080', '8080'],
+  ['token_lifetime: 3600', '3600'],
+  ['token_expires_at: "2027-01-04T10:00:00Z"', '2027-01-04T10:00:00Z'],
+  ['password_encryption = scram-sha-256', 'scram-sha-256'],
+  ['existingSecret: postgres-main', 'postgres-main'],
+  ['token: $API_TOKEN', '$API_TOKEN'],
+  ['token: "${API_TOKEN}"', '${API_TOKEN}'],
+  ['password: "{{ db_password }}"', '{{ db_password }}'],
+])('the value in %s is no credential', (settings, value) => {
+  expect(givenWhole(settings).mask(`it is ${value}`)).toBe(`it is ${value}`);
+});
+
+test.each([
+  ['password: correct-horse', 'correct-horse'],
+  ['pin=4821', '4821'],
+  ['password: $ecr3t-Pw', '$ecr3t-Pw'],
+  ['password_prod: Tr0ub4dor', 'Tr0ub4dor'],
+  ['password_prod: correct-horse', 'correct-horse'],
+  ['secret_key: correct-horse', 'correct-horse'],
+])('the value in %s is a credential', (settings, value) => {
+  expect(givenWhole(settings).mask(`it is ${value}`)).toBe('it is [secret]');
 });
