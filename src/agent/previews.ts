@@ -89,7 +89,7 @@ export async function takePreview(
     return {
       tool,
       hash: FAILED_PREVIEW,
-      text: clip(await secrets.maskLong(messageOf(error)), MAX_FAILURE_CHARS),
+      text: clip(await secrets.maskLong(maskManifestSecrets(messageOf(error))), MAX_FAILURE_CHARS),
       required,
     };
   }

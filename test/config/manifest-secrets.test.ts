@@ -16,6 +16,24 @@ test.each([
     'kind: Secret\nmetadata:\n  annotations:\n    last: |\n      {"apiVersion":"v1","data":<{"a":"YQ=="}}>',
   ],
   ["kubectl's own masks", " data:\n-  pass: '*** (before)'\n+  pass: '*** (after)'\n kind: Secret"],
+  ['an owner', 'kind: Secret\nmetadata:\n  ownerReferences:\n  - apiVersion: v1\n    kind: Pod\ndata:\n  a: <YQ==>'],
+  ['a list in a value', 'kind: Secret\nstringData:\n  file: |\n    <- apiVersion: v1>\n  pass: <a>'],
+  ['a comment on its kind', 'kind: Secret # of the database\ndata:\n  a: <YQ==>'],
+  ['an empty value, and one on the next line', 'kind: Secret\ndata:\n  a:\n  b:\n    <YQ==>'],
+  ['indented neighbours', '  kind: ConfigMap\n  data:\n    a: 1\n  ---\n  kind: Secret\n  data:\n    b: <Yg==>'],
+  [
+    "the marks of helm-diff or a plan's text",
+    '      kind: ConfigMap\n      data:\n        a: 1\n    + ---\n    + kind: Secret\n    + data:\n    +   b: <Yg==>',
+  ],
+  ['those marks for its removal', '- apiVersion: v1\n- kind: Secret\n- data:\n-   b: <Yg==>'],
+  [
+    'a list whose items begin with their kind',
+    '- kind: ConfigMap\n  data:\n    a: 1\n- kind: Secret\n  data:\n    b: <Yg==>\n- kind: ConfigMap\n  data:\n    c: 3',
+  ],
+  [
+    'a hunk that has only its annotation',
+    '@@ -7 +7 @@\n-      {"apiVersion":"v1","data":<{"a":"YQ=="},"kind":"Secret","metadata":{}}>\n@@ -7 +7 @@\n-      {"apiVersion":"v1","data":{"a":"1"},"kind":"ConfigMap","metadata":{}}',
+  ],
   ['a reference to one', 'kind: Gateway\ndata:\n  a: 1\nrefs:\n  kind: Secret\n  name: tls'],
 ])('of a Secret with %s, only what stands in angle brackets here is masked', (_, text) => {
   expect(maskManifestSecrets(text.replace(/[<>]/g, ''))).toBe(text.replace(/<.*?>/g, '[secret]'));

@@ -198,3 +198,11 @@ test("a Kubernetes Secret's values are masked on the card, and a vote still bind
   expect([card.shown, t.ops.callsTo('deploy')]).toEqual([expect.stringContaining('hidden as a secret'), []]);
   expect(JSON.stringify([t.fake.drawn, await t.events(), await t.audit()])).not.toMatch(/aHVudGVy|c3dvcmRm|line-one/);
 });
+
+test("a Kubernetes Secret's values are masked in a preview that fails too", async () => {
+  const plan = () => ({ ...say('kind: Secret\ndata:\n  password: aHVudGVyMg==\nError: no chart'), isError: true });
+  const { t, card } = await waiting({ plan });
+  await t.idle();
+  expect(card.shown).toContain('no chart');
+  expect(JSON.stringify([t.fake.drawn, await t.events(), await t.audit()])).not.toContain('aHVudGVy');
+});
