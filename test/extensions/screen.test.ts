@@ -47,3 +47,9 @@ test('a long output is read in slices, and no frame survives at their edges', as
   const { text } = await read([Buffer.from('\x1b[1mframe\x1b[0m\r'.repeat(50_000)), Buffer.from('end\n')]);
   expect(text).toBe('end\n');
 });
+
+test('a box that is ticked again and again does not copy its words each time', async () => {
+  const words = 'a'.repeat(400_000);
+  const { text } = await read([Buffer.from(`[ ] ${words}${'\r[x]'.repeat(200_000)}\n`)]);
+  expect(text).toBe(`[x] ${words}\n`);
+});

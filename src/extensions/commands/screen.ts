@@ -31,10 +31,13 @@ export function createScreen(): Screen {
   /** A script that ticks a box writes only the box, and counts on the words after it to stay. */
   function keepLabel() {
     if (!replaced) return;
-    const [before, now] = [replaced.join(''), lines[row]?.join('').trimEnd() ?? ''];
+    const [pieces, now] = [replaced, lines[row]?.join('').trimEnd() ?? ''];
     replaced = undefined;
-    if (BOX.exec(now)?.[0] === now && BOX.exec(before)?.[0].length === now.length)
-      lines[row] = [now, before.slice(now.length)];
+    if (BOX.exec(now)?.[0] !== now) return;
+    const fits = (text = '') => BOX.exec(text)?.[0].length === now.length;
+    // From its first tick on, the box is a piece of its own, so that no later one copies the words.
+    if (pieces[0]?.length === now.length && fits(pieces[0])) lines[row] = pieces.fill(now, 0, 1);
+    else if (fits(pieces.join(''))) lines[row] = [now, pieces.join('').slice(now.length)];
   }
 
   function moveTo(target: number) {
