@@ -7,8 +7,8 @@ import type { Draft } from '../session/events.ts';
 import { takesAsides } from '../session/pauses.ts';
 import type { Session } from '../session/session.ts';
 import { mainAgent, type State } from '../session/state.ts';
-import { briefingOn } from './briefing.ts';
 import type { MoveContext } from './context.ts';
+import { briefingOn } from './model/briefing.ts';
 
 /** No extension has it, so a call to it holds the message, as a call to any tool that was not offered does. */
 export const HOLD: ModelTool = {

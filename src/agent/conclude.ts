@@ -7,12 +7,12 @@ import { type Draft, type Ending, MAIN } from '../session/events.ts';
 import { endedOnCheck } from '../session/execution.ts';
 import type { State } from '../session/state.ts';
 import { nextCallId } from '../session/state.ts';
-import { CHECK_TOOL } from './active-extensions.ts';
+import { storeResult } from './calls/results.ts';
 import { type MoveContext, runningRecipe } from './context.ts';
 import { beginClosing, end, finish, UNKNOWN_ADVICE } from './endings.ts';
-import { storeResult } from './results.ts';
 import { withOutputs } from './runbooks/step-results.ts';
 import { FINAL_OUTPUT } from './session-tools/final-output.ts';
+import { CHECK_TOOL } from './tools/active-extensions.ts';
 
 const MAX_NUDGES = 3;
 

@@ -3,7 +3,7 @@ import type { Clock } from '../common/clock.ts';
 import type { Cipher } from '../config/cipher.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import type { ExtensionManager, Tool, ToolTable } from '../extensions/index.ts';
 import type { Models } from '../models/index.ts';
 import type { ResolvedRecipe } from '../recipes/index.ts';
@@ -14,8 +14,8 @@ import type { Args, Person, Source } from '../session/events.ts';
 import type { Session, Thread } from '../session/session.ts';
 import type { State } from '../session/state.ts';
 import type { Database } from '../store/database.ts';
+import type { SecretSource } from './calls/secret-results.ts';
 import type { AgentAt } from './runbooks/scope.ts';
-import type { SecretSource } from './secret-results.ts';
 
 export interface ScheduleRequest {
   action: 'list' | 'create' | 'pause' | 'unpause' | 'delete' | 'run_now' | 'take' | 'trial';

@@ -13,7 +13,7 @@ import { type Call, nameOf } from '../session/calls.ts';
 import type { Draft, Escalation, Outcome } from '../session/events.ts';
 import { channelOf } from '../session/session.ts';
 import { mainAgent } from '../session/state.ts';
-import { commandVariables } from './command-variables.ts';
+import { commandVariables } from './calls/command-variables.ts';
 import type { MoveContext } from './context.ts';
 import { NotConnected, type OperatorCall, prepareOperatorCall } from './operator-tools.ts';
 import { mayMove } from './runbooks/holds.ts';

@@ -6,8 +6,8 @@ import { cleanUpOf, servesCleanUp } from '../session/clean-up.ts';
 import type { Draft } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import { mainAgent, openCalls } from '../session/state.ts';
+import { answerOf } from './calls/questions.ts';
 import { begin, cutCalls, finishRun, hasBegun, needsClosing } from './endings.ts';
-import { answerOf } from './questions.ts';
 
 /** Whether a Stop leaves a call alone. An undo that has not been sent is withdrawn, to be offered again. */
 export function outlastsStop(state: State, call: Call): boolean {

@@ -20,13 +20,13 @@ import {
 } from '../recipes/index.ts';
 import type { ToolCall } from '../session/calls.ts';
 import type { Args } from '../session/events.ts';
-import { activeExtensions, configuredToolName } from './active-extensions.ts';
+import { look } from './calls/examine.ts';
+import { extensionWith } from './calls/previews.ts';
 import type { MoveContext } from './context.ts';
-import { look } from './examine.ts';
-import { extensionWith } from './previews.ts';
 import { type AgentAt, recipesOver } from './runbooks/scope.ts';
 import { dataAsWritten } from './runbooks/written-data.ts';
-import { openTools } from './tools.ts';
+import { activeExtensions, configuredToolName } from './tools/active-extensions.ts';
+import { openTools } from './tools/open.ts';
 
 const MAX_FAILURE_CHARS = 300;
 

@@ -9,11 +9,11 @@ import { fold } from '../session/fold.ts';
 import { channelOf, type Thread } from '../session/session.ts';
 import { mainAgent, nextCallId } from '../session/state.ts';
 import { insertAudit } from '../store/audit.ts';
+import { examine } from './calls/examine.ts';
 import { createMoveContext, type Services } from './context.ts';
-import { examine } from './examine.ts';
-import { unstoredSession } from './listing.ts';
 import { type Asking, unlistedArgument } from './live-options.ts';
-import { openTools } from './tools.ts';
+import { unstoredSession } from './tools/listing.ts';
+import { openTools } from './tools/open.ts';
 
 export interface LoneRead {
   thread: Thread;

@@ -4,8 +4,8 @@ import { extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';
 import type { ExtensionManager, Tool, ToolResult } from '../extensions/index.ts';
 import type { Args } from '../session/events.ts';
-import { readArguments } from './arguments.ts';
-import { sessionFolder } from './folder.ts';
+import { readArguments } from './calls/arguments.ts';
+import { sessionFolder } from './tools/folder.ts';
 
 const SCOPE = 'operator';
 

@@ -13,7 +13,7 @@ import {
 import type { Agent } from '../session/agents.ts';
 import type { Draft } from '../session/events.ts';
 import { type MoveContext, type PermittedCall, recipeOf } from './context.ts';
-import { recipeExtensions } from './recipe-extensions.ts';
+import { recipeExtensions } from './tools/recipe-extensions.ts';
 
 export const DELEGATE = 'summon__delegate';
 

@@ -1,6 +1,6 @@
 // The tools and recipes that a token may start.
 
-import { toolsOf } from '../agent/listing.ts';
+import { toolsOf } from '../agent/tools/listing.ts';
 import { listsTool } from '../approval/tokens.ts';
 import type { Reach } from '../config/api.ts';
 import { type Extension, extensionKey } from '../config/extension.ts';

@@ -1,6 +1,6 @@
 // Checks what a token asks for, and makes of it the input that its thread will read.
 
-import { readArguments } from '../agent/arguments.ts';
+import { readArguments } from '../agent/calls/arguments.ts';
 import type { TokenInput } from '../chat/interpret/input.ts';
 import { permittedRecipe } from '../chat/interpret/recipes.ts';
 import { type Sealed, sealTyped } from '../chat/typed-secrets.ts';

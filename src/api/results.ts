@@ -1,11 +1,11 @@
 // What a caller is told of a run that has ended. Many clients show a model only this text, so it says everything in words.
 
+import { excerpt } from '../agent/calls/results.ts';
 import { learnSecrets } from '../agent/index.ts';
-import { excerpt } from '../agent/results.ts';
 import { EXPIRED } from '../approval/expiry.ts';
 import { forPeople } from '../chat/cards/text.ts';
 import { yieldIfBusy } from '../common/event-loop.ts';
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import { hasUnknownWrite } from '../runtime/run-rows.ts';
 import type { Execution } from '../session/agents.ts';
 import { editedInput, isRunbook } from '../session/changes.ts';

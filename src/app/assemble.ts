@@ -1,7 +1,7 @@
 import type { DestinationStream } from 'pino';
 import { askGroupTool } from '../agent/group-tools.ts';
-import { maskingModels } from '../agent/masked-request.ts';
-import { promptTemplate } from '../agent/prompt.ts';
+import { maskingModels } from '../agent/model/masked-request.ts';
+import { promptTemplate } from '../agent/model/prompt.ts';
 import type { ApiContext } from '../api/context.ts';
 import { createRunEndings } from '../api/endings.ts';
 import { createChatBridge, createChatContext } from '../chat/bridge.ts';
@@ -22,8 +22,8 @@ import { SHIPPED_RECIPES } from '../config/files.ts';
 import { platformOf } from '../config/ids.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import { createLog } from '../config/log.ts';
-import { maskingWarnings } from '../config/secret-names.ts';
-import { createSecrets, type Secrets } from '../config/secrets.ts';
+import { createSecrets, type Secrets } from '../config/secrets/index.ts';
+import { maskingWarnings } from '../config/secrets/names.ts';
 import { createExtensionManager, type ManagerOptions } from '../extensions/index.ts';
 import { checkModelName, createModels } from '../models/index.ts';
 import {

@@ -1,5 +1,5 @@
-import { toolsOf } from '../agent/listing.ts';
 import { FINAL_OUTPUT } from '../agent/session-tools/final-output.ts';
+import { toolsOf } from '../agent/tools/listing.ts';
 import { InputError } from '../config/errors.ts';
 import { extensionKey } from '../config/extension.ts';
 import type { Tool, ToolTable } from '../extensions/index.ts';

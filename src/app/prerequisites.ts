@@ -2,8 +2,8 @@
 
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { checkExtensions } from '../agent/active-extensions.ts';
-import { namedExtensions } from '../agent/recipe-extensions.ts';
+import { checkExtensions } from '../agent/tools/active-extensions.ts';
+import { namedExtensions } from '../agent/tools/recipe-extensions.ts';
 import { didYouMean, messageOf } from '../config/errors.ts';
 import { type Extension, type ExtensionOf, extensionKey } from '../config/extension.ts';
 import type { Config } from '../config/load.ts';

@@ -1,5 +1,5 @@
 // Finds a list of extensions that no run of its recipe would be given, with nothing connected.
-import { recipeExtensions } from '../agent/recipe-extensions.ts';
+import { recipeExtensions } from '../agent/tools/recipe-extensions.ts';
 import { InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import { type Recipe, type ResolvedRecipe, recipesWithin, resolveRecipe } from '../recipes/index.ts';

@@ -1,6 +1,6 @@
 import type { Log } from '../config/log.ts';
-import { MIN_WORD_LENGTH } from '../config/secret-names.ts';
-import { createSecrets } from '../config/secrets.ts';
+import { createSecrets } from '../config/secrets/index.ts';
+import { MIN_WORD_LENGTH } from '../config/secrets/names.ts';
 import type { ManagerOptions } from '../extensions/index.ts';
 
 /** Between this many and twice as many are remembered. */

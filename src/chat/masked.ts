@@ -1,4 +1,4 @@
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import type { Adapter, Card, Content, Field, InboundHandler, Reply } from './port.ts';
 
 // The one exit to chat. Nothing else masks for it, but before a cut. Ids are left alone, since they must come back.

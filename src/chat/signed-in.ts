@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { SignInResume } from '../agent/sign-in.ts';
+import type { SignInResume } from '../agent/tools/sign-in.ts';
 import type { Runtime } from '../runtime/index.ts';
 import type { Database } from '../store/database.ts';
 import { readState, readThread, runningThreads } from '../store/threads.ts';

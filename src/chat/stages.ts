@@ -1,5 +1,5 @@
 import type { MoveContext } from '../agent/context.ts';
-import { toModelTool } from '../agent/messages.ts';
+import { toModelTool } from '../agent/model/messages.ts';
 import type { AgentTools } from '../agent/session-tools/tool-search.ts';
 import { judgeFor } from '../approval/verdict.ts';
 import type { Tool } from '../extensions/index.ts';

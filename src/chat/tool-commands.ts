@@ -1,5 +1,5 @@
 // A slash command that names a tool runs as a recipe of one step.
-import { toolsOf } from '../agent/listing.ts';
+import { toolsOf } from '../agent/tools/listing.ts';
 import { didYouMean, InputError } from '../config/errors.ts';
 import type { Config } from '../config/load.ts';
 import type { ConfiguredExtension } from '../config/schema.ts';

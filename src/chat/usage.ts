@@ -1,4 +1,4 @@
-import { type Budget, describeSpend } from '../agent/budgets.ts';
+import { type Budget, describeSpend } from '../agent/model/budgets.ts';
 import { formatDuration } from '../config/duration.ts';
 import { InputError } from '../config/errors.ts';
 import type { Usage } from '../session/events.ts';

@@ -1,4 +1,4 @@
-import { parseToolArguments, readArguments } from '../agent/arguments.ts';
+import { parseToolArguments, readArguments } from '../agent/calls/arguments.ts';
 import type { App } from '../app/assemble.ts';
 import { openCatalog } from '../app/catalog.ts';
 import { IDS } from '../app/config.ts';

@@ -4,7 +4,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from './errors.ts';
 import { expandHome, readText } from './files.ts';
-import { hasCredentialName } from './secret-names.ts';
+import { hasCredentialName } from './secrets/names.ts';
 import type { Env } from './variables.ts';
 
 /** What was sealed, stored or connected under one value of these would be lost under another. */

@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { type DestinationStream, destination, type Logger, pino } from 'pino';
 import type { Env } from './environment.ts';
 import { InputError, messageOf } from './errors.ts';
-import type { Secrets } from './secrets.ts';
+import type { Secrets } from './secrets/index.ts';
 
 export type Log = Logger;
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { mapValues } from '../common/json.ts';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
 import { latestValue } from '../config/file-variables.ts';
-import { isCredential } from '../config/secret-names.ts';
+import { isCredential } from '../config/secrets/names.ts';
 import { fillVariables } from '../config/variables.ts';
 import { fileVariablesOf } from './environment.ts';
 import { shortHash } from './short-hash.ts';

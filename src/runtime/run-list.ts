@@ -1,6 +1,6 @@
 // Keeps the table of runs in step with the logs.
 
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import type { Event } from '../session/events.ts';
 import type { State } from '../session/state.ts';
 import type { Database, Db } from '../store/database.ts';

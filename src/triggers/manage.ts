@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { describeSpend } from '../agent/budgets.ts';
 import type { Askers, ManageSchedules, ScheduleRequest } from '../agent/context.ts';
+import { describeSpend } from '../agent/model/budgets.ts';
 import { cronProblem } from '../config/cron.ts';
 import { formatTime } from '../config/duration.ts';
 import { didYouMean, InputError } from '../config/errors.ts';

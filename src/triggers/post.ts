@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { excerpt } from '../agent/results.ts';
+import { excerpt } from '../agent/calls/results.ts';
 import { clip } from '../common/text.ts';
 import { stringifyAsWritten } from '../common/written-numbers.ts';
 import { personNamed } from '../config/aliases.ts';
 import { messageOf } from '../config/errors.ts';
 import type { ConfigHolder } from '../config/load.ts';
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { holds, type Library, render, resolveRecipe, TOO_SLOW } from '../recipes/index.ts';
 import type { Firing } from '../session/events.ts';

@@ -3,7 +3,7 @@ import { InputError } from '../config/errors.ts';
 import { valueIfReadable } from '../config/file-variables.ts';
 import type { Config, ConfigHolder } from '../config/load.ts';
 import type { Log } from '../config/log.ts';
-import type { Secrets } from '../config/secrets.ts';
+import type { Secrets } from '../config/secrets/index.ts';
 import type { Webhook } from '../config/triggers.ts';
 import { checkTemplate, type Library } from '../recipes/index.ts';
 import type { Runtime } from '../runtime/index.ts';

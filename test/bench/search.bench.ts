@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { toolsOf } from '../../src/agent/listing.ts';
+import { toolsOf } from '../../src/agent/tools/listing.ts';
 import { searchTools } from '../../src/extensions/index.ts';
 import { startCore } from '../support/core.ts';
 import { folderWith, ROOT } from '../support/process.ts';

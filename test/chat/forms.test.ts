@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fitForm, joinParts } from '../../src/chat/forms/fit.ts';
 import { schemaForm } from '../../src/chat/forms/schema.ts';
-import { createSecrets } from '../../src/config/secrets.ts';
+import { createSecrets } from '../../src/config/secrets/index.ts';
 
 const formOf = (properties, current = undefined) =>
   schemaForm({ type: 'object', properties }, current, createSecrets({}));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { maskManifestSecrets } from '../../src/config/manifest-secrets.ts';
+import { maskManifestSecrets } from '../../src/config/secrets/manifests.ts';
 
 test.each([
   ['stringData', 'kind: Secret\nstringData:\n  user: <app>\n# A note\n  pass: <"a b">\ntype: Opaque'],

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
 import { PLATFORMS } from '../../src/app/platforms.ts';
 import { withVariables } from '../../src/config/file-variables.ts';
-import { createSecrets } from '../../src/config/secrets.ts';
+import { createSecrets } from '../../src/config/secrets/index.ts';
 import { variablesOf } from '../../src/extensions/environment.ts';
 import { folderWith } from '../support/process.ts';
 

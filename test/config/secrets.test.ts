@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a settings file has such placeholders.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { maskingWarnings } from '../../src/config/secret-names.ts';
-import { createSecrets } from '../../src/config/secrets.ts';
+import { createSecrets } from '../../src/config/secrets/index.ts';
+import { maskingWarnings } from '../../src/config/secrets/names.ts';
 
 const PHRASE = 'open "sesame" now';
 const secrets = createSecrets({ SLACK_SIGNING_SECRET: 'f00dfeed', OPS_PHRASE: PHRASE, HOME: '/home/someone' });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { steadyLines, withoutNoise } from '../../src/agent/preview-noise.ts';
+import { steadyLines, withoutNoise } from '../../src/agent/calls/preview-noise.ts';
 import { MINUTE } from '../support/clock.ts';
 import { startCore } from '../support/core.ts';
 import { folderWith } from '../support/process.ts';

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/app/config.ts';
-import { createSecrets } from '../../src/config/secrets.ts';
+import { createSecrets } from '../../src/config/secrets/index.ts';
 import { endOrphanedRuns } from '../../src/runtime/orphans.ts';
 import { openDatabase } from '../../src/store/open.ts';
 import { launchBot, startBot, startProcess } from '../support/bot.ts';

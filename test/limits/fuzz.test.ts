@@ -9,7 +9,7 @@ import { VERBS } from '../../src/approval/press.ts';
 import { decodeTarget, encodeTarget } from '../../src/chat/buttons.ts';
 import { split } from '../../src/chat/draw/split.ts';
 import { InputError } from '../../src/config/errors.ts';
-import { createSecrets, MASK } from '../../src/config/secrets.ts';
+import { createSecrets, MASK } from '../../src/config/secrets/index.ts';
 import { glob, match } from '../../src/policy/match.ts';
 import { holds, parseArguments, render } from '../../src/recipes/index.ts';
 import { parameter } from '../support/scenario.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createSecrets } from '../../src/config/secrets.ts';
+import { createSecrets } from '../../src/config/secrets/index.ts';
 import { startCore } from '../support/core.ts';
 import { call, parameter } from '../support/scenario.ts';
 

@@ -3,7 +3,7 @@ import { json } from 'node:stream/consumers';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toMessages } from '../../src/agent/messages.ts';
+import { toMessages } from '../../src/agent/model/messages.ts';
 import { repairSchema } from '../../src/common/json-schema.ts';
 import { createModels } from '../../src/models/index.ts';
 import { portableSchema } from '../../src/models/request/portable-schema.ts';

@@ -7,9 +7,9 @@ import { currentSteps } from '../../session/execution.ts';
 import type { Iteration } from '../../session/iterations.ts';
 import type { State } from '../../session/state.ts';
 import { isWithin, labelOf, stepAt } from '../../session/step-tree.ts';
+import { patientDirectory } from '../calls/look-ups.ts';
 import type { MoveContext } from '../context.ts';
 import { end, isInDoubt } from '../endings.ts';
-import { patientDirectory } from '../look-ups.ts';
 import { startFinally } from './finally.ts';
 import { isUndoFrozen, previewUndo, undoStep } from './undo.ts';
 

@@ -10,8 +10,8 @@ import type { Agent } from '../../session/agents.ts';
 import { noteHolderAt } from '../../session/clean-up.ts';
 import type { DraftOf, StepAddress } from '../../session/events.ts';
 import { mainAgent, type State } from '../../session/state.ts';
+import { revealText } from '../calls/secret-arguments.ts';
 import type { MoveContext } from '../context.ts';
-import { revealText } from '../secret-arguments.ts';
 import { definitionAt, recipeAt } from './scope.ts';
 import { withMaskedVariables, withVariables } from './variables.ts';
 

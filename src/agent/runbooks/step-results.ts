@@ -4,7 +4,7 @@ import { yieldIfBusy } from '../../common/event-loop.ts';
 import { parseJsonKeepingDigits } from '../../common/json.ts';
 import { mapWrittenNumbers } from '../../common/written-numbers.ts';
 import { InputError } from '../../config/errors.ts';
-import { MASK } from '../../config/secrets.ts';
+import { MASK } from '../../config/secrets/index.ts';
 import type { Execution, StepState } from '../../session/agents.ts';
 import type { StoredResult } from '../../session/events.ts';
 import { resultOf } from '../../session/execution.ts';
@@ -12,8 +12,8 @@ import type { HistoryMessage } from '../../session/history.ts';
 import { outputText } from '../../session/history.ts';
 import type { Session } from '../../session/session.ts';
 import { begunSteps } from '../../session/step-tree.ts';
+import { maskedExcerpt, RESULT_CHARS } from '../calls/results.ts';
 import type { MoveContext } from '../context.ts';
-import { maskedExcerpt, RESULT_CHARS } from '../results.ts';
 import { dataAsWritten } from './written-data.ts';
 
 /** Of the texts that a worker keeps after it has read them. */

@@ -5,10 +5,10 @@ import type { Tool } from '../../extensions/index.ts';
 import { isTrustedReadOnly } from '../../policy/decide.ts';
 import type { Step } from '../../recipes/index.ts';
 import { allSteps } from '../../session/step-tree.ts';
-import { configuredToolName } from '../active-extensions.ts';
+import { resolveIn } from '../calls/examine.ts';
 import type { MoveContext } from '../context.ts';
-import { resolveIn } from '../examine.ts';
-import { openTools } from '../tools.ts';
+import { configuredToolName } from '../tools/active-extensions.ts';
+import { openTools } from '../tools/open.ts';
 import type { AgentAt } from './scope.ts';
 import { recipeIn } from './scope.ts';
 

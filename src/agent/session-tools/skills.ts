@@ -20,7 +20,7 @@ import {
 } from '../../extensions/index.ts';
 import { outside } from '../../session/sources.ts';
 import type { MoveContext } from '../context.ts';
-import { folderSpecOf, workspaceFor } from '../folder.ts';
+import { folderSpecOf, workspaceFor } from '../tools/folder.ts';
 
 /** Of all names and descriptions in the prompt. */
 const BUDGET_CHARS = 8000;

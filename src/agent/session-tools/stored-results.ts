@@ -1,5 +1,5 @@
 import { yieldIfBusy } from '../../common/event-loop.ts';
-import type { Secrets } from '../../config/secrets.ts';
+import type { Secrets } from '../../config/secrets/index.ts';
 import type { LocalExtension } from '../../extensions/index.ts';
 import type { Session } from '../../session/session.ts';
 import type { MoveContext } from '../context.ts';

@@ -1,7 +1,7 @@
 import { isMapping } from '../../common/json.ts';
 import { withPlainLabels } from '../../common/secret-references.ts';
 import { clip } from '../../common/text.ts';
-import { MASK } from '../../config/secrets.ts';
+import { MASK } from '../../config/secrets/index.ts';
 import type { Args, Requirement } from '../../session/events.ts';
 import type { Block, Line } from '../port.ts';
 import { escapeHidden, flattened, plural, showJson, toText } from './text.ts';

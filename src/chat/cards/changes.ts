@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import { isMapping } from '../../common/json.ts';
 import { clip } from '../../common/text.ts';
-import { MASK } from '../../config/secrets.ts';
+import { MASK } from '../../config/secrets/index.ts';
 import type { Args } from '../../session/events.ts';
 import { childPath } from './arguments.ts';
 import { escapeHidden, showJson } from './text.ts';

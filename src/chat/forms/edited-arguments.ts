@@ -1,8 +1,8 @@
-import { activeExtensions, configuredToolName } from '../../agent/active-extensions.ts';
 import { createMoveContext } from '../../agent/index.ts';
-import { unstoredSession } from '../../agent/listing.ts';
 import { unlistedArgument } from '../../agent/live-options.ts';
 import { agentAt } from '../../agent/runbooks/scope.ts';
+import { activeExtensions, configuredToolName } from '../../agent/tools/active-extensions.ts';
+import { unstoredSession } from '../../agent/tools/listing.ts';
 import { withinTime } from '../../common/clock.ts';
 import { customToolNamed, refusedArguments } from '../../recipes/index.ts';
 import type { Agent } from '../../session/agents.ts';

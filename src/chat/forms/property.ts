@@ -1,7 +1,7 @@
 import { findInexactNumber, inexactProblem, isInexactNumber, isMapping } from '../../common/json.ts';
 import { definitionOf, type JsonSchema } from '../../common/json-schema.ts';
 import { messageOf } from '../../config/errors.ts';
-import type { Secrets } from '../../config/secrets.ts';
+import type { Secrets } from '../../config/secrets/index.ts';
 import { normaliseMoment, toBoolean } from '../../recipes/index.ts';
 import { showJson } from '../cards/text.ts';
 import type { Field } from '../port.ts';

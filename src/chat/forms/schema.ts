@@ -1,7 +1,7 @@
 import { isMapping, isTooDeep, MAX_DEPTH } from '../../common/json.ts';
 import { type JsonSchema, repairSchema } from '../../common/json-schema.ts';
 import { messageOf } from '../../config/errors.ts';
-import type { Secrets } from '../../config/secrets.ts';
+import type { Secrets } from '../../config/secrets/index.ts';
 import { checkValue } from '../../extensions/index.ts';
 import type { Args } from '../../session/events.ts';
 import type { Answers, Field } from '../port.ts';

@@ -1,5 +1,5 @@
 import { isMapping } from '../../common/json.ts';
-import { MASK, type Secrets } from '../../config/secrets.ts';
+import { MASK, type Secrets } from '../../config/secrets/index.ts';
 import type { Args } from '../../session/events.ts';
 
 /** Puts back each secret that the form showed masked and the person left alone. */

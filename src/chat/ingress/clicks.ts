@@ -1,7 +1,7 @@
 import { learnSecrets } from '../../agent/index.ts';
 import { type ButtonTarget, fieldsToText, type Press } from '../../approval/press.ts';
 import { InputError } from '../../config/errors.ts';
-import { MASK } from '../../config/secrets.ts';
+import { MASK } from '../../config/secrets/index.ts';
 import { isSecretParameter, normalise } from '../../recipes/index.ts';
 import { readEvents, readState, readThread, toThread } from '../../store/threads.ts';
 import { decodeTarget } from '../buttons.ts';

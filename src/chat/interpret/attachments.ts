@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
+import { excerpt, RESULT_CHARS } from '../../agent/calls/results.ts';
 import { recipeOf } from '../../agent/context.ts';
-import { MAX_IMAGE_MEGABYTES } from '../../agent/messages.ts';
-import { excerpt, RESULT_CHARS } from '../../agent/results.ts';
+import { MAX_IMAGE_MEGABYTES } from '../../agent/model/messages.ts';
 import { decodeText } from '../../common/decode.ts';
 import { imageTypeOf, isImage } from '../../common/media.ts';
 import { InputError, messageOf } from '../../config/errors.ts';

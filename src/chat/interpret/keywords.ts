@@ -1,7 +1,7 @@
-import { activeExtensions } from '../../agent/active-extensions.ts';
 import { createMoveContext } from '../../agent/context.ts';
 import { skillsOf } from '../../agent/session-tools/skills.ts';
-import { openTools } from '../../agent/tools.ts';
+import { activeExtensions } from '../../agent/tools/active-extensions.ts';
+import { openTools } from '../../agent/tools/open.ts';
 import { clip } from '../../common/text.ts';
 import { oauthMode } from '../../config/extension.ts';
 import { usage } from '../../recipes/index.ts';

@@ -1,5 +1,5 @@
 // A Stop covers every request that came before it: the run, the queue, and inputs that are still being read.
-import { messageToText } from '../../agent/messages.ts';
+import { messageToText } from '../../agent/model/messages.ts';
 import type { UnreadInputs } from '../../runtime/bridge.ts';
 import type { Draft, Person } from '../../session/events.ts';
 import { mainAgent, type QueuedRequest, type State } from '../../session/state.ts';

@@ -1,6 +1,6 @@
 import { overriddenFiles, readingsOf } from '../../config/file-variables.ts';
 import type { Config } from '../../config/load.ts';
-import { hasCredentialName } from '../../config/secret-names.ts';
+import { hasCredentialName } from '../../config/secrets/names.ts';
 import { failure, ok, type Result, warning } from './result.ts';
 
 /** Call it last, since only the other checks show which `_FILE` variables are meant for Skein. */

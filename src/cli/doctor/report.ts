@@ -2,7 +2,7 @@ import { literal } from '../../../adapters/terminal/screen.ts';
 import { type SecretsAndLibrary, secretsAndLibrary } from '../../app/assemble.ts';
 import { loadConfig } from '../../app/config.ts';
 import type { Config } from '../../config/load.ts';
-import { createSecrets } from '../../config/secrets.ts';
+import { createSecrets } from '../../config/secrets/index.ts';
 import { EXIT } from '../exit.ts';
 import { failure, type Result } from './result.ts';
 

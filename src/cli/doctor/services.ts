@@ -1,5 +1,5 @@
 // What Skein depends on outside itself.
-import { maskingModels } from '../../agent/masked-request.ts';
+import { maskingModels } from '../../agent/model/masked-request.ts';
 import { isSetUp, variablesIn } from '../../app/adapters.ts';
 import { PLATFORMS, USUAL_VARIABLES } from '../../app/platforms.ts';
 import type { Platform } from '../../chat/port.ts';

@@ -1,5 +1,5 @@
-import { configuredToolName } from '../../agent/active-extensions.ts';
-import { toolsOf } from '../../agent/listing.ts';
+import { configuredToolName } from '../../agent/tools/active-extensions.ts';
+import { toolsOf } from '../../agent/tools/listing.ts';
 import type { App } from '../../app/assemble.ts';
 import { allRecipes } from '../../app/catalog.ts';
 import { refusedExtensions, withoutValues } from '../../app/refused-extensions.ts';

@@ -1,4 +1,4 @@
-import { checkExtensions } from '../../agent/active-extensions.ts';
+import { checkExtensions } from '../../agent/tools/active-extensions.ts';
 import type { App } from '../../app/assemble.ts';
 import type { SessionScope } from '../../extensions/index.ts';
 

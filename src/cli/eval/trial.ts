@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
-import { sessionFolder } from '../../agent/folder.ts';
+import { sessionFolder } from '../../agent/tools/folder.ts';
 import { assemble } from '../../app/assemble.ts';
 import type { Input } from '../../chat/interpret/input.ts';
 import { formatDuration } from '../../config/duration.ts';

@@ -1,7 +1,7 @@
 // Moves what may be secret out of an imported extension, so that skein.yaml can be shared.
 import { InputError } from '../../config/errors.ts';
 import { type Extension, type ExtensionOf, extensionKey } from '../../config/extension.ts';
-import { createSecrets } from '../../config/secrets.ts';
+import { createSecrets } from '../../config/secrets/index.ts';
 import { fillVariables } from '../../config/variables.ts';
 import type { Variables } from './env-file.ts';
 

@@ -1,7 +1,7 @@
 // The probes of a model. Each is a real run, with data of its own and two tools that do nothing.
 import { randomInt, randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
-import { ON_BY_DEFAULT } from '../../agent/recipe-extensions.ts';
+import { ON_BY_DEFAULT } from '../../agent/tools/recipe-extensions.ts';
 import { assemble } from '../../app/assemble.ts';
 import { clip } from '../../common/text.ts';
 import type { Config } from '../../config/load.ts';

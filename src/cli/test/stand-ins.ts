@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { LISTING } from '../../agent/examine.ts';
+import { LISTING } from '../../agent/calls/examine.ts';
 import { type Extension, extensionKey } from '../../config/extension.ts';
 import type { Config } from '../../config/load.ts';
 import { failure, type LocalExtension, type LocalTool, success, type ToolResult } from '../../extensions/index.ts';

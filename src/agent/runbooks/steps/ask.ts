@@ -5,8 +5,8 @@ import { type AskStep, askedParameters, isSecretParameter, stepText, toolTemplat
 import { servesCleanUp } from '../../../session/clean-up.ts';
 import { nextCallId } from '../../../session/state.ts';
 import { isInFinally } from '../../../session/step-tree.ts';
+import { ifLookUpFailed, patientDirectory } from '../../calls/look-ups.ts';
 import { notRun } from '../../endings.ts';
-import { ifLookUpFailed, patientDirectory } from '../../look-ups.ts';
 import { withMaskedVariables } from '../variables.ts';
 import type { Beginning, StepEvents } from './beginning.ts';
 
