@@ -120,6 +120,9 @@ test('a custom tool gets its time in UTC, from a command and from a step', async
     recipes: { step: { steps: [{ tool: 'svc__plan', args: { when: '2031-03-01T02:00:00+01:00' } }] } },
     config: { mode: 'auto', extensions: { svc: { type: 'custom', tools: { plan } } }, commands: { plan: 'svc__plan' } },
   });
-  for (const [text, options] of [['2031-03-01 01:00', { command: '/plan' }], ['step']])
-    expect((await (await t.run(text, options)).shown('for 2031')).shown).toContain(`for ${UTC}`);
+  for (const [text, options] of [['2031-03-01 01:00', { command: '/plan' }], ['step']]) {
+    const thread = await t.run(text, options);
+    await t.idle();
+    expect(thread.text()).toContain(`for ${UTC}`);
+  }
 });

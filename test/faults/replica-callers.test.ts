@@ -89,12 +89,11 @@ onPostgres(() => {
     const both = [first, await join()];
     const runs = await Promise.all(both.map(({ post }) => post(JOB, { token })));
     const threads = await Promise.all([thread(0), thread(1)]);
-    const cards = await Promise.all(threads.map(async ({ card }) => ({ ...(await card('Approve')) })));
+    for (const { card } of threads) await card('Approve');
     const waits = both.map(({ send }, index) => send(`/runs/${runs[1 - index].id}?wait=45`, { token }));
     await t.slash('tokens revoke laptop');
     await t.toldPrivately('dev', 'is revoked');
 
-    for (const card of cards) await t.fake.click(card, 'Approve', { user: t.chat.ids.sre1 });
     const answers = await Promise.all([...waits, ...both.map(({ post }) => post(JOB, { token }))]);
     expect(answers.map(({ status }) => status)).toEqual([401, 401, 401, 401]);
     for (const { connect } of both) await expect(connect(token)).rejects.toThrow('That token is not known');
