@@ -174,7 +174,8 @@ describe('a write whose outcome is unknown', () => {
       const { t, thread, resolutions, names } = await interrupted(recipe);
       await thread.click('It took effect', 'guest');
       await t.toldPrivately('guest', 'do not have access');
-      await Promise.all(['ops', 'dev'].map((user) => thread.click('It took effect', user)));
+      const card = { ...(await thread.card('It took effect')) };
+      await Promise.all(['UOPS', 'UDEV'].map((user) => t.fake.click(card, 'It took effect', { user })));
       await thread.shown('Finished: go');
       expect(names()).toEqual(['job', 'migrate', 'deploy']);
       expect(await resolutions()).toMatchObject([
