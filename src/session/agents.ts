@@ -173,7 +173,7 @@ export interface StepState extends Frame {
   /** The hash of its undo's preview, just after its call. */
   undoPreview?: Pick<Preview, 'hash' | 'steadyHash'>;
   /** Its latest call to its tool that has ended. */
-  call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'givesSecret'>;
+  call?: Pick<StepCall, 'id' | 'tool' | 'input' | 'edits' | 'readOnly' | 'givesSecret' | 'sentSeq'>;
   /** Of that call, of its question, or of its plan. */
   result?: CallResult;
   /** Why it failed, whether or not the run went on. */

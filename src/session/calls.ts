@@ -85,6 +85,8 @@ interface AnyToolCall extends AnyCall {
   planned?: PlanVotes;
   /** The arguments that it was sent with. */
   sent?: Args;
+  /** Of the event that began it. */
+  sentSeq?: number;
   /** The call that first sent the same for its step, which is this one unless it is a repeat. */
   original?: string;
   /** It was sent as a call that only reads. */

@@ -129,6 +129,7 @@ function foldToolCall(state: State, call: ToolCall, event: EventOf<'call_edited'
       Object.assign(call, { phase: 'started', startedAt: event.at, sent: event.args, repeatable: event.repeatable });
       state.unknownWrites = state.unknownWrites.filter((write) => !isSameCall(write, call.tool, event.args));
       call.readOnly ||= event.repeatable;
+      call.sentSeq = event.seq;
       call.write = event.write;
       call.running = undefined;
       if (call.kind === 'step' || call.kind === 'undo') noteSent(state, call, event.args);

@@ -89,8 +89,8 @@ function tellModel(
 }
 
 function finishStep(state: State, call: StepCall, step: StepState, subagent: Agent | undefined) {
-  const { id, tool, input, edits, readOnly, givesSecret } = call;
-  step.call = { id, tool, input, edits, readOnly, givesSecret };
+  const { id, tool, input, edits, readOnly, givesSecret, sentSeq } = call;
+  step.call = { id, tool, input, edits, readOnly, givesSecret, sentSeq };
   // A call that never started its subagent leaves that of an earlier try in place.
   if (subagent) {
     const inner = innerFactsOf(state, subagent);

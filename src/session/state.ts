@@ -6,7 +6,7 @@ import { type Args, type Destination, MAIN, type Person, type Source, type Trigg
 import type { HistoryMessage } from './history.ts';
 
 /** Raise this when the shape of State or the fold changes: older checkpoints are then thrown away. */
-export const STATE_VERSION = 21;
+export const STATE_VERSION = 22;
 
 export interface Run {
   id: string;

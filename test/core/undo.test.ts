@@ -257,3 +257,15 @@ test("a first look at a step's target that comes after a restart does not take a
   expect((await thread.card('Approve')).shown).toContain('api: hotfix becomes v1');
   expect(writes()).toEqual(['api=v2']);
 });
+
+test('an undo asks when its step was cut short by a kill, since its target may have been changed before Skein was back', async () => {
+  const setUp = { ...V1, previews: PREVIEWS, faults: { 'api=v2': 'hangs' } };
+  const { t, thread, world, press } = await startTargets({ steps: [BEFORE, DEPLOY, FAIL] }, setUp);
+  await until(() => t.ops.held[0]);
+  await t.kill();
+  world.set('api', 'hotfix');
+  await t.restart();
+  await press('It took effect');
+  expect(world.get('api')).toBe('hotfix');
+  expect((await thread.card('Approve')).shown).toMatch(/api: hotfix becomes v1.*may have changed its target unseen/s);
+});

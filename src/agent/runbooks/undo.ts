@@ -55,11 +55,11 @@ export function refusedUndo(state: State, agent: Agent, address: StepAddress, re
 export async function previewUndo(context: MoveContext, agent: Agent, address: StepAddress): Promise<void> {
   const { config, session, clock } = context;
   const { undo } = definitionAt(agent, address);
-  const { isChange, undoPreview, result } = stepAt(agent.execution, address) ?? {};
+  const { isChange, undoPreview, call: sent, result } = stepAt(agent.execution, address) ?? {};
   const mayBeUndone = undo && isChange && result && (result.outcome !== 'error' || undo.on_error);
   if (!mayBeUndone || undoPreview) return;
-  // Another worker or another run comes too late, and the undo will then ask.
-  const isSameStretch = result.seq > Math.max(session.openedSeq, session.state.run?.requestSeq ?? 0);
+  // Any worker or run but the one that sent the step comes too late, and the undo will then ask.
+  const isSameStretch = (sent?.sentSeq ?? result.seq) > Math.max(session.openedSeq, session.state.run?.requestSeq ?? 0);
   if (!isSameStretch || clock.now() - result.at > JUST_AFTER_MS) return;
   let preview: PreviewHashes = { hash: FAILED_PREVIEW };
   try {

@@ -181,12 +181,7 @@ export function events(story) {
   const sick = random.pick(targets);
 
   return [
-    change(9, () => {
-      const target = random.pick(targets);
-      const value = valueNamed(world, `hotfix_${world.history.length}_`);
-      valuesOf(world, world.site, target).push(value);
-      return `someone else sets ${target} to ${nameOf(value)}`;
-    }),
+    change(9, () => hotfix(world, world.site, random.pick(targets))),
     toggle(world.sickTargets, sick, 6, [`${sick} falls sick`, `${sick} is well again`]),
     toggle(t.fake.deactivated, REQUESTER, story.threads.alpha ? 1.5 : 0, [
       `${REQUESTER} is deactivated`,
@@ -206,6 +201,12 @@ export function events(story) {
       return 'Skein is restarted with --restored';
     }),
   ];
+}
+
+export function hotfix(world, site, target) {
+  const value = valueNamed(world, `hotfix_${world.history.length}_`);
+  valuesOf(world, site, target).push(value);
+  return `someone else sets ${target} to ${nameOf(value)}`;
 }
 
 async function toggleFreeze({ t, world }) {

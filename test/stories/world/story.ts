@@ -12,7 +12,7 @@ import { createRandom } from '../random.ts';
 import { wrongRuns } from '../run-table.ts';
 import { objectionsToEnding } from './ending-oracle.ts';
 import { APPROVALS } from './history.ts';
-import { actions, activePeople, buttonsShown, events, press, run, stop, toggleServers } from './moves.ts';
+import { actions, activePeople, buttonsShown, events, hotfix, press, run, stop, toggleServers } from './moves.ts';
 import { objectionToPress } from './press-oracle.ts';
 import { recipeFiles } from './runbooks.ts';
 import { objectionsToSecret } from './secret-oracle.ts';
@@ -167,6 +167,11 @@ async function interrupt(story, { point, call, release }) {
   if (random.chance(call.isTask ? 0.7 : 0.4)) {
     world.move.wasKilled = true;
     story.told.push(`${during}Skein is killed`);
+    if (call.verb === 'set' && call.applied && world.shapes[call.runbook].atOnce === 1 && random.chance(0.5)) {
+      await t.kill();
+      record(world, { kind: 'change' });
+      story.told.push(`  while it is away, ${hotfix(world, call.site, call.target)}`);
+    }
     // A task is still at work when Skein is back.
     await (call.isTask ? t.restart().then(release) : Promise.all([t.restart(), release()]));
     return;
