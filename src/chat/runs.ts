@@ -40,7 +40,8 @@ export function viewOf(run: ListedRun, ids: Ids): RunView {
 }
 
 /** Such as `waiting for approval from sre (1 of 2)`, or its ending. */
-export function standingOf({ state, waitingFor, ending, lock, retriedAs }: RunView): string {
-  const now = ending?.replace('_', ' ') ?? (waitingFor ? `waiting for ${waitingFor}` : state);
-  return [now, lock && `holds the lock ${lock}`, retriedAs && `retried as ${retriedAs}`].filter(Boolean).join(', ');
+export function standingOf({ state, waiting_for, ending, unsettled, lock, retried_as }: ListedRun): string {
+  const ended = ending === 'needs_attention' && !unsettled ? 'no longer needs attention' : ending?.replace('_', ' ');
+  const now = ended ?? (waiting_for ? `waiting for ${waiting_for}` : state);
+  return [now, lock && `holds the lock ${lock}`, retried_as && `retried as ${retried_as}`].filter(Boolean).join(', ');
 }

@@ -6,7 +6,14 @@ import type { Db } from './database.ts';
 import type { RunRow } from './tables.ts';
 
 export type StoredRun = Selectable<RunRow>;
-export type ListedRun = StoredRun & { platform: string; channel: string; thread: string | null; private: number };
+export type ListedRun = StoredRun & {
+  platform: string;
+  channel: string;
+  thread: string | null;
+  private: number;
+  /** Set while it needs attention. */
+  unsettled: string | null;
+};
 
 /** `retried` names the run of the log that a Retry goes on with. `ended` ends runs that the state no longer describes, such as those that never began. */
 export type RunChange =
@@ -55,8 +62,11 @@ const withPlaces = (db: Db) =>
   db
     .selectFrom('runs')
     .innerJoin('threads', 'threads.id', 'runs.thread_id')
+    .leftJoin('attention as own', (join) =>
+      join.onRef('own.thread_id', '=', 'runs.thread_id').onRef('own.run', '=', 'runs.run'),
+    )
     .selectAll('runs')
-    .select(['platform', 'channel', 'thread', 'private']);
+    .select(['platform', 'channel', 'thread', 'private', 'own.run as unsettled']);
 
 export const readRun = (db: Db, id: string): Promise<ListedRun | undefined> =>
   withPlaces(db).where('runs.id', '=', id).executeTakeFirst();

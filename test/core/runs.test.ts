@@ -33,7 +33,9 @@ test('a run says what it waits for, and which lock it holds', async () => {
 test('a run that needs attention stays open until it is handled, and keeps its ending', async () => {
   const { t, pressWithReason } = await startTargets({ steps: [set('a', 'new')], finally: [FAIL] });
   expect((await runsOf(t, { open: true })).map(brief)).toEqual(['go, needs_attention']);
+  await t.slash('runs').then(() => t.toldPrivately('dev', 'go · needs attention'));
   await pressWithReason('Mark as handled…');
+  await t.slash('runs').then(() => t.toldPrivately('dev', 'go · no longer needs attention'));
   expect([await runsOf(t, { open: true }), (await runsOf(t)).map(brief)]).toEqual([[], ['go, needs_attention']]);
 });
 

@@ -38,7 +38,7 @@ export async function runsFor(
     const link =
       view.link ?? (run.thread && (await adapter.permalink?.({ ...run, thread: run.thread }).catch(() => undefined)));
     const whose = view.onBehalfOf ? ` for ${(await directory.accessOf(view.onBehalfOf, thread)).person.name}` : '';
-    const text = `${view.recipe ?? view.tool} · ${standingOf(view)} · ${run.requester_name}${whose}, ${formatTime(run.started)}`;
+    const text = `${view.recipe ?? view.tool} · ${standingOf(run)} · ${run.requester_name}${whose}, ${formatTime(run.started)}`;
     return { text, link: link || undefined };
   });
   return {
