@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { mapValues } from '../common/json.ts';
 import type { Extension, ExtensionOf } from '../config/extension.ts';
 import { latestValue } from '../config/file-variables.ts';
-import { isCredential } from '../config/secrets/names.ts';
+import { credentialsWithin, isCredential } from '../config/secrets/names.ts';
 import { fillVariables } from '../config/variables.ts';
 import { fileVariablesOf } from './environment.ts';
 import { shortHash } from './short-hash.ts';
@@ -10,11 +10,13 @@ import type { Environment, ManagerOptions } from './types.ts';
 
 /** By whole words, so that KEYSPACE is none. The key of a project or a tenant says where a call goes. */
 const CREDENTIAL =
-  /(token|secret|password|passwd|credentials?|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
+  /(token|secret|password|passwd|cred(ential)?s?$|credential|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
 
 /** Vault makes a new user with each password, and a new certificate with each key. */
 const IDENTITY = /(user|username|login|cert|certificate)$/i;
 const SIGN_IN_PART = /(?<=:\/\/)[^/\s]*@|\b(password|pwd|token|user|username|user id|uid)=[^\s;&]*/gi;
+/** In an address, or as a field of a file that is named like a credential. */
+const HOST = /(?::\/\/|\b(?:host|hostname|server|endpoint)["']? ?[:=] ?["']?(?!\w{1,20}:\/\/))([\w.:-]+)/gi;
 
 type Setting = Pick<ManagerOptions, 'cwd' | 'env'>;
 
@@ -35,8 +37,9 @@ function placesFromFiles(extension: Extension, env: Environment): [key: string, 
     const isWho = CREDENTIAL.test(key) || IDENTITY.test(key) || isCredential(key, value);
     const place = value.replace(SIGN_IN_PART, '');
     // A connection string says where it leads, whatever its name is.
-    if (!isWho || (place !== value && !CREDENTIAL.test(key))) return [key, place];
-    return [key, URL.parse(value)?.host ?? ''];
+    if (!isWho || (place !== value && !CREDENTIAL.test(key)))
+      return [key, credentialsWithin(place).reduce((left, part) => left.replaceAll(part, ''), place)];
+    return [key, [...place.matchAll(HOST)].map(([, host]) => host).join(' ')];
   });
 }
 
