@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PLATFORM_VARIABLES } from '../../src/app/platforms.ts';
+import { withoutMarks } from '../../src/common/secret-references.ts';
 import { readEnv } from '../../src/config/environment.ts';
 import { recipeExtension } from '../../src/config/extension.ts';
 import { readingsOf, withLastValues, withVariables } from '../../src/config/file-variables.ts';
@@ -78,7 +79,7 @@ test('each value is masked, and only credentials are kept out of stored results'
   const all = [...Object.values(values), env.DB_PASSWORD, btoa('pw-two-12345')];
   expect(new Set(secrets.maskData(all))).toEqual(new Set(['[secret]']));
   expect(`${await secrets.maskShortLivedFile(Buffer.from('production pw-one-12345'))}`).toBe('production ************');
-  expect(secrets.maskShortLived(all)).toEqual([
+  expect(secrets.maskShortLived(all).map(withoutMarks)).toEqual([
     ...['[secret]', values.DB_USER, 'postgres://app:[secret]@db/app', '[secret]', 'production'],
     ...['[secret]', '[secret]'],
   ]);

@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: a settings file has such placeholders.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { withoutMarks } from '../../src/common/secret-references.ts';
 import { createSecrets } from '../../src/config/secrets/index.ts';
 import { maskingWarnings } from '../../src/config/secrets/names.ts';
 
@@ -149,7 +150,7 @@ test('a result is searched for sign-ins only once there is one', () => {
   const result = { text: 'tr0ub4dor Elephant9' };
   expect(secrets.maskShortLived(result)).toBe(result);
   secrets.addSignIn('Elephant9');
-  expect(secrets.maskShortLived(result)).toEqual({ text: 'tr0ub4dor [secret]' });
+  expect(withoutMarks(secrets.maskShortLived(result).text)).toBe('tr0ub4dor [secret]');
 });
 
 test.each([
@@ -193,3 +194,13 @@ test.each([
 ])('the value in %s is a credential', (settings, value) => {
   expect(givenWhole(settings).mask(`it is ${value}`)).toBe('it is [secret]');
 });
+
+test.each([(pem) => pem, (pem) => JSON.stringify({ private_key: pem })])(
+  'one line of a key is masked alone: %#',
+  (wrap) => {
+    const line = 'Ab3/'.repeat(16);
+    const own = createSecrets({ ACCOUNT: wrap(`-----BEGIN PRIVATE KEY-----\n${'Zx9+'.repeat(16)}\n${line}\nAA==\n`) });
+    own.learn([{ env_keys: ['ACCOUNT'] }]);
+    expect(own.mask(`got ${line}`)).toBe('got [secret]');
+  },
+);

@@ -7,6 +7,7 @@ import type { Examined } from '../../approval/review.ts';
 import { judgeCall, judgeUse } from '../../approval/verdict.ts';
 import { holdsSecret, withPlainLabels } from '../../common/secret-references.ts';
 import { extensionKey } from '../../config/extension.ts';
+import { whyIncomplete } from '../../config/secrets/index.ts';
 import type { Tool, ToolResult, ToolTable } from '../../extensions/index.ts';
 import { withoutExceptions } from '../../policy/conditions.ts';
 import { isTrustedReadOnly, type Verdict } from '../../policy/decide.ts';
@@ -81,6 +82,8 @@ export async function examine<Found extends ReviewedTool>(
   const args = use.kind === 'model' ? withPlainLabels(checked.args) : checked.args;
   if (holdsSecret(args) && storesInTheClear(context, use, tool))
     return { problem: `${tool.name} stores what it is given in the clear, so it takes no secret.` };
+  const incomplete = getsSecrets(use, tool) && whyIncomplete(use.input);
+  if (incomplete) return { problem: incomplete };
   const sendable = getsSecrets(use, tool) ? await argumentsToSend(session.vault, tool, args) : { args };
   if ('problem' in sendable) return sendable;
   const files = call && (await readFiles?.(args));

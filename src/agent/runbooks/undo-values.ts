@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { changedDestination, shownArguments } from '../../approval/binding.ts';
 import { isMapping } from '../../common/json.ts';
 import { InputError } from '../../config/errors.ts';
+import { whyIncomplete } from '../../config/secrets/index.ts';
 import type { Tool } from '../../extensions/index.ts';
 import type { RunVariables } from '../../recipes/index.ts';
 import { itemName, itemsOf, namesIn, stepArguments, stringsIn } from '../../recipes/index.ts';
@@ -54,6 +55,8 @@ function render({ agent, address, tool }: Undoable, args: Args, variables: RunVa
   );
   if (stringsIn(rendered).some(({ text }) => text.includes('\uFFFD')))
     throw new InputError('What it would write back has bytes that could not be read as text. Read that as base64.');
+  const incomplete = whyIncomplete(JSON.stringify(rendered));
+  if (incomplete) throw new InputError(incomplete);
   return rendered;
 }
 

@@ -15,6 +15,15 @@ import { findShapes } from './token-shapes.ts';
 
 export const MASK = '[secret]';
 
+/** In a step's stored result, it stands for a short-lived credential. Masking takes off its mark, and no tool is sent it. */
+const LEFT_OUT = `${MASK}\uFDDF`;
+
+/** Why these arguments cannot be sent, if they would write a mask where a result had a credential. */
+export const whyIncomplete = (json: string): string | undefined =>
+  json.includes(LEFT_OUT)
+    ? 'It uses a result that held a credential from a file or a sign-in, and Skein does not store those. Give the step that reads it "secret: true", which keeps its result whole and encrypted.'
+    : undefined;
+
 /** Long text is searched a slice at a time, each with a margin that holds any secret that it cuts. */
 const SLICE = 2 ** 20;
 const MARGIN = 2 ** 16;
@@ -136,7 +145,7 @@ export function createSecrets(env: Env): Secrets {
   /** The keys of Skein's own data are plain words. */
   const maskKey = masking((text) => [...findIn(text, known), ...findShapes(text)].sort(byStart));
 
-  const maskIfShortLived = masking((text) => findIn(text, shortLived));
+  const maskIfShortLived = masking((text) => findIn(text, shortLived), LEFT_OUT);
 
   function maskSlice(text: string, start: number, end: number): string {
     const from = Math.max(0, start - MARGIN);
@@ -248,16 +257,18 @@ async function overwrite(bytes: Buffer, ...searches: ValueSearch[]): Promise<Buf
 
 const byStart = ([a]: Range, [b]: Range) => a - b;
 
-const masking = (find: (text: string) => Range[]) => (text: string) =>
-  text.length < MIN_LENGTH ? text : replaceRanges(text, find(text), 0, text.length);
+const masking =
+  (find: (text: string) => Range[], mask = MASK) =>
+  (text: string) =>
+    text.length < MIN_LENGTH ? text : replaceRanges(text, find(text), 0, text.length, mask);
 
 /** The text from `start` to `end`, with one mask for each run of ranges that overlap. */
-function replaceRanges(text: string, ranges: Range[], start: number, end: number): string {
+function replaceRanges(text: string, ranges: Range[], start: number, end: number, mask = MASK): string {
   let [masked, at] = ['', start];
   for (const [from, to] of ranges) {
     // The mask itself may be somebody's password.
     if (to <= at || from >= end || text.slice(from - 1, to + 1) === MASK) continue;
-    if (from >= at || at === start) masked += text.slice(at, Math.max(at, from)) + MASK;
+    if (from >= at || at === start) masked += text.slice(at, Math.max(at, from)) + mask;
     at = to;
   }
   return masked + text.slice(at, Math.max(at, end));
@@ -271,7 +282,7 @@ function slicesOf(length: number): Range[] {
 
 function mapText<T>(data: T, change: (text: string) => string, changeKey = change): T {
   if (typeof data === 'string') return change(data) as T;
-  if (typeof data === 'number') return (change(`${data}`) === MASK ? MASK : data) as T;
+  if (typeof data === 'number') return (withoutMarks(change(`${data}`)) === MASK ? change(`${data}`) : data) as T;
   if (data instanceof Number) return (change(`${data}`) === `${data}` ? data : change(`${data}`)) as T;
   if (Array.isArray(data)) return data.map((item) => mapText(item, change, changeKey)) as T;
   if (typeof data !== 'object' || !data || data instanceof Uint8Array) return data;

@@ -27,6 +27,8 @@ export function isCredential(name: string, value: string): boolean {
 
 /** A name and its value, as JSON, YAML, an INI file and a connection string write them. */
 const FIELD = /(?<![\w.-])([\w.-]{1,64})["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s;,&{}[\]"']+))/g;
+/** A whole line of a key's base64. In JSON its line breaks are escaped. */
+const KEY_LINE = /(?<=\n|\\n)[A-Za-z\d+/]{64,76}(?=\r?\n|\\[rn])/g;
 /** It stands for a credential that is kept elsewhere. */
 const PLACEHOLDER = /^(\$[A-Z_]+|\$\{\w+\}|\$\(\w+\)|\{\{ .* \}\}|!vault)$/;
 /** Helm charts name a Kubernetes Secret so. */
@@ -44,7 +46,12 @@ const isSetting = (name: string, value: string) =>
   (MEASURE.test(value) && !ENDS_AS_CREDENTIAL.test(name));
 
 /** The credentials in a secret that is a whole file, such as a service account's key, of which a script may print a part. */
-export function credentialsWithin(secret: string): string[] {
+export const credentialsWithin = (secret: string): string[] => [
+  ...credentialFields(secret),
+  ...(secret.includes('PRIVATE KEY-----') ? (secret.match(KEY_LINE) ?? []) : []),
+];
+
+function credentialFields(secret: string): string[] {
   return [...secret.matchAll(FIELD)].flatMap(([, key = '', inDouble, inSingle, bare]) => {
     const name = key.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').replace(/_data$/i, '');
     const value = inDouble ?? inSingle ?? bare ?? '';
