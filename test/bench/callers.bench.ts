@@ -6,9 +6,9 @@ import Database from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
 import { CI_TOKEN, callersOf } from '../support/api.ts';
 import { serve, startProcess } from '../support/bot.ts';
+import { freePort } from '../support/ports.ts';
 import { newPostgres, onPostgres, query } from '../support/postgres.ts';
 import { folderWith, ROOT, skein, until } from '../support/process.ts';
-import { freePort } from '../support/programs.ts';
 import { say } from '../support/servers/ops.ts';
 import { median, report, startRig, timed } from './rig.ts';
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startBot } from '../support/bot.ts';
 import { BOTH, DRIVERS, SLACK } from '../support/drivers.ts';
+import { listenOnOwnPort } from '../support/ports.ts';
 import { launch, until } from '../support/process.ts';
 import { call, prepare, sent, toolNames, toolResults } from '../support/scenario.ts';
 
@@ -30,9 +31,9 @@ function capable(request) {
 
 async function takePort() {
   const server = createServer();
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const port = await listenOnOwnPort(server);
   onTestFinished(() => void server.close());
-  return { port: String(server.address().port), free: () => new Promise((resolve) => server.close(resolve)) };
+  return { port: String(port), free: () => new Promise((resolve) => server.close(resolve)) };
 }
 
 async function setUp(platform, { fake: fakeOptions = undefined, ...setup } = {}) {

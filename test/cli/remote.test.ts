@@ -7,8 +7,9 @@ import { parse } from 'yaml';
 import { CI_TOKEN, ROLLOUT } from '../support/api.ts';
 import { startProcess } from '../support/bot.ts';
 import { examplesIn } from '../support/pages.ts';
+import { freePort } from '../support/ports.ts';
 import { folderWith, jsonLines, launch, skein, until, variablesWith } from '../support/process.ts';
-import { freePort, lacks } from '../support/programs.ts';
+import { lacks } from '../support/programs.ts';
 import { giveTargets } from '../support/targets.ts';
 
 async function startServer() {

@@ -5,7 +5,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { freePort, lacks, startProgram } from './programs.ts';
+import { freePort } from './ports.ts';
+import { lacks, startProgram } from './programs.ts';
 
 export const NO_KUBERNETES = lacks('etcd', 'kube-apiserver', 'kubectl');
 

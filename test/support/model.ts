@@ -1,9 +1,9 @@
 // A scriptable chat-completions server, which refuses what any of the real providers would.
 
-import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { listenOnOwnPort } from './ports.ts';
 import { chatCompletionsRules } from './provider-rules.ts';
 
 export interface ChatMessage {
@@ -128,7 +128,7 @@ export async function startModel() {
     }
     answered = true;
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await listenOnOwnPort(server);
 
   const model = {
     env: {

@@ -5,7 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { findProgram } from '../../src/extensions/processes.ts';
-import { freePort, lacks } from './programs.ts';
+import { freePort } from './ports.ts';
+import { lacks } from './programs.ts';
 
 // Debian keeps the server's programs off the PATH.
 const DEBIAN = '/usr/lib/postgresql';

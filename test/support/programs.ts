@@ -1,18 +1,9 @@
 // Real programs that tests run on loopback. Where one is not installed, its tests are skipped.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { findProgram } from '../../src/extensions/processes.ts';
 
 export const lacks = (...programs) => programs.some((name) => !findProgram(name, process.env));
-
-export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** `log` is the end of what it has printed. */
 export function startProgram(name, args) {

@@ -5,8 +5,9 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { freePort } from './ports.ts';
 import { folderWith, until } from './process.ts';
-import { freePort, startProgram } from './programs.ts';
+import { startProgram } from './programs.ts';
 
 export const PROXY_PASSWORD = 'Pr0xy-pass.4711';
 

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startCore } from '../support/core.ts';
+import { freePort } from '../support/ports.ts';
 import { folderWith, until } from '../support/process.ts';
-import { freePort, lacks, startProgram } from '../support/programs.ts';
+import { lacks, startProgram } from '../support/programs.ts';
 import { call, deferred, parameter, sent, toolNames } from '../support/scenario.ts';
 import { say } from '../support/servers/ops.ts';
 

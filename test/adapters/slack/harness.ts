@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, vi } from 'vitest';
 import { createSlack } from '../../../adapters/slack/index.ts';
+import { listenOnOwnPort } from '../../support/ports.ts';
 import { startSlack } from '../../support/slack/index.ts';
 
 export const TRANSPORTS = ['socket', 'http'];
@@ -12,7 +12,7 @@ export const card = (text, ...buttons) => ({ lines: [[text]], buttons: buttons.m
 
 export async function serve(listener) {
   const server = createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await listenOnOwnPort(server);
   onTestFinished(() => new Promise((resolve) => server.close(resolve).closeAllConnections()));
   return `http://127.0.0.1:${server.address().port}`;
 }

@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { listenOnOwnPort } from '../ports.ts';
 import { Refusal, refuse } from './errors.ts';
 import { TOKEN } from './guild.ts';
 import { checkAgainstOpenApi } from './openapi.ts';
@@ -89,7 +89,7 @@ export async function listen(state) {
     const { status, headers, json, bytes = JSON.stringify(json) } = reply;
     response.writeHead(status, { ...(json && { 'content-type': 'application/json' }), ...headers }).end(bytes);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await listenOnOwnPort(server);
   state.origin = `http://127.0.0.1:${server.address().port}`;
   return server;
 }

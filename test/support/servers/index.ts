@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
@@ -9,6 +8,7 @@ import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
+import { listenOnOwnPort } from '../ports.ts';
 import { createLegacyServer } from './legacy.mjs';
 import { createModernServer } from './modern.mjs';
 
@@ -35,14 +35,13 @@ export async function listen(listener: RequestListener) {
     requests.push(request.headers);
     listener(request, response);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnOwnPort(server);
   const stop = () =>
     new Promise<void>((resolve) => {
       server.close(() => resolve());
       server.closeAllConnections();
     });
   onTestFinished(stop);
-  const { port } = server.address() as AddressInfo;
   /** After `stop`, at the same address. */
   const start = () => once(server.listen(port, '127.0.0.1'), 'listening');
   return { url: `http://127.0.0.1:${port}`, requests, stop, start };

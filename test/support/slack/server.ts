@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { listenOnOwnPort } from '../ports.ts';
 import { callMethod } from './api.ts';
 import { download, receiveUpload } from './files.ts';
 import { receiveResponse } from './responses.ts';
@@ -35,7 +35,7 @@ export async function listen(state) {
   });
   // Closing idle connections would race with a client that is about to reuse one.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await listenOnOwnPort(server);
   state.origin = `http://127.0.0.1:${server.address().port}`;
   return server;
 }
