@@ -9,8 +9,9 @@ import { fieldOfRule } from '../config/rules.ts';
 import type { Path } from '../config/yaml.ts';
 import { OUTSIDE } from '../session/events.ts';
 import type { Catalog } from './catalog.ts';
-import { conditionsOf, liftsNothing, namesTool, whyNeverAllows } from './conditions.ts';
+import { liftsNothing, namesTool, whyNeverAllows } from './conditions.ts';
 import { lintWhen, type Problem } from './lint-when.ts';
+import { covers, overrulerAmong } from './overruled.ts';
 
 type LintedConfig = Pick<
   Config,
@@ -19,6 +20,7 @@ type LintedConfig = Pick<
 
 export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
   const { rules, groups, default_approve, extensions } = config;
+  const overrulerOf = overrulerAmong(rules);
   const lintRule = (rule: Rule): Problem[] => [
     ...emptyLists(rule),
     ...unknownTools(rule, catalog),
@@ -35,7 +37,7 @@ export function lint(config: LintedConfig, catalog: Catalog): Problem[] {
     ),
     ...under(['requesters'], emptyGroups(rule.requesters, groups)),
     ...under(['approve'], lintApproval(rule.approve, config, rule.requesters)),
-    ...ruleWithoutEffect(rule, rules),
+    ...ruleWithoutEffect(rule, rules, overrulerOf(rule)),
   ];
   return [
     ...rules.flatMap((rule, index) => under(['rules', index], lintRule(rule))),
@@ -192,19 +194,12 @@ function shortageOf({ by = [], count, requester }: ApprovalRule, { groups, ids }
   return `can never be met when an approver asks for the call or edits it: ${facts}${where}, with requester: false.`;
 }
 
-const strength = ({ deny, approve }: Rule) => (deny ? 2 : approve ? 1 : 0);
-
-function ruleWithoutEffect(rule: Rule, rules: Rule[]): Problem[] {
+function ruleWithoutEffect(rule: Rule, rules: Rule[], winner: number | undefined): Problem[] {
   const why = whyNeverAllows(rule);
   if (why) return [[[], `never takes effect: ${why}. Remove the rule, or that condition.`]];
-  const winner = rules.findIndex((other) => strength(other) > strength(rule) && covers(other, rule));
-  if (winner < 0 || rule.tool.length === 0) return [];
+  if (winner === undefined || rule.tool.length === 0) return [];
   const effect = rules[winner]?.deny ? 'denies' : 'asks approval for';
   return [
     [[], `never takes effect: ${fieldOfRule(rules, winner)} ${effect} every call that it matches. Narrow that rule.`],
   ];
 }
-
-/** Whether `wide` is sure to match every call that `narrow` does. */
-const covers = (wide: Rule, narrow: Rule): boolean =>
-  narrow.tool.every((pattern) => namesTool(wide, pattern)) && conditionsOf(wide).every((one) => one.covers(narrow));

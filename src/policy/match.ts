@@ -53,6 +53,10 @@ export function implies(narrow: unknown, wide: unknown): boolean {
   return isDeepStrictEqual(narrow, wide) || values.every((one) => match(wide, one) !== 'no' && isPlainValue(one));
 }
 
+/** A value that is one plain word, in lower case. Two such values match only if this is the same for both. */
+export const wordOf = (value: unknown): string | undefined =>
+  typeof value === 'string' && /^[\w.:@/-]+$/.test(value) ? value.toLowerCase() : undefined;
+
 /** A list of values is sure to match only if all of them do, and sure not to only if none does. */
 function eachOf(value: unknown, test: (item: unknown) => Match): Match {
   if (!Array.isArray(value)) return test(value);

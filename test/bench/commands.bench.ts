@@ -1,6 +1,7 @@
 // Commands that go through all of a set-up's rules or recipes.
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { skein } from '../support/process.ts';
 import { parameter, prepare, stepsOf } from '../support/scenario.ts';
 import { times } from './growth.ts';
 import { manyTools, median, report, startRig } from './rig.ts';
@@ -27,7 +28,7 @@ test('policy list with 100 and 1,000 rules', async () => {
     const seconds = [];
     for (let run = 0; run < 3; run++) {
       const began = performance.now();
-      const { stdout } = await t.cli('policy', 'list');
+      const { stdout } = await skein(['policy', 'list'], { ...t.options, ownProcess: true });
       seconds.push((performance.now() - began) / 1000);
       expect(stdout).toContain(`service-${count - 1}`);
     }
