@@ -10,10 +10,10 @@ import type { Environment, ManagerOptions } from './types.ts';
 
 /** By whole words, so that KEYSPACE is none. The key of a project or a tenant says where a call goes. */
 const CREDENTIAL =
-  /(token|secret|password|passwd|cred(ential)?s?$|credential|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
+  /(token|secret|password|passwd|credentials?|cookie|signature|authorization|apikey)|(^|[_-])(auth|pat|pass|sig|jwt|(?<!(project|tenant|space|partition|routing)[_-])key)([_-]|$)/i;
 
-/** Vault makes a new user with each password, and a new certificate with each key. */
-const IDENTITY = /(user|username|login|cert|certificate)$/i;
+/** Of a variable from a file. Vault makes a new user with each password, and a new certificate with each key. */
+const IDENTITY = /(user|username|login|cert|certificate|creds)$/i;
 const SIGN_IN_PART = /(?<=:\/\/)[^/\s]*@|\b(password|pwd|token|user|username|user id|uid)=[^\s;&]*/gi;
 /** In an address, or as a field of a file that is named like a credential. */
 const HOST = /(?::\/\/|\b(?:host|hostname|server|endpoint)["']? ?[:=] ?["']?(?!\w{1,20}:\/\/))([\w.:-]+)/gi;
@@ -95,7 +95,7 @@ function addressOf(
   const keys = [...extension.env_keys, ...extension.optional_env_keys];
   const variables = keys.map((key) => [key, lastValueOf(env, key)] as const);
   const places = new Map(placesFromFiles(extension, env));
-  const placeOf = (key: string, value: string) => (CREDENTIAL.test(key) ? '' : (places.get(key) ?? value));
+  const placeOf = (key: string, value: string) => places.get(key) ?? (CREDENTIAL.test(key) ? '' : value);
   const fill = (text: string, hide: boolean) => {
     const values = variables.map(([key, value]) => [key, hide ? placeOf(key, value) : value]);
     const taken = Object.fromEntries(values);

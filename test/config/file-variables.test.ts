@@ -112,6 +112,12 @@ test.each([
   ['DB', 'postgres://one:1@a/app', 'postgres://one:1@b/app', false],
   ['DB_DSN', 'postgres://one:1@a/app', 'postgres://one:1@a/other', false],
   ['CLUSTER', 'staging', 'prod', false],
+  ['CREDS', '{"client_secret":"old-secret-1","expires":1}', '{"client_secret":"new-secret-2","expires":2}', true],
+  ['KUBE', 'server: https://staging\ntoken: old-token-123', 'server: https://staging\ntoken: new-token-456', true],
+  ['KUBE', 'namespace: staging\ntoken: old-token-123', 'namespace: prod\ntoken: old-token-123', false],
+  ['DEPLOY_CREDENTIALS', '{"url":"pg://a:old-pass@staging/app"}', '{"url":"pg://b:new-pass@staging/app"}', true],
+  ['DEPLOY_CREDENTIALS', '{"url":"pg://a:old-pass@staging/app"}', '{"url":"pg://a:old-pass@prod/app"}', false],
+  ['DB_SECRET', '{"host": "staging", "password": "old-pass"}', '{"host": "prod", "password": "old-pass"}', false],
 ])('%s from %s to %s is the same destination: %s', (name, before, after, isSame) => {
   for (const written of [stdio, remote]) {
     const { env, write } = envWith({ value: before }, { [`${name}_FILE`]: 'value' });

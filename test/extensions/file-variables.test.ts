@@ -313,28 +313,6 @@ test('a file that sends a waiting call elsewhere voids its votes', async () => {
 });
 
 test.each([
-  ['CREDS', '{"client_secret":"old-secret-1","expires":1}', '{"client_secret":"new-secret-2","expires":2}', true],
-  ['KUBE', 'server: https://staging\ntoken: old-token-123', 'server: https://staging\ntoken: new-token-456', true],
-  ['KUBE', 'namespace: staging\ntoken: old-token-123', 'namespace: prod\ntoken: old-token-123', false],
-  ['DEPLOY_CREDENTIALS', '{"url":"pg://a:old-pass@staging/app"}', '{"url":"pg://b:new-pass@staging/app"}', true],
-  ['DEPLOY_CREDENTIALS', '{"url":"pg://a:old-pass@staging/app"}', '{"url":"pg://a:old-pass@prod/app"}', false],
-  ['DB_SECRET', '{"host": "staging", "password": "old-pass"}', '{"host": "prod", "password": "old-pass"}', false],
-])('when the file of %s goes from %j to %j, votes hold: %s', async (name, before, after, holds) => {
-  const { variables, write } = inFiles({ [name]: before });
-  const tools = { change: { description: 'Changes.', run: ['touch', 'changed'] } };
-  const t = await startCore({
-    env: { PATH: process.env.PATH, ...variables },
-    recipes: { change: { steps: [{ id: 'change', tool: 'svc__change' }] } },
-    config: { extensions: { svc: { type: 'custom', env_keys: [name], tools } } },
-  });
-  const thread = await t.run('change');
-  await t.idle();
-  write(name, after);
-  await thread.click('Approve').then(t.idle);
-  expect(existsSync(join(t.dir, 'changed'))).toBe(holds);
-});
-
-test.each([
   ['CLUSTER', 'staging'],
   ['DB', 'postgres://app:in-url-12345@db/app'],
 ])('a file of %s that is empty for a moment voids no vote', async (name, value) => {
