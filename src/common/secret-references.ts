@@ -15,7 +15,9 @@ export interface SecretReference {
 }
 
 const FIRST_MARK = 0xfdd0;
-const MARKS = /[\uFDD0-\uFDDF]+/g;
+/** It follows a mask that stands, in a stored result, for a credential that was left out. */
+export const LEFT_OUT_MARK = '\uFDE0';
+const MARKS = /[\uFDD0-\uFDE0]+/g;
 const REFERENCE = /‹secret from ([^‹›\uFDD0-\uFDDF]*)([\uFDD0-\uFDDF]+)›/g;
 
 export function writeReference({ from, id, step, path }: SecretReference): string {

@@ -15,7 +15,7 @@ async function run(steps, conf = FILE) {
   const t = await startCore({
     env: { DB_PASSWORD_FILE: join(dir, 'password') },
     recipes: {
-      go: { steps },
+      go: { steps, sub_recipes: [{ name: 'copy', path: 'copy.yaml' }] },
       copy: {
         parameters: [{ key: 'text', input_type: 'string', description: 'It' }],
         steps: [set('copy', '{{ text }}')],
@@ -35,6 +35,13 @@ test.each([
   ['an undo of a long text', [BEFORE, DEPLOY, FAIL], FILE + '#\n'.repeat(2000)],
   ['a later step', [BEFORE, set('copy', '{{ steps.before.text | replace("db", "db2") }}')], FILE],
   ['a step that reads data', [BEFORE, set('copy', '{{ steps.before.data | tojson }}')], `{"pass":"${PASSWORD}"}`],
+  ['a step that encodes it', [BEFORE, set('copy', '{{ steps.before.text | urlencode }}')], FILE],
+  ['a step that changes its case', [BEFORE, set('copy', '{{ steps.before.text | upper }}')], FILE],
+  [
+    'a subagent',
+    [BEFORE, { tool: 'summon__delegate', args: { source: 'copy', parameters: { text: '{{ steps.before.text }}' } } }],
+    FILE,
+  ],
   ['a called recipe', [BEFORE, { recipe: 'copy', values: { text: '{{ steps.before.text }}' } }], FILE],
 ])('%s that would write the mask in its place is refused before anything is written', async (_, steps, conf) => {
   const { writes, text } = await run(steps, conf);

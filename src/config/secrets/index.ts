@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import querystring from 'node:querystring';
 import { yieldIfBusy } from '../../common/event-loop.ts';
-import { withoutMarks } from '../../common/secret-references.ts';
+import { LEFT_OUT_MARK, withoutMarks } from '../../common/secret-references.ts';
 import type { Env } from '../environment.ts';
 import type { Extension } from '../extension.ts';
 import { isFromFile, namesFromFiles, onReading, type Reading, readingsOf, valueIfReadable } from '../file-variables.ts';
@@ -16,11 +16,13 @@ import { findShapes } from './token-shapes.ts';
 export const MASK = '[secret]';
 
 /** In a step's stored result, it stands for a short-lived credential. Masking takes off its mark, and no tool is sent it. */
-const LEFT_OUT = `${MASK}\uFDDF`;
+const LEFT_OUT = MASK + LEFT_OUT_MARK;
+/** The mark outlasts a template's filters, as the mask's own letters may not. */
+const LEFT_OUT_SPELLINGS = new RegExp(`${LEFT_OUT_MARK}|${encodeURIComponent(LEFT_OUT_MARK)}`, 'i');
 
 /** Why these arguments cannot be sent, if they would write a mask where a result had a credential. */
 export const whyIncomplete = (json: string): string | undefined =>
-  json.includes(LEFT_OUT)
+  LEFT_OUT_SPELLINGS.test(json)
     ? 'It uses a result that held a credential from a file or a sign-in, and Skein does not store those. Give the step that reads it "secret: true", which keeps its result whole and encrypted.'
     : undefined;
 
